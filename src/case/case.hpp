@@ -1,0 +1,115 @@
+// A problem as the user posed it, checked and with its defaults filled in.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/point.hpp"
+#include "mirrorflow/model.hpp"
+#include "model/data.hpp"
+#include "model/energy.hpp"
+#include "model/flow.hpp"
+#include "model/formula.hpp"
+#include "model/initial.hpp"
+#include "transport/limiter.hpp"
+
+namespace mirrorflow {
+
+struct Model {
+  std::shared_ptr<const Potential> potential;  ///< with its scale applied
+  std::shared_ptr<const InitialDensity> initial;
+  /// These three are all set or all null.
+  std::shared_ptr<const Unit> unit;
+  std::shared_ptr<const Loss> loss;
+  std::shared_ptr<const DataSource> data;
+  Energy energy;
+  /// If set, there are no data and no energy terms.
+  std::shared_ptr<const PrescribedFlow> flow;
+  /// The user's exact density in (theta1, theta2, t), for convergence studies.
+  std::optional<Formula> exact;
+};
+
+enum class Coordinates { primal, mirror };
+enum class Boundary { closed, periodic };
+
+struct MeshSettings {
+  Coordinates coordinates = Coordinates::primal;
+  Boundary boundary = Boundary::closed;
+  std::optional<Region> box;  ///< empty until chosen, if the case leaves it out
+  std::array<int, dimensions> cells{256, 256};
+  /// The widest cell over the narrowest, which lies at the origin or as near to it as the box goes.
+  Point grading{1, 1};
+  /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
+  std::array<std::vector<double>, dimensions> edges;
+};
+
+/// Where the drift from weight decay and confinement is advanced when there is a temperature.
+enum class Drift { automatic, with_transport, with_diffusion };
+
+struct SchemeSettings {
+  int order = 2;
+  Limiter limiter = Limiter::mc;
+  double cfl = 0.9;
+  Drift drift = Drift::automatic;
+};
+
+enum class FieldMethod { automatic, direct };
+
+struct FieldSettings {
+  FieldMethod method = FieldMethod::automatic;
+  std::optional<double> tolerance;  ///< empty until chosen
+  std::optional<int> quadrature;    ///< points along each input; empty until chosen
+};
+
+enum class TimeMethod { march, picard };
+
+struct TimeSettings {
+  double end = 0;
+  TimeMethod method = TimeMethod::march;
+  std::optional<double> max_step;
+  std::optional<double> steady_tolerance;  ///< stop once ‖∂ρ/∂t‖₁ is below it
+  double picard_tolerance = 1e-9;
+  int picard_sweeps = 100;
+};
+
+struct OutputSettings {
+  /// Increasing, from 0 to the end time, both included.
+  std::vector<double> times;
+  std::vector<std::string> fields{"density", "mirror_density", "riemannian_density", "velocity",
+                                  "first_variation"};
+  bool frames = true;
+};
+
+/// Zero turns a trigger off.
+struct CheckpointSettings {
+  long steps = 0;
+  double wall_seconds = 600;
+};
+
+/// TOML values by dotted key, such as "potential.p" → "1.5".
+using Settings = std::map<std::string, std::string>;
+
+struct Case {
+  std::filesystem::path path;
+  Model model;
+  MeshSettings mesh;
+  SchemeSettings scheme;
+  FieldSettings field;
+  TimeSettings time;
+  OutputSettings output;
+  CheckpointSettings checkpoint;
+
+  /// The keys from which `model` was built, defaults included, and the keys that name files.
+  Settings model_settings;
+  /// The data and mesh files that were read, as absolute paths, by the key that names each.
+  std::map<std::string, std::filesystem::path> files;
+  /// What the user should know about how the input was read, such as a mapping of labels.
+  std::vector<std::string> notes;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,26 @@
+// Case files: TOML in, and the resolved case back out. Nothing here communicates between ranks.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "case/case.hpp"
+
+namespace mirrorflow {
+
+/// Reads and checks a case. Each override is KEY=VALUE. Throws InputError.
+Case load_case(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
+               const CustomParts& parts = {});
+
+/// The same from text, as if it were the content of `path`.
+Case parse_case(const std::string& text, const std::filesystem::path& path = "case.toml",
+                const std::vector<std::string>& overrides = {}, const CustomParts& parts = {});
+
+/// Every key of the case as it now stands.
+Settings settings_of(const Case& problem);
+
+/// A case file that, loaded from any folder, gives the same case.
+std::string to_toml(const Case& problem);
+
+}  // namespace mirrorflow

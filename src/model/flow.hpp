@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "core/point.hpp"
+
+namespace mirrorflow {
+
+/// A velocity v = dω/dt given in advance, in place of −∇Φ, to verify the transport alone.
+class PrescribedFlow {
+ public:
+  virtual ~PrescribedFlow() = default;
+
+  virtual void evaluate(const Points& thetas, double time, Points& velocities) const = 0;
+
+  /// Whether the velocity is the same at every time.
+  virtual bool steady() const = 0;
+
+  /// Where the particle at θ at `time` started if H = I, where the flow has a closed form for that.
+  virtual std::optional<Point> origin(const Point& theta, double time) const = 0;
+};
+
+}  // namespace mirrorflow

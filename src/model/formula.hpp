@@ -1,0 +1,27 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace mirrorflow {
+
+/// An expression that the user typed, such as "0.5 * r^2 - log(r)". `log` is the natural logarithm.
+class Formula {
+ public:
+  /// Throws InputError, saying what is wrong and which variables there are.
+  Formula(std::string text, std::vector<std::string> variables);
+
+  /// The arguments come in the order of the variables.
+  double operator()(std::initializer_list<double> arguments) const;
+
+  const std::string& text() const { return text_; }
+
+ private:
+  struct Parser;
+  std::string text_;
+  std::shared_ptr<Parser> parser_;
+};
+
+}  // namespace mirrorflow
