@@ -18,6 +18,10 @@ class Formula {
 
   const std::string& text() const { return text_; }
 
+  /// False if it has a comparison, or a function with a jump or a kink.
+  bool smooth() const;
+  bool uses(const std::string& variable) const;
+
  private:
   struct Parser;
   std::string text_;

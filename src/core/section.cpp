@@ -1,0 +1,234 @@
+#include "core/section.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+using Kind = Value::Kind;
+
+bool is_finite_number(const Value& value) {
+  return value.kind == Kind::number && std::isfinite(value.number);
+}
+
+bool is_scalar(const Value& value) {
+  return value.kind != Kind::array && value.kind != Kind::table;
+}
+
+std::string spelling(const Value& value) {
+  return value.kind == Kind::text ? value.text : value.toml();
+}
+
+}  // namespace
+
+Section::Section(Value& table, std::string name) : table_(&table), name_(std::move(name)) {}
+
+std::string Section::dotted(Key key) const {
+  return name_ + (name_.empty() || key.empty() ? "" : ".") + std::string(key);
+}
+
+void Section::fill(Key key, Value value) const {
+  if (has(key)) return;
+  value.origin = table_->origin;
+  value.origin.overridden = false;
+  table_->set(key, std::move(value));
+}
+
+bool Section::overridden(Key key) const { return has(key) && at(key).origin.overridden; }
+
+Value& Section::at(Key key) const {
+  Value* value = table_->find(key);
+  if (value == nullptr) fail(key, "is missing");
+  return *value;
+}
+
+void Section::fail(Key key, const std::string& complaint) const {
+  const Value* value = table_->find(key);
+  const Origin& origin = value != nullptr ? value->origin : table_->origin;
+  const std::string subject = dotted(key);
+  throw InputError(
+      fmt::format("{}: {}{}{}", origin.describe(), subject, subject.empty() ? "" : " ", complaint));
+}
+
+void Section::require(bool holds, Key key, const std::string& rule) const {
+  if (!holds) fail(key, fmt::format("must be {}, not {}", rule, excerpt(at(key).toml())));
+}
+
+void Section::allow(const Names& keys) const {
+  for (const Value& item : table_->items) {
+    if (std::find(keys.begin(), keys.end(), item.key) != keys.end()) continue;
+    throw InputError(
+        fmt::format("{}: unknown {} \"{}\". The nearest valid one is \"{}\". All of them: {}",
+                    item.origin.describe(), item.kind == Kind::table ? "table" : "key",
+                    excerpt(dotted(item.key)), dotted(nearest(item.key, keys)), listed(keys)));
+  }
+}
+
+void Section::rule_out(const Names& keys, Key selector) const {
+  for (const Key key : keys) {
+    if (!has(key)) continue;
+    if (!overridden(selector) || overridden(key)) {
+      fail(key, fmt::format("does not apply when {} is {}. Remove it", dotted(selector),
+                            at(selector).toml()));
+    }
+    table_->erase(key);
+  }
+}
+
+void Section::either(const Names& first, const Names& second) const {
+  for (const Key a : first) {
+    for (const Key b : second) {
+      if (!has(a) || !has(b)) continue;
+      if (overridden(a) == overridden(b)) {
+        fail(b, fmt::format("cannot be given together with {}. Remove one of them", dotted(a)));
+      }
+      table_->erase(overridden(a) ? b : a);
+    }
+  }
+}
+
+double Section::number(Key key, Default<double> fallback) const {
+  if (fallback) fill(key, Value::of(*fallback));
+  require(is_finite_number(at(key)), key, "a finite number");
+  return at(key).number;
+}
+
+double Section::positive(Key key, Default<double> fallback) const {
+  const double value = number(key, fallback);
+  require(value > 0, key, "positive");
+  return value;
+}
+
+double Section::non_negative(Key key, Default<double> fallback) const {
+  const double value = number(key, fallback);
+  require(value >= 0, key, "zero or positive");
+  return value;
+}
+
+long Section::integer(Key key, long lowest, long highest, Default<long> fallback) const {
+  const double value = number(key, fallback);
+  require(value == std::floor(value) && value >= lowest && value <= highest, key,
+          fmt::format("a whole number from {} to {}", lowest, highest));
+  return static_cast<long>(value);
+}
+
+bool Section::flag(Key key, bool fallback) const {
+  fill(key, Value::flag(fallback));
+  require(at(key).kind == Kind::flag, key, "true or false");
+  return at(key).number != 0;
+}
+
+std::string Section::text(Key key) const {
+  require(is_scalar(at(key)), key, "a string");
+  return spelling(at(key));
+}
+
+std::size_t Section::choice(Key key, const Names& names, Default<std::size_t> fallback) const {
+  if (fallback) fill(key, Value::of(names[*fallback]));
+  if (!has(key)) fail(key, "is missing. The choices are: " + listed(names));
+  const std::string typed = text(key);
+  auto match = std::find(names.begin(), names.end(), typed);
+  if (match == names.end()) {
+    match = std::find_if(names.begin(), names.end(),
+                         [&](Key name) { return folded(name) == folded(typed); });
+  }
+  if (match == names.end()) {
+    fail(key, fmt::format("cannot be \"{}\". The nearest valid value is \"{}\". All of them: {}",
+                          excerpt(typed), nearest(typed, names), listed(names)));
+  }
+  at(key).kind = Kind::text;
+  at(key).text = *match;
+  return match - names.begin();
+}
+
+std::vector<double> Section::numbers(Key key) const {
+  const Value& value = at(key);
+  if (is_finite_number(value)) return {value.number};
+  require(value.kind == Kind::array &&
+              std::all_of(value.items.begin(), value.items.end(), is_finite_number),
+          key, "a finite number or an array of them");
+  std::vector<double> result;
+  for (const Value& item : value.items) result.push_back(item.number);
+  return result;
+}
+
+std::vector<std::string> Section::texts(Key key) const {
+  Value& value = at(key);
+  if (value.kind == Kind::text && value.origin.overridden) {
+    // A shell has taken the quotes out of ["a", "b"], or the user typed a,b.
+    std::string_view words = value.text;
+    if (words.starts_with('[') && words.ends_with(']')) words = words.substr(1, words.size() - 2);
+    value.items = Value::array(split(words, ',')).items;
+    value.kind = Kind::array;
+  }
+  if (is_scalar(value)) return {spelling(value)};
+  require(
+      value.kind == Kind::array && std::all_of(value.items.begin(), value.items.end(), is_scalar),
+      key, "an array of strings");
+  std::vector<std::string> result;
+  for (const Value& item : value.items) result.push_back(spelling(item));
+  return result;
+}
+
+Point Section::point(Key key, Default<double> fallback, std::size_t size) const {
+  if (fallback) fill(key, Value::array(std::vector<double>(size, *fallback)));
+  std::vector<double> values = numbers(key);
+  if (at(key).kind == Kind::number) values.assign(size, at(key).number);
+  require(values.size() == size, key,
+          size == 1 ? "one number" : fmt::format("one number or an array of {}", size));
+  Point result{};
+  std::copy(values.begin(), values.end(), result.begin());
+  return result;
+}
+
+std::array<double, 4> Section::positive_definite(Key key, std::size_t size) const {
+  const Value& value = at(key);
+  if (size == 1 && value.kind == Kind::number) return {positive(key), 0, 0, 0};
+  const std::string shape = size == 1 ? "one number" : "a matrix such as [[2, 0.5], [0.5, 1]]";
+  require(value.kind == Kind::array && value.items.size() == size, key, shape);
+  std::array<double, 4> matrix{};
+  std::size_t i = 0;
+  for (const Value& row : value.items) {
+    require(row.kind == Kind::array && row.items.size() == size, key, shape);
+    std::size_t j = 0;
+    for (const Value& entry : row.items) {
+      require(is_finite_number(entry), key, "a matrix of finite numbers");
+      matrix[2 * i + j++] = entry.number;
+    }
+    ++i;
+  }
+  require(matrix[1] == matrix[2], key, "symmetric");
+  // The margin keeps the Cholesky factor's last entry clear of rounding.
+  const double determinant = matrix[0] * matrix[3] - matrix[1] * matrix[2];
+  require(matrix[0] > 0 && (size == 1 || determinant > 1e-14 * matrix[0] * std::abs(matrix[3])),
+          key, "positive definite");
+  return matrix;
+}
+
+Section Section::section(Key key) const {
+  fill(key, Value{});
+  require(at(key).kind == Kind::table, key, fmt::format("a table, headed [{}]", dotted(key)));
+  return {at(key), dotted(key)};
+}
+
+std::vector<Section> Section::sections(Key key, std::size_t most) const {
+  Value& value = at(key);
+  const std::string shape = "an array of one or more tables, as in [{ ... }, { ... }]";
+  require(value.kind == Kind::array && !value.items.empty(), key, shape);
+  if (value.items.size() > most) {
+    fail(key, fmt::format("has {} entries, and the limit is {}", value.items.size(), most));
+  }
+  std::vector<Section> result;
+  for (Value& item : value.items) {
+    require(item.kind == Kind::table, key, shape);
+    result.emplace_back(item, fmt::format("{}[{}]", dotted(key), result.size()));
+  }
+  return result;
+}
+
+}  // namespace mirrorflow

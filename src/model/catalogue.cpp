@@ -1,0 +1,139 @@
+#include "model/catalogue.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+bool among(const Names& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+/// A program's own part takes the place of a built-in one of the same name.
+template <class Part, class... Context>
+Shared<Part> make(const Section& section, const std::vector<Entry<Part, Context...>>& entries,
+                  const std::map<std::string, Shared<Part>>& custom, Names own_keys,
+                  const Context&... context) {
+  Names types;
+  Names every_key = own_keys;
+  for (const auto& entry : entries) {
+    types.push_back(entry.name);
+    for (const auto key : entry.keys) {
+      if (!among(every_key, key)) every_key.push_back(key);
+    }
+  }
+  for (const auto& part : custom) {
+    if (!among(types, part.first)) types.push_back(part.first);
+  }
+  // A misspelt `type` is better named as such than reported missing.
+  if (!section.has("type")) section.allow(every_key);
+  const std::size_t index = section.choice("type", types);
+  const auto supplied = custom.find(std::string(types[index]));
+  if (supplied == custom.end()) {
+    own_keys.insert(own_keys.end(), entries[index].keys.begin(), entries[index].keys.end());
+  }
+  std::erase_if(every_key, [&](std::string_view key) { return among(own_keys, key); });
+  section.rule_out(every_key, "type");
+  section.allow(own_keys);
+  if (supplied == custom.end()) return entries[index].make(section, context...);
+  if (!supplied->second) section.fail("type", "names a custom part that is null");
+  return supplied->second;
+}
+
+template <class Row>
+void describe(std::string& listing, std::string_view title, const std::vector<Row>& rows) {
+  listing += fmt::format("{}{}\n", listing.empty() ? "" : "\n", title);
+  for (const Row& row : rows) {
+    listing += fmt::format("  {:<18}{}\n", row.name, row.formula);
+    if constexpr (requires { row.keys; }) {
+      if (row.keys.empty()) continue;
+      listing +=
+          fmt::format("{:22}keys: {}\n{:22}example: {}\n", "", listed(row.keys), "", row.example);
+    }
+  }
+}
+
+}  // namespace
+
+const std::vector<Option>& limiter_options() {
+  static const std::vector<Option> options{
+      {"minmod", "max(0, min(1, r))"},          {"van-leer", "(r + |r|) / (1 + |r|)"},
+      {"mc", "max(0, min(2r, (1 + r)/2, 2))"},  {"koren", "max(0, min(2r, (1 + 2r)/3, 2))"},
+      {"none", "(1 + r)/2, the central slope"},
+  };
+  return options;
+}
+
+Names names_of(const std::vector<Option>& options) {
+  Names names;
+  for (const Option& option : options) names.push_back(option.name);
+  return names;
+}
+
+Shared<Potential> make_potential(const Section& section, const CustomParts& parts) {
+  auto potential = make(section, potential_types(), parts.potentials, {"type", "scale"});
+  return scaled(std::move(potential), section.positive("scale", 1));
+}
+
+Shared<Unit> make_unit(const Section& section, const CustomParts& parts) {
+  return make(section, unit_types(), parts.units, {"type"});
+}
+
+Shared<Loss> make_loss(const Section& section, const CustomParts& parts) {
+  return make(section, loss_types(), parts.losses, {"type"});
+}
+
+Shared<DataSource> make_data(const Section& section, const DataContext& context) {
+  return make(section, data_types(), {}, {"type"}, context);
+}
+
+Shared<InitialDensity> make_initial(const Section& section) {
+  return make(section, initial_types(), {}, {"type"});
+}
+
+Shared<PrescribedFlow> make_flow(const Section& section) {
+  return make(section, flow_types(), {}, {"type"});
+}
+
+Formula read_formula(const Section& section, std::string_view key,
+                     std::vector<std::string> variables) {
+  std::string text = section.text(key);
+  try {
+    return {std::move(text), std::move(variables)};
+  } catch (const InputError& error) {
+    section.fail(key, fmt::format("is not valid: {}", error.what()));
+  }
+}
+
+Region read_box(const Section& section, std::size_t size) {
+  const Region box{section.point("lower", {}, size), section.point("upper", {}, size)};
+  for (std::size_t d = 0; d < size; ++d) {
+    const double width = box.upper[d] - box.lower[d];
+    if (width > 0 && std::isfinite(width)) continue;
+    section.fail(section.overridden("lower") ? "lower" : "upper",
+                 fmt::format("makes the box {}: coordinate {} runs from lower = {} to upper = {}",
+                             width > 0 ? "too wide" : "empty", d + 1, box.lower[d], box.upper[d]));
+  }
+  return box;
+}
+
+std::string catalogue_listing() {
+  std::string listing;
+  describe(listing, "Potentials ψ(θ): potential.type. Each also takes scale, which multiplies ψ",
+           potential_types());
+  describe(listing, "Units σ(x, θ): unit.type", unit_types());
+  describe(listing, "Activations f(z): unit.activation", activation_options());
+  describe(listing, "Losses ℓ(y, h): loss.type", loss_types());
+  describe(listing, "Data: data.type", data_types());
+  describe(listing, "Starts: initial.type", initial_types());
+  describe(listing, "Limiters φ(r): scheme.limiter", limiter_options());
+  describe(listing, "Prescribed velocities: velocity.type", flow_types());
+  return listing;
+}
+
+}  // namespace mirrorflow

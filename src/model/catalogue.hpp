@@ -1,0 +1,79 @@
+// Every part that a case file can name by its `type`. Each table lies beside the definitions of its
+// parts. Validation, `mirrorflow list` and the property tests all follow from the tables.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/section.hpp"
+#include "mirrorflow/model.hpp"
+#include "model/data.hpp"
+#include "model/flow.hpp"
+#include "model/formula.hpp"
+#include "model/initial.hpp"
+
+namespace mirrorflow {
+
+template <class Part>
+using Shared = std::shared_ptr<const Part>;
+
+template <class Part, class... Context>
+struct Entry {
+  std::string_view name;
+  std::string_view formula;
+  Names keys;
+  std::string_view example;  ///< valid values for the keys, as the inside of an inline TOML table
+  Shared<Part> (*make)(const Section&, const Context&...);
+};
+
+/// What the data need from the rest of the case.
+struct DataContext {
+  Shared<Unit> unit;
+  Shared<Loss> loss;
+  /// Reads the file that a section names, which the model cannot do itself.
+  std::function<Samples(const Section&)> read_csv;
+  std::function<void(std::string)> note;
+};
+
+const std::vector<Entry<Potential>>& potential_types();
+const std::vector<Entry<Unit>>& unit_types();
+const std::vector<Entry<Loss>>& loss_types();
+const std::vector<Entry<DataSource, DataContext>>& data_types();
+const std::vector<Entry<InitialDensity>>& initial_types();
+const std::vector<Entry<PrescribedFlow>>& flow_types();
+
+/// A choice that has no keys of its own.
+struct Option {
+  std::string_view name;
+  std::string_view formula;
+};
+
+/// In the order of the enumerations `Activation` and `Limiter`.
+const std::vector<Option>& activation_options();
+const std::vector<Option>& limiter_options();
+Names names_of(const std::vector<Option>& options);
+
+/// Each checks its section's keys and builds the part that the section's `type` names.
+Shared<Potential> make_potential(const Section& section, const CustomParts& parts);
+Shared<Unit> make_unit(const Section& section, const CustomParts& parts);
+Shared<Loss> make_loss(const Section& section, const CustomParts& parts);
+Shared<DataSource> make_data(const Section& section, const DataContext& context);
+Shared<InitialDensity> make_initial(const Section& section);
+Shared<PrescribedFlow> make_flow(const Section& section);
+
+/// The potential `scale` · ψ.
+Shared<Potential> scaled(Shared<Potential> potential, double scale);
+
+/// The formula under `key`. A fault in it is reported with the key's place.
+Formula read_formula(const Section& section, std::string_view key,
+                     std::vector<std::string> variables);
+
+/// A box of `size` dimensions from the keys `lower` and `upper`.
+Region read_box(const Section& section, std::size_t size = dimensions);
+
+/// Every part with its formula and keys, for `mirrorflow list`.
+std::string catalogue_listing();
+
+}  // namespace mirrorflow

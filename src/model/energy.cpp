@@ -1,0 +1,67 @@
+#include "model/energy.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace mirrorflow {
+namespace {
+
+/// f'(x) by central differences of order 4. The step shrinks from `scale` / 1024 until the two
+/// differences of order 2 agree to five digits, which leaves about ten in their extrapolation.
+template <class Function>
+double differentiate(const Function& f, double x, double scale) {
+  constexpr double epsilon = std::numeric_limits<double>::epsilon();
+  double best = std::numeric_limits<double>::quiet_NaN();
+  double least_doubt = HUGE_VAL;
+  // A power of two, so that x ± step is rarely rounded.
+  double step = std::ldexp(1.0, std::ilogb(scale) - 10);
+  for (int attempt = 0; attempt < 30 && step > epsilon * std::abs(x); ++attempt, step /= 8) {
+    const double near[] = {f(x - step), f(x + step)};
+    const double far[] = {f(x - 2 * step), f(x + 2 * step)};
+    const double fine = (near[1] - near[0]) / (2 * step);
+    const double coarse = (far[1] - far[0]) / (4 * step);
+    const double slope = (4 * fine - coarse) / 3;
+    if (!std::isfinite(slope)) continue;
+    // The change of slope across the stencil sets the scale where the slope itself vanishes.
+    const double size = std::abs(slope) + std::abs(far[0] + far[1] - near[0] - near[1]) / step;
+    const double rounding = 4 * epsilon * (std::abs(near[0]) + std::abs(near[1])) / step;
+    const double gap = std::abs(fine - coarse);
+    if (gap <= 1e-5 * size + rounding) return slope;
+    if (gap / size < least_doubt) {
+      least_doubt = gap / size;
+      best = slope;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+double Energy::external(const Point& theta) const {
+  const double decay = weight_decay * (theta[0] * theta[0] + theta[1] * theta[1]) / 2;
+  return confinement ? decay + (*confinement)({theta[0], theta[1]}) : decay;
+}
+
+Point Energy::external_gradient(const Point& theta) const {
+  Point gradient{weight_decay * theta[0], weight_decay * theta[1]};
+  if (!confinement) return gradient;
+  for (int d = 0; d < dimensions; ++d) {
+    const auto along = [&](double coordinate) {
+      Point moved = theta;
+      moved[d] = coordinate;
+      return (*confinement)({moved[0], moved[1]});
+    };
+    gradient[d] += differentiate(along, theta[d], std::max(1.0, std::abs(theta[d])));
+  }
+  return gradient;
+}
+
+double Energy::interaction_slope(double r) const {
+  if (!interaction || r == 0) return 0;
+  // The stencil stays at positive distances.
+  const double scale = std::min(std::max(1.0, r), 256 * r);
+  return differentiate([&](double distance) { return (*interaction)({distance}); }, r, scale);
+}
+
+}  // namespace mirrorflow

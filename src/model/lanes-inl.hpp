@@ -1,0 +1,70 @@
+// Shared by the model's kernels. Highway includes this file once for each instruction set.
+#if defined(MIRRORFLOW_MODEL_LANES) == defined(HWY_TARGET_TOGGLE)
+#ifdef MIRRORFLOW_MODEL_LANES
+#undef MIRRORFLOW_MODEL_LANES
+#else
+#define MIRRORFLOW_MODEL_LANES
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstddef>
+
+HWY_BEFORE_NAMESPACE();
+namespace mirrorflow::HWY_NAMESPACE::lanes {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::ScalableTag<double>;
+using Pack = hn::Vec<Tag>;
+inline constexpr Tag tag;
+
+HWY_INLINE Pack all(double x) { return hn::Set(tag, x); }
+
+/// Calls `kernel(in, out)` on packs of the `Inputs` arrays, and stores the first `Outputs` packs of
+/// `out`. The last few points go through the same code, padded with ones.
+template <int Inputs, int Outputs, class Kernel>
+HWY_INLINE void for_packs(std::size_t n, const double* const (&from)[Inputs],
+                          double* const (&to)[Outputs], const Kernel& kernel) {
+  constexpr std::size_t width = hn::MaxLanes(tag);
+  Pack in[Inputs];
+  Pack out[3];
+  std::size_t k = 0;
+  for (; k + width <= n; k += width) {
+    for (int i = 0; i < Inputs; ++i) in[i] = hn::LoadU(tag, from[i] + k);
+    kernel(in, out);
+    for (int i = 0; i < Outputs; ++i) hn::StoreU(out[i], tag, to[i] + k);
+  }
+  if (k == n) return;
+  double rest[width];
+  for (int i = 0; i < Inputs; ++i) {
+    for (std::size_t j = 0; j < width; ++j) rest[j] = k + j < n ? from[i][k + j] : 1;
+    in[i] = hn::LoadU(tag, rest);
+  }
+  kernel(in, out);
+  for (int i = 0; i < Outputs; ++i) {
+    hn::StoreU(out[i], tag, rest);
+    std::copy_n(rest, n - k, to[i] + k);
+  }
+}
+
+/// Σ c[k] xᵏ by Horner's rule on the even and the odd terms, which halves the chain of latencies.
+template <std::size_t Terms>
+HWY_INLINE Pack polynomial(Pack x, const double (&c)[Terms]) {
+  static_assert(Terms % 2 == 0);
+  const Pack square = x * x;
+  Pack even = all(c[Terms - 2]);
+  Pack odd = all(c[Terms - 1]);
+  HWY_UNROLL(16)
+  for (std::size_t k = Terms - 2; k > 0; k -= 2) {
+    even = hn::MulAdd(even, square, all(c[k - 2]));
+    odd = hn::MulAdd(odd, square, all(c[k - 1]));
+  }
+  return hn::MulAdd(odd, x, even);
+}
+
+}  // namespace mirrorflow::HWY_NAMESPACE::lanes
+HWY_AFTER_NAMESPACE();
+
+#endif
