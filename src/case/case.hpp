@@ -80,6 +80,8 @@ struct TimeSettings {
 struct OutputSettings {
   /// Increasing, from 0 to the end time, both included.
   std::vector<double> times;
+  /// The spacing from which `times` was made, if the case gave one.
+  std::optional<double> interval;
   std::vector<std::string> fields{"density", "mirror_density", "riemannian_density", "velocity",
                                   "first_variation"};
   bool frames = true;

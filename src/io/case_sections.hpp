@@ -1,0 +1,53 @@
+// The readers of a case file's tables, and what they share with its writer.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "case/case.hpp"
+#include "core/section.hpp"
+
+namespace mirrorflow {
+
+/// The words for each enumeration, in its order.
+namespace words {
+inline const Names coordinates{"primal", "mirror"};
+inline const Names boundary{"closed", "periodic"};
+inline const Names drift{"auto", "transport", "diffusion"};
+inline const Names field_method{"auto", "direct"};
+inline const Names time_method{"march", "picard"};
+}  // namespace words
+
+/// The tables from which the model is built, in the order in which they are written.
+inline const Names model_tables{"potential", "unit",     "loss",    "data",
+                                "energy",    "velocity", "initial", "exact"};
+inline const Names numerical_tables{"mesh", "scheme", "field", "time", "output", "checkpoint"};
+
+template <class Enum>
+Enum read_enum(const Section& section, std::string_view key, const Names& names, Enum fallback) {
+  return static_cast<Enum>(section.choice(key, names, static_cast<std::size_t>(fallback)));
+}
+
+/// The absolute path of the file that the section's key `file` names, which must exist. The path
+/// takes the key's place.
+std::filesystem::path locate_file(const Section& section, const Case& problem);
+
+/// Fills `model` and `model_settings`.
+void read_model(const Section& document, const CustomParts& parts, Case& problem);
+
+/// The examples in the CSV file that `[data]` names. The weights are not normalised.
+Samples read_csv_samples(const Section& data, const Loss& loss, Case& problem);
+
+/// Fills `mesh`, and checks the box against the model's potential.
+void read_mesh(const Section& section, Case& problem);
+
+/// Fills `scheme`, `field`, `time`, `output` and `checkpoint`.
+void read_numerics(const Section& document, Case& problem);
+
+/// 0, the multiples of `interval` before `end`, and `end`.
+std::vector<double> interval_times(double interval, double end);
+
+/// 0, those of the increasing `times` that lie before `end`, and `end`.
+std::vector<double> times_until(const std::vector<double>& times, double end);
+
+}  // namespace mirrorflow
