@@ -19,6 +19,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::ScalableTag<double>;
 using Pack = hn::Vec<Tag>;
 inline constexpr Tag tag;
+/// The points that go through one phase of a kernel before the next phase, staying in cache.
+inline constexpr std::size_t block = 256;
 
 HWY_INLINE Pack all(double x) { return hn::Set(tag, x); }
 
@@ -49,19 +51,22 @@ HWY_INLINE void for_packs(std::size_t n, const double* const (&from)[Inputs],
   }
 }
 
-/// Σ c[k] xᵏ by Horner's rule on the even and the odd terms, which halves the chain of latencies.
+/// Σ c[k] xᵏ by Estrin's scheme, whose chain of latencies is only as long as the degree's
+/// logarithm.
 template <std::size_t Terms>
 HWY_INLINE Pack polynomial(Pack x, const double (&c)[Terms]) {
-  static_assert(Terms % 2 == 0);
-  const Pack square = x * x;
-  Pack even = all(c[Terms - 2]);
-  Pack odd = all(c[Terms - 1]);
-  HWY_UNROLL(16)
-  for (std::size_t k = Terms - 2; k > 0; k -= 2) {
-    even = hn::MulAdd(even, square, all(c[k - 2]));
-    odd = hn::MulAdd(odd, square, all(c[k - 1]));
+  Pack sums[Terms];
+  HWY_UNROLL(32)
+  for (std::size_t k = 0; k < Terms; ++k) sums[k] = all(c[k]);
+  HWY_UNROLL(8)
+  for (std::size_t gap = 1; gap < Terms; gap *= 2) {
+    HWY_UNROLL(16)
+    for (std::size_t k = 0; k + gap < Terms; k += 2 * gap) {
+      sums[k] = hn::MulAdd(sums[k + gap], x, sums[k]);
+    }
+    x = x * x;
   }
-  return hn::MulAdd(odd, x, even);
+  return sums[0];
 }
 
 }  // namespace mirrorflow::HWY_NAMESPACE::lanes

@@ -36,28 +36,33 @@ HWY_INLINE Pack decay(Pack a, const Series& series) {
   return hn::IfThenZeroElse(far, reduced * hn::IfThenZeroElse(far, two_to_k));
 }
 
+/// The one exponential from which an activation and its slope both follow.
+template <Activation F>
+HWY_INLINE Pack exponential_of(Pack z, const Series& series) {
+  if constexpr (F == Activation::erf) return decay(z * z, series);
+  if constexpr (F == Activation::tanh) return decay(hn::Abs(z + z), series);
+  if constexpr (F == Activation::relu || F == Activation::linear) return all(0);
+  return decay(hn::Abs(z), series);
+}
+
 struct Activated {
   Pack value;
   Pack slope;
 };
 
 template <Activation F>
-HWY_INLINE Activated activate(Pack z, const Series& series) {
+HWY_INLINE Activated activate(Pack z, Pack e, const Series& series) {
   const Pack one = all(1);
   if constexpr (F == Activation::erf) {
-    const Pack gauss = decay(z * z, series);
     const Pack size = hn::Min(hn::Abs(z), all(Series::erf_reach));
     const Pack u = size / (size + all(Series::erf_pole));
     const Pack t = hn::MulSub(u, all(Series::erf_stretch), one);
     const Pack tail = hn::MulAdd(u, polynomial(t, series.erf), one);
-    return {hn::CopySign(hn::NegMulAdd(gauss, tail, one), z),
-            all(2 * std::numbers::inv_sqrtpi) * gauss};
+    return {hn::CopySign(hn::NegMulAdd(e, tail, one), z), all(2 * std::numbers::inv_sqrtpi) * e};
   } else if constexpr (F == Activation::tanh) {
-    const Pack e = decay(hn::Abs(z + z), series);
     const Pack r = one / (one + e);
     return {hn::CopySign((one - e) * r, z), all(4) * e * r * r};
   } else if constexpr (F == Activation::sigmoid || F == Activation::softplus) {
-    const Pack e = decay(hn::Abs(z), series);
     const Pack r = one / (one + e);
     const Pack sigmoid = hn::IfThenElse(z < all(0), e * r, r);
     if constexpr (F == Activation::sigmoid) return {sigmoid, e * r * r};
@@ -70,14 +75,24 @@ HWY_INLINE Activated activate(Pack z, const Series& series) {
   }
 }
 
-/// `unit(theta, out)` gives σ and its two slopes.
+/// `unit.exponential(θ)` comes first, for a block of points. `unit.finish(θ, e, out)` then gives σ
+/// and its two slopes. Two short loops overlap their iterations better than one long loop does.
 template <class Kernel>
-HWY_INLINE void evaluate(const UnitBatch& batch, const Kernel& unit) {
-  const auto [n, thetas, values, slopes] = batch;
-  if (slopes == nullptr) {
-    for_packs(n, {thetas, thetas + n}, {values}, unit);
-  } else {
-    for_packs(n, {thetas, thetas + n}, {values, slopes, slopes + n}, unit);
+HWY_INLINE void evaluate(const UnitBatch& batch, const Kernel unit) {
+  double exponentials[block];
+  const auto begin = [&](const Pack* in, Pack* out) HWY_ATTR { *out = unit.exponential(in); };
+  const auto finish = [&](const Pack* in, Pack* out) HWY_ATTR { unit.finish(in, in[2], out); };
+  for (std::size_t start = 0; start < batch.n; start += block) {
+    const std::size_t count = std::min(block, batch.n - start);
+    const double* thetas = batch.thetas + start;
+    for_packs(count, {thetas, thetas + batch.n}, {exponentials}, begin);
+    const double* const inputs[] = {thetas, thetas + batch.n, exponentials};
+    if (batch.slopes == nullptr) {
+      for_packs(count, inputs, {batch.values + start}, finish);
+    } else {
+      double* slopes = batch.slopes + start;
+      for_packs(count, inputs, {batch.values + start, slopes, slopes + batch.n}, finish);
+    }
   }
 }
 
@@ -85,9 +100,13 @@ template <Activation F>
 struct Ridge {
   Point x;
   const Series& series;
-  HWY_INLINE void operator()(const Pack* theta, Pack* out) const {
-    // Not fused, so that θ·x is exactly zero wherever its two terms cancel by symmetry.
-    const Activated f = activate<F>(theta[0] * all(x[0]) + theta[1] * all(x[1]), series);
+  /// Not fused, so that θ·x is exactly zero wherever its two terms cancel by symmetry.
+  HWY_INLINE Pack z(const Pack* theta) const { return theta[0] * all(x[0]) + theta[1] * all(x[1]); }
+  HWY_INLINE Pack exponential(const Pack* theta) const {
+    return exponential_of<F>(z(theta), series);
+  }
+  HWY_INLINE void finish(const Pack* theta, Pack e, Pack* out) const {
+    const Activated f = activate<F>(z(theta), e, series);
     out[0] = f.value;
     out[1] = f.slope * all(x[0]);
     out[2] = f.slope * all(x[1]);
@@ -98,8 +117,11 @@ template <Activation F>
 struct TwoLayer {
   double x;
   const Series& series;
-  HWY_INLINE void operator()(const Pack* theta, Pack* out) const {
-    const Activated f = activate<F>(theta[0] * all(x), series);
+  HWY_INLINE Pack exponential(const Pack* theta) const {
+    return exponential_of<F>(theta[0] * all(x), series);
+  }
+  HWY_INLINE void finish(const Pack* theta, Pack e, Pack* out) const {
+    const Activated f = activate<F>(theta[0] * all(x), e, series);
     out[0] = theta[1] * f.value;
     out[1] = theta[1] * f.slope * all(x);
     out[2] = f.value;
@@ -110,12 +132,15 @@ struct Bump {
   Point x;
   double precision;  ///< 1 / width²
   const Series& series;
-  HWY_INLINE void operator()(const Pack* theta, Pack* out) const {
+  HWY_INLINE Pack exponential(const Pack* theta) const {
     const Pack a = all(x[0]) - theta[0];
     const Pack b = all(x[1]) - theta[1];
-    out[0] = decay(all(precision / 2) * (a * a + b * b), series);
-    out[1] = all(precision) * a * out[0];
-    out[2] = all(precision) * b * out[0];
+    return decay(all(precision / 2) * (a * a + b * b), series);
+  }
+  HWY_INLINE void finish(const Pack* theta, Pack e, Pack* out) const {
+    out[0] = e;
+    out[1] = all(precision) * (all(x[0]) - theta[0]) * e;
+    out[2] = all(precision) * (all(x[1]) - theta[1]) * e;
   }
 };
 

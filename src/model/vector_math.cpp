@@ -2,6 +2,7 @@
 
 #include "model/vector_math.hpp"
 
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -31,13 +32,6 @@ HWY_INLINE Pack logarithm(Pack x) {
   return hn::IfThenElse(x > all(0), inside, outside);
 }
 
-/// The paper's p = 1.5 and its dual p = 3 need only a root and a square.
-HWY_INLINE Pack power(Pack x, double exponent) {
-  if (exponent == 0.5) return hn::Sqrt(x);
-  if (exponent == 2) return x * x;
-  return exponential(all(exponent) * logarithm(x));
-}
-
 void exp_kernel(std::size_t n, const double* x, double* result) {
   for_packs(n, {x}, {result}, [](const Pack* in, Pack* out) HWY_ATTR { *out = exponential(*in); });
 }
@@ -64,28 +58,59 @@ void normal_kernel(std::size_t n, const double* uniforms_1, const double* unifor
             });
 }
 
+/// x ≥ 0 to a power, in place. Short loops overlap their iterations better than one long loop does.
+void to_power(std::size_t n, double* x, double exponent) {
+  // The paper's p = 1.5 and its dual p = 3 need only a root and a square.
+  if (exponent == 0.5) {
+    for_packs(n, {x}, {x}, [](const Pack* in, Pack* out) HWY_ATTR { *out = hn::Sqrt(*in); });
+  } else if (exponent == 2) {
+    for (std::size_t k = 0; k < n; ++k) x[k] *= x[k];
+  } else {
+    log_kernel(n, x, x);
+    for (std::size_t k = 0; k < n; ++k) x[k] *= exponent;
+    exp_kernel(n, x, x);
+  }
+}
+
 void signed_power_kernel(std::size_t n, const double* x, double inner, double exponent,
                          double outer, double* result) {
-  for_packs(n, {x}, {result}, [=](const Pack* in, Pack* out) HWY_ATTR {
-    *out = all(outer) * hn::CopySign(power(all(inner) * hn::Abs(*in), exponent), *in);
-  });
+  double sizes[block];
+  for (std::size_t start = 0; start < n; start += block) {
+    const std::size_t count = std::min(block, n - start);
+    for (std::size_t k = 0; k < count; ++k) sizes[k] = inner * std::abs(x[start + k]);
+    to_power(count, sizes, exponent);
+    for (std::size_t k = 0; k < count; ++k) {
+      result[start + k] = outer * std::copysign(sizes[k], x[start + k]);
+    }
+  }
 }
 
 /// With r the smaller coordinate over the larger one m, the gradient's sizes are
 /// m (1 + rᵖ)^(2/p − 1) and that times r^(p − 1). No power can overflow.
 void duality_map_kernel(std::size_t n, const double* points, double p, double factor,
                         double* result) {
-  for_packs(n, {points, points + n}, {result, result + n}, [=](const Pack* in, Pack* out) HWY_ATTR {
-    const auto first_larger = hn::Abs(in[0]) > hn::Abs(in[1]);
-    const Pack larger = hn::Abs(hn::IfThenElse(first_larger, in[0], in[1]));
-    const Pack smaller = hn::Abs(hn::IfThenElse(first_larger, in[1], in[0]));
-    const Pack ratio = smaller / hn::IfThenElse(larger == all(0), all(1), larger);
-    const Pack bent = power(ratio, p - 1);
-    const Pack major = all(factor) * larger * power(hn::MulAdd(bent, ratio, all(1)), 2 / p - 1);
-    const Pack minor = major * bent;
-    out[0] = hn::CopySign(hn::IfThenElse(first_larger, major, minor), in[0]);
-    out[1] = hn::CopySign(hn::IfThenElse(first_larger, minor, major), in[1]);
-  });
+  double bent[block];
+  double stretch[block];
+  for (std::size_t start = 0; start < n; start += block) {
+    const std::size_t count = std::min(block, n - start);
+    const double* x = points + start;
+    for_packs(count, {x, x + n}, {bent, stretch}, [](const Pack* in, Pack* out) HWY_ATTR {
+      const Pack larger = hn::Max(hn::Abs(in[0]), hn::Abs(in[1]));
+      const Pack smaller = hn::Min(hn::Abs(in[0]), hn::Abs(in[1]));
+      out[0] = out[1] = smaller / hn::IfThenElse(larger == all(0), all(1), larger);
+    });
+    to_power(count, bent, p - 1);
+    for (std::size_t k = 0; k < count; ++k) stretch[k] = 1 + stretch[k] * bent[k];
+    to_power(count, stretch, 2 / p - 1);
+    for_packs(count, {x, x + n, bent, stretch}, {result + start, result + n + start},
+              [factor](const Pack* in, Pack* out) HWY_ATTR {
+                const auto first_larger = hn::Abs(in[0]) > hn::Abs(in[1]);
+                const Pack major = all(factor) * hn::IfThenElse(first_larger, in[0], in[1]) * in[3];
+                const Pack minor = major * in[2];
+                out[0] = hn::CopySign(hn::IfThenElse(first_larger, major, minor), in[0]);
+                out[1] = hn::CopySign(hn::IfThenElse(first_larger, minor, major), in[1]);
+              });
+  }
 }
 
 }  // namespace
