@@ -56,7 +56,11 @@ void Section::fail(Key key, const std::string& complaint) const {
 }
 
 void Section::require(bool holds, Key key, const std::string& rule) const {
-  if (!holds) fail(key, fmt::format("must be {}, not {}", rule, excerpt(at(key).toml())));
+  if (holds) return;
+  const Value& value = at(key);
+  const bool quoted_number = value.kind == Kind::text && to_number(value.text);
+  fail(key, fmt::format("must be {}, not {}{}", rule, excerpt(value.toml()),
+                        quoted_number ? ". Numbers are written without quotes" : ""));
 }
 
 void Section::allow(const Names& keys) const {

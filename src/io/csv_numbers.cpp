@@ -37,13 +37,36 @@ std::optional<double> with_mark(std::string_view text, char decimal) {
   return to_number(plain);
 }
 
+/// "1 234,5" and "1'234.5" without their thousands separators, which are never decimal marks.
+std::optional<std::string> without_spacing(std::string_view text) {
+  for (const std::string_view space : {" ", "'", "\u00a0", "\u202f", "\u2019"}) {
+    if (text.find(space) == nowhere) continue;
+    std::string plain(text);
+    for (auto at = plain.find(space); at != nowhere; at = plain.find(space, at + 1)) {
+      plain.replace(at, space.size(), 1, ' ');
+    }
+    const std::size_t whole = std::min(plain.find_first_of(".,"), plain.size());
+    if (!in_thousands(plain.substr(0, whole), ' ') || plain.find(' ', whole) != nowhere) break;
+    std::erase(plain, ' ');
+    return plain;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<double> CsvNumbers::read(std::string_view text, std::size_t row, std::size_t column) {
+  if (const std::optional<double> number = read_plain(text, row, column)) return number;
   constexpr std::string_view minus_sign = "\u2212";
   if (text.starts_with(minus_sign)) {
     return read(fmt::format("-{}", text.substr(minus_sign.size())), row, column);
   }
+  const std::optional<std::string> plain = without_spacing(text);
+  return plain ? read_plain(*plain, row, column) : std::nullopt;
+}
+
+std::optional<double> CsvNumbers::read_plain(std::string_view text, std::size_t row,
+                                             std::size_t column) {
   if (mark_ != DecimalMark::automatic) {
     return with_mark(text, mark_ == DecimalMark::point ? '.' : ',');
   }

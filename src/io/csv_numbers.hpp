@@ -36,6 +36,8 @@ class CsvNumbers {
     bool certain = false;  ///< whether any of them could be read in no other way
   };
 
+  std::optional<double> read_plain(std::string_view text, std::size_t row, std::size_t column);
+
   DecimalMark mark_;
   Use point_;
   Use comma_;

@@ -72,18 +72,19 @@ class Reader {
       : layout_(layout), options_(options), numbers_(options.decimal) {
     table_.file_name = file_name;
     const bool all = options.columns.empty();
-    table_.columns.resize(all ? layout.width : options.columns.size());
+    // pandas and R write the row numbers as a first column without a name.
+    const std::size_t skipped = !layout.header.empty() && layout.header[0].empty() ? 1 : 0;
+    table_.columns.resize(all ? layout.width - skipped : options.columns.size());
     for (std::size_t c = 0; c < table_.columns.size(); ++c) {
       CsvColumn& column = table_.columns[c];
-      column.position = all ? c : find_column(file_name, layout, options.columns[c].column);
+      column.position =
+          all ? c + skipped : find_column(file_name, layout, options.columns[c].column);
       if (!layout.header.empty()) column.name = layout.header[column.position];
     }
   }
 
   void add(const CsvRow& row) {
-    const bool comment = row.fields[0].starts_with('#') &&
-                         (row.fields.size() < layout_.width || row.fields[0] == "#");
-    if (row.number < layout_.first_row || comment) return;
+    if (row.number < layout_.first_row || is_comment(row)) return;
     if (table_.rows() == limits::csv_rows) {
       throw InputError(
           fmt::format("{} has more than the limit of {} rows", table_.file_name, limits::csv_rows));
@@ -118,6 +119,14 @@ class Reader {
   }
 
  private:
+  /// Not "#N/A", nor a full row whose first value is "# 7".
+  bool is_comment(const CsvRow& row) const {
+    const std::string& first = row.fields[0];
+    return (first == "#" || first.starts_with("# ")) &&
+           (row.fields.size() == 1 || row.fields.size() != layout_.width ||
+            layout_.separator == ' ');
+  }
+
   /// A column's first value decides whether it holds numbers or classes.
   void add_value(std::size_t c, std::string_view text) {
     CsvColumn& column = table_.columns[c];
