@@ -123,7 +123,8 @@ void apply_override(Value& document, const std::string& assignment) {
   const std::string key(trimmed(assignment.substr(0, equals)));
   const std::string text(trimmed(assignment.substr(std::min(equals + 1, assignment.size()))));
   const toml::path path(key);
-  if (path.empty() || text.empty()) throw fault("write KEY=VALUE, as in potential.p=1.5");
+  if (key.empty() || path.empty() || text.empty())
+    throw fault("write KEY=VALUE, as in potential.p=1.5");
   check_nesting(key, origin);
 
   Value* target = &document;
