@@ -32,7 +32,7 @@ target_link_libraries(mirrorflow_internal INTERFACE
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-list(REMOVE_ITEM library_sources ${program_sources} "")
+list(REMOVE_ITEM library_sources ${program_sources})
 
 add_library(mirrorflow SHARED ${library_sources})
 add_library(mirrorflow::mirrorflow ALIAS mirrorflow)
@@ -45,12 +45,10 @@ target_link_libraries(mirrorflow PRIVATE
   PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES}
   libcsv::libcsv)
 
-if(program_sources)
 add_executable(mirrorflow_program ${program_sources})
 set_target_properties(mirrorflow_program PROPERTIES OUTPUT_NAME mirrorflow)
 target_link_libraries(mirrorflow_program PRIVATE
   mirrorflow mirrorflow_internal Boost::program_options)
-endif()
 
 if(MIRRORFLOW_TESTS)
   enable_testing()

@@ -16,6 +16,8 @@ inline constexpr int fewest_cells = 4;
 inline constexpr int cells_a_side = 1 << 20;
 inline constexpr double grading = 1e6;
 inline constexpr std::size_t frames = 100'000;
+/// The steps that a run may still have ahead of it.
+inline constexpr double steps = 1e8;
 
 /// The components of a mixture, and the units of a teacher.
 inline constexpr std::size_t components = 10'000;

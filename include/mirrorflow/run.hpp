@@ -1,0 +1,54 @@
+// Load a case, run it and watch it. A `Session` must be alive, and every rank makes the same call.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mirrorflow/error.hpp"
+#include "mirrorflow/model.hpp"
+#include "mirrorflow/session.hpp"
+
+namespace mirrorflow {
+
+/// The state of a run at one time: a row of history.csv.
+struct Record {
+  double time = 0;
+  long step = 0;
+  double step_size = 0;  ///< of the step that led here
+  double risk = 0;
+  double energy = 0;  ///< the free energy
+  double dissipation = 0;
+  double entropy = 0;  ///< −∫ ρ log ρ
+  double mass = 0;
+  double min_density = 0;
+  double boundary_mass = 0;        ///< in the cells along closed walls
+  std::vector<double> mean;        ///< of θ
+  std::vector<double> covariance;  ///< row by row
+  long linear_iterations = 0;      ///< in the step that led here
+};
+
+struct RunOptions {
+  std::filesystem::path output;        ///< the result folder; if empty, nothing is written
+  std::vector<std::string> overrides;  ///< each KEY=VALUE, as for --set
+  CustomParts parts;
+  bool overwrite = false;
+  bool resume = false;
+  bool quiet = true;
+  std::optional<double> max_wall_seconds;
+  /// Called on every rank at the start and after every step.
+  std::function<void(const Record&)> watch;
+};
+
+struct RunResult {
+  bool finished = false;  ///< false if it stopped early, with a checkpoint
+  Record last;
+  std::vector<std::string> warnings;
+};
+
+/// Throws InputError or RunError, on every rank alike.
+RunResult run(const std::filesystem::path& case_file, const RunOptions& options = {});
+
+}  // namespace mirrorflow

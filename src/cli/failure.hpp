@@ -1,0 +1,26 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <string>
+
+namespace mirrorflow::cli {
+
+/// Ends a command that has failed on some ranks or on all, with one message.
+class FailureChannel {
+ public:
+  /// All ranks make it, once MPI runs.
+  FailureChannel() { MPI_Comm_dup(MPI_COMM_WORLD, &channel_); }
+  ~FailureChannel() { MPI_Comm_free(&channel_); }
+  FailureChannel(const FailureChannel&) = delete;
+  FailureChannel& operator=(const FailureChannel&) = delete;
+
+  /// Returns if every rank has failed. If some have not, they may be waiting for this one, so the
+  /// whole job is aborted.
+  void report(const std::string& message, int status) const;
+
+ private:
+  MPI_Comm channel_ = MPI_COMM_NULL;
+};
+
+}  // namespace mirrorflow::cli

@@ -1,0 +1,211 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/positional_options.hpp>
+#include <csignal>
+#include <cstdio>
+#include <sstream>
+
+#include "cli/command.hpp"
+#include "cli/failure.hpp"
+#include "core/petsc_options.hpp"
+#include "core/text.hpp"
+#include "mirrorflow/error.hpp"
+#include "mirrorflow/session.hpp"
+
+namespace mirrorflow::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::vector<Command> commands() {
+  return {
+      run_command(),
+      list_command(),
+  };
+}
+
+volatile std::sig_atomic_t stop_signal = 0;
+
+void catch_stop_signals() {
+  for (const int signal : {SIGTERM, SIGINT, SIGUSR1})
+    std::signal(signal, [](int) { stop_signal = 1; });
+}
+
+int show(const std::string& text) {
+  if (Communicator::world().is_root()) std::fputs(text.c_str(), stdout);
+  return done;
+}
+
+std::string overview() {
+  std::string text =
+      "mirrorflow solves the mean-field limit of stochastic mirror descent,\n"
+      "    d(rho)/dt + div(rho H^-1 v) = 0,\n"
+      "by finite volumes of order 1, 2 or 4, with or without mpirun.\n\n"
+      "Usage: mirrorflow COMMAND [OPTIONS] [-- PETSC_OPTIONS]\n\n";
+  for (const Command& command : commands()) {
+    text += fmt::format(
+        "  {:<17}{}\n",
+        fmt::format("{} {}", command.name, command.operand != nullptr ? command.operand : ""),
+        command.summary);
+  }
+  return text +
+         "\n`mirrorflow COMMAND --help` lists a command's options.\n"
+         "Exit status: 0 done, 1 failed while running, 2 bad input, 75 stopped with a "
+         "checkpoint.\n";
+}
+
+po::options_description options_of(const Command& command) {
+  po::options_description options("Options", 100);
+  command.describe(options.add_options());
+  auto add = options.add_options();
+  if (command.operand != nullptr) {
+    add("output,o", po::value<std::string>()->value_name("DIR"),
+        "the result folder (default: under results/)");
+    add("set", po::value<Words>()->value_name("KEY=VALUE"),
+        "override a key of the file; may be repeated");
+    add("overwrite", "replace the results that the folder holds");
+  }
+  if (command.resumable) {
+    add("resume", "carry on from what the folder holds, if anything");
+    add("max-wall-time", po::value<std::string>()->value_name("TIME"),
+        "save and exit with status 75 after this long: 90, 90s, 45m, 2h, 1d or HH:MM:SS");
+  }
+  add("quiet,q", "print only warnings and errors");
+  add("help,h", "show this text");
+  add("version", "show the version");
+  return options;
+}
+
+double wall_seconds(const std::string& text) {
+  const InputError error("--max-wall-time takes a time such as 90, 45m, 2h or 01:30:00, not \"" +
+                         excerpt(text) + "\"");
+  const std::size_t unit =
+      text.empty() ? std::string::npos : std::string_view("smhd").find(text.back());
+  const Words parts =
+      split(unit == std::string::npos ? text : text.substr(0, text.size() - 1), ':');
+  if (parts.empty() || parts.size() > (unit == std::string::npos ? 3 : 1)) throw InputError(error);
+  double count = 0;
+  for (const std::string& part : parts) {
+    const std::optional<double> number = to_number(part);
+    if (!number || *number < 0) throw InputError(error);
+    count = 60 * count + *number;
+  }
+  return count * (unit == std::string::npos ? 1 : std::array{1, 60, 3600, 86400}[unit]);
+}
+
+po::variables_map parse(const Command& command, const po::options_description& options,
+                        const Words& words) {
+  po::options_description all;
+  all.add(options).add_options()("operand", po::value<Words>());
+  po::variables_map given;
+  try {
+    po::store(
+        po::command_line_parser(words)
+            .options(all)
+            .positional(po::positional_options_description().add("operand", -1))
+            .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing)
+            .run(),
+        given);
+    if (given.count("help") + given.count("version") == 0) po::notify(given);
+  } catch (const po::error& error) {
+    throw InputError(fmt::format("{}. See `mirrorflow {} --help`", error.what(), command.name));
+  }
+  return given;
+}
+
+int execute(const Command& command, const Words& words, const Stopwatch& since_start) {
+  const po::options_description options = options_of(command);
+  const po::variables_map given = parse(command, options, words);
+  const auto has = [&](const char* option) { return given.count(option) > 0; };
+  const std::string usage =
+      fmt::format("mirrorflow {} {}[OPTIONS]", command.name,
+                  command.operand != nullptr ? std::string(command.operand) + " " : "");
+  if (has("version")) return show("mirrorflow " MIRRORFLOW_VERSION "\n");
+  if (has("help")) {
+    std::ostringstream text;
+    text << command.summary << ".\n\nUsage: " << usage << "\n\n" << options;
+    return show(text.str());
+  }
+
+  const Words operands = has("operand") ? given["operand"].as<Words>() : Words();
+  const std::size_t wanted = command.operand != nullptr ? 1 : 0;
+  if (operands.size() > wanted)
+    throw InputError("\"" + excerpt(operands[wanted]) +
+                     "\" is one argument too many. Usage: " + usage);
+  if (operands.size() < wanted)
+    throw InputError(fmt::format("{} is missing. Usage: {}", command.operand, usage));
+  if (has("resume") && has("overwrite"))
+    throw InputError("--resume and --overwrite exclude each other");
+
+  const std::filesystem::path file = operands.empty() ? "" : operands[0];
+  const std::string suffix =
+      command.name == std::string("run") ? "" : std::string("-") + command.name;
+  const std::string output = has("output") ? given["output"].as<std::string>()
+                                           : "results/" + file.stem().string() + suffix;
+  if (output.empty()) throw InputError("-o needs the name of a folder");
+  StopRule stop{&stop_signal, std::nullopt, since_start};
+  if (has("max-wall-time"))
+    stop.max_wall_seconds = wall_seconds(given["max-wall-time"].as<std::string>());
+  const Communicator ranks = Communicator::world();
+  Console console(ranks, has("quiet"));
+  const Existing existing = has("resume")      ? Existing::resume
+                            : has("overwrite") ? Existing::overwrite
+                                               : Existing::refuse;
+  const int status = command.execute({given,
+                                      file,
+                                      has("set") ? given["set"].as<Words>() : Words(),
+                                      {ranks, console, output, existing, stop}});
+  if (status == stopped && command.resumable)
+    console.line("Stopped early. Run the same command with --resume to go on.");
+  for (const std::string& option : unused_petsc_options())
+    console.warning("the PETSc option -" + option + " was not used");
+  return status;
+}
+
+int dispatch(const Words& words, const Stopwatch& since_start) {
+  if (words.empty()) throw InputError("no command was given\n\n" + overview());
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") return show(overview());
+  if (words[0] == "--version") return show("mirrorflow " MIRRORFLOW_VERSION "\n");
+  Names names;
+  for (const Command& command : commands()) {
+    if (words[0] == command.name)
+      return execute(command, {words.begin() + 1, words.end()}, since_start);
+    names.emplace_back(command.name);
+  }
+  throw InputError(fmt::format("unknown command \"{}\"; did you mean \"{}\"? The commands are {}",
+                               excerpt(words[0]), nearest(words[0], names), listed(names)));
+}
+
+int run_program(const Words& arguments) {
+  const Stopwatch since_start;
+  catch_stop_signals();
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write past a quota fails with its reason
+  const auto divider = std::find(arguments.begin(), arguments.end(), "--");
+  const Session session({divider == arguments.end() ? divider : divider + 1, arguments.end()});
+  const FailureChannel failures;
+  try {
+    return dispatch({arguments.begin(), divider}, since_start);
+  } catch (const InputError& error) {
+    failures.report(error.what(), bad_input);
+    return bad_input;
+  } catch (const std::bad_alloc&) {
+    failures.report("out of memory: use more nodes or fewer cells", failed);
+  } catch (const std::exception& error) {
+    failures.report(error.what(), failed);
+  }
+  return failed;
+}
+
+}  // namespace
+}  // namespace mirrorflow::cli
+
+int main(int argc, char** argv) {
+  try {
+    return mirrorflow::cli::run_program({argv + 1, argv + argc});
+  } catch (const std::exception& error) {  // PETSc could not start
+    std::fprintf(stderr, "mirrorflow: error: %s\n", error.what());
+    return mirrorflow::cli::bad_input;
+  }
+}

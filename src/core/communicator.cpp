@@ -1,0 +1,94 @@
+#include "core/communicator.hpp"
+
+#include <cmath>
+#include <limits>
+#include <new>
+
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+
+Communicator::Communicator(MPI_Comm handle) : handle_(handle) {
+  MPI_Comm_rank(handle_, &rank_);
+  MPI_Comm_size(handle_, &size_);
+}
+
+void Communicator::reduce(std::span<double> values, MPI_Op operation) const {
+  ++traffic_->reductions;
+  traffic_->reduced_bytes += static_cast<long>(values.size_bytes());
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, operation,
+                handle_);
+}
+
+void Communicator::sum(std::span<double> values) const { reduce(values, MPI_SUM); }
+
+double Communicator::sum(double value) const {
+  sum({&value, 1});
+  return value;
+}
+
+void Communicator::max(std::span<double> values) const {
+  for (double& value : values) {
+    if (std::isnan(value)) value = std::numeric_limits<double>::infinity();
+  }
+  reduce(values, MPI_MAX);
+}
+
+double Communicator::max(double value) const {
+  max({&value, 1});
+  return value;
+}
+
+double Communicator::sum_on_node(double value) const {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
+  const double total = Communicator(node).sum(value);
+  MPI_Comm_free(&node);
+  return total;
+}
+
+void Communicator::broadcast_bytes(void* bytes, std::size_t count, int from) const {
+  MPI_Bcast(bytes, static_cast<int>(count), MPI_BYTE, from, handle_);
+}
+
+std::string Communicator::text_of_highest(double score, std::string text) const {
+  struct {
+    double score;
+    int rank;
+  } best{score, rank_};
+  MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, handle_);
+  broadcast(text, best.rank);
+  return text;
+}
+
+void Communicator::agree(const std::function<void()>& work) const {
+  constexpr double failed = 1;
+  constexpr double bad_input = 2;
+  double outcome = 0;
+  std::string message;
+  try {
+    work();
+  } catch (const InputError& error) {
+    outcome = bad_input;
+    message = error.what();
+  } catch (const std::bad_alloc&) {
+    outcome = failed;
+    message = "out of memory: use more nodes or fewer cells";
+  } catch (const std::exception& error) {
+    outcome = failed;
+    message = error.what();
+  }
+  const double worst = max(outcome);
+  if (worst == 0) return;
+  message = text_of_highest(outcome, message);
+  if (worst == bad_input) throw InputError(message);
+  throw RunError(message);
+}
+
+void Communicator::on_root(const std::function<void()>& work) const {
+  agree([&] {
+    if (is_root()) work();
+  });
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,72 @@
+#include "mirrorflow/session.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+
+#include "core/communicator.hpp"
+#include "core/petsc.hpp"
+#include "core/petsc_options.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// PETSc's BLAS would otherwise start a thread for every core in every rank.
+void keep_to_one_thread() {
+  for (const char* wish : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"}) {
+    if (std::getenv(wish) != nullptr) return;
+  }
+  // These libraries read the environment before main, so they are told directly, if loaded.
+  for (const char* name :
+       {"openblas_set_num_threads", "omp_set_num_threads", "MKL_Set_Num_Threads"}) {
+    if (void* setter = dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)(int)>(setter)(1);
+  }
+  if (void* stop_pool = dlsym(RTLD_DEFAULT, "blas_thread_shutdown_")) {
+    reinterpret_cast<int (*)()>(stop_pool)();
+  }
+}
+
+}  // namespace
+
+Session::Session(const std::vector<std::string>& petsc_options)
+    : words_{"mirrorflow", "-no_signal_handler"} {
+  keep_to_one_thread();
+  int mpi_running = 0;
+  MPI_Initialized(&mpi_running);
+  if (mpi_running == 0) {
+    // Without mpirun, Open MPI would start a daemon that is of use only for spawning.
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    MPI_Init(nullptr, nullptr);
+    owns_mpi_ = true;
+  }
+  if (PetscInitializeCalled) return;
+
+  words_.insert(words_.end(), petsc_options.begin(), petsc_options.end());
+  for (std::string& word : words_) arguments_.push_back(word.data());
+  arguments_.push_back(nullptr);
+  int count = static_cast<int>(words_.size());
+  char** arguments = arguments_.data();
+  check(PetscInitialize(&count, &arguments, nullptr, nullptr));
+  owns_petsc_ = true;
+  check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+}
+
+Session::~Session() {
+  if (owns_petsc_) (void)PetscFinalize();
+  if (owns_mpi_) MPI_Finalize();
+}
+
+std::vector<std::string> unused_petsc_options() {
+  PetscInt count = 0;
+  char** names = nullptr;
+  char** values = nullptr;
+  check(PetscOptionsLeftGet(nullptr, &count, &names, &values));
+  std::vector<std::string> unused(names, names + count);
+  check(PetscOptionsLeftRestore(nullptr, &count, &names, &values));
+  return unused;
+}
+
+int Session::rank() const { return Communicator::world().rank(); }
+int Session::ranks() const { return Communicator::world().size(); }
+
+}  // namespace mirrorflow

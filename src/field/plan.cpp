@@ -1,0 +1,237 @@
+#include "field/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <optional>
+
+#include "field/breaks.hpp"
+#include "field/convolution.hpp"
+#include "field/trials.hpp"
+#include "field/unit_table.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// What every choice is measured with.
+struct Bench {
+  const Mesh& mesh;
+  Trials trials;
+  Points checks;  ///< where errors are measured; no approximation is fitted at them
+  double tolerance;
+
+  std::vector<double> slopes(Coupling& coupling) const {
+    return trial_slopes(coupling, trials.coefficients(coupling), checks);
+  }
+};
+
+Risk risk_of(const Model& model, int order) {
+  return {model.unit, model.loss, std::make_shared<const Samples>(model.data->quadrature(order))};
+}
+
+/// The lowest order whose velocity is within the tolerance of the next one's, or the order that the
+/// case fixes. Returns the error.
+double choose_quadrature(Case& problem, const Bench& bench) {
+  const Model& model = problem.model;
+  if (model.data->finite()) return 0;
+  // Without a skeleton every point costs a pass over the mesh, and kinks gain little from more.
+  const std::size_t most_points = model.unit->smooth() ? 16384 : 1024;
+  const auto next = [](int order) { return order + 2 * std::max(1, order / 8); };
+  int order = problem.field.quadrature.value_or(4);
+  std::vector<double> slopes = bench.slopes(*exact_risk(risk_of(model, order)));
+  for (;; order = next(order)) {
+    const Risk finer = risk_of(model, next(order));
+    std::vector<double> finer_slopes = bench.slopes(*exact_risk(finer));
+    const double error = bench.mesh.ranks().max(relative_error(slopes, finer_slopes));
+    if (problem.field.quadrature || error <= bench.tolerance ||
+        finer.samples->size() > most_points || next(order) > 160) {
+      problem.field.quadrature = order;
+      return error;
+    }
+    slopes = std::move(finer_slopes);
+  }
+}
+
+struct Compressed {
+  std::unique_ptr<Coupling> coupling;
+  double error;
+};
+
+/// Grows a skeleton until the coupling made from it gives the exact slopes to the tolerance.
+std::optional<Compressed> compress(SkeletonSearch search, const std::vector<double>& exact,
+                                   const Bench& bench,
+                                   const std::function<std::unique_ptr<Coupling>(Skeleton)>& make) {
+  const Communicator& ranks = bench.mesh.ranks();
+  const double wanted = bench.tolerance / 3;
+  double threshold = bench.tolerance / 30;
+  while (!ranks.any(!search.refine(std::max(threshold, 1e-14)))) {
+    Skeleton skeleton = search.skeleton();
+    ranks.broadcast(skeleton.inputs);
+    ranks.broadcast(skeleton.thetas.coordinates);
+    std::unique_ptr<Coupling> coupling = make(std::move(skeleton));
+    const double error = ranks.max(relative_error(bench.slopes(*coupling), exact));
+    if (error <= wanted) return Compressed{std::move(coupling), error};
+    if (threshold <= 1e-14) break;
+    threshold /= error > 30 * wanted ? 30 : 4;
+  }
+  return std::nullopt;
+}
+
+void plan_risk(Case& problem, const Bench& bench, bool interpolate, FieldPlan& plan) {
+  FieldReport& report = plan.report;
+  report.quadrature_error = choose_quadrature(problem, bench);
+  if (report.quadrature_error > bench.tolerance) {
+    report.warnings.push_back(fmt::format(
+        "the data's quadrature of order {} leaves a relative error of about {:.1e} in the "
+        "velocity, "
+        "above field.tolerance = {:g}. It is largest far from the origin: shrink the box, or raise "
+        "field.quadrature",
+        *problem.field.quadrature, report.quadrature_error, bench.tolerance));
+  }
+  const Risk risk = risk_of(problem.model, problem.field.quadrature.value_or(1));
+  report.examples = risk.samples->size();
+  plan.risk = exact_risk(risk);
+  constexpr std::size_t fewest_worth_compressing = 64;
+  if (!interpolate || report.examples < fewest_worth_compressing) return;
+
+  const std::size_t probes = report.examples <= 1024 ? 2048 : 6144;
+  auto compressed =
+      compress(SkeletonSearch(*risk.unit, representatives(*risk.samples, probes),
+                              spread_points(bench.mesh.chart(), probes, 1),
+                              std::min(report.examples / 2, probes / 3)),
+               bench.slopes(*plan.risk), bench, [&](Skeleton skeleton) {
+                 return compressed_risk(risk, std::move(skeleton), bench.mesh.ranks());
+               });
+  if (!compressed) return;
+  plan.risk = std::move(compressed->coupling);
+  report.skeleton = plan.risk->size();
+  report.error = compressed->error;
+}
+
+void plan_interaction(const Case& problem, const Bench& bench, FieldPlan& plan) {
+  const Chart& chart = bench.mesh.chart();
+  plan.convolution = Convolution::suits(chart);
+  plan.report.interaction = plan.convolution ? "fft" : "interpolated";
+  if (plan.convolution) return;
+  if (chart.periodic()) {
+    throw InputError(
+        "on a periodic mesh energy.interaction needs cells of one size in theta: use "
+        "mesh.coordinates = \"primal\" without grading");
+  }
+
+  const auto kernel = kernel_as_unit(problem.model.energy);
+  const auto as_inputs = [](const Points& points) {
+    std::vector<double> inputs;
+    for (std::size_t k = 0; k < points.size(); ++k)
+      inputs.insert(inputs.end(), {points[k][0], points[k][1]});
+    return inputs;
+  };
+  constexpr std::size_t count = 2048;
+  constexpr std::size_t highest_rank = 400;
+  const std::vector<double> sources = as_inputs(bench.trials.thetas);
+  auto compressed = compress(
+      SkeletonSearch(*kernel,
+                     {dimensions, as_inputs(spread_points(chart, count, 2)),
+                      std::vector(count, 0.0), std::vector(count, 1.0)},
+                     spread_points(chart, count, 1), highest_rank),
+      UnitTable(*kernel, sources, bench.checks, UnitTable::slopes)
+          .combine(bench.trials.weights, Trials::count),
+      bench, [&](const Skeleton& skeleton) { return compressed_interaction(kernel, skeleton); });
+  if (!compressed) {
+    throw InputError(
+        fmt::format("energy.interaction = \"{}\" cannot be resolved on this mesh. Its cells differ "
+                    "in theta, so "
+                    "the kernel is interpolated, and {} terms do not reach field.tolerance = {:g}: "
+                    "W is singular "
+                    "at r = 0, or narrow beside the box. Use a primal mesh without grading, where "
+                    "the FFT takes "
+                    "any integrable kernel",
+                    problem.model.energy.interaction->text(), highest_rank, bench.tolerance));
+  }
+  plan.interaction = std::move(compressed->coupling);
+  plan.report.error += compressed->error;
+}
+
+/// Everything that is read off the nodes: each coupling's trial velocities, the external force,
+/// and θ itself, for the moments.
+ScaledFunctions interpolated_functions(const Energy& energy, const Bench& bench,
+                                       const FieldPlan& plan) {
+  using Term = std::function<std::vector<double>(const Points&)>;
+  std::vector<std::pair<Term, std::vector<double>>> terms;
+  const auto add = [&](const Term& term, std::size_t sets) {
+    terms.emplace_back(term, scales_of(term(bench.checks), sets));
+  };
+  add([](const Points& thetas) { return thetas.coordinates; }, 1);
+  for (Coupling* coupling : {plan.risk.get(), plan.interaction.get()}) {
+    if (coupling == nullptr) continue;
+    add([coupling, coefficients = bench.trials.coefficients(*coupling)](
+            const Points& thetas) { return trial_slopes(*coupling, coefficients, thetas); },
+        Trials::count);
+  }
+  if (energy.confinement)
+    add([&](const Points& thetas) { return external_slopes(energy, thetas); }, 1);
+
+  return [terms, &chart = bench.mesh.chart()](const Points& points) {
+    const Points thetas = chart.theta(points);
+    std::vector<double> scaled;
+    for (const auto& [term, scales] : terms) {
+      const std::vector<double> values = term(thetas);
+      const std::size_t each = values.size() / scales.size();
+      for (std::size_t k = 0; k < values.size(); ++k)
+        scaled.push_back(values[k] / scales[k / each]);
+    }
+    return scaled;
+  };
+}
+
+}  // namespace
+
+double default_tolerance(int order) { return order == 4 ? 1e-8 : 1e-6; }
+
+std::vector<double> external_slopes(const Energy& energy, const Points& thetas) {
+  Points slopes(thetas.size());
+  for (std::size_t k = 0; k < thetas.size(); ++k)
+    slopes.set(k, energy.external_gradient(thetas[k]));
+  return std::move(slopes.coordinates);
+}
+
+FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses) {
+  const Model& model = problem.model;
+  problem.field.tolerance =
+      problem.field.tolerance.value_or(default_tolerance(problem.scheme.order));
+  const Bench bench{mesh, Trials(mesh, masses), spread_points(mesh.chart(), 256, 0),
+                    *problem.field.tolerance};
+
+  FieldPlan plan;
+  FieldReport& report = plan.report;
+  report.tolerance = bench.tolerance;
+  const bool asked = problem.field.method == FieldMethod::direct;
+  const bool kinked = model.unit && !model.unit->smooth();
+  const bool interpolate = !asked && !kinked && !model.flow;
+  if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
+  if (model.data) plan_risk(problem, bench, interpolate, plan);
+  if (model.energy.interaction) plan_interaction(problem, bench, plan);
+
+  const ScaledFunctions functions =
+      interpolate ? interpolated_functions(model.energy, bench, plan) : nullptr;
+  bool all_exact = report.skeleton == 0;
+  for (int d = 0; d < dimensions; ++d) {
+    MeasuredBreaks found = interpolate
+                               ? choose_breaks(mesh.chart(), d, functions, bench.tolerance / 3)
+                               : MeasuredBreaks{exact_breaks(mesh.chart().axis(d).cells())};
+    mesh.ranks().broadcast(found.breaks);
+    report.error += found.error;
+    for (std::size_t k = 0; k + 1 < found.breaks.size(); ++k) {
+      const int cells = found.breaks[k + 1] - found.breaks[k];
+      report.nodes[d] += std::min(cells, nodes_per_piece);
+      all_exact = all_exact && is_exact_piece(cells);
+    }
+    plan.breaks[d] = std::move(found.breaks);
+  }
+  report.method = model.flow ? "prescribed" : all_exact ? "direct" : "interpolated";
+  if (all_exact && interpolate) report.reason = "the mesh is no finer than the nodes would be";
+  return plan;
+}
+
+}  // namespace mirrorflow

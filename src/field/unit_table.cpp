@@ -1,0 +1,77 @@
+#include "field/unit_table.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace mirrorflow {
+namespace {
+
+constexpr int block_inputs = 32;
+constexpr int block_thetas = 256;
+
+}  // namespace
+
+UnitTable::UnitTable(const Unit& unit, std::span<const double> inputs, Points thetas, Kind kind,
+                     std::size_t budget_bytes)
+    : unit_(unit),
+      inputs_(inputs),
+      thetas_(std::move(thetas)),
+      components_(kind == values ? 1 : dimensions),
+      stored_(std::min(entries(), budget_bytes / sizeof(double))),
+      scratch_(block_inputs * block_thetas * components_) {}
+
+template <class Visit>
+void UnitTable::for_each_block(Visit visit) {
+  std::array<double, dimensions * block_thetas> thetas{};
+  std::array<double, block_thetas> unwanted{};
+  const std::size_t size = unit_.inputs();
+  std::size_t offset = 0;
+  for (std::size_t first = 0; first < thetas_.size(); first += block_thetas) {
+    const std::size_t n = std::min<std::size_t>(block_thetas, thetas_.size() - first);
+    for (int d = 0; d < dimensions; ++d) std::copy_n(thetas_.axis(d) + first, n, &thetas[d * n]);
+    const std::size_t width = n * components_;
+    for (std::size_t input = 0; input < input_count(); input += block_inputs) {
+      const std::size_t m = std::min<std::size_t>(block_inputs, input_count() - input);
+      const bool kept = offset + m * width <= stored_.size();
+      const Rows<double> rows{kept ? stored_.data() + offset : scratch_.data(),
+                              static_cast<std::ptrdiff_t>(width)};
+      offset += m * width;
+      for (std::size_t k = 0; k < m && !(kept && filled_); ++k) {
+        const Vector row{rows[k], width};
+        unit_.evaluate_many(
+            inputs_.subspan((input + k) * size, size), n, {thetas.data(), dimensions * n},
+            components_ == 1 ? row : Vector{unwanted.data(), n}, components_ == 1 ? Vector{} : row);
+      }
+      visit(input, static_cast<int>(m), first, static_cast<int>(n), rows);
+    }
+  }
+  filled_ = true;
+}
+
+std::vector<double> UnitTable::integrate(std::span<const double> weights) {
+  const std::size_t sets = weights.size() / thetas_.size();
+  std::vector<double> sums(sets * input_count());
+  for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
+    for (std::size_t set = 0; set < sets; ++set) {
+      add_product(m, n, rows, &weights[set * thetas_.size() + first],
+                  &sums[set * input_count() + input]);
+    }
+  });
+  return sums;
+}
+
+std::vector<double> UnitTable::combine(std::span<const double> coefficients, std::size_t sets) {
+  std::vector<double> sums(sets * components_ * thetas_.size());
+  for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
+    for (std::size_t set = 0; set < sets; ++set) {
+      for (int d = 0; d < components_; ++d) {
+        add_transposed_product(m, n, rows.from(0, d * n),
+                               &coefficients[set * input_count() + input],
+                               &sums[(set * components_ + d) * thetas_.size() + first]);
+      }
+    }
+  });
+  return sums;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/dense.hpp"
+#include "core/point.hpp"
+#include "mirrorflow/model.hpp"
+
+namespace mirrorflow {
+
+/// The matrix of σ(x, θ), or of its gradient, over a list of inputs and a list of θ. As much of it
+/// as fits in a budget is stored, and the rest is evaluated block by block when it is needed.
+class UnitTable {
+ public:
+  enum Kind { values, slopes };
+
+  /// The unit and the inputs (one after the other) must outlive the table.
+  UnitTable(const Unit& unit, std::span<const double> inputs, Points thetas, Kind kind,
+            std::size_t budget_bytes = 0);
+
+  std::size_t input_count() const { return inputs_.size() / unit_.inputs(); }
+  std::size_t entries() const { return input_count() * thetas_.size() * components_; }
+
+  /// Σ over θ of weight · σ, for each input. Several sets of weights may follow each other.
+  std::vector<double> integrate(std::span<const double> weights);
+
+  /// Σ over the inputs of coefficient · σ at each θ; for slopes, one coordinate after the other.
+  /// Several sets of coefficients may follow each other.
+  std::vector<double> combine(std::span<const double> coefficients, std::size_t sets = 1);
+
+ private:
+  /// Calls visit(first input, inputs, first θ, θs, rows) for each block of the matrix.
+  template <class Visit>
+  void for_each_block(Visit visit);
+
+  const Unit& unit_;
+  std::span<const double> inputs_;
+  Points thetas_;
+  int components_;
+  Buffer stored_;
+  Buffer scratch_;
+  bool filled_ = false;
+};
+
+}  // namespace mirrorflow

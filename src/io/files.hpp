@@ -1,0 +1,42 @@
+// Writing that checks every step. A failure throws RunError with the path and the system's reason.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace mirrorflow {
+
+/// Throws for the error that `errno` holds.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path);
+
+class FileWriter {
+ public:
+  enum Mode { replace, append };
+  FileWriter(std::filesystem::path path, Mode mode);
+
+  /// Hands the text to the system at once, so that it outlives a killed process.
+  void write(std::string_view text);
+  /// Waits until it is on the disk.
+  void sync();
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+  std::filesystem::path path_;
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+/// The name under which a file is written before it is put in place.
+std::filesystem::path draft_of(const std::filesystem::path& path);
+
+/// At every moment the file is either the old one or the whole new one.
+void write_atomically(const std::filesystem::path& path, std::string_view text);
+
+/// A file that this program wrote. Empty if there is none.
+std::string stored_text(const std::filesystem::path& path);
+
+}  // namespace mirrorflow

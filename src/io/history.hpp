@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "io/files.hpp"
+#include "io/output_folder.hpp"
+#include "mirrorflow/run.hpp"
+
+namespace mirrorflow {
+
+/// A record's columns, by name.
+std::vector<std::pair<std::string_view, double>> columns_of(const Record& record);
+
+/// The record whose columns have the values that `column` gives for their names.
+Record record_from(const std::function<double(std::string_view)>& column);
+
+/// history.csv. All ranks call every function.
+class History {
+ public:
+  static constexpr const char* name = "history.csv";
+
+  /// Keeps the rows of the steps before `first_step`, and drops any later ones.
+  History(OutputFolder& folder, long first_step);
+
+  /// Whether all of those rows were there.
+  bool complete() const { return complete_; }
+
+  void add(const Record& record);
+  void sync();
+
+ private:
+  Communicator ranks_;
+  std::optional<FileWriter> file_;
+  bool complete_ = true;
+};
+
+}  // namespace mirrorflow

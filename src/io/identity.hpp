@@ -1,0 +1,21 @@
+// What makes a stored result the result of this case and of no other.
+#pragma once
+
+#include <string>
+
+#include "case/case.hpp"
+#include "core/communicator.hpp"
+
+namespace mirrorflow {
+
+/// The keys on which the solution depends, with each file's hash in place of its path. The end
+/// time, the step size, the output and the checkpoints are not among them. All ranks call it.
+Settings identity_of(const Case& problem, const Communicator& ranks);
+
+/// Gives a case the values that an earlier run chose for the keys that the case leaves open.
+void adopt_choices(Case& problem, const Settings& earlier);
+
+/// Throws InputError, naming the first key that differs. `where` is the folder, for the message.
+void require_same(const Settings& earlier, const Settings& now, const std::string& where);
+
+}  // namespace mirrorflow

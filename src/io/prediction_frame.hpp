@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/data.hpp"
+
+namespace mirrorflow {
+
+/// An even grid of inputs around the data, on which the ensemble's output is drawn.
+class InputGrid {
+ public:
+  explicit InputGrid(const DataSource& data);
+
+  /// One after the other.
+  const std::vector<double>& inputs() const { return inputs_; }
+
+  /// Writes an image with the point data `prediction`.
+  void write(std::span<const double> predictions, const std::filesystem::path& path) const;
+
+  /// A fixed sample of the data as CSV, for plots.
+  std::string examples_text() const;
+
+ private:
+  Samples examples_;
+  std::array<int, 3> counts_{1, 1, 1};
+  std::array<double, 3> origin_{};
+  std::array<double, 3> spacing_{1, 1, 1};
+  std::vector<double> inputs_;
+};
+
+}  // namespace mirrorflow

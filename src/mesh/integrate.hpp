@@ -1,0 +1,26 @@
+// The mass that a density puts in each cell.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "mesh/mesh.hpp"
+
+namespace mirrorflow {
+
+/// Fills in a density in θ at many points.
+using DensityFunction = std::function<void(const Points& thetas, std::span<double> densities)>;
+using PointMap = std::function<Points(const Points&)>;
+
+/// Integrates over each cell with `points` Gauss points along each direction. No communication.
+Plane cell_masses(const Mesh& mesh, const DensityFunction& density, int points);
+
+/// Integrates over the image of each cell under `to_theta`, which takes mesh coordinates.
+/// The map is differentiated through a cubic on each cell, so it may have kinks.
+Plane mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFunction& density,
+                    int points);
+
+/// Scales the masses to add up to 1, if their sum is positive and finite, and returns that sum.
+double normalise(const Mesh& mesh, Plane& masses);
+
+}  // namespace mirrorflow

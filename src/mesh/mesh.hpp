@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/communicator.hpp"
+#include "mesh/chart.hpp"
+#include "mesh/exchange.hpp"
+#include "mesh/partition.hpp"
+#include "mesh/plane.hpp"
+
+struct _p_DM;
+
+namespace mirrorflow {
+
+/// The mesh as one rank holds it: its block of the PETSc DMDA, and the traffic with the others.
+/// Indices (i, j) count from the block's first cell unless they are called global.
+class Mesh {
+ public:
+  /// `halo` is the number of ghost cells that `fill_ghosts` fills on each side.
+  Mesh(Chart chart, const Communicator& ranks, int halo);
+
+  const Chart& chart() const { return chart_; }
+  const Communicator& ranks() const { return ranks_; }
+  const Partition& partition() const { return partition_; }
+  _p_DM* dmda() const { return dmda_.get(); }
+
+  /// This rank's cells, in global indices and in its own.
+  const Block& block() const { return block_; }
+  Block cells() const { return {{0, 0}, block_.count}; }
+  Plane make_plane() const { return Plane(block_.count); }
+
+  double edge(int d, int vertex) const { return chart_.axis(d).edge(block_.first[d] + vertex); }
+  double centre(int d, int cell) const { return chart_.axis(d).centre(block_.first[d] + cell); }
+  /// The coordinates of the vertices, or of the centres, from `first` up to but not `end`.
+  std::vector<double> edges(int d, int first, int end) const;
+  std::vector<double> centres(int d, int first, int end) const;
+  std::string describe(int i, int j) const { return chart_.describe({centre(0, i), centre(1, j)}); }
+
+  /// Whether the block's lower (side 0) or upper (side 1) end along d is a closed wall.
+  bool at_wall(int d, int side) const;
+
+  /// Copies each ghost cell from the cell that it stands for.
+  void fill_ghosts(Plane& plane) const { halo_(plane.storage(), plane.storage()); }
+
+  /// Where the owner of a cell, given by its global index, keeps it in a plane.
+  Address address(const Index& cell) const;
+
+  /// The values of any block of cells, row by row, whichever ranks hold them. All ranks call it.
+  std::vector<double> fetch(const Plane& plane, const Block& global) const;
+
+  /// The sum over the whole mesh. All ranks call it.
+  double total(const Plane& plane) const;
+
+ private:
+  Exchange make_halo(int width) const;
+
+  Chart chart_;
+  Communicator ranks_;
+  Partition partition_;
+  std::shared_ptr<_p_DM> dmda_;
+  Block block_;
+  Exchange halo_;
+};
+
+}  // namespace mirrorflow

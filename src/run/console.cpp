@@ -1,0 +1,85 @@
+#include "run/console.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+namespace mirrorflow {
+namespace {
+
+/// Open MPI gives each rank a terminal wherever its own output goes, so that is asked of mpirun.
+bool on_terminal() {
+  if (isatty(STDOUT_FILENO) == 0) return false;
+  if (std::getenv("OMPI_COMM_WORLD_RANK") == nullptr) return true;
+  std::error_code unknown;
+  const std::string target =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), unknown);
+  return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
+}
+
+/// A log that cannot be written is no reason to lose the run.
+void put(std::FILE* stream, const std::string& text) {
+  std::fputs(text.c_str(), stream);
+  std::fflush(stream);
+}
+
+}  // namespace
+
+std::string duration_text(double seconds) {
+  if (seconds < 59.5) return fmt::format("{:.2g} s", seconds);
+  const long whole = std::lround(std::min(seconds, 1e12));
+  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                      : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+Console::Console(const Communicator& ranks, bool quiet)
+    : speaks_(ranks.is_root()), quiet_(quiet), terminal_(on_terminal()) {}
+
+void Console::clear_bar() {
+  if (bar_shown_) put(stdout, "\r\033[K");
+  bar_shown_ = false;
+}
+
+void Console::line(std::string_view text) {
+  if (!speaks_ || quiet_) return;
+  clear_bar();
+  put(stdout, fmt::format("{}\n", text));
+}
+
+void Console::warning(std::string_view text) {
+  if (!speaks_) return;
+  clear_bar();
+  put(stderr, fmt::format("mirrorflow: warning: {}\n", text));
+}
+
+void Console::start_progress(double done) {
+  watch_ = {};
+  started_at_ = shown_at_ = done;
+  shown_seconds_ = 0;
+}
+
+void Console::progress(double done, std::string_view text) {
+  if (!speaks_ || quiet_ || !(done > started_at_)) return;
+  const double seconds = watch_.seconds();
+  const double waited = seconds - shown_seconds_;
+  const bool next_tenth = std::floor(10 * done) > std::floor(10 * shown_at_);
+  if (terminal_ ? waited < 0.1 : !next_tenth && waited < 60) return;
+  shown_at_ = done;
+  shown_seconds_ = seconds;
+  const std::string left = duration_text(seconds * (1 - done) / (done - started_at_));
+  const std::string status = fmt::format("{:3.0f}%  {}  {} left", 100 * done, text, left);
+  if (!terminal_) return line(status);
+  constexpr int width = 16;
+  const int filled = std::clamp(static_cast<int>(done * width), 0, width);
+  // A line that wraps could not be redrawn.
+  put(stdout, fmt::format("\r\033[K[{}{}] {:.60}", std::string(filled, '#'),
+                          std::string(width - filled, '.'), status));
+  bar_shown_ = true;
+}
+
+}  // namespace mirrorflow

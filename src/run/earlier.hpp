@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/checkpoint.hpp"
+#include "io/summary.hpp"
+#include "run/report.hpp"
+
+namespace mirrorflow {
+
+/// What a folder holds of a run that is to be resumed. All ranks call every function.
+class EarlierRun {
+ public:
+  /// Gives the case the earlier run's choices. Throws InputError if it is another case.
+  EarlierRun(OutputFolder& folder, Case& problem);
+
+  /// Its summary, if it has already gone as far as the case asks.
+  const std::optional<Json>& finished() const { return finished_; }
+
+  std::vector<std::string> warnings() const;
+
+  struct State {
+    Checkpoint description;
+    Plane masses;
+  };
+
+  /// The newest checkpoint that is whole, or nothing if there never was one. Throws InputError if
+  /// all are damaged, since starting afresh would discard the results.
+  std::optional<State> load(const Solver& solver, Warnings& warnings);
+
+ private:
+  OutputFolder& folder_;
+  std::optional<Json> summary_;
+  std::optional<Json> finished_;
+  std::vector<std::pair<std::string, std::optional<Checkpoint>>> checkpoints_;
+};
+
+}  // namespace mirrorflow

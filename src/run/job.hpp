@@ -1,0 +1,41 @@
+#pragma once
+
+#include <csignal>
+#include <filesystem>
+#include <optional>
+
+#include "core/communicator.hpp"
+#include "core/phases.hpp"
+#include "io/output_folder.hpp"
+#include "run/console.hpp"
+
+namespace mirrorflow {
+
+/// Tells long work when to save itself and stop.
+struct StopRule {
+  const volatile std::sig_atomic_t* signalled = nullptr;
+  std::optional<double> max_wall_seconds{};
+  Stopwatch watch{};
+
+  /// This rank's own view. The ranks must agree before they act on it.
+  bool due() const {
+    return (signalled != nullptr && *signalled != 0) ||
+           (max_wall_seconds && watch.seconds() >= *max_wall_seconds);
+  }
+};
+
+/// The circumstances in which a command runs.
+struct Job {
+  Communicator ranks;
+  Console& console;
+  std::filesystem::path output{};  ///< if empty, a run writes nothing
+  Existing existing = Existing::refuse;
+  StopRule stop{};
+
+  /// The same job in a folder within this one's, which the caller has claimed.
+  Job member(const std::string& name) const {
+    return {ranks, console, output / name, Existing::resume, stop};
+  }
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,135 @@
+#include "run/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/dense.hpp"
+#include "io/history.hpp"
+#include "solver/footprint.hpp"
+
+namespace mirrorflow {
+
+std::string mesh_text(const Case& problem, const Partition& partition) {
+  const Region& box = problem.mesh.box.value();
+  const Index grid = partition.grid();
+  const Index largest = partition.block(grid[0] * grid[1] - 1).count;
+  return fmt::format(
+      "mesh      {} x {} cells on [{:g}, {:g}] x [{:g}, {:g}] in {}, order {}\n"
+      "ranks     {} as {} x {}, with up to {} x {} cells each",
+      partition.cells()[0], partition.cells()[1], box.lower[0], box.upper[0], box.lower[1],
+      box.upper[1], problem.mesh.coordinates == Coordinates::mirror ? "omega" : "theta",
+      problem.scheme.order, grid[0] * grid[1], grid[0], grid[1], largest[0], largest[1]);
+}
+
+std::string field_text(const FieldReport& report) {
+  std::string text = "velocity  " + report.method;
+  if (report.method == "interpolated") {
+    text += fmt::format(" from {} x {} nodes, error {:.1e} (tolerance {:g})", report.nodes[0],
+                        report.nodes[1], report.error, report.tolerance);
+  }
+  if (report.method == "direct") text += " sum, with no interpolation error";
+  if (!report.reason.empty()) text += ": " + report.reason;
+  if (!report.interaction.empty()) {
+    text += report.interaction == "fft" ? "; interaction by FFT" : "; interaction interpolated";
+  }
+  if (report.examples == 0) return text;
+  text += fmt::format("\ndata      {} points", report.examples);
+  if (report.skeleton > 0) text += fmt::format(", interpolated from {}", report.skeleton);
+  if (report.quadrature_error > 0)
+    text += fmt::format(", quadrature error {:.1e}", report.quadrature_error);
+  return text;
+}
+
+void Warnings::add(const std::string& text) {
+  if (std::find(all_.begin(), all_.end(), text) != all_.end()) return;
+  all_.push_back(text);
+  console_.warning(text);
+}
+
+void Warnings::watch(const Solver& solver) {
+  const Record& record = solver.record();
+  if (!piled_up_ && record.boundary_mass > 1e-3) {
+    piled_up_ = true;
+    add(fmt::format(
+        "at t = {:.6g}, {:.2g} % of the mass lies against the closed walls, which hold back what "
+        "would "
+        "leave the box. Widen mesh.lower and mesh.upper, or leave them out to have them chosen",
+        record.time, 100 * record.boundary_mass));
+  }
+  // An implicit solve leaves noise of the size of its tolerance; exp(−entropy) is a typical
+  // density.
+  const Diffusion* diffusion = solver.diffusion();
+  if (!negative_ &&
+      record.min_density < (diffusion != nullptr ? -1e-9 * std::exp(-record.entropy) : 0)) {
+    negative_ = true;
+    const char* cause = "the linear solver's tolerance is too loose";
+    if (diffusion != nullptr && !diffusion->monotone()) {
+      cause =
+          "the off-diagonal diffusion is too strong for these cells to rule that out. Refine the "
+          "mesh";
+    }
+    if (solver.problem().scheme.order == 2 && solver.problem().scheme.limiter == Limiter::none) {
+      cause = "scheme.limiter = \"none\" does not prevent that";
+    }
+    add(fmt::format(
+        "the density is negative ({:.3g}) at t = {:.6g}: {}. The column min_density follows it",
+        record.min_density, record.time, cause));
+  }
+  if (!first_order_ && diffusion != nullptr && diffusion->first_order_steps() > 0) {
+    first_order_ = true;
+    add(fmt::format(
+        "the diffusion step to t = {:.6g} was retaken at first order to keep the density "
+        "non-negative. Lower scheme.cfl if this matters",
+        record.time));
+  }
+}
+
+Json solver_details(Solver& solver, double setup_seconds, const Traffic& traffic) {
+  const Mesh& mesh = solver.mesh();
+  const Communicator& ranks = mesh.ranks();
+  const auto most = [&](auto count) { return std::llround(ranks.max(static_cast<double>(count))); };
+  const FieldReport& field = solver.field().report();
+
+  Json final;
+  for (const auto& [name, value] : columns_of(solver.record())) final[std::string(name)] = value;
+  auto seconds = solver.phases().seconds();
+  ranks.max(seconds);
+  Json phases{{"setup", setup_seconds}};
+  for (std::size_t k = 0; k < seconds.size(); ++k) phases[phase_names[k]] = seconds[k];
+
+  Json details{{"steps", solver.clock().step},
+               {"retaken_steps", solver.clock().retaken},
+               {"steady", solver.steady()},
+               {"cells", mesh.partition().cells()},
+               {"rank_grid", mesh.partition().grid()},
+               {"instruction_set", instruction_set()},
+               {"phase_seconds", phases},
+               {"peak_memory_bytes", most(peak_bytes())},
+               {"field",
+                {{"method", field.method},
+                 {"reason", field.reason},
+                 {"interaction", field.interaction},
+                 {"tolerance", field.tolerance},
+                 {"error", field.error},
+                 {"quadrature_error", field.quadrature_error},
+                 {"examples", field.examples},
+                 {"skeleton", field.skeleton},
+                 {"nodes", field.nodes}}},
+               {"busiest_rank",
+                {{"cells", most(mesh.block().size())},
+                 {"node_multiply_adds", most(solver.field().node_work())},
+                 {"messages", most(traffic.messages)},
+                 {"message_bytes", most(traffic.message_bytes)},
+                 {"reductions", most(traffic.reductions)},
+                 {"reduced_bytes", most(traffic.reduced_bytes)}}},
+               {"final", final}};
+  if (const Diffusion* diffusion = solver.diffusion()) {
+    details["diffusion"] = {{"monotone", diffusion->monotone()},
+                            {"first_order_steps", diffusion->first_order_steps()}};
+  }
+  return details;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,73 @@
+#include "solver/picard.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/lagrange.hpp"
+#include "solver/start.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Predictions at the ends of the steps, and a quintic between them.
+struct Path {
+  std::vector<double> times;
+  std::vector<std::vector<double>> predictions;
+
+  std::vector<double> operator()(double time) const {
+    const Stencil at = local_stencil(times, std::min(time, times.back()), 6);
+    std::vector<double> result(predictions[0].size());
+    for (std::size_t k = 0; k < at.weights.size(); ++k) {
+      for (std::size_t q = 0; q < result.size(); ++q)
+        result[q] += at.weights[k] * predictions[at.first + k][q];
+    }
+    return result;
+  }
+};
+
+}  // namespace
+
+bool iterate_paths(Solver& solver, const std::function<bool(double)>& after_sweep) {
+  const Case& problem = solver.problem();
+  if (!problem.model.data) {
+    throw InputError("time.method = \"picard\" iterates on the predictions, so it needs [data]");
+  }
+  const auto follow = [&](const Path& path) {
+    solver.field().follow(path);
+    std::vector<std::string> repeated_warnings;
+    // With the peak rate carried over, the sweeps settle on one sequence of steps.
+    solver.restart(initial_masses(problem, solver.mesh(), repeated_warnings),
+                   {.peak_rate = solver.clock().peak_rate});
+  };
+  Path path{{0}, {solver.field().predictions()}};
+  double residual = 0;
+  for (int sweep = 0; sweep < problem.time.picard_sweeps; ++sweep) {
+    follow(path);
+    Path next;
+    residual = 0;
+    for (;; solver.step()) {
+      next.times.push_back(solver.clock().time);
+      next.predictions.push_back(solver.field().predictions());
+      const std::vector<double> assumed = path(next.times.back());
+      for (std::size_t q = 0; q < assumed.size(); ++q) {
+        residual = std::max(residual, std::abs(next.predictions.back()[q] - assumed[q]));
+      }
+      if (solver.finished()) break;
+    }
+    path = std::move(next);
+    const bool go_on = after_sweep(residual);
+    const bool converged = residual <= problem.time.picard_tolerance;
+    if (converged || !go_on) {
+      follow(path);
+      return converged;
+    }
+  }
+  throw RunError(
+      fmt::format("Picard's iteration has a residual of {:.3g} after {} sweeps, above "
+                  "time.picard_tolerance = {:g}. "
+                  "Raise time.picard_sweeps, or shorten time.end",
+                  residual, problem.time.picard_sweeps, problem.time.picard_tolerance));
+}
+
+}  // namespace mirrorflow

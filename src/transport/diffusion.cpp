@@ -1,0 +1,231 @@
+#include "transport/diffusion.hpp"
+
+#include <fmt/core.h>
+#include <petscdmda.h>
+#include <petscksp.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "core/failure.hpp"
+#include "mesh/global_vector.hpp"
+
+namespace mirrorflow {
+namespace {
+
+double bernoulli(double x) { return x == 0 ? 1 : x / std::expm1(x); }
+
+}  // namespace
+
+/// With S the cells' areas, dm/dt = A ρ and m = S ρ.
+struct Diffusion::System {
+  explicit System(const Mesh& mesh)
+      : areas(mesh), masses(mesh), result(mesh), density(mesh), work(mesh) {
+    check(KSPCreate(mesh.ranks().handle(), solver.out()));
+    check(KSPSetType(solver, KSPGMRES));
+    check(KSPSetPCSide(solver, PC_RIGHT));  // so that the residual is one of masses
+    check(KSPSetTolerances(solver, 1e-12, 1e-300, PETSC_DEFAULT, 200));
+    check(KSPSetInitialGuessNonzero(solver, PETSC_TRUE));
+    PC preconditioner = nullptr;
+    check(KSPGetPC(solver, &preconditioner));
+#ifdef PETSC_HAVE_HYPRE
+    check(PCSetType(preconditioner, PCHYPRE));
+#else
+    check(PCSetType(preconditioner, PCGAMG));
+#endif
+    check(KSPSetFromOptions(solver));
+  }
+
+  /// Makes the matrix S − step · A. The multigrid hierarchy is kept while the step changes little.
+  void prepare(double step) {
+    if (step == matrix_step) return;
+    check(MatCopy(flows, matrix, SAME_NONZERO_PATTERN));
+    check(MatScale(matrix, -step));
+    check(MatDiagonalSet(matrix, areas, ADD_VALUES));
+    matrix_step = step;
+    const bool keep = step < 1.5 * hierarchy_step && hierarchy_step < 1.5 * step;
+    if (!keep) hierarchy_step = step;
+    check(KSPSetReusePreconditioner(solver, keep ? PETSC_TRUE : PETSC_FALSE));
+    check(KSPSetOperators(solver, matrix, matrix));
+  }
+
+  /// Solves for the density of a backward Euler step from `result`, and puts A ρ in `work`.
+  void solve() {
+    check(KSPSolve(solver, result, density));
+    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+    PetscInt count = 0;
+    check(KSPGetConvergedReason(solver, &reason));
+    check(KSPGetIterationNumber(solver, &count));
+    check(KSPGetResidualNorm(solver, &residual));
+    if (reason < 0) {
+      throw SolverFailure(fmt::format(
+          "the diffusion's linear solver did not converge: {} after {} iterations. Lower "
+          "time.max_step, or choose another solver with PETSc options after --",
+          KSPConvergedReasons[reason], count));
+    }
+    iterations += count;
+    check(MatMult(flows, density, work));
+  }
+
+  Owned<Mat, MatDestroy> flows;
+  Owned<Mat, MatDestroy> matrix;
+  Owned<KSP, KSPDestroy> solver;
+  GlobalVector areas;
+  GlobalVector masses;
+  GlobalVector result;
+  GlobalVector density;
+  GlobalVector work;
+  double matrix_step = 0;
+  double hierarchy_step = 0;
+  double residual = 0;
+  long iterations = 0;
+};
+
+Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& energy,
+                     const Plane& masses, Drift& drift)
+    : mesh_(mesh),
+      geometry_(geometry),
+      temperature_(energy.temperature),
+      conductances_(mesh),
+      external_(mesh.make_plane()),
+      system_(std::make_unique<System>(mesh)) {
+  const Points thetas = mesh.chart().theta(
+      tensor_points(mesh.centres(0, 0, geometry.cells[0]), mesh.centres(1, 0, geometry.cells[1])));
+  mesh.ranks().agree([&] {
+    for_each(mesh.cells(), [&](int i, int j) {
+      external_(i, j) =
+          energy.external(thetas[static_cast<std::size_t>(j) * geometry.cells[0] + i]) /
+          temperature_;
+      if (!std::isfinite(external_(i, j))) {
+        throw InputError("energy.confinement is not finite at " + mesh.describe(i, j) +
+                         ": keep the box inside the region where it is");
+      }
+    });
+  });
+  mesh.fill_ghosts(external_);
+  if (drift == Drift::automatic) {
+    // Around a periodic mesh U may jump, and only the transport ignores the jump.
+    const bool implicit =
+        energy.has_external() && !mesh.chart().periodic() && resolves_external(masses);
+    drift = implicit ? Drift::with_diffusion : Drift::with_transport;
+  }
+  if (drift == Drift::with_transport) external_ = mesh.make_plane();
+
+  conductances_.for_each_link(
+      [&](double conductance, int, int, int, int) { monotone_ &= conductance > 0; });
+  monotone_ = !mesh.ranks().any(!monotone_);
+  assemble();
+}
+
+Diffusion::~Diffusion() = default;
+
+/// The fluxes add a diffusion of τ P²/12, where the cell Péclet number P is the change of U/τ from
+/// cell to cell. With a negative conductance, a large P would also make them unstable.
+bool Diffusion::resolves_external(const Plane& masses) const {
+  double mean = 0;
+  bool risky = false;
+  conductances_.for_each_link([&](double conductance, int i, int j, int k, int l) {
+    const double peclet = std::abs(external_(k, l) - external_(i, j));
+    if (i == k || j == l) mean += masses(i, j) * peclet / dimensions;
+    risky = risky || (conductance < 0 && peclet > 2);
+  });
+  mean = mesh_.ranks().sum(mean);
+  return !mesh_.ranks().any(risky) && mean <= 1;
+}
+
+void Diffusion::assemble() {
+  System& system = *system_;
+  check(DMSetMatrixPreallocateOnly(mesh_.dmda(), PETSC_TRUE));
+  check(DMCreateMatrix(mesh_.dmda(), system.flows.out()));
+  const auto stencil = [&](int i, int j) {
+    return MatStencil{0, mesh_.block().first[1] + j, mesh_.block().first[0] + i, 0};
+  };
+  Plane areas = mesh_.make_plane();
+  for_each(mesh_.cells(), [&](int i, int j) {
+    areas(i, j) = geometry_.area(i, j);
+    std::array<MatStencil, 9> columns{stencil(i, j)};
+    std::array<double, 9> values{};
+    int count = 1;
+    const auto link = [&](double conductance, int k, int l) {
+      if (conductance == 0) return;
+      const double rise = external_(k, l) - external_(i, j);
+      values[0] -= temperature_ * conductance * bernoulli(rise);
+      values[count] = temperature_ * conductance * bernoulli(-rise);
+      columns[count++] = stencil(k, l);
+    };
+    for (std::size_t k = 0; k < Conductances::links.size(); ++k) {
+      const Index& step = Conductances::links[k];
+      link(conductances_(k, i, j), i + step[0], j + step[1]);
+      link(conductances_(k, i - step[0], j - step[1]), i - step[0], j - step[1]);
+    }
+    check(MatSetValuesStencil(system.flows, 1, columns.data(), count, columns.data(), values.data(),
+                              ADD_VALUES));
+  });
+  check(MatAssemblyBegin(system.flows, MAT_FINAL_ASSEMBLY));
+  check(MatAssemblyEnd(system.flows, MAT_FINAL_ASSEMBLY));
+  check(MatDuplicate(system.flows, MAT_DO_NOT_COPY_VALUES, system.matrix.out()));
+  system.areas.take(areas);
+}
+
+long Diffusion::advance(Plane& masses, double step) {
+  System& system = *system_;
+  system.iterations = 0;
+  system.masses.take(masses);
+  check(VecPointwiseDivide(system.density, system.masses, system.areas));
+
+  // The two-stage L-stable method of order 2. The new masses are the old ones plus fluxes, so they
+  // are conserved however far the solves converge.
+  const double share = 1 - 1 / std::numbers::sqrt2;
+  check(VecCopy(system.masses, system.result));
+  system.prepare(share * step);
+  for (const double weight : {1 - share, share}) {
+    system.solve();
+    check(VecAXPY(system.result, weight * step, system.work));
+  }
+
+  // No method of order 2 keeps every start non-negative at every step size. Backward Euler does.
+  double lowest = 0;
+  double highest = 0;
+  check(VecMin(system.result, nullptr, &lowest));
+  check(VecMax(system.result, nullptr, &highest));
+  if (monotone_ && lowest < -std::max(10 * system.residual, 1e-10 * highest)) {
+    ++first_order_steps_;
+    check(VecCopy(system.masses, system.result));
+    system.prepare(step);
+    system.solve();
+    check(VecAXPY(system.result, step, system.work));
+  }
+  system.result.give(masses);
+  return system.iterations;
+}
+
+Plane Diffusion::densities(const Plane& masses) const {
+  Plane density = mesh_.make_plane();
+  for_each(mesh_.cells(),
+           [&](int i, int j) { density(i, j) = masses(i, j) / geometry_.area(i, j); });
+  mesh_.fill_ghosts(density);
+  return density;
+}
+
+Diffusion::Activity Diffusion::activity(const Plane& masses, Plane first_variation) const {
+  const Plane density = densities(masses);
+  mesh_.fill_ghosts(first_variation);
+  std::array<double, 2> sums{};
+  conductances_.for_each_link([&](double conductance, int i, int j, int k, int l) {
+    const double here = density(i, j);
+    const double there = density(k, l);
+    const double drift = std::abs(external_(k, l) - external_(i, j)) * (here + there) / 2;
+    sums[1] += temperature_ * std::abs(conductance) * (std::abs(there - here) + drift);
+    if (here <= 1e-150 || there <= 1e-150) return;
+    // With the logarithmic mean of the two densities, ρ δ(log ρ) = δρ exactly.
+    const double logarithm = std::log(there / here);
+    const double mean =
+        std::abs(logarithm) > 1e-6 ? (there - here) / logarithm : (here + there) / 2;
+    const double force = first_variation(k, l) - first_variation(i, j) + temperature_ * logarithm;
+    sums[0] += conductance * mean * force * force;
+  });
+  mesh_.ranks().sum(sums);
+  return {sums[0], sums[1]};
+}
+
+}  // namespace mirrorflow

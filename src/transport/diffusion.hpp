@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+
+#include "case/case.hpp"
+#include "mesh/geometry.hpp"
+#include "transport/conductance.hpp"
+
+namespace mirrorflow {
+
+/// τ div(H⁻¹∇ρ), advanced implicitly. It can also carry the drift of the external potential U, in
+/// Scharfetter–Gummel fluxes, whose steady state is exactly exp(−U/τ). All ranks call each
+/// function.
+class Diffusion {
+ public:
+  /// Settles `drift` if it is automatic, by how well the mesh resolves U/τ where the masses are.
+  Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& energy, const Plane& masses,
+            Drift& drift);
+  ~Diffusion();
+
+  /// Whether no conductance is negative, which is when the density is sure to stay non-negative.
+  bool monotone() const { return monotone_; }
+
+  /// Advances the masses in place, and returns the linear solver's iterations.
+  /// Throws SolverFailure if a solve does not converge.
+  long advance(Plane& masses, double step);
+
+  struct Activity {
+    double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
+    double rate = 0;         ///< the share of the mass that crosses a face in unit time
+  };
+  Activity activity(const Plane& masses, Plane first_variation) const;
+
+  /// The steps that were retaken at first order to keep the density non-negative.
+  long first_order_steps() const { return first_order_steps_; }
+
+ private:
+  struct System;
+  Plane densities(const Plane& masses) const;
+  bool resolves_external(const Plane& masses) const;
+  void assemble();
+
+  const Mesh& mesh_;
+  const Geometry& geometry_;
+  double temperature_;
+  Conductances conductances_;
+  Plane external_;  // U/τ, or zero if the transport carries that drift
+  bool monotone_ = true;
+  long first_order_steps_ = 0;
+  std::unique_ptr<System> system_;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,32 @@
+// Strong-stability-preserving Runge–Kutta methods, as convex blends of forward Euler steps.
+#pragma once
+
+#include <vector>
+
+namespace mirrorflow {
+
+struct RungeKutta {
+  /// plane[out] = keep · plane[base] + (1 − keep) · (the stage's Euler step).
+  struct Result {
+    int out = 0;  ///< 0, the state at the start, is never written: here it means no result
+    int base = 0;
+    double keep = 0;
+  };
+  struct Stage {
+    int in = 0;
+    double time = 0;  ///< as fractions of the whole step
+    double step = 1;
+    Result result;
+    Result aside{};
+  };
+
+  std::vector<Stage> stages;
+  int planes = 0;
+  /// The whole step over its longest Euler step.
+  double gain = 1;
+};
+
+/// Forward Euler, Heun's method, or Spiteri and Ruuth's five stages of order 4.
+RungeKutta runge_kutta(int order);
+
+}  // namespace mirrorflow

@@ -1,0 +1,67 @@
+// One Runge–Kutta stage of the upwind transport, on one tile of cells. Plain arrays only.
+#pragma once
+
+#include <array>
+#include <limits>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "mesh/geometry.hpp"
+#include "mesh/plane.hpp"
+#include "transport/limiter.hpp"
+
+namespace mirrorflow {
+
+/// The largest tile: its velocities and stencils stay in the second-level cache.
+inline constexpr Index tile_size{504, 15};
+
+/// A rank's cells as tiles, column of tiles by column of tiles.
+std::vector<Block> make_tiles(const Index& cells);
+
+/// v at a tile's vertices, indexed from its first vertex. Order 4 reads one more on each side.
+using TileVelocity = std::array<ConstRows, dimensions>;
+
+/// out = keep · base + (1 − keep) · E, where E is the result of a forward Euler step.
+struct Blend {
+  double keep = 0;
+  ConstRows base;
+  Rows<double> out;
+};
+
+struct Stage {
+  double step = 0;   ///< of the forward Euler step
+  ConstRows masses;  ///< with their ghosts filled
+  Blend result;
+  Blend aside;  ///< a second result, if `out` is set (order 4 only)
+};
+
+class Transport {
+ public:
+  Transport(const Geometry& geometry, int order, Limiter limiter);
+
+  /// Returns the tile's *rate*: the largest outflow over capacity, times the most by which a face's
+  /// density can exceed its cell's. The result is non-negative if step · rate ≤ 1.
+  double advance(const Block& tile, const TileVelocity& velocity, const Stage& stage);
+
+  /// The ghost cells that a stage reads on each side.
+  static int halo(int order) { return order == 4 ? 4 : 2; }
+
+ private:
+  const Geometry& geometry_;
+  int order_;
+  Limiter limiter_;
+  Buffer scratch_;
+};
+
+/// The integrals over the mesh that need the cells themselves.
+struct CellSums {
+  double mass = 0;
+  double dissipation = 0;  ///< ∫ ρ vᵀH⁻¹v
+  double entropy = 0;      ///< −∫ ρ log ρ
+  double min_density = std::numeric_limits<double>::infinity();
+};
+
+void add_cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& velocity,
+                   ConstRows masses, CellSums& sums);
+
+}  // namespace mirrorflow
