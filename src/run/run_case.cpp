@@ -167,12 +167,6 @@ Case load_on_all(const std::filesystem::path& path, const std::vector<std::strin
   return problem;
 }
 
-void settle_box(Case& problem, const Job& job) {
-  if (problem.mesh.box) return;
-  (void)job;
-  throw InputError("mesh.lower and mesh.upper are needed");
-}
-
 RunOutcome run_case(Case problem, const Job& job, const RunHooks& hooks) {
   require_room(problem, job.ranks);
   for (const std::string& note : problem.notes) {

@@ -6,6 +6,7 @@
 
 #include "case/case.hpp"
 #include "mirrorflow/run.hpp"
+#include "run/box.hpp"
 #include "run/job.hpp"
 
 namespace mirrorflow {
@@ -15,9 +16,6 @@ class Solver;
 /// Reads a case on every rank. If any cannot, all throw.
 Case load_on_all(const std::filesystem::path& path, const std::vector<std::string>& overrides,
                  const CustomParts& parts, const Communicator& ranks);
-
-/// Chooses the box, and says so, if the case leaves it out.
-void settle_box(Case& problem, const Job& job);
 
 struct RunHooks {
   std::function<void(const Record&)> watch{};

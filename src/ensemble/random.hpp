@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/point.hpp"
+#include "model/data.hpp"
+
+namespace mirrorflow {
+
+/// What a random number is for.
+enum class Stream : std::uint64_t { start, example, partner, noise, matrix };
+
+/// Philox4x64-10. A draw is a function of its key and its counter alone, so it is the same on any
+/// rank, in any order.
+class Random {
+ public:
+  /// Problems of different sizes get independent draws from one seed.
+  Random(std::uint64_t seed, std::uint64_t size) : seed_(seed), size_(size) {}
+
+  /// For the counter (stream, first, second, 0).
+  Uniforms operator()(Stream stream, std::uint64_t first, std::uint64_t second) const;
+
+  /// Standard normal numbers for the particles from `first` on, at one step.
+  void fill_normal(std::uint64_t step, std::uint64_t first, Points& normals) const;
+
+ private:
+  std::uint64_t seed_;
+  std::uint64_t size_;
+};
+
+/// Point k of a Kronecker sequence, which fills the unit cube more evenly than random points do.
+Uniforms evenly_spread(std::uint64_t k);
+
+}  // namespace mirrorflow

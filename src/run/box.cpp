@@ -1,0 +1,111 @@
+#include "run/box.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ensemble/scout.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// The room on each side, as a fraction of the width, for the scout's errors and the scheme's own
+/// spreading.
+constexpr double margin = 0.08;
+
+bool admits(const Case& problem, const Point& corner) {
+  const Potential& potential = *problem.model.potential;
+  Point theta = corner;
+  Point omega = corner;
+  if (problem.mesh.coordinates == Coordinates::mirror) {
+    if (!potential.contains_mirror(omega)) return false;
+    potential.inverse_gradient_many(1, omega, theta);
+  } else {
+    if (!potential.contains(theta)) return false;
+    potential.gradient_many(1, theta, omega);
+  }
+  return std::isfinite(theta[0] + theta[1] + omega[0] + omega[1]) && potential.contains(theta) &&
+         potential.contains_mirror(omega) && std::isfinite(problem.model.energy.external(theta));
+}
+
+/// The domains are convex, so the corners stand for the whole box.
+bool admits(const Case& problem, const Region& box) {
+  return admits(problem, box.lower) && admits(problem, box.upper) &&
+         admits(problem, Point{box.lower[0], box.upper[1]}) &&
+         admits(problem, Point{box.upper[0], box.lower[1]});
+}
+
+/// The nearest short decimal that is at least `value` and less than `slack` above it.
+double rounded_up(double value, double slack) {
+  const double digits = std::floor(std::log10(slack));
+  const double power = std::pow(10.0, std::abs(digits));
+  return 0.0 + (digits < 0 ? std::ceil(value * power) / power : std::ceil(value / power) * power);
+}
+
+/// Moves one side out by `room`, or by less than half of the way to the domain's edge.
+void widen(const Case& problem, Region& box, int d, double sign, double room) {
+  const auto with_side = [&](double side) {
+    Region wider = box;
+    (sign > 0 ? wider.upper : wider.lower)[d] = sign * side;
+    return wider;
+  };
+  const double side = sign * (sign > 0 ? box.upper : box.lower)[d];
+  for (int halving = 0; halving < 40; ++halving, room /= 2) {
+    if (!admits(problem, with_side(side + 3 * room))) continue;
+    box = with_side(rounded_up(side + room, room / 2));
+    return;
+  }
+}
+
+Region box_around(const Case& problem, const Region& reach) {
+  if (!admits(problem, reach)) {
+    const bool mirror = problem.mesh.coordinates == Coordinates::mirror;
+    throw InputError(fmt::format(
+        "the mass reaches over [{:.3g}, {:.3g}] x [{:.3g}, {:.3g}] in {}, and that box does not "
+        "fit where the potential and the energy are defined. Set mesh.coordinates = \"{}\", or "
+        "give mesh.lower and mesh.upper",
+        reach.lower[0], reach.upper[0], reach.lower[1], reach.upper[1], mirror ? "omega" : "theta",
+        mirror ? "primal" : "mirror"));
+  }
+  Region box = reach;
+  for (int d = 0; d < dimensions; ++d) {
+    const double width = reach.upper[d] - reach.lower[d];
+    for (const double sign : {-1.0, 1.0}) widen(problem, box, d, sign, margin * width);
+    // A box that is nearly symmetric is made so, which puts cell edges on the potentials' kinks.
+    Region symmetric = box;
+    symmetric.upper[d] = std::max(box.upper[d], -box.lower[d]);
+    symmetric.lower[d] = -symmetric.upper[d];
+    if (std::abs(box.upper[d] + box.lower[d]) < width / 8 && admits(problem, symmetric)) {
+      box = symmetric;
+    }
+  }
+  return box;
+}
+
+}  // namespace
+
+void settle_box(Case& problem, const Job& job) {
+  if (problem.mesh.box) return;
+  if (problem.mesh.boundary == Boundary::periodic) {
+    throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
+  }
+  std::vector<Reach> found;
+  job.ranks.on_root([&] {
+    const Reach reach = scout(problem);
+    found.push_back({box_around(problem, reach.region), reach.time});
+  });
+  job.ranks.broadcast(found);
+  const Region& box = problem.mesh.box.emplace(found[0].region);
+  job.console.line(fmt::format(
+      "box       chosen to hold the mass up to t = {:.6g}: lower = [{}, {}], upper = [{}, {}]",
+      found[0].time, box.lower[0], box.lower[1], box.upper[0], box.upper[1]));
+  if (found[0].time < problem.time.end) {
+    job.console.warning(fmt::format(
+        "the mass was followed only to t = {:.6g} to choose the box, and was still spreading",
+        found[0].time));
+  }
+}
+
+}  // namespace mirrorflow
