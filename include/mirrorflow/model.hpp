@@ -76,6 +76,8 @@ class Loss {
   virtual double derivative(double label, double prediction) const = 0;
   /// Whether ℓ depends on the margin y·h, so that the labels must be −1 and +1.
   virtual bool margin() const { return false; }
+  /// Whether ℓ is ½(y − h)², whose steps need no pass over the data.
+  virtual bool squared() const { return false; }
 };
 
 /// A program's own parts, each under the `type` by which a case file names it.

@@ -4,7 +4,6 @@
 #include <span>
 #include <vector>
 
-#include "core/communicator.hpp"
 #include "field/skeleton.hpp"
 #include "mirrorflow/model.hpp"
 #include "model/data.hpp"
@@ -12,8 +11,9 @@
 
 namespace mirrorflow {
 
-/// A term of the energy that sees the density only through the moments ∫ σ(x, θ) dρ at a list of
-/// inputs x. Its first variation is then Σ c(x) σ(x, ·) over the same inputs.
+/// A term of the energy that sees the density only through the moments ∫ f dρ of some features f.
+/// Its first variation is then a sum of coefficients times the same features. A feature is the unit
+/// σ(x, ·) at one of a list of inputs, or a fixed mix of all of those.
 class Coupling {
  public:
   struct Response {
@@ -24,10 +24,16 @@ class Coupling {
   virtual ~Coupling() = default;
   virtual const Unit& unit() const = 0;
   virtual std::span<const double> inputs() const = 0;
+  /// Features × inputs, or empty if each input is a feature.
+  virtual std::span<const double> mix() const { return {}; }
   /// All ranks call it, with the same moments.
   virtual Response respond(std::span<const double> moments) = 0;
 
-  std::size_t size() const { return inputs().size() / unit().inputs(); }
+  /// The size of a change in the moments. For a risk it is the root mean square change in h.
+  virtual double norm(std::span<const double> change) const;
+
+  std::size_t input_count() const { return inputs().size() / unit().inputs(); }
+  std::size_t size() const { return mix().empty() ? input_count() : mix().size() / input_count(); }
 };
 
 /// The risk over some examples.
@@ -35,13 +41,13 @@ struct Risk {
   std::shared_ptr<const Unit> unit;
   std::shared_ptr<const Loss> loss;
   std::shared_ptr<const Samples> samples;
+
+  /// w ∂ℓ for the examples from `first` on, and their part of the risk.
+  Coupling::Response weigh(std::size_t first, std::span<const double> predictions) const;
 };
 
 /// The moments are the predictions at every example.
 std::unique_ptr<Coupling> exact_risk(Risk risk);
-
-/// The moments are the predictions at a skeleton's inputs. The ranks share the examples.
-std::unique_ptr<Coupling> compressed_risk(Risk risk, Skeleton skeleton, const Communicator& ranks);
 
 /// W(|x − θ|) as a unit, x being the other particle.
 std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy);

@@ -47,7 +47,7 @@ Field::Field(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bo
   for (Coupling* coupling : {plan_.risk.get(), plan_.interaction.get()}) {
     if (coupling == nullptr) continue;
     const auto table = [&](const Points& thetas, UnitTable::Kind kind, std::size_t bytes) {
-      return UnitTable(coupling->unit(), coupling->inputs(), thetas, kind, bytes);
+      return FeatureTable(*coupling, thetas, kind, bytes);
     };
     terms_.push_back({*coupling,
                       table(mass_thetas_, UnitTable::values, table_bytes),

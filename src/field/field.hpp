@@ -11,9 +11,9 @@
 #include "case/case.hpp"
 #include "core/phases.hpp"
 #include "field/convolution.hpp"
+#include "field/feature_table.hpp"
 #include "field/plan.hpp"
 #include "field/transfer.hpp"
-#include "field/unit_table.hpp"
 #include "transport/stage.hpp"
 
 namespace mirrorflow {
@@ -27,7 +27,7 @@ struct Moments {
   double covariance = 0;
 };
 
-/// Predictions at the field's own inputs, as a function of time.
+/// The moments of the risk's features, which fix the predictions, as a function of time.
 using PredictionPath = std::function<std::vector<double>(double time)>;
 
 /// Density in, velocity out: spread the masses to the nodes, update there, and interpolate.
@@ -62,6 +62,8 @@ class Field {
 
   /// The predictions from which the last update computed the risk.
   const std::vector<double>& predictions() const { return terms_.front().moments; }
+  /// The root mean square over the data of a change in them.
+  double prediction_norm(std::span<const double> change) const { return plan_.risk->norm(change); }
   /// From now on the velocity follows these predictions and not the density's own.
   void follow(PredictionPath path) { path_ = std::move(path); }
 
@@ -71,8 +73,8 @@ class Field {
  private:
   struct Term {
     Coupling& coupling;
-    UnitTable values;
-    UnitTable slopes;
+    FeatureTable values;
+    FeatureTable slopes;
     std::vector<double> moments;
     Coupling::Response response;
   };

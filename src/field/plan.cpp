@@ -3,65 +3,19 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <optional>
 
 #include "field/breaks.hpp"
 #include "field/convolution.hpp"
-#include "field/trials.hpp"
+#include "field/risk_plan.hpp"
 #include "field/unit_table.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// What every choice is measured with.
-struct Bench {
-  const Mesh& mesh;
-  Trials trials;
-  Points checks;  ///< where errors are measured; no approximation is fitted at them
-  double tolerance;
-
-  std::vector<double> slopes(Coupling& coupling) const {
-    return trial_slopes(coupling, trials.coefficients(coupling), checks);
-  }
-};
-
-Risk risk_of(const Model& model, int order) {
-  return {model.unit, model.loss, std::make_shared<const Samples>(model.data->quadrature(order))};
-}
-
-/// The lowest order whose velocity is within the tolerance of the next one's, or the order that the
-/// case fixes. Returns the error.
-double choose_quadrature(Case& problem, const Bench& bench) {
-  const Model& model = problem.model;
-  if (model.data->finite()) return 0;
-  // Without a skeleton every point costs a pass over the mesh, and kinks gain little from more.
-  const std::size_t most_points = model.unit->smooth() ? 16384 : 1024;
-  const auto next = [](int order) { return order + 2 * std::max(1, order / 8); };
-  int order = problem.field.quadrature.value_or(4);
-  std::vector<double> slopes = bench.slopes(*exact_risk(risk_of(model, order)));
-  for (;; order = next(order)) {
-    const Risk finer = risk_of(model, next(order));
-    std::vector<double> finer_slopes = bench.slopes(*exact_risk(finer));
-    const double error = bench.mesh.ranks().max(relative_error(slopes, finer_slopes));
-    if (problem.field.quadrature || error <= bench.tolerance ||
-        finer.samples->size() > most_points || next(order) > 160) {
-      problem.field.quadrature = order;
-      return error;
-    }
-    slopes = std::move(finer_slopes);
-  }
-}
-
-struct Compressed {
-  std::unique_ptr<Coupling> coupling;
-  double error;
-};
-
-/// Grows a skeleton until the coupling made from it gives the exact slopes to the tolerance.
-std::optional<Compressed> compress(SkeletonSearch search, const std::vector<double>& exact,
-                                   const Bench& bench,
-                                   const std::function<std::unique_ptr<Coupling>(Skeleton)>& make) {
+/// Grows a skeleton until the interaction made from it gives the exact slopes to the tolerance.
+bool compress(SkeletonSearch search, const std::shared_ptr<const Unit>& kernel,
+              const std::vector<double>& exact, const Bench& bench, FieldPlan& plan) {
   const Communicator& ranks = bench.mesh.ranks();
   const double wanted = bench.tolerance / 3;
   double threshold = bench.tolerance / 30;
@@ -69,44 +23,16 @@ std::optional<Compressed> compress(SkeletonSearch search, const std::vector<doub
     Skeleton skeleton = search.skeleton();
     ranks.broadcast(skeleton.inputs);
     ranks.broadcast(skeleton.thetas.coordinates);
-    std::unique_ptr<Coupling> coupling = make(std::move(skeleton));
-    const double error = ranks.max(relative_error(bench.slopes(*coupling), exact));
-    if (error <= wanted) return Compressed{std::move(coupling), error};
+    plan.interaction = compressed_interaction(kernel, skeleton);
+    const double error = ranks.max(relative_error(bench.slopes(*plan.interaction), exact));
+    if (error <= wanted) {
+      plan.report.error += error;
+      return true;
+    }
     if (threshold <= 1e-14) break;
     threshold /= error > 30 * wanted ? 30 : 4;
   }
-  return std::nullopt;
-}
-
-void plan_risk(Case& problem, const Bench& bench, bool interpolate, FieldPlan& plan) {
-  FieldReport& report = plan.report;
-  report.quadrature_error = choose_quadrature(problem, bench);
-  if (report.quadrature_error > bench.tolerance) {
-    report.warnings.push_back(fmt::format(
-        "the data's quadrature of order {} leaves a relative error of about {:.1e} in the "
-        "velocity, "
-        "above field.tolerance = {:g}. It is largest far from the origin: shrink the box, or raise "
-        "field.quadrature",
-        *problem.field.quadrature, report.quadrature_error, bench.tolerance));
-  }
-  const Risk risk = risk_of(problem.model, problem.field.quadrature.value_or(1));
-  report.examples = risk.samples->size();
-  plan.risk = exact_risk(risk);
-  constexpr std::size_t fewest_worth_compressing = 64;
-  if (!interpolate || report.examples < fewest_worth_compressing) return;
-
-  const std::size_t probes = report.examples <= 1024 ? 2048 : 6144;
-  auto compressed =
-      compress(SkeletonSearch(*risk.unit, representatives(*risk.samples, probes),
-                              spread_points(bench.mesh.chart(), probes, 1),
-                              std::min(report.examples / 2, probes / 3)),
-               bench.slopes(*plan.risk), bench, [&](Skeleton skeleton) {
-                 return compressed_risk(risk, std::move(skeleton), bench.mesh.ranks());
-               });
-  if (!compressed) return;
-  plan.risk = std::move(compressed->coupling);
-  report.skeleton = plan.risk->size();
-  report.error = compressed->error;
+  return false;
 }
 
 void plan_interaction(const Case& problem, const Bench& bench, FieldPlan& plan) {
@@ -130,27 +56,20 @@ void plan_interaction(const Case& problem, const Bench& bench, FieldPlan& plan) 
   constexpr std::size_t count = 2048;
   constexpr std::size_t highest_rank = 400;
   const std::vector<double> sources = as_inputs(bench.trials.thetas);
-  auto compressed = compress(
-      SkeletonSearch(*kernel,
-                     {dimensions, as_inputs(spread_points(chart, count, 2)),
-                      std::vector(count, 0.0), std::vector(count, 1.0)},
-                     spread_points(chart, count, 1), highest_rank),
-      UnitTable(*kernel, sources, bench.checks, UnitTable::slopes)
-          .combine(bench.trials.weights, Trials::count),
-      bench, [&](const Skeleton& skeleton) { return compressed_interaction(kernel, skeleton); });
-  if (!compressed) {
-    throw InputError(
-        fmt::format("energy.interaction = \"{}\" cannot be resolved on this mesh. Its cells differ "
-                    "in theta, so "
-                    "the kernel is interpolated, and {} terms do not reach field.tolerance = {:g}: "
-                    "W is singular "
-                    "at r = 0, or narrow beside the box. Use a primal mesh without grading, where "
-                    "the FFT takes "
-                    "any integrable kernel",
-                    problem.model.energy.interaction->text(), highest_rank, bench.tolerance));
+  const Samples candidates{dimensions, as_inputs(spread_points(chart, count, 2)),
+                           std::vector(count, 0.0), std::vector(count, 1.0)};
+  const std::vector<double> exact = UnitTable(*kernel, sources, bench.checks, UnitTable::slopes)
+                                        .combine(bench.trials.weights, Trials::count);
+  if (compress(SkeletonSearch(*kernel, candidates, spread_points(chart, count, 1), highest_rank),
+               kernel, exact, bench, plan)) {
+    return;
   }
-  plan.interaction = std::move(compressed->coupling);
-  plan.report.error += compressed->error;
+  throw InputError(fmt::format(
+      "energy.interaction = \"{}\" cannot be resolved on this mesh. Its cells differ in theta, so "
+      "the kernel is interpolated, and {} terms do not reach field.tolerance = {:g}: W is singular "
+      "at r = 0, or narrow beside the box. Use a primal mesh without grading, where the FFT takes "
+      "any integrable kernel",
+      problem.model.energy.interaction->text(), highest_rank, bench.tolerance));
 }
 
 /// Everything that is read off the nodes: each coupling's trial velocities, the external force,
@@ -215,7 +134,7 @@ FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses) {
 
   const ScaledFunctions functions =
       interpolate ? interpolated_functions(model.energy, bench, plan) : nullptr;
-  bool all_exact = report.skeleton == 0;
+  bool all_exact = report.modes == 0;
   for (int d = 0; d < dimensions; ++d) {
     MeasuredBreaks found = interpolate
                                ? choose_breaks(mesh.chart(), d, functions, bench.tolerance / 3)

@@ -21,7 +21,7 @@ struct FieldReport {
   double error = 0;  ///< against the direct sum on the same quadrature
   double quadrature_error = 0;
   std::size_t examples = 0;
-  std::size_t skeleton = 0;  ///< the inputs that stand for the examples; 0 if all are summed
+  std::size_t modes = 0;  ///< the functions of x that stand for the examples; 0 if all are summed
   Index nodes{};
   std::vector<std::string> warnings;
 };
@@ -39,7 +39,7 @@ double default_tolerance(int order);
 /// The gradient of the external potential, one coordinate after the other.
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas);
 
-/// Chooses the quadrature, the skeletons and the nodes for the given start, the same on every rank,
+/// Chooses the quadrature, the modes and the nodes for the given start, the same on every rank,
 /// and writes the tolerance and the quadrature's order into the case.
 FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses);
 

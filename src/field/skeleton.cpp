@@ -1,5 +1,6 @@
 #include "field/skeleton.hpp"
 
+#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -40,6 +41,27 @@ Samples binned(const Samples& samples, std::span<const double> lower, std::span<
 }
 
 }  // namespace
+
+struct SkeletonCore::Factors : Eigen::PartialPivLU<Eigen::MatrixXd> {
+  using PartialPivLU::PartialPivLU;
+};
+
+SkeletonCore::SkeletonCore(const Unit& unit, const Skeleton& skeleton) {
+  const std::size_t rank = skeleton.thetas.size();
+  Eigen::MatrixXd transposed(rank, rank);
+  for (std::size_t s = 0; s < rank; ++s) {
+    unit.evaluate_many(std::span(skeleton.inputs).subspan(s * unit.inputs(), unit.inputs()), rank,
+                       skeleton.thetas.coordinates, {transposed.data() + s * rank, rank}, {});
+  }
+  factors_ = std::make_shared<Factors>(transposed);
+}
+
+std::vector<double> SkeletonCore::solve_transposed(std::span<const double> vectors) const {
+  const Eigen::Index rank = factors_->rows();
+  const Eigen::MatrixXd solved = factors_->solve(Eigen::Map<const Eigen::MatrixXd>(
+      vectors.data(), rank, static_cast<Eigen::Index>(vectors.size()) / rank));
+  return {solved.data(), solved.data() + solved.size()};
+}
 
 Samples representatives(const Samples& samples, std::size_t most) {
   if (samples.size() <= most) return samples;

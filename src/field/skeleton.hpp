@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,20 @@ namespace mirrorflow {
 struct Skeleton {
   std::vector<double> inputs;  ///< X, one after the other
   Points thetas;               ///< Θ
+};
+
+/// The matrix A = σ(X, Θ) of a skeleton. It is badly conditioned, but elimination is backward
+/// stable, and the large errors lie in combinations of units that cancel.
+class SkeletonCore {
+ public:
+  SkeletonCore(const Unit& unit, const Skeleton& skeleton);
+
+  /// A⁻ᵀ times each of some vectors, which follow each other.
+  std::vector<double> solve_transposed(std::span<const double> vectors) const;
+
+ private:
+  struct Factors;
+  std::shared_ptr<const Factors> factors_;
 };
 
 /// At most about `most` of the examples, spread over the region that all of them cover. Each has

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "field/unit_table.hpp"
+#include "field/feature_table.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -72,9 +72,20 @@ Trials::Trials(const Mesh& mesh, const Plane& masses) {
   for (std::size_t k = 1; k < count; ++k) weights[(k + 1) * places.size() - count + k] = 1;
 }
 
+Trials::Trials(const Chart& chart) : weights(count * count) {
+  constexpr std::array<Point, count> places{{{0.98, 0.9}, {0.12, 0.97}, {0.03, 0.3}, {0.6, 0.05}}};
+  Points points(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    for (int d = 0; d < dimensions; ++d)
+      points.axis(d)[k] = std::lerp(chart.axis(d).lower(), chart.axis(d).upper(), places[k][d]);
+    weights[k * count + k] = 1;
+  }
+  thetas = chart.theta(points);
+}
+
 std::vector<double> Trials::coefficients(Coupling& coupling) const {
   const std::vector<double> moments =
-      UnitTable(coupling.unit(), coupling.inputs(), thetas, UnitTable::values).integrate(weights);
+      FeatureTable(coupling, thetas, UnitTable::values).integrate(weights);
   std::vector<double> all;
   for (std::size_t k = 0; k < count; ++k) {
     const auto response =
@@ -86,8 +97,7 @@ std::vector<double> Trials::coefficients(Coupling& coupling) const {
 
 std::vector<double> trial_slopes(const Coupling& coupling, std::span<const double> coefficients,
                                  const Points& thetas) {
-  return UnitTable(coupling.unit(), coupling.inputs(), thetas, UnitTable::slopes)
-      .combine(coefficients, Trials::count);
+  return FeatureTable(coupling, thetas, UnitTable::slopes).combine(coefficients, Trials::count);
 }
 
 std::vector<double> scales_of(std::span<const double> fields, std::size_t sets) {
@@ -109,6 +119,42 @@ double relative_error(std::span<const double> approximate, std::span<const doubl
         std::abs(approximate[k] - exact[k]) / scales[k / (exact.size() / Trials::count)];
     if (std::isnan(error)) return std::numeric_limits<double>::infinity();
     worst = std::max(worst, error);
+  }
+  return worst;
+}
+
+Whereabouts::Whereabouts(const Chart& chart, const Trials& trials) {
+  // The binomial weights have a deviation of 0.35 of the box's half width.
+  constexpr std::array<double, 9> bell{1, 8, 28, 56, 70, 56, 28, 8, 1};
+  std::array<std::vector<double>, dimensions> along;
+  for (int d = 0; d < dimensions; ++d) {
+    for (std::size_t k = 0; k < bell.size(); ++k)
+      along[d].push_back(std::lerp(chart.axis(d).lower(), chart.axis(d).upper(), k / 8.0));
+  }
+  const Points grid = chart.theta(tensor_points(along[0], along[1]));
+  thetas = Points(grid.size() + trials.thetas.size());
+  for (std::size_t k = 0; k < thetas.size(); ++k) {
+    const bool in_bell = k < grid.size();
+    thetas.set(k, in_bell ? grid[k] : trials.thetas[k - grid.size()]);
+    weights.push_back(in_bell ? bell[k % bell.size()] * bell[k / bell.size()] / (2 * 256 * 256)
+                              : trials.weights[k - grid.size()] / 2);
+  }
+}
+
+double Whereabouts::error(std::span<const double> approximate,
+                          std::span<const double> exact) const {
+  const std::vector<double> scales = scales_of(exact, Trials::count);
+  const std::size_t size = thetas.size();
+  double worst = 0;
+  for (std::size_t trial = 0; trial < Trials::count; ++trial) {
+    double mean = 0;
+    for (std::size_t k = 0; k < size; ++k) {
+      const std::size_t at = dimensions * trial * size + k;
+      mean += weights[k] *
+              std::hypot(approximate[at] - exact[at], approximate[at + size] - exact[at + size]);
+    }
+    if (std::isnan(mean)) return std::numeric_limits<double>::infinity();
+    worst = std::max(worst, mean / scales[trial]);
   }
   return worst;
 }

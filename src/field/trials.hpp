@@ -16,6 +16,8 @@ struct Trials {
   static constexpr std::size_t count = 4;
 
   Trials(const Mesh& mesh, const Plane& masses);
+  /// Single units near the sides of the box, where the predictions are roughest of all.
+  explicit Trials(const Chart& chart);
 
   /// The coefficients with which a coupling responds to each ensemble, one set after the other.
   std::vector<double> coefficients(Coupling& coupling) const;
@@ -34,6 +36,31 @@ std::vector<double> scales_of(std::span<const double> fields, std::size_t sets);
 
 /// The largest difference over the trials, each relative to its own scale. NaN gives infinity.
 double relative_error(std::span<const double> approximate, std::span<const double> exact);
+
+/// Points that stand for where a run's mass is, with weights that add up to 1.
+struct Whereabouts {
+  /// Half of the weight follows the first trial, and half is a bell over the box, which a user
+  /// draws around the places that the mass will reach.
+  Whereabouts(const Chart& chart, const Trials& trials);
+
+  /// The weighted mean of the difference, relative to the largest speed, for the worst trial.
+  double error(std::span<const double> approximate, std::span<const double> exact) const;
+
+  Points thetas;
+  std::vector<double> weights;
+};
+
+/// What every choice is measured with.
+struct Bench {
+  const Mesh& mesh;
+  Trials trials;
+  Points checks;  ///< where errors are measured; no approximation is fitted at them
+  double tolerance;
+
+  std::vector<double> slopes(Coupling& coupling) const {
+    return trial_slopes(coupling, trials.coefficients(coupling), checks);
+  }
+};
 
 /// The θ of well spread points in the box, crowded toward its sides as interpolation needs, with
 /// the corners among them. Each `series` gives other points.

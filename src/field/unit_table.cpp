@@ -60,6 +60,20 @@ std::vector<double> UnitTable::integrate(std::span<const double> weights) {
   return sums;
 }
 
+Buffer UnitTable::mixed(std::span<const double> mix) {
+  const auto inputs = static_cast<std::ptrdiff_t>(input_count());
+  const int features = static_cast<int>(mix.size() / inputs);
+  const auto size = static_cast<std::ptrdiff_t>(thetas_.size());
+  Buffer table(features * components_ * size);
+  for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
+    for (int d = 0; d < components_; ++d) {
+      multiply(features, n, m, {&mix[input], inputs}, rows.from(0, d * n),
+               {table.data() + d * size + first, components_ * size}, Write::add);
+    }
+  });
+  return table;
+}
+
 std::vector<double> UnitTable::combine(std::span<const double> coefficients, std::size_t sets) {
   std::vector<double> sums(sets * components_ * thetas_.size());
   for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {

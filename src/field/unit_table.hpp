@@ -31,6 +31,9 @@ class UnitTable {
   /// Several sets of coefficients may follow each other.
   std::vector<double> combine(std::span<const double> coefficients, std::size_t sets = 1);
 
+  /// A matrix of features × inputs times the table, as features × components × θ.
+  Buffer mixed(std::span<const double> mix);
+
  private:
   /// Calls visit(first input, inputs, first θ, θs, rows) for each block of the matrix.
   template <class Visit>

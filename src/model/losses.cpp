@@ -10,6 +10,7 @@ namespace {
 struct Squared final : Loss {
   double value(double y, double h) const override { return (y - h) * (y - h) / 2; }
   double derivative(double y, double h) const override { return h - y; }
+  bool squared() const override { return true; }
 };
 
 struct Logistic final : Loss {

@@ -36,7 +36,7 @@ std::string field_text(const FieldReport& report) {
   }
   if (report.examples == 0) return text;
   text += fmt::format("\ndata      {} points", report.examples);
-  if (report.skeleton > 0) text += fmt::format(", interpolated from {}", report.skeleton);
+  if (report.modes > 0) text += fmt::format(" as {} modes", report.modes);
   if (report.quadrature_error > 0)
     text += fmt::format(", quadrature error {:.1e}", report.quadrature_error);
   return text;
@@ -115,7 +115,7 @@ Json solver_details(Solver& solver, double setup_seconds, const Traffic& traffic
                  {"error", field.error},
                  {"quadrature_error", field.quadrature_error},
                  {"examples", field.examples},
-                 {"skeleton", field.skeleton},
+                 {"modes", field.modes},
                  {"nodes", field.nodes}}},
                {"busiest_rank",
                 {{"cells", most(mesh.block().size())},

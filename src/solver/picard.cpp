@@ -49,10 +49,9 @@ bool iterate_paths(Solver& solver, const std::function<bool(double)>& after_swee
     for (;; solver.step()) {
       next.times.push_back(solver.clock().time);
       next.predictions.push_back(solver.field().predictions());
-      const std::vector<double> assumed = path(next.times.back());
-      for (std::size_t q = 0; q < assumed.size(); ++q) {
-        residual = std::max(residual, std::abs(next.predictions.back()[q] - assumed[q]));
-      }
+      std::vector<double> change = path(next.times.back());
+      for (std::size_t q = 0; q < change.size(); ++q) change[q] -= next.predictions.back()[q];
+      residual = std::max(residual, solver.field().prediction_norm(change));
       if (solver.finished()) break;
     }
     path = std::move(next);

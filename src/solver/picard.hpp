@@ -10,7 +10,8 @@ namespace mirrorflow {
 /// The fixed-point iteration in path space. Each sweep transports the start under the velocity of
 /// the last sweep's predictions h(t), and records the predictions that result.
 ///
-/// `after_sweep` gets each residual, the largest change in h(t), and returns whether to go on.
+/// `after_sweep` gets each residual, the largest over time of the root mean square change in
+/// h, and returns whether to go on.
 /// Once the path has converged, the solver is left at time zero, following it, and the result is
 /// true. Throws RunError if the sweeps run out.
 bool iterate_paths(Solver& solver, const std::function<bool(double residual)>& after_sweep);

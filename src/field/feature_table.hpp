@@ -1,0 +1,31 @@
+#pragma once
+
+#include "field/coupling.hpp"
+#include "field/unit_table.hpp"
+
+namespace mirrorflow {
+
+/// A coupling's features, or their gradients, at a list of θ. It does for features what a
+/// `UnitTable` does for inputs, and holds the mixed features themselves if they fit in the budget.
+class FeatureTable {
+ public:
+  /// The coupling must outlive the table.
+  FeatureTable(const Coupling& coupling, const Points& thetas, UnitTable::Kind kind,
+               std::size_t budget_bytes = 0);
+
+  /// The multiply-adds of one product.
+  std::size_t entries() const { return stored_ ? mixed_.size() : units_.entries(); }
+
+  std::vector<double> integrate(std::span<const double> weights);
+  std::vector<double> combine(std::span<const double> coefficients, std::size_t sets = 1);
+
+ private:
+  std::span<const double> mix_;
+  int features_;
+  int width_;  // of a feature's row
+  bool stored_;
+  UnitTable units_;
+  Buffer mixed_;
+};
+
+}  // namespace mirrorflow
