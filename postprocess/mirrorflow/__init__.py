@@ -1,0 +1,20 @@
+"""Runs the mirrorflow solver, and reads and draws its results."""
+
+from mirrorflow._errors import ResultError, SolverError
+from mirrorflow._frames import DensityFrame, ParticleFrame, PredictionFrame, Series
+from mirrorflow._plot import plot
+from mirrorflow._result import Result, load
+from mirrorflow._solver import run
+
+__all__ = [
+    "DensityFrame",
+    "ParticleFrame",
+    "PredictionFrame",
+    "Result",
+    "ResultError",
+    "Series",
+    "SolverError",
+    "load",
+    "plot",
+    "run",
+]

@@ -1,0 +1,1 @@
+"""The figures that `plot` and mirrorflow-plot draw."""

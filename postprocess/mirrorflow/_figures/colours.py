@@ -1,0 +1,28 @@
+"""A colour scale that several panels share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+
+
+@dataclass(frozen=True)
+class Colours:
+    norm: Normalize
+    cmap: str
+    label: str
+
+
+def add_bar(panels: Sequence[Axes], colours: Colours | None) -> None:
+    if colours is not None:
+        rows = len({axes.get_position(original=True).y0 for axes in panels})
+        panels[0].figure.colorbar(
+            ScalarMappable(colours.norm, colours.cmap),
+            ax=list(panels),
+            label=colours.label,
+            shrink=0.85,
+            aspect=20 * rows,
+            pad=0.05 * rows / len(panels),
+        )

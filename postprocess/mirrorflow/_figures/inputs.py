@@ -1,0 +1,120 @@
+"""Panels over the inputs x: the data, the ensemble's prediction and its decision boundary."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+from scipy.spatial import ConvexHull
+
+from mirrorflow._figures.colours import Colours
+from mirrorflow._figures.labels import data_names
+from mirrorflow._frames import PredictionFrame
+from mirrorflow._result import Result
+
+PREDICTION = "prediction $h(x)$"
+CLASS_COLOURS = ("#2143a6", "#b2182b")
+
+
+def _classes(result: Result) -> list[float]:
+    """The two labels of a classification, lower first, and none for a regression."""
+    labels = sorted(result.examples["label"].unique())
+    return labels if len(labels) == 2 else []
+
+
+def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> bool:
+    middle = float(np.mean(classes))
+    # An ensemble that predicts nothing but rounding errors has no boundary.
+    noise = 1e-9 * (classes[1] - classes[0])
+    if not frame.values.min() + noise < middle < frame.values.max() - noise:
+        return False
+    axes.contour(
+        *frame.axes, frame.values.T, [middle], colors="black", linewidths=0.9, linestyles="solid"
+    )
+    return True
+
+
+def _draw_classes(axes: Axes, result: Result, classes: list[float], alpha: float) -> None:
+    for label, colour in zip(classes, CLASS_COLOURS, strict=True):
+        rows = result.examples[result.examples["label"] == label]
+        axes.scatter(rows["x_1"], rows["x_2"], s=3, color=colour, alpha=alpha, linewidths=0)
+
+
+def _label_axes(axes: Axes, result: Result) -> None:
+    inputs, label = data_names(result)
+    axes.set(xlabel=inputs[0], ylabel=inputs[1] if len(inputs) == 2 else label)
+    axes.set_box_aspect(1)
+    if len(inputs) == 2 and result.case["data"]["type"] != "csv":
+        width, height = np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())
+        axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
+
+
+def prediction_colours(results: list[Result]) -> Colours | None:
+    """One scale for all times, centred on the decision boundary. One input needs none."""
+    results = [result for result in results if "x_2" in result.examples]
+    if not results:
+        return None
+    values = np.concatenate([r.predictions[k].values.ravel() for r in results for k in (0, -1)])
+    if classes := _classes(results[0]):
+        middle = float(np.mean(classes))
+        reach = max(float(np.abs(values - middle).max()), 1e-6 * (classes[1] - classes[0]))
+        return Colours(Normalize(middle - reach, middle + reach), "coolwarm", PREDICTION)
+    values = np.concatenate([values, *(result.examples["label"] for result in results)])
+    return Colours(Normalize(values.min(), values.max()), "viridis", PREDICTION)
+
+
+def draw_prediction(
+    axes: Axes, result: Result, frame: PredictionFrame, colours: Colours | None
+) -> None:
+    examples = result.examples
+    if colours is None or len(frame.axes) == 1:
+        axes.scatter(examples["x_1"], examples["label"], s=5, color="0.65", lw=0, label="data")
+        axes.plot(frame.axes[0], frame.values, color=CLASS_COLOURS[1], label="$h(x)$")
+        axes.legend(frameon=False)
+    else:
+        norm, cmap = colours.norm, colours.cmap
+        axes.pcolormesh(
+            *frame.axes, frame.values.T, norm=norm, cmap=cmap, shading="gouraud", rasterized=True
+        )
+        if classes := _classes(result):
+            _draw_boundary(axes, frame, classes)
+            _draw_classes(axes, result, classes, alpha=0.7)
+        else:
+            x, y, labels = (examples[name][:300] for name in ("x_1", "x_2", "label"))
+            axes.scatter(x, y, 9, labels, norm=norm, cmap=cmap, edgecolors="white", linewidths=0.3)
+    _label_axes(axes, result)
+
+
+def _draw_centres(axes: Axes, result: Result, label: float, colour: str) -> None:
+    """The centres of a class's components, and the polygon that they span."""
+    components = result.case["data"].get("components", [])
+    centres = np.array([part["mean"] for part in components if part["label"] == label])
+    if len(centres) > 2:
+        outline = centres[ConvexHull(centres, qhull_options="QJ").vertices]
+        axes.fill(*outline.T, fill=False, edgecolor=colour, linewidth=0.8, linestyle="--")
+    if len(centres) > 0:
+        axes.scatter(centres[:, 0], centres[:, 1], s=70, color=colour, edgecolors="white", zorder=3)
+
+
+def draw_data(axes: Axes, result: Result) -> None:
+    examples = result.examples
+    classes = _classes(result)
+    if "x_2" not in examples:
+        axes.scatter(examples["x_1"], examples["label"], s=8, linewidths=0)
+    elif not classes:
+        dots = axes.scatter(examples["x_1"], examples["x_2"], 8, examples["label"], linewidths=0)
+        axes.figure.colorbar(dots, ax=axes, label=data_names(result)[1], shrink=0.85)
+    else:
+        _draw_classes(axes, result, classes, alpha=0.35)
+        keys: list[Line2D] = []
+        for label, colour in zip(classes, CLASS_COLOURS, strict=True):
+            _draw_centres(axes, result, label, colour)
+            keys.insert(
+                0, Line2D([], [], color=colour, marker="o", ls="", label=f"$y = {label:g}$")
+            )
+        if result.predictions and _draw_boundary(axes, last := result.predictions[-1], classes):
+            name = f"boundary at $t$ = {last.time:g}"
+            keys.append(Line2D([], [], color="black", linewidth=0.9, label=name))
+        axes.legend(
+            handles=keys, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
+        )
+    _label_axes(axes, result)
