@@ -22,6 +22,7 @@ using Words = std::vector<std::string>;
 std::vector<Command> commands() {
   return {
       run_command(),
+      converge_command(),
       list_command(),
   };
 }

@@ -1,0 +1,177 @@
+#include "study/converge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "case/limits.hpp"
+#include "io/case_file.hpp"
+#include "mesh/integrate.hpp"
+#include "run/run_case.hpp"
+#include "solver/footprint.hpp"
+#include "solver/solver.hpp"
+#include "study/convergence_table.hpp"
+#include "study/exact.hpp"
+
+namespace mirrorflow {
+namespace {
+
+constexpr const char* table_name = "convergence.csv";
+
+Case refined(Case problem, bool in_time, int amount) {
+  if (in_time) {
+    problem.scheme.cfl /= amount;
+    if (problem.time.max_step) *problem.time.max_step /= amount;
+    return problem;
+  }
+  const Index cells = problem.mesh.cells;
+  const double other = std::round(1.0 * amount * cells[1] / cells[0]);
+  if (std::min<double>(amount, other) < limits::fewest_cells ||
+      std::max<double>(amount, other) > limits::cells_a_side) {
+    throw InputError(fmt::format("--cells {} gives {} x {} cells, and a side must have {} to {}",
+                                 amount, amount, other, limits::fewest_cells,
+                                 limits::cells_a_side));
+  }
+  problem.mesh.cells = {amount, static_cast<int>(other)};
+  return problem;
+}
+
+class Study {
+ public:
+  Study(Case problem, const Refinement& refinement, const Job& job)
+      : problem_(std::move(problem)),
+        job_(job),
+        in_time_(!refinement.substeps.empty()),
+        amounts_(in_time_ ? refinement.substeps : refinement.cells),
+        successive_(refinement.successive || in_time_) {
+    for (const int amount : amounts_) require_room(refined(problem_, in_time_, amount), job.ranks);
+    const Model& model = problem_.model;
+    table_.in_time = in_time_;
+    table_.design_order = std::min(problem_.scheme.order, model.energy.temperature > 0 ? 2 : 4);
+    table_.has_risk = model.data != nullptr;
+    table_.has_energy =
+        model.energy.has_external() || model.energy.interaction || model.energy.temperature > 0;
+  }
+
+  bool operator()() {
+    OutputFolder folder(job_.output, job_.existing, job_.ranks);
+    const bool resumed = job_.existing == Existing::resume && read_summary(folder, "converge");
+    for (const std::string& note : problem_.notes) job_.console.line("note      " + note);
+    settle_box(problem_, job_);
+    if (!successive_) exact_ = exact_solution(problem_, job_.ranks);
+    if (exact_) {
+      table_.exact_name = exact_->name;
+      table_.exact_risk = exact_->risk;
+    }
+    if (!resumed) {
+      check_first_level();
+      folder.start_afresh({summary_name, table_name, "case.toml"});
+      write_summary(folder, "converge", "running", Json::object());
+    }
+    for (const int amount : amounts_) {
+      if (!run_level(folder, amount)) {
+        save(folder, "stopped");
+        return false;
+      }
+      save(folder, "running");
+    }
+    job_.console.line('\n' + table_.text());
+    for (const std::string& notice : table_.notices()) job_.console.warning(notice);
+    save(folder, "finished");
+    return true;
+  }
+
+ private:
+  /// What only a mesh can show must show before earlier results are removed.
+  void check_first_level() const {
+    const Solver solver(refined(problem_, in_time_, amounts_[0]), job_.ranks);
+    if (exact_) exact_masses(solver.mesh());
+  }
+
+  Plane exact_masses(const Mesh& mesh) const {
+    Plane masses;
+    job_.ranks.agree([&] { masses = exact_.value().masses(mesh); });
+    const double total = normalise(mesh, masses);
+    if (!std::isnormal(total) || total < 0) {
+      throw InputError(fmt::format(
+          "at the end time {} has no finite, positive mass on the mesh: correct it, move the box, "
+          "or measure between levels with --successive",
+          table_.exact_name));
+    }
+    return masses;
+  }
+
+  bool run_level(OutputFolder& folder, int amount) {
+    const std::string name = fmt::format("{}-{}", in_time_ ? "substeps" : "cells", amount);
+    job_.console.line("level     " + name);
+    folder.claim({name + '/'});
+    Level level{name};
+    const RunOutcome outcome =
+        run_case(refined(problem_, in_time_, amount), job_.member(name),
+                 {.at_end = [&](Solver& solver) { measure(solver, level); }, .brief = true});
+    for (const std::string& text : outcome.warnings) warnings_.push_back(name + ": " + text);
+    if (!outcome.finished) return false;
+    level.seconds = outcome.solve_seconds;
+    table_.levels.push_back(level);
+    return true;
+  }
+
+  void measure(Solver& solver, Level& level) {
+    const Mesh& mesh = solver.mesh();
+    const Record& record = solver.record();
+    level.cells = mesh.partition().cells();
+    level.steps = record.step;
+    level.step_size = record.time / static_cast<double>(std::max(record.step, 1L));
+    level.spacing = in_time_ ? level.step_size : 1.0 / level.cells[0];
+    level.risk = record.risk;
+    level.energy = record.energy;
+    if (exact_) {
+      level.error = distance(mesh, solver.masses(), exact_masses(mesh));
+    } else {
+      if (mesh_) level.error = distance(*mesh_, masses_, restricted(mesh, solver.masses(), *mesh_));
+      mesh_ = mesh;
+      masses_ = mesh.make_plane();
+      for_each(mesh.cells(), [&](int i, int j) { masses_(i, j) = solver.masses()(i, j); });
+    }
+
+    // What the first level chose holds for all, so that they solve the same equation.
+    problem_.field = solver.problem().field;
+    problem_.scheme.drift = solver.problem().scheme.drift;
+    const FieldReport& field = solver.field().report();
+    const double size = std::max(std::abs(record.risk), std::abs(record.energy));
+    table_.floor = std::max(table_.floor, (field.error + field.quadrature_error + 1e-13) * size);
+  }
+
+  void save(OutputFolder& folder, std::string_view status) const {
+    Json details = Json::object();
+    std::vector<std::string> warnings = warnings_;
+    if (!table_.levels.empty()) {
+      folder.write(table_name, table_.csv());
+      folder.write("case.toml", to_toml(problem_));
+      details = table_.details();
+      for (const std::string& notice : table_.notices()) warnings.push_back(notice);
+    }
+    details["warnings"] = warnings;
+    write_summary(folder, "converge", status, details);
+  }
+
+  Case problem_;
+  const Job& job_;
+  bool in_time_;
+  std::vector<int> amounts_;
+  bool successive_;
+  std::optional<ExactSolution> exact_;
+  ConvergenceTable table_;
+  std::vector<std::string> warnings_;
+  std::optional<Mesh> mesh_;  // and the masses of the level before
+  Plane masses_;
+};
+
+}  // namespace
+
+bool converge(Case problem, const Refinement& refinement, const Job& job) {
+  return Study(std::move(problem), refinement, job)();
+}
+
+}  // namespace mirrorflow

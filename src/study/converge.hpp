@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "case/case.hpp"
+#include "run/job.hpp"
+
+namespace mirrorflow {
+
+/// What a study refines. Exactly one list is given, and it increases.
+struct Refinement {
+  std::vector<int> cells;     ///< along direction 1; direction 2 keeps the case's proportion
+  std::vector<int> substeps;  ///< by which the time step is divided, on the case's mesh
+  bool successive = false;    ///< whether to pass over an exact solution
+};
+
+/// The whole of `mirrorflow converge`. False if it stopped early. All ranks call it.
+bool converge(Case problem, const Refinement& refinement, const Job& job);
+
+}  // namespace mirrorflow

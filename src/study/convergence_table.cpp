@@ -1,0 +1,179 @@
+#include "study/convergence_table.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "study/richardson.hpp"
+
+namespace mirrorflow {
+namespace {
+
+using Column = std::vector<std::optional<double>>;
+
+/// One measure of the error, level by level.
+struct Measure {
+  std::string name;
+  Column errors;
+  Column orders;
+};
+
+/// A number that each level gives, and whose limit is wanted.
+struct Quantity {
+  std::string name;
+  double Level::*value;
+  bool present;
+  std::optional<double> exact;
+};
+
+std::array<Quantity, 2> quantities(const ConvergenceTable& table) {
+  return {{{"risk", &Level::risk, table.has_risk, table.exact_risk},
+           {"energy", &Level::energy, table.has_energy, std::nullopt}}};
+}
+
+Measure with_orders(const ConvergenceTable& table, std::string name, Column errors, bool exact) {
+  Column orders(errors.size());
+  const auto h = [&](std::size_t k) { return table.levels[k].spacing; };
+  for (std::size_t k = 1; k < errors.size(); ++k) {
+    if (!errors[k - 1] || !errors[k]) continue;
+    const std::array pair{*errors[k - 1], *errors[k]};
+    orders[k] = exact ? order_of_errors({h(k - 1), h(k)}, pair)
+                      : order_of_changes({h(k - 2), h(k - 1), h(k)}, pair);
+  }
+  return {std::move(name), std::move(errors), std::move(orders)};
+}
+
+std::vector<Measure> measures(const ConvergenceTable& table) {
+  const std::vector<Level>& levels = table.levels;
+  std::vector<Measure> all;
+  for (const auto& [name, norm] :
+       {std::pair{"l1", &Norms::l1}, {"l2", &Norms::l2}, {"linf", &Norms::linf}}) {
+    Column errors(levels.size());
+    for (std::size_t k = 0; k < levels.size(); ++k) {
+      if (const std::optional<Norms>& error = levels[k].error) errors[k] = (*error).*norm;
+    }
+    all.push_back(with_orders(table, name, errors, !table.exact_name.empty()));
+  }
+  for (const Quantity& quantity : quantities(table)) {
+    Column errors(levels.size());
+    for (std::size_t k = quantity.exact ? 0 : 1; k < levels.size() && quantity.present; ++k) {
+      errors[k] = std::abs(levels[k].*quantity.value -
+                           (quantity.exact ? *quantity.exact : levels[k - 1].*quantity.value));
+    }
+    all.push_back(with_orders(table, quantity.name, errors, quantity.exact.has_value()));
+  }
+  return all;
+}
+
+std::optional<Extrapolation> limit_of(const ConvergenceTable& table, const Quantity& quantity) {
+  std::vector<double> spacings;
+  std::vector<double> values;
+  for (const Level& level : table.levels) {
+    if (!spacings.empty() && !(level.spacing < spacings.back())) return std::nullopt;
+    spacings.push_back(level.spacing);
+    values.push_back(level.*quantity.value);
+  }
+  if (!quantity.present || values.size() < 2) return std::nullopt;
+  Extrapolation limit = extrapolate(spacings, values, table.design_order);
+  // Changes that are lost under the floor have no order, and need none.
+  limit.asymptotic = limit.asymptotic || limit.uncertainty <= table.floor;
+  limit.uncertainty += table.floor;
+  return limit;
+}
+
+std::string shown(const std::optional<double>& value, std::string_view format) {
+  return value ? fmt::format(fmt::runtime(format), *value) : "";
+}
+
+}  // namespace
+
+std::string ConvergenceTable::csv() const {
+  const std::vector<Measure> all = measures(*this);
+  std::string text = "cells";
+  for (const Measure& measure : all) text += fmt::format(",error_{0},order_{0}", measure.name);
+  text += ",risk,energy,cells_2,steps,step_size,seconds\n";
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    const Level& level = levels[k];
+    text += std::to_string(level.cells[0]);
+    for (const Measure& measure : all)
+      text += ',' + shown(measure.errors[k], "{}") + ',' + shown(measure.orders[k], "{}");
+    text += ',' + (has_risk ? shown(level.risk, "{}") : "");
+    text += ',' + (has_risk || has_energy ? shown(level.energy, "{}") : "");
+    text +=
+        fmt::format(",{},{},{},{}\n", level.cells[1], level.steps, level.step_size, level.seconds);
+  }
+  return text;
+}
+
+std::string ConvergenceTable::text() const {
+  std::vector<Measure> all = measures(*this);
+  std::erase_if(all, [](const Measure& measure) { return !measure.errors.back(); });
+  std::string text = exact_name.empty() ? "Each error is the change from the level before"
+                                        : "The density is measured against " + exact_name;
+  if (!exact_name.empty() && ((has_risk && !exact_risk) || has_energy))
+    text += ", and other errors are changes from the level before";
+  text += fmt::format(".\n\n{:>7} {:>7}", "cells", "steps");
+  for (const Measure& measure : all) text += fmt::format(" {:>10} order", measure.name);
+  text += "  seconds";
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    text += fmt::format("\n{:7} {:7}", levels[k].cells[0], levels[k].steps);
+    for (const Measure& measure : all) {
+      text += fmt::format(" {:>10} {:>5}", shown(measure.errors[k], "{:.3e}"),
+                          shown(measure.orders[k], "{:.2f}"));
+    }
+    text += fmt::format(" {:8.2f}", levels[k].seconds);
+  }
+  text += '\n';
+  for (const Quantity& quantity : quantities(*this)) {
+    if (const std::optional<Extrapolation> limit = limit_of(*this, quantity)) {
+      text += fmt::format("\nextrapolated {} {:.9g} +- {:.1e}{}", quantity.name, limit->value,
+                          limit->uncertainty, in_time ? " on this mesh" : "");
+      text += shown(quantity.exact, "  (exactly {:.9g})");
+    }
+  }
+  return text;
+}
+
+std::vector<std::string> ConvergenceTable::notices() const {
+  const Column orders = measures(*this).front().orders;
+  const std::optional<double> last = orders.back();
+  std::vector<std::string> all;
+  if (!last) {
+    all.emplace_back("these levels give no order, so they may not be in the asymptotic range");
+  } else if (*last < design_order && !near_design(*last, design_order)) {
+    const bool settled = std::abs(*last - orders[orders.size() - 2].value_or(-1)) < 0.05;
+    all.push_back(fmt::format(
+        "the density is not in the asymptotic range of order {}: its L1 order is {:.2f}. {}",
+        design_order, *last,
+        settled ? "That order has settled, as it does where the solution or the mirror map is not "
+                  "smooth"
+                : "Add finer levels"));
+  }
+  for (const Quantity& quantity : quantities(*this)) {
+    const std::optional<Extrapolation> limit = limit_of(*this, quantity);
+    if (!limit || limit->asymptotic) continue;
+    all.push_back(fmt::format(
+        "the {} is not yet in the asymptotic range: no three levels show it approaching a limit at "
+        "order {}. Its uncertainty has been widened, and is a rough bound",
+        quantity.name, design_order));
+  }
+  return all;
+}
+
+Json ConvergenceTable::details() const {
+  Json details{{"study", in_time ? "time" : "mesh"},
+               {"order", design_order},
+               {"reference", exact_name.empty() ? "successive levels" : exact_name},
+               {"asymptotic", notices().empty()}};
+  for (const Quantity& quantity : quantities(*this)) {
+    if (quantity.exact) details["exact_" + quantity.name] = *quantity.exact;
+    if (const std::optional<Extrapolation> limit = limit_of(*this, quantity)) {
+      details["extrapolated_" + quantity.name] = limit->value;
+      details[quantity.name + "_uncertainty"] = limit->uncertainty;
+    }
+  }
+  for (const Level& level : levels) details["levels"].push_back(level.folder);
+  return details;
+}
+
+}  // namespace mirrorflow

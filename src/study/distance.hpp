@@ -1,0 +1,22 @@
+// How far apart two densities are, also on different meshes of one box.
+#pragma once
+
+#include "mesh/mesh.hpp"
+
+namespace mirrorflow {
+
+/// Of the density per unit area of the mesh's own coordinates. L1 is the same in all coordinates.
+struct Norms {
+  double l1 = 0;
+  double l2 = 0;
+  double linf = 0;
+};
+
+/// All ranks call it.
+Norms distance(const Mesh& mesh, const Plane& masses, const Plane& others);
+
+/// The fine masses in the coarse mesh's cells, with the same total. A fine cell that a coarse edge
+/// cuts is divided by a quintic through the cumulative mass. All ranks call it.
+Plane restricted(const Mesh& fine, const Plane& masses, const Mesh& coarse);
+
+}  // namespace mirrorflow

@@ -1,0 +1,60 @@
+#include "study/richardson.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace mirrorflow {
+
+std::optional<double> order_of_errors(const std::array<double, 2>& spacings,
+                                      const std::array<double, 2>& errors) {
+  const double order = std::log(errors[0] / errors[1]) / std::log(spacings[0] / spacings[1]);
+  return std::isfinite(order) ? std::optional(order) : std::nullopt;
+}
+
+std::optional<double> order_of_changes(const std::array<double, 3>& spacings,
+                                       const std::array<double, 2>& changes) {
+  const double ratio = changes[0] / changes[1];
+  const double coarser = std::log(spacings[0] / spacings[1]);
+  const double finer = std::log(spacings[1] / spacings[2]);
+  if (!std::isnormal(ratio) || ratio < 0 || !(coarser > 0 && finer > 0)) return std::nullopt;
+  // (h₀ᵖ − h₁ᵖ) / (h₁ᵖ − h₂ᵖ) grows with p. The bounds differ so that no midpoint is zero.
+  double lower = -30;
+  double upper = 30.1;
+  for (int halving = 0; halving < 60; ++halving) {
+    const double p = (lower + upper) / 2;
+    (std::expm1(p * coarser) / -std::expm1(-p * finer) < ratio ? lower : upper) = p;
+  }
+  return lower;
+}
+
+bool near_design(double observed, double design_order) {
+  return std::abs(observed - design_order) <= 0.1 + 0.1 * design_order;
+}
+
+Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,
+                          double design_order) {
+  const std::size_t n = values.size() - 1;
+  const double change = values[n] - values[n - 1];
+  // The error that is left at level n, for each unit of the change from level k − 1 to k.
+  const auto left = [&](std::size_t k, double p) {
+    return 1 /
+           (std::pow(spacings[k - 1] / spacings[n], p) - std::pow(spacings[k] / spacings[n], p));
+  };
+  const double correction = change * left(n, design_order);
+  if (n == 1) return {values[n] + correction, 3 * std::abs(change * left(n, design_order / 2))};
+
+  const double earlier = values[n - 1] - values[n - 2];
+  const std::optional<double> observed =
+      order_of_changes({spacings[n - 2], spacings[n - 1], spacings[n]}, {earlier, change});
+  if (observed && near_design(*observed, design_order)) {
+    const double doubt = std::abs(change * left(n, *observed) - correction);
+    return {values[n] + correction, std::max(3 * doubt, std::abs(correction) / 2), true};
+  }
+  // A change may be small by accident, as where the error changes sign, so the one before counts
+  // too.
+  const double p = std::clamp(observed.value_or(design_order / 2), 0.5, design_order);
+  const double bound = std::max(std::abs(change * left(n, p)), std::abs(earlier * left(n - 1, p)));
+  return {values[n] + (observed ? change * left(n, p) : 0), 3 * bound};
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,32 @@
+// Orders and limits from a sequence of values on ever finer levels, whose ratios need not be equal.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+namespace mirrorflow {
+
+/// The p for which errors C hᵖ give these two at these spacings.
+std::optional<double> order_of_errors(const std::array<double, 2>& spacings,
+                                      const std::array<double, 2>& errors);
+
+/// The p for which errors C hᵖ give these changes from one level to the next.
+std::optional<double> order_of_changes(const std::array<double, 3>& spacings,
+                                       const std::array<double, 2>& changes);
+
+struct Extrapolation {
+  double value = 0;
+  double uncertainty = 0;
+  /// Whether the last three values approach a limit from one side, at about the design order.
+  bool asymptotic = false;
+};
+
+/// The limit at zero spacing, from two or more values. docs/verification.md gives the rules.
+Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,
+                          double design_order);
+
+/// Whether an observed order is close enough to the design order to pass for it.
+bool near_design(double observed, double design_order);
+
+}  // namespace mirrorflow
