@@ -29,7 +29,7 @@ Array make_array(const std::string& name, std::size_t tuples, int components) {
 }
 
 void set_vector(const Array& array, std::size_t tuple, const Point& vector) {
-  double* values = array->GetPointer(static_cast<vtkIdType>(3 * tuple));
+  double* values = array->GetPointer(3 * static_cast<vtkIdType>(tuple));
   values[0] = vector[0];
   values[1] = vector[1];
   values[2] = 0;
@@ -185,6 +185,7 @@ void write_density_frame(Solver& solver, OutputFolder& folder, const std::string
   const Mesh& mesh = solver.mesh();
   const bool mirror = mesh.chart().mirror();
   std::vector<std::string> names;
+  names.reserve(mesh.ranks().size() + 1);
   for (int rank = 0; rank < mesh.ranks().size(); ++rank) {
     names.push_back(fmt::format("{}_{}.{}", stem, rank, mirror ? "vts" : "vtr"));
   }

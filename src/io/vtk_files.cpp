@@ -45,8 +45,8 @@ void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
   writer->SetInputData(data);
   writer->SetFileName(path.c_str());
   writer->SetHeaderTypeToUInt64();
-  writer->SetDataModeToAppended();
-  writer->EncodeAppendedDataOff();
+  // Appended data would be smaller, but with Expat 2.6 or later ParaView 5.11 cannot read it.
+  writer->SetDataModeToBinary();
   writer->SetCompressorTypeToNone();
   writer->SetBlockSize(1 << 20);
   errno = 0;
