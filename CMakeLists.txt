@@ -51,6 +51,8 @@ set_target_properties(mirrorflow_program PROPERTIES OUTPUT_NAME mirrorflow)
 target_link_libraries(mirrorflow_program PRIVATE
   mirrorflow mirrorflow_internal Boost::program_options)
 
+include(cmake/Install.cmake)
+
 if(MIRRORFLOW_TESTS)
   enable_testing()
   add_subdirectory(tests)

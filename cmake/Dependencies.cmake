@@ -1,10 +1,15 @@
 # Finds every system library. A missing one is named, with the command that installs it.
 
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/debian-packages.txt MIRRORFLOW_DEBIAN_PACKAGES)
+list(JOIN MIRRORFLOW_DEBIAN_PACKAGES " " MIRRORFLOW_DEBIAN_PACKAGES)
+
 function(mirrorflow_require found library package)
   if(NOT ${found})
     message(FATAL_ERROR
       "mirrorflow needs ${library}, which was not found. On Debian or Ubuntu:\n"
       "  sudo apt-get install ${package}\n"
+      "or, for all that the solver needs:\n"
+      "  sudo apt-get install ${MIRRORFLOW_DEBIAN_PACKAGES}\n"
       "Without root, see docs/cluster.md.")
   endif()
 endfunction()

@@ -34,15 +34,17 @@ struct Invocation {
 
 struct Command {
   const char* name;
-  const char* operand;  ///< such as "CASE"; null if it takes no file, and so no -o or --set
+  const char* operand;  ///< such as "CASE"; null if it takes none
   const char* summary;
   bool resumable;  ///< whether it takes --resume and --max-wall-time
   void (*describe)(po::options_description_easy_init add);
   int (*execute)(const Invocation& invocation);
+  bool writes_results = true;  ///< whether it takes -o, --set and --overwrite
 };
 
 Command run_command();
 Command converge_command();
 Command list_command();
+Command init_command();
 
 }  // namespace mirrorflow::cli

@@ -19,7 +19,8 @@ Command list_command() {
           "Show every potential, unit and loss, with its formula and keys",
           false,
           [](po::options_description_easy_init) {},
-          execute};
+          execute,
+          /*writes_results=*/false};
 }
 
 }  // namespace mirrorflow::cli

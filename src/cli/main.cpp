@@ -24,6 +24,7 @@ std::vector<Command> commands() {
       run_command(),
       converge_command(),
       list_command(),
+      init_command(),
   };
 }
 
@@ -61,7 +62,7 @@ po::options_description options_of(const Command& command) {
   po::options_description options("Options", 100);
   command.describe(options.add_options());
   auto add = options.add_options();
-  if (command.operand != nullptr) {
+  if (command.writes_results) {
     add("output,o", po::value<std::string>()->value_name("DIR"),
         "the result folder (default: under results/)");
     add("set", po::value<Words>()->value_name("KEY=VALUE"),
