@@ -24,6 +24,17 @@ inline constexpr std::size_t components = 10'000;
 inline constexpr int quadrature_order = 200;
 inline constexpr std::size_t quadrature_points = 20'000'000;
 
+/// Of `train`, `compare`, `sweep` and `descend`. docs/ensembles.md lists these.
+inline constexpr std::size_t width = 10'000'000;
+inline constexpr int batch = 1'000'000;
+inline constexpr double samples = 1e10;
+inline constexpr long seed = 1'000'000'000'000'000;
+inline constexpr long history_rows = 10'000'000;
+inline constexpr std::size_t compared_ensembles = 100'000;
+inline constexpr std::size_t swept_runs = 1'000;
+inline constexpr long matrix_entries = 10'000'000;
+inline constexpr long iterations = 100'000'000;
+
 inline constexpr std::size_t csv_rows = 20'000'000;
 inline constexpr std::size_t csv_columns = 100'000;
 inline constexpr std::size_t csv_bytes = 4096 * mebibyte;

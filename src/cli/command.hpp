@@ -44,6 +44,7 @@ struct Command {
 
 Command run_command();
 Command converge_command();
+Command train_command();
 Command list_command();
 Command init_command();
 

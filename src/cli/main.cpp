@@ -23,6 +23,7 @@ std::vector<Command> commands() {
   return {
       run_command(),
       converge_command(),
+      train_command(),
       list_command(),
       init_command(),
   };

@@ -1,0 +1,71 @@
+#include "study/train.hpp"
+
+#include <fmt/core.h>
+
+#include "case/limits.hpp"
+#include "cli/training_options.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow::cli {
+namespace {
+
+void describe(po::options_description_easy_init add) {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  add("width", text("N"), "the number of units (default 1000)");
+  describe_training(add);
+  add("rows", text("N"), "rows of history.csv beside those at the output times (default 100)");
+  add("optimizer", text("NAME"),
+      (listed(optimizer_names) + ". The PDE is the limit of the first only, the default").c_str());
+  add("momentum", text("BETA"), "for heavy-ball, nesterov and adam (default 0.9)");
+  add("decay", text("BETA"), "for rmsprop, adam and natural-gradient (default 0.999)");
+  add("damping", text("EPS"),
+      "for adagrad, rmsprop and adam (default 1e-8) and natural-gradient (default 0.01)");
+}
+
+Optimizer read_optimizer(const Invocation& call) {
+  if (call.options.count("optimizer") == 0) return Optimizer::mirror;
+  const auto& name = call.options["optimizer"].as<std::string>();
+  for (std::size_t k = 0; k < optimizer_names.size(); ++k) {
+    if (folded(name) == folded(optimizer_names[k])) return static_cast<Optimizer>(k);
+  }
+  throw InputError(fmt::format("--optimizer must be one of {}, not \"{}\"", listed(optimizer_names),
+                               excerpt(name)));
+}
+
+void read_constants(const Invocation& call, Training& training) {
+  const auto read = [&](const char* option, bool applies, const char* rule, bool (*holds)(double),
+                        double& value) {
+    if (!applies && call.options.count(option) > 0) {
+      throw InputError(fmt::format("--{} does not apply to --optimizer {}", option,
+                                   optimizer_names[static_cast<std::size_t>(training.optimizer)]));
+    }
+    value = real_option(call, option, rule, holds).value_or(value);
+  };
+  const auto fraction = [](double x) { return x >= 0 && x < 1; };
+  const auto positive = [](double x) { return x > 0; };
+  const Optimizer optimizer = training.optimizer;
+  if (optimizer == Optimizer::natural_gradient) training.damping = 0.01;
+  read("momentum", has_momentum(optimizer), "at least 0 and below 1", fraction, training.momentum);
+  read("decay", has_decay(optimizer), "at least 0 and below 1", fraction, training.decay);
+  read("damping", has_damping(optimizer), "a positive number", positive, training.damping);
+}
+
+int execute(const Invocation& call) {
+  Training training = read_training(call);
+  training.width = whole_option(call, "width", 1, limits::width).value_or(training.width);
+  training.optimizer = read_optimizer(call);
+  read_constants(call, training);
+  const std::optional<long> rows = whole_option(call, "rows", 1, limits::history_rows);
+  train(call.load(), training, rows, call.job);
+  call.job.console.line("results   " + call.job.output.string());
+  return done;
+}
+
+}  // namespace
+
+Command train_command() {
+  return {"train", "CASE",   "Train a finite ensemble by stochastic mirror descent",
+          false,   describe, execute};
+}
+
+}  // namespace mirrorflow::cli

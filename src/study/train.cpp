@@ -1,0 +1,161 @@
+#include "study/train.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/dense.hpp"
+#include "core/failure.hpp"
+#include "ensemble/gauge.hpp"
+#include "io/case_file.hpp"
+#include "io/files.hpp"
+#include "io/history.hpp"
+#include "io/particle_frames.hpp"
+#include "io/summary.hpp"
+
+namespace mirrorflow {
+namespace {
+
+Json described(const Training& training) {
+  const Optimizer optimizer = training.optimizer;
+  Json settings{{"width", training.width},
+                {"seed", training.seed},
+                {"step", training.step},
+                {"batch", training.batch},
+                {"optimizer", optimizer_names[static_cast<std::size_t>(optimizer)]}};
+  if (has_momentum(optimizer)) settings["momentum"] = training.momentum;
+  if (has_decay(optimizer)) settings["decay"] = training.decay;
+  if (has_damping(optimizer)) settings["damping"] = training.damping;
+  return settings;
+}
+
+/// The training loop and what it writes.
+class TrainingRun {
+ public:
+  TrainingRun(const Case& problem, const Training& training, const Job& job)
+      : problem_(problem),
+        training_(training),
+        job_(job),
+        ensemble_(problem, Sampler(problem), training, job.ranks),
+        gauge_(ensemble_),
+        total_(training.updates_by(problem.time.end)),
+        folder_(job.output, job.existing, job.ranks) {
+    gauge_.columns();  // a start that cannot be measured must not cost the earlier results
+    std::vector<std::string> names = ParticleFrames::names(problem);
+    names.insert(names.end(), {summary_name, "case.toml", History::name});
+    folder_.start_afresh(names);
+    folder_.write("case.toml", to_toml(problem));
+    job.ranks.on_root([&] { history_.emplace(job.output / History::name, FileWriter::replace); });
+    if (problem.output.frames) frames_.emplace(problem, folder_);
+  }
+
+  void operator()(std::optional<long> rows) {
+    job_.console.line(fmt::format("training  {} units by {}: {} updates of {} sample(s), seed {}",
+                                  training_.width,
+                                  described(training_)["optimizer"].get<std::string>(), total_,
+                                  training_.batch, training_.seed));
+    summarise("running");
+    job_.console.start_progress();
+    try {
+      // A row costs as much as one update for each example, which is much for a large table.
+      march(rows.value_or(std::clamp<long>(1'000'000 / (gauge_.examples() + 1), 1, 100)));
+    } catch (const SolverFailure& failure) {
+      summarise(stopped_ ? "stopped" : "failed", failure.what());
+      throw;
+    }
+    if (const double held = job_.ranks.sum(static_cast<double>(ensemble_.held_back())); held > 0) {
+      warnings_.push_back(held_back_warning(held, 1.0 * total_ * training_.width));
+      job_.console.warning(warnings_.back());
+    }
+    summarise("finished");
+    job_.console.line(fmt::format("finished  {}, trained in {}", state_, duration_text(seconds_)));
+  }
+
+ private:
+  void march(long rows) {
+    const long gap = std::max(1L, (total_ + rows - 1) / rows);
+    for (const double time : problem_.output.times) {
+      const long due = training_.updates_by(time);
+      for (long next = (ensemble_.updates() / gap + 1) * gap; next < due; next += gap) {
+        advance_to(next);
+        record(next * training_.step / training_.width);
+      }
+      advance_to(due);
+      gauge_.refine();
+      record(time);
+      if (frames_) frames_->add(time, ensemble_, gauge_);
+    }
+  }
+
+  void advance_to(long updates) {
+    const Stopwatch watch;
+    stopped_ = !ensemble_.advance_to(updates, [&] {
+      job_.console.progress(1.0 * ensemble_.updates() / total_, state_);
+      return !job_.stop.due();
+    });
+    seconds_ += watch.seconds();
+    if (!stopped_) return;
+    throw SolverFailure(
+        fmt::format("stopped by a signal after {} of {} updates, with no checkpoint",
+                    ensemble_.updates(), total_));
+  }
+
+  void record(double time) {
+    const Gauge::Columns columns = gauge_.columns();
+    std::string header = "time,step";
+    std::string line = fmt::format("{},{}", time, ensemble_.updates());
+    const bool first = final_.empty();
+    final_ = {{"time", time}, {"step", ensemble_.updates()}};
+    for (const auto& [name, value] : columns) {
+      header += "," + name;
+      line += fmt::format(",{}", value);
+      final_[name] = value;
+    }
+    job_.ranks.on_root([&] { history_->write((first ? header + '\n' : "") + line + '\n'); });
+    state_ = fmt::format("t = {:.6g}  {} {:.7g}", time, columns[0].first, columns[0].second);
+  }
+
+  void summarise(std::string_view status, const std::string& error = {}) {
+    Json details = described(training_);
+    details.update({{"steps", ensemble_.updates()},
+                    {"solve_seconds", seconds_},
+                    {"instruction_set", instruction_set()},
+                    {"examples", gauge_.examples()},
+                    {"quadrature_error", gauge_.quadrature_error()},
+                    {"final", final_},
+                    {"notes", problem_.notes},
+                    {"warnings", warnings_}});
+    if (!error.empty()) details["error"] = error;
+    write_summary(folder_, "train", status, details);
+  }
+
+  const Case& problem_;
+  const Training& training_;
+  const Job& job_;
+  Ensemble ensemble_;
+  Gauge gauge_;
+  long total_;
+  OutputFolder folder_;
+  std::optional<FileWriter> history_;
+  std::optional<ParticleFrames> frames_;
+  Json final_ = Json::object();
+  std::string state_;
+  std::vector<std::string> warnings_;
+  double seconds_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+void train(const Case& problem, const Training& training, std::optional<long> rows,
+           const Job& job) {
+  require_trainable(problem, training);
+  for (const std::string& note : problem.notes) job.console.line("note      " + note);
+  if (training.optimizer != Optimizer::mirror) {
+    job.console.line(
+        "note      this optimizer ignores the potential, and the PDE is not its limit");
+  }
+  TrainingRun(problem, training, job)(rows);
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "ensemble/training.hpp"
+#include "run/job.hpp"
+
+namespace mirrorflow {
+
+/// The whole of `mirrorflow train`. The history has about `rows` rows beside those at the output
+/// times. All ranks call it.
+void train(const Case& problem, const Training& training, std::optional<long> rows, const Job& job);
+
+}  // namespace mirrorflow
