@@ -44,7 +44,10 @@ struct Command {
 
 Command run_command();
 Command converge_command();
+Command sweep_command();
 Command train_command();
+Command compare_command();
+Command descend_command();
 Command list_command();
 Command init_command();
 

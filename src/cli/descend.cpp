@@ -1,0 +1,25 @@
+#include "study/descend.hpp"
+
+#include "cli/command.hpp"
+
+namespace mirrorflow::cli {
+namespace {
+
+int execute(const Invocation& call) {
+  descend(call.file, call.overrides, call.job);
+  call.job.console.line("results   " + call.job.output.string());
+  return done;
+}
+
+}  // namespace
+
+Command descend_command() {
+  return {"descend",
+          "PROBLEM",
+          "Minimise |Ax - b|_1 over the simplex, by subgradient and by mirror descent",
+          false,
+          [](po::options_description_easy_init) {},
+          execute};
+}
+
+}  // namespace mirrorflow::cli

@@ -1,0 +1,230 @@
+#include "study/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "case/limits.hpp"
+#include "ensemble/gauge.hpp"
+#include "io/case_file.hpp"
+#include "io/identity.hpp"
+#include "mirrorflow/error.hpp"
+#include "study/comparison_report.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Narrow ones first. Neighbours cost the same, so the ranks finish each round together.
+std::vector<Training> plan(const Case& problem, const Comparison& comparison) {
+  const std::set<int> widths(comparison.widths.begin(), comparison.widths.end());
+  if (widths.size() * comparison.seeds > limits::compared_ensembles) {
+    throw InputError(fmt::format("--widths and --seeds make {} ensembles, and the limit is {}",
+                                 widths.size() * comparison.seeds, limits::compared_ensembles));
+  }
+  std::vector<Training> trainings;
+  for (const int width : widths) {
+    Training training = comparison.training;
+    training.width = width;
+    require_trainable(problem, training);
+    for (int k = 0; k < comparison.seeds; ++k, ++training.seed) trainings.push_back(training);
+  }
+  return trainings;
+}
+
+/// A run may go on to a later time, or with other steps. Errors that are already measured may not.
+Settings comparison_identity(const Case& problem, const Training& training,
+                             const Communicator& ranks) {
+  Settings identity = identity_of(problem, ranks);
+  for (const auto& [key, value] : settings_of(problem)) {
+    if (key.starts_with("time.") || key == "scheme.cfl") identity[key] = value;
+  }
+  identity["--step"] = fmt::format("{}", training.step);
+  identity["--batch"] = std::to_string(training.batch);
+  return identity;
+}
+
+class Study {
+ public:
+  Study(const Case& problem, const Comparison& comparison, const Job& job)
+      : problem_(problem),
+        comparison_(comparison),
+        job_(job),
+        trainings_(plan(problem, comparison)),
+        sampler_(problem),
+        identity_(comparison_identity(problem, comparison.training, job.ranks)),
+        folder_(job.output, job.existing, job.ranks) {
+    const std::optional<Json> earlier =
+        job.existing == Existing::resume ? read_summary(folder_, "compare") : std::nullopt;
+    if (earlier) {
+      require_same(earlier->at("identity").get<Settings>(), identity_, job.output.string());
+      held_back_ = earlier->at("held_back");
+      moves_ = earlier->at("moves");
+      for (const Json& row : earlier->at("members")) {
+        finished_[{row.at(0), row.at(1)}] = {row.at(2), row.at(3), row.at(4)};
+      }
+      return;
+    }
+    preflight_limit(problem, job.ranks);
+    std::vector<std::string> names = limit_folders;
+    names.insert(names.end(), {summary_name, "case.toml", "comparison.csv", "members.csv"});
+    folder_.start_afresh(names);
+    folder_.write("case.toml", to_toml(problem));
+  }
+
+  bool operator()() {
+    save("running");
+    limit_ = solve_limit(problem_, job_);
+    const bool finished = limit_ && train_all();
+    save(finished ? "finished" : "stopped");
+    return finished;
+  }
+
+ private:
+  /// What a rank brings back from a round.
+  enum Slot : std::size_t { done, risk, potential_energy, wasserstein, held_back, slots };
+
+  bool train_all() {
+    std::vector<Training> pending;
+    std::copy_if(trainings_.begin(), trainings_.end(), std::back_inserter(pending),
+                 [&](const Training& t) {
+                   return !finished_.contains({t.width, t.seed});
+                 });
+    job_.console.line(fmt::format("ensembles {} to train, {} already finished", pending.size(),
+                                  trainings_.size() - pending.size()));
+    for (const Training& training : pending) work_ += moves_of(training);
+    job_.console.start_progress();
+
+    const std::size_t ranks = job_.ranks.size();
+    Stopwatch since_saved;
+    for (std::size_t first = 0; first < pending.size(); first += ranks) {
+      if (!round(std::span(pending).subspan(first, std::min(ranks, pending.size() - first)))) {
+        return false;
+      }
+      if (!job_.ranks.any(since_saved.seconds() > 5)) continue;
+      save("running");
+      since_saved = {};
+    }
+    return true;
+  }
+
+  /// One ensemble for each rank, so that a result does not depend on their number.
+  bool round(std::span<const Training> trainings) {
+    double work = 0;
+    for (const Training& training : trainings) work += moves_of(training);
+    std::vector<double> results(slots * trainings.size());
+    try {
+      job_.ranks.agree([&] {
+        const std::size_t rank = job_.ranks.rank();
+        if (rank < trainings.size()) train_one(trainings[rank], work, &results[slots * rank]);
+      });
+    } catch (const RunError& error) {
+      save("failed", error.what());
+      throw;
+    }
+    job_.ranks.sum(results);
+    work_done_ += work;
+
+    bool whole = true;
+    for (std::size_t k = 0; k < trainings.size(); ++k) {
+      const double* result = &results[slots * k];
+      whole = whole && result[done] > 0;
+      if (result[done] == 0) continue;
+      finished_[{trainings[k].width, trainings[k].seed}] = {result[risk], result[potential_energy],
+                                                            result[wasserstein]};
+      held_back_ += result[held_back];
+      moves_ += moves_of(trainings[k]);
+    }
+    return whole;
+  }
+
+  void train_one(const Training& training, double work, double* result) const {
+    const std::string name = fmt::format("width {}, seed {}", training.width, training.seed);
+    const long updates = training.updates_by(problem_.time.end);
+    try {
+      Ensemble ensemble(problem_, sampler_, training, Communicator::self());
+      const auto go_on = [&] {
+        job_.console.progress((work_done_ + work * ensemble.updates() / updates) / work_, name);
+        return !job_.stop.due();
+      };
+      if (!ensemble.advance_to(updates, go_on)) return;
+      Gauge gauge(ensemble);
+      gauge.refine();
+      result[risk] = gauge.risk() - limit_->risk;
+      result[potential_energy] = gauge.potential_energy() - limit_->potential_energy;
+      result[wasserstein] = limit_->slices.distance(
+          ensemble.thetas(), std::vector(training.width, 1.0 / training.width), ensemble.ranks());
+      if (!std::isfinite(result[risk] + result[potential_energy] + result[wasserstein])) {
+        throw RunError("the errors are not finite. Try a smaller --step");
+      }
+      result[held_back] = static_cast<double>(ensemble.held_back());
+      result[done] = 1;
+    } catch (const RunError& error) {
+      throw RunError(fmt::format("{}: {}", name, error.what()));
+    }
+  }
+
+  double moves_of(const Training& training) const {
+    return 1.0 * training.width * training.updates_by(problem_.time.end);
+  }
+
+  /// Writes the tables, which hold only the ensembles that this command asks for.
+  Json report(bool aloud) {
+    Members members;
+    for (const Training& training : trainings_) {
+      const auto found = finished_.find({training.width, training.seed});
+      if (found != finished_.end()) members.insert(*found);
+    }
+    ComparisonReport report(problem_, limit_.value(), members);
+    folder_.write("comparison.csv", report.comparison_csv);
+    folder_.write("members.csv", report.members_csv);
+    if (held_back_ > 0) report.warnings.push_back(held_back_warning(held_back_, moves_));
+    if (aloud) {
+      for (const std::string& line : report.lines) job_.console.line(line);
+      for (const std::string& warning : report.warnings) job_.console.warning(warning);
+    }
+    report.warnings.insert(report.warnings.end(), limit_->warnings.begin(), limit_->warnings.end());
+    report.details["warnings"] = report.warnings;
+    return report.details;
+  }
+
+  void save(std::string_view status, const std::string& error = {}) {
+    Json details{{"widths", std::set(comparison_.widths.begin(), comparison_.widths.end())},
+                 {"seeds", comparison_.seeds},
+                 {"seed", comparison_.training.seed},
+                 {"step", comparison_.training.step},
+                 {"batch", comparison_.training.batch},
+                 {"warnings", Json::array()}};
+    if (limit_) details.update(report(status == "finished"));
+    if (!error.empty()) details["error"] = error;
+    details.update({{"identity", identity_}, {"held_back", held_back_}, {"moves", moves_}});
+    Json& rows = details["members"] = Json::array();
+    for (const auto& [key, errors] : finished_) {
+      rows.push_back(
+          {key.first, key.second, errors.risk, errors.potential_energy, errors.wasserstein});
+    }
+    write_summary(folder_, "compare", status, details);
+  }
+
+  const Case& problem_;
+  const Comparison& comparison_;
+  const Job& job_;
+  std::vector<Training> trainings_;
+  Sampler sampler_;
+  Settings identity_;
+  OutputFolder folder_;
+  std::optional<Limit> limit_;
+  Members finished_;
+  double held_back_ = 0;
+  double moves_ = 0;
+  double work_ = 0;
+  double work_done_ = 0;
+};
+
+}  // namespace
+
+bool compare(const Case& problem, const Comparison& comparison, const Job& job) {
+  return Study(problem, comparison, job)();
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,97 @@
+#include "study/comparison_report.hpp"
+
+#include <fmt/core.h>
+
+#include "case/case.hpp"
+#include "study/rate.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Independent errors add in squares, so a mesh error this small changes the sum by 5 % at most.
+constexpr double small_beside = 1.0 / 3;
+
+struct Measure {
+  std::string name;
+  std::string column;
+  double Errors::*error;
+  bool applies;
+  std::map<std::size_t, std::vector<double>> by_width{};
+};
+
+void add_rate(const Measure& measure, ComparisonReport& report) {
+  const std::optional<Rate> rate = fit_rate(measure.by_width);  // none if it does not apply
+  report.details[measure.name + "_rate"] = rate ? Json(rate->slope) : Json();
+  report.details[measure.name + "_rate_interval"] =
+      rate && rate->interval ? Json(*rate->interval) : Json();
+  if (!rate) return;
+  report.lines.push_back(
+      fmt::format("rate      {} falls as width^{:.3f}", measure.column, rate->slope));
+  if (!rate->interval) return;
+  report.lines.back() +=
+      fmt::format(" (95 % interval {:.3f} to {:.3f})", (*rate->interval)[0], (*rate->interval)[1]);
+}
+
+void check_mesh(const Measure& measure, const Limit& limit, ComparisonReport& report) {
+  if (!measure.applies) return;
+  const double mesh_error = limit.mesh_errors.*measure.error;
+  report.details["mesh_error"][measure.name] = mesh_error;
+  for (const auto& [width, errors] : measure.by_width) {
+    if (mesh_error <= small_beside * root_mean_square(errors)) continue;
+    report.warnings.push_back(fmt::format(
+        "the mesh error, up to {:.2g}, is not small beside {} = {:.2g} at width {}, and may "
+        "flatten the rate. Raise mesh.cells",
+        mesh_error, measure.column, root_mean_square(errors), width));
+    return;
+  }
+}
+
+}  // namespace
+
+ComparisonReport::ComparisonReport(const Case& problem, const Limit& limit,
+                                   const Members& members) {
+  const Energy& energy = problem.model.energy;
+  std::array measures{
+      Measure{"risk", "risk_error", &Errors::risk, problem.model.data != nullptr},
+      Measure{"wasserstein", "wasserstein", &Errors::wasserstein, true},
+      Measure{"potential_energy", "potential_energy_error", &Errors::potential_energy,
+              energy.has_external() || energy.interaction.has_value()}};
+  const auto cell = [](const Measure& measure, double value) {
+    return measure.applies ? fmt::format(",{}", value) : ",";
+  };
+  std::string columns;
+  lines.push_back(fmt::format("{:>9}{:>7}", "width", "seeds"));
+  for (const Measure& measure : measures) {
+    columns += "," + measure.column;
+    if (measure.applies) lines.back() += fmt::format("  {:>11}", measure.column);
+  }
+
+  members_csv = "width,seed" + columns + '\n';
+  for (const auto& [key, errors] : members) {
+    members_csv += fmt::format("{},{}", key.first, key.second);
+    for (Measure& measure : measures) {
+      measure.by_width[key.first].push_back(errors.*measure.error);
+      members_csv += cell(measure, errors.*measure.error);
+    }
+    members_csv += '\n';
+  }
+
+  comparison_csv = "width" + columns + ",seeds\n";
+  for (const auto& [width, seeds] : measures[0].by_width) {
+    comparison_csv += std::to_string(width);
+    lines.push_back(fmt::format("{:9}{:7}", width, seeds.size()));
+    for (const Measure& measure : measures) {
+      const double error = root_mean_square(measure.by_width.at(width));
+      comparison_csv += cell(measure, error);
+      if (measure.applies) lines.back() += fmt::format("  {:11.3e}", error);
+    }
+    comparison_csv += fmt::format(",{}\n", seeds.size());
+  }
+
+  details["distance"] = "sliced Wasserstein-1 in theta";
+  details["pde"] = {{"risk", limit.risk}, {"potential_energy", limit.potential_energy}};
+  for (const Measure& measure : measures) add_rate(measure, *this);
+  for (const Measure& measure : measures) check_mesh(measure, limit, *this);
+}
+
+}  // namespace mirrorflow

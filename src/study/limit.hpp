@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/job.hpp"
+#include "study/slices.hpp"
+
+namespace mirrorflow {
+
+struct Case;
+
+/// How far a state at the end time is from the mean-field limit.
+struct Errors {
+  double risk = 0;
+  double potential_energy = 0;
+  double wasserstein = 0;
+};
+
+/// The PDE's state at the end time, against which ensembles are measured.
+struct Limit {
+  double risk;
+  double potential_energy;
+  Slices slices;
+  /// Those of the same run with half the cells along each side. At first order or better, they
+  /// bound this run's own.
+  Errors mesh_errors{};
+  std::vector<std::string> warnings{};
+};
+
+/// The folders of the two runs.
+inline const std::vector<std::string> limit_folders{"pde/", "pde-coarse/"};
+
+/// Throws InputError if either run could not start. All ranks call it.
+void preflight_limit(const Case& problem, const Communicator& ranks);
+
+/// Empty if the job had to stop first. All ranks call it.
+std::optional<Limit> solve_limit(const Case& problem, const Job& job);
+
+}  // namespace mirrorflow

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace mirrorflow {
+
+/// Minimise f(x) = ‖Ax − b‖₁ over the simplex: x ≥ 0 with Σx = 1.
+struct SimplexProblem {
+  Eigen::MatrixXd matrix;
+  Eigen::VectorXd target;
+  std::optional<double> optimum;
+  long iterations = 0;
+  /// The problem file with every default and override filled in.
+  std::string resolved;
+};
+
+/// Reads a problem file. Each override is KEY=VALUE. Throws InputError.
+SimplexProblem load_simplex_problem(const std::filesystem::path& path,
+                                    const std::vector<std::string>& overrides);
+
+}  // namespace mirrorflow
