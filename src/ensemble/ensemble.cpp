@@ -7,6 +7,7 @@
 
 #include "core/failure.hpp"
 #include "core/subnormals.hpp"
+#include "ensemble/noise.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -46,7 +47,8 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
     }
   });
   potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas_.coordinates);
-  if (problem.model.energy.interaction) pair_force_.emplace(problem);
+  if (problem.model.energy.interaction)
+    pair_force_.emplace(problem, training.time_step() / training.batch);
   if (training.optimizer != Optimizer::mirror) metric_.emplace(training, thetas_.size());
 }
 
@@ -106,14 +108,14 @@ void Ensemble::add_forces(const Points& thetas, double scale, Points& sums) {
   add_external_force(model.energy, thetas, scale, sums);
 }
 
-/// With a temperature it is the Euler–Maruyama step of dω = v dt + √(2τH) dB.
+/// With a temperature it is an Euler–Maruyama step of dω = v dt + √(2τH) dB.
 void Ensemble::mirror_update() {
   const double step = training_.time_step();
   if (guarded_) previous_omegas_ = omegas_;
   add_forces(thetas_, step, omegas_);
   if (const double temperature = problem_.model.energy.temperature; temperature > 0) {
     random_.fill_normal(updates_, first_, work_);
-    add_noise(potential_, thetas_, work_, 2 * temperature * step, omegas_);
+    add_noise(potential_, thetas_, previous_omegas_, work_, 2 * temperature * step, omegas_);
   }
   if (guarded_) {
     guard_domain();

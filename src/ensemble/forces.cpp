@@ -50,8 +50,9 @@ void add_external_force(const Energy& energy, const Points& thetas, double weigh
   }
 }
 
-PairForce::PairForce(const Case& problem)
+PairForce::PairForce(const Case& problem, double step)
     : energy_(problem.model.energy),
+      step_(step),
       table_(node_below(most_square) - node_below(least_square) + 1, std::nan("")) {
   if (problem.mesh.boundary != Boundary::periodic) return;
   Region box = problem.mesh.box.value();
@@ -72,7 +73,8 @@ Point PairForce::separation(const Point& theta, const Point& partner) const {
 
 double PairForce::slope_over_distance(double square) {
   const auto exact = [&](double at) {
-    return energy_.interaction_slope(std::sqrt(at)) / std::sqrt(at);
+    const double slope = energy_.interaction_slope(std::sqrt(at)) / std::sqrt(at);
+    return slope / std::hypot(1.0, step_ * slope);
   };
   if (!(square >= least_square && square < most_square)) return square == 0 ? 0 : exact(square);
   const std::uint64_t node = node_below(square);
@@ -89,26 +91,6 @@ void PairForce::add(const Point& partner, const Points& thetas, double weight, P
     const Point gap = separation(thetas[k], partner);
     const double factor = weight * slope_over_distance(gap[0] * gap[0] + gap[1] * gap[1]);
     for (int d = 0; d < dimensions; ++d) sums.axis(d)[k] -= factor * gap[d];
-  }
-}
-
-void add_noise(const Potential& potential, const Points& thetas, const Points& normals,
-               double variance, Points& sums) {
-  const bool constant = potential.quadratic();
-  // The Cholesky factor of variance · H.
-  Point diagonal{};
-  double below = 0;
-  for (std::size_t k = 0; k < thetas.size(); ++k) {
-    if (k == 0 || !constant) {
-      std::array<double, 4> hessian{};
-      potential.hessian(thetas[k], hessian);
-      diagonal[0] = std::sqrt(variance * hessian[0]);
-      below = diagonal[0] > 0 ? variance * hessian[2] / diagonal[0] : 0;
-      diagonal[1] = std::sqrt(std::max(variance * hessian[3] - below * below, 0.0));
-    }
-    const Point z = normals[k];
-    sums.axis(0)[k] += diagonal[0] * z[0];
-    sums.axis(1)[k] += below * z[0] + diagonal[1] * z[1];
   }
 }
 

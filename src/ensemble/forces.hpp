@@ -32,7 +32,9 @@ void add_external_force(const Energy& energy, const Points& thetas, double weigh
 /// −∇W(‖θ − partner‖), with the nearest image of the partner on a periodic mesh.
 class PairForce {
  public:
-  explicit PairForce(const Case& problem);
+  /// With a `step`, the force is softened so that no move of that step exceeds the distance to the
+  /// partner. That matters only within about √step of a singular kernel's centre.
+  explicit PairForce(const Case& problem, double step = 0);
 
   void add(const Point& partner, const Points& thetas, double weight, Points& sums);
   /// θ − partner.
@@ -42,12 +44,9 @@ class PairForce {
   double slope_over_distance(double square);
 
   const Energy& energy_;
+  double step_;
   std::optional<Point> period_;  // in θ
   std::vector<double> table_;
 };
-
-/// Adds normal noise of covariance `variance` · ∇²ψ(θ), given standard normal numbers.
-void add_noise(const Potential& potential, const Points& thetas, const Points& normals,
-               double variance, Points& sums);
 
 }  // namespace mirrorflow

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "ensemble/forces.hpp"
+#include "ensemble/noise.hpp"
 #include "ensemble/random.hpp"
 #include "ensemble/sampler.hpp"
 
@@ -81,7 +82,7 @@ class Cloud {
   /// bound on the moves keeps the overshoot within `stride`.
   double advance(int index, double time, double longest) {
     const Points first = velocities(thetas_, time);
-    const Points kicks = noise(index);
+    const Points kicks = noise(index, std::min(last_step_, longest));
     const double step = std::min({longest, stride / relative_size(first, 0.002),
                                   std::pow(2 * stride / relative_size(kicks, 0.05), 2)});
     Points thetas(thetas_.size());
@@ -89,7 +90,7 @@ class Cloud {
     omegas_ = moved(velocities(thetas, time + step / 2), step, kicks, std::sqrt(step), thetas_);
     cover(thetas_, theta_region_);
     cover(omegas_, omega_region_);
-    return step;
+    return last_step_ = step;
   }
 
  private:
@@ -123,8 +124,8 @@ class Cloud {
     return sums;
   }
 
-  /// For a step of length 1.
-  Points noise(int index) const {
+  /// For a step of about the given length, over the root of that length.
+  Points noise(int index, double step) const {
     Points kicks(thetas_.size());
     if (model_.energy.temperature == 0) return kicks;
     Points normals(thetas_.size());
@@ -132,7 +133,8 @@ class Cloud {
     for (std::size_t k = sources + tracers; k < normals.size(); ++k) {
       normals.set(k, {2 * normals[k][0], 2 * normals[k][1]});
     }
-    add_noise(potential_, thetas_, normals, 2 * model_.energy.temperature, kicks);
+    add_noise(potential_, thetas_, omegas_, normals, 2 * model_.energy.temperature * step, kicks);
+    for (double& kick : kicks.coordinates) kick /= std::sqrt(step);
     return kicks;
   }
 
@@ -198,6 +200,7 @@ class Cloud {
   Points thetas_;
   Points omegas_;
   std::vector<double> masses_;  // of the tracers
+  double last_step_ = HUGE_VAL;
   Samples examples_;
   ExampleForce example_force_;
   std::optional<PairForce> pair_force_;

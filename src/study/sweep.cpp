@@ -27,7 +27,7 @@ std::string csv_field(std::string text) {
 
 std::string header(const Variants& variants) {
   std::string line = "folder,label";
-  for (const std::string& key : variants.keys) line += "," + csv_field(key);
+  for (const std::string& key : variants.keys) line += fmt::format(",{}", csv_field(key));
   for (const auto& column : columns_of(record_from([](std::string_view) { return 0.0; }))) {
     line += fmt::format(",{}", column.first);
   }
@@ -35,8 +35,8 @@ std::string header(const Variants& variants) {
 }
 
 std::string row(const Variants::Variant& variant, const RunOutcome& outcome) {
-  std::string line = csv_field(variant.folder) + "," + csv_field(variant.label);
-  for (const std::string& value : variant.values) line += "," + csv_field(value);
+  std::string line = fmt::format("{},{}", csv_field(variant.folder), csv_field(variant.label));
+  for (const std::string& value : variant.values) line += fmt::format(",{}", csv_field(value));
   for (const auto& column : columns_of(outcome.last)) line += fmt::format(",{}", column.second);
   return line + fmt::format(",{}\n", outcome.solve_seconds);
 }

@@ -1,0 +1,86 @@
+"""Theorem 1, measured: finite ensembles approach the PDE as width^(-1/2)."""
+
+import numpy as np
+import pytest
+
+from program import config, history, mirrorflow, summary, table
+
+SMALL = {"mesh.cells": 32, "time.end": 1, "output.frames": False}
+LANGEVIN = """
+potential = { type = "hypentropy" }
+energy = { weight_decay = 0.5, temperature = 0.2, interaction = "exp(-r^2)" }
+initial = { type = "gaussian", mean = [1, 0], std = 0.3 }
+mesh = { cells = 64 }
+time = { end = 0.5 }
+"""
+
+
+def compare(folder, *words, case=None, settings=SMALL, **options):
+    case = case or config("triangles-p2")
+    return mirrorflow("compare", case, "-o", folder, *words, settings=settings, **options)
+
+
+@pytest.mark.parametrize("name", ["triangles-p2", "triangles-p1.5-mirror"])
+def test_the_errors_fall_at_the_rate_of_one_half(tmp_path, name):
+    words = ["--widths", "100,400,1600", "--seeds", 64, "--step", 4]
+    compare(tmp_path, *words, case=config(name), settings={"mesh.cells": 256})
+    found = summary(tmp_path)
+    assert -0.6 < found["risk_rate"] < -0.4
+    assert -0.6 < found["wasserstein_rate"] < -0.4
+    assert found["warnings"] == []
+
+    rows, members = table(tmp_path / "comparison.csv"), table(tmp_path / "members.csv")
+    errors = np.sqrt(np.mean(members["risk_error"].reshape(3, 64) ** 2, axis=1))
+    assert rows["risk_error"] == pytest.approx(errors)
+    slope = np.polyfit(np.log(rows["width"]), np.log(errors), 1)[0]
+    assert found["risk_rate"] == pytest.approx(slope)
+    assert found["risk_rate_interval"][0] < slope < found["risk_rate_interval"][1]
+
+
+def test_langevin_dynamics_approach_the_pde_with_diffusion(tmp_path):
+    case = tmp_path / "case.toml"
+    case.write_text(LANGEVIN)
+    compare(tmp_path / "out", "--widths", "50,200,800", "--seeds", 64, case=case, settings={})
+    found = summary(tmp_path / "out")
+    assert -0.6 < found["wasserstein_rate"] < -0.4
+    assert -0.6 < found["potential_energy_rate"] < -0.4
+    assert found["risk_rate"] is None
+
+
+def test_a_member_is_the_training_with_its_width_and_seed(tmp_path):
+    compare(tmp_path / "all", "--widths", 70, "--seeds", 2, "--seed", 5, "--batch", 2)
+    words = ["--width", 70, "--seed", 6, "--batch", 2, "-o", tmp_path / "one"]
+    mirrorflow("train", config("triangles-p2"), *words, settings=SMALL)
+    error = history(tmp_path / "one")["risk"][-1] - history(tmp_path / "all/pde")["risk"][-1]
+    assert table(tmp_path / "all/members.csv")["risk_error"][1] == pytest.approx(error, abs=1e-7)
+    assert summary(tmp_path / "all")["risk_rate"] is None
+
+
+def test_a_coarse_mesh_is_warned_of(tmp_path):
+    result = compare(tmp_path, "--widths", "100,1600", "--seeds", 2)
+    assert "the mesh error" in result.stderr
+    assert any("Raise mesh.cells" in text for text in summary(tmp_path)["warnings"])
+
+
+def test_stopping_resuming_and_other_ranks_change_nothing(tmp_path):
+    words = ["--widths", "50,100", "--seeds", 4]
+    compare(tmp_path / "whole", *words)
+    out = tmp_path / "parts"
+    compare(out, *words, "--resume", "--max-wall-time", 0, status=75)
+    assert summary(out)["status"] == "stopped"
+    compare(out, "--widths", 50, "--seeds", 3, "--resume")
+    # Stopped among the ensembles, of which the widest would take hours.
+    wide = ["--widths", "50,1000000", "--seeds", 3, "--max-wall-time", 2]
+    compare(out, *wide, "--resume", status=75)
+    assert "5 to train, 3 already finished" in compare(out, *words, "--resume", ranks=3).stdout
+    for name in ["risk_error", "wasserstein"]:
+        expected = table(tmp_path / "whole/members.csv")[name]
+        assert table(out / "members.csv")[name] == pytest.approx(expected, abs=1e-10)
+
+    before = (out / "summary.json").read_text()
+    assert "--step has changed" in compare(out, "--step", 2, "--resume", status=2).stderr
+    later = {**SMALL, "time.end": 2}
+    assert "time.end has changed" in compare(out, "--resume", settings=later, status=2).stderr
+    tiny = {**SMALL, "mesh.cells": 6}
+    assert "half of mesh.cells" in compare(out, "--overwrite", settings=tiny, status=2).stderr
+    assert (out / "summary.json").read_text() == before
