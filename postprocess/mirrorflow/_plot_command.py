@@ -57,6 +57,10 @@ def _save(given: argparse.Namespace) -> None:
         given.times, given.field, given.scale, given.limits, given.streamlines
     )
     results = [load(folder) for folder in given.folders]
+    for result in results:
+        if (status := result.summary.get("status")) != "finished":
+            message = f'{result.folder} is incomplete: its status is "{status}"'
+            print(f"mirrorflow-plot: warning: {message}", file=sys.stderr)
     beside = given.folders[0] if len(results) == 1 else Path()
     paths: list[Path] = given.output or [beside / f"{given.kind or 'figure'}.png"]
     for path in paths:

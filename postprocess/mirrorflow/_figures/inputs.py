@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
+from scipy.interpolate import RectBivariateSpline
 from scipy.spatial import ConvexHull
 
 from mirrorflow._figures.colours import Colours
@@ -27,9 +28,10 @@ def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> 
     noise = 1e-9 * (classes[1] - classes[0])
     if not frame.values.min() + noise < middle < frame.values.max() - noise:
         return False
-    axes.contour(
-        *frame.axes, frame.values.T, [middle], colors="black", linewidths=0.9, linestyles="solid"
-    )
+    # On the frame's own grid, lines that cross would be drawn with kinks.
+    x, y = (np.linspace(axis[0], axis[-1], 8 * len(axis)) for axis in frame.axes)
+    values = RectBivariateSpline(frame.axes[0], frame.axes[1], frame.values)(x, y)
+    axes.contour(x, y, values.T, [middle], colors="black", linewidths=0.9, linestyles="solid")
     return True
 
 

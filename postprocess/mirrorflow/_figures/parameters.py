@@ -16,7 +16,7 @@ from mirrorflow._frames import Array, DensityFrame, ParticleFrame
 
 # The share of the mass that may fall off each side of the view, and off the foot of the colours.
 OUT_OF_VIEW = 1e-3
-BELOW_SCALE = 5e-3
+BELOW_SCALE = 4e-2
 MOST_CELLS = 600  # along a side of a panel, which has about as many pixels
 
 

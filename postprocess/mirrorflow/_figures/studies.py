@@ -8,7 +8,7 @@ from matplotlib.ticker import NullFormatter
 
 from mirrorflow._errors import ResultError
 from mirrorflow._figures import runs
-from mirrorflow._figures.labels import literal
+from mirrorflow._figures.labels import literal, quantity
 from mirrorflow._result import Result, load
 
 NORMS = {
@@ -16,6 +16,7 @@ NORMS = {
     "l2": ("$L^2$", "s"),
     "linf": (r"$L^\infty$", "^"),
     "risk": ("risk", "D"),
+    "energy": ("free energy", "v"),
 }
 
 
@@ -24,8 +25,10 @@ def _positive(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return table[table[column] > 0] if column in table else table[:0]
 
 
-def _finish_log_log(axes: Axes, ticks: "pd.Series[float]", xlabel: str, ylabel: str) -> None:
-    axes.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
+def _finish(axes: Axes, ticks: "pd.Series[float]", xlabel: str) -> None:
+    """A logarithmic x axis, with a tick at each point of the study."""
+    axes.set(xscale="log", xlabel=xlabel)
+    ticks = ticks[ticks.between(min(axes.get_xlim()), max(axes.get_xlim()))]
     axes.set_xticks(
         ticks, [f"{tick:.0f}" if tick == int(tick) else f"{tick:.3g}" for tick in ticks]
     )
@@ -35,15 +38,10 @@ def _finish_log_log(axes: Axes, ticks: "pd.Series[float]", xlabel: str, ylabel: 
     axes.legend(frameon=False)
 
 
-def converge(figure: Figure, result: Result, options: runs.Options) -> None:
-    table, summary = result.table, result.summary
-    in_time = summary["study"] == "time"
-    size = "step_size" if in_time else "cells"
+def _draw_errors(axes: Axes, table: pd.DataFrame, size: str, design_order: int) -> None:
     shown = {norm: rows for norm in NORMS if len(rows := _positive(table, f"error_{norm}"))}
     if not shown:
-        raise ResultError(f"the study in {result.folder} has no errors to draw yet")
-    figure.set_size_inches(6.2, 4.6)
-    axes = figure.subplots()
+        raise ResultError("the study has no errors above zero to draw")
     for norm, rows in shown.items():
         name, marker = NORMS[norm]
         order = rows[f"order_{norm}"].iloc[-1]
@@ -53,29 +51,48 @@ def converge(figure: Figure, result: Result, options: runs.Options) -> None:
     # The slopes fan out from just above the coarsest error of the first norm.
     norm, rows = next(iter(shown.items()))
     ends = (rows if len(rows) > 1 else table)[size].to_numpy(float)[[0, -1]]
-    for order in sorted({1, 2, summary["order"]}):
-        factor = (ends / ends[0]) ** (order if in_time else -order)
-        errors = 1.6 * rows[f"error_{norm}"].iloc[0] * factor
+    refinement = np.array([1, ends.max() / ends.min()])
+    for order in sorted({1, 2, design_order}):
+        errors = 1.6 * rows[f"error_{norm}"].iloc[0] / refinement**order
         axes.plot(ends, errors, color="0.45", linewidth=0.8, linestyle="--", zorder=1)
-        axes.annotate(
-            f"order {order}",
-            (ends[1], errors[1]),
-            (5, 0),
-            textcoords="offset points",
-            va="center",
-            color="0.35",
-            fontsize="small",
-        )
-    axes.margins(x=0.18)
-    ticks = pd.concat([*(rows[size] for rows in shown.values()), pd.Series(ends)]).drop_duplicates()
-    _finish_log_log(axes, ticks, "time step" if in_time else "cells along a side", "error")
-    axes.xaxis.set_inverted(in_time)
-    title = f"reference: {literal(summary['reference'])}"
-    risk, uncertainty = summary.get("extrapolated_risk"), summary.get("risk_uncertainty")
-    if risk is not None and uncertainty:
-        digits = max(0, 1 - int(np.floor(np.log10(uncertainty))))
-        title = f"risk = {risk:.{digits}f} ± {uncertainty:.{digits}f}\n{title}"
-    axes.set_title(title, fontsize="medium")
+        axes.text(ends[1], errors[1], f"  order {order}", va="center", color="0.35", size="small")
+    axes.margins(x=0.25)
+    axes.set(yscale="log", ylabel="error")
+
+
+def _draw_limit(axes: Axes, result: Result, size: str, name: str) -> None:
+    """The value at each level, and the band in which their limit is expected."""
+    limit, uncertainty = (
+        result.summary[f"extrapolated_{name}"],
+        result.summary[f"{name}_uncertainty"],
+    )
+    axes.plot(result.table[size], result.table[name], "o-", markersize=5, label="each level")
+    axes.axhspan(limit - uncertainty, limit + uncertainty, color="C3", alpha=0.25, linewidth=0)
+    axes.axhline(limit, color="C3", linewidth=0.9, label="extrapolated, with its uncertainty")
+    digits = max(0, 1 - int(np.floor(np.log10(uncertainty)))) if uncertainty > 0 else 15
+    axes.set_title(f"{quantity(name)} = {limit:.{digits}f} ± {uncertainty:.{digits}f}")
+    axes.set_ylabel(quantity(name))
+    axes.ticklabel_format(axis="y", useOffset=False)
+
+
+def converge(figure: Figure, result: Result, options: runs.Options) -> None:
+    table, summary = result.table, result.summary
+    if "study" not in summary:
+        raise ResultError(f"the study in {result.folder} has no errors to draw yet")
+    in_time = summary["study"] == "time"
+    size = "step_size" if in_time else "cells"
+    limits = [name for name in ("risk", "energy") if f"extrapolated_{name}" in summary]
+    figure.set_size_inches(0.8 + 4.8 * (1 + len(limits)), 4.3)
+    panels = figure.subplots(1, 1 + len(limits), squeeze=False)[0]
+    _draw_errors(panels[0], table, size, summary["order"])
+    panels[0].set_title(f"reference: {literal(summary['reference'])}")
+    for axes, name in zip(panels[1:], limits, strict=True):
+        _draw_limit(axes, result, size, name)
+    for axes in panels:
+        _finish(axes, table[size], "time step" if in_time else "cells along a side")
+        axes.xaxis.set_inverted(in_time)
+    if not summary["asymptotic"]:
+        figure.suptitle("The levels are not yet in the asymptotic range", color="C3")
 
 
 def compare(figure: Figure, result: Result, options: runs.Options) -> None:
@@ -101,7 +118,8 @@ def compare(figure: Figure, result: Result, options: runs.Options) -> None:
                 label += f" (${interval[0]:.2f}$ to ${interval[1]:.2f}$)"
             axes.plot(widths, level * relative**rate, color="C0", linewidth=1, label=label)
         axes.plot(widths, level * relative**-0.5, "--", color="0.45", lw=0.8, label="rate $-1/2$")
-        _finish_log_log(axes, widths, "width $n$", title)
+        axes.set(yscale="log", ylabel=title)
+        _finish(axes, widths, "width $n$")
 
 
 def sweep(figure: Figure, result: Result, options: runs.Options) -> None:
