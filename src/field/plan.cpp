@@ -73,8 +73,8 @@ void plan_interaction(const Case& problem, const Bench& bench, FieldPlan& plan) 
 }
 
 /// Everything that is read off the nodes: each coupling's trial velocities, the external force,
-/// and θ itself, for the moments.
-ScaledFunctions interpolated_functions(const Energy& energy, const Bench& bench,
+/// a prescribed flow, and θ itself, for the moments.
+ScaledFunctions interpolated_functions(const Model& model, const Bench& bench,
                                        const FieldPlan& plan) {
   using Term = std::function<std::vector<double>(const Points&)>;
   std::vector<std::pair<Term, std::vector<double>>> terms;
@@ -88,8 +88,16 @@ ScaledFunctions interpolated_functions(const Energy& energy, const Bench& bench,
             const Points& thetas) { return trial_slopes(*coupling, coefficients, thetas); },
         Trials::count);
   }
-  if (energy.confinement)
-    add([&](const Points& thetas) { return external_slopes(energy, thetas); }, 1);
+  if (model.energy.confinement)
+    add([&](const Points& thetas) { return external_slopes(model.energy, thetas); }, 1);
+  if (model.flow) {
+    const auto at_start = [&](const Points& thetas) {
+      Points velocities(thetas.size());
+      model.flow->evaluate(thetas, 0, velocities);
+      return velocities.coordinates;
+    };
+    add(at_start, 1);
+  }
 
   return [terms, &chart = bench.mesh.chart()](const Points& points) {
     const Points thetas = chart.theta(points);
@@ -104,9 +112,12 @@ ScaledFunctions interpolated_functions(const Energy& energy, const Bench& bench,
   };
 }
 
-}  // namespace
+double default_tolerance(const Case& problem) {
+  if (problem.model.flow) return 1e-11;
+  return problem.scheme.order == 4 ? 1e-8 : 1e-6;
+}
 
-double default_tolerance(int order) { return order == 4 ? 1e-8 : 1e-6; }
+}  // namespace
 
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas) {
   Points slopes(thetas.size());
@@ -117,8 +128,7 @@ std::vector<double> external_slopes(const Energy& energy, const Points& thetas) 
 
 FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses) {
   const Model& model = problem.model;
-  problem.field.tolerance =
-      problem.field.tolerance.value_or(default_tolerance(problem.scheme.order));
+  problem.field.tolerance = problem.field.tolerance.value_or(default_tolerance(problem));
   const Bench bench{mesh, Trials(mesh, masses), spread_points(mesh.chart(), 256, 0),
                     *problem.field.tolerance};
 
@@ -127,13 +137,15 @@ FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses) {
   report.tolerance = bench.tolerance;
   const bool asked = problem.field.method == FieldMethod::direct;
   const bool kinked = model.unit && !model.unit->smooth();
-  const bool interpolate = !asked && !kinked && !model.flow;
+  // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
+  const bool shifting = model.flow && !model.flow->steady() && !model.flow->origin({}, 0);
+  const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
   if (model.data) plan_risk(problem, bench, interpolate, plan);
   if (model.energy.interaction) plan_interaction(problem, bench, plan);
 
   const ScaledFunctions functions =
-      interpolate ? interpolated_functions(model.energy, bench, plan) : nullptr;
+      interpolate ? interpolated_functions(model, bench, plan) : nullptr;
   bool all_exact = report.modes == 0;
   for (int d = 0; d < dimensions; ++d) {
     MeasuredBreaks found = interpolate
@@ -149,7 +161,8 @@ FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses) {
     plan.breaks[d] = std::move(found.breaks);
   }
   report.method = model.flow ? "prescribed" : all_exact ? "direct" : "interpolated";
-  if (all_exact && interpolate) report.reason = "the mesh is no finer than the nodes would be";
+  if (all_exact && interpolate && !model.flow)
+    report.reason = "the mesh is no finer than the nodes would be";
   return plan;
 }
 

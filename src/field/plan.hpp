@@ -34,8 +34,6 @@ struct FieldPlan {
   FieldReport report;
 };
 
-double default_tolerance(int order);
-
 /// The gradient of the external potential, one coordinate after the other.
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas);
 

@@ -65,6 +65,11 @@ std::vector<Measure> measures(const ConvergenceTable& table) {
   return all;
 }
 
+bool density_converges(const ConvergenceTable& table) {
+  const double order = measures(table).front().orders.back().value_or(0);
+  return order > table.design_order || near_design(order, table.design_order);
+}
+
 std::optional<Extrapolation> limit_of(const ConvergenceTable& table, const Quantity& quantity) {
   std::vector<double> spacings;
   std::vector<double> values;
@@ -74,7 +79,7 @@ std::optional<Extrapolation> limit_of(const ConvergenceTable& table, const Quant
     values.push_back(level.*quantity.value);
   }
   if (!quantity.present || values.size() < 2) return std::nullopt;
-  Extrapolation limit = extrapolate(spacings, values, table.design_order);
+  Extrapolation limit = extrapolate(spacings, values, table.design_order, density_converges(table));
   // Changes that are lost under the floor have no order, and need none.
   limit.asymptotic = limit.asymptotic || limit.uncertainty <= table.floor;
   limit.uncertainty += table.floor;
@@ -140,7 +145,7 @@ std::vector<std::string> ConvergenceTable::notices() const {
   std::vector<std::string> all;
   if (!last) {
     all.emplace_back("these levels give no order, so they may not be in the asymptotic range");
-  } else if (*last < design_order && !near_design(*last, design_order)) {
+  } else if (!density_converges(*this)) {
     const bool settled = std::abs(*last - orders[orders.size() - 2].value_or(-1)) < 0.05;
     all.push_back(fmt::format(
         "the density is not in the asymptotic range of order {}: its L1 order is {:.2f}. {}",

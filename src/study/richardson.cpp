@@ -32,7 +32,7 @@ bool near_design(double observed, double design_order) {
 }
 
 Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,
-                          double design_order) {
+                          double design_order, bool smooth) {
   const std::size_t n = values.size() - 1;
   const double change = values[n] - values[n - 1];
   // The error that is left at level n, for each unit of the change from level k − 1 to k.
@@ -48,7 +48,8 @@ Extrapolation extrapolate(std::span<const double> spacings, std::span<const doub
       order_of_changes({spacings[n - 2], spacings[n - 1], spacings[n]}, {earlier, change});
   if (observed && near_design(*observed, design_order)) {
     const double doubt = std::abs(change * left(n, *observed) - correction);
-    return {values[n] + correction, std::max(3 * doubt, std::abs(correction) / 2), true};
+    return {values[n] + correction,
+            std::max(3 * doubt, (smooth ? 0.5 : 1.25) * std::abs(correction)), true};
   }
   // A change may be small by accident, as where the error changes sign, so the one before counts
   // too.

@@ -22,9 +22,10 @@ struct Extrapolation {
   bool asymptotic = false;
 };
 
-/// The limit at zero spacing, from two or more values. docs/verification.md gives the rules.
+/// The limit at zero spacing, from two or more values. `smooth` says whether the density itself
+/// converges at the design order. docs/verification.md gives the rules.
 Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,
-                          double design_order);
+                          double design_order, bool smooth);
 
 /// Whether an observed order is close enough to the design order to pass for it.
 bool near_design(double observed, double design_order);
