@@ -36,6 +36,9 @@ Session::Session(const std::vector<std::string>& petsc_options)
   if (mpi_running == 0) {
     // Without mpirun, Open MPI would start a daemon that is of use only for spawning.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // Such runs share one scratch folder, which the first to end removes. The shared-memory file
+    // pointers that Open MPI would keep there are never used.
+    setenv("OMPI_MCA_sharedfp", "^sm", 0);
     MPI_Init(nullptr, nullptr);
     owns_mpi_ = true;
   }

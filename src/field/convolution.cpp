@@ -1,14 +1,13 @@
 #include "field/convolution.hpp"
 
 #include <fftw3-mpi.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 
-#include "core/gauss.hpp"
-#include "mirrorflow/error.hpp"
+#include "field/cell_average.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -16,51 +15,11 @@ namespace {
 /// The ghost cells of W ∗ ρ from which a ghost vertex's velocity is taken.
 constexpr int reach = 3;
 
-double mean_over(const Formula& kernel, const Point& lower, const Point& widths, const Rule& rule) {
-  double sum = 0;
-  for (std::size_t b = 0; b < rule.nodes.size(); ++b) {
-    for (std::size_t a = 0; a < rule.nodes.size(); ++a) {
-      const double x = lower[0] + rule.nodes[a] * widths[0];
-      const double y = lower[1] + rule.nodes[b] * widths[1];
-      sum += rule.weights[a] * rule.weights[b] * kernel({std::sqrt(x * x + y * y)});
-    }
-  }
-  return sum;
-}
-
-/// Halves a quarter of the cell toward the origin again and again. For W ~ r⁻ᵃ the shells fall
-/// geometrically, so the rest of the series is known.
-double mean_around_origin(const Formula& kernel, Point widths) {
-  static const Rule rule = gauss_legendre(16);
-  double sum = 0;
-  double shell = 0;
-  double previous = 0;
-  widths = {widths[0] / 2, widths[1] / 2};
-  for (int level = 1; level <= 40; ++level) {
-    widths = {widths[0] / 2, widths[1] / 2};
-    previous = shell;
-    shell = 0;
-    for (const Point& lower : {Point{widths[0], 0}, Point{0, widths[1]}, widths}) {
-      shell += std::ldexp(mean_over(kernel, lower, widths, rule), -2 * level);
-    }
-    sum += shell;
-  }
-  if (std::abs(shell) <= 1e-16 * std::abs(sum)) return sum;
-  const double ratio = shell / previous;
-  if (ratio >= 0.999) {
-    throw InputError(
-        fmt::format("energy.interaction = \"{}\" is not integrable at r = 0: it must grow more "
-                    "slowly than 1/r^2",
-                    kernel.text()));
-  }
-  return sum + shell * ratio / (1 - ratio);
-}
-
-/// The next length with no prime factor above 7.
+/// The next multiple of 4 with no prime factor above 5.
 int fast_length(int least) {
-  for (int length = least;; ++length) {
+  for (int length = (least + 3) / 4 * 4;; length += 4) {
     int rest = length;
-    for (const int prime : {2, 3, 5, 7}) {
+    for (const int prime : {2, 3, 5}) {
       while (rest % prime == 0) rest /= prime;
     }
     if (rest == 1) return length;
@@ -77,54 +36,58 @@ Point theta_widths(const Chart& chart) {
 
 }  // namespace
 
-double cell_average(const Formula& kernel, const Index& offset, const Point& widths) {
-  static const std::array rules{gauss_legendre(16), gauss_legendre(4), gauss_legendre(2)};
-  const Point centre{std::abs(offset[0]) * widths[0], std::abs(offset[1]) * widths[1]};
-  const double distance = std::hypot(centre[0], centre[1]);
-  const double cells_away = distance / std::max(widths[0], widths[1]);
-  const double mean =
-      distance == 0
-          ? mean_around_origin(kernel, widths)
-          : mean_over(kernel, {centre[0] - widths[0] / 2, centre[1] - widths[1] / 2}, widths,
-                      rules[cells_away < 4    ? 0
-                            : cells_away < 48 ? 1
-                                              : 2]);
-  if (!std::isfinite(mean)) {
-    throw InputError(fmt::format("energy.interaction = \"{}\" is not finite near r = {:.6g}",
-                                 kernel.text(), distance));
-  }
-  return mean;
-}
-
-/// FFTW's slab of rows, the plans on it, and the copies between it and the mesh's blocks.
+/// The two-dimensional transform, one direction at a time so that the padding's rows are never
+/// stored or sent. Each rank has a slab of rows, and after FFTW's transpose a slab of modes.
 struct Convolution::Transform {
-  struct Free {
-    void operator()(double* memory) const { fftw_free(memory); }
+  using Complex = std::complex<double>;
+  struct Destroy {
     void operator()(fftw_plan plan) const { fftw_destroy_plan(plan); }
   };
+  using Plan = std::unique_ptr<fftw_plan_s, Destroy>;
 
-  explicit Transform(const Mesh& mesh) {
+  explicit Transform(const Mesh& mesh) : periodic(mesh.chart().periodic()) {
     const Communicator& ranks = mesh.ranks();
     for (int d = 0; d < dimensions; ++d) {
       const int cells = mesh.partition().cells()[d];
-      lengths[d] = mesh.chart().periodic() ? cells : fast_length(2 * (cells + reach + 1));
+      lengths[d] = periodic ? cells : fast_length(2 * (cells + reach));
     }
+    // Between walls, half of the rows hold the mesh and its ghosts, or else the even kernel.
+    all_rows = periodic ? lengths[1] : lengths[1] / 2 + reach;
+    const int all_modes = lengths[0] / 2 + 1;
+    const std::array<std::ptrdiff_t, 2> shape{all_rows, all_modes};
     fftw_mpi_init();
-    stride = 2 * (lengths[0] / 2 + 1);
-    size = 2 * fftw_mpi_local_size_2d_transposed(lengths[1], stride / 2, ranks.handle(), &rows,
-                                                 &first_row, &modes, &first_mode);
+    const std::ptrdiff_t size = fftw_mpi_local_size_many_transposed(
+        2, shape.data(), 2, FFTW_MPI_DEFAULT_BLOCK, FFTW_MPI_DEFAULT_BLOCK, ranks.handle(), &rows,
+        &first_row, &modes, &first_mode);
     ranks.agree([&] {
-      slab.reset(fftw_alloc_real(size + 2));
-      if (!slab) throw std::bad_alloc();
+      slab = Buffer(rows * lengths[0] + 1);
+      by_row = Buffer(size + 1);
+      by_mode = Buffer(size + 1);
+      for (Buffer& line : lines) line = Buffer(2 * lengths[1]);
     });
+
     // Plans that are timed would differ from run to run, and a restart would not repeat its bits.
-    auto* spectrum = reinterpret_cast<fftw_complex*>(slab.get());
-    forward.reset(fftw_mpi_plan_dft_r2c_2d(lengths[1], lengths[0], slab.get(), spectrum,
-                                           ranks.handle(),
-                                           FFTW_ESTIMATE | FFTW_MPI_TRANSPOSED_OUT));
-    backward.reset(fftw_mpi_plan_dft_c2r_2d(lengths[1], lengths[0], spectrum, slab.get(),
-                                            ranks.handle(),
-                                            FFTW_ESTIMATE | FFTW_MPI_TRANSPOSED_IN));
+    const auto complex = [](Buffer& buffer) {
+      return reinterpret_cast<fftw_complex*>(buffer.data());
+    };
+    const auto transpose = [&](int m, int n, Buffer& from, Buffer& to) {
+      return Plan(fftw_mpi_plan_many_transpose(m, n, 2, FFTW_MPI_DEFAULT_BLOCK,
+                                               FFTW_MPI_DEFAULT_BLOCK, from.data(), to.data(),
+                                               ranks.handle(), FFTW_ESTIMATE));
+    };
+    const int count = static_cast<int>(rows);
+    there = {
+        Plan(fftw_plan_many_dft_r2c(1, lengths.data(), count, slab.data(), nullptr, 1, lengths[0],
+                                    complex(by_row), nullptr, 1, all_modes, FFTW_ESTIMATE)),
+        transpose(all_rows, all_modes, by_row, by_mode)};
+    back = {transpose(all_modes, all_rows, by_mode, by_row),
+            Plan(fftw_plan_many_dft_c2r(1, lengths.data(), count, complex(by_row), nullptr, 1,
+                                        all_modes, slab.data(), nullptr, 1, lengths[0],
+                                        FFTW_ESTIMATE))};
+    along = {Plan(fftw_plan_dft_1d(lengths[1], complex(lines[0]), complex(lines[1]), FFTW_FORWARD,
+                                   FFTW_ESTIMATE)),
+             Plan(fftw_plan_dft_1d(lengths[1], complex(lines[1]), complex(lines[0]), FFTW_BACKWARD,
+                                   FFTW_ESTIMATE))};
     connect(mesh);
   }
 
@@ -132,13 +95,13 @@ struct Convolution::Transform {
     const Communicator& ranks = mesh.ranks();
     const Index cells = mesh.partition().cells();
     const PlaneLayout layout{mesh.block().count};
+    const int shift = periodic ? 0 : reach;  // makes room for the ghost rows below the mesh
     std::vector<Exchange::Copy> copies;
-    for (int j = static_cast<int>(first_row); j < std::min<long>(first_row + rows, cells[1]); ++j) {
-      for (int i = 0; i < cells[0]; ++i) {
-        copies.push_back(
-            {mesh.address({i, j}), static_cast<std::size_t>((j - first_row) * stride + i)});
-      }
-    }
+    for_each({{0, 0}, {cells[0], static_cast<int>(rows)}}, [&](int i, int k) {
+      const int j = static_cast<int>(first_row) + k - shift;
+      if (j >= 0 && j < cells[1])
+        copies.push_back({mesh.address({i, j}), static_cast<std::size_t>(k) * lengths[0] + i});
+    });
     to_slab = std::make_unique<Exchange>(ranks, layout.size(), copies);
 
     // FFTW gives each rank in turn the same number of rows, until they run out.
@@ -147,24 +110,36 @@ struct Convolution::Transform {
     for_each({{-reach, -reach}, {layout.cells[0] + 2 * reach, layout.cells[1] + 2 * reach}},
              [&](int i, int j) {
                const int column = (mesh.block().first[0] + i + lengths[0]) % lengths[0];
-               const int row = (mesh.block().first[1] + j + lengths[1]) % lengths[1];
-               copies.push_back(
-                   {{row / rows_each, static_cast<std::size_t>(row % rows_each * stride + column)},
-                    layout.offset(i, j)});
+               const int row = (mesh.block().first[1] + j + shift + lengths[1]) % lengths[1];
+               copies.push_back({{row / rows_each,
+                                  static_cast<std::size_t>(row % rows_each) * lengths[0] + column},
+                                 layout.offset(i, j)});
              });
-    from_slab = std::make_unique<Exchange>(ranks, size, copies);
+    from_slab = std::make_unique<Exchange>(ranks, slab.size(), copies);
   }
 
+  static void execute(const std::array<Plan, 2>& plans) {
+    for (const Plan& plan : plans) fftw_execute(plan.get());
+  }
+  Complex* line(int k) { return reinterpret_cast<Complex*>(lines[k].data()); }
+  Complex* mode(std::ptrdiff_t a) {
+    return reinterpret_cast<Complex*>(by_mode.data()) + a * all_rows;
+  }
+
+  bool periodic;
   Index lengths{};
-  std::ptrdiff_t stride = 0;
-  std::ptrdiff_t size = 0;
+  int all_rows = 0;
   std::ptrdiff_t rows = 0;
   std::ptrdiff_t first_row = 0;
-  std::ptrdiff_t modes = 0;  // along direction 1: the spectrum is kept transposed
+  std::ptrdiff_t modes = 0;
   std::ptrdiff_t first_mode = 0;
-  std::unique_ptr<double[], Free> slab;
-  std::unique_ptr<fftw_plan_s, Free> forward;
-  std::unique_ptr<fftw_plan_s, Free> backward;
+  Buffer slab;
+  Buffer by_row;
+  Buffer by_mode;
+  std::array<Buffer, 2> lines;  // one mode along direction 2, and its spectrum
+  std::array<Plan, 2> there;    // from the slab to the modes
+  std::array<Plan, 2> back;
+  std::array<Plan, 2> along;  // from the line to its spectrum, and back
   std::unique_ptr<Exchange> to_slab;
   std::unique_ptr<Exchange> from_slab;
   std::vector<double> multiplier;  // real, since the kernel is even
@@ -196,16 +171,18 @@ Convolution::Convolution(const Mesh& mesh, const Formula& kernel, int order)
   mesh.ranks().agree([&] {
     for (int j = 0; j < fft.rows; ++j) {
       const int row = static_cast<int>(fft.first_row) + j;
-      double* values = &fft.slab[j * fft.stride];
+      double* values = fft.slab.data() + static_cast<std::ptrdiff_t>(j) * lengths[0];
       for (int i = 0; i <= lengths[0] / 2; ++i) {
         values[i] = values[(lengths[0] - i) % lengths[0]] =
             cell_average(kernel, {i, std::min(row, lengths[1] - row)}, widths_);
       }
     }
   });
-  fftw_execute(fft.forward.get());
+  Transform::execute(fft.there);
 
   for (int a = 0; a < fft.modes; ++a) {
+    for (int b = 0; b < lengths[1]; ++b) fft.line(0)[b] = fft.mode(a)[std::min(b, lengths[1] - b)];
+    fftw_execute(fft.along[0].get());
     for (int b = 0; b < lengths[1]; ++b) {
       const auto bend = [&](double mode, int d) {
         return 4 * std::pow(std::sin(std::numbers::pi * mode / lengths[d]), 2);
@@ -213,8 +190,7 @@ Convolution::Convolution(const Mesh& mesh, const Formula& kernel, int order)
       // Averaging both W and ρ over cells adds δ²/12 to the result; order 4 takes that back.
       const double sharpen =
           order == 4 ? 1 + (bend(static_cast<double>(fft.first_mode + a), 0) + bend(b, 1)) / 12 : 1;
-      fft.multiplier.push_back(fft.slab[2 * fft.multiplier.size()] * sharpen / lengths[0] /
-                               lengths[1]);
+      fft.multiplier.push_back(fft.line(1)[b].real() * sharpen / lengths[0] / lengths[1]);
     }
   }
 }
@@ -223,12 +199,19 @@ Convolution::~Convolution() = default;
 
 void Convolution::update(const Plane& masses) {
   Transform& fft = *transform_;
-  std::fill_n(fft.slab.get(), fft.size, 0.0);
-  (*fft.to_slab)(masses.storage(), fft.slab.get());
-  fftw_execute(fft.forward.get());
-  for (std::size_t k = 0; k < 2 * fft.multiplier.size(); ++k) fft.slab[k] *= fft.multiplier[k / 2];
-  fftw_execute(fft.backward.get());
-  (*fft.from_slab)(fft.slab.get(), potential_.storage());
+  const int length = fft.lengths[1];
+  std::fill_n(fft.slab.data(), fft.slab.size(), 0.0);
+  (*fft.to_slab)(masses.storage(), fft.slab.data());
+  Transform::execute(fft.there);
+  for (std::ptrdiff_t a = 0; a < fft.modes; ++a) {
+    std::fill(std::copy_n(fft.mode(a), fft.all_rows, fft.line(0)), fft.line(0) + length, 0.0);
+    fftw_execute(fft.along[0].get());
+    for (int b = 0; b < length; ++b) fft.line(1)[b] *= fft.multiplier[a * length + b];
+    fftw_execute(fft.along[1].get());
+    std::copy_n(fft.line(0), fft.all_rows, fft.mode(a));
+  }
+  Transform::execute(fft.back);
+  (*fft.from_slab)(fft.slab.data(), potential_.storage());
   differentiate();
 }
 

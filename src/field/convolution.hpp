@@ -8,10 +8,6 @@
 
 namespace mirrorflow {
 
-/// The mean of W(|θ|) over the cell that lies `offset` cells from the origin's. W may have an
-/// integrable singularity at zero. Throws InputError if it has a worse one.
-double cell_average(const Formula& kernel, const Index& offset, const Point& widths);
-
 /// W ∗ ρ by a distributed FFT: zero-padded between walls, and circular on a periodic mesh, where a
 /// pair interacts across its shortest distance.
 class Convolution {

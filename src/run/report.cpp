@@ -77,12 +77,14 @@ void Warnings::watch(const Solver& solver) {
         "the density is negative ({:.3g}) at t = {:.6g}: {}. The column min_density follows it",
         record.min_density, record.time, cause));
   }
-  if (!first_order_ && diffusion != nullptr && diffusion->first_order_steps() > 0) {
+  // A few such steps, as after a sharp start, do not lower the order of the whole run.
+  if (!first_order_ && diffusion != nullptr &&
+      diffusion->first_order_steps() > std::max(10L, record.step / 10)) {
     first_order_ = true;
     add(fmt::format(
-        "the diffusion step to t = {:.6g} was retaken at first order to keep the density "
+        "by t = {:.6g}, {} diffusion steps were retaken at first order to keep the density "
         "non-negative. Lower scheme.cfl if this matters",
-        record.time));
+        record.time, diffusion->first_order_steps()));
   }
 }
 

@@ -210,12 +210,15 @@ Plane Diffusion::densities(const Plane& masses) const {
 Diffusion::Activity Diffusion::activity(const Plane& masses, Plane first_variation) const {
   const Plane density = densities(masses);
   mesh_.fill_ghosts(first_variation);
-  std::array<double, 2> sums{};
+  std::array<double, 3> sums{};  // the dissipation, and the gross and net flows
   conductances_.for_each_link([&](double conductance, int i, int j, int k, int l) {
     const double here = density(i, j);
     const double there = density(k, l);
-    const double drift = std::abs(external_(k, l) - external_(i, j)) * (here + there) / 2;
-    sums[1] += temperature_ * std::abs(conductance) * (std::abs(there - here) + drift);
+    const double rise = external_(k, l) - external_(i, j);
+    const double spread = temperature_ * std::abs(conductance) * (there - here);
+    const double drift = temperature_ * std::abs(conductance) * rise * (here + there) / 2;
+    sums[1] += std::abs(spread) + std::abs(drift);
+    sums[2] += std::abs(spread + drift);
     if (here <= 1e-150 || there <= 1e-150) return;
     // With the logarithmic mean of the two densities, ρ δ(log ρ) = δρ exactly.
     const double logarithm = std::log(there / here);
@@ -225,7 +228,9 @@ Diffusion::Activity Diffusion::activity(const Plane& masses, Plane first_variati
     sums[0] += conductance * mean * force * force;
   });
   mesh_.ranks().sum(sums);
-  return {sums[0], sums[1]};
+  // Toward a steady state the two flows cancel, and the steps may grow. With the geometric mean each
+  // unit of time adds about the same error.
+  return {sums[0], std::max(std::sqrt(sums[1] * sums[2]), sums[1] / 32)};
 }
 
 }  // namespace mirrorflow

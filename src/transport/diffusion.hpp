@@ -27,7 +27,7 @@ class Diffusion {
 
   struct Activity {
     double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
-    double rate = 0;         ///< the share of the mass that crosses a face in unit time
+    double rate = 0;         ///< about the share of the mass that crosses a face in unit time
   };
   Activity activity(const Plane& masses, Plane first_variation) const;
 
