@@ -11,7 +11,7 @@ from typing import Any
 
 from paraview import simple
 
-SUFFIXES = (".png", ".ogv", ".avi", ".pvsm")
+SUFFIXES = (".png", ".ogv", ".pvsm")
 INK = [0.1, 0.1, 0.1]
 Box = tuple[float, ...]  # left, right, bottom, top
 
@@ -38,7 +38,7 @@ def parser() -> argparse.ArgumentParser:
         default=[],
         type=Path,
         metavar="FILE",
-        help="a .png screenshot, an .ogv or .avi movie, or a .pvsm state for ParaView's own "
+        help="a .png screenshot, an .ogv movie, or a .pvsm state for ParaView's own "
         "window; may be repeated (default: show the view in a window)",
     )
     add("--time", type=float, metavar="T", help="the frame to show (default: the last)")
@@ -139,9 +139,9 @@ def look_at(view: Any, x: float, y: float, reach: float, symbol: str) -> None:
     width, height = view.ViewSize
     view.InteractionMode = "2D"
     view.CameraParallelProjection = 1
-    view.CameraParallelScale = 1.22 * reach * max(1, 1.2 * height / width)
-    view.CameraFocalPoint = [x + 0.12 * reach, y, 0]  # leaves room for the colour bar
-    view.CameraPosition = [x + 0.12 * reach, y, 10 * reach]
+    view.CameraParallelScale = 1.22 * reach * max(1, 1.28 * height / width)
+    view.CameraFocalPoint = [x + 0.08 * reach, y, 0]  # leaves room for the colour bar
+    view.CameraPosition = [x + 0.08 * reach, y, 10 * reach]
     view.CameraViewUp = [0, 1, 0]
     grid = view.AxesGrid
     grid.Visibility = grid.UseCustomBounds = 1

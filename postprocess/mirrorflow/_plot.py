@@ -10,6 +10,7 @@ from pathlib import Path
 from matplotlib import pyplot
 from matplotlib.animation import AbstractMovieWriter, FFMpegWriter, PillowWriter
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mirrorflow._errors import ResultError
 from mirrorflow._figures import runs, studies
@@ -65,10 +66,14 @@ def draw(
     figure: Figure, results: Sequence[Result], kind: str | None, options: runs.Options
 ) -> None:
     if kind is None and len(results) == 1 and results[0].command in STUDIES:
-        return STUDIES[results[0].command](figure, results[0], options)
-    _require_runs(results, f'the kind "{kind}"' if kind else "a figure of several folders")
-    rows = len(runs.scenes_of(results)) > 1 and all(r.frames or r.particles for r in results)
-    return KINDS[kind or ("density" if rows else "overview")](figure, results, options)
+        STUDIES[results[0].command](figure, results[0], options)
+    else:
+        _require_runs(results, f'the kind "{kind}"' if kind else "a figure of several folders")
+        rows = len(runs.scenes_of(results)) > 1 and all(r.frames or r.particles for r in results)
+        KINDS[kind or ("density" if rows else "overview")](figure, results, options)
+    # Panels of a fixed shape take more than one pass to make room for their titles.
+    for _ in range(2):
+        ConstrainedLayoutEngine().execute(figure)
 
 
 def plot(

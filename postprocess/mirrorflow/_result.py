@@ -31,7 +31,7 @@ MAIN_TABLES = {
     "sweep": "sweep.csv",
     "descend": "descent.csv",
 }
-COUNTS = {"step", "steps", "cells", "width", "iteration", "linear_iterations"}
+COUNTS = {"step", "steps", "cells", "width", "seeds", "iteration", "linear_iterations"}
 
 
 @dataclass(frozen=True, eq=False)

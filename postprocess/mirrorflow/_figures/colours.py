@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -13,6 +14,7 @@ class Colours:
     norm: Normalize
     cmap: str
     label: str
+    extend: Literal["neither", "max", "both"] = "neither"  # the ends that values may pass
 
 
 def add_bar(panels: Sequence[Axes], colours: Colours | None) -> None:
@@ -22,6 +24,7 @@ def add_bar(panels: Sequence[Axes], colours: Colours | None) -> None:
             ScalarMappable(colours.norm, colours.cmap),
             ax=list(panels),
             label=colours.label,
+            extend=colours.extend,
             shrink=0.85,
             aspect=20 * rows,
             pad=0.05 * rows / len(panels),

@@ -14,9 +14,10 @@ from mirrorflow._figures.colours import Colours
 from mirrorflow._figures.labels import quantity
 from mirrorflow._frames import Array, DensityFrame, ParticleFrame
 
-# The share of the mass that may fall off each side of the view, and off the foot of the colours.
+# The shares of the mass that may fall off each side of the view, and off each end of the colours.
 OUT_OF_VIEW = 1e-3
 BELOW_SCALE = 4e-2
+ABOVE_SCALE = 5e-3
 MOST_CELLS = 600  # along a side of a panel, which has about as many pixels
 
 
@@ -66,21 +67,21 @@ def _window(frames: Sequence[DensityFrame], clouds: Sequence[ParticleFrame]) -> 
     return lower, upper
 
 
-def _norm(frames: Sequence[DensityFrame], field: str, scale: str) -> Normalize:
-    values = [_values(frame, field) for frame in frames]
-    top = max(float(np.max(v, where=np.isfinite(v), initial=-np.inf)) for v in values)
-    if field.endswith("density") or scale == "log":
-        if top <= 0:
-            raise ResultError(f"{field} is nowhere positive, so it has no logarithmic scale")
-        levels = [
-            _quantiles(v, _masses(frame), [BELOW_SCALE, 0.5])
-            for v, frame in zip(values, frames, strict=True)
-        ]
-        faintest, typical = np.min(levels, axis=0)
-        if scale == "log" or (scale == "auto" and top > 8 * typical):
-            return LogNorm(np.clip(faintest, 1e-8 * top, 0.1 * top), top, clip=True)
-        return Normalize(0, top)
-    return Normalize(min(np.min(v, where=np.isfinite(v), initial=top) for v in values), top)
+def _colours(frames: Sequence[DensityFrame], field: str, scale: str) -> Colours:
+    """Levels are set by shares of the mass, since a density may be unbounded where there is little."""
+    shares = [BELOW_SCALE, 0.5, 1 - ABOVE_SCALE]
+    levels = np.array([_quantiles(_values(f, field), _masses(f), shares) for f in frames])
+    faintest, typical, top = levels[:, 0].min(), levels[:, 1].min(), levels[:, 2].max()
+    is_density = field.endswith("density")
+    if scale == "log" or (scale == "auto" and is_density and top > 8 * typical):
+        if not top > 0:
+            raise ResultError(f"{field} is not positive, so it has no logarithmic scale")
+        norm = LogNorm(np.clip(faintest, 1e-8 * top, 0.1 * top), top, clip=True)
+        return Colours(norm, "magma", quantity(field), "both")
+    if is_density:
+        return Colours(Normalize(0, top), "magma", quantity(field), "max")
+    foot = min(_quantiles(_values(f, field), _masses(f), [ABOVE_SCALE])[0] for f in frames)
+    return Colours(Normalize(foot, top), "magma", quantity(field), "both")
 
 
 def choose_view(
@@ -98,8 +99,7 @@ def choose_view(
     if not frames:
         return View(lower, upper, "", None, False)
     field = field or ("density" if "density" in frames[0].fields else next(iter(frames[0].fields)))
-    colours = Colours(_norm(frames, field, scale), "magma", quantity(field))
-    return View(lower, upper, field, colours, streamlines)
+    return View(lower, upper, field, _colours(frames, field, scale), streamlines)
 
 
 def _cells_in(frame: DensityFrame, view: View) -> tuple[slice, slice]:

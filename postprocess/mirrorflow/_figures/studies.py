@@ -98,6 +98,7 @@ def converge(figure: Figure, result: Result, options: runs.Options) -> None:
 def compare(figure: Figure, result: Result, options: runs.Options) -> None:
     measures = {
         "risk_error": ("risk", "error of the risk, RMS over seeds"),
+        "potential_energy_error": ("potential_energy", "error of the energy less its entropy"),
         "wasserstein": ("wasserstein", "sliced Wasserstein distance"),
     }
     shown = {name: rows for name in measures if len(rows := _positive(result.table, name))}
@@ -140,7 +141,9 @@ def descend(figure: Figure, result: Result, options: runs.Options) -> None:
     methods = {"subgradient": "projected subgradient", "mirror": "entropic mirror descent"}
     for k, (column, name) in enumerate(methods.items()):
         axes.plot(table["iteration"], table[column] - (optimum or 0), color=f"C{k}", label=name)
-        bound = table[f"{column}_bound"]
+        # The bounds are on the gap to the optimum, which is at most the best value found.
+        best = result.summary["optimum_between"][1] if optimum is None else 0
+        bound = table[f"{column}_bound"] + best
         axes.plot(table["iteration"], bound, "--", color=f"C{k}", linewidth=1, label="its bound")
     axes.set(xscale="log", yscale="log", xlabel="iteration $k$")
     axes.set_ylabel(r"$f(\bar{x}_k)$" if optimum is None else r"$f(\bar{x}_k) - f^*$")

@@ -1,0 +1,76 @@
+"""Most of these need ParaView's pvpython, and xvfb-run, on the PATH."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import program
+
+SCRIPT = program.ROOT / "postprocess/mirrorflow_paraview.py"
+needs_paraview = pytest.mark.skipif(
+    not (shutil.which("pvpython") and shutil.which("xvfb-run")), reason="ParaView is not installed"
+)
+
+MEASURE = """
+import json, sys
+from paraview import servermanager, simple
+simple.LoadState(sys.argv[1])
+source = simple.FindSource(sys.argv[2])
+sums = simple.IntegrateVariables(source)
+sums.UpdatePipeline(0)
+total = servermanager.Fetch(sums).GetCellData().GetArray(sys.argv[3]).GetValue(0)
+about = source.GetDataInformation()
+print(json.dumps([about.GetNumberOfCells(), about.GetBounds()[:4], total]))
+simple.Disconnect()
+"""
+
+
+def pvpython(*words, status=0):
+    command = ["xvfb-run", "-a", "-s", "-noreset -screen 0 1280x1024x24", "pvpython", *words]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def measured(state, source, field):
+    """The cells, the bounds and the integral of a field, as ParaView finds them in a saved state."""
+    script = state.with_suffix(".py")
+    script.write_text(MEASURE)
+    return json.loads(pvpython(script, state, source, field).splitlines()[-1])
+
+
+def test_frames_have_no_appended_data_which_some_paraviews_cannot_read(linear_run):
+    files = list((linear_run / "frames").iterdir())
+    assert len(files) == 15
+    assert not any(b"<AppendedData" in path.read_bytes() for path in files)
+
+
+@needs_paraview
+def test_three_pieces_under_particles(linear_case, linear_run, tmp_path):
+    program.mirrorflow("train", linear_case, "--width", 300, "-o", tmp_path / "train", ranks=2)
+    outputs = [f"--output={tmp_path}/view.{suffix}" for suffix in ("png", "ogv", "pvsm")]
+    pvpython(SCRIPT, linear_run, tmp_path / "train", "--size=600x500", *outputs)
+
+    cells, bounds, mass = measured(tmp_path / "view.pvsm", "density", "density")
+    assert (cells, bounds, mass) == (53 * 41, [-3, 5, -3, 2], pytest.approx(1, abs=1e-9))
+    assert (tmp_path / "view.ogv").read_bytes().startswith(b"OggS")
+    picture = np.array(Image.open(tmp_path / "view.png").convert("RGB"), dtype=int)[:, :500]
+    red, green, blue = picture.transpose(2, 0, 1)
+    particles, peak = green > red + 100, (red > 240) & (green > 150) & (blue < 200)
+    assert particles.sum() > 300
+    assert peak.sum() > 300
+    assert np.argwhere(particles).mean(0) == pytest.approx(np.argwhere(peak).mean(0), abs=15)
+
+
+@needs_paraview
+def test_a_mirror_mesh_switches_to_omega(mirror_run, linear_run, tmp_path):
+    state = tmp_path / "view.pvsm"
+    pvpython(SCRIPT, mirror_run, "--omega", "--scale=log", "-o", state)
+    _, bounds, mass = measured(state, "density in omega", "mirror_density")
+    assert bounds == pytest.approx([-3.5, 4.5, -5, 3.5], abs=1e-6)
+    assert mass == pytest.approx(1, abs=1e-6)
+    assert "mesh.coordinates" in pvpython(SCRIPT, linear_run, "--omega", "-o", state, status=2)
