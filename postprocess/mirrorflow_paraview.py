@@ -60,7 +60,7 @@ def open_series(folders: list[Path]) -> dict[str, Any]:
         if found[0] in readers:
             raise InputError("give at most one run and one training")
         path = (folder / f"{found[0]}.pvd").resolve()
-        readers[found[0]] = simple.PVDReader(registrationName=found[0], FileName=str(path))
+        readers[found[0]] = simple.PVDReader(registrationName=path.name, FileName=str(path))
     return readers
 
 

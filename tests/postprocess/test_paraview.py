@@ -55,7 +55,7 @@ def test_three_pieces_under_particles(linear_case, linear_run, tmp_path):
     outputs = [f"--output={tmp_path}/view.{suffix}" for suffix in ("png", "ogv", "pvsm")]
     pvpython(SCRIPT, linear_run, tmp_path / "train", "--size=600x500", *outputs)
 
-    cells, bounds, mass = measured(tmp_path / "view.pvsm", "density", "density")
+    cells, bounds, mass = measured(tmp_path / "view.pvsm", "density.pvd", "density")
     assert (cells, bounds, mass) == (53 * 41, [-3, 5, -3, 2], pytest.approx(1, abs=1e-9))
     assert (tmp_path / "view.ogv").read_bytes().startswith(b"OggS")
     picture = np.array(Image.open(tmp_path / "view.png").convert("RGB"), dtype=int)[:, :500]
