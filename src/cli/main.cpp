@@ -29,8 +29,13 @@ std::vector<Command> commands() {
 volatile std::sig_atomic_t stop_signal = 0;
 
 void catch_stop_signals() {
-  for (const int signal : {SIGTERM, SIGINT, SIGUSR1})
-    std::signal(signal, [](int) { stop_signal = 1; });
+  for (const int signal : {SIGTERM, SIGINT, SIGUSR1}) {
+    struct sigaction action {};
+    action.sa_handler = [](int) { stop_signal = 1; };
+    // A second Ctrl-C ends the program at once.
+    action.sa_flags = signal == SIGINT ? SA_RESTART | SA_RESETHAND : SA_RESTART;
+    sigaction(signal, &action, nullptr);
+  }
 }
 
 int show(const std::string& text) {
@@ -182,8 +187,10 @@ int run_program(const Words& arguments) {
   const Stopwatch since_start;
   catch_stop_signals();
   std::signal(SIGXFSZ, SIG_IGN);  // so that a write past a quota fails with its reason
+  std::signal(SIGPIPE, SIG_IGN);  // so that a run outlives the reader of its log
   const auto divider = std::find(arguments.begin(), arguments.end(), "--");
   const Session session({divider == arguments.end() ? divider : divider + 1, arguments.end()});
+  catch_stop_signals();  // again, since some network libraries install handlers as MPI starts
   const FailureChannel failures;
   try {
     return dispatch({arguments.begin(), divider}, since_start);

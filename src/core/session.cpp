@@ -39,6 +39,9 @@ Session::Session(const std::vector<std::string>& petsc_options)
     // Such runs share one scratch folder, which the first to end removes. The shared-memory file
     // pointers that Open MPI would keep there are never used.
     setenv("OMPI_MCA_sharedfp", "^sm", 0);
+    // Prefer ROMIO for parallel files. Open MPI's own layer takes a semaphore named after the file,
+    // which a killed job can leave locked for every later job on the node.
+    setenv("OMPI_MCA_io_ompio_priority", "1", 0);
     MPI_Init(nullptr, nullptr);
     owns_mpi_ = true;
   }

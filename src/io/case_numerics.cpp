@@ -44,7 +44,12 @@ TimeSettings read_time(const Section& section) {
   TimeSettings time;
   time.end = section.non_negative("end");
   time.method = read_enum(section, "method", words::time_method, time.method);
-  if (section.has("max_step")) time.max_step = section.positive("max_step");
+  if (section.has("max_step")) {
+    time.max_step = section.positive("max_step");
+    section.require(time.end <= *time.max_step * limits::steps, "max_step",
+                    fmt::format("at least time.end / {0:.0e}, since a run may take {0:.0e} steps",
+                                limits::steps));
+  }
   if (section.has("steady_tolerance")) time.steady_tolerance = section.positive("steady_tolerance");
   time.picard_tolerance = section.positive("picard_tolerance", time.picard_tolerance);
   time.picard_sweeps =

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <petscviewer.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <bit>
+#include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -18,7 +18,8 @@ namespace mirrorflow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Clock, time, step, step_size, rate, peak_rate, stiffness, change,
                                    retaken, linear_iterations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, identity, clock, frame_times, solve_seconds,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, solve_seconds, first_order_steps, warnings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, identity, stepping, clock, frame_times, tally,
                                    checksum)
 
 namespace {
@@ -50,6 +51,21 @@ std::string checksum_of(const Mesh& mesh, const Plane& masses) {
 }
 
 void transfer(const fs::path& path, PetscFileMode mode, const Mesh& mesh, GlobalVector& vector) {
+  const bool writing = mode == FILE_MODE_WRITE;
+  const auto fault = [&](const char* reason) {
+    return RunError(
+        fmt::format("cannot {} {}: {}", writing ? "write" : "read", path.string(), reason));
+  };
+  // A rank that cannot open the file says so here, and not inside a collective call.
+  mesh.ranks().agree([&] {
+    const Descriptor file(path, writing ? O_WRONLY : O_RDONLY);
+    if (file.number() < 0) throw fault(std::strerror(errno));
+  });
+  // PETSc expands "${...}" in a path, and ROMIO takes what precedes a colon for a kind of file
+  // system. So they reach the folder through a descriptor, and never see its name.
+  const Descriptor folder(path.parent_path(), O_PATH);
+  const std::string name =
+      fmt::format("/proc/self/fd/{}/{}", folder.number(), path.filename().string());
   // Closing the file is collective, so after an error the viewer is left open.
   PetscViewer viewer = nullptr;
   check(PetscViewerCreate(mesh.ranks().handle(), &viewer));
@@ -58,18 +74,22 @@ void transfer(const fs::path& path, PetscFileMode mode, const Mesh& mesh, Global
   check(PetscViewerBinarySetSkipHeader(viewer, PETSC_TRUE));
   check(PetscViewerBinarySetUseMPIIO(viewer, PETSC_TRUE));
   check(PetscViewerFileSetMode(viewer, mode));
-  check(PetscViewerFileSetName(viewer, path.c_str()));
-  check(mode == FILE_MODE_WRITE ? VecView(vector, viewer) : VecLoad(vector, viewer));
-  check(PetscViewerDestroy(&viewer));
+  check(PetscViewerFileSetName(viewer, name.c_str()));
+  try {
+    check(writing ? VecView(vector, viewer) : VecLoad(vector, viewer));
+    check(PetscViewerDestroy(&viewer));
+  } catch (const RunError& failure) {
+    throw fault(failure.what());
+  }
+  if (writing) mesh.ranks().agree([&] { sync_file(path); });
 }
 
-/// Takes the room first, so that a full disk shows here, plainly, and not inside a collective
-/// write.
+/// Tries for the room first, so that a full disk shows here, plainly, and not inside a collective
+/// write. Not every file system can reserve room.
 void reserve(const fs::path& path, std::size_t bytes) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file < 0) fail_to_write(path);
-  const int error = fallocate(file, 0, 0, static_cast<off_t>(bytes)) == 0 ? 0 : errno;
-  close(file);
+  const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  if (file.number() < 0) fail_to_write(path);
+  const int error = fallocate(file.number(), 0, 0, static_cast<off_t>(bytes)) == 0 ? 0 : errno;
   if (error == 0 || error == EOPNOTSUPP) return;
   fs::remove(path);
   errno = error;
@@ -79,6 +99,8 @@ void reserve(const fs::path& path, std::size_t bytes) {
 /// The JSON text, or nothing if the last line does not vouch for it.
 std::string description_text(const fs::path& path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
+  // A file that cannot be opened may be whole, so it must not pass for a damaged one.
+  if (!file) throw RunError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   const auto before_end = [&](std::size_t skip, std::size_t count) {
     std::string text(count, '\0');
     file.seekg(-static_cast<std::streamoff>(skip + count), std::ios::end);

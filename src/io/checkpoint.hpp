@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/output_folder.hpp"
@@ -15,11 +16,19 @@ namespace mirrorflow {
 /// The newer one first.
 inline const std::vector<std::string> checkpoint_names{"checkpoint.bin", "checkpoint.previous.bin"};
 
+/// What the summary adds up over all the jobs of a run.
+struct Tally {
+  double solve_seconds = 0;
+  long first_order_steps = 0;
+  std::vector<std::pair<std::string, std::string>> warnings{};  ///< the kind and the text of each
+};
+
 struct Checkpoint {
   Settings identity;
+  Settings stepping;
   Clock clock;
   std::vector<double> frame_times;
-  double solve_seconds = 0;
+  Tally tally;
   std::string checksum{};  ///< of the masses
 };
 

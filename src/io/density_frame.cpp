@@ -200,8 +200,9 @@ void write_density_frame(Solver& solver, OutputFolder& folder, const std::string
     grid->GetCellData()->SetActiveVectors("velocity");
     write_data_set(grid, folder.path() / names[mesh.ranks().rank()]);
     if (mesh.ranks().is_root()) {
-      FileWriter(folder.path() / names.back(), FileWriter::replace)
-          .write(index_document(mesh, grid, names));
+      FileWriter index(folder.path() / names.back(), FileWriter::replace);
+      index.write(index_document(mesh, grid, names));
+      index.sync();
     }
   });
 }

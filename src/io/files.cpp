@@ -1,5 +1,6 @@
 #include "io/files.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -30,6 +31,18 @@ void FileWriter::write(std::string_view text) {
 
 void FileWriter::sync() {
   if (fsync(fileno(file_.get())) != 0) fail_to_write(path_);
+}
+
+Descriptor::Descriptor(const std::filesystem::path& path, int flags)
+    : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+void sync_file(const std::filesystem::path& path) {
+  const Descriptor file(path, O_WRONLY);
+  if (file.number() < 0 || fsync(file.number()) != 0) fail_to_write(path);
 }
 
 std::filesystem::path draft_of(const std::filesystem::path& path) {

@@ -30,6 +30,25 @@ class FileWriter {
   std::unique_ptr<std::FILE, Close> file_;
 };
 
+/// An open file descriptor.
+class Descriptor {
+ public:
+  /// Takes the flags of open(2). If that fails, the number is negative and `errno` says why.
+  Descriptor(const std::filesystem::path& path, int flags);
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// Waits until what a library wrote to the file from this node is on the disk. Network file systems
+/// may report a full quota no sooner.
+void sync_file(const std::filesystem::path& path);
+
 /// The name under which a file is written before it is put in place.
 std::filesystem::path draft_of(const std::filesystem::path& path);
 

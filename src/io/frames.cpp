@@ -50,7 +50,12 @@ void Frames::add(Solver& solver) {
     folder_.ranks().on_root([&] { grid_->write(predictions, folder_.path() / name); });
   }
   times_.push_back(solver.clock().time);
-  write_series();
+  // Writing the whole list for every frame would cost the square of their number.
+  if (times_.size() > listed_ + listed_ / 100) write_series();
+}
+
+void Frames::list_all() {
+  if (problem_.output.frames && listed_ < times_.size()) write_series();
 }
 
 void Frames::write_series() {
@@ -63,6 +68,7 @@ void Frames::write_series() {
   write("density.pvd",
         [&](std::size_t k) { return density_frame_name(problem_, stem("density", k)); });
   if (grid_) write("prediction.pvd", prediction_name);
+  listed_ = times_.size();
 }
 
 }  // namespace mirrorflow

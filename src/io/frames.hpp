@@ -22,6 +22,9 @@ class Frames {
   /// Adds the solver's state, unless there is a frame for its time.
   void add(Solver& solver);
 
+  /// Lists every frame. `add` lets the lists of a long series lag by up to a hundredth.
+  void list_all();
+
   const std::vector<double>& times() const { return times_; }
 
  private:
@@ -30,6 +33,7 @@ class Frames {
   const Case& problem_;
   OutputFolder& folder_;
   std::vector<double> times_;
+  std::size_t listed_ = 0;
   std::optional<InputGrid> grid_;
 };
 

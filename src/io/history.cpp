@@ -67,11 +67,13 @@ History::History(OutputFolder& folder, long first_step) : ranks_(folder.ranks())
   ranks_.on_root([&] {
     std::ifstream earlier(path, std::ios::binary);
     std::size_t kept = 0;
-    // A line without its end was cut short by a kill.
+    // A line without its end was cut short by a kill, and a node's crash may leave zeros.
     for (std::string line; std::getline(earlier, line) && !earlier.eof(); kept += line.size() + 1) {
       if (kept == 0) continue;
-      if (std::strtol(line.c_str() + line.find(',') + 1, nullptr, 10) >= first_step) break;
-      ++rows;
+      const long step = std::strtol(line.c_str() + line.find(',') + 1, nullptr, 10);
+      if (step <= last_step_ || step > first_step || line.find('\0') != std::string::npos) break;
+      last_step_ = step;
+      if (step < first_step) ++rows;
     }
     file_.emplace(path, FileWriter::append);
     std::filesystem::resize_file(path, kept);
@@ -82,6 +84,8 @@ History::History(OutputFolder& folder, long first_step) : ranks_(folder.ranks())
 
 void History::add(const Record& record) {
   ranks_.on_root([&] {
+    if (record.step <= last_step_) return;
+    last_step_ = record.step;
     std::string line;
     for_each_column(record,
                     [&](std::string_view, auto value) { line += fmt::format("{},", value); });

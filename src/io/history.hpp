@@ -22,18 +22,20 @@ class History {
  public:
   static constexpr const char* name = "history.csv";
 
-  /// Keeps the rows of the steps before `first_step`, and drops any later ones.
+  /// Keeps the rows up to that of `first_step`, and drops any later ones.
   History(OutputFolder& folder, long first_step);
 
-  /// Whether all of those rows were there.
+  /// Whether the rows of all the steps before it were there.
   bool complete() const { return complete_; }
 
+  /// Does nothing if the step has its row.
   void add(const Record& record);
   void sync();
 
  private:
   Communicator ranks_;
   std::optional<FileWriter> file_;
+  long last_step_ = -1;  // on the root
   bool complete_ = true;
 };
 

@@ -22,11 +22,12 @@ std::string hash_of(const std::filesystem::path& path) {
   return fmt::format("a file with the hash {:016x}", hash);
 }
 
+bool sets_step(std::string_view key) { return key == "scheme.cfl" || key == "time.max_step"; }
+
 bool may_change(std::string_view key) {
   return key.starts_with("output.") || key.starts_with("checkpoint.") ||
-         key.starts_with("exact.") || key == "time.end" || key == "time.max_step" ||
-         key == "time.steady_tolerance" || key == "time.picard_sweeps" || key == "scheme.cfl" ||
-         key == "format";
+         key.starts_with("exact.") || key == "time.end" || sets_step(key) ||
+         key == "time.steady_tolerance" || key == "time.picard_sweeps" || key == "format";
 }
 
 Point to_point(const std::string& array) {
@@ -47,6 +48,12 @@ Settings identity_of(const Case& problem, const Communicator& ranks) {
   return settings;
 }
 
+Settings stepping_of(const Case& problem) {
+  Settings settings = settings_of(problem);
+  std::erase_if(settings, [](const auto& entry) { return !sets_step(entry.first); });
+  return settings;
+}
+
 void adopt_choices(Case& problem, const Settings& earlier) {
   if (!problem.mesh.box && earlier.contains("mesh.lower")) {
     problem.mesh.box = {to_point(earlier.at("mesh.lower")), to_point(earlier.at("mesh.upper"))};
@@ -64,20 +71,32 @@ void adopt_choices(Case& problem, const Settings& earlier) {
   }
 }
 
-void require_same(const Settings& earlier, const Settings& now, const std::string& where) {
+std::string first_change(const Settings& earlier, const Settings& now) {
   const auto value = [](const Settings& settings, const std::string& key) {
     return settings.contains(key) ? settings.at(key) : "not set";
   };
-  for (const Settings* settings : {&now, &earlier}) {
-    for (const auto& entry : *settings) {
-      const std::string& key = entry.first;
-      if (value(earlier, key) == value(now, key)) continue;
-      throw InputError(fmt::format(
-          "cannot resume in {}: {} has changed from {} to {}. Restore it, or start afresh with "
-          "--overwrite or another -o",
-          where, key, excerpt(value(earlier, key)), excerpt(value(now, key))));
+  // Another type of a part brings other keys, so the type is the change to name.
+  for (const bool types : {true, false}) {
+    for (const Settings* settings : {&now, &earlier}) {
+      for (const auto& entry : *settings) {
+        const std::string& key = entry.first;
+        const std::string from = value(earlier, key);
+        const std::string to = value(now, key);
+        if (from == to || key.ends_with(".type") != types) continue;
+        if (excerpt(from) == excerpt(to)) return key + " has changed";
+        return fmt::format("{} has changed from {} to {}", key, excerpt(from), excerpt(to));
+      }
     }
   }
+  return {};
+}
+
+void require_same(const Settings& earlier, const Settings& now, const std::string& where) {
+  const std::string change = first_change(earlier, now);
+  if (change.empty()) return;
+  throw InputError(fmt::format(
+      "cannot resume in {}: {}. Restore it, or start afresh with --overwrite or another -o", where,
+      change));
 }
 
 }  // namespace mirrorflow

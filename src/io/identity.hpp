@@ -12,6 +12,12 @@ namespace mirrorflow {
 /// time, the step size, the output and the checkpoints are not among them. All ranks call it.
 Settings identity_of(const Case& problem, const Communicator& ranks);
 
+/// The keys that set the step's size. A resumed run may change them, to get past a failure.
+Settings stepping_of(const Case& problem);
+
+/// As "potential.p has changed from 1.5 to 2", for the first key that differs. Empty if none does.
+std::string first_change(const Settings& earlier, const Settings& now);
+
 /// Gives a case the values that an earlier run chose for the keys that the case leaves open.
 void adopt_choices(Case& problem, const Settings& earlier);
 

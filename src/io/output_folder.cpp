@@ -2,14 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstring>
+#include <cerrno>
 #include <sstream>
 #include <utility>
 
-#include "io/files.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -22,7 +21,7 @@ constexpr std::string_view heading = "# The files that mirrorflow wrote here. Fo
 
 std::set<std::string> read_manifest(const fs::path& folder) {
   const std::string text = stored_text(folder / manifest_name);
-  if (text.empty()) return {};
+  if (heading.starts_with(text)) return {};
   if (!text.starts_with(heading)) {
     throw InputError(
         (folder / manifest_name).string() +
@@ -39,13 +38,15 @@ std::set<std::string> read_manifest(const fs::path& folder) {
   return names;
 }
 
+void remove_results(const fs::path& folder, const std::set<std::string>& names);
+
 /// Also removes the folders that this leaves empty.
 void remove_result(const fs::path& folder, const std::string& name) {
   const fs::path path = folder / name;
   std::error_code not_empty;
   if (name.ends_with('/')) {
     if (fs::is_symlink(path.parent_path())) return;
-    for (const std::string& inner : read_manifest(path)) remove_result(path, inner);
+    remove_results(path, read_manifest(path));
     fs::remove(path / manifest_name);
   } else {
     fs::remove(path);
@@ -54,6 +55,12 @@ void remove_result(const fs::path& folder, const std::string& name) {
   for (fs::path inner = fs::path(name).parent_path(); !inner.empty(); inner = inner.parent_path()) {
     if (!fs::is_symlink(folder / inner)) fs::remove(folder / inner, not_empty);
   }
+}
+
+/// The summary goes first: should this be cut short, nothing then vouches for what is left.
+void remove_results(const fs::path& folder, const std::set<std::string>& names) {
+  if (names.contains(summary_name)) remove_result(folder, summary_name);
+  for (const std::string& name : names) remove_result(folder, name);
 }
 
 }  // namespace
@@ -70,16 +77,26 @@ OutputFolder::OutputFolder(fs::path path, Existing existing, const Communicator&
 
 void OutputFolder::open(Existing existing) {
   std::error_code error;
-  made_ = fs::create_directories(path_, error);
-  if (!error) lock_ = ::open((path_ / manifest_name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock_ < 0) {
+  for (fs::path folder = path_;
+       folder.has_relative_path() && !fs::exists(fs::symlink_status(folder, error));
+       folder = folder.parent_path()) {
+    made_.push_back(folder);
+  }
+  fs::create_directories(path_, error);
+  if (!error && lock_.emplace(path_ / manifest_name, O_RDWR | O_CREAT).number() < 0)
+    error.assign(errno, std::generic_category());
+  if (error) {
+    lock_.reset();
     throw InputError("cannot write in the output folder " + path_.string() + ": " +
-                     (error ? error.message() : std::strerror(errno)));
+                     error.message());
   }
   // The system drops the lock when the process ends, however it ends. Some cluster file systems
   // have no locks, and a run must still be possible there.
-  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    ::close(std::exchange(lock_, -1));
+  const bool taken = flock(lock_->number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  // A run that has just given up may have removed the file that is now locked.
+  struct stat locked {};
+  if (taken || (fstat(lock_->number(), &locked) == 0 && locked.st_nlink == 0)) {
+    lock_.reset();
     throw InputError("another run is writing to " + path_.string() +
                      ": wait for it, or choose another folder with -o");
   }
@@ -89,14 +106,17 @@ void OutputFolder::open(Existing existing) {
                      " already holds a run: use --overwrite to replace it, --resume to continue "
                      "it, or another -o");
   }
+  // The next name must not be joined to a line that was cut short.
+  const std::string text = stored_text(path_ / manifest_name);
+  if (!text.empty() && !text.ends_with('\n'))
+    fs::resize_file(path_ / manifest_name, text.rfind('\n') + 1);
 }
 
 void OutputFolder::close() {
-  if (lock_ < 0) return;
   std::error_code ignored;
-  if (fs::is_empty(path_ / manifest_name, ignored)) fs::remove(path_ / manifest_name, ignored);
-  if (made_) fs::remove(path_, ignored);
-  ::close(lock_);
+  if (lock_ && fs::is_empty(path_ / manifest_name, ignored))
+    fs::remove(path_ / manifest_name, ignored);
+  for (const fs::path& folder : made_) rmdir(folder.c_str());  // which leaves any that is in use
 }
 
 OutputFolder::~OutputFolder() { close(); }
@@ -115,9 +135,9 @@ void OutputFolder::require_free(const std::vector<std::string>& names) const {
 void OutputFolder::start_afresh(const std::vector<std::string>& names) {
   ranks_.on_root([&] {
     require_free(names);
-    for (const std::string& name : claimed_) remove_result(path_, name);
+    remove_results(path_, claimed_);
     claimed_.clear();
-    if (ftruncate(lock_, 0) != 0) fail_to_write(path_ / manifest_name);
+    if (ftruncate(lock_->number(), 0) != 0) fail_to_write(path_ / manifest_name);
   });
   claim(names);
 }
@@ -126,15 +146,21 @@ void OutputFolder::claim(const std::vector<std::string>& names) {
   ranks_.on_root([&] {
     require_free(names);
     std::string lines(fs::is_empty(path_ / manifest_name) ? heading : "");
+    std::set<fs::path> parents;
     for (const std::string& name : names) {
       if (claimed_.insert(name).second) lines += name + '\n';
+      parents.insert((path_ / name).parent_path());
     }
-    FileWriter(path_ / manifest_name, FileWriter::append).write(lines);
-    for (const std::string& name : names) {
+    if (!lines.empty()) {
+      FileWriter manifest(path_ / manifest_name, FileWriter::append);
+      manifest.write(lines);
+      manifest.sync();
+    }
+    for (const fs::path& parent : parents) {
       std::error_code error;
-      fs::create_directories((path_ / name).parent_path(), error);
+      fs::create_directories(parent, error);
       errno = error.value();
-      if (error) fail_to_write(path_ / name);
+      if (error) fail_to_write(parent);
     }
   });
 }

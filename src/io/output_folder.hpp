@@ -1,13 +1,18 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "core/communicator.hpp"
+#include "io/files.hpp"
 
 namespace mirrorflow {
+
+inline constexpr const char* summary_name = "summary.json";
 
 /// What to do with a folder that already holds results.
 enum class Existing { refuse, overwrite, resume };
@@ -52,8 +57,8 @@ class OutputFolder {
   Communicator ranks_;
   // Only the root has these.
   std::set<std::string> claimed_;
-  int lock_ = -1;
-  bool made_ = false;
+  std::optional<Descriptor> lock_;
+  std::vector<std::filesystem::path> made_;  // the folder, and then its new parents
 };
 
 }  // namespace mirrorflow

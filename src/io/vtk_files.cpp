@@ -51,7 +51,7 @@ void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
   writer->SetBlockSize(1 << 20);
   errno = 0;
   if (writer->Write() == 1 && writer->GetErrorCode() == vtkErrorCode::NoError && is_whole(path))
-    return;
+    return sync_file(path);
   if (const auto code = writer->GetErrorCode();
       code > 0 && code < vtkErrorCode::FirstVTKErrorCode) {
     errno = static_cast<int>(code);

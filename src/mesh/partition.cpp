@@ -12,10 +12,9 @@ Partition::Partition(const Index& cells, int ranks) : cells_(cells) {
   constexpr int narrowest = PlaneLayout::ghosts;
   double shortest = std::numeric_limits<double>::infinity();
   // The shortest total cut wins, and among equals the one with the longest rows.
-  for (int across = 1; across <= ranks; ++across) {
+  for (int across = 1; across <= ranks && cells[0] / across >= narrowest; ++across) {
     const int up = ranks / across;
-    if (across * up != ranks || cells[0] / across < narrowest || cells[1] / up < narrowest)
-      continue;
+    if (across * up != ranks || cells[1] / up < narrowest) continue;
     const double cut = (across - 1.0) * cells[1] + (up - 1.0) * cells[0];
     if (cut < shortest) {
       shortest = cut;

@@ -1,6 +1,7 @@
 #include "run/console.hpp"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +23,11 @@ bool on_terminal() {
   return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
 }
 
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
 /// A log that cannot be written is no reason to lose the run.
 void put(std::FILE* stream, const std::string& text) {
   std::fputs(text.c_str(), stream);
@@ -31,6 +37,7 @@ void put(std::FILE* stream, const std::string& text) {
 }  // namespace
 
 std::string duration_text(double seconds) {
+  if (seconds < 0.1) return fmt::format("{:.3f} s", seconds);
   if (seconds < 59.5) return fmt::format("{:.2g} s", seconds);
   const long whole = std::lround(std::min(seconds, 1e12));
   return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
@@ -72,13 +79,13 @@ void Console::progress(double done, std::string_view text) {
   shown_at_ = done;
   shown_seconds_ = seconds;
   const std::string left = duration_text(seconds * (1 - done) / (done - started_at_));
-  const std::string status = fmt::format("{:3.0f}%  {}  {} left", 100 * done, text, left);
+  const std::string status = fmt::format("{:3.0f}%  {} left  {}", 100 * done, left, text);
   if (!terminal_) return line(status);
   constexpr int width = 16;
   const int filled = std::clamp(static_cast<int>(done * width), 0, width);
   // A line that wraps could not be redrawn.
-  put(stdout, fmt::format("\r\033[K[{}{}] {:.60}", std::string(filled, '#'),
-                          std::string(width - filled, '.'), status));
+  const std::string bar = fmt::format("[{:.<{}}] {}", std::string(filled, '#'), width, status);
+  put(stdout, "\r\033[K" + bar.substr(0, terminal_columns() - 1));
   bar_shown_ = true;
 }
 

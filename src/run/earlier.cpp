@@ -6,58 +6,65 @@
 
 namespace mirrorflow {
 
-EarlierRun::EarlierRun(OutputFolder& folder, Case& problem)
-    : folder_(folder), summary_(read_summary(folder, "run")) {
+EarlierRun::EarlierRun(OutputFolder& folder, Case& problem) : folder_(folder) {
   const Communicator& ranks = folder.ranks();
-  std::optional<Settings> identity;
+  const std::optional<Json> summary = read_summary(folder, "run");
+  std::vector<Settings> identities;
   for (const std::string& name : checkpoint_names) {
     const std::filesystem::path path = folder.path() / name;
     if (!ranks.any(ranks.is_root() && std::filesystem::exists(path))) continue;
     const auto& description = checkpoints_.emplace_back(name, read_description(path, ranks)).second;
-    if (description && !identity) identity = description->identity;
+    if (description) identities.push_back(description->identity);
   }
-  if (summary_ && !identity) identity = summary_->at("identity").get<Settings>();
-  if (!identity) return;
-  adopt_choices(problem, *identity);
-  require_same(*identity, identity_of(problem, ranks), folder.path().string());
+  if (summary && summary->contains("identity"))
+    identities.push_back(summary->at("identity").get<Settings>());
+  if (identities.empty()) return;
+  adopt_choices(problem, identities.front());
+  const Settings identity = identity_of(problem, ranks);
+  for (const Settings& earlier : identities)
+    require_same(earlier, identity, folder.path().string());
 
-  if (!summary_ || summary_->at("status") != "finished") return;
-  const double reached = summary_->at("final").at("time");
+  if (!summary || summary->value("status", "") != "finished") return;
+  const double reached = summary->at("final").at("time");
+  require_not_past(reached, problem);
   const std::optional<double>& wanted = problem.time.steady_tolerance;
-  if (reached >= problem.time.end ||
-      (wanted && summary_->value("steady_change", *wanted) < *wanted))
-    finished_ = summary_;
-  if (reached > problem.time.end) {
-    throw InputError(
-        fmt::format("cannot resume in {}: it has reached t = {}, which is past time.end = {}",
-                    folder.path().string(), reached, problem.time.end));
-  }
+  if (reached == problem.time.end || (wanted && summary->value("steady_change", *wanted) < *wanted))
+    finished_ = summary;
 }
 
-std::vector<std::string> EarlierRun::warnings() const {
-  return summary_ ? summary_->value("warnings", std::vector<std::string>())
-                  : std::vector<std::string>();
+void EarlierRun::require_not_past(double reached, const Case& problem) const {
+  if (reached <= problem.time.end) return;
+  throw InputError(
+      fmt::format("cannot resume in {}: it has reached t = {}, which is past time.end = {}",
+                  folder_.path().string(), reached, problem.time.end));
+}
+
+std::string EarlierRun::unapplied_change(const Case& problem) const {
+  if (!finished_) return {};
+  return first_change(finished_->value("stepping", Settings()), stepping_of(problem));
 }
 
 std::optional<EarlierRun::State> EarlierRun::load(const Solver& solver, Warnings& warnings) {
   if (checkpoints_.empty()) return std::nullopt;
   for (auto& [name, description] : checkpoints_) {
-    const std::filesystem::path path = folder_.path() / name;
-    std::optional<Plane> masses =
-        description ? read_masses(path, *description, solver.mesh()) : std::nullopt;
+    if (!description) continue;
+    std::optional<Plane> masses = read_masses(folder_.path() / name, *description, solver.mesh());
     if (!masses) continue;
-    if (description->clock.time > solver.problem().time.end) {
-      throw InputError(
-          fmt::format("cannot resume in {}: it has reached t = {}, which is past time.end = {}",
-                      folder_.path().string(), description->clock.time, solver.problem().time.end));
-    }
+    const double time = description->clock.time;
+    require_not_past(time, solver.problem());
+    for (const auto& [kind, text] : description->tally.warnings) warnings.add(text, kind);
     if (name != checkpoints_.front().first) {
       warnings.add(
           fmt::format("{} is damaged (truncated or altered); resuming from the previous "
                       "checkpoint, at t = {:.6g}",
-                      (folder_.path() / checkpoint_names[0]).string(), description->clock.time));
+                      (folder_.path() / checkpoint_names[0]).string(), time));
       // Or the next checkpoint would put it in the good one's place.
       folder_.remove_if([](const std::string& file) { return file == checkpoint_names[0]; });
+    }
+    const std::string change = first_change(description->stepping, stepping_of(solver.problem()));
+    if (!change.empty() && !finished_) {
+      warnings.add(fmt::format("{} at t = {:.6g}, so case.toml does not repeat this run exactly",
+                               change, time));
     }
     return State{std::move(*description), std::move(*masses)};
   }

@@ -19,7 +19,8 @@ class EarlierRun {
   /// Its summary, if it has already gone as far as the case asks.
   const std::optional<Json>& finished() const { return finished_; }
 
-  std::vector<std::string> warnings() const;
+  /// The setting of the step's size in which the case differs from the finished run, if any.
+  std::string unapplied_change(const Case& problem) const;
 
   struct State {
     Checkpoint description;
@@ -31,8 +32,9 @@ class EarlierRun {
   std::optional<State> load(const Solver& solver, Warnings& warnings);
 
  private:
+  void require_not_past(double reached, const Case& problem) const;
+
   OutputFolder& folder_;
-  std::optional<Json> summary_;
   std::optional<Json> finished_;
   std::vector<std::pair<std::string, std::optional<Checkpoint>>> checkpoints_;
 };

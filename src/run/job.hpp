@@ -17,11 +17,9 @@ struct StopRule {
   std::optional<double> max_wall_seconds{};
   Stopwatch watch{};
 
-  /// This rank's own view. The ranks must agree before they act on it.
-  bool due() const {
-    return (signalled != nullptr && *signalled != 0) ||
-           (max_wall_seconds && watch.seconds() >= *max_wall_seconds);
-  }
+  // These are this rank's own view. The ranks must agree before they act on it.
+  bool asked() const { return signalled != nullptr && *signalled != 0; }
+  bool due() const { return asked() || (max_wall_seconds && watch.seconds() >= *max_wall_seconds); }
 };
 
 /// The circumstances in which a command runs.

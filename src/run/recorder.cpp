@@ -47,17 +47,21 @@ bool Recorder::checkpoint_due() const {
          (every.wall_seconds > 0 && since_saved_.seconds() >= every.wall_seconds);
 }
 
-void Recorder::checkpoint(double solve_seconds) {
+void Recorder::checkpoint(const Tally& tally) {
   if (saved_step_ == solver_.clock().step) return;
   const auto timer = solver_.phases().time(Phase::checkpoint);
   history_.sync();
-  write_checkpoint(solver_, {identity_, solver_.clock(), frames_.times(), solve_seconds}, folder_);
+  write_checkpoint(
+      solver_, {identity_, stepping_of(solver_.problem()), solver_.clock(), frames_.times(), tally},
+      folder_);
   saved_step_ = solver_.clock().step;
   since_saved_ = {};
 }
 
 void Recorder::summarise(std::string_view status, Json details) {
+  frames_.list_all();
   details["identity"] = identity_;
+  details["stepping"] = stepping_of(solver_.problem());
   write_summary(folder_, "run", status, details);
 }
 

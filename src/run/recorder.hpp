@@ -25,7 +25,7 @@ class Recorder {
 
   /// This rank's own view of whether the case asks for a checkpoint now.
   bool checkpoint_due() const;
-  void checkpoint(double solve_seconds);
+  void checkpoint(const Tally& tally);
 
   void summarise(std::string_view status, Json details);
 

@@ -42,28 +42,40 @@ std::string field_text(const FieldReport& report) {
   return text;
 }
 
-void Warnings::add(const std::string& text) {
-  if (std::find(all_.begin(), all_.end(), text) != all_.end()) return;
-  all_.push_back(text);
+bool Warnings::given(std::string_view kind) const {
+  return std::any_of(given_.begin(), given_.end(), [&](const auto& warning) {
+    return kind == (warning.first.empty() ? warning.second : warning.first);
+  });
+}
+
+void Warnings::add(const std::string& text, const std::string& kind) {
+  if (given(kind.empty() ? text : kind)) return;
+  given_.emplace_back(kind, text);
   console_.warning(text);
+}
+
+std::vector<std::string> Warnings::all() const {
+  std::vector<std::string> texts;
+  texts.reserve(given_.size());
+  for (const auto& warning : given_) texts.push_back(warning.second);
+  return texts;
 }
 
 void Warnings::watch(const Solver& solver) {
   const Record& record = solver.record();
-  if (!piled_up_ && record.boundary_mass > 1e-3) {
-    piled_up_ = true;
-    add(fmt::format(
-        "at t = {:.6g}, {:.2g} % of the mass lies against the closed walls, which hold back what "
-        "would "
-        "leave the box. Widen mesh.lower and mesh.upper, or leave them out to have them chosen",
-        record.time, 100 * record.boundary_mass));
+  if (record.boundary_mass > 1e-3 && !given("wall")) {
+    add(fmt::format("at t = {:.6g}, {:.2g} % of the mass lies against the closed walls, which hold "
+                    "back what "
+                    "would leave the box. Widen mesh.lower and mesh.upper, or leave them out to "
+                    "have them chosen",
+                    record.time, 100 * record.boundary_mass),
+        "wall");
   }
   // An implicit solve leaves noise of the size of its tolerance; exp(−entropy) is a typical
   // density.
   const Diffusion* diffusion = solver.diffusion();
-  if (!negative_ &&
+  if (!given("negative") &&
       record.min_density < (diffusion != nullptr ? -1e-9 * std::exp(-record.entropy) : 0)) {
-    negative_ = true;
     const char* cause = "the linear solver's tolerance is too loose";
     if (diffusion != nullptr && !diffusion->monotone()) {
       cause =
@@ -74,18 +86,27 @@ void Warnings::watch(const Solver& solver) {
       cause = "scheme.limiter = \"none\" does not prevent that";
     }
     add(fmt::format(
-        "the density is negative ({:.3g}) at t = {:.6g}: {}. The column min_density follows it",
-        record.min_density, record.time, cause));
+            "the density is negative ({:.3g}) at t = {:.6g}: {}. The column min_density follows it",
+            record.min_density, record.time, cause),
+        "negative");
   }
   // A few such steps, as after a sharp start, do not lower the order of the whole run.
-  if (!first_order_ && diffusion != nullptr &&
+  if (!given("first-order") && diffusion != nullptr &&
       diffusion->first_order_steps() > std::max(10L, record.step / 10)) {
-    first_order_ = true;
     add(fmt::format(
-        "by t = {:.6g}, {} diffusion steps were retaken at first order to keep the density "
-        "non-negative. Lower scheme.cfl if this matters",
-        record.time, diffusion->first_order_steps()));
+            "by t = {:.6g}, {} diffusion steps were retaken at first order to keep the density "
+            "non-negative. Lower scheme.cfl if this matters",
+            record.time, diffusion->first_order_steps()),
+        "first-order");
   }
+}
+
+Json record_details(const Record& record) {
+  Json details;
+  for (const auto& [name, value] : columns_of(record)) details[std::string(name)] = value;
+  details["step"] = record.step;
+  details["linear_iterations"] = record.linear_iterations;
+  return details;
 }
 
 Json solver_details(Solver& solver, double setup_seconds, const Traffic& traffic) {
@@ -94,44 +115,35 @@ Json solver_details(Solver& solver, double setup_seconds, const Traffic& traffic
   const auto most = [&](auto count) { return std::llround(ranks.max(static_cast<double>(count))); };
   const FieldReport& field = solver.field().report();
 
-  Json final;
-  for (const auto& [name, value] : columns_of(solver.record())) final[std::string(name)] = value;
   auto seconds = solver.phases().seconds();
   ranks.max(seconds);
   Json phases{{"setup", setup_seconds}};
   for (std::size_t k = 0; k < seconds.size(); ++k) phases[phase_names[k]] = seconds[k];
 
-  Json details{{"steps", solver.clock().step},
-               {"retaken_steps", solver.clock().retaken},
-               {"steady", solver.steady()},
-               {"cells", mesh.partition().cells()},
-               {"rank_grid", mesh.partition().grid()},
-               {"instruction_set", instruction_set()},
-               {"phase_seconds", phases},
-               {"peak_memory_bytes", most(peak_bytes())},
-               {"field",
-                {{"method", field.method},
-                 {"reason", field.reason},
-                 {"interaction", field.interaction},
-                 {"tolerance", field.tolerance},
-                 {"error", field.error},
-                 {"quadrature_error", field.quadrature_error},
-                 {"examples", field.examples},
-                 {"modes", field.modes},
-                 {"nodes", field.nodes}}},
-               {"busiest_rank",
-                {{"cells", most(mesh.block().size())},
-                 {"node_multiply_adds", most(solver.field().node_work())},
-                 {"messages", most(traffic.messages)},
-                 {"message_bytes", most(traffic.message_bytes)},
-                 {"reductions", most(traffic.reductions)},
-                 {"reduced_bytes", most(traffic.reduced_bytes)}}},
-               {"final", final}};
-  if (const Diffusion* diffusion = solver.diffusion()) {
-    details["diffusion"] = {{"monotone", diffusion->monotone()},
-                            {"first_order_steps", diffusion->first_order_steps()}};
-  }
-  return details;
+  return {{"retaken_steps", solver.clock().retaken},
+          {"steady", solver.steady()},
+          {"cells", mesh.partition().cells()},
+          {"rank_grid", mesh.partition().grid()},
+          {"instruction_set", instruction_set()},
+          {"phase_seconds", phases},
+          {"peak_memory_bytes", most(peak_bytes())},
+          {"field",
+           {{"method", field.method},
+            {"reason", field.reason},
+            {"interaction", field.interaction},
+            {"tolerance", field.tolerance},
+            {"error", field.error},
+            {"quadrature_error", field.quadrature_error},
+            {"examples", field.examples},
+            {"modes", field.modes},
+            {"nodes", field.nodes}}},
+          {"busiest_rank",
+           {{"cells", most(mesh.block().size())},
+            {"node_multiply_adds", most(solver.field().node_work())},
+            {"messages", most(traffic.messages)},
+            {"message_bytes", most(traffic.message_bytes)},
+            {"reductions", most(traffic.reductions)},
+            {"reduced_bytes", most(traffic.reduced_bytes)}}}};
 }
 
 }  // namespace mirrorflow

@@ -18,17 +18,21 @@ class Warnings {
  public:
   explicit Warnings(Console& console) : console_(console) {}
 
-  void add(const std::string& text);
+  /// Without a kind, the text is its own.
+  void add(const std::string& text, const std::string& kind = {});
   void watch(const Solver& solver);
-  const std::vector<std::string>& all() const { return all_; }
+  std::vector<std::string> all() const;
+  const std::vector<std::pair<std::string, std::string>>& by_kind() const { return given_; }
 
  private:
+  bool given(std::string_view kind) const;
+
   Console& console_;
-  std::vector<std::string> all_;
-  bool piled_up_ = false;
-  bool negative_ = false;
-  bool first_order_ = false;
+  std::vector<std::pair<std::string, std::string>> given_;
 };
+
+/// A row of the history, by its columns' names.
+Json record_details(const Record& record);
 
 /// The solver's part of the summary. `traffic` is this rank's in the time loop. All ranks call it.
 Json solver_details(Solver& solver, double setup_seconds, const Traffic& traffic);

@@ -38,26 +38,31 @@ class Run {
     const bool done_before =
         state && earlier->finished() &&
         state->description.clock.time == earlier->finished()->at("final").at("time");
-    bool stopped =
-        solver_.problem().time.method == TimeMethod::picard && !done_before && !find_path();
+    if (state) earlier_ = state->description.tally;
+    bool finished =
+        done_before || solver_.problem().time.method != TimeMethod::picard || find_path();
     if (state) {
-      solve_seconds_ += state->description.solve_seconds;
-      if (!stopped) solver_.restart(std::move(state->masses), state->description.clock);
-      if (stopped) return outcome(false);
+      if (!finished) return outcome(false);
+      solver_.restart(std::move(state->masses), state->description.clock);
       say("resuming  at " + state_text(solver_));
     }
     if (!done_before) {
-      if (folder != nullptr) open(*folder, state ? &state->description : nullptr);
-      stopped = !march(stopped);
-      summarise(stopped ? "stopped" : "finished");
+      try {
+        if (folder != nullptr) open(*folder, state ? &state->description : nullptr);
+        finished = finished && march();
+        summarise(finished ? "finished" : "stopped");
+      } catch (const std::exception& error) {
+        if (recorder_) mark_failed(*folder, error.what(), progress_details());
+        throw;
+      }
       say(fmt::format("{}  {}, solved in {}",
-                      stopped            ? "stopped "
+                      !finished          ? "stopped "
                       : solver_.steady() ? "steady  "
                                          : "finished",
-                      state_text(solver_), duration_text(solve_seconds_)));
+                      state_text(solver_), duration_text(tally().solve_seconds)));
     }
-    if (!stopped && hooks_.at_end) hooks_.at_end(solver_);
-    return outcome(!stopped);
+    if (finished && hooks_.at_end) hooks_.at_end(solver_);
+    return outcome(finished);
   }
 
  private:
@@ -66,16 +71,26 @@ class Run {
   }
 
   RunOutcome outcome(bool finished) const {
-    return {{finished, solver_.record(), warnings_.all()}, solve_seconds_};
+    return {{finished, solver_.record(), warnings_.all()}, tally().solve_seconds};
+  }
+
+  Tally tally() const {
+    const Diffusion* diffusion = solver_.diffusion();
+    return {
+        earlier_.solve_seconds + solve_seconds_,
+        earlier_.first_order_steps + (diffusion != nullptr ? diffusion->first_order_steps() : 0),
+        warnings_.by_kind()};
   }
 
   bool find_path() {
     const Stopwatch watch;
-    const bool found = iterate_paths(solver_, [&](double residual) {
-      residuals_.push_back(residual);
-      say(fmt::format("picard    sweep {:2}  residual {:.3e}", residuals_.size(), residual));
-      return !job_.ranks.any(job_.stop.due());
-    });
+    const bool found = iterate_paths(
+        solver_,
+        [&](double residual) {
+          residuals_.push_back(residual);
+          say(fmt::format("picard    sweep {:2}  residual {:.3e}", residuals_.size(), residual));
+        },
+        [&] { return job_.ranks.any(job_.stop.due()); });
     solve_seconds_ += watch.seconds();
     return found;
   }
@@ -88,8 +103,9 @@ class Run {
   }
 
   /// False if it stopped before the end.
-  bool march(bool stop_at_once) {
+  bool march() {
     const double end = solver_.problem().time.end;
+    const long first_step = solver_.clock().step;
     job_.console.start_progress(solver_.clock().time / end);
     for (;; step()) {
       warnings_.watch(solver_);
@@ -98,11 +114,13 @@ class Run {
       if (!solver_.finished())
         job_.console.progress(solver_.clock().time / end, state_text(solver_));
 
-      std::array<double, 2> due{stop_at_once || job_.stop.due() ? 1.0 : 0.0,
+      // However little time it has, a job takes one step, so that resubmitting it comes to an end.
+      const bool wanted = solver_.clock().step > first_step ? job_.stop.due() : job_.stop.asked();
+      std::array<double, 2> due{wanted ? 1.0 : 0.0,
                                 recorder_ && recorder_->checkpoint_due() ? 1.0 : 0.0};
       job_.ranks.max(due);
       const bool stop = due[0] > 0 && !solver_.finished();
-      if (recorder_ && (stop || due[1] > 0)) recorder_->checkpoint(solve_seconds_);
+      if (recorder_ && (stop || due[1] > 0)) recorder_->checkpoint(tally());
       if (stop || solver_.finished()) return !stop;
     }
   }
@@ -114,7 +132,7 @@ class Run {
       solver_.step();
     } catch (const SolverFailure& failure) {
       if (!recorder_) throw;
-      recorder_->checkpoint(solve_seconds_);
+      recorder_->checkpoint(tally());
       summarise("failed", failure.what());
       throw RunError(fmt::format("{}. The last good state is in {}", failure.what(),
                                  (job_.output / checkpoint_names[0]).string()));
@@ -127,15 +145,27 @@ class Run {
     traffic_.message_bytes += after.message_bytes - before.message_bytes;
   }
 
+  /// The part of the summary that a rank knows without asking the others.
+  Json progress_details() const {
+    return {{"solve_seconds", tally().solve_seconds},
+            {"wall_seconds", since_start_.seconds()},
+            {"steps", solver_.clock().step},
+            {"final", record_details(solver_.record())},
+            {"warnings", warnings_.all()}};
+  }
+
   void summarise(std::string_view status, const std::string& error = {}) {
     if (!recorder_) return;
-    Json details{{"solve_seconds", solve_seconds_}, {"wall_seconds", since_start_.seconds()}};
+    Json details = progress_details();
     details.update(solver_details(solver_, setup_seconds_, traffic_));
+    if (const Diffusion* diffusion = solver_.diffusion()) {
+      details["diffusion"] = {{"monotone", diffusion->monotone()},
+                              {"first_order_steps", tally().first_order_steps}};
+    }
     if (solver_.clock().change >= 0) details["steady_change"] = solver_.clock().change;
     if (!residuals_.empty()) details["picard_residuals"] = residuals_;
     if (!error.empty()) details["error"] = error;
     details["notes"] = solver_.problem().notes;
-    details["warnings"] = warnings_.all();
     recorder_->summarise(status, std::move(details));
   }
 
@@ -147,6 +177,7 @@ class Run {
   std::optional<Recorder> recorder_;
   std::vector<double> residuals_;
   Traffic traffic_;
+  Tally earlier_;  // from the jobs before this one
   double setup_seconds_ = 0;
   double solve_seconds_ = 0;
 };
@@ -178,6 +209,8 @@ RunOutcome run_case(Case problem, const Job& job, const RunHooks& hooks) {
   if (folder && job.existing == Existing::resume) earlier.emplace(*folder, problem);
   if (earlier && earlier->finished()) {
     job.console.line(job.output.string() + " is already finished");
+    if (const std::string change = earlier->unapplied_change(problem); !change.empty())
+      job.console.warning(change + " since it finished. To apply that, use --overwrite");
     if (!hooks.at_end) return outcome_in(*earlier->finished());
   }
   settle_box(problem, job);
@@ -197,7 +230,12 @@ void dry_run(Case problem, const Job& job, int ranks) {
   if (ranks == job.ranks.size()) require_room(problem, job.ranks);
 
   // What only a mesh can show, such as a start that misses the box, shows on a small one too.
-  for (int& cells : problem.mesh.cells) cells = std::min(cells, 128);
+  const Index asked = problem.mesh.cells;
+  for (int& cells : problem.mesh.cells) cells = std::min(cells, 512);
+  if (problem.mesh.cells != asked) {
+    job.console.line(fmt::format("trial     the set-up is tried on {} x {} cells",
+                                 problem.mesh.cells[0], problem.mesh.cells[1]));
+  }
   job.ranks.on_root([&] {
     const Solver solver(problem, Communicator::self());
     for (const std::string& text : solver.warnings()) job.console.warning(text);

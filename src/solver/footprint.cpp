@@ -26,10 +26,16 @@ double node_bytes() {
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::")) continue;
-    for (std::filesystem::path group = "/sys/fs/cgroup" + line.substr(3); group != "/sys/fs";
+    // Version 2 has the line "0::/path", and version 1 "N:memory:/path".
+    const bool unified = line.starts_with("0::");
+    const std::size_t path = line.find(":/");
+    if (path == std::string::npos || !(unified || line.substr(0, path).ends_with(":memory")))
+      continue;
+    const std::string root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    for (std::filesystem::path group = root + line.substr(path + 1); group != "/sys/fs";
          group = group.parent_path()) {
-      if (double limit = 0; std::ifstream(group / "memory.max") >> limit)
+      if (double limit = 0;
+          std::ifstream(group / (unified ? "memory.max" : "memory.limit_in_bytes")) >> limit)
         bytes = std::min(bytes, limit);
     }
   }

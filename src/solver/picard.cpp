@@ -28,7 +28,8 @@ struct Path {
 
 }  // namespace
 
-bool iterate_paths(Solver& solver, const std::function<bool(double)>& after_sweep) {
+bool iterate_paths(Solver& solver, const std::function<void(double)>& after_sweep,
+                   const std::function<bool()>& stop) {
   const Case& problem = solver.problem();
   if (!problem.model.data) {
     throw InputError("time.method = \"picard\" iterates on the predictions, so it needs [data]");
@@ -53,13 +54,16 @@ bool iterate_paths(Solver& solver, const std::function<bool(double)>& after_swee
       for (std::size_t q = 0; q < change.size(); ++q) change[q] -= next.predictions.back()[q];
       residual = std::max(residual, solver.field().prediction_norm(change));
       if (solver.finished()) break;
+      if (stop()) {
+        follow(path);
+        return false;
+      }
     }
     path = std::move(next);
-    const bool go_on = after_sweep(residual);
-    const bool converged = residual <= problem.time.picard_tolerance;
-    if (converged || !go_on) {
+    after_sweep(residual);
+    if (residual <= problem.time.picard_tolerance) {
       follow(path);
-      return converged;
+      return true;
     }
   }
   throw RunError(

@@ -1,0 +1,88 @@
+"""Reads result folders with VTK's own readers, and compares them."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from program import ROOT, history, summary
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkIOXML import (
+    vtkXMLImageDataReader,
+    vtkXMLPRectilinearGridReader,
+    vtkXMLPStructuredGridReader,
+    vtkXMLRectilinearGridReader,
+    vtkXMLStructuredGridReader,
+)
+
+SMALL = ROOT / "tests" / "support" / "small.toml"
+
+READERS = {
+    ".vti": vtkXMLImageDataReader,
+    ".vtr": vtkXMLRectilinearGridReader,
+    ".vts": vtkXMLStructuredGridReader,
+    ".pvtr": vtkXMLPRectilinearGridReader,
+    ".pvts": vtkXMLPStructuredGridReader,
+}
+
+
+def read_grid(path):
+    reader = READERS[path.suffix]()
+    errors = []
+    reader.AddObserver("ErrorEvent", lambda *_: errors.append(path))
+    reader.SetFileName(str(path))
+    reader.Update()
+    assert not errors and reader.GetOutput().GetNumberOfCells() > 0, f"VTK cannot read {path}"
+    return reader.GetOutput()
+
+
+def listed(series):
+    """The time and the file of each entry of a .pvd."""
+    entries = ElementTree.parse(series).iter("DataSet")
+    return [(float(entry.get("timestep")), series.parent / entry.get("file")) for entry in entries]
+
+
+def cell_values(grid, name):
+    return vtk_to_numpy(grid.GetCellData().GetArray(name))
+
+
+def densities(folder):
+    frames = listed(folder / "density.pvd")
+    return np.array([cell_values(read_grid(path), "density") for _, path in frames])
+
+
+def contents(folder):
+    """Every file's bytes, by its path in the folder."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def assert_identical(folder, reference):
+    """Byte for byte, but for the files that hold timings or say when checkpoints were taken."""
+    ours, theirs = contents(folder), contents(reference)
+    for files in (ours, theirs):
+        del files["summary.json"], files["checkpoint.bin"], files["manifest.txt"]
+        files.pop("checkpoint.previous.bin", None)
+    assert sorted(ours) == sorted(theirs)
+    assert [name for name in theirs if ours[name] != theirs[name]] == []
+    for key in ("status", "steps", "retaken_steps", "final"):
+        assert summary(folder)[key] == summary(reference)[key]
+
+
+def assert_close(folder, reference, tolerance):
+    """In every column of the history and every cell of every frame."""
+    ours, theirs = history(folder), history(reference)
+    assert list(ours["step"]) == list(range(len(theirs)))
+    for column in set(theirs.dtype.names) - {"linear_iterations"}:
+        assert np.abs(ours[column] - theirs[column]).max() <= tolerance, column
+    for series in ("density.pvd", "prediction.pvd"):
+        times = [[time for time, _ in listed(each / series)] for each in (folder, reference)]
+        assert times[0] == times[1]
+    assert np.abs(densities(folder) - densities(reference)).max() <= tolerance
+
+
+def only_error(result):
+    """The one message of a command that failed. mpirun adds lines of its own."""
+    errors = [line for line in result.stderr.splitlines() if line.startswith("mirrorflow: error: ")]
+    assert len(errors) == 1, result.stderr
+    assert "PETSC ERROR" not in result.stderr
+    return errors[0]
