@@ -52,9 +52,10 @@ Session::Session(const std::vector<std::string>& petsc_options)
   arguments_.push_back(nullptr);
   int count = static_cast<int>(words_.size());
   char** arguments = arguments_.data();
+  // Before the start too, or a bad option would get a stack trace from every rank.
+  check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
   check(PetscInitialize(&count, &arguments, nullptr, nullptr));
   owns_petsc_ = true;
-  check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
 }
 
 Session::~Session() {

@@ -75,11 +75,14 @@ void transfer(const fs::path& path, PetscFileMode mode, const Mesh& mesh, Global
   check(PetscViewerBinarySetUseMPIIO(viewer, PETSC_TRUE));
   check(PetscViewerFileSetMode(viewer, mode));
   check(PetscViewerFileSetName(viewer, name.c_str()));
+  errno = 0;
   try {
     check(writing ? VecView(vector, viewer) : VecLoad(vector, viewer));
     check(PetscViewerDestroy(&viewer));
   } catch (const RunError& failure) {
-    throw fault(failure.what());
+    // MPI has only a class of error, and the system's reason is plainer.
+    const bool plain = errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO;
+    throw fault(plain ? std::strerror(errno) : failure.what());
   }
   if (writing) mesh.ranks().agree([&] { sync_file(path); });
 }

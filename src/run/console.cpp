@@ -75,7 +75,7 @@ void Console::progress(double done, std::string_view text) {
   const double seconds = watch_.seconds();
   const double waited = seconds - shown_seconds_;
   const bool next_tenth = std::floor(10 * done) > std::floor(10 * shown_at_);
-  if (terminal_ ? waited < 0.1 : !next_tenth && waited < 60) return;
+  if (terminal_ ? bar_shown_ && waited < 0.1 : !next_tenth && waited < 60) return;
   shown_at_ = done;
   shown_seconds_ = seconds;
   const std::string left = duration_text(seconds * (1 - done) / (done - started_at_));
