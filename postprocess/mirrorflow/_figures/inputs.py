@@ -36,9 +36,11 @@ def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> 
 
 
 def _draw_classes(axes: Axes, result: Result, classes: list[float], alpha: float) -> None:
+    examples = result.examples.drop_duplicates()
+    size, alpha, edge = (22, 1.0, 0.7) if len(examples) <= 200 else (3, alpha, 0.0)
     for label, colour in zip(classes, CLASS_COLOURS, strict=True):
-        rows = result.examples[result.examples["label"] == label]
-        axes.scatter(rows["x_1"], rows["x_2"], s=3, color=colour, alpha=alpha, linewidths=0)
+        x, y = (examples[name][examples["label"] == label] for name in ("x_1", "x_2"))
+        axes.scatter(x, y, size, color=colour, alpha=alpha, edgecolors="white", linewidths=edge)
 
 
 def _label_axes(axes: Axes, result: Result) -> None:
