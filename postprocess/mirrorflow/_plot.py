@@ -71,9 +71,8 @@ def draw(
         _require_runs(results, f'the kind "{kind}"' if kind else "a figure of several folders")
         rows = len(runs.scenes_of(results)) > 1 and all(r.frames or r.particles for r in results)
         KINDS[kind or ("density" if rows else "overview")](figure, results, options)
-    # Panels of a fixed shape take more than one pass to make room for their titles.
-    for _ in range(2):
-        ConstrainedLayoutEngine().execute(figure)
+    # Panels of a fixed shape need a pass before the one at drawing to make room for their titles.
+    ConstrainedLayoutEngine().execute(figure)
 
 
 def plot(

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from scipy.interpolate import griddata
+from matplotlib.path import Path
+from scipy.spatial import KDTree
 
 from mirrorflow._errors import ResultError
 from mirrorflow._figures.colours import Colours
@@ -136,16 +137,30 @@ def _draw_field(axes: Axes, frame: DensityFrame, view: View, block: tuple[slice,
     )
 
 
+def _velocity_at(points: Array, frame: DensityFrame, block: tuple[slice, slice]) -> Array:
+    """A weighted mean over the nearest cells, which serves any mesh. NaN outside it."""
+    some = tuple(slice(s.start, s.stop, math.ceil((s.stop - s.start) / 200)) for s in block)
+    centres, velocities = (a[some].reshape(-1, 2) for a in (frame.centres, frame["velocity"]))
+    size = np.ptp(points, axis=0)
+    distances, nearest = KDTree(centres / size).query(points / size, k=4)
+    weights = 1 / (np.array(distances)[..., None] + 1e-9)
+    means: Array = (weights * velocities[nearest]).sum(axis=1) / weights.sum(axis=1)
+    v = frame.vertices
+    outline = Path(np.concatenate([v[:, 0], v[-1], v[::-1, -1], v[0, ::-1]]))
+    means[~outline.contains_points(points)] = np.nan
+    return means
+
+
 def _draw_flow(axes: Axes, frame: DensityFrame, view: View, block: tuple[slice, slice]) -> None:
     """Streamlines need a uniform grid, which the mesh need not be."""
     if min(s.stop - s.start for s in block) < 3:
         return
-    some = np.ix_(*(np.unique(np.linspace(s.start, s.stop - 1, 72).astype(int)) for s in block))
     x, y = np.linspace(view.lower, view.upper, 96).T
-    centres, velocities = (a[some].reshape(-1, 2) for a in (frame.centres, frame["velocity"]))
-    grid = griddata(centres, velocities, tuple(np.meshgrid(x, y)), rescale=True)
-    u, v = np.ma.masked_invalid(grid).transpose(2, 0, 1)
+    points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+    u, v = np.ma.masked_invalid(_velocity_at(points, frame, block)).T.reshape(2, len(y), len(x))
     axes.streamplot(x, y, u, v, density=0.7, color=(1, 1, 1, 0.45), linewidth=0.45, arrowsize=0.55)
+    for arrow in axes.patches:
+        arrow.set_in_layout(False)  # measuring them would take most of the layout's time
 
 
 def draw_parameters(
