@@ -9,13 +9,18 @@
 
 namespace mirrorflow {
 
-inline void check(PetscErrorCode code) {
-  if (code == 0) return;
+/// `Text` is `char*` in some releases of PETSc and `const char*` in others.
+template <class Text>
+std::string error_text(PetscErrorCode code,
+                       PetscErrorCode (*describe)(PetscErrorCode, const char**, Text*)) {
   const char* kind = nullptr;
-  char* detail = nullptr;
-  (void)PetscErrorMessage(code, &kind, &detail);
-  throw RunError(std::string("PETSc: ") + (kind != nullptr ? kind : "error") + ": " +
-                 (detail != nullptr ? detail : ""));
+  Text detail = nullptr;
+  (void)describe(code, &kind, &detail);
+  return std::string(kind != nullptr ? kind : "error") + ": " + (detail != nullptr ? detail : "");
+}
+
+inline void check(PetscErrorCode code) {
+  if (code != 0) throw RunError("PETSc: " + error_text(code, PetscErrorMessage));
 }
 
 template <class Object, PetscErrorCode (*destroy)(Object*)>

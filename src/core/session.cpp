@@ -26,6 +26,19 @@ void keep_to_one_thread() {
   }
 }
 
+/// The user's own settings take precedence, and other MPI libraries ignore these.
+void set_open_mpi_defaults() {
+  // Prefer ROMIO for parallel files. For its shared file pointers, which are never used, Open MPI's
+  // own layer takes a semaphore that a killed job can leave locked for every later job on the node.
+  setenv("OMPI_MCA_io_ompio_priority", "1", 0);
+  setenv("OMPI_MCA_sharedfp", "^sm", 0);
+  if (std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr) return;
+  // A run without a launcher needs no daemon, and no scratch folder: all such runs would share one,
+  // and one that ends would remove it under another that is starting.
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+}
+
 }  // namespace
 
 Session::Session(const std::vector<std::string>& petsc_options)
@@ -34,14 +47,7 @@ Session::Session(const std::vector<std::string>& petsc_options)
   int mpi_running = 0;
   MPI_Initialized(&mpi_running);
   if (mpi_running == 0) {
-    // Without mpirun, Open MPI would start a daemon that is of use only for spawning.
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    // Such runs share one scratch folder, which the first to end removes. The shared-memory file
-    // pointers that Open MPI would keep there are never used.
-    setenv("OMPI_MCA_sharedfp", "^sm", 0);
-    // Prefer ROMIO for parallel files. Open MPI's own layer takes a semaphore named after the file,
-    // which a killed job can leave locked for every later job on the node.
-    setenv("OMPI_MCA_io_ompio_priority", "1", 0);
+    set_open_mpi_defaults();
     MPI_Init(nullptr, nullptr);
     owns_mpi_ = true;
   }

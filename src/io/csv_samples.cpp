@@ -1,5 +1,6 @@
 // From the columns of a CSV file to weighted, labelled examples.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "io/prediction_frame.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <vtkDoubleArray.h>
 #include <vtkImageData.h>
 #include <vtkNew.h>

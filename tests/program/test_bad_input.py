@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from program import config, mirrorflow
 from run_folder import SMALL, contents, only_error
 

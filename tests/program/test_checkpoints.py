@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 import shutil
 import signal
 
 import numpy as np
 import pytest
+
 from faults import calls_in, fault, run_under, stop_at, strace
 from program import mirrorflow, summary
 from run_folder import SMALL, assert_identical, contents, densities, listed, only_error, read_grid
@@ -179,9 +181,10 @@ def test_checkpoints_follow_the_wall_clock_or_are_off(tmp_path):
     assert list(tmp_path.glob("checkpoint*")) == []
 
 
-def test_checkpoints_use_no_lock_that_a_killed_job_could_leave_behind(tmp_path):
+def test_runs_on_one_node_share_no_lock_and_no_scratch_folder(tmp_path):
     log = tmp_path / "calls"
     run_under(strace("%file", [], log), "run", SMALL, "-o", tmp_path / "out", status=0)
     text = log.read_text(errors="replace")
     assert "checkpoint.bin.draft" in text
     assert "sem.OMPIO" not in text and ".locktest" not in text
+    assert not re.search(r"mkdir.*/ompi\.[^/]*\.\d+/jf\.0", text)

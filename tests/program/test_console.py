@@ -8,6 +8,7 @@ import subprocess
 import termios
 
 import pytest
+
 from program import ENVIRONMENT, command_line, history, mirrorflow, summary
 from run_folder import SMALL
 

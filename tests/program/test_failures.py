@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+
 from faults import fault, run_under
 from program import ENVIRONMENT, command_line, config, history, mirrorflow, summary
 from run_folder import SMALL, assert_identical, contents, listed, only_error, read_grid

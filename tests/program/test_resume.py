@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+
 from faults import stop_at
 from program import config, history, mirrorflow, summary
 from run_folder import SMALL, assert_close, assert_identical, contents, listed, only_error

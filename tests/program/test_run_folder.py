@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
 from program import ROOT, config, history, mirrorflow, summary
 from run_folder import SMALL, assert_close, assert_identical, cell_values, listed, read_grid
 

@@ -6,9 +6,6 @@ import subprocess
 
 from program import ENVIRONMENT, command_line
 
-# The leak checker cannot work in a traced process.
-TRACED = {**ENVIRONMENT, "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
-
 
 def strace(calls, paths, log=os.devnull):
     line = ["strace", "--follow-forks", "--decode-fds", "-qqq", "-o", log, f"--trace={calls}"]
@@ -36,7 +33,7 @@ def run_under(prefix, *words, status, ranks=1, victim=0, env=None, **options):
             line += [":"] * (rank > 0) + ["-n", "1", *(prefix if rank == victim else []), *alone]
     result = subprocess.run(
         line,
-        env={**TRACED, **(env or {})},
+        env={**ENVIRONMENT, **(env or {})},
         capture_output=True,
         text=True,
         timeout=300,

@@ -4,7 +4,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from program import ROOT, history, summary
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import (
     vtkXMLImageDataReader,
@@ -13,6 +12,8 @@ from vtkmodules.vtkIOXML import (
     vtkXMLRectilinearGridReader,
     vtkXMLStructuredGridReader,
 )
+
+from program import ROOT, history, summary
 
 SMALL = ROOT / "tests" / "support" / "small.toml"
 
