@@ -42,18 +42,24 @@ def private_names(source: Path) -> set[str]:
 
 
 def grouped(sources: list[Path]) -> list[list[Path]]:
-    """Groups within which no two sources have a private name in common."""
-    groups: list[tuple[list[Path], set[str]]] = []
+    """Groups within which no two sources have a private name in common.
+
+    A source that could clash with another folder's headers joins only those of its own folder.
+    """
+    headers = "".join(path.read_text() for path in ROOT.glob("src/*/*.hpp"))
+    types = set(re.findall(r"^(?:struct|class|enum class|using) (\w+)", headers, re.MULTILINE))
+    groups: list[tuple[Path | None, list[Path], set[str]]] = []
     for source in sources:
         names = private_names(source)
-        for members, taken in groups:
-            if len(members) < LARGEST_GROUP and not names & taken:
+        apart = source.parent if names & types or "-inl.hpp" in source.read_text() else None
+        for folder, members, taken in groups:
+            if folder == apart and len(members) < LARGEST_GROUP and not names & taken:
                 members.append(source)
                 taken |= names
                 break
         else:
-            groups.append(([source], names))
-    return [members for members, _ in groups]
+            groups.append((apart, [source], names))
+    return [members for _, members, _ in groups]
 
 
 def findings(sources: list[Path], flags: list[str]) -> str:
@@ -77,7 +83,7 @@ def findings(sources: list[Path], flags: list[str]) -> str:
         re.escape(joined.name) + r":(\d+)", lambda at: lines[int(at[1]) - 1][0], result.stdout
     )
     # Sources that do not compile together may well compile apart.
-    if len(sources) > 1 and (clash := re.search(r".*\[clang-diagnostic-error\]", report)):
+    if len(sources) > 1 and (clash := re.search(r".*: error: .*clang-diagnostic-error", report)):
         print(f"Splitting a group, which is slower, because of {clash[0]}", flush=True)
         half = len(sources) // 2
         return findings(sources[:half], flags) + findings(sources[half:], flags)

@@ -109,7 +109,8 @@ def compare(figure: Figure, result: Result, options: runs.Options) -> None:
     for axes, (column, rows) in zip(panels, shown.items(), strict=True):
         key, title = measures[column]
         widths, errors = rows["width"], rows[column]
-        axes.plot(widths, errors, "o", label="measured", zorder=3)
+        axes.set(ylabel=title)
+        axes.loglog(widths, errors, "o", label="measured", zorder=3)
         # Both lines pass through the centre of the points, as a least-squares fit does.
         relative, level = widths / np.exp(np.log(widths).mean()), np.exp(np.log(errors).mean())
         if (rate := result.summary.get(f"{key}_rate")) is not None:
@@ -119,7 +120,6 @@ def compare(figure: Figure, result: Result, options: runs.Options) -> None:
                 label += f" (${interval[0]:.2f}$ to ${interval[1]:.2f}$)"
             axes.plot(widths, level * relative**rate, color="C0", linewidth=1, label=label)
         axes.plot(widths, level * relative**-0.5, "--", color="0.45", lw=0.8, label="rate $-1/2$")
-        axes.set(yscale="log", ylabel=title)
         _finish(axes, widths, "width $n$")
 
 
