@@ -1,0 +1,176 @@
+"""Observed orders, extrapolation and what `converge` says about them."""
+
+import numpy as np
+import pytest
+from program import config, mirrorflow, solve, summary, table
+
+LEAST = {1: 0.9, 2: 1.85, 4: 3.7}
+MIRROR_P = {"potential.type": "norm-squared", "potential.p": 1.5}
+
+
+def study(name, folder, levels, settings=None, *words, option="--cells", **options):
+    settings = {"output.frames": False, **(settings or {})}
+    words = ("converge", config(name), option, levels, "-o", folder, *words)
+    mirrorflow(*words, settings=settings, **options)
+    return table(folder / "convergence.csv")
+
+
+def linear_data(signs):
+    return [
+        {"label": label, "mean": [signs[0] * a, signs[1] * b], "std": 0.5}
+        for label, a, b in ((1, 1, 0.6), (-1, -0.7, -0.8))
+    ]
+
+
+@pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_order_on_the_linear_unit(order, signs, tmp_path):
+    settings = {
+        "scheme.order": order,
+        "data.components": linear_data(signs),
+        "initial.mean": [-0.4 * signs[0], -0.3 * signs[1]],
+    }
+    rows = study("linear", tmp_path, "128,256", settings)
+    assert rows["order_l1"][-1] >= LEAST[order]
+
+
+def test_the_linear_units_risk_is_the_closed_form(tmp_path):
+    means = np.array([[1, 0.6], [-0.7, -0.8]])
+    pull, gram = (means[0] - means[1]) / 2, means.T @ means / 2 + 0.25 * np.eye(2)
+    best = np.linalg.solve(gram, pull)
+    rates, axes = np.linalg.eigh(gram)
+    mean = best + axes @ (np.exp(-rates) * (axes.T @ ([-0.4, -0.3] - best)))
+    rows = study("linear", tmp_path, "48,64,96", {"scheme.order": 4}, ranks=3)
+    risk = 0.5 - pull @ mean + mean @ gram @ mean / 2
+    assert summary(tmp_path)["exact_risk"] == pytest.approx(risk, abs=1e-10)
+    assert rows["error_risk"] == pytest.approx(abs(rows["risk"] - risk), abs=1e-10)
+
+
+@pytest.mark.parametrize(("order", "cells"), [(1, "128,256"), (2, "64,128"), (4, "48,96")])
+def test_order_on_the_swirl(order, cells, tmp_path):
+    rows = study("swirl", tmp_path, cells, {"scheme.order": order})
+    assert rows["order_l1"][-1] >= LEAST[order]
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_self_convergence_on_the_papers_case(order, tmp_path):
+    rows = study("triangles-p2", tmp_path, "64,128,256", {"scheme.order": order, "time.end": 1})
+    assert np.isnan(rows["error_l1"][0])
+    assert rows["order_l1"][-1] >= LEAST[order]
+
+
+@pytest.mark.parametrize("limiter", ["minmod", "van-leer", "koren", "none"])
+def test_order_of_the_other_limiters(limiter, tmp_path):
+    rows = study("linear", tmp_path, "256,512", {"scheme.limiter": limiter, "time.end": 0.5})
+    assert rows["order_l1"][-1] >= LEAST[2]
+
+
+@pytest.mark.parametrize("order", [2, 4])
+def test_a_graded_mesh_keeps_the_order(order, tmp_path):
+    rows = study("linear", tmp_path, "96,192", {"mesh.grading": 4, "scheme.order": order})
+    assert rows["order_l1"][-1] >= LEAST[order]
+
+
+@pytest.mark.parametrize("order", [2, 4])
+def test_a_periodic_mesh_against_the_users_formula(order, tmp_path):
+    wave = "2 + sin(2 * pi * (theta1 - {0})) * cos(2 * pi * (theta2 + {0} / 2))"
+    settings = {
+        "velocity.type": "constant",
+        "velocity.value": [1, -0.5],
+        "initial.density": wave.format(0),
+        "mesh.boundary": "periodic",
+        "time.end": 0.7,
+        "scheme.order": order,
+    }
+    known = study("swirl", tmp_path / "known", "32,64", settings)
+    given = study(
+        "swirl",
+        tmp_path / "given",
+        "32,64",
+        {**settings, "exact.density": wave.format("t")},
+        ranks=2,
+    )
+    assert summary(tmp_path / "given")["reference"] == "exact.density"
+    assert given["error_l1"] == pytest.approx(known["error_l1"], rel=1e-6)
+    assert given["order_l1"][-1] >= LEAST[order]
+
+
+@pytest.mark.parametrize(("coordinates", "size"), [("primal", 3.2), ("mirror", 7.5)])
+def test_the_linear_unit_crosses_the_axes_at_p_one_and_a_half(coordinates, size, tmp_path):
+    box = {"mesh.coordinates": coordinates, "mesh.lower": -size, "mesh.upper": size}
+    rows = study("linear", tmp_path, "64,128,256,512", {**MIRROR_P, **box, "time.end": 2})
+    assert np.all(rows["order_l1"][1:] > 0.5)
+    assert rows["error_l1"][-1] < 0.03
+    assert rows["error_risk"][-1] < 1e-4
+
+
+def test_the_mirror_mesh_has_a_risk_of_second_order(tmp_path):
+    rows = study("triangles-p1.5-mirror", tmp_path, "128,256,512")
+    errors = rows["risk"] - 0.4117793
+    assert np.all(np.log2(errors[:-1] / errors[1:]) >= 1.8)
+    found = summary(tmp_path)
+    assert abs(found["extrapolated_risk"] - 0.4117793) <= found["risk_uncertainty"]
+
+
+@pytest.mark.parametrize(("order", "widest"), [(2, 1e-4), (4, 1e-5)])
+def test_the_uncertainty_covers_the_true_risk(order, widest, tmp_path):
+    rows = study("triangles-p2", tmp_path, "64,128,256", {"scheme.order": order})
+    found = summary(tmp_path)
+    assert abs(found["extrapolated_risk"] - 0.41360237) <= found["risk_uncertainty"] < widest * 2
+    assert order == 2 or abs(rows["risk"][-1] - 0.4136024) < 1e-6
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_the_time_step_study(order, tmp_path):
+    settings = {"scheme.order": order, "scheme.limiter": "none", "mesh.cells": 64}
+    rows = study("linear", tmp_path, "1,2,4", settings, option="--substeps")
+    assert summary(tmp_path)["study"] == "time"
+    assert rows["order_risk"][-1] == pytest.approx(order, rel=0.1)
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_the_slotted_cylinder_at_the_largest_step(order, tmp_path):
+    settings = {"scheme.order": order, "scheme.cfl": 1, "mesh.cells": 80}
+    history = solve(config("rotation"), tmp_path, settings)
+    assert np.all(history["min_density"] >= 0)
+    assert np.all(abs(history["mass"] - 1) <= 1e-12)
+
+
+def test_coarse_levels_are_called_out(tmp_path):
+    study("shannon", tmp_path, "8,12,16")
+    found = summary(tmp_path)
+    assert not found["asymptotic"]
+    assert any("asymptotic range" in text for text in found["warnings"])
+
+
+def test_resuming_keeps_finished_levels_and_adds_new_ones(tmp_path):
+    whole = study("shannon", tmp_path / "whole", "24,32,48")
+    folder = tmp_path / "parts"
+    study("shannon", folder, "24,32")
+    written = (folder / "cells-32" / "history.csv").stat().st_mtime_ns
+    study("shannon", folder, "24,32,48", {}, "--resume", "--max-wall-time", "0.000001", status=75)
+    parts = study("shannon", folder, "24,32,48", {}, "--resume")
+    assert (folder / "cells-32" / "history.csv").stat().st_mtime_ns == written
+    for column in ("error_l1", "order_l1", "risk"):
+        np.testing.assert_array_equal(parts[column], whole[column])
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "either --cells"),
+        (["--cells", "64"], "two or more"),
+        (["--cells", "64,64"], "all different"),
+        (["--cells", "2,64"], "a side must have"),
+        (["--cells", "32,x"], '"x" is not one'),
+        (["--cells", "16,32", "--set", "exact.density='0'"], "no finite, positive mass"),
+    ],
+)
+def test_bad_input_costs_no_earlier_results(words, cause, tmp_path):
+    study("linear", tmp_path, "16,32")
+    before = (tmp_path / "convergence.csv").read_text()
+    result = mirrorflow(
+        "converge", config("linear"), "-o", tmp_path, "--overwrite", *words, status=2
+    )
+    assert cause in result.stderr
+    assert (tmp_path / "convergence.csv").read_text() == before

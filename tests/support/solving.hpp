@@ -1,0 +1,42 @@
+// Whole runs within the test program, on all of its ranks.
+#pragma once
+
+#include <memory>
+#include <random>
+#include <string>
+
+#include "solver/solver.hpp"
+#include "support/cases.hpp"
+
+namespace mirrorflow {
+
+inline Case example_case(const std::string& name, const Strings& overrides = {}) {
+  return load_case(std::string(MIRRORFLOW_SOURCE_DIR) + "/configs/" + name + ".toml", overrides);
+}
+
+inline std::unique_ptr<Solver> solved(const Case& problem) {
+  auto solver = std::make_unique<Solver>(problem, Communicator::world());
+  while (!solver->finished()) solver->step();
+  return solver;
+}
+
+/// Rough masses that add up to 1, a third of them zero, the same on any number of ranks.
+inline Plane random_masses(const Mesh& mesh, unsigned seed) {
+  std::mt19937 generator(seed);
+  std::uniform_real_distribution<double> uniform(-0.5, 1);
+  Plane masses = mesh.make_plane();
+  const Block& mine = mesh.block();
+  for_each({{0, 0}, mesh.partition().cells()}, [&](int i, int j) {
+    const double mass = std::max(uniform(generator), 0.0);
+    if (mesh.partition().owner({i, j}) == mesh.ranks().rank())
+      masses(i - mine.first[0], j - mine.first[1]) = mass;
+  });
+  const double total = mesh.total(masses);
+  for_each(mesh.cells(), [&](int i, int j) { masses(i, j) /= total; });
+  return masses;
+}
+
+/// The larger of the two, or NaN if either is.
+inline double worse(double a, double b) { return a > b || std::isnan(a) ? a : b; }
+
+}  // namespace mirrorflow
