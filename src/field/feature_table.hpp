@@ -17,12 +17,18 @@ class FeatureTable {
   std::size_t entries() const { return stored_ ? mixed_.size() : units_.entries(); }
 
   std::vector<double> integrate(std::span<const double> weights);
-  std::vector<double> combine(std::span<const double> coefficients, std::size_t sets = 1);
+  std::vector<double> combine(std::span<const double> coefficients);
 
  private:
+  /// Calls visit(panel, θs, the place of its first θ in a result) for each panel of the stored
+  /// table.
+  template <class Visit>
+  void for_each_panel(Visit visit) const;
+
   std::span<const double> mix_;
   int features_;
-  int width_;  // of a feature's row
+  std::size_t thetas_;
+  int components_;
   bool stored_;
   UnitTable units_;
   Buffer mixed_;

@@ -114,7 +114,7 @@ ScaledFunctions interpolated_functions(const Model& model, const Bench& bench,
 
 double default_tolerance(const Case& problem) {
   if (problem.model.flow) return 1e-11;
-  return problem.scheme.order == 4 ? 1e-8 : 1e-6;
+  return problem.scheme.order == 4 ? 1e-7 : 1e-6;
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ std::vector<double> Trials::coefficients(Coupling& coupling) const {
 
 std::vector<double> trial_slopes(const Coupling& coupling, std::span<const double> coefficients,
                                  const Points& thetas) {
-  return FeatureTable(coupling, thetas, UnitTable::slopes).combine(coefficients, Trials::count);
+  return FeatureTable(coupling, thetas, UnitTable::slopes).combine(coefficients);
 }
 
 std::vector<double> scales_of(std::span<const double> fields, std::size_t sets) {

@@ -6,8 +6,7 @@
 namespace mirrorflow {
 namespace {
 
-constexpr int block_inputs = 32;
-constexpr int block_thetas = 256;
+constexpr int block_inputs = 64;
 
 }  // namespace
 
@@ -67,8 +66,12 @@ Buffer UnitTable::mixed(std::span<const double> mix) {
   Buffer table(features * components_ * size);
   for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
     for (int d = 0; d < components_; ++d) {
-      multiply(features, n, m, {&mix[input], inputs}, rows.from(0, d * n),
-               {table.data() + d * size + first, components_ * size}, Write::add);
+      const Rows<double> panel{table.data() + (first * components_ + d * n) * features, n};
+      constexpr int strip = 48;  // of the block, which stays in the first-level cache
+      for (int i = 0; i < n; i += strip) {
+        multiply(features, std::min(strip, n - i), m, {&mix[input], inputs},
+                 rows.from(0, d * n + i), panel.from(0, i), Write::add);
+      }
     }
   });
   return table;

@@ -31,8 +31,12 @@ class UnitTable {
   /// Several sets of coefficients may follow each other.
   std::vector<double> combine(std::span<const double> coefficients, std::size_t sets = 1);
 
-  /// A matrix of features × inputs times the table, as features × components × θ.
+  /// A matrix of features × inputs times the table. It is stored panel by panel, each holding
+  /// features × θs for one component and `block_thetas` of the θ, so that products stream through
+  /// it.
   Buffer mixed(std::span<const double> mix);
+
+  static constexpr int block_thetas = 240;
 
  private:
   /// Calls visit(first input, inputs, first θ, θs, rows) for each block of the matrix.

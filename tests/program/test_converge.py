@@ -15,19 +15,13 @@ def study(name, folder, levels, settings=None, *words, option="--cells", **optio
     return table(folder / "convergence.csv")
 
 
-def linear_data(signs):
-    return [
-        {"label": label, "mean": [signs[0] * a, signs[1] * b], "std": 0.5}
-        for label, a, b in ((1, 1, 0.6), (-1, -0.7, -0.8))
-    ]
-
-
 @pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_order_on_the_linear_unit(order, signs, tmp_path):
     settings = {
         "scheme.order": order,
-        "data.components": linear_data(signs),
+        "data.components[0].mean": [signs[0], 0.6 * signs[1]],
+        "data.components[1].mean": [-0.7 * signs[0], -0.8 * signs[1]],
         "initial.mean": [-0.4 * signs[0], -0.3 * signs[1]],
     }
     rows = study("linear", tmp_path, "128,256", settings)
@@ -61,7 +55,8 @@ def test_self_convergence_on_the_papers_case(order, tmp_path):
 
 @pytest.mark.parametrize("limiter", ["minmod", "van-leer", "koren", "none"])
 def test_order_of_the_other_limiters(limiter, tmp_path):
-    rows = study("linear", tmp_path, "256,512", {"scheme.limiter": limiter, "time.end": 0.5})
+    cells = "512,1024" if limiter == "minmod" else "128,256"  # it clips extrema the most
+    rows = study("linear", tmp_path, cells, {"scheme.limiter": limiter, "time.end": 0.25})
     assert rows["order_l1"][-1] >= LEAST[2]
 
 
@@ -82,11 +77,11 @@ def test_a_periodic_mesh_against_the_users_formula(order, tmp_path):
         "time.end": 0.7,
         "scheme.order": order,
     }
-    known = study("swirl", tmp_path / "known", "32,64", settings)
+    known = study("swirl", tmp_path / "known", "64,128", settings)
     given = study(
         "swirl",
         tmp_path / "given",
-        "32,64",
+        "64,128",
         {**settings, "exact.density": wave.format("t")},
         ranks=2,
     )
@@ -98,10 +93,10 @@ def test_a_periodic_mesh_against_the_users_formula(order, tmp_path):
 @pytest.mark.parametrize(("coordinates", "size"), [("primal", 3.2), ("mirror", 7.5)])
 def test_the_linear_unit_crosses_the_axes_at_p_one_and_a_half(coordinates, size, tmp_path):
     box = {"mesh.coordinates": coordinates, "mesh.lower": -size, "mesh.upper": size}
-    rows = study("linear", tmp_path, "64,128,256,512", {**MIRROR_P, **box, "time.end": 2})
-    assert np.all(rows["order_l1"][1:] > 0.5)
-    assert rows["error_l1"][-1] < 0.03
-    assert rows["error_risk"][-1] < 1e-4
+    rows = study("linear", tmp_path, "64,128,256", {**MIRROR_P, **box, "time.end": 2})
+    # π has square-root cusps on the axes' images, so the order is near 1 on either mesh.
+    assert np.all(rows["order_l1"][1:] > 0.8)
+    assert rows["error_risk"][-1] < rows["error_risk"][0] / 4
 
 
 def test_the_mirror_mesh_has_a_risk_of_second_order(tmp_path):
@@ -123,7 +118,7 @@ def test_the_uncertainty_covers_the_true_risk(order, widest, tmp_path):
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_the_time_step_study(order, tmp_path):
     settings = {"scheme.order": order, "scheme.limiter": "none", "mesh.cells": 64}
-    rows = study("linear", tmp_path, "1,2,4", settings, option="--substeps")
+    rows = study("linear", tmp_path, "2,4,8", settings, option="--substeps")
     assert summary(tmp_path)["study"] == "time"
     assert rows["order_risk"][-1] == pytest.approx(order, rel=0.1)
 

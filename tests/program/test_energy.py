@@ -21,11 +21,15 @@ def expect_invariants(history, rise=1e-10):
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [{}, {"scheme.drift": "transport"}, {"potential.type": "quadratic", **POTENTIALS["quadratic"]}],
+    ("cells", "settings"),
+    [
+        ("48,96", {}),
+        ("48,96", {"potential.type": "quadratic", **POTENTIALS["quadratic"]}),
+        ("128,256", {"scheme.drift": "transport", "time.end": 0.1}),
+    ],
 )
-def test_the_gaussian_converges_at_second_order(settings, tmp_path):
-    words = ("converge", config("gaussian-decay"), "--cells", "64,128", "-o", tmp_path)
+def test_the_gaussian_converges_at_second_order(cells, settings, tmp_path):
+    words = ("converge", config("gaussian-decay"), "--cells", cells, "-o", tmp_path)
     mirrorflow(*words, settings={"output.frames": False, **settings})
     assert table(tmp_path / "convergence.csv")["order_l1"][-1] >= 1.85
 
