@@ -3,7 +3,6 @@
 #include <Random123/philox.h>
 
 #include <Random123/uniform.hpp>
-#include <cmath>
 
 #include "model/vector_math.hpp"
 
@@ -23,12 +22,6 @@ void Random::fill_normal(std::uint64_t step, std::uint64_t first, Points& normal
     normals.set(k, {uniforms[0], uniforms[1]});
   }
   normal_many(normals.size(), normals.axis(0), normals.axis(1), normals.axis(0), normals.axis(1));
-}
-
-Uniforms evenly_spread(std::uint64_t k) {
-  Uniforms uniforms{std::sqrt(2.0), std::sqrt(3.0), std::sqrt(5.0), std::sqrt(7.0)};
-  for (double& u : uniforms) u = std::fmod(static_cast<double>(k + 1) * u, 1.0);
-  return uniforms;
 }
 
 }  // namespace mirrorflow

@@ -28,7 +28,4 @@ class Random {
   std::uint64_t size_;
 };
 
-/// Point k of a Kronecker sequence, which fills the unit cube more evenly than random points do.
-Uniforms evenly_spread(std::uint64_t k);
-
 }  // namespace mirrorflow

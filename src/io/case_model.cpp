@@ -5,6 +5,7 @@
 
 #include "io/case_sections.hpp"
 #include "model/catalogue.hpp"
+#include "model/distributions.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -83,12 +84,9 @@ double mass_outside(const InitialDensity& initial, const Potential& potential) {
     return 0;
   }
   constexpr int draws = 20'000;
-  const Uniforms strides{std::sqrt(2.0), std::sqrt(3.0), std::sqrt(5.0), std::sqrt(7.0)};
   int outside = 0;
-  for (int k = 1; k <= draws; ++k) {
-    Uniforms uniforms = strides;
-    for (double& u : uniforms) u = k * u - std::floor(k * u);
-    const std::optional<Point> theta = initial.draw(uniforms);
+  for (int k = 0; k < draws; ++k) {
+    const std::optional<Point> theta = initial.draw(evenly_spread(k));
     if (theta && !potential.contains(*theta)) ++outside;
   }
   return static_cast<double>(outside) / draws;

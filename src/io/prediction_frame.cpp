@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "io/vtk_files.hpp"
+#include "model/distributions.hpp"
 
 namespace mirrorflow {
 
@@ -19,10 +20,7 @@ InputGrid::InputGrid(const DataSource& data) {
   const std::size_t size = data.inputs();
   examples_ = {size, std::vector<double>(count * size), std::vector<double>(count), {}};
   for (std::size_t q = 0; q < count; ++q) {
-    // Multiples of square roots of primes are spread evenly, and are the same everywhere.
-    Uniforms uniforms{2, 3, 5, 7};
-    for (double& u : uniforms) u = std::fmod(static_cast<double>(q + 1) * std::sqrt(u), 1.0);
-    examples_.labels[q] = data.draw(uniforms, {&examples_.coordinates[q * size], size});
+    examples_.labels[q] = data.draw(evenly_spread(q), {&examples_.coordinates[q * size], size});
   }
 
   for (std::size_t d = 0; d < size; ++d) {

@@ -55,6 +55,12 @@ std::size_t Chooser::operator()(double uniform) const {
          cumulative_.begin();
 }
 
+Uniforms evenly_spread(std::size_t k) {
+  Uniforms uniforms{2, 3, 5, 7};
+  for (double& u : uniforms) u = std::fmod(static_cast<double>(k + 1) * std::sqrt(u), 1.0);
+  return uniforms;
+}
+
 std::vector<double> read_weights(const Section& mixture, const std::vector<Section>& components) {
   std::vector<double> weights;
   weights.reserve(components.size());

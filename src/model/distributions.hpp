@@ -43,6 +43,9 @@ class Chooser {
   std::vector<double> cumulative_;  ///< empty if the weights are equal
 };
 
+/// Point k of a Kronecker sequence, which fills the unit cube more evenly than random points do.
+Uniforms evenly_spread(std::size_t k);
+
 /// The `weight` (default 1) of each of a mixture's components, normalised.
 std::vector<double> read_weights(const Section& mixture, const std::vector<Section>& components);
 

@@ -74,10 +74,15 @@ class Study {
 
   bool operator()() {
     save("running");
-    limit_ = solve_limit(problem_, job_);
-    const bool finished = limit_ && train_all();
-    save(finished ? "finished" : "stopped");
-    return finished;
+    try {
+      limit_ = solve_limit(problem_, job_);
+      const bool finished = limit_ && train_all();
+      save(finished ? "finished" : "stopped");
+      return finished;
+    } catch (const std::exception& error) {
+      mark_failed(folder_, error.what(), Json::object());
+      throw;
+    }
   }
 
  private:

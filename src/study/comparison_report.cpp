@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "case/case.hpp"
 #include "study/rate.hpp"
 
@@ -83,7 +85,9 @@ ComparisonReport::ComparisonReport(const Case& problem, const Limit& limit,
     for (const Measure& measure : measures) {
       const double error = root_mean_square(measure.by_width.at(width));
       comparison_csv += cell(measure, error);
-      if (measure.applies) lines.back() += fmt::format("  {:11.3e}", error);
+      if (measure.applies)
+        lines.back() +=
+            fmt::format("  {:{}.3e}", error, std::max<std::size_t>(11, measure.column.size()));
     }
     comparison_csv += fmt::format(",{}\n", seeds.size());
   }

@@ -75,7 +75,14 @@ bool sweep(const CaseLoader& load, const Variants& variants, const Job& job) {
     job.console.line(
         fmt::format("run {} of {}: {}", finished + 1, variants.all.size(), variant.label));
     const Case problem = load(variant.overrides);
-    const RunOutcome outcome = run_case(problem, job.member(variant.folder), {.brief = true});
+    RunOutcome outcome;
+    try {
+      outcome = run_case(problem, job.member(variant.folder), {.brief = true});
+    } catch (const RunError& error) {
+      const std::string message = fmt::format("with {}: {}", excerpt(variant.label), error.what());
+      mark_failed(folder, message, Json::object());
+      throw RunError(message);
+    }
     if (!outcome.finished) {
       save("stopped");
       return false;

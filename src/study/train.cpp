@@ -40,6 +40,7 @@ class TrainingRun {
         gauge_(ensemble_),
         total_(training.updates_by(problem.time.end)),
         folder_(job.output, job.existing, job.ranks) {
+    gauge_.refine();
     gauge_.columns();  // a start that cannot be measured must not cost the earlier results
     std::vector<std::string> names = ParticleFrames::names(problem);
     names.insert(names.end(), {summary_name, "case.toml", History::name});
@@ -61,6 +62,9 @@ class TrainingRun {
       march(rows.value_or(std::clamp<long>(1'000'000 / (gauge_.examples() + 1), 1, 100)));
     } catch (const SolverFailure& failure) {
       summarise(stopped_ ? "stopped" : "failed", failure.what());
+      throw;
+    } catch (const std::exception& error) {
+      mark_failed(folder_, error.what(), Json::object());
       throw;
     }
     if (const double held = job_.ranks.sum(static_cast<double>(ensemble_.held_back())); held > 0) {

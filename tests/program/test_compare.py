@@ -23,7 +23,9 @@ def compare(folder, *words, case=None, settings=SMALL, **options):
 @pytest.mark.parametrize("name", ["triangles-p2", "triangles-p1.5-mirror"])
 def test_the_errors_fall_at_the_rate_of_one_half(tmp_path, name):
     words = ["--widths", "100,400,1600", "--seeds", 64, "--step", 4]
-    compare(tmp_path, *words, case=config(name), settings={"mesh.cells": 256})
+    compare(
+        tmp_path, *words, case=config(name), settings={"mesh.cells": 256, "output.frames": False}
+    )
     found = summary(tmp_path)
     assert -0.6 < found["risk_rate"] < -0.4
     assert -0.6 < found["wasserstein_rate"] < -0.4

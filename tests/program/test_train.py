@@ -166,7 +166,7 @@ def test_a_wide_ensemble_is_near_the_reference_values(tmp_path, name):
 )
 def test_the_other_examples_train_to_the_risk_of_the_pde(tmp_path, name):
     limit = solve(config(name), tmp_path / "pde", {"mesh.cells": 64})["risk"]
-    mirrorflow("train", config(name), "--width", 4000, "-o", tmp_path / "train")
+    mirrorflow("train", config(name), "--width", 4000, "--rows", 1, "-o", tmp_path / "train")
     fall = limit[0] - limit[-1]
     assert history(tmp_path / "train")["risk"][-1] == pytest.approx(limit[-1], abs=0.05 * fall)
 
