@@ -53,6 +53,10 @@ struct QuasiNorm {
   double slope(double t) const { return -p * std::pow(t, p - 1); }
   double inverse(double w) const { return std::pow(-w / p, 1 / (p - 1)); }
   double curvature(double t) const { return p * (1 - p) * std::pow(t, p - 2); }
+  void inverses(std::size_t n, const double* w, double* t) const {
+    for (std::size_t k = 0; k < n; ++k) t[k] = -p / w[k];
+    signed_power_many(n, t, 1, 1 / (1 - p), 1, t);
+  }
 };
 
 struct Shannon {
@@ -86,7 +90,9 @@ struct Hellinger {
   static double root(double t) { return std::sqrt((1 - t) * (1 + t)); }
   static double value(double t) { return -root(t); }
   static double slope(double t) { return t / root(t); }
-  static double inverse(double w) { return w / std::hypot(1.0, w); }
+  static double inverse(double w) {
+    return std::abs(w) > 1e100 ? std::copysign(1.0, w) : w / std::sqrt(1 + w * w);
+  }
   static double curvature(double t) { return std::pow(root(t), -3); }
 };
 
@@ -131,6 +137,10 @@ struct Hypentropy {
   double slope(double t) const { return std::asinh(t / beta); }
   double inverse(double w) const { return beta * std::sinh(w); }
   double curvature(double t) const { return 1 / std::hypot(t, beta); }
+  void inverses(std::size_t n, const double* w, double* t) const {
+    sinh_many(n, w, t);
+    for (std::size_t k = 0; k < n; ++k) t[k] *= beta;
+  }
 };
 
 /// ½θᵀAθ.
@@ -236,6 +246,23 @@ class Simplex final : public Potential {
     const Point share{std::exp(omega[0] - top), std::exp(omega[1] - top)};
     const double total = share[0] + share[1] + std::exp(-top);
     for (int d = 0; d < dimensions; ++d) theta[d] = share[d] / total;
+  }
+  void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
+    constexpr std::size_t block = 256;
+    double shares[3][block];
+    for (std::size_t start = 0; start < n; start += block) {
+      const std::size_t count = std::min(block, n - start);
+      for (std::size_t k = 0; k < count; ++k) {
+        const double top = std::max({omegas[start + k], omegas[n + start + k], 0.0});
+        for (int d = 0; d < dimensions; ++d) shares[d][k] = omegas[d * n + start + k] - top;
+        shares[2][k] = -top;
+      }
+      for (double* share : shares) exp_many(count, share, share);
+      for (std::size_t k = 0; k < count; ++k) {
+        const double total = shares[0][k] + shares[1][k] + shares[2][k];
+        for (int d = 0; d < dimensions; ++d) thetas[d * n + start + k] = shares[d][k] / total;
+      }
+    }
   }
   void hessian(ConstVector theta, Vector matrix) const override {
     matrix[1] = matrix[2] = 1 / third(theta);

@@ -40,6 +40,12 @@ void log_kernel(std::size_t n, const double* x, double* result) {
   for_packs(n, {x}, {result}, [](const Pack* in, Pack* out) HWY_ATTR { *out = logarithm(*in); });
 }
 
+void sinh_kernel(std::size_t n, const double* x, double* result) {
+  for_packs(n, {x}, {result}, [](const Pack* in, Pack* out) HWY_ATTR {
+    *out = hn::IfThenElse(hn::Abs(*in) < all(709), hn::Sinh(tag, *in), *in * all(infinity));
+  });
+}
+
 void sincos_kernel(std::size_t n, const double* x, double* sines, double* cosines) {
   for_packs(n, {x}, {sines, cosines}, [](const Pack* in, Pack* out) HWY_ATTR {
     out[0] = hn::Sin(tag, *in);
@@ -122,6 +128,7 @@ namespace mirrorflow {
 
 HWY_EXPORT(exp_kernel);
 HWY_EXPORT(log_kernel);
+HWY_EXPORT(sinh_kernel);
 HWY_EXPORT(sincos_kernel);
 HWY_EXPORT(normal_kernel);
 HWY_EXPORT(signed_power_kernel);
@@ -133,6 +140,10 @@ void exp_many(std::size_t n, const double* x, double* result) {
 
 void log_many(std::size_t n, const double* x, double* result) {
   HWY_DYNAMIC_DISPATCH(log_kernel)(n, x, result);
+}
+
+void sinh_many(std::size_t n, const double* x, double* result) {
+  HWY_DYNAMIC_DISPATCH(sinh_kernel)(n, x, result);
 }
 
 void sincos_many(std::size_t n, const double* x, double* sines, double* cosines) {

@@ -286,6 +286,8 @@ TEST(VectorMath, MatchesTheStandardLibrary) {
     ASSERT_NEAR(a[k] / std::exp(x[k]), 1, 1e-15);
     ASSERT_NEAR(b[k] / std::log(a[k]), 1, 1e-15);
   }
+  sinh_many(n, x.data(), a.data());
+  for (std::size_t k = 0; k < n; ++k) ASSERT_NEAR(a[k] / std::sinh(x[k]), 1, 1e-15);
   sincos_many(n, x.data(), a.data(), b.data());
   for (std::size_t k = 0; k < n; ++k) {
     ASSERT_NEAR(a[k], std::sin(x[k]), 1e-15);
@@ -303,6 +305,9 @@ TEST(VectorMath, HandlesTheEndsOfTheRange) {
   double y[4];
   exp_many(4, x, y);
   EXPECT_EQ((std::vector{y[0], y[1], y[2]}), (std::vector{0.0, 1.0, HUGE_VAL}));
+  EXPECT_TRUE(std::isnan(y[3]));
+  sinh_many(4, x, y);
+  EXPECT_EQ((std::vector{y[0], y[1], y[2]}), (std::vector{-HUGE_VAL, 0.0, HUGE_VAL}));
   EXPECT_TRUE(std::isnan(y[3]));
   log_many(4, x, y);
   EXPECT_EQ((std::vector{y[1], y[2]}), (std::vector{-HUGE_VAL, HUGE_VAL}));
