@@ -40,9 +40,9 @@ def names(results: Sequence[Result]) -> list[str]:
         cases = [_flattened(result.case) for result in results]
         differing = [
             key
-            for key, value in cases[0].items()
+            for key in set().union(*cases)
             if not key.startswith(("output.", "checkpoint."))
-            and any(case.get(key) != value for case in cases)
+            and any(case.get(key) != cases[0].get(key) for case in cases)
         ]
         if len(differing) == 1:
             settings = [f"{differing[0]} = {case.get(differing[0])}" for case in cases]
