@@ -5,6 +5,7 @@ import re
 import tomllib
 
 import pytest
+
 from program import ROOT, config, history, mirrorflow, solve
 
 
