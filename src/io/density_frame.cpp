@@ -23,8 +23,8 @@ Array make_array(const std::string& name, std::size_t tuples, int components) {
   Array array = Array::New();
   array->SetName(name.c_str());
   array->SetNumberOfComponents(components);
-  if (!array->Allocate(static_cast<vtkIdType>(tuples) * components)) throw std::bad_alloc();
-  array->SetNumberOfTuples(static_cast<vtkIdType>(tuples));
+  if (!array->SetNumberOfValues(static_cast<vtkIdType>(tuples) * components))
+    throw std::bad_alloc();
   return array;
 }
 

@@ -15,7 +15,7 @@ namespace {
 std::string state_text(const Solver& solver) {
   const Record& record = solver.record();
   const Model& model = solver.problem().model;
-  const std::string when = fmt::format("t = {:.6g}  step {}", record.time, record.step);
+  std::string when = fmt::format("t = {:.6g}  step {}", record.time, record.step);
   if (model.flow) return when;
   return when + (model.data ? fmt::format("  risk {:.7f}", record.risk)
                             : fmt::format("  energy {:.7g}", record.energy));

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 
 #include "mirrorflow/error.hpp"
 #include "transport/runge_kutta.hpp"
@@ -65,8 +66,8 @@ void require_indexable(const Case& problem, const Partition& partition) {
   const double entries_a_cell = problem.model.energy.temperature > 0 ? 9
                                 : problem.model.energy.interaction   ? 5
                                                                      : 1;
-  if (1.0 * cells[0] * cells[1] > PETSC_MAX_INT ||
-      entries_a_cell * fullest_block(partition) > PETSC_MAX_INT) {
+  const auto most = static_cast<double>(std::numeric_limits<PetscInt>::max());
+  if (1.0 * cells[0] * cells[1] > most || entries_a_cell * fullest_block(partition) > most) {
     throw InputError(
         fmt::format("mesh.cells = {} x {} is too many for the {}-bit indices of this PETSc. Use "
                     "fewer cells, or a "
