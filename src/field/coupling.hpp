@@ -26,6 +26,8 @@ class Coupling {
   virtual std::span<const double> inputs() const = 0;
   /// Features × inputs, or empty if each input is a feature.
   virtual std::span<const double> mix() const { return {}; }
+  /// How many of the first features need double precision.
+  virtual std::size_t strong_features() const { return size(); }
   /// All ranks call it, with the same moments.
   virtual Response respond(std::span<const double> moments) = 0;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "field/coupling.hpp"
+#include "field/panel.hpp"
 #include "field/unit_table.hpp"
 
 namespace mirrorflow {
@@ -14,24 +15,18 @@ class FeatureTable {
                std::size_t budget_bytes = 0);
 
   /// The multiply-adds of one product.
-  std::size_t entries() const { return stored_ ? mixed_.size() : units_.entries(); }
+  std::size_t entries() const { return stored_ ? features_ * width_ : units_.entries(); }
 
   std::vector<double> integrate(std::span<const double> weights);
   std::vector<double> combine(std::span<const double> coefficients);
 
  private:
-  /// Calls visit(panel, θs, the place of its first θ in a result) for each panel of the stored
-  /// table.
-  template <class Visit>
-  void for_each_panel(Visit visit) const;
-
   std::span<const double> mix_;
   int features_;
-  std::size_t thetas_;
-  int components_;
+  std::size_t width_;  // θs × components
   bool stored_;
   UnitTable units_;
-  Buffer mixed_;
+  std::vector<std::pair<std::size_t, Panel>> panels_;  // each with its first column
 };
 
 }  // namespace mirrorflow

@@ -1,5 +1,6 @@
 #include "field/modal_risk.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -83,11 +84,11 @@ std::vector<double> orthonormaliser(const std::vector<double>& gram, int count) 
 
 class ModalRisk final : public Coupling {
  public:
-  ModalRisk(const Risk& risk, const Modes& modes, const Skeleton* skeleton,
-            const Communicator& ranks)
+  ModalRisk(const Risk& risk, const Modes& modes, const Skeleton* skeleton, const Bench& bench)
       : risk_(risk),
         modes_(modes),
-        ranks_(skeleton != nullptr ? ranks : Communicator::self()),
+        tolerance_(bench.tolerance),
+        ranks_(skeleton != nullptr ? bench.mesh.ranks() : Communicator::self()),
         share_(ranks_.share(risk.samples->size())),
         examples_(*risk.unit, my_inputs(), modes.thetas, UnitTable::values,
                   risk.loss->squared() ? 0 : table_bytes) {
@@ -109,6 +110,14 @@ class ModalRisk final : public Coupling {
     add_product(features, sums.count, {triangle_.data(), sums.count},
                 &sums.gram[(sums.count - 1) * sums.count], labels_.data());
     unexplained_ = std::max(0.0, sums.gram.back() - std::pow(norm(labels_), 2)) / 2;
+
+    reach_.resize(features);
+    if (features == 0) return;
+    UnitTable(*risk.unit, inputs(), bench.checks, UnitTable::slopes)
+        .mix(mix_, [&](ConstRows slopes, int n, std::size_t /*first*/) {
+          for_each({{0, 0}, {n, features}},
+                   [&](int i, int k) { reach_[k] = std::max(reach_[k], std::abs(slopes[k][i])); });
+        });
   }
 
   bool independent() const { return labels_.size() >= modes_.size(); }
@@ -119,15 +128,43 @@ class ModalRisk final : public Coupling {
   }
   std::span<const double> mix() const override { return mix_; }
 
+  /// Rounding a mode to single precision costs about 10⁻⁷ of its amplitude. It must also stay out
+  /// of sight of the 10⁻¹² to which rank counts agree, since they may round an entry differently.
+  std::size_t strong_features() const override {
+    const double weak =
+        std::min(std::pow(tolerance_ / 1e-6, 2), skeleton_inputs_.empty() ? 1e-2 : 1e-4);
+    return std::count_if(modes_.strengths.begin(), modes_.strengths.end(),
+                         [&](double strength) { return strength > weak; });
+  }
+
   Response respond(std::span<const double> moments) override {
-    if (!risk_.loss->squared()) return respond_by_example(moments);
+    Response response =
+        risk_.loss->squared() ? respond_squared(moments) : respond_by_example(moments);
+    fade_tail(response.coefficients);
+    return response;
+  }
+
+ private:
+  /// A real density needs fewer modes than the worst one. The last ones fade to zero while they add
+  /// under a hundredth of the tolerance, gradually so that rounding errors cannot cause a jump.
+  void fade_tail(std::vector<double>& coefficients) const {
+    const auto effect = [&](std::size_t k) { return std::abs(coefficients[k]) * reach_[k]; };
+    double largest = 0;
+    for (std::size_t k = 0; k < coefficients.size(); ++k) largest = std::max(largest, effect(k));
+    double tail = 0;
+    for (std::size_t k = coefficients.size() - 1; k-- > 0 && largest > 0;) {
+      tail = std::max(tail, effect(k));
+      coefficients[k] *= std::clamp(200 * tail / (tolerance_ * largest) - 1, 0.0, 1.0);
+    }
+  }
+
+  Response respond_squared(std::span<const double> moments) const {
     Response response{labels_};
     for (std::size_t k = 0; k < moments.size(); ++k) response.coefficients[k] += moments[k];
     response.energy = std::pow(norm(response.coefficients), 2) / 2 + unexplained_;
     return response;
   }
 
- private:
   std::span<const double> my_inputs() const {
     const std::size_t size = risk_.samples->inputs;
     return std::span(risk_.samples->coordinates)
@@ -168,12 +205,14 @@ class ModalRisk final : public Coupling {
 
   Risk risk_;
   Modes modes_;
+  double tolerance_;
   Communicator ranks_;
   std::pair<std::size_t, std::size_t> share_;
   UnitTable examples_;
   std::vector<double> skeleton_inputs_;
   std::vector<double> triangle_;
   std::vector<double> mix_;
+  std::vector<double> reach_;   // each feature's largest slope
   std::vector<double> labels_;  // ∂ℓ(y, 0) in the basis
   double unexplained_ = 0;      // half the mean square of what the basis misses of it
 };
@@ -181,9 +220,9 @@ class ModalRisk final : public Coupling {
 }  // namespace
 
 std::unique_ptr<Coupling> modal_risk(const Risk& risk, const Modes& modes, const Skeleton* skeleton,
-                                     const Communicator& ranks) {
-  auto coupling = std::make_unique<ModalRisk>(risk, modes, skeleton, ranks);
-  if (ranks.any(!coupling->independent())) return nullptr;
+                                     const Bench& bench) {
+  auto coupling = std::make_unique<ModalRisk>(risk, modes, skeleton, bench);
+  if (bench.mesh.ranks().any(!coupling->independent())) return nullptr;
   return coupling;
 }
 

@@ -2,9 +2,8 @@
 
 #include <memory>
 
-#include "core/communicator.hpp"
-#include "field/coupling.hpp"
 #include "field/modes.hpp"
+#include "field/trials.hpp"
 
 namespace mirrorflow {
 
@@ -12,11 +11,11 @@ namespace mirrorflow {
 ///
 /// The features are E[b(x) σ(x, ·)] for an orthonormal basis b of those. This is a Galerkin method:
 /// its error is the product of what the basis misses in h and in ∇σ, so a hundred modes do the work
-/// of a thousand points, and the velocity is still exactly the gradient of the risk it reports.
+/// of a thousand points.
 ///
 /// With a skeleton, the features are mixed from its inputs and the ranks share the examples.
 /// Null if the modes are not independent on the examples. All ranks call it.
 std::unique_ptr<Coupling> modal_risk(const Risk& risk, const Modes& modes, const Skeleton* skeleton,
-                                     const Communicator& ranks);
+                                     const Bench& bench);
 
 }  // namespace mirrorflow

@@ -112,7 +112,7 @@ void compress_risk(const Risk& risk, const Bench& bench, FieldPlan& plan) {
       ranks.broadcast(skeleton.thetas.coordinates);
     }
     std::unique_ptr<Coupling> coupling =
-        modal_risk(risk, modes.first(count), search ? &skeleton : nullptr, ranks);
+        modal_risk(risk, modes.first(count), search ? &skeleton : nullptr, bench);
     if (!coupling) return;
     const double error = examiner.error(*coupling);
     if (error <= wanted) {

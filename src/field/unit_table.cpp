@@ -7,6 +7,7 @@ namespace mirrorflow {
 namespace {
 
 constexpr int block_inputs = 64;
+constexpr int block_thetas = 240;
 
 }  // namespace
 
@@ -59,22 +60,23 @@ std::vector<double> UnitTable::integrate(std::span<const double> weights) {
   return sums;
 }
 
-Buffer UnitTable::mixed(std::span<const double> mix) {
+void UnitTable::mix(std::span<const double> matrix,
+                    const std::function<void(ConstRows, int, std::size_t)>& take) {
   const auto inputs = static_cast<std::ptrdiff_t>(input_count());
-  const int features = static_cast<int>(mix.size() / inputs);
-  const auto size = static_cast<std::ptrdiff_t>(thetas_.size());
-  Buffer table(features * components_ * size);
+  const int features = static_cast<int>(matrix.size() / inputs);
+  Buffer storage(components_ * features * block_thetas);
   for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
     for (int d = 0; d < components_; ++d) {
-      const Rows<double> panel{table.data() + (first * components_ + d * n) * features, n};
+      const Rows<double> sums{storage.data() + d * features * block_thetas, block_thetas};
       constexpr int strip = 48;  // of the block, which stays in the first-level cache
       for (int i = 0; i < n; i += strip) {
-        multiply(features, std::min(strip, n - i), m, {&mix[input], inputs},
-                 rows.from(0, d * n + i), panel.from(0, i), Write::add);
+        multiply(features, std::min(strip, n - i), m, {&matrix[input], inputs},
+                 rows.from(0, d * n + i), sums.from(0, i),
+                 input == 0 ? Write::replace : Write::add);
       }
+      if (input + m == inputs) take(sums, n, d * thetas_.size() + first);
     }
   });
-  return table;
 }
 
 std::vector<double> UnitTable::combine(std::span<const double> coefficients, std::size_t sets) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -31,12 +32,10 @@ class UnitTable {
   /// Several sets of coefficients may follow each other.
   std::vector<double> combine(std::span<const double> coefficients, std::size_t sets = 1);
 
-  /// A matrix of features × inputs times the table. It is stored panel by panel, each holding
-  /// features × θs for one component and `block_thetas` of the θ, so that products stream through
-  /// it.
-  Buffer mixed(std::span<const double> mix);
-
-  static constexpr int block_thetas = 240;
+  /// Gives `take` a matrix of features × inputs times the table, for one component and one block
+  /// of θ at a time, with the block's size and the place of its first θ in a result of `combine`.
+  void mix(std::span<const double> matrix,
+           const std::function<void(ConstRows, int, std::size_t)>& take);
 
  private:
   /// Calls visit(first input, inputs, first θ, θs, rows) for each block of the matrix.

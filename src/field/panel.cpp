@@ -1,0 +1,91 @@
+#include "field/panel.hpp"
+
+#include <algorithm>
+
+#include "core/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "field/panel.cpp"
+#include <hwy/foreach_target.h>
+
+#include "transport/lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mirrorflow::HWY_NAMESPACE {
+namespace {
+
+// The rows are padded with zeros to whole vectors, and come four at a time.
+
+HWY_INLINE Lanes widened(const float* from) {
+  hwy::Prefetch(from + 2048);
+  return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<float, Tag>(), from));
+}
+
+void single_product(int m, int n, const float* a, const double* x, double* y) {
+  for (int r = 0; r < m; r += 4, a += 4 * n) {
+    Lanes sums[4] = {all(0), all(0), all(0), all(0)};
+    for (int i = 0; i < n; i += lanes) {
+      HWY_UNROLL(4) for (int k = 0; k < 4; ++k) {
+        sums[k] = hn::MulAdd(widened(a + k * n + i), load(x + i), sums[k]);
+      }
+    }
+    for (int k = 0; k < 4; ++k) y[r + k] += total(sums[k]);
+  }
+}
+
+void single_transposed_product(int m, int n, const float* a, const double* HWY_RESTRICT x,
+                               double* HWY_RESTRICT y) {
+  for (int r = 0; r < m; r += 4, a += 4 * n) {
+    for (int i = 0; i < n; i += lanes) {
+      Lanes sum = load(y + i);
+      HWY_UNROLL(4) for (int k = 0; k < 4; ++k) {
+        sum = hn::MulAdd(widened(a + k * n + i), all(x[r + k]), sum);
+      }
+      store(y + i, sum);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace mirrorflow::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mirrorflow {
+
+HWY_EXPORT(single_product);
+HWY_EXPORT(single_transposed_product);
+
+Panel::Panel(int features, int columns, ConstRows entries, int first_single)
+    : columns_(columns),
+      singles_(std::max(features - 1 - first_single, 0) / 4 * 4),
+      leading_(features - 1 - singles_),
+      floats_(singles_ * padded(columns)) {
+  doubles_.reserve((leading_ + 1) * columns);
+  for (int k = 0; k < features; ++k) {
+    if (k < leading_ || k == features - 1) {
+      doubles_.insert(doubles_.end(), entries[k], entries[k] + columns);
+    } else {
+      std::copy_n(entries[k], columns, &floats_[(k - leading_) * padded(columns)]);
+    }
+  }
+}
+
+void Panel::add_product(const double* x, double* y) const {
+  const ConstRows doubles{doubles_.data(), columns_};
+  mirrorflow::add_product(leading_, columns_, doubles, x, y);
+  mirrorflow::add_product(1, columns_, doubles.from(leading_, 0), x, y + leading_ + singles_);
+  HWY_DYNAMIC_DISPATCH(single_product)(singles_, padded(columns_), floats_.data(), x, y + leading_);
+}
+
+void Panel::add_transposed_product(int active, const double* x, double* y) const {
+  const ConstRows doubles{doubles_.data(), columns_};
+  mirrorflow::add_transposed_product(leading_, columns_, doubles, x, y);
+  mirrorflow::add_transposed_product(1, columns_, doubles.from(leading_, 0),
+                                     x + leading_ + singles_, y);
+  HWY_DYNAMIC_DISPATCH(single_transposed_product)
+  (active - leading_, padded(columns_), floats_.data(), x + leading_, y);
+}
+
+}  // namespace mirrorflow
+#endif
