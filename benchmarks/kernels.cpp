@@ -1,0 +1,104 @@
+// Whole steps and their parts, beside the STREAM triad. Each reports the cells or elements a second.
+#include <benchmark/benchmark.h>
+
+#include <map>
+
+#include "io/case_file.hpp"
+#include "solver/solver.hpp"
+
+namespace mirrorflow {
+namespace {
+
+void count_items(benchmark::State& state, std::size_t each) {
+  state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(each));
+}
+
+[[gnu::noinline]] void add_scaled(std::size_t n, const double* b, const double* c, double* __restrict a) {
+  for (std::size_t k = 0; k < n; ++k) a[k] = b[k] + 3 * c[k];
+}
+
+void triad(benchmark::State& state) {
+  constexpr std::size_t n = 1 << 25;  // 800 MB in all, far beyond any cache
+  static std::array arrays = [] {
+    std::array made{Buffer(n), Buffer(n + 512), Buffer(n + 1024)};
+    for (Buffer& array : made) std::fill_n(array.data(), array.size(), 1.0);
+    return made;
+  }();
+  while (state.KeepRunning()) {
+    add_scaled(n, arrays[1].data() + 512, arrays[2].data() + 1024, arrays[0].data());
+    benchmark::ClobberMemory();
+  }
+  count_items(state, n);
+}
+
+/// Kept from one repetition to the next, since the repetitions of all benchmarks are shuffled.
+Solver& solver_for(const std::string& name, int cells, int order = 2, double from = 0) {
+  static std::map<std::tuple<std::string, int, int, double>, std::unique_ptr<Solver>> solvers;
+  std::unique_ptr<Solver>& solver = solvers[{name, cells, order, from}];
+  if (!solver) {
+    solver = std::make_unique<Solver>(
+        load_case(MIRRORFLOW_SOURCE_DIR "/configs/" + name + ".toml",
+                  {"mesh.cells=" + std::to_string(cells), "scheme.order=" + std::to_string(order),
+                   "time.end=1000"}),
+        Communicator::self());
+    do solver->step();
+    while (solver->clock().time < from);
+  }
+  return *solver;
+}
+
+/// With the velocity of every stage, and the history's row.
+void step(benchmark::State& state, const char* name, int cells, int order = 2, double from = 0) {
+  Solver& solver = solver_for(name, cells, order, from);
+  while (state.KeepRunning()) solver.step();
+  count_items(state, solver.mesh().cells().size());
+}
+
+enum class Part { nodes, interpolation, spreading, transport, history };
+
+void part(benchmark::State& state, Part which) {
+  Solver& solver = solver_for("triangles-p2", 2048, 2, -1);
+  Field& field = solver.field();
+  const std::vector<Block> tiles = make_tiles(solver.mesh().block().count);
+  Transport transport(solver.geometry(), 2, Limiter::mc);
+  static Plane out = solver.mesh().make_plane();
+  const ConstRows masses = solver.masses().rows();
+  const TileVelocity fixed = field.velocity(tiles[0]);
+  CellSums sums;
+  while (state.KeepRunning()) {
+    if (which == Part::nodes) field.update(solver.masses(), 0);
+    if (which == Part::spreading) field.spreader().restart();
+    for (const Block& tile : tiles) {
+      if (which == Part::interpolation) field.velocity(tile);
+      if (which == Part::spreading) field.spreader().add(tile, masses);
+      if (which == Part::transport)
+        transport.advance(tile, fixed, {1e-3, masses, {0, {}, out.rows()}, {}});
+      if (which == Part::history) add_cell_sums(solver.geometry(), tile, fixed, masses, sums);
+    }
+  }
+  count_items(state, solver.mesh().cells().size());
+}
+
+BENCHMARK(triad);
+BENCHMARK_CAPTURE(step, 1024, "triangles-p2", 1024);
+BENCHMARK_CAPTURE(step, late, "triangles-p2", 1024, 2, 40);
+BENCHMARK_CAPTURE(step, 2048, "triangles-p2", 2048);
+BENCHMARK_CAPTURE(step, 4096, "triangles-p2", 4096);
+BENCHMARK_CAPTURE(step, primal, "triangles-p1.5", 2048);
+BENCHMARK_CAPTURE(step, mirror, "triangles-p1.5-mirror", 2048);
+BENCHMARK_CAPTURE(step, order4, "triangles-p2", 2048, 4);
+BENCHMARK_CAPTURE(part, nodes, Part::nodes);
+BENCHMARK_CAPTURE(part, interpolation, Part::interpolation);
+BENCHMARK_CAPTURE(part, spreading, Part::spreading);
+BENCHMARK_CAPTURE(part, transport, Part::transport);
+BENCHMARK_CAPTURE(part, history, Part::history);
+
+}  // namespace
+}  // namespace mirrorflow
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  // The solvers are static, and must go before PETSc does.
+  static const mirrorflow::Session session;
+  benchmark::RunSpecifiedBenchmarks();
+}

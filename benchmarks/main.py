@@ -1,0 +1,52 @@
+"""Measures mirrorflow beside the machine and its peers, and prints the ratios."""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import accuracy
+import diffusion
+import peers
+import rows
+import scaling
+import steps
+import train
+from harness import Bench
+
+
+def training(bench: Bench) -> None:
+    for name, value in train.measure(bench.programs / "mirrorflow", bench.folder).items():
+        bench.report(name, value, least=3 if name.endswith("speedup") else None)
+
+
+SECTIONS: dict[str, Callable[[Bench], None]] = {
+    "steps": steps.one_core,
+    "ranks": steps.two_cores,
+    "peers": peers.against_peers,
+    "scaling": scaling.counts,
+    "accuracy": accuracy.time_to_accuracy,
+    "rows": rows.many_rows,
+    "diffusion": diffusion.iterations,
+    "train": training,
+}
+
+
+def main() -> None:
+    build = Path(__file__).resolve().parents[1] / "build"
+    parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    names = parser.parse_args().sections or list(SECTIONS)
+    if unknown := set(names) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(sorted(unknown))}")
+    bench = Bench(build / "bin", build / "benchmark-results")
+    bench.folder.mkdir(exist_ok=True)
+    for name in names:
+        print(name, flush=True)
+        SECTIONS[name](bench)
+    (bench.folder / "figures.json").write_text(json.dumps(bench.figures, indent=2))
+    print(f"The figures and the plot are in {bench.folder}")
+
+
+if __name__ == "__main__":
+    main()

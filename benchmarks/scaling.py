@@ -1,0 +1,45 @@
+"""What a rank does in a step, at a fixed share of the mesh, and a model built from those counts."""
+
+import math
+
+from harness import Bench
+
+SHARE = 256  # cells along a side of each rank's block
+COUNTS = ("messages", "message_bytes", "reductions", "reduced_bytes")
+# The model's assumed network.
+LATENCY = 2e-6
+BYTES_A_SECOND = 10e9
+
+
+def counts(bench: Bench) -> None:
+    a_step: dict[int, dict[str, float]] = {}
+    for ranks in (4, 16, 64):
+        side = math.isqrt(ranks)
+        settings = {"mesh.cells": SHARE * side, "time.end": 0.25 / side}
+        summary = bench.solve("triangles-p2", settings, ranks).summary
+        busiest = summary["busiest_rank"]
+        a_step[ranks] = {
+            **{name: busiest[name] / summary["steps"] for name in COUNTS},
+            "cells": busiest["cells"],
+            "node_multiply_adds": 2 * busiest["node_multiply_adds"],
+            "peak_megabytes": summary["peak_memory_bytes"] / 1e6,
+        }
+        for name, count in a_step[ranks].items():
+            bench.report(f"{ranks} ranks: {name}", count)
+    # On 2 x 2 ranks none has all eight neighbours, so growth is measured from 4 x 4.
+    growth = max(a_step[64][name] / a_step[16][name] for name in a_step[64])
+    bench.report("the largest growth from 16 to 64 ranks", growth, most=1.05)
+
+    serial = bench.quickest("triangles-p2", {"mesh.cells": 1024})
+    phases, steps = serial["phase_seconds"], serial["steps"]
+    a_cell = phases["sweep"] / steps / 1024**2
+    a_node_term = phases["field"] / steps / (2 * serial["busiest_rank"]["node_multiply_adds"])
+    most = a_step[64]
+    for side in (256, 1024):
+        for ranks in (64, 512, 4096):
+            work = a_cell * side**2
+            rest = a_node_term * most["node_multiply_adds"]
+            rest += LATENCY * (most["messages"] + most["reductions"] * math.log2(ranks))
+            sent = most["message_bytes"] * side / SHARE + most["reduced_bytes"] * math.log2(ranks)
+            rest += sent / BYTES_A_SECOND
+            bench.report(f"model: efficiency on {ranks} ranks of {side}² cells", work / (work + rest))

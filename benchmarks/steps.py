@@ -1,0 +1,57 @@
+"""The cost of a step beside the memory's own speed, on one core and on two."""
+
+import json
+import subprocess
+
+from harness import ENVIRONMENT, Bench
+
+
+def start_kernels(bench: Bench, *options: str) -> "subprocess.Popen[bytes]":
+    words = [str(bench.programs / "mirrorflow_kernels"), "--benchmark_format=json", *options]
+    return subprocess.Popen(words, env=ENVIRONMENT, stdout=subprocess.PIPE)
+
+
+def nanoseconds(process: "subprocess.Popen[bytes]") -> dict[str, float]:
+    """For one cell or element, in each benchmark's best repetition."""
+    best: dict[str, float] = {}
+    for row in json.loads(process.communicate()[0])["benchmarks"]:
+        if row["run_type"] == "iteration":
+            cost = 1e9 / row["items_per_second"] * row["real_time"] / row["cpu_time"]
+            best[row["name"]] = min(cost, best.get(row["name"], cost))
+    return best
+
+
+def one_core(bench: Bench) -> None:
+    options = ["--benchmark_repetitions=7", "--benchmark_enable_random_interleaving"]
+    cost = nanoseconds(start_kernels(bench, *options, "--benchmark_min_time=0.2"))
+    for name in sorted(cost):
+        bench.report(f"{name}, ns a cell", cost[name])
+    for name, top, bottom, most in (
+        ("a step at 2048² in triad elements", "step/2048", "triad", 12),
+        ("p = 1.5 on the primal mesh over p = 2", "step/primal", "step/2048", 1.5),
+        ("p = 1.5 on the mirror mesh over p = 2", "step/mirror", "step/2048", 2.5),
+        ("order 4 over order 2", "step/order4", "step/2048", 6),
+        ("a cell at 4096² over one at 1024²", "step/4096", "step/1024", 1.3),
+        ("a step at t = 40 over one at the start", "step/late", "step/1024", 1),
+    ):
+        bench.report(name, cost[top] / cost[bottom], most=most)
+
+    settings = {"time.end": 0.05, "output.frames": True}
+    small, large = (
+        bench.solve("triangles-p2", {**settings, "mesh.cells": n}).summary["peak_memory_bytes"]
+        for n in (1024, 4096)
+    )
+    slope = (large - small) / (4096**2 - 1024**2)
+    bench.report("peak bytes a cell, with frames", slope, most=100)
+    bench.report("peak MB beside the cells", (small - slope * 1024**2) / 1e6)
+
+
+def two_cores(bench: Bench) -> None:
+    options = ["--benchmark_filter=triad", "--benchmark_min_time=3"]
+    alone = nanoseconds(start_kernels(bench, *options))["triad"]
+    together = [start_kernels(bench, *options) for _ in range(2)]
+    gain = sum(alone / nanoseconds(process)["triad"] for process in together)
+    bench.report("the triad's gain on two cores", gain)
+    settings = {"mesh.cells": 2048, "time.end": 2}
+    one, two = (bench.quickest("triangles-p2", settings, n)["solve_seconds"] for n in (1, 2))
+    bench.report("the gain on two ranks at 2048²", one / two, least=min(1.7, 0.9 * gain))
