@@ -49,14 +49,23 @@ def sampled(reference: Array) -> Curve:
         seconds = time.perf_counter() - began
         binned = np.histogram2d(theta[0], theta[1], FINEST, [BOX, BOX])[0] / count
         widths = np.geomspace(1.5, 20, 14)
-        curve.append((seconds, min(abs(gaussian_filter(binned, w) - reference).sum() for w in widths)))
+        curve.append(
+            (seconds, min(abs(gaussian_filter(binned, w) - reference).sum() for w in widths))
+        )
     return curve
 
 
 def on_nodes() -> Curve:
     """Particles on a uniform grid with Gaussian weights: the trapezoidal rule."""
     curve = []
-    for side, order, steps in ((12, 2, 1), (20, 3, 2), (32, 3, 3), (48, 4, 4), (72, 5, 8), (96, 6, 12)):
+    for side, order, steps in (
+        (12, 2, 1),
+        (20, 3, 2),
+        (32, 3, 3),
+        (48, 4, 4),
+        (72, 5, 8),
+        (96, 6, 12),
+    ):
         line = np.linspace(-5.5, 5.5, side)
         theta = np.reshape(np.meshgrid(line, line), (2, -1))
         masses = np.exp(-np.sum(theta**2, axis=0) / 2)
@@ -101,7 +110,10 @@ def time_to_accuracy(bench: Bench) -> None:
     bench.report("the same for particles on quadrature nodes", seconds_to(nodes, 1e-5))
 
     figure, panels = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-    rivals = (("sampled particles, kernel estimate", particles), ("particles on quadrature nodes", nodes))
+    rivals = (
+        ("sampled particles, kernel estimate", particles),
+        ("particles on quadrature nodes", nodes),
+    )
     for k, title in enumerate(("L1 error of the density", "error of the risk")):
         for label, curve in (("order 2", second[k]), ("order 4", fourth[k]), rivals[k]):
             panels[k].loglog(*np.transpose(curve), "o-", label=label)

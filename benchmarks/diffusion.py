@@ -19,4 +19,6 @@ def iterations(bench: Bench) -> None:
             settings = {"potential.type": name, **keys, "mesh.cells": cells, "time.end": 3 / cells}
             means.append(bench.solve("gibbs", settings).history["linear_iterations"][1:].mean())
             bench.report(f"{name} at {cells}², iterations a step", means[-1])
-        bench.report(f"{name}, growth", means[1] / means[0], most=None if "potential.p" in keys else 2)
+        bench.report(
+            f"{name}, growth", means[1] / means[0], most=None if "potential.p" in keys else 2
+        )

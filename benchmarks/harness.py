@@ -33,7 +33,9 @@ class Bench:
         words += ["--overwrite", "--quiet"]
         for key, value in {"output.frames": False, **settings}.items():
             words += ["--set", f"{key}={json.dumps(value)}"]
-        done = subprocess.run(list(map(str, words)), env=ENVIRONMENT, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            list(map(str, words)), env=ENVIRONMENT, capture_output=True, text=True, check=False
+        )
         if done.returncode != 0:
             raise RuntimeError(done.stderr)
         return load(self.folder / "run")
@@ -43,7 +45,9 @@ class Bench:
         summaries = [self.solve(case, settings, ranks).summary for _ in range(3)]
         return min(summaries, key=lambda summary: summary["solve_seconds"])
 
-    def report(self, name: str, value: float, least: float | None = None, most: float | None = None) -> None:
+    def report(
+        self, name: str, value: float, least: float | None = None, most: float | None = None
+    ) -> None:
         self.figures[name] = value
         verdict = ""
         if least is not None:

@@ -1,4 +1,5 @@
-// Whole steps and their parts, beside the STREAM triad. Each reports the cells or elements a second.
+// Whole steps and their parts, beside the STREAM triad. Each reports the cells or elements a
+// second.
 #include <benchmark/benchmark.h>
 
 #include <map>
@@ -13,7 +14,8 @@ void count_items(benchmark::State& state, std::size_t each) {
   state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(each));
 }
 
-[[gnu::noinline]] void add_scaled(std::size_t n, const double* b, const double* c, double* __restrict a) {
+[[gnu::noinline]] void add_scaled(std::size_t n, const double* b, const double* c,
+                                  double* __restrict a) {
   for (std::size_t k = 0; k < n; ++k) a[k] = b[k] + 3 * c[k];
 }
 

@@ -15,7 +15,9 @@ BLOCK = 1024  # points at a time, so that the temporaries stay in the cache
 def normal_rule(order: int) -> tuple[Array, Array]:
     """Gauss-Hermite points (2, order²) and weights for the standard normal in the plane."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(order)
-    return np.reshape(np.meshgrid(nodes, nodes), (2, -1)), np.outer(weights, weights).ravel() / (2 * np.pi)
+    return np.reshape(np.meshgrid(nodes, nodes), (2, -1)), np.outer(weights, weights).ravel() / (
+        2 * np.pi
+    )
 
 
 class DirectField:
@@ -38,4 +40,6 @@ class DirectField:
         """H⁻¹v, with H = 2I, at the points (2, n) that carry the masses."""
         pull = -self.w * self.residuals(theta, masses) * self.x.T / np.sqrt(np.pi)
         starts = range(0, masses.size, BLOCK)
-        return np.hstack([pull @ np.exp(-np.square(self.x @ theta[:, k : k + BLOCK])) for k in starts])
+        return np.hstack(
+            [pull @ np.exp(-np.square(self.x @ theta[:, k : k + BLOCK])) for k in starts]
+        )

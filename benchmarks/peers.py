@@ -27,9 +27,11 @@ def set_velocity(state: Any, velocity: Array) -> None:
         state.aux[d] = (centred + np.roll(centred, 1, axis=d)) / 2
 
 
-def pyclaw_run(velocity: Array, masses: Array, split: bool, steps: int | None = None, before_step: Any = None) -> tuple[float, int]:
+def pyclaw_run(
+    velocity: Array, masses: Array, split: bool, steps: int | None = None, before_step: Any = None
+) -> tuple[float, int]:
     """Seconds and steps of the classic second-order solver, with its Fortran kernels."""
-    from clawpack import pyclaw, riemann  # noqa: PLC0415 (importing it writes a log file)
+    from clawpack import pyclaw, riemann
 
     solver = pyclaw.ClawSolver2D(riemann.vc_advection_2D)
     solver.limiters = pyclaw.limiters.tvd.MC

@@ -38,8 +38,14 @@ def many_rows(bench: Bench) -> None:
         require(gap < 2 * summary["field"]["tolerance"], f"the {column} differs by {gap}")
     whole = direct.summary["phase_seconds"]["field"] / 2 * (2 * summary["steps"] + 2)
     bench.report("100,000 rows, seconds with the set-up", summary["wall_seconds"])
-    bench.report("every row (scaled from two velocities) over that", whole / summary["wall_seconds"], least=10)
+    bench.report(
+        "every row (scaled from two velocities) over that",
+        whole / summary["wall_seconds"],
+        least=10,
+    )
 
     large = bench.solve(write_rings(bench.folder, 1_000_000), {}).summary
-    bench.report("1,000,000 rows over 100,000", large["wall_seconds"] / summary["wall_seconds"], most=10)
+    bench.report(
+        "1,000,000 rows over 100,000", large["wall_seconds"] / summary["wall_seconds"], most=10
+    )
     bench.report("1,000,000 rows, peak GB", large["peak_memory_bytes"] / 1e9, most=2)

@@ -42,4 +42,6 @@ def counts(bench: Bench) -> None:
             rest += LATENCY * (most["messages"] + most["reductions"] * math.log2(ranks))
             sent = most["message_bytes"] * side / SHARE + most["reduced_bytes"] * math.log2(ranks)
             rest += sent / BYTES_A_SECOND
-            bench.report(f"model: efficiency on {ranks} ranks of {side}² cells", work / (work + rest))
+            bench.report(
+                f"model: efficiency on {ranks} ranks of {side}² cells", work / (work + rest)
+            )

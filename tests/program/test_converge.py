@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from program import config, mirrorflow, solve, summary, table
 
 LEAST = {1: 0.9, 2: 1.85, 4: 3.7}

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from program import config, mirrorflow, solve, summary, table
 
 from mirrorflow import load
+from program import config, mirrorflow, solve, summary, table
 
 POTENTIALS = {
     "euclidean": {},

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from program import ROOT, config, solve, summary
 
 from mirrorflow import load
+from program import ROOT, config, solve, summary
 
 REFERENCES = ROOT / "tests" / "reference"
 NAMES = sorted(path.name.removesuffix(".expected.json") for path in REFERENCES.iterdir())
