@@ -4,9 +4,10 @@ import time
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.ndimage import gaussian_filter
+
 from harness import Bench, require
 from numpy_field import CASE, Array, DirectField
-from scipy.ndimage import gaussian_filter
 
 RISK = 0.41360237
 WANTED = 1e-2
@@ -81,7 +82,7 @@ def on_the_mesh(bench: Bench, reference: Array, order: int) -> tuple[Curve, Curv
     """The velocity's tolerance follows the mesh's error, as a user in a hurry would set it."""
     density, risk = [], []
     for cells, tolerance in ((64, 1e-2), (128, 1e-3), (256, 1e-3), (512, 1e-4)):
-        settings = {"mesh.cells": cells, "scheme.order": order}
+        settings: dict[str, float] = {"mesh.cells": cells, "scheme.order": order}
         settings |= {"field.tolerance": tolerance ** (1 if order == 2 else 1.5)}
         summary = bench.quickest("triangles-p2", settings)
         error = abs(final_masses(bench, settings) - coarsened(reference, cells)).sum()

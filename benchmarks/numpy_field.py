@@ -3,9 +3,10 @@
 import tomllib
 
 import numpy as np
-from harness import CONFIGS
 from numpy.typing import NDArray
 from scipy.special import erf
+
+from harness import CONFIGS
 
 Array = NDArray[np.float64]
 CASE = tomllib.loads((CONFIGS / "triangles-p2.toml").read_text())

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 import numpy as np
+
 from harness import Bench, require
 from numpy_field import CASE, Array, DirectField
 
