@@ -194,8 +194,11 @@ void write_density_frame(Solver& solver, OutputFolder& folder, const std::string
 
   mesh.ranks().agree([&] {
     const vtkSmartPointer<vtkDataSet> grid = mirror ? mirror_grid(mesh) : primal_grid(mesh);
-    for (const std::string& name : solver.problem().output.fields)
-      grid->GetCellData()->AddArray(cell_array(solver, name));
+    // Φ, which comes last, needs a plane for a moment. Making it first lowers the peak of memory.
+    const std::vector<std::string>& fields = solver.problem().output.fields;
+    std::vector<Array> arrays(fields.size());
+    for (std::size_t k = fields.size(); k-- > 0;) arrays[k] = cell_array(solver, fields[k]);
+    for (const Array& array : arrays) grid->GetCellData()->AddArray(array);
     grid->GetCellData()->SetActiveScalars("density");
     grid->GetCellData()->SetActiveVectors("velocity");
     write_data_set(grid, folder.path() / names[mesh.ranks().rank()]);

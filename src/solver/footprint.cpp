@@ -47,9 +47,9 @@ double node_bytes() {
 
 double bytes_needed(const Case& problem, const Partition& partition) {
   const Model& model = problem.model;
-  double doubles = runge_kutta(problem.scheme.order).planes + 1.5;  // and the DMDA's indices
+  double doubles = runge_kutta(problem.scheme.order).planes + 3;  // and the DMDA's indices
   if (!model.potential->separable()) doubles += 3;
-  doubles += problem.output.frames ? 5 : 2;  // the arrays of a frame, or of a checkpoint
+  doubles += problem.output.frames ? 8 : 2;  // the arrays of a frame, or of a checkpoint
   if (problem.output.frames && problem.mesh.coordinates == Coordinates::mirror) doubles += 9;
   if (model.energy.interaction) doubles += 20;
   if (model.energy.temperature > 0) doubles += 110;  // matrices, multigrid and Krylov vectors

@@ -156,7 +156,7 @@ std::vector<std::string> ConvergenceTable::notices() const {
   }
   for (const Quantity& quantity : quantities(*this)) {
     const std::optional<Extrapolation> limit = limit_of(*this, quantity);
-    if (!limit || limit->asymptotic) continue;
+    if (!limit || limit->asymptotic || quantity.exact) continue;
     all.push_back(fmt::format(
         "the {} is not yet in the asymptotic range: no three levels show it approaching a limit at "
         "order {}. Its uncertainty has been widened, and is a rough bound",
