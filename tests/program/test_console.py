@@ -10,7 +10,7 @@ import termios
 import pytest
 
 from program import ENVIRONMENT, command_line, history, mirrorflow, summary
-from run_folder import SMALL
+from run_folder import SMALL, messages
 
 
 def test_help_and_version_are_printed_once():
@@ -54,7 +54,7 @@ def test_arguments_after_two_dashes_go_to_petsc(tmp_path):
     result = mirrorflow("run", SMALL, "-o", tmp_path, petsc=["-log_view", "-log_veiw"], ranks=2)
     assert result.stdout.count("PETSc Performance Summary") == 1
     assert re.search(r"^\S*sweep +\d+", result.stdout, re.MULTILINE | re.IGNORECASE)
-    assert result.stderr == "mirrorflow: warning: the PETSc option -log_veiw was not used\n"
+    assert messages(result) == ["mirrorflow: warning: the PETSc option -log_veiw was not used"]
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
@@ -89,7 +89,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path, ranks):
 def test_mass_that_the_mesh_cuts_off_or_holds_back_is_warned_of_once(tmp_path):
     """The wall at theta1 = 1.4 lies two deviations above the mean, which leaves 2.275 % out."""
     result = mirrorflow("run", SMALL, "-o", tmp_path, "-q", "--set", "mesh.upper=1.4,4", ranks=3)
-    cut, piled = result.stderr.splitlines()
+    cut, piled = messages(result)
     assert re.search(r"cuts off 2\.2[78] % of the initial mass", cut) and "Widen mesh.lower" in cut
     assert "lies against the closed walls" in piled and "Widen mesh.lower" in piled
     assert [f"mirrorflow: warning: {text}" for text in summary(tmp_path)["warnings"]] == [

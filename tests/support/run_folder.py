@@ -81,9 +81,14 @@ def assert_close(folder, reference, tolerance):
     assert np.abs(densities(folder) - densities(reference)).max() <= tolerance
 
 
+def messages(result):
+    """The program's own warnings and errors. MPI may add lines."""
+    return [line for line in result.stderr.splitlines() if line.startswith("mirrorflow: ")]
+
+
 def only_error(result):
-    """The one message of a command that failed. mpirun adds lines of its own."""
-    errors = [line for line in result.stderr.splitlines() if line.startswith("mirrorflow: error: ")]
+    """The one message of a command that failed."""
+    errors = [line for line in messages(result) if line.startswith("mirrorflow: error: ")]
     assert len(errors) == 1, result.stderr
     assert "PETSC ERROR" not in result.stderr
     return errors[0]
