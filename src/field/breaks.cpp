@@ -20,6 +20,7 @@ std::vector<double> probe_lines(const Axis& axis) {
     vertices.insert({std::max(anchor - away, 0), std::min(anchor + away, axis.cells())});
   }
   std::vector<double> lines;
+  lines.reserve(vertices.size());
   for (const int vertex : vertices) lines.push_back(axis.edge(vertex));
   return lines;
 }

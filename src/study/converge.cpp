@@ -110,7 +110,8 @@ class Study {
     const RunOutcome outcome =
         run_case(refined(problem_, in_time_, amount), job_.member(name),
                  {.at_end = [&](Solver& solver) { measure(solver, level); }, .brief = true});
-    for (const std::string& text : outcome.warnings) warnings_.push_back(name + ": " + text);
+    for (const std::string& text : outcome.warnings)
+      warnings_.push_back(fmt::format("{}: {}", name, text));
     if (!outcome.finished) return false;
     level.seconds = outcome.solve_seconds;
     table_.levels.push_back(level);
