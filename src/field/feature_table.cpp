@@ -43,7 +43,7 @@ std::vector<double> FeatureTable::combine(std::span<const double> coefficients) 
   std::vector<double> sums(sets * each + widest_vector);
   for (std::size_t set = 0; set < sets; ++set) {
     const double* amounts = &coefficients[set * features_];
-    int active = features_ - 1;
+    int active = features_;
     while (active > 0 && amounts[active - 1] == 0) --active;
     for (const auto& [first, panel] : panels_)
       panel.add_transposed_product(active, amounts, &sums[set * each + first]);

@@ -12,7 +12,7 @@ namespace {
 /// Of the examples × the modes' units, which only losses other than the squared one need.
 constexpr std::size_t table_bytes = std::size_t{1} << 30;
 
-/// Sums over the examples of w b b and of w b σ, b being the modes and then ∂ℓ(y, 0).
+/// Sums over the examples of w b b and of w b σ, b being ∂ℓ(y, 0) and then the modes.
 struct Projections {
   int count;
   std::vector<double> gram;
@@ -30,7 +30,7 @@ Projections project(const Risk& risk, const Modes& modes, const Skeleton* skelet
   const int stride = padded(count);
   std::vector<double> by_source(sources * stride);
   for (std::size_t k = 0; k < modes.weights.size(); ++k)
-    by_source[k % sources * stride + k / sources] = modes.weights[k];
+    by_source[k % sources * stride + k / sources + 1] = modes.weights[k];
 
   Projections sums{count, std::vector<double>(count * count), std::vector<double>(count * width)};
   Buffer storage(block * (sources + 2 * stride + (skeleton != nullptr ? width : 0)));
@@ -49,7 +49,7 @@ Projections project(const Risk& risk, const Modes& modes, const Skeleton* skelet
     evaluate(modes.thetas, at_sources);
     multiply(n, stride, sources, at_sources, {by_source.data(), stride}, basis, Write::replace);
     for (int q = 0; q < n; ++q) {
-      basis[q][count - 1] = risk.loss->derivative(samples.labels[first + q], 0);
+      basis[q][0] = risk.loss->derivative(samples.labels[first + q], 0);
       for (int k = 0; k < count; ++k) weighted[k][q] = samples.weights[first + q] * basis[q][k];
     }
     multiply(count, count, n, weighted, basis, {sums.gram.data(), count}, Write::add);
@@ -63,20 +63,21 @@ Projections project(const Risk& risk, const Modes& modes, const Skeleton* skelet
   return sums;
 }
 
-/// The lower triangle T for which T b is orthonormal, by Gram–Schmidt on the Gram matrix. It stops
-/// before the first function that the earlier ones all but span, and so may have fewer rows.
+/// The lower triangle T for which T b is orthonormal, by Gram–Schmidt on the Gram matrix. It has no
+/// row for a function that the earlier ones all but span.
 std::vector<double> orthonormaliser(const std::vector<double>& gram, int count) {
   std::vector<double> triangle;
   for (int k = 0; k < count; ++k) {
-    std::vector<double> overlaps(k);
-    add_product(k, count, {triangle.data(), count}, &gram[k * count], overlaps.data());
+    const int rows = static_cast<int>(triangle.size()) / count;
+    std::vector<double> overlaps(rows);
+    add_product(rows, count, {triangle.data(), count}, &gram[k * count], overlaps.data());
     const double whole = gram[k * count + k];
     const double left =
         whole - std::inner_product(overlaps.begin(), overlaps.end(), overlaps.begin(), 0.0);
-    if (!(left > 1e-11 * whole)) break;
+    if (!(left > 1e-11 * whole)) continue;
     std::vector<double> row(count);
     row[k] = -1;
-    add_transposed_product(k, count, {triangle.data(), count}, overlaps.data(), row.data());
+    add_transposed_product(rows, count, {triangle.data(), count}, overlaps.data(), row.data());
     for (const double entry : row) triangle.push_back(-entry / std::sqrt(left));
   }
   return triangle;
@@ -106,21 +107,14 @@ class ModalRisk final : public Coupling {
       mix_ = SkeletonCore(*risk.unit, *skeleton).solve_transposed(mix_);
     }
 
-    labels_.resize(features);
-    add_product(features, sums.count, {triangle_.data(), sums.count},
-                &sums.gram[(sums.count - 1) * sums.count], labels_.data());
-    unexplained_ = std::max(0.0, sums.gram.back() - std::pow(norm(labels_), 2)) / 2;
-
+    label_norm_ = std::sqrt(sums.gram[0]);
     reach_.resize(features);
-    if (features == 0) return;
     UnitTable(*risk.unit, inputs(), bench.checks, UnitTable::slopes)
         .mix(mix_, [&](ConstRows slopes, int n, std::size_t /*first*/) {
           for_each({{0, 0}, {n, features}},
                    [&](int i, int k) { reach_[k] = std::max(reach_[k], std::abs(slopes[k][i])); });
         });
   }
-
-  bool independent() const { return labels_.size() >= modes_.size(); }
 
   const Unit& unit() const override { return *risk_.unit; }
   std::span<const double> inputs() const override {
@@ -133,8 +127,8 @@ class ModalRisk final : public Coupling {
   std::size_t strong_features() const override {
     const double weak =
         std::min(std::pow(tolerance_ / 1e-6, 2), skeleton_inputs_.empty() ? 1e-2 : 1e-4);
-    return std::count_if(modes_.strengths.begin(), modes_.strengths.end(),
-                         [&](double strength) { return strength > weak; });
+    return 1 + std::count_if(modes_.strengths.begin(), modes_.strengths.end(),
+                             [&](double strength) { return strength > weak; });
   }
 
   Response respond(std::span<const double> moments) override {
@@ -152,16 +146,16 @@ class ModalRisk final : public Coupling {
     double largest = 0;
     for (std::size_t k = 0; k < coefficients.size(); ++k) largest = std::max(largest, effect(k));
     double tail = 0;
-    for (std::size_t k = coefficients.size() - 1; k-- > 0 && largest > 0;) {
+    for (std::size_t k = coefficients.size(); k-- > 0 && largest > 0;) {
       tail = std::max(tail, effect(k));
       coefficients[k] *= std::clamp(200 * tail / (tolerance_ * largest) - 1, 0.0, 1.0);
     }
   }
 
   Response respond_squared(std::span<const double> moments) const {
-    Response response{labels_};
-    for (std::size_t k = 0; k < moments.size(); ++k) response.coefficients[k] += moments[k];
-    response.energy = std::pow(norm(response.coefficients), 2) / 2 + unexplained_;
+    Response response{{moments.begin(), moments.end()}};
+    response.coefficients[0] += label_norm_;
+    response.energy = std::pow(norm(response.coefficients), 2) / 2;
     return response;
   }
 
@@ -184,18 +178,19 @@ class ModalRisk final : public Coupling {
     std::vector<double> amounts(modes + 1);
     std::vector<double> of_sources(sources);
     add_transposed_product(features, modes + 1, triangle, moments.data(), amounts.data());
-    add_transposed_product(modes, sources, weights, amounts.data(), of_sources.data());
+    add_transposed_product(modes, sources, weights, &amounts[1], of_sources.data());
     std::vector<double> predictions = examples_.integrate(of_sources);
     for (std::size_t q = 0; q < predictions.size(); ++q)
-      predictions[q] += amounts.back() * label_part(q);
+      predictions[q] += amounts[0] * label_part(q);
 
     const Response mine = risk_.weigh(share_.first, predictions);
     long double along_labels = 0;
     for (std::size_t q = 0; q < predictions.size(); ++q)
       along_labels += mine.coefficients[q] * label_part(q);
-    std::vector<double> sums(modes);
-    add_product(modes, sources, weights, examples_.combine(mine.coefficients).data(), sums.data());
-    sums.insert(sums.end(), {static_cast<double>(along_labels), mine.energy});
+    std::vector<double> sums(modes + 2);
+    sums.front() = static_cast<double>(along_labels);
+    add_product(modes, sources, weights, examples_.combine(mine.coefficients).data(), &sums[1]);
+    sums.back() = mine.energy;
     ranks_.sum(sums);
 
     Response response{std::vector<double>(features), sums.back()};
@@ -212,18 +207,15 @@ class ModalRisk final : public Coupling {
   std::vector<double> skeleton_inputs_;
   std::vector<double> triangle_;
   std::vector<double> mix_;
-  std::vector<double> reach_;   // each feature's largest slope
-  std::vector<double> labels_;  // ∂ℓ(y, 0) in the basis
-  double unexplained_ = 0;      // half the mean square of what the basis misses of it
+  std::vector<double> reach_;  // each feature's largest slope
+  double label_norm_ = 0;      // of ∂ℓ(y, 0)
 };
 
 }  // namespace
 
 std::unique_ptr<Coupling> modal_risk(const Risk& risk, const Modes& modes, const Skeleton* skeleton,
                                      const Bench& bench) {
-  auto coupling = std::make_unique<ModalRisk>(risk, modes, skeleton, bench);
-  if (bench.mesh.ranks().any(!coupling->independent())) return nullptr;
-  return coupling;
+  return std::make_unique<ModalRisk>(risk, modes, skeleton, bench);
 }
 
 }  // namespace mirrorflow

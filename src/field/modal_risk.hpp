@@ -14,7 +14,7 @@ namespace mirrorflow {
 /// of a thousand points.
 ///
 /// With a skeleton, the features are mixed from its inputs and the ranks share the examples.
-/// Null if the modes are not independent on the examples. All ranks call it.
+/// All ranks call it.
 std::unique_ptr<Coupling> modal_risk(const Risk& risk, const Modes& modes, const Skeleton* skeleton,
                                      const Bench& bench);
 

@@ -58,12 +58,12 @@ HWY_EXPORT(single_transposed_product);
 
 Panel::Panel(int features, int columns, ConstRows entries, int first_single)
     : columns_(columns),
-      singles_(std::max(features - 1 - first_single, 0) / 4 * 4),
-      leading_(features - 1 - singles_),
+      singles_(std::max(features - first_single, 0) / 4 * 4),
+      leading_(features - singles_),
       floats_(singles_ * padded(columns)) {
-  doubles_.reserve((leading_ + 1) * columns);
+  doubles_.reserve(leading_ * columns);
   for (int k = 0; k < features; ++k) {
-    if (k < leading_ || k == features - 1) {
+    if (k < leading_) {
       doubles_.insert(doubles_.end(), entries[k], entries[k] + columns);
     } else {
       std::copy_n(entries[k], columns, &floats_[(k - leading_) * padded(columns)]);
@@ -72,17 +72,12 @@ Panel::Panel(int features, int columns, ConstRows entries, int first_single)
 }
 
 void Panel::add_product(const double* x, double* y) const {
-  const ConstRows doubles{doubles_.data(), columns_};
-  mirrorflow::add_product(leading_, columns_, doubles, x, y);
-  mirrorflow::add_product(1, columns_, doubles.from(leading_, 0), x, y + leading_ + singles_);
+  mirrorflow::add_product(leading_, columns_, {doubles_.data(), columns_}, x, y);
   HWY_DYNAMIC_DISPATCH(single_product)(singles_, padded(columns_), floats_.data(), x, y + leading_);
 }
 
 void Panel::add_transposed_product(int active, const double* x, double* y) const {
-  const ConstRows doubles{doubles_.data(), columns_};
-  mirrorflow::add_transposed_product(leading_, columns_, doubles, x, y);
-  mirrorflow::add_transposed_product(1, columns_, doubles.from(leading_, 0),
-                                     x + leading_ + singles_, y);
+  mirrorflow::add_transposed_product(leading_, columns_, {doubles_.data(), columns_}, x, y);
   HWY_DYNAMIC_DISPATCH(single_transposed_product)
   (active - leading_, padded(columns_), floats_.data(), x + leading_, y);
 }

@@ -11,14 +11,14 @@ namespace mirrorflow {
 /// Products are summed in double precision, and an entry of Aᵀx does not depend on its place.
 class Panel {
  public:
-  /// Rows from `first_single` on are rounded, except the last: the labels' feature is a strong one.
+  /// Rows from about `first_single` on are rounded.
   Panel(int features, int columns, ConstRows entries, int first_single);
 
   // The vector along the columns must have room to be read and written in whole vectors.
 
   /// y += A x.
   void add_product(const double* x, double* y) const;
-  /// y += Aᵀ x, where x is zero from `active` on, but for its last entry.
+  /// y += Aᵀ x, where x is zero from `active` on.
   void add_transposed_product(int active, const double* x, double* y) const;
 
  private:

@@ -113,7 +113,6 @@ void compress_risk(const Risk& risk, const Bench& bench, FieldPlan& plan) {
     }
     std::unique_ptr<Coupling> coupling =
         modal_risk(risk, modes.first(count), search ? &skeleton : nullptr, bench);
-    if (!coupling) return;
     const double error = examiner.error(*coupling);
     if (error <= wanted) {
       plan.report.modes = coupling->size();
