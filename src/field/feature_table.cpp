@@ -43,10 +43,8 @@ std::vector<double> FeatureTable::combine(std::span<const double> coefficients) 
   std::vector<double> sums(sets * each + widest_vector);
   for (std::size_t set = 0; set < sets; ++set) {
     const double* amounts = &coefficients[set * features_];
-    int active = features_;
-    while (active > 0 && amounts[active - 1] == 0) --active;
     for (const auto& [first, panel] : panels_)
-      panel.add_transposed_product(active, amounts, &sums[set * each + first]);
+      panel.add_transposed_product(amounts, &sums[set * each + first]);
     if (!stored_)
       add_transposed_product(features_, inputs, {mix_.data(), inputs}, amounts, &sums[set * each]);
   }

@@ -108,12 +108,6 @@ class ModalRisk final : public Coupling {
     }
 
     label_norm_ = std::sqrt(sums.gram[0]);
-    reach_.resize(features);
-    UnitTable(*risk.unit, inputs(), bench.checks, UnitTable::slopes)
-        .mix(mix_, [&](ConstRows slopes, int n, std::size_t /*first*/) {
-          for_each({{0, 0}, {n, features}},
-                   [&](int i, int k) { reach_[k] = std::max(reach_[k], std::abs(slopes[k][i])); });
-        });
   }
 
   const Unit& unit() const override { return *risk_.unit; }
@@ -132,26 +126,10 @@ class ModalRisk final : public Coupling {
   }
 
   Response respond(std::span<const double> moments) override {
-    Response response =
-        risk_.loss->squared() ? respond_squared(moments) : respond_by_example(moments);
-    fade_tail(response.coefficients);
-    return response;
+    return risk_.loss->squared() ? respond_squared(moments) : respond_by_example(moments);
   }
 
  private:
-  /// A real density needs fewer modes than the worst one. The last ones fade to zero while they add
-  /// under a hundredth of the tolerance, gradually so that rounding errors cannot cause a jump.
-  void fade_tail(std::vector<double>& coefficients) const {
-    const auto effect = [&](std::size_t k) { return std::abs(coefficients[k]) * reach_[k]; };
-    double largest = 0;
-    for (std::size_t k = 0; k < coefficients.size(); ++k) largest = std::max(largest, effect(k));
-    double tail = 0;
-    for (std::size_t k = coefficients.size(); k-- > 0 && largest > 0;) {
-      tail = std::max(tail, effect(k));
-      coefficients[k] *= std::clamp(200 * tail / (tolerance_ * largest) - 1, 0.0, 1.0);
-    }
-  }
-
   Response respond_squared(std::span<const double> moments) const {
     Response response{{moments.begin(), moments.end()}};
     response.coefficients[0] += label_norm_;
@@ -207,8 +185,7 @@ class ModalRisk final : public Coupling {
   std::vector<double> skeleton_inputs_;
   std::vector<double> triangle_;
   std::vector<double> mix_;
-  std::vector<double> reach_;  // each feature's largest slope
-  double label_norm_ = 0;      // of ∂ℓ(y, 0)
+  double label_norm_ = 0;  // of ∂ℓ(y, 0)
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace mirrorflow {
 ///
 /// The features are E[b(x) σ(x, ·)] for an orthonormal basis b of those. This is a Galerkin method:
 /// its error is the product of what the basis misses in h and in ∇σ, so a hundred modes do the work
-/// of a thousand points.
+/// of a thousand points, and the velocity is still the gradient of the risk that it reports.
 ///
 /// With a skeleton, the features are mixed from its inputs and the ranks share the examples.
 /// All ranks call it.

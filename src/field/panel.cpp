@@ -76,10 +76,10 @@ void Panel::add_product(const double* x, double* y) const {
   HWY_DYNAMIC_DISPATCH(single_product)(singles_, padded(columns_), floats_.data(), x, y + leading_);
 }
 
-void Panel::add_transposed_product(int active, const double* x, double* y) const {
+void Panel::add_transposed_product(const double* x, double* y) const {
   mirrorflow::add_transposed_product(leading_, columns_, {doubles_.data(), columns_}, x, y);
   HWY_DYNAMIC_DISPATCH(single_transposed_product)
-  (active - leading_, padded(columns_), floats_.data(), x + leading_, y);
+  (singles_, padded(columns_), floats_.data(), x + leading_, y);
 }
 
 }  // namespace mirrorflow

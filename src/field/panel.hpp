@@ -18,8 +18,8 @@ class Panel {
 
   /// y += A x.
   void add_product(const double* x, double* y) const;
-  /// y += Aᵀ x, where x is zero from `active` on.
-  void add_transposed_product(int active, const double* x, double* y) const;
+  /// y += Aᵀ x.
+  void add_transposed_product(const double* x, double* y) const;
 
  private:
   int columns_;
