@@ -4,22 +4,27 @@ import time
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter
 
 from harness import Bench, require
 from numpy_field import CASE, Array, DirectField
 
 RISK = 0.41360237
+RISK_DIGITS = 5e-9  # no smaller error can be told
 WANTED = 1e-2
 FINEST = 1024
 BOX = [CASE["mesh"]["lower"][0], CASE["mesh"]["upper"][0]]
 Curve = list[tuple[float, float]]
 
 
-def coarsened(masses: Array, cells: int) -> Array:
-    factor = len(masses) // cells
-    coarse: Array = masses.reshape(cells, factor, cells, factor).sum(axis=(1, 3))
-    return coarse
+def refined(masses: Array) -> Array:
+    """On the reference's cells, by a spline through the cumulative mass along each side."""
+    for _ in range(2):
+        cumulative = np.cumsum(np.pad(masses, ((1, 0), (0, 0))), axis=0)
+        spline = CubicSpline(np.linspace(0, 1, len(cumulative)), cumulative)
+        masses = np.diff(spline(np.linspace(0, 1, FINEST + 1)), axis=0).T
+    return masses
 
 
 def moved(field: DirectField, theta: Array, masses: Array, steps: int) -> Array:
@@ -85,9 +90,11 @@ def on_the_mesh(bench: Bench, reference: Array, order: int) -> tuple[Curve, Curv
         settings: dict[str, float] = {"mesh.cells": cells, "scheme.order": order}
         settings |= {"field.tolerance": tolerance ** (1 if order == 2 else 1.5)}
         summary = bench.quickest("triangles-p2", settings)
-        error = abs(final_masses(bench, settings) - coarsened(reference, cells)).sum()
+        error = abs(refined(final_masses(bench, settings)) - reference).sum()
         density.append((summary["wall_seconds"], error))
-        risk.append((summary["wall_seconds"], abs(summary["final"]["risk"] - RISK)))
+        risk.append(
+            (summary["wall_seconds"], max(abs(summary["final"]["risk"] - RISK), RISK_DIGITS))
+        )
     return density, risk
 
 
@@ -110,7 +117,7 @@ def time_to_accuracy(bench: Bench) -> None:
     bench.report("seconds to a risk error of 1e-5, order 4", seconds_to(fourth[1], 1e-5))
     bench.report("the same for particles on quadrature nodes", seconds_to(nodes, 1e-5))
 
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
+    figure, panels = plt.subplots(1, 2, figsize=(9.5, 4), layout="constrained")
     rivals = (
         ("sampled particles, kernel estimate", particles),
         ("particles on quadrature nodes", nodes),
@@ -120,5 +127,5 @@ def time_to_accuracy(bench: Bench) -> None:
             panels[k].loglog(*np.transpose(curve), "o-", label=label)
         panels[k].set(xlabel="seconds on one core", ylabel=f"{title} at t = 4")
         panels[k].grid(alpha=0.3)
-        panels[k].legend()
+        panels[k].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     figure.savefig(bench.folder / "time-to-accuracy.png", dpi=110)

@@ -17,12 +17,14 @@ def counts(bench: Bench) -> None:
         side = math.isqrt(ranks)
         settings = {"mesh.cells": SHARE * side, "time.end": 0.25 / side}
         summary = bench.solve("triangles-p2", settings, ranks).summary
+        # The libraries, and MPI's buffers for the other ranks of the node.
+        idle = bench.solve("swirl", {"mesh.cells": 8 * side, "time.end": 0.01}, ranks).summary
         busiest = summary["busiest_rank"]
         a_step[ranks] = {
             **{name: busiest[name] / summary["steps"] for name in COUNTS},
             "cells": busiest["cells"],
             "node_multiply_adds": 2 * busiest["node_multiply_adds"],
-            "peak_megabytes": summary["peak_memory_bytes"] / 1e6,
+            "own_megabytes": (summary["peak_memory_bytes"] - idle["peak_memory_bytes"]) / 1e6,
         }
         for name, count in a_step[ranks].items():
             bench.report(f"{ranks} ranks: {name}", count)
