@@ -35,6 +35,9 @@ std::array<std::vector<double>, dimensions> edges_out_to(double radius) {
   for (std::size_t k = 0; k <= side; ++k) {
     edges[k] = radius * std::sinh(stretch * (2.0 * k / side - 1)) / std::sinh(stretch);
   }
+  // Exactly, since mass that reaches them is found by comparing with the radius.
+  edges.front() = -radius;
+  edges.back() = radius;
   return {edges, edges};
 }
 
