@@ -2,7 +2,7 @@
 
 import math
 
-from harness import Bench
+from harness import ENVIRONMENT, Bench
 
 SHARE = 256  # cells along a side of each rank's block
 COUNTS = ("messages", "message_bytes", "reductions", "reduced_bytes")
@@ -12,6 +12,11 @@ BYTES_A_SECOND = 10e9
 
 
 def counts(bench: Bench) -> None:
+    # MPI-IO gathers a checkpoint in a buffer of 16 MB, which small meshes do not fill. A small one
+    # keeps that from passing for growth.
+    hints = bench.folder / "romio-hints"
+    hints.write_text("cb_buffer_size 262144\n")
+    ENVIRONMENT["ROMIO_HINTS"] = str(hints)
     a_step: dict[int, dict[str, float]] = {}
     for ranks in (4, 16, 64):
         side = math.isqrt(ranks)
@@ -28,9 +33,11 @@ def counts(bench: Bench) -> None:
         }
         for name, count in a_step[ranks].items():
             bench.report(f"{ranks} ranks: {name}", count)
+    del ENVIRONMENT["ROMIO_HINTS"]
     # On 2 x 2 ranks none has all eight neighbours, so growth is measured from 4 x 4.
-    growth = max(a_step[64][name] / a_step[16][name] for name in a_step[64])
-    bench.report("the largest growth from 16 to 64 ranks", growth, most=1.05)
+    growth = {name: a_step[64][name] / a_step[16][name] for name in a_step[64]}
+    bench.report("from 16 to 64 ranks, the growth of memory", growth.pop("own_megabytes"), most=1)
+    bench.report("and the largest growth of any count", max(growth.values()), most=1)
 
     serial = bench.quickest("triangles-p2", {"mesh.cells": 1024})
     phases, steps = serial["phase_seconds"], serial["steps"]
