@@ -113,8 +113,6 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
     for (int i = 0; i <= width; i += lanes) {
       // A tile's rows are too short for the processor to see them coming.
       hwy::Prefetch(masses[j + 4] + i);
-      hwy::Prefetch(out[j + 1] + i);
-      if constexpr (blended) hwy::Prefetch(base[j + 1] + i);
       const Lanes sweep = double_sweep<0>(cells, v, i, j);
       store(side_sweep + i, sweep);
       store(side_flux + i, sweep * upwind<Slope>(sweep, load(row + i - 2), load(row + i - 1),
@@ -125,6 +123,8 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
 
     const bool ceiling = is_wall(work, 1, j + 1);
     for (int i = 0; i < width; i += lanes) {
+      hwy::Prefetch(out[j + 1] + i);
+      if constexpr (blended) hwy::Prefetch(base[j + 1] + i);
       if constexpr (curved) {
         hwy::Prefetch(cells.vertex[0][j + 3] + i);
         hwy::Prefetch(cells.vertex[1][j + 3] + i);
