@@ -103,8 +103,8 @@ void OutputFolder::open(Existing existing) {
   claimed_ = read_manifest(path_);
   if (!claimed_.empty() && existing == Existing::refuse) {
     throw InputError("the output folder " + path_.string() +
-                     " already holds a run: use --overwrite to replace it, --resume to continue "
-                     "it, or another -o");
+                     " already holds a run: use --overwrite to replace it, or another -o. "
+                     "--resume continues a run or a study that stopped");
   }
   // The next name must not be joined to a line that was cut short.
   const std::string text = stored_text(path_ / manifest_name);

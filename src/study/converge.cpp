@@ -69,12 +69,15 @@ class Study {
       folder.start_afresh({summary_name, table_name, "case.toml"});
       write_summary(folder, "converge", "running", Json::object());
     }
-    for (const int amount : amounts_) {
-      if (!run_level(folder, amount)) {
-        save(folder, "stopped");
-        return false;
+    try {
+      for (const int amount : amounts_) {
+        const bool finished = run_level(folder, amount);
+        save(folder, finished ? "running" : "stopped");
+        if (!finished) return false;
       }
-      save(folder, "running");
+    } catch (const RunError& error) {
+      mark_failed(folder, error.what(), Json::object());
+      throw;
     }
     job_.console.line('\n' + table_.text());
     for (const std::string& notice : table_.notices()) job_.console.warning(notice);
