@@ -49,7 +49,7 @@ Solver& solver_for(const std::string& name, int cells, int order = 2, double fro
   return *solver;
 }
 
-/// With the velocity of every stage, and the history's row.
+/// With its velocity and the history's row.
 void step(benchmark::State& state, const char* name, int cells, int order = 2, double from = 0) {
   Solver& solver = solver_for(name, cells, order, from);
   while (state.KeepRunning()) solver.step();
@@ -62,10 +62,12 @@ void part(benchmark::State& state, Part which) {
   Solver& solver = solver_for("triangles-p2", 2048, 2, -1);
   Field& field = solver.field();
   const std::vector<Block> tiles = make_tiles(solver.mesh().block().count);
-  Transport transport(solver.geometry(), 2, Limiter::mc);
+  Transport transport(solver.geometry(), Kernel::hancock, Limiter::mc);
   static Plane out = solver.mesh().make_plane();
   const ConstRows masses = solver.masses().rows();
-  const TileVelocity fixed = field.velocity(tiles[0]);
+  Forecast forecast(field, solver.mesh().ranks());
+  forecast.restart({});
+  const TileVelocity fixed = forecast.velocity(tiles[0]);
   CellSums sums;
   while (state.KeepRunning()) {
     if (which == Part::nodes) field.update(solver.masses(), 0);

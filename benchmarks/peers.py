@@ -65,9 +65,9 @@ def against_peers(bench: Bench) -> None:
     first_row = load(bench.folder / "run").history.iloc[0]
     dissipation = 2 * np.sum(masses * velocity**2)
     require(abs(first_row["dissipation"] / dissipation - 1) < 1e-3, "the velocities differ")
-    stage = same["solve_seconds"] / (2 * same["steps"])
+    step = same["solve_seconds"] / same["steps"]
     bench.report("NumPy's direct velocity, ns a cell", 1e9 * direct / CELLS**2)
-    bench.report("that over a whole stage", direct / stage, least=100)
+    bench.report("that over a whole step", direct / step, least=100)
 
     ours = bench.quickest("triangles-p2", {"mesh.cells": CELLS})
     with contextlib.chdir(bench.folder):

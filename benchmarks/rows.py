@@ -37,7 +37,8 @@ def many_rows(bench: Bench) -> None:
     for column in ("risk", "dissipation"):
         gap = abs(first[column] / direct.history[column][0] - 1)
         require(gap < 2 * summary["field"]["tolerance"], f"the {column} differs by {gap}")
-    whole = direct.summary["phase_seconds"]["field"] / 2 * (2 * summary["steps"] + 2)
+    velocities = summary["steps"] + summary["corrected_steps"] + 2
+    whole = direct.summary["phase_seconds"]["field"] / 2 * velocities
     bench.report("100,000 rows, seconds with the set-up", summary["wall_seconds"])
     bench.report(
         "every row (scaled from two velocities) over that",

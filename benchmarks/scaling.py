@@ -28,7 +28,7 @@ def counts(bench: Bench) -> None:
         a_step[ranks] = {
             **{name: busiest[name] / summary["steps"] for name in COUNTS},
             "cells": busiest["cells"],
-            "node_multiply_adds": 2 * busiest["node_multiply_adds"],
+            "node_multiply_adds": busiest["node_multiply_adds"],
             "own_megabytes": (summary["peak_memory_bytes"] - idle["peak_memory_bytes"]) / 1e6,
         }
         for name, count in a_step[ranks].items():
@@ -42,7 +42,7 @@ def counts(bench: Bench) -> None:
     serial = bench.quickest("triangles-p2", {"mesh.cells": 1024})
     phases, steps = serial["phase_seconds"], serial["steps"]
     a_cell = phases["sweep"] / steps / 1024**2
-    a_node_term = phases["field"] / steps / (2 * serial["busiest_rank"]["node_multiply_adds"])
+    a_node_term = phases["field"] / steps / serial["busiest_rank"]["node_multiply_adds"]
     most = a_step[64]
     for side in (256, 1024):
         for ranks in (64, 512, 4096):

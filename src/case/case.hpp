@@ -51,11 +51,14 @@ struct MeshSettings {
 /// Where the drift from weight decay and confinement is advanced when there is a temperature.
 enum class Drift { automatic, with_transport, with_diffusion };
 
+enum class Integrator { automatic, runge_kutta };
+
 struct SchemeSettings {
   int order = 2;
   Limiter limiter = Limiter::mc;
   double cfl = 0.9;
   Drift drift = Drift::automatic;
+  Integrator integrator = Integrator::automatic;
 };
 
 enum class FieldMethod { automatic, direct };

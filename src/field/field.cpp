@@ -39,7 +39,7 @@ Field::Field(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bo
       plan_(std::move(plan)),
       reach_(order == 4 ? 1 : 0),
       mass_grid_(NodeGrid::at_cells(mesh, plan_.breaks, order)),
-      velocity_grid_(NodeGrid::at_vertices(mesh, plan_.breaks, reach_)),
+      velocity_grid_(NodeGrid::at_vertices(mesh, plan_.breaks, 1)),
       mass_thetas_(mesh.chart().theta(mass_grid_.points())),
       velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
       spreader_(mass_grid_),
@@ -52,7 +52,6 @@ Field::Field(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bo
     terms_.push_back({*coupling,
                       table(mass_thetas_, UnitTable::values, table_bytes),
                       table(velocity_thetas_, UnitTable::slopes, dimensions * table_bytes),
-                      {},
                       {}});
   }
   if (plan_.convolution)
@@ -69,11 +68,21 @@ Field::Field(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bo
   });
 }
 
-void Field::update_flow(double time) {
-  if (model_.flow->steady() && !velocities_.empty()) return;
-  Points velocities(velocity_thetas_.size());
-  model_.flow->evaluate(velocity_thetas_, time, velocities);
-  velocities_ = std::move(velocities.coordinates);
+std::vector<double> Field::node_velocities(const Snapshot& snapshot) {
+  if (model_.flow) {
+    if (model_.flow->steady() && !velocities_.empty()) return velocities_;
+    Points velocities(velocity_thetas_.size());
+    model_.flow->evaluate(velocity_thetas_, snapshot.time, velocities);
+    return std::move(velocities.coordinates);
+  }
+  std::vector<double> velocities(velocity_thetas_.coordinates.size());
+  const auto subtract = [&](const std::vector<double>& slopes) {
+    for (std::size_t k = 0; k < slopes.size(); ++k) velocities[k] -= slopes[k];
+  };
+  subtract(external_slopes_);
+  for (std::size_t t = 0; t < terms_.size(); ++t)
+    subtract(terms_[t].slopes.combine(snapshot.coefficients[t]));
+  return velocities;
 }
 
 void Field::update(const Plane& masses, double time) {
@@ -84,24 +93,16 @@ void Field::update(const Plane& masses, double time) {
   const auto timer = phases_.time(Phase::field);
   const std::span<const double> spread = spreader_.finish();
   node_masses_.assign(spread.begin(), spread.end());
-  if (model_.flow) {
-    update_flow(time);
-  } else {
-    velocities_.assign(velocity_thetas_.coordinates.size(), 0.0);
-    const auto subtract = [&](const std::vector<double>& slopes) {
-      for (std::size_t k = 0; k < slopes.size(); ++k) velocities_[k] -= slopes[k];
-    };
-    subtract(external_slopes_);
-    for (Term& term : terms_) {
-      term.moments = term.values.integrate(node_masses_);
-      mesh_.ranks().sum(term.moments);
-      term.response = term.coupling.respond(term.moments);
-      if (path_ && &term.coupling == plan_.risk.get()) {
-        term.response.coefficients = term.coupling.respond(path_(time)).coefficients;
-      }
-      subtract(term.slopes.combine(term.response.coefficients));
-    }
+  snapshot_ = {time, {}};
+  for (Term& term : terms_) {
+    term.moments = term.values.integrate(node_masses_);
+    mesh_.ranks().sum(term.moments);
+    Coupling::Response response = term.coupling.respond(term.moments);
+    term.energy = response.energy;
+    if (path_ && &term.coupling == plan_.risk.get()) response = term.coupling.respond(path_(time));
+    snapshot_.coefficients.push_back(std::move(response.coefficients));
   }
+  velocities_ = node_velocities(snapshot_);
   for (int d = 0; d < dimensions; ++d)
     interpolators_[d].use(&velocities_[d * velocity_thetas_.size()]);
 }
@@ -159,8 +160,7 @@ Moments Field::moments(const Plane& masses) {
                  {sums[2] - sums[0] * sums[0], sums[3] - sums[1] * sums[1]},
                  sums[4] - sums[0] * sums[1]};
   for (const Term& term : terms_) {
-    (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) +=
-        term.response.energy;
+    (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) += term.energy;
   }
   return result;
 }
@@ -168,8 +168,8 @@ Moments Field::moments(const Plane& masses) {
 Plane Field::first_variation() {
   std::vector<double> at_nodes = external_;
   at_nodes.resize(mass_thetas_.size());
-  for (Term& term : terms_) {
-    const std::vector<double> part = term.values.combine(term.response.coefficients);
+  for (std::size_t t = 0; t < terms_.size(); ++t) {
+    const std::vector<double> part = terms_[t].values.combine(snapshot_.coefficients[t]);
     std::transform(part.begin(), part.end(), at_nodes.begin(), at_nodes.begin(), std::plus());
   }
   Interpolator interpolator(mass_grid_);

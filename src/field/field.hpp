@@ -13,6 +13,7 @@
 #include "field/convolution.hpp"
 #include "field/feature_table.hpp"
 #include "field/plan.hpp"
+#include "field/snapshot.hpp"
 #include "field/transfer.hpp"
 #include "transport/stage.hpp"
 
@@ -52,6 +53,11 @@ class Field {
 
   /// v at this rank's nodes, one coordinate after the other.
   const std::vector<double>& node_velocities() const { return velocities_; }
+  /// The same for the density of which a snapshot was taken.
+  std::vector<double> node_velocities(const Snapshot& snapshot);
+  const Snapshot& snapshot() const { return snapshot_; }
+  /// Its targets reach one vertex beyond the rank's own.
+  const NodeGrid& velocity_grid() const { return velocity_grid_; }
 
   // These describe the density of the last update, and all ranks call them.
   Moments moments(const Plane& masses);
@@ -76,10 +82,8 @@ class Field {
     FeatureTable values;
     FeatureTable slopes;
     std::vector<double> moments;
-    Coupling::Response response;
+    double energy = 0;
   };
-
-  void update_flow(double time);
 
   const Model& model_;
   const Mesh& mesh_;
@@ -97,6 +101,7 @@ class Field {
   std::vector<double> external_;         // at the mass nodes
   std::vector<double> external_slopes_;  // at the velocity nodes
   std::vector<double> node_masses_;
+  Snapshot snapshot_;
   std::vector<double> velocities_;
   PredictionPath path_;
 };

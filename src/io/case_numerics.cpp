@@ -11,7 +11,7 @@ namespace mirrorflow {
 namespace {
 
 SchemeSettings read_scheme(const Section& section) {
-  section.allow({"order", "limiter", "cfl", "drift"});
+  section.allow({"order", "limiter", "cfl", "drift", "integrator"});
   SchemeSettings scheme;
   const double order = section.number("order", scheme.order);
   section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
@@ -20,6 +20,7 @@ SchemeSettings read_scheme(const Section& section) {
   scheme.cfl = section.number("cfl", scheme.cfl);
   section.require(scheme.cfl > 0 && scheme.cfl <= 1, "cfl", "above 0 and at most 1");
   scheme.drift = read_enum(section, "drift", words::drift, scheme.drift);
+  scheme.integrator = read_enum(section, "integrator", words::integrator, scheme.integrator);
   return scheme;
 }
 

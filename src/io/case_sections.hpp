@@ -13,6 +13,7 @@ namespace mirrorflow {
 namespace words {
 inline const Names coordinates{"primal", "mirror"};
 inline const Names boundary{"closed", "periodic"};
+inline const Names integrator{"auto", "runge-kutta"};
 inline const Names drift{"auto", "transport", "diffusion"};
 inline const Names field_method{"auto", "direct"};
 inline const Names time_method{"march", "picard"};

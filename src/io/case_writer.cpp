@@ -59,6 +59,7 @@ Settings settings_of(const Case& problem) {
   settings["scheme.order"] = number(problem.scheme.order);
   settings["scheme.limiter"] = word(names_of(limiter_options()), problem.scheme.limiter);
   settings["scheme.cfl"] = number(problem.scheme.cfl);
+  settings["scheme.integrator"] = word(words::integrator, problem.scheme.integrator);
   settings["scheme.drift"] = word(words::drift, problem.scheme.drift);
   settings["field.method"] = word(words::field_method, problem.field.method);
   add_if_set("field.tolerance", problem.field.tolerance);

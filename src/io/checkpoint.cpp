@@ -16,8 +16,10 @@
 
 namespace mirrorflow {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Clock, time, step, step_size, rate, peak_rate, stiffness, change,
-                                   retaken, linear_iterations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, time, coefficients)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Clock, time, step, step_size, peak_step, rate, peak_rate,
+                                   stiffness, change, retaken, linear_iterations, corrected,
+                                   snapshots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, solve_seconds, first_order_steps, warnings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, identity, stepping, clock, frame_times, tally,
                                    checksum)

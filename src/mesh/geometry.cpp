@@ -52,7 +52,7 @@ void map_curved_cells(const Mesh& mesh, int order, Geometry& geometry) {
   const Chart& chart = mesh.chart();
   const Index cells = geometry.cells;
   auto& vertex = geometry.curved_vertex;
-  // Only ω is needed beyond the block, by the fourth-order fluxes.
+  // Only ω is needed beyond the block, by the fluxes.
   const int reach = chart.mirror() ? 0 : 1;
   const std::vector<double> columns = mesh.edges(0, -reach, cells[0] + 1 + reach);
   for (int j = -reach; j <= cells[1] + reach; ++j) {

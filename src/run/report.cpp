@@ -121,6 +121,7 @@ Json solver_details(Solver& solver, double setup_seconds, const Traffic& traffic
   for (std::size_t k = 0; k < seconds.size(); ++k) phases[phase_names[k]] = seconds[k];
 
   return {{"retaken_steps", solver.clock().retaken},
+          {"corrected_steps", solver.clock().corrected},
           {"steady", solver.steady()},
           {"cells", mesh.partition().cells()},
           {"rank_grid", mesh.partition().grid()},

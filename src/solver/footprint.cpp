@@ -11,7 +11,7 @@
 #include <limits>
 
 #include "mirrorflow/error.hpp"
-#include "transport/runge_kutta.hpp"
+#include "solver/scheme.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -47,7 +47,7 @@ double node_bytes() {
 
 double bytes_needed(const Case& problem, const Partition& partition) {
   const Model& model = problem.model;
-  double doubles = runge_kutta(problem.scheme.order).planes + 3;  // and the DMDA's indices
+  double doubles = stages_of(problem).planes + 3;  // and the DMDA's indices
   if (!model.potential->separable()) doubles += 3;
   doubles += problem.output.frames ? 8 : 2;  // the arrays of a frame, or of a checkpoint
   if (problem.output.frames && problem.mesh.coordinates == Coordinates::mirror) doubles += 9;
@@ -55,7 +55,7 @@ double bytes_needed(const Case& problem, const Partition& partition) {
   if (model.energy.temperature > 0) doubles += 110;  // matrices, multigrid and Krylov vectors
   const bool direct = model.flow || problem.field.method == FieldMethod::direct ||
                       (model.unit && !model.unit->smooth());
-  if (direct) doubles += problem.scheme.order == 4 ? 30 : 14;  // every cell is a node
+  if (direct) doubles += problem.scheme.order == 4 ? 30 : 24;  // every cell is a node
   const double libraries = 120e6;
   const double tables = model.data ? (direct ? 400e6 : 150e6) : 0;
   return doubles * sizeof(double) * fullest_block(partition) + libraries + tables;

@@ -8,6 +8,7 @@
 
 #include "case/limits.hpp"
 #include "core/subnormals.hpp"
+#include "solver/scheme.hpp"
 #include "solver/start.hpp"
 
 namespace mirrorflow {
@@ -59,11 +60,12 @@ Solver::Solver(Case problem, const Communicator& ranks)
                      : nullptr),
       field_(problem_.model, mesh_, plan_field(problem_, mesh_, masses_), problem_.scheme.order,
              !diffusion_ || problem_.scheme.drift == Drift::with_transport, phases_),
-      transport_(geometry_, problem_.scheme.order, problem_.scheme.limiter),
-      method_(runge_kutta(problem_.scheme.order)),
+      transport_(geometry_, kernel_of(problem_), problem_.scheme.limiter),
+      method_(stages_of(problem_)),
       tiles_(make_tiles(geometry_.cells)) {
   for (int k = 1; k < method_.planes; ++k) work_.push_back(mesh_.make_plane());
   if (diffusion_) middle_ = mesh_.make_plane();
+  if (kernel_of(problem_) == Kernel::hancock) forecast_.emplace(field_, mesh_.ranks());
   warnings_.insert(warnings_.end(), field_.report().warnings.begin(),
                    field_.report().warnings.end());
   restart(std::move(masses_), {});
@@ -78,11 +80,13 @@ void Solver::restart(Plane masses, const Clock& clock) {
     const int samples = problem_.model.flow && !problem_.model.flow->steady() ? 7 : 1;
     for (int k = 0; k < samples; ++k) {
       take_masses(masses_, problem_.time.end * k / samples);
+      if (forecast_) forecast_->restart({});
       clock_.rate = std::max(clock_.rate, sweep(masses_, method_.stages[0], 0, nullptr));
     }
     clock_.peak_rate = std::max(clock_.peak_rate, clock_.rate);
   }
   take_masses(masses_, clock_.time);
+  if (forecast_) forecast_->restart(clock_.snapshots);
   look_ahead();
 }
 
@@ -122,9 +126,12 @@ double Solver::sweep(Plane& start, const RungeKutta::Stage& stage, double step, 
     Spreader& spreader = field_.spreader();
     spreader.restart();
     for (const Block& tile : tiles_) {
-      const TileVelocity velocity = field_.velocity(tile);
+      const TileVelocity velocity = forecast_ ? forecast_->velocity(tile) : field_.velocity(tile);
       rate = std::max(rate, transport_.advance(tile, velocity, work));
-      if (sums != nullptr) add_cell_sums(geometry_, tile, velocity, in.rows(), *sums);
+      if (sums != nullptr) {
+        add_cell_sums(geometry_, tile, forecast_ ? field_.velocity(tile) : velocity, in.rows(),
+                      *sums);
+      }
       spreader.add(tile, out.rows());
     }
     // Whatever is not finite in a cell reaches a node.
@@ -138,9 +145,11 @@ double Solver::sweep(Plane& start, const RungeKutta::Stage& stage, double step, 
   return rate;
 }
 
-void Solver::plan_step() {
-  const double longest = longest_step(problem_, clock_, gain(), diffusion_rate_);
-  next_ = next_step(problem_, clock_.time, longest);
+/// Chooses the next step and takes its first stage.
+void Solver::begin_step(CellSums* sums) {
+  next_ = next_step(problem_, clock_.time, allowed_step());
+  if (forecast_) forecast_->predict(next_.size);
+  first_rate_ = sweep(masses_, method_.stages[0], transport_step(), sums);
 }
 
 /// Describes the present state, for which the field is up to date, and takes the next first stage.
@@ -152,9 +161,9 @@ void Solver::look_ahead() {
     activity = diffusion_->activity(masses_, field_.first_variation());
     diffusion_rate_ = activity.rate;
   }
-  plan_step();
+  if (forecast_) clock_.snapshots = forecast_->snapshots();
   CellSums sums;
-  first_rate_ = sweep(masses_, method_.stages[0], transport_step(), &sums);
+  begin_step(&sums);
 
   const auto timer = phases_.time(Phase::reduce);
   std::array totals{sums.mass, sums.dissipation, sums.entropy, boundary_mass(geometry_, masses_)};
@@ -196,18 +205,27 @@ bool Solver::transport(Plane& start, double time, std::size_t first_stage, doubl
   return true;
 }
 
-/// With diffusion, Strang's splitting: half the transport, the diffusion, and the other half.
+/// Leaves the field up to date for the step's result.
 bool Solver::try_step(double& rate, long& iterations) {
   if (!transport(masses_, clock_.time, 1, rate)) return false;
-  if (!diffusion_) return true;
-  std::swap(middle_, plane(masses_, method_.stages.back().result.out));
-  {
-    const auto timer = phases_.time(Phase::diffusion);
-    iterations = diffusion_->advance(middle_, next_.size);
+  if (diffusion_) {
+    // Strang's splitting: half the transport, the diffusion, and the other half.
+    std::swap(middle_, result());
+    {
+      const auto timer = phases_.time(Phase::diffusion);
+      iterations = diffusion_->advance(middle_, next_.size);
+    }
+    const double time = clock_.time + transport_step();
+    take_masses(middle_, time);
+    if (!transport(middle_, time, 0, rate)) return false;
   }
-  const double time = clock_.time + transport_step();
-  take_masses(middle_, time);
-  return transport(middle_, time, 0, rate);
+  field_.update(result(), next_.end);
+  if (forecast_ && forecast_->correct()) {
+    ++clock_.corrected;
+    if (!transport(masses_, clock_.time, 0, rate)) return false;
+    field_.update(result(), next_.end);
+  }
+  return true;
 }
 
 void Solver::step() {
@@ -216,24 +234,23 @@ void Solver::step() {
   double rate = 0;
   long iterations = 0;
   for (;; rate = 0) {
-    const double longest = longest_step(problem_, clock_, gain(), diffusion_rate_);
+    const double longest = allowed_step();
     if (!(problem_.time.end - clock_.time <= longest * limits::steps)) fail_collapsed(longest);
     if (try_step(rate, iterations)) break;
     // A step that was far too long sees rates that a proper one never meets.
     ++clock_.retaken;
     clock_.rate = std::min(1.02 * rate, 4 * gain() / next_.size);
     take_masses(masses_, clock_.time);
-    plan_step();
-    first_rate_ = sweep(masses_, method_.stages[0], transport_step(), nullptr);
+    begin_step(nullptr);
   }
 
-  Plane& result = plane(masses_, method_.stages.back().result.out);
-  field_.update(result, next_.end);
-  measure_change(result, velocities);
-  std::swap(masses_, result);
+  measure_change(result(), velocities);
+  std::swap(masses_, result());
+  if (forecast_) forecast_->remember();
   ++clock_.step;
   clock_.time = next_.end;
   clock_.step_size = next_.size;
+  clock_.peak_step = std::max(clock_.peak_step, next_.size);
   clock_.rate = rate;
   clock_.peak_rate = std::max(clock_.peak_rate, rate);
   clock_.linear_iterations = iterations;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "core/failure.hpp"
 #include "core/phases.hpp"
 #include "field/field.hpp"
+#include "field/forecast.hpp"
 #include "mesh/geometry.hpp"
 #include "mesh/mesh.hpp"
 #include "mirrorflow/run.hpp"
@@ -37,6 +39,8 @@ class Solver {
   bool steady() const;
   bool finished() const { return clock_.time >= problem_.time.end || steady(); }
   bool at_output_time() const;
+  /// The next step, if no output time shortened it.
+  double allowed_step() const { return longest_step(problem_, clock_, gain(), diffusion_rate_); }
 
   const Case& problem() const { return problem_; }
   const Mesh& mesh() const { return mesh_; }
@@ -56,13 +60,14 @@ class Solver {
  private:
   /// The stage's input is plane 0 if it is the first.
   Plane& plane(Plane& start, int index) { return index == 0 ? start : work_[index - 1]; }
+  Plane& result() { return plane(masses_, method_.stages.back().result.out); }
   double gain() const { return method_.gain * (diffusion_ ? 2 : 1); }
   double transport_step() const { return next_.size / (diffusion_ ? 2 : 1); }
 
   void take_masses(Plane& masses, double time);
   double sweep(Plane& start, const RungeKutta::Stage& stage, double step, CellSums* sums);
   void look_ahead();
-  void plan_step();
+  void begin_step(CellSums* sums);
   bool transport(Plane& start, double time, std::size_t first_stage, double& rate);
   bool try_step(double& rate, long& iterations);
   void measure_change(const Plane& result, const std::vector<double>& velocities);
@@ -77,6 +82,7 @@ class Solver {
   Plane masses_;
   std::unique_ptr<Diffusion> diffusion_;
   Field field_;
+  std::optional<Forecast> forecast_;  // for Hancock's step
   Transport transport_;
   RungeKutta method_;
   std::vector<Block> tiles_;

@@ -8,8 +8,10 @@
 #include "case/limits.hpp"
 #include "io/case_file.hpp"
 #include "mesh/integrate.hpp"
+#include "run/earlier.hpp"
 #include "run/run_case.hpp"
 #include "solver/footprint.hpp"
+#include "solver/scheme.hpp"
 #include "solver/solver.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
@@ -45,6 +47,12 @@ class Study {
         in_time_(!refinement.substeps.empty()),
         amounts_(in_time_ ? refinement.substeps : refinement.cells),
         successive_(refinement.successive || in_time_) {
+    if (in_time_ && kernel_of(problem_) == Kernel::hancock) {
+      problem_.scheme.integrator = Integrator::runge_kutta;
+      problem_.notes.emplace_back(
+          "the levels use scheme.integrator = \"runge-kutta\", since the one-stage scheme has no "
+          "error in time apart from that in space");
+    }
     for (const int amount : amounts_) require_room(refined(problem_, in_time_, amount), job.ranks);
     const Model& model = problem_.model;
     table_.in_time = in_time_;
@@ -58,6 +66,7 @@ class Study {
     OutputFolder folder(job_.output, job_.existing, job_.ranks);
     const bool resumed = job_.existing == Existing::resume && read_summary(folder, "converge");
     for (const std::string& note : problem_.notes) job_.console.line("note      " + note);
+    if (resumed) adopt_earlier_box();
     settle_box(problem_, job_);
     if (!successive_) exact_ = exact_solution(problem_, job_.ranks);
     if (exact_) {
@@ -86,6 +95,18 @@ class Study {
   }
 
  private:
+  std::string level_name(int amount) const {
+    return fmt::format("{}-{}", in_time_ ? "substeps" : "cells", amount);
+  }
+
+  /// A box chosen anew would follow any change in the case, and be blamed in its place.
+  void adopt_earlier_box() {
+    Case first = refined(problem_, in_time_, amounts_[0]);
+    OutputFolder folder(job_.member(level_name(amounts_[0])).output, Existing::resume, job_.ranks);
+    const EarlierRun earlier(folder, first);
+    problem_.mesh.box = first.mesh.box;
+  }
+
   /// What only a mesh can show must show before earlier results are removed.
   void check_first_level() const {
     const Solver solver(refined(problem_, in_time_, amounts_[0]), job_.ranks);
@@ -106,12 +127,14 @@ class Study {
   }
 
   bool run_level(OutputFolder& folder, int amount) {
-    const std::string name = fmt::format("{}-{}", in_time_ ? "substeps" : "cells", amount);
+    const std::string name = level_name(amount);
     job_.console.line("level     " + name);
     folder.claim({name + '/'});
     Level level{name};
+    Case problem = refined(problem_, in_time_, amount);
+    if (step_by_cells_ > 0) problem.time.max_step = step_by_cells_ / amount;
     const RunOutcome outcome =
-        run_case(refined(problem_, in_time_, amount), job_.member(name),
+        run_case(std::move(problem), job_.member(name),
                  {.at_end = [&](Solver& solver) { measure(solver, level); }, .brief = true});
     for (const std::string& text : outcome.warnings)
       warnings_.push_back(fmt::format("{}: {}", name, text));
@@ -142,9 +165,19 @@ class Study {
     // What the first level chose holds for all, so that they solve the same equation.
     problem_.field = solver.problem().field;
     problem_.scheme.drift = solver.problem().scheme.drift;
+    if (table_.levels.empty()) tie_steps_to_cells(solver);
     const FieldReport& field = solver.field().report();
     const double size = std::max(std::abs(record.risk), std::abs(record.energy));
     table_.floor = std::max(table_.floor, (field.error + field.quadrature_error + 1e-13) * size);
+  }
+
+  /// A whole number of steps fits between outputs. Where they are few, as in 2, 3 and 6, that
+  /// rounding would spoil the orders. A step that dense outputs have cut short is no guide, and
+  /// neither is one that follows the diffusion.
+  void tie_steps_to_cells(const Solver& first) {
+    if (in_time_ || problem_.time.max_step || first.diffusion() != nullptr) return;
+    const double step = std::max(first.clock().peak_step, 0.4 * first.allowed_step());
+    if (std::isfinite(step)) step_by_cells_ = step * amounts_[0];
   }
 
   void save(OutputFolder& folder, std::string_view status) const {
@@ -165,6 +198,7 @@ class Study {
   bool in_time_;
   std::vector<int> amounts_;
   bool successive_;
+  double step_by_cells_ = 0;  // the levels' longest step times their cells, if it is tied
   std::optional<ExactSolution> exact_;
   ConvergenceTable table_;
   std::vector<std::string> warnings_;

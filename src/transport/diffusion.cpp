@@ -228,8 +228,8 @@ Diffusion::Activity Diffusion::activity(const Plane& masses, Plane first_variati
     sums[0] += conductance * mean * force * force;
   });
   mesh_.ranks().sum(sums);
-  // Toward a steady state the two flows cancel, and the steps may grow. With the geometric mean each
-  // unit of time adds about the same error.
+  // Toward a steady state the two flows cancel, and the steps may grow. With the geometric mean
+  // each unit of time adds about the same error.
   return {sums[0], std::max(std::sqrt(sums[1] * sums[2]), sums[1] / 32)};
 }
 

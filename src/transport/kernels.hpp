@@ -21,6 +21,7 @@ struct TileWork {
 /// Each returns the tile's rate.
 double advance_first_order(const TileWork& work);
 double advance_second_order(const TileWork& work, Limiter limiter);
+double advance_hancock(const TileWork& work, Limiter limiter);
 double advance_fourth_order(const TileWork& work);
 
 }  // namespace mirrorflow

@@ -49,7 +49,7 @@ HWY_INLINE bool is_wall(const TileWork& work, int d, int k) {
 
 /// Clears the entries of a row of upright faces that are walls.
 HWY_INLINE void close_walls(const TileWork& work, double* faces) {
-  for (const int i : {0, work.tile.count[0]}) {
+  for (const int i : {0, work.tile.count[0], work.tile.count[0] + 1}) {
     if (is_wall(work, 0, i)) faces[i] = 0;
   }
 }

@@ -1,53 +1,15 @@
-// Orders 1 and 2: a limited linear reconstruction of π from the upwind side of each face.
+// A Runge–Kutta stage of order 1 or 2: π is reconstructed from the upwind side of each face.
 #include "core/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "transport/muscl.cpp"
 #include <hwy/foreach_target.h>
 
-#include "transport/lanes-inl.hpp"
+#include "transport/linear-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace mirrorflow::HWY_NAMESPACE {
 namespace {
-
-// Each gives the face's density less the upwind cell's, from the differences `behind` and `ahead`
-// of that cell in the direction of the flow. `excess` bounds the face's density over the cell's.
-struct Flat {
-  static constexpr double excess = 1;
-  static HWY_INLINE Lanes offset(Lanes /*behind*/, Lanes /*ahead*/) { return all(0); }
-};
-struct Minmod {
-  static constexpr double excess = 1.5;
-  static HWY_INLINE Lanes offset(Lanes behind, Lanes ahead) {
-    return all(0.5) * minmod(behind, ahead);
-  }
-};
-struct VanLeer {
-  static constexpr double excess = 2;
-  static HWY_INLINE Lanes offset(Lanes behind, Lanes ahead) {
-    // Half the harmonic mean, in a form that neither underflows nor rounds past either difference.
-    const Lanes a = hn::Abs(behind);
-    const Lanes b = hn::Abs(ahead);
-    return minmod(behind, ahead) * (hn::Max(a, b) / (a + b + all(1e-300)));
-  }
-};
-struct MonotonisedCentral {
-  static constexpr double excess = 2;
-  static HWY_INLINE Lanes offset(Lanes behind, Lanes ahead) {
-    return minmod(behind, ahead, all(0.25) * (behind + ahead));
-  }
-};
-struct Koren {
-  static constexpr double excess = 2;
-  static HWY_INLINE Lanes offset(Lanes behind, Lanes ahead) {
-    return minmod(behind, ahead, all(1.0 / 6) * (behind + ahead + ahead));
-  }
-};
-struct Unlimited {
-  static constexpr double excess = 2;  // no bound exists; this keeps the step stable
-  static HWY_INLINE Lanes offset(Lanes behind, Lanes ahead) { return all(0.25) * (behind + ahead); }
-};
 
 /// π at the face between cells b and c, of four in a line.
 template <class Slope>
@@ -57,21 +19,6 @@ HWY_INLINE Lanes upwind(Lanes sweep, Lanes a, Lanes b, Lanes c, Lanes d) {
   const Lanes behind = near - hn::IfThenElse(forward, a, d);
   const Lanes ahead = hn::IfThenElse(forward, c, b) - near;
   return near + Slope::offset(behind, ahead);
-}
-
-/// Twice the area of ω that crosses the lower face along `normal` of cell (i, j) in unit time:
-/// ∫ v₁dω₂ − v₂dω₁ by the trapezoidal rule, without its ½.
-template <int normal, bool curved>
-HWY_INLINE Lanes double_sweep(const MirrorCells<curved>& cells, const TileVelocity& v, int i,
-                              int j) {
-  constexpr int along = 1 - normal;
-  const auto ends = [&](int c) { return load(v[c][j] + i) + load(v[c][j + along] + i + normal); };
-  const Lanes sweep = ends(normal) * cells.template rise<along, along>(i, j);
-  if constexpr (!curved) {
-    return sweep;
-  } else {
-    return hn::NegMulAdd(ends(along), cells.template rise<normal, along>(i, j), sweep);
-  }
 }
 
 template <class Slope, bool curved, bool blended>
@@ -160,19 +107,7 @@ double advance_with(const TileWork& work) {
 double first_order(const TileWork& work) { return advance_with<Flat>(work); }
 
 double second_order(const TileWork& work, Limiter limiter) {
-  switch (limiter) {
-    case Limiter::minmod:
-      return advance_with<Minmod>(work);
-    case Limiter::van_leer:
-      return advance_with<VanLeer>(work);
-    case Limiter::mc:
-      return advance_with<MonotonisedCentral>(work);
-    case Limiter::koren:
-      return advance_with<Koren>(work);
-    case Limiter::none:
-      break;
-  }
-  return advance_with<Unlimited>(work);
+  return with_slope(limiter, [&](auto slope) { return advance_with<decltype(slope)>(work); });
 }
 
 }  // namespace

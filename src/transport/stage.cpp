@@ -20,17 +20,26 @@ std::vector<Block> make_tiles(const Index& cells) {
   return tiles;
 }
 
-Transport::Transport(const Geometry& geometry, int order, Limiter limiter)
+Transport::Transport(const Geometry& geometry, Kernel kernel, Limiter limiter)
     : geometry_(geometry),
-      order_(order),
+      kernel_(kernel),
       limiter_(limiter),
       scratch_(scratch_rows * scratch_stride) {}
 
 double Transport::advance(const Block& tile, const TileVelocity& velocity, const Stage& stage) {
   const TileWork work{
       geometry_, tile, velocity, stage, {scratch_.data() + PlaneLayout::margin, scratch_stride}};
-  if (order_ == 1) return advance_first_order(work);
-  return order_ == 2 ? advance_second_order(work, limiter_) : advance_fourth_order(work);
+  switch (kernel_) {
+    case Kernel::first_order:
+      return advance_first_order(work);
+    case Kernel::second_order:
+      return advance_second_order(work, limiter_);
+    case Kernel::hancock:
+      return advance_hancock(work, limiter_);
+    case Kernel::fourth_order:
+      break;
+  }
+  return advance_fourth_order(work);
 }
 
 }  // namespace mirrorflow

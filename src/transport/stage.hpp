@@ -1,4 +1,4 @@
-// One Runge–Kutta stage of the upwind transport, on one tile of cells. Plain arrays only.
+// One stage of the upwind transport, on one tile of cells. Plain arrays only.
 #pragma once
 
 #include <array>
@@ -18,7 +18,8 @@ inline constexpr Index tile_size{504, 15};
 /// A rank's cells as tiles, column of tiles by column of tiles.
 std::vector<Block> make_tiles(const Index& cells);
 
-/// v at a tile's vertices, indexed from its first vertex. Order 4 reads one more on each side.
+/// v at a tile's vertices, indexed from its first vertex. Hancock's kernel and that of order 4 read
+/// one more on each side.
 using TileVelocity = std::array<ConstRows, dimensions>;
 
 /// out = keep · base + (1 − keep) · E, where E is the result of a forward Euler step.
@@ -35,12 +36,16 @@ struct Stage {
   Blend aside;  ///< a second result, if `out` is set (order 4 only)
 };
 
+/// Hancock's takes a whole step of order 2, given the velocity's mean over it. The others take a
+/// forward Euler step.
+enum class Kernel { first_order, second_order, hancock, fourth_order };
+
 class Transport {
  public:
-  Transport(const Geometry& geometry, int order, Limiter limiter);
+  Transport(const Geometry& geometry, Kernel kernel, Limiter limiter);
 
-  /// Returns the tile's *rate*: the largest outflow over capacity, times the most by which a face's
-  /// density can exceed its cell's. The result is non-negative if step · rate ≤ 1.
+  /// Returns the tile's *rate*: the largest outflow over capacity, for an Euler step times the most
+  /// by which a face's density can exceed its cell's. The step is sound if step · rate ≤ 1.
   double advance(const Block& tile, const TileVelocity& velocity, const Stage& stage);
 
   /// The ghost cells that a stage reads on each side.
@@ -48,7 +53,7 @@ class Transport {
 
  private:
   const Geometry& geometry_;
-  int order_;
+  Kernel kernel_;
   Limiter limiter_;
   Buffer scratch_;
 };

@@ -192,7 +192,7 @@ TEST(CaseFile, TheResolvedCaseKeepsLaterChangesInAnyLocale) {
                              "energy.confinement=0.125 * theta1", "output.interval=1"});
   problem.mesh.box = Region{{-0.1 - 0.2, -1e22}, {1.0 / 3, 5e-324}};
   problem.mesh.cells = {4096, 61};
-  problem.scheme = {4, Limiter::koren, 0.7, Drift::with_diffusion};
+  problem.scheme = {4, Limiter::koren, 0.7, Drift::with_diffusion, Integrator::runge_kutta};
   problem.field = {FieldMethod::direct, 1e-7, 12};
   problem.time = {2.5, TimeMethod::picard, 0.01, 1e-5, 1e-6, 7};
   problem.output.times = {0, 0.7, 2.5};
@@ -208,7 +208,8 @@ TEST(CaseFile, TheResolvedCaseKeepsLaterChangesInAnyLocale) {
   EXPECT_EQ(copy.mesh.box.value().upper, problem.mesh.box->upper);
   EXPECT_EQ(copy.mesh.cells, problem.mesh.cells);
   EXPECT_TRUE(copy.scheme.order == 4 && copy.scheme.limiter == Limiter::koren &&
-              copy.scheme.cfl == 0.7 && copy.scheme.drift == Drift::with_diffusion);
+              copy.scheme.cfl == 0.7 && copy.scheme.drift == Drift::with_diffusion &&
+              copy.scheme.integrator == Integrator::runge_kutta);
   EXPECT_TRUE(copy.field.method == FieldMethod::direct && copy.field.tolerance == 1e-7 &&
               copy.field.quadrature == 12);
   EXPECT_TRUE(copy.time.method == TimeMethod::picard && copy.time.max_step == 0.01 &&

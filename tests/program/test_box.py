@@ -45,3 +45,16 @@ def test_the_box_is_printed_and_survives_other_ranks_and_a_resume(tmp_path):
     assert box(tmp_path / "one") == (lower, upper)
     mirrorflow("run", case, "-o", tmp_path / "fresh", settings=longer)
     assert box(tmp_path / "fresh") != (lower, upper)
+
+
+def test_a_resumed_study_keeps_its_box_and_names_the_real_change(tmp_path):
+    words = ["converge", without_box("shannon", tmp_path), "--cells", "16,24", "--resume"]
+    words += ["-o", tmp_path / "study"]
+    short = {"time.end": 0.5, "output.frames": False}
+    mirrorflow(*words, settings=short)
+    chosen = box(tmp_path / "study")
+    refused = mirrorflow(*words, settings={**short, "initial.std": 0.1}, status=2)
+    assert "initial.std has changed" in refused.stderr
+    mirrorflow(*words, settings={**short, "time.end": 3})
+    assert history(tmp_path / "study" / "cells-24")["time"][-1] == 3
+    assert box(tmp_path / "study") == chosen

@@ -100,6 +100,14 @@ def test_the_linear_unit_crosses_the_axes_at_p_one_and_a_half(coordinates, size,
     assert rows["error_risk"][-1] < rows["error_risk"][0] / 4
 
 
+@pytest.mark.parametrize("integrator", ["auto", "runge-kutta"])
+def test_few_steps_are_refined_in_proportion(integrator, tmp_path):
+    settings = {"time.end": 1, "scheme.integrator": integrator}
+    rows = study("triangles-p2", tmp_path, "50,100,200,400", settings)
+    assert list(rows["steps"] / rows["steps"][0]) == [1, 2, 4, 8]
+    assert rows["order_l1"][-1] >= LEAST[2]
+
+
 def test_the_mirror_mesh_has_a_risk_of_second_order(tmp_path):
     rows = study("triangles-p1.5-mirror", tmp_path, "128,256,512")
     errors = rows["risk"] - 0.4117793
@@ -108,11 +116,11 @@ def test_the_mirror_mesh_has_a_risk_of_second_order(tmp_path):
     assert abs(found["extrapolated_risk"] - 0.4117793) <= found["risk_uncertainty"]
 
 
-@pytest.mark.parametrize(("order", "widest"), [(2, 1e-4), (4, 1e-5)])
+@pytest.mark.parametrize(("order", "widest"), [(2, 2e-4), (4, 2e-5)])
 def test_the_uncertainty_covers_the_true_risk(order, widest, tmp_path):
     rows = study("triangles-p2", tmp_path, "64,128,256", {"scheme.order": order})
     found = summary(tmp_path)
-    assert abs(found["extrapolated_risk"] - 0.41360237) <= found["risk_uncertainty"] < widest * 2
+    assert abs(found["extrapolated_risk"] - 0.41360237) <= found["risk_uncertainty"] < widest
     assert order == 2 or abs(rows["risk"][-1] - 0.4136024) < 1e-6
 
 

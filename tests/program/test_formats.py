@@ -1,6 +1,6 @@
 """Every later release must open what format 1 stored. Never make the fixture again: add another.
 
-It is the folder of a run on two ranks that was stopped at step 6, with a checkpoint of step 5 too.
+It is the folder of a run on two ranks that was stopped at step 6, with a checkpoint of step 4 too.
 """
 
 import ctypes

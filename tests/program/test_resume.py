@@ -70,8 +70,9 @@ def test_diffusion_resumes_to_the_linear_solvers_tolerance(tmp_path):
         (SMALL, {"time.method": "picard", "time.end": 1}),
         (SMALL, {"energy.interaction": "exp(-r^2)"}),
         (config("swirl"), {"mesh.cells": 16}),
+        (SMALL, {"scheme.integrator": "runge-kutta"}),
     ],
-    ids=["mirror", "picard", "interaction", "unsteady-flow"],
+    ids=["mirror", "picard", "interaction", "unsteady-flow", "runge-kutta"],
 )
 def test_other_kinds_of_run_resume_exactly(tmp_path, case, settings):
     run(tmp_path / "whole", case=case, settings=settings)

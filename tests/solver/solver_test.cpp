@@ -10,8 +10,11 @@ namespace mirrorflow {
 namespace {
 
 TEST(Solver, KeepsRoughMassesNonNegativeAndConservedAtTheLargestStep) {
-  const Strings schemes{"scheme.order=1",          "scheme.order=4",    "scheme.limiter=minmod",
-                        "scheme.limiter=van-leer", "scheme.limiter=mc", "scheme.limiter=koren"};
+  std::vector<Strings> schemes{{"scheme.order=1"}, {"scheme.order=4"}, {"scheme.limiter=koren"}};
+  for (const std::string limiter : {"minmod", "van-leer", "mc"}) {
+    for (const std::string integrator : {"auto", "runge-kutta"})
+      schemes.push_back({"scheme.limiter=" + limiter, "scheme.integrator=" + integrator});
+  }
   const std::vector<Strings> meshes{
       {},
       {"mesh.coordinates=mirror"},
@@ -19,10 +22,11 @@ TEST(Solver, KeepsRoughMassesNonNegativeAndConservedAtTheLargestStep) {
       {"potential.type=hypentropy", "mesh.boundary=periodic"},
       {"potential.type=quadratic", "potential.matrix=[[2,1.5],[1.5,2]]"}};
   unsigned seed = 0;
-  for (const std::string& scheme : schemes) {
+  for (const Strings& scheme : schemes) {
     for (Strings settings : meshes) {
-      settings.insert(settings.end(), {scheme, "scheme.cfl=1", "mesh.cells=23,18", "time.end=100"});
-      SCOPED_TRACE(settings.front() + ' ' + scheme);
+      settings.insert(settings.end(), scheme.begin(), scheme.end());
+      SCOPED_TRACE(testing::PrintToString(settings));
+      settings.insert(settings.end(), {"scheme.cfl=1", "mesh.cells=23,18", "time.end=100"});
       Solver solver(small_case_with(settings), Communicator::world());
       solver.restart(random_masses(solver.mesh(), ++seed), {});
       for (int step = 0; step < 12; ++step) {
