@@ -88,7 +88,7 @@ def test_a_unit_with_kinks_is_summed_directly_and_says_so(tmp_path):
 
 def test_picard_and_marching_meet_under_refinement(tmp_path):
     gaps = []
-    for cells in (32, 64, 128):
+    for cells in (128, 256, 512):  # on coarser meshes both take the same few steps
         settings = {"mesh.cells": cells, "time.end": 1.5}
         march = solve(config("shannon"), tmp_path, settings)
         picard = solve(config("shannon"), tmp_path, {**settings, "time.method": "picard"})
