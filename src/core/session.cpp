@@ -37,6 +37,8 @@ void set_open_mpi_defaults() {
   // and one that ends would remove it under another that is starting.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+  // Nor does it need a network, the search for which takes longer than a small run.
+  setenv("OMPI_MCA_pml", "ob1", 0);
 }
 
 }  // namespace
