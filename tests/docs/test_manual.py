@@ -57,3 +57,17 @@ def test_commands_work(page, tmp_path):
 def test_a_failing_block_is_noticed(block, tmp_path):
     (tmp_path / "page.md").write_text(f"Text.\n\n```{block}\n```\n\n```sh\ntrue\n```\n")
     assert run_in_a_copy(script(tmp_path / "page.md"), tmp_path).returncode == 1
+
+
+def anchors(page):
+    prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
