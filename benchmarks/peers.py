@@ -69,10 +69,15 @@ def against_peers(bench: Bench) -> None:
     bench.report("NumPy's direct velocity, ns a cell", 1e9 * direct / CELLS**2)
     bench.report("that over a whole step", direct / step, least=100)
 
-    ours = bench.quickest("triangles-p2", {"mesh.cells": CELLS})
     with contextlib.chdir(bench.folder):
         split = min((True, False), key=lambda s: pyclaw_run(velocity, masses, s, steps=3)[0])
-        frozen, steps = min(pyclaw_run(velocity, masses, split) for _ in range(3))
+        # In turn, so that both sides meet the same moods of a shared machine.
+        summaries, theirs = [], []
+        for _ in range(7):
+            summaries.append(bench.solve("triangles-p2", {"mesh.cells": CELLS}).summary)
+            theirs.append(pyclaw_run(velocity, masses, split))
+        ours = min(summaries, key=lambda summary: summary["wall_seconds"])
+        frozen, steps = min(theirs)
 
         def recompute(_solver: Any, state: Any) -> None:
             set_velocity(state, field.velocity(theta, state.q[0].ravel()))
