@@ -8,13 +8,13 @@ namespace {
 /// A velocity that is the same everywhere moves the mean by its integral. Without a limiter the
 /// mesh adds nothing to that, so what error remains is the forecast's.
 std::unique_ptr<Solver> carried_by(const std::string& speed, double step) {
-  return solved(parse_case(fmt::format(
-      "velocity = {{ type = 'formula', v1 = '{}', v2 = '0' }}\n"
-      "initial = {{ type = 'gaussian', std = 0.4 }}\n"
-      "mesh = {{ lower = -5, upper = 5, cells = [64, 16] }}\n"
-      "scheme.limiter = 'none'\n"
-      "time = {{ end = 1, max_step = {} }}\n",
-      speed, step)));
+  return solved(
+      parse_case(fmt::format("velocity = {{ type = 'formula', v1 = '{}', v2 = '0' }}\n"
+                             "initial = {{ type = 'gaussian', std = 0.4 }}\n"
+                             "mesh = {{ lower = -5, upper = 5, cells = [64, 16] }}\n"
+                             "scheme.limiter = 'none'\n"
+                             "time = {{ end = 1, max_step = {} }}\n",
+                             speed, step)));
 }
 
 TEST(Forecast, FollowsASmoothVelocityToThirdOrderWithFewCorrections) {
