@@ -2,6 +2,7 @@
 // second.
 #include <benchmark/benchmark.h>
 
+#include <cstdio>
 #include <map>
 
 #include "io/case_file.hpp"
@@ -102,7 +103,12 @@ BENCHMARK_CAPTURE(part, history, Part::history);
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  // The solvers are static, and must go before PETSc does.
-  static const mirrorflow::Session session;
-  benchmark::RunSpecifiedBenchmarks();
+  try {
+    // The solvers are static, and must go before PETSc does.
+    static const mirrorflow::Session session;
+    benchmark::RunSpecifiedBenchmarks();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return 1;
+  }
 }

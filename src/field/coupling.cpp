@@ -23,9 +23,9 @@ class ExactRisk final : public Coupling {
   Risk risk_;
 };
 
-class Kernel final : public Unit {
+class KernelAsUnit final : public Unit {
  public:
-  explicit Kernel(Energy energy) : energy_(std::move(energy)) {}
+  explicit KernelAsUnit(Energy energy) : energy_(std::move(energy)) {}
   std::size_t inputs() const override { return dimensions; }
   double value(ConstVector x, ConstVector theta) const override {
     return (*energy_.interaction)({distance(x, theta)});
@@ -96,7 +96,7 @@ std::unique_ptr<Coupling> exact_risk(Risk risk) {
 }
 
 std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy) {
-  return std::make_shared<Kernel>(energy);
+  return std::make_shared<KernelAsUnit>(energy);
 }
 
 std::unique_ptr<Coupling> compressed_interaction(std::shared_ptr<const Unit> kernel,
