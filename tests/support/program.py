@@ -10,6 +10,8 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MIRRORFLOW_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "mirrorflow"
+# Seconds after which a command counts as hung.
+TIMEOUT = float(os.environ.get("MIRRORFLOW_TEST_TIMEOUT", "300"))
 
 # Open MPI reads these and other launchers ignore them.
 ENVIRONMENT = {
@@ -37,7 +39,7 @@ def command_line(*words, settings=None, ranks=1, petsc=()):
     return [str(word) for word in (*line, *(["--", *petsc] if petsc else []))]
 
 
-def mirrorflow(*words, status=0, timeout=300, env=None, cwd=None, **options):
+def mirrorflow(*words, status=0, timeout=TIMEOUT, env=None, cwd=None, **options):
     """Runs a command and checks its exit status."""
     result = subprocess.run(
         command_line(*words, **options),
