@@ -9,12 +9,18 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from program import BUILD, ENVIRONMENT, ROOT, history
+from program import BUILD, ENVIRONMENT, ROOT, TIMEOUT, history
 
 
 def call(*words, status=0, cwd=None):
     result = subprocess.run(
-        words, env=ENVIRONMENT, cwd=cwd, capture_output=True, text=True, timeout=300, check=False
+        words,
+        env=ENVIRONMENT,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        check=False,
     )
     assert result.returncode == status, result.stdout + result.stderr
     return result

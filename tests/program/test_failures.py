@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from faults import fault, run_under
-from program import ENVIRONMENT, command_line, config, history, mirrorflow, summary
+from program import ENVIRONMENT, TIMEOUT, command_line, config, history, mirrorflow, summary
 from run_folder import SMALL, assert_identical, contents, listed, only_error, read_grid
 
 SETTINGS = {"checkpoint.steps": 4, "time.end": 2}
@@ -149,7 +149,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
                 assert "another run is writing to" in error
             first.stdout.close()  # as when a log's reader goes away
             first.terminate()
-            assert first.wait(timeout=300) == 75
+            assert first.wait(timeout=TIMEOUT) == 75
         finally:
             first.kill()
     assert summary(tmp_path)["status"] == "stopped"

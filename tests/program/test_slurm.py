@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from program import ENVIRONMENT, PROGRAM, ROOT, summary
+from program import ENVIRONMENT, PROGRAM, ROOT, TIMEOUT, summary
 from run_folder import SMALL
 
 
@@ -20,7 +20,7 @@ def test_the_job_requeues_itself_only_when_it_has_stopped_early(tmp_path):
             env={**ENVIRONMENT, "PATH": path, "SLURM_JOB_ID": "17"},
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=TIMEOUT,
             check=False,
         )
         return result.returncode, result.stdout, summary(folder)["status"]

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from program import ENVIRONMENT, command_line
+from program import ENVIRONMENT, TIMEOUT, command_line
 
 
 def strace(calls, paths, log=os.devnull):
@@ -36,7 +36,7 @@ def run_under(prefix, *words, status, ranks=1, victim=0, env=None, **options):
         env={**ENVIRONMENT, **(env or {})},
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=TIMEOUT,
         check=False,
     )
     assert result.returncode == status, result.stdout + result.stderr
