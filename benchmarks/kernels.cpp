@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <map>
 
-#include "io/case_file.hpp"
-#include "solver/solver.hpp"
+#include "case/case_file.hpp"
+#include "upwind/solver.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -61,7 +61,7 @@ enum class Part { nodes, interpolation, spreading, transport, history };
 
 void part(benchmark::State& state, Part which) {
   Solver& solver = solver_for("triangles-p2", 2048, 2, -1);
-  Field& field = solver.field();
+  MeshField& field = solver.field();
   const std::vector<Block> tiles = make_tiles(solver.mesh().block().count);
   Transport transport(solver.geometry(), Kernel::hancock, Limiter::mc);
   static Plane out = solver.mesh().make_plane();

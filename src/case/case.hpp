@@ -16,7 +16,7 @@
 #include "model/flow.hpp"
 #include "model/formula.hpp"
 #include "model/initial.hpp"
-#include "transport/limiter.hpp"
+#include "model/limiter.hpp"
 
 namespace mirrorflow {
 
@@ -41,11 +41,11 @@ struct MeshSettings {
   Coordinates coordinates = Coordinates::primal;
   Boundary boundary = Boundary::closed;
   std::optional<Region> box;  ///< empty until chosen, if the case leaves it out
-  std::array<int, dimensions> cells{256, 256};
+  std::array<int, mesh_dimensions> cells{256, 256};
   /// The widest cell over the narrowest, which lies at the origin or as near to it as the box goes.
   Point grading{1, 1};
   /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
-  std::array<std::vector<double>, dimensions> edges;
+  std::array<std::vector<double>, mesh_dimensions> edges;
 };
 
 /// Where the drift from weight decay and confinement is advanced when there is a temperature.

@@ -1,7 +1,7 @@
 #include "study/compare.hpp"
 
-#include "case/limits.hpp"
 #include "cli/training_options.hpp"
+#include "core/limits.hpp"
 
 namespace mirrorflow::cli {
 namespace {

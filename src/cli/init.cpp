@@ -5,7 +5,7 @@
 
 #include "cli/command.hpp"
 #include "core/text.hpp"
-#include "io/files.hpp"
+#include "formats/files.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow::cli {

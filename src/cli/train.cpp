@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "case/limits.hpp"
 #include "cli/training_options.hpp"
+#include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow::cli {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "case/limits.hpp"
+#include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow::cli {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cli/command.hpp"
-#include "ensemble/training.hpp"
+#include "particles/training.hpp"
 
 namespace mirrorflow::cli {
 

@@ -55,9 +55,9 @@ class Section {
   std::vector<double> numbers(Key key) const;
   std::vector<std::string> texts(Key key) const;
   /// `size` numbers, or one that stands for them all. Coordinates beyond `size` are zero.
-  Point point(Key key, Default<double> fallback = {}, std::size_t size = dimensions) const;
+  Point point(Key key, Default<double> fallback = {}, std::size_t size = mesh_dimensions) const;
   /// A symmetric positive-definite matrix of `size` rows, in the corner of a 2 × 2 one.
-  std::array<double, 4> positive_definite(Key key, std::size_t size = dimensions) const;
+  std::array<double, 4> positive_definite(Key key, std::size_t size = mesh_dimensions) const;
 
   /// A table within this one, which is added empty if it is missing.
   Section section(Key key) const;

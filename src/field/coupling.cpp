@@ -26,14 +26,14 @@ class ExactRisk final : public Coupling {
 class KernelAsUnit final : public Unit {
  public:
   explicit KernelAsUnit(Energy energy) : energy_(std::move(energy)) {}
-  std::size_t inputs() const override { return dimensions; }
+  std::size_t inputs() const override { return mesh_dimensions; }
   double value(ConstVector x, ConstVector theta) const override {
     return (*energy_.interaction)({distance(x, theta)});
   }
   void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
     const double r = distance(x, theta);
     const double pull = r > 0 ? energy_.interaction_slope(r) / r : 0;
-    for (int d = 0; d < dimensions; ++d) slope[d] = pull * (theta[d] - x[d]);
+    for (int d = 0; d < mesh_dimensions; ++d) slope[d] = pull * (theta[d] - x[d]);
   }
 
  private:
@@ -47,10 +47,10 @@ class KernelAsUnit final : public Unit {
 /// W ∗ ρ ≈ W(·, X) A⁻ᵀ (W ∗ ρ)(Θ). The inputs are X and then Θ, whose coefficients are zero.
 class CompressedInteraction final : public Coupling {
  public:
-  CompressedInteraction(std::shared_ptr<const Unit> kernel, const Skeleton& skeleton)
-      : kernel_(std::move(kernel)), core_(*kernel_, skeleton), inputs_(skeleton.inputs) {
-    for (std::size_t k = 0; k < skeleton.thetas.size(); ++k) {
-      const Point theta = skeleton.thetas[k];
+  CompressedInteraction(std::shared_ptr<const Unit> kernel, const CrossApproximation& cross)
+      : kernel_(std::move(kernel)), core_(*kernel_, cross), inputs_(cross.inputs) {
+    for (std::size_t k = 0; k < cross.thetas.size(); ++k) {
+      const Point theta = cross.thetas[k];
       inputs_.insert(inputs_.end(), theta.begin(), theta.end());
     }
   }
@@ -68,7 +68,7 @@ class CompressedInteraction final : public Coupling {
 
  private:
   std::shared_ptr<const Unit> kernel_;
-  SkeletonCore core_;
+  CrossMatrix core_;
   std::vector<double> inputs_;
 };
 
@@ -100,8 +100,8 @@ std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy) {
 }
 
 std::unique_ptr<Coupling> compressed_interaction(std::shared_ptr<const Unit> kernel,
-                                                 const Skeleton& skeleton) {
-  return std::make_unique<CompressedInteraction>(std::move(kernel), skeleton);
+                                                 const CrossApproximation& cross) {
+  return std::make_unique<CompressedInteraction>(std::move(kernel), cross);
 }
 
 }  // namespace mirrorflow

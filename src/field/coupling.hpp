@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "field/skeleton.hpp"
+#include "field/cross_approximation.hpp"
 #include "mirrorflow/model.hpp"
 #include "model/data.hpp"
 #include "model/energy.hpp"
@@ -54,8 +54,8 @@ std::unique_ptr<Coupling> exact_risk(Risk risk);
 /// W(|x − θ|) as a unit, x being the other particle.
 std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy);
 
-/// ½ ∬ W dρ dρ through a skeleton of the kernel.
+/// ½ ∬ W dρ dρ through a cross approximation of the kernel.
 std::unique_ptr<Coupling> compressed_interaction(std::shared_ptr<const Unit> kernel,
-                                                 const Skeleton& skeleton);
+                                                 const CrossApproximation& cross);
 
 }  // namespace mirrorflow

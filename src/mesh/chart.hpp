@@ -38,7 +38,7 @@ class Chart {
   Point image(const Point& point) const;
   double image_along(int d, double x) const;
 
-  std::array<Axis, dimensions> axes_;
+  std::array<Axis, mesh_dimensions> axes_;
   std::shared_ptr<const Potential> potential_;
   bool mirror_;
 };

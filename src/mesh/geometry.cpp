@@ -57,7 +57,7 @@ void map_curved_cells(const Mesh& mesh, int order, Geometry& geometry) {
   const std::vector<double> columns = mesh.edges(0, -reach, cells[0] + 1 + reach);
   for (int j = -reach; j <= cells[1] + reach; ++j) {
     const Points row = chart.image(tensor_points(columns, {mesh.edge(1, j)}));
-    for (int d = 0; d < dimensions; ++d)
+    for (int d = 0; d < mesh_dimensions; ++d)
       std::copy_n(row.axis(d), row.size(), &vertex[d](-reach, j));
   }
 
@@ -96,7 +96,7 @@ Geometry::Geometry(const Mesh& mesh, int order) : cells(mesh.block().count) {
   if (!chart.rectangular_in_omega()) shape = Shape::curved_in_omega;
   if (!chart.rectangular_in_theta()) shape = Shape::curved_in_theta;
   mesh.ranks().agree([&] {
-    for (int d = 0; d < dimensions; ++d) {
+    for (int d = 0; d < mesh_dimensions; ++d) {
       wall[d] = {mesh.at_wall(d, 0), mesh.at_wall(d, 1)};
       if (chart.rectangular_in_theta()) theta[d] = make_sides(mesh, d, &Chart::theta_along);
       if (chart.rectangular_in_omega()) omega[d] = make_sides(mesh, d, &Chart::omega_along);

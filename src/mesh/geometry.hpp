@@ -60,14 +60,14 @@ struct Geometry {
   Shape shape = Shape::rectangles;
   /// Whether all cells have the same capacity.
   bool even_capacity = false;
-  std::array<std::array<bool, 2>, dimensions> wall{};
+  std::array<std::array<bool, 2>, mesh_dimensions> wall{};
   Index cells{};
 
   /// Each is filled only if the cells are rectangles in that coordinate.
-  std::array<Sides, dimensions> theta;
-  std::array<Sides, dimensions> omega;
+  std::array<Sides, mesh_dimensions> theta;
+  std::array<Sides, mesh_dimensions> omega;
   /// In the coordinate in which the cells are curved, if any: the vertices, and 1 / area.
-  std::array<Plane, dimensions> curved_vertex;
+  std::array<Plane, mesh_dimensions> curved_vertex;
   Plane inverse_curved_area;
 };
 

@@ -63,8 +63,8 @@ Plane cell_masses(const Mesh& mesh, const DensityFunction& density, int points) 
         mesh, [&](const Points& at) { return chart.theta(at); }, density, points);
   }
   const Index cells = mesh.block().count;
-  std::array<std::vector<double>, dimensions> edges;
-  for (int d = 0; d < dimensions; ++d) {
+  std::array<std::vector<double>, mesh_dimensions> edges;
+  for (int d = 0; d < mesh_dimensions; ++d) {
     edges[d] = mesh.edges(d, 0, cells[d] + 1);
     for (double& edge : edges[d]) edge = chart.theta_along(d, edge);
   }
@@ -104,7 +104,7 @@ Plane mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFun
     const Points mapped =
         to_theta(tensor_points(columns, subdivide(mesh.edges(1, j, j + 2), lobatto)));
     for (std::size_t k = 0; k < at.size(); ++k) {
-      for (int d = 0; d < dimensions; ++d) {
+      for (int d = 0; d < mesh_dimensions; ++d) {
         multiply(points * points, across, samples, {matrices[k].data(), samples},
                  {mapped.axis(d), across}, {at[k].axis(d), across}, Write::replace);
       }

@@ -37,7 +37,7 @@ int Partition::first_cell(int d, int position) const {
 Block Partition::block(int rank) const {
   const Index position{rank % grid_[0], rank / grid_[0]};
   Block block;
-  for (int d = 0; d < dimensions; ++d) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
     block.first[d] = first_cell(d, position[d]);
     block.count[d] = first_cell(d, position[d] + 1) - block.first[d];
   }

@@ -9,7 +9,7 @@
 
 namespace mirrorflow {
 
-using Index = std::array<int, dimensions>;
+using Index = std::array<int, mesh_dimensions>;
 
 /// The indices first ≤ (i, j) < first + count.
 struct Block {

@@ -111,7 +111,9 @@ Formula read_formula(const Section& section, std::string_view key,
 }
 
 Region read_box(const Section& section, std::size_t size) {
-  const Region box{section.point("lower", {}, size), section.point("upper", {}, size)};
+  const Point lower = section.point("lower", {}, size);
+  const Point upper = section.point("upper", {}, size);
+  Region box{{lower.begin(), lower.end()}, {upper.begin(), upper.end()}};
   for (std::size_t d = 0; d < size; ++d) {
     const double width = box.upper[d] - box.lower[d];
     if (width > 0 && std::isfinite(width)) continue;

@@ -71,7 +71,7 @@ Formula read_formula(const Section& section, std::string_view key,
                      std::vector<std::string> variables);
 
 /// A box of `size` dimensions from the keys `lower` and `upper`.
-Region read_box(const Section& section, std::size_t size = dimensions);
+Region read_box(const Section& section, std::size_t size = mesh_dimensions);
 
 /// Every part with its formula and keys, for `mirrorflow list`.
 std::string catalogue_listing();

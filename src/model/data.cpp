@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/limits.hpp"
 #include "core/gauss.hpp"
+#include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
@@ -226,7 +226,7 @@ class Teacher final : public DataSource {
   std::vector<double> weights_;
   std::vector<Point> thetas_;
   std::optional<Normal> normal_;  ///< without it, the inputs are uniform on the box
-  Region box_{};
+  Region box_{{0, 0}, {0, 0}};
   Labels labels_ = Labels::value;
 };
 

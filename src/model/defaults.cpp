@@ -30,7 +30,7 @@ double Potential::bregman(ConstVector a, ConstVector b) const {
   Point omega{};
   gradient(b, omega);
   double divergence = value(a) - value(b);
-  for (int d = 0; d < dimensions; ++d) divergence -= omega[d] * (a[d] - b[d]);
+  for (int d = 0; d < mesh_dimensions; ++d) divergence -= omega[d] * (a[d] - b[d]);
   return divergence;
 }
 

@@ -46,7 +46,7 @@ double Energy::external(const Point& theta) const {
 Point Energy::external_gradient(const Point& theta) const {
   Point gradient{weight_decay * theta[0], weight_decay * theta[1]};
   if (!confinement) return gradient;
-  for (int d = 0; d < dimensions; ++d) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
     const auto along = [&](double coordinate) {
       Point moved = theta;
       moved[d] = coordinate;

@@ -46,12 +46,12 @@ class Swirl final : public PrescribedFlow {
 
   void evaluate(const Points& thetas, double time, Points& velocities) const override {
     constexpr std::size_t block = 256;
-    double sines[dimensions][block];
-    double cosines[dimensions][block];
+    double sines[mesh_dimensions][block];
+    double cosines[mesh_dimensions][block];
     const double strength = std::cos(pi * time / period_);
     for (std::size_t start = 0; start < thetas.size(); start += block) {
       const std::size_t count = std::min(block, thetas.size() - start);
-      for (int d = 0; d < dimensions; ++d) {
+      for (int d = 0; d < mesh_dimensions; ++d) {
         for (std::size_t k = 0; k < count; ++k) sines[d][k] = pi * thetas.axis(d)[start + k];
         sincos_many(count, sines[d], sines[d], cosines[d]);
       }
@@ -78,7 +78,8 @@ class Constant final : public PrescribedFlow {
   explicit Constant(const Section& section) : value_(section.point("value")) {}
 
   void evaluate(const Points& thetas, double /*time*/, Points& velocities) const override {
-    for (int d = 0; d < dimensions; ++d) std::fill_n(velocities.axis(d), thetas.size(), value_[d]);
+    for (int d = 0; d < mesh_dimensions; ++d)
+      std::fill_n(velocities.axis(d), thetas.size(), value_[d]);
   }
   bool steady() const override { return true; }
   std::optional<Point> origin(const Point& theta, double time) const override {

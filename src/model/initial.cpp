@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "case/limits.hpp"
+#include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
@@ -53,12 +53,12 @@ class Gaussians final : public InitialDensity {
   }
 
   std::optional<Region> support(double tail) const override {
-    const double reach = normal_reach(tail / (2 * dimensions));
+    const double reach = normal_reach(tail / (2 * mesh_dimensions));
     Region box{{HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL}};
     for (std::size_t c = 0; c < normals_.size(); ++c) {
       if (weights_[c] == 0) continue;
       const Gaussian& moments = normals_[c].moments();
-      for (int d = 0; d < dimensions; ++d) {
+      for (int d = 0; d < mesh_dimensions; ++d) {
         const double half_width = reach * std::sqrt(moments.covariance[3 * d]);
         box.lower[d] = std::min(box.lower[d], moments.mean[d] - half_width);
         box.upper[d] = std::max(box.upper[d], moments.mean[d] + half_width);
@@ -162,7 +162,8 @@ class FormulaDensity final : public InitialDensity {
 };
 
 Shared<InitialDensity> gaussian(const Section& section) {
-  return std::make_shared<Gaussians>(std::vector{Normal(section, dimensions)}, std::vector{1.0});
+  return std::make_shared<Gaussians>(std::vector{Normal(section, mesh_dimensions)},
+                                     std::vector{1.0});
 }
 
 Shared<InitialDensity> mixture(const Section& section) {
@@ -170,7 +171,7 @@ Shared<InitialDensity> mixture(const Section& section) {
   std::vector<Normal> normals;
   for (const Section& component : components) {
     component.allow({"weight", "mean", "std", "covariance"});
-    normals.emplace_back(component, dimensions);
+    normals.emplace_back(component, mesh_dimensions);
   }
   return std::make_shared<Gaussians>(std::move(normals), read_weights(section, components));
 }

@@ -8,11 +8,6 @@
 
 namespace mirrorflow {
 
-struct Region {
-  Point lower;
-  Point upper;
-};
-
 struct Gaussian {
   Point mean;
   std::array<double, 4> covariance;  ///< row by row

@@ -207,7 +207,7 @@ class NormSquared final : public Potential {
       return;
     }
     Point g{};
-    for (int d = 0; d < dimensions; ++d) {
+    for (int d = 0; d < mesh_dimensions; ++d) {
       const double u = theta[d] / length;
       const double bent = std::pow(std::abs(u), p_ - 2);
       g[d] = std::isinf(bent) ? 0 : bent * u;
@@ -239,13 +239,13 @@ class Simplex final : public Potential {
   }
   void gradient(ConstVector theta, Vector omega) const override {
     const double rest = third(theta);
-    for (int d = 0; d < dimensions; ++d) omega[d] = std::log(theta[d] / rest);
+    for (int d = 0; d < mesh_dimensions; ++d) omega[d] = std::log(theta[d] / rest);
   }
   void inverse_gradient(ConstVector omega, Vector theta) const override {
     const double top = std::max({omega[0], omega[1], 0.0});
     const Point share{std::exp(omega[0] - top), std::exp(omega[1] - top)};
     const double total = share[0] + share[1] + std::exp(-top);
-    for (int d = 0; d < dimensions; ++d) theta[d] = share[d] / total;
+    for (int d = 0; d < mesh_dimensions; ++d) theta[d] = share[d] / total;
   }
   void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
     constexpr std::size_t block = 256;
@@ -254,19 +254,19 @@ class Simplex final : public Potential {
       const std::size_t count = std::min(block, n - start);
       for (std::size_t k = 0; k < count; ++k) {
         const double top = std::max({omegas[start + k], omegas[n + start + k], 0.0});
-        for (int d = 0; d < dimensions; ++d) shares[d][k] = omegas[d * n + start + k] - top;
+        for (int d = 0; d < mesh_dimensions; ++d) shares[d][k] = omegas[d * n + start + k] - top;
         shares[2][k] = -top;
       }
       for (double* share : shares) exp_many(count, share, share);
       for (std::size_t k = 0; k < count; ++k) {
         const double total = shares[0][k] + shares[1][k] + shares[2][k];
-        for (int d = 0; d < dimensions; ++d) thetas[d * n + start + k] = shares[d][k] / total;
+        for (int d = 0; d < mesh_dimensions; ++d) thetas[d * n + start + k] = shares[d][k] / total;
       }
     }
   }
   void hessian(ConstVector theta, Vector matrix) const override {
     matrix[1] = matrix[2] = 1 / third(theta);
-    for (int d = 0; d < dimensions; ++d) matrix[3 * d] = matrix[1] + 1 / theta[d];
+    for (int d = 0; d < mesh_dimensions; ++d) matrix[3 * d] = matrix[1] + 1 / theta[d];
   }
   bool contains(ConstVector theta) const override {
     return theta[0] > 0 && theta[1] > 0 && third(theta) > 0;

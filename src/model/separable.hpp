@@ -38,10 +38,10 @@ class Separable final : public Potential {
     return term_.value(theta[0]) + term_.value(theta[1]);
   }
   void gradient(ConstVector theta, Vector omega) const override {
-    for (int d = 0; d < dimensions; ++d) omega[d] = term_.slope(theta[d]);
+    for (int d = 0; d < mesh_dimensions; ++d) omega[d] = term_.slope(theta[d]);
   }
   void inverse_gradient(ConstVector omega, Vector theta) const override {
-    for (int d = 0; d < dimensions; ++d) theta[d] = term_.inverse(omega[d]);
+    for (int d = 0; d < mesh_dimensions; ++d) theta[d] = term_.inverse(omega[d]);
   }
   void hessian(ConstVector theta, Vector matrix) const override {
     matrix[0] = term_.curvature(theta[0]);
@@ -57,16 +57,16 @@ class Separable final : public Potential {
 
   void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const override {
     if constexpr (requires { &Term::slopes; }) {
-      term_.slopes(dimensions * n, thetas.data(), omegas.data());
+      term_.slopes(mesh_dimensions * n, thetas.data(), omegas.data());
     } else {
-      for (std::size_t k = 0; k < dimensions * n; ++k) omegas[k] = term_.slope(thetas[k]);
+      for (std::size_t k = 0; k < mesh_dimensions * n; ++k) omegas[k] = term_.slope(thetas[k]);
     }
   }
   void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
     if constexpr (requires { &Term::inverses; }) {
-      term_.inverses(dimensions * n, omegas.data(), thetas.data());
+      term_.inverses(mesh_dimensions * n, omegas.data(), thetas.data());
     } else {
-      for (std::size_t k = 0; k < dimensions * n; ++k) thetas[k] = term_.inverse(omegas[k]);
+      for (std::size_t k = 0; k < mesh_dimensions * n; ++k) thetas[k] = term_.inverse(omegas[k]);
     }
   }
 

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ensemble/scout.hpp"
 #include "mirrorflow/error.hpp"
+#include "particles/support.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// The room on each side, as a fraction of the width, for the scout's errors and the scheme's own
-/// spreading.
+/// The room on each side, as a fraction of the width, for the particles' errors and the scheme's
+/// own spreading.
 constexpr double margin = 0.08;
 
 bool admits(const Case& problem, const Point& corner) {
@@ -32,7 +32,8 @@ bool admits(const Case& problem, const Point& corner) {
 
 /// The domains are convex, so the corners stand for the whole box.
 bool admits(const Case& problem, const Region& box) {
-  return admits(problem, box.lower) && admits(problem, box.upper) &&
+  return admits(problem, Point{box.lower[0], box.lower[1]}) &&
+         admits(problem, Point{box.upper[0], box.upper[1]}) &&
          admits(problem, Point{box.lower[0], box.upper[1]}) &&
          admits(problem, Point{box.upper[0], box.lower[1]});
 }
@@ -70,7 +71,7 @@ Region box_around(const Case& problem, const Region& reach) {
         mirror ? "primal" : "mirror"));
   }
   Region box = reach;
-  for (int d = 0; d < dimensions; ++d) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
     const double width = reach.upper[d] - reach.lower[d];
     for (const double sign : {-1.0, 1.0}) widen(problem, box, d, sign, margin * width);
     // A box that is nearly symmetric is made so, which puts cell edges on the potentials' kinks.
@@ -91,20 +92,22 @@ void settle_box(Case& problem, const Job& job) {
   if (problem.mesh.boundary == Boundary::periodic) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
-  std::vector<Reach> found;
+  Region box;
+  std::vector<double> time;
   job.ranks.on_root([&] {
-    const Reach reach = scout(problem);
-    found.push_back({box_around(problem, reach.region), reach.time});
+    const Support support = estimate_support(problem);
+    box = box_around(problem, support.region);
+    time = {support.time};
   });
-  job.ranks.broadcast(found);
-  const Region& box = problem.mesh.box.emplace(found[0].region);
+  for (std::vector<double>* part : {&box.lower, &box.upper, &time}) job.ranks.broadcast(*part);
+  problem.mesh.box = box;
   job.console.line(fmt::format(
       "box       chosen to hold the mass up to t = {:.6g}: lower = [{}, {}], upper = [{}, {}]",
-      found[0].time, box.lower[0], box.lower[1], box.upper[0], box.upper[1]));
-  if (found[0].time < problem.time.end) {
+      time[0], box.lower[0], box.lower[1], box.upper[0], box.upper[1]));
+  if (time[0] < problem.time.end) {
     job.console.warning(fmt::format(
         "the mass was followed only to t = {:.6g} to choose the box, and was still spreading",
-        found[0].time));
+        time[0]));
   }
 }
 

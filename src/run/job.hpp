@@ -6,7 +6,7 @@
 
 #include "core/communicator.hpp"
 #include "core/phases.hpp"
-#include "io/output_folder.hpp"
+#include "formats/output_folder.hpp"
 #include "run/console.hpp"
 
 namespace mirrorflow {

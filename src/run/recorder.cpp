@@ -1,7 +1,7 @@
 #include "run/recorder.hpp"
 
-#include "io/case_file.hpp"
-#include "io/identity.hpp"
+#include "case/case_file.hpp"
+#include "case/identity.hpp"
 
 namespace mirrorflow {
 namespace {

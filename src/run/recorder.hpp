@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "io/checkpoint.hpp"
-#include "io/frames.hpp"
-#include "io/history.hpp"
-#include "io/summary.hpp"
-#include "solver/solver.hpp"
+#include "formats/history.hpp"
+#include "formats/summary.hpp"
+#include "run/checkpoint.hpp"
+#include "run/frames.hpp"
+#include "upwind/solver.hpp"
 
 namespace mirrorflow {
 

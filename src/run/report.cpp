@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "core/dense.hpp"
-#include "io/history.hpp"
-#include "solver/footprint.hpp"
+#include "formats/history.hpp"
+#include "upwind/footprint.hpp"
 
 namespace mirrorflow {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "io/summary.hpp"
+#include "formats/summary.hpp"
 #include "run/console.hpp"
-#include "solver/solver.hpp"
+#include "upwind/solver.hpp"
 
 namespace mirrorflow {
 

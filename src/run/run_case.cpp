@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "io/case_file.hpp"
-#include "run/earlier.hpp"
+#include "case/case_file.hpp"
 #include "run/recorder.hpp"
 #include "run/report.hpp"
-#include "solver/footprint.hpp"
-#include "solver/picard.hpp"
+#include "run/resume.hpp"
+#include "upwind/footprint.hpp"
+#include "upwind/picard.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -32,8 +32,8 @@ class Run {
     for (const std::string& text : solver_.warnings()) warnings_.add(text);
   }
 
-  RunOutcome operator()(OutputFolder* folder, EarlierRun* earlier) {
-    std::optional<EarlierRun::State> state =
+  RunOutcome operator()(OutputFolder* folder, StoredRun* earlier) {
+    std::optional<StoredRun::State> state =
         earlier != nullptr ? earlier->load(solver_, warnings_) : std::nullopt;
     const bool done_before =
         state && earlier->finished() &&
@@ -204,7 +204,7 @@ RunOutcome run_case(Case problem, const Job& job, const RunHooks& hooks) {
     if (!hooks.brief) job.console.line("note      " + note);
   }
   std::optional<OutputFolder> folder;
-  std::optional<EarlierRun> earlier;
+  std::optional<StoredRun> earlier;
   if (!job.output.empty()) folder.emplace(job.output, job.existing, job.ranks);
   if (folder && job.existing == Existing::resume) earlier.emplace(*folder, problem);
   if (earlier && earlier->finished()) {

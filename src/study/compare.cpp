@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "case/limits.hpp"
-#include "ensemble/gauge.hpp"
-#include "io/case_file.hpp"
-#include "io/identity.hpp"
+#include "case/case_file.hpp"
+#include "case/identity.hpp"
+#include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
+#include "particles/ensemble_diagnostics.hpp"
 #include "study/comparison_report.hpp"
 
 namespace mirrorflow {
@@ -153,10 +153,10 @@ class Study {
         return !job_.stop.due();
       };
       if (!ensemble.advance_to(updates, go_on)) return;
-      Gauge gauge(ensemble);
-      gauge.refine();
-      result[risk] = gauge.risk() - limit_->risk;
-      result[potential_energy] = gauge.potential_energy() - limit_->potential_energy;
+      EnsembleDiagnostics diagnostics(ensemble);
+      diagnostics.refine();
+      result[risk] = diagnostics.risk() - limit_->risk;
+      result[potential_energy] = diagnostics.potential_energy() - limit_->potential_energy;
       result[wasserstein] = limit_->slices.distance(
           ensemble.thetas(), std::vector(training.width, 1.0 / training.width), ensemble.ranks());
       if (!std::isfinite(result[risk] + result[potential_energy] + result[wasserstein])) {

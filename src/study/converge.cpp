@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/limits.hpp"
-#include "io/case_file.hpp"
+#include "case/case_file.hpp"
+#include "core/limits.hpp"
 #include "mesh/integrate.hpp"
-#include "run/earlier.hpp"
+#include "run/resume.hpp"
 #include "run/run_case.hpp"
-#include "solver/footprint.hpp"
-#include "solver/scheme.hpp"
-#include "solver/solver.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
+#include "upwind/footprint.hpp"
+#include "upwind/scheme.hpp"
+#include "upwind/solver.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -103,7 +103,7 @@ class Study {
   void adopt_earlier_box() {
     Case first = refined(problem_, in_time_, amounts_[0]);
     OutputFolder folder(job_.member(level_name(amounts_[0])).output, Existing::resume, job_.ranks);
-    const EarlierRun earlier(folder, first);
+    const StoredRun earlier(folder, first);
     problem_.mesh.box = first.mesh.box;
   }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/summary.hpp"
+#include "formats/summary.hpp"
 #include "mesh/plane.hpp"
 #include "study/distance.hpp"
 

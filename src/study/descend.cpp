@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "core/subnormals.hpp"
-#include "io/summary.hpp"
+#include "formats/summary.hpp"
 #include "mirrorflow/error.hpp"
 #include "study/simplex_problem.hpp"
 

@@ -47,9 +47,9 @@ Norms distance(const Mesh& mesh, const Plane& masses, const Plane& others) {
 }
 
 Plane restricted(const Mesh& fine, const Plane& masses, const Mesh& coarse) {
-  std::array<std::vector<Stencil>, dimensions> along;
+  std::array<std::vector<Stencil>, mesh_dimensions> along;
   Block needed;
-  for (int d = 0; d < dimensions; ++d) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
     along[d] = shares(fine.chart().axis(d), coarse, d);
     const Stencil& last = along[d].back();
     needed.first[d] = static_cast<int>(along[d].front().first);

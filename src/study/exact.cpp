@@ -70,7 +70,7 @@ ExactSolution carried(const Case& problem) {
               Points origins(thetas.size());
               for (std::size_t k = 0; k < thetas.size(); ++k) {
                 Point origin = *model.flow->origin(thetas[k], problem.time.end);
-                for (int d = 0; d < dimensions && mesh.chart().periodic(); ++d) {
+                for (int d = 0; d < mesh_dimensions && mesh.chart().periodic(); ++d) {
                   const Axis& axis = mesh.chart().axis(d);
                   const double period = axis.upper() - axis.lower();
                   origin[d] -= period * std::floor((origin[d] - axis.lower()) / period);
@@ -89,7 +89,7 @@ ExactSolution ornstein_uhlenbeck(const Model& model, const Gaussian& start, doub
   const Eigen::Matrix2d& axes = eigen.eigenvectors();
   Eigen::Vector2d decay;
   Eigen::Vector2d gained;
-  for (int d = 0; d < dimensions; ++d) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
     const double slow_time = time / eigen.eigenvalues()[d];
     const double lambda = model.energy.weight_decay;
     decay[d] = std::exp(-lambda * slow_time);

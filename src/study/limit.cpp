@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "case/limits.hpp"
+#include "core/limits.hpp"
 #include "run/run_case.hpp"
-#include "solver/solver.hpp"
 #include "study/preflight.hpp"
+#include "upwind/solver.hpp"
 
 namespace mirrorflow {
 namespace {

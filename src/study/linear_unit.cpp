@@ -28,15 +28,15 @@ Rule rule_between(double lower, double upper) {
 /// The smallest rectangle in θ around the box, less what the start leaves empty.
 Region start_region(const Case& problem) {
   const Chart chart(problem.mesh, problem.model.potential);
-  std::array<std::vector<double>, dimensions> along;
-  for (int d = 0; d < dimensions; ++d) {
+  std::array<std::vector<double>, mesh_dimensions> along;
+  for (int d = 0; d < mesh_dimensions; ++d) {
     for (int k = 0; k <= 64; ++k)
       along[d].push_back(std::lerp(chart.axis(d).lower(), chart.axis(d).upper(), k / 64.0));
   }
   const Points thetas = chart.theta(tensor_points(along[0], along[1]));
   const std::optional<Region> support = problem.model.initial->support(1e-14);
-  Region region{};
-  for (int d = 0; d < dimensions; ++d) {
+  Region region{{0, 0}, {0, 0}};
+  for (int d = 0; d < mesh_dimensions; ++d) {
     const auto [least, most] = std::minmax_element(thetas.axis(d), thetas.axis(d) + thetas.size());
     region.lower[d] = support ? std::max(*least, support->lower[d]) : *least;
     region.upper[d] = support ? std::min(*most, support->upper[d]) : *most;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "run/box.hpp"
-#include "solver/footprint.hpp"
-#include "solver/solver.hpp"
+#include "upwind/footprint.hpp"
+#include "upwind/solver.hpp"
 
 namespace mirrorflow {
 

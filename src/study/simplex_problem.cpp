@@ -5,11 +5,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "case/limits.hpp"
-#include "ensemble/random.hpp"
-#include "io/csv_table.hpp"
-#include "io/input_file.hpp"
-#include "io/toml_document.hpp"
+#include "case/toml_document.hpp"
+#include "core/input_file.hpp"
+#include "core/limits.hpp"
+#include "particles/random.hpp"
+#include "tables/csv_table.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "core/text.hpp"
-#include "io/history.hpp"
-#include "io/summary.hpp"
+#include "formats/history.hpp"
+#include "formats/summary.hpp"
 #include "run/run_case.hpp"
 #include "study/preflight.hpp"
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "case/case_file.hpp"
 #include "core/dense.hpp"
 #include "core/failure.hpp"
-#include "ensemble/gauge.hpp"
-#include "io/case_file.hpp"
-#include "io/files.hpp"
-#include "io/history.hpp"
-#include "io/particle_frames.hpp"
-#include "io/summary.hpp"
+#include "formats/files.hpp"
+#include "formats/history.hpp"
+#include "formats/summary.hpp"
+#include "particles/ensemble_diagnostics.hpp"
+#include "particles/particle_frames.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -37,11 +37,11 @@ class TrainingRun {
         training_(training),
         job_(job),
         ensemble_(problem, Sampler(problem), training, job.ranks),
-        gauge_(ensemble_),
+        diagnostics_(ensemble_),
         total_(training.updates_by(problem.time.end)),
         folder_(job.output, job.existing, job.ranks) {
-    gauge_.refine();
-    gauge_.columns();  // a start that cannot be measured must not cost the earlier results
+    diagnostics_.refine();
+    diagnostics_.columns();  // a start that cannot be measured must not cost the earlier results
     std::vector<std::string> names = ParticleFrames::names(problem);
     names.insert(names.end(), {summary_name, "case.toml", History::name});
     folder_.start_afresh(names);
@@ -59,7 +59,7 @@ class TrainingRun {
     job_.console.start_progress();
     try {
       // A row costs as much as one update for each example, which is much for a large table.
-      march(rows.value_or(std::clamp<long>(1'000'000 / (gauge_.examples() + 1), 1, 100)));
+      march(rows.value_or(std::clamp<long>(1'000'000 / (diagnostics_.examples() + 1), 1, 100)));
     } catch (const SolverFailure& failure) {
       summarise(stopped_ ? "stopped" : "failed", failure.what());
       throw;
@@ -85,9 +85,9 @@ class TrainingRun {
         record(next * training_.step / training_.width);
       }
       advance_to(due);
-      gauge_.refine();
+      diagnostics_.refine();
       record(time);
-      if (frames_) frames_->add(time, ensemble_, gauge_);
+      if (frames_) frames_->add(time, ensemble_, diagnostics_);
     }
   }
 
@@ -105,7 +105,7 @@ class TrainingRun {
   }
 
   void record(double time) {
-    const Gauge::Columns columns = gauge_.columns();
+    const EnsembleDiagnostics::Columns columns = diagnostics_.columns();
     std::string header = "time,step";
     std::string line = fmt::format("{},{}", time, ensemble_.updates());
     const bool first = final_.empty();
@@ -124,8 +124,8 @@ class TrainingRun {
     details.update({{"steps", ensemble_.updates()},
                     {"solve_seconds", seconds_},
                     {"instruction_set", instruction_set()},
-                    {"examples", gauge_.examples()},
-                    {"quadrature_error", gauge_.quadrature_error()},
+                    {"examples", diagnostics_.examples()},
+                    {"quadrature_error", diagnostics_.quadrature_error()},
                     {"final", final_},
                     {"notes", problem_.notes},
                     {"warnings", warnings_}});
@@ -137,7 +137,7 @@ class TrainingRun {
   const Training& training_;
   const Job& job_;
   Ensemble ensemble_;
-  Gauge gauge_;
+  EnsembleDiagnostics diagnostics_;
   long total_;
   OutputFolder folder_;
   std::optional<FileWriter> history_;

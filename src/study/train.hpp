@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ensemble/training.hpp"
+#include "particles/training.hpp"
 #include "run/job.hpp"
 
 namespace mirrorflow {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-#include "case/limits.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "mirrorflow/error.hpp"
 

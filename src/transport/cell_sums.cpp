@@ -41,10 +41,10 @@ HWY_NOINLINE void sum_tile(const Geometry& geometry, const Block& tile,
   const ConstRows inverse_curved = in_tile(tile, geometry.inverse_curved_area.rows());
   const std::array vertex{in_tile(tile, geometry.curved_vertex[0].rows()),
                           in_tile(tile, geometry.curved_vertex[1].rows())};
-  std::array<const double*, dimensions> length{};
-  std::array<const double*, dimensions> inverse{};
-  std::array<const double*, dimensions> inverse_omega{};
-  for (int d = 0; d < dimensions; ++d) {
+  std::array<const double*, mesh_dimensions> length{};
+  std::array<const double*, mesh_dimensions> inverse{};
+  std::array<const double*, mesh_dimensions> inverse_omega{};
+  for (int d = 0; d < mesh_dimensions; ++d) {
     if (shape != Shape::curved_in_theta) {
       length[d] = geometry.theta[d].length.at(tile.first[d]);
       inverse[d] = geometry.theta[d].inverse.at(tile.first[d]);

@@ -31,7 +31,7 @@ class Images {
     return images_[(j - first_) * coordinates_[0].size() + i - first_];
   }
 
-  std::array<std::vector<double>, dimensions> coordinates_;
+  std::array<std::vector<double>, mesh_dimensions> coordinates_;
   int first_;
   Points images_;
 };
@@ -54,7 +54,7 @@ Tensor diffusivity(const Point& across, const Point& up, bool mirror) {
 }  // namespace
 
 Conductances::Conductances(const Mesh& mesh) : cells_(mesh.cells()) {
-  for (int d = 0; d < dimensions; ++d) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
     open_.first[d] = mesh.at_wall(d, 0) ? 0 : -1;
     open_.count[d] = cells_.count[d] + (mesh.at_wall(d, 1) ? 0 : 1) - open_.first[d];
   }

@@ -126,7 +126,7 @@ bool Diffusion::resolves_external(const Plane& masses) const {
   bool risky = false;
   conductances_.for_each_link([&](double conductance, int i, int j, int k, int l) {
     const double peclet = std::abs(external_(k, l) - external_(i, j));
-    if (i == k || j == l) mean += masses(i, j) * peclet / dimensions;
+    if (i == k || j == l) mean += masses(i, j) * peclet / mesh_dimensions;
     risky = risky || (conductance < 0 && peclet > 2);
   });
   mean = mesh_.ranks().sum(mean);

@@ -44,15 +44,15 @@ HWY_INLINE Lanes monotone_face(Lanes a, Lanes b, Lanes c, Lanes d, Lanes e) {
 }
 
 /// The area of ω that crosses a face in unit time, and a twelfth of its change along the face.
-struct Sweep {
+struct VolumeFlux {
   Lanes mean;
   Lanes tilt;
 };
 
 /// ∫ v_c dω_r along the face from vertex (i, j) in direction `along`, from four vertices in line.
 template <int c, int r, int along, bool curved>
-HWY_INLINE Sweep line_integral(const MirrorCells<curved>& cells, const TileVelocity& v, int i,
-                               int j) {
+HWY_INLINE VolumeFlux line_integral(const MirrorCells<curved>& cells, const TileVelocity& v, int i,
+                                    int j) {
   constexpr int di = 1 - along;
   constexpr int dj = along;
   const auto velocity = [&](int k) { return load(v[c][j + k * dj] + i + k * di); };
@@ -68,7 +68,7 @@ HWY_INLINE Sweep line_integral(const MirrorCells<curved>& cells, const TileVeloc
 
 struct Face {
   Lanes flux;
-  Lanes forward;   ///< the most area that it can sweep out of the cell below
+  Lanes forward;   ///< the most area that it can carry out of the cell below
   Lanes backward;  ///< and out of the cell above
 };
 
@@ -77,22 +77,22 @@ template <int normal, bool curved>
 HWY_INLINE Face face(const MirrorCells<curved>& cells, const TileVelocity& v, ConstRows density,
                      ConstRows mean, int i, int j) {
   constexpr int along = 1 - normal;
-  Sweep sweep = line_integral<normal, along, along>(cells, v, i, j);
+  VolumeFlux volume_flux = line_integral<normal, along, along>(cells, v, i, j);
   if constexpr (curved) {
-    const Sweep cross = line_integral<along, normal, along>(cells, v, i, j);
-    sweep = {sweep.mean - cross.mean, sweep.tilt - cross.tilt};
+    const VolumeFlux cross = line_integral<along, normal, along>(cells, v, i, j);
+    volume_flux = {volume_flux.mean - cross.mean, volume_flux.tilt - cross.tilt};
   }
-  const auto at = [&](ConstRows plane, int k, int aside = 0) {
-    return load(plane[j + k * normal + aside * along] + i + k * along + aside * normal);
+  const auto at = [&](ConstRows plane, int k, int beside = 0) {
+    return load(plane[j + k * normal + beside * along] + i + k * along + beside * normal);
   };
-  const auto forward = sweep.mean > all(0);
+  const auto forward = volume_flux.mean > all(0);
   const auto upwind = [&](int k) { return hn::IfThenElse(forward, at(mean, k - 1), at(mean, -k)); };
   const Lanes value = monotone_face(upwind(-2), upwind(-1), upwind(0), upwind(1), upwind(2));
   const Lanes change = (at(mean, -1, 1) + at(mean, 0, 1)) - (at(mean, -1, -1) + at(mean, 0, -1));
-  const Lanes flux = hn::MulAdd(sweep.mean, value, all(0.25) * change * sweep.tilt);
+  const Lanes flux = hn::MulAdd(volume_flux.mean, value, all(0.25) * change * volume_flux.tilt);
 
-  const Lanes out_of_lower = positive_part(hn::Abs(sweep.tilt) + sweep.mean);
-  const Lanes out_of_upper = positive_part(hn::Abs(sweep.tilt) - sweep.mean);
+  const Lanes out_of_lower = positive_part(hn::Abs(volume_flux.tilt) + volume_flux.mean);
+  const Lanes out_of_upper = positive_part(hn::Abs(volume_flux.tilt) - volume_flux.mean);
   const Lanes most = all(excess) * out_of_lower * at(density, -1);
   const Lanes least = all(-excess) * out_of_upper * at(density, 0);
   return {hn::Min(hn::Max(flux, least), most), out_of_lower, out_of_upper};
@@ -191,7 +191,8 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
       rate = hn::Max(rate, within(width - i, outflow * cells.inverse_capacity(i, j)));
     }
     blend_row(work.tile, work.stage.result, j, euler);
-    if (work.stage.aside.out.first != nullptr) blend_row(work.tile, work.stage.aside, j, euler);
+    if (work.stage.second_output.out.first != nullptr)
+      blend_row(work.tile, work.stage.second_output, j, euler);
   }
   return excess * largest(rate);
 }

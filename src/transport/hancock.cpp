@@ -30,12 +30,13 @@ HWY_INLINE void reconstruct(Lanes before, Lanes cell, Lanes after, Lanes& lower,
   upper = cell + rise;
 }
 
-/// Twice the mass that leaves by each face in unit time. `leaving` is the outward part of `sweep`.
+/// Twice the mass that leaves by each face in unit time. `leaving` is the outward part of
+/// `volume_flux`.
 template <class Slope>
-HWY_INLINE Faces outflows(const Faces& density, const Faces& sweep, const Faces& leaving,
+HWY_INLINE Faces outflows(const Faces& density, const Faces& volume_flux, const Faces& leaving,
                           Lanes inverse_capacity, Lanes mass, Lanes half_step) {
-  const Lanes net = hn::MulSub(sweep.east, density.east, sweep.west * density.west) +
-                    hn::MulSub(sweep.north, density.north, sweep.south * density.south);
+  const Lanes net = hn::MulSub(volume_flux.east, density.east, volume_flux.west * density.west) +
+                    hn::MulSub(volume_flux.north, density.north, volume_flux.south * density.south);
   const Lanes loss = net * (inverse_capacity * half_step * all(0.5));
   constexpr bool limited = !std::is_same_v<Slope, Unlimited>;
   const auto flux = [&](Lanes out, Lanes start) {
@@ -63,16 +64,16 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
 
   const Rows<double> scratch = work.scratch;
   const auto density = [&](int j) { return scratch[(j + 3) % 3]; };
-  const auto level_sweep = [&](int j) { return scratch[3 + (j & 1)]; };
-  double* HWY_RESTRICT side_sweep = scratch[5];
+  const auto level_volume_flux = [&](int j) { return scratch[3 + (j & 1)]; };
+  double* HWY_RESTRICT side_volume_flux = scratch[5];
   double* HWY_RESTRICT westward = scratch[6];
   double* HWY_RESTRICT eastward = scratch[7];
   double* HWY_RESTRICT northward = scratch[8];
-  double* HWY_RESTRICT gain = scratch[9];  // of the last row, but for what comes from above
+  double* HWY_RESTRICT inflow = scratch[9];  // of the last row, but for what comes from above
 
   for (int j = -2; j < 0; ++j) mirror_density_row(cells, masses[j], j, width, 2, density(j));
   for (int i = -lanes; i <= width; i += lanes)
-    store(level_sweep(-1) + i, double_sweep<1>(cells, v, i, -1));
+    store(level_volume_flux(-1) + i, twice_volume_flux<1>(cells, v, i, -1));
 
   // The cells around the tile send mass into it, so they take part.
   Lanes rate = all(0);
@@ -80,15 +81,15 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
     const double* below = density(j - 1);
     const double* row = density(j);
     double* above = density(j + 1);
-    const double* floor = level_sweep(j);
-    double* ceiling = level_sweep(j + 1);
+    const double* floor = level_volume_flux(j);
+    double* ceiling = level_volume_flux(j + 1);
     const bool wall = is_wall(work, 1, j + 1);
     for (int i = -std::max(lanes, 2); i < width + 2; i += lanes) {
       store(above + i, load(masses[j + 1] + i) * cells.inverse_capacity(i, j + 1));
-      store(side_sweep + i, double_sweep<0>(cells, v, i, j));
-      store(ceiling + i, wall ? all(0) : double_sweep<1>(cells, v, i, j + 1));
+      store(side_volume_flux + i, twice_volume_flux<0>(cells, v, i, j));
+      store(ceiling + i, wall ? all(0) : twice_volume_flux<1>(cells, v, i, j + 1));
     }
-    close_walls(work, side_sweep);
+    close_walls(work, side_volume_flux);
 
     for (int i = -lanes; i <= width; i += lanes) {
       // A tile's rows are too short for the processor to see them coming.
@@ -103,30 +104,30 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
       const Lanes cell = load(row + i);
       reconstruct<Slope>(load(row + i - 1), cell, load(row + i + 1), face.west, face.east);
       reconstruct<Slope>(load(below + i), cell, load(above + i), face.south, face.north);
-      const Faces sweep{load(side_sweep + i), load(side_sweep + i + 1), load(floor + i),
-                        load(ceiling + i)};
-      const Lanes east = positive_part(sweep.east);
-      const Lanes north = positive_part(sweep.north);
-      const Faces leaving{positive_part(hn::Neg(sweep.west)), east,
-                          positive_part(hn::Neg(sweep.south)), north};
+      const Faces volume_flux{load(side_volume_flux + i), load(side_volume_flux + i + 1),
+                              load(floor + i), load(ceiling + i)};
+      const Lanes east = positive_part(volume_flux.east);
+      const Lanes north = positive_part(volume_flux.north);
+      const Faces leaving{positive_part(hn::Neg(volume_flux.west)), east,
+                          positive_part(hn::Neg(volume_flux.south)), north};
       const Lanes inverse_capacity = cells.inverse_capacity(i, j);
-      const Faces out =
-          outflows<Slope>(face, sweep, leaving, inverse_capacity, load(masses[j] + i), half_step);
+      const Faces out = outflows<Slope>(face, volume_flux, leaving, inverse_capacity,
+                                        load(masses[j] + i), half_step);
       store(westward + i, out.west);
       store(eastward + i, out.east);
       if (i < 0 || i >= width) continue;
       if (j > 0) {
         const Lanes mass =
-            hn::MulAdd(half_step, load(gain + i) + out.south, load(masses[j - 1] + i));
+            hn::MulAdd(half_step, load(inflow + i) + out.south, load(masses[j - 1] + i));
         store(result[j - 1] + i, within(width - i, mass));
       }
-      store(gain + i, load(northward + i) - out.sum());
+      store(inflow + i, load(northward + i) - out.sum());
       store(northward + i, out.north);
       if (j >= 0 && j < height)
         rate = hn::Max(rate, within(width - i, leaving.sum() * inverse_capacity));
     }
     for (int i = 0; i < width; i += lanes)
-      store(gain + i, load(gain + i) + (load(eastward + i - 1) + load(westward + i + 1)));
+      store(inflow + i, load(inflow + i) + (load(eastward + i - 1) + load(westward + i + 1)));
   }
   return largest(rate) / 2;
 }

@@ -68,7 +68,7 @@ template <>
 class MirrorCells<false> {
  public:
   HWY_INLINE explicit MirrorCells(const TileWork& work) {
-    for (int d = 0; d < dimensions; ++d) {
+    for (int d = 0; d < mesh_dimensions; ++d) {
       length[d] = work.geometry.omega[d].length.at(work.tile.first[d]);
       inverse[d] = work.geometry.omega[d].inverse.at(work.tile.first[d]);
       growth[d] = work.geometry.omega[d].growth.at(work.tile.first[d]);
@@ -90,9 +90,9 @@ class MirrorCells<false> {
   }
 
  private:
-  const double* length[dimensions];
-  const double* inverse[dimensions];
-  const double* growth[dimensions];
+  const double* length[mesh_dimensions];
+  const double* inverse[mesh_dimensions];
+  const double* growth[mesh_dimensions];
 };
 
 template <>
@@ -114,7 +114,7 @@ class MirrorCells<true> {
     return load(vertex[c][j + d] + i + (1 - d)) - load(vertex[c][j] + i);
   }
 
-  ConstRows vertex[dimensions];
+  ConstRows vertex[mesh_dimensions];
   ConstRows inverse;
 };
 

@@ -70,15 +70,15 @@ double with_slope(Limiter limiter, const Advance& advance) {
 /// Twice the area of ω that crosses the lower face along `normal` of cell (i, j) in unit time:
 /// ∫ v₁dω₂ − v₂dω₁ by the trapezoidal rule, without its ½.
 template <int normal, bool curved>
-HWY_INLINE Lanes double_sweep(const MirrorCells<curved>& cells, const TileVelocity& v, int i,
-                              int j) {
+HWY_INLINE Lanes twice_volume_flux(const MirrorCells<curved>& cells, const TileVelocity& v, int i,
+                                   int j) {
   constexpr int along = 1 - normal;
   const auto ends = [&](int c) { return load(v[c][j] + i) + load(v[c][j + along] + i + normal); };
-  const Lanes sweep = ends(normal) * cells.template rise<along, along>(i, j);
+  const Lanes volume_flux = ends(normal) * cells.template rise<along, along>(i, j);
   if constexpr (!curved) {
-    return sweep;
+    return volume_flux;
   } else {
-    return hn::NegMulAdd(ends(along), cells.template rise<normal, along>(i, j), sweep);
+    return hn::NegMulAdd(ends(along), cells.template rise<normal, along>(i, j), volume_flux);
   }
 }
 

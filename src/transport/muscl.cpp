@@ -13,8 +13,8 @@ namespace {
 
 /// π at the face between cells b and c, of four in a line.
 template <class Slope>
-HWY_INLINE Lanes upwind(Lanes sweep, Lanes a, Lanes b, Lanes c, Lanes d) {
-  const auto forward = sweep > all(0);
+HWY_INLINE Lanes upwind(Lanes volume_flux, Lanes a, Lanes b, Lanes c, Lanes d) {
+  const auto forward = volume_flux > all(0);
   const Lanes near = hn::IfThenElse(forward, b, c);
   const Lanes behind = near - hn::IfThenElse(forward, a, d);
   const Lanes ahead = hn::IfThenElse(forward, c, b) - near;
@@ -36,21 +36,22 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
   // Four rows of π go round a ring. Each face's flux is computed once.
   const auto density = [&](int j) { return work.scratch[j & 3]; };
   double* HWY_RESTRICT side_flux = work.scratch[4];
-  double* HWY_RESTRICT side_sweep = work.scratch[5];
+  double* HWY_RESTRICT side_volume_flux = work.scratch[5];
   double* HWY_RESTRICT lower_flux = work.scratch[6];
-  double* HWY_RESTRICT lower_sweep = work.scratch[7];
-  const auto level_face = [&](int i, int j, bool wall, Lanes& sweep) {
-    sweep = wall ? all(0) : double_sweep<1>(cells, v, i, j);
-    return sweep * upwind<Slope>(sweep, load(density(j - 2) + i), load(density(j - 1) + i),
-                                 load(density(j) + i), load(density(j + 1) + i));
+  double* HWY_RESTRICT lower_volume_flux = work.scratch[7];
+  const auto level_face = [&](int i, int j, bool wall, Lanes& volume_flux) {
+    volume_flux = wall ? all(0) : twice_volume_flux<1>(cells, v, i, j);
+    return volume_flux * upwind<Slope>(volume_flux, load(density(j - 2) + i),
+                                       load(density(j - 1) + i), load(density(j) + i),
+                                       load(density(j + 1) + i));
   };
 
   for (int j = -2; j < 2; ++j) mirror_density_row(cells, masses[j], j, width, 2, density(j));
   const bool floor = is_wall(work, 1, 0);
   for (int i = 0; i < width; i += lanes) {
-    Lanes sweep;
-    store(lower_flux + i, level_face(i, 0, floor, sweep));
-    store(lower_sweep + i, sweep);
+    Lanes volume_flux;
+    store(lower_flux + i, level_face(i, 0, floor, volume_flux));
+    store(lower_volume_flux + i, volume_flux);
   }
 
   Lanes rate = all(0);
@@ -60,12 +61,13 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
     for (int i = 0; i <= width; i += lanes) {
       // A tile's rows are too short for the processor to see them coming.
       hwy::Prefetch(masses[j + 4] + i);
-      const Lanes sweep = double_sweep<0>(cells, v, i, j);
-      store(side_sweep + i, sweep);
-      store(side_flux + i, sweep * upwind<Slope>(sweep, load(row + i - 2), load(row + i - 1),
-                                                 load(row + i), load(row + i + 1)));
+      const Lanes volume_flux = twice_volume_flux<0>(cells, v, i, j);
+      store(side_volume_flux + i, volume_flux);
+      store(side_flux + i,
+            volume_flux * upwind<Slope>(volume_flux, load(row + i - 2), load(row + i - 1),
+                                        load(row + i), load(row + i + 1)));
     }
-    close_walls(work, side_sweep);
+    close_walls(work, side_volume_flux);
     close_walls(work, side_flux);
 
     const bool ceiling = is_wall(work, 1, j + 1);
@@ -77,15 +79,16 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
         hwy::Prefetch(cells.vertex[1][j + 3] + i);
         hwy::Prefetch(cells.inverse[j + 4] + i);
       }
-      Lanes sweep;
-      const Lanes flux = level_face(i, j + 1, ceiling, sweep);
+      Lanes volume_flux;
+      const Lanes flux = level_face(i, j + 1, ceiling, volume_flux);
       const Lanes net =
           (load(side_flux + i + 1) - load(side_flux + i)) + (flux - load(lower_flux + i));
       const Lanes outflow =
-          (positive_part(load(side_sweep + i + 1)) + positive_part(sweep)) -
-          (hn::Min(load(side_sweep + i), all(0)) + hn::Min(load(lower_sweep + i), all(0)));
+          (positive_part(load(side_volume_flux + i + 1)) + positive_part(volume_flux)) -
+          (hn::Min(load(side_volume_flux + i), all(0)) +
+           hn::Min(load(lower_volume_flux + i), all(0)));
       store(lower_flux + i, flux);
-      store(lower_sweep + i, sweep);
+      store(lower_volume_flux + i, volume_flux);
       Lanes mass = hn::NegMulAdd(half_step, net, load(masses[j] + i));
       if constexpr (blended) mass = hn::MulAdd(keep, load(base[j] + i), take * mass);
       store(out[j] + i, within(width - i, mass));

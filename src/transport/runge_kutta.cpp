@@ -20,8 +20,8 @@ RungeKutta runge_kutta(int order) {
                      stage(3, 0.935010630967653, 0.386708617503269, 0.226007483236906, 1, 2)},
                     4};
   // The last stage blends in the second stage's result and the fourth's Euler step.
-  method.stages[3].aside = {2, 2, keeping(0.096059710526147 / (1 - 0.386708617503269))};
-  method.gain =
+  method.stages[3].second_output = {2, 2, keeping(0.096059710526147 / (1 - 0.386708617503269))};
+  method.step_bound_factor =
       1 / std::max_element(method.stages.begin(), method.stages.end(), [](auto a, auto b) {
             return a.step < b.step;
           })->step;

@@ -17,13 +17,13 @@ struct RungeKutta {
     double time = 0;  ///< as fractions of the whole step
     double step = 1;
     Result result;
-    Result aside{};
+    Result second_output{};
   };
 
   std::vector<Stage> stages;
   int planes = 0;
   /// The whole step over its longest Euler step.
-  double gain = 1;
+  double step_bound_factor = 1;
 };
 
 /// Forward Euler, Heun's method, or Spiteri and Ruuth's five stages of order 4.

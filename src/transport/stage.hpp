@@ -8,7 +8,7 @@
 #include "core/buffer.hpp"
 #include "mesh/geometry.hpp"
 #include "mesh/plane.hpp"
-#include "transport/limiter.hpp"
+#include "model/limiter.hpp"
 
 namespace mirrorflow {
 
@@ -20,7 +20,7 @@ std::vector<Block> make_tiles(const Index& cells);
 
 /// v at a tile's vertices, indexed from its first vertex. Hancock's kernel and that of order 4 read
 /// one more on each side.
-using TileVelocity = std::array<ConstRows, dimensions>;
+using TileVelocity = std::array<ConstRows, mesh_dimensions>;
 
 /// out = keep · base + (1 − keep) · E, where E is the result of a forward Euler step.
 struct Blend {
@@ -33,7 +33,7 @@ struct Stage {
   double step = 0;   ///< of the forward Euler step
   ConstRows masses;  ///< with their ghosts filled
   Blend result;
-  Blend aside;  ///< a second result, if `out` is set (order 4 only)
+  Blend second_output;  ///< a second result, if `out` is set (order 4 only)
 };
 
 /// Hancock's takes a whole step of order 2, given the velocity's mean over it. The others take a

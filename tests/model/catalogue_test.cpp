@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "io/toml_document.hpp"
+#include "case/toml_document.hpp"
 #include "model/vector_math.hpp"
 #include "support/cases.hpp"
 

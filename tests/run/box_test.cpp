@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ensemble/random.hpp"
+#include "particles/random.hpp"
 #include "support/cases.hpp"
 
 namespace mirrorflow {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/case_file.hpp"
+#include "case/case_file.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {

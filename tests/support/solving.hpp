@@ -5,8 +5,8 @@
 #include <random>
 #include <string>
 
-#include "solver/solver.hpp"
 #include "support/cases.hpp"
+#include "upwind/solver.hpp"
 
 namespace mirrorflow {
 

@@ -1,0 +1,56 @@
+#include "case/case_file.hpp"
+
+#include <fmt/format.h>
+
+#include "case/case_sections.hpp"
+#include "case/toml_document.hpp"
+#include "core/input_file.hpp"
+#include "core/limits.hpp"
+
+namespace mirrorflow {
+
+namespace fs = std::filesystem;
+
+fs::path locate_file(const Section& section, const Case& problem) {
+  const fs::path given = section.text("file");
+  std::error_code error;
+  const bool from_here = section.overridden("file") && fs::exists(given, error);
+  const fs::path path = from_here ? given : problem.path.parent_path() / given;
+  if (!fs::is_regular_file(path, error)) {
+    section.fail("file", fmt::format("names {}, which {}", fs::absolute(path, error).string(),
+                                     fs::exists(path, error) ? "is not a file" : "does not exist"));
+  }
+  // The name itself is kept, since a link's target may lack the extension that tells its format.
+  fs::path absolute = fs::canonical(fs::absolute(path).parent_path()) / path.filename();
+  section.at("file").kind = Value::Kind::text;
+  section.at("file").text = absolute.string();
+  return absolute;
+}
+
+Case load_case(const fs::path& path, const std::vector<std::string>& overrides,
+               const CustomParts& parts) {
+  return parse_case(read_input(path, "case file", limits::case_file_bytes), path, overrides, parts);
+}
+
+Case parse_case(const std::string& text, const fs::path& path,
+                const std::vector<std::string>& overrides, const CustomParts& parts) {
+  check_size(path.string(), "case file", text.size(), limits::case_file_bytes);
+  Value tree = parse_toml(text, path.string());
+  for (const std::string& assignment : overrides) apply_override(tree, assignment);
+
+  const Section document(tree, "");
+  check_format(document);
+  Names tables = model_tables;
+  tables.insert(tables.end(), numerical_tables.begin(), numerical_tables.end());
+  tables.emplace_back("format");
+  document.allow(tables);
+
+  Case problem;
+  problem.path = path;
+  read_model(document, parts, problem);
+  read_mesh(document.section("mesh"), problem);
+  read_numerics(document, problem);
+  return problem;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,167 @@
+// The table [mesh], and the mesh files that it may name.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "case/case_sections.hpp"
+#include "case/toml_document.hpp"
+#include "case/vtk_edges.hpp"
+#include "core/input_file.hpp"
+#include "core/limits.hpp"
+#include "mirrorflow/error.hpp"
+#include "model/catalogue.hpp"
+
+namespace mirrorflow {
+namespace {
+
+using Edges = std::array<std::vector<double>, mesh_dimensions>;
+
+/// The keys that a case and a mesh file share. What `mesh` already holds is the default.
+void read_layout(const Section& section, MeshSettings& mesh) {
+  mesh.coordinates = read_enum(section, "coordinates", words::coordinates, mesh.coordinates);
+  mesh.boundary = read_enum(section, "boundary", words::boundary, mesh.boundary);
+  if (section.has("lower") || section.has("upper")) mesh.box = read_box(section);
+  if (section.has("cells")) {
+    const Point cells = section.point("cells");
+    for (int d = 0; d < mesh_dimensions; ++d) {
+      section.require(
+          cells[d] == std::floor(cells[d]) && cells[d] >= limits::fewest_cells &&
+              cells[d] <= limits::cells_a_side,
+          "cells",
+          fmt::format("whole numbers from {} to {}", limits::fewest_cells, limits::cells_a_side));
+      mesh.cells[d] = static_cast<int>(cells[d]);
+    }
+  }
+  if (section.has("grading")) {
+    mesh.grading = section.point("grading");
+    mesh.edges = {};
+    for (const double ratio : mesh.grading) {
+      section.require(
+          ratio >= 1 && ratio <= limits::grading, "grading",
+          fmt::format("from 1 to {} (the widest cell over the narrowest)", limits::grading));
+    }
+  }
+}
+
+/// `names` say where each list came from.
+void take_edges(Edges edges, const std::array<std::string, mesh_dimensions>& names,
+                MeshSettings& mesh) {
+  Region box{{0, 0}, {0, 0}};
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    const std::vector<double>& edge = edges[d];
+    if (edge.size() <= limits::fewest_cells || edge.size() > limits::cells_a_side + 1) {
+      throw InputError(fmt::format("{} must bound {} to {} cells, but there are {} of them",
+                                   names[d], limits::fewest_cells, limits::cells_a_side,
+                                   edge.size()));
+    }
+    for (std::size_t k = 1; k < edge.size(); ++k) {
+      if (edge[k] > edge[k - 1] && std::isfinite(edge[k] - edge[0])) continue;
+      throw InputError(
+          fmt::format("{} must be finite and increasing, but entry {} is {} and entry {} is {} "
+                      "(counting from 0)",
+                      names[d], k - 1, edge[k - 1], k, edge[k]));
+    }
+    box.lower[d] = edge.front();
+    box.upper[d] = edge.back();
+    mesh.cells[d] = static_cast<int>(edge.size() - 1);
+  }
+  mesh.box = box;
+  mesh.edges = std::move(edges);
+}
+
+/// Returns the keys that the file settles.
+Names read_toml_mesh(const std::filesystem::path& path, MeshSettings& mesh) {
+  Value tree = parse_toml(read_input(path, "mesh file", limits::mesh_file_bytes), path.string());
+  const Section file(tree, "");
+  check_format(file);
+  file.allow({"format", "coordinates", "boundary", "lower", "upper", "cells", "grading", "edges_1",
+              "edges_2"});
+  file.either({"edges_1", "edges_2"}, {"lower", "upper", "cells", "grading"});
+  const bool listed_edges = file.has("edges_1") || file.has("edges_2");
+  Names settled{"coordinates", "grading"};
+  if (file.has("boundary")) settled.emplace_back("boundary");
+  if (file.has("cells") || listed_edges) settled.emplace_back("cells");
+  read_layout(file, mesh);
+  if (listed_edges) {
+    take_edges({file.numbers("edges_1"), file.numbers("edges_2")},
+               {file.at("edges_1").origin.describe() + ": edges_1",
+                file.at("edges_2").origin.describe() + ": edges_2"},
+               mesh);
+  }
+  if (!mesh.box) file.fail("", "a mesh file needs lower and upper, or edges_1 and edges_2");
+  return settled;
+}
+
+void read_mesh_file(const Section& section, Case& problem) {
+  const std::filesystem::path path = locate_file(section, problem);
+  problem.files["mesh.file"] = path;
+  problem.model_settings["mesh.file"] = section.at("file").toml();
+  const std::string extension = folded(path.extension().string());
+  Names settled{"cells", "grading"};
+  if (extension == ".vtr" || extension == ".vtk") {
+    take_edges(read_vtk_edges(path),
+               {path.string() + ": the x coordinates", path.string() + ": the y coordinates"},
+               problem.mesh);
+  } else {
+    section.require(extension == ".toml", "file", "a .toml, .vtr or .vtk file");
+    settled = read_toml_mesh(path, problem.mesh);
+  }
+  if (!section.overridden("file")) return;
+  // The case file's own keys described the mesh that the override replaces.
+  for (const std::string_view key : settled) {
+    if (!section.overridden(key)) section.table().erase(key);
+  }
+}
+
+/// Both domains are convex, so the corners stand for the whole box.
+void check_corner(const Section& section, std::string_view key, const Point& corner, bool mirror,
+                  const Potential& potential) {
+  const std::string subject = fmt::format("puts a corner of the box at {} = ({}, {})",
+                                          mirror ? "omega" : "theta", corner[0], corner[1]);
+  if (mirror && !potential.contains_mirror(corner)) {
+    section.fail(key, fmt::format("{}, outside the potential's mirror domain ({}). Move the box "
+                                  "strictly inside it, or use coordinates = \"primal\"",
+                                  subject, potential.mirror_domain()));
+  }
+  if (!mirror && !potential.contains(corner)) {
+    section.fail(key, fmt::format("{}, outside the potential's domain ({}). Move the box strictly "
+                                  "inside it, or use coordinates = \"mirror\" with a box in omega",
+                                  subject, potential.domain()));
+  }
+  Point image{};
+  if (mirror) {
+    potential.inverse_gradient_many(1, corner, image);
+  } else {
+    potential.gradient_many(1, corner, image);
+  }
+  if (std::isfinite(image[0]) && std::isfinite(image[1]) &&
+      (mirror ? potential.contains(image) : potential.contains_mirror(image))) {
+    return;
+  }
+  section.fail(key, fmt::format("{}, whose image {} = ({}, {}) is beyond what double precision "
+                                "resolves. Make the box smaller",
+                                subject, mirror ? "theta" : "omega", image[0], image[1]));
+}
+
+}  // namespace
+
+void read_mesh(const Section& section, Case& problem) {
+  section.allow({"coordinates", "boundary", "lower", "upper", "cells", "grading", "file"});
+  section.either({"file"}, {"lower", "upper"});
+  if (section.has("file")) read_mesh_file(section, problem);
+  MeshSettings& mesh = problem.mesh;
+  read_layout(section, mesh);
+  if (!mesh.box) return;
+
+  const auto [lower, upper] = *mesh.box;
+  const auto check = [&](std::string_view key, const Point& corner) {
+    check_corner(section, section.has("file") ? "file" : key, corner,
+                 mesh.coordinates == Coordinates::mirror, *problem.model.potential);
+  };
+  check("lower", {lower[0], lower[1]});
+  check("upper", {upper[0], upper[1]});
+  check("lower", {lower[0], upper[1]});
+  check("lower", {upper[0], lower[1]});
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,148 @@
+// The tables of a case file that say how to solve the problem and what to write.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "case/case_sections.hpp"
+#include "core/limits.hpp"
+#include "model/catalogue.hpp"
+
+namespace mirrorflow {
+namespace {
+
+SchemeSettings read_scheme(const Section& section) {
+  section.allow({"order", "limiter", "cfl", "drift", "integrator"});
+  SchemeSettings scheme;
+  const double order = section.number("order", scheme.order);
+  section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
+  scheme.order = static_cast<int>(order);
+  scheme.limiter = read_enum(section, "limiter", names_of(limiter_options()), scheme.limiter);
+  scheme.cfl = section.number("cfl", scheme.cfl);
+  section.require(scheme.cfl > 0 && scheme.cfl <= 1, "cfl", "above 0 and at most 1");
+  scheme.drift = read_enum(section, "drift", words::drift, scheme.drift);
+  scheme.integrator = read_enum(section, "integrator", words::integrator, scheme.integrator);
+  return scheme;
+}
+
+FieldSettings read_field(const Section& section) {
+  section.allow({"method", "tolerance", "quadrature"});
+  FieldSettings field;
+  field.method = read_enum(section, "method", words::field_method, field.method);
+  if (section.has("tolerance")) {
+    const double tolerance = section.number("tolerance");
+    section.require(tolerance >= 1e-13 && tolerance <= 0.1, "tolerance", "from 1e-13 to 0.1");
+    field.tolerance = tolerance;
+  }
+  if (section.has("quadrature")) {
+    field.quadrature = static_cast<int>(section.integer("quadrature", 1, limits::quadrature_order));
+  }
+  return field;
+}
+
+TimeSettings read_time(const Section& section) {
+  section.allow(
+      {"end", "method", "max_step", "steady_tolerance", "picard_tolerance", "picard_sweeps"});
+  TimeSettings time;
+  time.end = section.non_negative("end");
+  time.method = read_enum(section, "method", words::time_method, time.method);
+  if (section.has("max_step")) {
+    time.max_step = section.positive("max_step");
+    section.require(time.end <= *time.max_step * limits::steps, "max_step",
+                    fmt::format("at least time.end / {0:.0e}, since a run may take {0:.0e} steps",
+                                limits::steps));
+  }
+  if (section.has("steady_tolerance")) time.steady_tolerance = section.positive("steady_tolerance");
+  time.picard_tolerance = section.positive("picard_tolerance", time.picard_tolerance);
+  time.picard_sweeps =
+      static_cast<int>(section.integer("picard_sweeps", 1, 1'000'000, time.picard_sweeps));
+  return time;
+}
+
+std::vector<double> read_times(const Section& section, double end, bool end_overridden) {
+  std::vector<double> times = section.numbers("times");
+  std::sort(times.begin(), times.end());
+  times.erase(std::unique(times.begin(), times.end()), times.end());
+  section.require(times.empty() || times.front() >= 0, "times", "zero or positive");
+  if (!times.empty() && times.back() > end && !end_overridden) {
+    section.fail("times", fmt::format("has {}, which is after time.end = {}", times.back(), end));
+  }
+  return times_until(times, end);
+}
+
+std::vector<std::string> read_fields(const Section& section, const std::vector<std::string>& all) {
+  std::vector<std::string> fields;
+  for (const std::string& typed : section.texts("fields")) {
+    Value one;
+    one.set("fields", Value::of(typed)).origin = section.at("fields").origin;
+    const std::string& name =
+        all[Section(one, "output").choice("fields", {all.begin(), all.end()})];
+    if (std::find(fields.begin(), fields.end(), name) == fields.end()) fields.push_back(name);
+  }
+  if (fields.empty()) section.fail("fields", "is empty. To write no frames, set frames = false");
+  return fields;
+}
+
+OutputSettings read_output(const Section& section, double end, bool end_overridden) {
+  section.allow({"times", "interval", "fields", "frames"});
+  section.either({"times"}, {"interval"});
+  OutputSettings output;
+  const auto limit_frames = [&](std::string_view key, double count) {
+    if (count <= limits::frames) return;
+    section.fail(key,
+                 fmt::format("asks for {:.0f} frames, and the limit is {}", count, limits::frames));
+  };
+  if (section.has("interval")) {
+    output.interval = section.positive("interval");
+    limit_frames("interval", end / *output.interval);
+    output.times = interval_times(*output.interval, end);
+  } else if (section.has("times")) {
+    output.times = read_times(section, end, end_overridden);
+    limit_frames("times", output.times.size() - 1);
+  } else {
+    output.times = times_until({}, end);
+  }
+  if (section.has("fields")) output.fields = read_fields(section, output.fields);
+  output.frames = section.flag("frames", output.frames);
+  return output;
+}
+
+CheckpointSettings read_checkpoint(const Section& section) {
+  section.allow({"steps", "wall_seconds"});
+  CheckpointSettings checkpoint;
+  checkpoint.steps = section.integer("steps", 0, 1'000'000'000'000, checkpoint.steps);
+  checkpoint.wall_seconds = section.non_negative("wall_seconds", checkpoint.wall_seconds);
+  return checkpoint;
+}
+
+}  // namespace
+
+std::vector<double> times_until(const std::vector<double>& times, double end) {
+  std::vector<double> result{0};
+  for (const double time : times) {
+    if (time > 0 && time < end) result.push_back(time);
+  }
+  if (end > 0) result.push_back(end);
+  return result;
+}
+
+std::vector<double> interval_times(double interval, double end) {
+  std::vector<double> times;
+  // A multiple within a thousandth of an interval of the end gives way to the end.
+  for (std::size_t k = 1; k <= limits::frames && (k + 1e-3) * interval < end; ++k) {
+    // Rounding to 15 digits makes 3 × 0.1 the same double as 0.3.
+    times.push_back(to_number(fmt::format("{:.15g}", k * interval)).value_or(k * interval));
+  }
+  return times_until(times, end);
+}
+
+void read_numerics(const Section& document, Case& problem) {
+  problem.scheme = read_scheme(document.section("scheme"));
+  problem.field = read_field(document.section("field"));
+  const Section time = document.section("time");
+  problem.time = read_time(time);
+  problem.output =
+      read_output(document.section("output"), problem.time.end, time.overridden("end"));
+  problem.checkpoint = read_checkpoint(document.section("checkpoint"));
+}
+
+}  // namespace mirrorflow

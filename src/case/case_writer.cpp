@@ -1,0 +1,98 @@
+// The resolved case, as settings and as a case file.
+#include <fmt/format.h>
+
+#include "case/case_file.hpp"
+#include "case/case_sections.hpp"
+#include "case/toml_document.hpp"
+#include "model/catalogue.hpp"
+
+namespace mirrorflow {
+namespace {
+
+std::string number(double value) { return Value::of(value).toml(); }
+
+template <class Enum>
+std::string word(const Names& names, Enum value) {
+  return Value::of(names.at(static_cast<std::size_t>(value))).toml();
+}
+
+void add_mesh(Settings& settings, const MeshSettings& mesh) {
+  settings["mesh.coordinates"] = word(words::coordinates, mesh.coordinates);
+  settings["mesh.boundary"] = word(words::boundary, mesh.boundary);
+  settings["mesh.cells"] = Value::array(mesh.cells).toml();
+  // A grading would take the place of a file's edges, and a box the place of the file.
+  if (mesh.edges[0].empty()) settings["mesh.grading"] = Value::array(mesh.grading).toml();
+  if (mesh.box && !settings.contains("mesh.file")) {
+    settings["mesh.lower"] = Value::array(mesh.box->lower).toml();
+    settings["mesh.upper"] = Value::array(mesh.box->upper).toml();
+  }
+}
+
+void add_output(Settings& settings, const OutputSettings& output, double end) {
+  if (output.interval && output.times == interval_times(*output.interval, end)) {
+    settings["output.interval"] = number(*output.interval);
+  } else {
+    settings["output.times"] = Value::array(times_until(output.times, end)).toml();
+  }
+  settings["output.fields"] = Value::array(output.fields).toml();
+  settings["output.frames"] = Value::flag(output.frames).toml();
+}
+
+/// An array of tables, which holds no strings, with each table on a line of its own.
+std::string laid_out(const std::string& value) {
+  if (!value.starts_with("[{")) return value;
+  std::string result = "[\n";
+  for (std::size_t open = 1; open != std::string::npos; open = value.find('{', open + 1)) {
+    result += fmt::format("  {},\n", value.substr(open, value.find('}', open) + 1 - open));
+  }
+  return result + "]";
+}
+
+}  // namespace
+
+Settings settings_of(const Case& problem) {
+  Settings settings = problem.model_settings;
+  const auto add_if_set = [&](const char* key, const auto& value) {
+    if (value) settings[key] = number(*value);
+  };
+  add_mesh(settings, problem.mesh);
+  settings["scheme.order"] = number(problem.scheme.order);
+  settings["scheme.limiter"] = word(names_of(limiter_options()), problem.scheme.limiter);
+  settings["scheme.cfl"] = number(problem.scheme.cfl);
+  settings["scheme.integrator"] = word(words::integrator, problem.scheme.integrator);
+  settings["scheme.drift"] = word(words::drift, problem.scheme.drift);
+  settings["field.method"] = word(words::field_method, problem.field.method);
+  add_if_set("field.tolerance", problem.field.tolerance);
+  add_if_set("field.quadrature", problem.field.quadrature);
+  settings["time.end"] = number(problem.time.end);
+  settings["time.method"] = word(words::time_method, problem.time.method);
+  add_if_set("time.max_step", problem.time.max_step);
+  add_if_set("time.steady_tolerance", problem.time.steady_tolerance);
+  settings["time.picard_tolerance"] = number(problem.time.picard_tolerance);
+  settings["time.picard_sweeps"] = number(problem.time.picard_sweeps);
+  add_output(settings, problem.output, problem.time.end);
+  settings["checkpoint.steps"] = number(problem.checkpoint.steps);
+  settings["checkpoint.wall_seconds"] = number(problem.checkpoint.wall_seconds);
+  return settings;
+}
+
+std::string to_toml(const Case& problem) {
+  const Settings settings = settings_of(problem);
+  std::string text = fmt::format("format = {}\n", file_format);
+  for (const Names& tables : {model_tables, numerical_tables}) {
+    for (const std::string_view table : tables) {
+      const std::string prefix = fmt::format("{}.", table);
+      std::string body;
+      for (const auto& [dotted, value] : settings) {
+        if (!dotted.starts_with(prefix)) continue;
+        const std::string key = dotted.substr(prefix.size());
+        body.insert(key == "type" ? 0 : body.size(),
+                    fmt::format("{} = {}\n", key, laid_out(value)));
+      }
+      if (!body.empty()) text += fmt::format("\n[{}]\n{}", table, body);
+    }
+  }
+  return text;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,58 @@
+#include "core/input_file.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/limits.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+InputError unreadable(const std::filesystem::path& path, std::string_view kind, int code) {
+  return InputError{fmt::format("cannot read the {} {}: {}", kind, path.string(),
+                                std::generic_category().message(code))};
+}
+
+}  // namespace
+
+void check_size(const std::string& name, std::string_view kind, std::size_t bytes,
+                std::size_t most_bytes) {
+  if (bytes <= most_bytes) return;
+  throw InputError(fmt::format("{} is too large: the limit for a {} is {} MiB", name, kind,
+                               most_bytes / limits::mebibyte));
+}
+
+void check_is_text(const std::string& name, std::string_view content) {
+  if (content.find('\0') == std::string_view::npos) return;
+  throw InputError(
+      fmt::format("{} is not UTF-8 text: it may be UTF-16 or binary. Save it as UTF-8", name));
+}
+
+std::ifstream open_input(const std::filesystem::path& path, std::string_view kind,
+                         std::size_t most_bytes) {
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) throw unreadable(path, kind, EISDIR);
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) throw unreadable(path, kind, errno);
+  const std::uintmax_t bytes = std::filesystem::file_size(path, error);
+  if (!error) check_size(path.string(), kind, bytes, most_bytes);
+  return stream;
+}
+
+std::string read_input(const std::filesystem::path& path, std::string_view kind,
+                       std::size_t most_bytes) {
+  std::ifstream stream = open_input(path, kind, most_bytes);
+  std::string content;
+  char block[1 << 14];
+  while (stream.read(block, sizeof block).gcount() > 0) {
+    content.append(block, stream.gcount());
+    check_size(path.string(), kind, content.size(), most_bytes);
+  }
+  if (stream.bad()) throw unreadable(path, kind, EIO);
+  return content;
+}
+
+}  // namespace mirrorflow

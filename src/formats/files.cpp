@@ -1,0 +1,65 @@
+#include "formats/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+
+void fail_to_write(const std::filesystem::path& path) {
+  const std::string reason = errno != 0 ? std::strerror(errno) : "the disk may be full";
+  throw RunError("cannot write " + path.string() + ": " + reason);
+}
+
+FileWriter::FileWriter(std::filesystem::path path, Mode mode)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), mode == append ? "ab" : "wb")) {
+  if (!file_) fail_to_write(path_);
+}
+
+void FileWriter::write(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size() ||
+      std::fflush(file_.get()) != 0) {
+    fail_to_write(path_);
+  }
+}
+
+void FileWriter::sync() {
+  if (fsync(fileno(file_.get())) != 0) fail_to_write(path_);
+}
+
+Descriptor::Descriptor(const std::filesystem::path& path, int flags)
+    : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+void sync_file(const std::filesystem::path& path) {
+  const Descriptor file(path, O_WRONLY);
+  if (file.number() < 0 || fsync(file.number()) != 0) fail_to_write(path);
+}
+
+std::filesystem::path draft_of(const std::filesystem::path& path) {
+  return path.string() + ".draft";
+}
+
+void write_atomically(const std::filesystem::path& path, std::string_view text) {
+  FileWriter draft(draft_of(path), FileWriter::replace);
+  draft.write(text);
+  draft.sync();
+  if (std::rename(draft_of(path).c_str(), path.c_str()) != 0) fail_to_write(path);
+}
+
+std::string stored_text(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+}  // namespace mirrorflow

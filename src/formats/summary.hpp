@@ -1,0 +1,27 @@
+// summary.json, which every command writes.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string_view>
+
+#include "formats/output_folder.hpp"
+
+namespace mirrorflow {
+
+using Json = nlohmann::ordered_json;
+
+/// Writes the fields that all summaries share, and then the details. All ranks call it.
+/// The status is "running", "finished", "stopped" or "failed".
+void write_summary(OutputFolder& folder, std::string_view command, std::string_view status,
+                   const Json& details);
+
+/// Turns a summary that says "running" into one that says "failed", if the disk still allows it.
+/// It neither communicates nor throws, since the failure may be this rank's alone.
+void mark_failed(const OutputFolder& folder, const std::string& error, const Json& details);
+
+/// The folder's summary, if it has one. Throws InputError if it is another command's or has a later
+/// format. All ranks call it.
+std::optional<Json> read_summary(const OutputFolder& folder, std::string_view command);
+
+}  // namespace mirrorflow

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "mesh/mesh.hpp"
+#include "model/formula.hpp"
+
+namespace mirrorflow {
+
+/// W ∗ ρ by a distributed FFT: zero-padded between walls, and circular on a periodic mesh, where a
+/// pair interacts across its shortest distance.
+class Convolution {
+ public:
+  /// Whether all the cells are the same rectangle in θ.
+  static bool suits(const Chart& chart);
+
+  Convolution(const Mesh& mesh, const Formula& kernel, int order);
+  ~Convolution();
+
+  /// All ranks call it.
+  void update(const Plane& masses);
+
+  /// W ∗ ρ at the cells.
+  const Plane& potential() const { return potential_; }
+  /// Minus its gradient at the vertices, one ghost on each side included.
+  const Plane& velocity(int d) const { return velocity_[d]; }
+
+ private:
+  struct Transform;
+  void differentiate();
+
+  const Mesh& mesh_;
+  int order_;
+  Point widths_;
+  std::unique_ptr<Transform> transform_;
+  Plane potential_;
+  std::array<Plane, mesh_dimensions> velocity_;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,213 @@
+#include "mesh_field/mesh_field.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// For the table of values; that of the slopes gets twice as much.
+constexpr std::size_t table_bytes = 128 << 20;
+
+std::size_t first_broken(const std::vector<double>& values) {
+  return std::find_if(values.begin(), values.end(), [](double x) { return !std::isfinite(x); }) -
+         values.begin();
+}
+
+void require_finite(const Energy& energy, const std::vector<double>& values, const Points& thetas) {
+  const std::size_t k = first_broken(values);
+  if (k == values.size()) return;
+  const Point theta = thetas[k % thetas.size()];
+  throw InputError(fmt::format(
+      "energy.confinement = \"{}\" or its gradient is not finite at theta = ({:.6g}, {:.6g}): keep "
+      "the box inside the region where it is",
+      energy.confinement ? energy.confinement->text() : "0", theta[0], theta[1]));
+}
+
+}  // namespace
+
+MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order,
+                     bool with_external, Phases& phases)
+    : model_(model),
+      mesh_(mesh),
+      phases_(phases),
+      plan_(std::move(plan)),
+      reach_(order == 4 ? 1 : 0),
+      mass_grid_(NodeGrid::at_cells(mesh, plan_.breaks, order)),
+      velocity_grid_(NodeGrid::at_vertices(mesh, plan_.breaks, 1)),
+      mass_thetas_(mesh.chart().theta(mass_grid_.points())),
+      velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
+      spreader_(mass_grid_),
+      interpolators_{Interpolator(velocity_grid_), Interpolator(velocity_grid_)} {
+  for (Coupling* coupling : {plan_.risk.get(), plan_.interaction.get()}) {
+    if (coupling == nullptr) continue;
+    const auto table = [&](const Points& thetas, UnitTable::Kind kind, std::size_t bytes) {
+      return FeatureTable(*coupling, thetas, kind, bytes);
+    };
+    terms_.push_back({*coupling,
+                      table(mass_thetas_, UnitTable::values, table_bytes),
+                      table(velocity_thetas_, UnitTable::slopes, mesh_dimensions * table_bytes),
+                      {}});
+  }
+  if (plan_.convolution)
+    convolution_ = std::make_unique<Convolution>(mesh, *model.energy.interaction, order);
+
+  const Energy& energy = model.energy;
+  if (!energy.has_external()) return;
+  mesh.ranks().agree([&] {
+    for (std::size_t k = 0; k < mass_thetas_.size(); ++k)
+      external_.push_back(energy.external(mass_thetas_[k]));
+    if (with_external) external_slopes_ = external_slopes(energy, velocity_thetas_);
+    require_finite(energy, external_, mass_thetas_);
+    require_finite(energy, external_slopes_, velocity_thetas_);
+  });
+}
+
+std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
+  if (model_.flow) {
+    if (model_.flow->steady() && !velocities_.empty()) return velocities_;
+    Points velocities(velocity_thetas_.size());
+    model_.flow->evaluate(velocity_thetas_, snapshot.time, velocities);
+    return std::move(velocities.coordinates);
+  }
+  std::vector<double> velocities(velocity_thetas_.coordinates.size());
+  const auto subtract = [&](const std::vector<double>& slopes) {
+    for (std::size_t k = 0; k < slopes.size(); ++k) velocities[k] -= slopes[k];
+  };
+  subtract(external_slopes_);
+  for (std::size_t t = 0; t < terms_.size(); ++t)
+    subtract(terms_[t].slopes.combine(snapshot.coefficients[t]));
+  return velocities;
+}
+
+void MeshField::update(const Plane& masses, double time) {
+  if (convolution_) {
+    const auto timer = phases_.time(Phase::convolution);
+    convolution_->update(masses);
+  }
+  const auto timer = phases_.time(Phase::field);
+  const std::span<const double> spread = spreader_.finish();
+  node_masses_.assign(spread.begin(), spread.end());
+  snapshot_ = {time, {}};
+  for (Term& term : terms_) {
+    term.moments = term.values.integrate(node_masses_);
+    mesh_.ranks().sum(term.moments);
+    Coupling::Response response = term.coupling.respond(term.moments);
+    term.energy = response.energy;
+    if (path_ && &term.coupling == plan_.risk.get()) response = term.coupling.respond(path_(time));
+    snapshot_.coefficients.push_back(std::move(response.coefficients));
+  }
+  velocities_ = node_velocities(snapshot_);
+  for (int d = 0; d < mesh_dimensions; ++d)
+    interpolators_[d].use(&velocities_[d * velocity_thetas_.size()]);
+}
+
+TileVelocity MeshField::velocity(const Block& tile) {
+  TileVelocity velocity;
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    const Rows<double> rows = interpolators_[d].at(tile, reach_, 1 + reach_);
+    if (convolution_) {
+      const ConstRows extra = convolution_->velocity(d).rows().from(tile.first[1], tile.first[0]);
+      for_each(
+          {{-reach_, -reach_}, {tile.count[0] + 1 + 2 * reach_, tile.count[1] + 1 + 2 * reach_}},
+          [&](int i, int j) { rows[j][i] += extra[j][i]; });
+    }
+    velocity[d] = rows;
+  }
+  return velocity;
+}
+
+std::optional<Point> MeshField::broken_node() const {
+  const std::size_t k = first_broken(velocities_);
+  if (k == velocities_.size()) return std::nullopt;
+  return velocity_grid_.points()[k % velocity_thetas_.size()];
+}
+
+Moments MeshField::moments(const Plane& masses) {
+  // Powers are taken about a point in the box, lest a distant box lose the variance to rounding.
+  const Chart& chart = mesh_.chart();
+  const auto middle = [&](int d) {
+    return std::vector{(chart.axis(d).lower() + chart.axis(d).upper()) / 2};
+  };
+  const Point origin = chart.theta(tensor_points(middle(0), middle(1)))[0];
+  std::array<double, 6> sums{};
+  for (std::size_t k = 0; k < node_masses_.size(); ++k) {
+    const double x = mass_thetas_.axis(0)[k] - origin[0];
+    const double y = mass_thetas_.axis(1)[k] - origin[1];
+    const std::array powers{x, y, x * x, y * y, x * y, external_.empty() ? 0 : external_[k]};
+    for (std::size_t s = 0; s < sums.size(); ++s) sums[s] += node_masses_[k] * powers[s];
+  }
+  if (convolution_) {
+    const Plane& potential = convolution_->potential();
+    // At order 4 the masses, being averages, meet Φ − δ²Φ/24.
+    const double bend = reach_ / 24.0;
+    for_each(mesh_.cells(), [&](int i, int j) {
+      const double around =
+          potential(i - 1, j) + potential(i + 1, j) + potential(i, j - 1) + potential(i, j + 1);
+      sums[5] += masses(i, j) * (potential(i, j) - bend * (around - 4 * potential(i, j))) / 2;
+    });
+  }
+  mesh_.ranks().sum(sums);
+
+  Moments result{0,
+                 sums[5],
+                 {origin[0] + sums[0], origin[1] + sums[1]},
+                 {sums[2] - sums[0] * sums[0], sums[3] - sums[1] * sums[1]},
+                 sums[4] - sums[0] * sums[1]};
+  for (const Term& term : terms_) {
+    (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) += term.energy;
+  }
+  return result;
+}
+
+Plane MeshField::first_variation() {
+  std::vector<double> at_nodes = external_;
+  at_nodes.resize(mass_thetas_.size());
+  for (std::size_t t = 0; t < terms_.size(); ++t) {
+    const std::vector<double> part = terms_[t].values.combine(snapshot_.coefficients[t]);
+    std::transform(part.begin(), part.end(), at_nodes.begin(), at_nodes.begin(), std::plus());
+  }
+  Interpolator interpolator(mass_grid_);
+  interpolator.use(at_nodes.data());
+  Plane result = mesh_.make_plane();
+  for (const Block& tile : make_tiles(mesh_.block().count)) {
+    const ConstRows rows = interpolator.at(tile, 0, 0);
+    for_each(tile, [&](int i, int j) {
+      result(i, j) = rows[j - tile.first[1]][i - tile.first[0]] +
+                     (convolution_ ? convolution_->potential()(i, j) : 0);
+    });
+  }
+  return result;
+}
+
+std::vector<double> MeshField::predict(std::span<const double> inputs) {
+  // Most nodes lie far out in the tails; those that hold a tolerance of mass in all are left out.
+  const double negligible = report().tolerance / report().nodes[0] / report().nodes[1];
+  std::vector<std::size_t> kept{0};
+  for (std::size_t k = 1; k < node_masses_.size(); ++k) {
+    if (std::abs(node_masses_[k]) > negligible) kept.push_back(k);
+  }
+  Points thetas(kept.size());
+  std::vector<double> weights;
+  for (const std::size_t k : kept) {
+    thetas.set(weights.size(), mass_thetas_[k]);
+    weights.push_back(node_masses_[k]);
+  }
+  std::vector<double> sums =
+      UnitTable(*model_.unit, inputs, std::move(thetas), UnitTable::values).integrate(weights);
+  mesh_.ranks().sum(sums);
+  return sums;
+}
+
+std::size_t MeshField::node_work() const {
+  std::size_t work = 0;
+  for (const Term& term : terms_) work += term.values.entries() + term.slopes.entries();
+  return work;
+}
+
+}  // namespace mirrorflow

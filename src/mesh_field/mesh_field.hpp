@@ -1,0 +1,109 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "case/case.hpp"
+#include "core/phases.hpp"
+#include "field/feature_table.hpp"
+#include "mesh_field/convolution.hpp"
+#include "mesh_field/plan.hpp"
+#include "mesh_field/snapshot.hpp"
+#include "mesh_field/transfer.hpp"
+#include "transport/stage.hpp"
+
+namespace mirrorflow {
+
+/// The integrals against the density that the nodes give.
+struct Moments {
+  double risk = 0;
+  double potential_energy = 0;  ///< weight decay, confinement and interaction
+  Point mean{};
+  Point variance{};
+  double covariance = 0;
+};
+
+/// The moments of the risk's features, which fix the predictions, as a function of time.
+using PredictionPath = std::function<std::vector<double>(double time)>;
+
+/// Density in, velocity out: spread the masses to the nodes, update there, and interpolate.
+class MeshField {
+ public:
+  /// `with_external` says whether the velocity includes weight decay and confinement.
+  MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bool with_external,
+            Phases& phases);
+
+  const FieldReport& report() const { return plan_.report; }
+
+  /// Takes the masses that the next `update` is for, a tile at a time.
+  Spreader& spreader() { return spreader_; }
+
+  /// All ranks call it. `masses` are the ones that were spread.
+  void update(const Plane& masses, double time);
+
+  TileVelocity velocity(const Block& tile);
+
+  /// A point at which this rank's velocity is not finite, in mesh coordinates.
+  std::optional<Point> broken_node() const;
+
+  /// v at this rank's nodes, one coordinate after the other.
+  const std::vector<double>& node_velocities() const { return velocities_; }
+  /// The same for the density of which a snapshot was taken.
+  std::vector<double> node_velocities(const Snapshot& snapshot);
+  const Snapshot& snapshot() const { return snapshot_; }
+  /// Its targets reach one vertex beyond the rank's own.
+  const NodeGrid& velocity_grid() const { return velocity_grid_; }
+
+  // These describe the density of the last update, and all ranks call them.
+  Moments moments(const Plane& masses);
+  /// Φ at the cells, without the entropy's part.
+  Plane first_variation();
+  /// h at the given inputs, one after the other.
+  std::vector<double> predict(std::span<const double> inputs);
+
+  /// The predictions from which the last update computed the risk.
+  const std::vector<double>& predictions() const { return terms_.front().moments; }
+  /// The root mean square over the data of a change in them.
+  double prediction_norm(std::span<const double> change) const { return plan_.risk->norm(change); }
+  /// From now on the velocity follows these predictions and not the density's own.
+  void follow(PredictionPath path) { path_ = std::move(path); }
+
+  /// The multiply-adds on this rank's nodes in one update.
+  std::size_t node_work() const;
+
+ private:
+  struct Term {
+    Coupling& coupling;
+    FeatureTable values;
+    FeatureTable slopes;
+    std::vector<double> moments;
+    double energy = 0;
+  };
+
+  const Model& model_;
+  const Mesh& mesh_;
+  Phases& phases_;
+  FieldPlan plan_;
+  int reach_;
+  NodeGrid mass_grid_;
+  NodeGrid velocity_grid_;
+  Points mass_thetas_;
+  Points velocity_thetas_;
+  Spreader spreader_;
+  std::array<Interpolator, mesh_dimensions> interpolators_;
+  std::vector<Term> terms_;  // the risk comes first
+  std::unique_ptr<Convolution> convolution_;
+  std::vector<double> external_;         // at the mass nodes
+  std::vector<double> external_slopes_;  // at the velocity nodes
+  std::vector<double> node_masses_;
+  Snapshot snapshot_;
+  std::vector<double> velocities_;
+  PredictionPath path_;
+};
+
+}  // namespace mirrorflow

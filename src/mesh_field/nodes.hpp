@@ -1,0 +1,66 @@
+// The coarse tensor grid on which the velocity is computed, one direction at a time.
+//
+// An axis is cut into pieces at vertices. A long piece has Chebyshev nodes and one polynomial.
+// A short piece is *exact*: its nodes are the mesh's own points, and nothing is interpolated.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "mesh/mesh.hpp"
+
+namespace mirrorflow {
+
+inline constexpr int nodes_per_piece = 12;
+
+/// The global vertices at which an axis is cut, both ends included.
+using Breaks = std::vector<int>;
+
+constexpr bool is_exact_piece(int cells) { return cells <= nodes_per_piece; }
+
+/// Exact pieces throughout: the direct sum.
+Breaks exact_breaks(int cells);
+
+std::vector<double> chebyshev_nodes(double lower, double upper);
+
+/// The nodes that one rank needs along one direction, and their weights at its targets.
+struct NodeAxis {
+  struct Piece {
+    int first = 0;  ///< target, in the rank's own indices
+    int count = 0;
+    int first_node = 0;
+    int nodes = 0;
+    std::vector<double> by_target;  ///< count × nodes
+    std::vector<double> by_node;    ///< nodes × count
+  };
+
+  /// Calls visit(piece, begin, end) for each piece's part of the targets from `first` to `last`.
+  template <class Visit>
+  void overlapping(int first, int last, Visit&& visit) const {
+    auto piece = std::partition_point(pieces.begin(), pieces.end(),
+                                      [&](const Piece& p) { return p.first + p.count <= first; });
+    for (; piece != pieces.end() && piece->first < last; ++piece) {
+      visit(*piece, std::max(first, piece->first), std::min(last, piece->first + piece->count));
+    }
+  }
+
+  std::vector<double> nodes;  ///< in the mesh's coordinates
+  std::vector<Piece> pieces;
+};
+
+struct NodeGrid {
+  /// The targets are the vertices, with `reach` ghosts on each side.
+  static NodeGrid at_vertices(const Mesh& mesh, const std::array<Breaks, mesh_dimensions>& breaks,
+                              int reach);
+  /// The targets are the cells: Σ m · (a cell's weights) · g integrates g to the given order.
+  static NodeGrid at_cells(const Mesh& mesh, const std::array<Breaks, mesh_dimensions>& breaks,
+                           int order);
+
+  std::ptrdiff_t width() const { return static_cast<std::ptrdiff_t>(axes[0].nodes.size()); }
+  std::size_t size() const { return axes[0].nodes.size() * axes[1].nodes.size(); }
+  Points points() const { return tensor_points(axes[0].nodes, axes[1].nodes); }
+
+  std::array<NodeAxis, mesh_dimensions> axes;
+};
+
+}  // namespace mirrorflow

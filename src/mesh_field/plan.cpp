@@ -1,0 +1,170 @@
+#include "mesh_field/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "field/unit_table.hpp"
+#include "mesh_field/breaks.hpp"
+#include "mesh_field/convolution.hpp"
+#include "mesh_field/risk_plan.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Grows a cross approximation until the interaction made from it gives the exact slopes to the
+/// tolerance.
+bool compress(CrossSearch search, const std::shared_ptr<const Unit>& kernel,
+              const std::vector<double>& exact, const ErrorProbe& probe, FieldPlan& plan) {
+  const Communicator& ranks = probe.mesh.ranks();
+  const double wanted = probe.tolerance / 3;
+  double threshold = probe.tolerance / 30;
+  while (!ranks.any(!search.refine(std::max(threshold, 1e-14)))) {
+    CrossApproximation cross = search.cross();
+    ranks.broadcast(cross.inputs);
+    ranks.broadcast(cross.thetas.coordinates);
+    plan.interaction = compressed_interaction(kernel, cross);
+    const double error = ranks.max(relative_error(probe.slopes(*plan.interaction), exact));
+    if (error <= wanted) {
+      plan.report.error += error;
+      return true;
+    }
+    if (threshold <= 1e-14) break;
+    threshold /= error > 30 * wanted ? 30 : 4;
+  }
+  return false;
+}
+
+void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& plan) {
+  const Chart& chart = probe.mesh.chart();
+  plan.convolution = Convolution::suits(chart);
+  plan.report.interaction = plan.convolution ? "fft" : "interpolated";
+  if (plan.convolution) return;
+  if (chart.periodic()) {
+    throw InputError(
+        "on a periodic mesh energy.interaction needs cells of one size in theta: use "
+        "mesh.coordinates = \"primal\" without grading");
+  }
+
+  const auto kernel = kernel_as_unit(problem.model.energy);
+  const auto as_inputs = [](const Points& points) {
+    std::vector<double> inputs;
+    for (std::size_t k = 0; k < points.size(); ++k)
+      inputs.insert(inputs.end(), {points[k][0], points[k][1]});
+    return inputs;
+  };
+  constexpr std::size_t count = 2048;
+  constexpr std::size_t highest_rank = 400;
+  const std::vector<double> sources = as_inputs(probe.ensembles.thetas);
+  const Samples candidates{mesh_dimensions, as_inputs(spread_points(chart, count, 2)),
+                           std::vector(count, 0.0), std::vector(count, 1.0)};
+  const std::vector<double> exact = UnitTable(*kernel, sources, probe.checks, UnitTable::slopes)
+                                        .combine(probe.ensembles.weights, TestEnsembles::count);
+  if (compress(CrossSearch(*kernel, candidates, spread_points(chart, count, 1), highest_rank),
+               kernel, exact, probe, plan)) {
+    return;
+  }
+  throw InputError(fmt::format(
+      "energy.interaction = \"{}\" cannot be resolved on this mesh. Its cells differ in theta, so "
+      "the kernel is interpolated, and {} terms do not reach field.tolerance = {:g}: W is singular "
+      "at r = 0, or narrow beside the box. Use a primal mesh without grading, where the FFT takes "
+      "any integrable kernel",
+      problem.model.energy.interaction->text(), highest_rank, probe.tolerance));
+}
+
+/// Everything that is read off the nodes: each coupling's test velocities, the external force,
+/// a prescribed flow, and θ itself, for the moments.
+ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& probe,
+                                       const FieldPlan& plan) {
+  using Term = std::function<std::vector<double>(const Points&)>;
+  std::vector<std::pair<Term, std::vector<double>>> terms;
+  const auto add = [&](const Term& term, std::size_t sets) {
+    terms.emplace_back(term, scales_of(term(probe.checks), sets));
+  };
+  add([](const Points& thetas) { return thetas.coordinates; }, 1);
+  for (Coupling* coupling : {plan.risk.get(), plan.interaction.get()}) {
+    if (coupling == nullptr) continue;
+    add([coupling, coefficients = probe.ensembles.coefficients(*coupling)](
+            const Points& thetas) { return ensemble_slopes(*coupling, coefficients, thetas); },
+        TestEnsembles::count);
+  }
+  if (model.energy.confinement)
+    add([&](const Points& thetas) { return external_slopes(model.energy, thetas); }, 1);
+  if (model.flow) {
+    const auto at_start = [&](const Points& thetas) {
+      Points velocities(thetas.size());
+      model.flow->evaluate(thetas, 0, velocities);
+      return velocities.coordinates;
+    };
+    add(at_start, 1);
+  }
+
+  return [terms, &chart = probe.mesh.chart()](const Points& points) {
+    const Points thetas = chart.theta(points);
+    std::vector<double> scaled;
+    for (const auto& [term, scales] : terms) {
+      const std::vector<double> values = term(thetas);
+      const std::size_t each = values.size() / scales.size();
+      for (std::size_t k = 0; k < values.size(); ++k)
+        scaled.push_back(values[k] / scales[k / each]);
+    }
+    return scaled;
+  };
+}
+
+double default_tolerance(const Case& problem) {
+  if (problem.model.flow) return 1e-11;
+  return problem.scheme.order == 4 ? 1e-7 : 1e-6;
+}
+
+}  // namespace
+
+std::vector<double> external_slopes(const Energy& energy, const Points& thetas) {
+  Points slopes(thetas.size());
+  for (std::size_t k = 0; k < thetas.size(); ++k)
+    slopes.set(k, energy.external_gradient(thetas[k]));
+  return std::move(slopes.coordinates);
+}
+
+FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses) {
+  const Model& model = problem.model;
+  problem.field.tolerance = problem.field.tolerance.value_or(default_tolerance(problem));
+  const ErrorProbe probe{mesh, TestEnsembles(mesh, masses), spread_points(mesh.chart(), 256, 0),
+                         *problem.field.tolerance};
+
+  FieldPlan plan;
+  FieldReport& report = plan.report;
+  report.tolerance = probe.tolerance;
+  const bool asked = problem.field.method == FieldMethod::direct;
+  const bool kinked = model.unit && !model.unit->smooth();
+  // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
+  const bool shifting = model.flow && !model.flow->steady() && !model.flow->origin({}, 0);
+  const bool interpolate = !asked && !kinked && !shifting;
+  if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
+  if (model.data) plan_risk(problem, probe, interpolate, plan);
+  if (model.energy.interaction) plan_interaction(problem, probe, plan);
+
+  const ScaledFunctions functions =
+      interpolate ? interpolated_functions(model, probe, plan) : nullptr;
+  bool all_exact = report.modes == 0;
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    MeasuredBreaks found = interpolate
+                               ? choose_breaks(mesh.chart(), d, functions, probe.tolerance / 3)
+                               : MeasuredBreaks{exact_breaks(mesh.chart().axis(d).cells())};
+    mesh.ranks().broadcast(found.breaks);
+    report.error += found.error;
+    for (std::size_t k = 0; k + 1 < found.breaks.size(); ++k) {
+      const int cells = found.breaks[k + 1] - found.breaks[k];
+      report.nodes[d] += std::min(cells, nodes_per_piece);
+      all_exact = all_exact && is_exact_piece(cells);
+    }
+    plan.breaks[d] = std::move(found.breaks);
+  }
+  report.method = model.flow ? "prescribed" : all_exact ? "direct" : "interpolated";
+  if (all_exact && interpolate && !model.flow)
+    report.reason = "the mesh is no finer than the nodes would be";
+  return plan;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "case/case.hpp"
+#include "field/coupling.hpp"
+#include "mesh_field/nodes.hpp"
+
+namespace mirrorflow {
+
+/// How the velocity is computed, and how accurately. Errors are measured at the start, on test
+/// ensembles, relative to the largest speed in the box.
+struct FieldReport {
+  std::string method;       ///< "interpolated", "direct" or "prescribed"
+  std::string reason;       ///< why it is direct, if the case did not ask for that
+  std::string interaction;  ///< "fft", "interpolated" or empty
+  double tolerance = 0;
+  double error = 0;  ///< against the direct sum on the same quadrature
+  double quadrature_error = 0;
+  std::size_t examples = 0;
+  std::size_t modes = 0;  ///< the functions of x that stand for the examples; 0 if all are summed
+  Index nodes{};
+  std::vector<std::string> warnings;
+};
+
+struct FieldPlan {
+  std::unique_ptr<Coupling> risk;         ///< null without data
+  std::unique_ptr<Coupling> interaction;  ///< null if there is none, or if the FFT serves
+  bool convolution = false;
+  std::array<Breaks, mesh_dimensions> breaks;
+  FieldReport report;
+};
+
+/// The gradient of the external potential, one coordinate after the other.
+std::vector<double> external_slopes(const Energy& energy, const Points& thetas);
+
+/// Chooses the quadrature, the modes and the nodes for the given start, the same on every rank,
+/// and writes the tolerance and the quadrature's order into the case.
+FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses);
+
+}  // namespace mirrorflow

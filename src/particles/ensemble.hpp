@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/communicator.hpp"
+#include "particles/forces.hpp"
+#include "particles/local_metric.hpp"
+#include "particles/random.hpp"
+#include "particles/sampler.hpp"
+#include "particles/training.hpp"
+
+namespace mirrorflow {
+
+/// A finite ensemble under training, with its units shared among the ranks. With a fresh sample
+/// at each step, mirror descent is eq. (9) of the paper:
+///   ∇ψ(θᵢ) ← ∇ψ(θᵢ) − (step / width) ∂₂ℓ(y, h(x)) ∇σ(x, θᵢ).
+class Ensemble {
+ public:
+  /// Draws the start. Keeps a reference to the case. All ranks call it.
+  Ensemble(const Case& problem, const Sampler& sampler, const Training& training,
+           const Communicator& ranks);
+
+  /// Trains until `updates` have been made in all. Every so often it asks whether to go on, and
+  /// returns false if some rank says no. All ranks call it. Throws SolverFailure.
+  bool advance_to(long updates, const std::function<bool()>& go_on = {});
+
+  const Case& problem() const { return problem_; }
+  const Communicator& ranks() const { return ranks_; }
+  std::size_t width() const { return training_.width; }
+  long updates() const { return updates_; }
+
+  /// This rank's units, which are numbered from `first`.
+  std::size_t first() const { return first_; }
+  const Points& thetas() const { return thetas_; }
+  Points omegas() const;
+  /// This rank's noisy moves that were not made, because they would have left the domain.
+  long held_back() const { return held_back_; }
+
+ private:
+  void add_forces(const Points& thetas, double scale, Points& sums);
+  void mirror_update();
+  void guard_domain();
+  void wrap();
+  void fault(std::size_t unit, const std::string& what);
+  void require_healthy();
+
+  const Case& problem_;
+  const Potential& potential_;
+  Training training_;
+  Communicator ranks_;
+  Random random_;
+  std::size_t first_;
+  bool guarded_;
+  Points thetas_;
+  Points omegas_;
+  Points work_;
+  Points previous_omegas_;
+  std::vector<double> input_;
+  ExampleForce example_force_;
+  std::optional<PairForce> pair_force_;
+  std::optional<LocalMetric> metric_;
+  long updates_ = 0;
+  long held_back_ = 0;
+  std::optional<std::pair<long, std::string>> fault_;  // the first on this rank, with its update
+};
+
+/// What to tell the user if some of the moves were held back.
+std::string held_back_warning(double held, double moves);
+
+}  // namespace mirrorflow

@@ -1,0 +1,41 @@
+// The optimizers that estimate a metric H as they go, in place of a potential. All are one update:
+//   θ ← θ − α H⁻¹ ∇f(θ + γ Δ) + β H⁻¹ H′ Δ,
+// where Δ is the last move and H′ the last metric.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/point.hpp"
+#include "particles/training.hpp"
+
+namespace mirrorflow {
+
+class LocalMetric {
+ public:
+  LocalMetric(const Training& training, std::size_t count);
+
+  /// Where the next gradient is to be taken.
+  const Points& look_ahead(const Points& thetas);
+
+  /// Takes note of ∇σ at one example of the batch, for the Fisher matrix.
+  void observe(const Points& slopes);
+
+  /// `forces` are −∇f, averaged over the batch.
+  void update(const Points& forces, Points& thetas);
+
+ private:
+  void diagonal_update(double alpha, double beta, double weight, const Points& forces);
+  void fisher_update(double alpha, double weight, const Points& forces);
+
+  Training training_;
+  double updates_ = 0;
+  Points moves_;
+  Points ahead_;
+  Points squares_;  // the diagonal of G, from which H = √G + damping
+  // Entries 11, 12 and 22 of ∇σ∇σᵀ: the running average, and the mean over this batch.
+  std::vector<std::array<double, 3>> fisher_;
+  std::vector<std::array<double, 3>> batch_fisher_;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "case/case.hpp"
+#include "model/distributions.hpp"
+#include "particles/start_table.hpp"
+
+namespace mirrorflow {
+
+/// Draws from the start as the PDE sees it: cut off where no particle may start, and normalised.
+class Sampler {
+ public:
+  /// Keeps a reference to the case. Throws InputError.
+  explicit Sampler(const Case& problem);
+
+  /// `uniforms` gives fresh numbers for the attempts 0, 1, 2 and so on.
+  Point draw(const std::function<Uniforms(int attempt)>& uniforms) const;
+
+ private:
+  const Case& problem_;
+  // For a start that has no sampler of its own.
+  std::optional<StartTable> table_;
+  std::optional<Chooser> chooser_;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,18 @@
+// A small cloud of particles that goes ahead of the solver, to see where the mass will go.
+#pragma once
+
+#include "case/case.hpp"
+
+namespace mirrorflow {
+
+struct Support {
+  /// In the mesh's coordinates. Beyond each side lies about 1e-6 of the mass, at any time.
+  Region region;
+  /// The end time, unless the cloud was still spreading when its steps ran out.
+  double time;
+};
+
+/// The same case always gives the same answer. Throws InputError.
+Support estimate_support(const Case& problem);
+
+}  // namespace mirrorflow

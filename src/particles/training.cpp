@@ -1,0 +1,82 @@
+#include "particles/training.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/limits.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+void require_local_metric(const Case& problem, Optimizer optimizer) {
+  const Model& model = problem.model;
+  const auto refuse = [&](const std::string& reason) {
+    throw InputError(fmt::format("--optimizer {} {}",
+                                 optimizer_names[static_cast<std::size_t>(optimizer)], reason));
+  };
+  if (model.energy.temperature > 0) {
+    refuse("has no Langevin form. Use mirror descent, or --set energy.temperature=0");
+  }
+  if (problem.mesh.boundary == Boundary::periodic) refuse("does not run on a periodic mesh");
+  if (optimizer == Optimizer::natural_gradient && !model.data) {
+    refuse("needs [data] and [unit], from which it takes its Fisher matrix");
+  }
+  if (!model.potential->contains(Point{1e100, 1e100}) ||
+      !model.potential->contains(Point{-1e100, -1e100})) {
+    refuse(
+        fmt::format("ignores the potential, and could leave its domain ({}). Add --set "
+                    "potential.type=euclidean",
+                    model.potential->domain()));
+  }
+}
+
+}  // namespace
+
+bool has_momentum(Optimizer optimizer) {
+  return optimizer == Optimizer::heavy_ball || optimizer == Optimizer::nesterov ||
+         optimizer == Optimizer::adam;
+}
+
+bool has_decay(Optimizer optimizer) {
+  return optimizer == Optimizer::rmsprop || optimizer == Optimizer::adam ||
+         optimizer == Optimizer::natural_gradient;
+}
+
+bool has_damping(Optimizer optimizer) {
+  return has_decay(optimizer) || optimizer == Optimizer::adagrad;
+}
+
+long Training::updates_by(double time) const {
+  // A time that is meant as a multiple of the step must not fall short by rounding.
+  return static_cast<long>(time / time_step() * (1 + 1e-14));
+}
+
+void require_trainable(const Case& problem, const Training& training) {
+  if (problem.model.flow) {
+    throw InputError("a case with a prescribed [velocity] has nothing to train");
+  }
+  if (problem.mesh.boundary == Boundary::periodic && !problem.mesh.box) {
+    throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
+  }
+  if (training.width > limits::width) {
+    throw InputError(
+        fmt::format("the width is {}, and the limit is {}", training.width, limits::width));
+  }
+  const double updates = problem.time.end / training.time_step();
+  if (!(updates * training.batch <= limits::samples)) {
+    throw InputError(fmt::format(
+        "width {} takes {:.3g} samples (time.end * width * batch / step), and the limit is {:g}. "
+        "Raise --step, or lower the others",
+        training.width, updates * training.batch, limits::samples));
+  }
+  if (problem.time.end > 0 && training.updates_by(problem.time.end) == 0) {
+    throw InputError(fmt::format(
+        "at width {} one update takes the time {:g}, which is more than time.end. Lower --step",
+        training.width, training.time_step()));
+  }
+  if (training.optimizer != Optimizer::mirror) require_local_metric(problem, training.optimizer);
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "upwind/solver.hpp"
+
+namespace mirrorflow {
+
+/// The fixed-point iteration in path space. Each sweep transports the start under the velocity of
+/// the last sweep's predictions h(t), and records the predictions that result.
+///
+/// `after_sweep` gets each residual, the largest over time of the root mean square change in
+/// h. `stop` is asked before every step, and if it says so the result is false.
+/// Once the path has converged, the solver is left at time zero, following it, and the result is
+/// true. Throws RunError if the sweeps run out.
+bool iterate_paths(Solver& solver, const std::function<void(double residual)>& after_sweep,
+                   const std::function<bool()>& stop);
+
+}  // namespace mirrorflow

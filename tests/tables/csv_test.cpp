@@ -1,0 +1,154 @@
+#include "support/cases.hpp"
+#include "support/scratch.hpp"
+#include "tables/csv_table.hpp"
+
+namespace mirrorflow {
+namespace {
+
+using Numbers = std::vector<double>;
+
+class Csv : public testing::Test {
+ protected:
+  Case load(const std::string& text, const Strings& more = {}) const {
+    scratch_.write("d.csv", text);
+    Strings overrides{"data={type='csv', file='d.csv', features=['x1','x2'], label='y'}"};
+    overrides.insert(overrides.end(), more.begin(), more.end());
+    return parse_case(small_case, scratch_.path() / "case.toml", overrides);
+  }
+  Samples samples(const std::string& text, const Strings& more = {}) const {
+    return load(text, more).model.data->quadrature(1);
+  }
+  void expect_refused(const std::string& text, const Strings& pieces,
+                      const Strings& more = {}) const {
+    EXPECT_TRUE(refuses([&] { load(text, more); }, pieces)) << text.substr(0, 100);
+  }
+  CsvTable matrix(const std::string& text) const { return read_csv(scratch_.write("m.csv", text)); }
+
+ private:
+  Scratch scratch_;
+};
+
+TEST_F(Csv, EveryWayOfSavingGivesTheSameNumbers) {
+  for (const char* text : {
+           "x1,x2,y\n0.5,-1.25,1\n1234.5,2,-1\n",
+           "x1,x2,y\r\n0.5,-1.25,1\r\n1234.5,2,-1",
+           "x1,x2,y\r0.5,-1.25,1\r1234.5,2,-1\r",
+           "\ufeff\"x1\",\"x2\",\"y\"\n\"0.5\",\"-1.25\",\"1\"\n\"1,234.5\",2,-1\n",
+           "x1;x2;y\n0,5;-1,25;1\n1234,5;2;-1\n",
+           "sep=;\nx1;x2;y\n0,5;-1,25;1\n1.234,5;2;-1\n",
+           "x1;x2;y\n0,5;\u22121,25;+1\n1\u00a0234,5;2;-1\n",
+           "x1,x2,y\n\"0,5\",\"-1,25\",1\n\"1234,5\",2,-1\n",
+           "x1\tnote\tx2\ty\n5e-1\t\t-1.25\t1\n1234.5\ta, b\t2\t-1\n",
+           "# x1 x2 y\n  0.5  -1.25  1\n# a remark here\n1234.5 2 -1 \n",
+           "Run 7, 2024,,\n,,\n\nx1,x2,y,\n0.5,-1.25,1,\n\n,,,\n1234.5,2,-1,\n\n",
+           " Y , X 1 ,X_2\n1, 0.5 , -1.25\n-1 ,1234.5,2\n",
+           ",x1,note,x2,y\n0,0.5,\"a;\nb\",-1.25,1\n1,1234.5,5\" pipe,2,-1\n",
+       }) {
+    SCOPED_TRACE(text);
+    const Samples read = samples(text);
+    EXPECT_EQ(read.coordinates, (Numbers{0.5, -1.25, 1234.5, 2}));
+    EXPECT_EQ(read.labels, (Numbers{1, -1}));
+    EXPECT_EQ(read.weights, (Numbers{0.5, 0.5}));
+  }
+}
+
+TEST_F(Csv, FaultsNameTheirRowAndColumn) {
+  expect_refused("Title\r\n\r\nx1,x2,y\r\n1,2,3\r\n1,,3\r\n",
+                 {"row 5, column 2 (\"x2\")", "missing"});
+  expect_refused("x1,x2,y\n1,2,3\n1,2\n", {"row 3, column 3", "missing"});
+  expect_refused("x1,x2,y\n1,2,3\n#N/A,2\n", {"row 3, column 1", "missing"});
+  expect_refused("x1,x2,y\n1,2,NaN\n", {"row 2, column 3", "missing"});
+  expect_refused("x1,x2,y\n1,2 kg,3\n", {"row 2, column 2", "\"2 kg\""});
+  expect_refused("x1,x2,y\n1e999,2,3\n", {"row 2, column 1", "finite"});
+  expect_refused("x1,x2,y\n1,2,oops\n1,2,3\n", {"row 2, column 3", "\"oops\""});
+  expect_refused("x1,x2,y\n1,2,3\n1,2,oops\n", {"row 3, column 3", "\"oops\""});
+  expect_refused("x1,x2,y\n1,5,2,5,3\n", {"row 2", "5 values"});
+  expect_refused("x1,x2,y,note\n1,2,3,a\n1,2,3,\"b\n4,5,6,c\n", {"after row 2", "never closed"});
+  expect_refused("x1,x22,y\n1,2,3\n", {"no column \"x2\"", "x1, x22, y"});
+  expect_refused("x1,x2,x2,y\n1,2,3,4\n", {"columns 2 and 3"});
+  expect_refused("1,2,3\n4,5,6\n", {"no header"});
+  expect_refused("x1,x2,y\n", {"no rows"});
+  expect_refused("", {"no rows"});
+  expect_refused(std::string("x\0001\0", 4), {"UTF-8"});
+  expect_refused("x1,x2,y\n1,2," + std::string(5 << 20, '3'), {"limit of 4 MiB"});
+  expect_refused("x1,x2,y\n1,2,3\n", {"gives 2 input(s)"}, {"unit.type=two-layer"});
+}
+
+TEST_F(Csv, AmbiguousNumbersNeedTheDecimalMark) {
+  const std::string text = "x1;x2;y\n1,234;2;1\n";
+  expect_refused(text, {"row 2, column 1", "ambiguous", "data.decimal"});
+  expect_refused("x1;x2;y\n1.234;2;1\n", {"ambiguous"});
+  expect_refused("x1;x2;y\n0,5;2;1\n1.234;2;1\n", {"row 3", "\"0,5\" in row 2"});
+  expect_refused("x1;x2;y\n0,5;2;1\n", {"\"0,5\""}, {"data.decimal=point"});
+  EXPECT_EQ(samples(text, {"data.decimal=comma"}).coordinates[0], 1.234);
+  EXPECT_EQ(samples(text, {"data.decimal=point"}).coordinates[0], 1234);
+  EXPECT_EQ(samples(text + "0,5;2;1\n").coordinates[0], 1.234);
+  EXPECT_EQ(samples("x1,x2,y\n1.234,2,1\n").coordinates[0], 1.234);
+}
+
+TEST_F(Csv, LabelsAreMappedOpenly) {
+  const std::string pets = "x1,x2,y\n1,2,dog\n3,4,cat\n5,6,Dog\n";
+  const std::string bits = "x1,x2,y\n1,2,0\n3,4,1\n";
+  EXPECT_EQ(samples(pets).labels, (Numbers{1, -1, 1}));
+  EXPECT_NE(load(pets).notes.at(0).find("\"dog\" is +1 and \"cat\" is -1"), std::string::npos);
+  EXPECT_EQ(samples(pets, {"data.positive=CAT"}).labels, (Numbers{-1, 1, -1}));
+  EXPECT_EQ(samples("x1,x2,y\n1,2,TRUE\n3,4,FALSE\n", {"data.positive=false"}).labels,
+            (Numbers{-1, 1}));
+  EXPECT_EQ(samples(bits).labels, (Numbers{0, 1}));
+  EXPECT_EQ(samples(bits, {"data.positive=0"}).labels, (Numbers{1, -1}));
+  EXPECT_EQ(samples(bits, {"loss.type=logistic"}).labels, (Numbers{-1, 1}));
+  EXPECT_NE(load(bits, {"loss.type=logistic"}).notes.at(0).find("1 is +1 and 0 is -1"),
+            std::string::npos);
+  expect_refused(pets, {"data.positive", "dog, cat"}, {"data.positive=cow"});
+  expect_refused(pets + "7,8,cow\n", {"row 5", "third class"});
+  expect_refused(bits + "5,6,0.5\n", {"row 4", "third value"}, {"loss.type=logistic"});
+  expect_refused("x1,x2,y\n1,2,1\n3,4,2\n", {"data.positive"}, {"loss.type=exponential"});
+}
+
+TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
+  const std::string text = "x1,x2,y,w\n0,10,1,4\n99,99,2,0\n5,0,3,1\n";
+  const Case problem = load(text, {"data.weight=w", "data.standardize=true"});
+  const Samples read = problem.model.data->quadrature(1);
+  EXPECT_EQ(read.weights, (Numbers{0.8, 0.2}));
+  EXPECT_EQ(read.coordinates, (Numbers{-0.5, 0.5, 2, -2}));
+  Point x{};
+  EXPECT_EQ(problem.model.data->draw({0.79, 0.5, 0.5, 0.5}, x), 1);
+  EXPECT_EQ(problem.model.data->draw({0.81, 0.5, 0.5, 0.5}, x), 3);
+  EXPECT_EQ(x, (Point{2, -2}));
+  EXPECT_EQ(load(text).model.data->draw({0.5, 0.5, 0.5, 0.5}, x), 2);
+  expect_refused(text + "1,1,1,-2\n", {"row 5, column 4", "negative"}, {"data.weight=w"});
+  expect_refused("x1,x2,y,w\n1,2,3,0\n", {"positive"}, {"data.weight=w"});
+  expect_refused("x1,x2,y\n0.1,2,3\n0.1,3,4\n", {"\"x1\"", "constant"}, {"data.standardize=true"});
+}
+
+TEST_F(Csv, ColumnsMayBeGivenByPosition) {
+  const Samples read = samples("cat,1,2\ndog,3,4\n", {"data.features=3,2", "data.label=1"});
+  EXPECT_EQ(read.coordinates, (Numbers{2, 1, 4, 3}));
+  EXPECT_EQ(read.labels, (Numbers{-1, 1}));
+}
+
+TEST_F(Csv, APlainMatrixNeedsNoHeader) {
+  for (const char* text : {"1.5,2\n3,4\n", "a,b\n1.5,2\n3,4", "1,5;2\n3;4\n", "1.5 2\n3   4\n",
+                           "My matrix\n1.5, 2\n3, 4\n", ",a,b\n0,1.5,2\n1,3,4\n"}) {
+    const CsvTable table = matrix(text);
+    ASSERT_EQ(table.columns.size(), 2) << text;
+    EXPECT_EQ(table.columns[0].values, (Numbers{1.5, 3})) << text;
+    EXPECT_EQ(table.columns[1].values, (Numbers{2, 4})) << text;
+  }
+  EXPECT_EQ(matrix("b\n1\n2.5\n").columns.at(0).values, (Numbers{1, 2.5}));
+  EXPECT_TRUE(refuses([&] { matrix("1,2\n3,4,5\n6,7,8\n"); }, {"row 1, column 3", "missing"}));
+  EXPECT_TRUE(refuses([&] { matrix("1,x\n3,4\n"); }, {"row 1, column 2"}));
+}
+
+TEST_F(Csv, ALongFileIsReadToItsEnd) {
+  constexpr int rows = 50'000;
+  std::string text = "x1;x2;y\r\n";
+  for (int k = 0; k < rows; ++k) text += std::to_string(k) + ",5;\"2\";1\r\n";
+  const Samples read = samples(text);
+  ASSERT_EQ(read.size(), rows);
+  for (int k = 0; k < rows; ++k) ASSERT_EQ(read.x(k)[0], k + 0.5);
+  expect_refused(text + "1;?;1\r\n", {"row 50002, column 2"});
+}
+
+}  // namespace
+}  // namespace mirrorflow
