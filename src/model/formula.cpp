@@ -69,7 +69,7 @@ Formula::Formula(std::string text, std::vector<std::string> variables)
   }
 }
 
-double Formula::operator()(std::initializer_list<double> arguments) const {
+double Formula::operator()(std::span<const double> arguments) const {
   assert(arguments.size() == parser_->arguments.size());
   std::copy(arguments.begin(), arguments.end(), parser_->arguments.begin());
   return parser_->parser.Eval();

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,10 @@ class Formula {
   Formula(std::string text, std::vector<std::string> variables);
 
   /// The arguments come in the order of the variables.
-  double operator()(std::initializer_list<double> arguments) const;
+  double operator()(std::span<const double> arguments) const;
+  double operator()(std::initializer_list<double> arguments) const {
+    return (*this)(std::span(arguments.begin(), arguments.size()));
+  }
 
   const std::string& text() const { return text_; }
 
