@@ -36,7 +36,7 @@ list(REMOVE_ITEM library_sources ${program_sources})
 
 add_library(mirrorflow SHARED ${library_sources})
 add_library(mirrorflow::mirrorflow ALIAS mirrorflow)
-set_target_properties(mirrorflow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(mirrorflow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 target_compile_features(mirrorflow PUBLIC cxx_std_20)
 target_include_directories(mirrorflow PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "case/case_file.hpp"
-#include "upwind/solver.hpp"
+#include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -35,32 +35,32 @@ void triad(benchmark::State& state) {
 }
 
 /// Kept from one repetition to the next, since the repetitions of all benchmarks are shuffled.
-Solver& solver_for(const std::string& name, int cells, int order = 2, double from = 0) {
-  static std::map<std::tuple<std::string, int, int, double>, std::unique_ptr<Solver>> solvers;
-  std::unique_ptr<Solver>& solver = solvers[{name, cells, order, from}];
+Upwind& solver_for(const std::string& name, int cells, int order = 2, double from = 0) {
+  static std::map<std::tuple<std::string, int, int, double>, std::unique_ptr<Upwind>> solvers;
+  std::unique_ptr<Upwind>& solver = solvers[{name, cells, order, from}];
   if (!solver) {
-    solver = std::make_unique<Solver>(
+    solver = std::make_unique<Upwind>(
         load_case(MIRRORFLOW_SOURCE_DIR "/configs/" + name + ".toml",
                   {"mesh.cells=" + std::to_string(cells), "scheme.order=" + std::to_string(order),
                    "time.end=1000"}),
         Communicator::self());
-    do solver->step();
-    while (solver->clock().time < from);
+    do solver->advance();
+    while (solver->stepper().state().time < from);
   }
   return *solver;
 }
 
 /// With its velocity and the history's row.
 void step(benchmark::State& state, const char* name, int cells, int order = 2, double from = 0) {
-  Solver& solver = solver_for(name, cells, order, from);
-  while (state.KeepRunning()) solver.step();
+  Upwind& solver = solver_for(name, cells, order, from);
+  while (state.KeepRunning()) solver.advance();
   count_items(state, solver.mesh().cells().size());
 }
 
 enum class Part { nodes, interpolation, spreading, transport, history };
 
 void part(benchmark::State& state, Part which) {
-  Solver& solver = solver_for("triangles-p2", 2048, 2, -1);
+  Upwind& solver = solver_for("triangles-p2", 2048, 2, -1);
   MeshField& field = solver.field();
   const std::vector<Block> tiles = make_tiles(solver.mesh().block().count);
   Transport transport(solver.geometry(), Kernel::hancock, Limiter::mc);

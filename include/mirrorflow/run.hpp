@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "mirrorflow/error.hpp"
@@ -26,8 +27,10 @@ struct Record {
   double min_density = 0;
   double boundary_mass = 0;        ///< in the cells along closed walls
   std::vector<double> mean;        ///< of θ
-  std::vector<double> covariance;  ///< row by row
+  std::vector<double> covariance;  ///< row by row; with more than three parameters, its diagonal
   long linear_iterations = 0;      ///< in the step that led here
+  /// The columns that only some cases have, by name.
+  std::vector<std::pair<std::string, double>> further_columns{};
 };
 
 struct RunOptions {

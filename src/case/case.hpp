@@ -1,4 +1,5 @@
-// A problem as the user posed it, checked and with its defaults filled in.
+// A problem as the user posed it, checked and with its defaults filled in. Nothing changes it
+// afterwards: what it leaves open is settled in `Choices`.
 #pragma once
 
 #include <array>
@@ -40,7 +41,7 @@ enum class Boundary { closed, periodic };
 struct MeshSettings {
   Coordinates coordinates = Coordinates::primal;
   Boundary boundary = Boundary::closed;
-  std::optional<Region> box;  ///< empty until chosen, if the case leaves it out
+  std::optional<Region> box;  ///< empty if the case leaves it out
   std::array<int, mesh_dimensions> cells{256, 256};
   /// The widest cell over the narrowest, which lies at the origin or as near to it as the box goes.
   Point grading{1, 1};
@@ -65,8 +66,8 @@ enum class FieldMethod { automatic, direct };
 
 struct FieldSettings {
   FieldMethod method = FieldMethod::automatic;
-  std::optional<double> tolerance;  ///< empty until chosen
-  std::optional<int> quadrature;    ///< points along each input; empty until chosen
+  std::optional<double> tolerance;
+  std::optional<int> quadrature;  ///< points along each input
 };
 
 enum class TimeMethod { march, picard };

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <fstream>
+#include <utility>
 
 #include "case/case_file.hpp"
 #include "core/text.hpp"
@@ -22,24 +23,17 @@ std::string hash_of(const std::filesystem::path& path) {
   return fmt::format("a file with the hash {:016x}", hash);
 }
 
-bool sets_step(std::string_view key) { return key == "scheme.cfl" || key == "time.max_step"; }
-
-bool may_change(std::string_view key) {
-  return key.starts_with("output.") || key.starts_with("checkpoint.") ||
-         key.starts_with("exact.") || key == "time.end" || sets_step(key) ||
-         key == "time.steady_tolerance" || key == "time.picard_sweeps" || key == "format";
-}
-
-std::vector<double> to_point(const std::string& array) {
-  const std::vector<std::string> parts = split(array.substr(1, array.size() - 2), ',');
-  return {to_number(parts.at(0)).value(), to_number(parts.at(1)).value()};
+Settings settings_that_are(OnResume kind, const Case& problem) {
+  Settings settings = settings_of(problem);
+  std::erase_if(settings,
+                [&](const auto& entry) { return rule_for(entry.first).on_resume != kind; });
+  return settings;
 }
 
 }  // namespace
 
 Settings identity_of(const Case& problem, const Communicator& ranks) {
-  Settings settings = settings_of(problem);
-  std::erase_if(settings, [](const auto& entry) { return may_change(entry.first); });
+  Settings settings = settings_that_are(OnResume::fixed, problem);
   for (const auto& [key, path] : problem.files) {
     std::string hash = ranks.is_root() ? hash_of(path) : "";
     ranks.broadcast(hash);
@@ -48,36 +42,19 @@ Settings identity_of(const Case& problem, const Communicator& ranks) {
   return settings;
 }
 
-Settings stepping_of(const Case& problem) {
-  Settings settings = settings_of(problem);
-  std::erase_if(settings, [](const auto& entry) { return !sets_step(entry.first); });
-  return settings;
-}
+Settings stepping_of(const Case& problem) { return settings_that_are(OnResume::stepping, problem); }
 
-void adopt_choices(Case& problem, const Settings& earlier) {
-  if (!problem.mesh.box && earlier.contains("mesh.lower")) {
-    problem.mesh.box = {to_point(earlier.at("mesh.lower")), to_point(earlier.at("mesh.upper"))};
+std::string first_change(Settings earlier, const Settings& now, std::span<const KeyRule> rules) {
+  for (const auto& entry : now) {
+    const std::string_view implied = rule_for(entry.first, rules).implied;
+    if (!implied.empty()) earlier.emplace(entry.first, implied);
   }
-  if (!problem.field.tolerance && earlier.contains("field.tolerance")) {
-    problem.field.tolerance = to_number(earlier.at("field.tolerance"));
-  }
-  if (!problem.field.quadrature && earlier.contains("field.quadrature")) {
-    problem.field.quadrature = std::stoi(earlier.at("field.quadrature"));
-  }
-  if (problem.scheme.drift == Drift::automatic && earlier.contains("scheme.drift")) {
-    const std::string& drift = earlier.at("scheme.drift");
-    if (drift == "\"transport\"") problem.scheme.drift = Drift::with_transport;
-    if (drift == "\"diffusion\"") problem.scheme.drift = Drift::with_diffusion;
-  }
-}
-
-std::string first_change(const Settings& earlier, const Settings& now) {
   const auto value = [](const Settings& settings, const std::string& key) {
     return settings.contains(key) ? settings.at(key) : "not set";
   };
   // Another type of a part brings other keys, so the type is the change to name.
   for (const bool types : {true, false}) {
-    for (const Settings* settings : {&now, &earlier}) {
+    for (const Settings* settings : {&now, &std::as_const(earlier)}) {
       for (const auto& entry : *settings) {
         const std::string& key = entry.first;
         const std::string from = value(earlier, key);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "case/case.hpp"
+#include "case/keys.hpp"
 #include "core/communicator.hpp"
 
 namespace mirrorflow {
@@ -16,10 +17,9 @@ Settings identity_of(const Case& problem, const Communicator& ranks);
 Settings stepping_of(const Case& problem);
 
 /// As "potential.p has changed from 1.5 to 2", for the first key that differs. Empty if none does.
-std::string first_change(const Settings& earlier, const Settings& now);
-
-/// Gives a case the values that an earlier run chose for the keys that the case leaves open.
-void adopt_choices(Case& problem, const Settings& earlier);
+/// A key that the earlier release did not have counts as the value that it implied.
+std::string first_change(Settings earlier, const Settings& now,
+                         std::span<const KeyRule> rules = key_rules());
 
 /// Throws InputError, naming the first key that differs. `where` is the folder, for the message.
 void require_same(const Settings& earlier, const Settings& now, const std::string& where);

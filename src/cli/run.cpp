@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "run/methods.hpp"
 #include "run/run_case.hpp"
 
 namespace mirrorflow::cli {

@@ -15,7 +15,7 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-enum class Phase { halo, field, convolution, sweep, reduce, diffusion, output, checkpoint };
+enum class Phase { halo, field, convolution, tiles, reduce, diffusion, output, checkpoint };
 
 inline constexpr std::array phase_names{"halo",   "field",     "convolution", "sweep",
                                         "reduce", "diffusion", "output",      "checkpoint"};

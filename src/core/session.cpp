@@ -28,10 +28,6 @@ void keep_to_one_thread() {
 
 /// The user's own settings take precedence, and other MPI libraries ignore these.
 void set_open_mpi_defaults() {
-  // Prefer ROMIO for parallel files. For its shared file pointers, which are never used, Open MPI's
-  // own layer takes a semaphore that a killed job can leave locked for every later job on the node.
-  setenv("OMPI_MCA_io_ompio_priority", "1", 0);
-  setenv("OMPI_MCA_sharedfp", "^sm", 0);
   if (std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr) return;
   // A run without a launcher needs no daemon, and no scratch folder: all such runs would share one,
   // and one that ends would remove it under another that is starting.

@@ -1,16 +1,23 @@
 #include "formats/history.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
+
+#include "core/text.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// Calls visit(name, field) for each column, in the file's order.
+constexpr std::size_t most_parameters_with_covariances = 3;
+
+/// Calls visit(name, value) for the columns ahead of the moments.
 template <class AnyRecord, class Visit>
-void for_each_column(AnyRecord& record, Visit visit) {
+void for_each_leading_column(AnyRecord& record, Visit visit) {
   visit("time", record.time);
   visit("step", record.step);
   visit("risk", record.risk);
@@ -20,75 +27,116 @@ void for_each_column(AnyRecord& record, Visit visit) {
   visit("mass", record.mass);
   visit("min_density", record.min_density);
   visit("boundary_mass", record.boundary_mass);
-  visit("mean_1", record.mean[0]);
-  visit("mean_2", record.mean[1]);
-  visit("var_1", record.covariance[0]);
-  visit("var_2", record.covariance[3]);
-  visit("cov_12", record.covariance[1]);
+}
+
+template <class AnyRecord, class Visit>
+void for_each_trailing_column(AnyRecord& record, Visit visit) {
   visit("step_size", record.step_size);
   visit("linear_iterations", record.linear_iterations);
 }
 
-Record blank_record() {
-  Record record;
-  record.mean.resize(2);
-  record.covariance.resize(4);
-  return record;
-}
-
-std::string header() {
-  std::string line;
-  for (const auto& column : columns_of(blank_record())) line += fmt::format("{},", column.first);
-  line.back() = '\n';
-  return line;
+Columns::const_iterator find_column(const Columns& columns, std::string_view name) {
+  return std::ranges::find(columns, name, &Columns::value_type::first);
 }
 
 }  // namespace
 
-std::vector<std::pair<std::string_view, double>> columns_of(const Record& record) {
-  std::vector<std::pair<std::string_view, double>> columns;
-  for_each_column(record,
-                  [&](std::string_view name, auto value) { columns.emplace_back(name, value); });
+double value_in(const Columns& columns, std::string_view name) {
+  const auto found = find_column(columns, name);
+  return found != columns.end() ? found->second : NAN;
+}
+
+Columns moment_columns(const std::vector<double>& mean, const std::vector<double>& covariance) {
+  const std::size_t d = mean.size();
+  const bool whole = covariance.size() == d * d;
+  Columns columns;
+  for (std::size_t i = 0; i < d; ++i) columns.emplace_back(fmt::format("mean_{}", i + 1), mean[i]);
+  for (std::size_t i = 0; i < d; ++i)
+    columns.emplace_back(fmt::format("var_{}", i + 1), covariance[whole ? i * d + i : i]);
+  for (std::size_t i = 0; i < d && whole && d <= most_parameters_with_covariances; ++i) {
+    for (std::size_t j = i + 1; j < d; ++j)
+      columns.emplace_back(fmt::format("cov_{}{}", i + 1, j + 1), covariance[i * d + j]);
+  }
   return columns;
 }
 
-Record record_from(const std::function<double(std::string_view)>& column) {
-  Record record = blank_record();
-  for_each_column(record, [&]<class Value>(std::string_view name, Value& value) {
-    value = static_cast<Value>(column(name));
-  });
-  record.covariance[2] = record.covariance[1];
+Columns columns_of(const Record& record) {
+  Columns columns;
+  const auto add = [&](const auto& name, auto value) { columns.emplace_back(name, value); };
+  for_each_leading_column(record, add);
+  for (const auto& [name, value] : moment_columns(record.mean, record.covariance)) add(name, value);
+  for_each_trailing_column(record, add);
+  for (const auto& [name, value] : record.further_columns) add(name, value);
+  return columns;
+}
+
+Record record_from(const Columns& columns) {
+  Record record;
+  const auto take = [&]<class Value>(std::string_view name, Value& value) {
+    const double stored = value_in(columns, name);
+    if (std::is_floating_point_v<Value> || std::isfinite(stored))
+      value = static_cast<Value>(stored);
+  };
+  for_each_leading_column(record, take);
+  for_each_trailing_column(record, take);
+  const auto d = static_cast<std::size_t>(std::ranges::count_if(
+      columns, [](const auto& column) { return column.first.starts_with("mean_"); }));
+  for (std::size_t i = 1; i <= d; ++i) {
+    record.mean.push_back(value_in(columns, fmt::format("mean_{}", i)));
+    for (std::size_t j = 1; j <= d; ++j) {
+      if (i == j) {
+        record.covariance.push_back(value_in(columns, fmt::format("var_{}", i)));
+      } else if (d <= most_parameters_with_covariances) {
+        record.covariance.push_back(
+            value_in(columns, fmt::format("cov_{}{}", std::min(i, j), std::max(i, j))));
+      }
+    }
+  }
+  const Columns known = columns_of(record);
+  for (const auto& column : columns) {
+    if (find_column(known, column.first) == known.end()) record.further_columns.push_back(column);
+  }
   return record;
 }
 
 History::History(OutputFolder& folder, long first_step) : ranks_(folder.ranks()) {
   const std::filesystem::path path = folder.path() / name;
   long rows = 0;
+  long last_step = -1;
   ranks_.on_root([&] {
-    std::ifstream earlier(path, std::ios::binary);
+    std::ifstream stored(path, std::ios::binary);
     std::size_t kept = 0;
     // A line without its end was cut short by a kill, and a node's crash may leave zeros.
-    for (std::string line; std::getline(earlier, line) && !earlier.eof(); kept += line.size() + 1) {
-      if (kept == 0) continue;
+    for (std::string line; std::getline(stored, line) && !stored.eof(); kept += line.size() + 1) {
+      if (line.find('\0') != std::string::npos) break;
+      if (kept == 0) {
+        header_ = split(line, ',');
+        continue;
+      }
       const long step = std::strtol(line.c_str() + line.find(',') + 1, nullptr, 10);
-      if (step <= last_step_ || step > first_step || line.find('\0') != std::string::npos) break;
-      last_step_ = step;
+      if (step <= last_step || step > first_step) break;
+      last_step = step;
       if (step < first_step) ++rows;
     }
     file_.emplace(path, FileWriter::append);
     std::filesystem::resize_file(path, kept);
-    if (kept == 0) file_->write(header());
   });
   complete_ = !ranks_.any(ranks_.is_root() && rows != first_step);
+  has_first_row_ = ranks_.any(last_step == first_step);
 }
 
-void History::add(const Record& record) {
+void History::add(const Columns& row) {
   ranks_.on_root([&] {
-    if (record.step <= last_step_) return;
-    last_step_ = record.step;
+    if (header_.empty()) {
+      for (const auto& column : row) header_.push_back(column.first);
+      file_->write(fmt::format("{}\n", fmt::join(header_, ",")));
+    }
     std::string line;
-    for_each_column(record,
-                    [&](std::string_view, auto value) { line += fmt::format("{},", value); });
+    for (std::size_t k = 0; k < header_.size(); ++k) {
+      const bool in_place = k < row.size() && row[k].first == header_[k];
+      const double value = in_place ? row[k].second : value_in(row, header_[k]);
+      line += std::isnan(value) ? "," : fmt::format("{},", value);
+    }
     line.back() = '\n';
     file_->write(line);
   });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,13 +11,23 @@
 
 namespace mirrorflow {
 
-/// A record's columns, by name.
-std::vector<std::pair<std::string_view, double>> columns_of(const Record& record);
+/// A row of a table, as names and values.
+using Columns = std::vector<std::pair<std::string, double>>;
 
-/// The record whose columns have the values that `column` gives for their names.
-Record record_from(const std::function<double(std::string_view)>& column);
+/// NaN if there is no such column.
+double value_in(const Columns& columns, std::string_view name);
 
-/// history.csv. All ranks call every function.
+/// mean_i and var_i for every i, and cov_ij for up to three parameters. `covariance` is the whole
+/// matrix, row by row, or its diagonal alone.
+Columns moment_columns(const std::vector<double>& mean, const std::vector<double>& covariance);
+
+Columns columns_of(const Record& record);
+
+/// The inverse. What the columns lack, as those of an earlier release may, is NaN, or zero for a
+/// count.
+Record record_from(const Columns& columns);
+
+/// history.csv, whose second column is `step`. All ranks call every function.
 class History {
  public:
   static constexpr const char* name = "history.csv";
@@ -27,16 +37,20 @@ class History {
 
   /// Whether the rows of all the steps before it were there.
   bool complete() const { return complete_; }
+  /// Whether the row of `first_step` itself was.
+  bool has_first_row() const { return has_first_row_; }
 
-  /// Does nothing if the step has its row.
-  void add(const Record& record);
+  /// The first row of a new file gives it its header. A stored file keeps its own: a column that
+  /// the header lacks is left out, and one that the row lacks is left empty, as is a NaN.
+  void add(const Columns& row);
   void sync();
 
  private:
   Communicator ranks_;
   std::optional<FileWriter> file_;
-  long last_step_ = -1;  // on the root
+  std::vector<std::string> header_;  // on the root
   bool complete_ = true;
+  bool has_first_row_ = false;
 };
 
 }  // namespace mirrorflow

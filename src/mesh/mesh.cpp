@@ -9,8 +9,8 @@
 namespace mirrorflow {
 namespace {
 
-/// The stencil is the diffusion matrix's. The transport's wider halo is exchanged in place by a
-/// star forest, since a DMDA's own scatter copies the whole block each time.
+/// The halo is exchanged in place by a star forest, since a DMDA's own scatter copies the whole
+/// block each time.
 std::shared_ptr<_p_DM> make_dmda(const Partition& partition, bool periodic, MPI_Comm ranks) {
   const Index& grid = partition.grid();
   std::vector<PetscInt> widths(grid[0]);
@@ -76,6 +76,12 @@ std::vector<double> Mesh::centres(int d, int first, int end) const {
 bool Mesh::at_wall(int d, int side) const {
   if (chart_.periodic()) return false;
   return side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
+}
+
+Plane Mesh::copy_of(const Plane& plane) const {
+  Plane copy = make_plane();
+  for_each(cells(), [&](int i, int j) { copy(i, j) = plane(i, j); });
+  return copy;
 }
 
 Address Mesh::address(const Index& cell) const {

@@ -40,6 +40,9 @@ class Mesh {
   /// Whether the block's lower (side 0) or upper (side 1) end along d is a closed wall.
   bool at_wall(int d, int side) const;
 
+  /// A plane with the same values in the cells.
+  Plane copy_of(const Plane& plane) const;
+
   /// Copies each ghost cell from the cell that it stands for.
   void fill_ghosts(Plane& plane) const { halo_(plane.storage(), plane.storage()); }
 

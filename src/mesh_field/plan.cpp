@@ -127,22 +127,23 @@ std::vector<double> external_slopes(const Energy& energy, const Points& thetas) 
   return std::move(slopes.coordinates);
 }
 
-FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses) {
+FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
+                     const Plane& masses) {
   const Model& model = problem.model;
-  problem.field.tolerance = problem.field.tolerance.value_or(default_tolerance(problem));
   const ErrorProbe probe{mesh, TestEnsembles(mesh, masses), spread_points(mesh.chart(), 256, 0),
-                         *problem.field.tolerance};
+                         choices.field_tolerance.value_or(default_tolerance(problem))};
 
   FieldPlan plan;
   FieldReport& report = plan.report;
   report.tolerance = probe.tolerance;
+  report.quadrature = choices.quadrature;
   const bool asked = problem.field.method == FieldMethod::direct;
   const bool kinked = model.unit && !model.unit->smooth();
   // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
   const bool shifting = model.flow && !model.flow->steady() && !model.flow->origin({}, 0);
   const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
-  if (model.data) plan_risk(problem, probe, interpolate, plan);
+  if (model.data) plan_risk(model, probe, interpolate, plan);
   if (model.energy.interaction) plan_interaction(problem, probe, plan);
 
   const ScaledFunctions functions =

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "case/case.hpp"
+#include "case/choices.hpp"
 #include "field/coupling.hpp"
 #include "mesh_field/nodes.hpp"
 
@@ -18,7 +18,8 @@ struct FieldReport {
   std::string reason;       ///< why it is direct, if the case did not ask for that
   std::string interaction;  ///< "fft", "interpolated" or empty
   double tolerance = 0;
-  double error = 0;  ///< against the direct sum on the same quadrature
+  double error = 0;               ///< against the direct sum on the same quadrature
+  std::optional<int> quadrature;  ///< its order, unless the data are a table
   double quadrature_error = 0;
   std::size_t examples = 0;
   std::size_t modes = 0;  ///< the functions of x that stand for the examples; 0 if all are summed
@@ -38,7 +39,8 @@ struct FieldPlan {
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas);
 
 /// Chooses the quadrature, the modes and the nodes for the given start, the same on every rank,
-/// and writes the tolerance and the quadrature's order into the case.
-FieldPlan plan_field(Case& problem, const Mesh& mesh, const Plane& masses);
+/// and keeps to the tolerance and the quadrature's order if they are among the choices already.
+FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
+                     const Plane& masses);
 
 }  // namespace mirrorflow

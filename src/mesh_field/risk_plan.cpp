@@ -19,9 +19,9 @@ Risk risk_of(const Model& model, int order) {
 }
 
 /// The lowest order whose velocity is within the tolerance of the next one's where the mass is, or
-/// the order that the case fixes. Returns the error.
-double choose_quadrature(Case& problem, const ErrorProbe& probe) {
-  const Model& model = problem.model;
+/// the order that is given. Returns the error.
+double choose_quadrature(const Model& model, const ErrorProbe& probe,
+                         std::optional<int>& quadrature) {
   if (model.data->finite()) return 0;
   const MassSample places(probe.mesh.chart(), probe.ensembles);
   const auto slopes_of = [&](const Risk& risk) {
@@ -31,15 +31,15 @@ double choose_quadrature(Case& problem, const ErrorProbe& probe) {
   // Without modes every point costs a pass over the mesh, and kinks gain little from more.
   const std::size_t most_points = model.unit->smooth() ? 16384 : 1024;
   const auto next = [](int order) { return order + 2 * std::max(1, order / 8); };
-  int order = problem.field.quadrature.value_or(4);
+  int order = quadrature.value_or(4);
   std::vector<double> slopes = slopes_of(risk_of(model, order));
   for (;; order = next(order)) {
     const Risk finer = risk_of(model, std::min(next(order), limits::quadrature_order));
     std::vector<double> finer_slopes = slopes_of(finer);
     const double error = probe.mesh.ranks().max(places.error(slopes, finer_slopes));
-    if (problem.field.quadrature || error <= probe.tolerance ||
-        finer.samples->size() > most_points || next(order) > 160) {
-      problem.field.quadrature = order;
+    if (quadrature || error <= probe.tolerance || finer.samples->size() > most_points ||
+        next(order) > 160) {
+      quadrature = order;
       return error;
     }
     slopes = std::move(finer_slopes);
@@ -129,16 +129,16 @@ void compress_risk(const Risk& risk, const ErrorProbe& probe, FieldPlan& plan) {
 
 }  // namespace
 
-void plan_risk(Case& problem, const ErrorProbe& probe, bool compress, FieldPlan& plan) {
+void plan_risk(const Model& model, const ErrorProbe& probe, bool compress, FieldPlan& plan) {
   FieldReport& report = plan.report;
-  report.quadrature_error = choose_quadrature(problem, probe);
+  report.quadrature_error = choose_quadrature(model, probe, report.quadrature);
   if (report.quadrature_error > probe.tolerance) {
     report.warnings.push_back(fmt::format(
         "the data's quadrature of order {} leaves a relative error of about {:.1e} in the "
         "velocity, above field.tolerance = {:g}. Raise field.quadrature if that matters",
-        *problem.field.quadrature, report.quadrature_error, probe.tolerance));
+        *report.quadrature, report.quadrature_error, probe.tolerance));
   }
-  const Risk risk = risk_of(problem.model, problem.field.quadrature.value_or(1));
+  const Risk risk = risk_of(model, report.quadrature.value_or(1));
   report.examples = risk.samples->size();
   plan.risk = exact_risk(risk);
   constexpr std::size_t fewest_worth_compressing = 64;

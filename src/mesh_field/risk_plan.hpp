@@ -5,8 +5,8 @@
 
 namespace mirrorflow {
 
-/// Chooses the data's quadrature and, if `compress` is set and it pays, the modes that stand for
-/// it.
-void plan_risk(Case& problem, const ErrorProbe& probe, bool compress, FieldPlan& plan);
+/// Chooses the data's quadrature, unless the plan's report has one. If `compress` is set and it
+/// pays, it also chooses the modes that stand for it.
+void plan_risk(const Model& model, const ErrorProbe& probe, bool compress, FieldPlan& plan);
 
 }  // namespace mirrorflow

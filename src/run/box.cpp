@@ -87,8 +87,8 @@ Region box_around(const Case& problem, const Region& reach) {
 
 }  // namespace
 
-void settle_box(Case& problem, const Job& job) {
-  if (problem.mesh.box) return;
+Choices with_box(Choices choices, const Case& problem, const Job& job) {
+  if (choices.box) return choices;
   if (problem.mesh.boundary == Boundary::periodic) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
@@ -100,7 +100,7 @@ void settle_box(Case& problem, const Job& job) {
     time = {support.time};
   });
   for (std::vector<double>* part : {&box.lower, &box.upper, &time}) job.ranks.broadcast(*part);
-  problem.mesh.box = box;
+  choices.box = box;
   job.console.line(fmt::format(
       "box       chosen to hold the mass up to t = {:.6g}: lower = [{}, {}], upper = [{}, {}]",
       time[0], box.lower[0], box.lower[1], box.upper[0], box.upper[1]));
@@ -109,6 +109,7 @@ void settle_box(Case& problem, const Job& job) {
         "the mass was followed only to t = {:.6g} to choose the box, and was still spreading",
         time[0]));
   }
+  return choices;
 }
 
 }  // namespace mirrorflow

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "case/case.hpp"
+#include "case/choices.hpp"
 #include "run/job.hpp"
 
 namespace mirrorflow {
 
-/// If the case leaves the box out, chooses one that holds the mass up to the end time, and says so.
+/// If the choices have no box, adds one that holds the mass up to the end time, and says so.
 /// All ranks call it. Throws InputError.
-void settle_box(Case& problem, const Job& job);
+Choices with_box(Choices choices, const Case& problem, const Job& job);
 
 }  // namespace mirrorflow

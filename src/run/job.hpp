@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "core/communicator.hpp"
+#include "core/console.hpp"
 #include "core/phases.hpp"
 #include "formats/output_folder.hpp"
-#include "run/console.hpp"
 
 namespace mirrorflow {
 

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include "case/identity.hpp"
+#include "formats/checkpoint.hpp"
 
 namespace mirrorflow {
 
-StoredRun::StoredRun(OutputFolder& folder, Case& problem) : folder_(folder) {
+StoredRun::StoredRun(OutputFolder& folder, const Case& problem)
+    : folder_(folder), problem_(problem), choices_(choices_of(problem)) {
   const Communicator& ranks = folder.ranks();
   const std::optional<Json> summary = read_summary(folder, "run");
   std::vector<Settings> identities;
@@ -14,45 +16,43 @@ StoredRun::StoredRun(OutputFolder& folder, Case& problem) : folder_(folder) {
     const std::filesystem::path path = folder.path() / name;
     if (!ranks.any(ranks.is_root() && std::filesystem::exists(path))) continue;
     const auto& description = checkpoints_.emplace_back(name, read_description(path, ranks)).second;
-    if (description) identities.push_back(description->identity);
+    if (description) identities.push_back(description->at("identity").get<Settings>());
   }
   if (summary && summary->contains("identity"))
     identities.push_back(summary->at("identity").get<Settings>());
   if (identities.empty()) return;
-  adopt_choices(problem, identities.front());
-  const Settings identity = identity_of(problem, ranks);
-  for (const Settings& earlier : identities)
-    require_same(earlier, identity, folder.path().string());
+  choices_ = choices_of(problem, identities.front());
+  const Settings identity = identity_of(with_choices(problem, choices_), ranks);
+  for (const Settings& stored : identities) require_same(stored, identity, folder.path().string());
 
   if (!summary || summary->value("status", "") != "finished") return;
   const double reached = summary->at("final").at("time");
-  require_not_past(reached, problem);
+  require_not_past(reached);
   const std::optional<double>& wanted = problem.time.steady_tolerance;
   if (reached == problem.time.end || (wanted && summary->value("steady_change", *wanted) < *wanted))
     finished_ = summary;
 }
 
-void StoredRun::require_not_past(double reached, const Case& problem) const {
-  if (reached <= problem.time.end) return;
+void StoredRun::require_not_past(double reached) const {
+  if (reached <= problem_.time.end) return;
   throw InputError(
       fmt::format("cannot resume in {}: it has reached t = {}, which is past time.end = {}",
-                  folder_.path().string(), reached, problem.time.end));
+                  folder_.path().string(), reached, problem_.time.end));
 }
 
-std::string StoredRun::unapplied_change(const Case& problem) const {
+std::string StoredRun::unapplied_change() const {
   if (!finished_) return {};
-  return first_change(finished_->value("stepping", Settings()), stepping_of(problem));
+  return first_change(finished_->value("stepping", Settings()), stepping_of(problem_));
 }
 
-std::optional<StoredRun::State> StoredRun::load(const Solver& solver, Warnings& warnings) {
+std::optional<Json> StoredRun::restore(Method& method, Warnings& warnings) {
   if (checkpoints_.empty()) return std::nullopt;
   for (auto& [name, description] : checkpoints_) {
-    if (!description) continue;
-    std::optional<Plane> masses = read_masses(folder_.path() / name, *description, solver.mesh());
-    if (!masses) continue;
-    const double time = description->clock.time;
-    require_not_past(time, solver.problem());
-    for (const auto& [kind, text] : description->tally.warnings) warnings.add(text, kind);
+    if (!description || !method.restore(folder_.path() / name, *description)) continue;
+    const double time = method.measure().time;
+    require_not_past(time);
+    for (const Json& warning : description->at("tally").at("warnings"))
+      warnings.add(warning.at(1), warning.at(0));
     if (name != checkpoints_.front().first) {
       warnings.add(
           fmt::format("{} is damaged (truncated or altered); resuming from the previous "
@@ -61,12 +61,13 @@ std::optional<StoredRun::State> StoredRun::load(const Solver& solver, Warnings& 
       // Or the next checkpoint would put it in the good one's place.
       folder_.remove_if([](const std::string& file) { return file == checkpoint_names[0]; });
     }
-    const std::string change = first_change(description->stepping, stepping_of(solver.problem()));
+    const std::string change =
+        first_change(description->at("stepping").get<Settings>(), stepping_of(problem_));
     if (!change.empty() && !finished_) {
       warnings.add(fmt::format("{} at t = {:.6g}, so case.toml does not repeat this run exactly",
                                change, time));
     }
-    return State{std::move(*description), std::move(*masses)};
+    return description;
   }
   throw InputError(fmt::format(
       "every checkpoint in {} is damaged (truncated or altered). Start afresh with --overwrite",

@@ -4,39 +4,38 @@
 #include <string>
 #include <vector>
 
-#include "formats/summary.hpp"
-#include "run/checkpoint.hpp"
-#include "run/report.hpp"
+#include "method/method.hpp"
 
 namespace mirrorflow {
 
 /// What a folder holds of a run that is to be resumed. All ranks call every function.
 class StoredRun {
  public:
-  /// Gives the case the earlier run's choices. Throws InputError if it is another case.
-  StoredRun(OutputFolder& folder, Case& problem);
+  /// Throws InputError if it is a run of another case.
+  StoredRun(OutputFolder& folder, const Case& problem);
+
+  /// The case's own, and for the rest the stored run's.
+  const Choices& choices() const { return choices_; }
 
   /// Its summary, if it has already gone as far as the case asks.
   const std::optional<Json>& finished() const { return finished_; }
 
   /// The setting of the step's size in which the case differs from the finished run, if any.
-  std::string unapplied_change(const Case& problem) const;
+  std::string unapplied_change() const;
 
-  struct State {
-    Checkpoint description;
-    Plane masses;
-  };
-
-  /// The newest checkpoint that is whole, or nothing if there never was one. Throws InputError if
-  /// all are damaged, since starting afresh would discard the results.
-  std::optional<State> load(const Solver& solver, Warnings& warnings);
+  /// Restores the newest checkpoint that is whole and returns its description, or nothing if there
+  /// never was one. Throws InputError if all are damaged, since starting afresh would discard the
+  /// results.
+  std::optional<Json> restore(Method& method, Warnings& warnings);
 
  private:
-  void require_not_past(double reached, const Case& problem) const;
+  void require_not_past(double reached) const;
 
   OutputFolder& folder_;
+  const Case& problem_;
+  Choices choices_;
   std::optional<Json> finished_;
-  std::vector<std::pair<std::string, std::optional<Checkpoint>>> checkpoints_;
+  std::vector<std::pair<std::string, std::optional<Json>>> checkpoints_;
 };
 
 }  // namespace mirrorflow

@@ -6,21 +6,21 @@
 
 #include "case/case.hpp"
 #include "mirrorflow/run.hpp"
-#include "run/box.hpp"
 #include "run/job.hpp"
 
 namespace mirrorflow {
 
-class Solver;
+class Method;
+class Observer;
 
 /// Reads a case on every rank. If any cannot, all throw.
 Case load_on_all(const std::filesystem::path& path, const std::vector<std::string>& overrides,
                  const CustomParts& parts, const Communicator& ranks);
 
 struct RunHooks {
-  std::function<void(const Record&)> watch{};
+  Observer* observer = nullptr;
   /// Gets the final state, also if an earlier job had already finished the run.
-  std::function<void(Solver&)> at_end{};
+  std::function<void(Method&)> at_end{};
   /// A member of a study prints its progress and warnings, but not its set-up.
   bool brief = false;
 };
@@ -30,9 +30,6 @@ struct RunOutcome : RunResult {
 };
 
 /// The whole of `mirrorflow run`. All ranks call it.
-RunOutcome run_case(Case problem, const Job& job, const RunHooks& hooks = {});
-
-/// Validates the case, and prints how it would be shared among that many ranks.
-void dry_run(Case problem, const Job& job, int ranks);
+RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks = {});
 
 }  // namespace mirrorflow

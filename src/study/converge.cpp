@@ -8,13 +8,14 @@
 #include "case/case_file.hpp"
 #include "core/limits.hpp"
 #include "mesh/integrate.hpp"
+#include "run/box.hpp"
 #include "run/resume.hpp"
 #include "run/run_case.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
 #include "upwind/footprint.hpp"
 #include "upwind/scheme.hpp"
-#include "upwind/solver.hpp"
+#include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -67,7 +68,7 @@ class Study {
     const bool resumed = job_.existing == Existing::resume && read_summary(folder, "converge");
     for (const std::string& note : problem_.notes) job_.console.line("note      " + note);
     if (resumed) adopt_earlier_box();
-    settle_box(problem_, job_);
+    problem_ = with_choices(problem_, with_box(choices_of(problem_), problem_, job_));
     if (!successive_) exact_ = exact_solution(problem_, job_.ranks);
     if (exact_) {
       table_.exact_name = exact_->name;
@@ -101,15 +102,14 @@ class Study {
 
   /// A box chosen anew would follow any change in the case, and be blamed in its place.
   void adopt_earlier_box() {
-    Case first = refined(problem_, in_time_, amounts_[0]);
+    const Case first = refined(problem_, in_time_, amounts_[0]);
     OutputFolder folder(job_.member(level_name(amounts_[0])).output, Existing::resume, job_.ranks);
-    const StoredRun earlier(folder, first);
-    problem_.mesh.box = first.mesh.box;
+    problem_.mesh.box = StoredRun(folder, first).choices().box;
   }
 
   /// What only a mesh can show must show before earlier results are removed.
   void check_first_level() const {
-    const Solver solver(refined(problem_, in_time_, amounts_[0]), job_.ranks);
+    const Upwind solver(refined(problem_, in_time_, amounts_[0]), job_.ranks);
     if (exact_) exact_masses(solver.mesh());
   }
 
@@ -134,8 +134,9 @@ class Study {
     Case problem = refined(problem_, in_time_, amount);
     if (step_by_cells_ > 0) problem.time.max_step = step_by_cells_ / amount;
     const RunOutcome outcome =
-        run_case(std::move(problem), job_.member(name),
-                 {.at_end = [&](Solver& solver) { measure(solver, level); }, .brief = true});
+        run_case(problem, job_.member(name),
+                 {.at_end = [&](Method& method) { measure(dynamic_cast<Upwind&>(method), level); },
+                  .brief = true});
     for (const std::string& text : outcome.warnings)
       warnings_.push_back(fmt::format("{}: {}", name, text));
     if (!outcome.finished) return false;
@@ -144,9 +145,9 @@ class Study {
     return true;
   }
 
-  void measure(Solver& solver, Level& level) {
+  void measure(Upwind& solver, Level& level) {
     const Mesh& mesh = solver.mesh();
-    const Record& record = solver.record();
+    const Record& record = solver.measure();
     level.cells = mesh.partition().cells();
     level.steps = record.step;
     level.step_size = record.time / static_cast<double>(std::max(record.step, 1L));
@@ -158,13 +159,11 @@ class Study {
     } else {
       if (mesh_) level.error = distance(*mesh_, masses_, restricted(mesh, solver.masses(), *mesh_));
       mesh_ = mesh;
-      masses_ = mesh.make_plane();
-      for_each(mesh.cells(), [&](int i, int j) { masses_(i, j) = solver.masses()(i, j); });
+      masses_ = mesh.copy_of(solver.masses());
     }
 
     // What the first level chose holds for all, so that they solve the same equation.
-    problem_.field = solver.problem().field;
-    problem_.scheme.drift = solver.problem().scheme.drift;
+    problem_ = with_choices(problem_, solver.choices());
     if (table_.levels.empty()) tie_steps_to_cells(solver);
     const FieldReport& field = solver.field().report();
     const double size = std::max(std::abs(record.risk), std::abs(record.energy));
@@ -174,9 +173,10 @@ class Study {
   /// A whole number of steps fits between outputs. Where they are few, as in 2, 3 and 6, that
   /// rounding would spoil the orders. A step that dense outputs have cut short is no guide, and
   /// neither is one that follows the diffusion.
-  void tie_steps_to_cells(const Solver& first) {
-    if (in_time_ || problem_.time.max_step || first.diffusion() != nullptr) return;
-    const double step = std::max(first.clock().peak_step, 0.4 * first.allowed_step());
+  void tie_steps_to_cells(const Upwind& first) {
+    if (in_time_ || problem_.time.max_step || problem_.model.energy.temperature > 0) return;
+    const double step =
+        std::max(first.stepper().state().peak_step, 0.4 * first.stepper().allowed_step());
     if (std::isfinite(step)) step_by_cells_ = step * amounts_[0];
   }
 

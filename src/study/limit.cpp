@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/limits.hpp"
+#include "run/methods.hpp"
 #include "run/run_case.hpp"
-#include "study/preflight.hpp"
-#include "upwind/solver.hpp"
+#include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -17,7 +17,7 @@ Case coarsened(Case problem) {
 }
 
 /// This rank's cells as point masses in θ.
-std::pair<Points, std::vector<double>> point_masses(const Solver& solver) {
+std::pair<Points, std::vector<double>> point_masses(const Upwind& solver) {
   const Mesh& mesh = solver.mesh();
   const Index count = mesh.cells().count;
   std::vector<double> masses;
@@ -27,8 +27,8 @@ std::pair<Points, std::vector<double>> point_masses(const Solver& solver) {
       std::move(masses)};
 }
 
-double potential_energy(const Solver& solver) {
-  const Record& record = solver.record();
+double potential_energy(const Upwind& solver) {
+  const Record& record = solver.measure();
   return record.energy - record.risk + solver.problem().model.energy.temperature * record.entropy;
 }
 
@@ -51,10 +51,11 @@ std::optional<Limit> solve_limit(const Case& problem, const Job& job) {
   std::optional<Limit> limit;
   Case settled;
   RunHooks hooks;
-  hooks.at_end = [&](Solver& solver) {
+  hooks.at_end = [&](Method& method) {
+    const auto& solver = dynamic_cast<const Upwind&>(method);
     const auto [points, masses] = point_masses(solver);
-    limit = Limit{solver.record().risk, potential_energy(solver), {points, masses, job.ranks}};
-    settled = solver.problem();
+    limit = Limit{solver.measure().risk, potential_energy(solver), {points, masses, job.ranks}};
+    settled = with_choices(problem, solver.choices());
   };
   const RunOutcome fine = run_case(problem, job.member("pde"), hooks);
   if (!fine.finished) return std::nullopt;
@@ -62,9 +63,10 @@ std::optional<Limit> solve_limit(const Case& problem, const Job& job) {
 
   job.console.line("mesh      again with half the cells, to estimate its error");
   hooks.brief = true;
-  hooks.at_end = [&](Solver& solver) {
+  hooks.at_end = [&](Method& method) {
+    const auto& solver = dynamic_cast<const Upwind&>(method);
     const auto [points, masses] = point_masses(solver);
-    limit->mesh_errors = {std::abs(solver.record().risk - limit->risk),
+    limit->mesh_errors = {std::abs(solver.measure().risk - limit->risk),
                           std::abs(potential_energy(solver) - limit->potential_energy),
                           limit->slices.distance(points, masses, job.ranks)};
   };

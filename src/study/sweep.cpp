@@ -2,14 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <iomanip>
 #include <sstream>
 
 #include "core/text.hpp"
 #include "formats/history.hpp"
 #include "formats/summary.hpp"
+#include "run/methods.hpp"
 #include "run/run_case.hpp"
-#include "study/preflight.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -25,20 +27,35 @@ std::string csv_field(std::string text) {
   return field.str();
 }
 
-std::string header(const Variants& variants) {
-  std::string line = "folder,label";
-  for (const std::string& key : variants.keys) line += fmt::format(",{}", csv_field(key));
-  for (const auto& column : columns_of(record_from([](std::string_view) { return 0.0; }))) {
-    line += fmt::format(",{}", column.first);
-  }
-  return line + ",seconds\n";
-}
+/// The runs may differ in their columns, as those of different releases or cases do. The table has
+/// them all.
+std::string table_of(const Variants& variants, const std::vector<RunOutcome>& outcomes) {
+  std::vector<Columns> rows;
+  std::vector<std::string> names;
+  const auto add_names = [&](const Columns& columns) {
+    for (const auto& column : columns) {
+      if (std::ranges::find(names, column.first) == names.end()) names.push_back(column.first);
+    }
+  };
+  for (const RunOutcome& outcome : outcomes) add_names(rows.emplace_back(columns_of(outcome.last)));
+  if (rows.empty()) add_names(columns_of({.mean = {0, 0}, .covariance = {0, 0, 0, 0}}));
+  // `seconds` keeps its place, ahead of the columns that only some cases have.
+  names.insert(std::ranges::find(names, "linear_iterations") + 1, "seconds");
 
-std::string row(const Variants::Variant& variant, const RunOutcome& outcome) {
-  std::string line = fmt::format("{},{}", csv_field(variant.folder), csv_field(variant.label));
-  for (const std::string& value : variant.values) line += fmt::format(",{}", csv_field(value));
-  for (const auto& column : columns_of(outcome.last)) line += fmt::format(",{}", column.second);
-  return line + fmt::format(",{}\n", outcome.solve_seconds);
+  std::string text = "folder,label";
+  for (const std::string& key : variants.keys) text += ',' + csv_field(key);
+  for (const std::string& name : names) text += ',' + name;
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    const Variants::Variant& variant = variants.all[k];
+    text += fmt::format("\n{},{}", csv_field(variant.folder), csv_field(variant.label));
+    for (const std::string& value : variant.values) text += ',' + csv_field(value);
+    rows[k].emplace_back("seconds", outcomes[k].solve_seconds);
+    for (const std::string& name : names) {
+      const double value = value_in(rows[k], name);
+      text += std::isnan(value) ? "," : fmt::format(",{}", value);
+    }
+  }
+  return text + '\n';
 }
 
 }  // namespace
@@ -50,19 +67,19 @@ bool sweep(const CaseLoader& load, const Variants& variants, const Job& job) {
   for (const Variants::Variant& variant : variants.all) {
     names.push_back(variant.folder + '/');
     try {
-      Case problem = load(variant.overrides);
-      if (!resumed) preflight(std::move(problem), job.ranks);
+      const Case problem = load(variant.overrides);
+      if (!resumed) preflight(problem, job.ranks);
     } catch (const InputError& error) {
       throw InputError(fmt::format("with {}: {}", excerpt(variant.label), error.what()));
     }
   }
   resumed ? folder.claim(names) : folder.start_afresh(names);
 
-  std::string table = header(variants);
+  std::vector<RunOutcome> outcomes;
   std::vector<std::string> warnings;
   std::size_t finished = 0;
   const auto save = [&](std::string_view status) {
-    folder.write(table_name, table);
+    folder.write(table_name, table_of(variants, outcomes));
     write_summary(folder, "sweep", status,
                   {{"keys", variants.keys},
                    {"runs", variants.all.size()},
@@ -89,7 +106,7 @@ bool sweep(const CaseLoader& load, const Variants& variants, const Job& job) {
     }
     job.console.line(problem.model.data ? fmt::format("risk      {:.7f}", outcome.last.risk)
                                         : fmt::format("energy    {:.7g}", outcome.last.energy));
-    table += row(variant, outcome);
+    outcomes.push_back(outcome);
     for (const std::string& text : outcome.warnings)
       warnings.push_back(variant.label + ": " + text);
     save(++finished < variants.all.size() ? "running" : "finished");

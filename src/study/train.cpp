@@ -7,7 +7,6 @@
 #include "case/case_file.hpp"
 #include "core/dense.hpp"
 #include "core/failure.hpp"
-#include "formats/files.hpp"
 #include "formats/history.hpp"
 #include "formats/summary.hpp"
 #include "particles/ensemble_diagnostics.hpp"
@@ -46,7 +45,7 @@ class TrainingRun {
     names.insert(names.end(), {summary_name, "case.toml", History::name});
     folder_.start_afresh(names);
     folder_.write("case.toml", to_toml(problem));
-    job.ranks.on_root([&] { history_.emplace(job.output / History::name, FileWriter::replace); });
+    history_.emplace(folder_, 0);
     if (problem.output.frames) frames_.emplace(problem, folder_);
   }
 
@@ -106,16 +105,11 @@ class TrainingRun {
 
   void record(double time) {
     const EnsembleDiagnostics::Columns columns = diagnostics_.columns();
-    std::string header = "time,step";
-    std::string line = fmt::format("{},{}", time, ensemble_.updates());
-    const bool first = final_.empty();
+    Columns row{{"time", time}, {"step", ensemble_.updates()}};
+    row.insert(row.end(), columns.begin(), columns.end());
+    history_->add(row);
     final_ = {{"time", time}, {"step", ensemble_.updates()}};
-    for (const auto& [name, value] : columns) {
-      header += "," + name;
-      line += fmt::format(",{}", value);
-      final_[name] = value;
-    }
-    job_.ranks.on_root([&] { history_->write((first ? header + '\n' : "") + line + '\n'); });
+    for (const auto& [name, value] : columns) final_[name] = value;
     state_ = fmt::format("t = {:.6g}  {} {:.7g}", time, columns[0].first, columns[0].second);
   }
 
@@ -140,7 +134,7 @@ class TrainingRun {
   EnsembleDiagnostics diagnostics_;
   long total_;
   OutputFolder folder_;
-  std::optional<FileWriter> history_;
+  std::optional<History> history_;
   std::optional<ParticleFrames> frames_;
   Json final_ = Json::object();
   std::string state_;

@@ -1,26 +1,28 @@
 #include "transport/diffusion.hpp"
 
 #include <fmt/core.h>
-#include <petscdmda.h>
 #include <petscksp.h>
 
 #include <cmath>
 #include <numbers>
 
 #include "core/failure.hpp"
-#include "mesh/global_vector.hpp"
+#include "core/petsc.hpp"
 
 namespace mirrorflow {
 namespace {
 
+/// The weight x / (eˣ − 1) in the flux of Scharfetter and Gummel (1969).
 double bernoulli(double x) { return x == 0 ? 1 : x / std::expm1(x); }
 
 }  // namespace
 
-/// With S the cells' areas, dm/dt = A ρ and m = S ρ.
+/// With S the cells' areas, dm/dt = A ρ and m = S ρ. The rows are numbered as the entries of a
+/// `StateVector` are. For an entry that is no cell, S is 1 and A is 0, so it stays zero.
 struct Diffusion::System {
-  explicit System(const Mesh& mesh)
-      : areas(mesh), masses(mesh), result(mesh), density(mesh), work(mesh) {
+  explicit System(const Mesh& mesh) {
+    StateVector model(mesh);
+    for (auto* vector : {&areas, &density, &work}) check(VecDuplicate(model.vec(), vector->out()));
     check(KSPCreate(mesh.ranks().handle(), solver.out()));
     check(KSPSetType(solver, KSPGMRES));
     check(KSPSetPCSide(solver, PC_RIGHT));  // so that the residual is one of masses
@@ -49,9 +51,9 @@ struct Diffusion::System {
     check(KSPSetOperators(solver, matrix, matrix));
   }
 
-  /// Solves for the density of a backward Euler step from `result`, and puts A ρ in `work`.
-  void solve() {
-    check(KSPSolve(solver, result, density));
+  /// Solves for the density of a backward Euler step from `masses`, and puts A ρ in `work`.
+  void solve(Vec masses) {
+    check(KSPSolve(solver, masses, density));
     KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
     PetscInt count = 0;
     check(KSPGetConvergedReason(solver, &reason));
@@ -70,11 +72,9 @@ struct Diffusion::System {
   Owned<Mat, MatDestroy> flows;
   Owned<Mat, MatDestroy> matrix;
   Owned<KSP, KSPDestroy> solver;
-  GlobalVector areas;
-  GlobalVector masses;
-  GlobalVector result;
-  GlobalVector density;
-  GlobalVector work;
+  Owned<Vec, VecDestroy> areas;
+  Owned<Vec, VecDestroy> density;
+  Owned<Vec, VecDestroy> work;
   double matrix_step = 0;
   double hierarchy_step = 0;
   double residual = 0;
@@ -82,10 +82,11 @@ struct Diffusion::System {
 };
 
 Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& energy,
-                     const Plane& masses, Drift& drift)
+                     const Plane& masses, Drift drift)
     : mesh_(mesh),
       geometry_(geometry),
       temperature_(energy.temperature),
+      drift_(drift),
       conductances_(mesh),
       external_(mesh.make_plane()),
       system_(std::make_unique<System>(mesh)) {
@@ -103,13 +104,13 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& e
     });
   });
   mesh.fill_ghosts(external_);
-  if (drift == Drift::automatic) {
+  if (drift_ == Drift::automatic) {
     // Around a periodic mesh U may jump, and only the transport ignores the jump.
     const bool implicit =
         energy.has_external() && !mesh.chart().periodic() && resolves_external(masses);
-    drift = implicit ? Drift::with_diffusion : Drift::with_transport;
+    drift_ = implicit ? Drift::with_diffusion : Drift::with_transport;
   }
-  if (drift == Drift::with_transport) external_ = mesh.make_plane();
+  if (drift_ == Drift::with_transport) external_ = mesh.make_plane();
 
   conductances_.for_each_link(
       [&](double conductance, int, int, int, int) { monotone_ &= conductance > 0; });
@@ -135,67 +136,93 @@ bool Diffusion::resolves_external(const Plane& masses) const {
 
 void Diffusion::assemble() {
   System& system = *system_;
-  check(DMSetMatrixPreallocateOnly(mesh_.dmda(), PETSC_TRUE));
-  check(DMCreateMatrix(mesh_.dmda(), system.flows.out()));
-  const auto stencil = [&](int i, int j) {
-    return MatStencil{0, mesh_.block().first[1] + j, mesh_.block().first[0] + i, 0};
+  const PlaneLayout layout{geometry_.cells};
+  const auto size = static_cast<PetscInt>(layout.size());
+  const PetscInt* first_rows = nullptr;
+  check(VecGetOwnershipRanges(system.areas, &first_rows));
+  const auto row_of = [&](int i, int j) {
+    const Address address =
+        mesh_.address({mesh_.chart().axis(0).home_cell(mesh_.block().first[0] + i),
+                       mesh_.chart().axis(1).home_cell(mesh_.block().first[1] + j)});
+    return first_rows[address.rank] + static_cast<PetscInt>(address.offset);
   };
-  Plane areas = mesh_.make_plane();
+
+  std::vector<PetscInt> starts{0};  // of the rows, in compressed sparse row form
+  std::vector<PetscInt> columns;
+  std::vector<double> values;
+  const auto fill_rows_before = [&](std::size_t offset) {
+    while (starts.size() <= offset) {
+      columns.push_back(first_rows[mesh_.ranks().rank()] +
+                        static_cast<PetscInt>(starts.size() - 1));
+      values.push_back(0);
+      starts.push_back(static_cast<PetscInt>(columns.size()));
+    }
+  };
+  double* areas = nullptr;
+  check(VecSet(system.areas, 1));
+  check(VecGetArray(system.areas, &areas));
   for_each(mesh_.cells(), [&](int i, int j) {
-    areas(i, j) = geometry_.area(i, j);
-    std::array<MatStencil, 9> columns{stencil(i, j)};
-    std::array<double, 9> values{};
-    int count = 1;
+    fill_rows_before(layout.offset(i, j));
+    areas[layout.offset(i, j)] = geometry_.area(i, j);
+    const std::size_t diagonal = values.size();
+    columns.push_back(row_of(i, j));
+    values.push_back(0);
     const auto link = [&](double conductance, int k, int l) {
       if (conductance == 0) return;
       const double rise = external_(k, l) - external_(i, j);
-      values[0] -= temperature_ * conductance * bernoulli(rise);
-      values[count] = temperature_ * conductance * bernoulli(-rise);
-      columns[count++] = stencil(k, l);
+      values[diagonal] -= temperature_ * conductance * bernoulli(rise);
+      columns.push_back(row_of(k, l));
+      values.push_back(temperature_ * conductance * bernoulli(-rise));
     };
     for (std::size_t k = 0; k < Conductances::links.size(); ++k) {
       const Index& step = Conductances::links[k];
       link(conductances_(k, i, j), i + step[0], j + step[1]);
       link(conductances_(k, i - step[0], j - step[1]), i - step[0], j - step[1]);
     }
-    check(MatSetValuesStencil(system.flows, 1, columns.data(), count, columns.data(), values.data(),
-                              ADD_VALUES));
+    check(PetscSortIntWithScalarArray(static_cast<PetscInt>(values.size() - diagonal),
+                                      &columns[diagonal], &values[diagonal]));
+    starts.push_back(static_cast<PetscInt>(columns.size()));
   });
-  check(MatAssemblyBegin(system.flows, MAT_FINAL_ASSEMBLY));
-  check(MatAssemblyEnd(system.flows, MAT_FINAL_ASSEMBLY));
+  fill_rows_before(layout.size());
+  check(VecRestoreArray(system.areas, &areas));
+
+  check(MatCreate(mesh_.ranks().handle(), system.flows.out()));
+  check(MatSetSizes(system.flows, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
+  check(MatSetType(system.flows, MATAIJ));
+  // Only the call that suits the number of ranks does anything.
+  check(MatSeqAIJSetPreallocationCSR(system.flows, starts.data(), columns.data(), values.data()));
+  check(MatMPIAIJSetPreallocationCSR(system.flows, starts.data(), columns.data(), values.data()));
   check(MatDuplicate(system.flows, MAT_DO_NOT_COPY_VALUES, system.matrix.out()));
-  system.areas.take(areas);
 }
 
-long Diffusion::advance(Plane& masses, double step) {
+long Diffusion::advance(StateVector& masses, double step, StateVector& result) {
   System& system = *system_;
   system.iterations = 0;
-  system.masses.take(masses);
-  check(VecPointwiseDivide(system.density, system.masses, system.areas));
+  Vec before = masses.vec();
+  Vec after = result.vec();
+  check(VecPointwiseDivide(system.density, before, system.areas));
 
-  // The two-stage L-stable method of order 2. The new masses are the old ones plus fluxes, so they
-  // are conserved however far the solves converge.
-  const double share = 1 - 1 / std::numbers::sqrt2;
-  check(VecCopy(system.masses, system.result));
-  system.prepare(share * step);
-  for (const double weight : {1 - share, share}) {
-    system.solve();
-    check(VecAXPY(system.result, weight * step, system.work));
-  }
+  // The two-stage L-stable SDIRK method of order 2 (Alexander, 1977). The new masses are the old
+  // ones plus fluxes, so they are conserved however far the solves converge.
+  const double gamma = 1 - 1 / std::numbers::sqrt2;
+  system.prepare(gamma * step);
+  system.solve(before);
+  check(VecWAXPY(after, (1 - gamma) * step, system.work, before));
+  system.solve(after);
+  check(VecAXPY(after, gamma * step, system.work));
 
-  // No method of order 2 keeps every start non-negative at every step size. Backward Euler does.
+  // No method of order 2 keeps every start non-negative at every step size (Bolley and Crouzeix,
+  // 1978). Backward Euler does.
   double lowest = 0;
   double highest = 0;
-  check(VecMin(system.result, nullptr, &lowest));
-  check(VecMax(system.result, nullptr, &highest));
+  check(VecMin(after, nullptr, &lowest));
+  check(VecMax(after, nullptr, &highest));
   if (monotone_ && lowest < -std::max(10 * system.residual, 1e-10 * highest)) {
     ++first_order_steps_;
-    check(VecCopy(system.masses, system.result));
     system.prepare(step);
-    system.solve();
-    check(VecAXPY(system.result, step, system.work));
+    system.solve(before);
+    check(VecWAXPY(after, step, system.work, before));
   }
-  system.result.give(masses);
   return system.iterations;
 }
 

@@ -4,6 +4,7 @@
 
 #include "case/case.hpp"
 #include "mesh/geometry.hpp"
+#include "mesh/state_vector.hpp"
 #include "transport/conductance.hpp"
 
 namespace mirrorflow {
@@ -13,17 +14,19 @@ namespace mirrorflow {
 /// function.
 class Diffusion {
  public:
-  /// Settles `drift` if it is automatic, by how well the mesh resolves U/τ where the masses are.
+  /// An automatic `drift` is settled by how well the mesh resolves U/τ where the masses are.
   Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& energy, const Plane& masses,
-            Drift& drift);
+            Drift drift);
   ~Diffusion();
+
+  Drift drift() const { return drift_; }
 
   /// Whether no conductance is negative, which is when the density is sure to stay non-negative.
   bool monotone() const { return monotone_; }
 
-  /// Advances the masses in place, and returns the linear solver's iterations.
+  /// Puts the masses after a step in `result`, and returns the linear solver's iterations.
   /// Throws SolverFailure if a solve does not converge.
-  long advance(Plane& masses, double step);
+  long advance(StateVector& masses, double step, StateVector& result);
 
   struct Activity {
     double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
@@ -33,6 +36,7 @@ class Diffusion {
 
   /// The steps that were retaken at first order to keep the density non-negative.
   long first_order_steps() const { return first_order_steps_; }
+  void set_first_order_steps(long count) { first_order_steps_ = count; }
 
  private:
   struct System;
@@ -43,6 +47,7 @@ class Diffusion {
   const Mesh& mesh_;
   const Geometry& geometry_;
   double temperature_;
+  Drift drift_;
   Conductances conductances_;
   Plane external_;  // U/τ, or zero if the transport carries that drift
   bool monotone_ = true;

@@ -36,8 +36,9 @@ void set_vector(const Array& array, std::size_t tuple, const Point& vector) {
 }
 
 /// The mirror velocity of the drift that the diffusion carries, which the field leaves out.
-Points implicit_drift(const Solver& solver) {
-  if (solver.diffusion() == nullptr || solver.problem().scheme.drift != Drift::with_diffusion)
+Points implicit_drift(const Upwind& solver) {
+  if (solver.problem().model.energy.temperature == 0 ||
+      solver.choices().drift != Drift::with_diffusion)
     return {};
   const Mesh& mesh = solver.mesh();
   const Index cells = mesh.block().count;
@@ -49,14 +50,14 @@ Points implicit_drift(const Solver& solver) {
   return slopes;
 }
 
-Array cell_array(Solver& solver, const std::string& name) {
+Array cell_array(Upwind& solver, const std::string& name) {
   const Geometry& geometry = solver.geometry();
   const Block cells = solver.mesh().cells();
   const auto place = [&](int i, int j) { return static_cast<std::size_t>(j) * cells.count[0] + i; };
   if (name == "velocity") {
     Array array = make_array(name, cells.size(), 3);
     const Points slopes = implicit_drift(solver);
-    solver.for_each_velocity([&](int i, int j, Point v) {
+    solver.right_hand_side().for_each_velocity([&](int i, int j, Point v) {
       for (int d = 0; d < mesh_dimensions && slopes.size() > 0; ++d)
         v[d] -= slopes.axis(d)[place(i, j)];
       const Matrix metric = geometry.inverse_hessian(i, j);
@@ -178,11 +179,11 @@ std::string index_document(const Mesh& mesh, vtkDataSet* grid,
 
 }  // namespace
 
-std::string density_frame_name(const Case& problem, const std::string& stem) {
-  return stem + (problem.mesh.coordinates == Coordinates::mirror ? ".pvts" : ".pvtr");
+std::string density_frame_extension(const Mesh& mesh) {
+  return mesh.chart().mirror() ? ".pvts" : ".pvtr";
 }
 
-void write_density_frame(Solver& solver, OutputFolder& folder, const std::string& stem) {
+void write_density_frame(Upwind& solver, OutputFolder& folder, const std::string& stem) {
   const Mesh& mesh = solver.mesh();
   const bool mirror = mesh.chart().mirror();
   std::vector<std::string> names;
@@ -190,7 +191,7 @@ void write_density_frame(Solver& solver, OutputFolder& folder, const std::string
   for (int rank = 0; rank < mesh.ranks().size(); ++rank) {
     names.push_back(fmt::format("{}_{}.{}", stem, rank, mirror ? "vts" : "vtr"));
   }
-  names.push_back(density_frame_name(solver.problem(), stem));
+  names.push_back(stem + density_frame_extension(mesh));
   folder.claim(names);
 
   mesh.ranks().agree([&] {

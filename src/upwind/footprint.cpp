@@ -67,7 +67,9 @@ void require_indexable(const Case& problem, const Partition& partition) {
                                 : problem.model.energy.interaction   ? 5
                                                                      : 1;
   const auto most = static_cast<double>(std::numeric_limits<PetscInt>::max());
-  if (1.0 * cells[0] * cells[1] > most || entries_a_cell * fullest_block(partition) > most) {
+  const double blocks = 1.0 * partition.grid()[0] * partition.grid()[1];
+  if (blocks * fullest_block(partition) > most ||
+      entries_a_cell * fullest_block(partition) > most) {
     throw InputError(
         fmt::format("mesh.cells = {} x {} is too many for the {}-bit indices of this PETSc. Use "
                     "fewer cells, or a "

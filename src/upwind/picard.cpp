@@ -28,7 +28,7 @@ struct Path {
 
 }  // namespace
 
-bool iterate_paths(Solver& solver, const std::function<void(double)>& after_sweep,
+bool iterate_paths(Upwind& solver, const std::function<void(double)>& after_iteration,
                    const std::function<bool()>& stop) {
   const Case& problem = solver.problem();
   if (!problem.model.data) {
@@ -37,18 +37,18 @@ bool iterate_paths(Solver& solver, const std::function<void(double)>& after_swee
   const auto follow = [&](const Path& path) {
     solver.field().follow(path);
     std::vector<std::string> repeated_warnings;
-    // With the peak rate carried over, the sweeps settle on one sequence of steps.
+    // With the peak rate carried over, the iterations settle on one sequence of steps.
     solver.restart(initial_masses(problem, solver.mesh(), repeated_warnings),
-                   {.peak_rate = solver.clock().peak_rate});
+                   {.peak_rate = solver.stepper().state().peak_rate});
   };
   Path path{{0}, {solver.field().predictions()}};
   double residual = 0;
-  for (int sweep = 0; sweep < problem.time.picard_sweeps; ++sweep) {
+  for (int iteration = 0; iteration < problem.time.picard_sweeps; ++iteration) {
     follow(path);
     Path next;
     residual = 0;
-    for (;; solver.step()) {
-      next.times.push_back(solver.clock().time);
+    for (;; solver.advance()) {
+      next.times.push_back(solver.stepper().state().time);
       next.predictions.push_back(solver.field().predictions());
       std::vector<double> change = path(next.times.back());
       for (std::size_t q = 0; q < change.size(); ++q) change[q] -= next.predictions.back()[q];
@@ -60,7 +60,7 @@ bool iterate_paths(Solver& solver, const std::function<void(double)>& after_swee
       }
     }
     path = std::move(next);
-    after_sweep(residual);
+    after_iteration(residual);
     if (residual <= problem.time.picard_tolerance) {
       follow(path);
       return true;

@@ -5,14 +5,15 @@
 
 namespace mirrorflow {
 
-double longest_step(const Case& problem, const StepperState& clock, double gain,
+double longest_step(const Case& problem, const StepperState& state, double step_bound_factor,
                     double diffusion_rate) {
   // As the flow slows, the transport's bound alone would let the step outgrow the time scale of the
   // flow, and its error would no longer fall with the cells' size. A prescribed flow may stop and
-  // turn, so it never gets longer steps, and Picard's sweeps must all take the same ones.
+  // turn, so it never gets longer steps, and Picard's iterations must all take the same ones.
   const bool fixed = problem.model.flow || problem.time.method == TimeMethod::picard;
-  const double transport = std::max(clock.rate, clock.peak_rate / (fixed ? 1 : 4)) / gain;
-  const double fastest = std::max({transport, diffusion_rate, 4 * clock.stiffness});
+  const double transport =
+      std::max(state.rate, state.peak_rate / (fixed ? 1 : 4)) / step_bound_factor;
+  const double fastest = std::max({transport, diffusion_rate, 4 * state.stiffness});
   // The margin keeps a cell that empties in one step from rounding below zero.
   const double longest = (1 - 1e-9) * problem.scheme.cfl / fastest;
   return std::min(longest, problem.time.max_step.value_or(longest));

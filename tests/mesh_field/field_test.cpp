@@ -8,10 +8,11 @@
 namespace mirrorflow {
 namespace {
 
-std::vector<Point> velocities(Solver& solver) {
+std::vector<Point> velocities(Upwind& solver) {
   const Index cells = solver.mesh().block().count;
   std::vector<Point> all(solver.mesh().cells().size());
-  solver.for_each_velocity([&](int i, int j, const Point& v) { all[j * cells[0] + i] = v; });
+  solver.right_hand_side().for_each_velocity(
+      [&](int i, int j, const Point& v) { all[j * cells[0] + i] = v; });
   return all;
 }
 
@@ -25,23 +26,23 @@ double largest_gap(const std::vector<Point>& a, const std::vector<Point>& b) {
 
 /// At the start and at the end of a run, relative to the start's largest speed.
 void expect_tolerance_against_the_direct_sum(const Case& problem) {
-  Solver fast(problem, Communicator::world());
+  Upwind fast(problem, Communicator::world());
   ASSERT_EQ(fast.field().report().method, "interpolated");
-  Case same = fast.problem();
+  Case same = with_choices(problem, fast.choices());
   same.field.method = FieldMethod::direct;
-  Solver direct(same, Communicator::world());
+  Upwind direct(same, Communicator::world());
   ASSERT_EQ(direct.field().report().method, "direct");
   const std::vector<Point> exact = velocities(direct);
   const double allowed =
       same.field.tolerance.value() * largest_gap(exact, std::vector<Point>(exact.size()));
   EXPECT_LE(largest_gap(velocities(fast), exact), allowed);
 
-  while (!fast.finished()) fast.step();
+  while (!fast.finished()) fast.advance();
   Plane masses = direct.mesh().make_plane();
   for_each(direct.mesh().cells(), [&](int i, int j) { masses(i, j) = fast.masses()(i, j); });
-  direct.restart(std::move(masses), fast.clock());
+  direct.restart(std::move(masses), fast.stepper().state());
   EXPECT_LE(largest_gap(velocities(fast), velocities(direct)), allowed);
-  EXPECT_NEAR(fast.record().risk, direct.record().risk, same.field.tolerance.value());
+  EXPECT_NEAR(fast.measure().risk, direct.measure().risk, same.field.tolerance.value());
 }
 
 TEST(Field, MeetsItsToleranceOnTheExamples) {
@@ -78,7 +79,7 @@ TEST(Field, MeetsItsToleranceOnManyRows) {
     const Case problem = small_case_with(
         {"data.type=csv", "data.file=" + data, "data.features=['a','b']", "data.label=y",
          "loss.type=" + loss, "mesh.cells=72", "mesh.lower=-2.5", "mesh.upper=2.5", "time.end=1"});
-    EXPECT_GT(Solver(problem, Communicator::world()).field().report().modes, 0);
+    EXPECT_GT(Upwind(problem, Communicator::world()).field().report().modes, 0);
     expect_tolerance_against_the_direct_sum(problem);
   }
 }
@@ -94,7 +95,7 @@ void for_each_centre(const Mesh& mesh, Visit visit) {
 /// Φ = V + Σ m U(·, θ′), eq. (19) of the paper, on rough masses.
 template <class Single, class Pair>
 void expect_first_variation(const Case& problem, Single v, Pair u, double tolerance) {
-  Solver solver(problem, Communicator::world());
+  Upwind solver(problem, Communicator::world());
   solver.restart(random_masses(solver.mesh(), 11), {});
   const Plane phi = solver.field().first_variation();
   for_each_centre(solver.mesh(), [&](int i, int j, const Point& theta) {
@@ -142,9 +143,9 @@ TEST(Field, MatchesTheClosedFormsForErfUnits) {
 
   // Φ is linear in the label, so two labels leave V alone.
   std::array<Plane, 2> phi;
-  std::unique_ptr<Solver> solver;
+  std::unique_ptr<Upwind> solver;
   for (int label = 0; label < 2; ++label) {
-    solver = std::make_unique<Solver>(
+    solver = std::make_unique<Upwind>(
         with_data(fmt::format("[{{ label = {}, mean = [0.7, -1.1], std = 0.5 }}]", label)),
         Communicator::world());
     phi[label] = solver->field().first_variation();

@@ -22,8 +22,7 @@ Region box_of(const Strings& overrides, const std::string& text = still) {
   Case problem = parse_case(text, "case.toml", overrides);
   const Communicator ranks = Communicator::self();
   Console console(ranks, true);
-  settle_box(problem, {ranks, console});
-  return problem.mesh.box.value();
+  return with_box({}, problem, {ranks, console}).box.value();
 }
 
 /// A normal density has 1e-6 beyond 4.75 deviations. Beyond 7.5 the cells would be wasted.

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "support/cases.hpp"
-#include "upwind/solver.hpp"
+#include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 
@@ -14,9 +14,9 @@ inline Case example_case(const std::string& name, const Strings& overrides = {})
   return load_case(std::string(MIRRORFLOW_SOURCE_DIR) + "/configs/" + name + ".toml", overrides);
 }
 
-inline std::unique_ptr<Solver> solved(const Case& problem) {
-  auto solver = std::make_unique<Solver>(problem, Communicator::world());
-  while (!solver->finished()) solver->step();
+inline std::unique_ptr<Upwind> solved(const Case& problem) {
+  auto solver = std::make_unique<Upwind>(problem, Communicator::world());
+  while (!solver->finished()) solver->advance();
   return solver;
 }
 

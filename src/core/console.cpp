@@ -1,4 +1,4 @@
-#include "run/console.hpp"
+#include "core/console.hpp"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>

@@ -9,7 +9,7 @@
 namespace mirrorflow {
 namespace {
 
-TEST(Solver, KeepsRoughMassesNonNegativeAndConservedAtTheLargestStep) {
+TEST(Upwind, KeepsRoughMassesNonNegativeAndConservedAtTheLargestStep) {
   std::vector<Strings> schemes{{"scheme.order=1"}, {"scheme.order=4"}, {"scheme.limiter=koren"}};
   for (const std::string limiter : {"minmod", "van-leer", "mc"}) {
     for (const std::string integrator : {"auto", "runge-kutta"})
@@ -27,12 +27,12 @@ TEST(Solver, KeepsRoughMassesNonNegativeAndConservedAtTheLargestStep) {
       settings.insert(settings.end(), scheme.begin(), scheme.end());
       SCOPED_TRACE(testing::PrintToString(settings));
       settings.insert(settings.end(), {"scheme.cfl=1", "mesh.cells=23,18", "time.end=100"});
-      Solver solver(small_case_with(settings), Communicator::world());
+      Upwind solver(small_case_with(settings), Communicator::world());
       solver.restart(random_masses(solver.mesh(), ++seed), {});
       for (int step = 0; step < 12; ++step) {
-        solver.step();
-        ASSERT_GE(solver.record().min_density, 0);
-        ASSERT_NEAR(solver.record().mass, 1, 1e-14);
+        solver.advance();
+        ASSERT_GE(solver.measure().min_density, 0);
+        ASSERT_NEAR(solver.measure().mass, 1, 1e-14);
       }
     }
   }
@@ -75,7 +75,7 @@ Case linear_case(const Entry<Potential>& entry, int cells, bool mirror) {
   return problem;
 }
 
-TEST(Solver, EveryPotentialConvergesToTheLinearUnitsSolution) {
+TEST(Upwind, EveryPotentialConvergesToTheLinearUnitsSolution) {
   for (const Entry<Potential>& entry : potential_types()) {
     for (const bool mirror : {false, true}) {
       SCOPED_TRACE(fmt::format("{}, mirror = {}", entry.name, mirror));
@@ -84,13 +84,13 @@ TEST(Solver, EveryPotentialConvergesToTheLinearUnitsSolution) {
       std::vector<double> errors;
       for (const int cells : {64, 128}) {
         const Case problem = linear_case(entry, cells, mirror);
-        const Solver start(problem, Communicator::world());
+        const Upwind start(problem, Communicator::world());
         const auto solver = solved(problem);
         Plane masses = exact.masses(solver->mesh());
         normalise(solver->mesh(), masses);
         errors.push_back(distance(solver->mesh(), solver->masses(), masses).l1);
         EXPECT_GT(distance(solver->mesh(), start.masses(), masses).l1, 0.2);
-        EXPECT_NEAR(solver->record().risk, exact.risk.value(), 1e-5);
+        EXPECT_NEAR(solver->measure().risk, exact.risk.value(), 1e-5);
       }
       EXPECT_LT(errors[1], 1e-3);
       EXPECT_GE(std::log2(errors[0] / errors[1]), 3.7) << errors[1];

@@ -1,0 +1,27 @@
+#include "case/keys.hpp"
+
+namespace mirrorflow {
+
+std::span<const KeyRule> key_rules() {
+  static constexpr KeyRule rules[]{
+      {"format", OnResume::free},
+      {"exact.", OnResume::free},
+      {"scheme.cfl", OnResume::stepping},
+      {"time.end", OnResume::free},
+      {"time.max_step", OnResume::stepping},
+      {"time.steady_tolerance", OnResume::free},
+      {"time.picard_sweeps", OnResume::free},
+      {"output.", OnResume::free},
+      {"checkpoint.", OnResume::free},
+  };
+  return rules;
+}
+
+KeyRule rule_for(std::string_view key, std::span<const KeyRule> rules) {
+  for (const KeyRule& rule : rules) {
+    if (rule.key == key || (rule.key.ends_with('.') && key.starts_with(rule.key))) return rule;
+  }
+  return {key};
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "mesh/mesh.hpp"
+
+struct _p_Vec;
+
+namespace mirrorflow {
+
+/// A value for each cell, which is at once a PETSc vector and a plane. The two share their storage,
+/// ghosts and margins included, so that neither PETSc's solvers nor the kernels need a copy.
+class StateVector : public Plane {
+ public:
+  StateVector() = default;
+  /// All ranks call these.
+  explicit StateVector(const Mesh& mesh) : StateVector(mesh, mesh.make_plane()) {}
+  StateVector(const Mesh& mesh, Plane plane);
+
+  /// For PETSc, after any use as a plane. The entries that are no cell of this rank become zero.
+  _p_Vec* vec();
+
+ private:
+  Index cells_{};
+  std::shared_ptr<_p_Vec> vec_;
+};
+
+}  // namespace mirrorflow

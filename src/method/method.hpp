@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "case/choices.hpp"
+#include "core/phases.hpp"
+#include "formats/summary.hpp"
+#include "method/warnings.hpp"
+#include "mirrorflow/run.hpp"
+
+namespace mirrorflow {
+
+/// A way to solve a case, as the time loop sees it. It starts at time zero. All ranks call every
+/// function but the accessors.
+class Method {
+ public:
+  /// The frames that NAME.pvd lists. Each is the file frames/NAME_NUMBER, with this extension.
+  struct Series {
+    std::string name;
+    std::string extension;
+  };
+  using Say = std::function<void(const std::string& line)>;
+
+  virtual ~Method() = default;
+
+  /// What the set-up was given or chose.
+  virtual const Choices& choices() const = 0;
+  /// Reports on the set-up.
+  virtual void describe(const Say& say, Warnings& warnings) const = 0;
+  /// Any long work ahead of the first step, after `restore`. False if `stop` ended it.
+  virtual bool prepare(const Say& /*say*/, const std::function<bool()>& /*stop*/) { return true; }
+
+  /// Takes one step, which does not pass an output time. If it throws SolverFailure, the state is
+  /// still good to save.
+  virtual void advance() = 0;
+  /// The history's row for the present state.
+  virtual const Record& measure() const = 0;
+  /// Whether time.steady_tolerance is met.
+  virtual bool steady() const = 0;
+  /// Warns if the present state should not be trusted.
+  virtual void monitor(Warnings& warnings) = 0;
+
+  /// Writes the state with `write_numbers`, and returns its part of the checkpoint's description,
+  /// in which `clock` must hold `time` and `step`. It is the same on any number of ranks.
+  virtual Json save(const std::filesystem::path& file) const = 0;
+  /// False, with the state as it was, if the numbers are damaged. An entry that an earlier release
+  /// did not write must get a default.
+  virtual bool restore(const std::filesystem::path& file, const Json& description) = 0;
+
+  virtual std::vector<Series> series() const = 0;
+  /// Claims and writes the files of a frame, whose names start with `stem`.
+  virtual void write_frame(const Series& series, OutputFolder& folder, const std::string& stem) = 0;
+  /// h at the given inputs, one after the other.
+  virtual std::vector<double> predict(std::span<const double> inputs) = 0;
+  /// Its part of summary.json.
+  virtual Json details() = 0;
+  virtual Phases& phases() = 0;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,47 @@
+#include "run/checkpoint_observer.hpp"
+
+#include "formats/checkpoint.hpp"
+
+namespace mirrorflow {
+
+CheckpointObserver::CheckpointObserver(const Case& problem, const Job& job, OutputFolder* folder,
+                                       long first_step, bool resumed, Describe describe)
+    : problem_(problem),
+      job_(job),
+      folder_(folder),
+      first_step_(first_step),
+      saved_step_(resumed ? first_step : -1),
+      describe_(std::move(describe)) {}
+
+/// In this rank's own view.
+bool CheckpointObserver::due(const Method& method) const {
+  const CheckpointSettings& every = problem_.checkpoint;
+  const long step = method.measure().step;
+  // The last state is kept so that the run can be continued to a later time.
+  if (at_end(problem_, method)) return every.steps > 0 || every.wall_seconds > 0;
+  return (every.steps > 0 && step > 0 && step % every.steps == 0) ||
+         (every.wall_seconds > 0 && since_saved_.seconds() >= every.wall_seconds);
+}
+
+void CheckpointObserver::observe(Method& method) {
+  // However little time it has, a job takes one step, so that resubmitting it comes to an end.
+  const bool stop = method.measure().step > first_step_ ? job_.stop.due() : job_.stop.asked();
+  std::array<double, 2> wanted{stop ? 1.0 : 0.0, due(method) ? 1.0 : 0.0};
+  job_.ranks.max(wanted);
+  stopping_ = wanted[0] > 0 && !at_end(problem_, method);
+  if (stopping_ || wanted[1] > 0) save(method);
+}
+
+void CheckpointObserver::save(Method& method) {
+  if (folder_ == nullptr || saved_step_ == method.measure().step) return;
+  const auto timer = method.phases().time(Phase::checkpoint);
+  write_checkpoint(*folder_, [&](const std::filesystem::path& file) {
+    Json description = describe_();
+    description.update(method.save(file), true);
+    return description;
+  });
+  saved_step_ = method.measure().step;
+  since_saved_ = {};
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "run/job.hpp"
+#include "run/observer.hpp"
+
+namespace mirrorflow {
+
+/// Saves the state when the case asks for that, and when the job has to stop. The ranks agree on
+/// both in one reduction.
+class CheckpointObserver final : public Observer {
+ public:
+  /// Makes the other results safe up to the present step, and returns the run's part of the
+  /// checkpoint's description.
+  using Describe = std::function<Json()>;
+
+  /// Without a folder, it only watches for the stop.
+  CheckpointObserver(const Case& problem, const Job& job, OutputFolder* folder, long first_step,
+                     bool resumed, Describe describe);
+
+  void observe(Method& method) override;
+  /// Does nothing if the present step is saved already.
+  void save(Method& method);
+
+  bool stopping() const { return stopping_; }
+
+ private:
+  bool due(const Method& method) const;
+
+  const Case& problem_;
+  const Job& job_;
+  OutputFolder* folder_;
+  long first_step_;
+  long saved_step_;
+  Describe describe_;
+  Stopwatch since_saved_;
+  bool stopping_ = false;
+};
+
+}  // namespace mirrorflow

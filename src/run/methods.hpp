@@ -1,0 +1,24 @@
+// The one place that knows which methods there are. All ranks call each function.
+#pragma once
+
+#include <memory>
+
+#include "method/method.hpp"
+#include "run/job.hpp"
+
+namespace mirrorflow {
+
+/// Throws InputError if the case cannot fit on these ranks. Nothing is allocated.
+void require_method_fits(const Case& problem, const Communicator& ranks);
+
+/// Sets up the case's method, and makes the choices that are still open.
+std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job);
+
+/// Throws the InputError that a run of the case would throw as it sets up, but quickly and without
+/// output, so that a study can refuse before it has replaced any results.
+void preflight(const Case& problem, const Communicator& ranks);
+
+/// Validates the case, and prints how it would be shared among that many ranks.
+void dry_run(const Case& problem, const Job& job, int ranks);
+
+}  // namespace mirrorflow

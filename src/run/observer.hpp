@@ -1,0 +1,18 @@
+#pragma once
+
+#include "method/method.hpp"
+
+namespace mirrorflow {
+
+/// Something that looks at a run at its start and after every step. All ranks call it.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void observe(Method& method) = 0;
+};
+
+inline bool at_end(const Case& problem, const Method& method) {
+  return method.measure().time >= problem.time.end || method.steady();
+}
+
+}  // namespace mirrorflow

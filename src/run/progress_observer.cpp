@@ -1,0 +1,25 @@
+#include "run/progress_observer.hpp"
+
+#include <fmt/format.h>
+
+namespace mirrorflow {
+
+std::string state_text(const Model& model, const Record& record) {
+  std::string when = fmt::format("t = {:.6g}  step {}", record.time, record.step);
+  if (model.flow) return when;
+  return when + (model.data ? fmt::format("  risk {:.7f}", record.risk)
+                            : fmt::format("  energy {:.7g}", record.energy));
+}
+
+ProgressObserver::ProgressObserver(const Case& problem, Console& console, double first_time)
+    : problem_(problem), console_(console) {
+  console_.start_progress(first_time / problem.time.end);
+}
+
+void ProgressObserver::observe(Method& method) {
+  if (at_end(problem_, method)) return;
+  const Record& record = method.measure();
+  console_.progress(record.time / problem_.time.end, state_text(problem_.model, record));
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,198 @@
+#include "run/run.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "case/case_file.hpp"
+#include "case/identity.hpp"
+#include "core/dense.hpp"
+#include "core/failure.hpp"
+#include "formats/checkpoint.hpp"
+#include "run/methods.hpp"
+#include "run/monitor_observer.hpp"
+#include "run/progress_observer.hpp"
+#include "upwind/footprint.hpp"
+
+namespace mirrorflow {
+namespace {
+
+constexpr const char* case_name = "case.toml";
+
+Json record_details(const Record& record) {
+  Json details;
+  for (const auto& [name, value] : columns_of(record)) details[name] = value;
+  details["step"] = record.step;
+  details["linear_iterations"] = record.linear_iterations;
+  return details;
+}
+
+/// Time, memory and traffic, each on the rank that has most of it.
+Json cost_details(const Phases& phases, double setup_seconds, const Traffic& traffic,
+                  const Communicator& ranks) {
+  const auto most = [&](auto count) { return std::llround(ranks.max(static_cast<double>(count))); };
+  auto seconds = phases.seconds();
+  ranks.max(seconds);
+  Json by_phase{{"setup", setup_seconds}};
+  for (std::size_t k = 0; k < seconds.size(); ++k) by_phase[phase_names[k]] = seconds[k];
+  return {{"instruction_set", instruction_set()},
+          {"phase_seconds", by_phase},
+          {"peak_memory_bytes", most(peak_bytes())},
+          {"busiest_rank",
+           {{"messages", most(traffic.messages)},
+            {"message_bytes", most(traffic.message_bytes)},
+            {"reductions", most(traffic.reductions)},
+            {"reduced_bytes", most(traffic.reduced_bytes)}}}};
+}
+
+}  // namespace
+
+Run::Run(const Case& problem, const Job& job, const RunHooks& hooks, OutputFolder* folder,
+         StoredRun* stored)
+    : job_(job),
+      hooks_(hooks),
+      folder_(folder),
+      stored_(stored),
+      method_(
+          make_method(problem, stored != nullptr ? stored->choices() : choices_of(problem), job)),
+      problem_(with_choices(problem, method_->choices())),
+      setup_seconds_(since_start_.seconds()),
+      warnings_(job.console) {
+  method_->describe([&](const std::string& line) { say(line); }, warnings_);
+}
+
+RunOutcome Run::operator()() {
+  const std::optional<Json> checkpoint =
+      stored_ != nullptr ? stored_->restore(*method_, warnings_) : std::nullopt;
+  if (checkpoint) solve_seconds_ = checkpoint->at("tally").value("solve_seconds", 0.0);
+  const bool done_before = checkpoint && stored_->finished() &&
+                           method_->measure().time == stored_->finished()->at("final").at("time");
+  bool finished = done_before || prepare();
+  if (checkpoint) {
+    if (!finished) return outcome(false);
+    say("resuming  at " + state_text(problem_.model, method_->measure()));
+  }
+  if (!done_before) {
+    try {
+      if (folder_ != nullptr) open_folder(checkpoint);
+      finished = finished && march(checkpoint.has_value());
+      summarise(finished ? "finished" : "stopped");
+    } catch (const std::exception& error) {
+      if (frames_) mark_failed(*folder_, error.what(), progress_details());
+      throw;
+    }
+    say(fmt::format("{}  {}, solved in {}",
+                    !finished           ? "stopped "
+                    : method_->steady() ? "steady  "
+                                        : "finished",
+                    state_text(problem_.model, method_->measure()), duration_text(solve_seconds_)));
+  }
+  if (finished && hooks_.at_end) hooks_.at_end(*method_);
+  return outcome(finished);
+}
+
+void Run::say(const std::string& text) const {
+  if (!hooks_.brief) job_.console.line(text);
+}
+
+bool Run::prepare() {
+  const Stopwatch watch;
+  const bool ready = method_->prepare([&](const std::string& line) { say(line); },
+                                      [&] { return job_.ranks.any(job_.stop.due()); });
+  solve_seconds_ += watch.seconds();
+  return ready;
+}
+
+/// Carries on from a checkpoint, or without one clears the folder.
+void Run::open_folder(const std::optional<Json>& checkpoint) {
+  std::vector<std::string> names = FrameObserver::names(problem_, *method_);
+  names.insert(names.end(), {summary_name, case_name, History::name});
+  names.insert(names.end(), checkpoint_names.begin(), checkpoint_names.end());
+  checkpoint ? folder_->claim(names) : folder_->start_afresh(names);
+  folder_->write(case_name, to_toml(problem_));
+  identity_ = identity_of(problem_, job_.ranks);
+  if (!history_.emplace(*folder_, method_->measure().step).history().complete())
+    warnings_.add("history.csv lacks some rows from before the checkpoint");
+  frames_.emplace(problem_, *method_, *folder_,
+                  checkpoint ? checkpoint->at("frame_times").get<std::vector<double>>()
+                             : std::vector<double>());
+  summarise("running");
+}
+
+/// False if it stopped before the end.
+bool Run::march(bool resumed) {
+  MonitorObserver monitor(warnings_);
+  ProgressObserver progress(problem_, job_.console, method_->measure().time);
+  CheckpointObserver checkpoints(problem_, job_, folder_, method_->measure().step, resumed,
+                                 [&] { return checkpoint_description(); });
+  std::vector<Observer*> observers{&monitor};
+  if (history_ && frames_) observers.insert(observers.end(), {&*history_, &*frames_});
+  if (hooks_.observer != nullptr) observers.push_back(hooks_.observer);
+  observers.insert(observers.end(), {&progress, &checkpoints});
+
+  for (;; advance(checkpoints)) {
+    for (Observer* observer : observers) observer->observe(*method_);
+    if (checkpoints.stopping()) return false;
+    if (at_end(problem_, *method_)) return true;
+  }
+}
+
+void Run::advance(CheckpointObserver& checkpoints) {
+  const Stopwatch watch;
+  const Traffic before = job_.ranks.traffic();
+  try {
+    method_->advance();
+  } catch (const SolverFailure& failure) {
+    if (folder_ == nullptr) throw;
+    checkpoints.save(*method_);
+    summarise("failed", failure.what());
+    throw RunError(fmt::format("{}. The last good state is in {}", failure.what(),
+                               (job_.output / checkpoint_names[0]).string()));
+  }
+  solve_seconds_ += watch.seconds();
+  const Traffic& after = job_.ranks.traffic();
+  traffic_.reductions += after.reductions - before.reductions;
+  traffic_.reduced_bytes += after.reduced_bytes - before.reduced_bytes;
+  traffic_.messages += after.messages - before.messages;
+  traffic_.message_bytes += after.message_bytes - before.message_bytes;
+}
+
+Json Run::checkpoint_description() {
+  history_.value().history().sync();
+  Json warnings = Json::array();
+  for (const auto& [kind, text] : warnings_.by_kind())
+    warnings.push_back(Json::array({kind, text}));
+  return {{"case", to_toml(problem_)},
+          {"identity", identity_},
+          {"stepping", stepping_of(problem_)},
+          {"frame_times", frames_.value().times()},
+          {"tally", {{"solve_seconds", solve_seconds_}, {"warnings", warnings}}}};
+}
+
+/// The part of the summary that a rank knows without asking the others.
+Json Run::progress_details() const {
+  return {{"solve_seconds", solve_seconds_},
+          {"wall_seconds", since_start_.seconds()},
+          {"steps", method_->measure().step},
+          {"final", record_details(method_->measure())},
+          {"warnings", warnings_.all()}};
+}
+
+void Run::summarise(std::string_view status, const std::string& error) {
+  if (!frames_) return;
+  frames_->list_all();
+  Json details = progress_details();
+  details["steady"] = method_->steady();
+  details.update(method_->details());
+  details.update(cost_details(method_->phases(), setup_seconds_, traffic_, job_.ranks), true);
+  if (!error.empty()) details["error"] = error;
+  details.update(
+      {{"notes", problem_.notes}, {"identity", identity_}, {"stepping", stepping_of(problem_)}});
+  write_summary(*folder_, "run", status, details);
+}
+
+RunOutcome Run::outcome(bool finished) const {
+  return {{finished, method_->measure(), warnings_.all()}, solve_seconds_};
+}
+
+}  // namespace mirrorflow

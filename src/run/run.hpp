@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "run/checkpoint_observer.hpp"
+#include "run/frame_observer.hpp"
+#include "run/history_observer.hpp"
+#include "run/resume.hpp"
+#include "run/run_case.hpp"
+
+namespace mirrorflow {
+
+/// A method, the time loop and its observers. All ranks call every function.
+class Run {
+ public:
+  /// Sets the method up. The folder and the stored run may be null.
+  Run(const Case& problem, const Job& job, const RunHooks& hooks, OutputFolder* folder,
+      StoredRun* stored);
+
+  RunOutcome operator()();
+
+ private:
+  void say(const std::string& text) const;
+  bool prepare();
+  void open_folder(const std::optional<Json>& checkpoint);
+  bool march(bool resumed);
+  void advance(CheckpointObserver& checkpoints);
+  Json checkpoint_description();
+  Json progress_details() const;
+  void summarise(std::string_view status, const std::string& error = {});
+  RunOutcome outcome(bool finished) const;
+
+  const Job& job_;
+  const RunHooks& hooks_;
+  OutputFolder* folder_;
+  StoredRun* stored_;
+  Stopwatch since_start_;
+  std::unique_ptr<Method> method_;
+  const Case problem_;  // with the set-up's choices written in
+  double setup_seconds_;
+  double solve_seconds_ = 0;  // of all the jobs so far
+  Traffic traffic_;           // of this job's steps
+  Warnings warnings_;
+  Settings identity_;
+  std::optional<HistoryObserver> history_;
+  std::optional<FrameObserver> frames_;
+};
+
+}  // namespace mirrorflow

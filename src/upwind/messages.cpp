@@ -1,0 +1,88 @@
+#include "upwind/messages.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/failure.hpp"
+#include "core/limits.hpp"
+
+namespace mirrorflow {
+
+std::string mesh_text(const Case& problem, const Partition& partition) {
+  const Region& box = problem.mesh.box.value();
+  const Index grid = partition.grid();
+  const Index largest = partition.block(grid[0] * grid[1] - 1).count;
+  return fmt::format(
+      "mesh      {} x {} cells on [{:g}, {:g}] x [{:g}, {:g}] in {}, order {}\n"
+      "ranks     {} as {} x {}, with up to {} x {} cells each",
+      partition.cells()[0], partition.cells()[1], box.lower[0], box.upper[0], box.lower[1],
+      box.upper[1], problem.mesh.coordinates == Coordinates::mirror ? "omega" : "theta",
+      problem.scheme.order, grid[0] * grid[1], grid[0], grid[1], largest[0], largest[1]);
+}
+
+std::string field_text(const FieldReport& report) {
+  std::string text = "velocity  " + report.method;
+  if (report.method == "interpolated") {
+    text += fmt::format(" from {} x {} nodes, error {:.1e} (tolerance {:g})", report.nodes[0],
+                        report.nodes[1], report.error, report.tolerance);
+  }
+  if (report.method == "direct") text += " sum, with no interpolation error";
+  if (!report.reason.empty()) text += ": " + report.reason;
+  if (!report.interaction.empty()) {
+    text += report.interaction == "fft" ? "; interaction by FFT" : "; interaction interpolated";
+  }
+  if (report.examples == 0) return text;
+  text += fmt::format("\ndata      {} points", report.examples);
+  if (report.modes > 0) text += fmt::format(" as {} modes", report.modes);
+  if (report.quadrature_error > 0)
+    text += fmt::format(", quadrature error {:.1e}", report.quadrature_error);
+  return text;
+}
+
+void fail_not_finite(const RightHandSide& rhs, const Plane& masses, double time) {
+  const Mesh& mesh = rhs.mesh();
+  double certainty = 0;
+  std::string what = "the velocity overflows";
+  for_each(mesh.cells(), [&](int i, int j) {
+    if (certainty > 0 || std::isfinite(masses(i, j))) return;
+    certainty = 1;
+    what = "the density is not finite at " + mesh.describe(i, j);
+  });
+  if (const std::optional<Point> node = rhs.field().broken_node()) {
+    certainty = 2;
+    what = "the velocity is not finite at " + mesh.chart().describe(*node);
+  }
+  throw SolverFailure(fmt::format("{}, in the step from t = {:.9g}",
+                                  mesh.ranks().text_of_highest(certainty, what), time));
+}
+
+void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, double longest) {
+  const Mesh& mesh = rhs.mesh();
+  std::string cause = "Raise time.max_step";
+  if (longest != problem.time.max_step) {
+    double fastest = -1;
+    Index place{};
+    rhs.for_each_velocity([&](int i, int j, const Point& v) {
+      const double rate = std::hypot(v[0], v[1]) / std::sqrt(rhs.geometry().capacity(i, j));
+      if (rate > fastest) place = {i, j};
+      fastest = std::max(fastest, rate);
+    });
+    cause = fmt::format(
+        "The flow crosses cells fastest at {}: keep the box away from there, switch "
+        "mesh.coordinates, or lower time.end",
+        mesh.ranks().text_of_highest(fastest, mesh.describe(place[0], place[1])));
+  }
+  throw SolverFailure(
+      fmt::format("the time step has collapsed to {:.3g} at t = {:.9g}, so the run would take more "
+                  "than {:.0e} further steps. {}",
+                  longest, time, limits::steps, cause));
+}
+
+void fail_energy_not_finite(double time) {
+  throw SolverFailure(fmt::format(
+      "the energy is not finite at t = {:.9g}: the loss or the potential overflows on this density",
+      time));
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "case/choices.hpp"
+#include "core/phases.hpp"
+#include "mesh/geometry.hpp"
+#include "mesh_field/forecast.hpp"
+#include "mesh_field/mesh_field.hpp"
+#include "transport/stage.hpp"
+
+namespace mirrorflow {
+
+/// The upwind discretisation of −div(π v), with the velocity that the masses give. It is never
+/// stored: each tile's is added to the masses while it is in the cache. All ranks call every
+/// function but the accessors.
+class RightHandSide {
+ public:
+  /// `with_external` says whether the velocity includes weight decay and confinement.
+  RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry, FieldPlan plan,
+                bool with_external, Phases& phases);
+
+  /// Computes the velocity for any masses.
+  void set_masses(const Plane& masses, double time);
+  /// The same for the result of the last stage, which that stage has already spread to the nodes.
+  void update_velocity(const Plane& masses, double time) { field_.update(masses, time); }
+
+  /// One stage from `masses`, for which the velocity is up to date. With `sums`, it also adds up
+  /// this rank's part of their diagnostics. Returns the rate (see `Transport::advance`), which is
+  /// infinite if the result or the velocity is not finite.
+  double apply(Plane& masses, const Stage& stage, CellSums* sums);
+
+  /// Calls visit(i, j, v) with the velocity −∇Φ of each of this rank's cells.
+  void for_each_velocity(const std::function<void(int, int, const Point&)>& visit);
+
+  const Mesh& mesh() const { return mesh_; }
+  const Geometry& geometry() const { return geometry_; }
+  MeshField& field() { return field_; }
+  const MeshField& field() const { return field_; }
+  /// Null unless the steps are Hancock's.
+  Forecast* forecast() { return forecast_ ? &*forecast_ : nullptr; }
+  Phases& phases() { return phases_; }
+
+ private:
+  void exchange_halos(Plane& masses);
+  double advance_tiles(const Stage& stage, CellSums* sums);
+  bool result_is_finite();
+  double largest_over_ranks(double rate);
+
+  const Mesh& mesh_;
+  const Geometry& geometry_;
+  Phases& phases_;
+  MeshField field_;
+  std::optional<Forecast> forecast_;
+  Transport transport_;
+  std::vector<Block> tiles_;
+};
+
+}  // namespace mirrorflow

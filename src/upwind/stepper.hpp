@@ -1,0 +1,73 @@
+#pragma once
+
+#include <vector>
+
+#include "mesh/state_vector.hpp"
+#include "transport/diffusion.hpp"
+#include "transport/runge_kutta.hpp"
+#include "upwind/right_hand_side.hpp"
+#include "upwind/step_control.hpp"
+
+namespace mirrorflow {
+
+/// Advances the masses in time. All ranks call every function that is not const.
+///
+/// A state's diagnostics need its velocity at every cell, and so does the first stage of the next
+/// step. One pass over the mesh does both, so between steps the stepper is already one stage ahead.
+class Stepper {
+ public:
+  /// Starts at time zero. `diffusion` is null without a temperature.
+  Stepper(const Case& problem, RightHandSide& rhs, Diffusion* diffusion, Plane masses);
+
+  /// Starts from other masses. A state without a rate gets one.
+  void restart(Plane masses, const StepperState& state);
+
+  /// Takes one step. If it throws SolverFailure, the masses and the state are still good.
+  void step();
+
+  const StateVector& masses() const { return masses_; }
+  const StepperState& state() const { return state_; }
+  /// The next step, if no output time shortened it.
+  double allowed_step() const;
+
+  /// This rank's part of the sums over the present masses.
+  const CellSums& cell_sums() const { return sums_; }
+  const Diffusion::Activity& diffusion_activity() const { return activity_; }
+
+ private:
+  /// Plane 0 of the Runge–Kutta method is the one that it starts from.
+  StateVector& plane(StateVector& start, int index) {
+    return index == 0 ? start : work_[index - 1];
+  }
+  StateVector& result() { return plane(masses_, method_.stages.back().result.out); }
+  /// Strang's splitting takes the transport in two halves.
+  int transport_parts() const { return diffusion_ != nullptr ? 2 : 1; }
+  double step_bound_factor() const { return method_.step_bound_factor * transport_parts(); }
+
+  void measure_first_rate();
+  double take_stage(StateVector& start, const RungeKutta::Stage& stage, double step,
+                    CellSums* sums);
+  void look_ahead();
+  void begin_step(CellSums* sums);
+  bool transport(StateVector& start, double time, std::size_t first_stage, double& rate);
+  bool try_step(double& rate, long& iterations);
+  void measure_change(const Plane& result, const std::vector<double>& velocities);
+
+  const Case& problem_;
+  RightHandSide& rhs_;
+  const Mesh& mesh_;
+  Forecast* forecast_;
+  Diffusion* diffusion_;
+  RungeKutta method_;
+  StateVector masses_;
+  std::vector<StateVector> work_;
+  StateVector middle_;  // between the two halves of the transport, if there is diffusion
+
+  StepperState state_;
+  Step next_;
+  double first_stage_rate_ = 0;
+  CellSums sums_;
+  Diffusion::Activity activity_;
+};
+
+}  // namespace mirrorflow

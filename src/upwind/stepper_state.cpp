@@ -1,0 +1,39 @@
+#include "upwind/stepper_state.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace mirrorflow {
+namespace {
+
+/// The names are part of the stored format, and stay if a member is renamed.
+template <class State, class Visit>
+void for_each_number(State& state, Visit visit) {
+  visit("time", state.time);
+  visit("step", state.step);
+  visit("step_size", state.step_size);
+  visit("peak_step", state.peak_step);
+  visit("rate", state.rate);
+  visit("peak_rate", state.peak_rate);
+  visit("stiffness", state.stiffness);
+  visit("change", state.change);
+  visit("retaken", state.retaken);
+  visit("linear_iterations", state.linear_iterations);
+  visit("corrected", state.corrected);
+}
+
+}  // namespace
+
+void to_json(nlohmann::ordered_json& stored, const StepperState& state) {
+  for_each_number(state, [&](const char* name, auto value) { stored[name] = value; });
+  auto& snapshots = stored["snapshots"] = nlohmann::ordered_json::array();
+  for (const Snapshot& snapshot : state.snapshots)
+    snapshots.push_back({{"time", snapshot.time}, {"coefficients", snapshot.coefficients}});
+}
+
+void from_json(const nlohmann::ordered_json& stored, StepperState& state) {
+  for_each_number(state, [&](const char* name, auto& value) { value = stored.value(name, value); });
+  for (const auto& snapshot : stored.value("snapshots", nlohmann::ordered_json::array()))
+    state.snapshots.push_back({snapshot.at("time"), snapshot.at("coefficients")});
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,183 @@
+#include "upwind/upwind.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <bit>
+#include <cmath>
+
+#include "formats/checkpoint.hpp"
+#include "mesh/natural_order.hpp"
+#include "upwind/density_frame.hpp"
+#include "upwind/diagnostics.hpp"
+#include "upwind/messages.hpp"
+#include "upwind/monitors.hpp"
+#include "upwind/picard.hpp"
+#include "upwind/start.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Opposite sides are joined vertex to vertex, so they must look alike in ω.
+Chart chart_of(const Case& problem) {
+  Chart chart(problem.mesh, problem.model.potential);
+  if (chart.periodic() && !chart.potential().quadratic()) {
+    if (problem.model.energy.temperature > 0) {
+      throw InputError(
+          "with a temperature, mesh.boundary = \"periodic\" needs a quadratic potential");
+    }
+    if (!chart.rectangular_in_omega()) {
+      throw InputError(
+          "under this potential the opposite sides of a primal mesh differ in shape, and cannot be "
+          "joined. For mesh.boundary = \"periodic\" use mesh.coordinates = \"mirror\"");
+    }
+  }
+  return chart;
+}
+
+/// A sum over the cells of a hash of each one's place and bits, so the same on any ranks.
+std::string checksum_of(const Mesh& mesh, const Plane& masses) {
+  std::uint64_t sum = 0;
+  const Index first = mesh.block().first;
+  for_each(mesh.cells(), [&](int i, int j) {
+    const auto bits = std::bit_cast<std::uint64_t>(masses(i, j));
+    sum += XXH3_64bits_withSeed(&bits, sizeof bits,
+                                (std::uint64_t{1} << 32) * (first[1] + j) + first[0] + i);
+  });
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, mesh.ranks().handle());
+  return fmt::format("{:016x}", sum);
+}
+
+}  // namespace
+
+Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks)
+    : problem_(std::move(problem)),
+      choices_(std::move(choices)),
+      mesh_(chart_of(with_choices(problem_, choices_)), ranks,
+            Transport::halo(problem_.scheme.order)),
+      geometry_(mesh_, problem_.scheme.order) {
+  Plane masses = initial_masses(problem_, mesh_, setup_warnings_);
+  if (problem_.model.energy.temperature > 0) {
+    diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, problem_.model.energy, masses,
+                                             choices_.drift);
+    choices_.drift = diffusion_->drift();
+  }
+  rhs_ = std::make_unique<RightHandSide>(
+      problem_, mesh_, geometry_, plan_field(problem_, choices_, mesh_, masses),
+      !diffusion_ || choices_.drift == Drift::with_transport, phases_);
+  choices_.field_tolerance = field().report().tolerance;
+  choices_.quadrature = field().report().quadrature;
+  stepper_ = std::make_unique<Stepper>(problem_, *rhs_, diffusion_.get(), std::move(masses));
+  record_ = diagnose(problem_.model, *rhs_, *stepper_);
+}
+
+void Upwind::describe(const Say& say, Warnings& warnings) const {
+  const FieldReport& report = rhs_->field().report();
+  say(mesh_text(with_choices(problem_, choices_), mesh_.partition()));
+  say(field_text(report));
+  for (const std::string& text : setup_warnings_) warnings.add(text);
+  for (const std::string& text : report.warnings) warnings.add(text);
+}
+
+/// Picard's iteration is not saved, so a resumed run repeats it from the start.
+bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
+  if (problem_.time.method != TimeMethod::picard) return true;
+  Plane restored_masses;
+  if (restored_) {
+    restored_masses = mesh_.copy_of(masses());
+    std::vector<std::string> repeated_warnings;
+    restart(initial_masses(problem_, mesh_, repeated_warnings), {});
+  }
+  const auto report = [&](double residual) {
+    picard_residuals_.push_back(residual);
+    say(fmt::format("picard    sweep {:2}  residual {:.3e}", picard_residuals_.size(), residual));
+  };
+  const bool converged = iterate_paths(*this, report, stop);
+  if (restored_) restart(std::move(restored_masses), *restored_);
+  return converged;
+}
+
+void Upwind::restart(Plane masses, const StepperState& state) {
+  stepper_->restart(std::move(masses), state);
+  record_ = diagnose(problem_.model, *rhs_, *stepper_);
+}
+
+void Upwind::advance() {
+  stepper_->step();
+  record_ = diagnose(problem_.model, *rhs_, *stepper_);
+}
+
+bool Upwind::steady() const {
+  const double change = stepper_->state().change;
+  return problem_.time.steady_tolerance && change >= 0 && change < *problem_.time.steady_tolerance;
+}
+
+void Upwind::monitor(Warnings& warnings) {
+  monitor_state(problem_, record_, diffusion_.get(), warnings);
+}
+
+Json Upwind::save(const std::filesystem::path& file) const {
+  write_numbers(file, to_natural_order(mesh_, masses()), mesh_.ranks());
+  return {{"cells", mesh_.partition().cells()},
+          {"checksum", checksum_of(mesh_, masses())},
+          {"clock", stepper_->state()},
+          {"tally", {{"first_order_steps", diffusion_ ? diffusion_->first_order_steps() : 0}}}};
+}
+
+bool Upwind::restore(const std::filesystem::path& file, const Json& description) {
+  std::vector<double> share(natural_share(mesh_));
+  if (!read_numbers(file, share, mesh_.ranks())) return false;
+  Plane stored = from_natural_order(mesh_, share);
+  if (description.at("checksum") != checksum_of(mesh_, stored)) return false;
+  if (diffusion_)
+    diffusion_->set_first_order_steps(description.at("tally").value("first_order_steps", 0L));
+  restored_ = description.at("clock").get<StepperState>();
+  restart(std::move(stored), *restored_);
+  return true;
+}
+
+std::vector<Method::Series> Upwind::series() const {
+  return {{"density", density_frame_extension(mesh_)}};
+}
+
+void Upwind::write_frame(const Series& /*series*/, OutputFolder& folder, const std::string& stem) {
+  write_density_frame(*this, folder, stem);
+}
+
+std::vector<double> Upwind::predict(std::span<const double> inputs) {
+  return field().predict(inputs);
+}
+
+Json Upwind::details() {
+  const auto most = [&](std::size_t count) {
+    return std::llround(mesh_.ranks().max(static_cast<double>(count)));
+  };
+  const FieldReport& report = field().report();
+  const StepperState& state = stepper_->state();
+  Json details{
+      {"retaken_steps", state.retaken},
+      {"corrected_steps", state.corrected},
+      {"cells", mesh_.partition().cells()},
+      {"rank_grid", mesh_.partition().grid()},
+      {"field",
+       {{"method", report.method},
+        {"reason", report.reason},
+        {"interaction", report.interaction},
+        {"tolerance", report.tolerance},
+        {"error", report.error},
+        {"quadrature_error", report.quadrature_error},
+        {"examples", report.examples},
+        {"modes", report.modes},
+        {"nodes", report.nodes}}},
+      {"busiest_rank",
+       {{"cells", most(mesh_.block().size())}, {"node_multiply_adds", most(field().node_work())}}}};
+  if (diffusion_) {
+    details["diffusion"] = {{"monotone", diffusion_->monotone()},
+                            {"first_order_steps", diffusion_->first_order_steps()}};
+  }
+  if (state.change >= 0) details["steady_change"] = state.change;
+  if (!picard_residuals_.empty()) details["picard_residuals"] = picard_residuals_;
+  return details;
+}
+
+}  // namespace mirrorflow
