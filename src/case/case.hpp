@@ -45,6 +45,8 @@ struct MeshSettings {
   std::array<int, mesh_dimensions> cells{256, 256};
   /// The widest cell over the narrowest, which lies at the origin or as near to it as the box goes.
   Point grading{1, 1};
+  /// Whether the set-up may choose the grading, as it may if the case gives neither it nor a box.
+  bool automatic_grading = false;
   /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
   std::array<std::vector<double>, mesh_dimensions> edges;
 };
@@ -79,6 +81,8 @@ struct TimeSettings {
   std::optional<double> steady_tolerance;  ///< stop once ‖∂ρ/∂t‖₁ is below it
   double picard_tolerance = 1e-9;
   int picard_sweeps = 100;
+  /// The error allowed to the time stepping. Without one, the method chooses.
+  std::optional<double> tolerance{};
 };
 
 struct OutputSettings {
@@ -89,6 +93,7 @@ struct OutputSettings {
   std::vector<std::string> fields{"density", "mirror_density", "riemannian_density", "velocity",
                                   "first_variation"};
   bool frames = true;
+  bool errors = true;
 };
 
 /// Zero turns a trigger off.

@@ -40,8 +40,8 @@ FieldSettings read_field(const Section& section) {
 }
 
 TimeSettings read_time(const Section& section) {
-  section.allow(
-      {"end", "method", "max_step", "steady_tolerance", "picard_tolerance", "picard_sweeps"});
+  section.allow({"end", "method", "max_step", "tolerance", "steady_tolerance", "picard_tolerance",
+                 "picard_sweeps"});
   TimeSettings time;
   time.end = section.non_negative("end");
   time.method = read_enum(section, "method", words::time_method, time.method);
@@ -50,6 +50,11 @@ TimeSettings read_time(const Section& section) {
     section.require(time.end <= *time.max_step * limits::steps, "max_step",
                     fmt::format("at least time.end / {0:.0e}, since a run may take {0:.0e} steps",
                                 limits::steps));
+  }
+  if (section.has("tolerance")) {
+    time.tolerance = section.number("tolerance");
+    section.require(*time.tolerance >= 1e-13 && *time.tolerance <= 0.1, "tolerance",
+                    "from 1e-13 to 0.1");
   }
   if (section.has("steady_tolerance")) time.steady_tolerance = section.positive("steady_tolerance");
   time.picard_tolerance = section.positive("picard_tolerance", time.picard_tolerance);
@@ -83,7 +88,7 @@ std::vector<std::string> read_fields(const Section& section, const std::vector<s
 }
 
 OutputSettings read_output(const Section& section, double end, bool end_overridden) {
-  section.allow({"times", "interval", "fields", "frames"});
+  section.allow({"times", "interval", "fields", "frames", "errors"});
   section.either({"times"}, {"interval"});
   OutputSettings output;
   const auto limit_frames = [&](std::string_view key, double count) {
@@ -103,6 +108,7 @@ OutputSettings read_output(const Section& section, double end, bool end_overridd
   }
   if (section.has("fields")) output.fields = read_fields(section, output.fields);
   output.frames = section.flag("frames", output.frames);
+  output.errors = section.flag("errors", output.errors);
   return output;
 }
 
@@ -137,6 +143,8 @@ std::vector<double> interval_times(double interval, double end) {
 
 void read_numerics(const Section& document, Case& problem) {
   problem.scheme = read_scheme(document.section("scheme"));
+  const Section mesh = document.section("mesh");
+  problem.mesh.automatic_grading = !problem.mesh.box && !mesh.has("grading");
   problem.field = read_field(document.section("field"));
   const Section time = document.section("time");
   problem.time = read_time(time);

@@ -36,6 +36,7 @@ void add_output(Settings& settings, const OutputSettings& output, double end) {
   }
   settings["output.fields"] = Value::array(output.fields).toml();
   settings["output.frames"] = Value::flag(output.frames).toml();
+  settings["output.errors"] = Value::flag(output.errors).toml();
 }
 
 /// An array of tables, which holds no strings, with each table on a line of its own.
@@ -67,6 +68,7 @@ Settings settings_of(const Case& problem) {
   settings["time.end"] = number(problem.time.end);
   settings["time.method"] = word(words::time_method, problem.time.method);
   add_if_set("time.max_step", problem.time.max_step);
+  add_if_set("time.tolerance", problem.time.tolerance);
   add_if_set("time.steady_tolerance", problem.time.steady_tolerance);
   settings["time.picard_tolerance"] = number(problem.time.picard_tolerance);
   settings["time.picard_sweeps"] = number(problem.time.picard_sweeps);

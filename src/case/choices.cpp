@@ -5,8 +5,8 @@
 namespace mirrorflow {
 
 Choices choices_of(const Case& problem) {
-  return {problem.mesh.box, problem.field.tolerance, problem.field.quadrature,
-          problem.scheme.drift};
+  return {problem.mesh.box, problem.field.tolerance, problem.field.quadrature, problem.scheme.drift,
+          problem.mesh.automatic_grading ? std::nullopt : std::optional(problem.mesh.grading)};
 }
 
 Choices choices_of(const Case& problem, const Settings& stored) {
@@ -17,6 +17,8 @@ Choices choices_of(const Case& problem, const Settings& stored) {
   Choices choices = choices_of(problem);
   if (!choices.box && stored.contains("mesh.lower"))
     choices.box = {numbers("mesh.lower"), numbers("mesh.upper")};
+  if (!choices.grading && stored.contains("mesh.grading"))
+    choices.grading = {numbers("mesh.grading").at(0), numbers("mesh.grading").back()};
   if (!choices.field_tolerance && stored.contains("field.tolerance"))
     choices.field_tolerance = numbers("field.tolerance").at(0);
   if (!choices.quadrature && stored.contains("field.quadrature"))
@@ -31,6 +33,8 @@ Choices choices_of(const Case& problem, const Settings& stored) {
 
 Case with_choices(Case problem, const Choices& choices) {
   problem.mesh.box = choices.box;
+  problem.mesh.grading = choices.grading.value_or(problem.mesh.grading);
+  problem.mesh.automatic_grading = problem.mesh.automatic_grading && !choices.grading;
   problem.field.tolerance = choices.field_tolerance;
   problem.field.quadrature = choices.quadrature;
   problem.scheme.drift = choices.drift;

@@ -12,6 +12,7 @@ struct Choices {
   std::optional<double> field_tolerance{};
   std::optional<int> quadrature{};
   Drift drift = Drift::automatic;
+  std::optional<Point> grading{};
 };
 
 /// Those that the case makes itself.

@@ -9,6 +9,7 @@ std::span<const KeyRule> key_rules() {
       {"scheme.cfl", OnResume::stepping},
       {"time.end", OnResume::free},
       {"time.max_step", OnResume::stepping},
+      {"time.tolerance", OnResume::stepping},
       {"time.steady_tolerance", OnResume::free},
       {"time.picard_sweeps", OnResume::free},
       {"output.", OnResume::free},

@@ -1,0 +1,79 @@
+#include "method/error_bounds.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace mirrorflow {
+
+Columns bounded_columns(const Record& record) {
+  Columns columns = columns_of(record);
+  std::erase_if(columns, [](const auto& column) {
+    const std::string& name = column.first;
+    return !(name == "risk" || name == "energy" || name == "entropy" || name == "test_risk" ||
+             name.starts_with("mean_") || name.starts_with("var_"));
+  });
+  return columns;
+}
+
+double rounded_bound(double bound) {
+  if (!std::isnormal(bound)) return std::isfinite(bound) ? 0 : NAN;
+  const double unit = std::pow(10.0, std::floor(std::log10(bound)) - 1);
+  return to_number(fmt::format("{:.2g}", std::ceil(bound / unit * (1 - 1e-9)) * unit))
+      .value_or(NAN);
+}
+
+std::string with_error(double value, double error) {
+  if (!std::isfinite(error)) return fmt::format("{:.6g}, with no error bound", value);
+  if (error == 0) return fmt::format("{:.10g} ± 0", value);
+  const int place = static_cast<int>(std::floor(std::log10(error) + 1e-9));
+  const double unit = std::pow(10.0, place);
+  const double shown = std::ceil(error / unit * (1 - 1e-9)) * unit;
+  if (place <= 0 && place >= -9) {
+    const bool zero = std::abs(value) < unit / 2;  // and not −0
+    return fmt::format("{0:.{2}f} ± {1:.{2}f}", zero ? 0 : value, shown, -place);
+  }
+  const double digits = std::floor(std::log10(std::abs(value))) - place + 1;
+  return fmt::format("{:.{}g} ± {:.1g}", digits < 1 ? 0 : value,
+                     static_cast<int>(std::clamp(digits, 1.0, 16.0)), shown);
+}
+
+ThinnedHistory::ThinnedHistory(const Json& stored) : stride_(stored.at("stride")) {
+  for (const Json& row : stored.at("rows")) {
+    Columns& columns = rows_.emplace_back(row.at(0), Columns()).second;
+    for (const auto& [name, value] : row.at(1).items())
+      columns.emplace_back(name, value.is_number() ? value.get<double>() : NAN);
+  }
+}
+
+Json ThinnedHistory::to_json() const {
+  Json rows = Json::array();
+  for (const auto& [step, columns] : rows_) {
+    Json row = Json::object();
+    for (const auto& [name, value] : columns) row[name] = value;
+    rows.push_back(Json::array({step, row}));
+  }
+  return {{"stride", stride_}, {"rows", rows}};
+}
+
+void ThinnedHistory::add(long step, Columns row) {
+  constexpr std::size_t most_rows = 64;
+  rows_.emplace_back(step, std::move(row));
+  if (rows_.size() <= most_rows) return;
+  stride_ *= 2;
+  std::erase_if(rows_, [&](const auto& kept) { return !wants(kept.first); });
+}
+
+std::vector<Columns> ThinnedHistory::ending_with(Columns last) const {
+  std::vector<Columns> rows;
+  for (const auto& row : rows_) {
+    if (value_in(row.second, "time") < value_in(last, "time")) rows.push_back(row.second);
+  }
+  rows.push_back(std::move(last));
+  return rows;
+}
+
+}  // namespace mirrorflow
