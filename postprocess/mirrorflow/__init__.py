@@ -1,8 +1,9 @@
 """Runs the mirrorflow solver, and reads and draws its results."""
 
+from mirrorflow import panels
 from mirrorflow._errors import ResultError, SolverError
 from mirrorflow._frames import DensityFrame, ParticleFrame, PredictionFrame, Series
-from mirrorflow._plot import plot
+from mirrorflow._plot import animate, plot
 from mirrorflow._result import Result, load
 from mirrorflow._solver import run
 
@@ -14,7 +15,9 @@ __all__ = [
     "ResultError",
     "Series",
     "SolverError",
+    "animate",
     "load",
+    "panels",
     "plot",
     "run",
 ]

@@ -1,97 +1,102 @@
 """Chooses the figure for some result folders, and saves it."""
 
-import math
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from matplotlib import pyplot
 from matplotlib.animation import AbstractMovieWriter, FFMpegWriter, PillowWriter
+from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from mirrorflow._errors import ResultError
-from mirrorflow._figures import runs, studies
-from mirrorflow._result import Result, load
+from mirrorflow._figures import figures, movies
+from mirrorflow._figures.options import Options, require_choice
+from mirrorflow._figures.selection import Source, loaded, runs_of
+from mirrorflow._figures.sheet import PrintFigure, styled
+from mirrorflow._figures.states import scenes_of
+from mirrorflow._result import Result
 
-KINDS = {
-    "overview": runs.overview,
-    "density": runs.density,
-    "history": runs.history,
-    "prediction": runs.prediction,
-    "data": runs.data,
+KINDS: dict[str, figures.Drawing] = {
+    "overview": figures.overview,
+    "density": figures.density,
+    "history": figures.history,
+    "prediction": figures.prediction,
+    "data": figures.data,
+    "marginals": figures.marginal,
+    "sweep": figures.sweep,
+    "final": figures.final,
+    "heatmap": figures.heatmap,
+    "widths": figures.widths,
 }
-STUDIES = {
-    "converge": studies.converge,
-    "compare": studies.compare,
-    "sweep": studies.sweep,
-    "descend": studies.descend,
+STUDIES: dict[str, figures.Drawing] = {
+    "converge": figures.converge,
+    "compare": figures.compare,
+    "sweep": figures.sweep,
+    "descend": figures.descend,
 }
-SCALES = ("auto", "linear", "log")
 STILLS = (".png", ".pdf", ".svg")
 MOVIES = (".gif", ".mp4")
 
 
-def checked_options(
-    times: Sequence[float] | None,
-    field: str | None,
-    scale: str,
-    limits: Sequence[float] | None,
-    streamlines: bool,
-) -> runs.Options:
-    if scale not in SCALES:
-        raise ValueError(f'the scale is one of {", ".join(SCALES)}, not "{scale}"')
-    if limits is not None and not (
-        len(limits) == 4
-        and all(map(math.isfinite, limits))
-        and limits[0] < limits[1]
-        and limits[2] < limits[3]
-    ):
-        raise ValueError("the limits are four numbers: left < right, then bottom < top")
-    return runs.Options(None if times is None else list(times), field, scale, limits, streamlines)
-
-
-def _require_runs(results: Sequence[Result], purpose: str) -> None:
-    for result in results:
-        if result.command in STUDIES:
-            raise ResultError(
-                f"{purpose} needs folders of `run` or `train`, "
-                f"but `{result.command}` wrote {result.folder}"
-            )
-
-
-def draw(
-    figure: Figure, results: Sequence[Result], kind: str | None, options: runs.Options
-) -> None:
+def _drawing(results: Sequence[Result], kind: str | None) -> figures.Drawing:
     if kind is None and len(results) == 1 and results[0].command in STUDIES:
-        STUDIES[results[0].command](figure, results[0], options)
-    else:
-        _require_runs(results, f'the kind "{kind}"' if kind else "a figure of several folders")
-        rows = len(runs.scenes_of(results)) > 1 and all(r.frames or r.particles for r in results)
-        KINDS[kind or ("density" if rows else "overview")](figure, results, options)
-    # Panels of a fixed shape need a pass before the one at drawing to make room for their titles.
-    ConstrainedLayoutEngine().execute(figure)
+        return STUDIES[results[0].command]
+    runs = runs_of(results, f'the kind "{kind}"' if kind else "a figure of several folders")
+    if kind is not None:
+        return KINDS[kind]
+    if any(result.command == "sweep" for result in results):
+        return figures.sweep
+    rows = figures.has_planes(runs) and len(scenes_of(runs, [(1, 2)])) > 1
+    return figures.density if rows else figures.overview
+
+
+def draw(figure: Figure, results: Sequence[Result], kind: str | None, options: Options) -> None:
+    with styled(options.width):
+        _drawing(results, kind)(figure, results, options).finish()
 
 
 def plot(
-    *folders: Result | str | os.PathLike[str],
+    *folders: Source,
     kind: str | None = None,
     times: Sequence[float] | None = None,
     field: str | None = None,
     scale: str = "auto",
     limits: Sequence[float] | None = None,
     streamlines: bool = True,
+    clim: Sequence[float] | None = None,
+    cmap: str | Colormap | None = None,
+    coordinates: str = "theta",
+    marginals: bool = False,
+    pairs: Sequence[Sequence[int]] | None = None,
+    columns: str | Sequence[str] | None = None,
+    log_time: bool = False,
+    keys: str | Sequence[str] | None = None,
+    width: float | None = None,
 ) -> Figure:
     """The figure that mirrorflow-plot draws with the same options, to show, change or save."""
-    if not folders:
-        raise ValueError("name at least one result folder")
-    if kind is not None and kind not in KINDS:
-        raise ValueError(f'the kind is one of {", ".join(KINDS)}, not "{kind}"')
-    options = checked_options(times, field, scale, limits, streamlines)
-    results = [folder if isinstance(folder, Result) else load(folder) for folder in folders]
-    figure = pyplot.figure(layout="constrained")
+    if kind is not None:
+        require_choice("kind", kind, list(KINDS))
+    options = Options(
+        times=times,
+        field=field,
+        scale=scale,
+        limits=limits,
+        streamlines=streamlines,
+        clim=clim,
+        cmap=cmap,
+        coordinates=coordinates,
+        marginals=marginals,
+        pairs=pairs,
+        columns=columns,
+        log_time=log_time,
+        keys=keys,
+        width=width,
+    )
+    results = loaded(*folders)
+    figure = pyplot.figure(layout="constrained", FigureClass=PrintFigure)
     try:
         draw(figure, results, kind, options)
     except BaseException:
@@ -113,18 +118,38 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def save_movie(
-    results: Sequence[Result], options: runs.Options, path: Path, dpi: float, rate: int
+    results: Sequence[Result], options: Options, path: Path, dpi: float, rate: int
 ) -> None:
-    _require_runs(results, "an animation")
+    runs = runs_of(results, "an animation")
     writer: AbstractMovieWriter = PillowWriter(rate)
     if path.suffix.lower() == ".mp4":
         if not FFMpegWriter.isAvailable():
             raise ValueError("an .mp4 needs ffmpeg (sudo apt-get install ffmpeg); a .gif does not")
         writer = FFMpegWriter(rate)
     figure = Figure(layout="constrained")
-    frames = runs.animation(figure, results, options)
-    next(frames)  # the writer takes the figure's size, which drawing sets
-    with replacing(path) as draft, writer.saving(figure, draft, dpi):
-        writer.grab_frame()
-        for _ in frames:
+    with styled(options.width):
+        frames = movies.animation(figure, runs, options)
+        next(frames)  # the writer takes the figure's size, which drawing sets
+        with replacing(path) as draft, writer.saving(figure, draft, dpi):
             writer.grab_frame()
+            for _ in frames:
+                writer.grab_frame()
+
+
+def animate(
+    source: Source,
+    /,
+    path: str | os.PathLike[str],
+    *,
+    fps: int = 8,
+    dpi: float = 100,
+    **options: Any,
+) -> Path:
+    """Writes a .gif or .mp4 with a row for each run. The other keywords are those of `plot`."""
+    path = Path(path)
+    if path.suffix.lower() not in MOVIES:
+        raise ValueError(f"{path} must end in one of {', '.join(MOVIES)}")
+    if not (fps > 0 and dpi > 0):
+        raise ValueError("fps and dpi must be positive")
+    save_movie(loaded(source), Options(**options), path, dpi, fps)
+    return path

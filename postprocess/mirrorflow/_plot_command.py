@@ -3,17 +3,27 @@
 import argparse
 import re
 import sys
+import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from mirrorflow import _plot
+from mirrorflow._figures.options import COORDINATES, SCALES, Options
+from mirrorflow._figures.sheet import PrintFigure
 from mirrorflow._result import load
 
 
 def numbers(text: str) -> list[float]:
     return [float(word) for word in text.split(",")]
+
+
+def integers(text: str) -> list[int]:
+    return [int(word) for word in text.split(",")]
+
+
+def names(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]
 
 
 def count(text: str) -> int:
@@ -41,32 +51,49 @@ def _parser() -> argparse.ArgumentParser:
         help="a .png, .pdf or .svg figure, or a .gif or .mp4 animation; may be repeated "
         "(default: DIR/figure.png, or DIR/KIND.png)",
     )
-    add("--kind", choices=_plot.KINDS, help="another figure of runs or trainings")
+    add("--kind", choices=_plot.KINDS, help="another figure of runs, trainings or sweeps")
     add("--times", type=numbers, metavar="T,T", help="the times of the frames to draw")
     add("--field", metavar="NAME", help="the cell data to colour by (default: density)")
-    add("--scale", choices=_plot.SCALES, default="auto", help="the colour scale")
+    add("--scale", choices=SCALES, default="auto", help="the colour scale")
     add("--limits", type=numbers, metavar="L,R,B,T", help="the view (default: around the mass)")
     add("--no-streamlines", dest="streamlines", action="store_false", help="leave them out")
-    add("--dpi", type=count, help="dots an inch (default: 150, or 100 for an animation)")
+    add("--clim", type=numbers, metavar="LOW,HIGH", help="the ends of the colour scale")
+    add("--cmap", metavar="NAME", help="one of Matplotlib's colour maps")
+    add("--coordinates", choices=COORDINATES, default="theta", help="those of the density")
+    add("--marginals", action="store_true", help="draw them beside each density")
+    add(
+        "--pair",
+        dest="pairs",
+        action="append",
+        type=integers,
+        metavar="I,J",
+        help="the two coordinates of a panel; may be repeated (default: 1,2)",
+    )
+    add("--columns", type=names, metavar="NAME,NAME", help="the columns of the history to draw")
+    add("--log-time", action="store_true", help="draw curves against logarithmic time")
+    add("--keys", type=names, metavar="KEY,KEY", help="the axes of the kinds final and heatmap")
+    add("--width", type=float, metavar="INCHES", help="the printed width, with type to suit it")
+    add("--dpi", type=count, help="dots an inch (default: 150; 300 with --width; 100 in a movie)")
     add("--fps", type=count, default=8, help="frames a second of an animation (default: 8)")
     return parser
 
 
+def _warn(message: object, *_: object, **__: object) -> None:
+    print(f"mirrorflow-plot: warning: {message}", file=sys.stderr)
+
+
 def _save(given: argparse.Namespace) -> None:
-    options = _plot.checked_options(
-        given.times, given.field, given.scale, given.limits, given.streamlines
-    )
+    options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
     results = [load(folder) for folder in given.folders]
     for result in results:
         if (status := result.summary.get("status")) != "finished":
-            message = f'{result.folder} is incomplete: its status is "{status}"'
-            print(f"mirrorflow-plot: warning: {message}", file=sys.stderr)
+            _warn(f'{result.folder} is incomplete: its status is "{status}"')
     beside = given.folders[0] if len(results) == 1 else Path()
     paths: list[Path] = given.output or [beside / f"{given.kind or 'figure'}.png"]
     for path in paths:
         if path.suffix.lower() not in _plot.STILLS + _plot.MOVIES:
             raise ValueError(f"{path} must end in one of {', '.join(_plot.STILLS + _plot.MOVIES)}")
-    figure = Figure(layout="constrained")
+    figure = PrintFigure(layout="constrained")
     for path in paths:
         if path.suffix.lower() in _plot.MOVIES:
             _plot.save_movie(results, options, path, given.dpi or 100, given.fps)
@@ -74,7 +101,7 @@ def _save(given: argparse.Namespace) -> None:
             if not figure.axes:
                 _plot.draw(figure, results, given.kind, options)
             with _plot.replacing(path) as draft:
-                figure.savefig(draft, dpi=given.dpi or 150)
+                figure.savefig(draft, dpi=given.dpi or (300 if given.width else 150))
         print(f"Wrote {path}")
 
 
@@ -82,11 +109,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # argparse would take the value in `--limits -5,5,-5,5` for an option.
     words: list[str] = []
     for word in sys.argv[1:] if arguments is None else arguments:
-        if words[-1:] == ["--limits"] and re.match(r"-[\d.]", word):
+        if words[-1:] in (["--limits"], ["--clim"]) and re.match(r"-[\d.]", word):
             word = f"{words.pop()}={word}"
         words.append(word)
     try:
-        _save(_parser().parse_args(words))
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            _save(_parser().parse_args(words))
     except (ValueError, OSError) as error:
         print(f"mirrorflow-plot: error: {error}", file=sys.stderr)
         return 1 if isinstance(error, OSError) else 2

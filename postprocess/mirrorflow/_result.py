@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -21,6 +21,9 @@ from mirrorflow._frames import (
     read_prediction,
     read_series,
 )
+
+if TYPE_CHECKING:
+    from mirrorflow._accessor import Plots
 
 FORMAT = 1
 MAIN_TABLES = {
@@ -67,6 +70,43 @@ class Result:
     def table(self) -> pd.DataFrame:
         """The command's main table, such as convergence.csv. An empty value is NaN."""
         return self._table(MAIN_TABLES[self.command])
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """A row for each ensemble of a comparison."""
+        return self._table("members.csv")
+
+    @cached_property
+    def runs(self) -> list["Result"]:
+        """The finished runs of a sweep, in the order of its table. Any other result is its own."""
+        if self.command != "sweep":
+            return [self]
+        folders = [self.folder / name for name in self.table["folder"]]
+        return [load(folder) for folder in folders if (folder / "history.csv").exists()]
+
+    @property
+    def errors(self) -> dict[str, float | None]:
+        """Bounds on the errors at the end time, by column. None where the run cannot vouch."""
+        return dict(self.summary.get("errors") or {})
+
+    @cached_property
+    def error_history(self) -> pd.DataFrame:
+        """Those bounds at some times: NaN where there is none, and no rows if none are stated."""
+        if not (self.folder / "errors.csv").exists():
+            return pd.DataFrame({"time": []})
+        return self._table("errors.csv")
+
+    @property
+    def unresolved_from(self) -> float | None:
+        """The time from which the mesh does not resolve the density, if there is one."""
+        return self.summary.get("unresolved_from")
+
+    @property
+    def plot(self) -> "Plots":
+        """`plot()` draws the whole figure, and `plot.density(ax=...)` and the like one panel."""
+        from mirrorflow._accessor import Plots  # the figures import this module
+
+        return Plots(self)
 
     @cached_property
     def examples(self) -> pd.DataFrame:

@@ -1,14 +1,26 @@
 """Panels over the inputs x: the data, the ensemble's prediction and its decision boundary."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.collections import Collection
+from matplotlib.colors import Colormap, Normalize
 from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType
 from scipy.interpolate import RectBivariateSpline
 from scipy.spatial import ConvexHull
 
-from mirrorflow._figures.colours import Colours
+from mirrorflow._errors import ResultError
+from mirrorflow._figures import labels, legends
+from mirrorflow._figures.colours import Colours, add_bar
+from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.labels import data_names
+from mirrorflow._figures.options import Options
+from mirrorflow._figures.selection import Source, axes_list, given_or_current, runs_of, single
 from mirrorflow._frames import PredictionFrame
 from mirrorflow._result import Result
 
@@ -18,8 +30,8 @@ CLASS_COLOURS = ("#2143a6", "#b2182b")
 
 def _classes(result: Result) -> list[float]:
     """The two labels of a classification, lower first, and none for a regression."""
-    labels = sorted(result.examples["label"].unique())
-    return labels if len(labels) == 2 else []
+    values = sorted(result.examples["label"].unique())
+    return values if len(values) == 2 else []
 
 
 def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> bool:
@@ -37,7 +49,8 @@ def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> 
 
 def _draw_classes(axes: Axes, result: Result, classes: list[float], alpha: float) -> None:
     examples = result.examples.drop_duplicates()
-    size, alpha, edge = (22, 1.0, 0.7) if len(examples) <= 200 else (3, alpha, 0.0)
+    size, alpha, edge = (22.0, 1.0, 0.7) if len(examples) <= 200 else (3, alpha, 0.0)
+    size *= min(min(inches(axes)) / 2.2, 1) ** 1.5  # less on a small panel
     for label, colour in zip(classes, CLASS_COLOURS, strict=True):
         x, y = (examples[name][examples["label"] == label] for name in ("x_1", "x_2"))
         axes.scatter(x, y, size, color=colour, alpha=alpha, edgecolors="white", linewidths=edge)
@@ -52,7 +65,7 @@ def _label_axes(axes: Axes, result: Result) -> None:
         axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
 
 
-def prediction_colours(results: list[Result]) -> Colours | None:
+def prediction_colours(results: Sequence[Result]) -> Colours | None:
     """One scale for all times, centred on the decision boundary. One input needs none."""
     results = [result for result in results if "x_2" in result.examples]
     if not results:
@@ -68,24 +81,26 @@ def prediction_colours(results: list[Result]) -> Colours | None:
 
 def draw_prediction(
     axes: Axes, result: Result, frame: PredictionFrame, colours: Colours | None
-) -> None:
+) -> Artist:
     examples = result.examples
+    drawn: Artist
     if colours is None or len(frame.axes) == 1:
         axes.scatter(examples["x_1"], examples["label"], s=5, color="0.65", lw=0, label="data")
-        axes.plot(frame.axes[0], frame.values, color=CLASS_COLOURS[1], label="$h(x)$")
+        (drawn,) = axes.plot(frame.axes[0], frame.values, color=CLASS_COLOURS[1], label="$h(x)$")
         axes.legend(frameon=False)
     else:
         norm, cmap = colours.norm, colours.cmap
-        axes.pcolormesh(
+        drawn = axes.pcolormesh(
             *frame.axes, frame.values.T, norm=norm, cmap=cmap, shading="gouraud", rasterized=True
         )
         if classes := _classes(result):
             _draw_boundary(axes, frame, classes)
             _draw_classes(axes, result, classes, alpha=0.7)
         else:
-            x, y, labels = (examples[name][:300] for name in ("x_1", "x_2", "label"))
-            axes.scatter(x, y, 9, labels, norm=norm, cmap=cmap, edgecolors="white", linewidths=0.3)
+            x, y, values = (examples[name][:300] for name in ("x_1", "x_2", "label"))
+            axes.scatter(x, y, 9, values, norm=norm, cmap=cmap, edgecolors="white", linewidths=0.3)
     _label_axes(axes, result)
+    return drawn
 
 
 def _draw_centres(axes: Axes, result: Result, label: float, colour: str) -> None:
@@ -99,7 +114,73 @@ def _draw_centres(axes: Axes, result: Result, label: float, colour: str) -> None
         axes.scatter(centres[:, 0], centres[:, 1], s=70, color=colour, edgecolors="white", zorder=3)
 
 
-def draw_data(axes: Axes, result: Result) -> None:
+def require_data(result: Result) -> None:
+    if "data" not in result.case:
+        raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
+    if not result.predictions:
+        raise ResultError(f"{result.folder} has no frames of the prediction")
+
+
+def draw_predictions(
+    panels: Sequence[Axes],
+    shown: Sequence[tuple[Result, float, str]],
+    colours: Colours | None,
+) -> list[Artist]:
+    """A panel for each result, time and name."""
+    drawn = []
+    for axes, (result, time, name) in zip(panels, shown, strict=True):
+        drawn.append(draw_prediction(axes, result, result.predictions.at(time), colours))
+        risk = np.interp(time, result.history["time"], result.history["risk"])
+        axes.set_title(f"{labels.titled(name, time)}, risk {risk:.4g}")
+    return drawn
+
+
+def prediction(
+    source: Source,
+    times: float | Sequence[float] | None = None,
+    *,
+    ax: Axes | Iterable[Any] | None = None,
+    clim: Sequence[float] | None = None,
+    cmap: str | Colormap | None = None,
+    color: ColorType | None = None,
+    colorbar: bool = True,
+    label: str | Sequence[str] | None = None,
+) -> Any:
+    """h(x) over the data, for each run at each of the times (the last), on one colour scale.
+
+    `label` names each run in the titles. Returns a `QuadMesh`, or for one input a line in `color`:
+    one for one axes, and a list for an array of axes.
+    """
+    Options(clim=clim)
+    runs = runs_of(source, "a prediction")
+    for run in runs:
+        require_data(run)
+    given = legends.label_list(label, len(runs))
+    found = labels.names(runs) if len(runs) > 1 else [""]
+    shown = [
+        (run, float(time), name if own is None else own)
+        for run, name, own in zip(runs, found, given, strict=True)
+        for time in np.atleast_1d(run.predictions.times[-1] if times is None else times)
+    ]
+    panels = axes_list(ax, len(shown))
+    if colours := prediction_colours(runs):
+        norm = colours.norm if clim is None else Normalize(clim[0], clim[1])
+        colours = replace(colours, norm=norm, cmap=cmap or colours.cmap)
+    drawn = draw_predictions(panels, shown, colours)
+    for axes, artist in zip(panels, drawn, strict=True):
+        if color is not None and isinstance(artist, Line2D):
+            artist.set_color(color)
+            axes.legend(frameon=False)
+    add_bar(panels, colours if colorbar else None)
+    return drawn[0] if ax is None or isinstance(ax, Axes) else drawn
+
+
+def data(source: Source, *, ax: Axes | None = None) -> list[Collection]:
+    """A sample of the data with the last decision boundary, as in the paper's Figure 1."""
+    result = single(source, "a panel of the data")
+    require_data(result)
+    axes = given_or_current(ax)
+    earlier = len(axes.collections)
     examples = result.examples
     classes = _classes(result)
     if "x_2" not in examples:
@@ -122,3 +203,4 @@ def draw_data(axes: Axes, result: Result) -> None:
             handles=keys, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
         )
     _label_axes(axes, result)
+    return list(axes.collections[earlier:])

@@ -1,8 +1,16 @@
 """The words on a figure."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import re
+from collections.abc import Sequence
 
+from mirrorflow._figures.settings import (
+    TRAINING_OPTIONS,
+    Settings,
+    distinguishing_keys,
+    model_differences,
+    settings_of,
+    value_text,
+)
 from mirrorflow._result import Result
 
 QUANTITIES = {
@@ -12,7 +20,13 @@ QUANTITIES = {
     "velocity": r"speed $|H^{-1}v|$",
     "first_variation": r"first variation $\Phi$",
     "energy": "free energy",
+    "test_risk": "test risk",
+    "test_accuracy": "test accuracy",
+    "min_density": "least density",
+    "boundary_mass": "mass at the walls",
+    "potential": r"mean potential $\psi$",
 }
+LONGEST_NAME = 80
 
 
 def literal(text: object) -> str:
@@ -21,35 +35,70 @@ def literal(text: object) -> str:
 
 
 def quantity(name: str) -> str:
+    if moment := re.fullmatch(r"(mean|var)_(\d+)", name):
+        return f"{'mean' if moment[1] == 'mean' else 'variance'} of {coordinate(int(moment[2]))}"
     return QUANTITIES.get(name, literal(name))
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    for key, value in table.items():
-        if isinstance(value, dict):
-            settings |= _flattened(value, f"{prefix}{key}.")
-        else:
-            settings[prefix + key] = value
-    return settings
+def coordinate(number: int, mirror: bool = False) -> str:
+    index = str(number) if number < 10 else f"{{{number}}}"
+    return rf"$\omega_{index}$" if mirror else rf"$\theta_{index}$"
 
 
-def names(results: Sequence[Result]) -> list[str]:
-    """What tells the results apart: the one setting that differs, or else their folders."""
-    if all(result.command == "run" for result in results):
-        cases = [_flattened(result.case) for result in results]
-        differing = [
-            key
-            for key in set().union(*cases)
-            if not key.startswith(("output.", "checkpoint."))
-            and any(case.get(key) != cases[0].get(key) for case in cases)
-        ]
-        if len(differing) == 1:
-            settings = [f"{differing[0]} = {case.get(differing[0])}" for case in cases]
-            if len(set(settings)) == len(results) and max(map(len, settings)) <= 36:
-                return [literal(setting) for setting in settings]
+def titled(name: str, time: float) -> str:
+    return f"{name}\n$t$ = {time:g}".lstrip()
+
+
+def setting(key: str, value: object) -> str:
+    return literal(f"no {key}" if value is None else f"{key} = {value_text(key, value)}")
+
+
+def _described(case: Settings, keys: Sequence[str]) -> str:
+    return ", ".join(setting(key, case[key]) for key in keys if key in case)
+
+
+def _sections(keys: Sequence[str]) -> str:
+    return literal(", ".join(dict.fromkeys(key.split(".")[0] for key in keys)))
+
+
+def difference(result: Result, other: Result) -> str:
+    """What makes `result` another case than `other`: nothing if it is the same."""
+    case = settings_of(result)
+    keys = model_differences([case, settings_of(other)])
+    text = ", ".join(setting(key, case.get(key)) for key in keys)
+    return text if len(text) <= LONGEST_NAME else f"another {_sections(keys)}"
+
+
+def names(results: Sequence[Result], pooled: bool = False) -> list[str]:
+    """What tells the results apart: the settings that differ, or else their folders.
+
+    A name always says so if the cases differ. `pooled` results stand for all their seeds.
+    """
+    cases = [settings_of(result) | ({"seed": 0} if pooled else {}) for result in results]
+    keys, model = distinguishing_keys(cases), model_differences(cases)
     depth = 1 if len({result.folder.name for result in results}) == len(results) else 2
-    return [literal("/".join(result.folder.parts[-depth:])) for result in results]
+    folders = [literal("/".join(result.folder.parts[-depth:])) for result in results]
+    if pooled and "width" not in keys:
+        keys.append("width")
+    texts = [_described(case, keys) for case in cases]
+    if max(map(len, texts)) > LONGEST_NAME:
+        note = f" (cases differ in {_sections(model)})" if model else ""
+        others = [key for key in keys if key in TRAINING_OPTIONS]
+        return [
+            ", ".join(filter(None, [folder, _described(case, others)])) + note
+            for folder, case in zip(folders, cases, strict=True)
+        ]
+    if "width" in keys:
+        texts = [
+            text if "width" in case else ", ".join(filter(None, ["limit", text]))
+            for text, case in zip(texts, cases, strict=True)
+        ]
+    if len(results) > 1:
+        texts = [text or ", ".join(setting(key, None) for key in keys) for text in texts]
+    return [
+        text if text and texts.count(text) == 1 else ", ".join(filter(None, [text, folder]))
+        for text, folder in zip(texts, folders, strict=True)
+    ]
 
 
 def data_names(result: Result) -> tuple[list[str], str]:

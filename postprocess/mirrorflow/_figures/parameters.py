@@ -1,188 +1,244 @@
-"""Panels over the plane of θ: a field on the mesh, its streamlines, and particles."""
+"""Panels over a plane of the parameters: a field on the mesh, its streamlines, and particles."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from matplotlib import cbook
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm, Normalize
-from matplotlib.path import Path
-from scipy.spatial import KDTree
+from matplotlib.collections import Collection, PathCollection
+from matplotlib.colors import Colormap
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from mirrorflow._errors import ResultError
-from mirrorflow._figures.colours import Colours
-from mirrorflow._figures.labels import quantity
-from mirrorflow._frames import Array, DensityFrame, ParticleFrame
+from mirrorflow._figures import labels, legends, marginals, pictures
+from mirrorflow._figures.colours import Colours, add_bar, add_own_bar, choose_colours
+from mirrorflow._figures.fitting import inches
+from mirrorflow._figures.options import Options
+from mirrorflow._figures.selection import Source, axes_list, given_or_current, runs_of, single
+from mirrorflow._figures.states import State, frame_times, points_of, scenes_of
+from mirrorflow._figures.streamlines import draw_streamlines
+from mirrorflow._figures.windows import choose_windows
+from mirrorflow._frames import Array
+from mirrorflow._result import Result
 
-# The shares of the mass that may fall off each side of the view, and off each end of the colours.
-OUT_OF_VIEW = 1e-3
-BELOW_SCALE = 4e-2
-ABOVE_SCALE = 5e-3
-MOST_CELLS = 600  # along a side of a panel, which has about as many pixels
+_OWNERS: WeakKeyDictionary[Artist, Result] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
-    """What the panels of one figure share, so that they can be compared."""
+    """How one panel shows its states, and whether that sets it apart from the other panels."""
 
-    lower: Array
-    upper: Array
-    field: str
+    window: Array
+    pixels: tuple[int, int]
     colours: Colours | None
-    streamlines: bool
+    own_window: bool
+    own_colours: bool
 
 
-def _values(frame: DensityFrame, field: str) -> Array:
-    values = frame[field]
-    return np.hypot(values[..., 0], values[..., 1]) if values.ndim == 3 else values
-
-
-def _masses(frame: DensityFrame) -> Array:
-    """Cells count by their area alone in frames that were written without the density."""
-    return np.abs(frame.areas) * np.maximum(frame.fields.get("density", 1.0), 0)
-
-
-def _quantiles(values: Array, weights: Array, shares: Sequence[float]) -> Array:
-    order = np.argsort(values, axis=None)
-    below = np.cumsum(weights.flat[order])
-    places = order[np.searchsorted(below, np.multiply(shares, below[-1]))]
-    return np.array(values.flat[places], dtype=float)
-
-
-def _window(frames: Sequence[DensityFrame], clouds: Sequence[ParticleFrame]) -> tuple[Array, Array]:
-    """A box around nearly all of the mass at every time, with a margin where the mesh has one."""
-    shares = [OUT_OF_VIEW, 1 - OUT_OF_VIEW]
-    spans = [np.quantile(cloud.theta, shares, axis=0) for cloud in clouds]
-    for frame in frames:
-        sides = [_quantiles(frame.centres[..., d], _masses(frame), shares) for d in range(2)]
-        spans.append(np.transpose(sides))
-    lower, upper = np.min(spans, axis=(0, 1)), np.max(spans, axis=(0, 1))
-    size = float(np.max(upper - lower)) or 1.0
-    # A square suits a panel, unless the two coordinates have quite different scales.
-    half = 0.58 * np.where(upper - lower > size / 4, size, np.maximum(upper - lower, 1e-6 * size))
-    lower, upper = (lower + upper) / 2 - half, (lower + upper) / 2 + half
-    if frames:
-        lower = np.maximum(lower, np.min([f.vertices.min(axis=(0, 1)) for f in frames], axis=0))
-        upper = np.minimum(upper, np.max([f.vertices.max(axis=(0, 1)) for f in frames], axis=0))
-    return lower, upper
-
-
-def _colours(frames: Sequence[DensityFrame], field: str, scale: str) -> Colours:
-    """Levels are set by shares of the mass, since a density may be unbounded where there is little."""
-    shares = [BELOW_SCALE, 0.5, 1 - ABOVE_SCALE]
-    levels = np.array([_quantiles(_values(f, field), _masses(f), shares) for f in frames])
-    faintest, typical, top = levels[:, 0].min(), levels[:, 1].min(), levels[:, 2].max()
-    is_density = field.endswith("density")
-    if scale == "log" or (scale == "auto" and is_density and top > 8 * typical):
-        if not top > 0:
-            raise ResultError(f"{field} is not positive, so it has no logarithmic scale")
-        norm = LogNorm(np.clip(faintest, 1e-8 * top, 0.1 * top), top, clip=True)
-        return Colours(norm, "magma", quantity(field), "both")
-    if is_density:
-        return Colours(Normalize(0, top), "magma", quantity(field), "max")
-    foot = min(_quantiles(_values(f, field), _masses(f), [ABOVE_SCALE])[0] for f in frames)
-    return Colours(Normalize(foot, top), "magma", quantity(field), "both")
-
-
-def choose_view(
-    frames: Sequence[DensityFrame],
-    clouds: Sequence[ParticleFrame],
-    field: str | None,
-    scale: str,
-    limits: Sequence[float] | None,
-    streamlines: bool,
-) -> View:
-    if limits is None:
-        lower, upper = _window(frames, clouds)
+def choose_views(
+    panels: Sequence[Axes], states: Sequence[Sequence[State]], options: Options
+) -> list[View]:
+    """A view for each panel that suits all of its states."""
+    if options.limits is None:
+        windows, same_window = choose_windows(states)
     else:
-        lower, upper = np.array(limits[0::2], float), np.array(limits[1::2], float)
-    if not frames:
-        return View(lower, upper, "", None, False)
-    field = field or ("density" if "density" in frames[0].fields else next(iter(frames[0].fields)))
-    return View(lower, upper, field, _colours(frames, field, scale), streamlines)
-
-
-def _cells_in(frame: DensityFrame, view: View) -> tuple[slice, slice]:
-    """The smallest block of cells that covers the view."""
-    v = frame.vertices
-    corners = [v[:-1, :-1], v[1:, :-1], v[:-1, 1:], v[1:, 1:]]
-    seen = (np.maximum.reduce(corners) > view.lower) & (np.minimum.reduce(corners) < view.upper)
-    i, j = np.nonzero(seen.all(axis=-1))
-    if len(i) == 0:
-        raise ResultError("the limits of the view leave out the whole mesh")
-    return slice(i.min(), i.max() + 1), slice(j.min(), j.max() + 1)
-
-
-def _draw_field(axes: Axes, frame: DensityFrame, view: View, block: tuple[slice, slice]) -> None:
-    """Cells finer than the pixels are averaged, since sampling them could miss a point mass."""
-    assert view.colours is not None
-    edges = [
-        np.append(np.arange(s.start, s.stop, math.ceil((s.stop - s.start) / MOST_CELLS)), s.stop)
-        for s in block
+        window = np.reshape(np.array(options.limits, dtype=float), (2, 2)).T
+        pictures.require_overlap([s.mesh for each in states for s in each if s.mesh], window)
+        windows, same_window = [window] * len(panels), list(range(len(panels)))
+    pixels = [pictures.pixel_counts(axes) for axes in panels]
+    meshed = [k for k, each in enumerate(states) if each[0].mesh]
+    colours: dict[int, Colours] = {}
+    own_colours: set[int] = set()
+    if meshed:
+        drawn = [
+            [
+                pictures.picture_of(s.mesh, windows[k], pixels[k], options)
+                for s in states[k]
+                if s.mesh
+            ]
+            for k in meshed
+        ]
+        scales, same_scale = choose_colours(drawn, options)
+        colours = dict(zip(meshed, scales, strict=True))
+        if len(meshed) > 1:
+            own_colours = set(meshed) - {meshed[k] for k in same_scale}
+    return [
+        View(
+            windows[k],
+            pixels[k],
+            colours.get(k),
+            len(panels) > 1 and k not in same_window,
+            k in own_colours,
+        )
+        for k in range(len(panels))
     ]
 
-    def summed(cells: Array) -> Array:
-        rows = np.add.reduceat(cells[block], edges[0][:-1] - edges[0][0], axis=0)
-        return np.add.reduceat(rows, edges[1][:-1] - edges[1][0], axis=1)
 
-    corners = frame.vertices[np.ix_(*edges)]
-    axes.pcolormesh(
-        corners[..., 0],
-        corners[..., 1],
-        summed(_values(frame, view.field) * frame.areas) / summed(frame.areas),
-        norm=view.colours.norm,
-        cmap=view.colours.cmap,
-        rasterized=True,
-    )
+def _claim(axes: Axes, artist: Artist, result: Result, what: str) -> None:
+    """Says so on the panel if the artist lies over one of another case."""
+    below = [_OWNERS[each] for each in axes.collections if each in _OWNERS]
+    if below and (difference := labels.difference(result, below[0])):
+        legends.add_note(axes, f"{what}: {difference}")
+    _OWNERS[artist] = result
 
 
-def _velocity_at(points: Array, frame: DensityFrame, block: tuple[slice, slice]) -> Array:
-    """A weighted mean over the nearest cells, which serves any mesh. NaN outside it."""
-    some = tuple(slice(s.start, s.stop, math.ceil((s.stop - s.start) / 200)) for s in block)
-    centres, velocities = (a[some].reshape(-1, 2) for a in (frame.centres, frame["velocity"]))
-    size = np.ptp(points, axis=0)
-    distances, nearest = KDTree(centres / size).query(points / size, k=4)
-    weights = 1 / (np.array(distances)[..., None] + 1e-9)
-    means: Array = (weights * velocities[nearest]).sum(axis=1) / weights.sum(axis=1)
-    v = frame.vertices
-    outline = Path(np.concatenate([v[:, 0], v[-1], v[::-1, -1], v[0, ::-1]]))
-    means[~outline.contains_points(points)] = np.nan
-    return means
+def _draw_points(axes: Axes, points: Array, result: Result, **style: Any) -> PathCollection:
+    count, side = len(points), min(inches(axes))
+    over_mesh = any(not isinstance(each, PathCollection) for each in axes.collections)
+    look: dict[str, Any] = {
+        "s": float(np.clip(300 * side**2 / count, 0.4, 3.5 * side)),
+        "color": "#5ff2e6" if over_mesh else f"C{len(axes.collections)}",
+        "alpha": float(np.clip(4000 / count, 0.15, 0.9)),
+        "linewidth": 0,
+        "rasterized": count > 5000,
+    }
+    if "c" in style:
+        del look["color"]
+    dots = axes.scatter(*points.T, **look | cbook.normalize_kwargs(style, PathCollection))
+    _claim(axes, dots, result, "particles")
+    return dots
 
 
-def _draw_flow(axes: Axes, frame: DensityFrame, view: View, block: tuple[slice, slice]) -> None:
-    """Streamlines need a uniform grid, which the mesh need not be."""
-    if min(s.stop - s.start for s in block) < 3:
-        return
-    x, y = np.linspace(view.lower, view.upper, 96).T
-    points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-    u, v = np.ma.masked_invalid(_velocity_at(points, frame, block)).T.reshape(2, len(y), len(x))
-    axes.streamplot(x, y, u, v, density=0.7, color=(1, 1, 1, 0.45), linewidth=0.45, arrowsize=0.55)
-    for arrow in axes.patches:
-        arrow.set_in_layout(False)  # measuring them would take most of the layout's time
+def _label_axes(axes: Axes, pair: Sequence[int], mirror: bool) -> None:
+    axes.set(xlabel=labels.coordinate(pair[0], mirror), ylabel=labels.coordinate(pair[1], mirror))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
+        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
 
-def draw_parameters(
-    axes: Axes, frame: DensityFrame | None, cloud: ParticleFrame | None, view: View
-) -> None:
-    if frame is not None:
-        block = _cells_in(frame, view)
-        _draw_field(axes, frame, view, block)
-        if view.streamlines and "velocity" in frame.fields and cloud is None:
-            _draw_flow(axes, frame, view, block)
-    if cloud is not None:
-        count = len(cloud.theta)
-        axes.scatter(
-            cloud.theta[:, 0],
-            cloud.theta[:, 1],
-            s=float(np.clip(1500 / count, 0.4, 8)),
-            color="tab:blue" if frame is None else "#5ff2e6",
-            alpha=float(np.clip(4000 / count, 0.15, 0.9)),
-            linewidths=0,
-            rasterized=count > 5000,
+def draw_state(axes: Axes, state: State, view: View, options: Options, title: str) -> Collection:
+    """Returns the field's mesh, or the particles where there is none."""
+    drawn: list[Collection] = []
+    scene, (lower, upper) = state.scene, view.window
+    if state.mesh and view.colours:
+        picture = pictures.picture_of(state.mesh, view.window, view.pixels, options)
+        x, y = (np.linspace(lower[d], upper[d], view.pixels[d] + 1) for d in range(2))
+        look: dict[str, Any] = {"norm": view.colours.norm, "cmap": view.colours.cmap}
+        drawn.append(
+            axes.pcolormesh(x, y, picture.values.T.astype(np.float32), rasterized=True, **look)
         )
-    axes.set(xlim=(view.lower[0], view.upper[0]), ylim=(view.lower[1], view.upper[1]))
-    axes.set(xlabel=r"$\theta_1$", ylabel=r"$\theta_2$")
-    width, height = view.upper - view.lower
+        _claim(axes, drawn[0], scene.main, "density")
+        if options.streamlines and state.mesh.velocity is not None and state.points is None:
+            draw_streamlines(axes, state.mesh.frame, state.mesh.velocity, view.window)
+    if state.points is not None:
+        drawn.append(_draw_points(axes, state.points, scene.overlay or scene.main))
+    axes.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]))
+    _label_axes(axes, scene.pair, options.mirror)
+    width, height = upper - lower
     axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
+    if options.marginals:
+        marginals.draw_strips(axes, state, view.window)
+    axes.set_title(title, y=1.02 + marginals.DEPTH if options.marginals else None)
+    if "\n" in title:
+        axes.title.set_fontsize("medium")
+    own = [word for word, on in (("view", view.own_window), ("scale", view.own_colours)) if on]
+    if own:
+        legends.add_note(axes, "own " + " and ".join(own))
+    return drawn[0]
+
+
+def add_bars(panels: Sequence[Axes], views: Sequence[View], options: Options) -> None:
+    """One bar for the panels that share a scale, and one beside each of the others."""
+    shared = next((v.colours for v in views if v.colours and not v.own_colours), None)
+    add_bar(panels, shared)
+    offset = 0.02 + marginals.DEPTH if options.marginals else 0
+    for axes, view in zip(panels, views, strict=True):
+        if view.colours and view.own_colours:
+            add_own_bar(axes, view.colours, offset, labelled=shared is None)
+
+
+def draw_states(
+    panels: Sequence[Axes],
+    states: Sequence[State],
+    titles: Sequence[str],
+    options: Options,
+    colorbar: bool = True,
+) -> list[Collection]:
+    """Panels that can be compared. Those that repeat a neighbour's axis leave out its labels."""
+    views = choose_views(panels, [[state] for state in states], options)
+    each = zip(panels, states, views, titles, strict=True)
+    drawn = [draw_state(axes, state, view, options, title) for axes, state, view, title in each]
+    cells = {
+        (spec.get_gridspec(), spec.rowspan.start, spec.colspan.start): (axes, state.scene.pair)
+        for axes, state in zip(panels, states, strict=True)
+        if (spec := axes.get_subplotspec())
+    }
+    for (grid, row, column), (axes, pair) in cells.items():
+        left, its_pair = cells.get((grid, row, column - 1), (None, pair))
+        if left and its_pair[1] == pair[1]:
+            axes.set_ylabel("")
+            axes.tick_params(labelleft=left.get_ylim() != axes.get_ylim())
+        below, its_pair = cells.get((grid, row + 1, column), (None, pair))
+        if below and its_pair[0] == pair[0]:
+            axes.set_xlabel("")
+    if colorbar:
+        add_bars(panels, views, options)
+    return drawn
+
+
+def density(
+    source: Source,
+    times: float | Sequence[float] | None = None,
+    *,
+    ax: Axes | Iterable[Any] | None = None,
+    field: str | None = None,
+    scale: str = "auto",
+    limits: Sequence[float] | None = None,
+    clim: Sequence[float] | None = None,
+    cmap: str | Colormap = "magma",
+    coordinates: str = "theta",
+    pair: Sequence[int] = (1, 2),
+    marginals: bool = False,
+    streamlines: bool = True,
+    colorbar: bool = True,
+    label: str | Sequence[str] | None = None,
+) -> Any:
+    """The density of each run at each of the times (the last), in the order of the axes in `ax`.
+
+    The panels share a view and a colour scale, but for one that these would hide. Results without
+    a mesh show their particles. `label` names each run in the titles. Returns the `QuadMesh` that
+    was drawn on one axes, and a list of them for an array of axes.
+    """
+    options = Options(
+        None, field, scale, limits, streamlines, clim, cmap, coordinates, marginals, [pair]
+    )
+    scenes = scenes_of(runs_of(source, "a density"), [pair])
+    given = legends.label_list(label, len(scenes))
+    found = labels.names([scene.main for scene in scenes]) if len(scenes) > 1 else [""]
+    states, titles = [], []
+    for scene, name, own in zip(scenes, found, given, strict=True):
+        for time in np.atleast_1d(scene.times[-1] if times is None else times):
+            states.append(scene.at(time, options.mirror))
+            titles.append(labels.titled(name if own is None else own, time))
+    panels = axes_list(ax, len(states))
+    drawn = draw_states(panels, states, titles, options, colorbar)
+    return drawn[0] if ax is None or isinstance(ax, Axes) else drawn
+
+
+def particles(
+    source: Source,
+    /,
+    time: float | None = None,
+    *,
+    ax: Axes | None = None,
+    coordinates: str = "theta",
+    pair: Sequence[int] = (1, 2),
+    **style: Any,
+) -> PathCollection:
+    """The units of a training or the points of a run, also over a density that is on the axes.
+
+    Other keywords, such as `label` and `color`, go to `scatter`.
+    """
+    mirror = Options(coordinates=coordinates, pairs=[pair]).mirror
+    result = single(source, "a panel of particles")
+    points = points_of(result, frame_times(result)[-1] if time is None else time, mirror, pair)
+    axes = given_or_current(ax)
+    if not axes.collections:
+        _label_axes(axes, pair, mirror)
+    dots = _draw_points(axes, points, result, **style)
+    if "label" in style:
+        axes.legend()
+    return dots

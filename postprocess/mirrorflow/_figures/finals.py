@@ -1,0 +1,202 @@
+"""The last value of a column, against the keys that the runs vary."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import cbook, rcParams
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import Colormap, LogNorm, Normalize
+from matplotlib.container import ErrorbarContainer
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType
+
+from mirrorflow._errors import ResultError
+from mirrorflow._figures import labels, legends
+from mirrorflow._figures.curves import require_column, telling_columns
+from mirrorflow._figures.fitting import inches
+from mirrorflow._figures.options import Options
+from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
+from mirrorflow._figures.settings import value_text
+from mirrorflow._frames import Array
+from mirrorflow._result import Result
+
+SUMMARY_NUMBERS = {"steps": "steps", "seconds": "solve_seconds"}
+
+
+def _last_values(runs: Sequence[Result], column: str, scale: str) -> Array:
+    """NaN for a run that has not finished, since its last row is not its final one."""
+    if column in SUMMARY_NUMBERS:
+        values = [run.summary.get(SUMMARY_NUMBERS[column], np.nan) for run in runs]
+    else:
+        require_column(runs, column)
+        values = [run.history.iloc[-1].get(column, np.nan) for run in runs]
+    for k, run in enumerate(runs):
+        if run.summary.get("status") != "finished":
+            warnings.warn(f"{run.folder} has no final {column}: it has not finished", stacklevel=3)
+            values[k] = np.nan
+    if scale == "log" and not any(value > 0 for value in values):
+        raise ResultError(f"{column} is not positive, so it has no logarithmic scale")
+    return np.array(values, dtype=float)
+
+
+def _are_numbers(values: Sequence[Any]) -> bool:
+    return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+
+
+def _categories(key: str, values: Sequence[Any]) -> tuple[list[int], list[str]]:
+    """Each value's place among the different ones, and their names."""
+    texts = [labels.literal("none" if v is None else value_text(key, v)) for v in values]
+    order = np.argsort(values) if _are_numbers(values) else range(len(values))
+    names = list(dict.fromkeys(texts[k] for k in order))
+    return [names.index(text) for text in texts], names
+
+
+def final(
+    source: Source,
+    /,
+    column: str | None = None,
+    key: str | None = None,
+    *,
+    ax: Axes | None = None,
+    scale: str = "auto",
+    test: bool = True,
+    label: str | Sequence[str] | None = None,
+    color: ColorType | list[ColorType] | None = None,
+    legend: bool = True,
+    **style: Any,
+) -> list[ErrorbarContainer]:
+    """A column's last value against a key, with the stated errors as bars.
+
+    `key` is by default the first that varies. There is a line for each value of the other keys,
+    and `label` and `color` have an entry for each. With `test`, `test_X` is dashed beside `X`.
+    Trainings that differ only in the seed give their mean and its standard error.
+    """
+    Options(scale=scale)
+    results = loaded(source)
+    runs = runs_of(results, "a figure of final values")
+    keys = varied(results, [key] if key else [])
+    if key != "seed" and len(keys) > 1:
+        keys.pop("seed", None)
+    if not keys:
+        raise ResultError("the runs vary no key: give a sweep, or runs with different settings")
+    key, column = next(iter(keys)), column or telling_columns(runs)[0]
+    along = keys.pop(key)
+    places, ticks = _categories(key, along)
+    x = np.array(along if _are_numbers(along) else places, dtype=float)
+    series = [", ".join(labels.setting(k, v[r]) for k, v in keys.items()) for r in range(len(runs))]
+    groups = list(dict.fromkeys(series))
+    columns = [column] + [f"test_{column}"] * (test and f"test_{column}" in runs[0].history)
+    finals = [_last_values(runs, name, scale) for name in columns]
+
+    axes = given_or_current(ax)
+    names = legends.label_list(label, len(groups))
+    colours = legends.next_colours(axes, len(groups)) if color is None else color
+    drawn = []
+    for group, name, colour in zip(
+        groups, names, legends.one_each(colours, len(groups), "colours"), strict=True
+    ):
+        members = np.array(series) == group
+        at = np.unique(x[members])
+        for each, values, dashes in zip(columns, finals, ("-", "--"), strict=False):
+            stated = np.array([run.errors.get(each) for run in runs], dtype=float)
+            points = [members & (x == place) for place in at]
+            bars = [
+                values[p].std(ddof=1) / np.sqrt(p.sum()) if p.sum() > 1 else stated[p][0]
+                for p in points
+            ]
+            text = [name or group, labels.quantity(each) if len(columns) > 1 else ""]
+            look: dict[str, Any] = {"marker": "o", "capsize": 2, "color": colour}
+            look |= {"linestyle": dashes if _are_numbers(along) else "none"}
+            look |= {"label": ", ".join(filter(None, text))}
+            if each != column:
+                look["markerfacecolor"] = "white"
+            means = [values[p].mean() for p in points]
+            known = bars if np.isfinite(bars).any() else None
+            drawn.append(
+                axes.errorbar(
+                    at,
+                    means,
+                    known,
+                    **cbook.normalize_kwargs(look, Line2D) | cbook.normalize_kwargs(style, Line2D),
+                )
+            )
+    if not _are_numbers(along):
+        axes.set_xticks(range(len(ticks)), ticks)
+        axes.set_xlim(-0.5, len(ticks) - 0.5)
+    elif 0 < 15 * x.min() < x.max():
+        axes.set_xscale("log")
+    if scale != "auto":
+        axes.set_yscale(scale)
+    axes.set(xlabel=labels.literal(key), ylabel=f"final {labels.quantity(column)}")
+    axes.grid(alpha=0.25)
+    if legend and axes.get_legend_handles_labels()[0]:
+        axes.legend(frameon=False)
+    return drawn
+
+
+def _annotate(axes: Axes, mesh: QuadMesh, table: Array) -> None:
+    """Writes each value in its cell, if the cells have room."""
+    texts = np.char.mod("%.3g", table)
+    rows, columns = table.shape
+    size = FontProperties(size=rcParams["xtick.labelsize"]).get_size_in_points()
+    width, height = 72 * inches(axes) / (columns, rows)
+    if width < 0.8 * size * np.char.str_len(texts).max() or height < 1.8 * size:
+        return
+    for j, i in np.argwhere(np.isfinite(table)):
+        luminance = np.dot(mesh.cmap(mesh.norm(table[j, i]))[:3], [0.3, 0.6, 0.1])
+        colour = "black" if luminance > 0.5 else "white"
+        axes.text(i, j, texts[j, i], ha="center", va="center", color=colour, size=size)
+
+
+def heatmap(
+    source: Source,
+    column: str | None = None,
+    keys: Sequence[str] | None = None,
+    *,
+    ax: Axes | None = None,
+    scale: str = "auto",
+    clim: Sequence[float] | None = None,
+    cmap: str | Colormap = "viridis",
+    colorbar: bool = True,
+    label: str | None = None,
+) -> QuadMesh:
+    """A column's last value over two keys, the first across. `label` names the colour bar.
+
+    A combination without a finished run is left empty. Seeds are averaged.
+    """
+    Options(scale=scale, clim=clim)
+    results = loaded(source)
+    runs = runs_of(results, "a heat map")
+    values = varied(results, keys or ())
+    if len(values) > 2 and "seed" not in (keys or ()):
+        values.pop("seed", None)
+    if len(values) != 2:
+        raise ResultError(
+            f"a heat map needs runs that vary two keys, but these vary: {', '.join(values) or 'none'}"
+        )
+    column = column or telling_columns(runs)[0]
+    (i, across), (j, up) = (_categories(key, each) for key, each in values.items())
+    sums, counts = np.zeros((2, len(up), len(across)))
+    np.add.at(sums, (j, i), _last_values(runs, column, scale))
+    np.add.at(counts, (j, i), 1)
+    table = sums / np.where(counts > 0, counts, np.nan)
+    wide = scale == "auto" and 0 < 100 * np.nanmin(table) < np.nanmax(table)
+    logarithmic = (scale == "log" or wide) and (clim is None or clim[0] > 0)
+    low, high = (None, None) if clim is None else clim
+
+    axes = given_or_current(ax)
+    edges = [np.arange(len(names) + 1) - 0.5 for names in (across, up)]
+    norm = LogNorm(low, high) if logarithmic else Normalize(low, high)
+    mesh = axes.pcolormesh(*edges, table, norm=norm, cmap=cmap)
+    axes.set_xticks(range(len(across)), across)
+    axes.set_yticks(range(len(up)), up)
+    xlabel, ylabel = map(labels.literal, values)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    if colorbar:
+        axes.figure.colorbar(mesh, ax=axes, label=label or f"final {labels.quantity(column)}")
+    _annotate(axes, mesh, table)
+    return mesh

@@ -1,0 +1,141 @@
+"""Keeps the texts of a panel off each other and off its curves, once its size is known."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.legend import Legend
+from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
+
+from mirrorflow._frames import Array
+
+# Where a line may break, the best place first. None of these is inside mathematics.
+BREAKS = (r"(?<=,) ", r"(?<=[=:]) | (?=\()", r" ", r"(?<=[._/=-])(?=\w)", r"(?<=[^\\])(?=.)")
+
+
+def inches(axes: Axes) -> Array:
+    """The width and the height."""
+    return np.asarray(np.divide(axes.bbox.size, axes.figure.dpi))
+
+
+def _length(text: Text, words: str) -> float:
+    text.set_text(words)
+    box = text.get_window_extent()
+    return box.height if text.get_rotation() == 90 else box.width
+
+
+def _broken(text: Text, line: str, room: float) -> list[str]:
+    if _length(text, line) <= room:
+        return [line]
+    for pattern in BREAKS:
+        cuts = [
+            cut
+            for cut in re.finditer(pattern, line)
+            if 0 < cut.start() and len(re.findall(r"(?<!\\)\$", line[: cut.start()])) % 2 == 0
+        ]
+        for cut in reversed(cuts):
+            if _length(text, line[: cut.start()]) <= room:
+                return [line[: cut.start()], *_broken(text, line[cut.end() :], room)]
+    return [line]
+
+
+def wrap(text: Text, room: float) -> None:
+    """Breaks the lines that are longer than `room` pixels."""
+    if text.get_text():
+        lines = text.get_text().split("\n")
+        text.set_text("\n".join(part for line in lines for part in _broken(text, line, room)))
+
+
+@contextmanager
+def legends_aside(panels: Sequence[Axes]) -> Iterator[None]:
+    """A legend that is too large for its panel would otherwise squeeze the layout."""
+    legends = [legend for axes in panels if (legend := axes.get_legend())]
+    for legend in legends:
+        legend.set_in_layout(False)
+    yield
+    for legend in legends:
+        legend.set_in_layout(True)
+
+
+def _is_in_the_way(axes: Axes, legend: Legend) -> bool:
+    box = legend.get_window_extent()
+    if box.width > axes.bbox.width or box.height > 0.7 * axes.bbox.height:
+        return True
+    paths = [line.get_transform().transform_path(line.get_path()) for line in axes.lines]
+    return any(path.intersects_bbox(box, filled=False) for path in paths) or any(
+        text.get_window_extent().overlaps(box) for text in axes.texts
+    )
+
+
+def _move_above(axes: Axes, legend: Legend) -> None:
+    """Puts the legend between the panel and its title, in as many columns as fit."""
+    handles = [handle for handle in legend.legend_handles if handle]
+    for text in legend.get_texts():
+        wrap(text, axes.bbox.width - 2.5 * float(text.get_fontsize()) * axes.figure.dpi / 72)
+    names = [text.get_text() for text in legend.get_texts()]
+    for columns in range(min(len(names), 6), 0, -1):
+        legend = axes.legend(
+            handles,
+            names,
+            ncols=columns,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            frameon=False,
+            borderaxespad=0,
+            columnspacing=1.2,
+            handlelength=1.6,
+            handletextpad=0.5,
+            labelspacing=0.3,
+        )
+        if legend.get_window_extent().width <= axes.bbox.width:
+            break
+    if axes.get_title():
+        axes.set_title(
+            axes.get_title(), pad=3 + 72 * legend.get_window_extent().height / axes.figure.dpi
+        )
+
+
+def fit_texts(axes: Axes) -> None:
+    width, height = axes.bbox.size
+    wrap(axes.title, 1.1 * width)
+    wrap(axes.xaxis.label, 1.1 * width)
+    wrap(axes.yaxis.label, 1.15 * max(height, width * 0.6))
+    for text in axes.texts:
+        if text.get_gid() == "note":
+            wrap(text, 0.94 * width)
+    if (legend := axes.get_legend()) and _is_in_the_way(axes, legend):
+        _move_above(axes, legend)
+    if isinstance(axes.xaxis.get_major_locator(), FixedLocator) and _is_crowded(axes.xaxis):
+        for label in axes.get_xticklabels():
+            label.set_rotation(90)
+
+
+def _is_crowded(axis: Axis) -> bool:
+    low, high = sorted(axis.get_view_interval())
+    across = axis.axis_name == "x"  # type: ignore[attr-defined]
+    labels = [
+        label
+        for label in axis.get_ticklabels(which="both")
+        if label.get_text() and low <= label.get_position()[0 if across else 1] <= high
+    ]
+    boxes = [label.get_window_extent() for label in labels]
+    spans = sorted(tuple(box.intervalx if across else box.intervaly) for box in boxes)
+    gap = (3 if across else 0.5) * axis.axes.figure.dpi / 72
+    return any(start - end < gap for (_, end), (start, _) in pairwise(spans))
+
+
+def thin_ticks(axes: Axes) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        locator = axis.get_major_locator()
+        for bins in (4, 3, 2, 1):
+            if not _is_crowded(axis):
+                break
+            if isinstance(locator, MaxNLocator):
+                locator.set_params(nbins=bins, min_n_ticks=2)
+            else:
+                axis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,67 @@
+"""The choices that a figure takes, checked once for the command and for Python."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.colors import Colormap
+
+SCALES = ("auto", "linear", "log")
+COORDINATES = ("theta", "omega")
+WIDTHS = (2, 60)  # inches
+
+
+def require_choice(what: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise ValueError(f'the {what} is one of {", ".join(choices)}, not "{value}"')
+
+
+def _are_ranges(values: Sequence[float], count: int) -> bool:
+    return (
+        len(values) == 2 * count
+        and all(map(math.isfinite, values))
+        and all(values[2 * k] < values[2 * k + 1] for k in range(count))
+    )
+
+
+@dataclass(frozen=True)
+class Options:
+    times: Sequence[float] | None = None
+    field: str | None = None
+    scale: str = "auto"
+    limits: Sequence[float] | None = None
+    streamlines: bool = True
+    clim: Sequence[float] | None = None
+    cmap: str | Colormap | None = None
+    coordinates: str = "theta"
+    marginals: bool = False
+    pairs: Sequence[Sequence[int]] | None = None
+    columns: Sequence[str] | None = None
+    log_time: bool = False
+    keys: Sequence[str] | None = None
+    width: float | None = None
+
+    def __post_init__(self) -> None:
+        # An array or a single name is as good as a list.
+        for name in ("times", "pairs", "columns", "keys"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, [given] if isinstance(given, str) else list(given))
+        require_choice("scale", self.scale, SCALES)
+        require_choice("choice of coordinates", self.coordinates, COORDINATES)
+        if self.limits is not None and not _are_ranges(self.limits, 2):
+            raise ValueError("the limits are four numbers: left < right, then bottom < top")
+        if self.clim is not None and not _are_ranges(self.clim, 1):
+            raise ValueError("the colour limits are two numbers: low < high")
+        if self.clim is not None and self.scale == "log" and self.clim[0] <= 0:
+            raise ValueError("the colour limits of a logarithmic scale must be positive")
+        for pair in self.pairs or ():
+            if len(pair) != 2 or pair[0] == pair[1]:
+                raise ValueError("a pair is the numbers of two different coordinates, such as 1,3")
+        if self.width is not None and not WIDTHS[0] <= self.width <= WIDTHS[1]:
+            raise ValueError(
+                f"the width is in inches, from {WIDTHS[0]} to {WIDTHS[1]}, not {self.width:g}"
+            )
+
+    @property
+    def mirror(self) -> bool:
+        return self.coordinates == "omega"

@@ -1,0 +1,110 @@
+"""Moves amounts from the cells of a mesh to the pixels of a panel, and keeps their sum.
+
+Colouring each cell by its own value would miss the mass in a cell that is thinner than a pixel,
+and would set the colour scale by values that nobody can see.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from mirrorflow._frames import Array
+
+Corners = NDArray[np.complex128]  # (4, cells): x + iy at the corners 00, 10, 01 and 11
+
+LONGEST_SIDE = 32  # pixels
+SAMPLE_SPACING = 0.7  # pixels
+
+
+def _overlaps(edges: Array, pixels: int) -> "csr_array[np.float64]":
+    """The share of each cell (a column) in each pixel (a row), for edges in units of pixels."""
+    cuts = np.concatenate([edges, np.arange(pixels + 1)])
+    order = np.argsort(cuts, kind="stable")
+    cell = np.cumsum(order < len(edges))[:-1] - 1
+    pixel = np.cumsum(order >= len(edges))[:-1] - 1
+    inside = (cell >= 0) & (cell < len(edges) - 1) & (pixel >= 0) & (pixel < pixels)
+    cell, pixel, lengths = cell[inside], pixel[inside], np.diff(cuts[order])[inside]
+    widths = np.diff(edges)[cell]
+    shares = np.divide(lengths, widths, out=np.ones_like(lengths), where=widths > 0)
+    return csr_array((shares, (pixel, cell)), shape=(pixels, len(edges) - 1))
+
+
+def _sides(corners: Corners) -> tuple[Array, Array]:
+    """The longer of the two sides in each direction of the mesh."""
+    a, b, c, d = corners
+    return np.maximum(abs(b - a), abs(d - c)), np.maximum(abs(c - a), abs(d - b))
+
+
+def _visible_parts(corners: Corners, amounts: Array, shape: Sequence[int]) -> tuple[Corners, Array]:
+    """Halves the long cells and drops what is out of view, so that the work follows the pixels."""
+    kept: list[tuple[Corners, Array]] = []
+    while corners.size:
+        seen = np.isfinite(corners).all(axis=0)
+        for along, count in zip((corners.real, corners.imag), shape, strict=True):
+            seen &= (along.max(axis=0) >= 0) & (along.min(axis=0) <= count)
+        first, second = _sides(corners)
+        long = np.maximum(first, second) > LONGEST_SIDE
+        kept.append((corners[:, seen & ~long], amounts[:, seen & ~long]))
+        turned = np.where(first > second, corners, corners[[0, 2, 1, 3]])
+        a, b, c, d = turned[:, seen & long]
+        near, far = (a + b) / 2, (c + d) / 2
+        corners = np.hstack([[a, near, c, far], [near, b, far, d]])
+        amounts = np.tile(amounts[:, seen & long] / 2, 2)
+    return np.hstack([part for part, _ in kept]), np.hstack([part for _, part in kept])
+
+
+def _sampled(corners: Corners, amounts: Array, shape: Sequence[int]) -> Array:
+    """Spreads points over each cell, and shares each among its four nearest pixels."""
+    corners, amounts = _visible_parts(corners, amounts, shape)
+    m, n = ((side / SAMPLE_SPACING).astype(int) + 1 for side in _sides(corners))
+    cell = np.repeat(np.arange(len(m)), m * n)
+    i, j = np.divmod(np.arange(len(cell)) - (np.cumsum(m * n) - m * n)[cell], n[cell])
+    u, v = (i + 0.5) / m[cell], (j + 0.5) / n[cell]
+    a, b, c, d = corners
+    z = a[cell] + u * (b - a)[cell] + v * ((c - a)[cell] + u * (a - b - c + d)[cell])
+    seen = (z.real >= 0) & (z.real <= shape[0]) & (z.imag >= 0) & (z.imag <= shape[1])
+    z, weights = z[seen], (amounts / (m * n))[:, cell[seen]]
+
+    def neighbours(places: Array, count: int) -> list[tuple[NDArray[np.intp], Array]]:
+        places = np.clip(places - 0.5, 0, count - 1)
+        below = places.astype(np.intp)
+        return [(below, below + 1 - places), (np.minimum(below + 1, count - 1), places - below)]
+
+    sums = np.zeros((len(amounts), shape[0] * shape[1]))
+    rows = neighbours(z.imag, shape[1])
+    for column, across in neighbours(z.real, shape[0]):
+        for row, up in rows:
+            for total, weight in zip(sums, weights, strict=True):
+                total += np.bincount(column * shape[1] + row, weight * across * up, total.size)
+    return sums.reshape(-1, *shape)
+
+
+def is_rectilinear(vertices: Array) -> bool:
+    x, y = vertices[..., 0], vertices[..., 1]
+    return bool((x == x[:, :1]).all() and (y == y[:1]).all())
+
+
+def deposit(
+    vertices: Array, amounts: Sequence[Array], window: Array, shape: Sequence[int]
+) -> Array:
+    """The part of each of the cells' `amounts` in each pixel: (len(amounts), *shape).
+
+    The rows of `window` are its lower and upper corners. The result is exact on a rectilinear mesh.
+    """
+    places = (vertices - window[0]) / (window[1] - window[0]) * shape
+    if is_rectilinear(vertices):
+        across, up = _overlaps(places[:, 0, 0], shape[0]), _overlaps(places[0, :, 1], shape[1])
+        return np.array([(up @ (across @ amount).T).T for amount in amounts])
+    z = places[..., 0] + 1j * places[..., 1]
+    corners = np.reshape([z[:-1, :-1], z[1:, :-1], z[:-1, 1:], z[1:, 1:]], (4, -1))
+    return _sampled(corners, np.reshape(amounts, (len(amounts), -1)), shape)
+
+
+def quantiles(values: Array, weights: Array, shares: Sequence[float]) -> Array:
+    """The values below which these shares of the weight lie."""
+    order = np.argsort(values, axis=None)
+    below = np.cumsum(weights.flat[order])
+    places = order[np.searchsorted(below, np.multiply(shares, below[-1]))]
+    return np.array(values.flat[places], dtype=float)

@@ -1,0 +1,91 @@
+"""The runs that a figure is of: one, a sweep's, or a list of results and folders."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from matplotlib import cbook, pyplot
+from matplotlib.axes import Axes
+
+from mirrorflow._errors import ResultError
+from mirrorflow._figures.settings import distinguishing_keys, settings_of
+from mirrorflow._result import Result, load
+
+Folder: TypeAlias = Result | str | os.PathLike[str]
+Source: TypeAlias = Folder | Iterable[Folder]
+
+
+def loaded(*sources: Source) -> list[Result]:
+    results: list[Result] = []
+    for source in sources:
+        if isinstance(source, Result):
+            results.append(source)
+        elif isinstance(source, str | os.PathLike):
+            results.append(load(source))
+        else:
+            results += [result for each in source for result in loaded(each)]
+    if not results:
+        raise ValueError("name at least one result folder")
+    return results
+
+
+def runs_of(source: Source, purpose: str) -> list[Result]:
+    """Runs and trainings, with each sweep replaced by its finished runs."""
+    runs: list[Result] = []
+    for result in loaded(source):
+        if result.command not in ("run", "train", "sweep"):
+            raise ResultError(
+                f"{purpose} needs folders of `run`, `train` or `sweep`, "
+                f"but `{result.command}` wrote {result.folder}"
+            )
+        if not result.runs:
+            raise ResultError(f"the sweep in {result.folder} has no runs to draw yet")
+        runs += result.runs
+    return runs
+
+
+def single(source: Source, purpose: str, commands: Sequence[str] = ("run", "train")) -> Result:
+    result, *others = loaded(source)
+    if others or result.command not in commands:
+        found = (
+            f"not {1 + len(others)}" if others else f"but `{result.command}` wrote {result.folder}"
+        )
+        kinds = " or ".join(f"`{command}`" for command in commands)
+        raise ResultError(f"{purpose} needs one folder of {kinds}, {found}")
+    return result
+
+
+def varied(results: Sequence[Result], keys: Sequence[str] = ()) -> dict[str, list[Any]]:
+    """Each run's value of the `keys`, and then of the other keys that vary.
+
+    A sweep says which those are. For a list they are found from the cases.
+    """
+    runs = runs_of(results, "a figure against a key")
+    cases = [settings_of(run) for run in runs]
+    if len(results) == 1 and results[0].command == "sweep":
+        table = results[0].table.set_index("folder").loc[[run.folder.name for run in runs]]
+        values = {key: table[key].tolist() for key in results[0].summary["keys"]}
+    else:
+        values = {
+            key: [case.get(key) for case in cases] for key in distinguishing_keys(cases, keys)
+        }
+    for key in keys:
+        if key not in values and not any(key in case for case in cases):
+            raise ResultError(
+                f'the runs have no key "{key}". They vary: {", ".join(values) or "none"}'
+            )
+    return {key: values.get(key, [case.get(key) for case in cases]) for key in keys} | values
+
+
+def given_or_current(ax: Axes | None) -> Axes:
+    return pyplot.gca() if ax is None else ax
+
+
+def axes_list(ax: Axes | Iterable[Any] | None, count: int) -> list[Axes]:
+    """One axes or an array of them, row by row, which must be as many as the panels."""
+    panels = (
+        [given_or_current(ax)] if ax is None or isinstance(ax, Axes) else list(cbook.flatten(ax))
+    )
+    if len(panels) != count:
+        raise ValueError(f"ax must hold {count} axes, one for each run and time, not {len(panels)}")
+    return panels

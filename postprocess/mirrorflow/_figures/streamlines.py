@@ -1,0 +1,48 @@
+"""Streamlines of the velocity. Matplotlib needs a uniform grid, which the mesh need not be."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.path import Path
+from scipy.interpolate import RegularGridInterpolator
+from scipy.spatial import KDTree
+
+from mirrorflow._figures.fitting import inches
+from mirrorflow._figures.pixels import is_rectilinear
+from mirrorflow._frames import Array, DensityFrame
+
+
+def _velocity_at(points: Array, frame: DensityFrame, velocity: Array) -> Array:
+    """NaN outside the mesh."""
+    centres, v = frame.centres, frame.vertices
+    if is_rectilinear(v):
+        x, i = np.unique(centres[:, 0, 0], return_index=True)
+        y, j = np.unique(centres[0, :, 1], return_index=True)
+        return RegularGridInterpolator((x, y), velocity[np.ix_(i, j)], bounds_error=False)(points)
+    some = tuple(slice(None, None, math.ceil(count / 300)) for count in centres.shape[:2])
+    centres, velocities = centres[some].reshape(-1, 2), velocity[some].reshape(-1, 2)
+    size = np.ptp(points, axis=0)
+    distances, nearest = KDTree(centres / size).query(points / size, k=4)
+    weights = 1 / (np.array(distances)[..., None] + 1e-9)
+    means: Array = (weights * velocities[nearest]).sum(axis=1) / weights.sum(axis=1)
+    outline = Path(np.concatenate([v[:, 0], v[-1], v[::-1, -1], v[0, ::-1]]))
+    means[~outline.contains_points(points)] = np.nan
+    return means
+
+
+def draw_streamlines(axes: Axes, frame: DensityFrame, velocity: Array, window: Array) -> None:
+    x, y = np.linspace(window[0], window[1], 96).T
+    points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+    u, v = np.ma.masked_invalid(_velocity_at(points, frame, velocity)).T.reshape(2, len(y), len(x))
+    size = min(min(inches(axes)) / 2.2, 1) ** 0.5  # 1 for a full-sized panel
+    earlier = len(axes.patches)
+    axes.streamplot(
+        *(x, y, u, v),
+        density=0.7 * size,
+        color=(1, 1, 1, 0.4),
+        linewidth=0.45 * size,
+        arrowsize=0.55 * size,
+    )
+    for arrow in axes.patches[earlier:]:
+        arrow.set_in_layout(False)  # measuring them would take most of the layout's time

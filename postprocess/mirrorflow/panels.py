@@ -1,0 +1,29 @@
+"""The panels that figures are made of.
+
+Each draws on the Matplotlib axes `ax`, or on the current ones, and returns what it drew. The first
+argument is a result or its folder. Where a sweep will do, so will a list of runs.
+`result.plot.NAME(...)` is short for `NAME(result, ...)`.
+"""
+
+from mirrorflow._figures.curves import history, widths
+from mirrorflow._figures.finals import final, heatmap
+from mirrorflow._figures.inputs import data, prediction
+from mirrorflow._figures.marginals import marginal
+from mirrorflow._figures.parameters import density, particles
+from mirrorflow._figures.studies import comparison, convergence, descent, extrapolation
+
+__all__ = [
+    "comparison",
+    "convergence",
+    "data",
+    "density",
+    "descent",
+    "extrapolation",
+    "final",
+    "heatmap",
+    "history",
+    "marginal",
+    "particles",
+    "prediction",
+    "widths",
+]
