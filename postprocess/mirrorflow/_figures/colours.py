@@ -56,9 +56,12 @@ def _scale(levels: Array, sample: Picture, options: Options) -> Colours:
 
 
 def choose_colours(
-    panels: Sequence[Sequence[Picture]], options: Options
+    panels: Sequence[Sequence[Picture]], same_view: Sequence[int], options: Options
 ) -> tuple[list[Colours], list[int]]:
-    """A scale for each panel that suits all of its pictures, and the panels that share theirs."""
+    """A scale for each panel that suits all of its pictures, and the panels that share theirs.
+
+    If some panels have the same view, only those may share, since a closer view is a denser one.
+    """
     sample = panels[0][0]
     found = [[row for p in panel if (row := p.levels()) is not None] for panel in panels]
     every = [row for rows in found for row in rows] or [np.array([0.1, 0.5, 1])]
@@ -73,7 +76,9 @@ def choose_colours(
             ranges = np.array([[each.norm.vmin, each.norm.vmax] for each in own])
         sizes = np.diff(ranges)
         sizes[sizes <= 1e-9 * np.abs(ranges[:, 1:])] = np.inf  # a constant has nothing to hide
-        group = largest_group(list(ranges[..., None]), sizes, MOST_SQUEEZING)
+        among = list(same_view) or list(range(len(panels)))
+        chosen = largest_group(list(ranges[among, :, None]), sizes[among], MOST_SQUEEZING)
+        group = [among[k] for k in chosen]
     if group:
         shared = _scale(np.vstack([levels[k] for k in group]), sample, options)
         own = [shared if k in group else colours for k, colours in enumerate(own)]

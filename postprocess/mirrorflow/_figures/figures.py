@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mirrorflow._figures import curves, finals, inputs, labels, marginals, states, studies
 from mirrorflow._figures.colours import add_bar
 from mirrorflow._figures.options import Options
-from mirrorflow._figures.parameters import draw_states
+from mirrorflow._figures.parameters import draw_states, name_rows
 from mirrorflow._figures.selection import runs_of, varied
 from mirrorflow._figures.sheet import CURVES, PLANE, STUDY, Block, Shape, Sheet
 from mirrorflow._figures.states import Scene
@@ -77,12 +77,7 @@ class _Rows:
                 titles.append(labels.titled(names[r] if named else "", times[c]))
         draw_states(used, shown, titles, self._options)
         if self.fit:
-            _name_rows(panels[::stride], names)
-
-
-def _name_rows(panels: Sequence[Axes], names: Sequence[str]) -> None:
-    for axes, name in zip(panels, names, strict=True):
-        axes.set_ylabel(f"{name}\n{axes.get_ylabel()}".lstrip())
+            name_rows(panels[::stride], names)
 
 
 def density(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:

@@ -144,7 +144,7 @@ def _annotate(axes: Axes, mesh: QuadMesh, table: Array) -> None:
     rows, columns = table.shape
     size = FontProperties(size=rcParams["xtick.labelsize"]).get_size_in_points()
     width, height = 72 * inches(axes) / (columns, rows)
-    if width < 0.8 * size * np.char.str_len(texts).max() or height < 1.8 * size:
+    if width < 0.68 * size * np.char.str_len(texts).max() or height < 1.8 * size:
         return
     for j, i in np.argwhere(np.isfinite(table)):
         luminance = np.dot(mesh.cmap(mesh.norm(table[j, i]))[:3], [0.3, 0.6, 0.1])

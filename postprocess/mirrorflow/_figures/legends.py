@@ -50,7 +50,7 @@ def one_each(value: Any, count: int, what: str) -> list[Any]:
 
 
 def label_list(label: str | Sequence[str] | None, count: int) -> list[str | None]:
-    if isinstance(label, str) and count > 1:
+    if isinstance(label, str) and label and count > 1:
         raise ValueError(f"{count} runs need a list of {count} labels")
     given = label if label is None or isinstance(label, str) else list(label)
     return one_each(given, count, "labels")

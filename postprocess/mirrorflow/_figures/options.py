@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from matplotlib import colormaps
 from matplotlib.colors import Colormap
 
 SCALES = ("auto", "linear", "log")
@@ -54,6 +55,8 @@ class Options:
             raise ValueError("the colour limits are two numbers: low < high")
         if self.clim is not None and self.scale == "log" and self.clim[0] <= 0:
             raise ValueError("the colour limits of a logarithmic scale must be positive")
+        if isinstance(self.cmap, str) and self.cmap not in colormaps:
+            raise ValueError(f'Matplotlib has no colour map "{self.cmap}". Try magma or viridis')
         for pair in self.pairs or ():
             if len(pair) != 2 or pair[0] == pair[1]:
                 raise ValueError("a pair is the numbers of two different coordinates, such as 1,3")

@@ -61,7 +61,8 @@ def choose_views(
             ]
             for k in meshed
         ]
-        scales, same_scale = choose_colours(drawn, options)
+        same_view = [place for place, k in enumerate(meshed) if k in same_window]
+        scales, same_scale = choose_colours(drawn, same_view, options)
         colours = dict(zip(meshed, scales, strict=True))
         if len(meshed) > 1:
             own_colours = set(meshed) - {meshed[k] for k in same_scale}
@@ -136,7 +137,7 @@ def draw_state(axes: Axes, state: State, view: View, options: Options, title: st
         axes.title.set_fontsize("medium")
     own = [word for word, on in (("view", view.own_window), ("scale", view.own_colours)) if on]
     if own:
-        legends.add_note(axes, "own " + " and ".join(own))
+        legends.add_note(axes, "own " + ", ".join(own))
     return drawn[0]
 
 
@@ -179,6 +180,11 @@ def draw_states(
     return drawn
 
 
+def name_rows(panels: Sequence[Axes], names: Sequence[str]) -> None:
+    for axes, name in zip(panels, names, strict=True):
+        axes.set_ylabel(f"{name}\n{axes.get_ylabel()}".lstrip())
+
+
 def density(
     source: Source,
     times: float | Sequence[float] | None = None,
@@ -199,7 +205,7 @@ def density(
     """The density of each run at each of the times (the last), in the order of the axes in `ax`.
 
     The panels share a view and a colour scale, but for one that these would hide. Results without
-    a mesh show their particles. `label` names each run in the titles. Returns the `QuadMesh` that
+    a mesh show their particles. `label` names each run. Returns the `QuadMesh` that
     was drawn on one axes, and a list of them for an array of axes.
     """
     options = Options(
@@ -208,13 +214,17 @@ def density(
     scenes = scenes_of(runs_of(source, "a density"), [pair])
     given = legends.label_list(label, len(scenes))
     found = labels.names([scene.main for scene in scenes]) if len(scenes) > 1 else [""]
+    names = [name if own is None else own for name, own in zip(found, given, strict=True)]
+    in_rows = isinstance(ax, np.ndarray) and ax.ndim == 2 and len(scenes) == len(ax) < ax.size
     states, titles = [], []
-    for scene, name, own in zip(scenes, found, given, strict=True):
+    for scene, name in zip(scenes, names, strict=True):
         for time in np.atleast_1d(scene.times[-1] if times is None else times):
             states.append(scene.at(time, options.mirror))
-            titles.append(labels.titled(name if own is None else own, time))
+            titles.append(labels.titled("" if in_rows else name, time))
     panels = axes_list(ax, len(states))
     drawn = draw_states(panels, states, titles, options, colorbar)
+    if in_rows:
+        name_rows(panels[:: len(panels) // len(scenes)], names)
     return drawn[0] if ax is None or isinstance(ax, Axes) else drawn
 
 
