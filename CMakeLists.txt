@@ -40,11 +40,9 @@ set_target_properties(mirrorflow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION
 target_compile_features(mirrorflow PUBLIC cxx_std_20)
 target_include_directories(mirrorflow PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_include_directories(mirrorflow SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(mirrorflow PRIVATE
   $<BUILD_INTERFACE:mirrorflow_internal> PkgConfig::PETSC PkgConfig::HWY PkgConfig::MUPARSER
-  PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES}
-  libcsv::libcsv)
+  PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES})
 
 add_executable(mirrorflow_program ${program_sources})
 set_target_properties(mirrorflow_program PROPERTIES OUTPUT_NAME mirrorflow)

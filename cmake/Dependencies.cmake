@@ -10,7 +10,7 @@ function(mirrorflow_require found library package)
       "  sudo apt-get install ${package}\n"
       "or, for all that the solver needs:\n"
       "  sudo apt-get install ${MIRRORFLOW_DEBIAN_PACKAGES}\n"
-      "Without root, see docs/cluster.md.")
+      "Without root, see docs/install.md.")
   endif()
 endfunction()
 
@@ -25,6 +25,22 @@ if(DEFINED ENV{PETSC_DIR})
 endif()
 pkg_check_modules(PETSC QUIET IMPORTED_TARGET PETSc>=3.18)
 mirrorflow_require(PETSC_FOUND "PETSc 3.18 or later" libpetsc-real-dev)
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_INCLUDES ${PETSC_INCLUDE_DIRS})
+set(CMAKE_REQUIRED_QUIET ON)
+foreach(setting PETSC_USE_COMPLEX PETSC_USE_REAL_DOUBLE)
+  unset(${setting} CACHE)  # Another PETSc may have been chosen since.
+  check_symbol_exists(${setting} petscconf.h ${setting})
+endforeach()
+unset(CMAKE_REQUIRED_INCLUDES)
+if(PETSC_USE_COMPLEX OR NOT PETSC_USE_REAL_DOUBLE)
+  # Forget this one, so that the next attempt searches again.
+  unset(PETSC_FOUND CACHE)
+  message(FATAL_ERROR
+    "mirrorflow needs a PETSc with real double-precision scalars, which the one in "
+    "${PETSC_PREFIX} does not have. Choose another with PETSC_DIR and PETSC_ARCH, or configure it "
+    "--with-scalar-type=real --with-precision=double.")
+endif()
 
 find_package(VTK QUIET COMPONENTS CommonCore CommonDataModel IOXML IOXMLParser IOLegacy)
 mirrorflow_require(VTK_FOUND VTK libvtk9-dev)
@@ -36,6 +52,10 @@ find_package(tomlplusplus QUIET)
 mirrorflow_require(tomlplusplus_FOUND toml++ libtomlplusplus-dev)
 find_package(fmt QUIET)
 mirrorflow_require(fmt_FOUND fmt libfmt-dev)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
+  # From this version on, fmt/core.h declares fmt::format only on request.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(nlohmann_json QUIET)
 mirrorflow_require(nlohmann_json_FOUND nlohmann/json nlohmann-json3-dev)
 pkg_check_modules(HWY QUIET IMPORTED_TARGET libhwy)
@@ -47,12 +67,3 @@ mirrorflow_require(XXHASH_FOUND xxHash libxxhash-dev)
 pkg_check_modules(FFTW QUIET IMPORTED_TARGET fftw3)
 find_library(FFTW_MPI_LIBRARY fftw3_mpi HINTS ${FFTW_LIBRARY_DIRS})
 mirrorflow_require(FFTW_MPI_LIBRARY "FFTW with MPI" libfftw3-mpi-dev)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
-mirrorflow_require(RANDOM123_INCLUDE_DIR Random123 librandom123-dev)
-find_library(CSV_LIBRARY csv)
-find_path(CSV_INCLUDE_DIR csv.h)
-mirrorflow_require(CSV_LIBRARY libcsv libcsv-dev)
-mirrorflow_require(CSV_INCLUDE_DIR libcsv libcsv-dev)
-add_library(libcsv::libcsv UNKNOWN IMPORTED)
-set_target_properties(libcsv::libcsv PROPERTIES
-  IMPORTED_LOCATION ${CSV_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${CSV_INCLUDE_DIR})

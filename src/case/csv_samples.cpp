@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "case/case_sections.hpp"
+#include "case/table_options.hpp"
 #include "mirrorflow/error.hpp"
 #include "tables/csv_table.hpp"
 
@@ -138,21 +139,43 @@ void standardize(const Section& data, CsvColumn& feature, const std::vector<doub
                   title(feature), mean, deviation));
 }
 
+void check_label_is_no_feature(const Section& data, const CsvTable& table, std::size_t inputs) {
+  const CsvColumn& label = table.columns[inputs];
+  for (std::size_t d = 0; d < inputs; ++d) {
+    if (table.columns[d].position != label.position) continue;
+    data.fail("label", fmt::format("is {}, which is also among data.features", title(label)));
+  }
+}
+
+/// The rows and the columns that were used.
+std::string describe(const Section& data, const CsvTable& table, std::size_t inputs) {
+  const std::span<const CsvColumn> columns = table.columns;
+  std::string text = fmt::format("{}. Features: {}. Label: {}.", table.describe_rows(),
+                                 describe_columns(columns.first(inputs)),
+                                 describe_columns(columns.subspan(inputs, 1)));
+  if (!data.has("weight")) return text;
+  const auto weightless = std::ranges::count(columns.back().values, 0.0);
+  return fmt::format(
+      "{} Weight: {}{}.", text, describe_columns(columns.last(1)),
+      weightless > 0 ? fmt::format(", which is 0 in {} of the rows", weightless) : "");
+}
+
 }  // namespace
 
 Samples read_csv_samples(const Section& data, const Loss& loss, Case& problem) {
-  CsvOptions options;
-  for (const std::string& name : data.texts("features")) options.columns.push_back({name});
+  CsvOptions options = read_table_options(data, "data");
+  options.columns = read_columns(data, "features");
   const std::size_t inputs = options.columns.size();
-  options.columns.push_back({data.text("label"), true});
-  if (data.has("weight")) options.columns.push_back({data.text("weight")});
-  options.decimal = read_enum(data, "decimal", {"auto", "point", "comma"}, options.decimal);
-  options.decimal_advice = "Set data.decimal to \"point\" or \"comma\"";
+  options.columns.push_back(read_column(data, "label"));
+  options.columns.back().may_name_classes = true;
+  if (data.has("weight")) options.columns.push_back(read_column(data, "weight"));
   const bool standardized = data.flag("standardize", false);
   const std::filesystem::path path = locate_file(data, problem);
   problem.files["data.file"] = path;
 
   CsvTable table = read_csv(path, options);
+  check_label_is_no_feature(data, table, inputs);
+  const std::string description = describe(data, table, inputs);
   map_labels(data, table, table.columns[inputs], loss.margin(), problem.notes);
   if (data.has("weight")) check_weights(data, table, table.columns.back());
   const std::vector<double> weights = data.has("weight") ? std::move(table.columns.back().values)
@@ -160,6 +183,7 @@ Samples read_csv_samples(const Section& data, const Loss& loss, Case& problem) {
   for (std::size_t d = 0; standardized && d < inputs; ++d) {
     standardize(data, table.columns[d], weights, problem.notes);
   }
+  problem.notes.push_back(description);
 
   Samples samples;
   samples.inputs = inputs;

@@ -275,7 +275,8 @@ const std::vector<Entry<DataSource, DataContext>>& data_types() {
        make<Teacher>},
       {"csv",
        "the rows of a file",
-       {"file", "features", "label", "weight", "positive", "standardize", "decimal"},
+       {"file", "features", "label", "weight", "positive", "standardize", "decimal", "missing",
+        "header", "row_names", "comments", "ragged", "skip_rows", "keep_rows"},
        "file = \"data.csv\", features = [\"x1\", \"x2\"], label = \"y\"",
        make<Table>},
   };

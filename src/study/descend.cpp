@@ -164,6 +164,7 @@ void descend(const std::filesystem::path& file, const std::vector<std::string>& 
   SimplexProblem problem;
   job.ranks.on_root([&] { problem = load_simplex_problem(file, overrides); });
   OutputFolder folder(job.output, job.existing, job.ranks);
+  for (const std::string& note : problem.notes) job.console.line("note      " + note);
   Descent descent;
   job.ranks.on_root([&] { descent = solve(problem, job); });
   folder.start_afresh({summary_name, "problem.toml", "descent.csv", "solution.csv"});

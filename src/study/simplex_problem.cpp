@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "case/table_options.hpp"
 #include "case/toml_document.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
@@ -37,16 +38,15 @@ void draw(const Section& section, SimplexProblem& problem) {
   problem.optimum = 0;
 }
 
-Eigen::MatrixXd read_matrix(const Section& section, std::string_view key, const fs::path& folder) {
+Eigen::MatrixXd read_matrix(const Section& section, std::string_view key, const fs::path& folder,
+                            std::vector<std::string>& notes) {
   const fs::path given = section.text(key);
   std::error_code error;
   const bool from_here = section.overridden(key) && fs::exists(given, error);
   const fs::path path = fs::absolute(from_here ? given : folder / given);
-  CsvOptions options;
-  options.decimal =
-      static_cast<DecimalMark>(section.choice("decimal", {"auto", "point", "comma"}, 0));
-  options.decimal_advice = "Set problem.decimal to \"point\" or \"comma\"";
-  const CsvTable table = read_csv(path, options);
+  const CsvTable table = read_csv(path, read_table_options(section, "problem"));
+  notes.push_back(fmt::format("{}. The {} is {}.", table.describe_rows(), key,
+                              describe_columns(table.columns)));
   section.table().set(key, Value::of(path.string()));
   require_size(section, key, 1.0 * table.rows() * table.columns.size());
   return Eigen::MatrixXd::NullaryExpr(
@@ -55,8 +55,8 @@ Eigen::MatrixXd read_matrix(const Section& section, std::string_view key, const 
 }
 
 void read(const Section& section, const fs::path& folder, SimplexProblem& problem) {
-  problem.matrix = read_matrix(section, "matrix", folder);
-  const Eigen::MatrixXd target = read_matrix(section, "target", folder);
+  problem.matrix = read_matrix(section, "matrix", folder, problem.notes);
+  const Eigen::MatrixXd target = read_matrix(section, "target", folder, problem.notes);
   const double largest = problem.matrix.cwiseAbs().maxCoeff();
   if (problem.matrix.cols() < 2) section.fail("matrix", "must have at least 2 columns");
   if (largest < 1e-100 || largest > 1e100) {
@@ -90,7 +90,8 @@ SimplexProblem load_simplex_problem(const fs::path& path,
 
   const Section section = document.section("problem");
   const Names random_keys{"dimension", "rows", "support", "seed"};
-  const Names csv_keys{"matrix", "target", "optimum", "decimal"};
+  const Names csv_keys{"matrix",    "target",   "optimum", "decimal",   "header",
+                       "row_names", "comments", "ragged",  "skip_rows", "keep_rows"};
   Names keys{"type", "iterations"};
   for (const Names& more : {random_keys, csv_keys})
     keys.insert(keys.end(), more.begin(), more.end());

@@ -16,6 +16,8 @@ struct SimplexProblem {
   long iterations = 0;
   /// The problem file with every default and override filled in.
   std::string resolved;
+  /// The rows and columns that were read from each file.
+  std::vector<std::string> notes;
 };
 
 /// Reads a problem file. Each override is KEY=VALUE. Throws InputError.

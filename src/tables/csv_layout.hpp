@@ -5,23 +5,28 @@
 #include <string_view>
 #include <vector>
 
+#include "tables/csv_options.hpp"
+
 namespace mirrorflow {
 
 /// Where the table lies in a CSV file.
 struct CsvLayout {
   char separator = ',';
-  std::vector<std::string> header;  ///< empty if there is none
-  std::size_t first_row = 1;        ///< rows before it are the title and the header
+  std::vector<std::string> header;  ///< empty if there is none. An index has an empty name
+  std::size_t header_row = 0;
+  std::size_t first_row = 1;  ///< rows before it are the title and the header
   std::size_t width = 0;
+  /// Whether the header has no field for the first column, as R's write.table saves it.
+  bool row_names = false;
 };
 
-/// From the start of a file. The header is the row that has all of `names`. Failing that, it is the
-/// row above the first that has numbers.
+/// From the start of a file. The header is the row that has all the requested names. Without
+/// names, it is the row above the first that has numbers. Throws InputError if that is in doubt.
 CsvLayout find_csv_layout(const std::string& start, const std::string& file_name,
-                          const std::vector<std::string>& names);
+                          const CsvOptions& options);
 
-/// The positions at which `header` has `name`: exactly, or else apart from letter case and spaces.
-std::vector<std::size_t> find_csv_column(const std::vector<std::string>& header,
-                                         std::string_view name);
+/// The positions from 0 of the columns to read, in the order of `options`. Throws InputError.
+std::vector<std::size_t> find_csv_columns(const CsvLayout& layout, const std::string& file_name,
+                                          const CsvOptions& options);
 
 }  // namespace mirrorflow

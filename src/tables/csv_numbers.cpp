@@ -97,4 +97,14 @@ std::optional<CsvNumbers::Doubt> CsvNumbers::doubt(char separator) const {
       fmt::format("\"{}\" is ambiguous: its mark could set off decimals or thousands", use.text)};
 }
 
+std::optional<double> any_number(std::string_view text) {
+  if (const std::optional<double> number = to_number(text)) return number;
+  return CsvNumbers(DecimalMark::automatic).read(text, 0, 0);
+}
+
+bool marks_missing(std::string_view text) {
+  static const Names marks{"", "?", ".", "na", "n/a", "#n/a", "nan", "null", "<na>"};
+  return text != "-" && std::find(marks.begin(), marks.end(), folded(text)) != marks.end();
+}
+
 }  // namespace mirrorflow

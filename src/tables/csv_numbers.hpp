@@ -43,4 +43,10 @@ class CsvNumbers {
   Use comma_;
 };
 
+/// The value of a field with either decimal mark, to tell numbers from text.
+std::optional<double> any_number(std::string_view text);
+
+/// Whether a field is empty, or is how spreadsheets, R and pandas write a value that is not there.
+bool marks_missing(std::string_view text);
+
 }  // namespace mirrorflow

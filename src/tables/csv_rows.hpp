@@ -1,4 +1,4 @@
-// CSV text split into rows of fields, by libcsv.
+// CSV text split into rows of fields, as in RFC 4180.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,15 @@ namespace mirrorflow {
 struct CsvRow {
   std::size_t number;                   ///< from 1, blank rows included, as a spreadsheet counts
   std::span<const std::string> fields;  ///< trimmed, and without the empty ones at the end
+  std::size_t count;                    ///< of the fields, with the empty ones at the end
+  std::string_view text;                ///< as in the file, with any line breaks in quotes
+
+  /// Empty beyond the end of the row.
+  std::string_view field(std::size_t position) const {
+    return position < fields.size() ? fields[position] : std::string_view();
+  }
+  /// Whether it may be a comment. A spreadsheet's errors, such as #N/A and #DIV/0!, are none.
+  bool starts_with_hash() const;
 };
 
 /// Calls `visit` for each row that is not blank. A space as the separator stands for any run of

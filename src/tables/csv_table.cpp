@@ -1,29 +1,28 @@
 #include "tables/csv_table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "mirrorflow/error.hpp"
+#include "tables/csv_doubts.hpp"
 #include "tables/csv_layout.hpp"
 #include "tables/csv_rows.hpp"
 
 namespace mirrorflow {
 namespace {
 
-std::string place_of(const std::string& file_name, std::size_t row, const CsvColumn& column) {
-  return fmt::format("{}, row {}, column {}{}", file_name, row, column.position + 1,
-                     column.name.empty() ? "" : fmt::format(" (\"{}\")", excerpt(column.name)));
+std::string numbered(const CsvColumn& column) {
+  if (column.name.empty()) return std::to_string(column.position + 1);
+  return fmt::format("{} (\"{}\")", column.position + 1, excerpt(column.name));
 }
 
-/// How spreadsheets, R and pandas write a value that is not there.
-bool marks_missing(std::string_view text) {
-  const Names marks{"", "?", ".", "na", "n/a", "#n/a", "nan", "null", "<na>"};
-  return text != "-" && std::find(marks.begin(), marks.end(), folded(text)) != marks.end();
+std::string place_of(const std::string& file_name, std::size_t row, const CsvColumn& column) {
+  return fmt::format("{}, row {}, column {}", file_name, row, numbered(column));
 }
 
 /// The whole rows in the first part of the file, which is then rewound.
@@ -42,89 +41,82 @@ std::string start_of(std::ifstream& stream) {
   return start;
 }
 
-std::size_t find_column(const std::string& file_name, const CsvLayout& layout,
-                        const std::string& name) {
-  const std::vector<std::size_t> found = find_csv_column(layout.header, name);
-  if (found.size() == 1) return found[0];
-  if (found.size() > 1) {
-    throw InputError(fmt::format("{}: columns {} and {} are both named \"{}\". Rename one of them",
-                                 file_name, found[0] + 1, found[1] + 1, name));
-  }
-  const double position = to_number(name).value_or(0);
-  if (position >= 1 && position <= layout.width && position == std::floor(position)) {
-    return static_cast<std::size_t>(position) - 1;
-  }
-  if (layout.header.empty()) {
-    throw InputError(
-        fmt::format("{} has no column \"{}\": no header row was found. Add one, or "
-                    "give columns by position, from 1 to {}",
-                    file_name, name, layout.width));
-  }
-  const Names names(layout.header.begin(), layout.header.end());
-  throw InputError(fmt::format("{} has no column \"{}\". The nearest is \"{}\". Its columns: {}",
-                               file_name, name, excerpt(nearest(name, names)),
-                               excerpt(listed(names))));
-}
-
 class Reader {
  public:
-  Reader(const std::string& file_name, const CsvLayout& layout, const CsvOptions& options)
-      : layout_(layout), options_(options), numbers_(options.decimal) {
+  Reader(const std::string& file_name, const CsvLayout& layout, const CsvOptions& options,
+         const std::vector<std::size_t>& positions)
+      : layout_(layout),
+        options_(options),
+        numbers_(options.decimal),
+        doubts_(file_name, layout, options, positions) {
     table_.file_name = file_name;
-    const bool all = options.columns.empty();
-    // pandas and R write the row numbers as a first column without a name.
-    const std::size_t skipped = !layout.header.empty() && layout.header[0].empty() ? 1 : 0;
-    table_.columns.resize(all ? layout.width - skipped : options.columns.size());
-    for (std::size_t c = 0; c < table_.columns.size(); ++c) {
-      CsvColumn& column = table_.columns[c];
-      column.position =
-          all ? c + skipped : find_column(file_name, layout, options.columns[c].column);
-      if (!layout.header.empty()) column.name = layout.header[column.position];
+    table_.header_row = layout.header_row;
+    for (const std::size_t position : positions) {
+      table_.columns.push_back(
+          {layout.header.empty() ? "" : layout.header[position], position, {}, {}});
     }
   }
 
   void add(const CsvRow& row) {
-    if (row.number < layout_.first_row || is_comment(row)) return;
+    last_row_ = row.number;
+    doubts_.check_quotes(row);
+    if (row.number < layout_.first_row || is_left_out(row)) return;
     if (table_.rows() == limits::csv_rows) {
       throw InputError(
           fmt::format("{} has more than the limit of {} rows", table_.file_name, limits::csv_rows));
     }
-    if (row.fields.size() > layout_.width) {
-      throw InputError(fmt::format(
-          "{}, row {}: there are {} values, but the table has {} columns. A value with \"{}\" in "
-          "it "
-          "needs quotes",
-          table_.file_name, row.number, row.fields.size(), layout_.width, layout_.separator));
-    }
+    doubts_.add(row);
     table_.row_numbers.push_back(row.number);
     for (std::size_t c = 0; c < table_.columns.size(); ++c) {
-      const std::size_t position = table_.columns[c].position;
-      add_value(c, position < row.fields.size() ? row.fields[position] : std::string_view());
+      add_value(c, row.field(table_.columns[c].position));
     }
   }
 
   CsvTable finish(bool quotes_closed) {
+    const std::string& name = table_.file_name;
     if (!quotes_closed) {
-      throw InputError(
-          fmt::format("{}: a quote after row {} is never closed", table_.file_name,
-                      table_.rows() > 0 ? table_.row_numbers.back() : layout_.first_row - 1));
+      throw InputError(fmt::format("{}: a quote after row {} is never closed", name, last_row_));
     }
-    if (table_.rows() == 0) throw InputError(table_.file_name + " has no rows of data");
+    if (table_.rows() == 0) {
+      throw InputError(name + (table_.incomplete > 0 ? " has a missing value in every row"
+                                                     : " has no rows of data"));
+    }
+    doubts_.finish(table_);
     if (const auto doubt = numbers_.doubt(layout_.separator)) {
-      throw InputError(fmt::format(
-          "{}: {}. {}", place_of(table_.file_name, doubt->row, table_.columns[doubt->column]),
-          doubt->what, options_.decimal_advice));
+      throw InputError(fmt::format("{}: {}. Set {} to \"point\" or \"comma\"",
+                                   place_of(name, doubt->row, table_.columns[doubt->column]),
+                                   doubt->what, options_.key("decimal")));
     }
     return std::move(table_);
   }
 
  private:
-  /// Not "#N/A", nor a full row whose first value is "# 7".
-  bool is_comment(const CsvRow& row) const {
-    const std::string& first = row.fields[0];
-    return (first == "#" || first.starts_with("# ")) &&
-           (row.fields.size() == 1 || row.fields.size() != layout_.width ||
-            layout_.separator == ' ');
+  /// Counts the row if it is.
+  bool is_left_out(const CsvRow& row) {
+    const auto is_missing = [&](const CsvColumn& column) {
+      const std::string_view text = row.field(column.position);
+      return !to_number(text) && marks_missing(text);
+    };
+    if (options_.skip_rows.contains(row.number)) {
+      ++table_.skipped;
+    } else if (doubts_.is_comment(row)) {
+      ++table_.comments;
+    } else {
+      doubts_.check_length(row);
+      if (!options_.drop_missing || std::ranges::none_of(table_.columns, is_missing)) return false;
+      ++table_.incomplete;
+    }
+    return true;
+  }
+
+  /// What to do about a row that has text where a number belongs.
+  std::string advice_on(std::size_t row) const {
+    const bool may_be_header = row == 0 && layout_.header.empty() && !options_.header;
+    return fmt::format("{}If the row is not data, set {} = [{}]",
+                       may_be_header ? fmt::format("If this is the header, set {} = true. ",
+                                                   options_.key("header"))
+                                     : "",
+                       options_.key("skip_rows"), table_.row_numbers[row]);
   }
 
   /// A column's first value decides whether it holds numbers or classes.
@@ -141,14 +133,18 @@ class Reader {
       return InputError(fmt::format("{}: {}", table_.place(at, column), what));
     };
     const auto not_a_number = [&](std::size_t at, std::string_view word) {
-      return fault(at, fmt::format("\"{}\" is not a finite number", excerpt(word)));
+      return fault(at,
+                   fmt::format("\"{}\" is not a finite number. {}", excerpt(word), advice_on(at)));
     };
     if (number) throw not_a_number(0, column.classes[0]);
     if (marks_missing(text)) {
-      throw fault(row, fmt::format("the value is missing{}. Fill it in, or delete the row",
-                                   text.empty() ? "" : fmt::format(" (\"{}\")", text)));
+      throw fault(
+          row, fmt::format("the value is missing{}. Fill it in, or delete the row{}",
+                           text.empty() ? "" : fmt::format(" (\"{}\")", text),
+                           options_.section == "data" ? ", or set data.missing = \"drop\"" : ""));
     }
-    const bool may_name_classes = !options_.columns.empty() && options_.columns[c].may_name_classes;
+    const bool may_name_classes =
+        c < options_.columns.size() && options_.columns[c].may_name_classes;
     if (!may_name_classes || (row > 0 && column.classes.empty())) throw not_a_number(row, text);
     const std::size_t index = find_class(column.classes, text);
     if (index == 2) {
@@ -164,7 +160,9 @@ class Reader {
   const CsvLayout& layout_;
   const CsvOptions& options_;
   CsvNumbers numbers_;
+  CsvDoubts doubts_;
   CsvTable table_;
+  std::size_t last_row_ = 0;
 };
 
 }  // namespace
@@ -182,16 +180,40 @@ std::string CsvTable::place(std::size_t row, const CsvColumn& column) const {
   return place_of(file_name, row_numbers[row], column);
 }
 
+std::string CsvTable::describe_rows() const {
+  std::vector<std::string> left_out;
+  if (comments > 0) left_out.push_back(fmt::format("{} comment(s)", comments));
+  if (skipped > 0) left_out.push_back(fmt::format("{} in skip_rows", skipped));
+  if (incomplete > 0) left_out.push_back(fmt::format("{} with a missing value", incomplete));
+  return fmt::format(
+      "{}: read {} row{}, from row {} to row {}, {}{}",
+      std::filesystem::path(file_name).filename().string(), rows(), rows() == 1 ? "" : "s",
+      row_numbers.front(), row_numbers.back(),
+      header_row > 0 ? fmt::format("below the header in row {}", header_row) : "with no header",
+      left_out.empty() ? "" : fmt::format(", and left out {}", fmt::join(left_out, " and ")));
+}
+
+std::string describe_columns(std::span<const CsvColumn> columns) {
+  constexpr std::size_t most = 40;
+  std::vector<std::string> items;
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    if (c < most - 1 || c + 1 == columns.size()) {
+      items.push_back(numbered(columns[c]));
+    } else if (c == most - 1) {
+      items.push_back(fmt::format("{} more", columns.size() - most));
+    }
+  }
+  return fmt::format("column{} {}", columns.size() == 1 ? "" : "s", fmt::join(items, ", "));
+}
+
 CsvTable read_csv(const std::filesystem::path& path, const CsvOptions& options) {
   const std::string file_name = path.string();
   std::ifstream stream = open_input(path, "CSV file", limits::csv_bytes);
-  std::vector<std::string> names;
-  for (const CsvRequest& request : options.columns) {
-    if (!to_number(request.column)) names.push_back(request.column);
-  }
-  const CsvLayout layout = find_csv_layout(start_of(stream), file_name, names);
+  const CsvLayout layout = find_csv_layout(start_of(stream), file_name, options);
   if (layout.width == 0) throw InputError(file_name + " has no rows of data");
-  Reader reader(file_name, layout, options);
+  const std::vector<std::size_t> positions = find_csv_columns(layout, file_name, options);
+  if (positions.empty()) throw InputError(file_name + " has no columns of data");
+  Reader reader(file_name, layout, options, positions);
   return reader.finish(for_each_csv_row(stream, file_name, layout.separator,
                                         [&](const CsvRow& row) { reader.add(row); }));
 }

@@ -3,27 +3,13 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "tables/csv_numbers.hpp"
+#include "tables/csv_options.hpp"
 
 namespace mirrorflow {
-
-struct CsvRequest {
-  /// A name in the header or, failing that, a position counted from 1.
-  std::string column;
-  /// Whether it may hold the names of two classes in place of numbers.
-  bool may_name_classes = false;
-};
-
-struct CsvOptions {
-  /// Empty for every column, as of a plain matrix with or without a header.
-  std::vector<CsvRequest> columns;
-  DecimalMark decimal = DecimalMark::automatic;
-  /// What a message advises when the decimal mark is in doubt.
-  std::string decimal_advice = "Save the file with decimal points and no thousands separators";
-};
 
 struct CsvColumn {
   std::string name;          ///< empty if there is no header
@@ -37,11 +23,21 @@ struct CsvTable {
   std::string file_name;
   std::vector<CsvColumn> columns;        ///< in the order of the request
   std::vector<std::size_t> row_numbers;  ///< of each row in the file
+  std::size_t header_row = 0;            ///< zero if there is none
+  /// The rows below the header that were left out.
+  std::size_t comments = 0;
+  std::size_t skipped = 0;
+  std::size_t incomplete = 0;
 
   std::size_t rows() const { return row_numbers.size(); }
   /// The file, row and column of a value, for a message.
   std::string place(std::size_t row, const CsvColumn& column) const;
+  /// "d.csv: read 8 rows, from row 2 to row 9, below the header in row 1", and what was left out.
+  std::string describe_rows() const;
 };
+
+/// 'column 2 ("Mass")', or a list of such. A long list loses its middle.
+std::string describe_columns(std::span<const CsvColumn> columns);
 
 /// The index of `name` in any letter case, or the number of classes if it is not among them.
 std::size_t find_class(const std::vector<std::string>& classes, std::string_view name);

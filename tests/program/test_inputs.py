@@ -1,0 +1,68 @@
+"""Tables and formulas as people write them. Each expected.json says where its values come from."""
+
+import json
+
+import numpy as np
+import pytest
+
+from program import ROOT, history, mirrorflow, solve, summary
+from run_folder import only_error
+
+CASES = ROOT / "tests" / "reference" / "inputs"
+
+# For each case that is in doubt: what the message names, and the setting or the edit that settles it.
+DOUBTS = {
+    "aligned-gap": (["row 6", "data.ragged"], ("m5          ", "m5   NA     ")),
+    "split-cost": (["row 4", "quotes"], ("1,250", '"1,250"')),
+    "ditto": (["row 3", "quote"], (',"\n', ",North\n")),
+    "bottom-line": (["row 10", "data.skip_rows"], {"data.skip_rows": [10]}),
+    "numbered-columns": (["row 1", "data.header"], {"data.header": True}),
+    "struck-row": (["row 5", "data.comments"], {"data.comments": True}),
+    "between": (
+        ["chained", "&&"],
+        {"initial.density": "(0.5 < theta1 && theta1 < 2) * exp(-theta2^2)"},
+    ),
+    "hinge": (["decimal"], {"energy.confinement": "max(0, theta1 - 0.5)^3 + theta2^2"}),
+}
+
+
+@pytest.mark.parametrize("case", sorted(CASES.glob("*.toml")), ids=lambda case: case.stem)
+def test_an_input_is_read_rightly_or_refused_until_it_is_settled(case, tmp_path):
+    words, settings = DOUBTS.get(case.stem, ([], {}))
+    if words:
+        message = only_error(mirrorflow("run", case, "-o", tmp_path / "run", status=2))
+        assert [word for word in words if word not in message] == []
+    if isinstance(settings, tuple):
+        edited = tmp_path / "edited.csv"
+        edited.write_text(case.with_suffix(".csv").read_text().replace(*settings))
+        settings = {"data.file": str(edited)}
+    first = solve(case, tmp_path / "run", settings)[0]
+    (expected,) = json.loads(case.with_suffix(".expected.json").read_text())["rows"]
+    assert first["time"] == expected.pop("time")
+    for column, (value, bound) in expected.items():
+        assert first[column] == pytest.approx(value, abs=bound)
+
+
+def test_a_run_says_which_rows_and_columns_it_used(tmp_path):
+    result = mirrorflow("run", CASES / "spaced-title.toml", "-o", tmp_path)
+    note = (
+        "spaced-title.csv: read 8 rows, from row 2 to row 9, below the header in row 1. "
+        'Features: columns 2 ("x1"), 3 ("x2"). Label: column 4 ("y").'
+    )
+    assert note in " ".join(result.stdout.split())
+    assert note in summary(tmp_path)["notes"]
+
+
+def test_a_confinement_may_end_at_a_wall(tmp_path):
+    """Under V = theta^1.5, sqrt(theta) falls at the rate 3/4."""
+    case = tmp_path / "case.toml"
+    case.write_text(
+        'energy.confinement = "theta1^1.5"\n'
+        'initial = { type = "gaussian", mean = [1.5, 0], std = [0.2, 0.5] }\n'
+        "mesh = { lower = [0, -3], upper = [3, 3], cells = [96, 16] }\n"
+        "scheme.order = 4\ntime.end = 0.4\n"
+    )
+    mirrorflow("run", case, "-o", tmp_path / "run")
+    z, weights = np.polynomial.hermite_e.hermegauss(12)
+    exact = np.average((np.sqrt(1.5 + 0.2 * z) - 0.75 * 0.4) ** 2, weights=weights)
+    assert history(tmp_path / "run")["mean_1"][-1] == pytest.approx(exact, abs=1e-5)
