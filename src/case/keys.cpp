@@ -5,6 +5,13 @@ namespace mirrorflow {
 std::span<const KeyRule> key_rules() {
   static constexpr KeyRule rules[]{
       {"format", OnResume::free},
+      // These two only lift a refusal, and change no number.
+      {"data.ragged", OnResume::free},
+      {"data.keep_rows", OnResume::free},
+      {"data.header", OnResume::fixed, "false"},
+      {"data.row_names", OnResume::fixed, "false"},
+      {"data.comments", OnResume::fixed, "false"},
+      {"data.missing", OnResume::fixed, "\"refuse\""},
       {"exact.", OnResume::free},
       {"scheme.cfl", OnResume::stepping},
       {"time.end", OnResume::free},
