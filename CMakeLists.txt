@@ -42,7 +42,8 @@ target_include_directories(mirrorflow PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(mirrorflow PRIVATE
   $<BUILD_INTERFACE:mirrorflow_internal> PkgConfig::PETSC PkgConfig::HWY PkgConfig::MUPARSER
-  PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES})
+  PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES}
+  Boost::headers)
 
 add_executable(mirrorflow_program ${program_sources})
 set_target_properties(mirrorflow_program PROPERTIES OUTPUT_NAME mirrorflow)

@@ -3,6 +3,8 @@
 // A point is a span of its coordinates. The functions named `..._many` take n points stored one
 // coordinate after the other (coordinate d of point k is at d * n + k). By default they call the
 // pointwise functions; override them only for speed.
+//
+// A part has two parameters unless it overrides `Potential::accepts` or `Unit::parameters`.
 #pragma once
 
 #include <cstddef>
@@ -44,6 +46,9 @@ class Potential {
   virtual void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const;
   virtual void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const;
 
+  /// Whether θ may have this many coordinates. The spans' sizes then tell how many it has.
+  virtual bool accepts(std::size_t parameters) const { return parameters == 2; }
+
   /// ψ(a) − ψ(b) − ∇ψ(b)·(a − b).
   double bregman(ConstVector a, ConstVector b) const;
 };
@@ -64,6 +69,9 @@ class Unit {
   /// σ and its gradient at one x and n values of θ. An empty `slopes` asks for the values alone.
   virtual void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                              Vector slopes) const;
+
+  /// The number of coordinates of θ.
+  virtual std::size_t parameters() const { return 2; }
 };
 
 /// A loss ℓ(y, h) that is convex in the prediction h.

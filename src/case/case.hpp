@@ -22,6 +22,7 @@
 namespace mirrorflow {
 
 struct Model {
+  int parameters = 2;                          ///< d, the number of coordinates of θ
   std::shared_ptr<const Potential> potential;  ///< with its scale applied
   std::shared_ptr<const InitialDensity> initial;
   /// These three are all set or all null.
@@ -31,7 +32,7 @@ struct Model {
   Energy energy;
   /// If set, there are no data and no energy terms.
   std::shared_ptr<const PrescribedFlow> flow;
-  /// The user's exact density in (theta1, theta2, t), for convergence studies.
+  /// The user's exact density in (theta1, theta2, …, t), for convergence studies.
   std::optional<Formula> exact;
 };
 

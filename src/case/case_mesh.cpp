@@ -1,6 +1,7 @@
 // The table [mesh], and the mesh files that it may name.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "case/case_sections.hpp"
@@ -20,9 +21,9 @@ using Edges = std::array<std::vector<double>, mesh_dimensions>;
 void read_layout(const Section& section, MeshSettings& mesh) {
   mesh.coordinates = read_enum(section, "coordinates", words::coordinates, mesh.coordinates);
   mesh.boundary = read_enum(section, "boundary", words::boundary, mesh.boundary);
-  if (section.has("lower") || section.has("upper")) mesh.box = read_box(section);
+  if (section.has("lower") || section.has("upper")) mesh.box = read_box(section, mesh_dimensions);
   if (section.has("cells")) {
-    const Point cells = section.point("cells");
+    const std::vector<double> cells = section.coordinates("cells", mesh_dimensions);
     for (int d = 0; d < mesh_dimensions; ++d) {
       section.require(
           cells[d] == std::floor(cells[d]) && cells[d] >= limits::fewest_cells &&
@@ -33,7 +34,7 @@ void read_layout(const Section& section, MeshSettings& mesh) {
     }
   }
   if (section.has("grading")) {
-    mesh.grading = section.point("grading");
+    std::ranges::copy(section.coordinates("grading", mesh_dimensions), mesh.grading.begin());
     mesh.edges = {};
     for (const double ratio : mesh.grading) {
       section.require(

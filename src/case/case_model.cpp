@@ -1,11 +1,14 @@
 // The tables of a case file that pose the problem.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "case/case_sections.hpp"
+#include "core/limits.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
+#include "model/region.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -13,13 +16,49 @@ namespace {
 /// A start with less than this outside the domain is cut off there, like one that a wall crosses.
 constexpr double most_mass_outside = 0.01;
 
-Shared<Potential> read_potential(const Section& document, const CustomParts& parts) {
+Shared<Potential> read_potential(const Section& document, const CustomParts& parts,
+                                 std::size_t parameters) {
   const bool written = document.has("potential") && !document.overridden("potential");
   const Section potential = document.section("potential");
   if (!potential.has("type") && (!written || document.has("velocity"))) {
     potential.choice("type", {"euclidean"}, 0);
   }
-  return make_potential(potential, parts);
+  return make_potential(potential, parts, parameters);
+}
+
+std::optional<int> read_parameters(const Section& document) {
+  if (!document.has("model")) return std::nullopt;
+  const Section model = document.section("model");
+  model.allow({"parameters"});
+  if (!model.has("parameters")) return std::nullopt;
+  return static_cast<int>(model.integer("parameters", 1, limits::parameters));
+}
+
+/// Makes the unit for the number of inputs that the data's `key` gives, which settles d.
+void settle_unit(const Section& document, const CustomParts& parts, const Section& data,
+                 std::string_view key, std::size_t inputs, Model& model) {
+  if (inputs == 0) data.fail(key, "gives no inputs, and a unit needs at least one");
+  model.unit = make_unit(document.section("unit"), parts, inputs);
+  if (model.unit->inputs() != inputs) {
+    data.fail(
+        key, fmt::format("gives {} input(s), but the unit takes {}", inputs, model.unit->inputs()));
+  }
+  const std::size_t parameters = model.unit->parameters();
+  const std::string found =
+      fmt::format("gives {} input(s), for which the unit has {} parameter(s)", inputs, parameters);
+  if (parameters < 1 || parameters > limits::parameters) {
+    data.fail(key, fmt::format("{}, and the limit is {}", found, limits::parameters));
+  }
+  if (const std::optional<int> asked = read_parameters(document); asked && *asked != parameters) {
+    data.fail(key, fmt::format("{}, but model.parameters is {}", found, *asked));
+  }
+  model.parameters = static_cast<int>(parameters);
+}
+
+/// The unit whose number of parameters is nearest to the model's.
+Shared<Unit> usual_unit(const Section& section, const CustomParts& parts, int parameters) {
+  const auto fewest = static_cast<int>(make_unit(section, parts, 1)->parameters());
+  return make_unit(section, parts, 1 + std::max(0, parameters - fewest));
 }
 
 void read_learning(const Section& document, const CustomParts& parts, Case& problem) {
@@ -31,22 +70,27 @@ void read_learning(const Section& document, const CustomParts& parts, Case& prob
                                   table));
   }
   Model& model = problem.model;
-  model.unit = make_unit(document.section("unit"), parts);
+  const Shared<Unit> usual = usual_unit(document.section("unit"), parts, model.parameters);
   model.loss = make_loss(document.section("loss"), parts);
   model.data =
       make_data(document.section("data"),
-                {model.unit, model.loss,
+                {usual,
+                 [&](const Section& data, std::string_view key, std::size_t inputs) {
+                   settle_unit(document, parts, data, key, inputs, model);
+                   return model.unit;
+                 },
+                 model.loss,
                  [&](const Section& data) { return read_csv_samples(data, *model.loss, problem); },
                  [&](std::string note) { problem.notes.push_back(std::move(note)); }});
 }
 
-Energy read_energy(const Section& section) {
+Energy read_energy(const Section& section, std::size_t parameters) {
   section.allow({"weight_decay", "temperature", "confinement", "interaction"});
   Energy energy;
   energy.weight_decay = section.non_negative("weight_decay", 0);
   energy.temperature = section.non_negative("temperature", 0);
   if (section.has("confinement")) {
-    energy.confinement = read_formula(section, "confinement", {"theta1", "theta2"});
+    energy.confinement = read_formula(section, "confinement", theta_variables(parameters));
   }
   if (section.has("interaction")) energy.interaction = read_formula(section, "interaction", {"r"});
   return energy;
@@ -60,11 +104,11 @@ void read_dynamics(const Section& document, const CustomParts& parts, Case& prob
       if (!document.has(table)) continue;
       document.fail(table, "cannot be given with [velocity], which prescribes the whole motion");
     }
-    model.flow = make_flow(document.section("velocity"));
+    model.flow = make_flow(document.section("velocity"), model.parameters);
     return;
   }
   read_learning(document, parts, problem);
-  model.energy = read_energy(document.section("energy"));
+  model.energy = read_energy(document.section("energy"), model.parameters);
   const Energy& energy = model.energy;
   if (!model.data && !energy.has_external() && !energy.interaction && energy.temperature == 0) {
     document.fail("",
@@ -74,20 +118,20 @@ void read_dynamics(const Section& document, const CustomParts& parts, Case& prob
 }
 
 /// By draws at the points of a Kronecker sequence, which are the same in every run.
-double mass_outside(const InitialDensity& initial, const Potential& potential) {
+double mass_outside(const Model& model) {
+  const InitialDensity& initial = *model.initial;
+  const Potential& potential = *model.potential;
   const std::optional<Region> bulk = initial.support(most_mass_outside / 10);
   if (!bulk) return 0;
-  const auto inside = [&](double a, double b) { return potential.contains(Point{a, b}); };
-  // The domain is convex.
-  if (inside(bulk->lower[0], bulk->lower[1]) && inside(bulk->lower[0], bulk->upper[1]) &&
-      inside(bulk->upper[0], bulk->lower[1]) && inside(bulk->upper[0], bulk->upper[1])) {
-    return 0;
-  }
-  constexpr int draws = 20'000;
+  // The domain is convex. Beyond a few parameters the corners are too many to try.
+  const auto inside = [&](const std::vector<double>& theta) { return potential.contains(theta); };
+  if (model.parameters <= 12 && std::ranges::all_of(corners_of(*bulk), inside)) return 0;
+  const int draws = std::min(20'000, 4'000'000 / model.parameters);
+  const KroneckerSequence sequence(uniforms_for_start(model.parameters));
+  std::vector<double> theta(model.parameters);
   int outside = 0;
   for (int k = 0; k < draws; ++k) {
-    const std::optional<Point> theta = initial.draw(evenly_spread(k));
-    if (theta && !potential.contains(*theta)) ++outside;
+    if (initial.draw(sequence(k), theta) && !inside(theta)) ++outside;
   }
   return static_cast<double>(outside) / draws;
 }
@@ -96,8 +140,8 @@ void read_start(const Section& document, Model& model) {
   if (!document.has("initial")) {
     document.fail("", "the table [initial] is missing. It gives the density at time 0");
   }
-  model.initial = make_initial(document.section("initial"));
-  const double outside = mass_outside(*model.initial, *model.potential);
+  model.initial = make_initial(document.section("initial"), model.parameters);
+  const double outside = mass_outside(model);
   if (outside <= most_mass_outside) return;
   document.fail("initial",
                 fmt::format("puts {:.3g} % of its mass outside the potential's domain ({}). Move "
@@ -108,13 +152,15 @@ void read_start(const Section& document, Model& model) {
 }  // namespace
 
 void read_model(const Section& document, const CustomParts& parts, Case& problem) {
-  problem.model.potential = read_potential(document, parts);
+  problem.model.parameters = read_parameters(document).value_or(problem.model.parameters);
   read_dynamics(document, parts, problem);
+  problem.model.potential = read_potential(document, parts, problem.model.parameters);
   read_start(document, problem.model);
   if (document.has("exact")) {
     const Section exact = document.section("exact");
     exact.allow({"density"});
-    problem.model.exact = read_formula(exact, "density", {"theta1", "theta2", "t"});
+    problem.model.exact =
+        read_formula(exact, "density", theta_variables(problem.model.parameters, {"t"}));
   }
   for (const std::string_view table : model_tables) {
     if (!document.has(table)) continue;

@@ -20,8 +20,8 @@ inline const Names time_method{"march", "picard"};
 }  // namespace words
 
 /// The tables from which the model is built, in the order in which they are written.
-inline const Names model_tables{"potential", "unit",     "loss",    "data",
-                                "energy",    "velocity", "initial", "exact"};
+inline const Names model_tables{"model",  "potential", "unit",    "loss", "data",
+                                "energy", "velocity",  "initial", "exact"};
 inline const Names numerical_tables{"mesh", "scheme", "field", "time", "output", "checkpoint"};
 
 template <class Enum>

@@ -12,6 +12,11 @@ inline constexpr std::size_t mesh_file_bytes = 256 * mebibyte;
 /// Brackets within brackets, and the parts of a dotted key.
 inline constexpr int nesting = 16;
 
+/// The coordinates of θ.
+inline constexpr std::size_t parameters = 2048;
+/// Particles times parameters.
+inline constexpr double particle_numbers = 1e9;
+
 inline constexpr int fewest_cells = 4;
 inline constexpr int cells_a_side = 1 << 20;
 inline constexpr double grading = 1e6;

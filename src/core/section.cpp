@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/cholesky.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -179,38 +180,38 @@ std::vector<std::string> Section::texts(Key key) const {
   return result;
 }
 
-Point Section::point(Key key, Default<double> fallback, std::size_t size) const {
+std::vector<double> Section::coordinates(Key key, std::size_t size,
+                                         Default<double> fallback) const {
   if (fallback) fill(key, Value::array(std::vector<double>(size, *fallback)));
   std::vector<double> values = numbers(key);
   if (at(key).kind == Kind::number) values.assign(size, at(key).number);
   require(values.size() == size, key,
           size == 1 ? "one number" : fmt::format("one number or an array of {}", size));
-  Point result{};
-  std::copy(values.begin(), values.end(), result.begin());
-  return result;
+  return values;
 }
 
-std::array<double, 4> Section::positive_definite(Key key, std::size_t size) const {
+std::vector<double> Section::positive_definite(Key key, std::size_t size) const {
   const Value& value = at(key);
-  if (size == 1 && value.kind == Kind::number) return {positive(key), 0, 0, 0};
-  const std::string shape = size == 1 ? "one number" : "a matrix such as [[2, 0.5], [0.5, 1]]";
+  if (size == 1 && value.kind == Kind::number) return {positive(key)};
+  const std::string shape = size == 1   ? "one number"
+                            : size == 2 ? "a matrix such as [[2, 0.5], [0.5, 1]]"
+                                        : fmt::format("a matrix of {0} rows of {0} numbers", size);
   require(value.kind == Kind::array && value.items.size() == size, key, shape);
-  std::array<double, 4> matrix{};
-  std::size_t i = 0;
+  std::vector<double> matrix;
   for (const Value& row : value.items) {
     require(row.kind == Kind::array && row.items.size() == size, key, shape);
-    std::size_t j = 0;
     for (const Value& entry : row.items) {
       require(is_finite_number(entry), key, "a matrix of finite numbers");
-      matrix[2 * i + j++] = entry.number;
+      matrix.push_back(entry.number);
     }
-    ++i;
   }
-  require(matrix[1] == matrix[2], key, "symmetric");
-  // The margin keeps the Cholesky factor's last entry clear of rounding.
-  const double determinant = matrix[0] * matrix[3] - matrix[1] * matrix[2];
-  require(matrix[0] > 0 && (size == 1 || determinant > 1e-14 * matrix[0] * std::abs(matrix[3])),
-          key, "positive definite");
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      require(matrix[i * size + j] == matrix[j * size + i], key, "symmetric");
+    }
+  }
+  std::vector<double> factor = matrix;
+  require(factor_cholesky(size, factor), key, "positive definite");
   return matrix;
 }
 

@@ -54,10 +54,10 @@ class Section {
   /// An array of any length. One value stands for an array of one.
   std::vector<double> numbers(Key key) const;
   std::vector<std::string> texts(Key key) const;
-  /// `size` numbers, or one that stands for them all. Coordinates beyond `size` are zero.
-  Point point(Key key, Default<double> fallback = {}, std::size_t size = mesh_dimensions) const;
-  /// A symmetric positive-definite matrix of `size` rows, in the corner of a 2 × 2 one.
-  std::array<double, 4> positive_definite(Key key, std::size_t size = mesh_dimensions) const;
+  /// `size` numbers, or one that stands for them all.
+  std::vector<double> coordinates(Key key, std::size_t size, Default<double> fallback = {}) const;
+  /// A symmetric positive-definite matrix of `size` rows, row by row.
+  std::vector<double> positive_definite(Key key, std::size_t size) const;
 
   /// A table within this one, which is added empty if it is missing.
   Section section(Key key) const;

@@ -6,7 +6,7 @@ FeatureTable::FeatureTable(const Coupling& coupling, const Points& thetas, UnitT
                            std::size_t budget_bytes)
     : mix_(coupling.mix()),
       features_(static_cast<int>(coupling.size())),
-      width_(thetas.size() * (kind == UnitTable::values ? 1 : mesh_dimensions)),
+      width_(thetas.size() * (kind == UnitTable::values ? 1 : thetas.dimension())),
       stored_(!mix_.empty() &&
               sizeof(float) * (features_ + coupling.strong_features()) * width_ <= budget_bytes),
       units_(coupling.unit(), coupling.inputs(), thetas, kind, stored_ ? 0 : budget_bytes) {

@@ -16,19 +16,20 @@ UnitTable::UnitTable(const Unit& unit, std::span<const double> inputs, Points th
     : unit_(unit),
       inputs_(inputs),
       thetas_(std::move(thetas)),
-      components_(kind == values ? 1 : mesh_dimensions),
+      kind_(kind),
+      components_(kind == values ? 1 : thetas_.dimension()),
       stored_(std::min(entries(), budget_bytes / sizeof(double))),
       scratch_(block_inputs * block_thetas * components_) {}
 
 template <class Visit>
 void UnitTable::for_each_block(Visit visit) {
-  std::array<double, mesh_dimensions * block_thetas> thetas{};
+  std::vector<double> thetas(thetas_.dimension() * block_thetas);
   std::array<double, block_thetas> unwanted{};
   const std::size_t size = unit_.inputs();
   std::size_t offset = 0;
   for (std::size_t first = 0; first < thetas_.size(); first += block_thetas) {
     const std::size_t n = std::min<std::size_t>(block_thetas, thetas_.size() - first);
-    for (int d = 0; d < mesh_dimensions; ++d)
+    for (int d = 0; d < thetas_.dimension(); ++d)
       std::copy_n(thetas_.axis(d) + first, n, &thetas[d * n]);
     const std::size_t width = n * components_;
     for (std::size_t input = 0; input < input_count(); input += block_inputs) {
@@ -40,8 +41,8 @@ void UnitTable::for_each_block(Visit visit) {
       for (std::size_t k = 0; k < m && !(kept && filled_); ++k) {
         const Vector row{rows[k], width};
         unit_.evaluate_many(
-            inputs_.subspan((input + k) * size, size), n, {thetas.data(), mesh_dimensions * n},
-            components_ == 1 ? row : Vector{unwanted.data(), n}, components_ == 1 ? Vector{} : row);
+            inputs_.subspan((input + k) * size, size), n, {thetas.data(), thetas_.dimension() * n},
+            kind_ == values ? row : Vector{unwanted.data(), n}, kind_ == values ? Vector{} : row);
       }
       visit(input, static_cast<int>(m), first, static_cast<int>(n), rows);
     }

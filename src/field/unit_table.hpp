@@ -45,6 +45,7 @@ class UnitTable {
   const Unit& unit_;
   std::span<const double> inputs_;
   Points thetas_;
+  Kind kind_;
   int components_;
   Buffer stored_;
   Buffer scratch_;

@@ -18,10 +18,7 @@ namespace mirrorflow {
 InputGrid::InputGrid(const DataSource& data) {
   constexpr std::size_t count = 1200;
   const std::size_t size = data.inputs();
-  examples_ = {size, std::vector<double>(count * size), std::vector<double>(count), {}};
-  for (std::size_t q = 0; q < count; ++q) {
-    examples_.labels[q] = data.draw(evenly_spread(q), {&examples_.coordinates[q * size], size});
-  }
+  examples_ = even_sample(data, count);
 
   for (std::size_t d = 0; d < size; ++d) {
     double lower = examples_.x(0)[d];

@@ -13,6 +13,9 @@ namespace mirrorflow {
 /// An even grid of inputs around the data, on which the ensemble's output is drawn.
 class InputGrid {
  public:
+  /// Whether there are data, with no more inputs than an image has axes.
+  static bool suits(const DataSource* data) { return data != nullptr && data->inputs() <= 3; }
+
   explicit InputGrid(const DataSource& data);
 
   /// One after the other.

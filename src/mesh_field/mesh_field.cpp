@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "field/moments.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -135,13 +136,9 @@ Moments MeshField::moments(const Plane& masses) {
     return std::vector{(chart.axis(d).lower() + chart.axis(d).upper()) / 2};
   };
   const Point origin = chart.theta(tensor_points(middle(0), middle(1)))[0];
-  std::array<double, 6> sums{};
-  for (std::size_t k = 0; k < node_masses_.size(); ++k) {
-    const double x = mass_thetas_.axis(0)[k] - origin[0];
-    const double y = mass_thetas_.axis(1)[k] - origin[1];
-    const std::array powers{x, y, x * x, y * y, x * y, external_.empty() ? 0 : external_[k]};
-    for (std::size_t s = 0; s < sums.size(); ++s) sums[s] += node_masses_[k] * powers[s];
-  }
+  std::vector<double> sums = power_sums(mass_thetas_, node_masses_, origin);
+  double& potential_energy = sums.emplace_back(
+      std::inner_product(external_.begin(), external_.end(), node_masses_.begin(), 0.0));
   if (convolution_) {
     const Plane& potential = convolution_->potential();
     // At order 4 the masses, being averages, meet Φ − δ²Φ/24.
@@ -149,16 +146,15 @@ Moments MeshField::moments(const Plane& masses) {
     for_each(mesh_.cells(), [&](int i, int j) {
       const double around =
           potential(i - 1, j) + potential(i + 1, j) + potential(i, j - 1) + potential(i, j + 1);
-      sums[5] += masses(i, j) * (potential(i, j) - bend * (around - 4 * potential(i, j))) / 2;
+      potential_energy +=
+          masses(i, j) * (potential(i, j) - bend * (around - 4 * potential(i, j))) / 2;
     });
   }
   mesh_.ranks().sum(sums);
 
-  Moments result{0,
-                 sums[5],
-                 {origin[0] + sums[0], origin[1] + sums[1]},
-                 {sums[2] - sums[0] * sums[0], sums[3] - sums[1] * sums[1]},
-                 sums[4] - sums[0] * sums[1]};
+  const auto [mean, covariance] = moments_from(sums, origin);
+  Moments result{
+      0, potential_energy, {mean[0], mean[1]}, {covariance[0], covariance[3]}, covariance[1]};
   for (const Term& term : terms_) {
     (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) += term.energy;
   }
@@ -198,10 +194,8 @@ std::vector<double> MeshField::predict(std::span<const double> inputs) {
     thetas.set(weights.size(), mass_thetas_[k]);
     weights.push_back(node_masses_[k]);
   }
-  std::vector<double> sums =
-      UnitTable(*model_.unit, inputs, std::move(thetas), UnitTable::values).integrate(weights);
-  mesh_.ranks().sum(sums);
-  return sums;
+  return predictions_of(*model_.unit, {model_.unit->inputs(), inputs}, std::move(thetas), weights,
+                        mesh_.ranks());
 }
 
 std::size_t MeshField::node_work() const {

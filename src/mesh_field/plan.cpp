@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "field/point_velocity.hpp"
 #include "field/unit_table.hpp"
 #include "mesh_field/breaks.hpp"
 #include "mesh_field/convolution.hpp"
@@ -122,8 +123,7 @@ double default_tolerance(const Case& problem) {
 
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas) {
   Points slopes(thetas.size());
-  for (std::size_t k = 0; k < thetas.size(); ++k)
-    slopes.set(k, energy.external_gradient(thetas[k]));
+  add_external_velocity(energy, thetas, -1, slopes);
   return std::move(slopes.coordinates);
 }
 
@@ -140,7 +140,7 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   const bool asked = problem.field.method == FieldMethod::direct;
   const bool kinked = model.unit && !model.unit->smooth();
   // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
-  const bool shifting = model.flow && !model.flow->steady() && !model.flow->origin({}, 0);
+  const bool shifting = model.flow && !model.flow->steady() && !model.flow->origin({0, 0}, 0);
   const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
   if (model.data) plan_risk(model, probe, interpolate, plan);

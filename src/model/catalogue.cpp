@@ -75,13 +75,21 @@ Names names_of(const std::vector<Option>& options) {
   return names;
 }
 
-Shared<Potential> make_potential(const Section& section, const CustomParts& parts) {
-  auto potential = make(section, potential_types(), parts.potentials, {"type", "scale"});
+Shared<Potential> make_potential(const Section& section, const CustomParts& parts,
+                                 std::size_t parameters) {
+  auto potential =
+      make(section, potential_types(), parts.potentials, {"type", "scale"}, parameters);
+  if (!potential->accepts(parameters)) {
+    section.fail("type", fmt::format("names a potential that does not take {} parameter(s). A "
+                                     "program's own says what it takes in Potential::accepts",
+                                     parameters));
+  }
   return scaled(std::move(potential), section.positive("scale", 1));
 }
 
-Shared<Unit> make_unit(const Section& section, const CustomParts& parts) {
-  return make(section, unit_types(), parts.units, {"type"});
+Shared<Unit> make_unit(const Section& section, const CustomParts& parts, std::size_t inputs) {
+  auto unit = make(section, unit_types(), parts.units, {"type", "scale"}, inputs);
+  return section.has("scale") ? scaled(std::move(unit), section.positive("scale")) : unit;
 }
 
 Shared<Loss> make_loss(const Section& section, const CustomParts& parts) {
@@ -92,12 +100,26 @@ Shared<DataSource> make_data(const Section& section, const DataContext& context)
   return make(section, data_types(), {}, {"type"}, context);
 }
 
-Shared<InitialDensity> make_initial(const Section& section) {
-  return make(section, initial_types(), {}, {"type"});
+Shared<InitialDensity> make_initial(const Section& section, std::size_t parameters) {
+  return make(section, initial_types(), {}, {"type"}, parameters);
 }
 
-Shared<PrescribedFlow> make_flow(const Section& section) {
-  return make(section, flow_types(), {}, {"type"});
+Shared<PrescribedFlow> make_flow(const Section& section, std::size_t parameters) {
+  // A formula has a key for each coordinate, of which the table lists the first two.
+  std::vector<std::string> further;
+  if (section.has("type") && folded(section.text("type")) == "formula") {
+    for (std::size_t d = 3; d <= parameters; ++d) further.push_back(fmt::format("v{}", d));
+  }
+  Names keys{"type"};
+  keys.insert(keys.end(), further.begin(), further.end());
+  return make(section, flow_types(), {}, keys, parameters);
+}
+
+std::vector<std::string> theta_variables(std::size_t parameters, const Names& others) {
+  std::vector<std::string> variables;
+  for (std::size_t d = 1; d <= parameters; ++d) variables.push_back(fmt::format("theta{}", d));
+  variables.insert(variables.end(), others.begin(), others.end());
+  return variables;
 }
 
 Formula read_formula(const Section& section, std::string_view key,
@@ -111,9 +133,7 @@ Formula read_formula(const Section& section, std::string_view key,
 }
 
 Region read_box(const Section& section, std::size_t size) {
-  const Point lower = section.point("lower", {}, size);
-  const Point upper = section.point("upper", {}, size);
-  Region box{{lower.begin(), lower.end()}, {upper.begin(), upper.end()}};
+  Region box{section.coordinates("lower", size), section.coordinates("upper", size)};
   for (std::size_t d = 0; d < size; ++d) {
     const double width = box.upper[d] - box.lower[d];
     if (width > 0 && std::isfinite(width)) continue;
@@ -128,7 +148,8 @@ std::string catalogue_listing() {
   std::string listing;
   describe(listing, "Potentials ψ(θ): potential.type. Each also takes scale, which multiplies ψ",
            potential_types());
-  describe(listing, "Units σ(x, θ): unit.type", unit_types());
+  describe(listing, "Units σ(x, θ): unit.type. Each also takes scale, which multiplies σ",
+           unit_types());
   describe(listing, "Activations f(z): unit.activation", activation_options());
   describe(listing, "Losses ℓ(y, h): loss.type", loss_types());
   describe(listing, "Data: data.type", data_types());

@@ -30,19 +30,23 @@ struct Entry {
 
 /// What the data need from the rest of the case.
 struct DataContext {
-  Shared<Unit> unit;
+  /// The unit with as many inputs as it takes when the data do not say.
+  Shared<Unit> usual_unit;
+  /// Settles the unit, once the section's `key` has told the number of inputs.
+  std::function<Shared<Unit>(const Section&, std::string_view key, std::size_t inputs)> unit_for;
   Shared<Loss> loss;
   /// Reads the file that a section names, which the model cannot do itself.
   std::function<Samples(const Section&)> read_csv;
   std::function<void(std::string)> note;
 };
 
-const std::vector<Entry<Potential>>& potential_types();
-const std::vector<Entry<Unit>>& unit_types();
+/// A unit is made for a number of inputs, and the other parts for a number of parameters.
+const std::vector<Entry<Potential, std::size_t>>& potential_types();
+const std::vector<Entry<Unit, std::size_t>>& unit_types();
 const std::vector<Entry<Loss>>& loss_types();
 const std::vector<Entry<DataSource, DataContext>>& data_types();
-const std::vector<Entry<InitialDensity>>& initial_types();
-const std::vector<Entry<PrescribedFlow>>& flow_types();
+const std::vector<Entry<InitialDensity, std::size_t>>& initial_types();
+const std::vector<Entry<PrescribedFlow, std::size_t>>& flow_types();
 
 /// A choice that has no keys of its own.
 struct Option {
@@ -56,22 +60,29 @@ const std::vector<Option>& limiter_options();
 Names names_of(const std::vector<Option>& options);
 
 /// Each checks its section's keys and builds the part that the section's `type` names.
-Shared<Potential> make_potential(const Section& section, const CustomParts& parts);
-Shared<Unit> make_unit(const Section& section, const CustomParts& parts);
+Shared<Potential> make_potential(const Section& section, const CustomParts& parts,
+                                 std::size_t parameters);
+Shared<Unit> make_unit(const Section& section, const CustomParts& parts, std::size_t inputs);
 Shared<Loss> make_loss(const Section& section, const CustomParts& parts);
 Shared<DataSource> make_data(const Section& section, const DataContext& context);
-Shared<InitialDensity> make_initial(const Section& section);
-Shared<PrescribedFlow> make_flow(const Section& section);
+Shared<InitialDensity> make_initial(const Section& section, std::size_t parameters);
+Shared<PrescribedFlow> make_flow(const Section& section, std::size_t parameters);
 
 /// The potential `scale` · ψ.
 Shared<Potential> scaled(Shared<Potential> potential, double scale);
+
+/// The unit `scale` · σ.
+Shared<Unit> scaled(Shared<Unit> unit, double scale);
+
+/// theta1 to thetaD, and then `others`.
+std::vector<std::string> theta_variables(std::size_t parameters, const Names& others = {});
 
 /// The formula under `key`. A fault in it is reported with the key's place.
 Formula read_formula(const Section& section, std::string_view key,
                      std::vector<std::string> variables);
 
 /// A box of `size` dimensions from the keys `lower` and `upper`.
-Region read_box(const Section& section, std::size_t size = mesh_dimensions);
+Region read_box(const Section& section, std::size_t size);
 
 /// Every part with its formula and keys, for `mirrorflow list`.
 std::string catalogue_listing();

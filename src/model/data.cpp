@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/gauss.hpp"
 #include "core/limits.hpp"
+#include "core/sobol.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
@@ -15,34 +17,61 @@
 namespace mirrorflow {
 namespace {
 
-struct Node {
-  Point x;
-  double weight;
-};
+enum class Weight { normal, uniform };
+
+void append(Samples& samples, Input x, double label, double weight) {
+  if (weight == 0) return;
+  samples.coordinates.insert(samples.coordinates.end(), x.begin(), x.end());
+  samples.labels.push_back(label);
+  samples.weights.push_back(weight);
+}
+
+void require_within_limit(std::size_t points, std::size_t inputs) {
+  const std::size_t most = 2 * limits::quadrature_points / std::max<std::size_t>(inputs, 2);
+  if (points <= most) return;
+  throw InputError(fmt::format(
+      "the data's quadrature has {} points, and the limit is {}. Lower field.quadrature", points,
+      most));
+}
 
 /// The tensor product of a rule, without the corners whose weight is lost in rounding.
-std::vector<Node> tensor_nodes(Rule (*rule_of)(int), int order, std::size_t inputs) {
-  if (order < 1 || order > limits::quadrature_order) {
-    throw InputError(fmt::format("field.quadrature must be from 1 to {}, not {}",
-                                 limits::quadrature_order, order));
-  }
-  const Rule first = rule_of(order);
-  const Rule second = inputs == 2 ? first : Rule{{0}, {1}};
-  std::vector<Node> nodes;
-  for (std::size_t j = 0; j < second.nodes.size(); ++j) {
-    for (int i = 0; i < order; ++i) {
-      const double weight = first.weights[i] * second.weights[j];
-      if (weight >= 1e-14) nodes.push_back({{first.nodes[i], second.nodes[j]}, weight});
+Samples tensor_nodes(const Rule& rule, std::size_t inputs) {
+  const std::size_t order = rule.nodes.size();
+  Samples nodes{inputs, {}, {}, {}};
+  std::vector<double> x(inputs);
+  for (std::size_t node = 0; node < std::pow(order, inputs); ++node) {
+    double weight = 1;
+    for (std::size_t d = 0, rest = node; d < inputs; ++d, rest /= order) {
+      x[d] = rule.nodes[rest % order];
+      weight *= rule.weights[rest % order];
     }
+    if (weight >= 1e-14) append(nodes, x, 0, weight);
   }
   return nodes;
 }
 
-void append(Samples& samples, const Point& x, double label, double weight) {
-  if (weight == 0) return;
-  samples.coordinates.insert(samples.coordinates.end(), x.begin(), x.begin() + samples.inputs);
-  samples.labels.push_back(label);
-  samples.weights.push_back(weight);
+/// A rule for the standard normal distribution, or for the unit cube.
+Samples standard_nodes(Weight weight, int order, std::size_t inputs, int scrambling) {
+  if (order < 1 || order > limits::quadrature_order) {
+    throw InputError(fmt::format("field.quadrature must be from 1 to {}, not {}",
+                                 limits::quadrature_order, order));
+  }
+  const bool normal = weight == Weight::normal;
+  if (inputs <= most_tensor_inputs) {
+    return tensor_nodes(normal ? gauss_hermite(order) : gauss_legendre(order), inputs);
+  }
+  const std::size_t count = std::bit_ceil(16U * order * order);
+  require_within_limit(count, inputs);
+  // No case can choose this seed for its start.
+  ScrambledSobol sequence(inputs, limits::seed + 1, scrambling);
+  Samples nodes{inputs, {}, {}, {}};
+  std::vector<double> x(inputs);
+  for (std::size_t node = 0; node < count; ++node) {
+    sequence.next(x);
+    if (normal) std::transform(x.begin(), x.end(), x.begin(), normal_quantile);
+    append(nodes, x, 0, 1.0 / count);
+  }
+  return nodes;
 }
 
 Samples normalised(Samples samples) {
@@ -50,23 +79,6 @@ Samples normalised(Samples samples) {
   for (const double weight : samples.weights) total += weight;
   for (double& weight : samples.weights) weight = static_cast<double>(weight / total);
   return samples;
-}
-
-void check_inputs(const Section& section, std::string_view key, std::size_t count,
-                  const Unit& unit) {
-  if (count == unit.inputs()) return;
-  section.fail(key, fmt::format("gives {} input(s), but the unit takes {}. Give {}, or change "
-                                "unit.type: ridge and bump take 2, affine and two-layer take 1",
-                                count, unit.inputs(), unit.inputs()));
-}
-
-/// The number of inputs of data that are given by a distribution.
-std::size_t distribution_inputs(const Section& section, const Unit& unit) {
-  if (unit.inputs() < 1 || unit.inputs() > 2) {
-    section.fail("type", fmt::format("has 1 or 2 inputs, but the unit takes {}. Use \"csv\" data",
-                                     unit.inputs()));
-  }
-  return unit.inputs();
 }
 
 class Mixture final : public DataSource {
@@ -77,38 +89,41 @@ class Mixture final : public DataSource {
   std::size_t inputs() const override { return inputs_; }
   bool finite() const override { return false; }
 
-  Samples quadrature(int order) const override {
-    const std::vector<Node> nodes = tensor_nodes(gauss_hermite, order, inputs_);
-    if (nodes.size() * normals_.size() > limits::quadrature_points) {
-      throw InputError(fmt::format(
-          "the data's quadrature has {} points, and the limit is {}. Lower field.quadrature",
-          nodes.size() * normals_.size(), limits::quadrature_points));
-    }
-    Samples samples;
-    samples.inputs = inputs_;
+  Samples quadrature(int order, int scrambling) const override {
+    const Samples nodes = standard_nodes(Weight::normal, order, inputs_, scrambling);
+    require_within_limit(nodes.size() * normals_.size(), inputs_);
+    Samples samples{inputs_, {}, {}, {}};
+    std::vector<double> x(inputs_);
     for (std::size_t c = 0; c < normals_.size(); ++c) {
-      for (const Node& node : nodes) {
-        append(samples, normals_[c].from_standard(node.x), labels_[c], weights_[c] * node.weight);
+      for (std::size_t q = 0; q < nodes.size(); ++q) {
+        std::ranges::copy(nodes.x(q), x.begin());
+        normals_[c].from_standard(x);
+        append(samples, x, labels_[c], weights_[c] * nodes.weights[q]);
       }
     }
     return normalised(std::move(samples));
   }
 
-  double draw(const Uniforms& uniforms, std::span<double> x) const override {
+  std::size_t uniforms() const override { return 1 + uniforms_for_normals(inputs_); }
+  double draw(Uniforms uniforms, std::span<double> x) const override {
     const std::size_t c = chooser_(uniforms[0]);
-    std::copy_n(normals_[c].draw(uniforms[1], uniforms[2]).begin(), inputs_, x.begin());
+    standard_normals(uniforms.subspan(1), x);
+    normals_[c].from_standard(x);
     return labels_[c];
   }
 
  private:
   Mixture(const Section& section, const std::vector<Section>& components,
           const DataContext& context)
-      : inputs_(distribution_inputs(section, *context.unit)),
-        weights_(read_weights(section, components)),
-        chooser_(weights_) {
+      : weights_(read_weights(section, components)), chooser_(weights_) {
     for (const Section& component : components) {
       component.allow({"label", "weight", "mean", "std", "covariance"});
-      check_inputs(component, "mean", component.numbers("mean").size(), *context.unit);
+      const std::size_t inputs = component.numbers("mean").size();
+      if (normals_.empty()) inputs_ = context.unit_for(component, "mean", inputs)->inputs();
+      if (inputs != inputs_) {
+        component.fail("mean", fmt::format("gives {} input(s), but the first component has {}",
+                                           inputs, inputs_));
+      }
       normals_.emplace_back(component, inputs_);
       labels_.push_back(component.number("label"));
       component.require(!context.loss->margin() || std::abs(labels_.back()) == 1, "label",
@@ -116,7 +131,7 @@ class Mixture final : public DataSource {
     }
   }
 
-  std::size_t inputs_;
+  std::size_t inputs_ = 0;
   std::vector<double> weights_;
   Chooser chooser_;
   std::vector<Normal> normals_;
@@ -126,13 +141,14 @@ class Mixture final : public DataSource {
 /// Random inputs, labelled by a fixed ensemble h(x) = Σ weight · σ(x, θ).
 class Teacher final : public DataSource {
  public:
-  Teacher(const Section& section, const DataContext& context)
-      : unit_(context.unit), inputs_(distribution_inputs(section, *unit_)) {
+  Teacher(const Section& section, const DataContext& context) {
     const std::vector<Section> units = section.sections("units", limits::components);
+    unit_ = settle_unit(section, units, context);
+    inputs_ = unit_->inputs();
     for (const Section& member : units) {
       member.allow({"weight", "theta"});
       weights_.push_back(member.number("weight", 1.0 / units.size()));
-      thetas_.push_back(member.point("theta"));
+      thetas_.push_back(member.coordinates("theta", unit_->parameters()));
     }
     read_inputs(section);
     read_labels(section, context);
@@ -141,47 +157,73 @@ class Teacher final : public DataSource {
   std::size_t inputs() const override { return inputs_; }
   bool finite() const override { return false; }
 
-  Samples quadrature(int order) const override {
-    Samples samples;
-    samples.inputs = inputs_;
-    for (const Node& node :
-         tensor_nodes(normal_ ? gauss_hermite : gauss_legendre, order, inputs_)) {
-      const Point x = normal_ ? normal_->from_standard(node.x) : in_box(node.x);
+  Samples quadrature(int order, int scrambling) const override {
+    Samples nodes =
+        standard_nodes(normal_ ? Weight::normal : Weight::uniform, order, inputs_, scrambling);
+    Samples samples{inputs_, {}, {}, {}};
+    for (std::size_t q = 0; q < nodes.size(); ++q) {
+      const Vector x{&nodes.coordinates[q * inputs_], inputs_};
+      from_standard(x);
       const double h = output(x);
       if (labels_ == Labels::value) {
-        append(samples, x, h, node.weight);
+        append(samples, x, h, nodes.weights[q]);
       } else {
-        append(samples, x, 1, node.weight * chance_of_plus(h));
-        append(samples, x, -1, node.weight * chance_of_plus(-h));
+        append(samples, x, 1, nodes.weights[q] * chance_of_plus(h));
+        append(samples, x, -1, nodes.weights[q] * chance_of_plus(-h));
       }
     }
     return normalised(std::move(samples));
   }
 
-  double draw(const Uniforms& uniforms, std::span<double> x) const override {
-    const Point input =
-        normal_ ? normal_->draw(uniforms[0], uniforms[1]) : in_box({uniforms[0], uniforms[1]});
-    std::copy_n(input.begin(), inputs_, x.begin());
-    const double h = output(input);
+  std::size_t uniforms() const override { return uniforms_for_normals(inputs_) + 1; }
+  double draw(Uniforms uniforms, std::span<double> x) const override {
+    if (normal_) {
+      standard_normals(uniforms, x);
+    } else {
+      std::copy_n(uniforms.begin(), inputs_, x.begin());
+    }
+    from_standard(x);
+    const double h = output(x);
     if (labels_ == Labels::value) return h;
-    return uniforms[2] < chance_of_plus(h) ? 1 : -1;
+    return uniforms[uniforms_for_normals(inputs_)] < chance_of_plus(h) ? 1 : -1;
   }
 
  private:
   enum class Labels { value, logistic, sign };
+
+  /// The first array among the teacher's θ, or else among the keys of its inputs, tells their
+  /// number.
+  static Shared<Unit> settle_unit(const Section& section, const std::vector<Section>& units,
+                                  const DataContext& context) {
+    const auto length = [](const Section& table, const char* key) -> std::size_t {
+      return table.has(key) ? table.at(key).items.size() : 0;
+    };
+    const Unit& usual = *context.usual_unit;
+    for (const Section& member : units) {
+      const std::size_t parameters = length(member, "theta");
+      if (parameters + usual.inputs() <= usual.parameters() || parameters == 0) continue;
+      return context.unit_for(member, "theta", parameters + usual.inputs() - usual.parameters());
+    }
+    for (const auto* key : {"mean", "std", "covariance", "lower", "upper"}) {
+      if (length(section, key) > 0) return context.unit_for(section, key, length(section, key));
+    }
+    return context.unit_for(section, "units", usual.inputs());
+  }
 
   void read_inputs(const Section& section) {
     const bool uniform = section.choice("inputs", {"gaussian", "uniform"}, 0) == 1;
     section.rule_out(uniform ? Names{"mean", "std", "covariance"} : Names{"lower", "upper"},
                      "inputs");
     for (const auto* key : {"mean", "std", "lower", "upper"}) {
-      if (section.has(key) && section.at(key).kind == Value::Kind::array) {
-        check_inputs(section, key, section.numbers(key).size(), *unit_);
-      }
+      if (!section.has(key) || section.at(key).kind != Value::Kind::array) continue;
+      const std::size_t count = section.numbers(key).size();
+      if (count == inputs_) continue;
+      section.fail(key, fmt::format("gives {} input(s), but a unit with {} parameter(s) takes {}",
+                                    count, unit_->parameters(), inputs_));
     }
     if (uniform) {
-      section.point("lower", -1, inputs_);
-      section.point("upper", 1, inputs_);
+      section.coordinates("lower", inputs_, -1);
+      section.coordinates("upper", inputs_, 1);
       box_ = read_box(section, inputs_);
     } else {
       normal_.emplace(section, inputs_);
@@ -203,15 +245,15 @@ class Teacher final : public DataSource {
                     "\"logistic\" or \"sign\" for a loss of the margin, which needs -1 and +1");
   }
 
-  Point in_box(const Point& fraction) const {
-    return {std::lerp(box_.lower[0], box_.upper[0], fraction[0]),
-            std::lerp(box_.lower[1], box_.upper[1], fraction[1])};
+  void from_standard(Vector x) const {
+    if (normal_) return normal_->from_standard(x);
+    for (std::size_t d = 0; d < inputs_; ++d) x[d] = std::lerp(box_.lower[d], box_.upper[d], x[d]);
   }
 
-  double output(const Point& x) const {
+  double output(Input x) const {
     double h = 0;
     for (std::size_t k = 0; k < thetas_.size(); ++k) {
-      h += weights_[k] * unit_->value({x.data(), inputs_}, thetas_[k]);
+      h += weights_[k] * unit_->value(x, thetas_[k]);
     }
     return h;
   }
@@ -224,9 +266,9 @@ class Teacher final : public DataSource {
   Shared<Unit> unit_;
   std::size_t inputs_;
   std::vector<double> weights_;
-  std::vector<Point> thetas_;
+  std::vector<std::vector<double>> thetas_;
   std::optional<Normal> normal_;  ///< without it, the inputs are uniform on the box
-  Region box_{{0, 0}, {0, 0}};
+  Region box_;
   Labels labels_ = Labels::value;
 };
 
@@ -237,8 +279,9 @@ class Table final : public DataSource {
 
   std::size_t inputs() const override { return samples_.inputs; }
   bool finite() const override { return true; }
-  Samples quadrature(int /*order*/) const override { return samples_; }
-  double draw(const Uniforms& uniforms, std::span<double> x) const override {
+  Samples quadrature(int /*order*/, int /*scrambling*/) const override { return samples_; }
+  std::size_t uniforms() const override { return 1; }
+  double draw(Uniforms uniforms, std::span<double> x) const override {
     const std::size_t row = chooser_(uniforms[0]);
     std::copy_n(samples_.x(row).begin(), samples_.inputs, x.begin());
     return samples_.labels[row];
@@ -246,8 +289,9 @@ class Table final : public DataSource {
 
  private:
   static Samples read(const Section& section, const DataContext& context) {
-    check_inputs(section, "features", section.texts("features").size(), *context.unit);
-    return normalised(context.read_csv(section));
+    Samples samples = normalised(context.read_csv(section));
+    context.unit_for(section, "features", samples.inputs);
+    return samples;
   }
 
   Samples samples_;

@@ -1,11 +1,22 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
 
 namespace mirrorflow {
+
+/// One input x of a unit.
+using Input = std::span<const double>;
+
+/// A view of many inputs, one after the other.
+struct Inputs {
+  std::size_t dimension;
+  std::span<const double> coordinates;
+
+  std::size_t size() const { return coordinates.size() / dimension; }
+  Input operator[](std::size_t q) const { return coordinates.subspan(q * dimension, dimension); }
+};
 
 /// Weighted examples. The weights are positive and add up to 1.
 struct Samples {
@@ -15,11 +26,15 @@ struct Samples {
   std::vector<double> weights;
 
   std::size_t size() const { return labels.size(); }
-  std::span<const double> x(std::size_t q) const { return {&coordinates[q * inputs], inputs}; }
+  Inputs xs() const { return {inputs, coordinates}; }
+  Input x(std::size_t q) const { return xs()[q]; }
 };
 
 /// Independent uniform numbers in (0, 1): all the randomness that one draw may use.
-using Uniforms = std::array<double, 4>;
+using Uniforms = std::span<const double>;
+
+/// With more inputs than this, a distribution's quadrature is a scrambled Sobol sample.
+inline constexpr std::size_t most_tensor_inputs = 3;
 
 /// The distribution of the examples (x, y).
 class DataSource {
@@ -31,11 +46,15 @@ class DataSource {
   /// Whether the examples are a finite table, which `quadrature` returns whatever the order.
   virtual bool finite() const = 0;
 
-  /// A rule with `order` points along each input, for each component of a mixture.
-  virtual Samples quadrature(int order) const = 0;
+  /// For each component of a mixture, a Gauss rule with `order` points along each input. With more
+  /// than `most_tensor_inputs` it is a sample of at least 16 order² points, and each `scrambling`
+  /// gives an independent one.
+  virtual Samples quadrature(int order, int scrambling = 0) const = 0;
 
+  /// How many uniform numbers a draw takes.
+  virtual std::size_t uniforms() const = 0;
   /// Fills x with a random example, and returns its label.
-  virtual double draw(const Uniforms& uniforms, std::span<double> x) const = 0;
+  virtual double draw(Uniforms uniforms, std::span<double> x) const = 0;
 };
 
 }  // namespace mirrorflow

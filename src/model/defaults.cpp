@@ -1,18 +1,30 @@
 // What the public classes do unless a part overrides it.
-#include "core/point.hpp"
+#include <vector>
+
 #include "mirrorflow/model.hpp"
 
 namespace mirrorflow {
 namespace {
 
+/// Calls visit(k, point) for each of n points that are stored one coordinate after the other.
+template <class Visit>
+void for_points(std::size_t n, ConstVector points, const Visit& visit) {
+  if (n == 0) return;
+  std::vector<double> point(points.size() / n);
+  for (std::size_t k = 0; k < n; ++k) {
+    for (std::size_t d = 0; d < point.size(); ++d) point[d] = points[d * n + k];
+    visit(k, point);
+  }
+}
+
 template <class Map>
 void map_points(std::size_t n, ConstVector from, Vector to, const Map& map) {
-  for (std::size_t k = 0; k < n; ++k) {
-    Point image{};
-    map(Point{from[k], from[n + k]}, image);
-    to[k] = image[0];
-    to[n + k] = image[1];
-  }
+  std::vector<double> image;
+  for_points(n, from, [&](std::size_t k, ConstVector point) {
+    image.assign(point.size(), 0);
+    map(point, image);
+    for (std::size_t d = 0; d < image.size(); ++d) to[d * n + k] = image[d];
+  });
 }
 
 }  // namespace
@@ -27,16 +39,16 @@ void Potential::inverse_gradient_many(std::size_t n, ConstVector omegas, Vector 
 }
 
 double Potential::bregman(ConstVector a, ConstVector b) const {
-  Point omega{};
+  std::vector<double> omega(b.size());
   gradient(b, omega);
   double divergence = value(a) - value(b);
-  for (int d = 0; d < mesh_dimensions; ++d) divergence -= omega[d] * (a[d] - b[d]);
+  for (std::size_t d = 0; d < b.size(); ++d) divergence -= omega[d] * (a[d] - b[d]);
   return divergence;
 }
 
 void Unit::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                          Vector slopes) const {
-  for (std::size_t k = 0; k < n; ++k) values[k] = value(x, Point{thetas[k], thetas[n + k]});
+  for_points(n, thetas, [&](std::size_t k, ConstVector theta) { values[k] = value(x, theta); });
   if (slopes.empty()) return;
   map_points(n, thetas, slopes,
              [&](ConstVector theta, Vector slope) { gradient(x, theta, slope); });

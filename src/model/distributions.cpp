@@ -5,39 +5,84 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/cholesky.hpp"
+
 namespace mirrorflow {
+
+void standard_normals(Uniforms uniforms, Vector normals) {
+  for (std::size_t d = 0; d < normals.size(); d += 2) {
+    const double radius = std::sqrt(-2 * std::log(uniforms[d]));
+    const double angle = 2 * std::numbers::pi * uniforms[d + 1];
+    normals[d] = radius * std::cos(angle);
+    if (d + 1 < normals.size()) normals[d + 1] = radius * std::sin(angle);
+  }
+}
 
 Normal::Normal(const Section& section, std::size_t size) {
   section.either({"std"}, {"covariance"});
-  moments_.mean = section.point("mean", 0, size);
-  auto& covariance = moments_.covariance;
+  mean_ = section.coordinates("mean", size, 0);
   if (section.has("covariance")) {
-    covariance = section.positive_definite("covariance", size);
-    diagonal_[0] = std::sqrt(covariance[0]);
-    below_ = covariance[2] / diagonal_[0];
-    diagonal_[1] = std::sqrt(covariance[3] - below_ * below_);
-  } else {
-    diagonal_ = section.point("std", 1, size);
-    for (std::size_t d = 0; d < size; ++d) {
-      section.require(diagonal_[d] > 0, "std", "positive");
-      covariance[3 * d] = diagonal_[d] * diagonal_[d];
-      section.require(std::isnormal(covariance[3 * d]), "std", "between 1e-150 and 1e150");
+    factor_ = covariance_ = section.positive_definite("covariance", size);
+    factor_cholesky(size, factor_);
+    for (std::size_t d = 0; d < size; ++d) diagonal_.push_back(factor_[d * size + d]);
+    return;
+  }
+  diagonal_ = section.coordinates("std", size, 1);
+  for (const double deviation : diagonal_) {
+    section.require(deviation > 0, "std", "positive");
+    section.require(std::isnormal(deviation * deviation), "std", "between 1e-150 and 1e150");
+  }
+}
+
+double Normal::variance(std::size_t d) const {
+  return covariance_.empty() ? diagonal_[d] * diagonal_[d] : covariance_[d * size() + d];
+}
+
+Gaussian Normal::moments() const {
+  Gaussian result{mean_, covariance_};
+  result.covariance.resize(size() * size());
+  for (std::size_t d = 0; d < size(); ++d) result.covariance[d * size() + d] = variance(d);
+  return result;
+}
+
+void Normal::from_standard(Vector z) const {
+  for (std::size_t i = size(); i-- > 0;) {
+    double sum = mean_[i];
+    for (std::size_t j = 0; j < i && !factor_.empty(); ++j) sum += factor_[i * size() + j] * z[j];
+    z[i] = sum + diagonal_[i] * z[i];
+  }
+}
+
+void Normal::exponents(const Points& points, std::size_t first, Vector exponents) const {
+  const std::size_t count = exponents.size();
+  std::vector<double> standard(size() * count);
+  std::fill(exponents.begin(), exponents.end(), 0.0);
+  for (std::size_t i = 0; i < size(); ++i) {
+    const double* x = points.axis(static_cast<int>(i)) + first;
+    double* z = &standard[i * count];
+    for (std::size_t k = 0; k < count; ++k) z[k] = x[k] - mean_[i];
+    for (std::size_t j = 0; j < i && !factor_.empty(); ++j) {
+      const double entry = factor_[i * size() + j];
+      for (std::size_t k = 0; k < count; ++k) z[k] -= entry * standard[j * count + k];
+    }
+    const double inverse = 1 / diagonal_[i];
+    for (std::size_t k = 0; k < count; ++k) {
+      z[k] *= inverse;
+      exponents[k] -= z[k] * z[k] / 2;
     }
   }
-  for (std::size_t d = 0; d < size; ++d) inverse_diagonal_[d] = 1 / diagonal_[d];
 }
 
-Point Normal::from_standard(const Point& z) const {
-  return {moments_.mean[0] + diagonal_[0] * z[0],
-          moments_.mean[1] + below_ * z[0] + diagonal_[1] * z[1]};
+double Normal::peak() const {
+  double volume = std::pow(2 * std::numbers::pi, static_cast<double>(size()) / 2);
+  for (const double deviation : diagonal_) volume *= deviation;
+  return 1 / volume;
 }
 
-double Normal::peak() const { return 1 / (2 * std::numbers::pi * diagonal_[0] * diagonal_[1]); }
-
-Point Normal::draw(double first, double second) const {
-  const double radius = std::sqrt(-2 * std::log(first));
-  const double angle = 2 * std::numbers::pi * second;
-  return from_standard({radius * std::cos(angle), radius * std::sin(angle)});
+double Normal::log_peak() const {
+  double sum = -std::log(2 * std::numbers::pi) * static_cast<double>(size()) / 2;
+  for (const double deviation : diagonal_) sum -= std::log(deviation);
+  return sum;
 }
 
 Chooser::Chooser(const std::vector<double>& weights) : count_(weights.size()) {
@@ -55,10 +100,29 @@ std::size_t Chooser::operator()(double uniform) const {
          cumulative_.begin();
 }
 
-Uniforms evenly_spread(std::size_t k) {
-  Uniforms uniforms{2, 3, 5, 7};
-  for (double& u : uniforms) u = std::fmod(static_cast<double>(k + 1) * std::sqrt(u), 1.0);
+KroneckerSequence::KroneckerSequence(std::size_t dimension) {
+  std::vector<int> primes;
+  for (int number = 2; primes.size() < dimension; ++number) {
+    if (std::ranges::any_of(primes, [&](int prime) { return number % prime == 0; })) continue;
+    primes.push_back(number);
+    roots_.push_back(std::sqrt(number));
+  }
+}
+
+std::vector<double> KroneckerSequence::operator()(std::size_t k) const {
+  std::vector<double> uniforms = roots_;
+  for (double& u : uniforms) u = std::fmod(static_cast<double>(k + 1) * u, 1.0);
   return uniforms;
+}
+
+Samples even_sample(const DataSource& data, std::size_t count) {
+  const std::size_t size = data.inputs();
+  const KroneckerSequence sequence(data.uniforms());
+  Samples sample{size, std::vector<double>(count * size), {}, std::vector(count, 1.0 / count)};
+  for (std::size_t q = 0; q < count; ++q) {
+    sample.labels.push_back(data.draw(sequence(q), {&sample.coordinates[q * size], size}));
+  }
+  return sample;
 }
 
 std::vector<double> read_weights(const Section& mixture, const std::vector<Section>& components) {

@@ -4,32 +4,41 @@
 #include <vector>
 
 #include "core/section.hpp"
+#include "mirrorflow/model.hpp"
 #include "model/initial.hpp"
 
 namespace mirrorflow {
 
-/// A normal distribution in one or two dimensions: mean + L z with z standard and L triangular.
+/// The uniform numbers that `standard_normals` takes for `size` normal ones.
+constexpr std::size_t uniforms_for_normals(std::size_t size) { return size + size % 2; }
+
+/// By the method of Box and Muller (1958).
+void standard_normals(Uniforms uniforms, Vector normals);
+
+/// A normal distribution: mean + L z with z standard and L lower triangular.
 class Normal {
  public:
   /// From the keys `mean` (default 0), and `std` (default 1) or `covariance`.
   Normal(const Section& section, std::size_t size);
 
-  const Gaussian& moments() const { return moments_; }
-  Point from_standard(const Point& z) const;
-  Point to_standard(const Point& x) const {
-    const double first = (x[0] - moments_.mean[0]) * inverse_diagonal_[0];
-    return {first, (x[1] - moments_.mean[1] - below_ * first) * inverse_diagonal_[1]};
-  }
-  /// The density at the mean, in two dimensions.
+  std::size_t size() const { return mean_.size(); }
+  Gaussian moments() const;
+  double mean(std::size_t d) const { return mean_[d]; }
+  double variance(std::size_t d) const;
+
+  /// Replaces z by mean + L z.
+  void from_standard(Vector z) const;
+  /// −‖z‖²/2 at `exponents.size()` of the points, from `first` on.
+  void exponents(const Points& points, std::size_t first, Vector exponents) const;
+  /// The density at the mean, which may overflow in many dimensions, and its logarithm.
   double peak() const;
-  /// From two uniform numbers in (0, 1).
-  Point draw(double first, double second) const;
+  double log_peak() const;
 
  private:
-  Gaussian moments_{};
-  Point diagonal_{};
-  Point inverse_diagonal_{};
-  double below_ = 0;
+  std::vector<double> mean_;
+  std::vector<double> diagonal_;    // of L
+  std::vector<double> factor_;      // all of L, or empty if it is diagonal
+  std::vector<double> covariance_;  // likewise
 };
 
 /// Chooses an index with probability in proportion to its weight.
@@ -43,8 +52,19 @@ class Chooser {
   std::vector<double> cumulative_;  ///< empty if the weights are equal
 };
 
-/// Point k of a Kronecker sequence, which fills the unit cube more evenly than random points do.
-Uniforms evenly_spread(std::size_t k);
+/// The multiples of the primes' square roots, modulo 1. They fill the unit cube more evenly than
+/// random points do (Kronecker's sequence).
+class KroneckerSequence {
+ public:
+  explicit KroneckerSequence(std::size_t dimension);
+  std::vector<double> operator()(std::size_t k) const;
+
+ private:
+  std::vector<double> roots_;
+};
+
+/// `count` equally weighted examples, drawn at the points of Kronecker's sequence.
+Samples even_sample(const DataSource& data, std::size_t count);
 
 /// The `weight` (default 1) of each of a mixture's components, normalised.
 std::vector<double> read_weights(const Section& mixture, const std::vector<Section>& components);

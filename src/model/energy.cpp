@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <vector>
 
 namespace mirrorflow {
 namespace {
@@ -74,23 +76,24 @@ double differentiate(const Function& f, double x, double scale) {
 
 }  // namespace
 
-double Energy::external(const Point& theta) const {
-  const double decay = weight_decay * (theta[0] * theta[0] + theta[1] * theta[1]) / 2;
-  return confinement ? decay + (*confinement)({theta[0], theta[1]}) : decay;
+double Energy::external(ConstVector theta) const {
+  const double decay =
+      weight_decay * std::inner_product(theta.begin(), theta.end(), theta.begin(), 0.0) / 2;
+  return confinement ? decay + (*confinement)(theta) : decay;
 }
 
-Point Energy::external_gradient(const Point& theta) const {
-  Point gradient{weight_decay * theta[0], weight_decay * theta[1]};
-  if (!confinement) return gradient;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+void Energy::external_gradient(ConstVector theta, Vector gradient) const {
+  for (std::size_t d = 0; d < theta.size(); ++d) gradient[d] = weight_decay * theta[d];
+  if (!confinement) return;
+  std::vector<double> moved(theta.begin(), theta.end());
+  for (std::size_t d = 0; d < theta.size(); ++d) {
     const auto along = [&](double coordinate) {
-      Point moved = theta;
       moved[d] = coordinate;
-      return (*confinement)({moved[0], moved[1]});
+      return (*confinement)(moved);
     };
     gradient[d] += differentiate(along, theta[d], std::max(1.0, std::abs(theta[d])));
+    moved[d] = theta[d];
   }
-  return gradient;
 }
 
 double Energy::interaction_slope(double r) const {

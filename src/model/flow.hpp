@@ -16,8 +16,12 @@ class PrescribedFlow {
   /// Whether the velocity is the same at every time.
   virtual bool steady() const = 0;
 
+  /// False if it may have a jump or a kink.
+  virtual bool smooth() const { return true; }
+
   /// Where the particle at θ at `time` started if H = I, where the flow has a closed form for that.
-  virtual std::optional<Point> origin(const Point& theta, double time) const = 0;
+  virtual std::optional<std::vector<double>> origin(std::vector<double> theta,
+                                                    double time) const = 0;
 };
 
 }  // namespace mirrorflow

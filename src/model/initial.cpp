@@ -1,12 +1,15 @@
 #include "model/initial.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "core/limits.hpp"
+#include "core/sobol.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
@@ -36,15 +39,10 @@ class Gaussians final : public InitialDensity {
     double terms[block];
     for (std::size_t start = 0; start < thetas.size(); start += block) {
       const std::size_t count = std::min(block, thetas.size() - start);
-      const double* first = thetas.axis(0) + start;
-      const double* second = thetas.axis(1) + start;
       double* sums = &densities[start];
       std::fill_n(sums, count, 0.0);
       for (std::size_t c = 0; c < normals_.size(); ++c) {
-        for (std::size_t k = 0; k < count; ++k) {
-          const Point z = normals_[c].to_standard({first[k], second[k]});
-          terms[k] = -(z[0] * z[0] + z[1] * z[1]) / 2;
-        }
+        normals_[c].exponents(thetas, start, {terms, count});
         exp_many(count, terms, terms);
         const double height = weights_[c] * normals_[c].peak();
         for (std::size_t k = 0; k < count; ++k) sums[k] += height * terms[k];
@@ -52,28 +50,59 @@ class Gaussians final : public InitialDensity {
     }
   }
 
-  std::optional<Region> support(double tail) const override {
-    const double reach = normal_reach(tail / (2 * mesh_dimensions));
-    Region box{{HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL}};
+  void evaluate_log(const Points& thetas, std::span<double> logarithms) const override {
+    std::fill(logarithms.begin(), logarithms.end(), -HUGE_VAL);
+    std::vector<double> terms(thetas.size());
     for (std::size_t c = 0; c < normals_.size(); ++c) {
       if (weights_[c] == 0) continue;
-      const Gaussian& moments = normals_[c].moments();
-      for (int d = 0; d < mesh_dimensions; ++d) {
-        const double half_width = reach * std::sqrt(moments.covariance[3 * d]);
-        box.lower[d] = std::min(box.lower[d], moments.mean[d] - half_width);
-        box.upper[d] = std::max(box.upper[d], moments.mean[d] + half_width);
+      normals_[c].exponents(thetas, 0, terms);
+      const double height = std::log(weights_[c]) + normals_[c].log_peak();
+      for (std::size_t k = 0; k < terms.size(); ++k) {
+        const auto [smaller, larger] = std::minmax({logarithms[k], height + terms[k]});
+        logarithms[k] = larger + std::log1p(std::exp(smaller - larger));
+      }
+    }
+  }
+
+  std::optional<Region> support(double tail) const override {
+    const std::size_t size = normals_[0].size();
+    const double reach = normal_reach(tail / (2.0 * size));
+    Region box{std::vector(size, HUGE_VAL), std::vector(size, -HUGE_VAL)};
+    for (std::size_t c = 0; c < normals_.size(); ++c) {
+      for (std::size_t d = 0; d < size && weights_[c] > 0; ++d) {
+        const double half_width = reach * std::sqrt(normals_[c].variance(d));
+        box.lower[d] = std::min(box.lower[d], normals_[c].mean(d) - half_width);
+        box.upper[d] = std::max(box.upper[d], normals_[c].mean(d) + half_width);
       }
     }
     return box;
   }
 
-  std::optional<Point> draw(const Uniforms& uniforms) const override {
-    return normals_[chooser_(uniforms[2])].draw(uniforms[0], uniforms[1]);
+  bool draw(Uniforms uniforms, Vector theta) const override {
+    standard_normals(uniforms, theta);
+    normals_[chooser_(uniforms[uniforms_for_normals(theta.size())])].from_standard(theta);
+    return true;
+  }
+
+  bool transform(Uniforms uniforms, Vector theta) const override {
+    const Uniforms rest = uniforms.subspan(normals_.size() > 1 ? 1 : 0, theta.size());
+    std::transform(rest.begin(), rest.end(), theta.begin(), normal_quantile);
+    normals_[chooser_(uniforms[0])].from_standard(theta);
+    return true;
   }
 
   std::optional<Gaussian> gaussian() const override {
     if (normals_.size() > 1) return std::nullopt;
     return normals_[0].moments();
+  }
+
+  Components components() const override {
+    Components parts;
+    for (std::size_t c = 0; c < normals_.size() && normals_.size() > 1; ++c) {
+      parts.emplace_back(weights_[c],
+                         std::make_shared<Gaussians>(std::vector{normals_[c]}, std::vector{1.0}));
+    }
+    return parts;
   }
 
  private:
@@ -82,127 +111,186 @@ class Gaussians final : public InitialDensity {
   Chooser chooser_;
 };
 
-class UniformBox final : public InitialDensity {
+/// Constant on a set, and zero outside it.
+class UniformDensity : public InitialDensity {
  public:
-  explicit UniformBox(const Region& box) : box_(box) {}
-
   void evaluate(const Points& thetas, std::span<double> densities) const override {
-    const auto& [lower, upper] = box_;
-    const double height = 1 / ((upper[0] - lower[0]) * (upper[1] - lower[1]));
-    for (std::size_t k = 0; k < thetas.size(); ++k) {
-      const auto [a, b] = thetas[k];
-      densities[k] = a >= lower[0] && a <= upper[0] && b >= lower[1] && b <= upper[1] ? height : 0;
-    }
+    fill(thetas, 1 / volume(), 0, densities);
+  }
+  void evaluate_log(const Points& thetas, std::span<double> logarithms) const override {
+    fill(thetas, -log_volume(), -HUGE_VAL, logarithms);
   }
   bool smooth() const override { return false; }
+
+ private:
+  virtual bool contains(ConstVector theta) const = 0;
+  virtual double log_volume() const = 0;
+  virtual double volume() const { return std::exp(log_volume()); }
+
+  void fill(const Points& thetas, double inside, double outside, std::span<double> values) const {
+    std::vector<double> theta(thetas.dimension());
+    for (std::size_t k = 0; k < thetas.size(); ++k) {
+      thetas.load(k, theta);
+      values[k] = contains(theta) ? inside : outside;
+    }
+  }
+};
+
+class UniformBox final : public UniformDensity {
+ public:
+  explicit UniformBox(Region box) : box_(std::move(box)) {}
+
   std::optional<Region> support(double /*tail*/) const override { return box_; }
-  std::optional<Point> draw(const Uniforms& uniforms) const override {
-    return Point{std::lerp(box_.lower[0], box_.upper[0], uniforms[0]),
-                 std::lerp(box_.lower[1], box_.upper[1], uniforms[1])};
+  bool draw(Uniforms uniforms, Vector theta) const override {
+    for (std::size_t d = 0; d < theta.size(); ++d) {
+      theta[d] = std::lerp(box_.lower[d], box_.upper[d], uniforms[d]);
+    }
+    return true;
   }
 
  private:
+  bool contains(ConstVector theta) const override {
+    for (std::size_t d = 0; d < theta.size(); ++d) {
+      if (!(theta[d] >= box_.lower[d] && theta[d] <= box_.upper[d])) return false;
+    }
+    return true;
+  }
+  double log_volume() const override {
+    double sum = 0;
+    for (std::size_t d = 0; d < box_.lower.size(); ++d) {
+      sum += std::log(box_.upper[d] - box_.lower[d]);
+    }
+    return sum;
+  }
+  double volume() const override {
+    return std::transform_reduce(box_.upper.begin(), box_.upper.end(), box_.lower.begin(), 1.0,
+                                 std::multiplies(), std::minus());
+  }
+
   Region box_;
 };
 
-class UniformDisc final : public InitialDensity {
+class UniformBall final : public UniformDensity {
  public:
-  explicit UniformDisc(const Section& section)
-      : center_(section.point("center", 0)), radius_(section.positive("radius")) {}
+  UniformBall(const Section& section, std::size_t size)
+      : center_(section.coordinates("center", size, 0)), radius_(section.positive("radius")) {}
 
-  void evaluate(const Points& thetas, std::span<double> densities) const override {
-    const double square = radius_ * radius_;
-    for (std::size_t k = 0; k < thetas.size(); ++k) {
-      const double a = thetas[k][0] - center_[0];
-      const double b = thetas[k][1] - center_[1];
-      densities[k] = a * a + b * b <= square ? std::numbers::inv_pi / square : 0;
-    }
-  }
-  bool smooth() const override { return false; }
   std::optional<Region> support(double /*tail*/) const override {
-    return Region{{center_[0] - radius_, center_[1] - radius_},
-                  {center_[0] + radius_, center_[1] + radius_}};
+    Region box{center_, center_};
+    for (double& side : box.lower) side -= radius_;
+    for (double& side : box.upper) side += radius_;
+    return box;
   }
-  std::optional<Point> draw(const Uniforms& uniforms) const override {
-    const double distance = radius_ * std::sqrt(uniforms[0]);
-    const double angle = 2 * std::numbers::pi * uniforms[1];
-    return Point{center_[0] + distance * std::cos(angle), center_[1] + distance * std::sin(angle)};
+  /// The first number gives the distance from the centre, and the others the direction.
+  bool draw(Uniforms uniforms, Vector theta) const override {
+    const std::size_t size = theta.size();
+    double distance = 0;
+    if (size == 2) {
+      distance = radius_ * std::sqrt(uniforms[0]);
+      theta[0] = std::cos(2 * std::numbers::pi * uniforms[1]);
+      theta[1] = std::sin(2 * std::numbers::pi * uniforms[1]);
+    } else {
+      std::transform(&uniforms[1], &uniforms[1] + size, theta.begin(), normal_quantile);
+      distance = radius_ * std::pow(uniforms[0], 1.0 / size) /
+                 std::sqrt(std::inner_product(theta.begin(), theta.end(), theta.begin(), 0.0));
+    }
+    for (std::size_t d = 0; d < size; ++d) theta[d] = center_[d] + distance * theta[d];
+    return true;
   }
 
  private:
-  Point center_;
+  bool contains(ConstVector theta) const override {
+    double square = 0;
+    for (std::size_t d = 0; d < theta.size(); ++d) {
+      square += (theta[d] - center_[d]) * (theta[d] - center_[d]);
+    }
+    return square <= radius_ * radius_;
+  }
+  double log_volume() const override {
+    const double half = static_cast<double>(center_.size()) / 2;
+    return half * std::log(std::numbers::pi * radius_ * radius_) - std::lgamma(half + 1);
+  }
+
+  std::vector<double> center_;
   double radius_;
 };
 
 class FormulaDensity final : public InitialDensity {
  public:
-  FormulaDensity(const Section& section, std::string_view key)
-      : formula_(read_formula(section, key, {"theta1", "theta2"})),
+  FormulaDensity(const Section& section, std::string_view key, std::size_t size)
+      : formula_(read_formula(section, key, theta_variables(size))),
         place_(fmt::format("{}: initial.{}", section.at(key).origin.describe(), key)) {}
 
   void evaluate(const Points& thetas, std::span<double> densities) const override {
+    std::vector<double> theta(thetas.dimension());
     for (std::size_t k = 0; k < thetas.size(); ++k) {
-      const auto [a, b] = thetas[k];
-      densities[k] = formula_({a, b});
+      thetas.load(k, theta);
+      densities[k] = formula_(theta);
       if (densities[k] >= 0 && std::isfinite(densities[k])) continue;
       throw InputError(
-          fmt::format("{} is {:g} at theta = ({:g}, {:g}). A density must be finite and not "
+          fmt::format("{} is {:g} at theta = ({:g}). A density must be finite and not "
                       "negative on the whole mesh",
-                      place_, densities[k], a, b));
+                      place_, densities[k], fmt::join(theta, ", ")));
     }
   }
   bool normalised() const override { return false; }
   bool smooth() const override { return formula_.smooth(); }
   std::optional<Region> support(double /*tail*/) const override { return std::nullopt; }
-  std::optional<Point> draw(const Uniforms& /*uniforms*/) const override { return std::nullopt; }
+  bool draw(Uniforms /*uniforms*/, Vector /*theta*/) const override { return false; }
 
  private:
   Formula formula_;
   std::string place_;
 };
 
-Shared<InitialDensity> gaussian(const Section& section) {
-  return std::make_shared<Gaussians>(std::vector{Normal(section, mesh_dimensions)},
-                                     std::vector{1.0});
+Shared<InitialDensity> gaussian(const Section& section, const std::size_t& size) {
+  return std::make_shared<Gaussians>(std::vector{Normal(section, size)}, std::vector{1.0});
 }
 
-Shared<InitialDensity> mixture(const Section& section) {
+Shared<InitialDensity> mixture(const Section& section, const std::size_t& size) {
   const std::vector<Section> components = section.sections("components", limits::components);
   std::vector<Normal> normals;
   for (const Section& component : components) {
     component.allow({"weight", "mean", "std", "covariance"});
-    normals.emplace_back(component, mesh_dimensions);
+    normals.emplace_back(component, size);
   }
   return std::make_shared<Gaussians>(std::move(normals), read_weights(section, components));
 }
 
-Shared<InitialDensity> uniform(const Section& section) {
+Shared<InitialDensity> uniform(const Section& section, const std::size_t& size) {
   section.either({"lower", "upper"}, {"center", "radius"});
-  if (section.has("center") || section.has("radius")) return std::make_shared<UniformDisc>(section);
+  if (section.has("center") || section.has("radius"))
+    return std::make_shared<UniformBall>(section, size);
   if (!section.has("lower") && !section.has("upper")) {
     section.fail("type", "\"uniform\" needs lower and upper (a box) or center and radius (a disc)");
   }
-  return std::make_shared<UniformBox>(read_box(section));
+  return std::make_shared<UniformBox>(read_box(section, size));
 }
 
-Shared<InitialDensity> formula(const Section& section) {
+Shared<InitialDensity> formula(const Section& section, const std::size_t& size) {
   section.either({"density"}, {"formula"});
-  return std::make_shared<FormulaDensity>(section, section.has("formula") ? "formula" : "density");
+  return std::make_shared<FormulaDensity>(section, section.has("formula") ? "formula" : "density",
+                                          size);
 }
 
 }  // namespace
 
-const std::vector<Entry<InitialDensity>>& initial_types() {
+void InitialDensity::evaluate_log(const Points& thetas, std::span<double> logarithms) const {
+  evaluate(thetas, logarithms);
+  for (double& value : logarithms) value = std::log(value);
+}
+
+const std::vector<Entry<InitialDensity, std::size_t>>& initial_types() {
   // clang-format off
-  static const std::vector<Entry<InitialDensity>> types{
+  static const std::vector<Entry<InitialDensity, std::size_t>> types{
       {"gaussian", "a normal density", {"mean", "std", "covariance"},
        "mean = [1, 0], covariance = [[0.5, 0.2], [0.2, 0.3]]", gaussian},
       {"gaussian-mixture", "a weighted sum of normal densities", {"components"},
        "components = [{ weight = 3, mean = [1, 0], std = 0.3 }, { mean = [-1, 1], std = 0.5 }]",
        mixture},
-      {"uniform", "constant on a box or on a disc", {"lower", "upper", "center", "radius"},
+      {"uniform", "constant on a box or in a ball", {"lower", "upper", "center", "radius"},
        "center = [0, 1], radius = 1.5", uniform},
-      {"formula", "a formula in theta1 and theta2, under either key", {"density", "formula"},
+      {"formula", "a formula in theta1, theta2, …, under either key", {"density", "formula"},
        "density = \"exp(-theta1^4 - theta2^2)\"", formula},
   };
   // clang-format on

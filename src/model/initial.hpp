@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "core/point.hpp"
 #include "model/data.hpp"
@@ -9,9 +11,13 @@
 namespace mirrorflow {
 
 struct Gaussian {
-  Point mean;
-  std::array<double, 4> covariance;  ///< row by row
+  std::vector<double> mean;
+  std::vector<double> covariance;  ///< row by row
 };
+
+constexpr std::size_t uniforms_for_start(std::size_t parameters) {
+  return parameters + parameters % 2 + 1;
+}
 
 /// The density in θ at time zero.
 class InitialDensity {
@@ -20,7 +26,10 @@ class InitialDensity {
 
   virtual void evaluate(const Points& thetas, std::span<double> densities) const = 0;
 
-  /// Whether it integrates to 1 over the plane. A formula need not.
+  /// The same in logarithms, which neither overflow nor vanish with many parameters.
+  virtual void evaluate_log(const Points& thetas, std::span<double> logarithms) const;
+
+  /// Whether it integrates to 1 over all θ. A formula need not.
   virtual bool normalised() const { return true; }
 
   /// False if it may jump, so that a cell's average takes more points.
@@ -29,11 +38,25 @@ class InitialDensity {
   /// A box that holds all but `tail` of the mass. A formula has none.
   virtual std::optional<Region> support(double tail) const = 0;
 
-  /// A random θ. A formula has no sampler of its own.
-  virtual std::optional<Point> draw(const Uniforms& uniforms) const = 0;
+  // These two make a θ from `uniforms_for_start` uniform numbers. A formula has no sampler of its
+  // own, and returns false.
+
+  virtual bool draw(Uniforms uniforms, std::span<double> theta) const = 0;
+  /// By quantile functions, which keep an even set of uniform numbers even. The first numbers
+  /// matter most.
+  virtual bool transform(Uniforms uniforms, std::span<double> theta) const {
+    return draw(uniforms, theta);
+  }
 
   /// Its parameters, if it is one Gaussian.
   virtual std::optional<Gaussian> gaussian() const { return std::nullopt; }
+
+  using Components = std::vector<std::pair<double, std::shared_ptr<const InitialDensity>>>;
+  /// If it is a mixture of several Gaussians, each with its weight.
+  virtual Components components() const { return {}; }
+
+  /// The θ at which all its mass lies, if it is a point. Then it has no density to evaluate.
+  virtual std::optional<std::vector<double>> point() const { return std::nullopt; }
 };
 
 }  // namespace mirrorflow

@@ -13,6 +13,9 @@ inline double sigmoid(double z) {
 
 inline double softplus(double z) { return std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z))); }
 
+/// t log t, with its limit at 0.
+inline double entropy_term(double t) { return t == 0 ? 0 : t * std::log(t); }
+
 inline double logit(double p) { return std::log(p / (1 - p)); }
 
 }  // namespace mirrorflow

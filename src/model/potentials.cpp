@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "model/catalogue.hpp"
+#include "model/coupled_potentials.hpp"
 #include "model/logistic.hpp"
 #include "model/separable.hpp"
 #include "model/vector_math.hpp"
@@ -14,9 +15,6 @@ constexpr Interval reals{};
 constexpr Interval positives{0, reals.upper};
 constexpr Interval negatives{reals.lower, 0};
 constexpr Interval fractions{0, 1};
-
-/// t log t, with its limit at 0.
-double entropy_term(double t) { return t == 0 ? 0 : t * std::log(t); }
 
 void logit_many(std::size_t n, const double* p, double* result) {
   for (std::size_t k = 0; k < n; ++k) result[k] = p[k] / (1 - p[k]);
@@ -38,6 +36,7 @@ struct Power {
     return std::copysign(std::pow(std::abs(w) / p, 1 / (p - 1)), w);
   }
   double curvature(double t) const { return p * (p - 1) * std::pow(std::abs(t), p - 2); }
+  double exponent_at_zero() const { return 1 / (p - 1); }
   void slopes(std::size_t n, const double* t, double* w) const {
     signed_power_many(n, t, 1, p - 1, p, w);
   }
@@ -143,155 +142,14 @@ struct Hypentropy {
   }
 };
 
-/// ½θᵀAθ.
-class Quadratic final : public Potential {
- public:
-  using Matrix = std::array<double, 4>;
-
-  explicit Quadratic(const Matrix& a) : matrix_(a) {
-    const double determinant = a[0] * a[3] - a[1] * a[2];
-    inverse_ = {a[3] / determinant, -a[1] / determinant, -a[2] / determinant, a[0] / determinant};
-  }
-
-  double value(ConstVector theta) const override {
-    Point omega{};
-    gradient(theta, omega);
-    return (theta[0] * omega[0] + theta[1] * omega[1]) / 2;
-  }
-  void gradient(ConstVector theta, Vector omega) const override { apply(matrix_, 1, theta, omega); }
-  void inverse_gradient(ConstVector omega, Vector theta) const override {
-    apply(inverse_, 1, omega, theta);
-  }
-  void hessian(ConstVector /*theta*/, Vector matrix) const override {
-    std::copy(matrix_.begin(), matrix_.end(), matrix.begin());
-  }
-  bool separable() const override { return matrix_[1] == 0; }
-  bool quadratic() const override { return true; }
-  void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const override {
-    apply(matrix_, n, thetas, omegas);
-  }
-  void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
-    apply(inverse_, n, omegas, thetas);
-  }
-
- private:
-  static void apply(Matrix a, std::size_t n, ConstVector from, Vector to) {
-    for (std::size_t k = 0; k < n; ++k) {
-      const Point x{from[k], from[n + k]};
-      to[k] = a[0] * x[0] + a[1] * x[1];
-      to[n + k] = a[2] * x[0] + a[3] * x[1];
-    }
-  }
-
-  Matrix matrix_;
-  Matrix inverse_{};
-};
-
-/// ‖θ‖ₚ². The gradients of ½‖·‖ₚ² and ½‖·‖_q² are each other's inverse when 1/p + 1/q = 1.
-class NormSquared final : public Potential {
- public:
-  explicit NormSquared(double p) : p_(p) {}
-
-  double value(ConstVector theta) const override { return std::pow(norm(theta), 2); }
-  void gradient(ConstVector theta, Vector omega) const override { gradient_many(1, theta, omega); }
-  void inverse_gradient(ConstVector omega, Vector theta) const override {
-    inverse_gradient_many(1, omega, theta);
-  }
-  /// 2(2 − p) g gᵀ + 2(p − 1) diag |u|^(p − 2), with u = θ/‖θ‖ₚ and g = sign(u) |u|^(p − 1).
-  /// It has no limit at the origin, where 2I stands in.
-  void hessian(ConstVector theta, Vector matrix) const override {
-    const double length = norm(theta);
-    if (length == 0) {
-      matrix[0] = matrix[3] = 2;
-      matrix[1] = matrix[2] = 0;
-      return;
-    }
-    Point g{};
-    for (int d = 0; d < mesh_dimensions; ++d) {
-      const double u = theta[d] / length;
-      const double bent = std::pow(std::abs(u), p_ - 2);
-      g[d] = std::isinf(bent) ? 0 : bent * u;
-      matrix[3 * d] = 2 * (2 - p_) * g[d] * g[d] + 2 * (p_ - 1) * bent;
-    }
-    matrix[1] = matrix[2] = 2 * (2 - p_) * g[0] * g[1];
-  }
-  void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const override {
-    duality_map_many(n, thetas.data(), p_, 2, omegas.data());
-  }
-  void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
-    duality_map_many(n, omegas.data(), p_ / (p_ - 1), 0.5, thetas.data());
-  }
-
- private:
-  double norm(ConstVector theta) const {
-    const auto [smaller, larger] = std::minmax({std::abs(theta[0]), std::abs(theta[1])});
-    return larger == 0 ? 0 : larger * std::pow(1 + std::pow(smaller / larger, p_), 1 / p_);
-  }
-
-  double p_;
-};
-
-/// The entropy of the three weights θ₁, θ₂ and 1 − θ₁ − θ₂.
-class Simplex final : public Potential {
- public:
-  double value(ConstVector theta) const override {
-    return entropy_term(theta[0]) + entropy_term(theta[1]) + entropy_term(third(theta));
-  }
-  void gradient(ConstVector theta, Vector omega) const override {
-    const double rest = third(theta);
-    for (int d = 0; d < mesh_dimensions; ++d) omega[d] = std::log(theta[d] / rest);
-  }
-  void inverse_gradient(ConstVector omega, Vector theta) const override {
-    const double top = std::max({omega[0], omega[1], 0.0});
-    const Point share{std::exp(omega[0] - top), std::exp(omega[1] - top)};
-    const double total = share[0] + share[1] + std::exp(-top);
-    for (int d = 0; d < mesh_dimensions; ++d) theta[d] = share[d] / total;
-  }
-  void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
-    constexpr std::size_t block = 256;
-    double shares[3][block];
-    for (std::size_t start = 0; start < n; start += block) {
-      const std::size_t count = std::min(block, n - start);
-      for (std::size_t k = 0; k < count; ++k) {
-        const double top = std::max({omegas[start + k], omegas[n + start + k], 0.0});
-        for (int d = 0; d < mesh_dimensions; ++d) shares[d][k] = omegas[d * n + start + k] - top;
-        shares[2][k] = -top;
-      }
-      for (double* share : shares) exp_many(count, share, share);
-      for (std::size_t k = 0; k < count; ++k) {
-        const double total = shares[0][k] + shares[1][k] + shares[2][k];
-        for (int d = 0; d < mesh_dimensions; ++d) thetas[d * n + start + k] = shares[d][k] / total;
-      }
-    }
-  }
-  void hessian(ConstVector theta, Vector matrix) const override {
-    matrix[1] = matrix[2] = 1 / third(theta);
-    for (int d = 0; d < mesh_dimensions; ++d) matrix[3 * d] = matrix[1] + 1 / theta[d];
-  }
-  bool contains(ConstVector theta) const override {
-    return theta[0] > 0 && theta[1] > 0 && third(theta) > 0;
-  }
-  std::string domain() const override { return "theta1 > 0, theta2 > 0 and theta1 + theta2 < 1"; }
-
- private:
-  /// Taking the larger weight first loses nothing when it is near 1.
-  static double third(ConstVector theta) {
-    return 1 - std::max(theta[0], theta[1]) - std::min(theta[0], theta[1]);
-  }
-};
-
 template <class Term>
-Shared<Potential> sum_of(Term term) {
-  return std::make_shared<Separable<Term>>(term);
+Shared<Potential> sum_of(Term term, std::size_t size) {
+  return std::make_shared<Separable<Term>>(term, size);
 }
 
 template <class Term>
-Shared<Potential> plain(const Section& /*section*/) {
-  return sum_of(Term{});
-}
-
-Shared<Potential> isotropic(double curvature) {
-  return std::make_shared<Quadratic>(Quadratic::Matrix{curvature, 0, 0, curvature});
+Shared<Potential> plain(const Section& /*section*/, const std::size_t& size) {
+  return sum_of(Term{}, size);
 }
 
 double read_exponent(const Section& section) {
@@ -300,38 +158,42 @@ double read_exponent(const Section& section) {
   return p;
 }
 
-Shared<Potential> euclidean(const Section& /*section*/) { return isotropic(1); }
-
-Shared<Potential> quadratic(const Section& section) {
-  return std::make_shared<Quadratic>(section.positive_definite("matrix"));
+Shared<Potential> euclidean(const Section& /*section*/, const std::size_t& /*size*/) {
+  return isotropic_potential(1);
 }
 
-Shared<Potential> norm_squared(const Section& section) {
+Shared<Potential> quadratic(const Section& section, const std::size_t& size) {
+  return quadratic_potential(size, section.positive_definite("matrix", size));
+}
+
+Shared<Potential> norm_squared(const Section& section, const std::size_t& /*size*/) {
   const double p = read_exponent(section);
-  return p == 2 ? isotropic(2) : std::make_shared<NormSquared>(p);
+  return p == 2 ? isotropic_potential(2) : norm_squared_potential(p);
 }
 
-Shared<Potential> power(const Section& section) {
+Shared<Potential> power(const Section& section, const std::size_t& size) {
   const double p = read_exponent(section);
-  return p == 2 ? isotropic(2) : sum_of(Power{p});
+  return p == 2 ? isotropic_potential(2) : sum_of(Power{p}, size);
 }
 
-Shared<Potential> quasi_norm(const Section& section) {
+Shared<Potential> quasi_norm(const Section& section, const std::size_t& size) {
   const double p = section.number("p");
   section.require(p > 0 && p < 1, "p", "strictly between 0 and 1");
-  return sum_of(QuasiNorm{p});
+  return sum_of(QuasiNorm{p}, size);
 }
 
-Shared<Potential> hypentropy(const Section& section) {
-  return sum_of(Hypentropy{section.positive("beta", 1)});
+Shared<Potential> hypentropy(const Section& section, const std::size_t& size) {
+  return sum_of(Hypentropy{section.positive("beta", 1)}, size);
 }
 
-Shared<Potential> simplex(const Section& /*section*/) { return std::make_shared<Simplex>(); }
+Shared<Potential> simplex(const Section& /*section*/, const std::size_t& size) {
+  return simplex_potential(size);
+}
 
 }  // namespace
 
-const std::vector<Entry<Potential>>& potential_types() {
-  static const std::vector<Entry<Potential>> types{
+const std::vector<Entry<Potential, std::size_t>>& potential_types() {
+  static const std::vector<Entry<Potential, std::size_t>> types{
       {"euclidean", "½‖θ‖²", {}, "", euclidean},
       {"quadratic", "½θᵀAθ", {"matrix"}, "matrix = [[2, 0.5], [0.5, 1]]", quadratic},
       {"norm-squared", "‖θ‖ₚ², p > 1", {"p"}, "p = 1.5", norm_squared},
@@ -346,7 +208,7 @@ const std::vector<Entry<Potential>>& potential_types() {
       {"softplus", "Σ log(1 + exp θ)", {}, "", plain<Softplus>},
       {"gamma", "−Σ log(−θ) on θ < 0", {}, "", plain<Gamma>},
       {"hypentropy", "Σ (θ asinh(θ/β) − √(θ² + β²))", {"beta"}, "beta = 0.5", hypentropy},
-      {"simplex", "Σ θ log θ over θ₁, θ₂ and 1 − θ₁ − θ₂, all positive", {}, "", simplex},
+      {"simplex", "Σ θ log θ over each θᵢ and 1 − Σ θᵢ, all positive", {}, "", simplex},
   };
   return types;
 }

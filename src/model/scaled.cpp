@@ -3,25 +3,27 @@
 #include <algorithm>
 
 #include "model/catalogue.hpp"
+#include "model/inverse_hessian.hpp"
+#include "model/units.hpp"
 
 namespace mirrorflow {
 namespace {
 
-class Scaled final : public Potential {
+class Scaled final : public StructuredPotential {
  public:
   Scaled(Shared<Potential> base, double scale) : base_(std::move(base)), scale_(scale) {}
 
   double value(ConstVector theta) const override { return scale_ * base_->value(theta); }
   void gradient(ConstVector theta, Vector omega) const override {
     base_->gradient(theta, omega);
-    multiply(omega.first(mesh_dimensions));
+    multiply(omega.first(theta.size()));
   }
   void inverse_gradient(ConstVector omega, Vector theta) const override {
     base_->inverse_gradient(unscaled(omega), theta);
   }
   void hessian(ConstVector theta, Vector matrix) const override {
     base_->hessian(theta, matrix);
-    multiply(matrix.first(mesh_dimensions * mesh_dimensions));
+    multiply(matrix.first(theta.size() * theta.size()));
   }
 
   bool contains(ConstVector theta) const override { return base_->contains(theta); }
@@ -37,29 +39,29 @@ class Scaled final : public Potential {
 
   void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const override {
     base_->gradient_many(n, thetas, omegas);
-    multiply(omegas.first(mesh_dimensions * n));
+    multiply(omegas.first(thetas.size()));
   }
-  /// In blocks on the stack, since a program's own potential may not work in place.
   void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
-    constexpr std::size_t block = 256;
-    double from[mesh_dimensions * block];
-    double to[mesh_dimensions * block];
-    for (std::size_t start = 0; start < n; start += block) {
-      const std::size_t count = std::min(block, n - start);
-      for (int d = 0; d < mesh_dimensions; ++d) {
-        const double* omega = &omegas[d * n + start];
-        for (std::size_t k = 0; k < count; ++k) from[d * count + k] = omega[k] / scale_;
-      }
-      base_->inverse_gradient_many(count, {from, mesh_dimensions * count},
-                                   {to, mesh_dimensions * count});
-      for (int d = 0; d < mesh_dimensions; ++d) {
-        std::copy_n(to + d * count, count, &thetas[d * n + start]);
-      }
-    }
+    base_->inverse_gradient_many(n, unscaled(omegas), thetas);
   }
 
+  bool accepts(std::size_t parameters) const override { return base_->accepts(parameters); }
+  InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
+    Points base_omegas = omegas;
+    base_omegas.coordinates = unscaled(omegas.coordinates);
+    InverseHessian result = mirrorflow::inverse_hessian(*base_, thetas, base_omegas);
+    for (double& entry : result.diagonal.coordinates) entry /= scale_;
+    result.factor /= scale_;
+    return result;
+  }
+  double exponent_at_zero() const override { return mirrorflow::exponent_at_zero(*base_); }
+
  private:
-  Point unscaled(ConstVector omega) const { return {omega[0] / scale_, omega[1] / scale_}; }
+  std::vector<double> unscaled(ConstVector omegas) const {
+    std::vector<double> result(omegas.begin(), omegas.end());
+    for (double& entry : result) entry /= scale_;
+    return result;
+  }
   void multiply(Vector values) const {
     for (double& entry : values) entry *= scale_;
   }
@@ -68,7 +70,41 @@ class Scaled final : public Potential {
   double scale_;
 };
 
+class ScaledUnit final : public Unit {
+ public:
+  ScaledUnit(Shared<Unit> base, double scale) : base_(std::move(base)), scale_(scale) {}
+
+  std::size_t inputs() const override { return base_->inputs(); }
+  std::size_t parameters() const override { return base_->parameters(); }
+  bool smooth() const override { return base_->smooth(); }
+  double value(ConstVector x, ConstVector theta) const override {
+    return scale_ * base_->value(x, theta);
+  }
+  void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
+    base_->gradient(x, theta, slope);
+    for (double& entry : slope) entry *= scale_;
+  }
+  void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
+                     Vector slopes) const override {
+    base_->evaluate_many(x, n, thetas, values, slopes);
+    for (double& entry : values.first(n)) entry *= scale_;
+    for (double& entry : slopes) entry *= scale_;
+  }
+
+ private:
+  Shared<Unit> base_;
+  double scale_;
+};
+
 }  // namespace
+
+Shared<Unit> scaled(Shared<Unit> unit, double scale) {
+  if (scale == 1) return unit;
+  std::optional<UnitForm> form = form_of(*unit);
+  if (!form) return std::make_shared<ScaledUnit>(std::move(unit), scale);
+  form->scale *= scale;
+  return unit_of(*form);
+}
 
 Shared<Potential> scaled(Shared<Potential> potential, double scale) {
   if (scale == 1) return potential;

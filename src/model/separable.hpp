@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "core/point.hpp"
-#include "mirrorflow/model.hpp"
+#include "model/inverse_hessian.hpp"
 
 namespace mirrorflow {
 
@@ -17,61 +17,85 @@ struct Interval {
   double upper = std::numeric_limits<double>::infinity();
 
   bool contains(ConstVector point) const {
-    return lower < point[0] && point[0] < upper && lower < point[1] && point[1] < upper;
+    return std::all_of(point.begin(), point.end(),
+                       [&](double x) { return lower < x && x < upper; });
   }
-  std::string describe(std::string_view name) const {
+  std::string describe(std::string_view name, std::size_t size) const {
     if (std::isinf(lower) && std::isinf(upper)) return fmt::format("every {}", name);
-    if (std::isinf(upper)) return fmt::format("{0}1 > {1} and {0}2 > {1}", name, lower);
-    if (std::isinf(lower)) return fmt::format("{0}1 < {1} and {0}2 < {1}", name, upper);
-    return fmt::format("{1} < {0}1 < {2} and {1} < {0}2 < {2}", name, lower, upper);
+    const auto bounds = [&](const auto& index) {
+      if (std::isinf(upper)) return fmt::format("{}{} > {}", name, index, lower);
+      if (std::isinf(lower)) return fmt::format("{}{} < {}", name, index, upper);
+      return fmt::format("{} < {}{} < {}", lower, name, index, upper);
+    };
+    if (size > 2) return bounds("_i") + " for every i";
+    return size == 1 ? bounds(1) : bounds(1) + " and " + bounds(2);
   }
 };
 
 /// `Term` has the functions `value`, `slope`, `inverse` (of the slope) and `curvature`, and the
-/// intervals `domain` and `image`. It may add the array functions `slopes` and `inverses`.
+/// intervals `domain` and `image`. It may add the array functions `slopes` and `inverses`, and
+/// `exponent_at_zero`.
 template <class Term>
-class Separable final : public Potential {
+class Separable final : public StructuredPotential {
  public:
-  explicit Separable(Term term) : term_(term) {}
+  Separable(Term term, std::size_t parameters) : term_(term), parameters_(parameters) {}
 
   double value(ConstVector theta) const override {
-    return term_.value(theta[0]) + term_.value(theta[1]);
+    double sum = 0;
+    for (const double coordinate : theta) sum += term_.value(coordinate);
+    return sum;
   }
   void gradient(ConstVector theta, Vector omega) const override {
-    for (int d = 0; d < mesh_dimensions; ++d) omega[d] = term_.slope(theta[d]);
+    for (std::size_t d = 0; d < theta.size(); ++d) omega[d] = term_.slope(theta[d]);
   }
   void inverse_gradient(ConstVector omega, Vector theta) const override {
-    for (int d = 0; d < mesh_dimensions; ++d) theta[d] = term_.inverse(omega[d]);
+    for (std::size_t d = 0; d < omega.size(); ++d) theta[d] = term_.inverse(omega[d]);
   }
   void hessian(ConstVector theta, Vector matrix) const override {
-    matrix[0] = term_.curvature(theta[0]);
-    matrix[1] = matrix[2] = 0;
-    matrix[3] = term_.curvature(theta[1]);
+    const std::size_t size = theta.size();
+    std::fill_n(matrix.begin(), size * size, 0.0);
+    for (std::size_t d = 0; d < size; ++d) matrix[d * size + d] = term_.curvature(theta[d]);
+  }
+  InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
+    InverseHessian result{thetas};
+    for (std::size_t k = 0; k < thetas.coordinates.size(); ++k) {
+      double& entry = result.diagonal.coordinates[k];
+      // The slope of a power needs no further power.
+      const bool power = exponent_at_zero() != 1 && omegas.coordinates[k] != 0;
+      entry =
+          power ? exponent_at_zero() * entry / omegas.coordinates[k] : 1 / term_.curvature(entry);
+    }
+    return result;
+  }
+  double exponent_at_zero() const override {
+    if constexpr (requires { &Term::exponent_at_zero; }) return term_.exponent_at_zero();
+    return 1;
   }
 
   bool contains(ConstVector theta) const override { return Term::domain.contains(theta); }
   bool contains_mirror(ConstVector omega) const override { return Term::image.contains(omega); }
-  std::string domain() const override { return Term::domain.describe("theta"); }
-  std::string mirror_domain() const override { return Term::image.describe("omega"); }
+  std::string domain() const override { return Term::domain.describe("theta", parameters_); }
+  std::string mirror_domain() const override { return Term::image.describe("omega", parameters_); }
   bool separable() const override { return true; }
 
   void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const override {
     if constexpr (requires { &Term::slopes; }) {
-      term_.slopes(mesh_dimensions * n, thetas.data(), omegas.data());
+      term_.slopes(parameters_ * n, thetas.data(), omegas.data());
     } else {
-      for (std::size_t k = 0; k < mesh_dimensions * n; ++k) omegas[k] = term_.slope(thetas[k]);
+      for (std::size_t k = 0; k < parameters_ * n; ++k) omegas[k] = term_.slope(thetas[k]);
     }
   }
   void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
     if constexpr (requires { &Term::inverses; }) {
-      term_.inverses(mesh_dimensions * n, omegas.data(), thetas.data());
+      term_.inverses(parameters_ * n, omegas.data(), thetas.data());
     } else {
-      for (std::size_t k = 0; k < mesh_dimensions * n; ++k) thetas[k] = term_.inverse(omegas[k]);
+      for (std::size_t k = 0; k < parameters_ * n; ++k) thetas[k] = term_.inverse(omegas[k]);
     }
   }
 
  private:
   Term term_;
+  std::size_t parameters_;
 };
 
 }  // namespace mirrorflow

@@ -3,11 +3,9 @@
 
 #include <cstddef>
 
-#include "core/point.hpp"
+#include "model/units.hpp"
 
 namespace mirrorflow {
-
-enum class Activation { erf, tanh, sigmoid, softplus, relu, linear };
 
 /// As in `Unit::evaluate_many`. Null `slopes` ask for the values alone.
 struct UnitBatch {
@@ -17,13 +15,6 @@ struct UnitBatch {
   double* slopes;
 };
 
-/// f(θ·x).
-void ridge_many(Activation f, const Point& x, const UnitBatch& batch);
-
-/// θ₂ f(θ₁x).
-void two_layer_many(Activation f, double x, const UnitBatch& batch);
-
-/// exp(−‖x − θ‖² / (2 width²)).
-void bump_many(double width, const Point& x, const UnitBatch& batch);
+void evaluate_units(const UnitForm& form, const double* x, const UnitBatch& batch);
 
 }  // namespace mirrorflow

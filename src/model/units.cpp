@@ -1,86 +1,91 @@
+#include "model/units.hpp"
+
 #include "model/catalogue.hpp"
 #include "model/unit_kernels.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// A unit that is defined by its kernel alone: one point is a batch of one.
-template <class Kernel>
-class KernelUnit final : public Unit {
+/// One point is a batch of one.
+class CatalogueUnit final : public Unit {
  public:
-  KernelUnit(std::size_t inputs, bool smooth, Kernel kernel)
-      : inputs_(inputs), smooth_(smooth), kernel_(kernel) {}
+  explicit CatalogueUnit(const UnitForm& form) : form_(form) {}
 
-  std::size_t inputs() const override { return inputs_; }
-  bool smooth() const override { return smooth_; }
+  const UnitForm& form() const { return form_; }
+  std::size_t inputs() const override { return form_.inputs; }
+  std::size_t parameters() const override { return form_.parameters(); }
+  bool smooth() const override { return form_.activation != Activation::relu; }
 
   double value(ConstVector x, ConstVector theta) const override {
     double result = 0;
-    kernel_(x, {1, theta.data(), &result, nullptr});
+    evaluate_units(form_, x.data(), {1, theta.data(), &result, nullptr});
     return result;
   }
   void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
     double unused = 0;
-    kernel_(x, {1, theta.data(), &unused, slope.data()});
+    evaluate_units(form_, x.data(), {1, theta.data(), &unused, slope.data()});
   }
   void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                      Vector slopes) const override {
-    kernel_(x, {n, thetas.data(), values.data(), slopes.empty() ? nullptr : slopes.data()});
+    evaluate_units(form_, x.data(),
+                   {n, thetas.data(), values.data(), slopes.empty() ? nullptr : slopes.data()});
   }
 
  private:
-  std::size_t inputs_;
-  bool smooth_;
-  Kernel kernel_;
+  UnitForm form_;
 };
-
-template <class Kernel>
-Shared<Unit> from_kernel(std::size_t inputs, bool smooth, Kernel kernel) {
-  return std::make_shared<KernelUnit<Kernel>>(inputs, smooth, kernel);
-}
 
 Activation read_activation(const Section& section) {
   return static_cast<Activation>(section.choice("activation", names_of(activation_options()), 0));
 }
 
-Shared<Unit> ridge(const Section& section) {
-  const Activation f = read_activation(section);
-  return from_kernel(2, f != Activation::relu, [f](ConstVector x, const UnitBatch& batch) {
-    ridge_many(f, {x[0], x[1]}, batch);
-  });
+/// False unless given. It is not filled in, so that a case without it stays the same case.
+bool switched_on(const Section& section, std::string_view key) {
+  return section.has(key) && section.flag(key, false);
 }
 
-Shared<Unit> affine(const Section& section) {
-  const Activation f = read_activation(section);
-  return from_kernel(1, f != Activation::relu, [f](ConstVector x, const UnitBatch& batch) {
-    ridge_many(f, {x[0], 1}, batch);
-  });
+Shared<Unit> ridge(const Section& section, const std::size_t& inputs) {
+  return unit_of({.inputs = inputs, .activation = read_activation(section)});
 }
 
-Shared<Unit> two_layer(const Section& section) {
-  const Activation f = read_activation(section);
-  return from_kernel(1, f != Activation::relu, [f](ConstVector x, const UnitBatch& batch) {
-    two_layer_many(f, x[0], batch);
-  });
+Shared<Unit> affine(const Section& section, const std::size_t& inputs) {
+  return unit_of({.inputs = inputs, .activation = read_activation(section), .bias = true});
 }
 
-Shared<Unit> bump(const Section& section) {
+Shared<Unit> two_layer(const Section& section, const std::size_t& inputs) {
+  return unit_of({.inputs = inputs,
+                  .activation = read_activation(section),
+                  .bias = switched_on(section, "bias"),
+                  .amplitude = true});
+}
+
+Shared<Unit> bump(const Section& section, const std::size_t& inputs) {
   const double width = section.positive("width", 1);
   section.require(width > 1e-100, "width", "above 1e-100");
-  return from_kernel(2, true, [width](ConstVector x, const UnitBatch& batch) {
-    bump_many(width, {x[0], x[1]}, batch);
-  });
+  return unit_of(
+      {.inputs = inputs, .amplitude = switched_on(section, "amplitude"), .width = width});
 }
 
 }  // namespace
 
-const std::vector<Entry<Unit>>& unit_types() {
-  static const std::vector<Entry<Unit>> types{
-      {"ridge", "f(θ·x), two inputs", {"activation"}, "activation = \"erf\"", ridge},
-      {"affine", "f(θ₁x + θ₂), one input", {"activation"}, "activation = \"tanh\"", affine},
-      {"two-layer", "θ₂ f(θ₁x), one input", {"activation"}, "activation = \"tanh\"", two_layer},
-      {"bump", "exp(−‖x − θ‖² / (2 width²)), two inputs", {"width"}, "width = 0.7", bump},
+Shared<Unit> unit_of(const UnitForm& form) { return std::make_shared<CatalogueUnit>(form); }
+
+std::optional<UnitForm> form_of(const Unit& unit) {
+  const auto* known = dynamic_cast<const CatalogueUnit*>(&unit);
+  return known != nullptr ? std::optional(known->form()) : std::nullopt;
+}
+
+const std::vector<Entry<Unit, std::size_t>>& unit_types() {
+  // clang-format off
+  static const std::vector<Entry<Unit, std::size_t>> types{
+      {"ridge", "f(w·x), with θ = w", {"activation"}, "activation = \"erf\"", ridge},
+      {"affine", "f(w·x + b), with θ = (w, b)", {"activation"}, "activation = \"tanh\"", affine},
+      {"two-layer", "a f(w·x), with θ = (w, a); with a bias, a f(w·x + b) and θ = (w, b, a)",
+       {"activation", "bias"}, "activation = \"tanh\"", two_layer},
+      {"bump", "exp(−‖x − c‖² / (2 width²)), with θ = c; with an amplitude a, θ = (c, a)",
+       {"width", "amplitude"}, "width = 0.7", bump},
   };
+  // clang-format on
   return types;
 }
 

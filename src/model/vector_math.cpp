@@ -91,10 +91,11 @@ void signed_power_kernel(std::size_t n, const double* x, double inner, double ex
   }
 }
 
-/// With r the smaller coordinate over the larger one m, the gradient's sizes are
-/// m (1 + rᵖ)^(2/p − 1) and that times r^(p − 1). No power can overflow.
-void duality_map_kernel(std::size_t n, const double* points, double p, double factor,
-                        double* result) {
+/// Two coordinates need only one power between them. With r the smaller coordinate over the larger
+/// one m, the gradient's sizes are m (1 + rᵖ)^(2/p − 1) and that times r^(p − 1). No power can
+/// overflow.
+void duality_map_of_pairs(std::size_t n, const double* points, double p, double factor,
+                          double* result) {
   double bent[block];
   double stretch[block];
   for (std::size_t start = 0; start < n; start += block) {
@@ -116,6 +117,40 @@ void duality_map_kernel(std::size_t n, const double* points, double p, double fa
                 out[0] = hn::CopySign(hn::IfThenElse(first_larger, major, minor), in[0]);
                 out[1] = hn::CopySign(hn::IfThenElse(first_larger, minor, major), in[1]);
               });
+  }
+}
+
+/// With r = |x| / m for the largest coordinate m, the sizes are m (Σ rᵖ)^(2/p − 1) r^(p − 1).
+void duality_map_kernel(std::size_t n, std::size_t size, const double* points, double p,
+                        double factor, double* result) {
+  if (size == 2) return duality_map_of_pairs(n, points, p, factor, result);
+  double largest[block];
+  double bent[block];
+  double stretch[block];
+  for (std::size_t start = 0; start < n; start += block) {
+    const std::size_t count = std::min(block, n - start);
+    std::fill_n(largest, count, std::numeric_limits<double>::min());
+    std::fill_n(stretch, count, 0.0);
+    for (std::size_t d = 0; d < size; ++d) {
+      const double* x = points + d * n + start;
+      for (std::size_t k = 0; k < count; ++k) largest[k] = std::max(largest[k], std::abs(x[k]));
+    }
+    for (std::size_t d = 0; d < size; ++d) {
+      const double* x = points + d * n + start;
+      for (std::size_t k = 0; k < count; ++k) bent[k] = std::abs(x[k]) / largest[k];
+      to_power(count, bent, p - 1);
+      for (std::size_t k = 0; k < count; ++k) {
+        stretch[k] += bent[k] * std::abs(x[k]);
+        result[d * n + start + k] = std::copysign(bent[k], x[k]);
+      }
+    }
+    // The sum is at least 1, except at the origin.
+    for (std::size_t k = 0; k < count; ++k) stretch[k] = std::max(stretch[k] / largest[k], 1.0);
+    to_power(count, stretch, 2 / p - 1);
+    for (std::size_t k = 0; k < count; ++k) stretch[k] *= factor * largest[k];
+    for (std::size_t d = 0; d < size; ++d) {
+      for (std::size_t k = 0; k < count; ++k) result[d * n + start + k] *= stretch[k];
+    }
   }
 }
 
@@ -160,9 +195,9 @@ void signed_power_many(std::size_t n, const double* x, double inner, double expo
   HWY_DYNAMIC_DISPATCH(signed_power_kernel)(n, x, inner, exponent, outer, result);
 }
 
-void duality_map_many(std::size_t n, const double* points, double p, double factor,
-                      double* result) {
-  HWY_DYNAMIC_DISPATCH(duality_map_kernel)(n, points, p, factor, result);
+void duality_map_many(std::size_t n, std::size_t size, const double* points, double p,
+                      double factor, double* result) {
+  HWY_DYNAMIC_DISPATCH(duality_map_kernel)(n, size, points, p, factor, result);
 }
 
 }  // namespace mirrorflow

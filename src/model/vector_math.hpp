@@ -25,7 +25,8 @@ void normal_many(std::size_t n, const double* uniforms_1, const double* uniforms
 void signed_power_many(std::size_t n, const double* x, double inner, double exponent, double outer,
                        double* result);
 
-/// factor · ∇(½‖x‖ₚ²) at n points, stored one coordinate after the other.
-void duality_map_many(std::size_t n, const double* points, double p, double factor, double* result);
+/// factor · ∇(½‖x‖ₚ²) at n points of `size` coordinates, stored one coordinate after the other.
+void duality_map_many(std::size_t n, std::size_t size, const double* points, double p,
+                      double factor, double* result);
 
 }  // namespace mirrorflow

@@ -1,28 +1,31 @@
 #include "particles/ensemble.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/failure.hpp"
 #include "core/subnormals.hpp"
+#include "model/region.hpp"
 #include "particles/noise.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// The domain is convex, so this is whether it is the whole plane.
-bool any_omega_will_do(const Potential& potential) {
-  for (const double first : {-1e100, 1e100}) {
-    for (const double second : {-1e100, 1e100}) {
-      if (!potential.contains_mirror(Point{first, second})) return false;
-    }
-  }
-  return true;
+bool any_omega_will_do(const Model& model) {
+  return is_everything(model.parameters,
+                       [&](ConstVector omega) { return model.potential->contains_mirror(omega); });
 }
 
-bool finite(const Point& point) { return std::isfinite(point[0]) && std::isfinite(point[1]); }
+bool finite(ConstVector point) {
+  return std::all_of(point.begin(), point.end(), [](double x) { return std::isfinite(x); });
+}
+
+std::string spelt(ConstVector point) {
+  return excerpt(fmt::format("{:g}", fmt::join(point, ", ")));
+}
 
 }  // namespace
 
@@ -34,22 +37,27 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
       ranks_(ranks),
       random_(training.seed, training.width),
       first_(ranks.share(training.width).first),
-      guarded_(problem.model.energy.temperature > 0 || !any_omega_will_do(potential_)),
-      thetas_(ranks.share(training.width).second - first_),
-      omegas_(thetas_.size()),
-      work_(thetas_.size()),
+      guarded_(problem.model.energy.temperature > 0 || !any_omega_will_do(problem.model)),
+      thetas_(ranks.share(training.width).second - first_, problem.model.parameters),
+      omegas_(thetas_),
+      work_(thetas_),
       input_(problem.model.data ? problem.model.data->inputs() : 0),
-      example_force_(thetas_.size()) {
+      uniforms_(problem.model.data ? problem.model.data->uniforms() : 0),
+      velocity_(problem, {std::vector(thetas_.size(), 1.0), 1.0 * training.width, ranks},
+                training.time_step() / training.batch) {
   ranks_.agree([&] {
+    std::vector<double> theta(thetas_.dimension());
     for (std::size_t k = 0; k < thetas_.size(); ++k) {
-      thetas_.set(k, sampler.draw(
-                         [&](int attempt) { return random_(Stream::start, first_ + k, attempt); }));
+      const auto fill = [&](int attempt, Vector uniforms) {
+        random_.fill(Stream::start, first_ + k, attempt, uniforms);
+      };
+      sampler.draw(fill, theta);
+      thetas_.store(k, theta);
     }
   });
   potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas_.coordinates);
-  if (problem.model.energy.interaction)
-    pair_force_.emplace(problem, training.time_step() / training.batch);
-  if (training.optimizer != Optimizer::mirror) metric_.emplace(training, thetas_.size());
+  if (training.optimizer == Optimizer::mirror) return;
+  metric_.emplace(training, thetas_.size(), thetas_.dimension());
 }
 
 Points Ensemble::omegas() const {
@@ -60,7 +68,8 @@ Points Ensemble::omegas() const {
 
 bool Ensemble::advance_to(long updates, const std::function<bool()>& go_on) {
   // Some milliseconds of work between questions.
-  const long burst = 1 + 2'000'000 / static_cast<long>((width() + 100) * training_.batch);
+  const long burst =
+      1 + 4'000'000 / static_cast<long>((width() + 100) * training_.batch * thetas_.dimension());
   while (updates_ < updates) {
     if (ranks_.any(go_on && !go_on())) return false;
     const FlushSubnormals flush;
@@ -83,29 +92,27 @@ bool Ensemble::advance_to(long updates, const std::function<bool()>& go_on) {
 void Ensemble::add_forces(const Points& thetas, double scale, Points& sums) {
   const Model& model = problem_.model;
   const double weight = scale / training_.batch;
-  for (int sample = 0; sample < training_.batch && (model.data || pair_force_); ++sample) {
-    std::array<double, 1 + mesh_dimensions> shared{};  // Σσ, and the partner's θ
-    double label = 0;
+  for (int sample = 0; sample < training_.batch; ++sample) {
     if (model.data) {
-      label = model.data->draw(random_(Stream::example, updates_, sample), input_);
-      shared[0] = example_force_.evaluate(*model.unit, input_, thetas, thetas.size());
+      random_.fill(Stream::example, updates_, sample, uniforms_);
+      const double label = model.data->draw(uniforms_, input_);
+      velocity_.add_example(input_, label, weight, thetas, sums);
+      if (metric_) metric_->observe(velocity_.slopes());
     }
-    if (pair_force_) {
-      const double uniform = random_(Stream::partner, updates_, sample)[0];
-      const std::size_t partner =
-          std::min(static_cast<std::size_t>(uniform * width()), width() - 1);
-      if (partner >= first_ && partner - first_ < thetas.size()) {
-        std::copy_n(thetas[partner - first_].begin(), mesh_dimensions, &shared[1]);
-      }
+    if (model.energy.interaction) {
+      velocity_.add_partner(random_partner(thetas, sample), weight, thetas, sums);
     }
-    ranks_.sum(shared);
-    if (model.data) {
-      example_force_.add(-weight * model.loss->derivative(label, shared[0] / width()), sums);
-      if (metric_) metric_->observe(example_force_.slopes());
-    }
-    if (pair_force_) pair_force_->add({shared[1], shared[2]}, thetas, weight, sums);
   }
-  add_external_force(model.energy, thetas, scale, sums);
+  add_external_velocity(model.energy, thetas, scale, sums);
+}
+
+std::vector<double> Ensemble::random_partner(const Points& thetas, int sample) const {
+  const double uniform = random_(Stream::partner, updates_, sample)[0];
+  const std::size_t unit = std::min(static_cast<std::size_t>(uniform * width()), width() - 1);
+  std::vector<double> partner(thetas.dimension());
+  if (unit >= first_ && unit - first_ < thetas.size()) thetas.load(unit - first_, partner);
+  ranks_.sum(partner);
+  return partner;
 }
 
 /// With a temperature it is an Euler–Maruyama step of dω = v dt + √(2τH) dB.
@@ -129,22 +136,24 @@ void Ensemble::mirror_update() {
 /// passed over. Without noise such a move means that the iterate does not exist.
 void Ensemble::guard_domain() {
   potential_.inverse_gradient_many(thetas_.size(), omegas_.coordinates, work_.coordinates);
-  for (std::size_t k = 0; k < thetas_.size(); ++k) {
-    const Point omega = omegas_[k];
-    const Point theta = work_[k];
+  std::vector<double> omega(thetas_.dimension());
+  std::vector<double> theta(thetas_.dimension());
+  for (std::size_t k = 0, count = thetas_.size(); k < count; ++k) {
+    omegas_.load(k, omega);
+    work_.load(k, theta);
     if (potential_.contains_mirror(omega) && finite(theta) && potential_.contains(theta)) continue;
+    thetas_.load(k, theta);
     if (!finite(omega)) {
-      fault(k, fmt::format("had no finite move from theta = ({:g}, {:g})", thetas_[k][0],
-                           thetas_[k][1]));
+      fault(k, fmt::format("had no finite move from theta = ({})", spelt(theta)));
     } else if (problem_.model.energy.temperature > 0) {
       ++held_back_;
     } else {
-      fault(k, fmt::format("moved to omega = ({:g}, {:g}), outside the potential's mirror domain "
-                           "({})",
-                           omega[0], omega[1], potential_.mirror_domain()));
+      fault(k, fmt::format("moved to omega = ({}), outside the potential's mirror domain ({})",
+                           spelt(omega), potential_.mirror_domain()));
     }
-    omegas_.set(k, previous_omegas_[k]);
-    work_.set(k, thetas_[k]);
+    previous_omegas_.load(k, omega);
+    omegas_.store(k, omega);
+    work_.store(k, theta);
   }
   std::swap(thetas_, work_);
 }
@@ -152,18 +161,20 @@ void Ensemble::guard_domain() {
 void Ensemble::wrap() {
   const Region& box = problem_.mesh.box.value();
   const bool mirror = problem_.mesh.coordinates == Coordinates::mirror;
-  for (std::size_t k = 0; k < thetas_.size(); ++k) {
-    const Point point = mirror ? omegas_[k] : thetas_[k];
-    Point inside = point;
-    for (int d = 0; d < mesh_dimensions; ++d) {
-      const double period = box.upper[d] - box.lower[d];
-      inside[d] -= period * std::floor((point[d] - box.lower[d]) / period);
+  std::vector<double> inside(thetas_.dimension());
+  std::vector<double> image(thetas_.dimension());
+  for (std::size_t k = 0, count = thetas_.size(); k < count; ++k) {
+    (mirror ? omegas_ : thetas_).load(k, inside);
+    bool moved = false;
+    for (std::size_t d = 0; d < inside.size(); ++d) {
+      if (inside[d] >= box.lower[d] && inside[d] < box.upper[d]) continue;
+      inside[d] = wrapped(inside[d], box.lower[d], box.upper[d]);
+      moved = true;
     }
-    if (inside == point) continue;
-    Point image{};
+    if (!moved) continue;
     mirror ? potential_.inverse_gradient(inside, image) : potential_.gradient(inside, image);
-    thetas_.set(k, mirror ? image : inside);
-    omegas_.set(k, mirror ? inside : image);
+    thetas_.store(k, mirror ? image : inside);
+    omegas_.store(k, mirror ? inside : image);
   }
 }
 
@@ -174,9 +185,12 @@ void Ensemble::fault(std::size_t unit, const std::string& what) {
 }
 
 void Ensemble::require_healthy() {
-  for (std::size_t k = 0; k < thetas_.size() && !fault_; ++k) {
-    if (!finite(thetas_[k]) || !finite(omegas_[k])) fault(k, "was no longer finite");
+  std::size_t broken = thetas_.size();
+  for (std::size_t e = 0; e < thetas_.coordinates.size(); ++e) {
+    if (std::isfinite(thetas_.coordinates[e]) && std::isfinite(omegas_.coordinates[e])) continue;
+    broken = std::min(broken, e % thetas_.size());
   }
+  if (broken < thetas_.size()) fault(broken, "was no longer finite");
   if (!ranks_.any(fault_.has_value())) return;
   throw SolverFailure(fault_ ? ranks_.text_of_highest(-1.0 * fault_->first, fault_->second)
                              : ranks_.text_of_highest(-HUGE_VAL, ""));

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/communicator.hpp"
-#include "particles/forces.hpp"
+#include "field/point_velocity.hpp"
 #include "particles/local_metric.hpp"
 #include "particles/random.hpp"
 #include "particles/sampler.hpp"
@@ -40,6 +40,7 @@ class Ensemble {
 
  private:
   void add_forces(const Points& thetas, double scale, Points& sums);
+  std::vector<double> random_partner(const Points& thetas, int sample) const;
   void mirror_update();
   void guard_domain();
   void wrap();
@@ -58,8 +59,8 @@ class Ensemble {
   Points work_;
   Points previous_omegas_;
   std::vector<double> input_;
-  ExampleForce example_force_;
-  std::optional<PairForce> pair_force_;
+  std::vector<double> uniforms_;
+  PointVelocity velocity_;
   std::optional<LocalMetric> metric_;
   long updates_ = 0;
   long held_back_ = 0;

@@ -6,12 +6,15 @@
 #include <cmath>
 
 #include "core/failure.hpp"
+#include "field/moments.hpp"
+#include "formats/history.hpp"
 
 namespace mirrorflow {
 
 EnsembleDiagnostics::EnsembleDiagnostics(const Ensemble& ensemble)
     : ensemble_(ensemble),
       model_(ensemble.problem().model),
+      masses_(ensemble.thetas().size(), 1.0 / static_cast<double>(ensemble.width())),
       order_(ensemble.problem().field.quadrature.value_or(6)) {
   if (model_.data) examples_ = model_.data->quadrature(order_);
 }
@@ -33,27 +36,12 @@ void EnsembleDiagnostics::refine() {
 }
 
 std::vector<double> EnsembleDiagnostics::predict(std::span<const double> inputs) const {
-  const Points& thetas = ensemble_.thetas();
-  const std::size_t size = model_.unit->inputs();
-  ExampleForce units(thetas.size());
-  std::vector<double> predictions(inputs.size() / size);
-  for (std::size_t q = 0; q < predictions.size(); ++q) {
-    predictions[q] =
-        units.evaluate(*model_.unit, inputs.subspan(q * size, size), thetas, thetas.size(), false) /
-        ensemble_.width();
-  }
-  ensemble_.ranks().sum(predictions);
-  return predictions;
+  return predictions_of(*model_.unit, {model_.unit->inputs(), inputs}, ensemble_.thetas(), masses_,
+                        ensemble_.ranks());
 }
 
 double EnsembleDiagnostics::risk_on(const Samples& examples) const {
-  if (!model_.data) return 0;
-  const std::vector<double> predictions = predict(examples.coordinates);
-  double risk = 0;
-  for (std::size_t q = 0; q < examples.size(); ++q) {
-    risk += examples.weights[q] * model_.loss->value(examples.labels[q], predictions[q]);
-  }
-  return risk;
+  return model_.data ? risk_of(*model_.loss, examples, predict(examples.coordinates)) : 0;
 }
 
 /// This rank's part of the mean of W/2 over pairs of different units. The units are exchangeable,
@@ -61,17 +49,20 @@ double EnsembleDiagnostics::risk_on(const Samples& examples) const {
 double EnsembleDiagnostics::interaction_energy() const {
   const std::size_t width = ensemble_.width();
   const Points& thetas = ensemble_.thetas();
-  Points all(width);
-  for (std::size_t k = 0; k < thetas.size(); ++k) all.set(ensemble_.first() + k, thetas[k]);
-  ensemble_.ranks().sum(all.coordinates);
+  const std::size_t size = thetas.dimension();
+  std::vector<double> all(width * size);  // unit by unit
+  const auto unit = [&](std::size_t k) {
+    return Vector(all).subspan((ensemble_.first() + k) % width * size, size);
+  };
+  for (std::size_t k = 0; k < thetas.size(); ++k) thetas.load(k, unit(k));
+  ensemble_.ranks().sum(all);
 
-  const PairForce pairs(ensemble_.problem());
+  const PairKernel kernel(ensemble_.problem());
   const std::size_t partners = std::min<std::size_t>(32, width - 1);
   double sum = 0;
   for (std::size_t k = 0; k < thetas.size(); ++k) {
     for (std::size_t shift = 1; shift <= partners; ++shift) {
-      const Point gap = pairs.separation(thetas[k], all[(ensemble_.first() + k + shift) % width]);
-      sum += (*model_.energy.interaction)({std::hypot(gap[0], gap[1])}) / (2.0 * partners);
+      sum += kernel(unit(k), unit(k + shift)) / (2.0 * partners);
     }
   }
   return sum / width;
@@ -80,33 +71,23 @@ double EnsembleDiagnostics::interaction_energy() const {
 double EnsembleDiagnostics::potential_energy() const {
   const Points& thetas = ensemble_.thetas();
   double sum = model_.energy.interaction ? interaction_energy() : 0;
+  std::vector<double> theta(thetas.dimension());
   for (std::size_t k = 0; k < thetas.size() && model_.energy.has_external(); ++k) {
-    sum += model_.energy.external(thetas[k]) / ensemble_.width();
+    thetas.load(k, theta);
+    sum += model_.energy.external(theta) / ensemble_.width();
   }
   return ensemble_.ranks().sum(sum);
 }
 
 EnsembleDiagnostics::Columns EnsembleDiagnostics::moments() const {
-  const Points& thetas = ensemble_.thetas();
-  const auto width = static_cast<double>(ensemble_.width());
-  Point mean{};
-  for (std::size_t k = 0; k < thetas.size(); ++k) {
-    for (int d = 0; d < mesh_dimensions; ++d) mean[d] += thetas[k][d] / width;
-  }
-  ensemble_.ranks().sum(mean);
-  std::array<double, 3> products{};
-  for (std::size_t k = 0; k < thetas.size(); ++k) {
-    const Point gap{thetas[k][0] - mean[0], thetas[k][1] - mean[1]};
-    products[0] += gap[0] * gap[0] / width;
-    products[1] += gap[1] * gap[1] / width;
-    products[2] += gap[0] * gap[1] / width;
-  }
-  ensemble_.ranks().sum(products);
-  return {{"mean_1", mean[0]},
-          {"mean_2", mean[1]},
-          {"var_1", products[0]},
-          {"var_2", products[1]},
-          {"cov_12", products[2]}};
+  const std::size_t size = model_.parameters;
+  const auto about = [&](const std::vector<double>& origin) {
+    std::vector<double> sums = power_sums(ensemble_.thetas(), masses_, origin);
+    ensemble_.ranks().sum(sums);
+    return moments_from(sums, origin);
+  };
+  const auto [mean, covariance] = about(about(std::vector<double>(size)).mean);
+  return moment_columns(mean, covariance);
 }
 
 EnsembleDiagnostics::Columns EnsembleDiagnostics::columns() const {

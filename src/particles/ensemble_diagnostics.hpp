@@ -42,6 +42,7 @@ class EnsembleDiagnostics {
 
   const Ensemble& ensemble_;
   const Model& model_;
+  std::vector<double> masses_;
   int order_;
   Samples examples_;
   double quadrature_error_ = 0;

@@ -1,14 +1,17 @@
 #include "particles/local_metric.hpp"
 
+#include <algorithm>
 #include <cmath>
+
+#include "core/cholesky.hpp"
 
 namespace mirrorflow {
 
-LocalMetric::LocalMetric(const Training& training, std::size_t count)
-    : training_(training), moves_(count), squares_(count) {
+LocalMetric::LocalMetric(const Training& training, std::size_t count, int parameters)
+    : training_(training), moves_(count, parameters), squares_(count, parameters) {
   if (training.optimizer != Optimizer::natural_gradient) return;
-  fisher_.resize(count);
-  batch_fisher_.resize(count);
+  fisher_.resize(count * parameters * parameters);
+  batch_fisher_ = fisher_;
 }
 
 const Points& LocalMetric::look_ahead(const Points& thetas) {
@@ -22,11 +25,15 @@ const Points& LocalMetric::look_ahead(const Points& thetas) {
 
 void LocalMetric::observe(const Points& slopes) {
   const double share = 1.0 / training_.batch;
-  for (std::size_t k = 0; k < batch_fisher_.size(); ++k) {
-    const Point s = slopes[k];
-    batch_fisher_[k][0] += share * s[0] * s[0];
-    batch_fisher_[k][1] += share * s[0] * s[1];
-    batch_fisher_[k][2] += share * s[1] * s[1];
+  if (batch_fisher_.empty()) return;
+  const std::size_t count = slopes.size();
+  const int size = slopes.dimension();
+  double* entry = batch_fisher_.data();
+  for (std::size_t k = 0; k < count; ++k) {
+    const double* s = &slopes.coordinates[k];
+    for (int i = 0; i < size; ++i) {
+      for (int j = 0; j < size; ++j) *entry++ += share * s[i * count] * s[j * count];
+    }
   }
 }
 
@@ -72,16 +79,32 @@ void LocalMetric::diagonal_update(double alpha, double beta, double weight, cons
 }
 
 void LocalMetric::fisher_update(double alpha, double weight, const Points& forces) {
-  const double damping = training_.damping;
-  for (std::size_t k = 0; k < fisher_.size(); ++k) {
-    auto& fisher = fisher_[k];
-    for (int e = 0; e < 3; ++e) fisher[e] += weight * (batch_fisher_[k][e] - fisher[e]);
-    batch_fisher_[k] = {};
-    const double a = fisher[0] + damping;
-    const double c = fisher[2] + damping;
-    const double factor = alpha / (a * c - fisher[1] * fisher[1]);
-    const Point f = forces[k];
-    moves_.set(k, {factor * (c * f[0] - fisher[1] * f[1]), factor * (a * f[1] - fisher[1] * f[0])});
+  for (std::size_t e = 0; e < fisher_.size(); ++e) {
+    fisher_[e] += weight * (batch_fisher_[e] - fisher_[e]);
+    batch_fisher_[e] = 0;
+  }
+  const std::size_t count = forces.size();
+  const std::size_t size = forces.dimension();
+  std::vector<double> metric(size * size);
+  std::vector<double> f(size);
+  for (std::size_t k = 0; k < count; ++k) {
+    const double* fisher = &fisher_[k * size * size];
+    if (size == 2) {  // by Cramer's rule, which is many times faster
+      const double a = fisher[0] + training_.damping;
+      const double c = fisher[3] + training_.damping;
+      const double factor = alpha / (a * c - fisher[1] * fisher[1]);
+      const double* force = &forces.coordinates[k];
+      moves_.coordinates[k] = factor * (c * force[0] - fisher[1] * force[count]);
+      moves_.coordinates[count + k] = factor * (a * force[count] - fisher[1] * force[0]);
+      continue;
+    }
+    std::copy_n(fisher, metric.size(), metric.begin());
+    for (std::size_t d = 0; d < size; ++d) metric[d * size + d] += training_.damping;
+    factor_cholesky(size, metric);
+    forces.load(k, f);
+    solve_cholesky(metric, f);
+    for (double& entry : f) entry *= alpha;
+    moves_.store(k, f);
   }
 }
 

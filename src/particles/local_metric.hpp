@@ -3,7 +3,6 @@
 // where Δ is the last move and H′ the last metric.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "core/point.hpp"
@@ -13,7 +12,7 @@ namespace mirrorflow {
 
 class LocalMetric {
  public:
-  LocalMetric(const Training& training, std::size_t count);
+  LocalMetric(const Training& training, std::size_t count, int parameters);
 
   /// Where the next gradient is to be taken.
   const Points& look_ahead(const Points& thetas);
@@ -33,9 +32,9 @@ class LocalMetric {
   Points moves_;
   Points ahead_;
   Points squares_;  // the diagonal of G, from which H = √G + damping
-  // Entries 11, 12 and 22 of ∇σ∇σᵀ: the running average, and the mean over this batch.
-  std::vector<std::array<double, 3>> fisher_;
-  std::vector<std::array<double, 3>> batch_fisher_;
+  // ∇σ∇σᵀ for each unit, row by row: the running average, and the mean over this batch.
+  std::vector<double> fisher_;
+  std::vector<double> batch_fisher_;
 };
 
 }  // namespace mirrorflow

@@ -5,10 +5,10 @@
 
 namespace mirrorflow {
 
-/// Adds normal noise of covariance `variance` · H to `sums`, given standard normal numbers. H is
-/// ∇²ψ averaged over the reach of the noise itself, which differs from ∇²ψ(θ) by O(variance) where
-/// that is smooth.
+/// Adds normal noise of covariance `variance` · H to `sums`, given standard normal numbers, which
+/// it uses up. H is ∇²ψ averaged over the reach of the noise itself, which differs from ∇²ψ(θ) by
+/// O(variance) where that is smooth.
 void add_noise(const Potential& potential, const Points& thetas, const Points& omegas,
-               const Points& normals, double variance, Points& sums);
+               Points& normals, double variance, Points& sums);
 
 }  // namespace mirrorflow

@@ -21,7 +21,10 @@ vtkSmartPointer<vtkDoubleArray> vectors(const char* name, const Points& points) 
   array->SetNumberOfComponents(3);
   array->SetNumberOfTuples(static_cast<vtkIdType>(points.size()));
   for (std::size_t k = 0; k < points.size(); ++k) {
-    array->SetTuple3(static_cast<vtkIdType>(k), points[k][0], points[k][1], 0);
+    for (int d = 0; d < 3; ++d) {
+      array->SetComponent(static_cast<vtkIdType>(k), d,
+                          d < points.dimension() ? points.axis(d)[k] : 0);
+    }
   }
   return array;
 }
@@ -57,12 +60,12 @@ std::string index_document(const std::vector<std::string>& pieces) {
 
 std::vector<std::string> ParticleFrames::names(const Case& problem) {
   if (!problem.output.frames) return {};
-  if (!problem.model.data) return {"particles.pvd"};
+  if (!InputGrid::suits(problem.model.data.get())) return {"particles.pvd"};
   return {"particles.pvd", "prediction.pvd", "examples.csv"};
 }
 
 ParticleFrames::ParticleFrames(const Case& problem, OutputFolder& folder) : folder_(folder) {
-  if (!problem.model.data) return;
+  if (!InputGrid::suits(problem.model.data.get())) return;
   grid_.emplace(*problem.model.data);
   folder.write("examples.csv", grid_->examples_text());
 }

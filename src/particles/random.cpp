@@ -1,5 +1,6 @@
 #include "particles/random.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "model/vector_math.hpp"
@@ -32,19 +33,40 @@ double to_uniform(std::uint64_t bits) { return static_cast<double>(bits >> 11 | 
 
 }  // namespace
 
-Uniforms Random::operator()(Stream stream, std::uint64_t first, std::uint64_t second) const {
-  const Words bits = philox({static_cast<std::uint64_t>(stream), first, second, 0}, {seed_, size_});
-  Uniforms uniforms{};
+Random::Four Random::operator()(Stream stream, std::uint64_t first, std::uint64_t second,
+                                std::uint64_t third) const {
+  const Words bits =
+      philox({static_cast<std::uint64_t>(stream), first, second, third}, {seed_, size_});
+  Four uniforms{};
   for (std::size_t k = 0; k < uniforms.size(); ++k) uniforms[k] = to_uniform(bits[k]);
   return uniforms;
 }
 
-void Random::fill_normal(std::uint64_t step, std::uint64_t first, Points& normals) const {
-  for (std::size_t k = 0; k < normals.size(); ++k) {
-    const Uniforms uniforms = (*this)(Stream::noise, step, first + k);
-    normals.set(k, {uniforms[0], uniforms[1]});
+void Random::fill(Stream stream, std::uint64_t first, std::uint64_t second,
+                  std::span<double> uniforms) const {
+  for (std::size_t k = 0; k < uniforms.size(); k += 4) {
+    const Four four = (*this)(stream, first, second, k / 4);
+    std::copy_n(four.begin(), std::min<std::size_t>(4, uniforms.size() - k), &uniforms[k]);
   }
-  normal_many(normals.size(), normals.axis(0), normals.axis(1), normals.axis(0), normals.axis(1));
+}
+
+void Random::fill_normal(std::uint64_t step, std::uint64_t first, Points& normals) const {
+  const std::size_t count = normals.size();
+  const int size = normals.dimension();
+  // The numbers come in pairs, so an odd last coordinate has a partner that is not used.
+  std::vector<double> unused(size % 2 * count);
+  const auto axis = [&](int d) { return d < size ? normals.axis(d) : unused.data(); };
+  for (int d = 0; d < size; d += 4) {
+    const int used = size - d > 2 ? 4 : 2;
+    std::array<double*, 4> axes{};
+    for (int j = 0; j < used; ++j) axes[j] = axis(d + j);
+    for (std::size_t k = 0; k < count; ++k) {
+      const Four uniforms = (*this)(Stream::noise, step, first + k, d / 4);
+      for (int j = 0; j < used; ++j) axes[j][k] = uniforms[j];
+    }
+    for (int j = 0; j < used; j += 2)
+      normal_many(count, axes[j], axes[j + 1], axes[j], axes[j + 1]);
+  }
 }
 
 }  // namespace mirrorflow

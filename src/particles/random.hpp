@@ -1,9 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/point.hpp"
-#include "model/data.hpp"
 
 namespace mirrorflow {
 
@@ -17,8 +17,14 @@ class Random {
   /// Problems of different sizes get independent draws from one seed.
   Random(std::uint64_t seed, std::uint64_t size) : seed_(seed), size_(size) {}
 
-  /// For the counter (stream, first, second, 0).
-  Uniforms operator()(Stream stream, std::uint64_t first, std::uint64_t second) const;
+  using Four = std::array<double, 4>;
+
+  /// Uniform numbers in (0, 1), for the counter (stream, first, second, third).
+  Four operator()(Stream stream, std::uint64_t first, std::uint64_t second,
+                  std::uint64_t third = 0) const;
+  /// Any number of them, with the last word of the counter running from 0.
+  void fill(Stream stream, std::uint64_t first, std::uint64_t second,
+            std::span<double> uniforms) const;
 
   /// Standard normal numbers for the particles from `first` on, at one step.
   void fill_normal(std::uint64_t step, std::uint64_t first, Points& normals) const;

@@ -15,8 +15,8 @@ class Sampler {
   /// Keeps a reference to the case. Throws InputError.
   explicit Sampler(const Case& problem);
 
-  /// `uniforms` gives fresh numbers for the attempts 0, 1, 2 and so on.
-  Point draw(const std::function<Uniforms(int attempt)>& uniforms) const;
+  /// `fill` gives fresh uniform numbers for the attempts 0, 1, 2 and so on.
+  void draw(const std::function<void(int attempt, Vector uniforms)>& fill, Vector theta) const;
 
  private:
   const Case& problem_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -12,14 +13,15 @@
 namespace mirrorflow {
 namespace {
 
-constexpr std::size_t side = 512;
+using Edges = StartTable::Edges;
+
 /// The mass that the grid may leave out.
 constexpr double tail = 1e-9;
 
 /// Chebyshev spacing, which resolves a density that is cut off or singular at the region's sides.
-std::array<std::vector<double>, mesh_dimensions> edges_over(const Region& region) {
-  std::array<std::vector<double>, mesh_dimensions> edges;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+Edges edges_over(const Region& region, std::size_t side) {
+  Edges edges(region.lower.size());
+  for (std::size_t d = 0; d < edges.size(); ++d) {
     for (std::size_t k = 0; k <= side; ++k) {
       const double fraction = (1 - std::cos(std::numbers::pi * k / side)) / 2;
       edges[d].push_back(std::lerp(region.lower[d], region.upper[d], fraction));
@@ -29,7 +31,7 @@ std::array<std::vector<double>, mesh_dimensions> edges_over(const Region& region
 }
 
 /// Cells in proportion to their distance from the origin, to find a density of unknown scale.
-std::array<std::vector<double>, mesh_dimensions> edges_out_to(double radius) {
+std::vector<double> edges_out_to(double radius, std::size_t side) {
   constexpr double stretch = 12;
   std::vector<double> edges(side + 1);
   for (std::size_t k = 0; k <= side; ++k) {
@@ -38,25 +40,33 @@ std::array<std::vector<double>, mesh_dimensions> edges_out_to(double radius) {
   // Exactly, since mass that reaches them is found by comparing with the radius.
   edges.front() = -radius;
   edges.back() = radius;
-  return {edges, edges};
+  return edges;
 }
 
-/// A box in θ around the mesh's box.
-Region theta_region(const Case& problem) {
+std::size_t cells_of(std::size_t side, std::size_t dimensions) {
+  return dimensions == 0 ? 1 : side * cells_of(side, dimensions - 1);
+}
+
+/// A box in θ around the image of the mesh's boundary.
+Region theta_region(const Case& problem, std::size_t side) {
   const Region& box = problem.mesh.box.value();
   if (problem.mesh.coordinates == Coordinates::primal) return box;
-  Region region{{HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL}};
-  const auto edges = edges_over(box);
-  for (std::size_t k = 0; k <= side; ++k) {
-    for (const Point& omega :
-         {Point{edges[0][k], box.lower[1]}, Point{edges[0][k], box.upper[1]},
-          Point{box.lower[0], edges[1][k]}, Point{box.upper[0], edges[1][k]}}) {
-      Point theta{};
-      problem.model.potential->inverse_gradient(omega, theta);
-      for (int d = 0; d < mesh_dimensions; ++d) {
-        region.lower[d] = std::min(region.lower[d], theta[d]);
-        region.upper[d] = std::max(region.upper[d], theta[d]);
-      }
+  const std::size_t size = box.lower.size();
+  Region region{std::vector(size, HUGE_VAL), std::vector(size, -HUGE_VAL)};
+  const Edges edges = edges_over(box, side);
+  std::vector<double> omega(size);
+  std::vector<double> theta(size);
+  for (std::size_t vertex = 0; vertex < cells_of(side + 1, size); ++vertex) {
+    bool outer = false;
+    for (std::size_t d = 0, rest = vertex; d < size; ++d, rest /= side + 1) {
+      omega[d] = edges[d][rest % (side + 1)];
+      outer = outer || rest % (side + 1) % side == 0;
+    }
+    if (!outer) continue;
+    problem.model.potential->inverse_gradient(omega, theta);
+    for (std::size_t d = 0; d < size; ++d) {
+      region.lower[d] = std::min(region.lower[d], theta[d]);
+      region.upper[d] = std::max(region.upper[d], theta[d]);
     }
   }
   return region;
@@ -64,45 +74,50 @@ Region theta_region(const Case& problem) {
 
 }  // namespace
 
-bool may_start_at(const Case& problem, const Point& theta) {
+bool may_start_at(const Case& problem, ConstVector theta) {
   const Potential& potential = *problem.model.potential;
   if (!potential.contains(theta)) return false;
   const MeshSettings& mesh = problem.mesh;
   if (!mesh.box || (problem.model.initial->normalised() && mesh.boundary == Boundary::closed)) {
     return true;
   }
-  Point point = theta;
-  if (mesh.coordinates == Coordinates::mirror) potential.gradient(theta, point);
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  std::vector<double> omega;
+  if (mesh.coordinates == Coordinates::mirror) {
+    omega.resize(theta.size());
+    potential.gradient(theta, omega);
+  }
+  const ConstVector point = omega.empty() ? theta : omega;
+  for (std::size_t d = 0; d < point.size(); ++d) {
     if (!(point[d] >= mesh.box->lower[d] && point[d] <= mesh.box->upper[d])) return false;
   }
   return true;
 }
 
-StartTable::StartTable(const Case& problem) {
+StartTable::StartTable(const Case& problem)
+    : side_(std::array<std::size_t, most_parameters>{8192, 512, 96}.at(problem.model.parameters -
+                                                                       1)) {
   if (const std::optional<Region> support = problem.model.initial->support(tail)) {
-    fill(problem, edges_over(*support));
+    fill(problem, edges_over(*support, side_));
   } else if (problem.mesh.box) {
-    fill(problem, edges_over(theta_region(problem)));
+    fill(problem, edges_over(theta_region(problem, side_), side_));
   } else {
     search(problem);
   }
-  for (int zoom = 0; zoom < 3; ++zoom) fill(problem, edges_over(occupied()));
+  for (int zoom = 0; zoom < 3; ++zoom) fill(problem, edges_over(occupied(), side_));
 }
 
 void StartTable::search(const Case& problem) {
   // A formula may overflow far from its mass, so the search falls back on smaller squares.
   for (const double radius : {4096.0, 256.0, 16.0}) {
     try {
-      fill(problem, edges_out_to(radius));
+      fill(problem, Edges(problem.model.parameters, edges_out_to(radius, side_)));
     } catch (const InputError& error) {
       if (radius > 16) continue;
       throw InputError(
           fmt::format("{}. Give mesh.lower and mesh.upper to say where it applies", error.what()));
     }
     const Region found = occupied();
-    if (std::max({-found.lower[0], -found.lower[1], found.upper[0], found.upper[1]}) < radius)
-      return;
+    if (std::max(-std::ranges::min(found.lower), std::ranges::max(found.upper)) < radius) return;
     throw InputError(
         fmt::format("the initial density still has mass {:g} away from the origin. Give "
                     "mesh.lower and mesh.upper to say where it ends",
@@ -112,20 +127,28 @@ void StartTable::search(const Case& problem) {
 
 void StartTable::fill(const Case& problem, Edges edges) {
   edges_ = std::move(edges);
+  const std::size_t size = edges_.size();
+  const std::vector middle(size, 0.5);
+  std::vector<double> theta(size);
+  masses_.assign(cells_of(side_, size), 0);
   std::vector<std::size_t> cells;
-  for (std::size_t cell = 0; cell < side * side; ++cell) {
-    if (may_start_at(problem, within(cell, {0.5, 0.5}))) cells.push_back(cell);
+  for (std::size_t cell = 0; cell < masses_.size(); ++cell) {
+    within(cell, middle, theta);
+    if (may_start_at(problem, theta)) cells.push_back(cell);
   }
-  Points centres(cells.size());
-  for (std::size_t k = 0; k < cells.size(); ++k) centres.set(k, within(cells[k], {0.5, 0.5}));
+  Points centres(cells.size(), static_cast<int>(size));
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    within(cells[k], middle, theta);
+    centres.store(k, theta);
+  }
   std::vector<double> densities(cells.size());
   problem.model.initial->evaluate(centres, densities);
 
-  masses_.assign(side * side, 0);
   for (std::size_t k = 0; k < cells.size(); ++k) {
-    const Point lower = within(cells[k], {0, 0});
-    const Point upper = within(cells[k], {1, 1});
-    masses_[cells[k]] = densities[k] * (upper[0] - lower[0]) * (upper[1] - lower[1]);
+    double& mass = masses_[cells[k]] = densities[k];
+    for (std::size_t d = 0, rest = cells[k]; d < size; ++d, rest /= side_) {
+      mass *= edges_[d][rest % side_ + 1] - edges_[d][rest % side_];
+    }
   }
   const double total = std::accumulate(masses_.begin(), masses_.end(), 0.0);
   if (!std::isnormal(total)) {
@@ -138,27 +161,32 @@ void StartTable::fill(const Case& problem, Edges edges) {
 
 /// With a cell to spare on each side.
 Region StartTable::occupied() const {
-  Region region{{0, 0}, {0, 0}};
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    std::vector<double> marginal(side);
+  Region region;
+  for (std::size_t d = 0, stride = 1; d < edges_.size(); ++d, stride *= side_) {
+    std::vector<double> marginal(side_);
     for (std::size_t cell = 0; cell < masses_.size(); ++cell) {
-      marginal[d == 0 ? cell % side : cell / side] += masses_[cell];
+      marginal[cell / stride % side_] += masses_[cell];
     }
     std::size_t first = 0;
-    std::size_t last = side - 1;
+    std::size_t last = side_ - 1;
     for (double cut = marginal[first]; cut < tail / 16;) cut += marginal[++first];
     for (double cut = marginal[last]; cut < tail / 16;) cut += marginal[--last];
-    region.lower[d] = edges_[d][std::max<std::size_t>(first, 1) - 1];
-    region.upper[d] = edges_[d][std::min(last + 2, side)];
+    region.lower.push_back(edges_[d][std::max<std::size_t>(first, 1) - 1]);
+    region.upper.push_back(edges_[d][std::min(last + 2, side_)]);
   }
   return region;
 }
 
-Point StartTable::within(std::size_t cell, const Point& fractions) const {
-  const std::size_t i = cell % side;
-  const std::size_t j = cell / side;
-  return {std::lerp(edges_[0][i], edges_[0][i + 1], fractions[0]),
-          std::lerp(edges_[1][j], edges_[1][j + 1], fractions[1])};
+void StartTable::within(std::size_t cell, ConstVector fractions, Vector theta) const {
+  for (std::size_t d = 0; d < edges_.size(); ++d, cell /= side_) {
+    theta[d] = std::lerp(edges_[d][cell % side_], edges_[d][cell % side_ + 1], fractions[d]);
+  }
+}
+
+std::vector<double> StartTable::centre(std::size_t cell) const {
+  std::vector theta(edges_.size(), 0.5);
+  within(cell, theta, theta);
+  return theta;
 }
 
 }  // namespace mirrorflow

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "particles/forces.hpp"
+#include "field/point_velocity.hpp"
 #include "particles/noise.hpp"
 #include "particles/random.hpp"
 #include "particles/sampler.hpp"
@@ -34,14 +34,7 @@ Samples few_examples(const DataSource& data) {
   for (int order = 4; order <= 16 && !data.finite() && all.size() <= most / 2; ++order) {
     all = data.quadrature(order);
   }
-  if (all.size() <= most) return all;
-  Samples some{all.inputs, std::vector<double>(most * all.inputs), {}, {}};
-  for (std::size_t q = 0; q < most; ++q) {
-    some.labels.push_back(
-        data.draw(evenly_spread(q), {&some.coordinates[q * all.inputs], all.inputs}));
-    some.weights.push_back(1.0 / most);
-  }
-  return some;
+  return all.size() <= most ? all : even_sample(data, most);
 }
 
 /// The value that all but a given fraction of them stay below. A NaN counts as nothing.
@@ -58,18 +51,23 @@ class Cloud {
   explicit Cloud(const Case& problem)
       : model_(problem.model),
         potential_(*model_.potential),
-        thetas_(sources + (model_.energy.temperature > 0 ? 2 : 1) * tracers),
-        omegas_(thetas_.size()),
-        example_force_(thetas_.size()) {
+        size_(model_.parameters),
+        thetas_(sources + (model_.energy.temperature > 0 ? 2 : 1) * tracers, size_),
+        omegas_(thetas_),
+        velocity_(problem, {std::vector(sources, 1.0), sources}) {
     const Sampler sampler(problem);
+    const KroneckerSequence sequence(uniforms_for_start(size_));
+    std::vector<double> theta(size_);
     for (std::size_t k = 0; k < sources; ++k) {
-      thetas_.set(k,
-                  sampler.draw([&](int attempt) { return evenly_spread(attempt * sources + k); }));
+      const auto fill = [&](int attempt, Vector uniforms) {
+        std::ranges::copy(sequence(attempt * sources + k), uniforms.begin());
+      };
+      sampler.draw(fill, theta);
+      thetas_.store(k, theta);
     }
     place_tracers(StartTable(problem));
     potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas_.coordinates);
     if (model_.data) examples_ = few_examples(*model_.data);
-    if (model_.energy.interaction) pair_force_.emplace(problem);
     cover(thetas_, theta_region_);
     cover(omegas_, omega_region_);
   }
@@ -78,16 +76,23 @@ class Cloud {
     return coordinates == Coordinates::mirror ? omega_region_ : theta_region_;
   }
 
+  Points sample() const {
+    Points thetas(sources, size_);
+    for (int d = 0; d < size_; ++d) std::copy_n(thetas_.axis(d), sources, thetas.axis(d));
+    return thetas;
+  }
+
   /// One step of the midpoint rule, with noise. Returns its length. Where the motion is stiff, the
   /// bound on the moves keeps the overshoot within `stride`.
   double advance(int index, double time, double longest) {
-    const Points first = velocities(thetas_, time);
+    const Points first = velocity_(examples_, thetas_, time);
     const Points kicks = noise(index, std::min(last_step_, longest));
     const double step = std::min({longest, stride / relative_size(first, 0.002),
                                   std::pow(2 * stride / relative_size(kicks, 0.05), 2)});
-    Points thetas(thetas_.size());
+    Points thetas(thetas_.size(), size_);
     moved(first, step / 2, kicks, 0, thetas);
-    omegas_ = moved(velocities(thetas, time + step / 2), step, kicks, std::sqrt(step), thetas_);
+    omegas_ =
+        moved(velocity_(examples_, thetas, time + step / 2), step, kicks, std::sqrt(step), thetas_);
     cover(thetas_, theta_region_);
     cover(omegas_, omega_region_);
     return last_step_ = step;
@@ -98,57 +103,50 @@ class Cloud {
     std::vector<double> roots = table.masses();
     for (double& root : roots) root = std::sqrt(std::sqrt(root));
     const Chooser chooser(roots);
+    const KroneckerSequence sequence(1);
     for (std::size_t k = 0; k < tracers; ++k) {
-      const std::size_t cell = chooser((k + evenly_spread(k)[0]) / tracers);
+      const std::size_t cell = chooser((k + sequence(k)[0]) / tracers);
       masses_.push_back(std::pow(roots[cell], 3));
       for (std::size_t copy = sources + k; copy < thetas_.size(); copy += tracers) {
-        thetas_.set(copy, table.within(cell, {0.5, 0.5}));
+        thetas_.store(copy, table.centre(cell));
       }
     }
     const double total = std::accumulate(masses_.begin(), masses_.end(), 0.0);
     for (double& mass : masses_) mass /= total;
   }
 
-  Points velocities(const Points& thetas, double time) {
-    Points sums(thetas.size());
-    if (model_.flow) model_.flow->evaluate(thetas, time, sums);
-    for (std::size_t q = 0; q < examples_.size(); ++q) {
-      const double h = example_force_.evaluate(*model_.unit, examples_.x(q), thetas, sources);
-      example_force_.add(
-          -examples_.weights[q] * model_.loss->derivative(examples_.labels[q], h / sources), sums);
-    }
-    add_external_force(model_.energy, thetas, 1, sums);
-    for (std::size_t k = 0; pair_force_ && k < sources; ++k) {
-      pair_force_->add(thetas[k], thetas, 1.0 / sources, sums);
-    }
-    return sums;
-  }
-
   /// For a step of about the given length, over the root of that length.
   Points noise(int index, double step) const {
-    Points kicks(thetas_.size());
+    Points kicks(thetas_.size(), size_);
     if (model_.energy.temperature == 0) return kicks;
-    Points normals(thetas_.size());
+    Points normals(thetas_.size(), size_);
     Random(0, 0).fill_normal(index, 0, normals);
     for (std::size_t k = sources + tracers; k < normals.size(); ++k) {
-      normals.set(k, {2 * normals[k][0], 2 * normals[k][1]});
+      for (int d = 0; d < size_; ++d) normals.axis(d)[k] *= 2;
     }
     add_noise(potential_, thetas_, omegas_, normals, 2 * model_.energy.temperature * step, kicks);
     for (double& kick : kicks.coordinates) kick /= std::sqrt(step);
     return kicks;
   }
 
-  /// Both coordinates count alike if the region is far thinner one way than the other.
-  double width(int d) const {
-    const auto side = [&](int e) { return omega_region_.upper[e] - omega_region_.lower[e]; };
-    return std::max(side(d), side(1 - d) / 10);
+  /// The region's sides in ω, none of which counts as far thinner than the longest.
+  std::vector<double> widths() const {
+    std::vector<double> sides(size_);
+    std::ranges::transform(omega_region_.upper, omega_region_.lower, sides.begin(), std::minus());
+    const double longest = std::ranges::max(sides);
+    for (double& side : sides) side = std::max(side, longest / 10);
+    return sides;
   }
 
   /// Of the largest vectors but a given fraction, against the region in ω.
   double relative_size(const Points& vectors, double fraction) const {
+    const std::vector<double> width = widths();
     std::vector<double> sizes(vectors.size());
     for (std::size_t k = 0; k < sizes.size(); ++k) {
-      sizes[k] = std::max(std::abs(vectors[k][0]) / width(0), std::abs(vectors[k][1]) / width(1));
+      for (int d = 0; d < size_; ++d) {
+        const double along = std::abs(vectors.axis(d)[k]) / width[d];
+        sizes[k] = d == 0 ? along : std::max(sizes[k], along);
+      }
     }
     return nearly_largest(std::move(sizes), fraction);
   }
@@ -156,19 +154,22 @@ class Cloud {
   /// Returns the new ω and sets its θ. A particle that would leave the domain stays where it is.
   Points moved(const Points& drift, double step, const Points& kicks, double spread,
                Points& thetas) const {
+    const std::vector<double> width = widths();
     Points omegas = omegas_;
+    std::vector<double> omega(size_);
+    std::vector<double> theta(size_);
     for (std::size_t k = 0; k < omegas.size(); ++k) {
-      Point omega = omegas[k];
-      for (int d = 0; d < mesh_dimensions; ++d) {
-        const double most = 4 * stride * width(d);
-        omega[d] += std::clamp(step * drift[k][d] + spread * kicks[k][d], -most, most);
+      omegas.load(k, omega);
+      for (int d = 0; d < size_; ++d) {
+        const double most = 4 * stride * width[d];
+        omega[d] += std::clamp(step * drift.axis(d)[k] + spread * kicks.axis(d)[k], -most, most);
       }
-      Point theta{std::nan(""), std::nan("")};
-      if (potential_.contains_mirror(omega)) potential_.inverse_gradient(omega, theta);
-      const bool allowed = std::isfinite(theta[0] + theta[1]) && potential_.contains(theta) &&
-                           std::isfinite(model_.energy.external(theta));
-      thetas.set(k, allowed ? theta : thetas_[k]);
-      if (allowed) omegas.set(k, omega);
+      bool allowed = potential_.contains_mirror(omega);
+      if (allowed) potential_.inverse_gradient(omega, theta);
+      allowed = allowed && std::isfinite(std::reduce(theta.begin(), theta.end())) &&
+                potential_.contains(theta) && std::isfinite(model_.energy.external(theta));
+      allowed ? omegas.store(k, omega) : thetas_.load(k, theta);
+      thetas.store(k, theta);
     }
     return omegas;
   }
@@ -189,7 +190,7 @@ class Cloud {
   }
 
   void cover(const Points& points, Region& region) const {
-    for (int d = 0; d < mesh_dimensions; ++d) {
+    for (int d = 0; d < size_; ++d) {
       region.lower[d] = std::min(region.lower[d], farthest(points.axis(d), -1));
       region.upper[d] = std::max(region.upper[d], farthest(points.axis(d), 1));
     }
@@ -197,19 +198,20 @@ class Cloud {
 
   const Model& model_;
   const Potential& potential_;
+  int size_;
   Points thetas_;
   Points omegas_;
   std::vector<double> masses_;  // of the tracers
   double last_step_ = HUGE_VAL;
   Samples examples_;
-  ExampleForce example_force_;
-  std::optional<PairForce> pair_force_;
-  Region theta_region_{{HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL}};
+  PointVelocity velocity_;
+  Region theta_region_{std::vector(size_, HUGE_VAL), std::vector(size_, -HUGE_VAL)};
   Region omega_region_ = theta_region_;
 };
 
-double half_perimeter(const Region& region) {
-  return region.upper[0] - region.lower[0] + region.upper[1] - region.lower[1];
+double sum_of_sides(const Region& region) {
+  return std::transform_reduce(region.upper.begin(), region.upper.end(), region.lower.begin(), 0.0,
+                               std::plus(), std::minus());
 }
 
 }  // namespace
@@ -220,11 +222,14 @@ Support estimate_support(const Case& problem) {
   const double end = problem.time.end;
   double time = 0;
   double halfway = 0;
+  std::vector<Points> samples;
   for (int step = 0; step < most_steps && time < end; ++step) {
-    if (step == most_steps / 2) halfway = half_perimeter(region);
+    if (time >= end * static_cast<double>(samples.size()) / 4) samples.push_back(cloud.sample());
+    if (step == most_steps / 2) halfway = sum_of_sides(region);
     time = std::min(end, time + cloud.advance(step, time, end / fewest_steps));
   }
-  return {region, half_perimeter(region) < 1.1 * halfway ? end : time};
+  samples.push_back(cloud.sample());
+  return {region, sum_of_sides(region) < 1.1 * halfway ? end : time, std::move(samples)};
 }
 
 }  // namespace mirrorflow

@@ -10,6 +10,9 @@ struct Support {
   Region region;
   /// The end time, unless the cloud was still spreading when its steps ran out.
   double time;
+  /// An even sample of the mass in θ: at the start, after each quarter of the time, and at the
+  /// last.
+  std::vector<Points> samples;
 };
 
 /// The same case always gives the same answer. Throws InputError.

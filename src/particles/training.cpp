@@ -6,6 +6,7 @@
 
 #include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/region.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -23,8 +24,8 @@ void require_local_metric(const Case& problem, Optimizer optimizer) {
   if (optimizer == Optimizer::natural_gradient && !model.data) {
     refuse("needs [data] and [unit], from which it takes its Fisher matrix");
   }
-  if (!model.potential->contains(Point{1e100, 1e100}) ||
-      !model.potential->contains(Point{-1e100, -1e100})) {
+  if (!is_everything(model.parameters,
+                     [&](ConstVector theta) { return model.potential->contains(theta); })) {
     refuse(
         fmt::format("ignores the potential, and could leave its domain ({}). Add --set "
                     "potential.type=euclidean",
@@ -63,6 +64,15 @@ void require_trainable(const Case& problem, const Training& training) {
   if (training.width > limits::width) {
     throw InputError(
         fmt::format("the width is {}, and the limit is {}", training.width, limits::width));
+  }
+  // Natural gradient descent keeps two matrices for each unit.
+  const double parameters = problem.model.parameters;
+  const double numbers = static_cast<double>(training.width) * parameters *
+                         (training.optimizer == Optimizer::natural_gradient ? parameters : 1);
+  if (numbers > limits::particle_numbers) {
+    throw InputError(fmt::format(
+        "width {} with {} parameters takes arrays of {:.3g} numbers, and the limit is {:g}",
+        training.width, parameters, numbers, limits::particle_numbers));
   }
   const double updates = problem.time.end / training.time_step();
   if (!(updates * training.batch <= limits::samples)) {

@@ -18,9 +18,16 @@ Case on_at_most(int cells_a_side, Case problem) {
   return problem;
 }
 
+void require_planar(const Case& problem) {
+  if (problem.model.parameters == mesh_dimensions) return;
+  throw InputError(fmt::format("the mesh has {} dimensions, but the case has {} parameter(s)",
+                               mesh_dimensions, problem.model.parameters));
+}
+
 }  // namespace
 
 void require_method_fits(const Case& problem, const Communicator& ranks) {
+  require_planar(problem);
   require_room(problem, ranks);
 }
 
@@ -29,6 +36,7 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
 }
 
 void preflight(const Case& problem, const Communicator& ranks) {
+  require_planar(problem);
   require_room(problem, ranks);
   Console silent(ranks, true);
   const Choices choices = with_box(choices_of(problem), problem, {ranks, silent});
@@ -37,6 +45,7 @@ void preflight(const Case& problem, const Communicator& ranks) {
 }
 
 void dry_run(const Case& problem, const Job& job, int ranks) {
+  require_planar(problem);
   const Partition partition(problem.mesh.cells, ranks);
   require_indexable(problem, partition);
   for (const std::string& note : problem.notes) job.console.line("note      " + note);

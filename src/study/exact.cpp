@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "mesh/integrate.hpp"
+#include "model/region.hpp"
 #include "study/linear_unit.hpp"
 
 namespace mirrorflow {
@@ -69,13 +70,13 @@ ExactSolution carried(const Case& problem) {
             const auto density = [&](const Points& thetas, std::span<double> values) {
               Points origins(thetas.size());
               for (std::size_t k = 0; k < thetas.size(); ++k) {
-                Point origin = *model.flow->origin(thetas[k], problem.time.end);
+                std::vector<double> origin =
+                    *model.flow->origin({thetas[k][0], thetas[k][1]}, problem.time.end);
                 for (int d = 0; d < mesh_dimensions && mesh.chart().periodic(); ++d) {
                   const Axis& axis = mesh.chart().axis(d);
-                  const double period = axis.upper() - axis.lower();
-                  origin[d] -= period * std::floor((origin[d] - axis.lower()) / period);
+                  origin[d] = wrapped(origin[d], axis.lower(), axis.upper());
                 }
-                origins.set(k, origin);
+                origins.store(k, origin);
               }
               model.initial->evaluate(origins, values);
             };

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/gauss.hpp"
+#include "field/moments.hpp"
+#include "field/point_velocity.hpp"
 #include "mesh/chart.hpp"
 
 namespace mirrorflow {
@@ -112,19 +114,14 @@ Translation linear_unit_translation(const Case& problem, const Communicator& ran
   const Cloud cloud(problem, ranks);
   const Samples samples = model.data->quadrature(problem.field.quadrature.value_or(24));
   Translation result;
-  const auto velocity = [&](const Point& shift) {
-    const Point mean = cloud.mean(shift);
-    Point sum{};
-    result.risk = 0;
-    for (std::size_t q = 0; q < samples.size(); ++q) {
-      const double h = model.unit->value(samples.x(q), mean);
-      Point slope{};
-      model.unit->gradient(samples.x(q), mean, slope);
-      sum = plus(sum, -samples.weights[q] * model.loss->derivative(samples.labels[q], h), slope);
-      result.risk += samples.weights[q] * model.loss->value(samples.labels[q], h);
-    }
-    return sum;
+  // The unit is linear, so one point at the mean gives the whole density's predictions.
+  PointVelocity at_mean(problem, {{1.0}});
+  const auto mean = [&](const Point& shift) {
+    Points point(1);
+    point.set(0, cloud.mean(shift));
+    return point;
   };
+  const auto velocity = [&](const Point& shift) { return at_mean(samples, mean(shift), 0)[0]; };
 
   // The classical Runge–Kutta method, with twice the steps until the answer stands still.
   for (int steps = 16; steps <= 2048; steps *= 2) {
@@ -141,7 +138,9 @@ Translation linear_unit_translation(const Case& problem, const Communicator& ran
     result.shift = shift;
     if (ranks.max(change) < 1e-10) break;
   }
-  velocity(result.shift);
+  result.risk = risk_of(*model.loss, samples,
+                        predictions_of(*model.unit, samples.xs(), mean(result.shift),
+                                       std::vector{1.0}, Communicator::self()));
   return result;
 }
 

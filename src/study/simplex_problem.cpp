@@ -31,7 +31,7 @@ void draw(const Section& section, SimplexProblem& problem) {
   const long support = section.integer("support", 1, dimension, std::min(dimension, 5L));
   const Random random(section.integer("seed", 0, limits::seed, 0), 0);
   problem.matrix = Eigen::MatrixXd::NullaryExpr(rows, dimension, [&](long row, long column) {
-    const Uniforms u = random(Stream::matrix, row, column);
+    const auto u = random(Stream::matrix, row, column);
     return std::sqrt(-2 * std::log(u[0])) * std::cos(2 * std::numbers::pi * u[1]);
   });
   problem.target = problem.matrix.leftCols(support).rowwise().mean();

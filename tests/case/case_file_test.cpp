@@ -130,8 +130,8 @@ TEST(CaseFile, OverridesDisplaceWhatTheyContradict) {
       (Times{0, 3, 4}));
   const Case wide = small_case_with({"initial.covariance=[[2,1],[1,3]]", "initial.mean=.5"});
   const Gaussian gaussian = wide.model.initial->gaussian().value();
-  EXPECT_EQ(gaussian.covariance, (std::array<double, 4>{2, 1, 1, 3}));
-  EXPECT_EQ(gaussian.mean, (Point{0.5, 0.5}));
+  EXPECT_EQ(gaussian.covariance, (Times{2, 1, 1, 3}));
+  EXPECT_EQ(gaussian.mean, (Times{0.5, 0.5}));
   EXPECT_EQ(small_case_with({"mesh.cells=64"}).mesh.cells, (std::array{64, 64}));
   EXPECT_EQ(small_case_with({"mesh.cells=8", "mesh.cells=97,61"}).mesh.cells, (std::array{97, 61}));
   EXPECT_EQ(small_case_with({"scheme.limiter=Van Leer"}).scheme.limiter, Limiter::van_leer);
@@ -203,7 +203,7 @@ TEST(CaseFile, TheResolvedCaseKeepsLaterChangesInAnyLocale) {
   EXPECT_EQ(settings_of(copy), settings_of(problem));
   EXPECT_EQ(copy.files.at("data.file"), csv);
   EXPECT_EQ(copy.model.data->quadrature(1).coordinates, (Times{1.5, 2}));
-  EXPECT_EQ(copy.model.energy.external({8, 0}), 1);
+  EXPECT_EQ(copy.model.energy.external(Point{8, 0}), 1);
   EXPECT_EQ(copy.mesh.box.value().lower, problem.mesh.box->lower);
   EXPECT_EQ(copy.mesh.box.value().upper, problem.mesh.box->upper);
   EXPECT_EQ(copy.mesh.cells, problem.mesh.cells);

@@ -13,6 +13,14 @@ namespace mirrorflow {
 namespace {
 
 template <class Part>
+Shared<Part> build(Shared<Part> (*make)(const Section&, const CustomParts&, std::size_t),
+                   const std::string& keys) {
+  Value tree = parse_toml("part = { " + keys + " }", "test");
+  const bool one_input = keys.find("affine") != keys.npos || keys.find("two-layer") != keys.npos;
+  return make(Section(tree, "").section("part"), {}, one_input ? 1 : 2);
+}
+
+template <class Part>
 Shared<Part> build(Shared<Part> (*make)(const Section&, const CustomParts&),
                    const std::string& keys) {
   Value tree = parse_toml("part = { " + keys + " }", "test");
@@ -40,7 +48,7 @@ Strings every_unit() {
   Strings all;
   for (const auto& entry : unit_types()) {
     all.push_back(example(entry));
-    if (entry.keys != Names{"activation"}) continue;
+    if (entry.keys.front() != "activation") continue;
     for (const Option& f : activation_options()) {
       all.emplace_back("type = '").append(entry.name).append("', activation = '");
       all.back().append(f.name).append("'");

@@ -22,10 +22,16 @@ struct Moments {
   }
 };
 
+Point gradient_of(const Energy& energy, const Point& theta) {
+  Point gradient{};
+  energy.external_gradient(theta, gradient);
+  return gradient;
+}
+
 constexpr int draws = 100'000;
 
-Uniforms next_uniforms(std::mt19937_64& random) {
-  Uniforms uniforms{};
+std::array<double, 4> next_uniforms(std::mt19937_64& random) {
+  std::array<double, 4> uniforms{};
   for (double& u : uniforms) u = ((random() >> 12) + 0.5) * 0x1p-52;
   return uniforms;
 }
@@ -116,9 +122,17 @@ void expect_start_moments(const std::string& keys, const std::array<double, 6>& 
   }
   integrated.expect(exact, start->smooth() ? 1e-8 : 1e-3);
   std::mt19937_64 random(2);
-  for (int k = 0; k < draws; ++k)
-    drawn.add(start->draw(next_uniforms(random)).value(), 1, 1.0 / draws);
+  Moments transformed;
+  for (int k = 0; k < draws; ++k) {
+    const auto uniforms = next_uniforms(random);
+    Point theta{};
+    ASSERT_TRUE(start->draw(uniforms, theta));
+    drawn.add(theta, 1, 1.0 / draws);
+    ASSERT_TRUE(start->transform(uniforms, theta));
+    transformed.add(theta, 1, 1.0 / draws);
+  }
   drawn.expect(exact, 0.02);
+  transformed.expect(exact, 0.02);
 }
 
 TEST(Start, DensitiesAndSamplersHaveTheirMoments) {
@@ -164,14 +178,14 @@ TEST(Energy, DerivativesHoldNearSingularities) {
       small_case_with({"energy.weight_decay=0.5", "energy.interaction=r^2/2 - log(r)",
                        "energy.confinement=-6*log(theta1) + theta2^4 - theta2^3"})
           .model.energy;
-  EXPECT_NEAR(energy.external({1, 2}), 1.25 + 8, 1e-14);
+  EXPECT_NEAR(energy.external(Point{1, 2}), 1.25 + 8, 1e-14);
   for (const double a : {1e-12, 1e-7, 1e-3, 0.3, 1.0, 1e3}) {
-    EXPECT_NEAR(energy.external_gradient({a, 1})[0] / (a / 2 - 6 / a), 1, 1e-9) << a;
+    EXPECT_NEAR(gradient_of(energy, {a, 1})[0] / (a / 2 - 6 / a), 1, 1e-9) << a;
     EXPECT_NEAR(energy.interaction_slope(a), a - 1 / a, 1e-9 * (a + 1 / a)) << a;
   }
   for (const double b : {-30.0, 0.0, 1e-9, 0.75, 2.0}) {
     const double exact = b / 2 + 4 * b * b * b - 3 * b * b;
-    EXPECT_NEAR(energy.external_gradient({1, b})[1], exact, 1e-10 * (1 + std::abs(exact))) << b;
+    EXPECT_NEAR(gradient_of(energy, {1, b})[1], exact, 1e-10 * (1 + std::abs(exact))) << b;
   }
 }
 
@@ -199,7 +213,7 @@ TEST(Flow, OriginsUndoTheMotion) {
           velocity(*flow, {theta[0] + dt / 2 * v[0], theta[1] + dt / 2 * v[1]}, (k + 0.5) * dt);
       theta = {theta[0] + dt * w[0], theta[1] + dt * w[1]};
     }
-    const Point origin = flow->origin(theta, 1.5).value();
+    const auto origin = flow->origin({theta[0], theta[1]}, 1.5).value();
     EXPECT_NEAR(origin[0], 0.3, 1e-6) << keys;
     EXPECT_NEAR(origin[1], 0.6, 1e-6) << keys;
   }

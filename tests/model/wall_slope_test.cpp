@@ -7,7 +7,9 @@ namespace {
 
 double slope(const std::string& confinement, double theta1) {
   const Case problem = small_case_with({"energy.confinement=" + confinement + " + theta2^2"});
-  return problem.model.energy.external_gradient({theta1, 2})[0];
+  Point gradient{};
+  problem.model.energy.external_gradient(Point{theta1, 2}, gradient);
+  return gradient[0];
 }
 
 TEST(Energy, HasASlopeWhereItsFormulaEnds) {

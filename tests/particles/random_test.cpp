@@ -8,7 +8,7 @@
 namespace mirrorflow {
 namespace {
 
-void expect_from_bits(const Uniforms& uniforms, const std::array<std::uint64_t, 4>& bits) {
+void expect_from_bits(const Random::Four& uniforms, const std::array<std::uint64_t, 4>& bits) {
   for (std::size_t k = 0; k < bits.size(); ++k) {
     EXPECT_EQ(uniforms[k], std::ldexp(static_cast<double>(bits[k] >> 11 | 1), -53)) << k;
   }

@@ -33,7 +33,7 @@ void expect_holds_normal(double side, double mean, double deviation) {
 
 TEST(Box, HoldsGaussiansOfAnyPlaceAndScale) {
   for (int trial = 0; trial < 6; ++trial) {
-    const Uniforms u = Random(7, 0)(Stream::start, trial, 0);
+    const auto u = Random(7, 0)(Stream::start, trial, 0);
     const double mean = 200 * u[0] - 100;
     const double deviation = std::pow(10.0, 4 * u[1] - 3);
     const Region box = box_of(

@@ -39,7 +39,7 @@ TEST(Upwind, KeepsRoughMassesNonNegativeAndConservedAtTheLargestStep) {
 }
 
 /// A linear unit that moves a small Gaussian by about its width, well inside the domain.
-Case linear_case(const Entry<Potential>& entry, int cells, bool mirror) {
+Case linear_case(const auto& entry, int cells, bool mirror) {
   const auto text = [&](const Point& centre) {
     return fmt::format(
         "potential = {{ type = '{}'{}{} }}\n"
@@ -76,7 +76,7 @@ Case linear_case(const Entry<Potential>& entry, int cells, bool mirror) {
 }
 
 TEST(Upwind, EveryPotentialConvergesToTheLinearUnitsSolution) {
-  for (const Entry<Potential>& entry : potential_types()) {
+  for (const auto& entry : potential_types()) {
     for (const bool mirror : {false, true}) {
       SCOPED_TRACE(fmt::format("{}, mirror = {}", entry.name, mirror));
       const Case reference = linear_case(entry, 4, mirror);

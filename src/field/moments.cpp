@@ -1,0 +1,73 @@
+#include "field/moments.hpp"
+
+#include <algorithm>
+
+#include "field/unit_table.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Calls visit(i, j) for each entry of the covariance that is measured, the variances first.
+template <class Visit>
+void for_entries(std::size_t size, const Visit& visit) {
+  for (std::size_t i = 0; i < size; ++i) visit(i, i);
+  for (std::size_t i = 0; i < size && size <= most_covariance_parameters; ++i) {
+    for (std::size_t j = i + 1; j < size; ++j) visit(i, j);
+  }
+}
+
+}  // namespace
+
+std::vector<double> power_sums(const Points& thetas, std::span<const double> masses,
+                               ConstVector origin) {
+  const std::size_t count = thetas.size();
+  const auto offset = [&](std::size_t d, std::size_t k) {
+    return thetas.coordinates[d * count + k] - origin[d];
+  };
+  std::vector<double> sums;
+  const auto add = [&](const auto& power) {
+    double sum = 0;
+    for (std::size_t k = 0; k < count; ++k) sum += masses[k] * power(k);
+    sums.push_back(sum);
+  };
+  for (std::size_t d = 0; d < origin.size(); ++d) add([&](std::size_t k) { return offset(d, k); });
+  for_entries(origin.size(), [&](std::size_t i, std::size_t j) {
+    add([&](std::size_t k) { return offset(i, k) * offset(j, k); });
+  });
+  return sums;
+}
+
+PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
+  const std::size_t size = origin.size();
+  const std::size_t stride = size <= most_covariance_parameters ? size : 0;
+  PointMoments moments{{origin.begin(), origin.end()},
+                       std::vector<double>(std::max(size * stride, size))};
+  for (std::size_t d = 0; d < size; ++d) moments.mean[d] += sums[d];
+  std::size_t next = size;
+  for_entries(size, [&](std::size_t i, std::size_t j) {
+    moments.covariance[i * stride + j] = sums[next++] - sums[i] * sums[j];
+    moments.covariance[j * stride + i] = moments.covariance[i * stride + j];
+  });
+  return moments;
+}
+
+std::vector<double> predictions_of(const Unit& unit, Inputs inputs, Points thetas,
+                                   std::span<const double> masses, const Communicator& ranks) {
+  std::vector<double> sums(inputs.size());
+  if (!masses.empty()) {
+    sums =
+        UnitTable(unit, inputs.coordinates, std::move(thetas), UnitTable::values).integrate(masses);
+  }
+  ranks.sum(sums);
+  return sums;
+}
+
+double risk_of(const Loss& loss, const Samples& examples, std::span<const double> predictions) {
+  long double sum = 0;
+  for (std::size_t q = 0; q < examples.size(); ++q) {
+    sum += examples.weights[q] * loss.value(examples.labels[q], predictions[q]);
+  }
+  return static_cast<double>(sum);
+}
+
+}  // namespace mirrorflow

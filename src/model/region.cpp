@@ -1,0 +1,35 @@
+#include "model/region.hpp"
+
+#include <cmath>
+
+namespace mirrorflow {
+
+std::vector<std::vector<double>> corners_of(const Region& box) {
+  std::vector corners(std::size_t{1} << box.lower.size(), box.lower);
+  for (std::size_t k = 0; k < corners.size(); ++k) {
+    for (std::size_t d = 0; d < box.lower.size(); ++d) {
+      if ((k >> d & 1) != 0) corners[k][d] = box.upper[d];
+    }
+  }
+  return corners;
+}
+
+bool is_everything(std::size_t size, const std::function<bool(std::span<const double>)>& contains) {
+  for (const double far : {-1e100, 1e100}) {
+    std::vector corner(size, far);
+    if (!contains(corner)) return false;
+    for (double& coordinate : corner) {
+      coordinate = -far;
+      if (!contains(corner)) return false;
+      coordinate = far;
+    }
+  }
+  return true;
+}
+
+double wrapped(double coordinate, double lower, double upper) {
+  const double period = upper - lower;
+  return coordinate - period * std::floor((coordinate - lower) / period);
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/point.hpp"
+
+namespace mirrorflow {
+
+/// All 2ᵈ corners of a box, from the lowest to the highest.
+std::vector<std::vector<double>> corners_of(const Region& box);
+
+/// Whether a convex set has no boundary, judged by its far corners: all of them in a few
+/// dimensions, and in more the two on the diagonal and their neighbours.
+bool is_everything(std::size_t size, const std::function<bool(std::span<const double>)>& contains);
+
+/// The image of a coordinate in the period from `lower` to `upper`.
+double wrapped(double coordinate, double lower, double upper);
+
+}  // namespace mirrorflow

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "mirrorflow/model.hpp"
+
+namespace mirrorflow {
+
+enum class Activation { erf, tanh, sigmoid, softplus, relu, linear };
+
+/// Every unit in the catalogue is `scale` · a · f(w·x + b), or `scale` · a · exp(−‖x − w‖² / (2
+/// width²)). θ holds w, then b if there is a bias, and then a if there is an amplitude.
+struct UnitForm {
+  std::size_t inputs = 0;
+  Activation activation = Activation::linear;
+  bool bias = false;
+  bool amplitude = false;
+  std::optional<double> width{};  ///< set for a bump, which has no activation and no bias
+  double scale = 1;
+
+  std::size_t parameters() const { return inputs + (bias ? 1 : 0) + (amplitude ? 1 : 0); }
+};
+
+std::shared_ptr<const Unit> unit_of(const UnitForm& form);
+
+/// Empty for a program's own unit.
+std::optional<UnitForm> form_of(const Unit& unit);
+
+}  // namespace mirrorflow
