@@ -57,7 +57,7 @@ TEST(CaseFile, BadValuesAreRefusedWithTheirCause) {
        {"mesh.upper", "theta1 + theta2 < 1"}},
       {{"potential.type=softplus", "mesh.coordinates=mirror"}, {"0 < omega1 < 1"}},
       {{"potential.type=exponential", "mesh.upper=800"}, {"inf", "smaller"}},
-      {{"unit.type=affine"}, {"gives 2 input(s)", "takes 1"}},
+      {{"unit.type=affine", "model.parameters=2"}, {"gives 2 input(s)", "3 parameter(s)"}},
       {{"unit.activation=gelu"}, {"value is \"relu\""}},
       {{"unit.type=bump", "unit.width=-1"}, {"positive"}},
       {{"loss.type=logistic", "data.components[0].label=0"}, {"label must be -1 or 1"}},

@@ -71,7 +71,8 @@ TEST_F(Csv, FaultsNameTheirRowAndColumn) {
   expect_refused("", {"no rows"});
   expect_refused(std::string("x\0001\0", 4), {"UTF-8"});
   expect_refused("x1,x2,y\n1,2," + std::string(5 << 20, '3'), {"limit of 4 MiB"});
-  expect_refused("x1,x2,y\n1,2,3\n", {"gives 2 input(s)"}, {"unit.type=two-layer"});
+  expect_refused("x1,x2,y\n1,2,3\n", {"gives 2 input(s)"},
+                 {"unit.type=two-layer", "model.parameters=2"});
 }
 
 TEST_F(Csv, AmbiguousNumbersNeedTheDecimalMark) {
