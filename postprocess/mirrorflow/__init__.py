@@ -1,11 +1,11 @@
 """Runs the mirrorflow solver, and reads and draws its results."""
 
 from mirrorflow import panels
+from mirrorflow._commands import compare, converge, run, sweep, train
 from mirrorflow._errors import ResultError, SolverError
 from mirrorflow._frames import DensityFrame, ParticleFrame, PredictionFrame, Series
 from mirrorflow._plot import animate, plot
 from mirrorflow._result import Result, load
-from mirrorflow._solver import run
 
 __all__ = [
     "DensityFrame",
@@ -16,8 +16,12 @@ __all__ = [
     "Series",
     "SolverError",
     "animate",
+    "compare",
+    "converge",
     "load",
     "panels",
     "plot",
     "run",
+    "sweep",
+    "train",
 ]

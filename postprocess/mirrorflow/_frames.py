@@ -1,22 +1,22 @@
 """VTK time series as NumPy arrays. In a mesh's arrays, [i, j] is cell i along its first side."""
 
+import itertools
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import TypeAlias, TypeVar, overload
 from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
-from vtkmodules import vtkIOXML
-from vtkmodules.vtkCommonCore import vtkCommand
 
 from mirrorflow._errors import ResultError
+from mirrorflow._files import Files
+from mirrorflow._vtk import damaged, read_cloud, read_grid, read_piece
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 Frame = TypeVar("Frame")
 
 
@@ -26,7 +26,7 @@ class DensityFrame:
 
     time: float
     vertices: Array
-    """θ at the cells' corners: (n1 + 1, n2 + 1, 2)."""
+    """θ at the cells' corners: (n1 + 1, n2 + 1, 2), and likewise for one or three parameters."""
     mirror_vertices: Array | None
     """ω at the same corners, on a mirror mesh."""
     fields: dict[str, Array]
@@ -44,12 +44,22 @@ class DensityFrame:
     def centres(self) -> Array:
         """θ at the mean of each cell's corners: (n1, n2, 2)."""
         v = self.vertices
-        return (v[:-1, :-1] + v[1:, :-1] + v[:-1, 1:] + v[1:, 1:]) / 4
+        corners = itertools.product((slice(-1), slice(1, None)), repeat=v.shape[-1])
+        return np.asarray(sum(v[corner[::-1]] for corner in corners) / 2 ** v.shape[-1])
 
     @cached_property
     def areas(self) -> Array:
-        """The area in θ of the quadrilateral through each cell's corners: (n1, n2)."""
+        """The area in θ of the quadrilateral through each cell's corners: (n1, n2).
+
+        For one parameter it is a length. For three it is the volume that the mean edges span.
+        """
         v = self.vertices
+        if (d := v.shape[-1]) != 2:
+            edges = [np.diff(v, axis=axis) for axis in range(d)]
+            for axis, other in itertools.permutations(range(d), 2):
+                along = np.moveaxis(edges[axis], other, 0)
+                edges[axis] = np.moveaxis(along[1:] + along[:-1], 0, other) / 2
+            return np.asarray(np.linalg.det(np.stack(edges, axis=-1)))
         a, b = v[1:, 1:] - v[:-1, :-1], v[:-1, 1:] - v[1:, :-1]
         return (a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]) / 2
 
@@ -66,11 +76,19 @@ class PredictionFrame:
 
 @dataclass(frozen=True, eq=False)
 class ParticleFrame:
-    """A finite ensemble at one time, with a row for each member."""
+    """The units of a training or the points of a run at one time, with a row for each."""
 
     time: float
     theta: Array
     omega: Array
+    fields: dict[str, Array] = field(default_factory=dict)
+    """Any other point data, by name."""
+
+    @property
+    def weights(self) -> Array:
+        """Each point's share of the mass."""
+        weights = self.fields.get("weight", np.ones(len(self.theta)))
+        return np.asarray(weights / weights.sum())
 
 
 class Series(Sequence[Frame]):
@@ -116,88 +134,49 @@ class Series(Sequence[Frame]):
         return f"Series(times={self.times})"
 
 
-def read_series(path: Path, read: Callable[[float, Path], Frame]) -> Series[Frame]:
+def read_series(files: Files, name: str, read: Callable[[float, Path], Frame]) -> Series[Frame]:
     """The frames that a .pvd file lists, or none if there is no such file."""
-    if not path.exists():
+    if not files.has(name):
         return Series([], read)
+    content = files.read(name)
     try:
-        entries = [entry.attrib for entry in ElementTree.parse(path).iter("DataSet")]
-        return Series([(float(e["timestep"]), path.parent / e["file"]) for e in entries], read)
-    except (ElementTree.ParseError, KeyError, ValueError) as error:
-        raise ResultError(f"{path} is damaged: {error}") from error
+        listed = [entry.attrib for entry in ElementTree.fromstring(content).iter("DataSet")]
+        entries = [(float(entry["timestep"]), files.folder / entry["file"]) for entry in listed]
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise damaged(files.folder / name, error) from error
+    return Series(entries, read)
 
 
-def _require_whole(path: Path) -> None:
-    """VTK crashes on a piece that was cut short, as by a copy that was interrupted."""
-    if not path.is_file():
-        raise ResultError(f"{path} is missing")
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 16))
-        if b"</VTKFile>" not in file.read():
-            raise ResultError(f"{path} is cut short")
-
-
-def _data_set(path: Path) -> Any:
-    readers: dict[str, Any] = {
-        ".pvtr": vtkIOXML.vtkXMLPRectilinearGridReader,
-        ".pvts": vtkIOXML.vtkXMLPStructuredGridReader,
-        ".vti": vtkIOXML.vtkXMLImageDataReader,
-        ".vtp": vtkIOXML.vtkXMLPolyDataReader,
-        ".pvtp": vtkIOXML.vtkXMLPPolyDataReader,
-    }
-    _require_whole(path)
-    if path.suffix.startswith(".p"):
-        for piece in ElementTree.parse(path).iter("Piece"):
-            _require_whole(path.parent / piece.attrib["Source"])
-    reader = readers[path.suffix]()
-    reader.SetFileName(str(path))
-    # VTK reports a fault and carries on, which would leave part of the arrays unset.
-    faults: list[object] = []
-    for source in (reader, reader.GetExecutive()):
-        source.AddObserver(vtkCommand.ErrorEvent, lambda *event: faults.append(event))
-    reader.Update()
-    if faults:
-        raise ResultError(f"{path}, or a piece of it, is damaged")
-    return reader.GetOutput()
-
-
-def _array(values: Any, shape: Sequence[int]) -> Array:
-    """VTK's first index runs fastest, and its vectors always have three components."""
-    flat = np.array(memoryview(values), dtype=float)
-    if flat.ndim == 1:
-        return flat.reshape(shape, order="F")
-    return flat[:, :2].reshape((*shape, 2), order="F")
-
-
-def read_density(time: float, path: Path) -> DensityFrame:
-    grid = _data_set(path)
-    cells = grid.GetExtent()[1:4:2]
-    corners = [count + 1 for count in cells]
-    if path.suffix == ".pvts":
-        vertices = _array(grid.GetPoints().GetData(), corners)
-        mirror_vertices = _array(grid.GetPointData().GetArray("omega"), corners)
-    else:
-        edges = [_array(axis, [-1]) for axis in (grid.GetXCoordinates(), grid.GetYCoordinates())]
-        vertices = np.stack(np.meshgrid(*edges, indexing="ij"), axis=-1)
-        mirror_vertices = None
-    data = grid.GetCellData()
-    fields = {
-        data.GetArrayName(k): _array(data.GetArray(k), cells)
-        for k in range(data.GetNumberOfArrays())
-    }
-    return DensityFrame(time, vertices, mirror_vertices, fields)
+def read_density(time: float, path: Path, mass: float | None) -> DensityFrame:
+    """`mass` is what the frame must hold, if that is known."""
+    vertices, point_data, fields = read_grid(path)
+    frame = DensityFrame(time, vertices, point_data.get("omega"), fields)
+    # In θ, the cells of a mirror mesh may be too thin for their areas to have any digits.
+    name, boxes = "density", frame
+    if frame.mirror_vertices is not None:
+        name, boxes = "mirror_density", replace(frame, vertices=frame.mirror_vertices)
+    if mass is not None and name in fields:
+        found = (fields[name] * boxes.areas).sum()
+        if not math.isclose(found, mass, rel_tol=1e-8):
+            raise damaged(path, f"it holds the mass {found:.10g}, and the run had {mass:.10g}")
+    return frame
 
 
 def read_prediction(time: float, path: Path) -> PredictionFrame:
-    image = _data_set(path)
+    piece = read_piece(path)
+    image = piece.data_set
     sides = zip(image.GetOrigin(), image.GetSpacing(), image.GetDimensions(), strict=True)
     axes = tuple(first + step * np.arange(count) for first, step, count in sides if count > 1)
-    values = _array(image.GetPointData().GetArray("prediction"), [len(axis) for axis in axes])
+    if "prediction" not in piece.points:
+        raise damaged(path, "it has no prediction")
+    values = piece.points["prediction"].reshape([len(axis) for axis in axes], order="F")
     return PredictionFrame(time, axes, values)
 
 
-def read_particles(time: float, path: Path) -> ParticleFrame:
-    cloud = _data_set(path)
-    count = [cloud.GetNumberOfPoints()]
-    theta = _array(cloud.GetPoints().GetData(), count)
-    return ParticleFrame(time, theta, _array(cloud.GetPointData().GetArray("omega"), count))
+def read_particles(time: float, path: Path, dimension: int) -> ParticleFrame:
+    """VTK's points always have three coordinates. With more, θ is among the point data."""
+    places, data = read_cloud(path)
+    if "omega" not in data:
+        raise damaged(path, "it has no ω")
+    theta, omega = data.pop("theta", places), data.pop("omega")
+    return ParticleFrame(time, theta[:, :dimension], omega[:, :dimension], data)

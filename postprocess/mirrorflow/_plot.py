@@ -146,7 +146,7 @@ def animate(
     **options: Any,
 ) -> Path:
     """Writes a .gif or .mp4 with a row for each run. The other keywords are those of `plot`."""
-    path = Path(path)
+    path = Path(os.path.expanduser(path))
     if path.suffix.lower() not in MOVIES:
         raise ValueError(f"{path} must end in one of {', '.join(MOVIES)}")
     if not (fps > 0 and dpi > 0):

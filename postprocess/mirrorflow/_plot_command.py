@@ -1,6 +1,7 @@
 """The command mirrorflow-plot."""
 
 import argparse
+import os
 import re
 import sys
 import warnings
@@ -12,6 +13,11 @@ from mirrorflow import _plot
 from mirrorflow._figures.options import COORDINATES, SCALES, Options
 from mirrorflow._figures.sheet import PrintFigure
 from mirrorflow._result import load
+
+
+def expanded(text: str) -> Path:
+    """The shell leaves the ~ in --output=~/a.png."""
+    return Path(os.path.expanduser(text))
 
 
 def numbers(text: str) -> list[float]:
@@ -41,12 +47,12 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("folders", nargs="+", type=Path, metavar="DIR", help="a result folder")
+    add("folders", nargs="+", type=expanded, metavar="DIR", help="a result folder")
     add(
         "-o",
         "--output",
         action="append",
-        type=Path,
+        type=expanded,
         metavar="FILE",
         help="a .png, .pdf or .svg figure, or a .gif or .mp4 animation; may be repeated "
         "(default: DIR/figure.png, or DIR/KIND.png)",

@@ -1,20 +1,21 @@
 """Drives the solver as a child process."""
 
-import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sysconfig
 import tempfile
-import warnings
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NoReturn
 
-import numpy as np
+from tqdm import tqdm
 
 from mirrorflow._errors import SolverError
-from mirrorflow._result import Result, load
 
 # Open MPI would refuse root, which is usual in containers, and more ranks than physical cores.
 OPEN_MPI_DEFAULTS = {
@@ -23,20 +24,12 @@ OPEN_MPI_DEFAULTS = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, np.ndarray | np.generic):
-        return _toml(value.tolist())
-    if isinstance(value, str | os.PathLike | bool):
-        return json.dumps(value, ensure_ascii=False, default=os.fspath)
-    if isinstance(value, int | float):
-        return repr(value)
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, Iterable):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    raise TypeError(f"a case file cannot hold the value {value!r}")
+SWITCHES = "overwrite|resume|quiet|successive"
+OPTIONS = (
+    "cells|substeps|target|reference|widths|width|seeds|seed|step|batch|rows|optimizer|momentum|"
+    "decay|damping|max-wall-time|time|vary"
+)
+BAR_DELAY = 1.0  # seconds of work before a progress bar shows
 
 
 def _program(name: str, remedy: str) -> str:
@@ -48,62 +41,141 @@ def _program(name: str, remedy: str) -> str:
     return found
 
 
-def _execute(command: list[str]) -> tuple[int, str]:
-    """The exit status and standard error. Progress is printed from Python, where a notebook sees it."""
+@dataclass(frozen=True)
+class Wording:
+    """Puts the solver's messages in Python's terms."""
+
+    files: Mapping[str, str]
+    """The argument that each of some files stands for."""
+
+    def __call__(self, message: str) -> str:
+        for path, argument in self.files.items():
+            message = re.sub(re.escape(path) + r"(, line \d+)?", argument, message)
+            if argument != "case":
+                message = message.replace(os.path.basename(path), argument)
+        start = r"(?<![\w/=\"'-])"
+        message = re.sub(start + r"--set data=\{.*?: ", "data: ", message)
+        message = re.sub(start + r"--set ([\w.\[\]]+)=(.*?): ", r'overrides["\1"]: ', message)
+        message = re.sub(
+            start + r"--set ([\w.\[\]]+)=(\S*[^\s.,])", r"the override \1 = \2", message
+        )
+        message = re.sub(start + r"--set\b", "overrides", message)
+        message = re.sub(start + r"--vary ([\w.\[\]]+)=.*?: ", r'vary["\1"]: ', message)
+        message = re.sub(start + rf"--({SWITCHES})(?![\w-])", r"\1=True", message)
+        message = re.sub(start + r"--([a-z]+) (?=\d)", r"--\1=", message)
+        message = re.sub(start + r"--(optimizer|reference) (?!must)([\w-]+)", r'\1="\2"', message)
+        message = re.sub(
+            start + rf"--({OPTIONS})(?![\w-])", lambda found: found[1].replace("-", "_"), message
+        )
+        return re.sub(r"(?<= )-o(?![\w-])", "output", message)
+
+
+class Progress:
+    """Turns the solver's lines about its progress into one bar, and passes on some others."""
+
+    def __init__(self, wording: Wording, every_line: bool) -> None:
+        self._wording, self._every_line = wording, every_line
+        self._start = time.monotonic()
+        self._bar: tqdm[NoReturn] | None = None
+        self._part, self._parts, self._name = 0, 1, ""
+
+    def read(self, line: str) -> None:
+        if step := re.match(r" *(\d+)%  (.*)", line):
+            self._show(int(step[1]) / 100, self._name if self._parts > 1 else self._name + step[2])
+            return
+        if run := re.match(r"run (\d+) of (\d+): .*", line):
+            self._part, self._parts, self._name = int(run[1]) - 1, int(run[2]), run[0] + " "
+            self._show(0, self._name)
+        elif level := re.match(r"level +(.*)", line):
+            self._name = level[1] + ": "
+            self._show(0, self._name)
+        if self._every_line or line.startswith("note "):
+            tqdm.write(self._wording(line), end="")
+
+    def _show(self, done: float, text: str) -> None:
+        if self._bar is None:
+            if time.monotonic() - self._start < BAR_DELAY:
+                return
+            self._bar = tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:20}| {desc}", leave=False)
+        self._bar.n = (self._part + done) / self._parts
+        self._bar.set_description_str(text)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child that starts meanwhile never sees SIGINT, on which mpirun would kill the ranks."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _stop(solver: "subprocess.Popen[str]", launcher: bool) -> None:
+    """On SIGUSR1 the solver saves a checkpoint and stops. A second interrupt does not wait."""
+    try:
+        solver.send_signal(signal.SIGUSR1)
+        solver.communicate()
+    except KeyboardInterrupt:
+        if launcher:
+            solver.terminate()  # which ends the ranks too
+        else:
+            solver.kill()
+        solver.wait()
+        raise
+
+
+def _execute(command: Sequence[str], read: Callable[[str], None]) -> tuple[int, str]:
+    """The exit status and standard error. The lines of standard output go to `read`."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
-        with subprocess.Popen(
-            command,
-            env=OPEN_MPI_DEFAULTS | os.environ,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            encoding="utf-8",
-            errors="replace",
-        ) as solver:
-            try:
-                for line in solver.stdout or ():
-                    print(line, end="", flush=True)
-            except BaseException:
-                solver.terminate()  # it saves a checkpoint and stops
-                solver.communicate()
-                raise
+        solver = None
+        try:
+            with _interrupts_held():
+                solver = subprocess.Popen(
+                    command,
+                    env=OPEN_MPI_DEFAULTS | os.environ,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
+                    encoding="utf-8",
+                    errors="replace",
+                )
+            for line in solver.stdout or ():
+                read(line)
+            solver.communicate()
+        except BaseException:
+            if solver is not None:
+                _stop(solver, launcher=os.path.basename(command[0]) == "mpirun")
+            raise
         errors.seek(0)
         return solver.returncode, errors.read()
 
 
-def run(
-    case: str | os.PathLike[str],
-    overrides: Mapping[str, object] | None = None,
-    *,
-    output: str | os.PathLike[str] | None = None,
-    ranks: int = 1,
-    overwrite: bool = False,
-    resume: bool = False,
-    quiet: bool = False,
-) -> Result:
-    """Solves a case file, as `mirrorflow run` does, and opens the results.
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    warnings: list[str]
+    error: str
 
-    `overrides` maps keys to values, as in {"potential.p": 1.2, "mesh.cells": (97, 61)}. `output` is
-    by default results/NAME for the case NAME.toml. More than one rank runs under mpirun. The
-    solver's warnings become Python warnings, and its failure a SolverError.
-    """
-    if ranks < 1:
-        raise ValueError(f"ranks must be at least 1, not {ranks}")
-    folder = Path("results", Path(case).stem) if output is None else Path(output)
+
+def solve(
+    words: Sequence[str], wording: Wording, ranks: int = 1, every_line: bool = False
+) -> Outcome:
+    """Runs the program. What it says is printed from Python, where a notebook sees it."""
     command = [_program("mpirun", "install MPI"), "-n", str(ranks)] if ranks > 1 else []
-    command += [_program("mirrorflow", "install the solver"), "run", str(Path(case).absolute())]
-    command += [f"--output={folder}"]
-    command += [f"--set={key}={_toml(value)}" for key, value in (overrides or {}).items()]
-    switches = {"--overwrite": overwrite, "--resume": resume, "--quiet": quiet}
-    status, errors = _execute(command + [switch for switch, on in switches.items() if on])
-
-    for warning in re.findall(r"^mirrorflow: warning: (.*)", errors, re.MULTILINE):
-        warnings.warn(warning, stacklevel=2)
-    if status == 0:
-        return load(folder)
-    if status == 75:
-        raise SolverError("the run was stopped early: pass resume=True to go on", status)
+    command += [_program("mirrorflow", "install the solver"), *words]
+    progress = Progress(wording, every_line)
+    try:
+        status, errors = _execute(command, progress.read)
+    finally:
+        progress.close()
+    warnings = re.findall(r"^mirrorflow: warning: (.*)", errors, re.MULTILINE)
     # mpirun adds notices of its own, between lines of hyphens.
     own = re.search(r"^mirrorflow: error: (.*?)(?=^-{20}|\Z)", errors, re.MULTILINE | re.DOTALL)
-    message = (own[1] if own else errors).strip()
-    raise SolverError(message or f"the solver ended with status {status}", status)
+    message = (wording(own[1]) if own else errors).strip()
+    message = message or f"the solver ended with status {status}"
+    return Outcome(status, [wording(warning) for warning in warnings], message)

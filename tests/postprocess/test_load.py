@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy.stats import norm
 
 import mirrorflow
 import program
+
+RELEASED = program.ROOT / "tests/fixtures/run-format-1"
 
 
 def assert_close(actual, expected, atol):
@@ -70,6 +73,72 @@ def test_a_damaged_piece_is_an_error(linear_run, tmp_path, damage):
     assert frames[1].time == 0.25
     with pytest.raises(mirrorflow.ResultError, match=f"{piece.name} is {damage}"):
         frames[2]
+
+
+def arrays(folder):
+    result = mirrorflow.load(folder)
+    frame, prediction = result.frames[-1], result.predictions[-1]
+    return {"vertices": frame.vertices, "prediction": prediction.values, **frame.fields}
+
+
+@pytest.mark.parametrize("run", ["linear_run", "mirror_run", "released"])
+def test_damage_to_a_frame_is_refused_or_stays_within_its_values(run, request, tmp_path):
+    """Without a checksum, a change between an array's extremes shows only in the mass."""
+    source = RELEASED if run == "released" else request.getfixturevalue(run)
+    folder = shutil.copytree(source, tmp_path / "copy")
+    whole, random, refused = arrays(folder), np.random.default_rng(0), 0
+    last = len(mirrorflow.load(folder).frames) - 1
+    files = sorted(folder.glob(f"frames/[dp]*_{last:06}*.*vt?"))
+    for trial in range(90):
+        path = files[random.integers(len(files))]
+        content = path.read_bytes()
+        at, count = random.integers(len(content)), random.choice([1, 1, 3, 40, 512])
+        letters = random.choice(list(b"ABCf/+z9"), count).astype(np.uint8).tobytes()
+        new, skipped = [(letters, count), (letters, 0), (b"", count), (bytes(count), count)][
+            trial % 4
+        ]
+        path.write_bytes(content[:at] + new + content[at + skipped :])
+        try:
+            found = arrays(folder)
+        except mirrorflow.ResultError:
+            refused += 1
+        else:
+            for name, values in found.items():
+                assert values.shape == whole[name].shape, (path, at)
+                assert np.abs(values).max() <= 1.5 * np.abs(whole[name]).max(), (path, at, name)
+        path.write_bytes(content)
+    assert refused > 60
+
+
+def test_a_changed_density_is_found_by_its_mass(linear_run, tmp_path):
+    folder = shutil.copytree(linear_run, tmp_path / "copy")
+    shutil.copy(folder / "frames/density_000000_1.vtr", folder / "frames/density_000002_1.vtr")
+    with pytest.raises(mirrorflow.ResultError, match="holds the mass"):
+        mirrorflow.load(folder).frames[2]
+
+
+@pytest.mark.parametrize("damage", ["piece of another rank", "piece left out", "array left out"])
+def test_pieces_must_make_the_whole_frame(linear_run, tmp_path, damage):
+    frames = shutil.copytree(linear_run, tmp_path / "copy") / "frames"
+    index, piece = frames / "density_000002.pvtr", frames / "density_000002_1.vtr"
+    if damage == "piece of another rank":
+        shutil.copy(frames / "density_000002_0.vtr", piece)
+    elif damage == "piece left out":
+        index.write_text(re.sub(r"<Piece .*_1.vtr.*", "", index.read_text()))
+    else:
+        piece.write_bytes(piece.read_bytes().replace(b'Name="velocity"', b'Name="velocitx"'))
+    with pytest.raises(mirrorflow.ResultError, match="is damaged"):
+        mirrorflow.load(frames.parent).frames[2]
+
+
+def test_a_half_written_row_is_left_out_and_a_damaged_one_refused(tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "copy")
+    rows = (folder / "history.csv").read_text()
+    (folder / "history.csv").write_text(rows + "9,99,0.4")
+    assert mirrorflow.load(folder).history.equals(mirrorflow.load(RELEASED).history)
+    (folder / "history.csv").write_text(rows + "9,99,0.4x\n")
+    with pytest.raises(mirrorflow.ResultError, match='"risk" has a value that is no number'):
+        _ = mirrorflow.load(folder).history
 
 
 @pytest.mark.parametrize(

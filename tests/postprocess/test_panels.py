@@ -169,6 +169,7 @@ def test_final_values_have_bars_and_leave_out_unfinished_runs(edited):
     runs = [edited("a", {"errors": {"risk": 0.125}}), edited("b", {"status": "stopped"})]
     case = runs[1].folder / "case.toml"
     case.write_text(case.read_text().replace('"squared"', '"huber"'))
+    runs[1] = mirrorflow.load(runs[1].folder)
     with pytest.warns(UserWarning, match="has not finished"):
         (curve,) = panels.final(runs)
     risk = runs[0].summary["final"]["risk"]

@@ -30,7 +30,7 @@ def scene_names(scenes: Sequence[Scene]) -> list[str]:
 
 
 def has_planes(runs: Sequence[Result]) -> bool:
-    return all((run.frames or run.particles) and states.dimension(run) > 1 for run in runs)
+    return all((run.frames or run.particles) and run.dimension > 1 for run in runs)
 
 
 def columns_of(runs: Sequence[Result], options: Options, most: int = 3) -> list[str]:
@@ -84,7 +84,7 @@ def density(figure: Figure, results: Sequence[Result], options: Options) -> Shee
     """A row for each run: the density at some times, and the prediction at the last of them."""
     scenes = scenes_of(results, options)
     mains = [scene.main for scene in scenes]
-    predicts = all(main.predictions for main in mains) and len(options.pairs or [0]) == 1
+    predicts = all(map(inputs.can_show, mains)) and len(options.pairs or [0]) == 1
     rows = _Rows(scenes, options, 3, predicts)
     apart = [Block(PLANE, len(scenes))] if predicts and not rows.fit else []
     sheet = Sheet(figure, options.width, rows.block, *apart)
@@ -109,7 +109,7 @@ def history(figure: Figure, results: Sequence[Result], options: Options) -> Shee
 def _coordinates(runs: Sequence[Result], options: Options, most: int) -> list[int]:
     """Those of the chosen pairs, or else the first few."""
     chosen = dict.fromkeys(number for pair in options.pairs or () for number in pair)
-    return list(chosen or range(1, min(most, *map(states.dimension, runs)) + 1))
+    return list(chosen or range(1, min(most, *(run.dimension for run in runs)) + 1))
 
 
 def _draw_marginals(
@@ -148,8 +148,8 @@ def overview(figure: Figure, results: Sequence[Result], options: Options) -> She
         return history(figure, results, options)
     scenes = scenes_of(results, options)
     rows = [_Rows(scenes, options, 4)] if has_planes(runs) else []
-    numbers = [] if states.dimension(runs[0]) == 2 else _coordinates(runs, options, 3)
-    predicts = len({scene.main for scene in scenes}) == 1 and bool(runs[0].predictions)
+    numbers = [] if runs[0].dimension == 2 else _coordinates(runs, options, 3)
+    predicts = len({scene.main for scene in scenes}) == 1 and inputs.can_show(runs[0])
     columns = columns_of(runs, options, 3 - predicts)
     blocks = [each.block for each in rows] + [Block(CURVES, len(numbers), 3)] * bool(numbers)
     last = Shape(CURVES.usual_width, CURVES.least_width, 0.75) if predicts else CURVES

@@ -20,11 +20,12 @@ from mirrorflow._figures.curves import require_column, telling_columns
 from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
-from mirrorflow._figures.settings import value_text
+from mirrorflow._figures.settings import SEEDS, value_text
 from mirrorflow._frames import Array
 from mirrorflow._result import Result
 
 SUMMARY_NUMBERS = {"steps": "steps", "seconds": "solve_seconds"}
+UNBOUNDED = "no error bound"
 
 
 def _last_values(runs: Sequence[Result], column: str, scale: str) -> Array:
@@ -55,6 +56,38 @@ def _categories(key: str, values: Sequence[Any]) -> tuple[list[int], list[str]]:
     return [names.index(text) for text in texts], names
 
 
+def _without_seeds(
+    values: dict[str, list[Any]], chosen: Sequence[str], least: int
+) -> dict[str, list[Any]]:
+    """Seeds are averaged over, unless they were chosen or fewer than `least` keys would be left."""
+    kept = dict(values)
+    for key in SEEDS:
+        if key not in chosen and len(kept) > least:
+            kept.pop(key, None)
+    return kept
+
+
+def _mean_and_bar(runs: Sequence[Result], values: Array, column: str) -> tuple[float, float, bool]:
+    """Over some seeds, and whether any of them could not vouch for its value.
+
+    The bar is the standard error of the mean, plus the mean of the errors that the runs state.
+    """
+    stated = [run.errors[column] for run in runs if column in run.errors]
+    parts = [values.std(ddof=1) / np.sqrt(len(values))] if len(values) > 1 else []
+    if known := [error for error in stated if error is not None]:
+        parts.append(np.mean(known))
+    return values.mean(), sum(parts) if parts else np.nan, None in stated
+
+
+def _draw_limit(axes: Axes, value: float, bar: float, look: dict[str, Any]) -> None:
+    """The value at an infinite key, such as the width, is a line across the panel."""
+    label = ", ".join(filter(None, [look["label"], "limit"]))
+    dashes = ":" if look["linestyle"] == "-" else "-."
+    axes.axhline(value, color=look["color"], linestyle=dashes, linewidth=0.9, label=label)
+    if np.isfinite(bar):
+        axes.axhspan(value - bar, value + bar, color=look["color"], alpha=0.2, linewidth=0)
+
+
 def final(
     source: Source,
     /,
@@ -73,14 +106,14 @@ def final(
 
     `key` is by default the first that varies. There is a line for each value of the other keys,
     and `label` and `color` have an entry for each. With `test`, `test_X` is dashed beside `X`.
-    Trainings that differ only in the seed give their mean and its standard error.
+    Runs that differ only in a seed give their mean, and its standard error is added to the bar.
+    A cross marks a value for which a run states no bound.
     """
     Options(scale=scale)
     results = loaded(source)
     runs = runs_of(results, "a figure of final values")
-    keys = varied(results, [key] if key else [])
-    if key != "seed" and len(keys) > 1:
-        keys.pop("seed", None)
+    chosen = [key] if key else []
+    keys = _without_seeds(varied(results, chosen), chosen, 1)
     if not keys:
         raise ResultError("the runs vary no key: give a sweep, or runs with different settings")
     key, column = next(iter(keys)), column or telling_columns(runs)[0]
@@ -102,32 +135,29 @@ def final(
         members = np.array(series) == group
         at = np.unique(x[members])
         for each, values, dashes in zip(columns, finals, ("-", "--"), strict=False):
-            stated = np.array([run.errors.get(each) for run in runs], dtype=float)
-            points = [members & (x == place) for place in at]
-            bars = [
-                values[p].std(ddof=1) / np.sqrt(p.sum()) if p.sum() > 1 else stated[p][0]
-                for p in points
-            ]
+            points = [np.flatnonzero(members & (x == place)) for place in at]
+            means, bars, unbounded = np.transpose(
+                [_mean_and_bar([runs[r] for r in p], values[p], each) for p in points]
+            )
             text = [name or group, labels.quantity(each) if len(columns) > 1 else ""]
             look: dict[str, Any] = {"marker": "o", "capsize": 2, "color": colour}
             look |= {"linestyle": dashes if _are_numbers(along) else "none"}
             look |= {"label": ", ".join(filter(None, text))}
             if each != column:
                 look["markerfacecolor"] = "white"
-            means = [values[p].mean() for p in points]
-            known = bars if np.isfinite(bars).any() else None
-            drawn.append(
-                axes.errorbar(
-                    at,
-                    means,
-                    known,
-                    **cbook.normalize_kwargs(look, Line2D) | cbook.normalize_kwargs(style, Line2D),
-                )
-            )
+            finite = np.isfinite(at)
+            known = bars[finite] if np.isfinite(bars[finite]).any() else None
+            merged = cbook.normalize_kwargs(look, Line2D) | cbook.normalize_kwargs(style, Line2D)
+            drawn.append(axes.errorbar(at[finite], means[finite], known, **merged))
+            for value, bar in zip(means[~finite], bars[~finite], strict=True):
+                _draw_limit(axes, value, bar, look)
+            if (marked := finite & (unbounded > 0)).any():
+                key_text = "" if UNBOUNDED in axes.get_legend_handles_labels()[1] else UNBOUNDED
+                axes.plot(at[marked], means[marked], "kx", ms=8, mew=0.8, label=key_text, zorder=3)
     if not _are_numbers(along):
         axes.set_xticks(range(len(ticks)), ticks)
         axes.set_xlim(-0.5, len(ticks) - 0.5)
-    elif 0 < 15 * x.min() < x.max():
+    elif 0 < 15 * x.min() < x[np.isfinite(x)].max(initial=0):
         axes.set_xscale("log")
     if scale != "auto":
         axes.set_yscale(scale)
@@ -171,9 +201,7 @@ def heatmap(
     Options(scale=scale, clim=clim)
     results = loaded(source)
     runs = runs_of(results, "a heat map")
-    values = varied(results, keys or ())
-    if len(values) > 2 and "seed" not in (keys or ()):
-        values.pop("seed", None)
+    values = _without_seeds(varied(results, keys or ()), keys or (), 2)
     if len(values) != 2:
         raise ResultError(
             f"a heat map needs runs that vary two keys, but these vary: {', '.join(values) or 'none'}"

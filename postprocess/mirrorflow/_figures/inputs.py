@@ -114,11 +114,19 @@ def _draw_centres(axes: Axes, result: Result, label: float, colour: str) -> None
         axes.scatter(centres[:, 0], centres[:, 1], s=70, color=colour, edgecolors="white", zorder=3)
 
 
+def can_show(result: Result) -> bool:
+    """Whether there are frames of the prediction, over inputs that fit in a plane."""
+    return bool(result.predictions) and "x_3" not in result.examples
+
+
 def require_data(result: Result) -> None:
     if "data" not in result.case:
         raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
-    if not result.predictions:
-        raise ResultError(f"{result.folder} has no frames of the prediction")
+    if not can_show(result):
+        raise ResultError(
+            f"{result.folder} has no frames of the prediction over one or two inputs. "
+            "For other rows there is `predict`"
+        )
 
 
 def draw_predictions(

@@ -1,5 +1,6 @@
 """The words on a figure."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -50,6 +51,8 @@ def titled(name: str, time: float) -> str:
 
 
 def setting(key: str, value: object) -> str:
+    if key == "width" and value in (None, math.inf):
+        return "limit"
     return literal(f"no {key}" if value is None else f"{key} = {value_text(key, value)}")
 
 

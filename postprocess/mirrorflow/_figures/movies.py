@@ -26,7 +26,7 @@ def animation(figure: Figure, results: Sequence[Result], options: Options) -> It
         common = states.shared_times(common, scene.times)
     times = np.array(options.times or common)
     mains = [scene.main for scene in scenes]
-    predicts = all(result.predictions for result in mains)
+    predicts = all(map(inputs.can_show, mains))
     colours = inputs.prediction_colours(mains) if predicts else None
     names = figures.scene_names(scenes) if len(scenes) > 1 else labels.names(mains)
 

@@ -1,5 +1,6 @@
 """The runs that a figure is of: one, a sweep's, or a list of results and folders."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -74,7 +75,10 @@ def varied(results: Sequence[Result], keys: Sequence[str] = ()) -> dict[str, lis
             raise ResultError(
                 f'the runs have no key "{key}". They vary: {", ".join(values) or "none"}'
             )
-    return {key: values.get(key, [case.get(key) for case in cases]) for key in keys} | values
+    values = {key: values.get(key, [case.get(key) for case in cases]) for key in keys} | values
+    if "width" in values:
+        values["width"] = [case.get("width", math.inf) for case in cases]  # a run is the limit
+    return values
 
 
 def given_or_current(ax: Axes | None) -> Axes:

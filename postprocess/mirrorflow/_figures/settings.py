@@ -5,10 +5,12 @@ from pathlib import PurePath
 from typing import Any
 
 from mirrorflow._result import Result
+from mirrorflow._tables import STORED_NAME
 
 Settings = dict[str, Any]
 
 TRAINING_OPTIONS = ("width", "step", "batch", "optimizer", "seed")
+SEEDS = ("seed", "data.seed", "scheme.seed")
 # These say how a case is solved, and not which case it is. The program may choose the later ones.
 NUMERICS = (
     "scheme.method",
@@ -39,6 +41,10 @@ def _flattened(value: Any, key: str) -> Settings:
 def settings_of(result: Result) -> Settings:
     """The case by the keys of --set, and the options of a training."""
     settings = IMPLIED | _flattened(result.case, "")
+    for key, value in settings.items():
+        # Each folder has its own copy of the arrays that it was given, named by their content.
+        if key.endswith("file") and STORED_NAME.fullmatch(name := PurePath(str(value)).name):
+            settings[key] = name
     if result.command == "train":
         settings |= {key: result.summary[key] for key in TRAINING_OPTIONS if key in result.summary}
     return settings

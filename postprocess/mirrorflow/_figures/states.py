@@ -12,13 +12,8 @@ from mirrorflow._frames import Array, DensityFrame
 from mirrorflow._result import Result
 
 
-def dimension(result: Result) -> int:
-    """The number of parameters."""
-    return sum(f"var_{k + 1}" in result.history for k in range(len(result.history.columns)))
-
-
 def require_coordinates(result: Result, numbers: Sequence[int]) -> None:
-    count = dimension(result)
+    count = result.dimension
     for number in numbers:
         if not 1 <= number <= count:
             raise ResultError(f"{result.folder} has the coordinates 1 to {count}, and no {number}")
@@ -26,7 +21,7 @@ def require_coordinates(result: Result, numbers: Sequence[int]) -> None:
 
 def has_plane(result: Result) -> bool:
     """Whether the result has a density on a mesh over two parameters."""
-    return bool(result.frames) and dimension(result) == 2
+    return bool(result.frames) and result.dimension == 2
 
 
 def frame_times(result: Result) -> Array:
@@ -51,12 +46,19 @@ def spread(times: Array, about: int) -> list[float]:
 
 
 def points_of(result: Result, time: float, mirror: bool, numbers: Sequence[int]) -> Array:
-    """Some coordinates of the particles, counted from 1."""
+    """Some coordinates, counted from 1, of particles that all have the same weight.
+
+    Those of unequal weight are repeated or left out in proportion, by systematic resampling.
+    """
     if not result.particles:
         raise ResultError(f"{result.folder} has no frames of particles")
     require_coordinates(result, numbers)
     cloud = result.particles.at(time)
-    return (cloud.omega if mirror else cloud.theta)[:, np.subtract(numbers, 1)]
+    points: Array = (cloud.omega if mirror else cloud.theta)[:, np.subtract(numbers, 1)]
+    if np.ptp(cloud.weights) == 0:
+        return points
+    shares = (np.arange(len(points)) + 0.5) / len(points)
+    return points[np.searchsorted(np.cumsum(cloud.weights), shares)]
 
 
 @dataclass(frozen=True, eq=False)

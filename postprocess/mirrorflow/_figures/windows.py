@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mirrorflow._figures.pixels import quantiles
+from mirrorflow._figures.settings import settings_of
 from mirrorflow._figures.states import Mesh, State
 from mirrorflow._frames import Array
 
@@ -79,7 +80,9 @@ def _framed(span: Array, least: Array, states: Sequence[State]) -> Array:
         return np.array([centre - sides / 2, centre + sides / 2])
     box = union([span, *(np.array([v.min(axis=0), v.max(axis=0)]) for v in meshes)])
     room = box[1] - box[0]
-    periodic = any(state.scene.main.case["mesh"]["boundary"] == "periodic" for state in states)
+    periodic = any(
+        "periodic" in settings_of(state.scene.main).get("mesh.boundary", "") for state in states
+    )
     sides = np.minimum(sides, room if periodic else room.max())
     slack = np.maximum(room - sides, 0) / 2
     centre = np.clip(centre, box.mean(axis=0) - slack, box.mean(axis=0) + slack)

@@ -1,0 +1,286 @@
+"""The program's commands as functions."""
+
+import contextlib
+import itertools
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from mirrorflow import _cases, _tables
+from mirrorflow._cases import Case
+from mirrorflow._errors import ResultError, SolverError
+from mirrorflow._frames import Array
+from mirrorflow._request import Request
+from mirrorflow._result import Result, load
+from mirrorflow._solver import Wording, solve
+from mirrorflow._tables import Data
+
+STOPPED = 75  # the exit status
+
+
+class Common(TypedDict, total=False):
+    """The keywords of `run`, which every command takes."""
+
+    data: Data | None
+    test: Data | None
+    output: str | os.PathLike[str] | None
+    ranks: int
+    overwrite: bool
+    resume: bool
+    quiet: bool
+    max_wall_time: float | str | None
+
+
+def _default_folder(name: str, fresh: bool) -> Path:
+    """results/NAME, then results/NAME@2 and so on: the next of them, or else the last."""
+    first = Path("results", name)
+    found = (re.fullmatch(re.escape(name) + r"@(\d+)", p.name) for p in first.parent.glob("*@*"))
+    last = max((int(each[1]) for each in found if each), default=1)
+    for number in itertools.count(last):
+        folder = first.with_name(f"{name}@{number}") if number > 1 else first
+        if not fresh:
+            break
+        first.parent.mkdir(exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()  # which no other process then takes
+            break
+    return folder
+
+
+def _flags(options: Mapping[str, Any]) -> list[str]:
+    words = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            words.append(f"{flag}={','.join(map(str, value))}")
+        elif value is not None and value is not False:
+            words.append(flag if value is True else f"{flag}={value}")
+    return words
+
+
+def _varied(request: Request, vary: Mapping[str, Iterable[object]]) -> list[str]:
+    if not isinstance(vary, Mapping) or not vary:
+        raise ValueError('vary maps keys to their values, as in {"potential.p": [1.5, 2]}')
+    words = []
+    for key, values in vary.items():
+        if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+            raise TypeError(f'vary["{key}"] must be a list of values, not {values!r}')
+        texts = [request.value_text(key, value) for value in values]
+        if not texts:
+            raise ValueError(f'vary["{key}"] has no values')
+        # A plain word needs no quotes, which would show in the table and in the folder's name.
+        plain = r'"(?!true"|false"|inf|nan)([a-z][\w-]*)"'
+        bare = (found[1] if (found := re.fullmatch(plain, text)) else text for text in texts)
+        words.append(f"--vary={key}={','.join(bare)}")
+    return words
+
+
+def _call(
+    command: str,
+    case: Case,
+    overrides: Mapping[str, object] | None,
+    options: Mapping[str, Any],
+    common: Common,
+) -> Result:
+    if unknown := common.keys() - Common.__optional_keys__:
+        raise TypeError(f"{command}() got an unexpected keyword argument {unknown.pop()!r}")
+    if (ranks := common.get("ranks", 1)) < 1:
+        raise ValueError(f"ranks must be at least 1, not {ranks}")
+    request = Request(case, overrides, common.get("data"), common.get("test"))
+    switches = {name: bool(common.get(name)) for name in ("overwrite", "resume", "quiet")}
+    options = {**options, **switches, "max_wall_time": common.get("max_wall_time")}
+    words = _varied(request, options.pop("vary")) if command == "sweep" else []
+    words += _flags(options)
+    text = "" if request.path else _cases.document_text(request.document)
+    for warning in dict.fromkeys(request.warnings):
+        warnings.warn(warning, stacklevel=3)
+
+    name = (request.path.stem if request.path else "case") + f"-{command}" * (command != "run")
+    with contextlib.ExitStack() as stack:
+        if (output := common.get("output")) is not None:
+            folder = Path(os.path.expanduser(output))
+        elif switches["overwrite"]:
+            folder = Path("results", name)
+        elif switches["resume"]:
+            folder = _default_folder(name, fresh=False)
+        else:
+            folder = _default_folder(name, fresh=True)
+            stack.callback(_remove_if_empty, folder)
+        files = {str(path): what for what, path in request.stored(folder).items()}
+        if (path := request.path) is None:
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "case.toml")
+            path.write_text(text, encoding="utf-8")
+            files[str(path)] = "case"
+        stack.enter_context(request.storing(folder))
+        words = [
+            command,
+            str(path.absolute()),
+            f"--output={folder}",
+            *request.words(folder),
+            *words,
+        ]
+        going_on = f"pass output={str(folder)!r} and resume=True to go on"
+        try:
+            outcome = solve(words, Wording(files), ranks, every_line=command == "run")
+        except KeyboardInterrupt as interrupt:
+            if command != "train":
+                interrupt.add_note(f"The solver has stopped: {going_on}")
+            raise
+    for warning in outcome.warnings:
+        warnings.warn(warning, stacklevel=3)
+    if outcome.status == STOPPED:
+        raise SolverError(f"the run was stopped early: {going_on}", STOPPED)
+    if outcome.status != 0:
+        raise SolverError(outcome.error, outcome.status)
+    return load(folder)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def run(
+    case: Case,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    data: Data | None = None,
+    test: Data | None = None,
+    output: str | os.PathLike[str] | None = None,
+    ranks: int = 1,
+    overwrite: bool = False,
+    resume: bool = False,
+    quiet: bool = False,
+    max_wall_time: float | str | None = None,
+) -> Result:
+    """Solves a case, as `mirrorflow run` does, and opens the results.
+
+    `case` is a file, or a dictionary with the same tables. `overrides` maps keys to values, as in
+    {"potential.p": 1.2, "mesh.cells": (97, 61)}. `data` and `test` are (X, y) or (X, y, weights),
+    as arrays or pandas objects, or one pandas table with the column `data.label`.
+
+    Without `output`, each call takes a new folder: results/NAME for the case NAME.toml, then
+    results/NAME@2, and so on. More than one rank runs under mpirun. The solver's warnings become
+    Python warnings, and its failure a SolverError. An interrupt leaves a checkpoint.
+    """
+    common = Common(
+        data=data,
+        test=test,
+        output=output,
+        ranks=ranks,
+        overwrite=overwrite,
+        resume=resume,
+        quiet=quiet,
+        max_wall_time=max_wall_time,
+    )
+    return _call("run", case, overrides, {}, common)
+
+
+def converge(
+    case: Case,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    cells: Iterable[int] | None = None,
+    substeps: Iterable[int] | None = None,
+    target: float | None = None,
+    reference: str | None = None,
+    successive: bool = False,
+    **common: Unpack[Common],
+) -> Result:
+    """Refines a case, as `mirrorflow converge` does. `.table` has a row for each level.
+
+    The other keywords are those of `run`.
+    """
+    options: dict[str, Any] = {"cells": cells, "substeps": substeps, "target": target}
+    options |= {"reference": reference, "successive": bool(successive)}
+    return _call("converge", case, overrides, options, common)
+
+
+def sweep(
+    case: Case,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    vary: Mapping[str, Iterable[object]],
+    **common: Unpack[Common],
+) -> Result:
+    """Solves a case for every combination of some values, as in {"potential.p": [1.5, 2, 3]}.
+
+    `.table` has a row for each run, and `.history` one for each run and step. The other keywords
+    are those of `run`.
+    """
+    return _call("sweep", case, overrides, {"vary": vary}, common)
+
+
+def train(
+    case: Case,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    width: int | None = None,
+    seed: int | None = None,
+    step: float | None = None,
+    batch: int | None = None,
+    rows: int | None = None,
+    optimizer: str | None = None,
+    momentum: float | None = None,
+    decay: float | None = None,
+    damping: float | None = None,
+    **common: Unpack[Common],
+) -> Result:
+    """Trains a finite ensemble, as `mirrorflow train` does, with that command's defaults.
+
+    The other keywords are those of `run`, but a training cannot be resumed.
+    """
+    if common.get("resume") or common.get("max_wall_time") is not None:
+        raise ValueError("a training has no checkpoints, so it takes no resume or max_wall_time")
+    options: dict[str, Any] = {"width": width, "seed": seed, "step": step, "batch": batch}
+    options |= {"rows": rows, "optimizer": optimizer}
+    options |= {"momentum": momentum, "decay": decay, "damping": damping}
+    return _call("train", case, overrides, options, common)
+
+
+def compare(
+    case: Case,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    widths: Iterable[int] | None = None,
+    seeds: int | None = None,
+    seed: int | None = None,
+    step: float | None = None,
+    batch: int | None = None,
+    **common: Unpack[Common],
+) -> Result:
+    """Measures how finite ensembles approach the limit, as `mirrorflow compare` does.
+
+    `.table` has a row for each width, and `.members` one for each ensemble. The other keywords are
+    those of `run`.
+    """
+    options = {"widths": widths, "seeds": seeds, "seed": seed, "step": step, "batch": batch}
+    return _call("compare", case, overrides, options, common)
+
+
+def predict(result: Result, X: Any, time: float | None) -> Array:
+    if result.command not in ("run", "train"):
+        raise ResultError(f"only a run or a training predicts, and not `{result.command}`")
+    if "data" not in result.case:
+        raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
+    features = result.summary.get("data", {}).get("features") or result.case["data"].get("features")
+    features = [features] if isinstance(features, str | int) else features
+    if features is not None and not all(isinstance(name, str) for name in features):
+        features = _tables.numbered(len(features))
+    inputs = _tables.inputs_of(X, "X", features)
+    with tempfile.TemporaryDirectory() as scratch:
+        rows, answers = Path(scratch, "rows.csv"), Path(scratch, "answers.csv")
+        rows.write_bytes(_tables.csv_text(inputs))
+        words = ["predict", str(result.folder), f"--data={rows}", f"--output={answers}", "--quiet"]
+        outcome = solve(words + _flags({"time": time}), Wording({str(rows): "X"}))
+        for warning in outcome.warnings:
+            warnings.warn(warning, stacklevel=3)
+        if outcome.status != 0:
+            raise SolverError(outcome.error, outcome.status)
+        return np.atleast_1d(np.genfromtxt(answers, delimiter=",", names=True)["prediction"])

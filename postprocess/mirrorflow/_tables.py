@@ -1,0 +1,200 @@
+"""Arrays and pandas objects as the tables that the solver reads."""
+
+import csv
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+Data: TypeAlias = tuple[Any, Any] | tuple[Any, Any, Any] | pd.DataFrame
+
+STORED_NAME = re.compile(r"(data|test)-[0-9a-f]{12}\.csv")
+
+
+def _listed(names: Sequence[object]) -> str:
+    return ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+
+
+def has_names(X: object) -> bool:
+    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+
+
+def numbered(count: int) -> list[str]:
+    return [f"x_{k + 1}" for k in range(count)]
+
+
+def _require_values(table: pd.DataFrame, what: str, gaps: bool) -> None:
+    wrong = np.isinf(table.to_numpy()) if gaps else ~np.isfinite(table.to_numpy())
+    if wrong.any():
+        row, column = np.argwhere(wrong)[0]
+        value = table.iat[row, column]
+        place = f"row {table.index[row]}" + f", column {table.columns[column]!r}" * (
+            table.shape[1] > 1
+        )
+        advice = '. Fill it in, or set "data.missing" to "drop"'
+        raise ValueError(
+            f"{what} has NaN in {place}{advice * (what != 'X')}"
+            if pd.isna(value)
+            else f"{what} has an infinite value in {place}"
+        )
+
+
+def _numbers(table: pd.DataFrame, what: str, gaps: bool) -> pd.DataFrame:
+    columns = {}
+    for name, column in table.items():
+        try:
+            if column.dtype.kind in "cmM":
+                raise TypeError(f"it has the type {column.dtype}")
+            columns[name] = column.to_numpy(float, na_value=np.nan)
+        except (ValueError, TypeError) as error:
+            raise ValueError(
+                f"column {name!r} of {what} does not hold real numbers: {error}"
+            ) from error
+    numbers = pd.DataFrame(columns, index=table.index)
+    _require_values(numbers, what, gaps)
+    return numbers
+
+
+def _unmasked(values: Any, what: str) -> Any:
+    if issparse(values):
+        return values.toarray()  # type: ignore[attr-defined]
+    if np.ma.isMaskedArray(values):
+        return np.ma.filled(values.astype(object), np.nan)
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"the rows of {what} differ in length") from error
+
+
+def inputs_of(
+    X: Any, what: str, names: Sequence[str] | None = None, gaps: bool = False
+) -> pd.DataFrame:
+    """A row of numbers for each example. `names` are the columns that it must have."""
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    if not isinstance(X, pd.DataFrame):
+        array = _unmasked(X, what)
+        if array.ndim not in (1, 2):
+            raise ValueError(f"{what} must have the shape (rows, features), not {array.shape}")
+        X = pd.DataFrame(array)
+    if 0 in X.shape:
+        raise ValueError(f"{what} is empty: its shape is {X.shape}")
+    if len(twice := X.columns[X.columns.duplicated()]):
+        raise ValueError(f"{what} has two columns called {twice[0]!r}")
+    by_place = not has_names(X)
+    if names is not None and not by_place:
+        if not (missing := [name for name in names if name not in X]):
+            X = X[list(names)]
+        elif list(names) == numbered(len(names)):
+            by_place = True
+        else:
+            raise ValueError(f"{what} has no column {_listed(missing)}, only {_listed([*X])}")
+    if names is not None and X.shape[1] != len(names):
+        raise ValueError(f"{what} has {X.shape[1]} column(s), but there are {len(names)} features")
+    table = _numbers(X, what, gaps)
+    return table.set_axis(list(names or numbered(X.shape[1])), axis=1) if by_place else table
+
+
+def _column(values: Any, X: pd.DataFrame, what: str) -> "pd.Series[Any]":
+    """One value for each row of X."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if not isinstance(values, pd.Series):
+        array = _unmasked(values, what)
+        if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+            raise ValueError(f"{what} must have the shape (rows,), not {array.shape}")
+        values = pd.Series(array.ravel())
+    if len(values) != len(X):
+        raise ValueError(f"{what} has {len(values)} rows, but X has {len(X)}")
+    return pd.Series(values.to_numpy(object), X.index, name=values.name).infer_objects()
+
+
+def _labels(y: "pd.Series[Any]", what: str, gaps: bool) -> "pd.Series[Any]":
+    """Numbers, or else words."""
+    kind = pd.api.types.infer_dtype(y)
+    if kind not in ("string", "boolean", "mixed", "mixed-integer"):
+        return _numbers(y.to_frame("y"), what, gaps)["y"]
+    _require_values(pd.DataFrame({"y": np.where(y.isna(), np.nan, 0)}, y.index), what, gaps)
+    words = y.map(lambda v: str(v).lower() if kind == "boolean" else str(v), na_action="ignore")
+    seen: dict[str, str] = {}
+    for word in words.dropna().unique():
+        if (other := seen.setdefault(word.strip().lower(), word)) != word:
+            raise ValueError(
+                f"{what} has the labels {other!r} and {word!r}, which would count as one class"
+            )
+    return words
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    X: pd.DataFrame
+    y: "pd.Series[Any]"
+    weights: "pd.Series[Any] | None"
+
+    def text(self, label: str, weight: str | None) -> bytes:
+        columns: dict[str, Any] = {label: self.y.to_numpy()}
+        if weight:
+            columns[weight] = 1.0 if self.weights is None else self.weights.to_numpy()
+        table = self.X.reset_index(drop=True)
+        return csv_text(pd.concat([table, pd.DataFrame(columns)], axis=1))
+
+
+def csv_text(table: pd.DataFrame) -> bytes:
+    return table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, na_rep="NA").encode()
+
+
+def stored_name(what: str, content: bytes) -> str:
+    return f"{what}-{hashlib.sha256(content).hexdigest()[:12]}.csv"
+
+
+def _split(table: pd.DataFrame, what: str, keys: Mapping[str, Any]) -> tuple[Any, ...]:
+    """The features, labels and weights of one table, as the case's keys name them."""
+    if "label" not in keys:
+        raise ValueError(f'{what} is one table, so set "data.label". Or else pass {what}=(X, y)')
+    names = [keys[key] for key in ("label", "weight") if key in keys]
+    if missing := [name for name in names if name not in table]:
+        raise ValueError(f"{what} has no column {_listed(missing)}, only {_listed([*table])}")
+    return table.drop(columns=names), *(table[name] for name in names)
+
+
+def examples_of(
+    data: Data, what: str, keys: Mapping[str, Any], names: Sequence[str] | None
+) -> Examples:
+    """`what` is the argument's name, and `keys` the case's [data]."""
+    parts = _split(data, what, keys) if isinstance(data, pd.DataFrame) else data
+    if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
+        raise TypeError(f"{what} must be (X, y), (X, y, weights) or a pandas table")
+    indexes = [part.index for part in parts if isinstance(part, pd.DataFrame | pd.Series)]
+    for index in indexes[1:]:
+        if not index.equals(indexes[0]) and index.sort_values().equals(indexes[0].sort_values()):
+            raise ValueError(
+                f"the parts of {what} have the same index in different orders. Align them, or "
+                "pass arrays to pair the rows by place"
+            )
+    gaps = keys.get("missing") == "drop"
+    X = inputs_of(parts[0], f"X of {what}", names, gaps)
+    y = _column(parts[1], X, f"y of {what}")
+    weights = None
+    if len(parts) == 3 and parts[2] is not None:
+        name = f"weights of {what}"
+        weights = _numbers(_column(parts[2], X, name).to_frame("w"), name, gaps)["w"]
+        if (weights < 0).any():
+            raise ValueError(f"{name} is negative in row {weights.idxmin()}")
+    name = y.name if isinstance(y.name, str) else ""
+    return Examples(X, _labels(y, f"y of {what}", gaps).rename(name), weights)
+
+
+def require_known_labels(train: Examples, test: Examples, classes: bool) -> None:
+    """`classes` says that even numbers are classes."""
+    if classes or not pd.api.types.is_float_dtype(train.y):
+        known = train.y.dropna().drop_duplicates().tolist()
+        if unknown := test.y[~test.y.isin(known)].dropna().tolist():
+            raise ValueError(
+                f"y of test has the label {unknown[0]!r}, which training never sees. "
+                f"The labels in data are {_listed(known)}"
+            )

@@ -1,0 +1,252 @@
+"""VTK's XML files as NumPy arrays.
+
+VTK reads a damaged file as far as it can, and leaves the rest of an array unset. So each piece is
+checked against what the file says of it, and the pieces against their index.
+"""
+
+import base64
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+from vtkmodules import vtkIOXML
+from vtkmodules.vtkCommonCore import vtkCommand
+
+from mirrorflow._errors import ResultError
+
+Array: TypeAlias = NDArray[np.float64]
+Arrays: TypeAlias = dict[str, Array]
+
+READERS: dict[str, Any] = {
+    ".vtr": vtkIOXML.vtkXMLRectilinearGridReader,
+    ".vts": vtkIOXML.vtkXMLStructuredGridReader,
+    ".vti": vtkIOXML.vtkXMLImageDataReader,
+    ".vtp": vtkIOXML.vtkXMLPolyDataReader,
+}
+REQUIRED = {
+    "VTKFile": {
+        "version": r"\d\.\d",
+        "byte_order": "(Little|Big)Endian",
+        "header_type": "UInt64",
+    },
+    "DataArray": {"type": "(Float|U?Int)(8|16|32|64)", "format": "binary|appended|ascii"},
+}
+NEVER_NAN = ("theta", "omega", "weight", "prediction", "mirror_density")
+
+
+def damaged(path: Path, cause: object) -> ResultError:
+    return ResultError(f"{path} is damaged: {cause}")
+
+
+def _content(path: Path) -> bytes:
+    if not path.is_file():
+        raise ResultError(f"{path} is missing")
+    content = path.read_bytes()
+    if b"</VTKFile>" not in content[-16:]:
+        raise ResultError(f"{path} is cut short")
+    return content
+
+
+def _tags(content: bytes, name: str) -> list[dict[str, str]]:
+    """The attributes of each such element. A file with raw data is not valid XML."""
+    markup = content.partition(b"<AppendedData")[0]
+    found = re.findall(rb"<%b\s([^>]*)>" % name.encode(), markup)
+    return [dict(re.findall(r'(\w+)="([^"]*)"', tag.decode(errors="replace"))) for tag in found]
+
+
+def _check_markup(content: bytes) -> None:
+    """VTK crashes if it is wrong about the layout of the bytes."""
+    for name, attributes in REQUIRED.items():
+        for tag in _tags(content, name):
+            for key, pattern in attributes.items():
+                if not re.fullmatch(pattern, tag.get(key, "")):
+                    raise ValueError(f"the {key} of a {name} is missing or unknown")
+    if any("compressor" in tag for tag in _tags(content, "VTKFile")):
+        return
+    # In base64, an array starts with its size in 8 bytes. A gained letter would shift the rest.
+    for found in re.finditer(rb'format="binary"[^>]*>\s*([^<]*)', content):
+        letters = len(found[1].rstrip())
+        order: Any = "big" if b"BigEndian" in content[:200] else "little"
+        size = int.from_bytes(base64.b64decode(found[1][:12])[:8], order)
+        if letters != 4 * -(-(size + 8) // 3):
+            raise ValueError("an array has gained or lost some bytes")
+
+
+def _extent(text: str) -> NDArray[np.intp]:
+    """The first and the last vertex along each of three axes."""
+    return np.array(text.split(), dtype=np.intp).reshape(3, 2)
+
+
+def _arrays(attributes: Any) -> Arrays:
+    arrays = (attributes.GetArray(k) for k in range(attributes.GetNumberOfArrays()))
+    return {array.GetName(): _values(array) for array in arrays}
+
+
+def _values(array: Any) -> Array:
+    return np.array(memoryview(array), dtype=float)
+
+
+def _check_range(values: Array, tag: dict[str, str]) -> None:
+    """VTK records the least and the greatest value of an array, or length of its vectors."""
+    with np.errstate(all="ignore"):
+        sizes = values if values.ndim == 1 else np.sqrt((values**2).sum(axis=1))
+    known = sizes[~np.isnan(sizes)]
+    if len(known) < len(sizes) and tag["Name"].startswith(NEVER_NAN):
+        raise ValueError(f'"{tag["Name"]}" has values that are not numbers')
+    if "RangeMin" not in tag or not np.isfinite(known).any():
+        return
+    stated = float(tag["RangeMin"]), float(tag["RangeMax"])
+    # The lengths of vectors that are not finite are left out of the range.
+    if values.ndim > 1 and math.isfinite(stated[1]):
+        known = sizes[np.isfinite(values).all(axis=1)]
+    if not np.allclose([known.min(), known.max()], stated, rtol=1e-9, atol=1e-150):
+        raise ValueError(
+            f'"{tag["Name"]}" runs from {known.min():g} to {known.max():g}, but was written with '
+            f"the range {stated[0]:g} to {stated[1]:g}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One file. Arrays have a row for each cell or point, with the first axis running fastest."""
+
+    data_set: Any
+    cells: Arrays
+    points: Arrays
+    geometry: list[Array]
+    """The points' places, or the edges along each axis of a rectilinear grid."""
+
+
+def read_piece(path: Path, extent: str | None = None) -> Piece:
+    """`extent` is the one that the piece has in its index."""
+    content = _content(path)
+    if extent is not None and [tag.get("Extent") for tag in _tags(content, "Piece")] != [extent]:
+        raise damaged(path, "it is not the part of the mesh that its index names")
+    if path.suffix not in READERS:
+        raise damaged(path, "it is not one of VTK's files")
+    try:
+        return _piece(path, content)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:  # the last for a lost array
+        raise damaged(path, error) from error
+
+
+def _piece(path: Path, content: bytes) -> Piece:
+    _check_markup(content)
+    reader = READERS[path.suffix]()
+    if path.suffix == ".vtp":
+        # Only ParaView needs the cells of a cloud, and VTK would trust their offsets.
+        reader.ReadFromInputStringOn()
+        reader.SetInputString(re.sub(rb'(NumberOfVerts=")\d+', rb"\g<1>0", content, count=1))
+    else:
+        reader.SetFileName(str(path))
+    faults: list[object] = []
+    for source in (reader, reader.GetExecutive()):
+        source.AddObserver(vtkCommand.ErrorEvent, lambda *event: faults.append(event))
+    reader.Update()
+    if faults:
+        raise ValueError("VTK cannot read it")
+    data = reader.GetOutput()
+    places = []
+    if path.suffix == ".vtr":
+        places = [data.GetXCoordinates(), data.GetYCoordinates(), data.GetZCoordinates()]
+    elif path.suffix != ".vti" and data.GetNumberOfPoints() > 0:
+        places = [data.GetPoints().GetData()]
+    geometry = [_values(array) for array in places]
+    piece = Piece(data, _arrays(data.GetCellData()), _arrays(data.GetPointData()), geometry)
+    named = piece.cells | piece.points
+    named = {a.GetName(): values for a, values in zip(places, geometry, strict=True)} | named
+    for tag in _tags(content, "DataArray"):
+        if tag.get("Name") in named:
+            _check_range(named[tag["Name"]], tag)
+    return piece
+
+
+def _read_pieces(path: Path) -> tuple[ElementTree.Element, list[Piece]]:
+    """An index, and the pieces that it lists, which all have the arrays that it names."""
+    try:
+        index = ElementTree.fromstring(_content(path))[0]
+    except (ElementTree.ParseError, LookupError) as error:
+        raise damaged(path, error) from error
+    names = [
+        {array.get("Name") for array in index.iterfind(f"{tag}/PDataArray")}
+        for tag in ("PCellData", "PPointData")
+    ]
+    pieces = []
+    for entry in index.iter("Piece"):
+        source = path.parent / entry.get("Source", "")
+        if source.suffix != "." + path.suffix[2:]:
+            raise damaged(path, f"{source.name} cannot be a piece of it")
+        piece = read_piece(source, entry.get("Extent"))
+        if piece.geometry:
+            if [set(piece.cells), set(piece.points)] != names:
+                raise damaged(source, "it does not have the arrays that its index names")
+            pieces.append(piece)
+    if not pieces:
+        raise damaged(path, "it lists no data")
+    return index, pieces
+
+
+def _joined(parts: Sequence[tuple[NDArray[np.intp], Array]], shape: Sequence[int]) -> Array:
+    """One array from its blocks, each with its first index and its end along each axis."""
+    whole = np.empty((*shape, *parts[0][1].shape[1:]))
+    covered = np.zeros(shape, dtype=bool)
+    for bounds, values in parts:
+        block = tuple(slice(*along) for along in bounds)
+        values = values.reshape(whole[block].shape, order="F")
+        shared = covered[block]
+        if not np.allclose(whole[block][shared], values[shared], rtol=1e-9, atol=1e-12):
+            raise ValueError("its pieces do not fit together")
+        whole[block], covered[block] = values, True
+    if not covered.all():
+        raise ValueError("its pieces do not cover the mesh")
+    return whole if whole.ndim == len(shape) else whole[..., : len(shape)]
+
+
+def read_grid(path: Path) -> tuple[Array, Arrays, Arrays]:
+    """The vertices of a mesh with d axes, its point data and its cell data. Vectors have d parts."""
+    index, pieces = _read_pieces(path)
+    try:
+        extents = [np.reshape(piece.data_set.GetExtent(), (3, 2)) for piece in pieces]
+        counts = [int(n) for n in _extent(index.attrib["WholeExtent"])[:, 1] if n > 0]
+        cells = [extent[: len(counts)] for extent in extents]
+        if sum(np.diff(block).prod() for block in cells) != math.prod(counts):
+            raise ValueError("its pieces do not cover the mesh")
+        corners = [block + [0, 1] for block in cells]
+        shape = [count + 1 for count in counts]
+
+        def at_corners(arrays: Sequence[Array]) -> Array:
+            return _joined(list(zip(corners, arrays, strict=True)), shape)
+
+        if path.suffix == ".pvts":
+            vertices = at_corners([piece.geometry[0] for piece in pieces])
+        else:
+            edges = [
+                _joined(
+                    [(c[[d]], p.geometry[d]) for c, p in zip(corners, pieces, strict=True)], [n]
+                )
+                for d, n in enumerate(shape)
+            ]
+            if not all((np.diff(along) > 0).all() for along in edges):
+                raise ValueError("the edges of its cells do not increase")
+            vertices = np.stack(np.meshgrid(*edges, indexing="ij"), axis=-1)
+        point_data = {n: at_corners([p.points[n] for p in pieces]) for n in pieces[0].points}
+        cell_data = {
+            name: _joined([(c, p.cells[name]) for c, p in zip(cells, pieces, strict=True)], counts)
+            for name in pieces[0].cells
+        }
+    except (ValueError, KeyError) as error:
+        raise damaged(path, error) from error
+    return vertices, point_data, cell_data
+
+
+def read_cloud(path: Path) -> tuple[Array, Arrays]:
+    """The places of some points, and their data."""
+    pieces = _read_pieces(path)[1] if path.suffix == ".pvtp" else [read_piece(path)]
+    data = {name: np.concatenate([p.points[name] for p in pieces]) for name in pieces[0].points}
+    return np.concatenate([piece.geometry[0] for piece in pieces]), data

@@ -1,0 +1,135 @@
+"""Arrays and pandas objects as data. With a linear unit, the answers are those of least squares."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.linalg import expm
+
+import mirrorflow
+import program
+
+START = np.array([0.5, -0.25])
+CASE = {
+    "unit": {"type": "ridge", "activation": "linear"},
+    "loss": {"type": "squared"},
+    "initial": {"type": "gaussian", "mean": START, "std": 0.3},
+    "mesh": {"lower": -3, "upper": 3, "cells": 48},
+    "time": {"end": 0.5},
+}
+RANDOM = np.random.default_rng(1)
+X, OTHER = RANDOM.normal(size=(20, 2)), RANDOM.normal(size=(7, 2))
+Y, OTHER_Y = RANDOM.normal(size=20), RANDOM.normal(size=7)
+TABLE = pd.DataFrame(X, columns=["a", "b"], index=range(100, 120))
+WORDS = np.where(Y > 0, "cat", "dog")
+
+
+def mean_at(time, X, y, weights=None):
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    moments = X.T * shares @ X
+    best = np.linalg.solve(moments, X.T * shares @ y)
+    return best + expm(-time * moments) @ (START - best)
+
+
+def last_mean(result):
+    return result.history[["mean_1", "mean_2"]].iloc[-1]
+
+
+@pytest.fixture(autouse=True)
+def working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_every_form_of_the_same_data_gives_the_same_run():
+    odd = ['cost, in "$"; net', "θ\t1"]
+    forms = [
+        ((X, Y), {}),
+        ((X.tolist(), Y[:, None]), {}),
+        ((pd.DataFrame(X), pd.Series(Y, dtype="Float64")), {}),
+        ((TABLE.set_axis(odd, axis=1), pd.DataFrame({odd[0]: Y})), {}),
+        (TABLE.assign(y=Y, note="Total"), {"data.label": "y", "data.features": ["a", "b"]}),
+    ]
+    first, *others = (mirrorflow.run(CASE, keys, data=data) for data, keys in forms)
+    assert_allclose(last_mean(first), mean_at(0.5, X, Y), atol=1e-3)
+    assert all(other.history.equals(first.history) for other in others)
+    assert others[2].case["data"]["features"] == odd
+    repeated = program.solve(first.folder / "case.toml", "again")
+    assert repeated["risk"].tolist() == first.history["risk"].tolist()
+    # The same arrays in two folders are one case.
+    assert mirrorflow.panels.history([first, others[0]])[0].get_label() == "case"
+
+
+def test_weights_words_and_a_row_that_looks_like_a_total():
+    inputs = np.vstack([X, X.sum(axis=0)])
+    weights = np.append(np.arange(20) / 200, 0.95)
+    for labels, keys in (
+        (np.append(WORDS, "cat"), {"data.positive": "cat"}),
+        (np.append(Y, 1) > 0, {}),
+    ):
+        result = mirrorflow.run(CASE, keys, data=(inputs, labels, weights))
+        expected = mean_at(0.5, inputs, np.sign(np.append(Y, 1)), weights)
+        assert_allclose(last_mean(result), expected, atol=1e-3)
+
+
+def test_arrays_replace_the_cases_own_data_and_may_drop_rows():
+    x = np.where(np.arange(20) == 3, np.nan, X[:, 0])
+    keys = {"data.missing": "drop", "mesh.cells": 16, "time.end": 0.1}
+    result = mirrorflow.run(program.config("two-layer"), keys, data=(x, Y))
+    assert set(result.examples["x_1"]) == set(np.delete(x, 3))
+
+
+def test_stored_tables_follow_the_results(tmp_path):
+    def stored():
+        return {path.name: path.read_bytes() for path in tmp_path.glob("out/data/*")}
+
+    with pytest.raises(mirrorflow.SolverError):
+        mirrorflow.run(CASE, {"time.edn": 1}, data=(X, Y), output="out")
+    assert not (tmp_path / "out").exists()
+    mirrorflow.run(CASE, data=(X, Y), output="out")
+    first = stored()
+    for options, cause in (({}, "already holds"), ({"resume": True}, "cannot resume")):
+        with pytest.raises(mirrorflow.SolverError, match=cause):
+            mirrorflow.run(CASE, data=(X, -Y), output="out", **options)
+        assert stored() == first
+    mirrorflow.run(CASE, {"time.end": 1}, data=(X, Y), output="out", resume=True)
+    mirrorflow.run(CASE, data=(X, -Y), output="out", overwrite=True)
+    assert len(stored()) == len(first) == 1
+    assert stored().keys() != first.keys()
+
+
+@pytest.mark.parametrize(
+    ("data", "test", "cause"),
+    [
+        ((X, Y[:-1]), None, "y of data has 19 rows, but X has 20"),
+        ((X[None], Y), None, r"X of data must have the shape .* not \(1, 20, 2\)"),
+        ((X, X), None, r"y of data must have the shape \(rows,\), not \(20, 2\)"),
+        (([[1, 2], [3]], [1, 2]), None, "rows of X of data differ in length"),
+        ((X[:0], Y[:0]), None, "X of data is empty"),
+        ((TABLE.mask(TABLE == X[4, 1]), Y), None, "X of data has NaN in row 104, column 'b'"),
+        ((np.ma.masked_equal(X, X[4, 1]), Y), None, "X of data has NaN in row 4, column 1"),
+        ((X, np.where(Y == Y[2], np.inf, Y)), None, "y of data has an infinite value in row 2"),
+        ((X, [None, *WORDS[1:]]), None, "y of data has NaN in row 0"),
+        ((X * 1j, Y), None, "does not hold real numbers"),
+        ((TABLE.assign(b="text"), Y), None, "column 'b' of X of data does not hold real numbers"),
+        ((TABLE[["a", "a"]], Y), None, "two columns called 'a'"),
+        ((X, ["Cat", *WORDS[1:]]), None, "'Cat' and 'cat'"),
+        ((X, Y, -np.ones(20)), None, "weights of data is negative"),
+        ((TABLE, TABLE["a"][::-1]), None, "same index in different orders"),
+        (TABLE, None, 'set "data.label"'),
+        (X, None, r"data must be \(X, y\)"),
+        ((TABLE, Y), (TABLE[["a"]], Y), "X of test has no column 'b'"),
+        ((X, Y), (X[:, :1], Y), r"X of test has 1 column\(s\), but there are 2"),
+        ((X, WORDS), (X[:1], ["bird"]), "the label 'bird', which training never sees"),
+        (None, (X, Y), "test without data needs"),
+    ],
+)
+def test_faults_are_named_before_anything_is_written(data, test, cause, tmp_path):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        mirrorflow.run(CASE, data=data, test=test)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_solvers_messages_name_the_argument_and_not_its_file():
+    with pytest.raises(mirrorflow.SolverError, match="third value") as caught:
+        mirrorflow.run(CASE, {"loss.type": "logistic"}, data=(X, Y))
+    assert ".csv" not in str(caught.value)
