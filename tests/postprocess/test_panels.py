@@ -178,6 +178,20 @@ def test_final_values_have_bars_and_leave_out_unfinished_runs(edited):
     assert [text.get_text() for text in pyplot.gca().get_xticklabels()] == ["squared", "huber"]
 
 
+def test_final_values_average_seeds_and_mark_those_without_a_bound(edited):
+    runs = []
+    for k, (scale, risk, error) in enumerate([(1, 3, 0.5), (1, 5, 1.5), (2, 7, None)]):
+        rows = {"time": [0, 1], "risk": [9, risk]}
+        case = edited(str(k), {"errors": {"risk": error}}, history=rows).folder / "case.toml"
+        case.write_text(f"potential.scale = {scale}\ndata.seed = {k}\n")
+        runs.append(case.parent)
+    (curve,) = panels.final(runs, "risk")
+    assert_allclose(curve.lines[0].get_xydata(), [[1, 4], [2, 7]])
+    assert_allclose(curve.lines[2][0].get_segments()[0][:, 1], [2, 6])
+    assert_allclose(pyplot.gca().lines[-1].get_xydata(), [[2, 7]])
+    assert legend(pyplot.gca()) == ["no error bound"]
+
+
 def test_widths_are_bands_over_seeds_and_comparisons_have_bars(linear_case, linear_run, tmp_path):
     finals = {}
     for width in (80, 20):

@@ -107,9 +107,10 @@ def history(figure: Figure, results: Sequence[Result], options: Options) -> Shee
 
 
 def _coordinates(runs: Sequence[Result], options: Options, most: int) -> list[int]:
-    """Those of the chosen pairs, or else the first few."""
+    """Those of the chosen pairs. Or else the first few, and the last, which is an output weight."""
     chosen = dict.fromkeys(number for pair in options.pairs or () for number in pair)
-    return list(chosen or range(1, min(most, *(run.dimension for run in runs)) + 1))
+    last = min(run.dimension for run in runs)
+    return list(chosen or [*range(1, min(most, last)), last])
 
 
 def _draw_marginals(

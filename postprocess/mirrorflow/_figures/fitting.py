@@ -125,7 +125,7 @@ def _is_crowded(axis: Axis) -> bool:
     ]
     boxes = [label.get_window_extent() for label in labels]
     spans = sorted(tuple(box.intervalx if across else box.intervaly) for box in boxes)
-    gap = (3 if across else 0.5) * axis.axes.figure.dpi / 72
+    gap = (6 if across else 0.5) * axis.axes.figure.dpi / 72
     return any(start - end < gap for (_, end), (start, _) in pairwise(spans))
 
 

@@ -95,7 +95,8 @@ def convergence(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
 
 
 def extrapolated(result: Result) -> list[str]:
-    return [name for name in ("risk", "energy") if f"extrapolated_{name}" in result.summary]
+    names = ("risk", "energy")
+    return [name for name in names if result.summary.get(f"extrapolated_{name}") is not None]
 
 
 def extrapolation(
@@ -111,15 +112,17 @@ def extrapolation(
     if name not in extrapolated(result):
         raise ResultError(f"the study in {result.folder} has no extrapolated {name}")
     axes = given_or_current(ax)
-    limit, uncertainty = (
-        result.summary[f"extrapolated_{name}"],
-        result.summary[f"{name}_uncertainty"],
-    )
+    limit = result.summary[f"extrapolated_{name}"]
+    uncertainty = result.summary.get(f"{name}_uncertainty")
     (line,) = axes.plot(result.table[size], result.table[name], "o-", color=color, label=label)
-    axes.axhspan(limit - uncertainty, limit + uncertainty, color="C3", alpha=0.25, linewidth=0)
-    axes.axhline(limit, color="C3", linewidth=0.9, label="extrapolated, with its uncertainty")
-    digits = max(0, 1 - int(np.floor(np.log10(uncertainty)))) if uncertainty > 0 else 15
-    axes.set_title(f"{quantity(name)} = {limit:.{digits}f} ± {uncertainty:.{digits}f}")
+    if uncertainty is None:
+        axes.axhline(limit, color="C3", linewidth=0.9, label="extrapolated, with no error bound")
+        axes.set_title(f"{quantity(name)} ≈ {limit:.6g}")
+    else:
+        axes.axhspan(limit - uncertainty, limit + uncertainty, color="C3", alpha=0.25, linewidth=0)
+        axes.axhline(limit, color="C3", linewidth=0.9, label="extrapolated, with its uncertainty")
+        digits = max(0, 1 - int(np.floor(np.log10(uncertainty)))) if uncertainty > 0 else 15
+        axes.set_title(f"{quantity(name)} = {limit:.{digits}f} ± {uncertainty:.{digits}f}")
     axes.set_ylabel(quantity(name))
     axes.ticklabel_format(axis="y", useOffset=False)
     _finish_levels(axes, result, size)
