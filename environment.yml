@@ -1,4 +1,4 @@
-# Everything that builds and runs mirrorflow, without root. See docs/cluster.md.
+# Everything that builds and runs mirrorflow, without root. See docs/install.md.
 name: mirrorflow
 channels:
   - conda-forge
@@ -23,3 +23,11 @@ dependencies:
   - muparser
   - xxhash
   - gtest
+  # For pip, which then builds and installs with no download of its own.
+  - python >=3.11
+  - pip
+  - scikit-build-core >=0.11
+  - matplotlib-base >=3.8
+  - numpy >=1.26
+  - pandas >=2.1
+  - scipy >=1.11

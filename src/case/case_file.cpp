@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
 #include "case/case_sections.hpp"
 #include "case/toml_document.hpp"
 #include "core/input_file.hpp"
@@ -25,6 +28,23 @@ fs::path locate_file(const Section& section, const Case& problem) {
   section.at("file").kind = Value::Kind::text;
   section.at("file").text = absolute.string();
   return absolute;
+}
+
+std::vector<fs::path> inputs_of(const Case& problem, const fs::path& rewritten) {
+  std::vector<fs::path> inputs;
+  for (const auto& entry : problem.files) inputs.push_back(entry.second);
+  std::error_code error;
+  if (fs::equivalent(problem.path, rewritten, error)) {
+    const std::vector<std::string> lines = split(to_toml(problem), '\n');
+    const std::set<std::string> kept(lines.begin(), lines.end());
+    if (std::ranges::all_of(
+            split(read_input(problem.path, "case file", limits::case_file_bytes), '\n'),
+            [&](const std::string& line) { return kept.contains(line); })) {
+      return inputs;
+    }
+  }
+  inputs.push_back(problem.path);
+  return inputs;
 }
 
 Case load_case(const fs::path& path, const std::vector<std::string>& overrides,

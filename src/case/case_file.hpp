@@ -23,4 +23,9 @@ Settings settings_of(const Case& problem);
 /// A case file that, loaded from any folder, gives the same case.
 std::string to_toml(const Case& problem);
 
+/// The files from which the case was read, which its results must not replace. The case file is
+/// left out if it is `rewritten`, where `to_toml` is about to go, and would lose no line by that.
+std::vector<std::filesystem::path> inputs_of(const Case& problem,
+                                             const std::filesystem::path& rewritten = {});
+
 }  // namespace mirrorflow

@@ -73,6 +73,7 @@ void for_each_chunk(std::size_t first, std::span<Number> numbers, Visit visit) {
 /// Tries for the room first, so that a full disk shows here, plainly, before any rank writes.
 /// Not every file system can reserve room.
 void reserve(const fs::path& path, std::size_t bytes) {
+  unlink_if_shared(path);
   const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
   if (file.number() < 0) fail_to_write(path);
   const int error = fallocate(file.number(), 0, 0, static_cast<off_t>(bytes)) == 0 ? 0 : errno;

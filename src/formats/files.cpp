@@ -1,6 +1,7 @@
 #include "formats/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -17,8 +18,20 @@ void fail_to_write(const std::filesystem::path& path) {
   throw RunError("cannot write " + path.string() + ": " + reason);
 }
 
-FileWriter::FileWriter(std::filesystem::path path, Mode mode)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), mode == append ? "ab" : "wb")) {
+bool is_shared(const std::filesystem::path& path) {
+  struct stat file {};
+  return lstat(path.c_str(), &file) == 0 &&
+         (S_ISLNK(file.st_mode) || (S_ISREG(file.st_mode) && file.st_nlink > 1));
+}
+
+void unlink_if_shared(const std::filesystem::path& path) {
+  if (is_shared(path) && unlink(path.c_str()) != 0) fail_to_write(path);
+}
+
+FileWriter::FileWriter(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
+  if (mode == replace) unlink_if_shared(path_);
+  if (mode == append && is_shared(path_)) write_atomically(path_, stored_text(path_));
+  file_.reset(std::fopen(path_.c_str(), mode == replace ? "wb" : "ab"));
   if (!file_) fail_to_write(path_);
 }
 

@@ -12,9 +12,16 @@ namespace mirrorflow {
 /// Throws for the error that `errno` holds.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path);
 
+/// Whether writing to the file would change another: it is a symbolic link, or has hard links.
+bool is_shared(const std::filesystem::path& path);
+
+/// Drops the name of a shared file that is about to be written anew, so that the other stays.
+void unlink_if_shared(const std::filesystem::path& path);
+
 class FileWriter {
  public:
-  enum Mode { replace, append };
+  /// Only the last writes through a link. The others first give the name a file of its own.
+  enum Mode { replace, append, append_in_place };
   FileWriter(std::filesystem::path path, Mode mode);
 
   /// Hands the text to the system at once, so that it outlives a killed process.

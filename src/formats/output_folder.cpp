@@ -1,14 +1,13 @@
 #include "formats/output_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <sstream>
 #include <utility>
 
+#include "core/text.hpp"
+#include "formats/manifest.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -16,26 +15,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* manifest_name = "manifest.txt";
-constexpr std::string_view heading = "# The files that mirrorflow wrote here. Format 1\n";
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
 
-std::set<std::string> read_manifest(const fs::path& folder) {
-  const std::string text = stored_text(folder / manifest_name);
-  if (heading.starts_with(text)) return {};
-  if (!text.starts_with(heading)) {
-    throw InputError(
-        (folder / manifest_name).string() +
-        " was not written by this version of mirrorflow: choose another folder with -o");
+/// Throws InputError unless the results can go without harm to an input, to what lies behind a
+/// link, or to a run at work. The folder and the inputs are canonical paths.
+void require_removable(const fs::path& folder, const std::set<std::string>& names,
+                       const std::set<fs::path>& inputs) {
+  for (const std::string& name : names) {
+    const fs::path path = folder / name;
+    if (!is_there(name.ends_with('/') ? path / manifest_name : path)) continue;
+    for (fs::path inner = fs::path(name).parent_path(); !inner.empty();
+         inner = inner.parent_path()) {
+      if (!fs::is_symlink(folder / inner)) continue;
+      throw InputError((folder / inner).string() +
+                       " is a symbolic link, and mirrorflow removes nothing through one: remove "
+                       "the link, or choose another folder with -o");
+    }
+    if (inputs.contains(path)) {
+      throw InputError(path.string() +
+                       " is an input of this command, and would be removed with the earlier "
+                       "results: copy it out of the folder, or choose another folder with -o");
+    }
+    if (name.ends_with('/'))
+      require_removable(path.parent_path(), Manifest(path.parent_path()).names(), inputs);
   }
-  std::set<std::string> names;
-  std::istringstream lines(text.substr(heading.size()));
-  // A last line without its end was cut short, before its file was written.
-  for (std::string line; std::getline(lines, line) && !lines.eof();) {
-    const fs::path name = fs::path(line).lexically_normal();
-    if (name.is_relative() && !name.empty() && *name.begin() != ".." && *name.begin() != ".")
-      names.insert(line);
-  }
-  return names;
 }
 
 void remove_results(const fs::path& folder, const std::set<std::string>& names);
@@ -76,86 +82,83 @@ OutputFolder::OutputFolder(fs::path path, Existing existing, const Communicator&
 }
 
 void OutputFolder::open(Existing existing) {
-  std::error_code error;
-  for (fs::path folder = path_;
-       folder.has_relative_path() && !fs::exists(fs::symlink_status(folder, error));
+  if (existing != Existing::resume_member) study_locks_ = lock_enclosing_studies(path_);
+  for (fs::path folder = path_; folder.has_relative_path() && !is_there(folder);
        folder = folder.parent_path()) {
     made_.push_back(folder);
   }
+  std::error_code error;
   fs::create_directories(path_, error);
-  if (!error && lock_.emplace(path_ / manifest_name, O_RDWR | O_CREAT).number() < 0)
-    error.assign(errno, std::generic_category());
   if (error) {
-    lock_.reset();
-    throw InputError("cannot write in the output folder " + path_.string() + ": " +
-                     error.message());
+    throw InputError(
+        fmt::format("cannot write in the output folder {}: {}", path_.string(), error.message()));
   }
-  // The system drops the lock when the process ends, however it ends. Some cluster file systems
-  // have no locks, and a run must still be possible there.
-  const bool taken = flock(lock_->number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  // A run that has just given up may have removed the file that is now locked.
-  struct stat locked {};
-  if (taken || (fstat(lock_->number(), &locked) == 0 && locked.st_nlink == 0)) {
-    lock_.reset();
-    throw InputError("another run is writing to " + path_.string() +
-                     ": wait for it, or choose another folder with -o");
-  }
-  claimed_ = read_manifest(path_);
-  if (!claimed_.empty() && existing == Existing::refuse) {
+  manifest_ = std::make_unique<Manifest>(path_);
+  if (!manifest_->names().empty() && existing == Existing::refuse) {
     throw InputError("the output folder " + path_.string() +
                      " already holds a run: use --overwrite to replace it, or another -o. "
                      "--resume continues a run or a study that stopped");
   }
-  // The next name must not be joined to a line that was cut short.
-  const std::string text = stored_text(path_ / manifest_name);
-  if (!text.empty() && !text.ends_with('\n'))
-    fs::resize_file(path_ / manifest_name, text.rfind('\n') + 1);
 }
 
 void OutputFolder::close() {
-  std::error_code ignored;
-  if (lock_ && fs::is_empty(path_ / manifest_name, ignored))
-    fs::remove(path_ / manifest_name, ignored);
+  manifest_.reset();
   for (const fs::path& folder : made_) rmdir(folder.c_str());  // which leaves any that is in use
 }
 
 OutputFolder::~OutputFolder() { close(); }
 
-void OutputFolder::require_free(const std::vector<std::string>& names) const {
+void OutputFolder::require_free_on_root(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
-    if (!name.ends_with('/') && !claimed_.contains(name) &&
-        fs::exists(fs::symlink_status(path_ / name))) {
-      throw InputError((path_ / name).string() +
-                       " is in the way, and mirrorflow did not write it: move it, or choose "
-                       "another folder with -o");
-    }
+    const bool ours = manifest_->names().contains(name);
+    fs::path obstacle;
+    if (!name.ends_with('/') && !ours && is_there(path_ / name)) obstacle = path_ / name;
+    const fs::path parent = (path_ / name).parent_path();
+    if (is_there(parent) && !fs::is_directory(parent)) obstacle = parent;
+    if (obstacle.empty()) continue;
+    throw InputError(obstacle.string() +
+                     " is in the way, and mirrorflow did not write it: move it, or choose "
+                     "another folder with -o");
   }
 }
 
-void OutputFolder::start_afresh(const std::vector<std::string>& names) {
+void OutputFolder::require_free(const std::vector<std::string>& names) const {
+  ranks_.on_root([&] { require_free_on_root(names); });
+}
+
+void OutputFolder::start_afresh(const std::vector<std::string>& names,
+                                const std::vector<fs::path>& inputs) {
   ranks_.on_root([&] {
-    require_free(names);
-    remove_results(path_, claimed_);
-    claimed_.clear();
-    if (ftruncate(lock_->number(), 0) != 0) fail_to_write(path_ / manifest_name);
+    require_free_on_root(names);
+    for (const std::string& name : names) {
+      if (!name.ends_with('/') || manifest_->names().contains(name) ||
+          read_manifest(path_ / name).empty()) {
+        continue;
+      }
+      throw InputError((path_ / name).string() +
+                       " is in the way, and holds the results of another command: move it, or "
+                       "choose another folder with -o");
+    }
+    std::set<fs::path> kept;
+    for (const fs::path& input : inputs) {
+      std::error_code no_such_file;  // as for a pipe
+      kept.insert(fs::canonical(input, no_such_file));
+      kept.insert(fs::canonical(fs::absolute(input).parent_path(), no_such_file) /
+                  input.filename());
+    }
+    require_removable(fs::canonical(path_), manifest_->names(), kept);
+    remove_results(path_, manifest_->names());
+    manifest_->clear();
   });
   claim(names);
 }
 
 void OutputFolder::claim(const std::vector<std::string>& names) {
   ranks_.on_root([&] {
-    require_free(names);
-    std::string lines(fs::is_empty(path_ / manifest_name) ? heading : "");
+    require_free_on_root(names);
+    manifest_->add(names);
     std::set<fs::path> parents;
-    for (const std::string& name : names) {
-      if (claimed_.insert(name).second) lines += name + '\n';
-      parents.insert((path_ / name).parent_path());
-    }
-    if (!lines.empty()) {
-      FileWriter manifest(path_ / manifest_name, FileWriter::append);
-      manifest.write(lines);
-      manifest.sync();
-    }
+    for (const std::string& name : names) parents.insert((path_ / name).parent_path());
     for (const fs::path& parent : parents) {
       std::error_code error;
       fs::create_directories(parent, error);
@@ -167,7 +170,7 @@ void OutputFolder::claim(const std::vector<std::string>& names) {
 
 void OutputFolder::remove_if(const std::function<bool(const std::string&)>& unwanted) {
   ranks_.on_root([&] {
-    for (const std::string& name : claimed_) {
+    for (const std::string& name : manifest_->names()) {
       if (unwanted(name)) remove_result(path_, name);
     }
   });
@@ -176,6 +179,21 @@ void OutputFolder::remove_if(const std::function<bool(const std::string&)>& unwa
 void OutputFolder::write(const std::string& name, const std::string& text) {
   claim({name});
   ranks_.on_root([&] { write_atomically(path_ / name, text); });
+}
+
+std::vector<std::string> OutputFolder::claimed() const {
+  std::string lines;
+  if (ranks_.is_root()) {
+    for (const std::string& name : manifest_->names()) lines += name + '\n';
+  }
+  ranks_.broadcast(lines);
+  std::vector<std::string> names = split(lines, '\n');
+  std::erase(names, "");
+  return names;
+}
+
+bool OutputFolder::has(const std::string& name) const {
+  return ranks_.any(ranks_.is_root() && is_there(path_ / name));
 }
 
 std::string OutputFolder::read(const std::string& name) const {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,10 +13,17 @@
 
 namespace mirrorflow {
 
+class Manifest;
+
 inline constexpr const char* summary_name = "summary.json";
 
 /// What to do with a folder that already holds results.
-enum class Existing { refuse, overwrite, resume };
+enum class Existing {
+  refuse,
+  overwrite,
+  resume,
+  resume_member,  ///< for the study that has locked the folder around it
+};
 
 /// A result folder, locked against other runs. Its manifest lists what the program has written
 /// there, and nothing else is ever replaced or removed. All ranks call every function but `path`.
@@ -32,12 +40,23 @@ class OutputFolder {
   const Communicator& ranks() const { return ranks_; }
 
   /// Removes the earlier results, and claims the names of the new ones. Call it only once the input
-  /// is known to be good, so that a mistake costs nothing.
-  void start_afresh(const std::vector<std::string>& names);
+  /// is known to be good, so that a mistake costs nothing. Throws InputError, with nothing changed,
+  /// if that would remove one of the command's inputs, or remove through a link or from under a
+  /// run.
+  void start_afresh(const std::vector<std::string>& names,
+                    const std::vector<std::filesystem::path>& inputs);
 
   /// Notes files, by their paths within the folder, before they are written. A name that ends in
   /// '/' is a result folder of its own. Throws InputError if one is someone else's file.
   void claim(const std::vector<std::string>& names);
+
+  /// Throws as `claim` would, and changes nothing.
+  void require_free(const std::vector<std::string>& names) const;
+
+  /// What the manifest lists, on every rank.
+  std::vector<std::string> claimed() const;
+  /// Whether anything in the folder has this path.
+  bool has(const std::string& name) const;
 
   /// Removes the claimed files for which the test is true.
   void remove_if(const std::function<bool(const std::string&)>& unwanted);
@@ -51,13 +70,13 @@ class OutputFolder {
  private:
   void open(Existing existing);
   void close();
-  void require_free(const std::vector<std::string>& names) const;
+  void require_free_on_root(const std::vector<std::string>& names) const;
 
   std::filesystem::path path_;
   Communicator ranks_;
   // Only the root has these.
-  std::set<std::string> claimed_;
-  std::optional<Descriptor> lock_;
+  std::vector<std::unique_ptr<Descriptor>> study_locks_;
+  std::unique_ptr<Manifest> manifest_;
   std::vector<std::filesystem::path> made_;  // the folder, and then its new parents
 };
 

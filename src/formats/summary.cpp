@@ -1,6 +1,8 @@
 #include "formats/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
 
 #include "mirrorflow/error.hpp"
 
@@ -11,6 +13,18 @@ constexpr int format = 1;
 
 std::string text_of(const Json& summary) {
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+/// The command whose results a folder holds, told by a file that only it claims. Empty if none has.
+std::string command_by_files(const OutputFolder& folder) {
+  const std::vector<std::string> names = folder.claimed();
+  for (const auto& [file, command] :
+       {std::pair{"convergence.csv", "converge"}, {"sweep.csv", "sweep"},
+        {"comparison.csv", "compare"}, {"descent.csv", "descend"}, {"checkpoint.bin", "run"},
+        {"history.csv", "train"}}) {
+    if (std::ranges::find(names, file) != names.end()) return command;
+  }
+  return {};
 }
 
 }  // namespace
@@ -43,15 +57,18 @@ void mark_failed(const OutputFolder& folder, const std::string& error, const Jso
 
 std::optional<Json> read_summary(const OutputFolder& folder, std::string_view command) {
   Json summary = Json::parse(folder.read(summary_name), nullptr, false);
-  if (!summary.is_object()) return std::nullopt;
-  if (summary.value("format", 0) > format) {
+  const bool readable = summary.is_object() && summary.contains("command") &&
+                        summary["command"].is_string();
+  if (readable && summary.value("format", 0) > format) {
     throw InputError(folder.path().string() +
                      " was written by a later version of mirrorflow: upgrade this one");
   }
-  if (const std::string other = summary.value("command", ""); other != command) {
+  const std::string other = readable ? summary.value("command", "") : command_by_files(folder);
+  if (!other.empty() && other != command) {
     throw InputError(fmt::format("cannot resume in {}: it holds the results of `{}`, not of `{}`",
                                  folder.path().string(), other, command));
   }
+  if (!readable) return std::nullopt;
   return summary;
 }
 

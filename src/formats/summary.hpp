@@ -20,8 +20,8 @@ void write_summary(OutputFolder& folder, std::string_view command, std::string_v
 /// It neither communicates nor throws, since the failure may be this rank's alone.
 void mark_failed(const OutputFolder& folder, const std::string& error, const Json& details);
 
-/// The folder's summary, if it has one. Throws InputError if it is another command's or has a later
-/// format. All ranks call it.
+/// The folder's summary, if it has one that can be read. Throws InputError if the results are
+/// another command's or have a later format. All ranks call it.
 std::optional<Json> read_summary(const OutputFolder& folder, std::string_view command);
 
 }  // namespace mirrorflow

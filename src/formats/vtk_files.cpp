@@ -39,6 +39,7 @@ bool is_whole(const std::filesystem::path& path) {
 }  // namespace
 
 void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
+  unlink_if_shared(path);
   vtkObject::GlobalWarningDisplayOff();  // the failure is reported once, below
   const auto writer = vtkSmartPointer<vtkXMLWriter>::Take(
       vtkXMLDataObjectWriter::NewWriter(data->GetDataObjectType()));

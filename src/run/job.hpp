@@ -30,9 +30,13 @@ struct Job {
   Existing existing = Existing::refuse;
   StopRule stop{};
 
+  bool resumes() const {
+    return existing == Existing::resume || existing == Existing::resume_member;
+  }
+
   /// The same job in a folder within this one's, which the caller has claimed.
   Job member(const std::string& name) const {
-    return {ranks, console, output / name, Existing::resume, stop};
+    return {ranks, console, output / name, Existing::resume_member, stop};
   }
 };
 

@@ -1,9 +1,12 @@
 #include "run/resume.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
 
 #include "case/identity.hpp"
 #include "formats/checkpoint.hpp"
+#include "formats/history.hpp"
 
 namespace mirrorflow {
 
@@ -20,7 +23,14 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem)
   }
   if (summary && summary->contains("identity"))
     identities.push_back(summary->at("identity").get<Settings>());
-  if (identities.empty()) return;
+  if (identities.empty()) {
+    // The summary is written ahead of the history's first row.
+    if (!checkpoints_.empty() || std::ranges::count(folder.read(History::name), '\n') < 2) return;
+    throw InputError(fmt::format(
+        "cannot resume in {}: it holds results, but no checkpoint and no {} that can be read. "
+        "Start afresh with --overwrite",
+        folder.path().string(), summary_name));
+  }
   choices_ = choices_of(problem, identities.front());
   const Settings identity = identity_of(with_choices(problem, choices_), ranks);
   for (const Settings& stored : identities) require_same(stored, identity, folder.path().string());
@@ -45,33 +55,44 @@ std::string StoredRun::unapplied_change() const {
   return first_change(finished_->value("stepping", Settings()), stepping_of(problem_));
 }
 
-std::optional<Json> StoredRun::restore(Method& method, Warnings& warnings) {
-  if (checkpoints_.empty()) return std::nullopt;
-  for (auto& [name, description] : checkpoints_) {
+const StoredRun::Checkpoint& StoredRun::restore_newest(Method& method) const {
+  for (const Checkpoint& checkpoint : checkpoints_) {
+    const auto& [name, description] = checkpoint;
     if (!description || !method.restore(folder_.path() / name, *description)) continue;
-    const double time = method.measure().time;
-    require_not_past(time);
-    for (const Json& warning : description->at("tally").at("warnings"))
-      warnings.add(warning.at(1), warning.at(0));
-    if (name != checkpoints_.front().first) {
-      warnings.add(
-          fmt::format("{} is damaged (truncated or altered); resuming from the previous "
-                      "checkpoint, at t = {:.6g}",
-                      (folder_.path() / checkpoint_names[0]).string(), time));
-      // Or the next checkpoint would put it in the good one's place.
-      folder_.remove_if([](const std::string& file) { return file == checkpoint_names[0]; });
-    }
-    const std::string change =
-        first_change(description->at("stepping").get<Settings>(), stepping_of(problem_));
-    if (!change.empty() && !finished_) {
-      warnings.add(fmt::format("{} at t = {:.6g}, so case.toml does not repeat this run exactly",
-                               change, time));
-    }
-    return description;
+    require_not_past(method.measure().time);
+    return checkpoint;
   }
   throw InputError(fmt::format(
       "every checkpoint in {} is damaged (truncated or altered). Start afresh with --overwrite",
       folder_.path().string()));
+}
+
+void StoredRun::require_restorable(Method& method) const {
+  if (!checkpoints_.empty()) restore_newest(method);
+}
+
+std::optional<Json> StoredRun::restore(Method& method, Warnings& warnings) {
+  if (checkpoints_.empty()) return std::nullopt;
+  const auto& [name, stored] = restore_newest(method);
+  const Json& description = stored.value();
+  const double time = method.measure().time;
+  for (const Json& warning : description.at("tally").at("warnings"))
+    warnings.add(warning.at(1), warning.at(0));
+  if (name != checkpoints_.front().first) {
+    warnings.add(
+        fmt::format("{} is damaged (truncated or altered); resuming from the previous "
+                    "checkpoint, at t = {:.6g}",
+                    (folder_.path() / checkpoint_names[0]).string(), time));
+    // Or the next checkpoint would put it in the good one's place.
+    folder_.remove_if([](const std::string& file) { return file == checkpoint_names[0]; });
+  }
+  const std::string change =
+      first_change(description.at("stepping").get<Settings>(), stepping_of(problem_));
+  if (!change.empty() && !finished_) {
+    warnings.add(fmt::format("{} at t = {:.6g}, so case.toml does not repeat this run exactly",
+                             change, time));
+  }
+  return stored;
 }
 
 }  // namespace mirrorflow

@@ -28,14 +28,20 @@ class StoredRun {
   /// results.
   std::optional<Json> restore(Method& method, Warnings& warnings);
 
+  /// Throws as `restore` would, and changes no file.
+  void require_restorable(Method& method) const;
+
  private:
+  using Checkpoint = std::pair<std::string, std::optional<Json>>;  // its name and description
+
+  const Checkpoint& restore_newest(Method& method) const;
   void require_not_past(double reached) const;
 
   OutputFolder& folder_;
   const Case& problem_;
   Choices choices_;
   std::optional<Json> finished_;
-  std::vector<std::pair<std::string, std::optional<Json>>> checkpoints_;
+  std::vector<Checkpoint> checkpoints_;
 };
 
 }  // namespace mirrorflow

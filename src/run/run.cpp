@@ -62,6 +62,7 @@ Run::Run(const Case& problem, const Job& job, const RunHooks& hooks, OutputFolde
 }
 
 RunOutcome Run::operator()() {
+  if (folder_ != nullptr) folder_->require_free(file_names(problem_, *method_));
   const std::optional<Json> checkpoint =
       stored_ != nullptr ? stored_->restore(*method_, warnings_) : std::nullopt;
   if (checkpoint) solve_seconds_ = checkpoint->at("tally").value("solve_seconds", 0.0);
@@ -103,12 +104,18 @@ bool Run::prepare() {
   return ready;
 }
 
-/// Carries on from a checkpoint, or without one clears the folder.
-void Run::open_folder(const std::optional<Json>& checkpoint) {
-  std::vector<std::string> names = FrameObserver::names(problem_, *method_);
+std::vector<std::string> Run::file_names(const Case& problem, const Method& method) {
+  std::vector<std::string> names = FrameObserver::names(problem, method);
   names.insert(names.end(), {summary_name, case_name, History::name});
   names.insert(names.end(), checkpoint_names.begin(), checkpoint_names.end());
-  checkpoint ? folder_->claim(names) : folder_->start_afresh(names);
+  return names;
+}
+
+/// Carries on from a checkpoint, or without one clears the folder.
+void Run::open_folder(const std::optional<Json>& checkpoint) {
+  std::vector<std::string> names = file_names(problem_, *method_);
+  checkpoint ? folder_->claim(names)
+             : folder_->start_afresh(names, inputs_of(problem_, folder_->path() / case_name));
   folder_->write(case_name, to_toml(problem_));
   identity_ = identity_of(problem_, job_.ranks);
   if (!history_.emplace(*folder_, method_->measure().step).history().complete())

@@ -20,6 +20,9 @@ class Run {
 
   RunOutcome operator()();
 
+  /// The files that a run claims before its first step.
+  static std::vector<std::string> file_names(const Case& problem, const Method& method);
+
  private:
   void say(const std::string& text) const;
   bool prepare();

@@ -47,7 +47,7 @@ RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks) 
   std::optional<OutputFolder> folder;
   std::optional<StoredRun> stored;
   if (!job.output.empty()) folder.emplace(job.output, job.existing, job.ranks);
-  if (folder && job.existing == Existing::resume) stored.emplace(*folder, problem);
+  if (folder && job.resumes()) stored.emplace(*folder, problem);
   if (stored && stored->finished()) {
     job.console.line(job.output.string() + " is already finished");
     if (const std::string change = stored->unapplied_change(); !change.empty())

@@ -11,6 +11,7 @@
 #include "mirrorflow/error.hpp"
 #include "particles/ensemble_diagnostics.hpp"
 #include "study/comparison_report.hpp"
+#include "study/study_folder.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -53,23 +54,25 @@ class Study {
         trainings_(plan(problem, comparison)),
         sampler_(problem),
         identity_(comparison_identity(problem, comparison.training, job.ranks)),
-        folder_(job.output, job.existing, job.ranks) {
-    const std::optional<Json> earlier =
-        job.existing == Existing::resume ? read_summary(folder_, "compare") : std::nullopt;
-    if (earlier) {
+        folder_(job, "compare") {
+    if (const std::optional<Json>& earlier = folder_.summary()) {
       require_same(earlier->at("identity").get<Settings>(), identity_, job.output.string());
       held_back_ = earlier->at("held_back");
       moves_ = earlier->at("moves");
       for (const Json& row : earlier->at("members")) {
         finished_[{row.at(0), row.at(1)}] = {row.at(2), row.at(3), row.at(4)};
       }
-      return;
+    } else if (folder_.resumed() && folder_.has("members.csv")) {
+      throw InputError(fmt::format(
+          "cannot resume in {}: {} cannot be read, and only it tells how the finished ensembles "
+          "were trained. Move members.csv away to train them again, or choose another -o",
+          job.output.string(), summary_name));
     }
-    preflight_limit(problem, job.ranks);
+    check_limit(problem, folder_);
     std::vector<std::string> names = limit_folders;
     names.insert(names.end(), {summary_name, "case.toml", "comparison.csv", "members.csv"});
-    folder_.start_afresh(names);
-    folder_.write("case.toml", to_toml(problem));
+    folder_.begin(names, inputs_of(problem, folder_.path() / "case.toml"));
+    if (!folder_.summary()) folder_.write("case.toml", to_toml(problem));
   }
 
   bool operator()() {
@@ -217,7 +220,7 @@ class Study {
   std::vector<Training> trainings_;
   Sampler sampler_;
   Settings identity_;
-  OutputFolder folder_;
+  StudyFolder folder_;
   std::optional<Limit> limit_;
   Members finished_;
   double held_back_ = 0;

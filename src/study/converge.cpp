@@ -7,12 +7,13 @@
 
 #include "case/case_file.hpp"
 #include "core/limits.hpp"
+#include "core/text.hpp"
 #include "mesh/integrate.hpp"
 #include "run/box.hpp"
-#include "run/resume.hpp"
 #include "run/run_case.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
+#include "study/study_folder.hpp"
 #include "upwind/footprint.hpp"
 #include "upwind/scheme.hpp"
 #include "upwind/upwind.hpp"
@@ -64,28 +65,27 @@ class Study {
   }
 
   bool operator()() {
-    OutputFolder folder(job_.output, job_.existing, job_.ranks);
-    const bool resumed = job_.existing == Existing::resume && read_summary(folder, "converge");
+    StudyFolder folder(job_, "converge");
     for (const std::string& note : problem_.notes) job_.console.line("note      " + note);
-    if (resumed) adopt_earlier_box();
+    adopt_earlier_choices(folder);
     problem_ = with_choices(problem_, with_box(choices_of(problem_), problem_, job_));
     if (!successive_) exact_ = exact_solution(problem_, job_.ranks);
     if (exact_) {
       table_.exact_name = exact_->name;
       table_.exact_risk = exact_->risk;
     }
-    if (!resumed) {
-      check_first_level();
-      folder.start_afresh({summary_name, table_name, "case.toml"});
-      write_summary(folder, "converge", "running", Json::object());
-    }
+    check_levels(folder);
+    std::vector<std::string> names{summary_name, table_name, "case.toml"};
+    for (const int amount : amounts_) names.push_back(level_name(amount) + '/');
+    folder.begin(names, inputs_of(problem_, folder.path() / "case.toml"));
+    if (!folder.summary()) write_summary(folder, "converge", "running", Json::object());
     try {
       for (const int amount : amounts_) {
         const bool finished = run_level(folder, amount);
         save(folder, finished ? "running" : "stopped");
         if (!finished) return false;
       }
-    } catch (const RunError& error) {
+    } catch (const std::exception& error) {
       mark_failed(folder, error.what(), Json::object());
       throw;
     }
@@ -100,17 +100,30 @@ class Study {
     return fmt::format("{}-{}", in_time_ ? "substeps" : "cells", amount);
   }
 
-  /// A box chosen anew would follow any change in the case, and be blamed in its place.
-  void adopt_earlier_box() {
-    const Case first = refined(problem_, in_time_, amounts_[0]);
-    OutputFolder folder(job_.member(level_name(amounts_[0])).output, Existing::resume, job_.ranks);
-    problem_.mesh.box = StoredRun(folder, first).choices().box;
+  /// Every stored level must be of this case, also one that is no longer asked for. A box chosen
+  /// anew would follow any change in the case, and be blamed in its place.
+  void adopt_earlier_choices(const StudyFolder& folder) {
+    for (const std::string& name : folder.stored_members()) {
+      const std::optional<double> amount = to_number(name.substr(name.find('-') + 1));
+      if (!amount) continue;
+      const Case level = refined(problem_, name.starts_with("substeps"), static_cast<int>(*amount));
+      problem_ = with_choices(problem_, folder.stored_choices(name, level));
+    }
   }
 
-  /// What only a mesh can show must show before earlier results are removed.
-  void check_first_level() const {
-    const Upwind solver(refined(problem_, in_time_, amounts_[0]), job_.ranks);
-    if (exact_) exact_masses(solver.mesh());
+  /// What only a mesh can show must show before anything is written.
+  void check_levels(const StudyFolder& folder) const {
+    const auto inspect = [&](Method& method) {
+      if (exact_) exact_masses(dynamic_cast<Upwind&>(method).mesh());
+    };
+    Case problem = problem_;
+    for (const int amount : amounts_) {
+      problem = with_choices(
+          problem, folder.check(level_name(amount), refined(problem, in_time_, amount), inspect));
+    }
+    if (!exact_) return;
+    Upwind first(refined(problem_, in_time_, amounts_[0]), job_.ranks);
+    inspect(first);
   }
 
   Plane exact_masses(const Mesh& mesh) const {

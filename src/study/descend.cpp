@@ -167,7 +167,12 @@ void descend(const std::filesystem::path& file, const std::vector<std::string>& 
   for (const std::string& note : problem.notes) job.console.line("note      " + note);
   Descent descent;
   job.ranks.on_root([&] { descent = solve(problem, job); });
-  folder.start_afresh({summary_name, "problem.toml", "descent.csv", "solution.csv"});
+  // A resolved problem file may stay where it is, since it is written again as it was.
+  std::error_code error;
+  if (!std::filesystem::equivalent(file, job.output / "problem.toml", error) ||
+      stored_text(file) != problem.resolved)
+    problem.files.push_back(file);
+  folder.start_afresh({summary_name, "problem.toml", "descent.csv", "solution.csv"}, problem.files);
   folder.write("problem.toml", problem.resolved);
   folder.write("descent.csv", descent.table);
   folder.write("solution.csv", descent.solution);

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/limits.hpp"
-#include "run/methods.hpp"
 #include "run/run_case.hpp"
+#include "study/study_folder.hpp"
 #include "upwind/upwind.hpp"
 
 namespace mirrorflow {
@@ -34,17 +34,19 @@ double potential_energy(const Upwind& solver) {
 
 }  // namespace
 
-void preflight_limit(const Case& problem, const Communicator& ranks) {
-  preflight(problem, ranks);
+void check_limit(const Case& problem, const StudyFolder& folder) {
+  const auto needs_state = [](Method&) {};
+  const Choices choices = folder.check("pde", problem, needs_state);
   const Index cells = coarsened(problem).mesh.cells;
   try {
     if (std::min(cells[0], cells[1]) < limits::fewest_cells) throw InputError("they are too few");
-    const Partition partition(cells, ranks.size());
+    const Partition partition(cells, folder.ranks().size());
   } catch (const InputError& error) {
     throw InputError(
         fmt::format("the mesh error is estimated on half of mesh.cells, which is {} x {}, but {}",
                     cells[0], cells[1], error.what()));
   }
+  folder.check("pde-coarse", coarsened(with_choices(problem, choices)), needs_state);
 }
 
 std::optional<Limit> solve_limit(const Case& problem, const Job& job) {

@@ -10,6 +10,7 @@
 namespace mirrorflow {
 
 struct Case;
+class StudyFolder;
 
 /// How far a state at the end time is from the mean-field limit.
 struct Errors {
@@ -33,7 +34,7 @@ struct Limit {
 inline const std::vector<std::string> limit_folders{"pde/", "pde-coarse/"};
 
 /// Throws InputError if either run could not start. All ranks call it.
-void preflight_limit(const Case& problem, const Communicator& ranks);
+void check_limit(const Case& problem, const StudyFolder& folder);
 
 /// Empty if the job had to stop first. All ranks call it.
 std::optional<Limit> solve_limit(const Case& problem, const Job& job);

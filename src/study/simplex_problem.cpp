@@ -39,14 +39,15 @@ void draw(const Section& section, SimplexProblem& problem) {
 }
 
 Eigen::MatrixXd read_matrix(const Section& section, std::string_view key, const fs::path& folder,
-                            std::vector<std::string>& notes) {
+                            SimplexProblem& problem) {
   const fs::path given = section.text(key);
   std::error_code error;
   const bool from_here = section.overridden(key) && fs::exists(given, error);
   const fs::path path = fs::absolute(from_here ? given : folder / given);
   const CsvTable table = read_csv(path, read_table_options(section, "problem"));
-  notes.push_back(fmt::format("{}. The {} is {}.", table.describe_rows(), key,
-                              describe_columns(table.columns)));
+  problem.files.push_back(path);
+  problem.notes.push_back(fmt::format("{}. The {} is {}.", table.describe_rows(), key,
+                                      describe_columns(table.columns)));
   section.table().set(key, Value::of(path.string()));
   require_size(section, key, 1.0 * table.rows() * table.columns.size());
   return Eigen::MatrixXd::NullaryExpr(
@@ -55,8 +56,8 @@ Eigen::MatrixXd read_matrix(const Section& section, std::string_view key, const 
 }
 
 void read(const Section& section, const fs::path& folder, SimplexProblem& problem) {
-  problem.matrix = read_matrix(section, "matrix", folder, problem.notes);
-  const Eigen::MatrixXd target = read_matrix(section, "target", folder, problem.notes);
+  problem.matrix = read_matrix(section, "matrix", folder, problem);
+  const Eigen::MatrixXd target = read_matrix(section, "target", folder, problem);
   const double largest = problem.matrix.cwiseAbs().maxCoeff();
   if (problem.matrix.cols() < 2) section.fail("matrix", "must have at least 2 columns");
   if (largest < 1e-100 || largest > 1e100) {

@@ -18,6 +18,7 @@ struct SimplexProblem {
   std::string resolved;
   /// The rows and columns that were read from each file.
   std::vector<std::string> notes;
+  std::vector<std::filesystem::path> files;  ///< the tables that were read
 };
 
 /// Reads a problem file. Each override is KEY=VALUE. Throws InputError.

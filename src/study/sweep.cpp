@@ -7,11 +7,12 @@
 #include <iomanip>
 #include <sstream>
 
+#include "case/case_file.hpp"
 #include "core/text.hpp"
 #include "formats/history.hpp"
 #include "formats/summary.hpp"
-#include "run/methods.hpp"
 #include "run/run_case.hpp"
+#include "study/study_folder.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -58,22 +59,41 @@ std::string table_of(const Variants& variants, const std::vector<RunOutcome>& ou
   return text + '\n';
 }
 
+/// The overrides of each member so far, by its folder.
+Json overrides_by_folder(const StudyFolder& folder, const Variants& variants) {
+  Json all =
+      folder.summary() ? folder.summary()->value("overrides", Json::object()) : Json::object();
+  for (const std::string& name : folder.stored_members()) {
+    // A summary may be lost, or too old to list them. Plain overrides are their folder's name.
+    if (!all.contains(name) && !Variants::is_abridged(name)) all[name] = split(name, ',');
+  }
+  for (const Variants::Variant& variant : variants.all) all[variant.folder] = variant.overrides;
+  return all;
+}
+
 }  // namespace
 
 bool sweep(const CaseLoader& load, const Variants& variants, const Job& job) {
-  OutputFolder folder(job.output, job.existing, job.ranks);
-  const bool resumed = job.existing == Existing::resume && read_summary(folder, "sweep");
+  StudyFolder folder(job, "sweep");
+  const Json overrides = overrides_by_folder(folder, variants);
   std::vector<std::string> names{summary_name, table_name};
+  std::vector<std::filesystem::path> inputs;
   for (const Variants::Variant& variant : variants.all) {
     names.push_back(variant.folder + '/');
     try {
       const Case problem = load(variant.overrides);
-      if (!resumed) preflight(problem, job.ranks);
+      folder.check(variant.folder, problem);
+      std::ranges::copy(inputs_of(problem), std::back_inserter(inputs));
     } catch (const InputError& error) {
       throw InputError(fmt::format("with {}: {}", excerpt(variant.label), error.what()));
     }
   }
-  resumed ? folder.claim(names) : folder.start_afresh(names);
+  // A member that is no longer asked for must be of this case too.
+  for (const std::string& name : folder.stored_members()) {
+    if (overrides.contains(name) && std::ranges::find(names, name + '/') == names.end())
+      folder.stored_choices(name, load(overrides[name]));
+  }
+  folder.begin(names, inputs);
 
   std::vector<RunOutcome> outcomes;
   std::vector<std::string> warnings;
@@ -84,10 +104,10 @@ bool sweep(const CaseLoader& load, const Variants& variants, const Job& job) {
                   {{"keys", variants.keys},
                    {"runs", variants.all.size()},
                    {"finished_runs", finished},
+                   {"overrides", overrides},
                    {"warnings", warnings}});
   };
-  // A resumed sweep keeps its table until a run has accepted the case.
-  if (!resumed) save("running");
+  if (!folder.summary()) save("running");
   for (const Variants::Variant& variant : variants.all) {
     job.console.line(
         fmt::format("run {} of {}: {}", finished + 1, variants.all.size(), variant.label));

@@ -43,7 +43,7 @@ class TrainingRun {
     diagnostics_.columns();  // a start that cannot be measured must not cost the earlier results
     std::vector<std::string> names = ParticleFrames::names(problem);
     names.insert(names.end(), {summary_name, "case.toml", History::name});
-    folder_.start_afresh(names);
+    folder_.start_afresh(names, inputs_of(problem, folder_.path() / "case.toml"));
     folder_.write("case.toml", to_toml(problem));
     history_.emplace(folder_, 0);
     if (problem.output.frames) frames_.emplace(problem, folder_);

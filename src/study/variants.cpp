@@ -54,6 +54,13 @@ std::string folder_for(const std::vector<std::string>& overrides) {
 
 }  // namespace
 
+bool Variants::is_abridged(const std::string& folder) {
+  constexpr std::size_t digits = 12;
+  return folder.size() > digits &&
+         folder.find_last_not_of("0123456789abcdef") == folder.size() - digits - 1 &&
+         folder[folder.size() - digits - 1] == '-';
+}
+
 Variants::Variants(const std::vector<std::string>& options) : all(1) {
   for (const std::string& option : options) {
     const auto fault = [&](const std::string& what) {

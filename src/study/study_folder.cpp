@@ -1,0 +1,58 @@
+#include "study/study_folder.hpp"
+
+#include <algorithm>
+
+#include "formats/checkpoint.hpp"
+#include "mirrorflow/error.hpp"
+#include "run/methods.hpp"
+#include "run/resume.hpp"
+#include "run/run.hpp"
+
+namespace mirrorflow {
+
+StudyFolder::StudyFolder(const Job& job, std::string_view command)
+    : OutputFolder(job.output, job.existing, job.ranks),
+      job_(job),
+      holds_results_(!claimed().empty()) {
+  if (!job.resumes()) return;
+  summary_ = read_summary(*this, command);
+  resumed_ = holds_results_;
+  for (const std::string& name : claimed()) {
+    if (name.ends_with('/') && (has(name + summary_name) || has(name + checkpoint_names[0])))
+      stored_members_.push_back(name.substr(0, name.size() - 1));
+  }
+}
+
+Choices StudyFolder::stored_choices(const std::string& name, const Case& problem) const {
+  OutputFolder member(path() / name, Existing::resume_member, ranks());
+  return StoredRun(member, problem).choices();
+}
+
+Choices StudyFolder::check(const std::string& name, const Case& problem,
+                           const std::function<void(Method&)>& inspect) const {
+  if (!holds_results_ && !has(name)) {
+    preflight(problem, ranks());
+    return choices_of(problem);
+  }
+  require_method_fits(problem, ranks());
+  std::optional<OutputFolder> member;
+  std::optional<StoredRun> stored;
+  if (has(name)) member.emplace(path() / name, Existing::resume_member, ranks());
+  if (member && resumed_) stored.emplace(*member, problem);
+  if (stored && stored->finished() && !inspect) return stored->choices();
+
+  Console silent(ranks(), true);
+  const std::unique_ptr<Method> method =
+      make_method(problem, stored ? stored->choices() : choices_of(problem), {ranks(), silent});
+  if (member) member->require_free(Run::file_names(problem, *method));
+  if (stored) stored->require_restorable(*method);
+  if (inspect) inspect(*method);
+  return method->choices();
+}
+
+void StudyFolder::begin(const std::vector<std::string>& names,
+                        const std::vector<std::filesystem::path>& inputs) {
+  resumed_ ? claim(names) : start_afresh(names, inputs);
+}
+
+}  // namespace mirrorflow
