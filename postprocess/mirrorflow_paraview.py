@@ -12,6 +12,7 @@ from typing import Any
 from paraview import simple
 
 SUFFIXES = (".png", ".ogv", ".pvsm")
+VERSION = (simple.GetParaViewVersion().major, simple.GetParaViewVersion().minor)
 INK = [0.1, 0.1, 0.1]
 Box = tuple[float, ...]  # left, right, bottom, top
 
@@ -107,7 +108,8 @@ def colour(view: Any, display: Any, field: str, times: list[float], scale: str) 
     lows, peaks = zip(*(value_range(source, field, time) for time in times), strict=True)
     simple.ColorBy(display, ("CELLS", field))
     colours = simple.GetColorTransferFunction(field)
-    colours.ApplyPreset("Magma (matplotlib)", True)
+    presets = simple.GetLookupTableNames() if VERSION < (6, 0) else simple.ListColorPresetNames()
+    colours.ApplyPreset(next(name for name in presets if name.startswith("Magma")), True)
     colours.AutomaticRescaleRangeMode = "Never"
     is_density = field.endswith("density")
     concentrates = is_density and max(peaks) > 8 * min(peaks)
@@ -124,7 +126,7 @@ def colour(view: Any, display: Any, field: str, times: list[float], scale: str) 
     bar.WindowLocation, bar.Position, bar.ScalarBarLength = "Any Location", [0.87, 0.2], 0.6
     bar.TitleColor = bar.LabelColor = INK
     bar.TitleFontSize = bar.LabelFontSize = view.ViewSize[1] // 50
-    bar.RangeLabelFormat = "%.3g"
+    bar.RangeLabelFormat = "%.3g" if VERSION < (6, 1) else "{:.3g}"
 
 
 def square_around(boxes: list[Box]) -> tuple[float, float, float]:
@@ -196,7 +198,8 @@ def build_view(given: argparse.Namespace) -> Any:
             display.ColorArrayName = ["POINTS", ""]
             display.AmbientColor = [0.2, 0.85, 0.8] if len(sources) > 1 else [0.12, 0.47, 0.7]
             display.PointSize = max(2, given.size[1] // 300)
-            display.Position = [0, 0, reach / 100]  # in front of the mesh
+            shift = "Position" if VERSION < (5, 13) else "Translation"
+            setattr(display, shift, [0, 0, reach / 100])  # in front of the mesh
     clock = simple.AnnotateTimeFilter(framed, registrationName="time", Format="t = {time:g}")
     simple.Show(clock, view, WindowLocation="Upper Center", Color=INK, FontSize=given.size[1] // 36)
     scene.AnimationTime = time

@@ -13,9 +13,15 @@
 
 # Load here the modules, or activate the environment, with which mirrorflow was built.
 
-srun mirrorflow run "$1" -o "$2" --resume "${@:3}"
+progress() { cksum "$1/history.csv" 2>/dev/null; }
+before=$(progress "$2")
+
+# srun --mpi=list shows the site's interfaces. Without --kill-on-bad-exit=0, the first rank to exit
+# with status 75 may get the others killed, and srun then reports their signal.
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit=0 mirrorflow run "$1" -o "$2" --resume "${@:3}"
 status=$?
 if ((status == 75)); then
-  exec scontrol requeue "$SLURM_JOB_ID"
+  [[ $(progress "$2") == "$before" ]] || exec scontrol requeue "$SLURM_JOB_ID"
+  echo "job.sbatch: this job took no step, so it is not requeued. Ask for more --time" >&2
 fi
 exit "$status"

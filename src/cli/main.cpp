@@ -5,6 +5,7 @@
 #include <boost/program_options/positional_options.hpp>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <sstream>
 
 #include "cli/command.hpp"
@@ -120,6 +121,21 @@ po::variables_map parse(const Command& command, const po::options_description& o
   return given;
 }
 
+/// Where srun and the MPI library share no interface, each task takes itself for the whole job.
+void require_tasks_joined(const Communicator& ranks) {
+  // The mpirun of Open MPI or MPICH starts its daemons by srun, whose variables the ranks inherit.
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("MPI_LOCALNRANKS") != nullptr)
+    return;
+  // SLURM_NTASKS is also set for a batch script's own commands, which srun has not started.
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  if (tasks == nullptr || to_number(tasks) == ranks.size()) return;
+  throw InputError(fmt::format(
+      "Slurm started {} tasks, but MPI has {} rank(s) here, so each task would repeat the whole "
+      "run. Tell srun the interface of your MPI, as in srun --mpi=pmix (srun --mpi=list shows the "
+      "choices). If the tasks are meant to be separate runs, unset SLURM_STEP_NUM_TASKS",
+      excerpt(tasks), ranks.size()));
+}
+
 int execute(const Command& command, const Words& words, const Stopwatch& since_start) {
   const po::options_description options = options_of(command);
   const po::variables_map given = parse(command, options, words);
@@ -154,6 +170,7 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
   if (has("max-wall-time"))
     stop.max_wall_seconds = wall_seconds(given["max-wall-time"].as<std::string>());
   const Communicator ranks = Communicator::world();
+  if (command.writes_results) require_tasks_joined(ranks);
   Console console(ranks, has("quiet"));
   const Existing existing = has("resume")      ? Existing::resume
                             : has("overwrite") ? Existing::overwrite
@@ -189,10 +206,12 @@ int run_program(const Words& arguments) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a write past a quota fails with its reason
   std::signal(SIGPIPE, SIG_IGN);  // so that a run outlives the reader of its log
   const auto divider = std::find(arguments.begin(), arguments.end(), "--");
-  const Session session({divider == arguments.end() ? divider : divider + 1, arguments.end()});
+  const Words for_petsc(divider == arguments.end() ? divider : divider + 1, arguments.end());
+  const Session session(for_petsc);
   catch_stop_signals();  // again, since some network libraries install handlers as MPI starts
   const FailureChannel failures;
   try {
+    check_petsc_words(for_petsc);
     return dispatch({arguments.begin(), divider}, since_start);
   } catch (const InputError& error) {
     failures.report(error.what(), bad_input);

@@ -6,7 +6,6 @@
 
 #include "core/communicator.hpp"
 #include "core/petsc.hpp"
-#include "core/petsc_options.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -40,7 +39,7 @@ void set_open_mpi_defaults() {
 }  // namespace
 
 Session::Session(const std::vector<std::string>& petsc_options)
-    : words_{"mirrorflow", "-no_signal_handler"} {
+    : words_{"mirrorflow", "-no_signal_handler", "true"} {
   keep_to_one_thread();
   int mpi_running = 0;
   MPI_Initialized(&mpi_running);
@@ -65,16 +64,6 @@ Session::Session(const std::vector<std::string>& petsc_options)
 Session::~Session() {
   if (owns_petsc_) (void)PetscFinalize();
   if (owns_mpi_) MPI_Finalize();
-}
-
-std::vector<std::string> unused_petsc_options() {
-  PetscInt count = 0;
-  char** names = nullptr;
-  char** values = nullptr;
-  check(PetscOptionsLeftGet(nullptr, &count, &names, &values));
-  std::vector<std::string> unused(names, names + count);
-  check(PetscOptionsLeftRestore(nullptr, &count, &names, &values));
-  return unused;
 }
 
 int Session::rank() const { return Communicator::world().rank(); }

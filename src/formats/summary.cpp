@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/petsc_options.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -18,10 +19,12 @@ std::string text_of(const Json& summary) {
 /// The command whose results a folder holds, told by a file that only it claims. Empty if none has.
 std::string command_by_files(const OutputFolder& folder) {
   const std::vector<std::string> names = folder.claimed();
-  for (const auto& [file, command] :
-       {std::pair{"convergence.csv", "converge"}, {"sweep.csv", "sweep"},
-        {"comparison.csv", "compare"}, {"descent.csv", "descend"}, {"checkpoint.bin", "run"},
-        {"history.csv", "train"}}) {
+  for (const auto& [file, command] : {std::pair{"convergence.csv", "converge"},
+                                      {"sweep.csv", "sweep"},
+                                      {"comparison.csv", "compare"},
+                                      {"descent.csv", "descend"},
+                                      {"checkpoint.bin", "run"},
+                                      {"history.csv", "train"}}) {
     if (std::ranges::find(names, file) != names.end()) return command;
   }
   return {};
@@ -37,6 +40,7 @@ void write_summary(OutputFolder& folder, std::string_view command, std::string_v
                {"status", status},
                {"ranks", folder.ranks().size()}};
   summary.update(details);
+  summary["petsc_options"] = used_petsc_options();
   folder.write(summary_name, text_of(summary));
 }
 
@@ -57,8 +61,8 @@ void mark_failed(const OutputFolder& folder, const std::string& error, const Jso
 
 std::optional<Json> read_summary(const OutputFolder& folder, std::string_view command) {
   Json summary = Json::parse(folder.read(summary_name), nullptr, false);
-  const bool readable = summary.is_object() && summary.contains("command") &&
-                        summary["command"].is_string();
+  const bool readable =
+      summary.is_object() && summary.contains("command") && summary["command"].is_string();
   if (readable && summary.value("format", 0) > format) {
     throw InputError(folder.path().string() +
                      " was written by a later version of mirrorflow: upgrade this one");

@@ -1,0 +1,30 @@
+"""PETSc's options are recorded wherever they come from, and none is dropped."""
+
+import pytest
+
+from program import config, mirrorflow, summary
+from run_folder import only_error
+
+QUICK = {"mesh.cells": 16, "time.end": 0.01, "output.frames": False, "output.errors": False}
+
+
+def run(folder, **options):
+    return mirrorflow("run", config("gibbs"), "-o", folder, settings=QUICK, **options)
+
+
+def test_the_summary_has_the_options_that_were_used(tmp_path):
+    run(tmp_path / "plain")
+    assert summary(tmp_path / "plain")["petsc_options"] == {}
+    (tmp_path / ".petscrc").write_text("-pc_type jacobi\n")
+    environment = {"PETSC_OPTIONS": "-ksp_type bcgs -misspelt -1"}
+    run(tmp_path / "run", cwd=tmp_path, env=environment, petsc=["-ksp_max_it", "900"])
+    assert summary(tmp_path / "run")["petsc_options"] == {
+        "ksp_max_it": "900",
+        "ksp_type": "bcgs",
+        "pc_type": "jacobi",
+    }
+
+
+@pytest.mark.parametrize("words", [["ksp_type", "cg"], ["-ksp_type", "cg", "ksp_type"]])
+def test_a_stray_word_is_refused(words, tmp_path):
+    assert '"ksp_type" after --' in only_error(run(tmp_path / "run", petsc=words, status=2))
