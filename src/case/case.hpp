@@ -21,6 +21,9 @@
 
 namespace mirrorflow {
 
+class LearningRate;
+struct TableDescription;
+
 struct Model {
   int parameters = 2;                          ///< d, the number of coordinates of θ
   std::shared_ptr<const Potential> potential;  ///< with its scale applied
@@ -29,6 +32,10 @@ struct Model {
   std::shared_ptr<const Unit> unit;
   std::shared_ptr<const Loss> loss;
   std::shared_ptr<const DataSource> data;
+  std::shared_ptr<const Samples> test;  ///< rows that are only measured, if there are any
+  bool signed_labels = false;           ///< whether every label is −1 or +1
+  /// Formulas in θ whose means are columns of the history, each with its name.
+  std::vector<std::pair<std::string, Formula>> observed;
   Energy energy;
   /// If set, there are no data and no energy terms.
   std::shared_ptr<const PrescribedFlow> flow;
@@ -84,6 +91,9 @@ struct TimeSettings {
   int picard_sweeps = 100;
   /// The error allowed to the time stepping. Without one, the method chooses.
   std::optional<double> tolerance{};
+  std::optional<double> stop_risk{};  ///< end at the moment when the risk falls to it
+  /// Null for the rate 1. A method never sees another: see `in_flow_time`.
+  std::shared_ptr<const LearningRate> learning_rate{};
 };
 
 struct OutputSettings {
@@ -120,6 +130,8 @@ struct Case {
   Settings model_settings;
   /// The data and mesh files that were read, as absolute paths, by the key that names each.
   std::map<std::string, std::filesystem::path> files;
+  /// How the data were made from a table, if they were.
+  std::shared_ptr<const TableDescription> table;
   /// What the user should know about how the input was read, such as a mapping of labels.
   std::vector<std::string> notes;
 };

@@ -14,20 +14,25 @@ namespace mirrorflow {
 
 namespace fs = std::filesystem;
 
-fs::path locate_file(const Section& section, const Case& problem) {
-  const fs::path given = section.text("file");
+fs::path locate_file(const Section& section, const Case& problem, std::string_view key) {
+  const fs::path path = named_path(section, problem, key);
   std::error_code error;
-  const bool from_here = section.overridden("file") && fs::exists(given, error);
-  const fs::path path = from_here ? given : problem.path.parent_path() / given;
   if (!fs::is_regular_file(path, error)) {
-    section.fail("file", fmt::format("names {}, which {}", fs::absolute(path, error).string(),
-                                     fs::exists(path, error) ? "is not a file" : "does not exist"));
+    section.fail(key, fmt::format("names {}, which {}", fs::absolute(path, error).string(),
+                                  fs::exists(path, error) ? "is not a file" : "does not exist"));
   }
   // The name itself is kept, since a link's target may lack the extension that tells its format.
   fs::path absolute = fs::canonical(fs::absolute(path).parent_path()) / path.filename();
-  section.at("file").kind = Value::Kind::text;
-  section.at("file").text = absolute.string();
+  section.at(key).kind = Value::Kind::text;
+  section.at(key).text = absolute.string();
   return absolute;
+}
+
+fs::path named_path(const Section& section, const Case& problem, std::string_view key) {
+  const fs::path given = section.text(key);
+  std::error_code error;
+  const bool from_here = section.overridden(key) && fs::exists(given, error);
+  return from_here ? given : problem.path.parent_path() / given;
 }
 
 std::vector<fs::path> inputs_of(const Case& problem, const fs::path& rewritten) {
@@ -48,12 +53,14 @@ std::vector<fs::path> inputs_of(const Case& problem, const fs::path& rewritten) 
 }
 
 Case load_case(const fs::path& path, const std::vector<std::string>& overrides,
-               const CustomParts& parts) {
-  return parse_case(read_input(path, "case file", limits::case_file_bytes), path, overrides, parts);
+               const CustomParts& parts, const CaseReaders& readers) {
+  return parse_case(read_input(path, "case file", limits::case_file_bytes), path, overrides, parts,
+                    readers);
 }
 
 Case parse_case(const std::string& text, const fs::path& path,
-                const std::vector<std::string>& overrides, const CustomParts& parts) {
+                const std::vector<std::string>& overrides, const CustomParts& parts,
+                const CaseReaders& readers) {
   check_size(path.string(), "case file", text.size(), limits::case_file_bytes);
   Value tree = parse_toml(text, path.string());
   for (const std::string& assignment : overrides) apply_override(tree, assignment);
@@ -67,7 +74,7 @@ Case parse_case(const std::string& text, const fs::path& path,
 
   Case problem;
   problem.path = path;
-  read_model(document, parts, problem);
+  read_model(document, parts, readers, problem);
   read_mesh(document.section("mesh"), problem);
   read_numerics(document, problem);
   return problem;

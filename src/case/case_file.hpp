@@ -6,16 +6,18 @@
 #include <vector>
 
 #include "case/case.hpp"
+#include "case/case_readers.hpp"
 
 namespace mirrorflow {
 
 /// Reads and checks a case. Each override is KEY=VALUE. Throws InputError.
 Case load_case(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
-               const CustomParts& parts = {});
+               const CustomParts& parts = {}, const CaseReaders& readers = {});
 
 /// The same from text, as if it were the content of `path`.
 Case parse_case(const std::string& text, const std::filesystem::path& path = "case.toml",
-                const std::vector<std::string>& overrides = {}, const CustomParts& parts = {});
+                const std::vector<std::string>& overrides = {}, const CustomParts& parts = {},
+                const CaseReaders& readers = {});
 
 /// Every key of the case as it now stands.
 Settings settings_of(const Case& problem);

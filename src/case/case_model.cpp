@@ -61,7 +61,8 @@ Shared<Unit> usual_unit(const Section& section, const CustomParts& parts, int pa
   return make_unit(section, parts, 1 + std::max(0, parameters - fewest));
 }
 
-void read_learning(const Section& document, const CustomParts& parts, Case& problem) {
+void read_learning(const Section& document, const CustomParts& parts, const CaseReaders& readers,
+                   Case& problem) {
   if (!document.has("data") && !document.has("unit") && !document.has("loss")) return;
   for (const auto* table : {"data", "unit", "loss"}) {
     if (document.has(table)) continue;
@@ -72,16 +73,19 @@ void read_learning(const Section& document, const CustomParts& parts, Case& prob
   Model& model = problem.model;
   const Shared<Unit> usual = usual_unit(document.section("unit"), parts, model.parameters);
   model.loss = make_loss(document.section("loss"), parts);
-  model.data =
-      make_data(document.section("data"),
-                {usual,
-                 [&](const Section& data, std::string_view key, std::size_t inputs) {
-                   settle_unit(document, parts, data, key, inputs, model);
-                   return model.unit;
-                 },
-                 model.loss,
-                 [&](const Section& data) { return read_csv_samples(data, *model.loss, problem); },
-                 [&](std::string note) { problem.notes.push_back(std::move(note)); }});
+  model.data = make_data(
+      document.section("data"),
+      {usual,
+       [&](const Section& data, std::string_view key, std::size_t inputs) {
+         settle_unit(document, parts, data, key, inputs, model);
+         return model.unit;
+       },
+       model.loss, [&](const Section& data) { return read_csv_samples(data, readers, problem); },
+       [&](std::string note) { problem.notes.push_back(std::move(note)); }});
+  if (model.data->finite()) return;
+  model.signed_labels = std::ranges::all_of(model.data->quadrature(3).labels,
+                                            [](double label) { return std::abs(label) == 1; });
+  draw_rows(document.section("data"), problem);
 }
 
 Energy read_energy(const Section& section, std::size_t parameters) {
@@ -97,7 +101,8 @@ Energy read_energy(const Section& section, std::size_t parameters) {
 }
 
 /// What moves the density: data and energy terms, or a prescribed velocity.
-void read_dynamics(const Section& document, const CustomParts& parts, Case& problem) {
+void read_dynamics(const Section& document, const CustomParts& parts, const CaseReaders& readers,
+                   Case& problem) {
   Model& model = problem.model;
   if (document.has("velocity")) {
     for (const auto* table : {"data", "unit", "loss", "energy"}) {
@@ -107,7 +112,7 @@ void read_dynamics(const Section& document, const CustomParts& parts, Case& prob
     model.flow = make_flow(document.section("velocity"), model.parameters);
     return;
   }
-  read_learning(document, parts, problem);
+  read_learning(document, parts, readers, problem);
   model.energy = read_energy(document.section("energy"), model.parameters);
   const Energy& energy = model.energy;
   if (!model.data && !energy.has_external() && !energy.interaction && energy.temperature == 0) {
@@ -151,9 +156,10 @@ void read_start(const Section& document, Model& model) {
 
 }  // namespace
 
-void read_model(const Section& document, const CustomParts& parts, Case& problem) {
+void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
+                Case& problem) {
   problem.model.parameters = read_parameters(document).value_or(problem.model.parameters);
-  read_dynamics(document, parts, problem);
+  read_dynamics(document, parts, readers, problem);
   problem.model.potential = read_potential(document, parts, problem.model.parameters);
   read_start(document, problem.model);
   if (document.has("exact")) {

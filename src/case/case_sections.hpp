@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "case/case.hpp"
+#include "case/case_readers.hpp"
 #include "core/section.hpp"
 
 namespace mirrorflow {
@@ -29,15 +30,24 @@ Enum read_enum(const Section& section, std::string_view key, const Names& names,
   return static_cast<Enum>(section.choice(key, names, static_cast<std::size_t>(fallback)));
 }
 
-/// The absolute path of the file that the section's key `file` names, which must exist. The path
-/// takes the key's place.
-std::filesystem::path locate_file(const Section& section, const Case& problem);
+/// A key's path: relative to the case file, or first to the working folder if an override gave it.
+std::filesystem::path named_path(const Section& section, const Case& problem, std::string_view key);
+
+/// The absolute path of the file that the key names, which must exist. The path takes the key's
+/// place.
+std::filesystem::path locate_file(const Section& section, const Case& problem,
+                                  std::string_view key = "file");
 
 /// Fills `model` and `model_settings`.
-void read_model(const Section& document, const CustomParts& parts, Case& problem);
+void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
+                Case& problem);
 
-/// The examples in the CSV file that `[data]` names. The weights are not normalised.
-Samples read_csv_samples(const Section& data, const Loss& loss, Case& problem);
+/// The training examples in the CSV file that `[data]` names, whose weights are not normalised.
+/// Also fills `table` and the model's `test`.
+Samples read_csv_samples(const Section& data, const CaseReaders& readers, Case& problem);
+
+/// With data.train_rows, replaces a distribution by tables of rows drawn from it.
+void draw_rows(const Section& data, Case& problem);
 
 /// Fills `mesh`, and checks the box against the model's potential.
 void read_mesh(const Section& section, Case& problem);

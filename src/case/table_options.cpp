@@ -27,7 +27,7 @@ std::set<std::size_t> read_rows(const Section& section, std::string_view key) {
 
 }  // namespace
 
-CsvOptions read_table_options(const Section& section, std::string name) {
+CsvOptions read_table_options(const Section& section, std::string name, const std::string& prefix) {
   CsvOptions options;
   options.section = std::move(name);
   options.decimal = read_enum(section, "decimal", {"auto", "point", "comma"}, options.decimal);
@@ -37,10 +37,11 @@ CsvOptions read_table_options(const Section& section, std::string name) {
   options.row_names = read_answer(section, "row_names");
   options.comments = read_answer(section, "comments");
   options.ragged = read_answer(section, "ragged").value_or(false);
-  options.skip_rows = read_rows(section, "skip_rows");
+  options.skip_key = prefix + "skip_rows";
+  options.skip_rows = read_rows(section, options.skip_key);
   options.keep_rows = read_rows(section, "keep_rows");
   for (const std::size_t row : options.keep_rows) {
-    if (!options.skip_rows.contains(row)) continue;
+    if (!options.skip_rows.contains(row) || section.has("test_file")) continue;
     section.fail("keep_rows", "has row " + std::to_string(row) + ", which is also in " +
                                   options.key("skip_rows"));
   }

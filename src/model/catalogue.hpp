@@ -68,6 +68,9 @@ Shared<DataSource> make_data(const Section& section, const DataContext& context)
 Shared<InitialDensity> make_initial(const Section& section, std::size_t parameters);
 Shared<PrescribedFlow> make_flow(const Section& section, std::size_t parameters);
 
+/// Data that are these examples, whose weights need not be normalised.
+Shared<DataSource> table_of(Samples samples);
+
 /// The potential `scale` · ψ.
 Shared<Potential> scaled(Shared<Potential> potential, double scale);
 

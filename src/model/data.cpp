@@ -274,8 +274,8 @@ class Teacher final : public DataSource {
 
 class Table final : public DataSource {
  public:
-  Table(const Section& section, const DataContext& context)
-      : samples_(read(section, context)), chooser_(samples_.weights) {}
+  explicit Table(Samples samples)
+      : samples_(normalised(std::move(samples))), chooser_(samples_.weights) {}
 
   std::size_t inputs() const override { return samples_.inputs; }
   bool finite() const override { return true; }
@@ -288,15 +288,15 @@ class Table final : public DataSource {
   }
 
  private:
-  static Samples read(const Section& section, const DataContext& context) {
-    Samples samples = normalised(context.read_csv(section));
-    context.unit_for(section, "features", samples.inputs);
-    return samples;
-  }
-
   Samples samples_;
   Chooser chooser_;
 };
+
+Shared<DataSource> csv(const Section& section, const DataContext& context) {
+  Samples samples = context.read_csv(section);
+  context.unit_for(section, "features", samples.inputs);
+  return table_of(std::move(samples));
+}
 
 template <class Part>
 Shared<DataSource> make(const Section& section, const DataContext& context) {
@@ -305,24 +305,28 @@ Shared<DataSource> make(const Section& section, const DataContext& context) {
 
 }  // namespace
 
+Shared<DataSource> table_of(Samples samples) { return std::make_shared<Table>(std::move(samples)); }
+
 const std::vector<Entry<DataSource, DataContext>>& data_types() {
   static const std::vector<Entry<DataSource, DataContext>> types{
       {"gaussian-mixture",
        "normal clusters of inputs, each with one label",
-       {"components"},
+       {"components", "train_rows", "test_rows", "seed"},
        "components = [{ label = 1, weight = 1, mean = [1, 0], std = 0.2 }]",
        make<Mixture>},
       {"teacher",
        "normal or uniform inputs, labelled by h(x) = Σ weight σ(x, theta)",
-       {"units", "inputs", "mean", "std", "covariance", "lower", "upper", "labels"},
+       {"units", "inputs", "mean", "std", "covariance", "lower", "upper", "labels", "train_rows",
+        "test_rows", "seed"},
        "units = [{ weight = 1, theta = [1, -0.5] }], inputs = \"gaussian\"",
        make<Teacher>},
       {"csv",
        "the rows of a file",
        {"file", "features", "label", "weight", "positive", "standardize", "decimal", "missing",
-        "header", "row_names", "comments", "ragged", "skip_rows", "keep_rows"},
+        "header", "row_names", "comments", "ragged", "skip_rows", "keep_rows", "test_file",
+        "test_skip_rows", "test_fraction", "train_rows", "seed"},
        "file = \"data.csv\", features = [\"x1\", \"x2\"], label = \"y\"",
-       make<Table>},
+       csv},
   };
   return types;
 }

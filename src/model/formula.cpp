@@ -131,6 +131,8 @@ struct Formula::Parser {
   mu::Parser parser;
   std::vector<double> arguments;
   bool smooth = true;
+  std::vector<std::string> variables;
+  std::vector<std::pair<std::size_t, std::function<double(double)>>> maps;  // of the arguments
 };
 
 Formula::Formula(std::string text, std::vector<std::string> variables)
@@ -145,6 +147,7 @@ Formula::Formula(std::string text, std::vector<std::string> variables)
   const std::string plain = plain_formula(text_);
   const std::vector<Token> tokens = tokens_of(plain);
   parser_->smooth = std::ranges::none_of(tokens, is_rough);
+  parser_->variables = variables;
   parser_->arguments.resize(variables.size());
   mu::Parser& parser = parser_->parser;
   try {
@@ -166,7 +169,18 @@ Formula::Formula(std::string text, std::vector<std::string> variables)
 double Formula::operator()(std::span<const double> arguments) const {
   assert(arguments.size() == parser_->arguments.size());
   std::copy(arguments.begin(), arguments.end(), parser_->arguments.begin());
+  for (const auto& [k, map] : parser_->maps) parser_->arguments[k] = map(parser_->arguments[k]);
   return parser_->parser.Eval();
+}
+
+Formula Formula::composed(const std::string& variable, std::function<double(double)> map) const {
+  if (!uses(variable)) return *this;
+  const std::vector<std::string>& variables = parser_->variables;
+  Formula result(text_, variables);
+  auto& maps = result.parser_->maps = parser_->maps;
+  maps.emplace(maps.begin(), std::ranges::find(variables, variable) - variables.begin(),
+               std::move(map));
+  return result;
 }
 
 bool Formula::uses(const std::string& variable) const {

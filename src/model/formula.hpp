@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -25,6 +26,9 @@ class Formula {
   /// False if it has a comparison, or a function with a jump or a kink.
   bool smooth() const;
   bool uses(const std::string& variable) const;
+
+  /// The same formula, in which a variable stands for `map` of its argument.
+  Formula composed(const std::string& variable, std::function<double(double)> map) const;
 
  private:
   struct Parser;

@@ -32,13 +32,6 @@ RunOutcome outcome_in(const Json& summary) {
 
 }  // namespace
 
-Case load_on_all(const std::filesystem::path& path, const std::vector<std::string>& overrides,
-                 const CustomParts& parts, const Communicator& ranks) {
-  Case problem;
-  ranks.agree([&] { problem = load_case(path, overrides, parts); });
-  return problem;
-}
-
 RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks) {
   require_method_fits(problem, job.ranks);
   for (const std::string& note : problem.notes) {

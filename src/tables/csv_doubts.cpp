@@ -177,9 +177,10 @@ void CsvDoubts::check_comments(std::size_t rows) const {
 }
 
 InputError CsvDoubts::summary_fault(std::size_t row, const std::string& why) const {
-  return fault(row, fmt::format("{0}, and so looks like a total or other summary. Set {1} = [{3}] "
-                                "to leave it out, or {2} = [{3}] if it is data",
-                                why, options_.key("skip_rows"), options_.key("keep_rows"), row));
+  return fault(row,
+               fmt::format("{0}, and so looks like a total or other summary. Set {1} = [{3}] "
+                           "to leave it out, or {2} = [{3}] if it is data",
+                           why, options_.key(options_.skip_key), options_.key("keep_rows"), row));
 }
 
 /// A word such as "mean" that comes often is a category, and no summary.

@@ -14,7 +14,7 @@ namespace mirrorflow {
 struct CsvRequest {
   /// A name in the header or, failing that, a position counted from 1.
   std::string column;
-  /// Whether it may hold the names of two classes in place of numbers.
+  /// Whether it may hold the names of classes in place of numbers.
   bool may_name_classes = false;
   /// Whether it was typed as a number, which is a position even if the header consists of numbers.
   bool typed_as_number = false;
@@ -39,6 +39,7 @@ struct CsvOptions {
 
   /// The table of the case file that has these keys.
   std::string section = "data";
+  std::string skip_key = "skip_rows";
 
   bool all_columns() const { return other_columns || columns.empty(); }
   /// "data.header", for a message.

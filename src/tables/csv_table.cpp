@@ -116,7 +116,7 @@ class Reader {
                        may_be_header ? fmt::format("If this is the header, set {} = true. ",
                                                    options_.key("header"))
                                      : "",
-                       options_.key("skip_rows"), table_.row_numbers[row]);
+                       options_.key(options_.skip_key), table_.row_numbers[row]);
   }
 
   /// A column's first value decides whether it holds numbers or classes.
@@ -147,11 +147,9 @@ class Reader {
         c < options_.columns.size() && options_.columns[c].may_name_classes;
     if (!may_name_classes || (row > 0 && column.classes.empty())) throw not_a_number(row, text);
     const std::size_t index = find_class(column.classes, text);
-    if (index == 2) {
-      throw fault(
-          row, fmt::format("\"{}\" is a third class, after \"{}\" and \"{}\". Labels must "
-                           "be numbers, or the names of two classes",
-                           excerpt(text), excerpt(column.classes[0]), excerpt(column.classes[1])));
+    if (index == most_classes) {
+      throw fault(row, fmt::format("\"{}\" is one class more than the limit of {}", excerpt(text),
+                                   most_classes));
     }
     if (index == column.classes.size()) column.classes.emplace_back(text);
     column.values.push_back(index);
@@ -204,6 +202,16 @@ std::string describe_columns(std::span<const CsvColumn> columns) {
     }
   }
   return fmt::format("column{} {}", columns.size() == 1 ? "" : "s", fmt::join(items, ", "));
+}
+
+std::vector<CsvColumn> csv_columns(const std::filesystem::path& path, CsvOptions options) {
+  options.columns.clear();
+  std::ifstream stream = open_input(path, "CSV file", limits::csv_bytes);
+  const CsvLayout layout = find_csv_layout(start_of(stream), path.string(), options);
+  std::vector<CsvColumn> columns;
+  for (const std::size_t position : find_csv_columns(layout, path.string(), options))
+    columns.push_back({layout.header.empty() ? "" : layout.header[position], position, {}, {}});
+  return columns;
 }
 
 CsvTable read_csv(const std::filesystem::path& path, const CsvOptions& options) {

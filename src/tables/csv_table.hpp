@@ -11,6 +11,8 @@
 
 namespace mirrorflow {
 
+inline constexpr std::size_t most_classes = 1000;
+
 struct CsvColumn {
   std::string name;          ///< empty if there is no header
   std::size_t position = 0;  ///< from 0
@@ -41,6 +43,9 @@ std::string describe_columns(std::span<const CsvColumn> columns);
 
 /// The index of `name` in any letter case, or the number of classes if it is not among them.
 std::size_t find_class(const std::vector<std::string>& classes, std::string_view name);
+
+/// The names and positions of a file's columns, but for an unnamed index, without their values.
+std::vector<CsvColumn> csv_columns(const std::filesystem::path& path, CsvOptions options);
 
 /// The table has at least one row, and every value is finite. Throws InputError.
 CsvTable read_csv(const std::filesystem::path& path, const CsvOptions& options = {});
