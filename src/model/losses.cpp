@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "model/catalogue.hpp"
+#include "model/formula_parts.hpp"
 #include "model/logistic.hpp"
 
 namespace mirrorflow {
@@ -54,6 +55,8 @@ const std::vector<Entry<Loss>>& loss_types() {
       {"huber", "½(y − h)² if |y − h| ≤ delta, else delta (|y − h| − delta/2)",
        {"delta"}, "delta = 0.5", make<Huber>},
       {"exponential", "exp(−yh), labels ±1", {}, "", make<Exponential>},
+      {"formula", "a formula in y and h; labels ±1 if it depends on yh alone", {"formula"},
+       "formula = \"log(cosh(y - h))\"", formula_loss},
   };
   // clang-format on
   return types;

@@ -4,6 +4,7 @@
 
 #include "model/catalogue.hpp"
 #include "model/coupled_potentials.hpp"
+#include "model/formula_parts.hpp"
 #include "model/logistic.hpp"
 #include "model/separable.hpp"
 #include "model/vector_math.hpp"
@@ -209,6 +210,11 @@ const std::vector<Entry<Potential, std::size_t>>& potential_types() {
       {"gamma", "−Σ log(−θ) on θ < 0", {}, "", plain<Gamma>},
       {"hypentropy", "Σ (θ asinh(θ/β) − √(θ² + β²))", {"beta"}, "beta = 0.5", hypentropy},
       {"simplex", "Σ θ log θ over each θᵢ and 1 − Σ θᵢ, all positive", {}, "", simplex},
+      {"formula",
+       "Σ f(θ), for a strictly convex formula f in theta",
+       {"formula", "domain"},
+       "formula = \"cosh(theta)\"",
+       formula_potential},
   };
   return types;
 }
