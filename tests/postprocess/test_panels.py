@@ -104,11 +104,12 @@ def test_stated_errors_are_bands_and_the_unresolved_time_is_marked(edited):
     assert (result.errors, result.unresolved_from) == ({"risk": None, "mean_1": 0.5}, 2.5)
     assert_array_equal(result.error_history["risk"], [0.1, 0.3, np.nan])
     axes = result.plot.history("risk")[0].axes
-    shade, _, ring = axes.collections
+    shade, _, ring, _, cross = axes.collections
     assert band(shade, 0) + band(shade, 2) == pytest.approx([8.9, 9.1, 6.7, 7.3])
     assert max(path.vertices[:, 0].max() for path in shade.get_paths()) == 2
     assert_allclose(ring.get_offsets(), [[2.5, 6.5]])
-    assert legend(axes) == ["density not resolved from here"]
+    assert_allclose(cross.get_offsets(), [[4, 5]])
+    assert legend(axes) == ["density not resolved from here", "no error bound"]
     assert not result.plot.history(ax=pyplot.subplots()[1], errors=False)[0].axes.collections
 
 

@@ -19,6 +19,7 @@ from mirrorflow._frames import Array
 from mirrorflow._result import Result
 
 UNRESOLVED = "density not resolved from here"
+UNBOUNDED = "no error bound"
 
 
 def telling_columns(results: Sequence[Result]) -> list[str]:
@@ -68,20 +69,36 @@ def _add_curve(
     return curve
 
 
-def _draw_errors(axes: Axes, curve: Curve, result: Result, column: str) -> None:
-    """The band of the stated error, and a ring where the density stops being resolved."""
+def _mark(axes: Axes, curve: Curve, time: float, meaning: str) -> None:
+    def look(colour: ColorType) -> dict[str, Any]:
+        ring = {"facecolors": "white", "edgecolors": [colour]}
+        marker = {"marker": "x", "color": colour} if meaning == UNBOUNDED else ring
+        return {"linewidths": 1, "zorder": 3, "clip_on": False, **marker}
+
+    if meaning not in axes.get_legend_handles_labels()[1]:
+        axes.scatter([], [], label=meaning, **look("0.3"))
+    axes.scatter([time], curve.values(np.array([time])), **look(curve.get_color()))
+
+
+def _draw_errors(axes: Axes, curve: Curve, result: Result, column: str, alone: bool) -> None:
+    """The band of the stated error, and a ring where the density stops being resolved.
+
+    A thin band looks like none, so a curve that ends without a bound ends in a cross. Unless the
+    run is `alone`, its band may leave the view, which would otherwise flatten the others' curves.
+    """
     bounds, colour = result.error_history, curve.get_color()
     if column in bounds and bounds[column].notna().any():
         times, stated = bounds["time"].to_numpy(float), bounds[column].to_numpy(float)
         at = refined(times)
-        values, bound = curve.values(at), np.interp(at, times, stated)
-        axes.fill_between(at, values - bound, values + bound, color=colour, alpha=0.25, lw=0)
+        values, bound = curve.values(at), interpolate(times, stated, at)
+        limits = axes.dataLim.frozen()
+        axes.fill_between(at, values - bound, values + bound, color=colour, alpha=0.2, lw=0)
+        if not alone or axes.get_yscale() == "log":
+            axes.dataLim = limits
     if result.unresolved_from is not None:
-        at = np.array([result.unresolved_from])
-        ring = {"facecolors": "white", "linewidths": 1, "zorder": 3, "clip_on": False}
-        if UNRESOLVED not in axes.get_legend_handles_labels()[1]:
-            axes.scatter([], [], edgecolors="0.3", label=UNRESOLVED, **ring)  # type: ignore[arg-type]
-        axes.scatter(at, curve.values(at), edgecolors=[colour], gid="unresolved", **ring)  # type: ignore[arg-type]
+        _mark(axes, curve, result.unresolved_from, UNRESOLVED)
+    if result.errors.get(column, 0) is None:
+        _mark(axes, curve, result.history["time"].iloc[-1], UNBOUNDED)
 
 
 def _set_scales(axes: Axes, values: Array, column: str, log_time: bool, scale: str) -> None:
@@ -142,8 +159,8 @@ def history(
     """Columns of the history against time: a line for each run and column, which are returned.
 
     With `test`, the column `test_X` is dashed beside `X`. With `errors`, a band shows the stated
-    error, and a ring the time from which the density is not resolved. `label` and `color` have an
-    entry for each run. Other keywords go to the lines.
+    error, a cross that there is none, and a ring the time from which the density is not resolved.
+    `label` and `color` have an entry for each run. Other keywords go to the lines.
     """
     results = loaded(source)
     runs = runs_of(results, "a history")
@@ -182,7 +199,7 @@ def history(
                 curve, legends.Entry(run, names[r], labels.quantity(column), keys=keys)
             )
             if errors:
-                _draw_errors(axes, curve, run, column)
+                _draw_errors(axes, curve, run, column, alone=len(runs) == 1)
             lines.append(curve)
     _finish(axes, legend)
     return lines

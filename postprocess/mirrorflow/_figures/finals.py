@@ -16,7 +16,7 @@ from matplotlib.typing import ColorType
 
 from mirrorflow._errors import ResultError
 from mirrorflow._figures import labels, legends
-from mirrorflow._figures.curves import require_column, telling_columns
+from mirrorflow._figures.curves import UNBOUNDED, require_column, telling_columns
 from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
@@ -25,7 +25,6 @@ from mirrorflow._frames import Array
 from mirrorflow._result import Result
 
 SUMMARY_NUMBERS = {"steps": "steps", "seconds": "solve_seconds"}
-UNBOUNDED = "no error bound"
 
 
 def _last_values(runs: Sequence[Result], column: str, scale: str) -> Array:
