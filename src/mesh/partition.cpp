@@ -7,9 +7,13 @@
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
+namespace {
 
-Partition::Partition(const Index& cells, int ranks) : cells_(cells) {
-  constexpr int narrowest = PlaneLayout::ghosts;
+constexpr int narrowest = PlaneLayout::ghosts;
+
+/// Zeros if there is none.
+Index best_grid(const Index& cells, int ranks) {
+  Index grid{};
   double shortest = std::numeric_limits<double>::infinity();
   // The shortest total cut wins, and among equals the one with the longest rows.
   for (int across = 1; across <= ranks && cells[0] / across >= narrowest; ++across) {
@@ -18,9 +22,18 @@ Partition::Partition(const Index& cells, int ranks) : cells_(cells) {
     const double cut = (across - 1.0) * cells[1] + (up - 1.0) * cells[0];
     if (cut < shortest) {
       shortest = cut;
-      grid_ = {across, up};
+      grid = {across, up};
     }
   }
+  return grid;
+}
+
+}  // namespace
+
+bool Partition::exists(const Index& cells, int ranks) { return best_grid(cells, ranks)[0] > 0; }
+
+Partition::Partition(const Index& cells, int ranks)
+    : cells_(cells), grid_(best_grid(cells, ranks)) {
   if (grid_[0] == 0) {
     throw InputError(
         fmt::format("too many ranks for the mesh: {} ranks cannot share {} x {} cells in "

@@ -11,6 +11,8 @@ class Partition {
  public:
   /// Throws InputError, on every rank alike, if some rank would get too few cells.
   Partition(const Index& cells, int ranks);
+  /// Whether it would not.
+  static bool exists(const Index& cells, int ranks);
 
   const Index& cells() const { return cells_; }
   const Index& grid() const { return grid_; }

@@ -33,27 +33,32 @@ void require_finite(const Energy& energy, const std::vector<double>& values, con
 }  // namespace
 
 MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order,
-                     bool with_external, Phases& phases)
+                     bool with_external, Phases& phases, const MeshField* finer)
     : model_(model),
       mesh_(mesh),
       phases_(phases),
       plan_(std::move(plan)),
       reach_(order == 4 ? 1 : 0),
-      mass_grid_(NodeGrid::at_cells(mesh, plan_.breaks, order)),
-      velocity_grid_(NodeGrid::at_vertices(mesh, plan_.breaks, 1)),
+      mass_grid_(NodeGrid::at_cells(mesh, plan_.pieces, order)),
+      velocity_grid_(NodeGrid::at_vertices(mesh, plan_.pieces, 1)),
       mass_thetas_(mesh.chart().theta(mass_grid_.points())),
       velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
       spreader_(mass_grid_),
       interpolators_{Interpolator(velocity_grid_), Interpolator(velocity_grid_)} {
   for (Coupling* coupling : {plan_.risk.get(), plan_.interaction.get()}) {
     if (coupling == nullptr) continue;
-    const auto table = [&](const Points& thetas, UnitTable::Kind kind, std::size_t bytes) {
-      return FeatureTable(*coupling, thetas, kind, bytes);
-    };
-    terms_.push_back({*coupling,
-                      table(mass_thetas_, UnitTable::values, table_bytes),
-                      table(velocity_thetas_, UnitTable::slopes, mesh_dimensions * table_bytes),
-                      {}});
+    const Term* lent = finer != nullptr ? &finer->terms_[terms_.size()] : nullptr;
+    terms_.push_back(
+        {*coupling,
+         lent != nullptr && finer->mass_thetas_.coordinates == mass_thetas_.coordinates
+             ? lent->values
+             : std::make_shared<FeatureTable>(*coupling, mass_thetas_, UnitTable::values,
+                                              table_bytes),
+         lent != nullptr && finer->velocity_thetas_.coordinates == velocity_thetas_.coordinates
+             ? lent->slopes
+             : std::make_shared<FeatureTable>(*coupling, velocity_thetas_, UnitTable::slopes,
+                                              mesh_dimensions * table_bytes),
+         {}});
   }
   if (plan_.convolution)
     convolution_ = std::make_unique<Convolution>(mesh, *model.energy.interaction, order);
@@ -82,7 +87,7 @@ std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
   };
   subtract(external_slopes_);
   for (std::size_t t = 0; t < terms_.size(); ++t)
-    subtract(terms_[t].slopes.combine(snapshot.coefficients[t]));
+    subtract(terms_[t].slopes->combine(snapshot.coefficients[t]));
   return velocities;
 }
 
@@ -96,7 +101,7 @@ void MeshField::update(const Plane& masses, double time) {
   node_masses_.assign(spread.begin(), spread.end());
   snapshot_ = {time, {}};
   for (Term& term : terms_) {
-    term.moments = term.values.integrate(node_masses_);
+    term.moments = term.values->integrate(node_masses_);
     mesh_.ranks().sum(term.moments);
     Coupling::Response response = term.coupling.respond(term.moments);
     term.energy = response.energy;
@@ -161,13 +166,29 @@ Moments MeshField::moments(const Plane& masses) {
   return result;
 }
 
-Plane MeshField::first_variation() {
+std::vector<double> MeshField::first_variation_at_nodes() {
   std::vector<double> at_nodes = external_;
   at_nodes.resize(mass_thetas_.size());
   for (std::size_t t = 0; t < terms_.size(); ++t) {
-    const std::vector<double> part = terms_[t].values.combine(snapshot_.coefficients[t]);
+    const std::vector<double> part = terms_[t].values->combine(snapshot_.coefficients[t]);
     std::transform(part.begin(), part.end(), at_nodes.begin(), at_nodes.begin(), std::plus());
   }
+  return at_nodes;
+}
+
+double MeshField::first_variation_range() {
+  const auto [lowest, highest] = std::ranges::minmax(first_variation_at_nodes());
+  std::array<double, 4> ends{-lowest, highest, -INFINITY, -INFINITY};
+  for_each(convolution_ ? mesh_.cells() : Block{}, [&](int i, int j) {
+    ends[2] = std::max(ends[2], -convolution_->potential()(i, j));
+    ends[3] = std::max(ends[3], convolution_->potential()(i, j));
+  });
+  mesh_.ranks().max(ends);
+  return ends[0] + ends[1] + (convolution_ ? ends[2] + ends[3] : 0);
+}
+
+Plane MeshField::first_variation() {
+  const std::vector<double> at_nodes = first_variation_at_nodes();
   Interpolator interpolator(mass_grid_);
   interpolator.use(at_nodes.data());
   Plane result = mesh_.make_plane();
@@ -200,7 +221,7 @@ std::vector<double> MeshField::predict(std::span<const double> inputs) {
 
 std::size_t MeshField::node_work() const {
   std::size_t work = 0;
-  for (const Term& term : terms_) work += term.values.entries() + term.slopes.entries();
+  for (const Term& term : terms_) work += term.values->entries() + term.slopes->entries();
   return work;
 }
 

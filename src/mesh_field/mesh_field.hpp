@@ -34,10 +34,14 @@ using PredictionPath = std::function<std::vector<double>(double time)>;
 /// Density in, velocity out: spread the masses to the nodes, update there, and interpolate.
 class MeshField {
  public:
-  /// `with_external` says whether the velocity includes weight decay and confinement.
+  /// `with_external` says whether the velocity includes weight decay and confinement. `finer`, if
+  /// it is not null, has the same plan, and lends its tables where the nodes are the same.
   MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bool with_external,
-            Phases& phases);
+            Phases& phases, const MeshField* finer = nullptr);
 
+  const FieldPlan& plan() const { return plan_; }
+  /// Null unless the FFT gives the interaction.
+  const Convolution* convolution() const { return convolution_.get(); }
   const FieldReport& report() const { return plan_.report; }
 
   /// Takes the masses that the next `update` is for, a tile at a time.
@@ -63,6 +67,8 @@ class MeshField {
   Moments moments(const Plane& masses);
   /// Φ at the cells, without the entropy's part.
   Plane first_variation();
+  /// Its largest value less its smallest.
+  double first_variation_range();
   /// h at the given inputs, one after the other.
   std::vector<double> predict(std::span<const double> inputs);
 
@@ -79,11 +85,13 @@ class MeshField {
  private:
   struct Term {
     Coupling& coupling;
-    FeatureTable values;
-    FeatureTable slopes;
+    std::shared_ptr<FeatureTable> values;
+    std::shared_ptr<FeatureTable> slopes;
     std::vector<double> moments;
     double energy = 0;
   };
+
+  std::vector<double> first_variation_at_nodes();
 
   const Model& model_;
   const Mesh& mesh_;

@@ -28,12 +28,14 @@ Functional cell_functional(const Axis& axis, int cell, int order) {
   return {{lower, -1.0 / 6}, {axis.centre(cell) + shift, 4.0 / 3}, {upper, -1.0 / 6}};
 }
 
-/// `home` takes a local target to its global index, and `functional` says what to sample there.
-template <class Home, class MakeFunctional>
-NodeAxis make_axis(const Axis& axis, const Breaks& breaks, int first, int end, Home home,
-                   MakeFunctional functional) {
+/// `functional` says what to sample for a local target.
+template <class MakeFunctional>
+NodeAxis make_axis(const Pieces& pieces, int first, int end, MakeFunctional functional) {
   const auto piece_of = [&](int target) {
-    return std::upper_bound(breaks.begin(), breaks.end() - 1, home(target)) - breaks.begin() - 1;
+    const Functional samples = functional(target);
+    const std::vector<double>& edges = pieces.edges;
+    return std::upper_bound(edges.begin(), edges.end() - 1, samples[samples.size() / 2].x) -
+           edges.begin() - 1;
   };
   NodeAxis result;
   for (int target = first; target < end;) {
@@ -42,18 +44,18 @@ NodeAxis make_axis(const Axis& axis, const Breaks& breaks, int first, int end, H
     piece.first = target;
     std::vector<Functional> functionals;
     for (; target < end && piece_of(target) == k; ++target) {
-      functionals.push_back(functional(home(target)));
+      functionals.push_back(functional(target));
     }
 
     std::vector<double> nodes;
-    if (is_exact_piece(breaks[k + 1] - breaks[k])) {
+    if (pieces.exact[k]) {
       for (const Functional& samples : functionals) {
         for (const Sample& sample : samples) nodes.push_back(sample.x);
       }
       std::sort(nodes.begin(), nodes.end());
       nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     } else {
-      nodes = chebyshev_nodes(axis.edge(breaks[k]), axis.edge(breaks[k + 1]));
+      nodes = chebyshev_nodes(pieces.edges[k], pieces.edges[k + 1]);
     }
 
     piece.count = static_cast<int>(functionals.size());
@@ -79,6 +81,12 @@ NodeAxis make_axis(const Axis& axis, const Breaks& breaks, int first, int end, H
 
 }  // namespace
 
+Pieces::Pieces(const Axis& axis, const Breaks& breaks) {
+  for (const int vertex : breaks) edges.push_back(axis.edge(vertex));
+  for (std::size_t k = 0; k + 1 < breaks.size(); ++k)
+    exact.push_back(is_exact_piece(breaks[k + 1] - breaks[k]));
+}
+
 Breaks exact_breaks(int cells) {
   Breaks breaks;
   for (int vertex = 0; vertex < cells; vertex += nodes_per_piece) breaks.push_back(vertex);
@@ -95,30 +103,26 @@ std::vector<double> chebyshev_nodes(double lower, double upper) {
   return nodes;
 }
 
-NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::array<Breaks, mesh_dimensions>& breaks,
+NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
                                int reach) {
   NodeGrid grid;
   for (int d = 0; d < mesh_dimensions; ++d) {
     const Axis& axis = mesh.chart().axis(d);
-    grid.axes[d] = make_axis(
-        axis, breaks[d], -reach, mesh.block().count[d] + 1 + reach,
-        [&](int target) { return axis.home_vertex(mesh.block().first[d] + target); },
-        [&](int vertex) {
-          return Functional{{axis.edge(vertex), 1}};
-        });
+    grid.axes[d] = make_axis(pieces[d], -reach, mesh.block().count[d] + 1 + reach, [&](int target) {
+      return Functional{{axis.edge(axis.home_vertex(mesh.block().first[d] + target)), 1}};
+    });
   }
   return grid;
 }
 
-NodeGrid NodeGrid::at_cells(const Mesh& mesh, const std::array<Breaks, mesh_dimensions>& breaks,
+NodeGrid NodeGrid::at_cells(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
                             int order) {
   NodeGrid grid;
   for (int d = 0; d < mesh_dimensions; ++d) {
     const Axis& axis = mesh.chart().axis(d);
-    grid.axes[d] = make_axis(
-        axis, breaks[d], 0, mesh.block().count[d],
-        [&](int target) { return mesh.block().first[d] + target; },
-        [&](int cell) { return cell_functional(axis, cell, order); });
+    grid.axes[d] = make_axis(pieces[d], 0, mesh.block().count[d], [&](int target) {
+      return cell_functional(axis, mesh.block().first[d] + target, order);
+    });
   }
   return grid;
 }

@@ -21,6 +21,15 @@ constexpr bool is_exact_piece(int cells) { return cells <= nodes_per_piece; }
 /// Exact pieces throughout: the direct sum.
 Breaks exact_breaks(int cells);
 
+/// An axis's pieces by their coordinates, which a coarser mesh of the same box can use too.
+struct Pieces {
+  Pieces() = default;
+  Pieces(const Axis& axis, const Breaks& breaks);
+
+  std::vector<double> edges;
+  std::vector<bool> exact;
+};
+
 std::vector<double> chebyshev_nodes(double lower, double upper);
 
 /// The nodes that one rank needs along one direction, and their weights at its targets.
@@ -50,10 +59,10 @@ struct NodeAxis {
 
 struct NodeGrid {
   /// The targets are the vertices, with `reach` ghosts on each side.
-  static NodeGrid at_vertices(const Mesh& mesh, const std::array<Breaks, mesh_dimensions>& breaks,
+  static NodeGrid at_vertices(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
                               int reach);
   /// The targets are the cells: Σ m · (a cell's weights) · g integrates g to the given order.
-  static NodeGrid at_cells(const Mesh& mesh, const std::array<Breaks, mesh_dimensions>& breaks,
+  static NodeGrid at_cells(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
                            int order);
 
   std::ptrdiff_t width() const { return static_cast<std::ptrdiff_t>(axes[0].nodes.size()); }

@@ -160,7 +160,7 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
       report.nodes[d] += std::min(cells, nodes_per_piece);
       all_exact = all_exact && is_exact_piece(cells);
     }
-    plan.breaks[d] = std::move(found.breaks);
+    plan.pieces[d] = Pieces(mesh.chart().axis(d), found.breaks);
   }
   report.method = model.flow ? "prescribed" : all_exact ? "direct" : "interpolated";
   if (all_exact && interpolate && !model.flow)

@@ -28,10 +28,10 @@ struct FieldReport {
 };
 
 struct FieldPlan {
-  std::unique_ptr<Coupling> risk;         ///< null without data
-  std::unique_ptr<Coupling> interaction;  ///< null if there is none, or if the FFT serves
+  std::shared_ptr<Coupling> risk;         ///< null without data
+  std::shared_ptr<Coupling> interaction;  ///< null if there is none, or if the FFT serves
   bool convolution = false;
-  std::array<Breaks, mesh_dimensions> breaks;
+  std::array<Pieces, mesh_dimensions> pieces;
   FieldReport report;
 };
 

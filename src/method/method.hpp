@@ -9,6 +9,7 @@
 #include "case/choices.hpp"
 #include "core/phases.hpp"
 #include "formats/summary.hpp"
+#include "method/error_bounds.hpp"
 #include "method/warnings.hpp"
 #include "mirrorflow/run.hpp"
 
@@ -43,6 +44,10 @@ class Method {
   virtual bool steady() const = 0;
   /// Warns if the present state should not be trusted.
   virtual void monitor(Warnings& warnings) = 0;
+  /// At the end, unless output.errors is off. For a number without a bound, a warning must name the
+  /// cause and the cure. Empty if `stop` ended the work.
+  virtual std::optional<ErrorBounds> estimate_errors(Warnings& warnings,
+                                                     const std::function<bool()>& stop) = 0;
 
   /// Writes the state with `write_numbers`, and returns its part of the checkpoint's description,
   /// in which `clock` must hold `time` and `step`. It is the same on any number of ranks.

@@ -7,6 +7,7 @@
 
 #include "mirrorflow/error.hpp"
 #include "particles/support.hpp"
+#include "run/grading.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -94,16 +95,26 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
   }
   Region box;
   std::vector<double> time;
+  std::vector<double> grading;
   job.ranks.on_root([&] {
     const Support support = estimate_support(problem);
     box = box_around(problem, support.region);
     time = {support.time};
+    const Point ratios =
+        choices.grading ? *choices.grading : choose_grading(problem, box, support.samples);
+    grading.assign(ratios.begin(), ratios.end());
   });
-  for (std::vector<double>* part : {&box.lower, &box.upper, &time}) job.ranks.broadcast(*part);
+  for (std::vector<double>* part : {&box.lower, &box.upper, &time, &grading})
+    job.ranks.broadcast(*part);
   choices.box = box;
   job.console.line(fmt::format(
       "box       chosen to hold the mass up to t = {:.6g}: lower = [{}, {}], upper = [{}, {}]",
       time[0], box.lower[0], box.lower[1], box.upper[0], box.upper[1]));
+  if (!choices.grading && std::ranges::max(grading) > 1) {
+    job.console.line(fmt::format("grading   chosen to put the cells where the mass is: [{}, {}]",
+                                 grading[0], grading[1]));
+  }
+  choices.grading = {grading[0], grading[1]};
   if (time[0] < problem.time.end) {
     job.console.warning(fmt::format(
         "the mass was followed only to t = {:.6g} to choose the box, and was still spreading",

@@ -9,6 +9,7 @@
 #include "core/dense.hpp"
 #include "core/failure.hpp"
 #include "formats/checkpoint.hpp"
+#include "run/error_report.hpp"
 #include "run/methods.hpp"
 #include "run/monitor_observer.hpp"
 #include "run/progress_observer.hpp"
@@ -87,6 +88,10 @@ RunOutcome Run::operator()() {
                     : method_->steady() ? "steady  "
                                         : "finished",
                     state_text(problem_.model, method_->measure()), duration_text(solve_seconds_)));
+    if (errors_) {
+      for (const std::string& line : error_lines(problem_.model, method_->measure(), *errors_))
+        say(line);
+    }
   }
   if (finished && hooks_.at_end) hooks_.at_end(*method_);
   return outcome(finished);
@@ -108,6 +113,7 @@ std::vector<std::string> Run::file_names(const Case& problem, const Method& meth
   std::vector<std::string> names = FrameObserver::names(problem, method);
   names.insert(names.end(), {summary_name, case_name, History::name});
   names.insert(names.end(), checkpoint_names.begin(), checkpoint_names.end());
+  if (problem.output.errors) names.emplace_back(errors_name);
   return names;
 }
 
@@ -116,6 +122,8 @@ void Run::open_folder(const std::optional<Json>& checkpoint) {
   std::vector<std::string> names = file_names(problem_, *method_);
   checkpoint ? folder_->claim(names)
              : folder_->start_afresh(names, inputs_of(problem_, folder_->path() / case_name));
+  // Those of an earlier end no longer hold.
+  folder_->remove_if([](const std::string& name) { return name == errors_name; });
   folder_->write(case_name, to_toml(problem_));
   identity_ = identity_of(problem_, job_.ranks);
   if (!history_.emplace(*folder_, method_->measure().step).history().complete())
@@ -128,9 +136,10 @@ void Run::open_folder(const std::optional<Json>& checkpoint) {
 
 /// False if it stopped before the end.
 bool Run::march(bool resumed) {
+  const long first_step = method_->measure().step;
   MonitorObserver monitor(warnings_);
   ProgressObserver progress(problem_, job_.console, method_->measure().time);
-  CheckpointObserver checkpoints(problem_, job_, folder_, method_->measure().step, resumed,
+  CheckpointObserver checkpoints(problem_, job_, folder_, first_step, resumed,
                                  [&] { return checkpoint_description(); });
   std::vector<Observer*> observers{&monitor};
   if (history_ && frames_) observers.insert(observers.end(), {&*history_, &*frames_});
@@ -140,8 +149,22 @@ bool Run::march(bool resumed) {
   for (;; advance(checkpoints)) {
     for (Observer* observer : observers) observer->observe(*method_);
     if (checkpoints.stopping()) return false;
-    if (at_end(problem_, *method_)) return true;
+    if (at_end(problem_, *method_)) break;
   }
+  if (!problem_.output.errors || estimate_errors(method_->measure().step > first_step)) return true;
+  checkpoints.save(*method_);
+  return false;
+}
+
+/// False if the job had to stop. The estimate is not saved in parts, so a job that has had nothing
+/// else to do finishes it whatever its limit on time. Otherwise resubmitting might never end.
+bool Run::estimate_errors(bool took_steps) {
+  const Stopwatch watch;
+  errors_ = method_->estimate_errors(
+      warnings_, [&] { return job_.ranks.any(took_steps ? job_.stop.due() : job_.stop.asked()); });
+  error_seconds_ = watch.seconds();
+  if (errors_ && folder_ != nullptr) folder_->write(errors_name, errors_table(*errors_));
+  return errors_.has_value();
 }
 
 void Run::advance(CheckpointObserver& checkpoints) {
@@ -189,9 +212,11 @@ void Run::summarise(std::string_view status, const std::string& error) {
   if (!frames_) return;
   frames_->list_all();
   Json details = progress_details();
+  if (errors_) details.update(error_details(*errors_));
   details["steady"] = method_->steady();
   details.update(method_->details());
   details.update(cost_details(method_->phases(), setup_seconds_, traffic_, job_.ranks), true);
+  details["phase_seconds"]["errors"] = error_seconds_;
   if (!error.empty()) details["error"] = error;
   details.update(
       {{"notes", problem_.notes}, {"identity", identity_}, {"stepping", stepping_of(problem_)}});
@@ -199,7 +224,9 @@ void Run::summarise(std::string_view status, const std::string& error) {
 }
 
 RunOutcome Run::outcome(bool finished) const {
-  return {{finished, method_->measure(), warnings_.all()}, solve_seconds_};
+  RunOutcome outcome{{finished, method_->measure(), warnings_.all()}, solve_seconds_};
+  if (errors_) outcome.errors.insert(errors_->rows.back().begin() + 1, errors_->rows.back().end());
+  return outcome;
 }
 
 }  // namespace mirrorflow

@@ -28,6 +28,7 @@ class Run {
   bool prepare();
   void open_folder(const std::optional<Json>& checkpoint);
   bool march(bool resumed);
+  bool estimate_errors(bool took_steps);
   void advance(CheckpointObserver& checkpoints);
   Json checkpoint_description();
   Json progress_details() const;
@@ -46,6 +47,8 @@ class Run {
   Traffic traffic_;           // of this job's steps
   Warnings warnings_;
   Settings identity_;
+  std::optional<ErrorBounds> errors_;
+  double error_seconds_ = 0;
   std::optional<HistoryObserver> history_;
   std::optional<FrameObserver> frames_;
 };

@@ -23,11 +23,20 @@ class CallbackObserver final : public Observer {
   const Communicator& ranks_;
 };
 
+Columns columns_in(const Json& object) {
+  Columns columns;
+  for (const auto& [name, value] : object.items())
+    columns.emplace_back(name, value.is_number() ? value.get<double>() : NAN);
+  return columns;
+}
+
 RunOutcome outcome_in(const Json& summary) {
-  Columns last;
-  for (const auto& [name, value] : summary.at("final").items())
-    last.emplace_back(name, value.is_number() ? value.get<double>() : NAN);
-  return {{true, record_from(last), summary.at("warnings")}, summary.at("solve_seconds")};
+  const Columns errors = columns_in(summary.value("errors", Json::object()));
+  return {{true,
+           record_from(columns_in(summary.at("final"))),
+           summary.at("warnings"),
+           {errors.begin(), errors.end()}},
+          summary.at("solve_seconds")};
 }
 
 }  // namespace

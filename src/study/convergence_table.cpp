@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "study/richardson.hpp"
+#include "method/richardson.hpp"
 
 namespace mirrorflow {
 namespace {

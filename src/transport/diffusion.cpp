@@ -1,13 +1,9 @@
 #include "transport/diffusion.hpp"
 
-#include <fmt/core.h>
-#include <petscksp.h>
-
 #include <cmath>
 #include <numbers>
 
-#include "core/failure.hpp"
-#include "core/petsc.hpp"
+#include "transport/linear_solver.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -20,22 +16,9 @@ double bernoulli(double x) { return x == 0 ? 1 : x / std::expm1(x); }
 /// With S the cells' areas, dm/dt = A ρ and m = S ρ. The rows are numbered as the entries of a
 /// `StateVector` are. For an entry that is no cell, S is 1 and A is 0, so it stays zero.
 struct Diffusion::System {
-  explicit System(const Mesh& mesh) {
-    StateVector model(mesh);
-    for (auto* vector : {&areas, &density, &work}) check(VecDuplicate(model.vec(), vector->out()));
-    check(KSPCreate(mesh.ranks().handle(), solver.out()));
-    check(KSPSetType(solver, KSPGMRES));
-    check(KSPSetPCSide(solver, PC_RIGHT));  // so that the residual is one of masses
-    check(KSPSetTolerances(solver, 1e-12, 1e-300, PETSC_DEFAULT, 200));
-    check(KSPSetInitialGuessNonzero(solver, PETSC_TRUE));
-    PC preconditioner = nullptr;
-    check(KSPGetPC(solver, &preconditioner));
-#ifdef PETSC_HAVE_HYPRE
-    check(PCSetType(preconditioner, PCHYPRE));
-#else
-    check(PCSetType(preconditioner, PCGAMG));
-#endif
-    check(KSPSetFromOptions(solver));
+  System(const Communicator& ranks, Vec model) : solver(ranks, model) {
+    for (auto* vector : {&areas, &density, &work, &first_stage})
+      check(VecDuplicate(model, vector->out()));
   }
 
   /// Makes the matrix S − step · A. The multigrid hierarchy is kept while the step changes little.
@@ -47,37 +30,24 @@ struct Diffusion::System {
     matrix_step = step;
     const bool keep = step < 1.5 * hierarchy_step && hierarchy_step < 1.5 * step;
     if (!keep) hierarchy_step = step;
-    check(KSPSetReusePreconditioner(solver, keep ? PETSC_TRUE : PETSC_FALSE));
-    check(KSPSetOperators(solver, matrix, matrix));
+    solver.set_matrix(matrix, keep);
   }
 
   /// Solves for the density of a backward Euler step from `masses`, and puts A ρ in `work`.
   void solve(Vec masses) {
-    check(KSPSolve(solver, masses, density));
-    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
-    PetscInt count = 0;
-    check(KSPGetConvergedReason(solver, &reason));
-    check(KSPGetIterationNumber(solver, &count));
-    check(KSPGetResidualNorm(solver, &residual));
-    if (reason < 0) {
-      throw SolverFailure(fmt::format(
-          "the diffusion's linear solver did not converge: {} after {} iterations. Lower "
-          "time.max_step, or choose another solver with PETSc options after --",
-          KSPConvergedReasons[reason], count));
-    }
-    iterations += count;
+    iterations += solver.solve(masses, density);
     check(MatMult(flows, density, work));
   }
 
   Owned<Mat, MatDestroy> flows;
   Owned<Mat, MatDestroy> matrix;
-  Owned<KSP, KSPDestroy> solver;
+  LinearSolver solver;
   Owned<Vec, VecDestroy> areas;
   Owned<Vec, VecDestroy> density;
   Owned<Vec, VecDestroy> work;
+  Owned<Vec, VecDestroy> first_stage;
   double matrix_step = 0;
   double hierarchy_step = 0;
-  double residual = 0;
   long iterations = 0;
 };
 
@@ -89,7 +59,7 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& e
       drift_(drift),
       conductances_(mesh),
       external_(mesh.make_plane()),
-      system_(std::make_unique<System>(mesh)) {
+      system_(std::make_unique<System>(mesh.ranks(), StateVector(mesh).vec())) {
   const Points thetas = mesh.chart().theta(
       tensor_points(mesh.centres(0, 0, geometry.cells[0]), mesh.centres(1, 0, geometry.cells[1])));
   mesh.ranks().agree([&] {
@@ -106,8 +76,8 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& e
   mesh.fill_ghosts(external_);
   if (drift_ == Drift::automatic) {
     // Around a periodic mesh U may jump, and only the transport ignores the jump.
-    const bool implicit =
-        energy.has_external() && !mesh.chart().periodic() && resolves_external(masses);
+    const bool implicit = energy.has_external() && !mesh.chart().periodic() &&
+                          resolves_external(mesh.copy_of(masses));
     drift_ = implicit ? Drift::with_diffusion : Drift::with_transport;
   }
   if (drift_ == Drift::with_transport) external_ = mesh.make_plane();
@@ -122,12 +92,13 @@ Diffusion::~Diffusion() = default;
 
 /// The fluxes add a diffusion of τ P²/12, where the cell Péclet number P is the change of U/τ from
 /// cell to cell. With a negative conductance, a large P would also make them unstable.
-bool Diffusion::resolves_external(const Plane& masses) const {
+bool Diffusion::resolves_external(Plane masses) const {
+  mesh_.fill_ghosts(masses);
   double mean = 0;
   bool risky = false;
   conductances_.for_each_link([&](double conductance, int i, int j, int k, int l) {
     const double peclet = std::abs(external_(k, l) - external_(i, j));
-    if (i == k || j == l) mean += masses(i, j) * peclet / mesh_dimensions;
+    if (i == k || j == l) mean += (masses(i, j) + masses(k, l)) / 2 * peclet / mesh_dimensions;
     risky = risky || (conductance < 0 && peclet > 2);
   });
   mean = mesh_.ranks().sum(mean);
@@ -195,7 +166,7 @@ void Diffusion::assemble() {
   check(MatDuplicate(system.flows, MAT_DO_NOT_COPY_VALUES, system.matrix.out()));
 }
 
-long Diffusion::advance(StateVector& masses, double step, StateVector& result) {
+Diffusion::Outcome Diffusion::advance(StateVector& masses, double step, StateVector& result) {
   System& system = *system_;
   system.iterations = 0;
   Vec before = masses.vec();
@@ -208,8 +179,17 @@ long Diffusion::advance(StateVector& masses, double step, StateVector& result) {
   system.prepare(gamma * step);
   system.solve(before);
   check(VecWAXPY(after, (1 - gamma) * step, system.work, before));
+  check(VecCopy(system.work, system.first_stage));
   system.solve(after);
   check(VecAXPY(after, gamma * step, system.work));
+
+  // The stages lie (1 − γ) steps apart.
+  std::array<double, 3> norms{};
+  check(VecNorm(system.first_stage, NORM_1, &norms[0]));
+  check(VecNorm(system.work, NORM_1, &norms[1]));
+  check(VecAXPY(system.first_stage, -1, system.work));
+  check(VecNorm(system.first_stage, NORM_1, &norms[2]));
+  const double speed = std::max(norms[0], norms[1]);
 
   // No method of order 2 keeps every start non-negative at every step size (Bolley and Crouzeix,
   // 1978). Backward Euler does.
@@ -217,13 +197,13 @@ long Diffusion::advance(StateVector& masses, double step, StateVector& result) {
   double highest = 0;
   check(VecMin(after, nullptr, &lowest));
   check(VecMax(after, nullptr, &highest));
-  if (monotone_ && lowest < -std::max(10 * system.residual, 1e-10 * highest)) {
+  if (monotone_ && lowest < -std::max(10 * system.solver.residual(), 1e-10 * highest)) {
     ++first_order_steps_;
     system.prepare(step);
     system.solve(before);
     check(VecWAXPY(after, step, system.work, before));
   }
-  return system.iterations;
+  return {system.iterations, speed, norms[2] / speed / ((1 - gamma) * step)};
 }
 
 Plane Diffusion::densities(const Plane& masses) const {

@@ -24,9 +24,13 @@ class Diffusion {
   /// Whether no conductance is negative, which is when the density is sure to stay non-negative.
   bool monotone() const { return monotone_; }
 
-  /// Puts the masses after a step in `result`, and returns the linear solver's iterations.
-  /// Throws SolverFailure if a solve does not converge.
-  long advance(StateVector& masses, double step, StateVector& result);
+  struct Outcome {
+    long iterations = 0;   ///< of the linear solver
+    double speed = 0;      ///< ‖∂ρ/∂t‖₁, the larger of the two stages'
+    double variation = 0;  ///< the change of ∂ρ/∂t in unit time, over that
+  };
+  /// Puts the masses after a step in `result`. Throws SolverFailure if a solve does not converge.
+  Outcome advance(StateVector& masses, double step, StateVector& result);
 
   struct Activity {
     double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
@@ -41,7 +45,7 @@ class Diffusion {
  private:
   struct System;
   Plane densities(const Plane& masses) const;
-  bool resolves_external(const Plane& masses) const;
+  bool resolves_external(Plane masses) const;
   void assemble();
 
   const Mesh& mesh_;

@@ -5,24 +5,226 @@
 #include <algorithm>
 #include <cmath>
 
-namespace mirrorflow {
+#include "upwind/resolution.hpp"
+#include "upwind/upwind.hpp"
 
-void monitor_state(const Case& problem, const Record& record, const Diffusion* diffusion,
-                   Warnings& warnings) {
-  if (record.boundary_mass > 1e-3 && !warnings.given("wall")) {
-    warnings.add(
-        fmt::format("at t = {:.6g}, {:.2g} % of the mass lies against the closed walls, which hold "
-                    "back what "
-                    "would leave the box. Widen mesh.lower and mesh.upper, or leave them out to "
-                    "have them chosen",
-                    record.time, 100 * record.boundary_mass),
-        "wall");
+namespace mirrorflow {
+namespace {
+
+// docs/verification.md says how these were calibrated.
+constexpr double thin = 0.15;       // the roughness from which the entropy is in doubt
+constexpr double too_thin = 0.3;    // and from which everything is
+constexpr double wall_mass = 1e-3;  // in the cells along the walls
+
+template <class AnyFindings, class Visit>
+void for_each_finding(AnyFindings& findings, Visit visit) {
+  visit("step", findings.step);
+  visit("next_check", findings.next_check);
+  visit("all_in_doubt", findings.all_in_doubt);
+  visit("entropy_in_doubt", findings.entropy_in_doubt);
+  visit("roughness", findings.roughness);
+  visit("peak_roughness", findings.peak_roughness);
+  visit("unresolved_from", findings.unresolved_from);
+  visit("cusp_exponent", findings.cusp_exponent);
+  visit("walls_wanted", findings.walls_wanted);
+  visit("beyond_walls", findings.beyond_walls);
+  visit("balancing", findings.balancing);
+  visit("first_energy", findings.first_energy);
+  visit("lowest_energy", findings.lowest_energy);
+  visit("dissipated", findings.dissipated);
+  visit("last_dissipation", findings.last_dissipation);
+}
+
+Point deviations(const Record& record) {
+  return {std::sqrt(std::max(record.covariance.front(), 0.0)),
+          std::sqrt(std::max(record.covariance.back(), 0.0))};
+}
+
+/// Walls are part of the problem if the user has put the start against them.
+bool walls_wanted(const Case& problem, const Record& start) {
+  if (!problem.mesh.box || start.boundary_mass <= wall_mass) return false;
+  const std::optional<Region> support = problem.model.initial->support(0);
+  return !support ||
+         (support->lower == problem.mesh.box->lower && support->upper == problem.mesh.box->upper);
+}
+
+/// A Gaussian tail at a distance R falls off over a length σ² / R. This is that length in cells.
+double tail_in_cells(const Chart& chart, const Record& record) {
+  double most = 1;
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    const Axis& axis = chart.axis(d);
+    for (const auto& [wall, inner] : {std::pair{0, 1}, {axis.cells(), axis.cells() - 1}}) {
+      const double theta = chart.theta_along(d, axis.edge(wall));
+      const double width = std::abs(theta - chart.theta_along(d, axis.edge(inner)));
+      const double deviation = deviations(record)[d];
+      const double length = deviation * std::min(1.0, deviation / std::abs(theta - record.mean[d]));
+      if (length > most * width) most = std::min<double>(length / width, axis.cells());
+    }
   }
+  return most;
+}
+
+void monitor_walls(const Upwind& solver, Findings& findings, Warnings& warnings) {
+  const Record& record = solver.measure();
+  if (record.step == 0) findings.walls_wanted = walls_wanted(solver.problem(), record);
+  if (findings.walls_wanted || record.boundary_mass == 0) return;
+  findings.beyond_walls = std::max(
+      findings.beyond_walls, record.boundary_mass * tail_in_cells(solver.mesh().chart(), record));
+  if (record.boundary_mass <= wall_mass || warnings.given("wall")) return;
+  findings.all_in_doubt = true;
+  warnings.add(
+      fmt::format("at t = {:.6g}, {:.2g} % of the mass lies against the closed walls, which hold "
+                  "back what would leave the box. {}",
+                  record.time, 100 * record.boundary_mass,
+                  solver.problem().mesh.box
+                      ? "Widen mesh.lower and mesh.upper, or leave them out to have them chosen"
+                      : "The box was chosen too small for these cells: raise mesh.cells, or give "
+                        "a wider mesh.lower and mesh.upper"),
+      "wall");
+}
+
+/// Only an attraction that does not fall off linearly toward r = 0 can gather mass in a point in
+/// finite time (Bertozzi, Carrillo and Laurent 2009).
+bool can_collapse(const Energy& energy) {
+  const auto strength = [&](double r) { return energy.interaction_slope(r) / r; };
+  return energy.interaction && strength(1e-4) > 2 * std::abs(strength(1e-2));
+}
+
+void warn_thin(const Upwind& solver, double size, Findings& findings, Warnings& warnings) {
+  const Energy& energy = solver.problem().model.energy;
+  const double time = solver.measure().time;
+  const std::string cure =
+      energy.temperature > 0
+          ? "Raise mesh.cells, or narrow the box or set mesh.grading around the mass"
+          : "Raise mesh.cells, narrow the box, or lower time.end";
+  findings.entropy_in_doubt = true;
+  findings.all_in_doubt = findings.all_in_doubt || size > too_thin;
+  if (size > too_thin && findings.unresolved_from > 0 && can_collapse(energy)) {
+    warnings.add(
+        fmt::format(
+            "by t = {:.6g} the attraction, which is singular at r = 0, has gathered the density "
+            "into a cell or two. It may collapse in finite time, near t = {:.3g}, and no number "
+            "after that can be trusted. If more mesh.cells hardly move that time, the solution "
+            "ends there: lower time.end, or raise energy.temperature",
+            time, findings.unresolved_from),
+        "collapse");
+  } else if (size > too_thin) {
+    warnings.add(
+        fmt::format(
+            "at t = {:.6g} the density is thinner than a cell, so the mesh does not resolve it "
+            "and none of the numbers has an error bound. {}",
+            time, cure),
+        "too-thin");
+  } else if (solver.finished() && !findings.all_in_doubt) {
+    warnings.add(
+        fmt::format("from t = {:.6g} the density is about as thin as a cell, so the mesh does not "
+                    "resolve it and the entropy has no error bound. {}",
+                    findings.unresolved_from, cure),
+        "thin");
+  }
+}
+
+void monitor_cusp(const Upwind& solver, Findings& findings, Warnings& warnings) {
+  const Record& record = solver.measure();
+  const Chart& chart = solver.mesh().chart();
+  const Cusp cusp = cusp_at_zero(chart, {record.mean[0], record.mean[1]}, deviations(record));
+  if (cusp.share > 0.02) findings.cusp_exponent = std::min(findings.cusp_exponent, cusp.exponent);
+  if (cusp.exponent > 0.28 || cusp.share < 0.1 || solver.problem().time.end == 0) return;
+  findings.all_in_doubt = true;
+  warnings.add(
+      fmt::format(
+          "the mirror map is so steep at zero that one cell there spans {:.0f} % of the mass's "
+          "extent in {}, and more cells barely help. The numbers may be far off, and have no "
+          "error bounds. Set mesh.coordinates = \"{}\"{}",
+          100 * cusp.share, chart.mirror() ? "theta" : "omega",
+          chart.mirror() ? "primal" : "mirror",
+          solver.problem().mesh.box ? ", and leave out mesh.lower and mesh.upper" : ""),
+      "cusp");
+}
+
+void monitor_resolution(const Upwind& solver, Findings& findings, Warnings& warnings) {
+  const Record& record = solver.measure();
+  if (record.step >= findings.next_check) {
+    // The measure costs about as much as a step.
+    const bool large = Block{{}, solver.mesh().partition().cells()}.size() > 128 * 128;
+    findings.next_check = record.step + std::max(large ? 16L : 1L, record.step / 16);
+  } else if (!solver.finished()) {
+    return;
+  }
+  findings.roughness = roughness(solver.mesh(), solver.geometry(), solver.masses());
+  for (int d = 0; d < mesh_dimensions; ++d)
+    findings.peak_roughness[d] = std::max(findings.peak_roughness[d], findings.roughness[d]);
+  monitor_cusp(solver, findings, warnings);
+
+  // Noise may widen a thin density again, as it does a sharp start. Without noise the harm stays.
+  const bool noisy = solver.problem().model.energy.temperature > 0;
+  const double size = std::ranges::max(noisy ? findings.roughness : findings.peak_roughness);
+  if (size <= thin) {
+    findings.unresolved_from = -1;
+    return;
+  }
+  if (findings.unresolved_from < 0) findings.unresolved_from = record.time;
+  if (!noisy || solver.finished() || (findings.unresolved_from > 0 && size > too_thin))
+    warn_thin(solver, size, findings, warnings);
+}
+
+/// The free energy of the exact solution falls, and at the rate that the dissipation gives.
+void monitor_energy(const Upwind& solver, Findings& findings, Warnings& warnings) {
+  const Record& record = solver.measure();
+  const double temperature = solver.problem().model.energy.temperature;
+  // The logarithmic mean is exact for a dissipation that decays exponentially.
+  const double ratio = record.dissipation / findings.last_dissipation;
+  const double mean = ratio > 0 && std::isnormal(std::log(ratio)) && std::abs(ratio - 1) > 1e-4
+                          ? (record.dissipation - findings.last_dissipation) / std::log(ratio)
+                          : (record.dissipation + findings.last_dissipation) / 2;
+  findings.dissipated += mean * record.step_size;
+  findings.last_dissipation = record.dissipation;
+  findings.lowest_energy = std::min(findings.lowest_energy, record.energy);
+  if (!findings.balancing) {
+    // Noise smooths a start with jumps at an infinite rate, which no sum over the steps follows.
+    findings.balancing = temperature == 0 || (findings.unresolved_from < 0 && record.step >= 8);
+    findings.first_energy = findings.lowest_energy = record.energy;
+    findings.dissipated = 0;
+    return;
+  }
+
+  const double fall = findings.first_energy - record.energy;
+  const double size =
+      std::max(std::abs(findings.first_energy), std::abs(record.energy)) + temperature;
+  const char* cure =
+      "The mesh misses something of the velocity, such as a jump in energy.confinement or a "
+      "point of rest inside one cell, and the numbers have no error bounds. Raise mesh.cells, "
+      "or try mesh.grading or the other mesh.coordinates";
+  const double rise = record.energy - findings.lowest_energy;
+  if (rise > 0.05 * (findings.first_energy - findings.lowest_energy) + 2e-3 * size &&
+      !warnings.given("rise")) {
+    findings.all_in_doubt = true;
+    warnings.add(
+        fmt::format("by t = {:.6g} the energy has risen by {:.2g}, and that of the exact solution "
+                    "never does. {}",
+                    record.time, rise, cure),
+        "rise");
+  }
+  // With noise the discrete dissipation does not quite vanish at rest, and would add up for ever.
+  const double gap =
+      temperature > 0 ? fall - findings.dissipated : std::abs(fall - findings.dissipated);
+  if (gap > 0.2 * std::max(fall, findings.dissipated) + 2e-3 * size && !findings.all_in_doubt) {
+    findings.all_in_doubt = true;
+    warnings.add(
+        fmt::format("by t = {:.6g} the energy has fallen by {:.3g}, but the dissipation adds up to "
+                    "{:.3g}. {}",
+                    record.time, fall, findings.dissipated, cure),
+        "balance");
+  }
+}
+
+void monitor_sign(const Case& problem, const Record& record, const Diffusion* diffusion,
+                  Warnings& warnings) {
   // An implicit solve leaves noise of the size of its tolerance; exp(−entropy) is a typical
   // density.
   if (!warnings.given("negative") &&
       record.min_density < (diffusion != nullptr ? -1e-9 * std::exp(-record.entropy) : 0)) {
-    const char* cause = "the linear solver's tolerance is too loose";
+    const char* cause = "the linear solver leaves errors of that size";
     if (diffusion != nullptr && !diffusion->monotone()) {
       cause =
           "the off-diagonal diffusion is too strong for these cells to rule that out. Refine the "
@@ -47,6 +249,26 @@ void monitor_state(const Case& problem, const Record& record, const Diffusion* d
             record.time, diffusion->first_order_steps()),
         "first-order");
   }
+}
+
+}  // namespace
+
+void to_json(Json& stored, const Findings& findings) {
+  for_each_finding(findings, [&](const char* name, const auto& value) { stored[name] = value; });
+}
+
+void from_json(const Json& stored, Findings& findings) {
+  for_each_finding(findings,
+                   [&](const char* name, auto& value) { value = stored.value(name, value); });
+}
+
+void monitor_state(const Upwind& solver, Findings& findings, Warnings& warnings) {
+  const bool seen = findings.step == solver.measure().step;
+  findings.step = solver.measure().step;
+  if (!seen) monitor_walls(solver, findings, warnings);
+  monitor_resolution(solver, findings, warnings);
+  if (!seen && !solver.problem().model.flow) monitor_energy(solver, findings, warnings);
+  monitor_sign(solver.problem(), solver.measure(), solver.diffusion(), warnings);
 }
 
 }  // namespace mirrorflow

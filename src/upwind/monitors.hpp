@@ -1,14 +1,43 @@
 #pragma once
 
-#include "case/case.hpp"
+#include <optional>
+
+#include "formats/summary.hpp"
 #include "method/warnings.hpp"
 #include "mirrorflow/run.hpp"
-#include "transport/diffusion.hpp"
 
 namespace mirrorflow {
 
-/// Warns of a state that should not be trusted. `diffusion` is null without a temperature.
-void monitor_state(const Case& problem, const Record& record, const Diffusion* diffusion,
-                   Warnings& warnings);
+class Upwind;
+
+/// What the monitors have seen of a run. It goes into the checkpoints.
+struct Findings {
+  long step = -1;       ///< the last that was looked at
+  long next_check = 0;  ///< the step at which the resolution is next measured
+  /// Whether a warning has put all of the run's numbers in doubt, or its entropy alone.
+  bool all_in_doubt = false;
+  bool entropy_in_doubt = false;
+
+  Point roughness{};  ///< the latest
+  Point peak_roughness{};
+  double unresolved_from = -1;  ///< negative while the density is resolved
+  double cusp_exponent = 1;
+
+  bool walls_wanted = false;
+  double beyond_walls = 0;  ///< the most mass that would have lain outside the box
+
+  // The balance of the energy, since the density was first resolved.
+  bool balancing = false;
+  double first_energy = 0;
+  double lowest_energy = 0;
+  double dissipated = 0;
+  double last_dissipation = 0;
+};
+
+void to_json(Json& stored, const Findings& findings);
+void from_json(const Json& stored, Findings& findings);
+
+/// Looks at the present state, and warns if it should not be trusted. All ranks call it.
+void monitor_state(const Upwind& solver, Findings& findings, Warnings& warnings);
 
 }  // namespace mirrorflow

@@ -37,9 +37,13 @@ bool iterate_paths(Upwind& solver, const std::function<void(double)>& after_iter
   const auto follow = [&](const Path& path) {
     solver.field().follow(path);
     std::vector<std::string> repeated_warnings;
-    // With the peak rate carried over, the iterations settle on one sequence of steps.
-    solver.restart(initial_masses(problem, solver.mesh(), repeated_warnings),
-                   {.peak_rate = solver.stepper().state().peak_rate});
+    const StepperState& last = solver.stepper().state();
+    // With the peak rates carried over, the iterations settle on one sequence of steps.
+    solver.restart(initial_masses(problem, solver.mesh(), repeated_warnings).masses,
+                   {.peak_rate = last.peak_rate,
+                    .velocity = last.velocity,
+                    .diffusion = last.diffusion,
+                    .transport = last.transport});
   };
   Path path{{0}, {solver.field().predictions()}};
   double residual = 0;

@@ -9,11 +9,13 @@
 namespace mirrorflow {
 
 RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry,
-                             FieldPlan plan, bool with_external, Phases& phases)
+                             FieldPlan plan, bool with_external, Phases& phases,
+                             const RightHandSide* finer)
     : mesh_(mesh),
       geometry_(geometry),
       phases_(phases),
-      field_(problem.model, mesh, std::move(plan), problem.scheme.order, with_external, phases),
+      field_(problem.model, mesh, std::move(plan), problem.scheme.order, with_external, phases,
+             finer != nullptr ? &finer->field_ : nullptr),
       transport_(geometry, kernel_of(problem), problem.scheme.limiter),
       tiles_(make_tiles(geometry.cells)) {
   if (kernel_of(problem) == Kernel::hancock) forecast_.emplace(field_, mesh.ranks());
@@ -63,6 +65,40 @@ bool RightHandSide::result_is_finite() {
 double RightHandSide::largest_over_ranks(double rate) {
   const auto timer = phases_.time(Phase::reduce);
   return mesh_.ranks().max(rate);
+}
+
+RightHandSide::Velocities RightHandSide::velocities() const {
+  Velocities all{field_.node_velocities(), {}};
+  for (int d = 0; d < mesh_dimensions && field_.convolution() != nullptr; ++d) {
+    const Plane& velocity = field_.convolution()->velocity(d);
+    for_each(mesh_.cells(), [&](int i, int j) { all.convolution.push_back(velocity(i, j)); });
+  }
+  return all;
+}
+
+/// The nodes count by their largest value, since ranks share some of them. The convolution counts
+/// by its root mean square, since under a singular kernel it changes at once wherever a front
+/// passes.
+std::array<double, 2> RightHandSide::change_since(const Velocities& before) const {
+  const auto timer = phases_.time(Phase::reduce);
+  const Velocities now = velocities();
+  std::array<double, 2> sizes{};
+  for (std::size_t k = 0; k < now.nodes.size(); ++k) {
+    sizes[0] = std::max(sizes[0], std::abs(now.nodes[k] - before.nodes[k]));
+    sizes[1] = std::max({sizes[1], std::abs(now.nodes[k]), std::abs(before.nodes[k])});
+  }
+  mesh_.ranks().max(sizes);
+  if (field_.convolution() == nullptr) return sizes;
+  std::array<double, 3> squares{};
+  for (std::size_t k = 0; k < now.convolution.size(); ++k) {
+    const std::array values{now.convolution[k] - before.convolution[k], now.convolution[k],
+                            before.convolution[k]};
+    for (std::size_t s = 0; s < squares.size(); ++s) squares[s] += values[s] * values[s];
+  }
+  mesh_.ranks().sum(squares);
+  const auto cells = static_cast<double>(Block{{}, mesh_.partition().cells()}.size());
+  return {std::max(sizes[0], std::sqrt(squares[0] / cells)),
+          std::max(sizes[1], std::sqrt(std::max(squares[1], squares[2]) / cells))};
 }
 
 void RightHandSide::for_each_velocity(const std::function<void(int, int, const Point&)>& visit) {

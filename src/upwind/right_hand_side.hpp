@@ -18,9 +18,10 @@ namespace mirrorflow {
 /// function but the accessors.
 class RightHandSide {
  public:
-  /// `with_external` says whether the velocity includes weight decay and confinement.
+  /// `with_external` says whether the velocity includes weight decay and confinement. `finer`, if
+  /// it is not null, has the same plan and lends its tables.
   RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry, FieldPlan plan,
-                bool with_external, Phases& phases);
+                bool with_external, Phases& phases, const RightHandSide* finer);
 
   /// Computes the velocity for any masses.
   void set_masses(const Plane& masses, double time);
@@ -31,6 +32,15 @@ class RightHandSide {
   /// this rank's part of their diagnostics. Returns the rate (see `Transport::advance`), which is
   /// infinite if the result or the velocity is not finite.
   double apply(Plane& masses, const Stage& stage, CellSums* sums);
+
+  /// The velocity as a list of numbers: at the nodes, and the convolution's at the vertices.
+  struct Velocities {
+    std::vector<double> nodes;
+    std::vector<double> convolution;
+  };
+  Velocities velocities() const;
+  /// The size of the change from those to the present ones, and the larger of the two sizes.
+  std::array<double, 2> change_since(const Velocities& before) const;
 
   /// Calls visit(i, j, v) with the velocity −∇Φ of each of this rank's cells.
   void for_each_velocity(const std::function<void(int, int, const Point&)>& visit);

@@ -20,6 +20,12 @@ inline Kernel kernel_of(const Case& problem) {
                                                                      : Kernel::second_order;
 }
 
+/// The diffusion and its splitting are of order 2.
+inline int design_order(const Case& problem) {
+  return problem.model.energy.temperature > 0 && problem.scheme.order > 2 ? 2
+                                                                          : problem.scheme.order;
+}
+
 inline RungeKutta stages_of(const Case& problem) {
   return runge_kutta(kernel_of(problem) == Kernel::hancock ? 1 : problem.scheme.order);
 }

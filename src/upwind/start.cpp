@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "mesh/integrate.hpp"
 #include "mirrorflow/error.hpp"
+#include "upwind/narrow_start.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -30,6 +32,36 @@ bool covers(const Chart& chart, const Region& region) {
   return true;
 }
 
+/// The least tail for which the box holds the start's support, to within a factor of 2.
+double tail_outside(const Chart& chart, const InitialDensity& initial) {
+  if (covers(chart, initial.support(1e-17).value())) return 0;
+  double tail = 1;
+  while (covers(chart, initial.support(tail / 2).value())) tail /= 2;
+  return tail;
+}
+
+Plane averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
+  return cell_masses(
+      mesh,
+      [&](const Points& thetas, std::span<double> values) { initial.evaluate(thetas, values); },
+      start_points(initial, order));
+}
+
+/// Not yet normalised. Gauss points can miss what is narrower than a cell, so that is deposited.
+Plane masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
+  const auto components = initial.components();
+  if (std::ranges::none_of(components,
+                           [&](const auto& part) { return is_narrow(*part.second, mesh.chart()); }))
+    return is_narrow(initial, mesh.chart()) ? deposited(initial, mesh)
+                                            : averaged(initial, mesh, order);
+  Plane masses = mesh.make_plane();
+  for (const auto& component : components) {
+    const Plane part = masses_of(*component.second, mesh, order);
+    for_each(mesh.cells(), [&](int i, int j) { masses(i, j) += component.first * part(i, j); });
+  }
+  return masses;
+}
+
 }  // namespace
 
 int start_points(const InitialDensity& initial, int order) {
@@ -37,22 +69,28 @@ int start_points(const InitialDensity& initial, int order) {
   return order == 4 ? 3 : 2;
 }
 
-Plane initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::string>& warnings) {
+Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::string>& warnings) {
   const InitialDensity& initial = *problem.model.initial;
   Plane masses;
-  mesh.ranks().agree([&] {
-    masses = cell_masses(
-        mesh,
-        [&](const Points& thetas, std::span<double> values) { initial.evaluate(thetas, values); },
-        start_points(initial, problem.scheme.order));
-  });
+  mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
+  if (!initial.normalised() && may_hide_spikes(mesh, masses)) {
+    mesh.ranks().agree([&] {
+      if (std::optional<Plane> spikes = deposited_spikes(initial, mesh))
+        masses = std::move(*spikes);
+    });
+  }
   const double captured = normalise(mesh, masses);
   if (!std::isnormal(captured)) {
     throw InputError(
         "the initial density has no finite, positive mass on the mesh: move mesh.lower and "
         "mesh.upper over it, or use more cells if it is narrower than one");
   }
-  if (!initial.normalised() || std::abs(captured - 1) < 1e-4) return masses;
+  if (!initial.normalised()) return {std::move(masses)};
+  // What the cells have captured tells the same, but only down to the error of their averages.
+  const double tail = tail_outside(mesh.chart(), initial);
+  const double cut_off =
+      std::min(tail, std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
+  if (std::abs(captured - 1) < 1e-4) return {std::move(masses), cut_off};
 
   const std::optional<Region> support = initial.support(1e-5);
   if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
@@ -66,7 +104,7 @@ Plane initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::str
         "cells or a smaller box",
         captured));
   }
-  return masses;
+  return {std::move(masses), cut_off};
 }
 
 }  // namespace mirrorflow

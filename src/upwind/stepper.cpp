@@ -10,13 +10,17 @@
 
 namespace mirrorflow {
 
-Stepper::Stepper(const Case& problem, RightHandSide& rhs, Diffusion* diffusion, Plane masses)
+Stepper::Stepper(const Case& problem, RightHandSide& rhs, Diffusion* diffusion, Plane masses,
+                 const StepControl& control)
     : problem_(problem),
       rhs_(rhs),
       mesh_(rhs.mesh()),
       forecast_(rhs.forecast()),
       diffusion_(diffusion),
-      method_(stages_of(problem)) {
+      method_(stages_of(problem)),
+      control_(control) {
+  if (problem.model.flow && !problem.model.flow->steady()) sampler_.emplace(problem, mesh_.chart());
+  if (problem.time.tolerance) increments_ = {mesh_.make_plane(), mesh_.make_plane()};
   for (int k = 1; k < method_.planes; ++k) work_.emplace_back(mesh_);
   if (diffusion_ != nullptr) middle_ = StateVector(mesh_);
   restart(std::move(masses), {});
@@ -32,19 +36,15 @@ void Stepper::restart(Plane masses, const StepperState& state) {
   look_ahead();
 }
 
-/// A prescribed flow may start from rest, so it is also sampled at later times.
+/// A built-in flow may start from rest, so it is also sampled at later times.
 void Stepper::measure_first_rate() {
-  const int samples = problem_.model.flow && !problem_.model.flow->steady() ? 7 : 1;
+  const int samples = sampler_ && !has_formula_in_time(problem_) ? 7 : 1;
   for (int k = 0; k < samples; ++k) {
     rhs_.set_masses(masses_, problem_.time.end * k / samples);
     if (forecast_ != nullptr) forecast_->restart({});
     state_.rate = std::max(state_.rate, take_stage(masses_, method_.stages[0], 0, nullptr));
   }
   state_.peak_rate = std::max(state_.peak_rate, state_.rate);
-}
-
-double Stepper::allowed_step() const {
-  return longest_step(problem_, state_, step_bound_factor(), activity_.rate);
 }
 
 /// Returns the rate.
@@ -63,7 +63,9 @@ double Stepper::take_stage(StateVector& start, const RungeKutta::Stage& stage, d
 
 /// Chooses the next step and takes its first stage.
 void Stepper::begin_step(CellSums* sums) {
-  next_ = next_step(problem_, state_.time, allowed_step());
+  allowed_ = {control_.longest_step(state_, step_bound_factor(), activity_.rate)};
+  if (sampler_) allowed_ = sampler_->limit(state_.time, allowed_.step, control_.largest_change());
+  next_ = next_step(problem_, state_.time, allowed_.step);
   if (forecast_ != nullptr) forecast_->predict(next_.size);
   first_stage_rate_ = take_stage(masses_, method_.stages[0], next_.size / transport_parts(), sums);
 }
@@ -76,6 +78,9 @@ void Stepper::look_ahead() {
     activity_ = diffusion_->activity(masses_, rhs_.field().first_variation());
   }
   if (forecast_ != nullptr) state_.snapshots = forecast_->snapshots();
+  const std::optional<double>& wanted = problem_.time.steady_tolerance;
+  steady_ = wanted && state_.slowing && state_.change < *wanted &&
+            !(sampler_ && sampler_->changes_later(state_.time));
   sums_ = {};
   begin_step(&sums_);
 }
@@ -95,79 +100,147 @@ bool Stepper::transport(StateVector& start, double time, std::size_t first_stage
   return true;
 }
 
-/// Leaves the field up to date for the step's result.
-bool Stepper::try_step(double& rate, long& iterations) {
-  if (!transport(masses_, state_.time, 1, rate)) return false;
+/// False if a stage broke the positivity bound. Otherwise the velocity is left up to date for the
+/// step's result.
+bool Stepper::try_step(Attempt& attempt) {
+  const bool given_tolerance = problem_.time.tolerance.has_value();
+  if (given_tolerance) {
+    const Plane& first = plane(masses_, method_.stages[0].result.out);
+    for_each(mesh_.cells(),
+             [&](int i, int j) { increments_[0](i, j) = first(i, j) - masses_(i, j); });
+  }
+  RightHandSide::Velocities before = rhs_.velocities();
+  if (!transport(masses_, state_.time, 1, attempt.rate)) return false;
   if (diffusion_ != nullptr) {
     // Strang's splitting (LeVeque 2002, section 17.4): half the transport, the diffusion, and the
-    // other half.
+    // other half. Its error grows with what each part does to the transport, which the parts may
+    // well undo between them. So each part's change is noted by itself.
+    const double time = state_.time + next_.size / 2;
+    if (given_tolerance) {
+      rhs_.update_velocity(result(), time);
+      note_transport_change(result(), attempt);
+    }
     {
       const auto timer = rhs_.phases().time(Phase::diffusion);
-      iterations = diffusion_->advance(result(), next_.size, middle_);
+      const Diffusion::Outcome outcome = diffusion_->advance(result(), next_.size, middle_);
+      attempt.linear_iterations = outcome.iterations;
+      attempt.diffusion = {outcome.speed, outcome.variation, outcome.speed * next_.size > 1e-9};
     }
-    const double time = state_.time + next_.size / transport_parts();
     rhs_.set_masses(middle_, time);
-    if (!transport(middle_, time, 0, rate)) return false;
+    if (given_tolerance) note_transport_change(middle_, attempt);
+    before = rhs_.velocities();
+    if (!transport(middle_, time, 0, attempt.rate)) return false;
   }
   rhs_.update_velocity(result(), next_.end);
   if (forecast_ != nullptr && forecast_->correct()) {
     ++state_.corrected;
-    if (!transport(masses_, state_.time, 0, rate)) return false;
+    if (!transport(masses_, state_.time, 0, attempt.rate)) return false;
     rhs_.update_velocity(result(), next_.end);
   }
+  note_velocity_change(before, attempt);
+  if (given_tolerance && diffusion_ == nullptr) note_transport_change(result(), attempt);
   return true;
+}
+
+/// Near a point of rest the velocity is small, but its answer to the density may still be fast.
+void Stepper::note_velocity_change(const RightHandSide::Velocities& before, Attempt& attempt) {
+  if (problem_.model.flow) return;
+  const auto [change, size] = rhs_.change_since(before);
+  const double noise = diffusion_ != nullptr ? 1e-10 : 1e-12;  // in cells crossed
+  attempt.velocity = {
+      size, change / size * transport_parts() / next_.size,
+      attempt.rate * next_.size > noise && size > 1e-6 * state_.velocity.peak && size > 0};
+}
+
+/// Compares the transport's Euler step from these masses with that from the last ones, in L1.
+void Stepper::note_transport_change(StateVector& masses, Attempt& attempt) {
+  std::swap(increments_[0], increments_[1]);
+  Plane& now = increments_[0];
+  const Plane& before = increments_[1];
+  const double step = method_.stages[0].step * next_.size / transport_parts();
+  rhs_.apply(masses, {step, masses.rows(), {0, {}, now.rows()}, {}}, nullptr);
+  std::array<double, 3> sums{};
+  for_each(mesh_.cells(), [&](int i, int j) {
+    now(i, j) -= masses(i, j);
+    sums[0] += std::abs(now(i, j) - before(i, j));
+    sums[1] += std::abs(now(i, j));
+    sums[2] += std::abs(before(i, j));
+  });
+  mesh_.ranks().sum(sums);
+  const double size = std::max(sums[1], sums[2]);
+  // A prescribed velocity may pass through zero, where no relative change is small. Its own change
+  // is bounded by the sampler, so here only the masses' counts.
+  const double relative = sampler_ ? std::min(sums[0] / size, size) : sums[0] / size;
+  if (size > 1e-10 && relative / next_.size >= attempt.transport.rate)
+    attempt.transport = {size / step, relative / next_.size, true};
+}
+
+bool Stepper::accurate(const Attempt& attempt) {
+  const std::array verdicts{control_.accepts(attempt.velocity, next_.size, state_.velocity),
+                            control_.accepts(attempt.diffusion, next_.size, state_.diffusion),
+                            control_.accepts(attempt.transport, next_.size, state_.transport)};
+  return std::ranges::all_of(verdicts, std::identity());
 }
 
 void Stepper::step() {
   const FlushSubnormals flush;
-  const std::vector<double> velocities = rhs_.field().node_velocities();
-  double rate = 0;
-  long iterations = 0;
-  for (;; rate = 0) {
-    const double longest = allowed_step();
-    if (!(problem_.time.end - state_.time <= longest * limits::steps))
+  Attempt attempt;
+  for (;; attempt = {}) {
+    // The short step across a jump says nothing of those that follow.
+    const double longest =
+        sampler_ ? control_.longest_step(state_, step_bound_factor(), 0) : allowed_.step;
+    if (!(problem_.time.end - state_.time <= longest * limits::steps) && !brief_rush(longest))
       fail_step_collapsed(problem_, rhs_, state_.time, longest);
-    if (try_step(rate, iterations)) break;
-    // A step that was far too long sees rates that a proper one never meets.
+    if (!try_step(attempt)) {
+      // A step that was far too long sees rates that a proper one never meets.
+      state_.rate = std::min(1.02 * attempt.rate, 4 * step_bound_factor() / next_.size);
+    } else if (accurate(attempt)) {
+      break;
+    }
     ++state_.retaken;
-    state_.rate = std::min(1.02 * rate, 4 * step_bound_factor() / next_.size);
     rhs_.set_masses(masses_, state_.time);
     begin_step(nullptr);
   }
 
-  measure_change(result(), velocities);
+  measure_steadiness(result());
   std::swap(masses_, result());
-  if (forecast_ != nullptr) forecast_->remember();
+  if (forecast_ != nullptr) allowed_.crosses_jump ? forecast_->restart({}) : forecast_->remember();
+  control_.remember(attempt.velocity, state_.velocity);
+  control_.remember(attempt.diffusion, state_.diffusion);
+  control_.remember(attempt.transport, state_.transport);
+  // Unlike the velocity, the implicit part is stable at any step once it has come to rest.
+  if (problem_.time.method != TimeMethod::picard) {
+    if (!attempt.diffusion.significant) state_.diffusion.rate /= 2;
+    if (!attempt.transport.significant) state_.transport.rate /= 2;
+  }
   ++state_.step;
   state_.time = next_.end;
   state_.step_size = next_.size;
   state_.peak_step = std::max(state_.peak_step, next_.size);
-  state_.rate = rate;
-  state_.peak_rate = std::max(state_.peak_rate, rate);
-  state_.linear_iterations = iterations;
+  state_.rate = attempt.rate;
+  state_.peak_rate = std::max(state_.peak_rate, attempt.rate);
+  state_.linear_iterations = attempt.linear_iterations;
   look_ahead();
 }
 
-void Stepper::measure_change(const Plane& result, const std::vector<double>& velocities) {
+/// Whether it is the error that asks for so short a step, as it does for a while after a sharp
+/// start.
+bool Stepper::brief_rush(double longest) const {
+  StepperState unhurried = state_;
+  unhurried.velocity = unhurried.diffusion = unhurried.transport = {};
+  const double bounded = control_.longest_step(unhurried, step_bound_factor(), activity_.rate);
+  return problem_.time.end - state_.time <= bounded * limits::steps &&
+         longest > std::max(state_.time, 1e-12 * problem_.time.end) / limits::steps;
+}
+
+void Stepper::measure_steadiness(const Plane& result) {
+  if (!problem_.time.steady_tolerance) return;
   const auto timer = rhs_.phases().time(Phase::reduce);
-  if (problem_.time.steady_tolerance) {
-    double sum = 0;
-    for_each(mesh_.cells(), [&](int i, int j) { sum += std::abs(result(i, j) - masses_(i, j)); });
-    state_.change = mesh_.ranks().sum(sum) / next_.size;
-  }
-  // Near a minimum the velocity is small, but its answer to the density may still be fast.
-  if (problem_.model.flow || diffusion_ != nullptr || problem_.time.method == TimeMethod::picard)
-    return;
-  std::array<double, 2> largest{};
-  for (std::size_t k = 0; k < velocities.size(); ++k) {
-    largest[0] = std::max(largest[0], std::abs(rhs_.field().node_velocities()[k] - velocities[k]));
-    largest[1] = std::max(
-        {largest[1], std::abs(velocities[k]), std::abs(rhs_.field().node_velocities()[k])});
-  }
-  mesh_.ranks().max(largest);
-  // A velocity that has all but died changes by its rounding errors, which mean nothing.
-  const bool alive = state_.rate > 1e-6 * state_.peak_rate && state_.rate * next_.size > 1e-9;
-  if (alive && std::isnormal(largest[1])) state_.stiffness = largest[0] / largest[1] / next_.size;
+  double sum = 0;
+  for_each(mesh_.cells(), [&](int i, int j) { sum += std::abs(result(i, j) - masses_(i, j)); });
+  const double change = mesh_.ranks().sum(sum) / next_.size;
+  state_.slowing = change <= state_.change;
+  state_.change = change;
 }
 
 }  // namespace mirrorflow

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "mesh/state_vector.hpp"
 #include "transport/diffusion.hpp"
 #include "transport/runge_kutta.hpp"
+#include "upwind/flow_sampler.hpp"
 #include "upwind/right_hand_side.hpp"
 #include "upwind/step_control.hpp"
 
@@ -17,7 +19,8 @@ namespace mirrorflow {
 class Stepper {
  public:
   /// Starts at time zero. `diffusion` is null without a temperature.
-  Stepper(const Case& problem, RightHandSide& rhs, Diffusion* diffusion, Plane masses);
+  Stepper(const Case& problem, RightHandSide& rhs, Diffusion* diffusion, Plane masses,
+          const StepControl& control);
 
   /// Starts from other masses. A state without a rate gets one.
   void restart(Plane masses, const StepperState& state);
@@ -27,14 +30,26 @@ class Stepper {
 
   const StateVector& masses() const { return masses_; }
   const StepperState& state() const { return state_; }
+  const StepControl& control() const { return control_; }
   /// The next step, if no output time shortened it.
-  double allowed_step() const;
+  double allowed_step() const { return allowed_.step; }
+  /// Whether ‖∂ρ/∂t‖₁ is below time.steady_tolerance, with no sign that it will rise again.
+  bool steady() const { return steady_; }
 
   /// This rank's part of the sums over the present masses.
   const CellSums& cell_sums() const { return sums_; }
   const Diffusion::Activity& diffusion_activity() const { return activity_; }
 
  private:
+  /// What one try at a step has shown.
+  struct Attempt {
+    double rate = 0;  ///< the transport's largest
+    long linear_iterations = 0;
+    Change velocity{};
+    Change diffusion{};
+    Change transport{};
+  };
+
   /// Plane 0 of the Runge–Kutta method is the one that it starts from.
   StateVector& plane(StateVector& start, int index) {
     return index == 0 ? start : work_[index - 1];
@@ -45,13 +60,17 @@ class Stepper {
   double step_bound_factor() const { return method_.step_bound_factor * transport_parts(); }
 
   void measure_first_rate();
+  void measure_steadiness(const Plane& result);
   double take_stage(StateVector& start, const RungeKutta::Stage& stage, double step,
                     CellSums* sums);
   void look_ahead();
   void begin_step(CellSums* sums);
   bool transport(StateVector& start, double time, std::size_t first_stage, double& rate);
-  bool try_step(double& rate, long& iterations);
-  void measure_change(const Plane& result, const std::vector<double>& velocities);
+  bool try_step(Attempt& attempt);
+  void note_velocity_change(const RightHandSide::Velocities& before, Attempt& attempt);
+  void note_transport_change(StateVector& masses, Attempt& attempt);
+  bool accurate(const Attempt& attempt);
+  bool brief_rush(double longest) const;
 
   const Case& problem_;
   RightHandSide& rhs_;
@@ -59,11 +78,17 @@ class Stepper {
   Forecast* forecast_;
   Diffusion* diffusion_;
   RungeKutta method_;
+  StepControl control_;
+  std::optional<FlowSampler> sampler_;
   StateVector masses_;
   std::vector<StateVector> work_;
   StateVector middle_;  // between the two halves of the transport, if there is diffusion
+  // With a given time.tolerance: the transport's Euler step from a state, and from the one before.
+  std::array<Plane, 2> increments_;
 
   StepperState state_;
+  bool steady_ = false;
+  FlowSampler::Limit allowed_{0};
   Step next_;
   double first_stage_rate_ = 0;
   CellSums sums_;

@@ -7,6 +7,14 @@
 
 namespace mirrorflow {
 
+/// How fast a part of the right-hand side changes, beside its own size.
+struct Variation {
+  double rate = 0;    ///< the relative change in unit time: |λ| for a mode that goes as exp(λt)
+  double size = 0;    ///< in the last step
+  double peak = 0;    ///< the largest size since it last began to grow
+  double trough = 0;  ///< and the smallest since then
+};
+
 /// All that a run carries from step to step beside the masses.
 struct StepperState {
   double time = 0;
@@ -15,8 +23,11 @@ struct StepperState {
   double peak_step = 0;  ///< the longest so far
   double rate = 0;       ///< the transport's, over the last step
   double peak_rate = 0;  ///< and over all steps so far
-  double stiffness = 0;  ///< the velocity's relative change in unit time
-  double change = -1;    ///< ‖∂ρ/∂t‖₁ over the last step, if it is measured
+  Variation velocity{};
+  Variation diffusion{};  ///< of ∂ρ/∂t by diffusion
+  Variation transport{};  ///< of ∂ρ/∂t by transport, which only a given time.tolerance asks for
+  double change = -1;     ///< ‖∂ρ/∂t‖₁ over the last step, if it is measured
+  bool slowing = false;   ///< whether that was no more than in the step before
   long retaken = 0;
   long linear_iterations = 0;
   long corrected = 0;                 ///< steps whose forecast of the velocity had to be corrected

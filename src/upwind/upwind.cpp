@@ -10,6 +10,7 @@
 #include "mesh/natural_order.hpp"
 #include "upwind/density_frame.hpp"
 #include "upwind/diagnostics.hpp"
+#include "upwind/error_estimate.hpp"
 #include "upwind/messages.hpp"
 #include "upwind/monitors.hpp"
 #include "upwind/picard.hpp"
@@ -50,25 +51,33 @@ std::string checksum_of(const Mesh& mesh, const Plane& masses) {
 
 }  // namespace
 
-Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks)
+Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer)
     : problem_(std::move(problem)),
       choices_(std::move(choices)),
       mesh_(chart_of(with_choices(problem_, choices_)), ranks,
             Transport::halo(problem_.scheme.order)),
       geometry_(mesh_, problem_.scheme.order) {
-  Plane masses = initial_masses(problem_, mesh_, setup_warnings_);
+  auto [masses, cut_off] = initial_masses(problem_, mesh_, setup_warnings_);
+  mass_cut_off_ = cut_off;
   if (problem_.model.energy.temperature > 0) {
     diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, problem_.model.energy, masses,
                                              choices_.drift);
     choices_.drift = diffusion_->drift();
   }
-  rhs_ = std::make_unique<RightHandSide>(
-      problem_, mesh_, geometry_, plan_field(problem_, choices_, mesh_, masses),
-      !diffusion_ || choices_.drift == Drift::with_transport, phases_);
+  rhs_ = std::make_unique<RightHandSide>(problem_, mesh_, geometry_,
+                                         finer != nullptr
+                                             ? finer->rhs_->field().plan()
+                                             : plan_field(problem_, choices_, mesh_, masses),
+                                         !diffusion_ || choices_.drift == Drift::with_transport,
+                                         phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
   choices_.field_tolerance = field().report().tolerance;
   choices_.quadrature = field().report().quadrature;
-  stepper_ = std::make_unique<Stepper>(problem_, *rhs_, diffusion_.get(), std::move(masses));
+  const StepControl control =
+      finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
+  stepper_ =
+      std::make_unique<Stepper>(problem_, *rhs_, diffusion_.get(), std::move(masses), control);
   record_ = diagnose(problem_.model, *rhs_, *stepper_);
+  if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
 
 void Upwind::describe(const Say& say, Warnings& warnings) const {
@@ -86,7 +95,7 @@ bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
   if (restored_) {
     restored_masses = mesh_.copy_of(masses());
     std::vector<std::string> repeated_warnings;
-    restart(initial_masses(problem_, mesh_, repeated_warnings), {});
+    restart(initial_masses(problem_, mesh_, repeated_warnings).masses, {});
   }
   const auto report = [&](double residual) {
     picard_residuals_.push_back(residual);
@@ -107,18 +116,30 @@ void Upwind::advance() {
   record_ = diagnose(problem_.model, *rhs_, *stepper_);
 }
 
-bool Upwind::steady() const {
-  const double change = stepper_->state().change;
-  return problem_.time.steady_tolerance && change >= 0 && change < *problem_.time.steady_tolerance;
+Columns Upwind::error_row() const {
+  Columns row = bounded_columns(record_);
+  row.emplace(row.begin(), "time", record_.time);
+  return row;
 }
 
 void Upwind::monitor(Warnings& warnings) {
-  monitor_state(problem_, record_, diffusion_.get(), warnings);
+  const auto timer = phases_.time(Phase::output);
+  if (record_.step != findings_.step && samples_.wants(record_.step))
+    samples_.add(record_.step, error_row());
+  monitor_state(*this, findings_, warnings);
+}
+
+std::optional<ErrorBounds> Upwind::estimate_errors(Warnings& warnings,
+                                                   const std::function<bool()>& stop) {
+  return estimate_mesh_errors(*this, warnings, stop);
 }
 
 Json Upwind::save(const std::filesystem::path& file) const {
   write_numbers(file, to_natural_order(mesh_, masses()), mesh_.ranks());
   return {{"cells", mesh_.partition().cells()},
+          {"findings", findings_},
+          {"sampled_rows", samples_.to_json()},
+          {"monitored_from_start", monitored_from_start_},
           {"checksum", checksum_of(mesh_, masses())},
           {"clock", stepper_->state()},
           {"tally", {{"first_order_steps", diffusion_ ? diffusion_->first_order_steps() : 0}}}};
@@ -131,6 +152,10 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   if (description.at("checksum") != checksum_of(mesh_, stored)) return false;
   if (diffusion_)
     diffusion_->set_first_order_steps(description.at("tally").value("first_order_steps", 0L));
+  monitored_from_start_ = description.value("monitored_from_start", false);
+  findings_ = description.value("findings", Findings());
+  if (description.contains("sampled_rows"))
+    samples_ = ThinnedHistory(description.at("sampled_rows"));
   restored_ = description.at("clock").get<StepperState>();
   restart(std::move(stored), *restored_);
   return true;

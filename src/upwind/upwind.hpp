@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "method/method.hpp"
+#include "upwind/monitors.hpp"
 #include "upwind/stepper.hpp"
 
 namespace mirrorflow {
@@ -12,17 +13,23 @@ namespace mirrorflow {
 class Upwind final : public Method {
  public:
   /// The choices must have a box. What else they leave open is settled here.
-  Upwind(Case problem, Choices choices, const Communicator& ranks);
+  Upwind(Case problem, Choices choices, const Communicator& ranks)
+      : Upwind(std::move(problem), std::move(choices), ranks, nullptr) {}
   Upwind(const Case& problem, const Communicator& ranks)
       : Upwind(problem, choices_of(problem), ranks) {}
+  /// The case of `finer` on fewer cells, with its choices and its velocity's tables.
+  Upwind(Case problem, const Upwind& finer, const Communicator& ranks)
+      : Upwind(std::move(problem), finer.choices(), ranks, &finer) {}
 
   const Choices& choices() const override { return choices_; }
   void describe(const Say& say, Warnings& warnings) const override;
   bool prepare(const Say& say, const std::function<bool()>& stop) override;
   void advance() override;
   const Record& measure() const override { return record_; }
-  bool steady() const override;
+  bool steady() const override { return stepper_->steady(); }
   void monitor(Warnings& warnings) override;
+  std::optional<ErrorBounds> estimate_errors(Warnings& warnings,
+                                             const std::function<bool()>& stop) override;
   Json save(const std::filesystem::path& file) const override;
   bool restore(const std::filesystem::path& file, const Json& description) override;
   std::vector<Series> series() const override;
@@ -42,8 +49,22 @@ class Upwind final : public Method {
   const Stepper& stepper() const { return *stepper_; }
   RightHandSide& right_hand_side() { return *rhs_; }
   MeshField& field() { return rhs_->field(); }
+  /// Null without a temperature.
+  const Diffusion* diffusion() const { return diffusion_.get(); }
+
+  // What the error bounds are made from.
+  const Findings& findings() const { return findings_; }
+  bool monitored_from_start() const { return monitored_from_start_; }
+  /// The time and the `bounded_columns` of the present state.
+  Columns error_row() const;
+  /// Those of some states from the first to the present.
+  std::vector<Columns> sampled_rows() const { return samples_.ending_with(error_row()); }
+  double mass_cut_off() const { return mass_cut_off_; }
+  double first_range_of_phi() const { return first_range_of_phi_; }
 
  private:
+  Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer);
+
   Phases phases_;
   const Case problem_;
   Choices choices_;
@@ -54,6 +75,11 @@ class Upwind final : public Method {
   std::unique_ptr<RightHandSide> rhs_;
   std::unique_ptr<Stepper> stepper_;
   Record record_;
+  Findings findings_;
+  ThinnedHistory samples_;
+  bool monitored_from_start_ = true;
+  double mass_cut_off_ = 0;
+  double first_range_of_phi_ = 0;
   std::optional<StepperState> restored_;
   std::vector<double> picard_residuals_;
 };

@@ -27,6 +27,10 @@ struct Extrapolation {
 Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,
                           double design_order, bool smooth);
 
+/// A cautious bound on the error of the last of three values, whose order is at most `order`.
+double error_of_finest(const std::array<double, 3>& spacings, const std::array<double, 3>& values,
+                       double order);
+
 /// Whether an observed order is close enough to the design order to pass for it.
 bool near_design(double observed, double design_order);
 

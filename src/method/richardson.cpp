@@ -1,4 +1,4 @@
-#include "study/richardson.hpp"
+#include "method/richardson.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -29,6 +29,15 @@ std::optional<double> order_of_changes(const std::array<double, 3>& spacings,
 
 bool near_design(double observed, double design_order) {
   return std::abs(observed - design_order) <= 0.1 + 0.1 * design_order;
+}
+
+double error_of_finest(const std::array<double, 3>& spacings, const std::array<double, 3>& values,
+                       double order) {
+  const std::array changes{values[1] - values[0], values[2] - values[1]};
+  const double p = std::clamp(order_of_changes(spacings, changes).value_or(order / 2), 0.5, order);
+  const auto power = [&](int k) { return std::pow(spacings[k] / spacings[2], p); };
+  return 3 * std::max(std::abs(changes[1]) / (power(1) - 1),
+                      std::abs(changes[0]) / (power(0) - power(1)));
 }
 
 Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,

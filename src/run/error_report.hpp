@@ -1,0 +1,23 @@
+// A run's error bounds as the user sees them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "case/case.hpp"
+#include "method/error_bounds.hpp"
+
+namespace mirrorflow {
+
+inline constexpr const char* errors_name = "errors.csv";
+
+std::string errors_table(const ErrorBounds& bounds);
+
+/// Their part of summary.json.
+Json error_details(const ErrorBounds& bounds);
+
+/// For the console, as in "risk      0.41360 ± 0.00004", with the most telling number last.
+std::vector<std::string> error_lines(const Model& model, const Record& last,
+                                     const ErrorBounds& bounds);
+
+}  // namespace mirrorflow

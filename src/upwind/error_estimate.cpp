@@ -1,0 +1,236 @@
+#include "upwind/error_estimate.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "core/lagrange.hpp"
+#include "core/limits.hpp"
+#include "method/richardson.hpp"
+#include "mirrorflow/error.hpp"
+#include "upwind/scheme.hpp"
+#include "upwind/start.hpp"
+#include "upwind/upwind.hpp"
+
+namespace mirrorflow {
+namespace {
+
+constexpr int fewest_cells_to_coarsen = 4 * limits::fewest_cells;
+
+/// Half the cells, and an even number if they were, so that a kink at the middle stays on an edge.
+int halved(int cells) { return cells % 2 == 0 ? 2 * ((cells + 2) / 4) : (cells + 1) / 2; }
+
+Case coarsened(Case problem, const Index& finest, double end) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    if (finest[d] >= fewest_cells_to_coarsen) problem.mesh.cells[d] = halved(problem.mesh.cells[d]);
+  }
+  if (problem.time.max_step) *problem.time.max_step *= 2;
+  problem.time.end = end;
+  problem.time.method = TimeMethod::march;
+  problem.time.steady_tolerance.reset();
+  problem.output.times = {0, end};
+  return problem;
+}
+
+/// A mesh that is too small for all the ranks is solved by each of them alone.
+Communicator ranks_for(const Case& problem, const Communicator& ranks) {
+  return Partition::exists(problem.mesh.cells, ranks.size()) ? ranks : Communicator::self();
+}
+
+/// Runs to the end, and gives its rows at the times of the given ones, by cubics through its steps.
+std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, Upwind& solver,
+                                            const std::function<bool()>& stop) {
+  std::deque<Columns> last{solver.error_row()};
+  std::vector<Columns> rows;
+  for (const Columns& row : wanted) {
+    const double time = value_in(row, "time");
+    while (!solver.finished() && (last.size() < 4 || value_in(last[2], "time") < time)) {
+      if (stop()) return std::nullopt;
+      solver.advance();
+      last.push_back(solver.error_row());
+      if (last.size() > 4) last.pop_front();
+    }
+    std::vector<double> times;
+    for (const Columns& step : last) times.push_back(value_in(step, "time"));
+    const std::vector<double> weights = lagrange_weights(times, time);
+    Columns& result = rows.emplace_back(last[0]);
+    for (std::size_t c = 0; c < result.size(); ++c) {
+      result[c].second = 0;
+      for (std::size_t k = 0; k < last.size(); ++k)
+        result[c].second += weights[k] * last[k][c].second;
+    }
+  }
+  return rows;
+}
+
+/// Why the run cannot be compared with coarser ones, if it cannot.
+std::string obstacle(const Upwind& solver) {
+  if (!solver.monitored_from_start()) {
+    return "the run has no error bounds, since it began under an earlier release, which did not "
+           "control "
+           "the error in time. To get them, repeat it with --overwrite";
+  }
+  const Index cells = solver.mesh().partition().cells();
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    // A density that is uniform along a direction needs no cells along it.
+    const bool uniform =
+        solver.findings().peak_roughness[d] < 1e-5 && cells[1 - d] >= fewest_cells_to_coarsen;
+    if (cells[d] >= fewest_cells_to_coarsen || uniform) continue;
+    return fmt::format(
+        "the run has no error bounds, which need at least {} cells along each side. Raise "
+        "mesh.cells, or set output.errors = false",
+        fewest_cells_to_coarsen);
+  }
+  return {};
+}
+
+/// The distance in θ from the mean to the farthest side of the box.
+Point reach_of_box(const Chart& chart, const Record& record) {
+  const auto ends = [&](int d) {
+    const Axis& axis = chart.axis(d);
+    return std::vector{axis.lower(), std::clamp(0.0, axis.lower(), axis.upper()), axis.upper()};
+  };
+  const Points thetas = chart.theta(tensor_points(ends(0), ends(1)));
+  Point reach{};
+  for (std::size_t k = 0; k < thetas.size(); ++k) {
+    for (int d = 0; d < mesh_dimensions; ++d)
+      reach[d] = std::max(reach[d], std::abs(thetas[k][d] - record.mean[d]));
+  }
+  return reach;
+}
+
+}  // namespace
+
+/// To first order, moving a mass ε changes the mean of f by at most ε times the range of f. For the
+/// energy, and for the risk within it, f is the first variation Φ.
+SystematicErrors systematic_errors(Upwind& solver) {
+  const Case& problem = solver.problem();
+  const Record& record = solver.measure();
+  const Columns first = solver.sampled_rows().front();
+  const double lost = solver.mass_cut_off() + solver.findings().beyond_walls;
+  const Point reach = reach_of_box(solver.mesh().chart(), record);
+  const double phi_range =
+      std::max(solver.first_range_of_phi(), solver.field().first_variation_range());
+  const double log_range = lost > 0 ? std::abs(std::log(lost)) + 4 : 0;
+
+  const FieldReport& field = solver.field().report();
+  double relative = field.error + field.quadrature_error + 1e-13 * std::sqrt(record.step + 100.0);
+  if (problem.time.method == TimeMethod::picard) relative += 10 * problem.time.picard_tolerance;
+  if (problem.model.energy.temperature > 0) relative += 1e-10;  // from the linear solver
+
+  SystematicErrors errors;
+  for (const auto& [name, value] : bounded_columns(record)) {
+    const double start = value_in(first, name);
+    double range = phi_range;
+    double size = std::max(std::abs(start), std::abs(value));
+    if (name == "energy") range += problem.model.energy.temperature * log_range;
+    if (name == "risk" && !problem.model.data) range = 0;
+    if (name == "entropy") {
+      range = log_range + std::abs(value - start);
+      size = 1 + std::abs(value - start);
+    }
+    for (int d = 0; d < mesh_dimensions; ++d) {
+      const std::string variance = fmt::format("var_{}", d + 1);
+      if (name == variance) range = reach[d] * reach[d];
+      if (name != fmt::format("mean_{}", d + 1)) continue;
+      range = reach[d];
+      size = std::abs(value - start) + 1e-3 * std::abs(value) +
+             std::sqrt(std::max({value_in(first, variance), record.covariance[3 * d], 0.0}));
+    }
+    errors.box.emplace_back(name, 1.5 * lost * range);
+    errors.velocity.emplace_back(name, relative * size);
+  }
+  return errors;
+}
+
+double highest_order(const Upwind& solver, const std::string& column) {
+  double order = design_order(solver.problem());
+  // The entropy is that of the cells' averages.
+  if (column == "entropy") order = std::min(order, 2.0);
+  const Model& model = solver.problem().model;
+  const bool kinked = (model.unit && !model.unit->smooth()) || !model.initial->smooth() ||
+                      solver.findings().cusp_exponent < 1;
+  if (kinked) order = std::min(order, column == "entropy" ? 1.0 : 2.0);
+  if (std::ranges::max(solver.findings().peak_roughness) > 0.1) order = std::min(order, 1.0);
+  return order;
+}
+
+std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnings,
+                                                const std::function<bool()>& stop) {
+  const Findings& findings = solver.findings();
+  const std::vector<Columns> rows = solver.sampled_rows();
+  const double end = solver.measure().time;
+  ErrorBounds bounds{rows};
+  if (findings.unresolved_from >= 0) bounds.unresolved_from = findings.unresolved_from;
+  for (Columns& row : bounds.rows) {
+    for (auto& [name, value] : row) value = name == "time" ? value : NAN;
+  }
+  if (const std::string reason = obstacle(solver); !reason.empty()) {
+    warnings.add(reason, "no-errors");
+    return bounds;
+  }
+  // A monitor has said why. The rows from before its warning could have bounds, but a run that has
+  // failed so is not worth the time.
+  if (findings.all_in_doubt) return bounds;
+
+  // From the coarsest level to the run itself.
+  std::array<std::vector<Columns>, 3> levels{{{}, {}, rows}};
+  const Index cells = solver.mesh().partition().cells();
+  std::array<double, 3> spacings{0, 0, 1};
+  Case coarse = solver.problem();
+  for (int level = 1; level >= 0; --level) {
+    coarse = coarsened(std::move(coarse), cells, end);
+    spacings[level] = 1.0 * std::ranges::max(cells) / std::ranges::max(coarse.mesh.cells);
+    try {
+      Upwind other(coarse, solver, ranks_for(coarse, solver.mesh().ranks()));
+      std::optional<std::vector<Columns>> found = rows_at(rows, other, stop);
+      if (!found) return std::nullopt;
+      levels[level] = std::move(*found);
+    } catch (const std::runtime_error& failure) {
+      warnings.add(
+          fmt::format(
+              "the run has no error bounds, since it fails on the {} x {} cells from which they "
+              "are estimated ({}). Raise mesh.cells",
+              coarse.mesh.cells[0], coarse.mesh.cells[1], failure.what()),
+          "no-errors");
+      return bounds;
+    }
+  }
+
+  const SystematicErrors systematic = systematic_errors(solver);
+  std::vector<std::string> unsettled;
+  for (std::size_t c = 1; c < rows[0].size(); ++c) {
+    const std::string& name = rows[0][c].first;
+    const bool needs_entropy =
+        name == "entropy" || (name == "energy" && coarse.model.energy.temperature > 0);
+    const double box = value_in(systematic.box, name);
+    const double velocity = value_in(systematic.velocity, name);
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      const std::array values{levels[0][k][c].second, levels[1][k][c].second,
+                              levels[2][k][c].second};
+      const double mesh = error_of_finest(spacings, values, highest_order(solver, name));
+      const bool doubted = needs_entropy && findings.entropy_in_doubt &&
+                           rows[k][0].second >= findings.unresolved_from;
+      if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
+      if (k + 1 < rows.size()) continue;
+      bounds.details["error_sources"][name] = {{"mesh_and_step", mesh},
+                                               {"box", box},
+                                               {"velocity", velocity},
+                                               {"order", highest_order(solver, name)},
+                                               {"levels", values}};
+      if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
+    }
+  }
+  if (!unsettled.empty()) {
+    warnings.add(fmt::format("there is no error bound for {}, which the coarser meshes do not "
+                             "give. Raise mesh.cells",
+                             fmt::join(unsettled, ", ")),
+                 "unsettled");
+  }
+  return bounds;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,34 @@
+// The errors of a finished run on the mesh. docs/verification.md has the method and its
+// calibration.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "method/error_bounds.hpp"
+#include "method/warnings.hpp"
+
+namespace mirrorflow {
+
+class Upwind;
+
+/// The errors at the end that no finer mesh or step would lessen, for each of the
+/// `bounded_columns`.
+struct SystematicErrors {
+  Columns box;       ///< from the mass that it cuts off the start, or that its walls hold back
+  Columns velocity;  ///< from the quadrature, the modes, the nodes, and rounding
+};
+
+// All ranks call these.
+
+SystematicErrors systematic_errors(Upwind& solver);
+
+/// The order that the error of a column may be assumed to have at best.
+double highest_order(const Upwind& solver, const std::string& column);
+
+/// Repeats the run with half and a quarter of the cells along each side, and with steps to match.
+/// Empty if `stop` ended that.
+std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnings,
+                                                const std::function<bool()>& stop);
+
+}  // namespace mirrorflow
