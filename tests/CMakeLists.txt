@@ -10,7 +10,7 @@ target_link_libraries(mirrorflow_tests PRIVATE mirrorflow mirrorflow_internal GT
 
 add_test(NAME unit COMMAND mirrorflow_tests)
 add_test(NAME three_ranks COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
-  $<TARGET_FILE:mirrorflow_tests> --gtest_filter=Convolution.*:Restriction.*)
+  $<TARGET_FILE:mirrorflow_tests> --gtest_filter=Convolution.*:Restriction.*:Halo.*:NaturalOrder.*)
 set_tests_properties(three_ranks PROPERTIES TIMEOUT 300 ENVIRONMENT
   "OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;\
 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")

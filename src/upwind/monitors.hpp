@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/point.hpp"
 #include "formats/summary.hpp"
 #include "method/warnings.hpp"
 #include "mirrorflow/run.hpp"

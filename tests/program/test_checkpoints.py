@@ -1,6 +1,5 @@
 """Kills and damaged files lose nothing."""
 
-import json
 import random
 import re
 import shutil
@@ -12,7 +11,7 @@ import pytest
 
 from faults import calls_in, fault, run_under, stop_at, strace
 from program import mirrorflow, summary
-from run_folder import SMALL, assert_identical, contents, densities, listed, only_error, read_grid
+from run_folder import SMALL, assert_identical, contents, densities, listed, only_error, read_description, read_grid
 
 SETTINGS = {"checkpoint.steps": 4}
 CHANGING_CALLS = "write,writev,pwrite64,fsync,fallocate,ftruncate,?rename,?renameat,renameat2"
@@ -20,12 +19,6 @@ CHANGING_CALLS = "write,writev,pwrite64,fsync,fallocate,ftruncate,?rename,?renam
 
 def resume(folder, **options):
     return mirrorflow("run", SMALL, "-o", folder, "--resume", settings=SETTINGS, **options)
-
-
-def description(checkpoint):
-    content = checkpoint.read_bytes()
-    length = int(content[-34:].split()[0], 16)
-    return json.loads(content[-35 - length : -35])
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +159,7 @@ def test_with_every_checkpoint_damaged_nothing_is_discarded(tmp_path, stopped):
 
 
 def test_a_checkpoint_is_laid_out_as_documented(unbroken):
-    described = description(unbroken / "checkpoint.bin")
+    described = read_description(unbroken / "checkpoint.bin")
     assert (described["format"], described["cells"]) == (1, [29, 23])
     assert described["case"] == (unbroken / "case.toml").read_text()
     assert described["clock"]["step"] == summary(unbroken)["steps"]
@@ -176,7 +169,7 @@ def test_a_checkpoint_is_laid_out_as_documented(unbroken):
 
 def test_checkpoints_follow_the_wall_clock_or_are_off(tmp_path):
     mirrorflow("run", SMALL, "-o", tmp_path, settings={"checkpoint.wall_seconds": 1e-9})
-    previous = description(tmp_path / "checkpoint.previous.bin")
+    previous = read_description(tmp_path / "checkpoint.previous.bin")
     assert previous["clock"]["step"] == summary(tmp_path)["steps"] - 1
     mirrorflow("run", SMALL, "-o", tmp_path, "--overwrite", settings={"checkpoint.wall_seconds": 0})
     assert list(tmp_path.glob("checkpoint*")) == []

@@ -3,14 +3,13 @@
 It is the folder of a run on two ranks that was stopped at step 6, with a checkpoint of step 4 too.
 """
 
-import ctypes
 import json
 import shutil
 
 import pytest
 
 from program import ROOT, mirrorflow, summary
-from run_folder import assert_close, contents, only_error
+from run_folder import assert_close, contents, only_error, read_description, write_description
 
 FIXTURE = ROOT / "tests" / "fixtures" / "run-format-1"
 
@@ -43,13 +42,7 @@ def test_a_format_1_run_is_overwritten_whole(folder):
 
 
 def raise_checkpoint_format(path):
-    xxh64 = ctypes.CDLL("libxxhash.so.0").XXH64
-    xxh64.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
-    xxh64.restype = ctypes.c_uint64
-    content = path.read_bytes()
-    masses, description = content[: 8 * 14 * 10], json.loads(content[8 * 14 * 10 : -35])
-    text = json.dumps({**description, "format": 99}).encode()
-    path.write_bytes(masses + text + b"\n%016x %016x\n" % (len(text), xxh64(text, len(text), 0)))
+    write_description(path, {**read_description(path), "format": 99})
 
 
 def raise_summary_format(path):

@@ -1,5 +1,7 @@
 """Reads result folders with VTK's own readers, and compares them."""
 
+import ctypes
+import json
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -92,3 +94,21 @@ def only_error(result):
     assert len(errors) == 1, result.stderr
     assert "PETSC ERROR" not in result.stderr
     return errors[0]
+
+
+def _description_length(content):
+    return int(content[-34:].split()[0], 16)
+
+
+def read_description(checkpoint):
+    content = checkpoint.read_bytes()
+    return json.loads(content[-35 - _description_length(content) : -35])
+
+
+def write_description(checkpoint, description):
+    xxh64 = ctypes.CDLL("libxxhash.so.0").XXH64
+    xxh64.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
+    xxh64.restype = ctypes.c_uint64
+    content, text = checkpoint.read_bytes(), json.dumps(description).encode()
+    last_line = b"\n%016x %016x\n" % (len(text), xxh64(text, len(text), 0))
+    checkpoint.write_bytes(content[: -35 - _description_length(content)] + text + last_line)

@@ -1,0 +1,122 @@
+"""Holds the errors that runs state against their true errors. scripts/calibrate runs it."""
+
+import argparse
+import json
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from random_cases import problem
+
+from program import mirrorflow, summary
+
+
+def toml_of(case):
+    tables = (
+        f"[{name}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+        for name, table in case.items()
+    )
+    return "\n".join(tables)
+
+
+def solve(chosen, folder):
+    (folder / "case.toml").write_text(toml_of(chosen.case))
+    if chosen.rows is not None:
+        np.savetxt(folder / "rows.csv", chosen.rows, delimiter=",", header="x1,x2,y", comments="")
+    mirrorflow("run", folder / "case.toml", "-o", folder / "out", settings={"output.frames": False})
+    return summary(folder / "out")
+
+
+def rows_of(seed, chosen, found, answer):
+    """One for each number whose answer is known."""
+    return [
+        {
+            "seed": seed,
+            "family": chosen.family,
+            "well_resolved": chosen.well_resolved,
+            "warned": bool(found["warnings"]),
+            "column": name,
+            "stated": np.nan if found["errors"][name] is None else found["errors"][name],
+            "true": abs(found["final"][name] - value),
+            "doubt": doubt,
+        }
+        for name, (value, doubt) in answer.items()
+    ]
+
+
+def measure(seed):
+    chosen = problem(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        return rows_of(seed, chosen, solve(chosen, Path(folder)), chosen.answer())
+
+
+def figures(table):
+    """A stated error is short only by what the answer's own doubt cannot explain, and the median is
+    over the numbers whose true error is clear of that doubt."""
+    stated = table.dropna(subset="stated")
+    shortfall = (stated["true"] - stated["doubt"]) / stated["stated"]
+    clear = stated[stated["true"] > 2 * stated["doubt"]]
+    runs = table.groupby("seed").first()
+    return {
+        "runs": len(runs),
+        "runs with bounds": stated["seed"].nunique(),
+        "bounds": len(stated),
+        "share of runs covered in every number": (shortfall <= 1).groupby(stated["seed"]).all().mean(),
+        "share of numbers covered": (shortfall <= 1).mean(),
+        "largest true over stated": shortfall.max(skipna=False),
+        "median stated over true": (clear["stated"] / clear["true"]).median(),
+        "well-resolved runs": int(runs["well_resolved"].sum()),
+        "share of those that warn": runs[runs["well_resolved"]]["warned"].mean(),
+        "missing bounds without a warning": int((table["stated"].isna() & ~table["warned"]).sum()),
+    }
+
+
+def misses(found):
+    holds = {
+        "share of runs covered in every number": lambda value: value >= 0.99,
+        "largest true over stated": lambda value: value <= 3,
+        "median stated over true": lambda value: value <= 10,
+        "share of those that warn": lambda value: value <= 0.05,
+        "missing bounds without a warning": lambda value: value == 0,
+    }
+    return [name for name, test in holds.items() if not test(found[name])]
+
+
+def draw(table, path):
+    figure = Figure(figsize=(6.4, 5.4), layout="constrained")
+    axes = figure.subplots()
+    clear = table[table["true"] > 2 * table["doubt"]].dropna(subset="stated")
+    for family, part in clear.groupby("family"):
+        axes.loglog(part["true"], part["stated"], ".", markersize=4, alpha=0.7, label=family)
+    ends = np.array([clear["true"].min(), clear["true"].max()])
+    axes.loglog(ends, ends, "k-", linewidth=1, label="stated = true")
+    axes.loglog(ends, 10 * ends, "k:", linewidth=1, label="10 times that")
+    axes.set(xlabel="true error", ylabel="stated error")
+    axes.legend(loc="lower right", markerscale=2, frameon=False)
+    figure.savefig(path, dpi=120)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=300)
+    parser.add_argument("--first", type=int, default=1000, help="the first case's seed")
+    parser.add_argument("--output", type=Path, default=Path("results/calibration"))
+    options = parser.parse_args()
+    with ProcessPoolExecutor() as pool:
+        parts = pool.map(measure, range(options.first, options.first + options.cases))
+        table = pd.DataFrame([row for part in parts for row in part])
+    options.output.mkdir(parents=True, exist_ok=True)
+    table.to_csv(options.output / "calibration.csv", index=False)
+    draw(table, options.output / "calibration.png")
+    found = figures(table)
+    for name, value in found.items():
+        print(f"{name:42}{value:.4g}{'  MISSED' if name in misses(found) else ''}")
+    return 1 if misses(found) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

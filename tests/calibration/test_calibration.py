@@ -1,0 +1,21 @@
+"""The quick part of scripts/calibrate."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from calibrate import figures, measure, misses
+
+
+@pytest.fixture(scope="module")
+def measured():
+    return pd.DataFrame([row for seed in range(30) for row in measure(seed)])
+
+
+def test_stated_errors_cover_the_true_ones_closely(measured):
+    found = figures(measured)
+    assert found["runs with bounds"] >= 20 and found["well-resolved runs"] >= 5
+    assert misses(found) == [], found
+
+    assert misses(figures(measured.assign(stated=measured["stated"] / 30)))
+    assert misses(figures(measured.assign(stated=measured["stated"] * 30)))
+    assert misses(figures(measured.assign(true=np.nan)))
