@@ -48,7 +48,7 @@ enum class Boundary { closed, periodic };
 
 struct MeshSettings {
   Coordinates coordinates = Coordinates::primal;
-  Boundary boundary = Boundary::closed;
+  std::array<Boundary, mesh_dimensions> boundary{};
   std::optional<Region> box;  ///< empty if the case leaves it out
   std::array<int, mesh_dimensions> cells{256, 256};
   /// The widest cell over the narrowest, which lies at the origin or as near to it as the box goes.
@@ -57,9 +57,12 @@ struct MeshSettings {
   bool automatic_grading = false;
   /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
   std::array<std::vector<double>, mesh_dimensions> edges;
+
+  bool periodic(std::size_t d) const { return d < boundary.size() && boundary[d] == Boundary::periodic; }
+  bool any_periodic() const { return boundary != decltype(boundary){}; }
 };
 
-/// Where the drift from weight decay and confinement is advanced when there is a temperature.
+/// With a temperature: whether the upwind scheme carries the drift, or the implicit fluxes do.
 enum class Drift { automatic, with_transport, with_diffusion };
 
 enum class Integrator { automatic, runge_kutta };
@@ -70,6 +73,8 @@ struct SchemeSettings {
   double cfl = 0.9;
   Drift drift = Drift::automatic;
   Integrator integrator = Integrator::automatic;
+  /// The cell Péclet number up to which an automatic drift goes with the diffusion.
+  double max_peclet = 0.5;
 };
 
 enum class FieldMethod { automatic, direct };
@@ -80,7 +85,7 @@ struct FieldSettings {
   std::optional<int> quadrature;  ///< points along each input
 };
 
-enum class TimeMethod { march, picard };
+enum class TimeMethod { march, picard, steady };
 
 struct TimeSettings {
   double end = 0;

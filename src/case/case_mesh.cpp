@@ -17,10 +17,21 @@ namespace {
 
 using Edges = std::array<std::vector<double>, mesh_dimensions>;
 
+void read_boundary(const Section& section, MeshSettings& mesh) {
+  const std::vector<std::string> typed = section.texts("boundary");
+  section.require(typed.size() == 1 || typed.size() == mesh.boundary.size(), "boundary",
+                  "one word, or a list with one for each axis");
+  for (std::size_t d = 0; d < mesh.boundary.size(); ++d) {
+    Value one;
+    one.set("boundary", Value::of(typed[d % typed.size()])).origin = section.at("boundary").origin;
+    mesh.boundary[d] = read_enum(Section(one, "mesh"), "boundary", words::boundary, Boundary::closed);
+  }
+}
+
 /// The keys that a case and a mesh file share. What `mesh` already holds is the default.
 void read_layout(const Section& section, MeshSettings& mesh) {
   mesh.coordinates = read_enum(section, "coordinates", words::coordinates, mesh.coordinates);
-  mesh.boundary = read_enum(section, "boundary", words::boundary, mesh.boundary);
+  if (section.has("boundary")) read_boundary(section, mesh);
   if (section.has("lower") || section.has("upper")) mesh.box = read_box(section, mesh_dimensions);
   if (section.has("cells")) {
     const std::vector<double> cells = section.coordinates("cells", mesh_dimensions);

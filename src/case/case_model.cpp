@@ -88,18 +88,6 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
   draw_rows(document.section("data"), problem);
 }
 
-Energy read_energy(const Section& section, std::size_t parameters) {
-  section.allow({"weight_decay", "temperature", "confinement", "interaction"});
-  Energy energy;
-  energy.weight_decay = section.non_negative("weight_decay", 0);
-  energy.temperature = section.non_negative("temperature", 0);
-  if (section.has("confinement")) {
-    energy.confinement = read_formula(section, "confinement", theta_variables(parameters));
-  }
-  if (section.has("interaction")) energy.interaction = read_formula(section, "interaction", {"r"});
-  return energy;
-}
-
 /// What moves the density: data and energy terms, or a prescribed velocity.
 void read_dynamics(const Section& document, const CustomParts& parts, const CaseReaders& readers,
                    Case& problem) {

@@ -11,7 +11,7 @@ namespace mirrorflow {
 namespace {
 
 SchemeSettings read_scheme(const Section& section) {
-  section.allow({"order", "limiter", "cfl", "drift", "integrator"});
+  section.allow({"order", "limiter", "cfl", "drift", "integrator", "max_peclet"});
   SchemeSettings scheme;
   const double order = section.number("order", scheme.order);
   section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
@@ -21,6 +21,7 @@ SchemeSettings read_scheme(const Section& section) {
   section.require(scheme.cfl > 0 && scheme.cfl <= 1, "cfl", "above 0 and at most 1");
   scheme.drift = read_enum(section, "drift", words::drift, scheme.drift);
   scheme.integrator = read_enum(section, "integrator", words::integrator, scheme.integrator);
+  scheme.max_peclet = section.non_negative("max_peclet", scheme.max_peclet);
   return scheme;
 }
 
@@ -30,7 +31,7 @@ FieldSettings read_field(const Section& section) {
   field.method = read_enum(section, "method", words::field_method, field.method);
   if (section.has("tolerance")) {
     const double tolerance = section.number("tolerance");
-    section.require(tolerance >= 1e-13 && tolerance <= 0.1, "tolerance", "from 1e-13 to 0.1");
+    section.require(tolerance >= limits::field_tolerance && tolerance <= 0.1, "tolerance", "from 1e-13 to 0.1");
     field.tolerance = tolerance;
   }
   if (section.has("quadrature")) {
@@ -39,12 +40,24 @@ FieldSettings read_field(const Section& section) {
   return field;
 }
 
-TimeSettings read_time(const Section& section) {
+TimeSettings read_time(const Section& section, const Case& problem) {
   section.allow({"end", "method", "max_step", "tolerance", "steady_tolerance", "picard_tolerance",
                  "picard_sweeps"});
   TimeSettings time;
-  time.end = section.non_negative("end");
   time.method = read_enum(section, "method", words::time_method, time.method);
+  if (time.method == TimeMethod::steady) {
+    if (!section.has("end") && !problem.mesh.box) {
+      section.fail("method",
+                   "= \"steady\" needs mesh.lower and mesh.upper, or a time.end up to which the "
+                   "mass is followed to choose them");
+    }
+    time.end = section.positive("end", 1);
+    if (problem.model.energy.at(time.end).temperature == 0)
+      section.fail("method", "= \"steady\" needs an energy.temperature above zero");
+  } else {
+    time.end = section.non_negative("end");
+  }
+  check_schedules(problem.model.energy, time.end);
   if (section.has("max_step")) {
     time.max_step = section.positive("max_step");
     section.require(time.end <= *time.max_step * limits::steps, "max_step",
@@ -53,7 +66,7 @@ TimeSettings read_time(const Section& section) {
   }
   if (section.has("tolerance")) {
     time.tolerance = section.number("tolerance");
-    section.require(*time.tolerance >= 1e-13 && *time.tolerance <= 0.1, "tolerance",
+    section.require(*time.tolerance >= limits::time_tolerance && *time.tolerance <= 0.1, "tolerance",
                     "from 1e-13 to 0.1");
   }
   if (section.has("steady_tolerance")) time.steady_tolerance = section.positive("steady_tolerance");
@@ -147,9 +160,10 @@ void read_numerics(const Section& document, Case& problem) {
   problem.mesh.automatic_grading = !problem.mesh.box && !mesh.has("grading");
   problem.field = read_field(document.section("field"));
   const Section time = document.section("time");
-  problem.time = read_time(time);
+  problem.time = read_time(time, problem);
   problem.output =
       read_output(document.section("output"), problem.time.end, time.overridden("end"));
+  if (problem.time.method == TimeMethod::steady) problem.output.times = {0, problem.time.end};
   problem.checkpoint = read_checkpoint(document.section("checkpoint"));
 }
 

@@ -17,7 +17,7 @@ inline const Names boundary{"closed", "periodic"};
 inline const Names integrator{"auto", "runge-kutta"};
 inline const Names drift{"auto", "transport", "diffusion"};
 inline const Names field_method{"auto", "direct"};
-inline const Names time_method{"march", "picard"};
+inline const Names time_method{"march", "picard", "steady"};
 }  // namespace words
 
 /// The tables from which the model is built, in the order in which they are written.
@@ -48,6 +48,11 @@ Samples read_csv_samples(const Section& data, const CaseReaders& readers, Case& 
 
 /// With data.train_rows, replaces a distribution by tables of rows drawn from it.
 void draw_rows(const Section& data, Case& problem);
+
+Energy read_energy(const Section& section, std::size_t parameters);
+/// Throws InputError if a schedule fails at some time of the run.
+void check_schedules(const Energy& energy, double end);
+
 
 /// Fills `mesh`, and checks the box against the model's potential.
 void read_mesh(const Section& section, Case& problem);

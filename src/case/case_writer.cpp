@@ -1,5 +1,8 @@
 // The resolved case, as settings and as a case file.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "case/case_file.hpp"
 #include "case/case_sections.hpp"
@@ -18,7 +21,10 @@ std::string word(const Names& names, Enum value) {
 
 void add_mesh(Settings& settings, const MeshSettings& mesh) {
   settings["mesh.coordinates"] = word(words::coordinates, mesh.coordinates);
-  settings["mesh.boundary"] = word(words::boundary, mesh.boundary);
+  std::vector<std::string> sides;
+  for (const Boundary side : mesh.boundary) sides.push_back(word(words::boundary, side));
+  settings["mesh.boundary"] =
+      std::ranges::count(sides, sides[0]) == std::ssize(sides) ? sides[0] : fmt::format("[{}]", fmt::join(sides, ", "));
   settings["mesh.cells"] = Value::array(mesh.cells).toml();
   // A grading would take the place of a file's edges, and a box the place of the file.
   if (mesh.edges[0].empty()) settings["mesh.grading"] = Value::array(mesh.grading).toml();
@@ -62,6 +68,7 @@ Settings settings_of(const Case& problem) {
   settings["scheme.cfl"] = number(problem.scheme.cfl);
   settings["scheme.integrator"] = word(words::integrator, problem.scheme.integrator);
   settings["scheme.drift"] = word(words::drift, problem.scheme.drift);
+  settings["scheme.max_peclet"] = number(problem.scheme.max_peclet);
   settings["field.method"] = word(words::field_method, problem.field.method);
   add_if_set("field.tolerance", problem.field.tolerance);
   add_if_set("field.quadrature", problem.field.quadrature);

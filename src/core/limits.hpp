@@ -24,6 +24,10 @@ inline constexpr std::size_t frames = 100'000;
 /// The steps that a run may still have ahead of it.
 inline constexpr double steps = 1e8;
 
+/// The least that may be asked for.
+inline constexpr double field_tolerance = 1e-13;
+inline constexpr double time_tolerance = 1e-13;
+
 /// The components of a mixture, and the units of a teacher.
 inline constexpr std::size_t components = 10'000;
 inline constexpr int quadrature_order = 200;

@@ -28,18 +28,14 @@ class KernelAsUnit final : public Unit {
   explicit KernelAsUnit(Energy energy) : energy_(std::move(energy)) {}
   std::size_t inputs() const override { return mesh_dimensions; }
   double value(ConstVector x, ConstVector theta) const override {
-    return (*energy_.interaction)({distance(x, theta)});
+    return energy_.kernel(gap(x, theta));
   }
   void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
-    const double r = distance(x, theta);
-    const double pull = r > 0 ? energy_.interaction_slope(r) / r : 0;
-    for (int d = 0; d < mesh_dimensions; ++d) slope[d] = pull * (theta[d] - x[d]);
+    energy_.kernel_gradient(gap(x, theta), slope);
   }
 
  private:
-  static double distance(ConstVector a, ConstVector b) {
-    return std::hypot(a[0] - b[0], a[1] - b[1]);
-  }
+  static Point gap(ConstVector x, ConstVector theta) { return {theta[0] - x[0], theta[1] - x[1]}; }
 
   Energy energy_;
 };

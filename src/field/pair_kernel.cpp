@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 
 namespace mirrorflow {
 namespace {
@@ -19,7 +20,7 @@ std::uint64_t node_below(double square) {
 double square_at(std::uint64_t node) { return std::bit_cast<double>(node << dropped_bits); }
 
 double nearest_image(double gap, double period) {
-  return gap - period * std::nearbyint(gap / period);
+  return period > 0 ? gap - period * std::nearbyint(gap / period) : gap;
 }
 
 }  // namespace
@@ -28,22 +29,20 @@ PairKernel::PairKernel(const Case& problem, double step)
     : energy_(problem.model.energy),
       step_(step),
       table_(node_below(most_square) - node_below(least_square) + 1, std::nan("")) {
-  if (problem.mesh.boundary != Boundary::periodic) return;
+  if (!problem.mesh.any_periodic()) return;
   Region box = problem.mesh.box.value();
   if (problem.mesh.coordinates == Coordinates::mirror) {
     problem.model.potential->inverse_gradient(problem.mesh.box->lower, box.lower);
     problem.model.potential->inverse_gradient(problem.mesh.box->upper, box.upper);
   }
-  for (std::size_t d = 0; d < box.lower.size(); ++d) period_.push_back(box.upper[d] - box.lower[d]);
+  for (std::size_t d = 0; d < box.lower.size(); ++d) period_.push_back(problem.mesh.periodic(d) ? box.upper[d] - box.lower[d] : 0);
 }
 
 double PairKernel::operator()(ConstVector theta, ConstVector partner) const {
-  double square = 0;
-  for (std::size_t d = 0; d < theta.size(); ++d) {
-    const double gap = theta[d] - partner[d];
-    square += std::pow(period_.empty() ? gap : nearest_image(gap, period_[d]), 2);
-  }
-  return (*energy_.interaction)({std::sqrt(square)});
+  std::vector<double> gap(theta.size());
+  for (std::size_t d = 0; d < theta.size(); ++d)
+    gap[d] = nearest_image(theta[d] - partner[d], period_.empty() ? 0 : period_[d]);
+  return energy_.kernel(gap);
 }
 
 void PairKernel::separate(ConstVector partner, const Points& thetas) {
@@ -77,9 +76,24 @@ double PairKernel::slope_over_distance(double square) {
   return values[0] + fraction * (values[1] - values[0]);
 }
 
+void PairKernel::add_directed_velocity(double weight, Points& sums) const {
+  const std::size_t count = sums.size();
+  std::vector<double> gap(sums.dimension());
+  std::vector<double> slope(sums.dimension());
+  for (std::size_t k = 0; k < count; ++k) {
+    if (squares_[k] == 0) continue;
+    for (std::size_t d = 0; d < gap.size(); ++d) gap[d] = gaps_[d * count + k];
+    energy_.kernel_gradient(gap, slope);
+    const double force = std::inner_product(slope.begin(), slope.end(), slope.begin(), 0.0);
+    const double softened = weight / std::sqrt(1 + step_ * step_ * force / squares_[k]);
+    for (std::size_t d = 0; d < gap.size(); ++d) sums.coordinates[d * count + k] -= softened * slope[d];
+  }
+}
+
 void PairKernel::add_velocity(ConstVector partner, double weight, const Points& thetas,
                               Points& sums) {
   separate(partner, thetas);
+  if (energy_.directional) return add_directed_velocity(weight, sums);
   for (double& entry : squares_) entry = weight * slope_over_distance(entry);
   const std::size_t count = thetas.size();
   for (std::size_t first = 0; first < gaps_.size(); first += count) {

@@ -23,12 +23,14 @@ class PairKernel {
  private:
   /// Sets `gaps_` to θ − partner, and `squares_` to their squared lengths.
   void separate(ConstVector partner, const Points& thetas);
+  /// For a kernel in the components of `gaps_`, which no table holds.
+  void add_directed_velocity(double weight, Points& sums) const;
   /// W′(r)/r, given r².
   double slope_over_distance(double square);
 
   const Energy& energy_;
   double step_;
-  std::vector<double> period_;  // in θ, or empty
+  std::vector<double> period_;  // in θ: zero along an axis with walls, or empty if all have
   std::vector<double> table_;
   std::vector<double> gaps_;
   std::vector<double> squares_;

@@ -35,7 +35,7 @@ Points PointVelocity::operator()(const Samples& examples, const Points& thetas, 
   for (std::size_t q = 0; q < examples.size(); ++q) {
     add_example(examples.x(q), examples.labels[q], examples.weights[q], thetas, sums);
   }
-  add_external_velocity(model_.energy, thetas, 1, sums);
+  add_external_velocity(model_.energy.at(time), thetas, 1, sums);
   std::vector<double> partner(thetas.dimension());
   for (std::size_t k = 0; kernel_ && k < sources_.masses.size(); ++k) {
     thetas.load(k, partner);

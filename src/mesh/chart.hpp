@@ -18,7 +18,8 @@ class Chart {
   const Axis& axis(int d) const { return axes_[d]; }
   const Potential& potential() const { return *potential_; }
   bool mirror() const { return mirror_; }
-  bool periodic() const { return axes_[0].periodic(); }
+  /// Along any axis.
+  bool periodic() const { return axes_[0].periodic() || axes_[1].periodic(); }
   /// Whether the cells are rectangles in θ, and in ω.
   bool rectangular_in_theta() const { return !mirror_ || potential_->separable(); }
   bool rectangular_in_omega() const { return mirror_ || potential_->separable(); }

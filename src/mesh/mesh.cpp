@@ -11,15 +11,15 @@ namespace {
 
 /// The halo is exchanged in place by a star forest, since a DMDA's own scatter copies the whole
 /// block each time.
-std::shared_ptr<_p_DM> make_dmda(const Partition& partition, bool periodic, MPI_Comm ranks) {
+std::shared_ptr<_p_DM> make_dmda(const Partition& partition, const Chart& chart, MPI_Comm ranks) {
   const Index& grid = partition.grid();
   std::vector<PetscInt> widths(grid[0]);
   std::vector<PetscInt> heights(grid[1]);
   for (int k = 0; k < grid[0]; ++k) widths[k] = partition.block(k).count[0];
   for (int k = 0; k < grid[1]; ++k) heights[k] = partition.block(k * grid[0]).count[1];
-  const DMBoundaryType boundary = periodic ? DM_BOUNDARY_PERIODIC : DM_BOUNDARY_NONE;
+  const auto boundary = [&](int d) { return chart.axis(d).periodic() ? DM_BOUNDARY_PERIODIC : DM_BOUNDARY_NONE; };
   DM dmda = nullptr;
-  check(DMDACreate2d(ranks, boundary, boundary, DMDA_STENCIL_BOX, partition.cells()[0],
+  check(DMDACreate2d(ranks, boundary(0), boundary(1), DMDA_STENCIL_BOX, partition.cells()[0],
                      partition.cells()[1], grid[0], grid[1], 1, 1, widths.data(), heights.data(),
                      &dmda));
   std::shared_ptr<_p_DM> owned(dmda, [](DM dm) { (void)DMDestroy(&dm); });
@@ -40,7 +40,7 @@ Mesh::Mesh(Chart chart, const Communicator& ranks, int halo)
     : chart_(std::move(chart)),
       ranks_(ranks),
       partition_({chart_.axis(0).cells(), chart_.axis(1).cells()}, ranks.size()),
-      dmda_(make_dmda(partition_, chart_.periodic(), ranks.handle())),
+      dmda_(make_dmda(partition_, chart_, ranks.handle())),
       block_(owned_block(dmda_.get())),
       halo_(make_halo(halo)) {}
 
@@ -74,7 +74,7 @@ std::vector<double> Mesh::centres(int d, int first, int end) const {
 }
 
 bool Mesh::at_wall(int d, int side) const {
-  if (chart_.periodic()) return false;
+  if (chart_.axis(d).periodic()) return false;
   return side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
 }
 

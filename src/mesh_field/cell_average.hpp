@@ -1,12 +1,12 @@
 #pragma once
 
 #include "mesh/plane.hpp"
-#include "model/formula.hpp"
+#include "model/energy.hpp"
 
 namespace mirrorflow {
 
-/// The mean of W(|θ|) over the cell that lies `offset` cells from the origin's. W may have an
+/// The mean of W over the cell that lies `offset` cells from the origin's. W may have an
 /// integrable singularity at zero. Throws InputError if it has a worse one.
-double cell_average(const Formula& kernel, const Index& offset, const Point& widths);
+double cell_average(const Energy& energy, const Index& offset, const Point& widths);
 
 }  // namespace mirrorflow

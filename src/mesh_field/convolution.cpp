@@ -45,11 +45,11 @@ struct Convolution::Transform {
   };
   using Plan = std::unique_ptr<fftw_plan_s, Destroy>;
 
-  explicit Transform(const Mesh& mesh) : periodic(mesh.chart().periodic()) {
+  explicit Transform(const Mesh& mesh) : periodic(mesh.chart().axis(1).periodic()) {
     const Communicator& ranks = mesh.ranks();
     for (int d = 0; d < mesh_dimensions; ++d) {
       const int cells = mesh.partition().cells()[d];
-      lengths[d] = periodic ? cells : fast_length(2 * (cells + reach));
+      lengths[d] = mesh.chart().axis(d).periodic() ? cells : fast_length(2 * (cells + reach));
     }
     // Between walls, half of the rows hold the mesh and its ghosts, or else the even kernel.
     all_rows = periodic ? lengths[1] : lengths[1] / 2 + reach;
@@ -126,7 +126,7 @@ struct Convolution::Transform {
     return reinterpret_cast<Complex*>(by_mode.data()) + a * all_rows;
   }
 
-  bool periodic;
+  bool periodic;  // along direction 2
   Index lengths{};
   int all_rows = 0;
   std::ptrdiff_t rows = 0;
@@ -159,7 +159,7 @@ bool Convolution::suits(const Chart& chart) {
   return true;
 }
 
-Convolution::Convolution(const Mesh& mesh, const Formula& kernel, int order)
+Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order)
     : mesh_(mesh),
       order_(order),
       widths_(theta_widths(mesh.chart())),
@@ -173,15 +173,20 @@ Convolution::Convolution(const Mesh& mesh, const Formula& kernel, int order)
       const int row = static_cast<int>(fft.first_row) + j;
       double* values = fft.slab.data() + static_cast<std::ptrdiff_t>(j) * lengths[0];
       for (int i = 0; i <= lengths[0] / 2; ++i) {
-        values[i] = values[(lengths[0] - i) % lengths[0]] =
-            cell_average(kernel, {i, std::min(row, lengths[1] - row)}, widths_);
+        const int up = std::min(row, lengths[1] - row);
+        values[i] = cell_average(energy, {i, up}, widths_);
+        if (i == 0) continue;
+        const double opposite = energy.directional ? cell_average(energy, {-i, up}, widths_) : values[i];
+        values[lengths[0] - i] = 2 * i == lengths[0] ? (values[i] + opposite) / 2 : opposite;
       }
     }
   });
   Transform::execute(fft.there);
 
   for (int a = 0; a < fft.modes; ++a) {
-    for (int b = 0; b < lengths[1]; ++b) fft.line(0)[b] = fft.mode(a)[std::min(b, lengths[1] - b)];
+    // Since W(−z) = W(z), the rows below zero have the conjugate modes of those above.
+    for (int b = 0; b < lengths[1]; ++b)
+      fft.line(0)[b] = 2 * b <= lengths[1] ? fft.mode(a)[b] : std::conj(fft.mode(a)[lengths[1] - b]);
     fftw_execute(fft.along[0].get());
     for (int b = 0; b < lengths[1]; ++b) {
       const auto bend = [&](double mode, int d) {

@@ -4,18 +4,18 @@
 #include <memory>
 
 #include "mesh/mesh.hpp"
-#include "model/formula.hpp"
+#include "model/energy.hpp"
 
 namespace mirrorflow {
 
-/// W ∗ ρ by a distributed FFT: zero-padded between walls, and circular on a periodic mesh, where a
+/// W ∗ ρ by a distributed FFT: zero-padded between walls, and circular along a periodic axis, where a
 /// pair interacts across its shortest distance.
 class Convolution {
  public:
   /// Whether all the cells are the same rectangle in θ.
   static bool suits(const Chart& chart);
 
-  Convolution(const Mesh& mesh, const Formula& kernel, int order);
+  Convolution(const Mesh& mesh, const Energy& energy, int order);
   ~Convolution();
 
   /// All ranks call it.

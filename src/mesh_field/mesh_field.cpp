@@ -33,7 +33,7 @@ void require_finite(const Energy& energy, const std::vector<double>& values, con
 }  // namespace
 
 MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order,
-                     bool with_external, Phases& phases, const MeshField* finer)
+                     bool needs_slopes, Phases& phases, const MeshField* finer)
     : model_(model),
       mesh_(mesh),
       phases_(phases),
@@ -44,7 +44,8 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
       mass_thetas_(mesh.chart().theta(mass_grid_.points())),
       velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
       spreader_(mass_grid_),
-      interpolators_{Interpolator(velocity_grid_), Interpolator(velocity_grid_)} {
+      interpolators_{Interpolator(velocity_grid_), Interpolator(velocity_grid_)},
+      needs_slopes_(needs_slopes) {
   for (Coupling* coupling : {plan_.risk.get(), plan_.interaction.get()}) {
     if (coupling == nullptr) continue;
     const Term* lent = finer != nullptr ? &finer->terms_[terms_.size()] : nullptr;
@@ -60,18 +61,21 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
                                               mesh_dimensions * table_bytes),
          {}});
   }
-  if (plan_.convolution)
-    convolution_ = std::make_unique<Convolution>(mesh, *model.energy.interaction, order);
+  if (plan_.convolution) convolution_ = std::make_unique<Convolution>(mesh, model.energy, order);
+  if (model.energy.has_external()) set_external(0);
+}
 
-  const Energy& energy = model.energy;
-  if (!energy.has_external()) return;
-  mesh.ranks().agree([&] {
-    for (std::size_t k = 0; k < mass_thetas_.size(); ++k)
-      external_.push_back(energy.external(mass_thetas_[k]));
-    if (with_external) external_slopes_ = external_slopes(energy, velocity_thetas_);
+void MeshField::set_external(double time) {
+  external_time_ = time;
+  const Energy energy = model_.energy.at(time);
+  mesh_.ranks().agree([&] {
+    external_ = external_values(energy, mass_thetas_);
+    external_slopes_ = external_slopes(energy, velocity_thetas_);
     require_finite(energy, external_, mass_thetas_);
-    require_finite(energy, external_slopes_, velocity_thetas_);
+    if (needs_slopes_) require_finite(energy, external_slopes_, velocity_thetas_);
   });
+  lacks_slopes_ = mesh_.ranks().any(first_broken(external_slopes_) < external_slopes_.size());
+  if (lacks_slopes_) external_slopes_.clear();
 }
 
 std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
@@ -91,7 +95,7 @@ std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
   return velocities;
 }
 
-void MeshField::update(const Plane& masses, double time) {
+void MeshField::respond(const Plane& masses, double time) {
   if (convolution_) {
     const auto timer = phases_.time(Phase::convolution);
     convolution_->update(masses);
@@ -108,9 +112,39 @@ void MeshField::update(const Plane& masses, double time) {
     if (path_ && &term.coupling == plan_.risk.get()) response = term.coupling.respond(path_(time));
     snapshot_.coefficients.push_back(std::move(response.coefficients));
   }
+}
+
+void MeshField::update(const Plane& masses, double time) {
+  respond(masses, time);
+  const auto timer = phases_.time(Phase::field);
+  if (model_.energy.external_scheduled() && time != external_time_) set_external(time);
   velocities_ = node_velocities(snapshot_);
   for (int d = 0; d < mesh_dimensions; ++d)
     interpolators_[d].use(&velocities_[d * velocity_thetas_.size()]);
+}
+
+/// At order 4 the masses, being averages, meet Φ − δ²Φ/24.
+double MeshField::convolution_at(int i, int j) const {
+  const Plane& phi = convolution_->potential();
+  const double around = phi(i - 1, j) + phi(i + 1, j) + phi(i, j - 1) + phi(i, j + 1);
+  return phi(i, j) - reach_ / 24.0 * (around - 4 * phi(i, j));
+}
+
+double MeshField::couple(const Plane& masses, double time, Plane& potential) {
+  respond(masses, time);
+  const auto timer = phases_.time(Phase::field);
+  interpolate_to_cells(first_variation_at_nodes(false), potential);
+  double energy = 0;
+  if (convolution_) {
+    for_each(mesh_.cells(), [&](int i, int j) {
+      const double part = convolution_at(i, j);
+      potential(i, j) += part;
+      energy += masses(i, j) * part / 2;
+    });
+    energy = mesh_.ranks().sum(energy);
+  }
+  for (const Term& term : terms_) energy += term.energy;
+  return energy;
 }
 
 TileVelocity MeshField::velocity(const Block& tile) {
@@ -142,32 +176,24 @@ Moments MeshField::moments(const Plane& masses) {
   };
   const Point origin = chart.theta(tensor_points(middle(0), middle(1)))[0];
   std::vector<double> sums = power_sums(mass_thetas_, node_masses_, origin);
-  double& potential_energy = sums.emplace_back(
-      std::inner_product(external_.begin(), external_.end(), node_masses_.begin(), 0.0));
-  if (convolution_) {
-    const Plane& potential = convolution_->potential();
-    // At order 4 the masses, being averages, meet Φ − δ²Φ/24.
-    const double bend = reach_ / 24.0;
-    for_each(mesh_.cells(), [&](int i, int j) {
-      const double around =
-          potential(i - 1, j) + potential(i + 1, j) + potential(i, j - 1) + potential(i, j + 1);
-      potential_energy +=
-          masses(i, j) * (potential(i, j) - bend * (around - 4 * potential(i, j))) / 2;
-    });
-  }
+  double interaction = 0;
+  for_each(convolution_ ? mesh_.cells() : Block{},
+           [&](int i, int j) { interaction += masses(i, j) * convolution_at(i, j) / 2; });
+  sums.push_back(interaction);
+  sums.push_back(std::inner_product(external_.begin(), external_.end(), node_masses_.begin(), 0.0));
   mesh_.ranks().sum(sums);
 
   const auto [mean, covariance] = moments_from(sums, origin);
-  Moments result{
-      0, potential_energy, {mean[0], mean[1]}, {covariance[0], covariance[3]}, covariance[1]};
+  Moments result{0, sums[sums.size() - 2] + sums.back(), sums.back(),
+                 {mean[0], mean[1]}, {covariance[0], covariance[3]}, covariance[1]};
   for (const Term& term : terms_) {
     (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) += term.energy;
   }
   return result;
 }
 
-std::vector<double> MeshField::first_variation_at_nodes() {
-  std::vector<double> at_nodes = external_;
+std::vector<double> MeshField::first_variation_at_nodes(bool with_external) {
+  std::vector<double> at_nodes = with_external ? external_ : std::vector<double>();
   at_nodes.resize(mass_thetas_.size());
   for (std::size_t t = 0; t < terms_.size(); ++t) {
     const std::vector<double> part = terms_[t].values->combine(snapshot_.coefficients[t]);
@@ -177,7 +203,7 @@ std::vector<double> MeshField::first_variation_at_nodes() {
 }
 
 double MeshField::first_variation_range() {
-  const auto [lowest, highest] = std::ranges::minmax(first_variation_at_nodes());
+  const auto [lowest, highest] = std::ranges::minmax(first_variation_at_nodes(true));
   std::array<double, 4> ends{-lowest, highest, -INFINITY, -INFINITY};
   for_each(convolution_ ? mesh_.cells() : Block{}, [&](int i, int j) {
     ends[2] = std::max(ends[2], -convolution_->potential()(i, j));
@@ -187,18 +213,20 @@ double MeshField::first_variation_range() {
   return ends[0] + ends[1] + (convolution_ ? ends[2] + ends[3] : 0);
 }
 
-Plane MeshField::first_variation() {
-  const std::vector<double> at_nodes = first_variation_at_nodes();
+void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, Plane& result) {
   Interpolator interpolator(mass_grid_);
   interpolator.use(at_nodes.data());
-  Plane result = mesh_.make_plane();
   for (const Block& tile : make_tiles(mesh_.block().count)) {
     const ConstRows rows = interpolator.at(tile, 0, 0);
-    for_each(tile, [&](int i, int j) {
-      result(i, j) = rows[j - tile.first[1]][i - tile.first[0]] +
-                     (convolution_ ? convolution_->potential()(i, j) : 0);
-    });
+    for_each(tile, [&](int i, int j) { result(i, j) = rows[j - tile.first[1]][i - tile.first[0]]; });
   }
+}
+
+Plane MeshField::first_variation() {
+  Plane result = mesh_.make_plane();
+  interpolate_to_cells(first_variation_at_nodes(true), result);
+  for_each(convolution_ ? mesh_.cells() : Block{},
+           [&](int i, int j) { result(i, j) += convolution_->potential()(i, j); });
   return result;
 }
 

@@ -23,6 +23,7 @@ namespace mirrorflow {
 struct Moments {
   double risk = 0;
   double potential_energy = 0;  ///< weight decay, confinement and interaction
+  double external_energy = 0;   ///< the first two of those
   Point mean{};
   Point variance{};
   double covariance = 0;
@@ -34,9 +35,9 @@ using PredictionPath = std::function<std::vector<double>(double time)>;
 /// Density in, velocity out: spread the masses to the nodes, update there, and interpolate.
 class MeshField {
  public:
-  /// `with_external` says whether the velocity includes weight decay and confinement. `finer`, if
+  /// Unless it `needs_slopes`, a confinement without finite ones is left out of the velocity. `finer`, if
   /// it is not null, has the same plan, and lends its tables where the nodes are the same.
-  MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bool with_external,
+  MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bool needs_slopes,
             Phases& phases, const MeshField* finer = nullptr);
 
   const FieldPlan& plan() const { return plan_; }
@@ -49,6 +50,12 @@ class MeshField {
 
   /// All ranks call it. `masses` are the ones that were spread.
   void update(const Plane& masses, double time);
+
+  /// For masses that were spread: the part of Φ that depends on them, at the cells. Returns its
+  /// energy. It leaves the velocity out of date. All ranks call it.
+  double couple(const Plane& masses, double time, Plane& potential);
+
+  bool lacks_external_slopes() const { return lacks_slopes_; }
 
   TileVelocity velocity(const Block& tile);
 
@@ -78,6 +85,7 @@ class MeshField {
   double prediction_norm(std::span<const double> change) const { return plan_.risk->norm(change); }
   /// From now on the velocity follows these predictions and not the density's own.
   void follow(PredictionPath path) { path_ = std::move(path); }
+  bool follows_path() const { return path_ != nullptr; }
 
   /// The multiply-adds on this rank's nodes in one update.
   std::size_t node_work() const;
@@ -91,7 +99,11 @@ class MeshField {
     double energy = 0;
   };
 
-  std::vector<double> first_variation_at_nodes();
+  void set_external(double time);
+  void respond(const Plane& masses, double time);
+  double convolution_at(int i, int j) const;
+  std::vector<double> first_variation_at_nodes(bool with_external);
+  void interpolate_to_cells(const std::vector<double>& at_nodes, Plane& result);
 
   const Model& model_;
   const Mesh& mesh_;
@@ -108,6 +120,9 @@ class MeshField {
   std::unique_ptr<Convolution> convolution_;
   std::vector<double> external_;         // at the mass nodes
   std::vector<double> external_slopes_;  // at the velocity nodes
+  double external_time_ = 0;
+  bool needs_slopes_;
+  bool lacks_slopes_ = false;
   std::vector<double> node_masses_;
   Snapshot snapshot_;
   std::vector<double> velocities_;

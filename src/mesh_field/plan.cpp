@@ -90,8 +90,13 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
             const Points& thetas) { return ensemble_slopes(*coupling, coefficients, thetas); },
         TestEnsembles::count);
   }
-  if (model.energy.confinement)
-    add([&](const Points& thetas) { return external_slopes(model.energy, thetas); }, 1);
+  if (model.energy.confinement) {
+    const Energy energy = model.energy.at(0);
+    add([energy](const Points& thetas) { return external_slopes(energy, thetas); }, 1);
+    // A jump shows in no slope.
+    if (!model.energy.confinement->smooth())
+      add([energy](const Points& thetas) { return external_values(energy, thetas); }, 1);
+  }
   if (model.flow) {
     const auto at_start = [&](const Points& thetas) {
       Points velocities(thetas.size());
@@ -127,6 +132,12 @@ std::vector<double> external_slopes(const Energy& energy, const Points& thetas) 
   return std::move(slopes.coordinates);
 }
 
+std::vector<double> external_values(const Energy& energy, const Points& thetas) {
+  std::vector<double> values(thetas.size());
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = energy.external(thetas[k]);
+  return values;
+}
+
 FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
                      const Plane& masses) {
   const Model& model = problem.model;
@@ -140,10 +151,11 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   const bool asked = problem.field.method == FieldMethod::direct;
   const bool kinked = model.unit && !model.unit->smooth();
   // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
-  const bool shifting = model.flow && !model.flow->steady() && !model.flow->origin({0, 0}, 0);
+  const bool shifting = model.energy.moving_confinement || (model.flow && !model.flow->steady() && !model.flow->origin({0, 0}, 0));
   const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
-  if (model.data) plan_risk(model, probe, interpolate, plan);
+  if (model.energy.moving_confinement && !asked) report.reason = "the confinement changes with time";
+  if (model.data) plan_risk(model, probe, !asked && !kinked, plan);
   if (model.energy.interaction) plan_interaction(problem, probe, plan);
 
   const ScaledFunctions functions =

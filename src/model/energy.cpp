@@ -1,10 +1,15 @@
 #include "model/energy.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
 #include <vector>
+
+#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -74,18 +79,52 @@ double differentiate(const Function& f, double x, double scale) {
   return std::isnan(best) ? differentiate_at_edge(f, x, first_step) : best;
 }
 
+double length_of(ConstVector vector) {
+  return std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
+}
+
+/// The stencil around a separation of length r stays clear of zero.
+double kernel_scale(double r) { return std::min(std::max(1.0, r), 256 * r); }
+
+std::vector<double> confinement_arguments(const Energy& energy, ConstVector theta) {
+  std::vector<double> arguments(theta.size() + (energy.moving_confinement ? 1 : 0), energy.time);
+  std::ranges::copy(theta, arguments.begin());
+  return arguments;
+}
+
+double scheduled_value(const Formula& schedule, const char* key, double time) {
+  const double value = schedule({time});
+  // 1 + cos(πt) may round to just below zero.
+  if (std::isfinite(value) && value > -1e-14) return std::max(value, 0.0);
+  throw InputError(
+      fmt::format("energy.{} = \"{}\" is {:.6g} at t = {:.6g}, and must be finite and not negative",
+                  key, schedule.text(), value, time));
+}
+
 }  // namespace
+
+Energy Energy::at(double now) const {
+  Energy energy = *this;
+  energy.time = now;
+  if (weight_decay_schedule)
+    energy.weight_decay = scheduled_value(*weight_decay_schedule, "weight_decay", now);
+  if (temperature_schedule)
+    energy.temperature = scheduled_value(*temperature_schedule, "temperature", now);
+  return energy;
+}
 
 double Energy::external(ConstVector theta) const {
   const double decay =
       weight_decay * std::inner_product(theta.begin(), theta.end(), theta.begin(), 0.0) / 2;
-  return confinement ? decay + (*confinement)(theta) : decay;
+  if (!confinement) return decay;
+  return decay + (moving_confinement ? (*confinement)(confinement_arguments(*this, theta))
+                                     : (*confinement)(theta));
 }
 
 void Energy::external_gradient(ConstVector theta, Vector gradient) const {
   for (std::size_t d = 0; d < theta.size(); ++d) gradient[d] = weight_decay * theta[d];
   if (!confinement) return;
-  std::vector<double> moved(theta.begin(), theta.end());
+  std::vector<double> moved = confinement_arguments(*this, theta);
   for (std::size_t d = 0; d < theta.size(); ++d) {
     const auto along = [&](double coordinate) {
       moved[d] = coordinate;
@@ -96,11 +135,35 @@ void Energy::external_gradient(ConstVector theta, Vector gradient) const {
   }
 }
 
+double Energy::kernel(ConstVector gap) const {
+  if (!interaction) return 0;
+  std::array<double, 1 + kernel_components> arguments{length_of(gap)};
+  const std::size_t seen = directional ? std::min(gap.size(), kernel_components) : 0;
+  std::copy_n(gap.begin(), seen, arguments.begin() + 1);
+  return (*interaction)(std::span(arguments).first(directional ? arguments.size() : 1));
+}
+
+void Energy::kernel_gradient(ConstVector gap, Vector gradient) const {
+  const double r = length_of(gap);
+  if (r == 0 || !directional) {
+    const double pull = r > 0 ? interaction_slope(r) / r : 0;
+    for (std::size_t d = 0; d < gap.size(); ++d) gradient[d] = pull * gap[d];
+    return;
+  }
+  std::vector<double> moved(gap.begin(), gap.end());
+  for (std::size_t d = 0; d < gap.size(); ++d) {
+    const auto along = [&](double coordinate) {
+      moved[d] = coordinate;
+      return kernel(moved);
+    };
+    gradient[d] = differentiate(along, gap[d], kernel_scale(r));
+    moved[d] = gap[d];
+  }
+}
+
 double Energy::interaction_slope(double r) const {
   if (!interaction || r == 0) return 0;
-  // The stencil stays at positive distances.
-  const double scale = std::min(std::max(1.0, r), 256 * r);
-  return differentiate([&](double distance) { return (*interaction)({distance}); }, r, scale);
+  return differentiate([&](double distance) { return kernel({&distance, 1}); }, r, kernel_scale(r));
 }
 
 }  // namespace mirrorflow

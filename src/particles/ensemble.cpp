@@ -103,7 +103,13 @@ void Ensemble::add_forces(const Points& thetas, double scale, Points& sums) {
       velocity_.add_partner(random_partner(thetas, sample), weight, thetas, sums);
     }
   }
-  add_external_velocity(model.energy, thetas, scale, sums);
+  add_external_velocity(energy(), thetas, scale, sums);
+}
+
+const Energy& Ensemble::energy() const {
+  const Energy& energy = problem_.model.energy;
+  if (!energy.scheduled()) return energy;
+  return scheduled_energy_ = energy.at(static_cast<double>(updates_) * training_.time_step());
 }
 
 std::vector<double> Ensemble::random_partner(const Points& thetas, int sample) const {
@@ -120,7 +126,7 @@ void Ensemble::mirror_update() {
   const double step = training_.time_step();
   if (guarded_) previous_omegas_ = omegas_;
   add_forces(thetas_, step, omegas_);
-  if (const double temperature = problem_.model.energy.temperature; temperature > 0) {
+  if (const double temperature = energy().temperature; temperature > 0) {
     random_.fill_normal(updates_, first_, work_);
     add_noise(potential_, thetas_, previous_omegas_, work_, 2 * temperature * step, omegas_);
   }
@@ -129,7 +135,7 @@ void Ensemble::mirror_update() {
   } else {
     potential_.inverse_gradient_many(thetas_.size(), omegas_.coordinates, thetas_.coordinates);
   }
-  if (problem_.mesh.boundary == Boundary::periodic) wrap();
+  if (problem_.mesh.any_periodic()) wrap();
 }
 
 /// Normal noise can reach any distance in one step, so a noisy move out of the domain is only
@@ -167,7 +173,7 @@ void Ensemble::wrap() {
     (mirror ? omegas_ : thetas_).load(k, inside);
     bool moved = false;
     for (std::size_t d = 0; d < inside.size(); ++d) {
-      if (inside[d] >= box.lower[d] && inside[d] < box.upper[d]) continue;
+      if (!problem_.mesh.periodic(d) || (inside[d] >= box.lower[d] && inside[d] < box.upper[d])) continue;
       inside[d] = wrapped(inside[d], box.lower[d], box.upper[d]);
       moved = true;
     }

@@ -30,6 +30,8 @@ class Ensemble {
   const Communicator& ranks() const { return ranks_; }
   std::size_t width() const { return training_.width; }
   long updates() const { return updates_; }
+  /// At the present time.
+  const Energy& energy() const;
 
   /// This rank's units, which are numbered from `first`.
   std::size_t first() const { return first_; }
@@ -62,6 +64,7 @@ class Ensemble {
   std::vector<double> uniforms_;
   PointVelocity velocity_;
   std::optional<LocalMetric> metric_;
+  mutable Energy scheduled_energy_;
   long updates_ = 0;
   long held_back_ = 0;
   std::optional<std::pair<long, std::string>> fault_;  // the first on this rank, with its update

@@ -74,7 +74,7 @@ double EnsembleDiagnostics::potential_energy() const {
   std::vector<double> theta(thetas.dimension());
   for (std::size_t k = 0; k < thetas.size() && model_.energy.has_external(); ++k) {
     thetas.load(k, theta);
-    sum += model_.energy.external(theta) / ensemble_.width();
+    sum += ensemble_.energy().external(theta) / ensemble_.width();
   }
   return ensemble_.ranks().sum(sum);
 }

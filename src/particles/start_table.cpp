@@ -78,7 +78,7 @@ bool may_start_at(const Case& problem, ConstVector theta) {
   const Potential& potential = *problem.model.potential;
   if (!potential.contains(theta)) return false;
   const MeshSettings& mesh = problem.mesh;
-  if (!mesh.box || (problem.model.initial->normalised() && mesh.boundary == Boundary::closed)) {
+  if (!mesh.box || (problem.model.initial->normalised() && !mesh.any_periodic())) {
     return true;
   }
   std::vector<double> omega;

@@ -86,7 +86,7 @@ class Cloud {
   /// bound on the moves keeps the overshoot within `stride`.
   double advance(int index, double time, double longest) {
     const Points first = velocity_(examples_, thetas_, time);
-    const Points kicks = noise(index, std::min(last_step_, longest));
+    const Points kicks = noise(index, time, std::min(last_step_, longest));
     const double step = std::min({longest, stride / relative_size(first, 0.002),
                                   std::pow(2 * stride / relative_size(kicks, 0.05), 2)});
     Points thetas(thetas_.size(), size_);
@@ -116,15 +116,16 @@ class Cloud {
   }
 
   /// For a step of about the given length, over the root of that length.
-  Points noise(int index, double step) const {
+  Points noise(int index, double time, double step) const {
     Points kicks(thetas_.size(), size_);
-    if (model_.energy.temperature == 0) return kicks;
+    const double temperature = std::max(model_.energy.at(time).temperature, model_.energy.at(time + step).temperature);
+    if (temperature == 0) return kicks;
     Points normals(thetas_.size(), size_);
     Random(0, 0).fill_normal(index, 0, normals);
     for (std::size_t k = sources + tracers; k < normals.size(); ++k) {
       for (int d = 0; d < size_; ++d) normals.axis(d)[k] *= 2;
     }
-    add_noise(potential_, thetas_, omegas_, normals, 2 * model_.energy.temperature * step, kicks);
+    add_noise(potential_, thetas_, omegas_, normals, 2 * temperature * step, kicks);
     for (double& kick : kicks.coordinates) kick /= std::sqrt(step);
     return kicks;
   }
@@ -167,7 +168,7 @@ class Cloud {
       bool allowed = potential_.contains_mirror(omega);
       if (allowed) potential_.inverse_gradient(omega, theta);
       allowed = allowed && std::isfinite(std::reduce(theta.begin(), theta.end())) &&
-                potential_.contains(theta) && std::isfinite(model_.energy.external(theta));
+                potential_.contains(theta) && std::isfinite(start_energy_.external(theta));
       allowed ? omegas.store(k, omega) : thetas_.load(k, theta);
       thetas.store(k, theta);
     }
@@ -197,6 +198,7 @@ class Cloud {
   }
 
   const Model& model_;
+  const Energy start_energy_ = model_.energy.at(0);
   const Potential& potential_;
   int size_;
   Points thetas_;

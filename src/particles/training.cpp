@@ -20,7 +20,7 @@ void require_local_metric(const Case& problem, Optimizer optimizer) {
   if (model.energy.temperature > 0) {
     refuse("has no Langevin form. Use mirror descent, or --set energy.temperature=0");
   }
-  if (problem.mesh.boundary == Boundary::periodic) refuse("does not run on a periodic mesh");
+  if (problem.mesh.any_periodic()) refuse("does not run on a periodic mesh");
   if (optimizer == Optimizer::natural_gradient && !model.data) {
     refuse("needs [data] and [unit], from which it takes its Fisher matrix");
   }
@@ -58,7 +58,7 @@ void require_trainable(const Case& problem, const Training& training) {
   if (problem.model.flow) {
     throw InputError("a case with a prescribed [velocity] has nothing to train");
   }
-  if (problem.mesh.boundary == Boundary::periodic && !problem.mesh.box) {
+  if (problem.mesh.any_periodic() && !problem.mesh.box) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
   if (training.width > limits::width) {

@@ -90,7 +90,7 @@ Region box_around(const Case& problem, const Region& reach) {
 
 Choices with_box(Choices choices, const Case& problem, const Job& job) {
   if (choices.box) return choices;
-  if (problem.mesh.boundary == Boundary::periodic) {
+  if (problem.mesh.any_periodic()) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
   Region box;

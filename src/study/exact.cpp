@@ -72,7 +72,8 @@ ExactSolution carried(const Case& problem) {
               for (std::size_t k = 0; k < thetas.size(); ++k) {
                 std::vector<double> origin =
                     *model.flow->origin({thetas[k][0], thetas[k][1]}, problem.time.end);
-                for (int d = 0; d < mesh_dimensions && mesh.chart().periodic(); ++d) {
+                for (int d = 0; d < mesh_dimensions; ++d) {
+if (!mesh.chart().axis(d).periodic()) continue;
                   const Axis& axis = mesh.chart().axis(d);
                   origin[d] = wrapped(origin[d], axis.lower(), axis.upper());
                 }
@@ -130,7 +131,7 @@ std::optional<ExactSolution> exact_solution(const Case& problem, const Communica
   const Model& model = problem.model;
   const Energy& energy = model.energy;
   const double end = problem.time.end;
-  const bool closed = problem.mesh.boundary == Boundary::closed;
+  const bool closed = !problem.mesh.any_periodic();
   const bool quadratic = model.potential->quadratic();
   if (model.exact) {
     const auto formula = [&model, end](const Point& at) {
@@ -138,11 +139,12 @@ std::optional<ExactSolution> exact_solution(const Case& problem, const Communica
     };
     return pointwise("exact.density", formula, model.exact->smooth());
   }
-  if (!model.data && !energy.interaction && energy.temperature > 0 && closed &&
-      problem.time.steady_tolerance) {
+  if (energy.scheduled()) return std::nullopt;
+  const bool settles = problem.time.steady_tolerance || problem.time.method == TimeMethod::steady;
+  if (!model.data && !energy.interaction && energy.temperature > 0 && closed && settles) {
     return gibbs(problem);
   }
-  if (problem.time.steady_tolerance) return std::nullopt;  // the run need not reach the end time
+  if (settles) return std::nullopt;  // the run need not reach the end time
   if (model.flow) {
     if (quadratic && constant_hessian(*model.potential).isIdentity(1e-14) &&
         model.flow->origin({0, 0}, end)) {

@@ -2,9 +2,31 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+
+#include "transport/selling.hpp"
 
 namespace mirrorflow {
 namespace {
+
+/// Beyond a seam, the images of a separable potential go on as they do in the box.
+Points images_of(const Chart& chart, const std::array<std::vector<double>, mesh_dimensions>& lines) {
+  if (!chart.periodic() || !chart.potential().separable())
+    return chart.image(tensor_points(lines[0], lines[1]));
+  std::array<std::vector<double>, mesh_dimensions> images;
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    const Axis& axis = chart.axis(d);
+    const auto image = [&](double x) {
+      return chart.mirror() ? chart.theta_along(d, x) : chart.omega_along(d, x);
+    };
+    for (const double x : lines[d]) {
+      const int periods = x < axis.lower() ? -1 : x > axis.upper() ? 1 : 0;
+      images[d].push_back(image(x - periods * (axis.upper() - axis.lower())) +
+                          periods * (image(axis.upper()) - image(axis.lower())));
+    }
+  }
+  return tensor_points(images[0], images[1]);
+}
 
 /// The images of a tensor grid of points whose first has the indices (first, first).
 class Images {
@@ -12,7 +34,7 @@ class Images {
   Images(const Chart& chart, std::vector<double> columns, std::vector<double> rows, int first)
       : coordinates_{std::move(columns), std::move(rows)},
         first_(first),
-        images_(chart.image(tensor_points(coordinates_[0], coordinates_[1]))) {}
+        images_(images_of(chart, coordinates_)) {}
 
   /// The distance from point (i, j) to the next along direction d.
   double gap(int d, int i, int j) const {
@@ -53,13 +75,35 @@ Tensor diffusivity(const Point& across, const Point& up, bool mirror) {
 
 }  // namespace
 
-Conductances::Conductances(const Mesh& mesh) : cells_(mesh.cells()) {
+Conductances::Conductances(const Mesh& mesh) : mesh_(mesh) {
   for (int d = 0; d < mesh_dimensions; ++d) {
-    open_.first[d] = mesh.at_wall(d, 0) ? 0 : -1;
-    open_.count[d] = cells_.count[d] + (mesh.at_wall(d, 1) ? 0 : 1) - open_.first[d];
+    const int beyond = mesh.chart().axis(d).periodic() ? 2 * PlaneLayout::ghosts : 0;
+    open_.first[d] = -mesh.block().first[d] - beyond;
+    open_.count[d] = mesh.partition().cells()[d] + 2 * beyond;
   }
+  link_neighbours();
+  if (mesh.chart().potential().separable()) return;
+  lengthen_links();
+  drop_negative_links();
+}
+
+void Conductances::fill_ghosts(const Index& step, Plane& values) const {
+  mesh_.fill_ghosts(values);
+  constexpr int ghosts = PlaneLayout::ghosts;
+  const auto [across, up] = mesh_.block().count;
+  for (const Block& side :
+       {Block{{-ghosts, -ghosts}, {across + 2 * ghosts, ghosts}}, Block{{-ghosts, 0}, {ghosts, up}},
+        Block{{across, 0}, {ghosts, up}}}) {
+    for_each(side, [&](int i, int j) {
+      if (!inside(i, j) || !inside(i + step[0], j + step[1])) values(i, j) = 0;
+    });
+  }
+}
+
+void Conductances::link_neighbours() {
+  const Mesh& mesh = mesh_;
   const Chart& chart = mesh.chart();
-  const Index count = cells_.count;
+  const Index count = mesh.block().count;
   const Images centres(chart, mesh.centres(0, -1, count[0] + 1), mesh.centres(1, -1, count[1] + 1),
                        -1);
   const Images vertices(chart, mesh.edges(0, 0, count[0] + 1), mesh.edges(1, 0, count[1] + 1), 0);
@@ -76,26 +120,94 @@ Conductances::Conductances(const Mesh& mesh) : cells_(mesh.cells()) {
                        chart.mirror())
         .cross;
   };
-  for (Plane& plane : planes_) plane = mesh.make_plane();
-  for_each(cells_, [&](int i, int j) {
+  for (const Index& step : {Index{1, 0}, Index{0, 1}, Index{1, 1}, Index{-1, 1}}) {
+    if (links_.size() < 2 || !chart.potential().separable()) links_.push_back({step, mesh.make_plane()});
+  }
+  for_each(mesh.cells(), [&](int i, int j) {
     const double corner = cross(i + 1, j + 1);
     const double upper_left = cross(i, j + 1);
     if (inside(i + 1, j)) {
       const Tensor tensor =
           diffusivity(centres.slope(0, i, j), vertices.slope(1, i + 1, j), chart.mirror());
-      planes_[0](i, j) = tensor.diagonal[0] * vertices.gap(1, i + 1, j) / centres.gap(0, i, j) -
+      links_[0].conductance(i, j) = tensor.diagonal[0] * vertices.gap(1, i + 1, j) / centres.gap(0, i, j) -
                          (std::abs(corner) + std::abs(cross(i + 1, j))) / 2;
     }
     if (inside(i, j + 1)) {
       const Tensor tensor =
           diffusivity(vertices.slope(0, i, j + 1), centres.slope(1, i, j), chart.mirror());
-      planes_[1](i, j) = tensor.diagonal[1] * vertices.gap(0, i, j + 1) / centres.gap(1, i, j) -
+      links_[1].conductance(i, j) = tensor.diagonal[1] * vertices.gap(0, i, j + 1) / centres.gap(1, i, j) -
                          (std::abs(corner) + std::abs(upper_left)) / 2;
     }
-    planes_[2](i, j) = std::max(corner, 0.0);
-    planes_[3](i, j) = std::max(-upper_left, 0.0);
+    if (links_.size() == 2) return;
+    links_[2].conductance(i, j) = std::max(corner, 0.0);
+    links_[3].conductance(i, j) = std::max(-upper_left, 0.0);
   });
-  for (Plane& plane : planes_) mesh.fill_ghosts(plane);
+  for (auto& [step, conductance] : links_) fill_ghosts(step, conductance);
+}
+
+/// Where a cell's links are negative, the tensor that they add up to is shared out anew. A link
+/// takes half of the change at each of its ends, which keeps the order at 2.
+void Conductances::lengthen_links() {
+  constexpr int reach = PlaneLayout::ghosts;
+  std::map<Index, Plane> changes;
+  const auto change = [&](const Index& step) -> Plane& {
+    return changes.try_emplace(step, mesh_.block().count).first->second;
+  };
+  for_each(mesh_.cells(), [&](int i, int j) {
+    if (!spans({1, 1}, i, j)) return;
+    std::array<WeightedStep, 4> own{};
+    std::array<double, 3> tensor{};
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      const auto& [step, conductance] = links_[k];
+      own[k] = {step, (conductance(i, j) + conductance(i - step[0], j - step[1])) / 2};
+      tensor[0] += own[k].weight * step[0] * step[0];
+      tensor[1] += own[k].weight * step[0] * step[1];
+      tensor[2] += own[k].weight * step[1] * step[1];
+    }
+    if (own[0].weight >= 0 && own[1].weight >= 0) return;
+    const std::array<WeightedStep, 3> parts = selling_decomposition(tensor, reach);
+    if (!std::ranges::all_of(parts, [&](const auto& part) { return spans(part.step, i, j); })) return;
+    for (const auto& [step, weight] : own) change(step)(i, j) -= weight;
+    for (const auto& [step, weight] : parts) change(step)(i, j) += weight;
+  });
+  for_each({{-reach, 0}, {2 * reach + 1, reach + 1}}, [&](int across, int up) {
+    const Index step{across, up};
+    if (!mesh_.ranks().any(changes.contains(step))) return;
+    if (std::ranges::count(links_, step, &Links::step) == 0) links_.push_back({step, mesh_.make_plane()});
+    Plane& conductance = std::ranges::find(links_, step, &Links::step)->conductance;
+    Plane& at_cells = change(step);
+    mesh_.fill_ghosts(at_cells);
+    for_each(mesh_.cells(), [&](int i, int j) {
+      if (inside(i + across, j + up))
+        conductance(i, j) += (at_cells(i, j) + at_cells(i + across, j + up)) / 2;
+    });
+  });
+}
+
+void Conductances::drop_negative_links() {
+  distortion_ = mesh_.make_plane();
+  for_each(mesh_.cells(), [&](int i, int j) {
+    double dropped = 0;
+    double all = 0;
+    for (auto& [step, conductance] : links_) {
+      const double size = (step[0] * step[0] + step[1] * step[1]) * std::abs(conductance(i, j));
+      all += size;
+      if (conductance(i, j) >= 0) continue;
+      dropped += size;
+      conductance(i, j) = 0;
+    }
+    if (dropped > 1e-12 * all) distortion_(i, j) = dropped / all;
+    distorted_ = distorted_ || distortion_(i, j) > 0;
+  });
+  distorted_ = mesh_.ranks().any(distorted_);
+  for (auto& [step, conductance] : links_) fill_ghosts(step, conductance);
+}
+
+double Conductances::distortion(const Plane& masses) const {
+  if (!distorted_) return 0;
+  double sum = 0;
+  for_each(mesh_.cells(), [&](int i, int j) { sum += masses(i, j) * distortion_(i, j); });
+  return mesh_.ranks().sum(sum);
 }
 
 }  // namespace mirrorflow

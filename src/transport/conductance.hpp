@@ -1,8 +1,9 @@
-// div(H⁻¹∇ρ) as a network: the flow between two neighbouring cells is a conductance times the
-// difference of their densities. Off-diagonal terms become links across corners.
+// div(H⁻¹∇ρ) as a network: the flow between two linked cells is a conductance times the difference
+// of their densities. Off-diagonal terms become links across corners, and strong ones links to
+// farther cells, so that no conductance is negative.
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "mesh/mesh.hpp"
 
@@ -10,36 +11,45 @@ namespace mirrorflow {
 
 class Conductances {
  public:
-  /// The links that start at a cell; the first two cross faces.
-  static constexpr std::array<Index, 4> links{{{1, 0}, {0, 1}, {1, 1}, {-1, 1}}};
+  /// From each cell to the one that lies a step away. The ghosts are filled, and a link with an end
+  /// beyond a wall has zero.
+  struct Links {
+    Index step;
+    Plane conductance;
+  };
 
-  /// All ranks call it.
+  /// The halo that the mesh must have.
+  static int halo(const Potential& potential) {
+    return potential.separable() ? 1 : PlaneLayout::ghosts;
+  }
+
+  // All ranks call these.
   explicit Conductances(const Mesh& mesh);
+  /// The mean share of the conductance that is there only to keep all links positive. It is zero
+  /// but beside walls, and where the tensor needs longer links than the halo allows.
+  double distortion(const Plane& masses) const;
+  /// Of a value for each link of one kind: as the conductances' are.
+  void fill_ghosts(const Index& step, Plane& values) const;
 
-  /// Of link k from cell (i, j), which may be a ghost. Zero if either end is beyond a wall.
-  double operator()(std::size_t k, int i, int j) const {
-    return inside(i, j) && inside(i + links[k][0], j + links[k][1]) ? planes_[k](i, j) : 0;
-  }
-
-  /// Calls visit(conductance, i, j, other i, other j) for each link from one of this rank's cells.
-  template <class Visit>
-  void for_each_link(Visit visit) const {
-    for_each(cells_, [&](int i, int j) {
-      for (std::size_t k = 0; k < links.size(); ++k) {
-        const double conductance = (*this)(k, i, j);
-        if (conductance != 0) visit(conductance, i, j, i + links[k][0], j + links[k][1]);
-      }
-    });
-  }
+  /// The first two cross faces.
+  const std::vector<Links>& links() const { return links_; }
 
  private:
   bool inside(int i, int j) const {
     return i >= open_.first[0] && i < open_.end(0) && j >= open_.first[1] && j < open_.end(1);
   }
+  bool spans(const Index& step, int i, int j) const {
+    return inside(i + step[0], j + step[1]) && inside(i - step[0], j - step[1]);
+  }
+  void link_neighbours();
+  void lengthen_links();
+  void drop_negative_links();
 
-  Block cells_;
+  const Mesh& mesh_;
   Block open_;  // the cells, and the ghosts that are not beyond a wall
-  std::array<Plane, links.size()> planes_;
+  std::vector<Links> links_;
+  Plane distortion_;
+  bool distorted_ = false;
 };
 
 }  // namespace mirrorflow

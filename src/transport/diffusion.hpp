@@ -1,62 +1,67 @@
 #pragma once
 
-#include <memory>
+#include <string>
 
-#include "case/case.hpp"
-#include "mesh/geometry.hpp"
-#include "mesh/state_vector.hpp"
-#include "transport/conductance.hpp"
+#include "transport/implicit_solver.hpp"
 
 namespace mirrorflow {
 
-/// τ div(H⁻¹∇ρ), advanced implicitly. It can also carry the drift of the external potential U, in
-/// Scharfetter–Gummel fluxes, whose steady state is exactly exp(−U/τ). All ranks call each
-/// function.
+/// Implicit steps of τ div(H⁻¹∇ρ), alone or with the whole drift div(ρH⁻¹∇Φ). For a step of any
+/// length the mass is conserved, the density is not negative, and the free energy does not rise.
+/// All ranks call each function.
 class Diffusion {
  public:
-  /// An automatic `drift` is settled by how well the mesh resolves U/τ where the masses are.
-  Diffusion(const Mesh& mesh, const Geometry& geometry, const Energy& energy, const Plane& masses,
-            Drift drift);
-  ~Diffusion();
+  /// The mesh needs the halo that `Conductances` asks for.
+  Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy);
 
-  Drift drift() const { return drift_; }
-
-  /// Whether no conductance is negative, which is when the density is sure to stay non-negative.
-  bool monotone() const { return monotone_; }
-
-  struct Outcome {
-    long iterations = 0;   ///< of the linear solver
-    double speed = 0;      ///< ‖∂ρ/∂t‖₁, the larger of the two stages'
-    double variation = 0;  ///< the change of ∂ρ/∂t in unit time, over that
+  struct Step {
+    double time = 0;  ///< at its start
+    double size = 0;
+    bool drift = true;
   };
-  /// Puts the masses after a step in `result`. Throws SolverFailure if a solve does not converge.
-  Outcome advance(StateVector& masses, double step, StateVector& result);
+  struct Outcome {
+    std::string failure{};  ///< why there is no result, if there is none. A shorter step may do
+    long iterations = 0;    ///< of the linear solver
+    double speed = 0;       ///< ‖∂ρ/∂t‖₁, the larger of the two stages'
+    double variation = 0;   ///< the change of ∂ρ/∂t in unit time, over that
+    bool first_order = false;
+  };
+
+  /// A step of order 2, which `safeguard` must follow before `result` is used.
+  Outcome advance(StateVector& masses, const Step& step, StateVector& result);
+  /// Cuts off negative masses up to the share `cut_off` of the step's change. If there are more, or
+  /// the free energy has risen, it takes a backward Euler step instead.
+  void safeguard(StateVector& masses, const Step& step, double cut_off, StateVector& result,
+                 Outcome& outcome);
+  Outcome backward_euler(StateVector& masses, const Step& step, StateVector& result);
 
   struct Activity {
     double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
-    double rate = 0;         ///< about the share of the mass that crosses a face in unit time
+    /// The net flows by diffusion across the faces of each direction, added up without their signs.
+    Point spreading{};
+    /// The mean cell Péclet number of the drift that the diffusion does not balance, along the
+    /// direction in which it is larger.
+    double peclet = 0;
+    double turnover = 0;  ///< the gross flows by diffusion, added up
   };
-  Activity activity(const Plane& masses, Plane first_variation) const;
+  /// With `drift` the dissipation is that of the fitted fluxes.
+  Activity activity(const Plane& masses, double time, bool drift);
 
-  /// The steps that were retaken at first order to keep the density non-negative.
-  long first_order_steps() const { return first_order_steps_; }
-  void set_first_order_steps(long count) { first_order_steps_ = count; }
+  const Conductances& conductances() const { return conductances_; }
 
  private:
-  struct System;
-  Plane densities(const Plane& masses) const;
-  bool resolves_external(Plane masses) const;
-  void assemble();
+  bool solve(StateVector& start, double time, double step, bool drift, StateVector& result,
+             Outcome& outcome);
+  bool keeps_structure(StateVector& masses, const Step& step, double cut_off, StateVector& result);
+  double free_energy(const Plane& masses);
 
   const Mesh& mesh_;
   const Geometry& geometry_;
-  double temperature_;
-  Drift drift_;
+  CellEnergy& energy_;
   Conductances conductances_;
-  Plane external_;  // U/τ, or zero if the transport carries that drift
-  bool monotone_ = true;
-  long first_order_steps_ = 0;
-  std::unique_ptr<System> system_;
+  ImplicitSolver solver_;
+  StateVector stage_;
+  Plane potential_;
 };
 
 }  // namespace mirrorflow

@@ -35,16 +35,14 @@ void set_vector(const Array& array, std::size_t tuple, const Point& vector) {
   values[2] = 0;
 }
 
-/// The mirror velocity of the drift that the diffusion carries, which the field leaves out.
-Points implicit_drift(const Upwind& solver) {
-  if (solver.problem().model.energy.temperature == 0 ||
-      solver.choices().drift != Drift::with_diffusion)
-    return {};
+/// The gradient that the field leaves out if it is not finite at some vertex.
+Points missing_slopes(Upwind& solver) {
+  if (!solver.field().lacks_external_slopes()) return {};
   const Mesh& mesh = solver.mesh();
   const Index cells = mesh.block().count;
   Points slopes;
   slopes.coordinates =
-      external_slopes(solver.problem().model.energy,
+      external_slopes(solver.problem().model.energy.at(solver.measure().time),
                       mesh.chart().theta(tensor_points(mesh.centres(0, 0, cells[0]),
                                                        mesh.centres(1, 0, cells[1]))));
   return slopes;
@@ -56,7 +54,7 @@ Array cell_array(Upwind& solver, const std::string& name) {
   const auto place = [&](int i, int j) { return static_cast<std::size_t>(j) * cells.count[0] + i; };
   if (name == "velocity") {
     Array array = make_array(name, cells.size(), 3);
-    const Points slopes = implicit_drift(solver);
+    const Points slopes = missing_slopes(solver);
     solver.right_hand_side().for_each_velocity([&](int i, int j, Point v) {
       for (int d = 0; d < mesh_dimensions && slopes.size() > 0; ++d)
         v[d] -= slopes.axis(d)[place(i, j)];

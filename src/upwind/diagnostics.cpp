@@ -25,25 +25,31 @@ double boundary_mass(const Geometry& geometry, const Plane& masses) {
 
 }  // namespace
 
-Record diagnose(const Model& model, RightHandSide& rhs, const Stepper& stepper) {
+Record diagnose(const Model& model, RightHandSide& rhs, const MeshEnergy& energy, const Stepper& stepper) {
   const FlushSubnormals flush;
   const Communicator& ranks = rhs.mesh().ranks();
   const Moments moments = rhs.field().moments(stepper.masses());
   const auto timer = rhs.phases().time(Phase::reduce);
   const CellSums& sums = stepper.cell_sums();
-  std::array totals{sums.mass, sums.dissipation, sums.entropy,
+  const bool noisy = model.energy.temperature > 0;
+  // With noise the external energy is the implicit scheme's, which sees jumps.
+  double external = 0;
+  for_each(noisy ? rhs.mesh().cells() : Block{},
+           [&](int i, int j) { external += stepper.masses()(i, j) * energy.external()(i, j); });
+  std::array totals{external, sums.mass, sums.dissipation, sums.entropy,
                     boundary_mass(rhs.geometry(), stepper.masses())};
   ranks.sum(totals);
-  const auto [mass, dissipation, entropy, at_walls] = totals;
+  const auto [external_energy, mass, dissipation, entropy, at_walls] = totals;
   const StepperState& state = stepper.state();
-  const double temperature = model.energy.temperature;
+  const double temperature = model.energy.at(state.time).temperature;
+  const double potential_energy = moments.potential_energy + (noisy ? external_energy - moments.external_energy : 0);
   Record record{
       .time = state.time,
       .step = state.step,
       .step_size = state.step_size,
       .risk = moments.risk,
-      .energy = moments.risk + moments.potential_energy - temperature * entropy,
-      .dissipation = temperature > 0 ? stepper.diffusion_activity().dissipation : dissipation,
+      .energy = moments.risk + potential_energy - temperature * entropy,
+      .dissipation = noisy ? stepper.diffusion_activity().dissipation : dissipation,
       .entropy = entropy,
       .mass = mass,
       .min_density = 0 - ranks.max(-sums.min_density),

@@ -29,7 +29,8 @@ Case coarsened(Case problem, const Index& finest, double end) {
   }
   if (problem.time.max_step) *problem.time.max_step *= 2;
   problem.time.end = end;
-  problem.time.method = TimeMethod::march;
+  problem.scheme.max_peclet *= 2;  // so that it changes over at about the same time
+  if (problem.time.method == TimeMethod::picard) problem.time.method = TimeMethod::march;
   problem.time.steady_tolerance.reset();
   problem.output.times = {0, end};
   return problem;
@@ -119,14 +120,15 @@ SystematicErrors systematic_errors(Upwind& solver) {
   const FieldReport& field = solver.field().report();
   double relative = field.error + field.quadrature_error + 1e-13 * std::sqrt(record.step + 100.0);
   if (problem.time.method == TimeMethod::picard) relative += 10 * problem.time.picard_tolerance;
-  if (problem.model.energy.temperature > 0) relative += 1e-10;  // from the linear solver
+  if (problem.model.energy.temperature > 0) relative += 3e-9;  // from the implicit solver
+  relative += 3 * (solver.stepper().state().steady_error + solver.findings().distortion);
 
   SystematicErrors errors;
   for (const auto& [name, value] : bounded_columns(record)) {
     const double start = value_in(first, name);
     double range = phi_range;
     double size = std::max(std::abs(start), std::abs(value));
-    if (name == "energy") range += problem.model.energy.temperature * log_range;
+    if (name == "energy") range += problem.model.energy.at(record.time).temperature * log_range;
     if (name == "risk" && !problem.model.data) range = 0;
     if (name == "entropy") {
       range = log_range + std::abs(value - start);
@@ -154,7 +156,10 @@ double highest_order(const Upwind& solver, const std::string& column) {
   const bool kinked = (model.unit && !model.unit->smooth()) || !model.initial->smooth() ||
                       solver.findings().cusp_exponent < 1;
   if (kinked) order = std::min(order, column == "entropy" ? 1.0 : 2.0);
-  if (std::ranges::max(solver.findings().peak_roughness) > 0.1) order = std::min(order, 1.0);
+  // A steady state does not remember how rough the start was.
+  const Findings& findings = solver.findings();
+  const bool steady = solver.problem().time.method == TimeMethod::steady;
+  if (std::ranges::max(steady ? findings.roughness : findings.peak_roughness) > 0.1 || findings.met_jump) order = std::min(order, 1.0);
   return order;
 }
 

@@ -52,7 +52,7 @@ double bytes_needed(const Case& problem, const Partition& partition) {
   doubles += problem.output.frames ? 8 : 2;  // the arrays of a frame, or of a checkpoint
   if (problem.output.frames && problem.mesh.coordinates == Coordinates::mirror) doubles += 9;
   if (model.energy.interaction) doubles += 20;
-  if (model.energy.temperature > 0) doubles += 110;  // matrices, multigrid and Krylov vectors
+  if (model.energy.temperature > 0) doubles += 130;  // matrices, multigrid and Krylov vectors
   const bool direct = model.flow || problem.field.method == FieldMethod::direct ||
                       (model.unit && !model.unit->smooth());
   if (direct) doubles += problem.scheme.order == 4 ? 30 : 24;  // every cell is a node

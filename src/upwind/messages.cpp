@@ -79,6 +79,13 @@ void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, d
                   longest, time, limits::steps, cause));
 }
 
+void fail_unsolved(double time, const std::string& cause) {
+  throw SolverFailure(fmt::format(
+      "at t = {:.6g} the diffusion's solver did not converge: {}. Lower time.max_step, or choose "
+      "another solver with PETSc options after --, such as -ksp_type bcgs or -pc_type lu",
+      time, cause));
+}
+
 void fail_energy_not_finite(double time) {
   throw SolverFailure(fmt::format(
       "the energy is not finite at t = {:.9g}: the loss or the potential overflows on this density",

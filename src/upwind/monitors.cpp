@@ -26,6 +26,8 @@ void for_each_finding(AnyFindings& findings, Visit visit) {
   visit("peak_roughness", findings.peak_roughness);
   visit("unresolved_from", findings.unresolved_from);
   visit("cusp_exponent", findings.cusp_exponent);
+  visit("met_jump", findings.met_jump);
+  visit("distortion", findings.distortion);
   visit("walls_wanted", findings.walls_wanted);
   visit("beyond_walls", findings.beyond_walls);
   visit("balancing", findings.balancing);
@@ -142,6 +144,33 @@ void monitor_cusp(const Upwind& solver, Findings& findings, Warnings& warnings) 
       "cusp");
 }
 
+void monitor_jumps(const Upwind& solver, Findings& findings, Warnings& warnings) {
+  const std::optional<ExternalPotential>& external = solver.energy().external_potential();
+  if (!external || external->mass_at_jumps(solver.masses()) < 1e-7) return;
+  findings.met_jump = true;
+  if (solver.stepper().state().implicit) return;
+  findings.all_in_doubt = true;
+  warnings.add(
+      fmt::format("at t = {:.6g} mass has reached a jump in energy.confinement, which has no gradient "
+                  "for the upwind scheme to see, so the numbers have no error bounds. Smooth the jump, "
+                  "or give a temperature with scheme.drift = \"auto\"",
+                  solver.measure().time),
+      "jump");
+}
+
+void monitor_distortion(const Upwind& solver, Findings& findings, Warnings& warnings) {
+  // The steady state does not depend on the conductances.
+  if (solver.diffusion() == nullptr || (solver.problem().time.method == TimeMethod::steady && !solver.energy().external_potential().value().tilted())) return;
+  findings.distortion = std::max(findings.distortion, solver.diffusion()->conductances().distortion(solver.masses()));
+  if (findings.distortion <= 0.02) return;
+  findings.all_in_doubt = true;
+  warnings.add(
+      "the potential's off-diagonal terms are too strong for the shape of these cells, so the "
+      "diffusion is overstated and the numbers have no error bounds. Raise mesh.cells, change their "
+      "proportion, or try the other mesh.coordinates",
+      "distortion");
+}
+
 void monitor_resolution(const Upwind& solver, Findings& findings, Warnings& warnings) {
   const Record& record = solver.measure();
   if (record.step >= findings.next_check) {
@@ -155,6 +184,8 @@ void monitor_resolution(const Upwind& solver, Findings& findings, Warnings& warn
   for (int d = 0; d < mesh_dimensions; ++d)
     findings.peak_roughness[d] = std::max(findings.peak_roughness[d], findings.roughness[d]);
   monitor_cusp(solver, findings, warnings);
+  monitor_distortion(solver, findings, warnings);
+  solver.energy().set_time(record.time);
 
   // Noise may widen a thin density again, as it does a sharp start. Without noise the harm stays.
   const bool noisy = solver.problem().model.energy.temperature > 0;
@@ -192,7 +223,7 @@ void monitor_energy(const Upwind& solver, Findings& findings, Warnings& warnings
   const double size =
       std::max(std::abs(findings.first_energy), std::abs(record.energy)) + temperature;
   const char* cure =
-      "The mesh misses something of the velocity, such as a jump in energy.confinement or a "
+      "The mesh misses something of the velocity, such as a "
       "point of rest inside one cell, and the numbers have no error bounds. Raise mesh.cells, "
       "or try mesh.grading or the other mesh.coordinates";
   const double rise = record.energy - findings.lowest_energy;
@@ -218,35 +249,21 @@ void monitor_energy(const Upwind& solver, Findings& findings, Warnings& warnings
   }
 }
 
-void monitor_sign(const Case& problem, const Record& record, const Diffusion* diffusion,
-                  Warnings& warnings) {
-  // An implicit solve leaves noise of the size of its tolerance; exp(−entropy) is a typical
-  // density.
-  if (!warnings.given("negative") &&
-      record.min_density < (diffusion != nullptr ? -1e-9 * std::exp(-record.entropy) : 0)) {
-    const char* cause = "the linear solver leaves errors of that size";
-    if (diffusion != nullptr && !diffusion->monotone()) {
-      cause =
-          "the off-diagonal diffusion is too strong for these cells to rule that out. Refine the "
-          "mesh";
-    }
-    if (problem.scheme.order == 2 && problem.scheme.limiter == Limiter::none) {
-      cause = "scheme.limiter = \"none\" does not prevent that";
-    }
+void monitor_sign(const Record& record, const StepperState& state, Warnings& warnings) {
+  if (!warnings.given("negative") && record.min_density < 0) {
     warnings.add(
-        fmt::format(
-            "the density is negative ({:.3g}) at t = {:.6g}: {}. The column min_density follows it",
-            record.min_density, record.time, cause),
+        fmt::format("the density is negative ({:.3g}) at t = {:.6g}: scheme.limiter = \"none\" does not "
+                    "prevent that. The column min_density follows it",
+                    record.min_density, record.time),
         "negative");
   }
   // A few such steps, as after a sharp start, do not lower the order of the whole run.
-  if (!warnings.given("first-order") && diffusion != nullptr &&
-      diffusion->first_order_steps() > std::max(10L, record.step / 10)) {
+  if (!warnings.given("first-order") && state.first_order_steps > std::max(10L, record.step / 10)) {
     warnings.add(
         fmt::format(
             "by t = {:.6g}, {} diffusion steps were retaken at first order to keep the density "
             "non-negative. Lower scheme.cfl if this matters",
-            record.time, diffusion->first_order_steps()),
+            record.time, state.first_order_steps),
         "first-order");
   }
 }
@@ -267,8 +284,9 @@ void monitor_state(const Upwind& solver, Findings& findings, Warnings& warnings)
   findings.step = solver.measure().step;
   if (!seen) monitor_walls(solver, findings, warnings);
   monitor_resolution(solver, findings, warnings);
-  if (!seen && !solver.problem().model.flow) monitor_energy(solver, findings, warnings);
-  monitor_sign(solver.problem(), solver.measure(), solver.diffusion(), warnings);
+  monitor_jumps(solver, findings, warnings);
+  if (!seen && solver.energy().falls()) monitor_energy(solver, findings, warnings);
+  monitor_sign(solver.measure(), solver.stepper().state(), warnings);
 }
 
 }  // namespace mirrorflow

@@ -23,6 +23,8 @@ struct Findings {
   Point peak_roughness{};
   double unresolved_from = -1;  ///< negative while the density is resolved
   double cusp_exponent = 1;
+  bool met_jump = false;  ///< of the confinement
+  double distortion = 0;  ///< the largest of `Conductances::distortion`
 
   bool walls_wanted = false;
   double beyond_walls = 0;  ///< the most mass that would have lain outside the box

@@ -9,22 +9,31 @@
 namespace mirrorflow {
 
 RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry,
-                             FieldPlan plan, bool with_external, Phases& phases,
+                             FieldPlan plan, bool needs_slopes, Phases& phases,
                              const RightHandSide* finer)
     : mesh_(mesh),
       geometry_(geometry),
       phases_(phases),
-      field_(problem.model, mesh, std::move(plan), problem.scheme.order, with_external, phases,
+      field_(problem.model, mesh, std::move(plan), problem.scheme.order, needs_slopes, phases,
              finer != nullptr ? &finer->field_ : nullptr),
       transport_(geometry, kernel_of(problem), problem.scheme.limiter),
       tiles_(make_tiles(geometry.cells)) {
   if (kernel_of(problem) == Kernel::hancock) forecast_.emplace(field_, mesh.ranks());
 }
 
-void RightHandSide::set_masses(const Plane& masses, double time) {
+void RightHandSide::spread(const Plane& masses) {
   field_.spreader().restart();
   for (const Block& tile : tiles_) field_.spreader().add(tile, masses.rows());
+}
+
+void RightHandSide::set_masses(const Plane& masses, double time) {
+  spread(masses);
   update_velocity(masses, time);
+}
+
+double RightHandSide::couple(const Plane& masses, double time, Plane& potential) {
+  spread(masses);
+  return field_.couple(masses, time, potential);
 }
 
 double RightHandSide::apply(Plane& masses, const Stage& stage, CellSums* sums) {

@@ -18,15 +18,18 @@ namespace mirrorflow {
 /// function but the accessors.
 class RightHandSide {
  public:
-  /// `with_external` says whether the velocity includes weight decay and confinement. `finer`, if
+  /// For `needs_slopes` see `MeshField`. `finer`, if
   /// it is not null, has the same plan and lends its tables.
   RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry, FieldPlan plan,
-                bool with_external, Phases& phases, const RightHandSide* finer);
+                bool needs_slopes, Phases& phases, const RightHandSide* finer);
 
   /// Computes the velocity for any masses.
   void set_masses(const Plane& masses, double time);
   /// The same for the result of the last stage, which that stage has already spread to the nodes.
   void update_velocity(const Plane& masses, double time) { field_.update(masses, time); }
+
+  /// See `MeshField::couple`.
+  double couple(const Plane& masses, double time, Plane& potential);
 
   /// One stage from `masses`, for which the velocity is up to date. With `sums`, it also adds up
   /// this rank's part of their diagnostics. Returns the rate (see `Transport::advance`), which is
@@ -54,6 +57,7 @@ class RightHandSide {
   Phases& phases() { return phases_; }
 
  private:
+  void spread(const Plane& masses);
   void exchange_halos(Plane& masses);
   double advance_tiles(const Stage& stage, CellSums* sums);
   bool result_is_finite();

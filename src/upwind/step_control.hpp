@@ -34,8 +34,8 @@ class StepControl {
   double largest_change() const { return largest_change_; }
 
   /// The longest step that is likely to keep the positivity bound in every stage, and to be
-  /// accurate. `step_bound_factor` is the whole step over the transport's longest Euler step, and
-  /// `diffusion_rate` is that of `Diffusion::Activity`.
+  /// accurate. `step_bound_factor` is the whole step over the transport's longest Euler step. The
+  /// step is also at most about 1 / `diffusion_rate`. An implicit step has no positivity bound.
   double longest_step(const StepperState& state, double step_bound_factor,
                       double diffusion_rate) const;
 
@@ -45,9 +45,10 @@ class StepControl {
   /// After a step that stands.
   void remember(const Change& change, Variation& variation) const;
 
- private:
+  /// The bound on |λΔt| for one part.
   double allowed_change(const Variation& variation) const;
 
+ private:
   int cells_;  // along the longer side
   double cfl_;
   double max_step_;

@@ -5,21 +5,23 @@
 
 #include "core/limits.hpp"
 #include "core/subnormals.hpp"
+#include "upwind/drift.hpp"
 #include "upwind/messages.hpp"
 #include "upwind/scheme.hpp"
 
 namespace mirrorflow {
 
-Stepper::Stepper(const Case& problem, RightHandSide& rhs, Diffusion* diffusion, Plane masses,
+Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion, Plane masses,
                  const StepControl& control)
     : problem_(problem),
       rhs_(rhs),
       mesh_(rhs.mesh()),
       forecast_(rhs.forecast()),
+      energy_(energy),
       diffusion_(diffusion),
       method_(stages_of(problem)),
-      control_(control) {
-  if (problem.model.flow && !problem.model.flow->steady()) sampler_.emplace(problem, mesh_.chart());
+      control_(control),
+      samplers_(TimeSampler::all_of(problem, mesh_.chart())) {
   if (problem.time.tolerance) increments_ = {mesh_.make_plane(), mesh_.make_plane()};
   for (int k = 1; k < method_.planes; ++k) work_.emplace_back(mesh_);
   if (diffusion_ != nullptr) middle_ = StateVector(mesh_);
@@ -38,7 +40,7 @@ void Stepper::restart(Plane masses, const StepperState& state) {
 
 /// A built-in flow may start from rest, so it is also sampled at later times.
 void Stepper::measure_first_rate() {
-  const int samples = sampler_ && !has_formula_in_time(problem_) ? 7 : 1;
+  const int samples = problem_.model.flow && !samplers_.empty() && !has_formula_in_time(problem_) ? 7 : 1;
   for (int k = 0; k < samples; ++k) {
     rhs_.set_masses(masses_, problem_.time.end * k / samples);
     if (forecast_ != nullptr) forecast_->restart({});
@@ -61,26 +63,47 @@ double Stepper::take_stage(StateVector& start, const RungeKutta::Stage& stage, d
   return rate;
 }
 
-/// Chooses the next step and takes its first stage.
+double Stepper::longest_step(const StepperState& state) const {
+  // Beyond this an implicit step's system is singular to rounding. A split step lets diffusion carry
+  // the mass across about one face, which bounds the error of the splitting.
+  const double rate = state.implicit ? 1e-13 * activity_.turnover : activity_.spreading[0] + activity_.spreading[1];
+  return control_.longest_step(state, step_bound_factor(), rate);
+}
+
+/// Chooses the next step and takes its first stage. An implicit step needs only the sums.
 void Stepper::begin_step(CellSums* sums) {
-  allowed_ = {control_.longest_step(state_, step_bound_factor(), activity_.rate)};
-  if (sampler_) allowed_ = sampler_->limit(state_.time, allowed_.step, control_.largest_change());
+  allowed_ = {longest_step(state_)};
+  for (const TimeSampler& sampler : samplers_) {
+    const TimeSampler::Limit limit = sampler.limit(state_.time, allowed_.step, control_.largest_change());
+    allowed_ = {std::min(allowed_.step, limit.step), allowed_.crosses_jump || limit.crosses_jump};
+  }
   next_ = next_step(problem_, state_.time, allowed_.step);
   if (forecast_ != nullptr) forecast_->predict(next_.size);
-  first_stage_rate_ = take_stage(masses_, method_.stages[0], next_.size / transport_parts(), sums);
+  first_stage_rate_ = take_stage(masses_, method_.stages[0], state_.implicit ? 0 : next_.size / transport_parts(), sums);
+}
+
+/// True if the scheme changes over. Then what the last steps showed is no guide.
+bool Stepper::choose_drift() {
+  const auto timer = rhs_.phases().time(Phase::diffusion);
+  activity_ = diffusion_->activity(masses_, state_.time, state_.implicit);
+  if (drift_is_implicit(problem_, energy_, state_, activity_) == state_.implicit) return false;
+  state_.implicit = !state_.implicit;
+  activity_ = diffusion_->activity(masses_, state_.time, state_.implicit);
+  state_.velocity = state_.diffusion = state_.transport = {};
+  state_.peak_rate = state_.rate;
+  if (state_.implicit)
+    state_.diffusion.rate = control_.largest_change() * (activity_.spreading[0] + activity_.spreading[1] + state_.rate / 4);
+  return true;
 }
 
 /// Sums over the present masses, for which the velocity is up to date, while it takes the next
 /// step's first stage.
 void Stepper::look_ahead() {
-  if (diffusion_ != nullptr) {
-    const auto timer = rhs_.phases().time(Phase::diffusion);
-    activity_ = diffusion_->activity(masses_, rhs_.field().first_variation());
-  }
+  const bool changed_over = diffusion_ != nullptr && choose_drift();
   if (forecast_ != nullptr) state_.snapshots = forecast_->snapshots();
   const std::optional<double>& wanted = problem_.time.steady_tolerance;
-  steady_ = wanted && state_.slowing && state_.change < *wanted &&
-            !(sampler_ && sampler_->changes_later(state_.time));
+  steady_ = wanted && state_.slowing && state_.change < *wanted && !changed_over &&
+            std::ranges::none_of(samplers_, [&](TimeSampler& sampler) { return sampler.changes_later(state_.time); });
   sums_ = {};
   begin_step(&sums_);
 }
@@ -97,6 +120,29 @@ bool Stepper::transport(StateVector& start, double time, std::size_t first_stage
     rate = std::max(rate, seen);
     if (seen * stage.step * step > 1 - 1e-10) return false;
   }
+  return true;
+}
+
+/// False if there is no result. One that is inaccurate is not worth its safeguards.
+bool Stepper::diffuse(StateVector& start, StateVector& end, Attempt& attempt) {
+  const auto timer = rhs_.phases().time(Phase::diffusion);
+  const Diffusion::Step step{state_.time, next_.size, state_.implicit};
+  Diffusion::Outcome outcome = diffusion_->advance(start, step, end);
+  attempt.diffusion = {outcome.speed, outcome.variation, outcome.speed * next_.size > 1e-11};
+  if (Variation unused = state_.diffusion; allowed_.crosses_jump || control_.accepts(attempt.diffusion, next_.size, unused)) {
+    // What is cut off stays well below the step's own error.
+    diffusion_->safeguard(start, step, std::pow(control_.largest_change(), 2) / 100, end, outcome);
+  }
+  attempt.linear_iterations = outcome.iterations;
+  attempt.first_order = outcome.first_order;
+  attempt.failure = outcome.failure;
+  return outcome.failure.empty();
+}
+
+bool Stepper::try_implicit_step(Attempt& attempt) {
+  attempt.rate = first_stage_rate_;
+  if (!diffuse(masses_, result(), attempt)) return false;
+  rhs_.set_masses(result(), next_.end);
   return true;
 }
 
@@ -120,12 +166,7 @@ bool Stepper::try_step(Attempt& attempt) {
       rhs_.update_velocity(result(), time);
       note_transport_change(result(), attempt);
     }
-    {
-      const auto timer = rhs_.phases().time(Phase::diffusion);
-      const Diffusion::Outcome outcome = diffusion_->advance(result(), next_.size, middle_);
-      attempt.linear_iterations = outcome.iterations;
-      attempt.diffusion = {outcome.speed, outcome.variation, outcome.speed * next_.size > 1e-9};
-    }
+    if (!diffuse(result(), middle_, attempt)) return false;
     rhs_.set_masses(middle_, time);
     if (given_tolerance) note_transport_change(middle_, attempt);
     before = rhs_.velocities();
@@ -170,49 +211,66 @@ void Stepper::note_transport_change(StateVector& masses, Attempt& attempt) {
   const double size = std::max(sums[1], sums[2]);
   // A prescribed velocity may pass through zero, where no relative change is small. Its own change
   // is bounded by the sampler, so here only the masses' counts.
-  const double relative = sampler_ ? std::min(sums[0] / size, size) : sums[0] / size;
+  const double relative = !samplers_.empty() ? std::min(sums[0] / size, size) : sums[0] / size;
   if (size > 1e-10 && relative / next_.size >= attempt.transport.rate)
     attempt.transport = {size / step, relative / next_.size, true};
 }
 
 bool Stepper::accurate(const Attempt& attempt) {
+  if (allowed_.crosses_jump) return true;
   const std::array verdicts{control_.accepts(attempt.velocity, next_.size, state_.velocity),
                             control_.accepts(attempt.diffusion, next_.size, state_.diffusion),
                             control_.accepts(attempt.transport, next_.size, state_.transport)};
   return std::ranges::all_of(verdicts, std::identity());
 }
 
+/// After a try that gave no result.
+void Stepper::shorten(const Attempt& attempt, int& failures) {
+  if (attempt.failure.empty()) {
+    // A step that was far too long sees rates that a proper one never meets.
+    state_.rate = std::min(1.02 * attempt.rate, 4 * step_bound_factor() / next_.size);
+    return;
+  }
+  // Newton's method may need a shorter step, but a linear system must be solved at any.
+  if (!(state_.implicit && energy_.coupled()) || ++failures > 5) fail_unsolved(state_.time, attempt.failure);
+  state_.diffusion.rate = 4 * control_.allowed_change(state_.diffusion) / next_.size;
+}
+
 void Stepper::step() {
   const FlushSubnormals flush;
-  Attempt attempt;
-  for (;; attempt = {}) {
+  for (int failures = 0;;) {
     // The short step across a jump says nothing of those that follow.
-    const double longest =
-        sampler_ ? control_.longest_step(state_, step_bound_factor(), 0) : allowed_.step;
+    const double longest = samplers_.empty() ? allowed_.step : longest_step(state_);
     if (!(problem_.time.end - state_.time <= longest * limits::steps) && !brief_rush(longest))
       fail_step_collapsed(problem_, rhs_, state_.time, longest);
-    if (!try_step(attempt)) {
-      // A step that was far too long sees rates that a proper one never meets.
-      state_.rate = std::min(1.02 * attempt.rate, 4 * step_bound_factor() / next_.size);
+    Attempt attempt;
+    if (!(state_.implicit ? try_implicit_step(attempt) : try_step(attempt))) {
+      shorten(attempt, failures);
     } else if (accurate(attempt)) {
-      break;
+      return accept(attempt);
     }
     ++state_.retaken;
     rhs_.set_masses(masses_, state_.time);
     begin_step(nullptr);
   }
+}
 
+void Stepper::accept(const Attempt& attempt) {
   measure_steadiness(result());
   std::swap(masses_, result());
   if (forecast_ != nullptr) allowed_.crosses_jump ? forecast_->restart({}) : forecast_->remember();
-  control_.remember(attempt.velocity, state_.velocity);
-  control_.remember(attempt.diffusion, state_.diffusion);
-  control_.remember(attempt.transport, state_.transport);
+  if (!allowed_.crosses_jump) {
+    control_.remember(attempt.velocity, state_.velocity);
+    control_.remember(attempt.diffusion, state_.diffusion);
+    control_.remember(attempt.transport, state_.transport);
+  }
   // Unlike the velocity, the implicit part is stable at any step once it has come to rest.
   if (problem_.time.method != TimeMethod::picard) {
     if (!attempt.diffusion.significant) state_.diffusion.rate /= 2;
     if (!attempt.transport.significant) state_.transport.rate /= 2;
   }
+  state_.implicit_steps += state_.implicit ? 1 : 0;
+  state_.first_order_steps += attempt.first_order ? 1 : 0;
   ++state_.step;
   state_.time = next_.end;
   state_.step_size = next_.size;
@@ -228,13 +286,13 @@ void Stepper::step() {
 bool Stepper::brief_rush(double longest) const {
   StepperState unhurried = state_;
   unhurried.velocity = unhurried.diffusion = unhurried.transport = {};
-  const double bounded = control_.longest_step(unhurried, step_bound_factor(), activity_.rate);
+  const double bounded = longest_step(unhurried);
   return problem_.time.end - state_.time <= bounded * limits::steps &&
          longest > std::max(state_.time, 1e-12 * problem_.time.end) / limits::steps;
 }
 
 void Stepper::measure_steadiness(const Plane& result) {
-  if (!problem_.time.steady_tolerance) return;
+  if (!problem_.time.steady_tolerance && diffusion_ == nullptr) return;
   const auto timer = rhs_.phases().time(Phase::reduce);
   double sum = 0;
   for_each(mesh_.cells(), [&](int i, int j) { sum += std::abs(result(i, j) - masses_(i, j)); });

@@ -6,7 +6,8 @@
 #include "mesh/state_vector.hpp"
 #include "transport/diffusion.hpp"
 #include "transport/runge_kutta.hpp"
-#include "upwind/flow_sampler.hpp"
+#include "upwind/mesh_energy.hpp"
+#include "upwind/time_sampler.hpp"
 #include "upwind/right_hand_side.hpp"
 #include "upwind/step_control.hpp"
 
@@ -19,7 +20,7 @@ namespace mirrorflow {
 class Stepper {
  public:
   /// Starts at time zero. `diffusion` is null without a temperature.
-  Stepper(const Case& problem, RightHandSide& rhs, Diffusion* diffusion, Plane masses,
+  Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion, Plane masses,
           const StepControl& control);
 
   /// Starts from other masses. A state without a rate gets one.
@@ -48,6 +49,8 @@ class Stepper {
     Change velocity{};
     Change diffusion{};
     Change transport{};
+    bool first_order = false;
+    std::string failure{};  ///< of the implicit solver
   };
 
   /// Plane 0 of the Runge–Kutta method is the one that it starts from.
@@ -63,10 +66,16 @@ class Stepper {
   void measure_steadiness(const Plane& result);
   double take_stage(StateVector& start, const RungeKutta::Stage& stage, double step,
                     CellSums* sums);
+  double longest_step(const StepperState& state) const;
+  bool choose_drift();
   void look_ahead();
   void begin_step(CellSums* sums);
   bool transport(StateVector& start, double time, std::size_t first_stage, double& rate);
+  bool diffuse(StateVector& start, StateVector& end, Attempt& attempt);
+  bool try_implicit_step(Attempt& attempt);
   bool try_step(Attempt& attempt);
+  void shorten(const Attempt& attempt, int& failures);
+  void accept(const Attempt& attempt);
   void note_velocity_change(const RightHandSide::Velocities& before, Attempt& attempt);
   void note_transport_change(StateVector& masses, Attempt& attempt);
   bool accurate(const Attempt& attempt);
@@ -76,10 +85,11 @@ class Stepper {
   RightHandSide& rhs_;
   const Mesh& mesh_;
   Forecast* forecast_;
+  MeshEnergy& energy_;
   Diffusion* diffusion_;
   RungeKutta method_;
   StepControl control_;
-  std::optional<FlowSampler> sampler_;
+  std::vector<TimeSampler> samplers_;
   StateVector masses_;
   std::vector<StateVector> work_;
   StateVector middle_;  // between the two halves of the transport, if there is diffusion
@@ -88,7 +98,7 @@ class Stepper {
 
   StepperState state_;
   bool steady_ = false;
-  FlowSampler::Limit allowed_{0};
+  TimeSampler::Limit allowed_{0};
   Step next_;
   double first_stage_rate_ = 0;
   CellSums sums_;

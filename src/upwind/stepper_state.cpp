@@ -26,6 +26,9 @@ void for_each_number(State& state, Visit visit) {
   }
   visit("slowing", state.slowing);
   visit("change", state.change);
+  visit("implicit", state.implicit);
+  visit("implicit_steps", state.implicit_steps);
+  visit("steady_error", state.steady_error);
   visit("retaken", state.retaken);
   visit("linear_iterations", state.linear_iterations);
   visit("corrected", state.corrected);

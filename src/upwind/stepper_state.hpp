@@ -28,6 +28,10 @@ struct StepperState {
   Variation transport{};  ///< of ∂ρ/∂t by transport, which only a given time.tolerance asks for
   double change = -1;     ///< ‖∂ρ/∂t‖₁ over the last step, if it is measured
   bool slowing = false;   ///< whether that was no more than in the step before
+  bool implicit = false;  ///< whether the diffusion's fluxes carry the drift
+  long implicit_steps = 0;
+  long first_order_steps = 0;  ///< of the diffusion, by backward Euler
+  double steady_error = 0;     ///< what the steady solver may have left, in L1
   long retaken = 0;
   long linear_iterations = 0;
   long corrected = 0;                 ///< steps whose forecast of the velocity had to be corrected

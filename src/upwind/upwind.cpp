@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/subnormals.hpp"
 #include "formats/checkpoint.hpp"
 #include "mesh/natural_order.hpp"
 #include "upwind/density_frame.hpp"
@@ -15,25 +16,54 @@
 #include "upwind/monitors.hpp"
 #include "upwind/picard.hpp"
 #include "upwind/start.hpp"
+#include "upwind/steady_state.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// Opposite sides are joined vertex to vertex, so they must look alike in ω.
+/// Opposite sides are joined vertex to vertex, so they must look alike in ω, and with noise in θ too.
 Chart chart_of(const Case& problem) {
   Chart chart(problem.mesh, problem.model.potential);
-  if (chart.periodic() && !chart.potential().quadratic()) {
-    if (problem.model.energy.temperature > 0) {
-      throw InputError(
-          "with a temperature, mesh.boundary = \"periodic\" needs a quadratic potential");
-    }
-    if (!chart.rectangular_in_omega()) {
-      throw InputError(
-          "under this potential the opposite sides of a primal mesh differ in shape, and cannot be "
-          "joined. For mesh.boundary = \"periodic\" use mesh.coordinates = \"mirror\"");
-    }
+  if (!chart.periodic() || chart.potential().quadratic() || chart.potential().separable()) return chart;
+  if (problem.model.energy.temperature > 0) {
+    throw InputError(
+        "with a temperature, a periodic axis needs a separable or a quadratic potential. Under any "
+        "other the noise differs between the sides that are joined");
+  }
+  if (!chart.mirror()) {
+    throw InputError(
+        "under this potential the opposite sides of a primal mesh differ in shape, and cannot be "
+        "joined. For mesh.boundary = \"periodic\" use mesh.coordinates = \"mirror\"");
   }
   return chart;
+}
+
+/// A stored run of an earlier release had settled an automatic drift once and for all.
+Case with_drift(Case problem, Drift drift) {
+  problem.scheme.drift = drift;
+  return problem;
+}
+
+int halo_of(const Case& problem) {
+  return std::max(Transport::halo(problem.scheme.order),
+                  problem.model.energy.temperature > 0 ? Conductances::halo(*problem.model.potential) : 0);
+}
+
+void check_seams(const Case& problem, const MeshEnergy& energy, std::vector<std::string>& warnings) {
+  if (problem.model.energy.temperature == 0) return;
+  if (energy.external_potential().value().jumps_at_seam()) {
+    warnings.emplace_back(
+        "energy.confinement has jumps, so its difference between the joined sides of the box is "
+        "taken as one more jump, and not as a tilt");
+  }
+  if (has_potential_values(problem)) return;
+  if (problem.time.method == TimeMethod::steady) {
+    throw InputError(
+        "time.method = \"steady\" does not take data on a periodic axis, where the risk has no values "
+        "that fit across the joined sides. Use \"march\" with time.steady_tolerance");
+  }
+  if (problem.scheme.drift == Drift::with_diffusion)
+    warnings.emplace_back("with data on a periodic axis the upwind scheme carries the drift, whatever scheme.drift says");
 }
 
 /// A sum over the cells of a hash of each one's place and bits, so the same on any ranks.
@@ -52,31 +82,30 @@ std::string checksum_of(const Mesh& mesh, const Plane& masses) {
 }  // namespace
 
 Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer)
-    : problem_(std::move(problem)),
+    : problem_(with_drift(std::move(problem), choices.drift)),
       choices_(std::move(choices)),
       mesh_(chart_of(with_choices(problem_, choices_)), ranks,
-            Transport::halo(problem_.scheme.order)),
+            halo_of(problem_)),
       geometry_(mesh_, problem_.scheme.order) {
   auto [masses, cut_off] = initial_masses(problem_, mesh_, setup_warnings_);
   mass_cut_off_ = cut_off;
-  if (problem_.model.energy.temperature > 0) {
-    diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, problem_.model.energy, masses,
-                                             choices_.drift);
-    choices_.drift = diffusion_->drift();
-  }
+  const bool noisy = problem_.model.energy.temperature > 0;
+  const bool upwind_only = !noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_);
   rhs_ = std::make_unique<RightHandSide>(problem_, mesh_, geometry_,
                                          finer != nullptr
                                              ? finer->rhs_->field().plan()
                                              : plan_field(problem_, choices_, mesh_, masses),
-                                         !diffusion_ || choices_.drift == Drift::with_transport,
-                                         phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
+                                         upwind_only, phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
+  energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
+  if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);
+  check_seams(problem_, *energy_, setup_warnings_);
   choices_.field_tolerance = field().report().tolerance;
   choices_.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
   stepper_ =
-      std::make_unique<Stepper>(problem_, *rhs_, diffusion_.get(), std::move(masses), control);
-  record_ = diagnose(problem_.model, *rhs_, *stepper_);
+      std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(), std::move(masses), control);
+  record_ = diagnose(problem_.model, *rhs_, *energy_, *stepper_);
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
 
@@ -108,12 +137,33 @@ bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
 
 void Upwind::restart(Plane masses, const StepperState& state) {
   stepper_->restart(std::move(masses), state);
-  record_ = diagnose(problem_.model, *rhs_, *stepper_);
+  record_ = diagnose(problem_.model, *rhs_, *energy_, *stepper_);
+}
+
+/// The steady state counts as one step, to the end time.
+void Upwind::settle() {
+  StepperState state = stepper_->state();
+  state.step_size = problem_.time.end - state.time;
+  state.time = problem_.time.end;
+  energy_->set_time(state.time);
+  SteadyState found;
+  {
+    const FlushSubnormals flush;
+    const auto timer = phases_.time(Phase::diffusion);
+    found = energy_->external_potential().value().tilted()
+                ? continue_to_rest(mesh_, *diffusion_, state.time, masses())
+                : minimise_free_energy(mesh_, geometry_, *energy_, masses());
+  }
+  ++state.step;
+  state.linear_iterations = found.iterations;
+  state.steady_error = found.error;
+  restart(std::move(found.masses), state);
 }
 
 void Upwind::advance() {
+  if (problem_.time.method == TimeMethod::steady) return settle();
   stepper_->step();
-  record_ = diagnose(problem_.model, *rhs_, *stepper_);
+  record_ = diagnose(problem_.model, *rhs_, *energy_, *stepper_);
 }
 
 Columns Upwind::error_row() const {
@@ -142,7 +192,7 @@ Json Upwind::save(const std::filesystem::path& file) const {
           {"monitored_from_start", monitored_from_start_},
           {"checksum", checksum_of(mesh_, masses())},
           {"clock", stepper_->state()},
-          {"tally", {{"first_order_steps", diffusion_ ? diffusion_->first_order_steps() : 0}}}};
+          {"tally", {{"first_order_steps", stepper_->state().first_order_steps}}}};
 }
 
 bool Upwind::restore(const std::filesystem::path& file, const Json& description) {
@@ -150,13 +200,12 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   if (!read_numbers(file, share, mesh_.ranks())) return false;
   Plane stored = from_natural_order(mesh_, share);
   if (description.at("checksum") != checksum_of(mesh_, stored)) return false;
-  if (diffusion_)
-    diffusion_->set_first_order_steps(description.at("tally").value("first_order_steps", 0L));
   monitored_from_start_ = description.value("monitored_from_start", false);
   findings_ = description.value("findings", Findings());
   if (description.contains("sampled_rows"))
     samples_ = ThinnedHistory(description.at("sampled_rows"));
   restored_ = description.at("clock").get<StepperState>();
+  restored_->first_order_steps = description.at("tally").value("first_order_steps", 0L);
   restart(std::move(stored), *restored_);
   return true;
 }
@@ -197,10 +246,11 @@ Json Upwind::details() {
       {"busiest_rank",
        {{"cells", most(mesh_.block().size())}, {"node_multiply_adds", most(field().node_work())}}}};
   if (diffusion_) {
-    details["diffusion"] = {{"monotone", diffusion_->monotone()},
-                            {"first_order_steps", diffusion_->first_order_steps()}};
+    details["diffusion"] = {{"monotone", true},
+{"implicit_steps", state.implicit_steps},
+                            {"first_order_steps", state.first_order_steps}};
   }
-  if (state.change >= 0) details["steady_change"] = state.change;
+  if (state.change >= 0 && problem_.time.steady_tolerance) details["steady_change"] = state.change;
   if (!picard_residuals_.empty()) details["picard_residuals"] = picard_residuals_;
   return details;
 }

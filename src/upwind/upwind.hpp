@@ -26,7 +26,7 @@ class Upwind final : public Method {
   bool prepare(const Say& say, const std::function<bool()>& stop) override;
   void advance() override;
   const Record& measure() const override { return record_; }
-  bool steady() const override { return stepper_->steady(); }
+  bool steady() const override { return problem_.time.method == TimeMethod::steady ? record_.time >= problem_.time.end : stepper_->steady(); }
   void monitor(Warnings& warnings) override;
   std::optional<ErrorBounds> estimate_errors(Warnings& warnings,
                                              const std::function<bool()>& stop) override;
@@ -49,6 +49,7 @@ class Upwind final : public Method {
   const Stepper& stepper() const { return *stepper_; }
   RightHandSide& right_hand_side() { return *rhs_; }
   MeshField& field() { return rhs_->field(); }
+  MeshEnergy& energy() const { return *energy_; }
   /// Null without a temperature.
   const Diffusion* diffusion() const { return diffusion_.get(); }
 
@@ -64,6 +65,7 @@ class Upwind final : public Method {
 
  private:
   Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer);
+  void settle();
 
   Phases phases_;
   const Case problem_;
@@ -71,8 +73,9 @@ class Upwind final : public Method {
   std::vector<std::string> setup_warnings_;
   Mesh mesh_;
   Geometry geometry_;
-  std::unique_ptr<Diffusion> diffusion_;
   std::unique_ptr<RightHandSide> rhs_;
+  std::unique_ptr<MeshEnergy> energy_;
+  std::unique_ptr<Diffusion> diffusion_;
   std::unique_ptr<Stepper> stepper_;
   Record record_;
   Findings findings_;

@@ -1,0 +1,142 @@
+#include "mesh_field/external_potential.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Halves the interval again and again toward the larger second difference. That falls 4 times with
+/// each halving where f is smooth, 2 times at a kink, and not at all at a jump.
+template <class Function>
+bool jumps_within(const Function& f, double lower, double upper, double unit) {
+  std::array values{f(lower), f((lower + upper) / 2), f(upper)};
+  const double size = std::max(std::abs(values[0]), std::abs(values[2]));
+  const double least = unit > 0 ? 1e-6 * unit + 1e-12 * size : 1e-6 * size;
+  double bend = std::abs(values[0] - 2 * values[1] + values[2]);
+  double earlier = 0;
+  for (int halving = 1; halving <= 32; ++halving) {
+    const double left = f(std::lerp(lower, upper, 0.25));
+    const double right = f(std::lerp(lower, upper, 0.75));
+    const double left_bend = std::abs(values[0] - 2 * left + values[1]);
+    const double right_bend = std::abs(values[1] - 2 * right + values[2]);
+    const bool leftward = left_bend > right_bend;
+    (leftward ? upper : lower) = (lower + upper) / 2;
+    values = leftward ? std::array{values[0], left, values[1]} : std::array{values[1], right, values[2]};
+    bend = leftward ? left_bend : right_bend;
+    if (!std::isfinite(left_bend + right_bend) || bend <= least) return false;
+    if (halving == 20) earlier = bend;
+  }
+  return bend > earlier / 2;
+}
+
+}  // namespace
+
+ExternalPotential::ExternalPotential(const Mesh& mesh, const Energy& energy)
+    : mesh_(mesh), schedule_(energy), values_(mesh.make_plane()) {
+  evaluate(0);
+}
+
+void ExternalPotential::set_time(double time) {
+  const bool changes = schedule_.external_scheduled() || (schedule_.scheduled() && has_jumps_);
+  if (changes && time != energy_.time) evaluate(time);
+}
+
+double ExternalPotential::value_at(const Point& point) const {
+  Point theta = point;
+  if (mesh_.chart().mirror()) mesh_.chart().potential().inverse_gradient(point, theta);
+  return energy_.external(theta);
+}
+
+void ExternalPotential::evaluate(double time) {
+  energy_ = schedule_.at(time);
+  const Index cells = mesh_.block().count;
+  const Points thetas = mesh_.chart().theta(
+      tensor_points(mesh_.centres(0, 0, cells[0]), mesh_.centres(1, 0, cells[1])));
+  const bool rough = energy_.confinement && !energy_.confinement->smooth();
+  jumps_.clear();
+  mesh_.ranks().agree([&] {
+    for_each(mesh_.cells(), [&](int i, int j) {
+      values_(i, j) = energy_.external(thetas[static_cast<std::size_t>(j) * cells[0] + i]);
+      if (rough && holds_jump(i, j)) {
+        jumps_.push_back({i, j});
+        if (energy_.temperature > 0) values_(i, j) = gibbs_mean(i, j);
+      }
+      if (!std::isfinite(values_(i, j))) {
+        throw InputError("energy.confinement is not finite at " + mesh_.describe(i, j) +
+                         ": keep the box inside the region where it is");
+      }
+    });
+  });
+  has_jumps_ = mesh_.ranks().any(!jumps_.empty());
+  mesh_.fill_ghosts(values_);
+  if (mesh_.chart().periodic()) continue_across_seams();
+}
+
+bool ExternalPotential::holds_jump(int i, int j) const {
+  const Index cell{i, j};
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    Point point{mesh_.centre(0, i), mesh_.centre(1, j)};
+    const auto along = [&](double x) {
+      point[d] = x;
+      return value_at(point);
+    };
+    if (jumps_within(along, mesh_.edge(d, cell[d]), mesh_.edge(d, cell[d] + 1), energy_.temperature))
+      return true;
+  }
+  return false;
+}
+
+/// The value that gives the cell its right share of the Gibbs state, wherever in it the jump lies.
+double ExternalPotential::gibbs_mean(int i, int j) const {
+  // A Fibonacci lattice, whose points all differ in each coordinate.
+  constexpr int count = 987;
+  constexpr int stride = 610;
+  std::vector<double> values;
+  values.reserve(count);
+  for (int k = 0; k < count; ++k) {
+    values.push_back(value_at(
+        {std::lerp(mesh_.edge(0, i), mesh_.edge(0, i + 1), (k + 0.5) / count),
+         std::lerp(mesh_.edge(1, j), mesh_.edge(1, j + 1), (k * stride % count + 0.5) / count)}));
+  }
+  const double least = std::ranges::min(values);
+  double sum = 0;
+  for (const double value : values) sum += std::exp((least - value) / energy_.temperature);
+  return least - energy_.temperature * std::log(sum / count);
+}
+
+void ExternalPotential::continue_across_seams() {
+  const Chart& chart = mesh_.chart();
+  constexpr int ghosts = PlaneLayout::ghosts;
+  const Index cells = mesh_.block().count;
+  bool differs = false;
+  for_each({{-ghosts, -ghosts}, {cells[0] + 2 * ghosts, cells[1] + 2 * ghosts}}, [&](int i, int j) {
+    const Index global{mesh_.block().first[0] + i, mesh_.block().first[1] + j};
+    const Index home{chart.axis(0).home_cell(global[0]), chart.axis(1).home_cell(global[1])};
+    for (int d = 0; d < mesh_dimensions; ++d) {
+      const Axis& axis = chart.axis(d);
+      if (!axis.periodic() || global[d] == home[d]) continue;
+      Point point{chart.axis(0).centre(home[0]), chart.axis(1).centre(home[1])};
+      point[d] = axis.lower();
+      const double first = value_at(point);
+      point[d] = axis.upper();
+      const double tilt = value_at(point) - first;
+      if (!std::isfinite(tilt) || std::abs(tilt) <= 1e-9 * (1 + std::abs(first))) continue;
+      differs = true;
+      if (!has_jumps_) values_(i, j) += global[d] > home[d] ? tilt : -tilt;
+    }
+  });
+  differs = mesh_.ranks().any(differs);
+  tilted_ = differs && !has_jumps_;
+  jumps_at_seam_ = differs && has_jumps_;
+}
+
+double ExternalPotential::mass_at_jumps(const Plane& masses) const {
+  double sum = 0;
+  for (const Index& cell : jumps_) sum += masses(cell[0], cell[1]);
+  return has_jumps_ ? mesh_.ranks().sum(sum) : 0;
+}
+
+}  // namespace mirrorflow

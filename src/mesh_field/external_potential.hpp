@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "mesh/mesh.hpp"
+#include "model/energy.hpp"
+
+namespace mirrorflow {
+
+/// U = λ‖θ‖²/2 + V at the cells, and what no gradient of it shows: its jumps, and its tilt around a
+/// periodic axis. All ranks call every function but the accessors.
+class ExternalPotential {
+ public:
+  /// At time zero. Throws InputError where U is not finite.
+  ExternalPotential(const Mesh& mesh, const Energy& energy);
+
+  void set_time(double time);
+
+  /// At the centres, with the ghosts filled. Beyond a seam they carry on with U's tilt.
+  const Plane& values() const { return values_; }
+  /// Whether U changes once around a periodic axis, so that it drives a current.
+  bool tilted() const { return tilted_; }
+  bool has_jumps() const { return has_jumps_; }
+  /// Whether the difference across a seam is taken as a jump, as it is beside other jumps.
+  bool jumps_at_seam() const { return jumps_at_seam_; }
+  double mass_at_jumps(const Plane& masses) const;
+
+ private:
+  void evaluate(double time);
+  double value_at(const Point& point) const;
+  bool holds_jump(int i, int j) const;
+  double gibbs_mean(int i, int j) const;
+  void continue_across_seams();
+
+  const Mesh& mesh_;
+  const Energy& schedule_;
+  Energy energy_;  // at the time of the values
+  Plane values_;
+  std::vector<Index> jumps_;
+  bool has_jumps_ = false;
+  bool jumps_at_seam_ = false;
+  bool tilted_ = false;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,95 @@
+#include "transport/fitted_fluxes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace mirrorflow {
+namespace {
+
+/// Both ends of a link compute the same number, so what one loses the other gains.
+template <class Flux>
+void add_divergence(const Block& cells, const Index& step, double factor, Rows<double> out,
+                    const Flux& flux) {
+  for_each(cells, [&](int i, int j) {
+    out[j][i] += factor * (flux(i - step[0], j - step[1]) - flux(i, j));
+  });
+}
+
+}  // namespace
+
+double bernoulli(double rise) {
+  if (std::abs(rise) < 1e-4) return 1 - rise / 2 + rise * rise / 12;
+  return rise > 700 ? 0 : rise / std::expm1(rise);
+}
+
+FittedFluxes::FittedFluxes(const Mesh& mesh, const Conductances& conductances)
+    : mesh_(mesh), conductances_(conductances) {
+  for (const Conductances::Links& links : conductances.links())
+    rates_.push_back({links.step, mesh.make_plane(), mesh.make_plane(), mesh.make_plane()});
+}
+
+void FittedFluxes::set_potential(const Plane& potential, double temperature) {
+  temperature_ = temperature;
+  for (std::size_t k = 0; k < rates_.size(); ++k) {
+    Rates& rates = rates_[k];
+    const Plane& conductance = conductances_.links()[k].conductance;
+    for_each(mesh_.cells(), [&](int i, int j) {
+      if (conductance(i, j) == 0) return;
+      const double rise = potential(i + rates.step[0], j + rates.step[1]) - potential(i, j);
+      // B(−r) = B(r) + r.
+      const double uphill = temperature * bernoulli(std::abs(rise) / temperature);
+      rates.forward(i, j) = conductance(i, j) * (uphill + std::max(-rise, 0.0));
+      rates.backward(i, j) = conductance(i, j) * (uphill + std::max(rise, 0.0));
+    });
+    conductances_.fill_ghosts(rates.step, rates.forward);
+    conductances_.fill_ghosts(rates.step, rates.backward);
+  }
+}
+
+void FittedFluxes::add_inflow(double factor, const Plane& density, Rows<double> out) const {
+  for (const Rates& rates : rates_) {
+    const Index step = rates.step;
+    add_divergence(mesh_.cells(), step, factor, out, [&](int i, int j) {
+      return rates.forward(i, j) * density(i, j) -
+             rates.backward(i, j) * density(i + step[0], j + step[1]);
+    });
+  }
+}
+
+double FittedFluxes::outflow_rate(int i, int j) const {
+  double sum = 0;
+  for (const Rates& rates : rates_)
+    sum += rates.forward(i, j) + rates.backward(i - rates.step[0], j - rates.step[1]);
+  return sum;
+}
+
+void FittedFluxes::linearise(const Plane& density) {
+  for (std::size_t k = 0; k < rates_.size(); ++k) {
+    Rates& rates = rates_[k];
+    const Plane& conductance = conductances_.links()[k].conductance;
+    for_each(mesh_.cells(), [&](int i, int j) {
+      const double c = conductance(i, j);
+      if (c == 0) return;
+      const double rise = (rates.backward(i, j) - rates.forward(i, j)) / c / temperature_;
+      const double size = std::abs(rise);
+      const double b = std::min(rates.backward(i, j), rates.forward(i, j)) / c / temperature_;
+      // −B′(r) is the weight of the near end, and those of both add up to 1.
+      const double uphill = size < 1e-4 ? 0.5 - size / 6 : b * (b + size - 1) / size;
+      const double near = rise > 0 ? uphill : 1 - uphill;
+      rates.response(i, j) =
+          -c * (near * density(i, j) + (1 - near) * density(i + rates.step[0], j + rates.step[1]));
+    });
+    conductances_.fill_ghosts(rates.step, rates.response);
+  }
+}
+
+void FittedFluxes::add_response(double factor, const Plane& change, Rows<double> out) const {
+  for (const Rates& rates : rates_) {
+    const Index step = rates.step;
+    add_divergence(mesh_.cells(), step, factor, out, [&](int i, int j) {
+      return rates.response(i, j) * (change(i + step[0], j + step[1]) - change(i, j));
+    });
+  }
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,272 @@
+#include "transport/implicit_solver.hpp"
+
+#include <fmt/format.h>
+#include <petscsnes.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/petsc.hpp"
+#include "transport/fitted_fluxes.hpp"
+#include "transport/preconditioner_matrix.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Of the residual, against the change of the masses: a tiny change is found as well as a large one.
+constexpr double tolerance = 1e-9;
+constexpr int most_newton_steps = 20;
+
+#ifdef PETSC_HAVE_HYPRE
+/// One Gauss–Seidel sweep down and the reverse sweep up, which is half of the default's work. Only
+/// options can say so, and these are kept apart from the user's.
+void use_multigrid(PC preconditioner) {
+  check(PCSetType(preconditioner, PCHYPRE));
+  Owned<PetscOptions, PetscOptionsDestroy> options;
+  check(PetscOptionsCreate(options.out()));
+  check(PetscOptionsInsertString(options,
+                                 "-pc_hypre_boomeramg_relax_type_down SOR/Jacobi "
+                                 "-pc_hypre_boomeramg_relax_type_up backward-SOR/Jacobi"));
+  check(PetscObjectSetOptions(reinterpret_cast<PetscObject>(preconditioner), options));
+  check(PCSetFromOptions(preconditioner));
+  check(PetscObjectSetOptions(reinterpret_cast<PetscObject>(preconditioner), nullptr));
+}
+#endif
+
+/// The entries of a vector with the layout of a `StateVector`, as a plane's rows.
+template <class Value, PetscErrorCode (*borrow)(Vec, Value**), PetscErrorCode (*restore)(Vec, Value**)>
+class Borrowed {
+ public:
+  Borrowed(Vec vector, const Mesh& mesh) : vector_(vector) {
+    check(borrow(vector, &values_));
+    const PlaneLayout layout{mesh.block().count};
+    rows = {values_ + layout.offset(0, 0), layout.stride()};
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() { (void)restore(vector_, &values_); }
+
+  Rows<Value> rows;
+
+ private:
+  Vec vector_;
+  Value* values_ = nullptr;
+};
+using Reading = Borrowed<const double, VecGetArrayRead, VecRestoreArrayRead>;
+using Writing = Borrowed<double, VecGetArray, VecRestoreArray>;
+
+}  // namespace
+
+/// The unknowns are the densities over the preconditioner's scales.
+struct ImplicitSolver::System {
+  System(const Mesh& of, const Geometry& geometry, const Conductances& conductances, CellEnergy& source)
+      : mesh(of), energy(source), fluxes(mesh, conductances), matrix(mesh, conductances), unknowns(mesh) {
+    for (Plane* plane : {&areas, &masses, &density, &coupled, &potential, &other_masses,
+                         &other_density, &other_coupled})
+      *plane = mesh.make_plane();
+    for_each(mesh.cells(), [&](int i, int j) { areas(i, j) = geometry.area(i, j); });
+    const auto size = static_cast<PetscInt>(PlaneLayout{mesh.block().count}.size());
+    check(MatCreateShell(mesh.ranks().handle(), size, size, PETSC_DETERMINE, PETSC_DETERMINE, this,
+                         jacobian.out()));
+    check(MatShellSetOperation(jacobian, MATOP_MULT, reinterpret_cast<void (*)()>(&on_multiply)));
+    check(SNESCreate(mesh.ranks().handle(), snes.out()));
+    check(SNESSetFunction(snes, nullptr, on_residual, this));
+    check(SNESSetJacobian(snes, jacobian, matrix.get(), on_jacobian, this));
+    configure();
+  }
+
+  void configure() {
+    SNESLineSearch search = nullptr;
+    check(SNESGetLineSearch(snes, &search));
+    check(SNESLineSearchSetType(search, SNESLINESEARCHBASIC));
+    check(SNESGetKSP(snes, &ksp));
+    check(KSPSetType(ksp, KSPGMRES));
+    check(KSPSetTolerances(ksp, energy.coupled() ? 1e-4 : 1e-10, 1e-300, PETSC_DEFAULT, 200));
+    PC preconditioner = nullptr;
+    check(KSPGetPC(ksp, &preconditioner));
+#ifdef PETSC_HAVE_HYPRE
+    use_multigrid(preconditioner);
+#else
+    check(PCSetType(preconditioner, PCGAMG));
+#endif
+    // Those that work with the operator would otherwise get the one without a matrix.
+    check(PCSetUseAmat(preconditioner, PETSC_FALSE));
+    check(SNESSetFromOptions(snes));
+    check(SNESSetConvergenceTest(snes, on_iteration, this, nullptr));
+    KSPType type = nullptr;
+    check(KSPGetType(ksp, &type));
+    iterates = std::string_view(type) != KSPPREONLY;
+    PetscBool side_given = PETSC_FALSE;
+    check(PetscOptionsHasName(nullptr, nullptr, "-ksp_pc_side", &side_given));
+    // From the right, GMRES's own residual is the true one. Other methods keep their own side.
+    true_norm = std::string_view(type) == KSPGMRES && side_given == PETSC_FALSE;
+    if (true_norm) check(KSPSetPCSide(ksp, PC_RIGHT));
+  }
+
+  bool nonlinear() const { return drift && energy.coupled(); }
+
+  /// For `masses`.
+  void update_fluxes() {
+    if (nonlinear()) {
+      energy.couple(masses, coupled);
+      mesh.fill_ghosts(coupled);
+    }
+    const std::size_t size = PlaneLayout{mesh.block().count}.size();
+    for (std::size_t k = 0; k < size; ++k)
+      potential.storage()[k] = drift ? coupled.storage()[k] + energy.external().storage()[k] : 0;
+    fluxes.set_potential(potential, energy.temperature());
+  }
+
+  void unscale(Vec scaled, Plane& to_density, Plane& to_masses) const {
+    const Reading in(scaled, mesh);
+    for_each(mesh.cells(), [&](int i, int j) {
+      to_density(i, j) = in.rows[j][i] * matrix.scales()(i, j);
+      to_masses(i, j) = to_density(i, j) * areas(i, j);
+    });
+    mesh.fill_ghosts(to_density);
+  }
+
+  /// m − Δt f(m), with Φ held fixed.
+  void apply(const Plane& of_density, const Plane& of_masses, Vec result) const {
+    check(VecZeroEntries(result));
+    const Writing out(result, mesh);
+    fluxes.add_inflow(-step, of_density, out.rows);
+    for_each(mesh.cells(), [&](int i, int j) { out.rows[j][i] += of_masses(i, j); });
+  }
+
+  /// The change of Φ is a finite difference, which is exact for an interaction or the squared loss.
+  void multiply(Vec direction, Vec result) {
+    unscale(direction, other_density, other_masses);
+    apply(other_density, other_masses, result);
+    if (!nonlinear()) return;
+    double size = 0;
+    for_each(mesh.cells(), [&](int i, int j) { size += std::abs(other_masses(i, j)); });
+    const double distance = 1e-3 / mesh.ranks().sum(size);
+    if (!std::isfinite(distance)) return;
+    for_each(mesh.cells(),
+             [&](int i, int j) { other_masses(i, j) = masses(i, j) + distance * other_masses(i, j); });
+    energy.couple(other_masses, other_coupled);
+    for_each(mesh.cells(), [&](int i, int j) { other_coupled(i, j) -= coupled(i, j); });
+    mesh.fill_ghosts(other_coupled);
+    fluxes.add_response(-step / distance, other_coupled, Writing(result, mesh).rows);
+  }
+
+  /// In a long step the fluxes are far larger than the masses, and their rounding errors stay in the
+  /// residual. They could hide a slow change, so then Newton's last correction must be small too.
+  bool converged(int iteration, double residual_norm) {
+    std::array<double, 4> squares{};
+    for_each(mesh.cells(), [&](int i, int j) {
+      const std::array parts{(*start)(i, j), masses(i, j) - (*start)(i, j), masses(i, j) - (*last)(i, j),
+                             step * fluxes.outflow_rate(i, j) * density(i, j)};
+      for (std::size_t k = 0; k < parts.size(); ++k) squares[k] += parts[k] * parts[k];
+      (*last)(i, j) = masses(i, j);
+    });
+    mesh.ranks().sum(squares);
+    for (double& square : squares) square = std::sqrt(square);
+    const auto [size, change, correction, turnover] = squares;
+    const double wanted = tolerance * change + 1e-15 * size;
+    residual = residual_norm / size;
+    if (true_norm) {
+      const double aim = change > 0 ? wanted : std::max(wanted, tolerance * std::min(residual_norm, size));
+      check(KSPSetTolerances(ksp, PETSC_DEFAULT, aim / 4, PETSC_DEFAULT, PETSC_DEFAULT));
+    }
+    if (residual_norm <= wanted) return true;
+    return iteration > 0 &&
+           (residual_norm <= wanted + std::min(1e-15 * turnover, 1e-13 * size) ||
+            (residual_norm <= 1e-12 * (size + turnover) && correction <= wanted + 1e-12 * size));
+  }
+
+  static PetscErrorCode on_residual(SNES /*snes*/, Vec scaled, Vec result, void* context) {
+    System& system = *static_cast<System*>(context);
+    system.unscale(scaled, system.density, system.masses);
+    if (system.nonlinear() && !std::exchange(system.fluxes_fresh, false)) system.update_fluxes();
+    system.apply(system.density, system.masses, result);
+    return PetscErrorCode{};
+  }
+  static PetscErrorCode on_jacobian(SNES /*snes*/, Vec /*at*/, Mat /*jacobian*/, Mat /*matrix*/, void* context) {
+    System& system = *static_cast<System*>(context);
+    if (system.nonlinear()) system.fluxes.linearise(system.density);
+    return PetscErrorCode{};
+  }
+  static PetscErrorCode on_multiply(Mat shell, Vec direction, Vec result) {
+    System* system = nullptr;
+    check(MatShellGetContext(shell, &system));
+    system->multiply(direction, result);
+    return PetscErrorCode{};
+  }
+  static PetscErrorCode on_iteration(SNES /*snes*/, PetscInt iteration, double /*size*/, double /*step*/,
+                                     double residual_norm, SNESConvergedReason* reason, void* context) {
+    System& system = *static_cast<System*>(context);
+    system.solved = system.converged(static_cast<int>(iteration), residual_norm);
+    *reason = system.solved                    ? SNES_CONVERGED_FNORM_ABS
+              : iteration >= most_newton_steps ? SNES_DIVERGED_MAX_IT
+                                               : SNES_CONVERGED_ITERATING;
+    return PetscErrorCode{};
+  }
+
+  const Mesh& mesh;
+  CellEnergy& energy;
+  FittedFluxes fluxes;
+  PreconditionerMatrix matrix;
+  StateVector unknowns;
+  Plane areas;
+  // Newton's present iterate, and a direction from it.
+  Plane masses, density, coupled, potential;
+  Plane other_masses, other_density, other_coupled;
+  Owned<Mat, MatDestroy> jacobian;
+  Owned<SNES, SNESDestroy> snes;
+  KSP ksp = nullptr;
+  bool iterates = true;
+  bool true_norm = true;
+
+  // The solve in hand.
+  const Plane* start = nullptr;
+  Plane* last = nullptr;  // the iterate before the present one
+  double step = 0;
+  bool drift = false;
+  bool has_fluxes = false;
+  bool fluxes_fresh = false;  // for the guess, whose residual comes first
+  bool solved = false;
+  double residual = 0;
+};
+
+ImplicitSolver::ImplicitSolver(const Mesh& mesh, const Geometry& geometry,
+                               const Conductances& conductances, CellEnergy& energy)
+    : system_(std::make_unique<System>(mesh, geometry, conductances, energy)) {}
+
+ImplicitSolver::~ImplicitSolver() = default;
+
+ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, bool drift,
+                                              StateVector& masses) {
+  System& system = *system_;
+  const Block cells = system.mesh.cells();
+  const bool same_fluxes = std::exchange(system.has_fluxes, true) && drift == system.drift &&
+                           !system.nonlinear() && !system.energy.scheduled();
+  system.start = &start;
+  system.last = &masses;
+  system.step = step;
+  system.drift = drift;
+  for_each(cells, [&](int i, int j) { system.masses(i, j) = masses(i, j); });
+  if (!same_fluxes) system.update_fluxes();
+  // Without iterations around it, the preconditioner must be that of this very system.
+  system.matrix.update(system.fluxes, system.areas, system.potential, system.energy.temperature(), step,
+                       !system.iterates || !system.solved);
+  system.fluxes_fresh = true;
+  system.solved = false;
+  for_each(cells, [&](int i, int j) {
+    system.unknowns(i, j) = masses(i, j) / system.areas(i, j) / system.matrix.scales()(i, j);
+  });
+  check(SNESSolve(system.snes, start.vec(), system.unknowns.vec()));
+
+  PetscInt iterations = 0;
+  check(SNESGetLinearSolveIterations(system.snes, &iterations));
+  if (system.solved) return {iterations};
+  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+  check(KSPGetConvergedReason(system.ksp, &reason));
+  return {iterations, fmt::format("its true relative residual is {:.1e}, and the last linear solve "
+                                  "ended with {}",
+                                  system.residual, KSPConvergedReasons[reason])};
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,145 @@
+#include "upwind/time_sampler.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "mesh_field/error_probe.hpp"
+#include "mesh_field/plan.hpp"
+
+namespace mirrorflow {
+namespace {
+
+constexpr int even_times = 4096;
+constexpr std::size_t places = 128;
+/// The step that crosses a jump, over the time itself.
+constexpr double shortest_step = 1e-10;
+
+/// Those that are not finite are left to the stage that meets them, which names the place.
+double largest_gap(const std::vector<double>& a, const std::vector<double>& b) {
+  double largest = 0;
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    const double gap = std::abs(a[k] - (b.empty() ? 0 : b[k]));
+    if (std::isfinite(gap)) largest = std::max(largest, gap);
+  }
+  return largest;
+}
+
+double size_of(const std::vector<double>& values) { return largest_gap(values, {}); }
+
+/// However short a pulse is, its formula names its ends or its middle: t > 3 && t < 3.001.
+std::vector<double> named_times(const Settings& settings, const std::string& prefix) {
+  std::vector<double> numbers;
+  for (const auto& [key, text] : settings) {
+    if (!key.starts_with(prefix)) continue;
+    for (const char* at = text.data(); at < text.data() + text.size(); ++at) {
+      if (std::isdigit(static_cast<unsigned char>(*at)) == 0 && *at != '.') continue;
+      double number = 0;
+      at = std::max(at, std::from_chars(at, text.data() + text.size(), number).ptr - 1);
+      numbers.push_back(number);
+    }
+  }
+  std::ranges::sort(numbers);
+  for (std::size_t k = numbers.size(); k-- > 1;)
+    numbers.push_back((numbers[k - 1] + numbers[k]) / 2);
+  return numbers;
+}
+
+}  // namespace
+
+bool has_formula_in_time(const Case& problem) {
+  return problem.model.flow && !problem.model.flow->steady() &&
+         problem.model_settings.at("velocity.type") == "\"formula\"";
+}
+
+/// A schedule counts from its first value, so that a small change of a large term is still seen.
+std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& chart) {
+  const Model& model = problem.model;
+  const Energy& energy = model.energy;
+  const bool unsteady = model.flow && !model.flow->steady();
+  if (!unsteady && !energy.scheduled()) return {};
+  const Points thetas = spread_points(chart, places, 0);
+  std::vector<TimeSampler> all;
+  const auto add_schedule = [&](const char* key, const Values& values) {
+    all.push_back({problem, key, [values, first = values(0)](double time) {
+                     std::vector<double> changes = values(time);
+                     std::ranges::transform(changes, first, changes.begin(), std::minus());
+                     return changes;
+                   }});
+  };
+  if (unsteady) {
+    all.push_back({problem, "velocity.", [&model, thetas](double time) {
+                     Points velocities(thetas.size());
+                     model.flow->evaluate(thetas, time, velocities);
+                     return std::move(velocities.coordinates);
+                   }});
+  }
+  if (energy.temperature_schedule)
+    add_schedule("energy.temperature", [&energy](double time) { return std::vector{energy.at(time).temperature}; });
+  if (energy.weight_decay_schedule)
+    add_schedule("energy.weight_decay", [&energy](double time) { return std::vector{energy.at(time).weight_decay}; });
+  if (energy.moving_confinement) {
+    add_schedule("energy.confinement", [&energy, thetas](double time) {
+      Energy now = energy.at(time);
+      now.weight_decay = 0;
+      return external_values(now, thetas);
+    });
+  }
+  return all;
+}
+
+TimeSampler::TimeSampler(const Case& problem, const std::string& key, Values values)
+    : values_at_(std::move(values)),
+      end_(problem.time.end),
+      schedule_(!problem.model.flow),
+      times_(named_times(problem.model_settings, key)) {
+  std::vector<double> sizes;
+  for (int k = 0; k < even_times; ++k) {
+    // The offsets vary, so that the times fall in step with no periodic formula.
+    times_.push_back(end_ * (k + std::fmod(0.5 + 0.6180339887498949 * k, 1.0)) / even_times);
+    sizes.push_back(size_of(values_at_(times_.back())));
+  }
+  // Without the largest hundredth, lest a singularity or a pulse set the scale for the rest.
+  std::ranges::sort(sizes);
+  for (int k = 0; k < even_times - even_times / 100; ++k) mean_size_ += sizes[k] / even_times;
+  mean_size_ = std::max(mean_size_, 1e-9 * sizes.back());
+  std::erase_if(times_, [&](double time) { return time > end_; });
+  std::ranges::sort(times_);
+}
+
+TimeSampler::Limit TimeSampler::limit(double time, double longest, double change) const {
+  const std::vector<double> now = values_at_(time);
+  const double allowed = change * std::max(size_of(now), mean_size_);
+  const auto strays = [&](double later) {
+    return largest_gap(values_at_(later), now) > allowed;
+  };
+  const double last = std::min(time + longest, end_);
+  std::vector<double> times(std::ranges::upper_bound(times_, time),
+                            std::ranges::upper_bound(times_, last));
+  for (const double fraction : {0.31, 0.64, 1.0}) times.push_back(std::lerp(time, last, fraction));
+  std::ranges::sort(times);
+  const auto first_stray = std::ranges::find_if(times, strays);
+  if (first_stray == times.end()) return {longest};
+
+  const double shortest = shortest_step * std::max(time, end_ / even_times);
+  double good = first_stray == times.begin() ? time : *(first_stray - 1);
+  for (double bad = *first_stray; bad - good > shortest / 4;) {
+    const double middle = (good + bad) / 2;
+    (strays(middle) ? bad : good) = middle;
+  }
+  return good - time > shortest ? Limit{good - time} : Limit{2 * shortest, true};
+}
+
+bool TimeSampler::changes_later(double time) {
+  if (time < next_change_) return true;
+  const std::vector<double> now = values_at_(time);
+  const double size = size_of(now) * (schedule_ ? 1e-9 : 1);
+  const auto found =
+      std::find_if(std::ranges::upper_bound(times_, time), times_.end(),
+                   [&](double later) { return largest_gap(values_at_(later), now) > size; });
+  if (found != times_.end()) next_change_ = *found;
+  return found != times_.end();
+}
+
+}  // namespace mirrorflow
