@@ -13,7 +13,7 @@ bool Warnings::given(std::string_view kind) const {
 void Warnings::add(const std::string& text, const std::string& kind) {
   if (given(kind.empty() ? text : kind)) return;
   given_.emplace_back(kind, text);
-  console_.warning(text);
+  if (!silent_) console_.warning(text);
 }
 
 std::vector<std::string> Warnings::all() const {

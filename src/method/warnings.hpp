@@ -12,7 +12,7 @@ namespace mirrorflow {
 /// A run's warnings. Each kind is printed once, and kept for the summary.
 class Warnings {
  public:
-  explicit Warnings(Console& console) : console_(console) {}
+  explicit Warnings(Console& console, bool silent = false) : console_(console), silent_(silent) {}
 
   /// Without a kind, the text is its own.
   void add(const std::string& text, const std::string& kind = {});
@@ -23,6 +23,7 @@ class Warnings {
 
  private:
   Console& console_;
+  bool silent_;
   std::vector<std::pair<std::string, std::string>> given_;
 };
 

@@ -58,7 +58,7 @@ Run::Run(const Case& problem, const Job& job, const RunHooks& hooks, OutputFolde
           make_method(problem, stored != nullptr ? stored->choices() : choices_of(problem), job)),
       problem_(with_choices(problem, method_->choices())),
       setup_seconds_(since_start_.seconds()),
-      warnings_(job.console) {
+      warnings_(job.console, hooks.silent_warnings) {
   method_->describe([&](const std::string& line) { say(line); }, warnings_);
 }
 

@@ -23,6 +23,8 @@ struct RunHooks {
   std::function<void(Method&)> at_end{};
   /// A member of a study prints its progress and warnings, but not its set-up.
   bool brief = false;
+  /// Its warnings are kept, and not printed.
+  bool silent_warnings = false;
 };
 
 struct RunOutcome : RunResult {

@@ -13,7 +13,9 @@
 #include "run/run_case.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
+#include "study/levels.hpp"
 #include "study/study_folder.hpp"
+#include "upwind/error_estimate.hpp"
 #include "upwind/footprint.hpp"
 #include "upwind/scheme.hpp"
 #include "upwind/upwind.hpp"
@@ -23,23 +25,8 @@ namespace {
 
 constexpr const char* table_name = "convergence.csv";
 
-Case refined(Case problem, bool in_time, int amount) {
-  if (in_time) {
-    problem.scheme.cfl /= amount;
-    if (problem.time.max_step) *problem.time.max_step /= amount;
-    return problem;
-  }
-  const Index cells = problem.mesh.cells;
-  const double other = std::round(1.0 * amount * cells[1] / cells[0]);
-  if (std::min<double>(amount, other) < limits::fewest_cells ||
-      std::max<double>(amount, other) > limits::cells_a_side) {
-    throw InputError(fmt::format("--cells {} gives {} x {} cells, and a side must have {} to {}",
-                                 amount, amount, other, limits::fewest_cells,
-                                 limits::cells_a_side));
-  }
-  problem.mesh.cells = {amount, static_cast<int>(other)};
-  return problem;
-}
+/// While the monitors doubt the finest level, --target refines up to this.
+constexpr int most_cells_in_doubt = 1024;
 
 class Study {
  public:
@@ -48,20 +35,26 @@ class Study {
         job_(job),
         in_time_(!refinement.substeps.empty()),
         amounts_(in_time_ ? refinement.substeps : refinement.cells),
-        successive_(refinement.successive || in_time_) {
+        successive_(refinement.successive || in_time_),
+        target_(refinement.target) {
     if (in_time_ && kernel_of(problem_) == Kernel::hancock) {
       problem_.scheme.integrator = Integrator::runge_kutta;
       problem_.notes.emplace_back(
           "the levels use scheme.integrator = \"runge-kutta\", since the one-stage scheme has no "
           "error in time apart from that in space");
     }
-    for (const int amount : amounts_) require_room(refined(problem_, in_time_, amount), job.ranks);
+    for (const int amount : amounts_) require_room(refined(problem_, amount), job.ranks);
     const Model& model = problem_.model;
     table_.in_time = in_time_;
-    table_.design_order = std::min(problem_.scheme.order, model.energy.temperature > 0 ? 2 : 4);
+    table_.design_order = design_order(problem_);
     table_.has_risk = model.data != nullptr;
     table_.has_energy =
         model.energy.has_external() || model.energy.interaction || model.energy.temperature > 0;
+    if (!target_) return;
+    if (!table_.has_risk && !table_.has_energy)
+      throw InputError("--target bounds the risk or the energy, and this case has neither");
+    if (!problem_.field.tolerance && *target_ < 1e-5)
+      problem_.field.tolerance = std::max(*target_ / 20, limits::field_tolerance);
   }
 
   bool operator()() {
@@ -80,8 +73,8 @@ class Study {
     folder.begin(names, inputs_of(problem_, folder.path() / "case.toml"));
     if (!folder.summary()) write_summary(folder, "converge", "running", Json::object());
     try {
-      for (const int amount : amounts_) {
-        const bool finished = run_level(folder, amount);
+      for (std::size_t k = 0; k < amounts_.size() || add_level(); ++k) {
+        const bool finished = run_level(folder, amounts_[k]);
         save(folder, finished ? "running" : "stopped");
         if (!finished) return false;
       }
@@ -90,12 +83,56 @@ class Study {
       throw;
     }
     job_.console.line('\n' + table_.text());
-    for (const std::string& notice : table_.notices()) job_.console.warning(notice);
+    for (const std::string& warning : warnings()) job_.console.warning(warning);
     save(folder, "finished");
+    if (!shortfall_.empty())
+      throw RunError(fmt::format("--target {:g} is out of reach: {}", *target_, shortfall_));
     return true;
   }
 
  private:
+  /// The study is the estimate of the error, so its levels make none of their own.
+  Case refined(Case problem, int amount) const {
+    problem.output.errors = false;
+    return in_time_ ? with_substeps(std::move(problem), amount)
+                    : on_cells(std::move(problem), amount, amounts_);
+  }
+
+  /// False if the target is met, or cannot be.
+  bool add_level() {
+    if (!target_) return false;
+    const Limit limit = table_.main_limit();
+    const int cells = amounts_.back();
+    if (limit.uncertainty <= *target_ && table_.levels.size() > 2) return false;
+    const double factor = std::isnan(limit.uncertainty)
+                              ? INFINITY
+                              : (limit.uncertainty - limit.floor) / (*target_ - limit.floor);
+    const double needed = cells * std::pow(factor, 1.0 / table_.design_order);
+    if (std::isnan(limit.uncertainty)) {
+      if (cells >= most_cells_in_doubt) shortfall_ = "the finest level is in doubt, as its warning says";
+    } else if (limit.floor > 0.9 * *target_) {
+      // The mass at the walls falls with the numerical diffusion, so a coarse level is no guide.
+      if (limit.uncertainty < 3 * limit.floor) {
+        shortfall_ = fmt::format(
+            "the box and the velocity leave an error of {:.1e}, which more cells do not lessen. "
+            "Widen mesh.lower and mesh.upper, or lower field.tolerance",
+            limit.floor);
+      }
+    } else if (cells >= 256 && needed > 4.0 * limits::cells_a_side) {
+      shortfall_ = fmt::format("it would take about {:.1g} cells a side. Raise scheme.order", needed);
+    }
+    if (!shortfall_.empty()) return false;
+    const int next = next_cells(cells, table_.design_order, factor > 0 ? factor : INFINITY);
+    try {
+      require_room(refined(problem_, next), job_.ranks);
+    } catch (const InputError& error) {
+      shortfall_ = error.what();
+      return false;
+    }
+    amounts_.push_back(next);
+    return true;
+  }
+
   std::string level_name(int amount) const {
     return fmt::format("{}-{}", in_time_ ? "substeps" : "cells", amount);
   }
@@ -106,7 +143,9 @@ class Study {
     for (const std::string& name : folder.stored_members()) {
       const std::optional<double> amount = to_number(name.substr(name.find('-') + 1));
       if (!amount) continue;
-      const Case level = refined(problem_, name.starts_with("substeps"), static_cast<int>(*amount));
+      const int count = static_cast<int>(*amount);
+      const Case level = name.starts_with("substeps") ? with_substeps(problem_, count)
+                                                      : on_cells(problem_, count, {count, count});
       problem_ = with_choices(problem_, folder.stored_choices(name, level));
     }
   }
@@ -119,10 +158,10 @@ class Study {
     Case problem = problem_;
     for (const int amount : amounts_) {
       problem = with_choices(
-          problem, folder.check(level_name(amount), refined(problem, in_time_, amount), inspect));
+          problem, folder.check(level_name(amount), refined(problem, amount), inspect));
     }
     if (!exact_) return;
-    Upwind first(refined(problem_, in_time_, amounts_[0]), job_.ranks);
+    Upwind first(refined(problem_, amounts_[0]), job_.ranks);
     inspect(first);
   }
 
@@ -144,12 +183,15 @@ class Study {
     job_.console.line("level     " + name);
     folder.claim({name + '/'});
     Level level{name};
-    Case problem = refined(problem_, in_time_, amount);
+    Case problem = refined(problem_, amount);
     if (step_by_cells_ > 0) problem.time.max_step = step_by_cells_ / amount;
     const RunOutcome outcome =
         run_case(problem, job_.member(name),
                  {.at_end = [&](Method& method) { measure(dynamic_cast<Upwind&>(method), level); },
-                  .brief = true});
+                  .brief = true,
+                  .silent_warnings = true});
+    // That a coarse level does not resolve the density is no news.
+    warnings_.clear();
     for (const std::string& text : outcome.warnings)
       warnings_.push_back(fmt::format("{}: {}", name, text));
     if (!outcome.finished) return false;
@@ -178,31 +220,46 @@ class Study {
     // What the first level chose holds for all, so that they solve the same equation.
     problem_ = with_choices(problem_, solver.choices());
     if (table_.levels.empty()) tie_steps_to_cells(solver);
-    const FieldReport& field = solver.field().report();
-    const double size = std::max(std::abs(record.risk), std::abs(record.energy));
-    table_.floor = std::max(table_.floor, (field.error + field.quadrature_error + 1e-13) * size);
+    table_.risk = assess(solver, "risk");
+    table_.energy = assess(solver, "energy");
+  }
+
+  Assessment assess(Upwind& finest, const std::string& column) {
+    const SystematicErrors errors = systematic_errors(finest);
+    const double velocity = value_in(errors.velocity, column);
+    if (in_time_) return {velocity, static_cast<double>(table_.design_order)};
+    if (!finest.monitored_from_start()) table_.has_old_levels = true;
+    return {velocity + value_in(errors.box, column), highest_order(finest, column),
+            finest.findings().all_in_doubt ||
+                (column == "energy" && finest.findings().entropy_in_doubt &&
+                 problem_.model.energy.temperature > 0)};
   }
 
   /// A whole number of steps fits between outputs. Where they are few, as in 2, 3 and 6, that
-  /// rounding would spoil the orders. A step that dense outputs have cut short is no guide, and
-  /// neither is one that follows the diffusion.
+  /// rounding would spoil the orders, and where they are 1, 1 and 1 it would hide the error in time.
   void tie_steps_to_cells(const Upwind& first) {
-    if (in_time_ || problem_.time.max_step || problem_.model.energy.temperature > 0) return;
-    const double step =
-        std::max(first.stepper().state().peak_step, 0.4 * first.stepper().allowed_step());
-    if (std::isfinite(step)) step_by_cells_ = step * amounts_[0];
+    if (!in_time_) step_by_cells_ = first.stepper().state().peak_step * amounts_[0];
+  }
+
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all = warnings_;
+    if (table_.levels.empty()) return all;
+    for (const std::string& notice : table_.notices()) all.push_back(notice);
+    return all;
   }
 
   void save(OutputFolder& folder, std::string_view status) const {
     Json details = Json::object();
-    std::vector<std::string> warnings = warnings_;
     if (!table_.levels.empty()) {
       folder.write(table_name, table_.csv());
       folder.write("case.toml", to_toml(problem_));
       details = table_.details();
-      for (const std::string& notice : table_.notices()) warnings.push_back(notice);
     }
-    details["warnings"] = warnings;
+    details["warnings"] = warnings();
+    if (target_) {
+      details["target"] = *target_;
+      details["target_met"] = status == "finished" && shortfall_.empty();
+    }
     write_summary(folder, "converge", status, details);
   }
 
@@ -211,6 +268,8 @@ class Study {
   bool in_time_;
   std::vector<int> amounts_;
   bool successive_;
+  std::optional<double> target_;
+  std::string shortfall_;  // why the target cannot be met
   double step_by_cells_ = 0;  // the levels' longest step times their cells, if it is tied
   std::optional<ExactSolution> exact_;
   ConvergenceTable table_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "case/case.hpp"
@@ -12,6 +13,8 @@ struct Refinement {
   std::vector<int> cells;     ///< along direction 1; direction 2 keeps the case's proportion
   std::vector<int> substeps;  ///< by which the time step is divided, on the case's mesh
   bool successive = false;    ///< whether to pass over an exact solution
+  /// Levels are added until the uncertainty of the risk, or else of the energy, is below it.
+  std::optional<double> target{};
 };
 
 /// The whole of `mirrorflow converge`. False if it stopped early. All ranks call it.

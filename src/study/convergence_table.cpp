@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "method/richardson.hpp"
@@ -24,11 +25,12 @@ struct Quantity {
   double Level::*value;
   bool present;
   std::optional<double> exact;
+  Assessment assessment;
 };
 
 std::array<Quantity, 2> quantities(const ConvergenceTable& table) {
-  return {{{"risk", &Level::risk, table.has_risk, table.exact_risk},
-           {"energy", &Level::energy, table.has_energy, std::nullopt}}};
+  return {{{"risk", &Level::risk, table.has_risk, table.exact_risk, table.risk},
+           {"energy", &Level::energy, table.has_energy, std::nullopt, table.energy}}};
 }
 
 Measure with_orders(const ConvergenceTable& table, std::string name, Column errors, bool exact) {
@@ -70,7 +72,7 @@ bool density_converges(const ConvergenceTable& table) {
   return order > table.design_order || near_design(order, table.design_order);
 }
 
-std::optional<Extrapolation> limit_of(const ConvergenceTable& table, const Quantity& quantity) {
+std::optional<Limit> limit_of(const ConvergenceTable& table, const Quantity& quantity) {
   std::vector<double> spacings;
   std::vector<double> values;
   for (const Level& level : table.levels) {
@@ -79,11 +81,20 @@ std::optional<Extrapolation> limit_of(const ConvergenceTable& table, const Quant
     values.push_back(level.*quantity.value);
   }
   if (!quantity.present || values.size() < 2) return std::nullopt;
-  Extrapolation limit = extrapolate(spacings, values, table.design_order, density_converges(table));
+  const auto [floor, order, in_doubt] = quantity.assessment;
+  const Extrapolation limit = extrapolate(spacings, values, order, density_converges(table));
   // Changes that are lost under the floor have no order, and need none.
-  limit.asymptotic = limit.asymptotic || limit.uncertainty <= table.floor;
-  limit.uncertainty += table.floor;
-  return limit;
+  return Limit{limit.value, in_doubt || table.has_old_levels ? NAN : limit.uncertainty + floor, floor,
+               (limit.asymptotic && order == table.design_order) || limit.uncertainty <= floor};
+}
+
+/// Whether the density and every number converge at the scheme's order.
+bool asymptotic(const ConvergenceTable& table) {
+  return density_converges(table) &&
+         std::ranges::all_of(quantities(table), [&](const Quantity& quantity) {
+           const std::optional<Limit> limit = limit_of(table, quantity);
+           return !limit || limit->asymptotic || quantity.exact;
+         });
 }
 
 std::string shown(const std::optional<double>& value, std::string_view format) {
@@ -130,49 +141,57 @@ std::string ConvergenceTable::text() const {
   }
   text += '\n';
   for (const Quantity& quantity : quantities(*this)) {
-    if (const std::optional<Extrapolation> limit = limit_of(*this, quantity)) {
-      text += fmt::format("\nextrapolated {} {:.9g} +- {:.1e}{}", quantity.name, limit->value,
-                          limit->uncertainty, in_time ? " on this mesh" : "");
+    if (const std::optional<Limit> limit = limit_of(*this, quantity)) {
+      text += fmt::format("\nextrapolated {} {:.9g}", quantity.name, limit->value);
+      text += std::isnan(limit->uncertainty) ? ", with no error bound"
+                                             : fmt::format(" +- {:.1e}", limit->uncertainty);
+      if (in_time) text += " on this mesh";
       text += shown(quantity.exact, "  (exactly {:.9g})");
     }
   }
   return text;
 }
 
+Limit ConvergenceTable::main_limit() const {
+  return limit_of(*this, quantities(*this)[has_risk ? 0 : 1]).value();
+}
+
+/// An order below the scheme's is common, and the uncertainty allows for it. Even a jump converges
+/// at order 1/2 (LeVeque 2002, section 8.7), so a lower one says that the mesh is too coarse.
 std::vector<std::string> ConvergenceTable::notices() const {
-  const Column orders = measures(*this).front().orders;
-  const std::optional<double> last = orders.back();
-  std::vector<std::string> all;
-  if (!last) {
-    all.emplace_back("these levels give no order, so they may not be in the asymptotic range");
-  } else if (!density_converges(*this)) {
-    const bool settled = std::abs(*last - orders[orders.size() - 2].value_or(-1)) < 0.05;
-    all.push_back(fmt::format(
-        "the density is not in the asymptotic range of order {}: its L1 order is {:.2f}. {}",
-        design_order, *last,
-        settled ? "That order has settled, as it does where the solution or the mirror map is not "
-                  "smooth"
-                : "Add finer levels"));
+  if (has_old_levels) {
+    return {
+        "the study gives no uncertainty, since some levels are from an earlier release, which did "
+        "not control the error in time. To get one, repeat it with --overwrite"};
   }
-  for (const Quantity& quantity : quantities(*this)) {
-    const std::optional<Extrapolation> limit = limit_of(*this, quantity);
-    if (!limit || limit->asymptotic || quantity.exact) continue;
-    all.push_back(fmt::format(
-        "the {} is not yet in the asymptotic range: no three levels show it approaching a limit at "
-        "order {}. Its uncertainty has been widened, and is a rough bound",
-        quantity.name, design_order));
+  if (risk.in_doubt || energy.in_doubt) {
+    return {fmt::format(
+        "the levels are not in the asymptotic range: the finest, {}, is in doubt, as its warning "
+        "says, and the uncertainty is withheld",
+        levels.back().folder)};
   }
-  return all;
+  const Measure density = measures(*this).front();
+  const std::optional<double> order = density.orders.back();
+  if (density.errors.back().value_or(1) < 1e-12) return {};
+  if (!order) {
+    return {
+        "these levels give no order, so they may not be in the asymptotic range. Add a finer one"};
+  }
+  if (*order >= 0.45) return {};
+  return {fmt::format(
+      "the density is not in the asymptotic range of order {}: its L1 order is {:.2f}. Add finer "
+      "levels",
+      design_order, *order)};
 }
 
 Json ConvergenceTable::details() const {
   Json details{{"study", in_time ? "time" : "mesh"},
                {"order", design_order},
                {"reference", exact_name.empty() ? "successive levels" : exact_name},
-               {"asymptotic", notices().empty()}};
+               {"asymptotic", asymptotic(*this) && notices().empty()}};
   for (const Quantity& quantity : quantities(*this)) {
     if (quantity.exact) details["exact_" + quantity.name] = *quantity.exact;
-    if (const std::optional<Extrapolation> limit = limit_of(*this, quantity)) {
+    if (const std::optional<Limit> limit = limit_of(*this, quantity)) {
       details["extrapolated_" + quantity.name] = limit->value;
       details[quantity.name + "_uncertainty"] = limit->uncertainty;
     }

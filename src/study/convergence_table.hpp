@@ -24,6 +24,21 @@ struct Level {
   std::optional<Norms> error{};
 };
 
+/// What the finest level tells of a number, beyond its value.
+struct Assessment {
+  double floor = 0;  ///< the error from the box and the velocity, which refinement does not show
+  double order = 1;  ///< the highest that may be assumed
+  bool in_doubt = false;
+};
+
+/// A number at zero spacing.
+struct Limit {
+  double value = 0;
+  double uncertainty = 0;  ///< NaN if the study cannot vouch for the value
+  double floor = 0;        ///< the part of that which refinement does not shrink
+  bool asymptotic = false;
+};
+
 struct ConvergenceTable {
   bool in_time = false;
   int design_order = 2;
@@ -31,14 +46,17 @@ struct ConvergenceTable {
   std::optional<double> exact_risk{};
   bool has_risk = false;
   bool has_energy = false;  ///< a free energy that is more than the risk
-  /// What the velocity's tolerance may do to the risk or the energy. Refinement does not shrink it.
-  double floor = 0;
+  Assessment risk{};
+  Assessment energy{};
+  bool has_old_levels = false;  ///< from a release that did not control the error in time
   std::vector<Level> levels{};
 
   std::string csv() const;
   /// The table and its conclusions, for the screen.
   std::string text() const;
-  /// Why the levels are not in the asymptotic range, if they are not.
+  /// Of the risk, or without data of the energy. It needs two levels.
+  Limit main_limit() const;
+  /// Why the study should not be relied on, if it should not.
   std::vector<std::string> notices() const;
   Json details() const;
 };

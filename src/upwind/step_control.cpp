@@ -48,6 +48,10 @@ StepControl StepControl::coarsened(const Case& coarse) const {
   return control;
 }
 
+double StepControl::tolerance() const {
+  return std::pow(largest_change_, order_) / std::tgamma(order_ + 2);
+}
+
 /// As a part dies away its steps may grow, each with the same error as at its peak. They grow only
 /// so far that an instability behind it is still followed.
 double StepControl::allowed_change(const Variation& variation) const {

@@ -32,6 +32,8 @@ class StepControl {
 
   /// The bound on |λΔt|.
   double largest_change() const { return largest_change_; }
+  /// The time.tolerance that gives it.
+  double tolerance() const;
 
   /// The longest step that is likely to keep the positivity bound in every stage, and to be
   /// accurate. `step_bound_factor` is the whole step over the transport's longest Euler step. The

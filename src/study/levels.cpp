@@ -1,0 +1,63 @@
+#include "study/levels.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/limits.hpp"
+#include "mirrorflow/error.hpp"
+#include "upwind/scheme.hpp"
+#include "upwind/step_control.hpp"
+
+namespace mirrorflow {
+namespace {
+
+Case resized(Case problem, int cells) {
+  const double other = std::round(1.0 * cells * problem.mesh.cells[1] / problem.mesh.cells[0]);
+  if (std::min<double>(cells, other) < limits::fewest_cells ||
+      std::max<double>(cells, other) > limits::cells_a_side) {
+    throw InputError(fmt::format("--cells {} gives {} x {} cells, and a side must have {} to {}",
+                                 cells, cells, other, limits::fewest_cells, limits::cells_a_side));
+  }
+  problem.mesh.cells = {cells, static_cast<int>(other)};
+  return problem;
+}
+
+Case with_shorter_steps(Case problem, double factor) {
+  if (problem.time.max_step) *problem.time.max_step /= factor;
+  if (std::optional<double>& tolerance = problem.time.tolerance) {
+    tolerance =
+        std::max(*tolerance / std::pow(factor, design_order(problem)), limits::time_tolerance);
+  }
+  return problem;
+}
+
+}  // namespace
+
+Case on_cells(Case problem, int cells, const std::vector<int>& all) {
+  // The default bound on a step's change follows the cells only within a range of them.
+  const StepControl first(resized(problem, all[0]));
+  const StepControl second(resized(problem, all[1]));
+  if (problem.time.tolerance || problem.model.energy.temperature > 0 ||
+      second.largest_change() == first.largest_change()) {
+    problem.time.tolerance = first.tolerance();
+  }
+  // All levels change over between the schemes for the drift at about the same time.
+  problem.scheme.max_peclet *= 1.0 * all[0] / cells;
+  return with_shorter_steps(resized(std::move(problem), cells), 1.0 * cells / all[0]);
+}
+
+Case with_substeps(Case problem, int substeps) {
+  problem.scheme.cfl /= substeps;
+  return with_shorter_steps(std::move(problem), substeps);
+}
+
+/// Levels that are closer would show their order poorly. An even number keeps the middle on an
+/// edge.
+int next_cells(int cells, double order, double factor) {
+  const double ratio = std::clamp(1.1 * std::pow(factor, 1 / order), 1.5, 2.0);
+  return 2 * static_cast<int>(std::ceil(cells * ratio / 2));
+}
+
+}  // namespace mirrorflow

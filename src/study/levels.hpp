@@ -1,0 +1,20 @@
+// The cases of a convergence study's levels, each finer than the last in space and in time.
+#pragma once
+
+#include <vector>
+
+#include "case/case.hpp"
+
+namespace mirrorflow {
+
+/// With `cells` along the first side, in a study whose levels are `all`. The second side keeps its
+/// proportion, and the bounds on the step shrink with the cells' width.
+Case on_cells(Case problem, int cells, const std::vector<int>& all);
+
+/// On the same mesh, with each step divided into that many.
+Case with_substeps(Case problem, int substeps);
+
+/// The cells for the next level, if an error of this order is to fall by that factor.
+int next_cells(int cells, double order, double factor);
+
+}  // namespace mirrorflow
