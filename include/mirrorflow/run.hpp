@@ -50,7 +50,8 @@ struct RunResult {
   bool finished = false;  ///< false if it stopped early, with a checkpoint
   Record last;
   std::vector<std::string> warnings;
-  /// Bounds on the errors of `last`, by column. A NaN says that the run cannot vouch for the number.
+  /// Bounds on the errors of `last`, by column. A NaN says that the run cannot vouch for the
+  /// number.
   std::map<std::string, double> errors{};
 };
 

@@ -58,7 +58,9 @@ struct MeshSettings {
   /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
   std::array<std::vector<double>, mesh_dimensions> edges;
 
-  bool periodic(std::size_t d) const { return d < boundary.size() && boundary[d] == Boundary::periodic; }
+  bool periodic(std::size_t d) const {
+    return d < boundary.size() && boundary[d] == Boundary::periodic;
+  }
   bool any_periodic() const { return boundary != decltype(boundary){}; }
 };
 

@@ -41,12 +41,14 @@ void require_even(const Section& section, const Energy& energy, std::size_t para
     }
     const double here = energy.kernel(gap);
     const double there = energy.kernel(opposite);
-    if (std::isnan(here) == std::isnan(there) && !(std::abs(here - there) > 1e-9 * std::abs(here) + 1e-14))
+    if (std::isnan(here) == std::isnan(there) &&
+        !(std::abs(here - there) > 1e-9 * std::abs(here) + 1e-14))
       continue;
-    section.fail("interaction",
-                 fmt::format("must be even, W(z) = W(-z), but it is {:.6g} at z = ({:.3g}) and {:.6g} "
-                             "at minus that",
-                             here, fmt::join(gap, ", "), there));
+    section.fail(
+        "interaction",
+        fmt::format("must be even, W(z) = W(-z), but it is {:.6g} at z = ({:.3g}) and {:.6g} "
+                    "at minus that",
+                    here, fmt::join(gap, ", "), there));
   }
 }
 
@@ -56,7 +58,8 @@ void read_interaction(const Section& section, std::size_t parameters, Energy& en
     if (!kernel.uses(fmt::format("z{}", d))) continue;
     energy.directional = true;
     if (d > parameters)
-      section.fail("interaction", fmt::format("uses z{}, but there are {} parameters", d, parameters));
+      section.fail("interaction",
+                   fmt::format("uses z{}, but there are {} parameters", d, parameters));
   }
   energy.interaction = energy.directional ? kernel : Formula(kernel.text(), {"r"});
   if (energy.directional) require_even(section, energy, parameters);
@@ -70,7 +73,8 @@ Energy read_energy(const Section& section, std::size_t parameters) {
   read_schedule(section, "weight_decay", energy.weight_decay, energy.weight_decay_schedule);
   read_schedule(section, "temperature", energy.temperature, energy.temperature_schedule);
   if (section.has("confinement")) {
-    const Formula formula = read_formula(section, "confinement", theta_variables(parameters, {"t"}));
+    const Formula formula =
+        read_formula(section, "confinement", theta_variables(parameters, {"t"}));
     energy.moving_confinement = formula.uses("t");
     energy.confinement =
         energy.moving_confinement ? formula : Formula(formula.text(), theta_variables(parameters));

@@ -24,7 +24,8 @@ void read_boundary(const Section& section, MeshSettings& mesh) {
   for (std::size_t d = 0; d < mesh.boundary.size(); ++d) {
     Value one;
     one.set("boundary", Value::of(typed[d % typed.size()])).origin = section.at("boundary").origin;
-    mesh.boundary[d] = read_enum(Section(one, "mesh"), "boundary", words::boundary, Boundary::closed);
+    mesh.boundary[d] =
+        read_enum(Section(one, "mesh"), "boundary", words::boundary, Boundary::closed);
   }
 }
 

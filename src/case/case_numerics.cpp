@@ -31,7 +31,8 @@ FieldSettings read_field(const Section& section) {
   field.method = read_enum(section, "method", words::field_method, field.method);
   if (section.has("tolerance")) {
     const double tolerance = section.number("tolerance");
-    section.require(tolerance >= limits::field_tolerance && tolerance <= 0.1, "tolerance", "from 1e-13 to 0.1");
+    section.require(tolerance >= limits::field_tolerance && tolerance <= 0.1, "tolerance",
+                    "from 1e-13 to 0.1");
     field.tolerance = tolerance;
   }
   if (section.has("quadrature")) {
@@ -66,8 +67,8 @@ TimeSettings read_time(const Section& section, const Case& problem) {
   }
   if (section.has("tolerance")) {
     time.tolerance = section.number("tolerance");
-    section.require(*time.tolerance >= limits::time_tolerance && *time.tolerance <= 0.1, "tolerance",
-                    "from 1e-13 to 0.1");
+    section.require(*time.tolerance >= limits::time_tolerance && *time.tolerance <= 0.1,
+                    "tolerance", "from 1e-13 to 0.1");
   }
   if (section.has("steady_tolerance")) time.steady_tolerance = section.positive("steady_tolerance");
   time.picard_tolerance = section.positive("picard_tolerance", time.picard_tolerance);

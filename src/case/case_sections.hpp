@@ -53,7 +53,6 @@ Energy read_energy(const Section& section, std::size_t parameters);
 /// Throws InputError if a schedule fails at some time of the run.
 void check_schedules(const Energy& energy, double end);
 
-
 /// Fills `mesh`, and checks the box against the model's potential.
 void read_mesh(const Section& section, Case& problem);
 

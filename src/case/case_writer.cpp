@@ -23,8 +23,9 @@ void add_mesh(Settings& settings, const MeshSettings& mesh) {
   settings["mesh.coordinates"] = word(words::coordinates, mesh.coordinates);
   std::vector<std::string> sides;
   for (const Boundary side : mesh.boundary) sides.push_back(word(words::boundary, side));
-  settings["mesh.boundary"] =
-      std::ranges::count(sides, sides[0]) == std::ssize(sides) ? sides[0] : fmt::format("[{}]", fmt::join(sides, ", "));
+  settings["mesh.boundary"] = std::ranges::count(sides, sides[0]) == std::ssize(sides)
+                                  ? sides[0]
+                                  : fmt::format("[{}]", fmt::join(sides, ", "));
   settings["mesh.cells"] = Value::array(mesh.cells).toml();
   // A grading would take the place of a file's edges, and a box the place of the file.
   if (mesh.edges[0].empty()) settings["mesh.grading"] = Value::array(mesh.grading).toml();

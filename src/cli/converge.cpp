@@ -32,7 +32,7 @@ std::vector<int> levels(const Invocation& call, const std::string& option) {
 
 int execute(const Invocation& call) {
   Refinement refinement{levels(call, "cells"), levels(call, "substeps"),
-                              call.options.count("successive") > 0};
+                        call.options.count("successive") > 0};
   if (call.options.count("target") > 0) {
     refinement.target = call.options["target"].as<double>();
     if (!(*refinement.target > 0 && std::isfinite(*refinement.target)))
@@ -44,7 +44,7 @@ int execute(const Invocation& call) {
   if (refinement.cells.empty() == refinement.substeps.empty()) {
     throw InputError(
         "converge needs either --cells, such as 64,128,256, or --target, such as 1e-6, or "
-"--substeps, such as 1,2,4,8");
+        "--substeps, such as 1,2,4,8");
   }
   const bool finished = converge(call.load(), refinement, call.job);
   call.job.console.line("results   " + call.job.output.string());

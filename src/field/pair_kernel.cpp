@@ -35,7 +35,8 @@ PairKernel::PairKernel(const Case& problem, double step)
     problem.model.potential->inverse_gradient(problem.mesh.box->lower, box.lower);
     problem.model.potential->inverse_gradient(problem.mesh.box->upper, box.upper);
   }
-  for (std::size_t d = 0; d < box.lower.size(); ++d) period_.push_back(problem.mesh.periodic(d) ? box.upper[d] - box.lower[d] : 0);
+  for (std::size_t d = 0; d < box.lower.size(); ++d)
+    period_.push_back(problem.mesh.periodic(d) ? box.upper[d] - box.lower[d] : 0);
 }
 
 double PairKernel::operator()(ConstVector theta, ConstVector partner) const {
@@ -86,7 +87,8 @@ void PairKernel::add_directed_velocity(double weight, Points& sums) const {
     energy_.kernel_gradient(gap, slope);
     const double force = std::inner_product(slope.begin(), slope.end(), slope.begin(), 0.0);
     const double softened = weight / std::sqrt(1 + step_ * step_ * force / squares_[k]);
-    for (std::size_t d = 0; d < gap.size(); ++d) sums.coordinates[d * count + k] -= softened * slope[d];
+    for (std::size_t d = 0; d < gap.size(); ++d)
+      sums.coordinates[d * count + k] -= softened * slope[d];
   }
 }
 

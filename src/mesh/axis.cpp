@@ -54,8 +54,7 @@ std::vector<double> resampled_edges(const std::vector<double>& listed, int cells
 
 }  // namespace
 
-Axis::Axis(const MeshSettings& settings, int direction)
-    : periodic_(settings.periodic(direction)) {
+Axis::Axis(const MeshSettings& settings, int direction) : periodic_(settings.periodic(direction)) {
   const int count = settings.cells[direction];
   const Region& box = settings.box.value();
   edges_ = settings.edges[direction].empty()

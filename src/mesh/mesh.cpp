@@ -17,7 +17,9 @@ std::shared_ptr<_p_DM> make_dmda(const Partition& partition, const Chart& chart,
   std::vector<PetscInt> heights(grid[1]);
   for (int k = 0; k < grid[0]; ++k) widths[k] = partition.block(k).count[0];
   for (int k = 0; k < grid[1]; ++k) heights[k] = partition.block(k * grid[0]).count[1];
-  const auto boundary = [&](int d) { return chart.axis(d).periodic() ? DM_BOUNDARY_PERIODIC : DM_BOUNDARY_NONE; };
+  const auto boundary = [&](int d) {
+    return chart.axis(d).periodic() ? DM_BOUNDARY_PERIODIC : DM_BOUNDARY_NONE;
+  };
   DM dmda = nullptr;
   check(DMDACreate2d(ranks, boundary(0), boundary(1), DMDA_STENCIL_BOX, partition.cells()[0],
                      partition.cells()[1], grid[0], grid[1], 1, 1, widths.data(), heights.data(),

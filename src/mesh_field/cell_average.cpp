@@ -60,7 +60,9 @@ double cell_average(const Energy& energy, const Index& offset, const Point& widt
   const double cells_away = distance / std::max(widths[0], widths[1]);
   const double mean =
       distance == 0
-          ? (mean_around_origin(energy, widths) + mean_around_origin(energy, {-widths[0], widths[1]})) / 2
+          ? (mean_around_origin(energy, widths) +
+             mean_around_origin(energy, {-widths[0], widths[1]})) /
+                2
           : mean_over(energy, {centre[0] - widths[0] / 2, centre[1] - widths[1] / 2}, widths,
                       rules[cells_away < 4    ? 0
                             : cells_away < 48 ? 1

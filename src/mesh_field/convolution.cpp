@@ -176,7 +176,8 @@ Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order)
         const int up = std::min(row, lengths[1] - row);
         values[i] = cell_average(energy, {i, up}, widths_);
         if (i == 0) continue;
-        const double opposite = energy.directional ? cell_average(energy, {-i, up}, widths_) : values[i];
+        const double opposite =
+            energy.directional ? cell_average(energy, {-i, up}, widths_) : values[i];
         values[lengths[0] - i] = 2 * i == lengths[0] ? (values[i] + opposite) / 2 : opposite;
       }
     }
@@ -186,7 +187,8 @@ Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order)
   for (int a = 0; a < fft.modes; ++a) {
     // Since W(−z) = W(z), the rows below zero have the conjugate modes of those above.
     for (int b = 0; b < lengths[1]; ++b)
-      fft.line(0)[b] = 2 * b <= lengths[1] ? fft.mode(a)[b] : std::conj(fft.mode(a)[lengths[1] - b]);
+      fft.line(0)[b] =
+          2 * b <= lengths[1] ? fft.mode(a)[b] : std::conj(fft.mode(a)[lengths[1] - b]);
     fftw_execute(fft.along[0].get());
     for (int b = 0; b < lengths[1]; ++b) {
       const auto bend = [&](double mode, int d) {

@@ -8,8 +8,8 @@
 
 namespace mirrorflow {
 
-/// W ∗ ρ by a distributed FFT: zero-padded between walls, and circular along a periodic axis, where a
-/// pair interacts across its shortest distance.
+/// W ∗ ρ by a distributed FFT: zero-padded between walls, and circular along a periodic axis, where
+/// a pair interacts across its shortest distance.
 class Convolution {
  public:
   /// Whether all the cells are the same rectangle in θ.

@@ -24,7 +24,8 @@ bool jumps_within(const Function& f, double lower, double upper, double unit) {
     const double right_bend = std::abs(values[1] - 2 * right + values[2]);
     const bool leftward = left_bend > right_bend;
     (leftward ? upper : lower) = (lower + upper) / 2;
-    values = leftward ? std::array{values[0], left, values[1]} : std::array{values[1], right, values[2]};
+    values =
+        leftward ? std::array{values[0], left, values[1]} : std::array{values[1], right, values[2]};
     bend = leftward ? left_bend : right_bend;
     if (!std::isfinite(left_bend + right_bend) || bend <= least) return false;
     if (halving == 20) earlier = bend;
@@ -83,7 +84,8 @@ bool ExternalPotential::holds_jump(int i, int j) const {
       point[d] = x;
       return value_at(point);
     };
-    if (jumps_within(along, mesh_.edge(d, cell[d]), mesh_.edge(d, cell[d] + 1), energy_.temperature))
+    if (jumps_within(along, mesh_.edge(d, cell[d]), mesh_.edge(d, cell[d] + 1),
+                     energy_.temperature))
       return true;
   }
   return false;

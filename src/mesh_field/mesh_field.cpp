@@ -184,8 +184,12 @@ Moments MeshField::moments(const Plane& masses) {
   mesh_.ranks().sum(sums);
 
   const auto [mean, covariance] = moments_from(sums, origin);
-  Moments result{0, sums[sums.size() - 2] + sums.back(), sums.back(),
-                 {mean[0], mean[1]}, {covariance[0], covariance[3]}, covariance[1]};
+  Moments result{0,
+                 sums[sums.size() - 2] + sums.back(),
+                 sums.back(),
+                 {mean[0], mean[1]},
+                 {covariance[0], covariance[3]},
+                 covariance[1]};
   for (const Term& term : terms_) {
     (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) += term.energy;
   }
@@ -218,7 +222,8 @@ void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, Plane&
   interpolator.use(at_nodes.data());
   for (const Block& tile : make_tiles(mesh_.block().count)) {
     const ConstRows rows = interpolator.at(tile, 0, 0);
-    for_each(tile, [&](int i, int j) { result(i, j) = rows[j - tile.first[1]][i - tile.first[0]]; });
+    for_each(tile,
+             [&](int i, int j) { result(i, j) = rows[j - tile.first[1]][i - tile.first[0]]; });
   }
 }
 

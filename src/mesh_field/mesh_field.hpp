@@ -35,8 +35,9 @@ using PredictionPath = std::function<std::vector<double>(double time)>;
 /// Density in, velocity out: spread the masses to the nodes, update there, and interpolate.
 class MeshField {
  public:
-  /// Unless it `needs_slopes`, a confinement without finite ones is left out of the velocity. `finer`, if
-  /// it is not null, has the same plan, and lends its tables where the nodes are the same.
+  /// Unless it `needs_slopes`, a confinement without finite ones is left out of the velocity.
+  /// `finer`, if it is not null, has the same plan, and lends its tables where the nodes are the
+  /// same.
   MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int order, bool needs_slopes,
             Phases& phases, const MeshField* finer = nullptr);
 

@@ -151,10 +151,12 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   const bool asked = problem.field.method == FieldMethod::direct;
   const bool kinked = model.unit && !model.unit->smooth();
   // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
-  const bool shifting = model.energy.moving_confinement || (model.flow && !model.flow->steady() && !model.flow->origin({0, 0}, 0));
+  const bool shifting = model.energy.moving_confinement ||
+                        (model.flow && !model.flow->steady() && !model.flow->origin({0, 0}, 0));
   const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
-  if (model.energy.moving_confinement && !asked) report.reason = "the confinement changes with time";
+  if (model.energy.moving_confinement && !asked)
+    report.reason = "the confinement changes with time";
   if (model.data) plan_risk(model, probe, !asked && !kinked, plan);
   if (model.energy.interaction) plan_interaction(problem, probe, plan);
 

@@ -50,7 +50,9 @@ Extrapolation extrapolate(std::span<const double> spacings, std::span<const doub
            (std::pow(spacings[k - 1] / spacings[n], p) - std::pow(spacings[k] / spacings[n], p));
   };
   const double correction = change * left(n, design_order);
-  if (n == 1) return {values[n] + correction, 3 * std::abs(change * left(n, std::min(design_order / 2, 1.0)))};
+  if (n == 1)
+    return {values[n] + correction,
+            3 * std::abs(change * left(n, std::min(design_order / 2, 1.0)))};
 
   const double earlier = values[n - 1] - values[n - 2];
   const std::optional<double> observed =

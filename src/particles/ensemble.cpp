@@ -173,7 +173,8 @@ void Ensemble::wrap() {
     (mirror ? omegas_ : thetas_).load(k, inside);
     bool moved = false;
     for (std::size_t d = 0; d < inside.size(); ++d) {
-      if (!problem_.mesh.periodic(d) || (inside[d] >= box.lower[d] && inside[d] < box.upper[d])) continue;
+      if (!problem_.mesh.periodic(d) || (inside[d] >= box.lower[d] && inside[d] < box.upper[d]))
+        continue;
       inside[d] = wrapped(inside[d], box.lower[d], box.upper[d]);
       moved = true;
     }

@@ -118,7 +118,8 @@ class Cloud {
   /// For a step of about the given length, over the root of that length.
   Points noise(int index, double time, double step) const {
     Points kicks(thetas_.size(), size_);
-    const double temperature = std::max(model_.energy.at(time).temperature, model_.energy.at(time + step).temperature);
+    const double temperature =
+        std::max(model_.energy.at(time).temperature, model_.energy.at(time + step).temperature);
     if (temperature == 0) return kicks;
     Points normals(thetas_.size(), size_);
     Random(0, 0).fill_normal(index, 0, normals);

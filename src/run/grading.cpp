@@ -46,9 +46,36 @@ double coarseness(const Chart& chart, int d, const Points& thetas) {
          share(chart.image(sides[0]), chart.image(sides[1]), chart.mirror() ? thetas : omegas);
 }
 
+/// Noise leads toward exp(−U/τ), which the coarse steps of the sampled particles overshoot. This is
+/// a systematic sample of it, from a grid in θ. Empty if there is no such state.
+Points gibbs_sample(const Case& problem, const Chart& chart) {
+  const Energy energy = problem.model.energy.at(problem.time.end);
+  if (energy.temperature == 0 || !energy.has_external() || !chart.rectangular_in_theta()) return {};
+  constexpr int side = 256;
+  constexpr std::size_t count = 512;
+  std::array<std::vector<double>, mesh_dimensions> lines;
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    const double lower = chart.theta_along(d, chart.axis(d).lower());
+    const double upper = chart.theta_along(d, chart.axis(d).upper());
+    for (int k = 0; k < side; ++k) lines[d].push_back(std::lerp(lower, upper, (k + 0.5) / side));
+  }
+  const Points grid = tensor_points(lines[0], lines[1]);
+  std::vector<double> weights(grid.size());
+  for (std::size_t k = 0; k < grid.size(); ++k) weights[k] = energy.external(grid[k]);
+  const double least = std::ranges::min(weights);
+  double total = 0;
+  for (double& weight : weights) weight = total += std::exp((least - weight) / energy.temperature);
+  if (!std::isfinite(total)) return {};
+  Points sample(count);
+  for (std::size_t k = 0; k < count; ++k)
+    sample.set(
+        k, grid[std::ranges::lower_bound(weights, total * (k + 0.5) / count) - weights.begin()]);
+  return sample;
+}
+
 }  // namespace
 
-Point choose_grading(const Case& problem, const Region& box, const std::vector<Points>& samples) {
+Point choose_grading(const Case& problem, const Region& box, std::vector<Points> samples) {
   MeshSettings mesh{.coordinates = problem.mesh.coordinates, .box = box, .edges = {}};
   Point chosen{1, 1};
   // The FFT needs cells of one size in θ.
@@ -56,6 +83,10 @@ Point choose_grading(const Case& problem, const Region& box, const std::vector<P
       (mesh.coordinates == Coordinates::primal || problem.model.potential->quadratic())) {
     return chosen;
   }
+  if (Points gibbs = gibbs_sample(problem, Chart(mesh, problem.model.potential)); gibbs.size() > 0)
+    samples.push_back(std::move(gibbs));
+  // Narrow cells shorten the upwind scheme's steps, but not the implicit scheme's.
+  const double slack = problem.model.energy.temperature > 0 ? 1.1 : 2;
   for (int d = 0; d < mesh_dimensions; ++d) {
     std::vector<std::pair<double, double>> costs;  // each with its grading
     for (double grading = 1; grading <= limits::grading; grading *= 10) {
@@ -68,7 +99,7 @@ Point choose_grading(const Case& problem, const Region& box, const std::vector<P
     const double least = std::ranges::min(costs).first;
     if (!(costs[0].first > least_gain * least)) continue;
     chosen[d] = std::ranges::find_if(costs, [&](const auto& cost) {
-                  return cost.first <= 2 * least;
+                  return cost.first <= slack * least;
                 })->second;
   }
   return chosen;

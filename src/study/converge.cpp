@@ -109,7 +109,8 @@ class Study {
                               : (limit.uncertainty - limit.floor) / (*target_ - limit.floor);
     const double needed = cells * std::pow(factor, 1.0 / table_.design_order);
     if (std::isnan(limit.uncertainty)) {
-      if (cells >= most_cells_in_doubt) shortfall_ = "the finest level is in doubt, as its warning says";
+      if (cells >= most_cells_in_doubt)
+        shortfall_ = "the finest level is in doubt, as its warning says";
     } else if (limit.floor > 0.9 * *target_) {
       // The mass at the walls falls with the numerical diffusion, so a coarse level is no guide.
       if (limit.uncertainty < 3 * limit.floor) {
@@ -119,7 +120,8 @@ class Study {
             limit.floor);
       }
     } else if (cells >= 256 && needed > 4.0 * limits::cells_a_side) {
-      shortfall_ = fmt::format("it would take about {:.1g} cells a side. Raise scheme.order", needed);
+      shortfall_ =
+          fmt::format("it would take about {:.1g} cells a side. Raise scheme.order", needed);
     }
     if (!shortfall_.empty()) return false;
     const int next = next_cells(cells, table_.design_order, factor > 0 ? factor : INFINITY);
@@ -157,8 +159,8 @@ class Study {
     };
     Case problem = problem_;
     for (const int amount : amounts_) {
-      problem = with_choices(
-          problem, folder.check(level_name(amount), refined(problem, amount), inspect));
+      problem = with_choices(problem,
+                             folder.check(level_name(amount), refined(problem, amount), inspect));
     }
     if (!exact_) return;
     Upwind first(refined(problem_, amounts_[0]), job_.ranks);
@@ -236,7 +238,8 @@ class Study {
   }
 
   /// A whole number of steps fits between outputs. Where they are few, as in 2, 3 and 6, that
-  /// rounding would spoil the orders, and where they are 1, 1 and 1 it would hide the error in time.
+  /// rounding would spoil the orders, and where they are 1, 1 and 1 it would hide the error in
+  /// time.
   void tie_steps_to_cells(const Upwind& first) {
     if (!in_time_) step_by_cells_ = first.stepper().state().peak_step * amounts_[0];
   }
@@ -269,7 +272,7 @@ class Study {
   std::vector<int> amounts_;
   bool successive_;
   std::optional<double> target_;
-  std::string shortfall_;  // why the target cannot be met
+  std::string shortfall_;     // why the target cannot be met
   double step_by_cells_ = 0;  // the levels' longest step times their cells, if it is tied
   std::optional<ExactSolution> exact_;
   ConvergenceTable table_;

@@ -84,7 +84,8 @@ std::optional<Limit> limit_of(const ConvergenceTable& table, const Quantity& qua
   const auto [floor, order, in_doubt] = quantity.assessment;
   const Extrapolation limit = extrapolate(spacings, values, order, density_converges(table));
   // Changes that are lost under the floor have no order, and need none.
-  return Limit{limit.value, in_doubt || table.has_old_levels ? NAN : limit.uncertainty + floor, floor,
+  return Limit{limit.value, in_doubt || table.has_old_levels ? NAN : limit.uncertainty + floor,
+               floor,
                (limit.asymptotic && order == table.design_order) || limit.uncertainty <= floor};
 }
 

@@ -73,7 +73,7 @@ ExactSolution carried(const Case& problem) {
                 std::vector<double> origin =
                     *model.flow->origin({thetas[k][0], thetas[k][1]}, problem.time.end);
                 for (int d = 0; d < mesh_dimensions; ++d) {
-if (!mesh.chart().axis(d).periodic()) continue;
+                  if (!mesh.chart().axis(d).periodic()) continue;
                   const Axis& axis = mesh.chart().axis(d);
                   origin[d] = wrapped(origin[d], axis.lower(), axis.upper());
                 }

@@ -29,7 +29,8 @@ std::pair<Points, std::vector<double>> point_masses(const Upwind& solver) {
 
 double potential_energy(const Upwind& solver) {
   const Record& record = solver.measure();
-  return record.energy - record.risk + solver.problem().model.energy.at(record.time).temperature * record.entropy;
+  return record.energy - record.risk +
+         solver.problem().model.energy.at(record.time).temperature * record.entropy;
 }
 
 }  // namespace

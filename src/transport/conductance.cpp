@@ -10,7 +10,8 @@ namespace mirrorflow {
 namespace {
 
 /// Beyond a seam, the images of a separable potential go on as they do in the box.
-Points images_of(const Chart& chart, const std::array<std::vector<double>, mesh_dimensions>& lines) {
+Points images_of(const Chart& chart,
+                 const std::array<std::vector<double>, mesh_dimensions>& lines) {
   if (!chart.periodic() || !chart.potential().separable())
     return chart.image(tensor_points(lines[0], lines[1]));
   std::array<std::vector<double>, mesh_dimensions> images;
@@ -91,9 +92,8 @@ void Conductances::fill_ghosts(const Index& step, Plane& values) const {
   mesh_.fill_ghosts(values);
   constexpr int ghosts = PlaneLayout::ghosts;
   const auto [across, up] = mesh_.block().count;
-  for (const Block& side :
-       {Block{{-ghosts, -ghosts}, {across + 2 * ghosts, ghosts}}, Block{{-ghosts, 0}, {ghosts, up}},
-        Block{{across, 0}, {ghosts, up}}}) {
+  for (const Block& side : {Block{{-ghosts, -ghosts}, {across + 2 * ghosts, ghosts}},
+                            Block{{-ghosts, 0}, {ghosts, up}}, Block{{across, 0}, {ghosts, up}}}) {
     for_each(side, [&](int i, int j) {
       if (!inside(i, j) || !inside(i + step[0], j + step[1])) values(i, j) = 0;
     });
@@ -121,7 +121,8 @@ void Conductances::link_neighbours() {
         .cross;
   };
   for (const Index& step : {Index{1, 0}, Index{0, 1}, Index{1, 1}, Index{-1, 1}}) {
-    if (links_.size() < 2 || !chart.potential().separable()) links_.push_back({step, mesh.make_plane()});
+    if (links_.size() < 2 || !chart.potential().separable())
+      links_.push_back({step, mesh.make_plane()});
   }
   for_each(mesh.cells(), [&](int i, int j) {
     const double corner = cross(i + 1, j + 1);
@@ -129,14 +130,16 @@ void Conductances::link_neighbours() {
     if (inside(i + 1, j)) {
       const Tensor tensor =
           diffusivity(centres.slope(0, i, j), vertices.slope(1, i + 1, j), chart.mirror());
-      links_[0].conductance(i, j) = tensor.diagonal[0] * vertices.gap(1, i + 1, j) / centres.gap(0, i, j) -
-                         (std::abs(corner) + std::abs(cross(i + 1, j))) / 2;
+      links_[0].conductance(i, j) =
+          tensor.diagonal[0] * vertices.gap(1, i + 1, j) / centres.gap(0, i, j) -
+          (std::abs(corner) + std::abs(cross(i + 1, j))) / 2;
     }
     if (inside(i, j + 1)) {
       const Tensor tensor =
           diffusivity(vertices.slope(0, i, j + 1), centres.slope(1, i, j), chart.mirror());
-      links_[1].conductance(i, j) = tensor.diagonal[1] * vertices.gap(0, i, j + 1) / centres.gap(1, i, j) -
-                         (std::abs(corner) + std::abs(upper_left)) / 2;
+      links_[1].conductance(i, j) =
+          tensor.diagonal[1] * vertices.gap(0, i, j + 1) / centres.gap(1, i, j) -
+          (std::abs(corner) + std::abs(upper_left)) / 2;
     }
     if (links_.size() == 2) return;
     links_[2].conductance(i, j) = std::max(corner, 0.0);
@@ -166,14 +169,16 @@ void Conductances::lengthen_links() {
     }
     if (own[0].weight >= 0 && own[1].weight >= 0) return;
     const std::array<WeightedStep, 3> parts = selling_decomposition(tensor, reach);
-    if (!std::ranges::all_of(parts, [&](const auto& part) { return spans(part.step, i, j); })) return;
+    if (!std::ranges::all_of(parts, [&](const auto& part) { return spans(part.step, i, j); }))
+      return;
     for (const auto& [step, weight] : own) change(step)(i, j) -= weight;
     for (const auto& [step, weight] : parts) change(step)(i, j) += weight;
   });
   for_each({{-reach, 0}, {2 * reach + 1, reach + 1}}, [&](int across, int up) {
     const Index step{across, up};
     if (!mesh_.ranks().any(changes.contains(step))) return;
-    if (std::ranges::count(links_, step, &Links::step) == 0) links_.push_back({step, mesh_.make_plane()});
+    if (std::ranges::count(links_, step, &Links::step) == 0)
+      links_.push_back({step, mesh_.make_plane()});
     Plane& conductance = std::ranges::find(links_, step, &Links::step)->conductance;
     Plane& at_cells = change(step);
     mesh_.fill_ghosts(at_cells);

@@ -65,8 +65,8 @@ Diffusion::Outcome Diffusion::advance(StateVector& masses, const Step& step, Sta
 
 /// No linear method of order 2 keeps every start non-negative at every step (Bolley and Crouzeix
 /// 1978). Backward Euler does, and lowers any free energy that is convex.
-void Diffusion::safeguard(StateVector& masses, const Step& step, double cut_off, StateVector& result,
-                          Outcome& outcome) {
+void Diffusion::safeguard(StateVector& masses, const Step& step, double cut_off,
+                          StateVector& result, Outcome& outcome) {
   if (!outcome.failure.empty() || keeps_structure(masses, step, cut_off, result)) return;
   const Outcome euler = backward_euler(masses, step, result);
   outcome.failure = euler.failure;
@@ -74,7 +74,8 @@ void Diffusion::safeguard(StateVector& masses, const Step& step, double cut_off,
   outcome.first_order = true;
 }
 
-Diffusion::Outcome Diffusion::backward_euler(StateVector& masses, const Step& step, StateVector& result) {
+Diffusion::Outcome Diffusion::backward_euler(StateVector& masses, const Step& step,
+                                             StateVector& result) {
   Outcome outcome{.first_order = true};
   for_each(mesh_.cells(), [&](int i, int j) { result(i, j) = masses(i, j); });
   if (solve(masses, step.time + step.size, step.size, step.drift, result, outcome) &&
@@ -85,7 +86,8 @@ Diffusion::Outcome Diffusion::backward_euler(StateVector& masses, const Step& st
 }
 
 /// The result is scaled to the mass before, from which the solver's errors and the cut-off take it.
-bool Diffusion::keeps_structure(StateVector& masses, const Step& step, double cut_off, StateVector& result) {
+bool Diffusion::keeps_structure(StateVector& masses, const Step& step, double cut_off,
+                                StateVector& result) {
   std::array<long double, 5> parts{};
   for_each(mesh_.cells(), [&](int i, int j) {
     parts[0] += std::abs(result(i, j) - masses(i, j));
@@ -102,7 +104,8 @@ bool Diffusion::keeps_structure(StateVector& masses, const Step& step, double cu
   if (negative_before > 1e-12) return true;
   if (negative > cut_off * change + 1e-12) return false;
   const double factor = 1 - (gained + negative) / (total + negative);
-  for_each(mesh_.cells(), [&](int i, int j) { result(i, j) = factor * std::max(result(i, j), 0.0); });
+  for_each(mesh_.cells(),
+           [&](int i, int j) { result(i, j) = factor * std::max(result(i, j), 0.0); });
   if (!step.drift || !energy_.falls()) return true;
   const double before = free_energy(masses);
   const double scale = std::abs(before) + energy_.temperature();
@@ -115,7 +118,8 @@ double Diffusion::free_energy(const Plane& masses) {
   long double sum = 0;
   for_each(mesh_.cells(), [&](int i, int j) {
     const double mass = masses(i, j);
-    if (mass > 0) sum += mass * (external(i, j) + temperature * std::log(mass / geometry_.area(i, j)));
+    if (mass > 0)
+      sum += mass * (external(i, j) + temperature * std::log(mass / geometry_.area(i, j)));
   });
   return mesh_.ranks().sum(static_cast<double>(sum)) +
          (energy_.coupled() ? energy_.couple(masses, potential_) : 0);
@@ -154,12 +158,14 @@ Diffusion::Activity Diffusion::activity(const Plane& masses, double time, bool d
       if (d < mesh_dimensions) sums[2 + d] += temperature * conductance * std::abs(there - here);
       if (here <= least_density || there <= least_density) return;
       if (d < mesh_dimensions) {
-        sums[4 + d] += (here + there) / 2 * geometry_.area(i, j) * (std::abs(rise) / temperature - std::abs(growth));
+        sums[4 + d] += (here + there) / 2 * geometry_.area(i, j) *
+                       (std::abs(rise) / temperature - std::abs(growth));
       }
       const double force = rise + temperature * growth;
       if (drift) {
         const double uphill = temperature * bernoulli(std::abs(rise) / temperature);
-        sums[0] += conductance * force * (uphill * (there - here) + rise * (rise > 0 ? there : here));
+        sums[0] +=
+            conductance * force * (uphill * (there - here) + rise * (rise > 0 ? there : here));
       } else {
         // With the logarithmic mean of the two densities, ρ δ(log ρ) = δρ exactly.
         const double mean = std::abs(growth) > 1e-6 ? (there - here) / growth : (here + there) / 2;

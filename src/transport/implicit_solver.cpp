@@ -14,7 +14,8 @@
 namespace mirrorflow {
 namespace {
 
-/// Of the residual, against the change of the masses: a tiny change is found as well as a large one.
+/// Of the residual, against the change of the masses: a tiny change is found as well as a large
+/// one.
 constexpr double tolerance = 1e-9;
 constexpr int most_newton_steps = 20;
 
@@ -35,7 +36,8 @@ void use_multigrid(PC preconditioner) {
 #endif
 
 /// The entries of a vector with the layout of a `StateVector`, as a plane's rows.
-template <class Value, PetscErrorCode (*borrow)(Vec, Value**), PetscErrorCode (*restore)(Vec, Value**)>
+template <class Value, PetscErrorCode (*borrow)(Vec, Value**),
+          PetscErrorCode (*restore)(Vec, Value**)>
 class Borrowed {
  public:
   Borrowed(Vec vector, const Mesh& mesh) : vector_(vector) {
@@ -60,8 +62,13 @@ using Writing = Borrowed<double, VecGetArray, VecRestoreArray>;
 
 /// The unknowns are the densities over the preconditioner's scales.
 struct ImplicitSolver::System {
-  System(const Mesh& of, const Geometry& geometry, const Conductances& conductances, CellEnergy& source)
-      : mesh(of), energy(source), fluxes(mesh, conductances), matrix(mesh, conductances), unknowns(mesh) {
+  System(const Mesh& of, const Geometry& geometry, const Conductances& conductances,
+         CellEnergy& source)
+      : mesh(of),
+        energy(source),
+        fluxes(mesh, conductances),
+        matrix(mesh, conductances),
+        unknowns(mesh) {
     for (Plane* plane : {&areas, &masses, &density, &coupled, &potential, &other_masses,
                          &other_density, &other_coupled})
       *plane = mesh.make_plane();
@@ -144,20 +151,23 @@ struct ImplicitSolver::System {
     for_each(mesh.cells(), [&](int i, int j) { size += std::abs(other_masses(i, j)); });
     const double distance = 1e-3 / mesh.ranks().sum(size);
     if (!std::isfinite(distance)) return;
-    for_each(mesh.cells(),
-             [&](int i, int j) { other_masses(i, j) = masses(i, j) + distance * other_masses(i, j); });
+    for_each(mesh.cells(), [&](int i, int j) {
+      other_masses(i, j) = masses(i, j) + distance * other_masses(i, j);
+    });
     energy.couple(other_masses, other_coupled);
     for_each(mesh.cells(), [&](int i, int j) { other_coupled(i, j) -= coupled(i, j); });
     mesh.fill_ghosts(other_coupled);
     fluxes.add_response(-step / distance, other_coupled, Writing(result, mesh).rows);
   }
 
-  /// In a long step the fluxes are far larger than the masses, and their rounding errors stay in the
-  /// residual. They could hide a slow change, so then Newton's last correction must be small too.
+  /// In a long step the fluxes are far larger than the masses, and their rounding errors stay in
+  /// the residual. They could hide a slow change, so then Newton's last correction must be small
+  /// too.
   bool converged(int iteration, double residual_norm) {
     std::array<double, 4> squares{};
     for_each(mesh.cells(), [&](int i, int j) {
-      const std::array parts{(*start)(i, j), masses(i, j) - (*start)(i, j), masses(i, j) - (*last)(i, j),
+      const std::array parts{(*start)(i, j), masses(i, j) - (*start)(i, j),
+                             masses(i, j) - (*last)(i, j),
                              step * fluxes.outflow_rate(i, j) * density(i, j)};
       for (std::size_t k = 0; k < parts.size(); ++k) squares[k] += parts[k] * parts[k];
       (*last)(i, j) = masses(i, j);
@@ -168,7 +178,8 @@ struct ImplicitSolver::System {
     const double wanted = tolerance * change + 1e-15 * size;
     residual = residual_norm / size;
     if (true_norm) {
-      const double aim = change > 0 ? wanted : std::max(wanted, tolerance * std::min(residual_norm, size));
+      const double aim =
+          change > 0 ? wanted : std::max(wanted, tolerance * std::min(residual_norm, size));
       check(KSPSetTolerances(ksp, PETSC_DEFAULT, aim / 4, PETSC_DEFAULT, PETSC_DEFAULT));
     }
     if (residual_norm <= wanted) return true;
@@ -184,7 +195,8 @@ struct ImplicitSolver::System {
     system.apply(system.density, system.masses, result);
     return PetscErrorCode{};
   }
-  static PetscErrorCode on_jacobian(SNES /*snes*/, Vec /*at*/, Mat /*jacobian*/, Mat /*matrix*/, void* context) {
+  static PetscErrorCode on_jacobian(SNES /*snes*/, Vec /*at*/, Mat /*jacobian*/, Mat /*matrix*/,
+                                    void* context) {
     System& system = *static_cast<System*>(context);
     if (system.nonlinear()) system.fluxes.linearise(system.density);
     return PetscErrorCode{};
@@ -195,8 +207,9 @@ struct ImplicitSolver::System {
     system->multiply(direction, result);
     return PetscErrorCode{};
   }
-  static PetscErrorCode on_iteration(SNES /*snes*/, PetscInt iteration, double /*size*/, double /*step*/,
-                                     double residual_norm, SNESConvergedReason* reason, void* context) {
+  static PetscErrorCode on_iteration(SNES /*snes*/, PetscInt iteration, double /*size*/,
+                                     double /*step*/, double residual_norm,
+                                     SNESConvergedReason* reason, void* context) {
     System& system = *static_cast<System*>(context);
     system.solved = system.converged(static_cast<int>(iteration), residual_norm);
     *reason = system.solved                    ? SNES_CONVERGED_FNORM_ABS
@@ -250,8 +263,8 @@ ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, b
   for_each(cells, [&](int i, int j) { system.masses(i, j) = masses(i, j); });
   if (!same_fluxes) system.update_fluxes();
   // Without iterations around it, the preconditioner must be that of this very system.
-  system.matrix.update(system.fluxes, system.areas, system.potential, system.energy.temperature(), step,
-                       !system.iterates || !system.solved);
+  system.matrix.update(system.fluxes, system.areas, system.potential, system.energy.temperature(),
+                       step, !system.iterates || !system.solved);
   system.fluxes_fresh = true;
   system.solved = false;
   for_each(cells, [&](int i, int j) {

@@ -12,7 +12,10 @@ constexpr double highest = 200;
 }  // namespace
 
 PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances& conductances)
-    : mesh_(mesh), numbers_(mesh.make_plane()), scales_(mesh.make_plane()), heights_(mesh.make_plane()) {
+    : mesh_(mesh),
+      numbers_(mesh.make_plane()),
+      scales_(mesh.make_plane()),
+      heights_(mesh.make_plane()) {
   const PlaneLayout layout{mesh.block().count};
   const auto size = static_cast<PetscInt>(layout.size());
   const auto entries = static_cast<PetscInt>(2 * conductances.links().size() + 1);
@@ -21,7 +24,8 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
   for_each(mesh.cells(), [&](int i, int j) {
     own[layout.offset(i, j)] = entries;
     const int depth = std::min({i, j, layout.cells[0] - 1 - i, layout.cells[1] - 1 - j});
-    if (depth < PlaneLayout::ghosts && mesh.ranks().size() > 1) others[layout.offset(i, j)] = entries - 1;
+    if (depth < PlaneLayout::ghosts && mesh.ranks().size() > 1)
+      others[layout.offset(i, j)] = entries - 1;
   });
   check(MatCreate(mesh.ranks().handle(), matrix_.out()));
   check(MatSetSizes(matrix_, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
@@ -30,21 +34,27 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
   check(MatSetOption(matrix_, MAT_NO_OFF_PROC_ENTRIES, PETSC_TRUE));
   PetscInt first = 0;
   check(MatGetOwnershipRange(matrix_, &first, nullptr));
-  for_each(mesh.cells(), [&](int i, int j) { numbers_(i, j) = static_cast<double>(first + layout.offset(i, j)); });
+  for_each(mesh.cells(), [&](int i, int j) {
+    numbers_(i, j) = static_cast<double>(first + layout.offset(i, j));
+  });
   mesh.fill_ghosts(numbers_);
   // The entries that are no cell have a row of the identity.
   for (PetscInt k = 0; k < size; ++k) {
     if (own[k] == 1) idle_rows_.push_back(first + k);
   }
-  for (const auto& [step, conductance] : conductances.links()) conductances_.push_back(&conductance);
+  for (const auto& [step, conductance] : conductances.links())
+    conductances_.push_back(&conductance);
 }
 
-void PreconditionerMatrix::update(const FittedFluxes& fluxes, const Plane& areas, const Plane& potential,
-                                  double temperature, double step, bool always) {
+void PreconditionerMatrix::update(const FittedFluxes& fluxes, const Plane& areas,
+                                  const Plane& potential, double temperature, double step,
+                                  bool always) {
   double least = INFINITY;
   for_each(mesh_.cells(), [&](int i, int j) { least = std::min(least, potential(i, j)); });
   least = -mesh_.ranks().max(-least);
-  const auto height = [&](int i, int j) { return std::min((potential(i, j) - least) / temperature, highest); };
+  const auto height = [&](int i, int j) {
+    return std::min((potential(i, j) - least) / temperature, highest);
+  };
   double moved = 0;
   for_each(mesh_.cells(), [&](int i, int j) {
     moved = std::max(moved, std::abs(height(i, j) - heights_(i, j)) / (1 + heights_(i, j) / 2));

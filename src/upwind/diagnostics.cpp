@@ -25,7 +25,8 @@ double boundary_mass(const Geometry& geometry, const Plane& masses) {
 
 }  // namespace
 
-Record diagnose(const Model& model, RightHandSide& rhs, const MeshEnergy& energy, const Stepper& stepper) {
+Record diagnose(const Model& model, RightHandSide& rhs, const MeshEnergy& energy,
+                const Stepper& stepper) {
   const FlushSubnormals flush;
   const Communicator& ranks = rhs.mesh().ranks();
   const Moments moments = rhs.field().moments(stepper.masses());
@@ -42,22 +43,22 @@ Record diagnose(const Model& model, RightHandSide& rhs, const MeshEnergy& energy
   const auto [external_energy, mass, dissipation, entropy, at_walls] = totals;
   const StepperState& state = stepper.state();
   const double temperature = model.energy.at(state.time).temperature;
-  const double potential_energy = moments.potential_energy + (noisy ? external_energy - moments.external_energy : 0);
-  Record record{
-      .time = state.time,
-      .step = state.step,
-      .step_size = state.step_size,
-      .risk = moments.risk,
-      .energy = moments.risk + potential_energy - temperature * entropy,
-      .dissipation = noisy ? stepper.diffusion_activity().dissipation : dissipation,
-      .entropy = entropy,
-      .mass = mass,
-      .min_density = 0 - ranks.max(-sums.min_density),
-      .boundary_mass = at_walls,
-      .mean = {moments.mean[0], moments.mean[1]},
-      .covariance = {moments.variance[0], moments.covariance, moments.covariance,
-                     moments.variance[1]},
-      .linear_iterations = state.linear_iterations};
+  const double potential_energy =
+      moments.potential_energy + (noisy ? external_energy - moments.external_energy : 0);
+  Record record{.time = state.time,
+                .step = state.step,
+                .step_size = state.step_size,
+                .risk = moments.risk,
+                .energy = moments.risk + potential_energy - temperature * entropy,
+                .dissipation = noisy ? stepper.diffusion_activity().dissipation : dissipation,
+                .entropy = entropy,
+                .mass = mass,
+                .min_density = 0 - ranks.max(-sums.min_density),
+                .boundary_mass = at_walls,
+                .mean = {moments.mean[0], moments.mean[1]},
+                .covariance = {moments.variance[0], moments.covariance, moments.covariance,
+                               moments.variance[1]},
+                .linear_iterations = state.linear_iterations};
   if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
   return record;
 }

@@ -159,15 +159,16 @@ double highest_order(const Upwind& solver, const std::string& column) {
   // A steady state does not remember how rough the start was.
   const Findings& findings = solver.findings();
   const bool steady = solver.problem().time.method == TimeMethod::steady;
-  if (std::ranges::max(steady ? findings.roughness : findings.peak_roughness) > 0.1 || findings.met_jump) order = std::min(order, 1.0);
+  if (std::ranges::max(steady ? findings.roughness : findings.peak_roughness) > 0.1 ||
+      findings.met_jump)
+    order = std::min(order, 1.0);
   return order;
 }
 
 std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnings,
                                                 const std::function<bool()>& stop) {
   const Findings& findings = solver.findings();
-  const std::vector<Columns> rows = solver.sampled_rows();
-  const double end = solver.measure().time;
+  std::vector<Columns> rows = solver.sampled_rows();
   ErrorBounds bounds{rows};
   if (findings.unresolved_from >= 0) bounds.unresolved_from = findings.unresolved_from;
   for (Columns& row : bounds.rows) {
@@ -177,9 +178,14 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     warnings.add(reason, "no-errors");
     return bounds;
   }
-  // A monitor has said why. The rows from before its warning could have bounds, but a run that has
-  // failed so is not worth the time.
-  if (findings.all_in_doubt) return bounds;
+  // A monitor has said why. A density that grew too thin was still good before, but the other
+  // faults do harm long before they show.
+  if (findings.all_in_doubt) {
+    const double last = std::min(findings.unresolved_from, findings.last_trusted);
+    std::erase_if(rows, [&](const Columns& row) { return value_in(row, "time") >= last; });
+    if (rows.size() < 2) return bounds;
+  }
+  const double end = value_in(rows.back(), "time");
 
   // From the coarsest level to the run itself.
   std::array<std::vector<Columns>, 3> levels{{{}, {}, rows}};
@@ -220,7 +226,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
       const bool doubted = needs_entropy && findings.entropy_in_doubt &&
                            rows[k][0].second >= findings.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
-      if (k + 1 < rows.size()) continue;
+      if (k + 1 < bounds.rows.size()) continue;
       bounds.details["error_sources"][name] = {{"mesh_and_step", mesh},
                                                {"box", box},
                                                {"velocity", velocity},

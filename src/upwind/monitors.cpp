@@ -22,6 +22,7 @@ void for_each_finding(AnyFindings& findings, Visit visit) {
   visit("next_check", findings.next_check);
   visit("all_in_doubt", findings.all_in_doubt);
   visit("entropy_in_doubt", findings.entropy_in_doubt);
+  visit("last_trusted", findings.last_trusted);
   visit("roughness", findings.roughness);
   visit("peak_roughness", findings.peak_roughness);
   visit("unresolved_from", findings.unresolved_from);
@@ -151,22 +152,27 @@ void monitor_jumps(const Upwind& solver, Findings& findings, Warnings& warnings)
   if (solver.stepper().state().implicit) return;
   findings.all_in_doubt = true;
   warnings.add(
-      fmt::format("at t = {:.6g} mass has reached a jump in energy.confinement, which has no gradient "
-                  "for the upwind scheme to see, so the numbers have no error bounds. Smooth the jump, "
-                  "or give a temperature with scheme.drift = \"auto\"",
-                  solver.measure().time),
+      fmt::format(
+          "at t = {:.6g} mass has reached a jump in energy.confinement, which has no gradient "
+          "for the upwind scheme to see, so the numbers have no error bounds. Smooth the jump, "
+          "or give a temperature with scheme.drift = \"auto\"",
+          solver.measure().time),
       "jump");
 }
 
 void monitor_distortion(const Upwind& solver, Findings& findings, Warnings& warnings) {
   // The steady state does not depend on the conductances.
-  if (solver.diffusion() == nullptr || (solver.problem().time.method == TimeMethod::steady && !solver.energy().external_potential().value().tilted())) return;
-  findings.distortion = std::max(findings.distortion, solver.diffusion()->conductances().distortion(solver.masses()));
+  if (solver.diffusion() == nullptr || (solver.problem().time.method == TimeMethod::steady &&
+                                        !solver.energy().external_potential().value().tilted()))
+    return;
+  findings.distortion =
+      std::max(findings.distortion, solver.diffusion()->conductances().distortion(solver.masses()));
   if (findings.distortion <= 0.02) return;
   findings.all_in_doubt = true;
   warnings.add(
       "the potential's off-diagonal terms are too strong for the shape of these cells, so the "
-      "diffusion is overstated and the numbers have no error bounds. Raise mesh.cells, change their "
+      "diffusion is overstated and the numbers have no error bounds. Raise mesh.cells, change "
+      "their "
       "proportion, or try the other mesh.coordinates",
       "distortion");
 }
@@ -252,9 +258,10 @@ void monitor_energy(const Upwind& solver, Findings& findings, Warnings& warnings
 void monitor_sign(const Record& record, const StepperState& state, Warnings& warnings) {
   if (!warnings.given("negative") && record.min_density < 0) {
     warnings.add(
-        fmt::format("the density is negative ({:.3g}) at t = {:.6g}: scheme.limiter = \"none\" does not "
-                    "prevent that. The column min_density follows it",
-                    record.min_density, record.time),
+        fmt::format(
+            "the density is negative ({:.3g}) at t = {:.6g}: scheme.limiter = \"none\" does not "
+            "prevent that. The column min_density follows it",
+            record.min_density, record.time),
         "negative");
   }
   // A few such steps, as after a sharp start, do not lower the order of the whole run.
@@ -286,6 +293,7 @@ void monitor_state(const Upwind& solver, Findings& findings, Warnings& warnings)
   monitor_resolution(solver, findings, warnings);
   monitor_jumps(solver, findings, warnings);
   if (!seen && solver.energy().falls()) monitor_energy(solver, findings, warnings);
+  if (!findings.all_in_doubt) findings.last_trusted = solver.measure().time;
   monitor_sign(solver.measure(), solver.stepper().state(), warnings);
 }
 

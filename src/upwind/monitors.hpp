@@ -18,6 +18,7 @@ struct Findings {
   /// Whether a warning has put all of the run's numbers in doubt, or its entropy alone.
   bool all_in_doubt = false;
   bool entropy_in_doubt = false;
+  double last_trusted = 0;  ///< the last time before all were
 
   Point roughness{};  ///< the latest
   Point peak_roughness{};

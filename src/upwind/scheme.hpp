@@ -11,7 +11,8 @@ inline Kernel kernel_of(const Case& problem) {
   if (problem.scheme.order == 1) return Kernel::first_order;
   if (problem.scheme.order == 4) return Kernel::fourth_order;
   // Hancock's step needs a forecast of the velocity. There is none for a convolution, which lives
-  // on the mesh, for a schedule, or for the half steps around the diffusion, between which the velocity jumps.
+  // on the mesh, for a schedule, or for the half steps around the diffusion, between which the
+  // velocity jumps.
   const Energy& energy = problem.model.energy;
   const bool foreseeable = !energy.interaction && energy.temperature == 0 && !energy.scheduled();
   // Koren's face values are not those of one line through the cell.

@@ -17,10 +17,11 @@ using Field = std::vector<double>;  // over this rank's cells, row by row
 constexpr double tolerance = 1e-10;
 
 [[noreturn]] void fail_unsettled(double residual) {
-  throw SolverFailure(fmt::format(
-      "the steady solver did not converge: its residual is still {:.1e}. Start from a density nearer "
-      "to the steady state, or march there with time.method = \"march\"",
-      residual));
+  throw SolverFailure(
+      fmt::format("the steady solver did not converge: its residual is still {:.1e}. Start from a "
+                  "density nearer "
+                  "to the steady state, or march there with time.method = \"march\"",
+                  residual));
 }
 
 Field plus(Field a, double factor, const Field& b) {
@@ -28,13 +29,17 @@ Field plus(Field a, double factor, const Field& b) {
   return a;
 }
 
-/// Newton's method for μ = Φ + τ log ρ = constant, in the unknown log ρ, with conjugate gradients and
-/// a line search (Nocedal and Wright 2006, section 7.1). In the inner product that the masses weigh,
-/// the Jacobian is symmetric: τ, plus a few large or small eigenvalues from the coupling.
+/// Newton's method for μ = Φ + τ log ρ = constant, in the unknown log ρ, with conjugate gradients
+/// and a line search (Nocedal and Wright 2006, section 7.1). In the inner product that the masses
+/// weigh, the Jacobian is symmetric: τ, plus a few large or small eigenvalues from the coupling.
 class Minimiser {
  public:
   Minimiser(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy)
-      : mesh_(mesh), energy_(energy), temperature_(energy.temperature()), in_(mesh.make_plane()), out_(mesh.make_plane()) {
+      : mesh_(mesh),
+        energy_(energy),
+        temperature_(energy.temperature()),
+        in_(mesh.make_plane()),
+        out_(mesh.make_plane()) {
     areas_ = field([&](int i, int j) { return geometry.area(i, j); });
     external_ = field([&](int i, int j) { return energy.external()(i, j); });
   }
@@ -99,7 +104,8 @@ class Minimiser {
   Field normalised_masses(Field& logarithm) const {
     const double top = mesh_.ranks().max(std::ranges::max(logarithm));
     Field masses(areas_.size());
-    const double total = sum([&](std::size_t k) { return masses[k] = areas_[k] * std::exp(logarithm[k] - top); });
+    const double total =
+        sum([&](std::size_t k) { return masses[k] = areas_[k] * std::exp(logarithm[k] - top); });
     for (double& mass : masses) mass /= total;
     for (double& value : logarithm) value -= top + std::log(total);
     return masses;
@@ -120,7 +126,8 @@ class Minimiser {
     return sum([&](std::size_t k) { return std::abs(masses[k] - now_.masses[k]); });
   }
 
-  /// From the Gibbs state of the present Φ, in L1. Unlike μ, it sees mass that is missing from a well.
+  /// From the Gibbs state of the present Φ, in L1. Unlike μ, it sees mass that is missing from a
+  /// well.
   double residual() const {
     Field gibbs = plus(now_.logarithm, -1 / temperature_, now_.gradient);
     return distance_to(normalised_masses(gibbs));
@@ -143,11 +150,13 @@ class Minimiser {
     Field step(rest.size());
     Field search = rest;
     double square = dot(rest, rest);
-    const double wanted = std::max(square * reduction * reduction, 1e-32 * temperature_ * temperature_);
+    const double wanted =
+        std::max(square * reduction * reduction, 1e-32 * temperature_ * temperature_);
     for (int k = 0; k < 200 && square > wanted; ++k) {
       const Field image = apply(search, shift);
       const double curvature = dot(search, image);
-      if (!(curvature > 0)) return {plus(Field(rest.size()), 0.5 / std::sqrt(dot(search, search)), search), true};
+      if (!(curvature > 0))
+        return {plus(Field(rest.size()), 0.5 / std::sqrt(dot(search, search)), search), true};
       step = plus(std::move(step), square / curvature, search);
       rest = plus(std::move(rest), -square / curvature, image);
       const double before = std::exchange(square, dot(rest, rest));
@@ -188,8 +197,9 @@ class Minimiser {
         return;
       }
       const double size = std::sqrt(dot(now_.gradient, now_.gradient));
-      const Direction direction = solve(plus(Field(areas_.size()), -1, now_.gradient), damping * size + 1e-7 * temperature_,
-                                        std::clamp(size / temperature_, 1e-3, 0.05));
+      const Direction direction =
+          solve(plus(Field(areas_.size()), -1, now_.gradient), damping * size + 1e-7 * temperature_,
+                std::clamp(size / temperature_, 1e-3, 0.05));
       const double share = search_line(direction.step, rounding());
       damping = share == 1 ? damping / 2 : damping * 4;
     }
@@ -201,14 +211,16 @@ class Minimiser {
     const Chart& chart = mesh_.chart();
     Field probe = field([&](int i, int j) {
       const auto place = [&](int d, int cell) {
-        return (mesh_.centre(d, cell) - chart.axis(d).lower()) / (chart.axis(d).upper() - chart.axis(d).lower());
+        return (mesh_.centre(d, cell) - chart.axis(d).lower()) /
+               (chart.axis(d).upper() - chart.axis(d).lower());
       };
       const double x = place(0, i);
       const double y = place(1, j);
       return std::cos(2 + 5 * x + 60 * x * x * x) + std::cos(1 + 4 * y + 50 * y * y * y) +
              std::cos(7 * x - 3 * y + 40 * x * y);
     });
-    const Direction direction = solve(centred(std::move(probe), now_.masses), 1e-4 * temperature_, 1e-6);
+    const Direction direction =
+        solve(centred(std::move(probe), now_.masses), 1e-4 * temperature_, 1e-6);
     return direction.curves_down && search_line(direction.step, -10 * rounding()) > 0;
   }
 
@@ -231,7 +243,8 @@ SteadyState minimise_free_energy(const Mesh& mesh, const Geometry& geometry, Cel
   return Minimiser(mesh, geometry, energy)(start);
 }
 
-SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time, const Plane& start) {
+SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
+                             const Plane& start) {
   StateVector masses(mesh, mesh.copy_of(start));
   StateVector next(mesh);
   const double shortest = 1 / diffusion.activity(masses, time, true).turnover;
@@ -239,7 +252,8 @@ SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time
   SteadyState found;
   double step = 100 * shortest;
   for (int k = 0; k < 300; ++k) {
-    const Diffusion::Outcome outcome = diffusion.backward_euler(masses, {time - step, step, true}, next);
+    const Diffusion::Outcome outcome =
+        diffusion.backward_euler(masses, {time - step, step, true}, next);
     found.iterations += outcome.iterations;
     if (!outcome.failure.empty()) {
       step /= 3;

@@ -12,12 +12,14 @@ struct SteadyState {
 
 // All ranks call these, with the energy's time set. They throw SolverFailure.
 
-/// The local minimum of the free energy that a descent from `start` reaches, where ρ ∝ exp(−Φ[ρ]/τ).
+/// The local minimum of the free energy that a descent from `start` reaches, where ρ ∝
+/// exp(−Φ[ρ]/τ).
 SteadyState minimise_free_energy(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy,
                                  const Plane& start);
 
 /// For a tilted potential, whose steady state carries a current and minimises nothing: backward
 /// Euler steps of growing length (Kelley and Keyes 1998).
-SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time, const Plane& start);
+SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
+                             const Plane& start);
 
 }  // namespace mirrorflow

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "upwind/time_sampler.hpp"
 #include "upwind/scheme.hpp"
+#include "upwind/time_sampler.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -35,7 +35,9 @@ StepControl::StepControl(const Case& problem)
       same_steps_(problem.time.method == TimeMethod::picard) {
   // As the flow slows, its steps stay within 4 times their shortest. A built-in flow, which may
   // stop and turn, never gets longer ones. A formula in t is sampled instead.
-  slowest_share_ = has_formula_in_time(problem) || problem.model.energy.scheduled() ? 0 : problem.model.flow || same_steps_ ? 1 : 0.25;
+  slowest_share_ = has_formula_in_time(problem) || problem.model.energy.scheduled() ? 0
+                   : problem.model.flow || same_steps_                              ? 1
+                                                                                    : 0.25;
   const std::optional<double>& tolerance = problem.time.tolerance;
   largest_change_ =
       tolerance ? std::min(std::pow(std::tgamma(order_ + 2) * *tolerance, 1.0 / order_), 0.5)
@@ -62,8 +64,9 @@ double StepControl::allowed_change(const Variation& variation) const {
 
 double StepControl::longest_step(const StepperState& state, double step_bound_factor,
                                  double diffusion_rate) const {
-  const double transport = state.implicit ? 0 :
-      std::max(state.rate, slowest_share_ * state.peak_rate) / step_bound_factor;
+  const double transport =
+      state.implicit ? 0
+                     : std::max(state.rate, slowest_share_ * state.peak_rate) / step_bound_factor;
   // The margin keeps a cell that empties in one step from rounding below zero.
   double longest = (1 - 1e-9) * cfl_ / std::max(transport, diffusion_rate);
   for (const Variation& part : {state.velocity, state.diffusion, state.transport})

@@ -11,8 +11,8 @@
 
 namespace mirrorflow {
 
-Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion, Plane masses,
-                 const StepControl& control)
+Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion,
+                 Plane masses, const StepControl& control)
     : problem_(problem),
       rhs_(rhs),
       mesh_(rhs.mesh()),
@@ -40,7 +40,8 @@ void Stepper::restart(Plane masses, const StepperState& state) {
 
 /// A built-in flow may start from rest, so it is also sampled at later times.
 void Stepper::measure_first_rate() {
-  const int samples = problem_.model.flow && !samplers_.empty() && !has_formula_in_time(problem_) ? 7 : 1;
+  const int samples =
+      problem_.model.flow && !samplers_.empty() && !has_formula_in_time(problem_) ? 7 : 1;
   for (int k = 0; k < samples; ++k) {
     rhs_.set_masses(masses_, problem_.time.end * k / samples);
     if (forecast_ != nullptr) forecast_->restart({});
@@ -64,9 +65,10 @@ double Stepper::take_stage(StateVector& start, const RungeKutta::Stage& stage, d
 }
 
 double Stepper::longest_step(const StepperState& state) const {
-  // Beyond this an implicit step's system is singular to rounding. A split step lets diffusion carry
-  // the mass across about one face, which bounds the error of the splitting.
-  const double rate = state.implicit ? 1e-13 * activity_.turnover : activity_.spreading[0] + activity_.spreading[1];
+  // Beyond this an implicit step's system is singular to rounding. A split step lets diffusion
+  // carry the mass across about one face, which bounds the error of the splitting.
+  const double rate =
+      state.implicit ? 1e-13 * activity_.turnover : activity_.spreading[0] + activity_.spreading[1];
   return control_.longest_step(state, step_bound_factor(), rate);
 }
 
@@ -74,12 +76,14 @@ double Stepper::longest_step(const StepperState& state) const {
 void Stepper::begin_step(CellSums* sums) {
   allowed_ = {longest_step(state_)};
   for (const TimeSampler& sampler : samplers_) {
-    const TimeSampler::Limit limit = sampler.limit(state_.time, allowed_.step, control_.largest_change());
+    const TimeSampler::Limit limit =
+        sampler.limit(state_.time, allowed_.step, control_.largest_change());
     allowed_ = {std::min(allowed_.step, limit.step), allowed_.crosses_jump || limit.crosses_jump};
   }
   next_ = next_step(problem_, state_.time, allowed_.step);
   if (forecast_ != nullptr) forecast_->predict(next_.size);
-  first_stage_rate_ = take_stage(masses_, method_.stages[0], state_.implicit ? 0 : next_.size / transport_parts(), sums);
+  first_stage_rate_ = take_stage(masses_, method_.stages[0],
+                                 state_.implicit ? 0 : next_.size / transport_parts(), sums);
 }
 
 /// True if the scheme changes over. Then what the last steps showed is no guide.
@@ -92,7 +96,8 @@ bool Stepper::choose_drift() {
   state_.velocity = state_.diffusion = state_.transport = {};
   state_.peak_rate = state_.rate;
   if (state_.implicit)
-    state_.diffusion.rate = control_.largest_change() * (activity_.spreading[0] + activity_.spreading[1] + state_.rate / 4);
+    state_.diffusion.rate = control_.largest_change() *
+                            (activity_.spreading[0] + activity_.spreading[1] + state_.rate / 4);
   return true;
 }
 
@@ -103,7 +108,9 @@ void Stepper::look_ahead() {
   if (forecast_ != nullptr) state_.snapshots = forecast_->snapshots();
   const std::optional<double>& wanted = problem_.time.steady_tolerance;
   steady_ = wanted && state_.slowing && state_.change < *wanted && !changed_over &&
-            std::ranges::none_of(samplers_, [&](TimeSampler& sampler) { return sampler.changes_later(state_.time); });
+            std::ranges::none_of(samplers_, [&](TimeSampler& sampler) {
+              return sampler.changes_later(state_.time);
+            });
   sums_ = {};
   begin_step(&sums_);
 }
@@ -129,7 +136,8 @@ bool Stepper::diffuse(StateVector& start, StateVector& end, Attempt& attempt) {
   const Diffusion::Step step{state_.time, next_.size, state_.implicit};
   Diffusion::Outcome outcome = diffusion_->advance(start, step, end);
   attempt.diffusion = {outcome.speed, outcome.variation, outcome.speed * next_.size > 1e-11};
-  if (Variation unused = state_.diffusion; allowed_.crosses_jump || control_.accepts(attempt.diffusion, next_.size, unused)) {
+  if (Variation unused = state_.diffusion;
+      allowed_.crosses_jump || control_.accepts(attempt.diffusion, next_.size, unused)) {
     // What is cut off stays well below the step's own error.
     diffusion_->safeguard(start, step, std::pow(control_.largest_change(), 2) / 100, end, outcome);
   }
@@ -232,7 +240,8 @@ void Stepper::shorten(const Attempt& attempt, int& failures) {
     return;
   }
   // Newton's method may need a shorter step, but a linear system must be solved at any.
-  if (!(state_.implicit && energy_.coupled()) || ++failures > 5) fail_unsolved(state_.time, attempt.failure);
+  if (!(state_.implicit && energy_.coupled()) || ++failures > 5)
+    fail_unsolved(state_.time, attempt.failure);
   state_.diffusion.rate = 4 * control_.allowed_change(state_.diffusion) / next_.size;
 }
 

@@ -7,9 +7,9 @@
 #include "transport/diffusion.hpp"
 #include "transport/runge_kutta.hpp"
 #include "upwind/mesh_energy.hpp"
-#include "upwind/time_sampler.hpp"
 #include "upwind/right_hand_side.hpp"
 #include "upwind/step_control.hpp"
+#include "upwind/time_sampler.hpp"
 
 namespace mirrorflow {
 
@@ -20,8 +20,8 @@ namespace mirrorflow {
 class Stepper {
  public:
   /// Starts at time zero. `diffusion` is null without a temperature.
-  Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion, Plane masses,
-          const StepControl& control);
+  Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion,
+          Plane masses, const StepControl& control);
 
   /// Starts from other masses. A state without a rate gets one.
   void restart(Plane masses, const StepperState& state);

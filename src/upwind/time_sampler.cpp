@@ -76,9 +76,11 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
                    }});
   }
   if (energy.temperature_schedule)
-    add_schedule("energy.temperature", [&energy](double time) { return std::vector{energy.at(time).temperature}; });
+    add_schedule("energy.temperature",
+                 [&energy](double time) { return std::vector{energy.at(time).temperature}; });
   if (energy.weight_decay_schedule)
-    add_schedule("energy.weight_decay", [&energy](double time) { return std::vector{energy.at(time).weight_decay}; });
+    add_schedule("energy.weight_decay",
+                 [&energy](double time) { return std::vector{energy.at(time).weight_decay}; });
   if (energy.moving_confinement) {
     add_schedule("energy.confinement", [&energy, thetas](double time) {
       Energy now = energy.at(time);
@@ -111,9 +113,7 @@ TimeSampler::TimeSampler(const Case& problem, const std::string& key, Values val
 TimeSampler::Limit TimeSampler::limit(double time, double longest, double change) const {
   const std::vector<double> now = values_at_(time);
   const double allowed = change * std::max(size_of(now), mean_size_);
-  const auto strays = [&](double later) {
-    return largest_gap(values_at_(later), now) > allowed;
-  };
+  const auto strays = [&](double later) { return largest_gap(values_at_(later), now) > allowed; };
   const double last = std::min(time + longest, end_);
   std::vector<double> times(std::ranges::upper_bound(times_, time),
                             std::ranges::upper_bound(times_, last));

@@ -12,8 +12,8 @@ namespace mirrorflow {
 bool has_formula_in_time(const Case& problem);
 
 /// Looks at a prescribed velocity or a schedule between the steps, so that none passes over a pulse
-/// or a jump. It takes some hundred points of the box, at evenly spaced times and at the numbers that
-/// the formulas name. Every rank gets the same answers without communicating.
+/// or a jump. It takes some hundred points of the box, at evenly spaced times and at the numbers
+/// that the formulas name. Every rank gets the same answers without communicating.
 class TimeSampler {
  public:
   /// One for each thing in the case that depends on t.

@@ -21,10 +21,12 @@
 namespace mirrorflow {
 namespace {
 
-/// Opposite sides are joined vertex to vertex, so they must look alike in ω, and with noise in θ too.
+/// Opposite sides are joined vertex to vertex, so they must look alike in ω, and with noise in θ
+/// too.
 Chart chart_of(const Case& problem) {
   Chart chart(problem.mesh, problem.model.potential);
-  if (!chart.periodic() || chart.potential().quadratic() || chart.potential().separable()) return chart;
+  if (!chart.periodic() || chart.potential().quadratic() || chart.potential().separable())
+    return chart;
   if (problem.model.energy.temperature > 0) {
     throw InputError(
         "with a temperature, a periodic axis needs a separable or a quadratic potential. Under any "
@@ -45,11 +47,13 @@ Case with_drift(Case problem, Drift drift) {
 }
 
 int halo_of(const Case& problem) {
-  return std::max(Transport::halo(problem.scheme.order),
-                  problem.model.energy.temperature > 0 ? Conductances::halo(*problem.model.potential) : 0);
+  return std::max(
+      Transport::halo(problem.scheme.order),
+      problem.model.energy.temperature > 0 ? Conductances::halo(*problem.model.potential) : 0);
 }
 
-void check_seams(const Case& problem, const MeshEnergy& energy, std::vector<std::string>& warnings) {
+void check_seams(const Case& problem, const MeshEnergy& energy,
+                 std::vector<std::string>& warnings) {
   if (problem.model.energy.temperature == 0) return;
   if (energy.external_potential().value().jumps_at_seam()) {
     warnings.emplace_back(
@@ -59,11 +63,14 @@ void check_seams(const Case& problem, const MeshEnergy& energy, std::vector<std:
   if (has_potential_values(problem)) return;
   if (problem.time.method == TimeMethod::steady) {
     throw InputError(
-        "time.method = \"steady\" does not take data on a periodic axis, where the risk has no values "
+        "time.method = \"steady\" does not take data on a periodic axis, where the risk has no "
+        "values "
         "that fit across the joined sides. Use \"march\" with time.steady_tolerance");
   }
   if (problem.scheme.drift == Drift::with_diffusion)
-    warnings.emplace_back("with data on a periodic axis the upwind scheme carries the drift, whatever scheme.drift says");
+    warnings.emplace_back(
+        "with data on a periodic axis the upwind scheme carries the drift, whatever scheme.drift "
+        "says");
 }
 
 /// A sum over the cells of a hash of each one's place and bits, so the same on any ranks.
@@ -84,18 +91,18 @@ std::string checksum_of(const Mesh& mesh, const Plane& masses) {
 Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer)
     : problem_(with_drift(std::move(problem), choices.drift)),
       choices_(std::move(choices)),
-      mesh_(chart_of(with_choices(problem_, choices_)), ranks,
-            halo_of(problem_)),
+      mesh_(chart_of(with_choices(problem_, choices_)), ranks, halo_of(problem_)),
       geometry_(mesh_, problem_.scheme.order) {
   auto [masses, cut_off] = initial_masses(problem_, mesh_, setup_warnings_);
   mass_cut_off_ = cut_off;
   const bool noisy = problem_.model.energy.temperature > 0;
-  const bool upwind_only = !noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_);
-  rhs_ = std::make_unique<RightHandSide>(problem_, mesh_, geometry_,
-                                         finer != nullptr
-                                             ? finer->rhs_->field().plan()
-                                             : plan_field(problem_, choices_, mesh_, masses),
-                                         upwind_only, phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
+  const bool upwind_only =
+      !noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_);
+  rhs_ = std::make_unique<RightHandSide>(
+      problem_, mesh_, geometry_,
+      finer != nullptr ? finer->rhs_->field().plan()
+                       : plan_field(problem_, choices_, mesh_, masses),
+      upwind_only, phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
   if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);
   check_seams(problem_, *energy_, setup_warnings_);
@@ -103,8 +110,8 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const U
   choices_.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
-  stepper_ =
-      std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(), std::move(masses), control);
+  stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(),
+                                       std::move(masses), control);
   record_ = diagnose(problem_.model, *rhs_, *energy_, *stepper_);
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
@@ -247,7 +254,7 @@ Json Upwind::details() {
        {{"cells", most(mesh_.block().size())}, {"node_multiply_adds", most(field().node_work())}}}};
   if (diffusion_) {
     details["diffusion"] = {{"monotone", true},
-{"implicit_steps", state.implicit_steps},
+                            {"implicit_steps", state.implicit_steps},
                             {"first_order_steps", state.first_order_steps}};
   }
   if (state.change >= 0 && problem_.time.steady_tolerance) details["steady_change"] = state.change;

@@ -26,7 +26,10 @@ class Upwind final : public Method {
   bool prepare(const Say& say, const std::function<bool()>& stop) override;
   void advance() override;
   const Record& measure() const override { return record_; }
-  bool steady() const override { return problem_.time.method == TimeMethod::steady ? record_.time >= problem_.time.end : stepper_->steady(); }
+  bool steady() const override {
+    return problem_.time.method == TimeMethod::steady ? record_.time >= problem_.time.end
+                                                      : stepper_->steady();
+  }
   void monitor(Warnings& warnings) override;
   std::optional<ErrorBounds> estimate_errors(Warnings& warnings,
                                              const std::function<bool()>& stop) override;

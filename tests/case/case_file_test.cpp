@@ -246,8 +246,8 @@ TEST(MeshFile, TheCaseOverridesTheFile) {
   EXPECT_EQ(mesh.edges[0], (Times{0, 1, 3, 4, 8}));
   EXPECT_EQ(mesh.box.value().upper, (std::vector<double>{8, 5}));
   EXPECT_EQ(mesh.cells, (std::array{32, 32}));
-  EXPECT_EQ(mesh.boundary, Boundary::periodic);
-  EXPECT_EQ(load({"mesh.boundary=closed"}).mesh.boundary, Boundary::closed);
+  EXPECT_TRUE(mesh.periodic(0) && mesh.periodic(1));
+  EXPECT_FALSE(load({"mesh.boundary=closed"}).mesh.any_periodic());
   EXPECT_TRUE(load({"mesh.grading=2"}).mesh.edges[0].empty());
   EXPECT_TRUE(load({"mesh.lower=-1", "mesh.upper=1"}).files.empty());
   EXPECT_EQ(with_mesh(scratch.path() / "m.toml").mesh.cells, (std::array{4, 5}));

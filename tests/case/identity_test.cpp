@@ -11,13 +11,15 @@ namespace {
 
 /// It fails when a key with a default is added without the value that earlier releases implied.
 TEST(Identity, EveryCaseOfFormat1IsStillTheSameCase) {
-  const std::filesystem::path folder = MIRRORFLOW_SOURCE_DIR "/tests/fixtures/folders-format-1/cases";
+  const std::filesystem::path folder =
+      MIRRORFLOW_SOURCE_DIR "/tests/fixtures/folders-format-1/cases";
   const auto identities = nlohmann::json::parse(std::ifstream(folder / "identities.json"));
   ASSERT_GE(identities.size(), 20);
   for (const auto& entry : identities.items()) {
     const auto stored = entry.value().get<Settings>();
     const Case problem = load_case(folder / entry.key());
-    const Settings now = identity_of(with_choices(problem, choices_of(problem, stored)), Communicator::self());
+    const Settings now =
+        identity_of(with_choices(problem, choices_of(problem, stored)), Communicator::self());
     EXPECT_EQ(first_change(stored, now), "") << entry.key();
   }
 }

@@ -12,7 +12,8 @@ namespace {
 
 TEST(History, KeepsItsHeaderWhenARowHasOtherColumns) {
   const Scratch scratch;
-  const auto path = scratch.write("history.csv", "time,step,old,risk\n0,0,7,0.5\n1,1,7,0.4\n2,2,7,");
+  const auto path =
+      scratch.write("history.csv", "time,step,old,risk\n0,0,7,0.5\n1,1,7,0.4\n2,2,7,");
   OutputFolder folder(path.parent_path(), Existing::resume, Communicator::self());
   History history(folder, 1);
   EXPECT_TRUE(history.complete() && history.has_first_row());

@@ -25,7 +25,8 @@ TEST(CellMasses, AreExactForPolynomialsOfTheRulesDegree) {
         points);
     const auto integral = [&](int d, int cell) {
       return (std::pow(mesh.edge(d, cell + 1) + shift[d], degree + 1) -
-              std::pow(mesh.edge(d, cell) + shift[d], degree + 1)) / (degree + 1);
+              std::pow(mesh.edge(d, cell) + shift[d], degree + 1)) /
+             (degree + 1);
     };
     for_each(mesh.cells(), [&](int i, int j) {
       ASSERT_NEAR(masses(i, j) / (integral(0, i) * integral(1, j)), 1, 1e-12) << points;
@@ -36,7 +37,8 @@ TEST(CellMasses, AreExactForPolynomialsOfTheRulesDegree) {
 TEST(CellMasses, AreExactOnTheCellsOfALinearMirrorMap) {
   std::mt19937 generator(2);
   const Mesh mesh = random_mesh(
-      {"potential.type=quadratic", "potential.matrix=[[2,1],[1,3]]", "mesh.coordinates=mirror"}, generator);
+      {"potential.type=quadratic", "potential.matrix=[[2,1],[1,3]]", "mesh.coordinates=mirror"},
+      generator);
   const Plane masses = cell_masses(
       mesh,
       [](const Points& at, std::span<double> values) {
@@ -60,7 +62,8 @@ TEST(Geometry, CapacitiesTileTheBoxAndMirrorEachOther) {
     const Mesh mesh = random_mesh(shape, generator);
     const Geometry geometry(mesh, 2);
     Plane capacities = mesh.make_plane();
-    for_each(mesh.cells(), [&](int i, int j) { ASSERT_GT(capacities(i, j) = geometry.capacity(i, j), 0); });
+    for_each(mesh.cells(),
+             [&](int i, int j) { ASSERT_GT(capacities(i, j) = geometry.capacity(i, j), 0); });
     for (int d = 0; d < mesh_dimensions; ++d)
       EXPECT_LT(largest_gap(mesh.cells(), capacities, reflected(mesh, d, capacities)), 1e-13);
 
@@ -70,7 +73,9 @@ TEST(Geometry, CapacitiesTileTheBoxAndMirrorEachOther) {
       return mesh.chart().omega(tensor_points({mesh.edge(0, i)}, {mesh.edge(1, j)}))[0];
     };
     double area = 0;
-    const auto side = [&](const Point& a, const Point& b) { area += (a[0] * b[1] - a[1] * b[0]) / 2; };
+    const auto side = [&](const Point& a, const Point& b) {
+      area += (a[0] * b[1] - a[1] * b[0]) / 2;
+    };
     for (int i = 0; i < cells[0]; ++i) {
       side(omega(i, 0), omega(i + 1, 0));
       side(omega(i + 1, cells[1]), omega(i, cells[1]));
@@ -86,7 +91,9 @@ TEST(Geometry, CapacitiesTileTheBoxAndMirrorEachOther) {
 Plane numbered(const Mesh& mesh) {
   Plane plane = mesh.make_plane();
   const Index first = mesh.block().first;
-  for_each(mesh.cells(), [&](int i, int j) { plane(i, j) = (first[1] + j) * mesh.partition().cells()[0] + first[0] + i; });
+  for_each(mesh.cells(), [&](int i, int j) {
+    plane(i, j) = (first[1] + j) * mesh.partition().cells()[0] + first[0] + i;
+  });
   return plane;
 }
 
@@ -107,7 +114,8 @@ TEST(Halo, GhostsHoldTheCellsThatTheyStandFor) {
     // PETSc sees the same storage, and the cells alone.
     state.vec();
     const double* storage = state.storage();
-    EXPECT_EQ(mesh.ranks().sum(std::accumulate(storage, storage + PlaneLayout{mesh.block().count}.size(), 0.0)),
+    EXPECT_EQ(mesh.ranks().sum(
+                  std::accumulate(storage, storage + PlaneLayout{mesh.block().count}.size(), 0.0)),
               mesh.total(numbered(mesh)));
   }
 }

@@ -14,7 +14,7 @@ TEST(Convolution, MatchesTheDoubleSum) {
     for (const std::string cells : {"19,14", "12,5", "13,21"}) {
       const Case problem = example_case(
           "disc", {"mesh.cells=" + cells, "mesh.upper=2.2,1", "mesh.boundary=" + boundary});
-      const Formula& kernel = problem.model.energy.interaction.value();
+      const Energy& kernel = problem.model.energy;
       const Mesh mesh(Chart(problem.mesh, problem.model.potential), Communicator::world(), 2);
       const Plane masses = random_masses(mesh, 7);
       Convolution convolution(mesh, kernel, 2);
@@ -43,17 +43,19 @@ TEST(Convolution, MatchesTheDoubleSum) {
   }
 }
 
+Energy radial(const char* kernel) {
+  return {.confinement = {}, .interaction = Formula(kernel, {"r"})};
+}
+
 TEST(Convolution, AveragesSingularKernelsOverTheCell) {
   const double h = 0.3;
-  EXPECT_NEAR(cell_average(Formula("log(r)", {"r"}), {0, 0}, {h, h}),
+  EXPECT_NEAR(cell_average(radial("log(r)"), {0, 0}, {h, h}),
               std::log(h) - std::numbers::ln2 / 2 - 1.5 + std::numbers::pi / 4, 1e-12);
-  EXPECT_NEAR(cell_average(Formula("1 / r", {"r"}), {0, 0}, {h, h}), 4 * std::asinh(1.0) / h,
-              1e-10);
-  EXPECT_NEAR(cell_average(Formula("r^2", {"r"}), {3, -1}, {h, 2 * h}), (13 + 5.0 / 12) * h * h,
-              1e-14);
+  EXPECT_NEAR(cell_average(radial("1 / r"), {0, 0}, {h, h}), 4 * std::asinh(1.0) / h, 1e-10);
+  EXPECT_NEAR(cell_average(radial("r^2"), {3, -1}, {h, 2 * h}), (13 + 5.0 / 12) * h * h, 1e-14);
   EXPECT_TRUE(refuses(
       [&] {
-        cell_average(Formula("1 / r^2", {"r"}), {0, 0}, {h, h});
+        cell_average(radial("1 / r^2"), {0, 0}, {h, h});
       },
       {"not integrable"}));
 }

@@ -9,7 +9,7 @@ from mirrorflow import load
 from program import ROOT, config, solve, summary
 
 REFERENCES = ROOT / "tests" / "reference"
-NAMES = sorted(path.name.removesuffix(".expected.json") for path in REFERENCES.iterdir())
+NAMES = sorted(path.name.removesuffix(".expected.json") for path in REFERENCES.glob("*.json"))
 EXAMPLES = sorted(path.stem for path in (ROOT / "configs").glob("*.toml"))
 
 

@@ -1,6 +1,6 @@
 #include "mesh/integrate.hpp"
-#include "study/distance.hpp"
 #include "method/richardson.hpp"
+#include "study/distance.hpp"
 #include "support/solving.hpp"
 
 namespace mirrorflow {

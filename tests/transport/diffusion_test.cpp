@@ -4,37 +4,88 @@
 
 #include "support/meshes.hpp"
 #include "support/solving.hpp"
+#include "transport/selling.hpp"
 
 namespace mirrorflow {
 namespace {
 
-Plane diffused(const Mesh& mesh, const Strings& energy, const Plane& masses, double step) {
+constexpr double temperature = 0.7;
+
+/// ∫ decay ‖θ‖²/2 dρ + coupling (∫ θ₁² dρ)²/2, and the entropy's part.
+class Well final : public CellEnergy {
+ public:
+  Well(const Mesh& mesh, double decay, double coupling)
+      : mesh_(mesh),
+        coupling_(coupling),
+        external_(mesh.make_plane()),
+        feature_(mesh.make_plane()) {
+    for_each(mesh.cells(), [&](int i, int j) {
+      const Point theta =
+          mesh.chart().theta(tensor_points({mesh.centre(0, i)}, {mesh.centre(1, j)}))[0];
+      external_(i, j) = decay * (theta[0] * theta[0] + theta[1] * theta[1]) / 2;
+      feature_(i, j) = theta[0] * theta[0];
+    });
+    mesh.fill_ghosts(external_);
+  }
+  void set_time(double /*time*/) override {}
+  double temperature() const override { return mirrorflow::temperature; }
+  const Plane& external() const override { return external_; }
+  double couple(const Plane& masses, Plane& potential) override {
+    double moment = 0;
+    for_each(mesh_.cells(), [&](int i, int j) { moment += masses(i, j) * feature_(i, j); });
+    for_each(mesh_.cells(),
+             [&](int i, int j) { potential(i, j) = coupling_ * moment * feature_(i, j); });
+    return coupling_ * moment * moment / 2;
+  }
+  bool coupled() const override { return coupling_ != 0; }
+  bool scheduled() const override { return false; }
+  bool falls() const override { return true; }
+
+  double free_energy(const Plane& masses) {
+    const Geometry geometry(mesh_, 2);
+    Plane unused = mesh_.make_plane();
+    double sum = couple(masses, unused);
+    for_each(mesh_.cells(), [&](int i, int j) {
+      const double mass = masses(i, j);
+      if (mass > 0)
+        sum += mass * (external_(i, j) + temperature() * std::log(mass / geometry.area(i, j)));
+    });
+    return sum;
+  }
+
+ private:
+  const Mesh& mesh_;
+  double coupling_;
+  Plane external_;
+  Plane feature_;
+};
+
+Plane diffused(const Mesh& mesh, Well& energy, const Plane& masses, double size) {
   const Geometry geometry(mesh, 2);
-  Diffusion diffusion(mesh, geometry, small_case_with(energy).model.energy, masses, Drift::with_diffusion);
+  Diffusion diffusion(mesh, geometry, energy);
   StateVector start(mesh, mesh.copy_of(masses));
   StateVector result(mesh);
-  diffusion.advance(start, step, result);
+  Diffusion::Outcome outcome = diffusion.advance(start, {0, size}, result);
+  diffusion.safeguard(start, {0, size}, 1e-4, result, outcome);
+  EXPECT_EQ(outcome.failure, "");
   return mesh.copy_of(result);
 }
 
-const Strings well{"energy.temperature=0.7", "energy.weight_decay=0.3"};
-
-TEST(Diffusion, ConservesMassKeepsItsSignAndCommutesWithReflection) {
+TEST(Diffusion, KeepsMassSignAndSymmetryAndLowersTheFreeEnergyInAnyStep) {
   std::mt19937 generator(1);
   for (std::size_t shape = 0; shape < mesh_shapes.size(); ++shape) {
-    for (const double step : {1e-3, 0.1, 100.0}) {
+    for (const double step : {1e-3, 0.1, 100.0, 1e6}) {
       SCOPED_TRACE(fmt::format("shape {}, step {}", shape, step));
       const Mesh mesh = random_mesh(mesh_shapes[shape], generator);
+      Well well(mesh, 0.3, shape % 2 == 0 ? 0.02 : 0);
       const Plane masses = random_masses(mesh, generator());
       const Plane result = diffused(mesh, well, masses, step);
-      EXPECT_NEAR(mesh.total(result), 1, 1e-12);
-      EXPECT_GT(largest_gap(mesh.cells(), masses, result), 1e-5);
-      // Off-diagonal terms may give a link a negative conductance.
-      if (mesh.chart().potential().separable())
-        for_each(mesh.cells(), [&](int i, int j) { ASSERT_GE(result(i, j), -1e-12); });
+      EXPECT_NEAR(mesh.total(result), 1, 1e-14);
+      EXPECT_LT(well.free_energy(result), well.free_energy(masses));
+      for_each(mesh.cells(), [&](int i, int j) { ASSERT_GE(result(i, j), 0); });
       for (int d = 0; d < mesh_dimensions; ++d) {
         const Plane image = diffused(mesh, well, reflected(mesh, d, masses), step);
-        EXPECT_LT(largest_gap(mesh.cells(), image, reflected(mesh, d, result)), 1e-11);
+        EXPECT_LT(largest_gap(mesh.cells(), image, reflected(mesh, d, result)), 1e-9);
       }
     }
   }
@@ -45,10 +96,10 @@ TEST(Diffusion, LeavesTheGibbsStateAsItIs) {
   for (const Strings& shape : mesh_shapes) {
     const Mesh mesh = random_mesh(shape, generator);
     const Geometry geometry(mesh, 2);
+    Well well(mesh, 0.3, 0);
     Plane gibbs = mesh.make_plane();
     for_each(mesh.cells(), [&](int i, int j) {
-      const Point theta = mesh.chart().theta(tensor_points({mesh.centre(0, i)}, {mesh.centre(1, j)}))[0];
-      gibbs(i, j) = geometry.area(i, j) * std::exp(-0.15 * (theta[0] * theta[0] + theta[1] * theta[1]) / 0.7);
+      gibbs(i, j) = geometry.area(i, j) * std::exp(-well.external()(i, j) / temperature);
     });
     EXPECT_LT(largest_gap(mesh.cells(), diffused(mesh, well, gibbs, 1), gibbs), 1e-12);
   }
@@ -57,22 +108,47 @@ TEST(Diffusion, LeavesTheGibbsStateAsItIs) {
 /// div(A⁻¹∇ρ) for ρ = θᵀBθ is 2 tr(A⁻¹B), so such a density rises evenly.
 TEST(Diffusion, IsExactForQuadraticsAwayFromTheWalls) {
   std::mt19937 generator(3);
-  for (int trial = 0; trial < 4; ++trial) {
-    const double shear = uniform(generator, -0.6, 0.6);
-    const Mesh mesh = random_mesh({"potential.type=quadratic", fmt::format("potential.matrix=[[2,{0}],[{0},1]]", shear)}, generator);
+  for (const double shear : {-1.2, -0.4, 0.6, 1.2}) {
+    const Mesh mesh = random_mesh(
+        {"potential.type=quadratic", fmt::format("potential.matrix=[[2,{0}],[{0},1]]", shear)},
+        generator);
     const double area = Geometry(mesh, 2).area(0, 0);
     const double cross = uniform(generator, -1, 1);
-    const double step = 1e-4;
+    const double step = 1e-5;
     Plane start = mesh.make_plane();
     Plane exact = mesh.make_plane();
     for_each(mesh.cells(), [&](int i, int j) {
       const double x = mesh.centre(0, i);
       const double y = mesh.centre(1, j);
       start(i, j) = area * (1 + x * x + 2 * cross * x * y + 3 * y * y);
-      exact(i, j) = start(i, j) + area * step * 2 * (1 - 2 * shear * cross + 2 * 3) / (2 - shear * shear);
+      exact(i, j) = start(i, j) + area * temperature * step * 2 * (1 - 2 * shear * cross + 2 * 3) /
+                                      (2 - shear * shear);
     });
     const Index cells = mesh.block().count;
-    EXPECT_LT(largest_gap({{6, 6}, {cells[0] - 12, cells[1] - 12}}, diffused(mesh, {"energy.temperature=1"}, start, step), exact), 1e-11);
+    Well flat(mesh, 0, 0);
+    EXPECT_LT(largest_gap({{8, 8}, {cells[0] - 16, cells[1] - 16}},
+                          diffused(mesh, flat, start, step), exact),
+              1e-10)
+        << shear;
+  }
+}
+
+TEST(Selling, SharesATensorOutWithoutNegativeWeights) {
+  std::mt19937 generator(4);
+  for (int trial = 0; trial < 500; ++trial) {
+    const double angle = uniform(generator, 0, 3.2);
+    const double strong = uniform(generator, 1, 50);
+    const double c = std::cos(angle);
+    const double s = std::sin(angle);
+    std::array tensor{strong * c * c + s * s, (strong - 1) * c * s, strong * s * s + c * c};
+    for (const auto& [step, weight] : selling_decomposition(tensor, 4)) {
+      EXPECT_GE(weight, 0);
+      EXPECT_TRUE(step[1] > 0 || (step[1] == 0 && step[0] > 0));
+      tensor[0] -= weight * step[0] * step[0];
+      tensor[1] -= weight * step[0] * step[1];
+      tensor[2] -= weight * step[1] * step[1];
+    }
+    for (const double rest : tensor) EXPECT_NEAR(rest, 0, 1e-11);
   }
 }
 
