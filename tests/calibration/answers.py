@@ -15,7 +15,9 @@ def integrate(slope, start, end, tolerance=1e-12):
 
 
 def moments(mean, variances):
-    return {f"{name}_{d + 1}": v[d] for name, v in (("mean", mean), ("var", variances)) for d in (0, 1)}
+    return {
+        f"{name}_{d + 1}": v[d] for name, v in (("mean", mean), ("var", variances)) for d in (0, 1)
+    }
 
 
 def exactly(values, doubt=1e-11):
@@ -92,7 +94,11 @@ def mirror_map(potential):
     """ψ′, its inverse and ψ″, in one coordinate."""
     if potential["type"] == "hypentropy":
         beta = potential["beta"]
-        return lambda t: np.arcsinh(t / beta), lambda w: beta * np.sinh(w), lambda t: 1 / np.hypot(t, beta)
+        return (
+            lambda t: np.arcsinh(t / beta),
+            lambda w: beta * np.sinh(w),
+            lambda t: 1 / np.hypot(t, beta),
+        )
     p = potential["p"]
     return (
         lambda t: p * np.sign(t) * np.abs(t) ** (p - 1),
@@ -115,7 +121,11 @@ def _carried(case, rows, standard, weights, smooth):
         f, first, second = activation(theta @ x.T)
         pull = loss_slope(y, weights @ f) / len(y)
         # The entropy of π changes by the mean of div v = −tr(H⁻¹∇²Φ).
-        divergence = -np.sum(((second * pull) @ x**2 + decay) / curvature(theta), 1) @ weights if smooth else 0
+        divergence = (
+            -np.sum(((second * pull) @ x**2 + decay) / curvature(theta), 1) @ weights
+            if smooth
+            else 0
+        )
         return np.r_[divergence, (-(first * pull) @ x - decay * theta).ravel()]
 
     state = integrate(slope, np.r_[0, to_omega(start).ravel()], end, 1e-11 if smooth else 1e-6)
@@ -155,5 +165,8 @@ def characteristics(case, rows):
     found = {}
     for name in tries[0]:
         values = np.array([each[name] for each in tries])
-        found[name] = (values[-1] if smooth else values.mean(), np.ptp(values) + (1e-10 if smooth else 2e-6))
+        found[name] = (
+            values[-1] if smooth else values.mean(),
+            np.ptp(values) + (1e-10 if smooth else 2e-6),
+        )
     return found

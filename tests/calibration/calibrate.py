@@ -65,7 +65,10 @@ def figures(table):
         "runs": len(runs),
         "runs with bounds": stated["seed"].nunique(),
         "bounds": len(stated),
-        "share of runs covered in every number": (shortfall <= 1).groupby(stated["seed"]).all().mean(),
+        "share of runs covered in every number": (shortfall <= 1)
+        .groupby(stated["seed"])
+        .all()
+        .mean(),
         "share of numbers covered": (shortfall <= 1).mean(),
         "largest true over stated": shortfall.max(skipna=False),
         "median stated over true": (clear["stated"] / clear["true"]).median(),

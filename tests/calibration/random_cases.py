@@ -57,7 +57,9 @@ def gaussian(rng):
     if len(rows):
         with_rows(case, "linear", "squared")
     if case["mesh"]["coordinates"] == "primal" and rng.random() < 0.4:
-        half = rng.uniform(4, 7) * max(*deviation, np.sqrt(temperature / decay)) + max(abs(mean)) + 0.5
+        half = (
+            rng.uniform(4, 7) * max(*deviation, np.sqrt(temperature / decay)) + max(abs(mean)) + 0.5
+        )
         case["mesh"] |= {"lower": -half, "upper": half}
     cells = numerics(rng, case, (24, 32, 48, 64, 96) if temperature else (24, 48, 64, 96, 128, 192))
     narrowest = min(deviation) * np.exp(-1.2 * decay * end)
@@ -66,7 +68,9 @@ def gaussian(rng):
     return Problem(
         "near rest" if at_rest else "noisy Gaussian" if temperature else "Gaussian",
         case,
-        lambda: answers.gaussian(mean, np.diag(deviation**2), matrix, decay, temperature, rows, end),
+        lambda: answers.gaussian(
+            mean, np.diag(deviation**2), matrix, decay, temperature, rows, end
+        ),
         rows,
         narrowest >= 3 * (14 * widest + 2) / cells,
     )
@@ -89,7 +93,11 @@ def ripple(rng):
         case["energy"]["interaction"] = f"-{float(strength)!r} * exp(-r^2 / {2 * width**2!r})"
     numerics(rng, case, (32, 48, 64, 96))
     return Problem(
-        "near rest", case, lambda: answers.ripple(amplitude, wave, temperature, strength, width, end), None, True
+        "near rest",
+        case,
+        lambda: answers.ripple(amplitude, wave, temperature, strength, width, end),
+        None,
+        True,
     )
 
 
@@ -106,13 +114,19 @@ def flow(rng):
     mean, size = rng.normal(0, 0.3, 2), rng.uniform(0.6, 1, 2)
     jumps = rng.random() < 0.5
     if jumps:
-        start = {"type": "uniform", "lower": (mean - size).tolist(), "upper": (mean + size).tolist()}
+        start = {
+            "type": "uniform",
+            "lower": (mean - size).tolist(),
+            "upper": (mean + size).tolist(),
+        }
         covariance, entropy = np.diag(size**2 / 3), np.log(4 * size.prod())
     else:
         start = {"type": "gaussian", "mean": mean.tolist(), "std": size.tolist()}
         covariance, entropy = np.diag(size**2), np.log(2 * np.pi * np.e * size.prod())
     velocity = {
-        f"v{d + 1}": "{} * ({!r} * theta1 + {!r} * theta2 + {!r})".format(text, *matrix[d].tolist(), float(shift[d]))
+        f"v{d + 1}": "{} * ({!r} * theta1 + {!r} * theta2 + {!r})".format(
+            text, *matrix[d].tolist(), float(shift[d])
+        )
         for d in (0, 1)
     }
     case = {"velocity": {"type": "formula", **velocity}, "initial": start, "time": {"end": end}}
@@ -140,7 +154,11 @@ def learning(rng):
     case = {
         "potential": potential,
         "energy": {"weight_decay": float(rng.choice([0, 0, 0.1]))},
-        "initial": {"type": "gaussian", "mean": rng.normal(0, 0.3, 2).tolist(), "std": rng.uniform(0.6, 1.1, 2).tolist()},
+        "initial": {
+            "type": "gaussian",
+            "mean": rng.normal(0, 0.3, 2).tolist(),
+            "std": rng.uniform(0.6, 1.1, 2).tolist(),
+        },
         "mesh": {"coordinates": str(rng.choice(["primal", "mirror"]))},
         "time": {"end": end},
     }
@@ -152,11 +170,25 @@ def learning(rng):
         case,
         lambda: answers.characteristics(case, rows),
         rows,
-        cells >= 96 and end <= 3 and activation != "relu" and potential.get("p", 2) in (1.5, 1.8, 2),
+        cells >= 96
+        and end <= 3
+        and activation != "relu"
+        and potential.get("p", 2) in (1.5, 1.8, 2),
     )
 
 
-FAMILIES = [learning, gaussian, learning, flow, gaussian, learning, ripple, learning, gaussian, flow]
+FAMILIES = [
+    learning,
+    gaussian,
+    learning,
+    flow,
+    gaussian,
+    learning,
+    ripple,
+    learning,
+    gaussian,
+    flow,
+]
 
 
 def problem(seed):

@@ -11,7 +11,16 @@ import pytest
 
 from faults import calls_in, fault, run_under, stop_at, strace
 from program import mirrorflow, summary
-from run_folder import SMALL, assert_identical, contents, densities, listed, only_error, read_description, read_grid
+from run_folder import (
+    SMALL,
+    assert_identical,
+    contents,
+    densities,
+    listed,
+    only_error,
+    read_description,
+    read_grid,
+)
 
 SETTINGS = {"checkpoint.steps": 4}
 CHANGING_CALLS = "write,writev,pwrite64,fsync,fallocate,ftruncate,?rename,?renameat,renameat2"

@@ -21,7 +21,7 @@ def test_a_hard_case_is_right_or_says_that_it_is_not(case, tmp_path):
 def test_the_console_ends_with_the_risk_and_its_error(tmp_path):
     settings = {"mesh.cells": 128, "output.frames": False}
     result = mirrorflow("run", config("triangles-p2"), "-o", tmp_path, settings=settings)
-    value, error = map(float, re.search(r"^risk +(\S+) ± (\S+)$", result.stdout, re.M).groups())
+    value, error = map(float, re.search(r"^risk +(\S+) ± (\S+)$", result.stdout, re.MULTILINE).groups())
     stated = summary(tmp_path)["errors"]["risk"]
     assert abs(value - 0.41360237) <= error
     assert stated <= error <= 2 * stated
@@ -168,6 +168,8 @@ def test_a_target_that_the_box_rules_out_is_an_error(tmp_path):
 
 @pytest.mark.parametrize("settings", [{}, {"time.max_step": 0.5}, {"output.interval": 0.25}])
 def test_a_study_refines_the_step_with_the_mesh(settings, tmp_path):
-    converge(TRUST / "study-from-the-prior.toml", tmp_path, "--cells", "16,32,64", settings=settings)
+    converge(
+        TRUST / "study-from-the-prior.toml", tmp_path, "--cells", "16,32,64", settings=settings
+    )
     steps = table(tmp_path / "convergence.csv")["steps"]
     assert np.all(steps[1:] >= 1.6 * steps[:-1])

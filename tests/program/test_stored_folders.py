@@ -76,7 +76,9 @@ def test_a_study_gains_a_level(tmp_path):
 def test_a_comparison_gains_a_width(tmp_path):
     folder = copy("comparison", tmp_path)
     resume(folder, "--widths", "50,100,200", "--seeds", "2", command="compare")
-    assert contents(folder)["members.csv"].startswith(contents(STORED / "comparison")["members.csv"])
+    assert contents(folder)["members.csv"].startswith(
+        contents(STORED / "comparison")["members.csv"]
+    )
     assert len(table(folder / "members.csv")) == 6
 
 
