@@ -40,7 +40,7 @@ def test_they_load_and_plot(name, tmp_path):
     result = library.load(STORED / name)
     for run in [result] if result.command in ("run", "train") else result.runs:
         assert run.history["risk"].iloc[-1] == pytest.approx(run.summary["final"]["risk"])
-    library.plot(STORED / name, output=tmp_path / "figure.png")
+    library.plot(STORED / name).savefig(tmp_path / "figure.png")
     assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
