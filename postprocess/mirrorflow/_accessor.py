@@ -47,3 +47,4 @@ class Plots:
     marginal = _method(panels.marginal)
     particles = _method(panels.particles)
     prediction = _method(panels.prediction)
+    widths = _method(panels.widths)

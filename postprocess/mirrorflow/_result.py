@@ -39,6 +39,7 @@ MAIN_TABLES = {
     "sweep": "sweep.csv",
     "descend": "descent.csv",
 }
+STUDIES = ("sweep", "converge", "compare")
 COUNTS = {"step", "steps", "cells", "width", "seeds", "iteration", "linear_iterations"}
 
 
@@ -56,7 +57,7 @@ class Result:
     _files: Files = field(init=False)
 
     def __post_init__(self, files: Files | None) -> None:
-        files = files or Files.of(Path(self.folder), members=self.command == "sweep")
+        files = files or Files.of(Path(self.folder), members=self.command in STUDIES)
         object.__setattr__(self, "_files", files)
 
     def __repr__(self) -> str:
@@ -115,10 +116,18 @@ class Result:
 
     @cached_property
     def runs(self) -> list["Result"]:
-        """The finished runs of a sweep, in the order of its table. Any other result is its own."""
-        if self.command != "sweep":
+        """The finished runs of a sweep, the levels of `converge`, or the PDE's runs of `compare`.
+
+        Any other result is its own.
+        """
+        if self.command not in STUDIES:
             return [self]
-        members = [self._files.within(name) for name in self.table["folder"]]
+        names = (
+            ["pde-coarse", "pde"] if self.command == "compare" else self.summary.get("levels", [])
+        )
+        if self.command == "sweep":
+            names = self.table["folder"]
+        members = [self._files.within(name) for name in names]
         return [
             Result(files.folder, _summary(files.folder, files.read("summary.json")), files)
             for files in members

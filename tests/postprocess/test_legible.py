@@ -137,6 +137,14 @@ def test_a_warning_goes_to_the_console_and_not_into_the_figure(linear_case, tmp_
     assert re.match(r"mirrorflow-plot: warning: .*asymptotic", capsys.readouterr().err)
 
 
+def test_the_runs_of_released_studies():
+    stored = program.ROOT / "tests/fixtures/folders-format-1"
+    levels = mirrorflow.load(stored / "study").runs
+    assert [run.case["mesh"]["cells"][0] for run in levels] == [16, 24, 32]
+    coarse, fine = mirrorflow.load(stored / "comparison").runs
+    assert coarse.case["mesh"]["cells"] < fine.case["mesh"]["cells"]
+
+
 @pytest.mark.parametrize("kind", ["overview", "density", "history", "prediction", "data"])
 def test_released_options_work_on_a_released_folder(kind, tmp_path):
     folder = program.ROOT / "tests/fixtures/run-format-1"

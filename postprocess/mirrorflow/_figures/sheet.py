@@ -82,6 +82,10 @@ class Sheet:
         self.panels: list[list[Axes]] = []
         for k, (block, grid) in enumerate(zip(blocks, self._grids, strict=True)):
             part = figure.add_subfigure(self._spec[k]) if len(blocks) > 1 else figure
+            if (spare := self._width - 1.2 * usual[k]) > 1 and len(blocks) > 1:
+                # A colour bar would pull a short row to the right.
+                thirds = part.add_gridspec(1, 3, width_ratios=[spare, 2.4 * usual[k], spare])
+                part = part.add_subfigure(thirds[1])
             cells = part.add_gridspec(*grid)
             self.panels.append([part.add_subplot(cells[n]) for n in range(block.count)])
 
