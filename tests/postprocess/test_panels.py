@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -109,8 +110,25 @@ def test_stated_errors_are_bands_and_the_unresolved_time_is_marked(edited):
     assert max(path.vertices[:, 0].max() for path in shade.get_paths()) == 2
     assert_allclose(ring.get_offsets(), [[2.5, 6.5]])
     assert_allclose(cross.get_offsets(), [[4, 5]])
-    assert legend(axes) == ["density not resolved from here", "no error bound"]
+    assert legend(axes) == ["unresolved from here", "no error bound"]
     assert not result.plot.history(ax=pyplot.subplots()[1], errors=False)[0].axes.collections
+
+
+def test_the_solvers_own_errors_reach_the_figures(linear_case, linear_run, tmp_path):
+    result = mirrorflow.load(linear_run)
+    (shade,) = result.plot.history("risk")[0].axes.collections
+    risk, error = (program.summary(linear_run)[key]["risk"] for key in ("final", "errors"))
+    assert band(shade, 0.5) == pytest.approx([risk - error, risk + error], abs=1e-12)
+
+    settings = {"energy.weight_decay": 1, "time.end": 4, "output.interval": 4, "initial.std": 0.5}
+    program.mirrorflow("run", linear_case, "-o", tmp_path, settings=settings)
+    thin = mirrorflow.load(tmp_path)
+    axes = thin.plot.history("entropy", ax=pyplot.subplots()[1])[0].axes
+    assert legend(axes) == ["unresolved from here", "no error bound"]
+    with pytest.warns(UserWarning, match="drawn at t = 4, but is not resolved"):
+        thin.plot.density([4, 0], ax=pyplot.subplots(1, 2)[1], streamlines=False)
+    with warnings.catch_warnings(action="error"):
+        thin.plot.density(0, ax=pyplot.subplots()[1], streamlines=False)
 
 
 def test_a_released_folder_states_no_errors():

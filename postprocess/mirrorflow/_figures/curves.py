@@ -18,7 +18,7 @@ from mirrorflow._figures.smooth import Curve, interpolate, refined
 from mirrorflow._frames import Array
 from mirrorflow._result import Result
 
-UNRESOLVED = "density not resolved from here"
+UNRESOLVED = "unresolved from here"
 UNBOUNDED = "no error bound"
 
 

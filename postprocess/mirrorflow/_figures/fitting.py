@@ -136,6 +136,6 @@ def thin_ticks(axes: Axes) -> None:
             if not _is_crowded(axis):
                 break
             if isinstance(locator, MaxNLocator):
-                locator.set_params(nbins=bins, min_n_ticks=2)
+                locator.set_params(nbins=bins, min_n_ticks=2, steps=[1, 2, 4, 5, 10])
             else:
                 axis.set_minor_formatter(NullFormatter())

@@ -1,5 +1,6 @@
 """Panels over a plane of the parameters: a field on the mesh, its streamlines, and particles."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,10 +39,23 @@ class View:
     own_colours: bool
 
 
+def _warn_if_unresolved(states: Sequence[State]) -> None:
+    for run, last in {
+        state.scene.main: state.time for state in sorted(states, key=lambda s: s.time)
+    }.items():
+        if run.unresolved_from is not None and last >= run.unresolved_from:
+            warnings.warn(
+                f"the density in {run.folder} is drawn at t = {last:g}, but is not resolved from "
+                f"t = {run.unresolved_from:.3g}",
+                stacklevel=5,
+            )
+
+
 def choose_views(
     panels: Sequence[Axes], states: Sequence[Sequence[State]], options: Options
 ) -> list[View]:
     """A view for each panel that suits all of its states."""
+    _warn_if_unresolved([state for each in states for state in each])
     if options.limits is None:
         windows, same_window = choose_windows(states)
     else:
