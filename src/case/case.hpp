@@ -59,7 +59,7 @@ struct MeshSettings {
   std::array<std::vector<double>, mesh_dimensions> edges;
 
   bool periodic(std::size_t d) const {
-    return d < boundary.size() && boundary[d] == Boundary::periodic;
+    return boundary[std::min(d, boundary.size() - 1)] == Boundary::periodic;
   }
   bool any_periodic() const { return boundary != decltype(boundary){}; }
 };
@@ -69,6 +69,8 @@ enum class Drift { automatic, with_transport, with_diffusion };
 
 enum class Integrator { automatic, runge_kutta };
 
+enum class SchemeMethod { upwind, characteristics };
+
 struct SchemeSettings {
   int order = 2;
   Limiter limiter = Limiter::mc;
@@ -77,6 +79,13 @@ struct SchemeSettings {
   Integrator integrator = Integrator::automatic;
   /// The cell Péclet number up to which an automatic drift goes with the diffusion.
   double max_peclet = 0.5;
+  SchemeMethod method = SchemeMethod::upwind;
+  // Of the characteristics: the points in all, and the independent sets that they form.
+  long points = 0;
+  int scramblings = 0;
+  long seed = 0;
+
+  bool on_points() const { return method == SchemeMethod::characteristics; }
 };
 
 enum class FieldMethod { automatic, direct };

@@ -17,10 +17,11 @@ namespace {
 
 using Edges = std::array<std::vector<double>, mesh_dimensions>;
 
-void read_boundary(const Section& section, MeshSettings& mesh) {
+void read_boundary(const Section& section, std::size_t size, MeshSettings& mesh) {
   const std::vector<std::string> typed = section.texts("boundary");
-  section.require(typed.size() == 1 || typed.size() == mesh.boundary.size(), "boundary",
-                  "one word, or a list with one for each axis");
+  section.require(
+      typed.size() == 1 || (typed.size() == size && size == mesh_dimensions), "boundary",
+      size == mesh_dimensions ? "one word, or a list with one for each axis" : "one word");
   for (std::size_t d = 0; d < mesh.boundary.size(); ++d) {
     Value one;
     one.set("boundary", Value::of(typed[d % typed.size()])).origin = section.at("boundary").origin;
@@ -30,12 +31,14 @@ void read_boundary(const Section& section, MeshSettings& mesh) {
 }
 
 /// The keys that a case and a mesh file share. What `mesh` already holds is the default.
-void read_layout(const Section& section, MeshSettings& mesh) {
+void read_layout(const Section& section, std::size_t size, MeshSettings& mesh) {
   mesh.coordinates = read_enum(section, "coordinates", words::coordinates, mesh.coordinates);
-  if (section.has("boundary")) read_boundary(section, mesh);
-  if (section.has("lower") || section.has("upper")) mesh.box = read_box(section, mesh_dimensions);
+  if (section.has("boundary")) read_boundary(section, size, mesh);
+  if (section.has("lower") || section.has("upper")) mesh.box = read_box(section, size);
   if (section.has("cells")) {
-    const std::vector<double> cells = section.coordinates("cells", mesh_dimensions);
+    std::vector<double> cells = section.coordinates("cells", size);
+    // With other numbers of parameters only frames have a mesh, which is alike along each axis.
+    if (size != mesh_dimensions) cells.assign(mesh_dimensions, std::ranges::max(cells));
     for (int d = 0; d < mesh_dimensions; ++d) {
       section.require(
           cells[d] == std::floor(cells[d]) && cells[d] >= limits::fewest_cells &&
@@ -45,7 +48,7 @@ void read_layout(const Section& section, MeshSettings& mesh) {
       mesh.cells[d] = static_cast<int>(cells[d]);
     }
   }
-  if (section.has("grading")) {
+  if (section.has("grading") && size == mesh_dimensions) {
     std::ranges::copy(section.coordinates("grading", mesh_dimensions), mesh.grading.begin());
     mesh.edges = {};
     for (const double ratio : mesh.grading) {
@@ -94,7 +97,7 @@ Names read_toml_mesh(const std::filesystem::path& path, MeshSettings& mesh) {
   Names settled{"coordinates", "grading"};
   if (file.has("boundary")) settled.emplace_back("boundary");
   if (file.has("cells") || listed_edges) settled.emplace_back("cells");
-  read_layout(file, mesh);
+  read_layout(file, mesh_dimensions, mesh);
   if (listed_edges) {
     take_edges({file.numbers("edges_1"), file.numbers("edges_2")},
                {file.at("edges_1").origin.describe() + ": edges_1",
@@ -106,6 +109,9 @@ Names read_toml_mesh(const std::filesystem::path& path, MeshSettings& mesh) {
 }
 
 void read_mesh_file(const Section& section, Case& problem) {
+  if (problem.model.parameters != mesh_dimensions)
+    section.fail("file", fmt::format("gives a mesh in the plane, but there are {} parameter(s)",
+                                     problem.model.parameters));
   const std::filesystem::path path = locate_file(section, problem);
   problem.files["mesh.file"] = path;
   problem.model_settings["mesh.file"] = section.at("file").toml();
@@ -127,10 +133,10 @@ void read_mesh_file(const Section& section, Case& problem) {
 }
 
 /// Both domains are convex, so the corners stand for the whole box.
-void check_corner(const Section& section, std::string_view key, const Point& corner, bool mirror,
+void check_corner(const Section& section, std::string_view key, ConstVector corner, bool mirror,
                   const Potential& potential) {
-  const std::string subject = fmt::format("puts a corner of the box at {} = ({}, {})",
-                                          mirror ? "omega" : "theta", corner[0], corner[1]);
+  const std::string subject = fmt::format("puts a corner of the box at {} = ({})",
+                                          mirror ? "omega" : "theta", fmt::join(corner, ", "));
   if (mirror && !potential.contains_mirror(corner)) {
     section.fail(key, fmt::format("{}, outside the potential's mirror domain ({}). Move the box "
                                   "strictly inside it, or use coordinates = \"primal\"",
@@ -141,19 +147,19 @@ void check_corner(const Section& section, std::string_view key, const Point& cor
                                   "inside it, or use coordinates = \"mirror\" with a box in omega",
                                   subject, potential.domain()));
   }
-  Point image{};
+  std::vector<double> image(corner.size());
   if (mirror) {
     potential.inverse_gradient_many(1, corner, image);
   } else {
     potential.gradient_many(1, corner, image);
   }
-  if (std::isfinite(image[0]) && std::isfinite(image[1]) &&
+  if (std::ranges::all_of(image, [](double x) { return std::isfinite(x); }) &&
       (mirror ? potential.contains(image) : potential.contains_mirror(image))) {
     return;
   }
-  section.fail(key, fmt::format("{}, whose image {} = ({}, {}) is beyond what double precision "
+  section.fail(key, fmt::format("{}, whose image {} = ({}) is beyond what double precision "
                                 "resolves. Make the box smaller",
-                                subject, mirror ? "theta" : "omega", image[0], image[1]));
+                                subject, mirror ? "theta" : "omega", fmt::join(image, ", ")));
 }
 
 }  // namespace
@@ -163,16 +169,17 @@ void read_mesh(const Section& section, Case& problem) {
   section.either({"file"}, {"lower", "upper"});
   if (section.has("file")) read_mesh_file(section, problem);
   MeshSettings& mesh = problem.mesh;
-  read_layout(section, mesh);
+  read_layout(section, problem.model.parameters, mesh);
   if (!mesh.box) return;
 
   const auto [lower, upper] = *mesh.box;
-  const auto check = [&](std::string_view key, const Point& corner) {
+  const auto check = [&](std::string_view key, const std::vector<double>& corner) {
     check_corner(section, section.has("file") ? "file" : key, corner,
                  mesh.coordinates == Coordinates::mirror, *problem.model.potential);
   };
-  check("lower", {lower[0], lower[1]});
-  check("upper", {upper[0], upper[1]});
+  check("lower", lower);
+  check("upper", upper);
+  if (lower.size() != mesh_dimensions) return;
   check("lower", {lower[0], upper[1]});
   check("lower", {upper[0], lower[1]});
 }

@@ -11,7 +11,8 @@ namespace mirrorflow {
 namespace {
 
 SchemeSettings read_scheme(const Section& section) {
-  section.allow({"order", "limiter", "cfl", "drift", "integrator", "max_peclet"});
+  section.allow({"order", "limiter", "cfl", "drift", "integrator", "max_peclet", "method", "points",
+                 "scramblings", "seed"});
   SchemeSettings scheme;
   const double order = section.number("order", scheme.order);
   section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
@@ -166,6 +167,7 @@ void read_numerics(const Section& document, Case& problem) {
       read_output(document.section("output"), problem.time.end, time.overridden("end"));
   if (problem.time.method == TimeMethod::steady) problem.output.times = {0, problem.time.end};
   problem.checkpoint = read_checkpoint(document.section("checkpoint"));
+  read_method(document, problem);
 }
 
 }  // namespace mirrorflow

@@ -15,6 +15,7 @@ namespace words {
 inline const Names coordinates{"primal", "mirror"};
 inline const Names boundary{"closed", "periodic"};
 inline const Names integrator{"auto", "runge-kutta"};
+inline const Names scheme_method{"upwind", "characteristics"};
 inline const Names drift{"auto", "transport", "diffusion"};
 inline const Names field_method{"auto", "direct"};
 inline const Names time_method{"march", "picard", "steady"};
@@ -55,6 +56,9 @@ void check_schedules(const Energy& energy, double end);
 
 /// Fills `mesh`, and checks the box against the model's potential.
 void read_mesh(const Section& section, Case& problem);
+
+/// Fills the method of `scheme` and the keys of the characteristics, once the rest is read.
+void read_method(const Section& document, Case& problem);
 
 /// Fills `scheme`, `field`, `time`, `output` and `checkpoint`.
 void read_numerics(const Section& document, Case& problem);

@@ -64,6 +64,16 @@ Settings settings_of(const Case& problem) {
     if (value) settings[key] = number(*value);
   };
   add_mesh(settings, problem.mesh);
+  if (problem.model.parameters != mesh_dimensions) {
+    settings["mesh.cells"] = number(problem.mesh.cells[0]);
+    settings.erase("mesh.grading");
+  }
+  settings["scheme.method"] = word(words::scheme_method, problem.scheme.method);
+  if (problem.scheme.on_points()) {
+    settings["scheme.points"] = std::to_string(problem.scheme.points);
+    settings["scheme.scramblings"] = std::to_string(problem.scheme.scramblings);
+    settings["scheme.seed"] = std::to_string(problem.scheme.seed);
+  }
   settings["scheme.order"] = number(problem.scheme.order);
   settings["scheme.limiter"] = word(names_of(limiter_options()), problem.scheme.limiter);
   settings["scheme.cfl"] = number(problem.scheme.cfl);

@@ -14,6 +14,7 @@ std::span<const KeyRule> key_rules() {
       {"data.missing", OnResume::fixed, "\"refuse\""},
       {"exact.", OnResume::free},
       {"scheme.cfl", OnResume::stepping},
+      {"scheme.method", OnResume::fixed, "\"upwind\""},
       {"scheme.max_peclet", OnResume::stepping, "0.5"},
       {"time.end", OnResume::free},
       {"time.max_step", OnResume::stepping},

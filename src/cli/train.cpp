@@ -54,6 +54,8 @@ int execute(const Invocation& call) {
   Training training = read_training(call);
   training.width = whole_option(call, "width", 1, limits::width).value_or(training.width);
   training.optimizer = read_optimizer(call);
+  if (training.optimizer == Optimizer::lbfgs && call.options.count("batch") > 0)
+    throw InputError("--batch does not apply to --optimizer lbfgs, which takes the full batch");
   read_constants(call, training);
   const std::optional<long> rows = whole_option(call, "rows", 1, limits::history_rows);
   train(call.load(), training, rows, call.job);

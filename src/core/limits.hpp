@@ -16,6 +16,7 @@ inline constexpr int nesting = 16;
 inline constexpr std::size_t parameters = 2048;
 /// Particles times parameters.
 inline constexpr double particle_numbers = 1e9;
+inline constexpr long scramblings = 1024;
 
 inline constexpr int fewest_cells = 4;
 inline constexpr int cells_a_side = 1 << 20;

@@ -64,6 +64,12 @@ void ScrambledSobol::next(std::span<double> uniforms) {
   engine_->at_origin = false;
 }
 
+void ScrambledSobol::skip(std::size_t points) {
+  if (points == 0) return;
+  engine_->sequence.discard((points - (engine_->at_origin ? 1 : 0)) * engine_->keys.size());
+  engine_->at_origin = false;
+}
+
 double normal_quantile(double probability) {
   namespace policies = boost::math::policies;
   return -std::numbers::sqrt2 *

@@ -16,6 +16,8 @@ class ScrambledSobol {
   ~ScrambledSobol();
 
   void next(std::span<double> uniforms);
+  /// Passes over so many points, at no cost.
+  void skip(std::size_t points);
 
  private:
   struct Engine;

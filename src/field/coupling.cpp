@@ -12,6 +12,10 @@ class ExactRisk final : public Coupling {
   const Unit& unit() const override { return *risk_.unit; }
   std::span<const double> inputs() const override { return risk_.samples->coordinates; }
   Response respond(std::span<const double> moments) override { return risk_.weigh(0, moments); }
+  const Samples* examples() const override { return risk_.samples.get(); }
+  std::vector<double> predictions(std::span<const double> moments) override {
+    return {moments.begin(), moments.end()};
+  }
   double norm(std::span<const double> change) const override {
     double sum = 0;
     for (std::size_t q = 0; q < change.size(); ++q)

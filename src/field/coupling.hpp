@@ -34,6 +34,11 @@ class Coupling {
   /// The size of a change in the moments. For a risk it is the root mean square change in h.
   virtual double norm(std::span<const double> change) const;
 
+  /// A risk's examples.
+  virtual const Samples* examples() const { return nullptr; }
+  /// h at those as the moments tell it, or nothing if that would take a long pass over them.
+  virtual std::vector<double> predictions(std::span<const double> /*moments*/) { return {}; }
+
   std::size_t input_count() const { return inputs().size() / unit().inputs(); }
   std::size_t size() const { return mix().empty() ? input_count() : mix().size() / input_count(); }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "field/ridge_sums.hpp"
 #include "field/unit_table.hpp"
 
 namespace mirrorflow {
@@ -54,7 +55,15 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, Points thetas,
                                    std::span<const double> masses, const Communicator& ranks) {
   std::vector<double> sums(inputs.size());
-  if (!masses.empty()) {
+  if (const std::optional<UnitForm> form = form_of(unit); form && !form->width) {
+    constexpr std::size_t block = 32;
+    RidgeSums ridges(*form);
+    ridges.start(thetas, masses, nullptr);
+    for (std::size_t first = 0; first < sums.size(); first += block) {
+      const std::size_t rows = std::min(block, sums.size() - first);
+      ridges.predict(inputs.part(first, rows), {&sums[first], rows}, false);
+    }
+  } else if (!masses.empty()) {
     sums =
         UnitTable(unit, inputs.coordinates, std::move(thetas), UnitTable::values).integrate(masses);
   }

@@ -1,5 +1,6 @@
 #include "field/pair_kernel.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -13,6 +14,8 @@ namespace {
 constexpr int dropped_bits = 42;
 constexpr double least_square = 0x1p-60;
 constexpr double most_square = 0x1p40;
+/// Nearer to zero, differences of a smooth W are lost in rounding.
+constexpr double smallest_resolved_square = 0x1p-27;
 
 std::uint64_t node_below(double square) {
   return std::bit_cast<std::uint64_t>(square) >> dropped_bits;
@@ -23,20 +26,58 @@ double nearest_image(double gap, double period) {
   return period > 0 ? gap - period * std::nearbyint(gap / period) : gap;
 }
 
-}  // namespace
-
-PairKernel::PairKernel(const Case& problem, double step)
-    : energy_(problem.model.energy),
-      step_(step),
-      table_(node_below(most_square) - node_below(least_square) + 1, std::nan("")) {
-  if (!problem.mesh.any_periodic()) return;
+std::vector<double> period_of(const Case& problem) {
   Region box = problem.mesh.box.value();
   if (problem.mesh.coordinates == Coordinates::mirror) {
     problem.model.potential->inverse_gradient(problem.mesh.box->lower, box.lower);
     problem.model.potential->inverse_gradient(problem.mesh.box->upper, box.upper);
   }
   for (std::size_t d = 0; d < box.lower.size(); ++d)
-    period_.push_back(problem.mesh.periodic(d) ? box.upper[d] - box.lower[d] : 0);
+    box.upper[d] = problem.mesh.periodic(d) ? box.upper[d] - box.lower[d] : 0;
+  return box.upper;
+}
+
+}  // namespace
+
+PairKernel::PairKernel(const Case& problem, double step)
+    : energy_(problem.model.energy),
+      size_(problem.model.parameters),
+      step_(step),
+      table_(node_below(most_square) - node_below(least_square) + 1, std::nan("")),
+      values_(table_) {
+  if (problem.mesh.any_periodic()) period_ = period_of(problem);
+  smooth_ = is_smooth();
+}
+
+bool PairKernel::is_smooth() const {
+  // The largest component of the force, over the length of the gap.
+  const auto stiffness = [&](std::vector<double> gap) {
+    std::vector<double> force(gap.size());
+    energy_.kernel_gradient(gap, force);
+    double largest = 0;
+    for (const double entry : force) largest = std::max(std::abs(entry), largest);
+    return largest / std::sqrt(std::inner_product(gap.begin(), gap.end(), gap.begin(), 0.0));
+  };
+  const auto on_diagonal = [&](double length) { return stiffness(std::vector(size_, length)); };
+  double largest = 0;
+  for (int halving = 0; halving < 11; ++halving)
+    largest = std::max(largest, on_diagonal(std::ldexp(1.0, -halving)));
+  const double near = std::sqrt(smallest_resolved_square);
+  if (!(std::abs(on_diagonal(near) - on_diagonal(10 * near)) <= 0.01 * largest)) return false;
+  // The force must not jump where the nearest image changes.
+  for (std::size_t d = 0; d < period_.size(); ++d) {
+    std::array<std::vector<double>, 2> forces;
+    for (int side = 0; side < 2; ++side) {
+      std::vector gap(size_, 0.1 * period_[d]);
+      gap[d] = (side - 0.5) * period_[d];
+      forces[side].resize(size_);
+      energy_.kernel_gradient(gap, forces[side]);
+    }
+    for (std::size_t j = 0; j < size_; ++j) {
+      if (!(std::abs(forces[0][j] - forces[1][j]) <= 1e-5 * largest * period_[d])) return false;
+    }
+  }
+  return energy_.interaction.value().smooth();
 }
 
 double PairKernel::operator()(ConstVector theta, ConstVector partner) const {
@@ -103,6 +144,109 @@ void PairKernel::add_velocity(ConstVector partner, double weight, const Points& 
       sums.coordinates[first + k] -= squares_[k] * gaps_[first + k];
     }
   }
+}
+
+PairKernel::Radial PairKernel::radial(double square) {
+  const Formula& kernel = energy_.interaction.value();
+  if (smooth_ && square < smallest_resolved_square) {
+    const Radial near = radial(smallest_resolved_square);
+    return {near.value - near.slope * (smallest_resolved_square - square) / 2, near.slope, 0};
+  }
+  const double slope = slope_over_distance(square);
+  if (!(square >= least_square && square < most_square)) {
+    const double value = kernel({std::sqrt(square)});
+    return {square == 0 && !std::isfinite(value) ? 0 : value, slope, 0};
+  }
+  const std::uint64_t node = node_below(square);
+  const std::size_t index = node - node_below(least_square);
+  const double below = square_at(node);
+  if (std::isnan(values_[index])) values_[index] = kernel({std::sqrt(below)});
+  // dW/d(r²) is half the slope, which the table makes linear between two nodes.
+  return {values_[index] + (table_[index] + slope) * (square - below) / 4, slope,
+          (table_[index + 1] - table_[index]) / (square_at(node + 1) - below)};
+}
+
+std::vector<double> PairKernel::directed_values(ConstVector partner, double weight,
+                                                const Points& thetas) const {
+  std::vector<double> values(thetas.size());
+  std::vector<double> gap(size_);
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    thetas.load(k, gap);
+    const bool same = std::ranges::equal(gap, partner);
+    for (std::size_t d = 0; d < size_; ++d)
+      gap[d] = nearest_image(gap[d] - partner[d], period_.empty() ? 0 : period_[d]);
+    const double value = energy_.kernel(gap);
+    values[k] = same && !std::isfinite(value) ? 0 : weight * value;
+  }
+  return values;
+}
+
+double PairKernel::add_pairs(const Points& thetas, std::span<const double> masses,
+                             std::size_t total, const Communicator& ranks, Points& sums,
+                             Curvature* curvature) {
+  std::vector<double> all(total * (size_ + 1));  // each θ with its mass
+  const auto entry = [&](std::size_t k) { return Vector(all).subspan(k * (size_ + 1), size_ + 1); };
+  const std::size_t first = ranks.share(total).first;
+  for (std::size_t k = 0; k < masses.size(); ++k) {
+    thetas.load(k, entry(first + k));
+    entry(first + k).back() = masses[k];
+  }
+  ranks.sum(all);
+  double energy = 0;
+  for (std::size_t k = 0; k < total; ++k) {
+    const double mass = entry(k).back();
+    energy += mass / 2 * add_all(entry(k).first(size_), mass, thetas, masses, sums, curvature);
+  }
+  return energy;
+}
+
+/// ∇²W = g I + 2 g′ z zᵀ, where z = θ − partner and g(r²) = W′(r)/r.
+double PairKernel::add_all(ConstVector partner, double weight, const Points& thetas,
+                           std::span<const double> masses, Points& sums, Curvature* curvature) {
+  separate(partner, thetas);
+  if (energy_.directional) {
+    add_directed_velocity(weight, sums);
+    const auto values = [&](const Points& at) { return directed_values(partner, weight, at); };
+    if (curvature != nullptr && smooth_) add_curvature_of_values(values, thetas, *curvature);
+    return std::inner_product(masses.begin(), masses.end(),
+                              directed_values(partner, 1, thetas).begin(), 0.0);
+  }
+  const std::size_t count = thetas.size();
+  bends_.resize(count);
+  std::vector<double>& slopes = squares_;
+  double energy = 0;
+  for (std::size_t k = 0; k < count; ++k) {
+    const Radial found = radial(squares_[k]);
+    energy += masses[k] * found.value;
+    slopes[k] = weight * found.slope;
+    bends_[k] = 2 * weight * found.bend;
+  }
+  for (int d = 0; d < thetas.dimension(); ++d) {
+    const double* gaps = gaps_.data() + d * count;
+    double* out = sums.axis(d);
+    for (std::size_t k = 0; k < count; ++k) out[k] -= slopes[k] * gaps[k];
+    if (curvature == nullptr) continue;
+    const bool apart = curvature->has_diagonal();
+    const double factor = apart ? 1 : curvature->entry(curvature->metric.diagonal, d, 0);
+    out = apart ? curvature->diagonal.axis(d) : curvature->rest.data();
+    for (std::size_t k = 0; k < count; ++k)
+      out[k] += factor * (slopes[k] + bends_[k] * gaps[k] * gaps[k]);
+  }
+  if (curvature == nullptr) return energy;
+  for (const Points& direction : curvature->metric.directions) {
+    for (std::size_t k = 0; k < count; ++k) {
+      double square = 0;
+      double along = 0;
+      for (int d = 0; d < thetas.dimension(); ++d) {
+        const double entry = curvature->entry(direction, d, k);
+        square += entry * entry;
+        along += entry * gaps_[d * count + k];
+      }
+      curvature->rest[k] +=
+          curvature->metric.factor * (slopes[k] * square + bends_[k] * along * along);
+    }
+  }
+  return energy;
 }
 
 }  // namespace mirrorflow

@@ -28,7 +28,7 @@ InputGrid::InputGrid(const DataSource& data) {
       upper = std::max(upper, examples_.x(q)[d]);
     }
     const double margin = upper > lower ? (upper - lower) / 8 : 1;
-    counts_.at(d) = size == 1 ? 401 : 81;
+    counts_.at(d) = size == 1 ? 401 : size == 2 ? 81 : 25;
     origin_[d] = lower - margin;
     spacing_[d] = (upper - lower + 2 * margin) / (counts_[d] - 1);
   }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "field/moments.hpp"
+#include "field/scores.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -250,6 +251,29 @@ std::vector<double> MeshField::predict(std::span<const double> inputs) {
   }
   return predictions_of(*model_.unit, {model_.unit->inputs(), inputs}, std::move(thetas), weights,
                         mesh_.ranks());
+}
+
+Columns MeshField::scores(bool thorough) {
+  if (!model_.test && !(model_.data && model_.signed_labels)) return {};
+  constexpr std::size_t few_rows = 8192;
+  const Samples& examples = *plan_.risk->examples();
+  std::vector<double> training;
+  if (model_.signed_labels && thorough && model_.data->finite() && report().modes > 0) {
+    training =
+        predictions_of(*model_.unit, examples.xs(), mass_thetas_, node_masses_, mesh_.ranks());
+  } else if (model_.signed_labels) {
+    training = plan_.risk->predictions(predictions());
+    if (training.empty() && thorough) training = predict(examples.coordinates);
+  }
+  std::vector<double> test;
+  if (model_.test && (thorough || model_.test->size() <= few_rows)) {
+    if (!test_table_)
+      test_table_.emplace(*model_.unit, model_.test->coordinates, mass_thetas_, UnitTable::values,
+                          table_bytes / 4);
+    test = test_table_->integrate(node_masses_);
+    mesh_.ranks().sum(test);
+  }
+  return scores_of(model_, examples, training, test);
 }
 
 std::size_t MeshField::node_work() const {

@@ -80,6 +80,10 @@ class MeshField {
   /// h at the given inputs, one after the other.
   std::vector<double> predict(std::span<const double> inputs);
 
+  /// The columns of `scores_of`. Unless `thorough`, those that would take a pass over thousands of
+  /// rows are NaN, and h at a table's rows may be that of the modes.
+  std::vector<std::pair<std::string, double>> scores(bool thorough);
+
   /// The predictions from which the last update computed the risk.
   const std::vector<double>& predictions() const { return terms_.front().moments; }
   /// The root mean square over the data of a change in them.
@@ -119,6 +123,7 @@ class MeshField {
   std::array<Interpolator, mesh_dimensions> interpolators_;
   std::vector<Term> terms_;  // the risk comes first
   std::unique_ptr<Convolution> convolution_;
+  std::optional<UnitTable> test_table_;
   std::vector<double> external_;         // at the mass nodes
   std::vector<double> external_slopes_;  // at the velocity nodes
   double external_time_ = 0;

@@ -9,7 +9,7 @@
 namespace mirrorflow {
 namespace {
 
-/// Of the examples × the modes' units, which only losses other than the squared one need.
+/// Of the examples × the modes' units, which the squared loss can do without.
 constexpr std::size_t table_bytes = std::size_t{1} << 30;
 
 /// Sums over the examples of w b b and of w b σ, b being ∂ℓ(y, 0) and then the modes.
@@ -92,7 +92,7 @@ class ModalRisk final : public Coupling {
         ranks_(cross != nullptr ? probe.mesh.ranks() : Communicator::self()),
         share_(ranks_.share(risk.samples->size())),
         examples_(*risk.unit, my_inputs(), modes.thetas, UnitTable::values,
-                  risk.loss->squared() ? 0 : table_bytes) {
+                  risk.loss->squared() && cross != nullptr ? 0 : table_bytes) {
     Projections sums = project(risk, modes, cross, share_);
     ranks_.sum(sums.gram);
     ranks_.sum(sums.units);
@@ -129,6 +129,11 @@ class ModalRisk final : public Coupling {
     return risk_.loss->squared() ? respond_squared(moments) : respond_by_example(moments);
   }
 
+  const Samples* examples() const override { return risk_.samples.get(); }
+  std::vector<double> predictions(std::span<const double> moments) override {
+    return cross_inputs_.empty() ? my_predictions(moments) : std::vector<double>();
+  }
+
  private:
   Response respond_squared(std::span<const double> moments) const {
     Response response{{moments.begin(), moments.end()}};
@@ -143,24 +148,32 @@ class ModalRisk final : public Coupling {
         .subspan(share_.first * size, (share_.second - share_.first) * size);
   }
 
+  double label_part(std::size_t q) const {
+    return risk_.loss->derivative(risk_.samples->labels[share_.first + q], 0);
+  }
+
+  std::vector<double> my_predictions(std::span<const double> moments) {
+    const int modes = static_cast<int>(modes_.size());
+    const int sources = static_cast<int>(modes_.thetas.size());
+    std::vector<double> amounts(modes + 1);
+    std::vector<double> of_sources(sources);
+    add_transposed_product(static_cast<int>(moments.size()), modes + 1,
+                           {triangle_.data(), modes + 1}, moments.data(), amounts.data());
+    add_transposed_product(modes, sources, {modes_.weights.data(), sources}, &amounts[1],
+                           of_sources.data());
+    std::vector<double> predictions = examples_.integrate(of_sources);
+    for (std::size_t q = 0; q < predictions.size(); ++q)
+      predictions[q] += amounts[0] * label_part(q);
+    return predictions;
+  }
+
   Response respond_by_example(std::span<const double> moments) {
     const int features = static_cast<int>(moments.size());
     const int modes = static_cast<int>(modes_.size());
     const int sources = static_cast<int>(modes_.thetas.size());
     const ConstRows triangle{triangle_.data(), modes + 1};
     const ConstRows weights{modes_.weights.data(), sources};
-    const auto label_part = [&](std::size_t q) {
-      return risk_.loss->derivative(risk_.samples->labels[share_.first + q], 0);
-    };
-
-    std::vector<double> amounts(modes + 1);
-    std::vector<double> of_sources(sources);
-    add_transposed_product(features, modes + 1, triangle, moments.data(), amounts.data());
-    add_transposed_product(modes, sources, weights, &amounts[1], of_sources.data());
-    std::vector<double> predictions = examples_.integrate(of_sources);
-    for (std::size_t q = 0; q < predictions.size(); ++q)
-      predictions[q] += amounts[0] * label_part(q);
-
+    const std::vector<double> predictions = my_predictions(moments);
     const Response mine = risk_.weigh(share_.first, predictions);
     long double along_labels = 0;
     for (std::size_t q = 0; q < predictions.size(); ++q)

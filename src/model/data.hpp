@@ -16,6 +16,9 @@ struct Inputs {
 
   std::size_t size() const { return coordinates.size() / dimension; }
   Input operator[](std::size_t q) const { return coordinates.subspan(q * dimension, dimension); }
+  Inputs part(std::size_t first, std::size_t count) const {
+    return {dimension, coordinates.subspan(first * dimension, count * dimension)};
+  }
 };
 
 /// Weighted examples. The weights are positive and add up to 1.

@@ -124,6 +124,9 @@ class FormulaFlow final : public PrescribedFlow {
   }
   bool steady() const override { return steady_; }
   bool smooth() const override { return std::ranges::all_of(components_, &Formula::smooth); }
+  bool smooth_in_space() const override {
+    return std::ranges::all_of(components_, &Formula::smooth_in_theta);
+  }
   Place origin(std::vector<double> /*theta*/, double /*time*/) const override {
     return std::nullopt;
   }

@@ -18,6 +18,8 @@ class PrescribedFlow {
 
   /// False if it may have a jump or a kink.
   virtual bool smooth() const { return true; }
+  /// The same at each fixed time.
+  virtual bool smooth_in_space() const { return true; }
 
   /// Where the particle at θ at `time` started if H = I, where the flow has a closed form for that.
   virtual std::optional<std::vector<double>> origin(std::vector<double> theta,

@@ -189,4 +189,21 @@ bool Formula::uses(const std::string& variable) const {
 
 bool Formula::smooth() const { return parser_->smooth; }
 
+bool Formula::smooth_in_theta() const {
+  if (smooth()) return true;
+  // Each bracket without a θ becomes a number, along with its function's name.
+  std::string text;
+  std::vector<std::size_t> opened;
+  for (const char c : '(' + plain_formula(text_) + ')') {
+    if (c == '(')
+      opened.push_back(text.find_last_not_of("abcdefghijklmnopqrstuvwxyz0123456789 ") + 1);
+    text += c;
+    if (c != ')') continue;
+    if (text.find("theta", opened.back()) == std::string::npos)
+      text.replace(opened.back(), text.npos, "1");
+    opened.pop_back();
+  }
+  return Formula(text, parser_->variables).smooth();
+}
+
 }  // namespace mirrorflow

@@ -25,6 +25,8 @@ class Formula {
 
   /// False if it has a comparison, or a function with a jump or a kink.
   bool smooth() const;
+  /// The same, but a jump in brackets that hold no θ, as in (t > 1), does not count.
+  bool smooth_in_theta() const;
   bool uses(const std::string& variable) const;
 
   /// The same formula, in which a variable stands for `map` of its argument.

@@ -136,7 +136,7 @@ class UniformDensity : public InitialDensity {
   }
 };
 
-class UniformBox final : public UniformDensity {
+class UniformBox : public UniformDensity {
  public:
   explicit UniformBox(Region box) : box_(std::move(box)) {}
 
@@ -168,6 +168,31 @@ class UniformBox final : public UniformDensity {
   }
 
   Region box_;
+};
+
+/// Particles start at the point itself. A mesh sees a box that is far smaller than any cell.
+class PointStart final : public UniformBox {
+ public:
+  explicit PointStart(const std::vector<double>& at) : UniformBox(around(at)), at_(at) {}
+  bool draw(Uniforms /*uniforms*/, Vector theta) const override {
+    std::ranges::copy(at_, theta.begin());
+    return true;
+  }
+  bool has_density() const override { return false; }
+  std::optional<std::vector<double>> point() const override { return at_; }
+
+ private:
+  static Region around(const std::vector<double>& at) {
+    Region box;
+    for (const double x : at) {
+      const double room = 1e-6 * (x != 0 ? std::abs(x) : 1);
+      box.lower.push_back(x - room);
+      box.upper.push_back(x + room);
+    }
+    return box;
+  }
+
+  std::vector<double> at_;
 };
 
 class UniformBall final : public UniformDensity {
@@ -267,6 +292,10 @@ Shared<InitialDensity> uniform(const Section& section, const std::size_t& size) 
   return std::make_shared<UniformBox>(read_box(section, size));
 }
 
+Shared<InitialDensity> at_point(const Section& section, const std::size_t& size) {
+  return std::make_shared<PointStart>(section.coordinates("at", size));
+}
+
 Shared<InitialDensity> formula(const Section& section, const std::size_t& size) {
   section.either({"density"}, {"formula"});
   return std::make_shared<FormulaDensity>(section, section.has("formula") ? "formula" : "density",
@@ -290,6 +319,7 @@ const std::vector<Entry<InitialDensity, std::size_t>>& initial_types() {
        mixture},
       {"uniform", "constant on a box or in a ball", {"lower", "upper", "center", "radius"},
        "center = [0, 1], radius = 1.5", uniform},
+      {"point", "all the mass at one θ", {"at"}, "at = [0.5, -1]", at_point},
       {"formula", "a formula in theta1, theta2, …, under either key", {"density", "formula"},
        "density = \"exp(-theta1^4 - theta2^2)\"", formula},
   };

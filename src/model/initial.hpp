@@ -55,7 +55,9 @@ class InitialDensity {
   /// If it is a mixture of several Gaussians, each with its weight.
   virtual Components components() const { return {}; }
 
-  /// The θ at which all its mass lies, if it is a point. Then it has no density to evaluate.
+  /// False if its mass lies at single points, so that it has no entropy.
+  virtual bool has_density() const { return true; }
+  /// The θ at which all its mass lies, if it is a point.
   virtual std::optional<std::vector<double>> point() const { return std::nullopt; }
 };
 

@@ -56,25 +56,32 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
     }
   });
   potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas_.coordinates);
-  if (training.optimizer == Optimizer::mirror) return;
-  metric_.emplace(training, thetas_.size(), thetas_.dimension());
+  if (training.optimizer == Optimizer::lbfgs) {
+    lbfgs_ = std::make_unique<Lbfgs>(problem, thetas_, training.width, ranks);
+  } else if (training.optimizer != Optimizer::mirror) {
+    metric_.emplace(training, thetas_.size(), thetas_.dimension());
+  }
 }
 
 Points Ensemble::omegas() const {
   Points omegas = omegas_;
-  if (metric_) potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas.coordinates);
+  if (metric_ || lbfgs_)
+    potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas.coordinates);
   return omegas;
 }
 
 bool Ensemble::advance_to(long updates, const std::function<bool()>& go_on) {
   // Some milliseconds of work between questions.
-  const long burst =
-      1 + 4'000'000 / static_cast<long>((width() + 100) * training_.batch * thetas_.dimension());
-  while (updates_ < updates) {
+  const long burst = lbfgs_ ? 1
+                            : 1 + 4'000'000 / static_cast<long>((width() + 100) * training_.batch *
+                                                                thetas_.dimension());
+  while (updates_ < updates && !converged_after_) {
     if (ranks_.any(go_on && !go_on())) return false;
     const FlushSubnormals flush;
     for (const long last = std::min(updates, updates_ + burst); updates_ < last; ++updates_) {
-      if (metric_) {
+      if (lbfgs_) {
+        if (!lbfgs_->update(thetas_)) converged_after_ = updates_;
+      } else if (metric_) {
         std::fill(work_.coordinates.begin(), work_.coordinates.end(), 0.0);
         add_forces(metric_->look_ahead(thetas_), 1, work_);
         metric_->update(work_, thetas_);
@@ -84,6 +91,7 @@ bool Ensemble::advance_to(long updates, const std::function<bool()>& go_on) {
     }
     require_healthy();
   }
+  updates_ = std::max(updates_, updates);
   return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/communicator.hpp"
 #include "field/point_velocity.hpp"
+#include "particles/lbfgs.hpp"
 #include "particles/local_metric.hpp"
 #include "particles/random.hpp"
 #include "particles/sampler.hpp"
@@ -39,6 +40,8 @@ class Ensemble {
   Points omegas() const;
   /// This rank's noisy moves that were not made, because they would have left the domain.
   long held_back() const { return held_back_; }
+  /// The updates after which L-BFGS could lower the energy no further, if that has happened.
+  std::optional<long> converged_after() const { return converged_after_; }
 
  private:
   void add_forces(const Points& thetas, double scale, Points& sums);
@@ -64,6 +67,8 @@ class Ensemble {
   std::vector<double> uniforms_;
   PointVelocity velocity_;
   std::optional<LocalMetric> metric_;
+  std::unique_ptr<Lbfgs> lbfgs_;
+  std::optional<long> converged_after_;
   mutable Energy scheduled_energy_;
   long updates_ = 0;
   long held_back_ = 0;

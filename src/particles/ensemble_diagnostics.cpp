@@ -7,6 +7,7 @@
 
 #include "core/failure.hpp"
 #include "field/moments.hpp"
+#include "field/scores.hpp"
 #include "formats/history.hpp"
 
 namespace mirrorflow {
@@ -92,7 +93,9 @@ EnsembleDiagnostics::Columns EnsembleDiagnostics::moments() const {
 
 EnsembleDiagnostics::Columns EnsembleDiagnostics::columns() const {
   Columns columns;
-  const double risk = this->risk();
+  const std::vector<double> predictions =
+      model_.data ? predict(examples_.coordinates) : std::vector<double>();
+  const double risk = model_.data ? risk_of(*model_.loss, examples_, predictions) : 0;
   const double potential = potential_energy();
   if (model_.data) columns.emplace_back("risk", risk);
   // Particles have no entropy, and so no free energy at a positive temperature.
@@ -101,6 +104,10 @@ EnsembleDiagnostics::Columns EnsembleDiagnostics::columns() const {
     columns.emplace_back("potential_energy", potential);
   }
   for (auto& column : moments()) columns.push_back(std::move(column));
+  for (auto& column :
+       scores_of(model_, examples_, predictions,
+                 model_.test ? predict(model_.test->coordinates) : std::vector<double>()))
+    columns.push_back(std::move(column));
   for (const auto& [name, value] : columns) {
     if (std::isfinite(value)) continue;
     throw SolverFailure(fmt::format("{} is not finite after {} updates{}", name,

@@ -15,41 +15,51 @@
 namespace mirrorflow {
 namespace {
 
-vtkSmartPointer<vtkDoubleArray> vectors(const char* name, const Points& points) {
+/// Coordinates that the points lack are zero.
+vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::size_t count,
+                                         std::span<const double> coordinates, int components) {
   auto array = vtkSmartPointer<vtkDoubleArray>::New();
-  array->SetName(name);
-  array->SetNumberOfComponents(3);
-  array->SetNumberOfTuples(static_cast<vtkIdType>(points.size()));
-  for (std::size_t k = 0; k < points.size(); ++k) {
-    for (int d = 0; d < 3; ++d) {
-      array->SetComponent(static_cast<vtkIdType>(k), d,
-                          d < points.dimension() ? points.axis(d)[k] : 0);
-    }
+  array->SetName(name.c_str());
+  array->SetNumberOfComponents(components);
+  if (!array->SetNumberOfValues(static_cast<vtkIdType>(count) * components)) throw std::bad_alloc();
+  double* next = array->GetPointer(0);
+  for (std::size_t k = 0; k < count; ++k) {
+    for (std::size_t e = k; e < components * count; e += count)
+      *next++ = e < coordinates.size() ? coordinates[e] : 0;
   }
   return array;
 }
 
-void write_piece(const Ensemble& ensemble, const std::filesystem::path& path) {
+void fill(vtkPolyData* cloud, const Points& thetas, const Points& omegas,
+          const PointValues& values) {
+  const std::size_t count = thetas.size();
+  const int size = thetas.dimension();
   vtkNew<vtkPoints> points;
-  points->SetData(vectors("theta", ensemble.thetas()));
+  points->SetData(array_of("theta", count, thetas.coordinates, 3));
   // ParaView draws only the points that belong to a cell.
   vtkNew<vtkCellArray> vertices;
   for (vtkIdType k = 0; k < points->GetNumberOfPoints(); ++k) vertices->InsertNextCell(1, &k);
-  vtkNew<vtkPolyData> cloud;
   cloud->SetPoints(points);
   cloud->SetVerts(vertices);
-  cloud->GetPointData()->AddArray(vectors("omega", ensemble.omegas()));
-  write_data_set(cloud, path);
+  vtkPointData* data = cloud->GetPointData();
+  data->AddArray(array_of("omega", count, omegas.coordinates, std::max(size, 3)));
+  if (size > 3) data->AddArray(array_of("theta", count, thetas.coordinates, size));
+  for (const auto& [name, numbers] : values) data->AddArray(array_of(name, count, numbers, 1));
 }
 
-std::string index_document(const std::vector<std::string>& pieces) {
-  const auto entry = [](const char* name) {
+std::string index_document(vtkPolyData* cloud, const std::vector<std::string>& pieces) {
+  const auto entry = [](vtkDataArray* array) {
     return XmlElement{"PDataArray",
-                      {{"type", "Float64"}, {"Name", name}, {"NumberOfComponents", "3"}}};
+                      {{"type", "Float64"},
+                       {"Name", array->GetName()},
+                       {"NumberOfComponents", std::to_string(array->GetNumberOfComponents())}}};
   };
+  XmlElement arrays{"PPointData", {}};
+  for (int k = 0; k < cloud->GetPointData()->GetNumberOfArrays(); ++k)
+    arrays.children.push_back(entry(cloud->GetPointData()->GetArray(k)));
   XmlElement index{"PPolyData",
                    {{"GhostLevel", "0"}},
-                   {{"PPointData", {}, {entry("omega")}}, {"PPoints", {}, {entry("theta")}}}};
+                   {arrays, {"PPoints", {}, {entry(cloud->GetPoints()->GetData())}}}};
   for (const std::string& piece : pieces) {
     index.children.push_back({"Piece", {{"Source", std::filesystem::path(piece).filename()}}});
   }
@@ -57,6 +67,22 @@ std::string index_document(const std::vector<std::string>& pieces) {
 }
 
 }  // namespace
+
+void write_point_frame(OutputFolder& folder, const std::string& stem, const Points& thetas,
+                       const Points& omegas, const PointValues& values) {
+  const Communicator& ranks = folder.ranks();
+  std::vector<std::string> pieces(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    pieces[rank] = fmt::format("{}_{}.vtp", stem, rank);
+  }
+  folder.claim(pieces);
+  vtkNew<vtkPolyData> cloud;
+  ranks.agree([&] {
+    fill(cloud, thetas, omegas, values);
+    write_data_set(cloud, folder.path() / pieces[ranks.rank()]);
+  });
+  folder.write(stem + ".pvtp", index_document(cloud, pieces));
+}
 
 std::vector<std::string> ParticleFrames::names(const Case& problem) {
   if (!problem.output.frames) return {};
@@ -74,13 +100,7 @@ void ParticleFrames::add(double time, const Ensemble& ensemble,
                          const EnsembleDiagnostics& diagnostics) {
   const Communicator& ranks = folder_.ranks();
   const std::string stem = fmt::format("frames/particles_{:06}", particles_.size());
-  std::vector<std::string> pieces(ranks.size());
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    pieces[rank] = fmt::format("{}_{}.vtp", stem, rank);
-  }
-  folder_.claim(pieces);
-  ranks.agree([&] { write_piece(ensemble, folder_.path() / pieces[ranks.rank()]); });
-  folder_.write(stem + ".pvtp", index_document(pieces));
+  write_point_frame(folder_, stem, ensemble.thetas(), ensemble.omegas());
   particles_.emplace_back(time, stem + ".pvtp");
   folder_.write("particles.pvd", series_document(particles_));
   if (!grid_) return;

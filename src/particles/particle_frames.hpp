@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,13 @@
 #include "particles/ensemble_diagnostics.hpp"
 
 namespace mirrorflow {
+
+/// Further numbers at each point, by name.
+using PointValues = std::map<std::string, std::vector<double>>;
+
+/// STEM.pvtp and each rank's piece of it. All ranks call it.
+void write_point_frame(OutputFolder& folder, const std::string& stem, const Points& thetas,
+                       const Points& omegas, const PointValues& values = {});
 
 /// particles.pvd and prediction.pvd of a training. A frame is listed only once all its files are
 /// whole. All ranks call every function.

@@ -5,6 +5,7 @@
 
 #include "case/case.hpp"
 #include "model/distributions.hpp"
+#include "particles/start_proposal.hpp"
 #include "particles/start_table.hpp"
 
 namespace mirrorflow {
@@ -23,6 +24,7 @@ class Sampler {
   // For a start that has no sampler of its own.
   std::optional<StartTable> table_;
   std::optional<Chooser> chooser_;
+  std::optional<StartProposal> proposal_;  // if it has too many parameters for a table
 };
 
 }  // namespace mirrorflow

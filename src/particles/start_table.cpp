@@ -159,14 +159,18 @@ void StartTable::fill(const Case& problem, Edges edges) {
   for (double& mass : masses_) mass /= total;
 }
 
+std::vector<double> StartTable::marginal(std::size_t d) const {
+  std::vector<double> sums(side_);
+  for (std::size_t cell = 0, stride = cells_of(side_, d); cell < masses_.size(); ++cell)
+    sums[cell / stride % side_] += masses_[cell];
+  return sums;
+}
+
 /// With a cell to spare on each side.
 Region StartTable::occupied() const {
   Region region;
-  for (std::size_t d = 0, stride = 1; d < edges_.size(); ++d, stride *= side_) {
-    std::vector<double> marginal(side_);
-    for (std::size_t cell = 0; cell < masses_.size(); ++cell) {
-      marginal[cell / stride % side_] += masses_[cell];
-    }
+  for (std::size_t d = 0; d < edges_.size(); ++d) {
+    const std::vector<double> marginal = this->marginal(d);
     std::size_t first = 0;
     std::size_t last = side_ - 1;
     for (double cut = marginal[first]; cut < tail / 16;) cut += marginal[++first];

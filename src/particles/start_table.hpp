@@ -22,6 +22,9 @@ class StartTable {
   /// The first coordinate runs fastest. They add up to 1.
   const std::vector<double>& masses() const { return masses_; }
 
+  const Edges& edges() const { return edges_; }
+  /// The mass between each two edges along one coordinate.
+  std::vector<double> marginal(std::size_t d) const;
   /// The point at the given fractions of a cell's sides.
   void within(std::size_t cell, ConstVector fractions, Vector theta) const;
   std::vector<double> centre(std::size_t cell) const;

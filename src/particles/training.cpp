@@ -24,6 +24,9 @@ void require_local_metric(const Case& problem, Optimizer optimizer) {
   if (optimizer == Optimizer::natural_gradient && !model.data) {
     refuse("needs [data] and [unit], from which it takes its Fisher matrix");
   }
+  if (optimizer == Optimizer::lbfgs && (model.energy.scheduled() || problem.time.learning_rate)) {
+    refuse("minimises a fixed energy with steps of its own, so it takes no formula in t");
+  }
   if (!is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {
     refuse(

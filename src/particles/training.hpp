@@ -7,11 +7,20 @@
 
 namespace mirrorflow {
 
-enum class Optimizer { mirror, heavy_ball, nesterov, adagrad, rmsprop, adam, natural_gradient };
+enum class Optimizer {
+  mirror,
+  heavy_ball,
+  nesterov,
+  adagrad,
+  rmsprop,
+  adam,
+  natural_gradient,
+  lbfgs
+};
 
 /// In the order of the enumeration.
-inline const Names optimizer_names{"mirror",  "heavy-ball", "nesterov",        "adagrad",
-                                   "rmsprop", "adam",       "natural-gradient"};
+inline const Names optimizer_names{"mirror",  "heavy-ball", "nesterov",         "adagrad",
+                                   "rmsprop", "adam",       "natural-gradient", "lbfgs"};
 
 /// Which of the constants of `Training` an optimizer uses.
 bool has_momentum(Optimizer optimizer);

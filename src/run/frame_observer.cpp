@@ -18,7 +18,7 @@ std::string stem(const Method::Series& series, std::size_t index) {
 std::vector<Method::Series> all_series(const Case& problem, const Method& method) {
   if (!problem.output.frames) return {};
   std::vector<Method::Series> series = method.series();
-  if (problem.model.data) series.push_back(predictions);
+  if (InputGrid::suits(problem.model.data.get())) series.push_back(predictions);
   return series;
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "characteristics/characteristics.hpp"
+#include "characteristics/set_up.hpp"
 #include "run/box.hpp"
 #include "upwind/footprint.hpp"
 #include "upwind/messages.hpp"
@@ -18,26 +20,58 @@ Case on_at_most(int cells_a_side, Case problem) {
   return problem;
 }
 
-void require_planar(const Case& problem) {
-  if (problem.model.parameters == mesh_dimensions) return;
-  throw InputError(fmt::format("the mesh has {} dimensions, but the case has {} parameter(s)",
-                               mesh_dimensions, problem.model.parameters));
+/// A case that no method solves may still be trained, so reading it does not refuse it.
+void require_solvable(const Case& problem) {
+  const Model& model = problem.model;
+  if (problem.scheme.on_points() && model.energy.temperature > 0) {
+    throw InputError(
+        "the characteristics take no energy.temperature. With two parameters use the mesh, "
+        "scheme.method = \"upwind\". With any number, `mirrorflow train` moves noisy particles");
+  }
+  if (problem.scheme.on_points() || model.parameters == mesh_dimensions) return;
+  throw InputError(
+      fmt::format("the mesh has {} dimensions, but the case has {} parameter(s). Use "
+                  "scheme.method = \"characteristics\"",
+                  mesh_dimensions, model.parameters));
+}
+
+/// What is wrong with a start or a formula shows on a few points too.
+void try_few_points(Case problem) {
+  problem.scheme.points = std::min(problem.scheme.points / problem.scheme.scramblings, 1024L);
+  problem.scheme.scramblings = 1;
+  const Characteristics few(problem, choices_of(problem), Communicator::self());
+}
+
+void dry_run_of_points(const Case& problem, const Job& job, int ranks) {
+  for (const std::string& note : problem.notes) job.console.line("note      " + note);
+  const double bytes = point_bytes_needed(problem, ranks);
+  job.console.line(fmt::format("points    {} with {} parameter(s), on {} rank(s)",
+                               problem.model.initial->point() ? 1 : problem.scheme.points,
+                               problem.model.parameters, ranks));
+  job.console.line(fmt::format("memory    at most about {:.0f} MB a rank, {:.0f} MB in all",
+                               bytes / 1e6, ranks * bytes / 1e6));
+  if (ranks == job.ranks.size()) require_room_for_points(problem, job.ranks);
+  job.ranks.on_root([&] { try_few_points(problem); });
+  job.console.line("The case is valid. Nothing was written.");
 }
 
 }  // namespace
 
 void require_method_fits(const Case& problem, const Communicator& ranks) {
-  require_planar(problem);
-  require_room(problem, ranks);
+  require_solvable(problem);
+  problem.scheme.on_points() ? require_room_for_points(problem, ranks)
+                             : require_room(problem, ranks);
 }
 
 std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job) {
+  if (problem.scheme.on_points())
+    return std::make_unique<Characteristics>(problem, std::move(choices), job.ranks);
   return std::make_unique<Upwind>(problem, with_box(std::move(choices), problem, job), job.ranks);
 }
 
 void preflight(const Case& problem, const Communicator& ranks) {
-  require_planar(problem);
-  require_room(problem, ranks);
+  require_method_fits(problem, ranks);
+  if (problem.scheme.on_points()) return ranks.on_root([&] { try_few_points(problem); });
   Console silent(ranks, true);
   const Choices choices = with_box(choices_of(problem), problem, {ranks, silent});
   ranks.on_root(
@@ -45,7 +79,8 @@ void preflight(const Case& problem, const Communicator& ranks) {
 }
 
 void dry_run(const Case& problem, const Job& job, int ranks) {
-  require_planar(problem);
+  require_solvable(problem);
+  if (problem.scheme.on_points()) return dry_run_of_points(problem, job, ranks);
   const Partition partition(problem.mesh.cells, ranks);
   require_indexable(problem, partition);
   for (const std::string& note : problem.notes) job.console.line("note      " + note);

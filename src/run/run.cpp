@@ -226,6 +226,11 @@ void Run::summarise(std::string_view status, const std::string& error) {
 RunOutcome Run::outcome(bool finished) const {
   RunOutcome outcome{{finished, method_->measure(), warnings_.all()}, solve_seconds_};
   if (errors_) outcome.errors.insert(errors_->rows.back().begin() + 1, errors_->rows.back().end());
+  if (!errors_ && finished && stored_ != nullptr && stored_->finished()) {
+    const Json errors = stored_->finished()->value("errors", Json::object());
+    for (const auto& [name, bound] : errors.items())
+      outcome.errors[name] = bound.is_number() ? bound.get<double>() : NAN;
+  }
   return outcome;
 }
 

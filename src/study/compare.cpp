@@ -221,7 +221,7 @@ class Study {
   Sampler sampler_;
   Settings identity_;
   StudyFolder folder_;
-  std::optional<Limit> limit_;
+  std::optional<MeanFieldLimit> limit_;
   Members finished_;
   double held_back_ = 0;
   double moves_ = 0;

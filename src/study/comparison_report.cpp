@@ -34,23 +34,25 @@ void add_rate(const Measure& measure, ComparisonReport& report) {
       fmt::format(" (95 % interval {:.3f} to {:.3f})", (*rate->interval)[0], (*rate->interval)[1]);
 }
 
-void check_mesh(const Measure& measure, const Limit& limit, ComparisonReport& report) {
+void check_mesh(const Measure& measure, const MeanFieldLimit& limit, bool on_points,
+                ComparisonReport& report) {
   if (!measure.applies) return;
   const double mesh_error = limit.mesh_errors.*measure.error;
   report.details["mesh_error"][measure.name] = mesh_error;
   for (const auto& [width, errors] : measure.by_width) {
     if (mesh_error <= small_beside * root_mean_square(errors)) continue;
     report.warnings.push_back(fmt::format(
-        "the mesh error, up to {:.2g}, is not small beside {} = {:.2g} at width {}, and may "
-        "flatten the rate. Raise mesh.cells",
-        mesh_error, measure.column, root_mean_square(errors), width));
+        "the {} error, up to {:.2g}, is not small beside {} = {:.2g} at width {}, and may "
+        "flatten the rate. Raise {}",
+        on_points ? "points'" : "mesh", mesh_error, measure.column, root_mean_square(errors), width,
+        on_points ? "scheme.points" : "mesh.cells"));
     return;
   }
 }
 
 }  // namespace
 
-ComparisonReport::ComparisonReport(const Case& problem, const Limit& limit,
+ComparisonReport::ComparisonReport(const Case& problem, const MeanFieldLimit& limit,
                                    const Members& members) {
   const Energy& energy = problem.model.energy;
   std::array measures{
@@ -95,7 +97,8 @@ ComparisonReport::ComparisonReport(const Case& problem, const Limit& limit,
   details["distance"] = "sliced Wasserstein-1 in theta";
   details["pde"] = {{"risk", limit.risk}, {"potential_energy", limit.potential_energy}};
   for (const Measure& measure : measures) add_rate(measure, *this);
-  for (const Measure& measure : measures) check_mesh(measure, limit, *this);
+  for (const Measure& measure : measures)
+    check_mesh(measure, limit, problem.scheme.on_points(), *this);
 }
 
 }  // namespace mirrorflow

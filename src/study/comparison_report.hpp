@@ -15,7 +15,7 @@ using Members = std::map<std::pair<std::size_t, std::uint64_t>, Errors>;
 
 /// What `compare` has found, in each of the forms in which it says so.
 struct ComparisonReport {
-  ComparisonReport(const Case& problem, const Limit& limit, const Members& members);
+  ComparisonReport(const Case& problem, const MeanFieldLimit& limit, const Members& members);
 
   std::string comparison_csv;
   std::string members_csv;

@@ -11,9 +11,11 @@
 #include "mesh/integrate.hpp"
 #include "run/box.hpp"
 #include "run/run_case.hpp"
+#include "study/converge_points.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
 #include "study/levels.hpp"
+#include "study/reference.hpp"
 #include "study/study_folder.hpp"
 #include "upwind/error_estimate.hpp"
 #include "upwind/footprint.hpp"
@@ -36,7 +38,8 @@ class Study {
         in_time_(!refinement.substeps.empty()),
         amounts_(in_time_ ? refinement.substeps : refinement.cells),
         successive_(refinement.successive || in_time_),
-        target_(refinement.target) {
+        target_(refinement.target),
+        reference_case_(refinement.reference) {
     if (in_time_ && kernel_of(problem_) == Kernel::hancock) {
       problem_.scheme.integrator = Integrator::runge_kutta;
       problem_.notes.emplace_back(
@@ -62,7 +65,11 @@ class Study {
     for (const std::string& note : problem_.notes) job_.console.line("note      " + note);
     adopt_earlier_choices(folder);
     problem_ = with_choices(problem_, with_box(choices_of(problem_), problem_, job_));
-    if (!successive_) exact_ = exact_solution(problem_, job_.ranks);
+    if (reference_case_) {
+      reference_case_ = reference_case(*reference_case_, problem_);
+      folder.check(reference_name, *reference_case_);
+    }
+    if (!successive_ && !reference_case_) exact_ = exact_solution(problem_, job_.ranks);
     if (exact_) {
       table_.exact_name = exact_->name;
       table_.exact_risk = exact_->risk;
@@ -70,9 +77,14 @@ class Study {
     check_levels(folder);
     std::vector<std::string> names{summary_name, table_name, "case.toml"};
     for (const int amount : amounts_) names.push_back(level_name(amount) + '/');
+    if (reference_case_) names.push_back(std::string(reference_name) + '/');
     folder.begin(names, inputs_of(problem_, folder.path() / "case.toml"));
     if (!folder.summary()) write_summary(folder, "converge", "running", Json::object());
     try {
+      if (reference_case_ && !run_reference()) {
+        save(folder, "stopped");
+        return false;
+      }
       for (std::size_t k = 0; k < amounts_.size() || add_level(); ++k) {
         const bool finished = run_level(folder, amounts_[k]);
         save(folder, finished ? "running" : "stopped");
@@ -180,6 +192,14 @@ class Study {
     return masses;
   }
 
+  bool run_reference() {
+    reference_ = solve_reference(reference_case_.value(), !successive_, job_);
+    if (!reference_) return false;
+    reference_->enter_in(table_);
+    exact_ = reference_->density;
+    return true;
+  }
+
   bool run_level(OutputFolder& folder, int amount) {
     const std::string name = level_name(amount);
     job_.console.line("level     " + name);
@@ -248,6 +268,7 @@ class Study {
     std::vector<std::string> all = warnings_;
     if (table_.levels.empty()) return all;
     for (const std::string& notice : table_.notices()) all.push_back(notice);
+    if (reference_) std::ranges::copy(reference_->warnings(table_), std::back_inserter(all));
     return all;
   }
 
@@ -257,6 +278,7 @@ class Study {
       folder.write(table_name, table_.csv());
       folder.write("case.toml", to_toml(problem_));
       details = table_.details();
+      if (reference_) details.update(reference_->details());
     }
     details["warnings"] = warnings();
     if (target_) {
@@ -272,6 +294,8 @@ class Study {
   std::vector<int> amounts_;
   bool successive_;
   std::optional<double> target_;
+  std::optional<Case> reference_case_;
+  std::optional<Reference> reference_;
   std::string shortfall_;     // why the target cannot be met
   double step_by_cells_ = 0;  // the levels' longest step times their cells, if it is tied
   std::optional<ExactSolution> exact_;
@@ -284,6 +308,7 @@ class Study {
 }  // namespace
 
 bool converge(Case problem, const Refinement& refinement, const Job& job) {
+  if (problem.scheme.on_points()) return converge_points(std::move(problem), refinement, job);
   return Study(std::move(problem), refinement, job)();
 }
 

@@ -30,7 +30,7 @@ struct Quantity {
 
 std::array<Quantity, 2> quantities(const ConvergenceTable& table) {
   return {{{"risk", &Level::risk, table.has_risk, table.exact_risk, table.risk},
-           {"energy", &Level::energy, table.has_energy, std::nullopt, table.energy}}};
+           {"energy", &Level::energy, table.has_energy, table.exact_energy, table.energy}}};
 }
 
 Measure with_orders(const ConvergenceTable& table, std::string name, Column errors, bool exact) {
@@ -127,8 +127,15 @@ std::string ConvergenceTable::text() const {
   std::erase_if(all, [](const Measure& measure) { return !measure.errors.back(); });
   std::string text = exact_name.empty() ? "Each error is the change from the level before"
                                         : "The density is measured against " + exact_name;
-  if (!exact_name.empty() && ((has_risk && !exact_risk) || has_energy))
+  if (against_characteristics && exact_name.empty()) {
+    text =
+        "The risk and the energy are measured against the characteristics, and the density "
+        "against the level before";
+  } else if (against_characteristics) {
+    text = "Each error is measured against the characteristics";
+  } else if (!exact_name.empty() && ((has_risk && !exact_risk) || has_energy)) {
     text += ", and other errors are changes from the level before";
+  }
   text += fmt::format(".\n\n{:>7} {:>7}", "cells", "steps");
   for (const Measure& measure : all) text += fmt::format(" {:>10} order", measure.name);
   text += "  seconds";
@@ -147,7 +154,8 @@ std::string ConvergenceTable::text() const {
       text += std::isnan(limit->uncertainty) ? ", with no error bound"
                                              : fmt::format(" +- {:.1e}", limit->uncertainty);
       if (in_time) text += " on this mesh";
-      text += shown(quantity.exact, "  (exactly {:.9g})");
+      text += shown(quantity.exact,
+                    against_characteristics ? "  (characteristics {:.9g})" : "  (exactly {:.9g})");
     }
   }
   return text;

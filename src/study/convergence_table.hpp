@@ -50,6 +50,8 @@ struct ConvergenceTable {
   Assessment energy{};
   bool has_old_levels = false;  ///< from a release that did not control the error in time
   std::vector<Level> levels{};
+  std::optional<double> exact_energy{};
+  bool against_characteristics = false;  ///< whether the exact numbers come from those
 
   std::string csv() const;
   /// The table and its conclusions, for the screen.

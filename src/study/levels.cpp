@@ -53,6 +53,12 @@ Case with_substeps(Case problem, int substeps) {
   return with_shorter_steps(std::move(problem), substeps);
 }
 
+Case with_points(Case problem, long points) {
+  problem.scheme.points = points;
+  problem.scheme.scramblings = static_cast<int>(std::min<long>(problem.scheme.scramblings, points));
+  return problem;
+}
+
 /// Levels that are closer would show their order poorly. An even number keeps the middle on an
 /// edge.
 int next_cells(int cells, double order, double factor) {

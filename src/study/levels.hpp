@@ -14,6 +14,9 @@ Case on_cells(Case problem, int cells, const std::vector<int>& all);
 /// On the same mesh, with each step divided into that many.
 Case with_substeps(Case problem, int substeps);
 
+/// With about that many points along the characteristics.
+Case with_points(Case problem, long points);
+
 /// The cells for the next level, if an error of this order is to fall by that factor.
 int next_cells(int cells, double order, double factor);
 

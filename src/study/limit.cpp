@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "characteristics/characteristics.hpp"
 #include "core/limits.hpp"
 #include "run/run_case.hpp"
+#include "study/levels.hpp"
 #include "study/study_folder.hpp"
 #include "upwind/upwind.hpp"
 
@@ -11,13 +13,22 @@ namespace mirrorflow {
 namespace {
 
 Case coarsened(Case problem) {
-  for (int& cells : problem.mesh.cells) cells /= 2;
   problem.output.frames = false;
+  if (problem.scheme.on_points()) {
+    problem.output.errors = false;
+    ++problem.scheme.seed;
+    const long points = std::max(problem.scheme.points / 4, 1L);
+    return with_points(std::move(problem), points);
+  }
+  for (int& cells : problem.mesh.cells) cells /= 2;
   return problem;
 }
 
-/// This rank's cells as point masses in θ.
-std::pair<Points, std::vector<double>> point_masses(const Upwind& solver) {
+/// This rank's points, or its cells as point masses in θ.
+std::pair<Points, std::vector<double>> point_masses(const Method& method) {
+  if (const auto* points = dynamic_cast<const Characteristics*>(&method))
+    return {pooled_points(points->sets(), &PointSet::thetas), pooled_masses(points->sets())};
+  const auto& solver = dynamic_cast<const Upwind&>(method);
   const Mesh& mesh = solver.mesh();
   const Index count = mesh.cells().count;
   std::vector<double> masses;
@@ -27,10 +38,21 @@ std::pair<Points, std::vector<double>> point_masses(const Upwind& solver) {
       std::move(masses)};
 }
 
-double potential_energy(const Upwind& solver) {
-  const Record& record = solver.measure();
-  return record.energy - record.risk +
-         solver.problem().model.energy.at(record.time).temperature * record.entropy;
+double potential_energy(const Case& problem, const Record& record) {
+  const double temperature = problem.model.energy.at(record.time).temperature;
+  return record.energy - record.risk + (temperature > 0 ? temperature * record.entropy : 0);
+}
+
+void require_coarser_mesh(const Case& problem, int ranks) {
+  const Index cells = coarsened(problem).mesh.cells;
+  try {
+    if (std::min(cells[0], cells[1]) < limits::fewest_cells) throw InputError("they are too few");
+    const Partition partition(cells, ranks);
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("the mesh error is estimated on half of mesh.cells, which is {} x {}, but {}",
+                    cells[0], cells[1], error.what()));
+  }
 }
 
 }  // namespace
@@ -38,40 +60,35 @@ double potential_energy(const Upwind& solver) {
 void check_limit(const Case& problem, const StudyFolder& folder) {
   const auto needs_state = [](Method&) {};
   const Choices choices = folder.check("pde", problem, needs_state);
-  const Index cells = coarsened(problem).mesh.cells;
-  try {
-    if (std::min(cells[0], cells[1]) < limits::fewest_cells) throw InputError("they are too few");
-    const Partition partition(cells, folder.ranks().size());
-  } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("the mesh error is estimated on half of mesh.cells, which is {} x {}, but {}",
-                    cells[0], cells[1], error.what()));
-  }
+  if (!problem.scheme.on_points()) require_coarser_mesh(problem, folder.ranks().size());
   folder.check("pde-coarse", coarsened(with_choices(problem, choices)), needs_state);
 }
 
-std::optional<Limit> solve_limit(const Case& problem, const Job& job) {
-  std::optional<Limit> limit;
+std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
+  std::optional<MeanFieldLimit> limit;
   Case settled;
   RunHooks hooks;
-  hooks.at_end = [&](Method& method) {
-    const auto& solver = dynamic_cast<const Upwind&>(method);
+  hooks.at_end = [&](Method& solver) {
     const auto [points, masses] = point_masses(solver);
-    limit = Limit{solver.measure().risk, potential_energy(solver), {points, masses, job.ranks}};
+    limit = MeanFieldLimit{solver.measure().risk,
+                           potential_energy(problem, solver.measure()),
+                           {points, masses, job.ranks}};
     settled = with_choices(problem, solver.choices());
   };
   const RunOutcome fine = run_case(problem, job.member("pde"), hooks);
   if (!fine.finished) return std::nullopt;
   limit.value().warnings = fine.warnings;
 
-  job.console.line("mesh      again with half the cells, to estimate its error");
+  job.console.line(problem.scheme.on_points()
+                       ? "points    again with a quarter as many, to estimate their error"
+                       : "mesh      again with half the cells, to estimate its error");
   hooks.brief = true;
-  hooks.at_end = [&](Method& method) {
-    const auto& solver = dynamic_cast<const Upwind&>(method);
+  hooks.at_end = [&](Method& solver) {
     const auto [points, masses] = point_masses(solver);
-    limit->mesh_errors = {std::abs(solver.measure().risk - limit->risk),
-                          std::abs(potential_energy(solver) - limit->potential_energy),
-                          limit->slices.distance(points, masses, job.ranks)};
+    limit->mesh_errors = {
+        std::abs(solver.measure().risk - limit->risk),
+        std::abs(potential_energy(problem, solver.measure()) - limit->potential_energy),
+        limit->slices.distance(points, masses, job.ranks)};
   };
   if (!run_case(coarsened(settled), job.member("pde-coarse"), hooks).finished) return std::nullopt;
   return limit;

@@ -20,12 +20,12 @@ struct Errors {
 };
 
 /// The PDE's state at the end time, against which ensembles are measured.
-struct Limit {
+struct MeanFieldLimit {
   double risk;
   double potential_energy;
   Slices slices;
-  /// Those of the same run with half the cells along each side. At first order or better, they
-  /// bound this run's own.
+  /// Those of the same run with half the cells along each side, or a quarter of the points. They
+  /// are about as large as this run's own, or larger.
   Errors mesh_errors{};
   std::vector<std::string> warnings{};
 };
@@ -37,6 +37,6 @@ inline const std::vector<std::string> limit_folders{"pde/", "pde-coarse/"};
 void check_limit(const Case& problem, const StudyFolder& folder);
 
 /// Empty if the job had to stop first. All ranks call it.
-std::optional<Limit> solve_limit(const Case& problem, const Job& job);
+std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job);
 
 }  // namespace mirrorflow

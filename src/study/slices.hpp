@@ -8,7 +8,7 @@
 
 namespace mirrorflow {
 
-/// A measure's projections on evenly spaced directions, for the sliced Wasserstein-1 distance: the
+/// A measure's projections on evenly spread directions, for the sliced Wasserstein-1 distance: the
 /// mean over the directions of ∫ |F − G|, where F and G are the two distribution functions.
 class Slices {
  public:
@@ -21,7 +21,7 @@ class Slices {
 
  private:
   struct Slice {
-    Point direction;
+    std::vector<double> direction;
     double lower;
     double spacing;
     std::vector<double> masses;  // at evenly spaced nodes

@@ -50,10 +50,12 @@ class TrainingRun {
   }
 
   void operator()(std::optional<long> rows) {
-    job_.console.line(fmt::format("training  {} units by {}: {} updates of {} sample(s), seed {}",
-                                  training_.width,
-                                  described(training_)["optimizer"].get<std::string>(), total_,
-                                  training_.batch, training_.seed));
+    job_.console.line(fmt::format(
+        "training  {} units by {}: {} updates {}, seed {}", training_.width,
+        described(training_)["optimizer"].get<std::string>(), total_,
+        training_.optimizer == Optimizer::lbfgs ? "on the full batch"
+                                                : fmt::format("of {} sample(s)", training_.batch),
+        training_.seed));
     summarise("running");
     job_.console.start_progress();
     try {
@@ -71,6 +73,9 @@ class TrainingRun {
       job_.console.warning(warnings_.back());
     }
     summarise("finished");
+    if (const std::optional<long> updates = ensemble_.converged_after())
+      job_.console.line(
+          fmt::format("converged after {} updates: no step lowers the energy", *updates));
     job_.console.line(fmt::format("finished  {}, trained in {}", state_, duration_text(seconds_)));
   }
 
@@ -123,6 +128,7 @@ class TrainingRun {
                     {"final", final_},
                     {"notes", problem_.notes},
                     {"warnings", warnings_}});
+    if (ensemble_.converged_after()) details["converged_after"] = *ensemble_.converged_after();
     if (!error.empty()) details["error"] = error;
     write_summary(folder_, "train", status, details);
   }

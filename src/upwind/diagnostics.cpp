@@ -25,9 +25,10 @@ double boundary_mass(const Geometry& geometry, const Plane& masses) {
 
 }  // namespace
 
-Record diagnose(const Model& model, RightHandSide& rhs, const MeshEnergy& energy,
+Record diagnose(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy,
                 const Stepper& stepper) {
   const FlushSubnormals flush;
+  const Model& model = problem.model;
   const Communicator& ranks = rhs.mesh().ranks();
   const Moments moments = rhs.field().moments(stepper.masses());
   const auto timer = rhs.phases().time(Phase::reduce);
@@ -60,6 +61,8 @@ Record diagnose(const Model& model, RightHandSide& rhs, const MeshEnergy& energy
                                moments.variance[1]},
                 .linear_iterations = state.linear_iterations};
   if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
+  record.further_columns = rhs.field().scores(
+      stepper.steady() || std::ranges::binary_search(problem.output.times, state.time));
   return record;
 }
 

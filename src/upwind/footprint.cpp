@@ -81,7 +81,13 @@ void require_indexable(const Case& problem, const Partition& partition) {
 void require_room(const Case& problem, const Communicator& ranks) {
   const Partition partition(problem.mesh.cells, ranks.size());
   require_indexable(problem, partition);
-  const double mine = bytes_needed(problem, partition);
+  require_memory(bytes_needed(problem, partition),
+                 fmt::format("mesh.cells = {} x {}", problem.mesh.cells[0], problem.mesh.cells[1]),
+                 "cells", ranks);
+}
+
+void require_memory(double mine, const std::string& setting, const std::string& things,
+                    const Communicator& ranks) {
   const double on_node = ranks.sum_on_node(mine);
   ranks.agree([&] {
     rlimit space{};
@@ -89,11 +95,10 @@ void require_room(const Case& problem, const Communicator& ranks) {
     const bool rank_bound = mine > static_cast<double>(space.rlim_cur);
     if (!rank_bound && on_node <= node_bytes()) return;
     throw InputError(fmt::format(
-        "mesh.cells = {} x {} needs about {:.1f} GB of memory on a {} that has {:.1f} GB. Use more "
-        "nodes or fewer cells",
-        problem.mesh.cells[0], problem.mesh.cells[1], (rank_bound ? mine : on_node) / 1e9,
-        rank_bound ? "rank" : "node",
-        (rank_bound ? static_cast<double>(space.rlim_cur) : node_bytes()) / 1e9));
+        "{} needs about {:.1f} GB of memory on a {} that has {:.1f} GB. Use more "
+        "nodes or fewer {}",
+        setting, (rank_bound ? mine : on_node) / 1e9, rank_bound ? "rank" : "node",
+        (rank_bound ? static_cast<double>(space.rlim_cur) : node_bytes()) / 1e9, things));
   });
 }
 

@@ -15,6 +15,10 @@ void require_indexable(const Case& problem, const Partition& partition);
 /// Throws InputError, on all ranks, if it cannot fit there or in the memory of their nodes.
 void require_room(const Case& problem, const Communicator& ranks);
 
+/// The second part of that, for a rank that needs `mine` bytes for the `things` of a `setting`.
+void require_memory(double mine, const std::string& setting, const std::string& things,
+                    const Communicator& ranks);
+
 /// The most memory that this process has held.
 double peak_bytes();
 

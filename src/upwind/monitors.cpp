@@ -99,7 +99,8 @@ void warn_thin(const Upwind& solver, double size, Findings& findings, Warnings& 
   const std::string cure =
       energy.temperature > 0
           ? "Raise mesh.cells, or narrow the box or set mesh.grading around the mass"
-          : "Raise mesh.cells, narrow the box, or lower time.end";
+          : "Use scheme.method = \"characteristics\", which needs no mesh. Or raise mesh.cells, "
+            "narrow the box, or lower time.end";
   findings.entropy_in_doubt = true;
   findings.all_in_doubt = findings.all_in_doubt || size > too_thin;
   if (size > too_thin && findings.unresolved_from > 0 && can_collapse(energy)) {

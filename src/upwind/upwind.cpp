@@ -112,7 +112,7 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const U
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
   stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(),
                                        std::move(masses), control);
-  record_ = diagnose(problem_.model, *rhs_, *energy_, *stepper_);
+  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
 
@@ -144,7 +144,7 @@ bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
 
 void Upwind::restart(Plane masses, const StepperState& state) {
   stepper_->restart(std::move(masses), state);
-  record_ = diagnose(problem_.model, *rhs_, *energy_, *stepper_);
+  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
 }
 
 /// The steady state counts as one step, to the end time.
@@ -170,7 +170,7 @@ void Upwind::settle() {
 void Upwind::advance() {
   if (problem_.time.method == TimeMethod::steady) return settle();
   stepper_->step();
-  record_ = diagnose(problem_.model, *rhs_, *energy_, *stepper_);
+  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
 }
 
 Columns Upwind::error_row() const {

@@ -1,0 +1,61 @@
+// The choice between the mesh and the characteristics, and the keys of the second.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "case/case_sections.hpp"
+#include "core/limits.hpp"
+
+namespace mirrorflow {
+namespace {
+
+long usual_points(const Model& model) {
+  if (model.energy.interaction) return 4096;  // its cost goes as the square of a set's size
+  return static_cast<long>(std::bit_floor(std::min(16384U, (1U << 22) / model.parameters)));
+}
+
+void require_characteristics(const Section& document, const Case& problem) {
+  const MeshSettings& mesh = problem.mesh;
+  if (problem.time.method != TimeMethod::march)
+    document.section("time").fail("method", "must be \"march\" for the characteristics");
+  if (!mesh.any_periodic()) return;
+  const Potential& potential = *problem.model.potential;
+  if (!mesh.box)
+    document.section("mesh").fail("boundary",
+                                  "needs mesh.lower and mesh.upper, which set the period");
+  if (mesh.coordinates == Coordinates::primal && !potential.separable() && !potential.quadratic()) {
+    document.section("mesh").fail(
+        "boundary",
+        "cannot join the sides of a box in theta, which differ in shape under this potential. Use "
+        "mesh.coordinates = \"mirror\"");
+  }
+}
+
+}  // namespace
+
+void read_method(const Section& document, Case& problem) {
+  const Section section = document.section("scheme");
+  const Model& model = problem.model;
+  SchemeSettings& scheme = problem.scheme;
+  scheme.method = read_enum(
+      section, "method", words::scheme_method,
+      model.parameters == mesh_dimensions ? SchemeMethod::upwind : SchemeMethod::characteristics);
+  scheme.points =
+      section.integer("points", 1, static_cast<long>(limits::particle_numbers) / model.parameters,
+                      usual_points(model));
+  // Sets of fewer points have a bias that their scatter does not show.
+  const long usual = std::min(std::clamp(scheme.points / 256, 4L, 16L), scheme.points);
+  scheme.scramblings = static_cast<int>(
+      section.integer("scramblings", 1, std::min(scheme.points, limits::scramblings), usual));
+  scheme.seed = section.integer("seed", 0, limits::seed, 0);
+  if (!scheme.on_points()) return;
+  require_characteristics(document, problem);
+  if (scheme.points % scheme.scramblings == 0) return;
+  problem.notes.push_back(
+      fmt::format("scheme.points is rounded down to {}, a multiple of the {} scramblings. A power "
+                  "of 2 is best.",
+                  scheme.points / scheme.scramblings * scheme.scramblings, scheme.scramblings));
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,211 @@
+#include "characteristics/characteristics.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "characteristics/mesh_frame.hpp"
+#include "characteristics/set_up.hpp"
+#include "characteristics/stored_points.hpp"
+#include "field/moments.hpp"
+#include "mirrorflow/error.hpp"
+#include "particles/particle_frames.hpp"
+
+namespace mirrorflow {
+namespace {
+
+const Method::Series point_frames{"particles", ".pvtp"};
+const Method::Series mesh_frames{"density", ".pvtr"};
+
+/// Of the stored path.
+constexpr std::size_t most_predictions = 1 << 21;
+constexpr std::size_t most_path_times = 4096;
+
+}  // namespace
+
+Characteristics::Characteristics(Case problem, Choices choices, const Communicator& ranks)
+    : problem_(std::move(problem)),
+      choices_(std::move(choices)),
+      start_(problem_),
+      dynamics_(problem_, choose_resolution(problem_, start_, choices_), ranks, phases_),
+      integrator_(dynamics_, time_tolerance(dynamics_)) {
+  const bool finite = integrator_.restart(first_sets(dynamics_, start_));
+  if (finite) take_measurement();
+  if (!finite || !std::isfinite(measure().energy)) {
+    throw InputError(
+        "the velocity or the energy is not finite at some points of the start. Keep the start "
+        "inside the region where the potential and the formulas are defined");
+  }
+  const Model& model = problem_.model;
+  if (model.parameters <= most_mesh_parameters && dynamics_.carries_density() &&
+      !dynamics_.cusped() && !model.energy.interaction && dynamics_.shares_examples()) {
+    path_ = {{0}, measurement_.predictions};
+  }
+}
+
+void Characteristics::describe(const Say& say, Warnings& /*warnings*/) const {
+  const Resolution& resolution = dynamics_.resolution();
+  const std::string points =
+      resolution.sets * resolution.set_size == 1
+          ? "1"
+          : fmt::format("{} in {} scrambling(s) of {}", resolution.sets * resolution.set_size,
+                        resolution.sets, resolution.set_size);
+  say(fmt::format("points    {}, with {} parameter(s), on {} rank(s); time.tolerance {:g}", points,
+                  problem_.model.parameters, dynamics_.ranks().size(), time_tolerance(dynamics_)));
+  if (!problem_.model.data) return;
+  say(fmt::format("field     summed over {} examples{}", dynamics_.examples(0).size(),
+                  dynamics_.shares_examples() ? "" : ", which each scrambling draws anew"));
+}
+
+void Characteristics::take_measurement() {
+  measurement_ = measure_sets(dynamics_, integrator_);
+  samples_.note(measurement_);
+}
+
+void Characteristics::extend_path() {
+  if (path_.times.empty()) return;
+  const std::vector<double>& latest = measurement_.predictions;
+  if (path_.times.back() >= measure().time) path_.times.pop_back();
+  path_.predictions.resize(path_.times.size() * latest.size());
+  path_.times.push_back(measure().time);
+  path_.predictions.insert(path_.predictions.end(), latest.begin(), latest.end());
+  if (path_.predictions.size() > most_predictions || path_.times.size() > most_path_times)
+    path_ = {};
+}
+
+/// The mean over the points of ‖Δθ‖ / Δt.
+double Characteristics::speed_in_last_step() const {
+  double sum = 0;
+  std::vector<double> before(problem_.model.parameters);
+  std::vector<double> after(before.size());
+  for (std::size_t r = 0; r < sets().size(); ++r) {
+    for (std::size_t k = 0; k < sets()[r].masses.size(); ++k) {
+      integrator_.previous_sets()[r].thetas.load(k, before);
+      sets()[r].thetas.load(k, after);
+      double square = 0;
+      for (std::size_t d = 0; d < before.size(); ++d) square += std::pow(after[d] - before[d], 2);
+      sum += sets()[r].masses[k] * std::sqrt(square);
+    }
+  }
+  return dynamics_.ranks().sum(sum) / static_cast<double>(sets().size()) / measure().step_size;
+}
+
+void Characteristics::advance() {
+  const std::vector<double>& times = problem_.output.times;
+  integrator_.advance(*std::ranges::upper_bound(times, measure().time),
+                      problem_.time.max_step.value_or(HUGE_VAL));
+  take_measurement();
+  extend_path();
+  if (!problem_.time.steady_tolerance) return;
+  const double speed = speed_in_last_step();
+  slowing_ = speed <= speed_;
+  speed_ = speed;
+}
+
+void Characteristics::shorten_step(double time) {
+  integrator_.shorten_step(time);
+  if (!path_.times.empty()) path_.times.back() = time;
+  take_measurement();
+  extend_path();
+}
+
+/// A speed that grows may be an instability that has yet to show.
+bool Characteristics::steady() const {
+  const std::optional<double>& wanted = problem_.time.steady_tolerance;
+  return wanted && slowing_ && speed_ < *wanted && !dynamics_.depends_on_time();
+}
+
+void Characteristics::monitor(Warnings& warnings) {
+  if (!(measure().boundary_mass > 0.01)) return;
+  warnings.add(fmt::format("by t = {:.6g}, {:.2g} % of the mass is outside mesh.lower and "
+                           "mesh.upper. Characteristics meet no walls, so this is the solution "
+                           "without them. For walls, use scheme.method = \"upwind\"",
+                           measure().time, 100 * measure().boundary_mass),
+               "outside the box");
+}
+
+std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
+                                                            const std::function<bool()>& stop) {
+  return estimate_point_errors(dynamics_, start_, samples_, measurement_, warnings, stop);
+}
+
+Json Characteristics::save(const std::filesystem::path& file) const {
+  Json description = save_points(file, dynamics_, integrator_, path_);
+  description.update(
+      {{"error_samples", samples_.to_json()}, {"speed", speed_}, {"slowing", slowing_}});
+  if (traced_until_) description["traced_until"] = *traced_until_;
+  return description;
+}
+
+bool Characteristics::restore(const std::filesystem::path& file, const Json& description) {
+  if (!restore_points(file, description, dynamics_, integrator_, path_)) return false;
+  measurement_ = measure_sets(dynamics_, integrator_);
+  samples_ = ErrorSamples(description.at("error_samples"));
+  speed_ = description.at("speed");
+  slowing_ = description.at("slowing");
+  if (description.contains("traced_until"))
+    traced_until_ = description.at("traced_until").get<double>();
+  return true;
+}
+
+std::optional<DensityTracer> Characteristics::density_tracer() const {
+  if (path_.times.empty()) return std::nullopt;
+  DensityTracer tracer(dynamics_, start_, path_);
+  if (!traced_density(dynamics_, sets(), tracer)) return std::nullopt;
+  return tracer;
+}
+
+std::vector<Method::Series> Characteristics::series() const {
+  if (problem_.model.parameters > most_mesh_parameters) return {point_frames};
+  return {mesh_frames, point_frames};
+}
+
+void Characteristics::write_frame(const Series& series, OutputFolder& folder,
+                                  const std::string& stem) {
+  if (series.name == mesh_frames.name) {
+    std::optional<MeshDensity> mesh;
+    if (!path_.times.empty()) mesh = traced_density(dynamics_, sets(), {dynamics_, start_, path_});
+    if (mesh) traced_until_ = measure().time;
+    // A start may be too narrow for the cells, and spread. What has since grown thin stays so.
+    if (!mesh && measure().step > 0) path_ = {};
+    return write_mesh_frame(problem_, mesh ? *mesh : counted_density(dynamics_, sets()), folder,
+                            stem);
+  }
+  const Points thetas = pooled_points(sets(), &PointSet::thetas);
+  Points omegas = pooled_points(sets(), &PointSet::omegas);
+  if (problem_.mesh.any_periodic())
+    problem_.model.potential->gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
+  PointValues values{{"weight", pooled_masses(sets())}};
+  for (std::size_t r = 0; r < sets().size() && dynamics_.carries_density(); ++r) {
+    const std::vector<double> logarithms = log_densities_in_theta(dynamics_, sets()[r]);
+    std::vector<double>& all = values["log_density"];
+    all.insert(all.end(), logarithms.begin(), logarithms.end());
+  }
+  write_point_frame(folder, stem, thetas, omegas, values);
+}
+
+std::vector<double> Characteristics::predict(std::span<const double> inputs) {
+  const Unit& unit = *problem_.model.unit;
+  return predictions_of(unit, {unit.inputs(), inputs}, pooled_points(sets(), &PointSet::thetas),
+                        pooled_masses(sets()), dynamics_.ranks());
+}
+
+Json Characteristics::details() {
+  const IntegratorState& state = integrator_.state();
+  const Resolution& resolution = dynamics_.resolution();
+  Json details{{"method", "characteristics"},
+               {"parameters", problem_.model.parameters},
+               {"points", resolution.sets * resolution.set_size},
+               {"scramblings", resolution.sets},
+               {"time_tolerance", time_tolerance(dynamics_)},
+               {"retaken_steps", state.retaken},
+               {"implicit_steps", state.implicit_steps},
+               {"evaluations", state.evaluations}};
+  if (problem_.model.data)
+    details["field"] = {{"method", "direct"}, {"examples", dynamics_.examples(0).size()}};
+  if (traced_until_) details["density_traced_until"] = *traced_until_;
+  if (speed_ >= 0) details["steady_change"] = speed_;
+  return details;
+}
+
+}  // namespace mirrorflow

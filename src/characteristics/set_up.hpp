@@ -1,0 +1,26 @@
+// What a run along the characteristics checks and chooses before its first step.
+#pragma once
+
+#include "case/choices.hpp"
+#include "characteristics/dynamics.hpp"
+
+namespace mirrorflow {
+
+inline constexpr double usual_field_tolerance = 1e-5;
+
+/// An upper estimate for one of so many ranks. Nothing is allocated.
+double point_bytes_needed(const Case& problem, int ranks);
+/// Throws InputError, on all ranks, if the points cannot fit in the memory of their nodes.
+void require_room_for_points(const Case& problem, const Communicator& ranks);
+
+/// The sets that the case asks for. The quadrature is the lowest whose velocity is within
+/// field.tolerance of the next one's, unless the choices have one. Both are written into them.
+Resolution choose_resolution(const Case& problem, const SobolStart& start, Choices& choices);
+
+/// The order with which a quadrature's error is measured.
+int finer_order(int order);
+
+/// The sets at time zero, not yet evaluated. All ranks call it. Throws InputError.
+PointSets first_sets(const Dynamics& dynamics, const SobolStart& start);
+
+}  // namespace mirrorflow

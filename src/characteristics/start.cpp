@@ -1,0 +1,85 @@
+#include "characteristics/start.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/sobol.hpp"
+#include "mirrorflow/error.hpp"
+#include "model/region.hpp"
+#include "particles/start_table.hpp"
+
+namespace mirrorflow {
+
+SobolStart::SobolStart(const Case& problem) : problem_(problem) {
+  if (!problem.model.initial->normalised()) proposal_.emplace(problem);
+}
+
+SobolStart::Sample SobolStart::operator()(int scrambling, std::size_t size,
+                                          const Communicator& ranks) const {
+  const Model& model = problem_.model;
+  if (proposal_ || problem_.mesh.any_periodic() ||
+      !is_everything(model.parameters,
+                     [&](ConstVector theta) { return model.potential->contains(theta); })) {
+    return screened(scrambling, size, ranks);
+  }
+  const auto [first, last] = ranks.share(size);
+  Sample sample{Points(last - first, model.parameters),
+                std::vector(last - first, 1.0 / static_cast<double>(size)),
+                {}};
+  std::vector<double> uniforms(uniforms_for_start(model.parameters));
+  std::vector<double> theta(model.parameters);
+  ScrambledSobol sequence(uniforms.size(), problem_.scheme.seed, scrambling);
+  sequence.skip(first);
+  for (std::size_t k = 0; k < last - first; ++k) {
+    sequence.next(uniforms);
+    model.initial->transform(uniforms, theta);
+    sample.thetas.store(k, theta);
+  }
+  if (!model.initial->has_density()) return sample;
+  sample.log_densities.resize(last - first);
+  model.initial->evaluate_log(sample.thetas, sample.log_densities);
+  return sample;
+}
+
+/// Every rank goes through the whole sequence, since it cannot know which points the others skip.
+SobolStart::Sample SobolStart::screened(int scrambling, std::size_t size,
+                                        const Communicator& ranks) const {
+  const Model& model = problem_.model;
+  const auto [first, last] = ranks.share(size);
+  Sample sample{Points(last - first, model.parameters), {}, {}};
+  std::vector<double> uniforms(uniforms_for_start(model.parameters));
+  Points point(1, model.parameters);
+  ScrambledSobol sequence(uniforms.size(), problem_.scheme.seed, scrambling);
+  std::vector<double> log_weights;
+  double attempts = 0;
+  while (log_weights.size() < size) {
+    if (++attempts > 1000 * (static_cast<double>(log_weights.size()) + 10)) {
+      throw InputError(
+          "almost none of the initial density lies where a point may start. Move mesh.lower and "
+          "mesh.upper over it");
+    }
+    sequence.next(uniforms);
+    const double log_proposal = proposal_ ? proposal_->transform(uniforms, point.coordinates) : 0;
+    if (!proposal_) model.initial->transform(uniforms, point.coordinates);
+    if (!may_start_at(problem_, point.coordinates)) continue;
+    double log_density = 0;
+    if (model.initial->has_density()) model.initial->evaluate_log(point, {&log_density, 1});
+    if (std::isinf(log_density)) continue;
+    if (const std::size_t k = log_weights.size(); k >= first && k < last) {
+      sample.thetas.store(k - first, point.coordinates);
+      if (model.initial->has_density()) sample.log_densities.push_back(log_density);
+    }
+    log_weights.push_back(proposal_ ? log_density - log_proposal : 0);
+  }
+  const double top = std::ranges::max(log_weights);
+  double total = 0;
+  for (const double log_weight : log_weights) total += std::exp(log_weight - top);
+  for (std::size_t k = first; k < last; ++k)
+    sample.masses.push_back(std::exp(log_weights[k] - top) / total);
+  sample.log_total = top + std::log(total / attempts);
+  for (double& log_density : sample.log_densities) log_density -= sample.log_total;
+  return sample;
+}
+
+}  // namespace mirrorflow

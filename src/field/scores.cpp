@@ -1,0 +1,46 @@
+#include "field/scores.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "field/moments.hpp"
+
+namespace mirrorflow {
+namespace {
+
+double accuracy_of(const Samples& examples, std::span<const double> predictions) {
+  double right = 0;
+  double total = 0;
+  for (std::size_t q = 0; q < predictions.size(); ++q) {
+    right += examples.labels[q] * predictions[q] > 0 ? examples.weights[q] : 0;
+    total += examples.weights[q];
+  }
+  return predictions.empty() ? NAN : right / total;
+}
+
+double margin_of(const Samples& examples, std::span<const double> predictions) {
+  double least = predictions.empty() ? NAN : HUGE_VAL;
+  for (std::size_t q = 0; q < predictions.size(); ++q)
+    least = std::min(least, examples.labels[q] * predictions[q]);
+  return least;
+}
+
+}  // namespace
+
+Columns scores_of(const Model& model, const Samples& examples, std::span<const double> predictions,
+                  std::span<const double> test_predictions) {
+  Columns columns;
+  if (model.test) {
+    columns.emplace_back("test_risk", test_predictions.empty()
+                                          ? NAN
+                                          : risk_of(*model.loss, *model.test, test_predictions));
+  }
+  if (!model.data || !model.signed_labels) return columns;
+  columns.emplace_back("accuracy", accuracy_of(examples, predictions));
+  if (model.test) columns.emplace_back("test_accuracy", accuracy_of(*model.test, test_predictions));
+  // A distribution has no least margin, and that of its quadrature would mean nothing.
+  if (model.data->finite()) columns.emplace_back("margin", margin_of(examples, predictions));
+  return columns;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,16 @@
+// The columns of a history that judge the predictions.
+#pragma once
+
+#include <span>
+
+#include "case/case.hpp"
+#include "formats/history.hpp"
+
+namespace mirrorflow {
+
+/// Those of test_risk, accuracy, test_accuracy and margin that apply to the model, from h at the
+/// training examples and at the test rows. A column is NaN if its predictions are empty.
+Columns scores_of(const Model& model, const Samples& examples, std::span<const double> predictions,
+                  std::span<const double> test_predictions);
+
+}  // namespace mirrorflow

@@ -1,0 +1,101 @@
+#include "study/reference.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "characteristics/characteristics.hpp"
+#include "mesh/integrate.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Two Gauss points a side are of order 4, with a far smaller error than the scheme of that order.
+ExactSolution traced(DensityTracer tracer) {
+  return {"the characteristics", [tracer = std::move(tracer)](const Mesh& mesh) {
+            const auto density = [&](const Points& thetas, std::span<double> values) {
+              const std::optional<std::vector<double>> found = tracer(thetas, Communicator::self());
+              if (!found) {
+                throw RunError(
+                    "some cells cannot be traced back to the start. Add --successive, which "
+                    "measures the density between levels");
+              }
+              std::ranges::copy(*found, values.begin());
+            };
+            return cell_masses(mesh, density, 2);
+          }};
+}
+
+double error_of(const RunOutcome& outcome, const std::string& column) {
+  const auto found = outcome.errors.find(column);
+  return found != outcome.errors.end() ? found->second : NAN;
+}
+
+}  // namespace
+
+Case reference_case(Case problem, const Case& levels) {
+  problem.mesh.box = levels.mesh.box;
+  problem.mesh.cells = {128, 128};
+  problem.field = {FieldMethod::automatic, 1e-6, std::nullopt};
+  problem.time.tolerance.reset();
+  problem.time.steady_tolerance.reset();
+  // The density is traced through a polynomial in time, which needs some steps.
+  if (problem.time.end > 0)
+    problem.time.max_step =
+        std::min(problem.time.max_step.value_or(HUGE_VAL), problem.time.end / 12);
+  problem.output.errors = true;
+  problem.output.frames = false;
+  return problem;
+}
+
+std::optional<Reference> solve_reference(const Case& problem, bool with_density, const Job& job) {
+  job.console.line(
+      fmt::format("reference {} points along the characteristics", problem.scheme.points));
+  Reference reference;
+  const auto keep_density = [&](Method& method) {
+    if (!with_density) return;
+    if (auto tracer = dynamic_cast<Characteristics&>(method).density_tracer())
+      reference.density = traced(std::move(*tracer));
+  };
+  reference.outcome = run_case(problem, job.member(reference_name),
+                               {.at_end = keep_density, .brief = true, .silent_warnings = true});
+  if (!reference.outcome.finished) return std::nullopt;
+  return reference;
+}
+
+void Reference::enter_in(ConvergenceTable& table) const {
+  table.against_characteristics = true;
+  table.exact_name = density ? density->name : "";
+  if (table.has_risk) table.exact_risk = outcome.last.risk;
+  if (table.has_energy) table.exact_energy = outcome.last.energy;
+}
+
+std::vector<std::string> Reference::warnings(const ConvergenceTable& table) const {
+  std::vector<std::string> all;
+  for (const std::string& text : outcome.warnings) {
+    if (text.find("entropy") == std::string::npos)
+      all.push_back(fmt::format("{}: {}", reference_name, text));
+  }
+  if (table.levels.empty() || !(table.has_risk || table.has_energy)) return all;
+  const Level& finest = table.levels.back();
+  const char* column = table.has_risk ? "risk" : "energy";
+  const double gap = std::abs(table.has_risk ? finest.risk - outcome.last.risk
+                                             : finest.energy - outcome.last.energy);
+  if (error_of(outcome, column) > gap / 2) {
+    all.push_back(fmt::format(
+        "the reference's {} is good to {:.1e}, which is not small beside the {:.1e} by which {} "
+        "differs from it. Raise --points",
+        column, error_of(outcome, column), gap, finest.folder));
+  }
+  return all;
+}
+
+Json Reference::details() const {
+  return {{"reference", "characteristics"},
+          {"density_reference", density ? "characteristics" : "successive levels"},
+          {"reference_errors",
+           {{"risk", error_of(outcome, "risk")}, {"energy", error_of(outcome, "energy")}}}};
+}
+
+}  // namespace mirrorflow
