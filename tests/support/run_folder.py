@@ -75,7 +75,7 @@ def assert_close(folder, reference, tolerance):
     """In every column of the history and every cell of every frame."""
     ours, theirs = history(folder), history(reference)
     assert list(ours["step"]) == list(range(len(theirs)))
-    for column in set(theirs.dtype.names) - {"linear_iterations"}:
+    for column in set(ours.dtype.names) - {"linear_iterations"}:
         assert np.abs(ours[column] - theirs[column]).max() <= tolerance, column
     for series in ("density.pvd", "prediction.pvd"):
         times = [[time for time, _ in listed(each / series)] for each in (folder, reference)]
