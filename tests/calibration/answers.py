@@ -14,6 +14,18 @@ def integrate(slope, start, end, tolerance=1e-12):
     return found.y[:, -1]
 
 
+def march(slope, state, end, steps):
+    """The classical Runge-Kutta method. At the kinks of many points an adaptive one stalls."""
+    step = end / steps
+    for _ in range(steps):
+        first = slope(0, state)
+        second = slope(0, state + step / 2 * first)
+        third = slope(0, state + step / 2 * second)
+        fourth = slope(0, state + step * third)
+        state = state + step / 6 * (first + 2 * second + 2 * third + fourth)
+    return state
+
+
 def moments(mean, variances):
     return {
         f"{name}_{d + 1}": v[d] for name, v in (("mean", mean), ("var", variances)) for d in (0, 1)
@@ -107,7 +119,9 @@ def mirror_map(potential):
     )
 
 
-def _carried(case, rows, standard, weights, smooth):
+def _carried(case, rows, standard, weights, steps=None):
+    """Without a number of steps, the flow is smooth."""
+    smooth = steps is None
     to_omega, to_theta, curvature = mirror_map(case["potential"])
     activation = ACTIVATIONS[case["unit"]["activation"]]
     loss, loss_slope = LOSSES[case["loss"]["type"]]
@@ -128,7 +142,8 @@ def _carried(case, rows, standard, weights, smooth):
         )
         return np.r_[divergence, (-(first * pull) @ x - decay * theta).ravel()]
 
-    state = integrate(slope, np.r_[0, to_omega(start).ravel()], end, 1e-11 if smooth else 1e-6)
+    state = np.r_[0, to_omega(start).ravel()]
+    state = integrate(slope, state, end, 1e-11) if smooth else march(slope, state, end, steps)
     theta = to_theta(state[1:].reshape(-1, 2))
     risk = np.mean(loss(y, weights @ activation(theta @ x.T)[0]))
     mean = weights @ theta
@@ -160,13 +175,13 @@ def _sobol(seed):
 def characteristics(case, rows):
     """A ridge unit without noise, from a Gaussian start, under a separable potential."""
     smooth = case["unit"]["activation"] != "relu" and case["potential"].get("p", 2) == 2
-    rules = [_grid(101), _grid(141)] if smooth else [_sobol(seed) for seed in range(3)]
-    tries = [_carried(case, rows, *rule, smooth) for rule in rules]
+    rules = [_grid(101), _grid(141)] if smooth else [(*_sobol(k), 40 * 2**k) for k in range(3)]
+    tries = [_carried(case, rows, *rule) for rule in rules]
     found = {}
     for name in tries[0]:
         values = np.array([each[name] for each in tries])
         found[name] = (
-            values[-1] if smooth else values.mean(),
+            values[-1],
             np.ptp(values) + (1e-10 if smooth else 2e-6),
         )
     return found
