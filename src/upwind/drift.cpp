@@ -12,7 +12,7 @@ bool drift_is_implicit(const Case& problem, const MeshEnergy& energy, const Step
   if (!has_potential_values(problem)) return false;
   if (problem.scheme.drift != Drift::automatic)
     return problem.scheme.drift == Drift::with_diffusion;
-  if (energy.needs_values()) return true;
+  if (energy.needs_values() || noise_jumps_at_seam(problem)) return true;
   // Picard's iterations must all take the same steps.
   if (problem.time.method == TimeMethod::picard) return false;
   double peclet = activity.peclet;

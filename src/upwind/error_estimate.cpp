@@ -67,12 +67,56 @@ std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, 
   return rows;
 }
 
+/// The run's rows as coarser ones give them.
+struct Levels {
+  std::array<std::vector<Columns>, 3> rows;  // from the coarsest to the run itself
+  std::array<double, 3> spacings{0, 0, 1};
+  /// The coarsest again with half its step, if the levels' steps hardly differ. Empty otherwise.
+  std::vector<Columns> shorter_steps{};
+
+  double error(std::size_t row, std::size_t column, double order) const {
+    const std::array found = values(row, column);
+    const double in_time =
+        shorter_steps.empty() ? 0 : 3 * std::abs(shorter_steps[row][column].second - found[0]);
+    return error_of_finest(spacings, found, order) + in_time;
+  }
+  std::array<double, 3> values(std::size_t row, std::size_t column) const {
+    return {rows[0][row][column].second, rows[1][row][column].second, rows[2][row][column].second};
+  }
+};
+
+/// Empty if `stop` ended the work. `coarse` is left as the case that was last tried.
+std::optional<Levels> solve_levels(const Upwind& solver, const std::vector<Columns>& rows,
+                                   Case& coarse, const std::function<bool()>& stop) {
+  StepperState last;
+  const auto solve = [&](std::vector<Columns>& result) {
+    Upwind other(coarse, solver, ranks_for(coarse, solver.mesh().ranks()));
+    std::optional<std::vector<Columns>> found = rows_at(rows, other, stop);
+    last = other.stepper().state();
+    if (found) result = std::move(*found);
+    return found.has_value();
+  };
+  Levels levels{{{{}, {}, rows}}};
+  const Index cells = solver.mesh().partition().cells();
+  bool same_steps = false;
+  for (int level = 1; level >= 0; --level) {
+    coarse = coarsened(std::move(coarse), cells, value_in(rows.back(), "time"));
+    levels.spacings[level] = 1.0 * std::ranges::max(cells) / std::ranges::max(coarse.mesh.cells);
+    if (!solve(levels.rows[level])) return std::nullopt;
+    if (level == 1) same_steps = 1.4 * last.step > static_cast<double>(solver.measure().step);
+  }
+  if (same_steps && last.step > 0 && coarse.time.method != TimeMethod::steady) {
+    coarse.time.max_step = last.peak_step / 2;
+    if (!solve(levels.shorter_steps)) return std::nullopt;
+  }
+  return levels;
+}
+
 /// Why the run cannot be compared with coarser ones, if it cannot.
 std::string obstacle(const Upwind& solver) {
   if (!solver.monitored_from_start()) {
     return "the run has no error bounds, since it began under an earlier release, which did not "
-           "control "
-           "the error in time. To get them, repeat it with --overwrite";
+           "control the error in time. To get them, repeat it with --overwrite";
   }
   const Index cells = solver.mesh().partition().cells();
   for (int d = 0; d < mesh_dimensions; ++d) {
@@ -160,7 +204,8 @@ double highest_order(const Upwind& solver, const std::string& column) {
   const Findings& findings = solver.findings();
   const bool steady = solver.problem().time.method == TimeMethod::steady;
   if (std::ranges::max(steady ? findings.roughness : findings.peak_roughness) > 0.1 ||
-      findings.met_jump)
+      findings.met_jump ||
+      (noise_jumps_at_seam(solver.problem()) && !solver.stepper().state().implicit))
     order = std::min(order, 1.0);
   return order;
 }
@@ -185,31 +230,19 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     std::erase_if(rows, [&](const Columns& row) { return value_in(row, "time") >= last; });
     if (rows.size() < 2) return bounds;
   }
-  const double end = value_in(rows.back(), "time");
 
-  // From the coarsest level to the run itself.
-  std::array<std::vector<Columns>, 3> levels{{{}, {}, rows}};
-  const Index cells = solver.mesh().partition().cells();
-  std::array<double, 3> spacings{0, 0, 1};
+  std::optional<Levels> levels;
   Case coarse = solver.problem();
-  for (int level = 1; level >= 0; --level) {
-    coarse = coarsened(std::move(coarse), cells, end);
-    spacings[level] = 1.0 * std::ranges::max(cells) / std::ranges::max(coarse.mesh.cells);
-    try {
-      Upwind other(coarse, solver, ranks_for(coarse, solver.mesh().ranks()));
-      std::optional<std::vector<Columns>> found = rows_at(rows, other, stop);
-      if (!found) return std::nullopt;
-      levels[level] = std::move(*found);
-    } catch (const std::runtime_error& failure) {
-      warnings.add(
-          fmt::format(
-              "the run has no error bounds, since it fails on the {} x {} cells from which they "
-              "are estimated ({}). Raise mesh.cells",
-              coarse.mesh.cells[0], coarse.mesh.cells[1], failure.what()),
-          "no-errors");
-      return bounds;
-    }
+  try {
+    levels = solve_levels(solver, rows, coarse, stop);
+  } catch (const std::runtime_error& failure) {
+    warnings.add(fmt::format("the run has no error bounds, since it fails on the {} x {} cells "
+                             "from which they are estimated ({}). Raise mesh.cells",
+                             coarse.mesh.cells[0], coarse.mesh.cells[1], failure.what()),
+                 "no-errors");
+    return bounds;
   }
+  if (!levels) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
   std::vector<std::string> unsettled;
@@ -220,9 +253,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     const double box = value_in(systematic.box, name);
     const double velocity = value_in(systematic.velocity, name);
     for (std::size_t k = 0; k < rows.size(); ++k) {
-      const std::array values{levels[0][k][c].second, levels[1][k][c].second,
-                              levels[2][k][c].second};
-      const double mesh = error_of_finest(spacings, values, highest_order(solver, name));
+      const double mesh = levels->error(k, c, highest_order(solver, name));
       const bool doubted = needs_entropy && findings.entropy_in_doubt &&
                            rows[k][0].second >= findings.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
@@ -231,7 +262,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"box", box},
                                                {"velocity", velocity},
                                                {"order", highest_order(solver, name)},
-                                               {"levels", values}};
+                                               {"levels", levels->values(k, c)}};
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }

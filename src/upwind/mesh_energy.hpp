@@ -13,6 +13,13 @@ inline bool has_potential_values(const Case& problem) {
   return !(problem.model.data && problem.mesh.any_periodic());
 }
 
+/// Whether the noise differs between the sides that are joined, where the splitting is then only of
+/// first order.
+inline bool noise_jumps_at_seam(const Case& problem) {
+  return problem.model.energy.temperature > 0 && problem.mesh.any_periodic() &&
+         !problem.model.potential->quadratic();
+}
+
 /// A case's free energy on the cells. Its coupled part comes from the velocity's own tables, and
 /// leaves the velocity out of date.
 class MeshEnergy final : public CellEnergy {

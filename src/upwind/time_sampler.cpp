@@ -1,6 +1,7 @@
 #include "upwind/time_sampler.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -108,11 +109,58 @@ TimeSampler::TimeSampler(const Case& problem, const std::string& key, Values val
   mean_size_ = std::max(mean_size_, 1e-9 * sizes.back());
   std::erase_if(times_, [&](double time) { return time > end_; });
   std::ranges::sort(times_);
+  find_jumps();
+}
+
+double TimeSampler::shortest_at(double time) const {
+  return shortest_step * std::max(time, end_ / even_times);
+}
+
+/// Between two times whose values differ much faster than those beside them, halves the interval
+/// toward the larger difference. Only a jump keeps its size.
+void TimeSampler::find_jumps() {
+  std::vector<double> times{0};
+  std::ranges::copy(times_, std::back_inserter(times));
+  times.push_back(end_);
+  times.erase(std::unique(times.begin(), times.end()), times.end());
+  std::vector<double> rates;
+  std::vector<double> before = values_at_(0);
+  for (std::size_t k = 1; k < times.size(); ++k) {
+    std::vector<double> after = values_at_(times[k]);
+    rates.push_back(largest_gap(before, after) / (times[k] - times[k - 1]));
+    before = std::move(after);
+  }
+  for (std::size_t k = 0; k < rates.size(); ++k) {
+    double slowest = rates[k];
+    for (std::size_t n = k - std::min<std::size_t>(k, 3); n < std::min(k + 4, rates.size()); ++n)
+      slowest = std::min(slowest, rates[n]);
+    if (!(rates[k] > 3 * slowest)) continue;
+    std::array ends{times[k], times[k + 1]};
+    std::array values{values_at_(ends[0]), values_at_(ends[1])};
+    const double least = std::max(rates[k] * (ends[1] - ends[0]) / 4, 1e-9 * mean_size_);
+    while (largest_gap(values[0], values[1]) > least) {
+      if (ends[1] - ends[0] <= shortest_at(ends[1]) / 4) {
+        jumps_.push_back(ends[1]);
+        break;
+      }
+      const double middle = (ends[0] + ends[1]) / 2;
+      std::vector<double> there = values_at_(middle);
+      const int moved = largest_gap(values[0], there) > largest_gap(there, values[1]) ? 1 : 0;
+      ends[moved] = middle;
+      values[moved] = std::move(there);
+    }
+  }
 }
 
 TimeSampler::Limit TimeSampler::limit(double time, double longest, double change) const {
+  if (const auto jump = std::ranges::upper_bound(jumps_, time); jump != jumps_.end()) {
+    const double margin = shortest_at(*jump);
+    if (*jump - time <= 1.5 * margin) return {2 * margin, true};
+    longest = std::min(longest, *jump - time - margin / 2);
+  }
   const std::vector<double> now = values_at_(time);
-  const double allowed = change * std::max(size_of(now), mean_size_);
+  // A change of 1 would let the values vanish unnoticed.
+  const double allowed = std::min(change, 0.5) * std::max(size_of(now), mean_size_);
   const auto strays = [&](double later) { return largest_gap(values_at_(later), now) > allowed; };
   const double last = std::min(time + longest, end_);
   std::vector<double> times(std::ranges::upper_bound(times_, time),
@@ -122,7 +170,7 @@ TimeSampler::Limit TimeSampler::limit(double time, double longest, double change
   const auto first_stray = std::ranges::find_if(times, strays);
   if (first_stray == times.end()) return {longest};
 
-  const double shortest = shortest_step * std::max(time, end_ / even_times);
+  const double shortest = shortest_at(time);
   double good = first_stray == times.begin() ? time : *(first_stray - 1);
   for (double bad = *first_stray; bad - good > shortest / 4;) {
     const double middle = (good + bad) / 2;

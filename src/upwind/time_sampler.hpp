@@ -35,12 +35,15 @@ class TimeSampler {
   using Values = std::function<std::vector<double>(double time)>;
   /// `key` names the formulas, or starts their names.
   TimeSampler(const Case& problem, const std::string& key, Values values);
+  double shortest_at(double time) const;
+  void find_jumps();
 
   Values values_at_;
   double end_;
   bool schedule_;
   std::vector<double> times_;
-  double mean_size_ = 0;  // over the whole run
+  std::vector<double> jumps_;  // a time just after each
+  double mean_size_ = 0;       // over the whole run
   double next_change_ = -1;
 };
 
