@@ -77,6 +77,7 @@ Case parse_case(const std::string& text, const fs::path& path,
   read_model(document, parts, readers, problem);
   read_mesh(document.section("mesh"), problem);
   read_numerics(document, problem);
+  read_experiment(document, problem);
   return problem;
 }
 

@@ -6,6 +6,7 @@
 
 #include "case/case_sections.hpp"
 #include "core/limits.hpp"
+#include "model/stored_start.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -32,15 +33,29 @@ void require_characteristics(const Section& document, const Case& problem) {
   }
 }
 
+/// The sets of an earlier run go on as they are, or with their first points.
+void carry_sets_on(const Section& section, const StoredPoints& stored) {
+  const auto sets = static_cast<long>(stored.points().sets);
+  const long each = static_cast<long>(stored.size()) / sets;
+  const long kept = section.integer("scramblings", 1, limits::scramblings, sets);
+  section.require(kept <= sets, "scramblings",
+                  fmt::format("at most the {} of initial.folder", sets));
+  section.require(section.positive("points", kept * each) < kept * (each + 1), "points",
+                  fmt::format("at most the {} of initial.folder", kept * each));
+}
+
 }  // namespace
 
 void read_method(const Section& document, Case& problem) {
   const Section section = document.section("scheme");
   const Model& model = problem.model;
   SchemeSettings& scheme = problem.scheme;
-  scheme.method = read_enum(
-      section, "method", words::scheme_method,
-      model.parameters == mesh_dimensions ? SchemeMethod::upwind : SchemeMethod::characteristics);
+  const StoredPoints* stored = stored_points(*model.initial);
+  scheme.method = read_enum(section, "method", words::scheme_method,
+                            model.parameters == mesh_dimensions && stored == nullptr
+                                ? SchemeMethod::upwind
+                                : SchemeMethod::characteristics);
+  if (stored != nullptr && stored->points().sets > 1) carry_sets_on(section, *stored);
   scheme.points =
       section.integer("points", 1, static_cast<long>(limits::particle_numbers) / model.parameters,
                       usual_points(model));

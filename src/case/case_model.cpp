@@ -129,11 +129,17 @@ double mass_outside(const Model& model) {
   return static_cast<double>(outside) / draws;
 }
 
-void read_start(const Section& document, Model& model) {
+void read_start(const Section& document, const CaseReaders& readers, Case& problem) {
+  Model& model = problem.model;
   if (!document.has("initial")) {
     document.fail("", "the table [initial] is missing. It gives the density at time 0");
   }
-  model.initial = make_initial(document.section("initial"), model.parameters);
+  const Section initial = document.section("initial");
+  model.initial = make_initial(initial, model.parameters);
+  if (!model.initial) {
+    if (!readers.earlier_run) initial.fail("type", "cannot be \"run\" here");
+    model.initial = readers.earlier_run(initial, problem);
+  }
   const double outside = mass_outside(model);
   if (outside <= most_mass_outside) return;
   document.fail("initial",
@@ -149,7 +155,8 @@ void read_model(const Section& document, const CustomParts& parts, const CaseRea
   problem.model.parameters = read_parameters(document).value_or(problem.model.parameters);
   read_dynamics(document, parts, readers, problem);
   problem.model.potential = read_potential(document, parts, problem.model.parameters);
-  read_start(document, problem.model);
+  problem.model_settings["potential.type"] = document.section("potential").at("type").toml();
+  read_start(document, readers, problem);
   if (document.has("exact")) {
     const Section exact = document.section("exact");
     exact.allow({"density"});

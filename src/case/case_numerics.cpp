@@ -44,7 +44,7 @@ FieldSettings read_field(const Section& section) {
 
 TimeSettings read_time(const Section& section, const Case& problem) {
   section.allow({"end", "method", "max_step", "tolerance", "steady_tolerance", "picard_tolerance",
-                 "picard_sweeps"});
+                 "picard_sweeps", "learning_rate", "stop_risk"});
   TimeSettings time;
   time.method = read_enum(section, "method", words::time_method, time.method);
   if (time.method == TimeMethod::steady) {
@@ -103,7 +103,7 @@ std::vector<std::string> read_fields(const Section& section, const std::vector<s
 }
 
 OutputSettings read_output(const Section& section, double end, bool end_overridden) {
-  section.allow({"times", "interval", "fields", "frames", "errors"});
+  section.allow({"times", "interval", "fields", "frames", "errors", "observe"});
   section.either({"times"}, {"interval"});
   OutputSettings output;
   const auto limit_frames = [&](std::string_view key, double count) {

@@ -63,6 +63,9 @@ void read_method(const Section& document, Case& problem);
 /// Fills `scheme`, `field`, `time`, `output` and `checkpoint`.
 void read_numerics(const Section& document, Case& problem);
 
+/// After that: the learning rate, the risk at which to stop, and the observed formulas.
+void read_experiment(const Section& document, Case& problem);
+
 /// 0, the multiples of `interval` before `end`, and `end`.
 std::vector<double> interval_times(double interval, double end);
 

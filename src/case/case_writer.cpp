@@ -87,6 +87,7 @@ Settings settings_of(const Case& problem) {
   settings["time.method"] = word(words::time_method, problem.time.method);
   add_if_set("time.max_step", problem.time.max_step);
   add_if_set("time.tolerance", problem.time.tolerance);
+  add_if_set("time.stop_risk", problem.time.stop_risk);
   add_if_set("time.steady_tolerance", problem.time.steady_tolerance);
   settings["time.picard_tolerance"] = number(problem.time.picard_tolerance);
   settings["time.picard_sweeps"] = number(problem.time.picard_sweeps);

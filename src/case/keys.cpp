@@ -21,6 +21,7 @@ std::span<const KeyRule> key_rules() {
       {"time.tolerance", OnResume::stepping},
       {"time.steady_tolerance", OnResume::free},
       {"time.picard_sweeps", OnResume::free},
+      {"time.stop_risk", OnResume::free},
       {"output.observe", OnResume::fixed},
       {"output.", OnResume::free},
       {"checkpoint.", OnResume::free},

@@ -8,6 +8,7 @@
 #include "characteristics/set_up.hpp"
 #include "characteristics/stored_points.hpp"
 #include "field/moments.hpp"
+#include "formats/state.hpp"
 #include "mirrorflow/error.hpp"
 #include "particles/particle_frames.hpp"
 
@@ -38,7 +39,8 @@ Characteristics::Characteristics(Case problem, Choices choices, const Communicat
   }
   const Model& model = problem_.model;
   if (model.parameters <= most_mesh_parameters && dynamics_.carries_density() &&
-      !dynamics_.cusped() && !model.energy.interaction && dynamics_.shares_examples()) {
+      !dynamics_.cusped() && !model.energy.interaction && dynamics_.shares_examples() &&
+      stored_points(*model.initial) == nullptr) {
     path_ = {{0}, measurement_.predictions};
   }
 }
@@ -182,6 +184,15 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
     all.insert(all.end(), logarithms.begin(), logarithms.end());
   }
   write_point_frame(folder, stem, thetas, omegas, values);
+}
+
+State Characteristics::state() {
+  WeightedSets points{
+      pooled_points(sets(), &PointSet::thetas), pooled_masses(sets()), {}, sets().size()};
+  for (const PointSet& set : sets())
+    std::ranges::copy(log_densities_in_theta(dynamics_, set),
+                      std::back_inserter(points.log_densities));
+  return {std::move(points)};
 }
 
 std::vector<double> Characteristics::predict(std::span<const double> inputs) {

@@ -15,6 +15,7 @@ class Characteristics final : public Method {
   const Choices& choices() const override { return choices_; }
   void describe(const Say& say, Warnings& warnings) const override;
   void advance() override;
+  void shorten_step(double time) override;
   const Record& measure() const override { return measurement_.pooled; }
   bool steady() const override;
   void monitor(Warnings& warnings) override;
@@ -24,12 +25,10 @@ class Characteristics final : public Method {
   bool restore(const std::filesystem::path& file, const Json& description) override;
   std::vector<Series> series() const override;
   void write_frame(const Series& series, OutputFolder& folder, const std::string& stem) override;
+  State state() override;
   std::vector<double> predict(std::span<const double> inputs) override;
   Json details() override;
   Phases& phases() override { return phases_; }
-
-  /// Takes the last step again, so that it ends at an earlier time.
-  void shorten_step(double time);
 
   /// For the present density. Empty if it cannot be traced, or is too thin for the case's cells.
   std::optional<DensityTracer> density_tracer() const;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "field/means.hpp"
 #include "field/moments.hpp"
 #include "field/scores.hpp"
 
@@ -122,6 +123,19 @@ void measure_predictions(const Dynamics& dynamics, const PointSets& sets, Measur
   pooled.energy += pooled.risk;
 }
 
+void measure_means(const Dynamics& dynamics, const PointSets& sets, Measurement& found) {
+  Columns pooled;
+  for (std::size_t r = 0; r < sets.size(); ++r) {
+    const Columns means =
+        means_of(dynamics.problem().model, sets[r].thetas, sets[r].masses, dynamics.ranks());
+    std::ranges::copy(means, std::back_inserter(found.sets[r].further_columns));
+    pooled.resize(means.size());
+    for (std::size_t c = 0; c < means.size(); ++c)
+      pooled[c] = {means[c].first, pooled[c].second + means[c].second / sets.size()};
+  }
+  std::ranges::copy(pooled, std::back_inserter(found.pooled.further_columns));
+}
+
 }  // namespace
 
 std::vector<double> log_densities_in_theta(const Dynamics& dynamics, const PointSet& set) {
@@ -183,6 +197,7 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
   found.pooled.min_density =
       dynamics.carries_density() ? std::exp(-dynamics.ranks().max(-least_logarithm)) : NAN;
   if (problem.model.data) measure_predictions(dynamics, sets, found);
+  measure_means(dynamics, sets, found);
   return found;
 }
 

@@ -7,9 +7,34 @@
 #include "core/sobol.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/region.hpp"
+#include "model/stored_start.hpp"
 #include "particles/start_table.hpp"
 
 namespace mirrorflow {
+
+namespace {
+
+/// The first points of one of an earlier run's sets. A probe that asks for more gets them again.
+SobolStart::Sample carried_on(const WeightedSets& stored, int set, std::size_t size,
+                              const Communicator& ranks) {
+  const std::size_t each = stored.weights.size() / stored.sets;
+  const auto place = [&](std::size_t k) { return set * each + k % each; };
+  double total = 0;
+  for (std::size_t k = 0; k < size; ++k) total += stored.weights[place(k)];
+  const auto [first, last] = ranks.share(size);
+  SobolStart::Sample sample{Points(last - first, stored.thetas.dimension()), {}, {}};
+  std::vector<double> theta(stored.thetas.dimension());
+  for (std::size_t k = first; k < last; ++k) {
+    stored.thetas.load(place(k), theta);
+    sample.thetas.store(k - first, theta);
+    sample.masses.push_back(stored.weights[place(k)] / total);
+    if (!stored.log_densities.empty())
+      sample.log_densities.push_back(stored.log_densities[place(k)]);
+  }
+  return sample;
+}
+
+}  // namespace
 
 SobolStart::SobolStart(const Case& problem) : problem_(problem) {
   if (!problem.model.initial->normalised()) proposal_.emplace(problem);
@@ -18,6 +43,9 @@ SobolStart::SobolStart(const Case& problem) : problem_(problem) {
 SobolStart::Sample SobolStart::operator()(int scrambling, std::size_t size,
                                           const Communicator& ranks) const {
   const Model& model = problem_.model;
+  if (const StoredPoints* stored = stored_points(*model.initial);
+      stored != nullptr && stored->points().sets > 1)
+    return carried_on(stored->points(), scrambling, size, ranks);
   if (proposal_ || problem_.mesh.any_periodic() ||
       !is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {

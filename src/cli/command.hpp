@@ -46,6 +46,7 @@ Command run_command();
 Command converge_command();
 Command sweep_command();
 Command train_command();
+Command predict_command();
 Command compare_command();
 Command descend_command();
 Command list_command();

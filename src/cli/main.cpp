@@ -22,7 +22,7 @@ using Words = std::vector<std::string>;
 
 std::vector<Command> commands() {
   return {
-      run_command(),     converge_command(), sweep_command(), train_command(),
+      run_command(),     converge_command(), sweep_command(), train_command(), predict_command(),
       compare_command(), descend_command(),  init_command(),  list_command(),
   };
 }

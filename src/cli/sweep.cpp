@@ -1,6 +1,11 @@
 #include "study/sweep.hpp"
 
-#include "cli/command.hpp"
+#include <fmt/core.h>
+
+#include "cli/training_options.hpp"
+#include "core/limits.hpp"
+#include "mirrorflow/error.hpp"
+#include "run/run_case.hpp"
 
 namespace mirrorflow::cli {
 namespace {
@@ -9,12 +14,45 @@ using Words = std::vector<std::string>;
 
 void describe(po::options_description_easy_init add) {
   add("vary", po::value<Words>()->value_name("KEY=V,V,...")->required(),
-      "a key and its values; if repeated, every combination is run");
+      "a key, or an option of `train` below, and its values; if repeated, every combination is "
+      "run. With a width each run is a training, and width=inf is the limit");
+  add("warm-start", "start each run from the end of the one before, along the last key");
+  add("share-ranks", "let all ranks work on each run, even if the runs are small");
+  train_command().describe(add);
+}
+
+/// As `train` would read it, had it been given the varied options too.
+std::optional<Training> training_with(const Invocation& call,
+                                      const Variants::TrainingOptions& varied) {
+  po::variables_map options = call.options;
+  for (const auto& [name, value] : varied) {
+    if (!options.emplace(name, po::variable_value(value, false)).second)
+      throw InputError(fmt::format("--{0} is given, and {0} is also varied", name));
+  }
+  if (options.count("width") > 0) {
+    if (options["width"].as<std::string>() == "inf") return std::nullopt;
+    return training_of({options, call.file, call.overrides, call.job});
+  }
+  for (const std::string_view name : Variants::training_keys) {
+    if (options.count(std::string(name)) == 0) continue;
+    throw InputError(fmt::format(
+        "{} is an option of a training, which needs --width or --vary width=N,N,...{}", name,
+        name == "seed" ? " The seeds of a run are data.seed and scheme.seed" : ""));
+  }
+  return std::nullopt;
 }
 
 int execute(const Invocation& call) {
-  const bool finished = sweep([&](const Words& overrides) { return call.load(overrides); },
-                              Variants(call.options["vary"].as<Words>()), call.job);
+  const auto load = [&](const Words& more, const Communicator& ranks) {
+    Words all = call.overrides;
+    all.insert(all.end(), more.begin(), more.end());
+    return load_on_all(call.file, all, {}, ranks);
+  };
+  const bool finished = sweep(
+      {Variants(call.options["vary"].as<Words>(), call.options.count("warm-start") > 0), load,
+       [&](const Variants::TrainingOptions& varied) { return training_with(call, varied); },
+       whole_option(call, "rows", 1, limits::history_rows), call.options.count("share-ranks") > 0},
+      call.job);
   call.job.console.line("results   " + call.job.output.string());
   return finished ? done : stopped;
 }
@@ -22,7 +60,7 @@ int execute(const Invocation& call) {
 }  // namespace
 
 Command sweep_command() {
-  return {"sweep", "CASE",   "Solve one case for each of several values of a key",
+  return {"sweep", "CASE",   "Solve or train one case for each of several values of some keys",
           true,    describe, execute};
 }
 

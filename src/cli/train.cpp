@@ -51,12 +51,7 @@ void read_constants(const Invocation& call, Training& training) {
 }
 
 int execute(const Invocation& call) {
-  Training training = read_training(call);
-  training.width = whole_option(call, "width", 1, limits::width).value_or(training.width);
-  training.optimizer = read_optimizer(call);
-  if (training.optimizer == Optimizer::lbfgs && call.options.count("batch") > 0)
-    throw InputError("--batch does not apply to --optimizer lbfgs, which takes the full batch");
-  read_constants(call, training);
+  const Training training = training_of(call);
   const std::optional<long> rows = whole_option(call, "rows", 1, limits::history_rows);
   train(call.load(), training, rows, call.job);
   call.job.console.line("results   " + call.job.output.string());
@@ -64,6 +59,16 @@ int execute(const Invocation& call) {
 }
 
 }  // namespace
+
+Training training_of(const Invocation& call) {
+  Training training = read_training(call);
+  training.width = whole_option(call, "width", 1, limits::width).value_or(training.width);
+  training.optimizer = read_optimizer(call);
+  if (training.optimizer == Optimizer::lbfgs && call.options.count("batch") > 0)
+    throw InputError("--batch does not apply to --optimizer lbfgs, which takes the full batch");
+  read_constants(call, training);
+  return training;
+}
 
 Command train_command() {
   return {"train", "CASE",   "Train a finite ensemble by stochastic mirror descent",

@@ -20,4 +20,7 @@ std::optional<double> real_option(const Invocation& call, const std::string& opt
 std::optional<long> whole_option(const Invocation& call, const std::string& option, long lowest,
                                  long highest);
 
+/// From all the options of `train`.
+Training training_of(const Invocation& call);
+
 }  // namespace mirrorflow::cli

@@ -53,6 +53,22 @@ void activate_rows(const RidgeTile& tile, const double* weights, double* row_sum
   }
 }
 
+/// The first plane keeps f″.
+void look_up_rows(const Piecewise& formula, const RidgeTile& tile, const double* weights,
+                  double* row_sums) {
+  for (int row = 0; row < tile.rows; ++row) {
+    Pack sum = hn::LoadU(tag, row_sums + row * widest_vector);
+    for (int i = 0, k = row * tile.width; i < tile.width; i += pack, k += pack) {
+      const PackJet f = look_up(formula, hn::LoadU(tag, tile.first + k));
+      sum = hn::MulAdd(hn::LoadU(tag, weights + i), f.value, sum);
+      hn::StoreU(f.curvature, tag, tile.first + k);
+      hn::StoreU(f.slope, tag, tile.slopes + k);
+      if (tile.values != nullptr) hn::StoreU(f.value, tag, tile.values + k);
+    }
+    hn::StoreU(sum, tag, row_sums + row * widest_vector);
+  }
+}
+
 struct Derivatives {
   Pack value;
   Pack slope;
@@ -71,7 +87,9 @@ HWY_INLINE Derivatives derivatives_at(const RidgeTile& tile, int k) {
   } else if constexpr (keeps_slopes(F)) {
     const Pack slope = hn::LoadU(tag, tile.slopes + k);
     return {tile.values != nullptr ? hn::LoadU(tag, tile.values + k) : all(0), slope,
-            F == Activation::erf ? all(-2) * first * slope : hn::NegMulAdd(slope, slope, slope)};
+            F == Activation::formula ? first
+            : F == Activation::erf   ? all(-2) * first * slope
+                                     : hn::NegMulAdd(slope, slope, slope)};
   } else {
     const Activated f = activate<F>(first, all(0), Series());
     return {f.value, f.slope, all(0)};
@@ -105,6 +123,7 @@ void differentiate_rows(const RidgeTile tile, const TileDerivatives out) {
 
 void activate_kernel(const UnitForm& form, const RidgeTile& tile, const double* weights,
                      double* row_sums) {
+  if (form.formula) return look_up_rows(*form.formula, tile, weights, row_sums);
   with_activation(form.activation,
                   [&](auto f) HWY_ATTR { activate_rows<f.value>(tile, weights, row_sums); });
 }

@@ -19,7 +19,7 @@ struct RidgeTile {
 };
 
 constexpr bool keeps_slopes(Activation f) {
-  return f == Activation::erf || f == Activation::softplus;
+  return f == Activation::erf || f == Activation::softplus || f == Activation::formula;
 }
 constexpr bool is_curved(Activation f) { return f != Activation::relu && f != Activation::linear; }
 

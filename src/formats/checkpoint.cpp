@@ -151,17 +151,21 @@ bool read_numbers(const fs::path& path, std::span<double> mine, const Communicat
   return !ranks.any(too_short);
 }
 
+void append_description(const fs::path& path, Json description) {
+  description["format"] = format;
+  description["version"] = MIRRORFLOW_VERSION;
+  const std::string text = description.dump(1, ' ', false, Json::error_handler_t::replace);
+  FileWriter file(path, FileWriter::append);
+  file.write(text + last_line(text));
+  file.sync();
+}
+
 void write_checkpoint(OutputFolder& folder, const std::function<Json(const fs::path&)>& save) {
   const fs::path path = folder.path() / checkpoint_names[0];
   const fs::path draft = draft_of(path);
   Json description = save(draft);
   folder.ranks().on_root([&] {
-    description["format"] = format;
-    description["version"] = MIRRORFLOW_VERSION;
-    const std::string text = description.dump(1, ' ', false, Json::error_handler_t::replace);
-    FileWriter file(draft, FileWriter::append);
-    file.write(text + last_line(text));
-    file.sync();
+    append_description(draft, std::move(description));
     if (fs::exists(path)) fs::rename(path, folder.path() / checkpoint_names[1]);
     fs::rename(draft, path);
   });

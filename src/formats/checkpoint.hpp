@@ -26,6 +26,9 @@ void write_numbers(const std::filesystem::path& path, std::span<const double> mi
 bool read_numbers(const std::filesystem::path& path, std::span<double> mine,
                   const Communicator& ranks);
 
+/// Ends a file of numbers with its description. One rank calls it.
+void append_description(const std::filesystem::path& path, Json description);
+
 /// `save` writes the numbers to the file that it is given, and returns the description. Only once
 /// that file is whole is it put in place, keeping the previous one.
 void write_checkpoint(OutputFolder& folder,

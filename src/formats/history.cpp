@@ -79,8 +79,8 @@ Record record_from(const Columns& columns) {
   };
   for_each_leading_column(record, take);
   for_each_trailing_column(record, take);
-  const auto d = static_cast<std::size_t>(std::ranges::count_if(
-      columns, [](const auto& column) { return column.first.starts_with("mean_"); }));
+  std::size_t d = 0;
+  while (find_column(columns, fmt::format("mean_{}", d + 1)) != columns.end()) ++d;
   for (std::size_t i = 1; i <= d; ++i) {
     record.mean.push_back(value_in(columns, fmt::format("mean_{}", i)));
     for (std::size_t j = 1; j <= d; ++j) {

@@ -77,6 +77,9 @@ class MeshField {
   Plane first_variation();
   /// Its largest value less its smallest.
   double first_variation_range();
+  /// This rank's nodes and their masses, which stand for the density in every integral of a unit.
+  const Points& mass_thetas() const { return mass_thetas_; }
+  const std::vector<double>& node_masses() const { return node_masses_; }
   /// h at the given inputs, one after the other.
   std::vector<double> predict(std::span<const double> inputs);
 

@@ -20,7 +20,8 @@ struct ErrorBounds {
   Json details = Json::object();
 };
 
-/// The columns of a record that get an error: risk, energy, entropy, mean_i, var_i and test_risk.
+/// The columns of a record that get an error: risk, energy, entropy, mean_i, var_i, and the
+/// further ones but for the accuracies, which jump.
 Columns bounded_columns(const Record& record);
 
 /// Rounded up to two digits, so that rounding errors in a bound do not show.

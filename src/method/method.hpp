@@ -15,6 +15,8 @@
 
 namespace mirrorflow {
 
+struct State;
+
 /// A way to solve a case, as the time loop sees it. It starts at time zero. All ranks call every
 /// function but the accessors.
 class Method {
@@ -28,6 +30,9 @@ class Method {
 
   virtual ~Method() = default;
 
+  /// The method that does the work, where this one only wraps it.
+  virtual Method& solver() { return *this; }
+
   /// What the set-up was given or chose.
   virtual const Choices& choices() const = 0;
   /// Reports on the set-up.
@@ -38,6 +43,9 @@ class Method {
   /// Takes one step, which does not pass an output time. If it throws SolverFailure, the state is
   /// still good to save.
   virtual void advance() = 0;
+  /// Takes the last step again, so that it ends at an earlier time, or before that if the step
+  /// control says so. It may be called repeatedly, but only for a case with time.stop_risk.
+  virtual void shorten_step(double time) = 0;
   /// The history's row for the present state.
   virtual const Record& measure() const = 0;
   /// Whether time.steady_tolerance is met.
@@ -59,6 +67,8 @@ class Method {
   virtual std::vector<Series> series() const = 0;
   /// Claims and writes the files of a frame, whose names start with `stem`.
   virtual void write_frame(const Series& series, OutputFolder& folder, const std::string& stem) = 0;
+  /// This rank's share of the solution, for `write_state`.
+  virtual State state() = 0;
   /// h at the given inputs, one after the other.
   virtual std::vector<double> predict(std::span<const double> inputs) = 0;
   /// Its part of summary.json.

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "model/lanes-inl.hpp"
+#include "model/piecewise-inl.hpp"
 #include "model/series.hpp"
 #include "model/units.hpp"
 
@@ -39,7 +40,8 @@ template <Activation F>
 HWY_INLINE Pack exponential_of(Pack z, const Series& series) {
   if constexpr (F == Activation::erf) return decay(z * z, series);
   if constexpr (F == Activation::tanh) return decay(hn::Abs(z + z), series);
-  if constexpr (F == Activation::relu || F == Activation::linear) return all(0);
+  if constexpr (F == Activation::relu || F == Activation::linear || F == Activation::formula)
+    return all(0);
   return decay(hn::Abs(z), series);
 }
 
@@ -48,6 +50,7 @@ struct Activated {
   Pack slope;
 };
 
+/// A formula is not among these: see `look_up`.
 template <Activation F>
 HWY_INLINE Activated activate(Pack z, Pack e, const Series& series) {
   const Pack one = all(1);
@@ -89,6 +92,8 @@ HWY_INLINE void with_activation(Activation f, const Visit& visit) {
       return visit(std::integral_constant<Activation, Activation::relu>());
     case Activation::linear:
       return visit(std::integral_constant<Activation, Activation::linear>());
+    case Activation::formula:
+      return visit(std::integral_constant<Activation, Activation::formula>());
   }
 }
 

@@ -65,6 +65,7 @@ Shared<Potential> make_potential(const Section& section, const CustomParts& part
 Shared<Unit> make_unit(const Section& section, const CustomParts& parts, std::size_t inputs);
 Shared<Loss> make_loss(const Section& section, const CustomParts& parts);
 Shared<DataSource> make_data(const Section& section, const DataContext& context);
+/// Null for an earlier run, whose files the model cannot read.
 Shared<InitialDensity> make_initial(const Section& section, std::size_t parameters);
 Shared<PrescribedFlow> make_flow(const Section& section, std::size_t parameters);
 

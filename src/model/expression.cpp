@@ -14,7 +14,7 @@ enum class Expression::Operation : unsigned char {
   add, subtract, multiply, divide, power, atan2, min, max,
   less, greater, at_most, at_least, equal, unequal, both, either,
   // From here on they have one operand.
-  negate, exp, log, log2, log10, sqrt, erf, abs, sign, rint,
+  negate, exp, log, log2, log10, sqrt, erf, abs, sign, rint, floor,
   sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
 };
 // clang-format on
@@ -92,12 +92,12 @@ class Expression::Parser {
 
   std::size_t call(std::string_view name) {
     static const Words functions{
-        {"exp", exp},     {"log", log},     {"ln", log},      {"log2", log2}, {"log10", log10},
-        {"sqrt", sqrt},   {"erf", erf},     {"abs", abs},     {"sign", sign}, {"rint", rint},
-        {"sin", sin},     {"cos", cos},     {"tan", tan},     {"asin", asin}, {"acos", acos},
-        {"atan", atan},   {"sinh", sinh},   {"cosh", cosh},   {"tanh", tanh}, {"asinh", asinh},
-        {"acosh", acosh}, {"atanh", atanh}, {"atan2", atan2}, {"min", min},   {"max", max},
-        {"sum", add},     {"avg", add}};
+        {"exp", exp},     {"log", log},     {"ln", log},      {"log2", log2},   {"log10", log10},
+        {"sqrt", sqrt},   {"erf", erf},     {"abs", abs},     {"sign", sign},   {"rint", rint},
+        {"floor", floor}, {"sin", sin},     {"cos", cos},     {"tan", tan},     {"asin", asin},
+        {"acos", acos},   {"atan", atan},   {"sinh", sinh},   {"cosh", cosh},   {"tanh", tanh},
+        {"asinh", asinh}, {"acosh", acosh}, {"atanh", atanh}, {"atan2", atan2}, {"min", min},
+        {"max", max},     {"sum", add},     {"avg", add}};
     const Operation operation = functions.at(name);
     std::size_t result = conditional();
     int count = 1;
@@ -195,6 +195,8 @@ Jet<Real> Expression::of_one(Operation operation, Real u) {
       return {sign};
     case Operation::rint:
       return {std::floor(u) + (u - std::floor(u) >= 0.5 ? 1 : 0)};
+    case Operation::floor:
+      return {std::floor(u)};
     case Operation::sin:
       return by_value(std::sin(u), [&](Real g) { return std::pair(std::cos(u), -g); });
     case Operation::cos:

@@ -34,6 +34,7 @@ void define_functions(mu::Parser& parser) {
       {"abs", [](double x) { return std::abs(x); }},
       {"sign", [](double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }},
       {"rint", [](double x) { return std::floor(x) + (x - std::floor(x) >= 0.5 ? 1 : 0); }},
+      {"floor", [](double x) { return std::floor(x); }},
       {"sin", [](double x) { return std::sin(x); }},
       {"cos", [](double x) { return std::cos(x); }},
       {"tan", [](double x) { return std::tan(x); }},
@@ -120,8 +121,8 @@ std::string describe(const mu::ParserError& error) {
 }
 
 bool is_rough(const Token& token) {
-  const Names rough{"<",  ">",  "<=",  ">=",   "==",   "!=",  "?",
-                    "&&", "||", "abs", "sign", "rint", "min", "max"};
+  const Names rough{"<",  ">",   "<=",   ">=",   "==",    "!=",  "?",  "&&",
+                    "||", "abs", "sign", "rint", "floor", "min", "max"};
   return std::ranges::count(rough, token.text) > 0;
 }
 

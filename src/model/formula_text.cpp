@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <charconv>
 #include <utility>
 
 #include "core/text.hpp"
@@ -152,6 +154,20 @@ void check_tokens(const std::vector<Token>& tokens) {
       }
     }
   }
+}
+
+std::vector<double> times_named_in(std::string_view text) {
+  std::vector<double> numbers;
+  for (const char* at = text.data(); at < text.data() + text.size(); ++at) {
+    if (std::isdigit(static_cast<unsigned char>(*at)) == 0 && *at != '.') continue;
+    double number = 0;
+    at = std::max(at, std::from_chars(at, text.data() + text.size(), number).ptr - 1);
+    numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  for (std::size_t k = numbers.size(); k-- > 1;)
+    numbers.push_back((numbers[k - 1] + numbers[k]) / 2);
+  return numbers;
 }
 
 }  // namespace mirrorflow

@@ -24,4 +24,8 @@ std::vector<Token> tokens_of(std::string_view plain);
 /// mistakes better than a parser would.
 void check_tokens(const std::vector<Token>& tokens);
 
+/// However short a pulse is, its formula names its ends or its middle: t > 3 && t < 3.001. These
+/// are the numbers in the text, and those halfway between two that follow in size.
+std::vector<double> times_named_in(std::string_view text);
+
 }  // namespace mirrorflow

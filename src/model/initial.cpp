@@ -302,6 +302,11 @@ Shared<InitialDensity> formula(const Section& section, const std::size_t& size) 
                                           size);
 }
 
+/// The model reads no files, so the reader of the case makes this start.
+Shared<InitialDensity> earlier_run(const Section& /*section*/, const std::size_t& /*size*/) {
+  return nullptr;
+}
+
 }  // namespace
 
 void InitialDensity::evaluate_log(const Points& thetas, std::span<double> logarithms) const {
@@ -322,6 +327,8 @@ const std::vector<Entry<InitialDensity, std::size_t>>& initial_types() {
       {"point", "all the mass at one θ", {"at"}, "at = [0.5, -1]", at_point},
       {"formula", "a formula in theta1, theta2, …, under either key", {"density", "formula"},
        "density = \"exp(-theta1^4 - theta2^2)\"", formula},
+      {"run", "the state of an earlier run or training", {"folder", "time"},
+       "folder = \"results/first\", time = 4", earlier_run},
   };
   // clang-format on
   return types;

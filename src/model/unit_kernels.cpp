@@ -67,7 +67,13 @@ void ridges(const UnitForm& form, const double* x, const Part& part) {
               out[1] = exponential_of<F>(out[0], coefficients);
             });
   for_packs(count, {z, factors}, {part.values, factors}, [&](const Pack* in, Pack* out) HWY_ATTR {
-    const Activated f = activate<F>(in[0], in[1], coefficients);
+    const auto f = [&]() HWY_ATTR {
+      if constexpr (F == Activation::formula) {
+        return look_up(*form.formula, in[0]);
+      } else {
+        return activate<F>(in[0], in[1], coefficients);
+      }
+    }();
     out[0] = f.value;
     out[1] = f.slope;
   });

@@ -1,6 +1,7 @@
 #include "model/units.hpp"
 
 #include "model/catalogue.hpp"
+#include "model/formula_parts.hpp"
 #include "model/unit_kernels.hpp"
 
 namespace mirrorflow {
@@ -14,7 +15,7 @@ class CatalogueUnit final : public Unit {
   const UnitForm& form() const { return form_; }
   std::size_t inputs() const override { return form_.inputs; }
   std::size_t parameters() const override { return form_.parameters(); }
-  bool smooth() const override { return form_.activation != Activation::relu; }
+  bool smooth() const override { return form_.smooth && form_.activation != Activation::relu; }
 
   double value(ConstVector x, ConstVector theta) const override {
     double result = 0;
@@ -35,8 +36,17 @@ class CatalogueUnit final : public Unit {
   UnitForm form_;
 };
 
-Activation read_activation(const Section& section) {
-  return static_cast<Activation>(section.choice("activation", names_of(activation_options()), 0));
+Shared<Unit> with_activation(const Section& section, UnitForm form) {
+  form.activation =
+      static_cast<Activation>(section.choice("activation", names_of(activation_options()), 0));
+  if (form.activation != Activation::formula) {
+    section.rule_out({"formula"}, "activation");
+    return unit_of(form);
+  }
+  const FormulaActivation typed = formula_activation(section);
+  form.formula = typed.function;
+  form.smooth = typed.smooth;
+  return unit_of(form);
 }
 
 /// False unless given. It is not filled in, so that a case without it stays the same case.
@@ -45,18 +55,16 @@ bool switched_on(const Section& section, std::string_view key) {
 }
 
 Shared<Unit> ridge(const Section& section, const std::size_t& inputs) {
-  return unit_of({.inputs = inputs, .activation = read_activation(section)});
+  return with_activation(section, {.inputs = inputs});
 }
 
 Shared<Unit> affine(const Section& section, const std::size_t& inputs) {
-  return unit_of({.inputs = inputs, .activation = read_activation(section), .bias = true});
+  return with_activation(section, {.inputs = inputs, .bias = true});
 }
 
 Shared<Unit> two_layer(const Section& section, const std::size_t& inputs) {
-  return unit_of({.inputs = inputs,
-                  .activation = read_activation(section),
-                  .bias = switched_on(section, "bias"),
-                  .amplitude = true});
+  return with_activation(
+      section, {.inputs = inputs, .bias = switched_on(section, "bias"), .amplitude = true});
 }
 
 Shared<Unit> bump(const Section& section, const std::size_t& inputs) {
@@ -78,10 +86,10 @@ std::optional<UnitForm> form_of(const Unit& unit) {
 const std::vector<Entry<Unit, std::size_t>>& unit_types() {
   // clang-format off
   static const std::vector<Entry<Unit, std::size_t>> types{
-      {"ridge", "f(w·x), with θ = w", {"activation"}, "activation = \"erf\"", ridge},
-      {"affine", "f(w·x + b), with θ = (w, b)", {"activation"}, "activation = \"tanh\"", affine},
+      {"ridge", "f(w·x), with θ = w", {"activation", "formula"}, "activation = \"erf\"", ridge},
+      {"affine", "f(w·x + b), with θ = (w, b)", {"activation", "formula"}, "activation = \"tanh\"", affine},
       {"two-layer", "a f(w·x), with θ = (w, a); with a bias, a f(w·x + b) and θ = (w, b, a)",
-       {"activation", "bias"}, "activation = \"tanh\"", two_layer},
+       {"activation", "formula", "bias"}, "activation = \"tanh\"", two_layer},
       {"bump", "exp(−‖x − c‖² / (2 width²)), with θ = c; with an amplitude a, θ = (c, a)",
        {"width", "amplitude"}, "width = 0.7", bump},
   };
@@ -97,6 +105,7 @@ const std::vector<Option>& activation_options() {
       {"softplus", "log(1 + exp z)"},
       {"relu", "max(z, 0), with slope ½ at 0"},
       {"linear", "z"},
+      {"formula", "unit.formula, in z, such as \"z / (1 + exp(-z))\""},
   };
   return options;
 }

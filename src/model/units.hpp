@@ -7,7 +7,9 @@
 
 namespace mirrorflow {
 
-enum class Activation { erf, tanh, sigmoid, softplus, relu, linear };
+class Piecewise;
+
+enum class Activation { erf, tanh, sigmoid, softplus, relu, linear, formula };
 
 /// Every unit in the catalogue is `scale` · a · f(w·x + b), or `scale` · a · exp(−‖x − w‖² / (2
 /// width²)). θ holds w, then b if there is a bias, and then a if there is an amplitude.
@@ -18,6 +20,8 @@ struct UnitForm {
   bool amplitude = false;
   std::optional<double> width{};  ///< set for a bump, which has no activation and no bias
   double scale = 1;
+  std::shared_ptr<const Piecewise> formula{};  ///< f, for `Activation::formula`
+  bool smooth = true;
 
   std::size_t parameters() const { return inputs + (bias ? 1 : 0) + (amplitude ? 1 : 0); }
 };

@@ -8,7 +8,9 @@
 
 #include "core/failure.hpp"
 #include "core/subnormals.hpp"
+#include "model/learning_rate.hpp"
 #include "model/region.hpp"
+#include "model/stored_start.hpp"
 #include "particles/noise.hpp"
 
 namespace mirrorflow {
@@ -21,6 +23,14 @@ bool any_omega_will_do(const Model& model) {
 
 bool finite(ConstVector point) {
   return std::all_of(point.begin(), point.end(), [](double x) { return std::isfinite(x); });
+}
+
+/// The units of an earlier training of the same width, if those are the start.
+const Points* units_to_carry_on(const Model& model, std::size_t width) {
+  const StoredPoints* stored = stored_points(*model.initial);
+  if (stored == nullptr || stored->size() != width) return nullptr;
+  const auto [lightest, heaviest] = std::ranges::minmax(stored->points().weights);
+  return lightest == heaviest ? &stored->points().thetas : nullptr;
 }
 
 std::string spelt(ConstVector point) {
@@ -45,13 +55,14 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
       uniforms_(problem.model.data ? problem.model.data->uniforms() : 0),
       velocity_(problem, {std::vector(thetas_.size(), 1.0), 1.0 * training.width, ranks},
                 training.time_step() / training.batch) {
+  const Points* earlier = units_to_carry_on(problem.model, training.width);
   ranks_.agree([&] {
     std::vector<double> theta(thetas_.dimension());
     for (std::size_t k = 0; k < thetas_.size(); ++k) {
       const auto fill = [&](int attempt, Vector uniforms) {
         random_.fill(Stream::start, first_ + k, attempt, uniforms);
       };
-      sampler.draw(fill, theta);
+      earlier != nullptr ? earlier->load(first_ + k, theta) : sampler.draw(fill, theta);
       thetas_.store(k, theta);
     }
   });
@@ -84,7 +95,7 @@ bool Ensemble::advance_to(long updates, const std::function<bool()>& go_on) {
       } else if (metric_) {
         std::fill(work_.coordinates.begin(), work_.coordinates.end(), 0.0);
         add_forces(metric_->look_ahead(thetas_), 1, work_);
-        metric_->update(work_, thetas_);
+        metric_->update(work_, learning_rate(), thetas_);
       } else {
         mirror_update();
       }
@@ -114,6 +125,15 @@ void Ensemble::add_forces(const Points& thetas, double scale, Points& sums) {
   add_external_velocity(energy(), thetas, scale, sums);
 }
 
+/// Its mean over the next update, so that the steps add up to its integral.
+double Ensemble::learning_rate() const {
+  const auto& rate = problem_.time.learning_rate;
+  if (!rate) return 1;
+  const double step = training_.time_step();
+  return std::max(rate->flow_time((updates_ + 1) * step) - rate->flow_time(updates_ * step), 0.0) /
+         step;
+}
+
 const Energy& Ensemble::energy() const {
   const Energy& energy = problem_.model.energy;
   if (!energy.scheduled()) return energy;
@@ -131,7 +151,7 @@ std::vector<double> Ensemble::random_partner(const Points& thetas, int sample) c
 
 /// With a temperature it is an Euler–Maruyama step of dω = v dt + √(2τH) dB.
 void Ensemble::mirror_update() {
-  const double step = training_.time_step();
+  const double step = training_.time_step() * learning_rate();
   if (guarded_) previous_omegas_ = omegas_;
   add_forces(thetas_, step, omegas_);
   if (const double temperature = energy().temperature; temperature > 0) {

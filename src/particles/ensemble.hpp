@@ -46,6 +46,7 @@ class Ensemble {
  private:
   void add_forces(const Points& thetas, double scale, Points& sums);
   std::vector<double> random_partner(const Points& thetas, int sample) const;
+  double learning_rate() const;
   void mirror_update();
   void guard_domain();
   void wrap();

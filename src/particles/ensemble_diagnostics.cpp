@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/failure.hpp"
+#include "field/means.hpp"
 #include "field/moments.hpp"
 #include "field/scores.hpp"
 #include "formats/history.hpp"
@@ -108,6 +109,14 @@ EnsembleDiagnostics::Columns EnsembleDiagnostics::columns() const {
        scores_of(model_, examples_, predictions,
                  model_.test ? predict(model_.test->coordinates) : std::vector<double>()))
     columns.push_back(std::move(column));
+  for (auto& column : means_of(model_, ensemble_.thetas(), masses_, ensemble_.ranks())) {
+    if (!std::isfinite(column.second) && column.first != "potential") {
+      throw SolverFailure(
+          fmt::format("output.observe.{} is not finite at some unit after {} updates", column.first,
+                      ensemble_.updates()));
+    }
+    columns.push_back(std::move(column));
+  }
   for (const auto& [name, value] : columns) {
     if (std::isfinite(value)) continue;
     throw SolverFailure(fmt::format("{} is not finite after {} updates{}", name,

@@ -37,7 +37,7 @@ void LocalMetric::observe(const Points& slopes) {
   }
 }
 
-void LocalMetric::update(const Points& forces, Points& thetas) {
+void LocalMetric::update(const Points& forces, double learning_rate, Points& thetas) {
   ++updates_;
   const double alpha = training_.time_step();
   const double beta = training_.momentum;
@@ -62,7 +62,7 @@ void LocalMetric::update(const Points& forces, Points& thetas) {
       }
   }
   for (std::size_t k = 0; k < moves_.coordinates.size(); ++k) {
-    thetas.coordinates[k] += moves_.coordinates[k];
+    thetas.coordinates[k] += learning_rate * moves_.coordinates[k];
   }
 }
 

@@ -21,7 +21,7 @@ class LocalMetric {
   void observe(const Points& slopes);
 
   /// `forces` are −∇f, averaged over the batch.
-  void update(const Points& forces, Points& thetas);
+  void update(const Points& forces, double learning_rate, Points& thetas);
 
  private:
   void diagonal_update(double alpha, double beta, double weight, const Points& forces);

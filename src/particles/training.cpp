@@ -64,6 +64,8 @@ void require_trainable(const Case& problem, const Training& training) {
   if (problem.mesh.any_periodic() && !problem.mesh.box) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
+  if (problem.time.learning_rate && training.optimizer == Optimizer::lbfgs)
+    throw InputError("--optimizer lbfgs finds its own steps, and takes no time.learning_rate");
   if (training.width > limits::width) {
     throw InputError(
         fmt::format("the width is {}, and the limit is {}", training.width, limits::width));

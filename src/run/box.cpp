@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "case/flow_time.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/learning_rate.hpp"
 #include "particles/support.hpp"
 #include "run/grading.hpp"
 
@@ -97,9 +99,13 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
   std::vector<double> time;
   std::vector<double> grading;
   job.ranks.on_root([&] {
-    const Support support = estimate_support(problem);
+    const Case in_flow = in_flow_time(problem);
+    const Support support = estimate_support(in_flow);
     box = box_around(problem, support.region);
-    time = {support.time};
+    const auto& rate = problem.time.learning_rate;
+    time = {support.time >= in_flow.time.end ? problem.time.end
+            : rate                           ? rate->time_at(support.time)
+                                             : support.time};
     const Point ratios =
         choices.grading ? *choices.grading : choose_grading(problem, box, support.samples);
     grading.assign(ratios.begin(), ratios.end());

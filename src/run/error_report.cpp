@@ -40,6 +40,7 @@ std::vector<std::string> error_lines(const Model& model, const Record& last,
   const Energy& energy = model.energy;
   if (energy.has_external() || energy.interaction || energy.temperature > 0)
     names.emplace_back("energy");
+  for (const auto& entry : model.observed) names.push_back(entry.first);
   if (model.data) names.insert(names.end(), {"test_risk", "risk"});
 
   const Columns values = bounded_columns(last);

@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "case/case_file.hpp"
+#include "run/earlier_run.hpp"
 #include "run/run_case.hpp"
 #include "tables/csv_table.hpp"
 
@@ -40,7 +41,7 @@ Case load_on_all(const std::filesystem::path& path, const std::vector<std::strin
                  const CustomParts& parts, const Communicator& ranks) {
   Case problem;
   std::deque<CsvTable> tables;  // in the order in which the case asks for them
-  CaseReaders readers;
+  CaseReaders readers{.earlier_run = read_earlier_run};
   readers.table = [&](const std::filesystem::path& file, const CsvOptions& options) {
     if (ranks.size() == 1) return read_csv(file, options);
     if (ranks.is_root()) return tables.emplace_back(read_csv(file, options));

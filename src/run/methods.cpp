@@ -4,8 +4,12 @@
 
 #include <algorithm>
 
+#include "case/flow_time.hpp"
 #include "characteristics/characteristics.hpp"
 #include "characteristics/set_up.hpp"
+#include "method/rescheduled.hpp"
+#include "method/stop_risk.hpp"
+#include "model/stored_start.hpp"
 #include "run/box.hpp"
 #include "upwind/footprint.hpp"
 #include "upwind/messages.hpp"
@@ -27,6 +31,11 @@ void require_solvable(const Case& problem) {
     throw InputError(
         "the characteristics take no energy.temperature. With two parameters use the mesh, "
         "scheme.method = \"upwind\". With any number, `mirrorflow train` moves noisy particles");
+  }
+  if (!problem.scheme.on_points() && stored_points(*model.initial) != nullptr) {
+    throw InputError(
+        "initial.folder holds points, which give the mesh no density. Use scheme.method = "
+        "\"characteristics\" or `mirrorflow train`, or start from a run on the mesh");
   }
   if (problem.scheme.on_points() || model.parameters == mesh_dimensions) return;
   throw InputError(
@@ -64,9 +73,17 @@ void require_method_fits(const Case& problem, const Communicator& ranks) {
 }
 
 std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job) {
-  if (problem.scheme.on_points())
-    return std::make_unique<Characteristics>(problem, std::move(choices), job.ranks);
-  return std::make_unique<Upwind>(problem, with_box(std::move(choices), problem, job), job.ranks);
+  std::unique_ptr<Method> method;
+  if (problem.scheme.on_points()) {
+    method =
+        std::make_unique<Characteristics>(in_flow_time(problem), std::move(choices), job.ranks);
+  } else {
+    method = std::make_unique<Upwind>(in_flow_time(problem),
+                                      with_box(std::move(choices), problem, job), job.ranks);
+  }
+  if (problem.time.learning_rate)
+    method = with_learning_rate(problem, std::move(method), job.console);
+  return problem.time.stop_risk ? with_stop_risk(problem, std::move(method)) : std::move(method);
 }
 
 void preflight(const Case& problem, const Communicator& ranks) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "method/method.hpp"
+#include "method/stop_risk.hpp"
 
 namespace mirrorflow {
 
@@ -12,7 +13,8 @@ class Observer {
 };
 
 inline bool at_end(const Case& problem, const Method& method) {
-  return method.measure().time >= problem.time.end || method.steady();
+  return method.measure().time >= problem.time.end || method.steady() ||
+         reached_stop_risk(problem, method.measure().risk);
 }
 
 }  // namespace mirrorflow

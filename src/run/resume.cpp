@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "case/identity.hpp"
 #include "formats/checkpoint.hpp"
 #include "formats/history.hpp"
+#include "method/stop_risk.hpp"
 
 namespace mirrorflow {
 
@@ -37,13 +39,21 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem)
 
   if (!summary || summary->value("status", "") != "finished") return;
   const double reached = summary->at("final").at("time");
-  require_not_past(reached);
+  const double risk = summary->at("final").at("risk");
+  require_not_past(reached, risk);
   const std::optional<double>& wanted = problem.time.steady_tolerance;
-  if (reached == problem.time.end || (wanted && summary->value("steady_change", *wanted) < *wanted))
+  if (reached == problem.time.end || reached_stop_risk(problem, risk) ||
+      (wanted && summary->value("steady_change", *wanted) < *wanted))
     finished_ = summary;
 }
 
-void StoredRun::require_not_past(double reached) const {
+void StoredRun::require_not_past(double reached, double risk) const {
+  const std::optional<double>& stop = problem_.time.stop_risk;
+  if (stop && reached > 0 && risk < *stop - 1000 * stop_risk_tolerance * std::abs(*stop)) {
+    throw InputError(
+        fmt::format("cannot resume in {}: its risk has fallen to {:.7g}, past time.stop_risk = {}",
+                    folder_.path().string(), risk, *stop));
+  }
   if (reached <= problem_.time.end) return;
   throw InputError(
       fmt::format("cannot resume in {}: it has reached t = {}, which is past time.end = {}",
@@ -59,7 +69,7 @@ const StoredRun::Checkpoint& StoredRun::restore_newest(Method& method) const {
   for (const Checkpoint& checkpoint : checkpoints_) {
     const auto& [name, description] = checkpoint;
     if (!description || !method.restore(folder_.path() / name, *description)) continue;
-    require_not_past(method.measure().time);
+    require_not_past(method.measure().time, method.measure().risk);
     return checkpoint;
   }
   throw InputError(fmt::format(

@@ -35,7 +35,7 @@ class StoredRun {
   using Checkpoint = std::pair<std::string, std::optional<Json>>;  // its name and description
 
   const Checkpoint& restore_newest(Method& method) const;
-  void require_not_past(double reached) const;
+  void require_not_past(double reached, double risk) const;
 
   OutputFolder& folder_;
   const Case& problem_;

@@ -13,6 +13,7 @@
 #include "run/methods.hpp"
 #include "run/monitor_observer.hpp"
 #include "run/progress_observer.hpp"
+#include "run/state_observer.hpp"
 #include "upwind/footprint.hpp"
 
 namespace mirrorflow {
@@ -93,7 +94,7 @@ RunOutcome Run::operator()() {
         say(line);
     }
   }
-  if (finished && hooks_.at_end) hooks_.at_end(*method_);
+  if (finished && hooks_.at_end) hooks_.at_end(method_->solver());
   return outcome(finished);
 }
 
@@ -142,7 +143,11 @@ bool Run::march(bool resumed) {
   CheckpointObserver checkpoints(problem_, job_, folder_, first_step, resumed,
                                  [&] { return checkpoint_description(); });
   std::vector<Observer*> observers{&monitor};
-  if (history_ && frames_) observers.insert(observers.end(), {&*history_, &*frames_});
+  std::optional<StateObserver> states;
+  if (history_ && frames_) {
+    observers.insert(observers.end(),
+                     {&*history_, &*frames_, &states.emplace(problem_, *folder_, first_step)});
+  }
   if (hooks_.observer != nullptr) observers.push_back(hooks_.observer);
   observers.insert(observers.end(), {&progress, &checkpoints});
 
@@ -151,6 +156,7 @@ bool Run::march(bool resumed) {
     if (checkpoints.stopping()) return false;
     if (at_end(problem_, *method_)) break;
   }
+  monitor.conclude(problem_, method_->measure());
   if (!problem_.output.errors || estimate_errors(method_->measure().step > first_step)) return true;
   checkpoints.save(*method_);
   return false;
@@ -214,6 +220,7 @@ void Run::summarise(std::string_view status, const std::string& error) {
   Json details = progress_details();
   if (errors_) details.update(error_details(*errors_));
   details["steady"] = method_->steady();
+  if (problem_.table) details["data"] = table_details(problem_);
   details.update(method_->details());
   details.update(cost_details(method_->phases(), setup_seconds_, traffic_, job_.ranks), true);
   details["phase_seconds"]["errors"] = error_seconds_;

@@ -232,6 +232,12 @@ class Study {
 }  // namespace
 
 bool compare(const Case& problem, const Comparison& comparison, const Job& job) {
+  if (problem.time.stop_risk) {
+    throw InputError(
+        "`compare` measures at time.end, so leave out time.stop_risk. To compare at equal risk, "
+        "use "
+        "`sweep` with --vary width=N,N,inf");
+  }
   return Study(problem, comparison, job)();
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "case/case_file.hpp"
+#include "case/flow_time.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "mesh/integrate.hpp"
@@ -69,7 +70,8 @@ class Study {
       reference_case_ = reference_case(*reference_case_, problem_);
       folder.check(reference_name, *reference_case_);
     }
-    if (!successive_ && !reference_case_) exact_ = exact_solution(problem_, job_.ranks);
+    if (!successive_ && !reference_case_)
+      exact_ = exact_solution(in_flow_time(problem_), job_.ranks);
     if (exact_) {
       table_.exact_name = exact_->name;
       table_.exact_risk = exact_->risk;
@@ -308,6 +310,11 @@ class Study {
 }  // namespace
 
 bool converge(Case problem, const Refinement& refinement, const Job& job) {
+  if (problem.time.stop_risk) {
+    throw InputError(
+        "the levels of a study must end at the same time, so give time.end in place of "
+        "time.stop_risk. `run` states the errors at that risk");
+  }
   if (problem.scheme.on_points()) return converge_points(std::move(problem), refinement, job);
   return Study(std::move(problem), refinement, job)();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "case/flow_time.hpp"
 #include "characteristics/characteristics.hpp"
 #include "mesh/integrate.hpp"
 
@@ -43,7 +44,7 @@ Case reference_case(Case problem, const Case& levels) {
   // The density is traced through a polynomial in time, which needs some steps.
   if (problem.time.end > 0)
     problem.time.max_step =
-        std::min(problem.time.max_step.value_or(HUGE_VAL), problem.time.end / 12);
+        std::min(problem.time.max_step.value_or(HUGE_VAL), in_flow_time(problem).time.end / 12);
   problem.output.errors = true;
   problem.output.frames = false;
   return problem;

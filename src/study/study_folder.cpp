@@ -46,7 +46,7 @@ Choices StudyFolder::check(const std::string& name, const Case& problem,
       make_method(problem, stored ? stored->choices() : choices_of(problem), {ranks(), silent});
   if (member) member->require_free(Run::file_names(problem, *method));
   if (stored) stored->require_restorable(*method);
-  if (inspect) inspect(*method);
+  if (inspect) inspect(method->solver());
   return method->choices();
 }
 

@@ -3,135 +3,271 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <iomanip>
-#include <sstream>
 
 #include "case/case_file.hpp"
-#include "core/text.hpp"
-#include "formats/history.hpp"
-#include "formats/summary.hpp"
+#include "case/identity.hpp"
+#include "core/failure.hpp"
+#include "core/value.hpp"
+#include "particles/sampler.hpp"
 #include "run/run_case.hpp"
 #include "study/study_folder.hpp"
+#include "study/sweep_tables.hpp"
+#include "study/train.hpp"
 
 namespace mirrorflow {
 namespace {
 
-constexpr const char* table_name = "sweep.csv";
+using Variant = Variants::Variant;
 
-/// A spreadsheet would evaluate a formula that starts with a sign, so that keeps TOML's quotes.
-std::string csv_field(std::string text) {
-  if (text.find_first_of("=+-@") == 0 && !to_number(text)) text = '"' + text + '"';
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::ostringstream field;
-  field << std::quoted(text, '"', '"');
-  return field.str();
+/// Whether one rank holds it with ease.
+bool is_small(const Case& problem, const std::optional<Training>& training) {
+  constexpr double most_cells = 512 * 512;
+  constexpr double most_coordinates = 1 << 20;
+  if (!training && problem.scheme.method == SchemeMethod::upwind)
+    return 1.0 * problem.mesh.cells[0] * problem.mesh.cells[1] <= most_cells;
+  const double points = training ? training->width : problem.scheme.points;
+  return points * problem.model.parameters <= most_coordinates;
 }
 
-/// The runs may differ in their columns, as those of different releases or cases do. The table has
-/// them all.
-std::string table_of(const Variants& variants, const std::vector<RunOutcome>& outcomes) {
-  std::vector<Columns> rows;
-  std::vector<std::string> names;
-  const auto add_names = [&](const Columns& columns) {
-    for (const auto& column : columns) {
-      if (std::ranges::find(names, column.first) == names.end()) names.push_back(column.first);
-    }
-  };
-  for (const RunOutcome& outcome : outcomes) add_names(rows.emplace_back(columns_of(outcome.last)));
-  if (rows.empty()) add_names(columns_of({.mean = {0, 0}, .covariance = {0, 0, 0, 0}}));
-  // `seconds` keeps its place, ahead of the columns that only some cases have.
-  names.insert(std::ranges::find(names, "linear_iterations") + 1, "seconds");
+std::string blamed(const Variant& variant, const std::exception& error) {
+  return fmt::format("with {}: {}", excerpt(variant.label), error.what());
+}
 
-  std::string text = "folder,label";
-  for (const std::string& key : variants.keys) text += ',' + csv_field(key);
-  for (const std::string& name : names) text += ',' + name;
-  for (std::size_t k = 0; k < rows.size(); ++k) {
-    const Variants::Variant& variant = variants.all[k];
-    text += fmt::format("\n{},{}", csv_field(variant.folder), csv_field(variant.label));
-    for (const std::string& value : variant.values) text += ',' + csv_field(value);
-    rows[k].emplace_back("seconds", outcomes[k].solve_seconds);
-    for (const std::string& name : names) {
-      const double value = value_in(rows[k], name);
-      text += std::isnan(value) ? "," : fmt::format(",{}", value);
+class Sweep {
+ public:
+  Sweep(const SweepPlan& plan, const Job& job)
+      : plan_(plan), all_(plan.variants.all), job_(job), folder_(job, "sweep") {}
+
+  bool operator()() {
+    remember_members();
+    std::vector<std::string> names{summary_name, sweep_table_name, histories_name};
+    for (const Variant& variant : all_) {
+      names.push_back(variant.folder + '/');
+      try {
+        check(variant);
+      } catch (const InputError& error) {
+        throw InputError(blamed(variant, error));
+      }
+    }
+    // A member that is no longer asked for must be of this case too.
+    for (const std::string& name : folder_.stored_members()) {
+      if (overrides_.contains(name) && std::ranges::find(names, name + '/') == names.end())
+        check_dropped(name);
+    }
+    folder_.begin(names, inputs_);
+    if (!folder_.summary()) save("running");
+    try {
+      const auto chains = std::ranges::count(all_, std::nullopt, &Variant::follows);
+      const int ranks = job_.ranks.size();
+      ranks > 1 && chains >= ranks&& all_small_ && !plan_.share_ranks ? run_apart()
+                                                                      : run_together();
+    } catch (const std::exception& error) {
+      mark_failed(folder_, error.what(), Json::object());
+      throw;
+    }
+    job_.ranks.on_root([&] { write_histories(folder_.path(), plan_.variants, finished_); });
+    save(finished_.size() == all_.size() ? "finished" : "stopped");
+    return finished_.size() == all_.size();
+  }
+
+ private:
+  /// The overrides of each member so far, and whom it follows, by its folder.
+  void remember_members() {
+    if (folder_.summary()) {
+      overrides_ = folder_.summary()->value("overrides", Json::object());
+      follows_ = folder_.summary()->value("follows", Json::object());
+    }
+    for (const std::string& name : folder_.stored_members()) {
+      // A summary may be lost, or too old to list them. Plain overrides are their folder's name.
+      if (!overrides_.contains(name) && !Variants::is_abridged(name))
+        overrides_[name] = split(name, ',');
+    }
+    for (const Variant& variant : all_) {
+      overrides_[variant.folder] = variant.overrides;
+      if (variant.follows) follows_[variant.folder] = *variant.follows;
     }
   }
-  return text + '\n';
-}
 
-/// The overrides of each member so far, by its folder.
-Json overrides_by_folder(const StudyFolder& folder, const Variants& variants) {
-  Json all =
-      folder.summary() ? folder.summary()->value("overrides", Json::object()) : Json::object();
-  for (const std::string& name : folder.stored_members()) {
-    // A summary may be lost, or too old to list them. Plain overrides are their folder's name.
-    if (!all.contains(name) && !Variants::is_abridged(name)) all[name] = split(name, ',');
+  Case load(const Variant& variant, const Communicator& ranks, bool with_start = true) const {
+    std::vector<std::string> overrides = variant.case_overrides();
+    if (variant.follows && with_start) {
+      const auto start = std::filesystem::absolute(folder_.path() / *variant.follows);
+      overrides.push_back(
+          fmt::format("initial={{type = \"run\", folder = {}}}", Value::of(start.string()).toml()));
+    }
+    return plan_.load(overrides, ranks);
   }
-  for (const Variants::Variant& variant : variants.all) all[variant.folder] = variant.overrides;
-  return all;
-}
+
+  Json summary_of(const std::string& name, const Communicator& ranks) const {
+    std::string text = ranks.is_root() ? stored_text(folder_.path() / name / summary_name) : "";
+    ranks.broadcast(text);
+    Json summary = Json::parse(text, nullptr, false);
+    return summary.is_object() ? summary : Json::object();
+  }
+
+  void require_same_training(const std::string& name, const Case& problem,
+                             const Training& training) const {
+    const Json summary = summary_of(name, job_.ranks);
+    if (!summary.contains("identity")) return;
+    require_same(summary.at("identity").get<Settings>(),
+                 training_identity(problem, training, job_.ranks),
+                 (folder_.path() / name).string());
+  }
+
+  /// A member whose start does not exist yet is tried with the case's own.
+  void check(const Variant& variant) {
+    const bool stored = std::ranges::count(folder_.stored_members(), variant.folder) > 0;
+    const Case problem = load(variant, job_.ranks, stored);
+    const std::optional<Training> training = plan_.training(variant.training_options());
+    if (training) {
+      require_trainable(problem, *training);
+      job_.ranks.on_root([&] { const Sampler start(problem); });
+      if (stored) require_same_training(variant.folder, problem, *training);
+    } else {
+      folder_.check(variant.folder, problem);
+    }
+    all_small_ = all_small_ && is_small(problem, training);
+    std::ranges::copy(inputs_of(problem), std::back_inserter(inputs_));
+  }
+
+  void check_dropped(const std::string& name) const {
+    Variant variant{.values = {}, .overrides = overrides_.at(name), .label = name, .folder = name};
+    if (follows_.contains(name)) variant.follows = follows_.at(name).get<std::string>();
+    const Case problem = load(variant, job_.ranks);
+    if (const std::optional<Training> training = plan_.training(variant.training_options()))
+      return require_same_training(name, problem, *training);
+    folder_.stored_choices(name, problem);
+  }
+
+  /// A training has no checkpoints, so once begun it takes no notice of the limit on time.
+  bool train_member(const Variant& variant, const Case& problem, const Training& training,
+                    Job job) {
+    if (summary_of(variant.folder, job.ranks).value("status", "") == "finished") return true;
+    if (job.ranks.any(trained_ ? job.stop.due() : job.stop.asked())) return false;
+    trained_ = true;
+    job.stop.max_wall_seconds.reset();
+    try {
+      train(problem, training, plan_.rows, job);
+    } catch (const SolverFailure&) {
+      if (!job.ranks.any(job.stop.asked())) throw;
+      return false;
+    }
+    return true;
+  }
+
+  /// False if it stopped early.
+  bool run_member(const Variant& variant, const Communicator& ranks) {
+    const Job job{ranks, job_.console, job_.output / variant.folder, Existing::resume_member,
+                  job_.stop};
+    try {
+      const Case problem = load(variant, ranks);
+      const std::optional<Training> training = plan_.training(variant.training_options());
+      return training ? train_member(variant, problem, *training, job)
+                      : run_case(problem, job, {.brief = true}).finished;
+    } catch (const InputError& error) {
+      throw InputError(blamed(variant, error));
+    } catch (const RunError& error) {
+      throw RunError(blamed(variant, error));
+    }
+  }
+
+  void announce(std::size_t k) const {
+    job_.console.line(fmt::format("run {} of {}: {}", k + 1, all_.size(), all_[k].label));
+  }
+
+  void collect(std::size_t k, const Communicator& ranks) {
+    Json summary = summary_of(all_[k].folder, ranks);
+    summary.erase("identity");
+    summary.erase("error_sources");
+    finished_[k] = std::move(summary);
+  }
+
+  void report(std::size_t k) const {
+    const Json& summary = finished_.at(k);
+    const Json& last = summary.at("final");
+    if (last.value("risk", Json(0)) != 0) {
+      job_.console.line(fmt::format("risk      {:.7f}", last.at("risk").get<double>()));
+    } else if (last.value("energy", Json()).is_number()) {
+      job_.console.line(fmt::format("energy    {:.7g}", last.at("energy").get<double>()));
+    }
+  }
+
+  void run_together() {
+    for (std::size_t k = 0; k < all_.size(); ++k) {
+      announce(k);
+      if (!run_member(all_[k], job_.ranks)) return;
+      collect(k, job_.ranks);
+      report(k);
+      save("running");
+    }
+  }
+
+  /// Each rank takes whole chains. They are dealt back and forth, so that a key whose values differ
+  /// in cost does not fall to the ranks in the same order each time.
+  void run_apart() {
+    const int ranks = job_.ranks.size();
+    job_.console.line(fmt::format("ranks     each of the {} takes runs of its own", ranks));
+    std::vector<double> done(all_.size());
+    std::exception_ptr failure;
+    try {
+      for (std::size_t k = 0, chains = 0; k < all_.size(); ++k) {
+        chains += all_[k].follows ? 0 : 1;
+        const int turn = static_cast<int>(chains - 1) % (2 * ranks);
+        if (std::min(turn, 2 * ranks - 1 - turn) != job_.ranks.rank()) continue;
+        announce(k);
+        if (!run_member(all_[k], Communicator::self())) break;
+        done[k] = 1 + job_.ranks.rank();
+        collect(k, Communicator::self());
+        report(k);
+      }
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    job_.ranks.sum(done);
+    for (std::size_t k = 0; k < all_.size(); ++k) {
+      if (done[k] > 0) collect(k, job_.ranks);
+      if (done[k] <= 1) continue;  // the root has spoken of its own
+      announce(k);
+      for (const Json& text : finished_[k].at("warnings"))
+        job_.console.warning(text.get<std::string>());
+      report(k);
+    }
+    save("running");
+    job_.ranks.agree([&] {
+      if (failure) std::rethrow_exception(failure);
+    });
+  }
+
+  void save(std::string_view status) {
+    std::vector<std::string> warnings;
+    for (const auto& [k, summary] : finished_) {
+      for (const Json& text : summary.at("warnings"))
+        warnings.push_back(all_[k].label + ": " + text.get<std::string>());
+    }
+    folder_.write(sweep_table_name, sweep_table(plan_.variants, finished_));
+    write_summary(folder_, "sweep", status,
+                  {{"keys", plan_.variants.keys},
+                   {"runs", all_.size()},
+                   {"finished_runs", finished_.size()},
+                   {"overrides", overrides_},
+                   {"follows", follows_},
+                   {"warnings", warnings}});
+  }
+
+  const SweepPlan& plan_;
+  const std::vector<Variant>& all_;
+  const Job& job_;
+  StudyFolder folder_;
+  Json overrides_ = Json::object();
+  Json follows_ = Json::object();
+  std::vector<std::filesystem::path> inputs_;
+  bool all_small_ = true;
+  bool trained_ = false;
+  MemberSummaries finished_;
+};
 
 }  // namespace
 
-bool sweep(const CaseLoader& load, const Variants& variants, const Job& job) {
-  StudyFolder folder(job, "sweep");
-  const Json overrides = overrides_by_folder(folder, variants);
-  std::vector<std::string> names{summary_name, table_name};
-  std::vector<std::filesystem::path> inputs;
-  for (const Variants::Variant& variant : variants.all) {
-    names.push_back(variant.folder + '/');
-    try {
-      const Case problem = load(variant.overrides);
-      folder.check(variant.folder, problem);
-      std::ranges::copy(inputs_of(problem), std::back_inserter(inputs));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("with {}: {}", excerpt(variant.label), error.what()));
-    }
-  }
-  // A member that is no longer asked for must be of this case too.
-  for (const std::string& name : folder.stored_members()) {
-    if (overrides.contains(name) && std::ranges::find(names, name + '/') == names.end())
-      folder.stored_choices(name, load(overrides[name]));
-  }
-  folder.begin(names, inputs);
-
-  std::vector<RunOutcome> outcomes;
-  std::vector<std::string> warnings;
-  std::size_t finished = 0;
-  const auto save = [&](std::string_view status) {
-    folder.write(table_name, table_of(variants, outcomes));
-    write_summary(folder, "sweep", status,
-                  {{"keys", variants.keys},
-                   {"runs", variants.all.size()},
-                   {"finished_runs", finished},
-                   {"overrides", overrides},
-                   {"warnings", warnings}});
-  };
-  if (!folder.summary()) save("running");
-  for (const Variants::Variant& variant : variants.all) {
-    job.console.line(
-        fmt::format("run {} of {}: {}", finished + 1, variants.all.size(), variant.label));
-    const Case problem = load(variant.overrides);
-    RunOutcome outcome;
-    try {
-      outcome = run_case(problem, job.member(variant.folder), {.brief = true});
-    } catch (const RunError& error) {
-      const std::string message = fmt::format("with {}: {}", excerpt(variant.label), error.what());
-      mark_failed(folder, message, Json::object());
-      throw RunError(message);
-    }
-    if (!outcome.finished) {
-      save("stopped");
-      return false;
-    }
-    job.console.line(problem.model.data ? fmt::format("risk      {:.7f}", outcome.last.risk)
-                                        : fmt::format("energy    {:.7g}", outcome.last.energy));
-    outcomes.push_back(outcome);
-    for (const std::string& text : outcome.warnings)
-      warnings.push_back(variant.label + ": " + text);
-    save(++finished < variants.all.size() ? "running" : "finished");
-  }
-  return true;
-}
+bool sweep(const SweepPlan& plan, const Job& job) { return Sweep(plan, job)(); }
 
 }  // namespace mirrorflow

@@ -2,16 +2,23 @@
 
 #include <functional>
 
-#include "case/case.hpp"
+#include "particles/training.hpp"
 #include "run/job.hpp"
 #include "study/variants.hpp"
 
 namespace mirrorflow {
 
-/// Loads the case, on all ranks, with some more overrides.
-using CaseLoader = std::function<Case(const std::vector<std::string>& overrides)>;
+struct SweepPlan {
+  Variants variants;
+  /// Loads the case, on all the given ranks, with some more overrides.
+  std::function<Case(const std::vector<std::string>& overrides, const Communicator& ranks)> load;
+  /// How a member with these options is trained. Empty if it solves the PDE.
+  std::function<std::optional<Training>(const Variants::TrainingOptions&)> training;
+  std::optional<long> rows{};  ///< of a training's history
+  bool share_ranks = false;    ///< whether all ranks work on each member, however small
+};
 
 /// The whole of `mirrorflow sweep`. False if it stopped early. All ranks call it.
-bool sweep(const CaseLoader& load, const Variants& variants, const Job& job);
+bool sweep(const SweepPlan& plan, const Job& job);
 
 }  // namespace mirrorflow

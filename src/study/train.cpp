@@ -5,12 +5,16 @@
 #include <algorithm>
 
 #include "case/case_file.hpp"
+#include "case/identity.hpp"
 #include "core/dense.hpp"
 #include "core/failure.hpp"
 #include "formats/history.hpp"
+#include "formats/state.hpp"
 #include "formats/summary.hpp"
+#include "method/stop_risk.hpp"
 #include "particles/ensemble_diagnostics.hpp"
 #include "particles/particle_frames.hpp"
+#include "study/risk_watch.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -47,6 +51,11 @@ class TrainingRun {
     folder_.write("case.toml", to_toml(problem));
     history_.emplace(folder_, 0);
     if (problem.output.frames) frames_.emplace(problem, folder_);
+    identity_ = training_identity(problem, training, job.ranks);
+    if (problem.time.stop_risk) {
+      risk_watch_.emplace(*problem.time.stop_risk, diagnostics_.risk());
+      arrived_ = reached_stop_risk(problem, diagnostics_.risk());
+    }
   }
 
   void operator()(std::optional<long> rows) {
@@ -72,6 +81,10 @@ class TrainingRun {
       warnings_.push_back(held_back_warning(held, 1.0 * total_ * training_.width));
       job_.console.warning(warnings_.back());
     }
+    if (const std::string text =
+            stop_risk_warning(problem_, final_.at("time"), final_.value("risk", 0.0));
+        !text.empty())
+      job_.console.warning(warnings_.emplace_back(text));
     summarise("finished");
     if (const std::optional<long> updates = ensemble_.converged_after())
       job_.console.line(
@@ -80,19 +93,42 @@ class TrainingRun {
   }
 
  private:
+  double time_now() const { return ensemble_.updates() * training_.step / training_.width; }
+
   void march(long rows) {
     const long gap = std::max(1L, (total_ + rows - 1) / rows);
     for (const double time : problem_.output.times) {
       const long due = training_.updates_by(time);
       for (long next = (ensemble_.updates() / gap + 1) * gap; next < due; next += gap) {
-        advance_to(next);
-        record(next * training_.step / training_.width);
+        watch_until(next);
+        if (arrived_) return output(time_now());
+        record(time_now());
       }
-      advance_to(due);
+      watch_until(due);
+      if (arrived_) return output(ensemble_.updates() == due ? time : time_now());
       diagnostics_.refine();
-      record(time);
-      if (frames_) frames_->add(time, ensemble_, diagnostics_);
+      output(time);
     }
+  }
+
+  /// Stops short where the risk has fallen to time.stop_risk.
+  void watch_until(long updates) {
+    if (!risk_watch_) return advance_to(updates);
+    while (!arrived_ && ensemble_.updates() < updates) {
+      advance_to(std::min(updates, risk_watch_->next_update()));
+      const double risk = diagnostics_.risk();
+      risk_watch_->note(ensemble_.updates(), risk);
+      arrived_ = reached_stop_risk(problem_, risk);
+    }
+  }
+
+  void output(double time) {
+    record(time);
+    if (frames_) frames_->add(time, ensemble_, diagnostics_);
+    if (!frames_ && !arrived_ && time < problem_.time.end) return;
+    const Points& thetas = ensemble_.thetas();
+    write_state(folder_, states_++, time, problem_,
+                {{thetas, std::vector(thetas.size(), 1.0 / static_cast<double>(training_.width))}});
   }
 
   void advance_to(long updates) {
@@ -127,8 +163,10 @@ class TrainingRun {
                     {"quadrature_error", diagnostics_.quadrature_error()},
                     {"final", final_},
                     {"notes", problem_.notes},
+                    {"identity", identity_},
                     {"warnings", warnings_}});
     if (ensemble_.converged_after()) details["converged_after"] = *ensemble_.converged_after();
+    if (problem_.table) details["data"] = table_details(problem_);
     if (!error.empty()) details["error"] = error;
     write_summary(folder_, "train", status, details);
   }
@@ -147,9 +185,25 @@ class TrainingRun {
   std::vector<std::string> warnings_;
   double seconds_ = 0;
   bool stopped_ = false;
+  Settings identity_;
+  std::optional<RiskWatch> risk_watch_;
+  bool arrived_ = false;  // at time.stop_risk
+  long states_ = 0;
 };
 
 }  // namespace
+
+Settings training_identity(const Case& problem, const Training& training,
+                           const Communicator& ranks) {
+  Settings identity = identity_of(problem, ranks);
+  // Unlike a run, it cannot go on to another end.
+  for (const auto& [key, value] : settings_of(problem)) {
+    if (key == "time.end" || key == "time.stop_risk") identity[key] = value;
+  }
+  const Json options = described(training);
+  for (const auto& [name, value] : options.items()) identity["--" + name] = value.dump();
+  return identity;
+}
 
 void train(const Case& problem, const Training& training, std::optional<long> rows,
            const Job& job) {

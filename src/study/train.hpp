@@ -7,6 +7,10 @@
 
 namespace mirrorflow {
 
+/// What makes it the same training as a stored one. All ranks call it.
+Settings training_identity(const Case& problem, const Training& training,
+                           const Communicator& ranks);
+
 /// The whole of `mirrorflow train`. The history has about `rows` rows beside those at the output
 /// times. All ranks call it.
 void train(const Case& problem, const Training& training, std::optional<long> rows, const Job& job);

@@ -52,7 +52,62 @@ std::string folder_for(const std::vector<std::string>& overrides) {
   return fmt::format("{}-{:012x}", name, XXH64(whole.data(), whole.size(), 0) >> 16);
 }
 
+bool is_training_key(std::string_view key) {
+  return std::ranges::count(Variants::training_keys, key) > 0;
+}
+
+/// Gives each combination its overrides and names. Of those that are the same limit, one stays.
+std::vector<Variants::Variant> named(std::vector<Variants::Variant> all,
+                                     const std::vector<std::string>& keys, bool chained) {
+  const std::size_t width = std::ranges::find(keys, "width") - keys.begin();
+  std::vector<Variants::Variant> kept;
+  std::map<std::vector<std::string>, int> as_typed;
+  std::set<std::string> folders;
+  for (Variants::Variant& variant : all) {
+    std::vector<std::string>& values = variant.values;
+    const int visit = ++as_typed[values];
+    const bool limit = width < keys.size() && values[width] == "inf";
+    for (std::size_t k = 0; k < keys.size(); ++k) {
+      if (limit && k != width && is_training_key(keys[k])) {
+        values[k].clear();
+        continue;
+      }
+      variant.overrides.push_back(fmt::format("{}={}", keys[k], values[k]));
+      variant.label +=
+          fmt::format("{}{} = {}", variant.label.empty() ? "" : ", ", keys[k], values[k]);
+    }
+    std::vector<std::string> parts = variant.overrides;
+    if (visit > 1) {
+      parts.push_back(fmt::format("visit {}", visit));
+      variant.label += ", " + parts.back();
+    }
+    variant.folder = folder_for(parts);
+    if (!folders.insert(variant.folder).second) continue;
+    if (chained && !kept.empty() &&
+        std::equal(values.begin(), values.end() - 1, kept.back().values.begin()))
+      variant.follows = kept.back().folder;
+    kept.push_back(std::move(variant));
+  }
+  return kept;
+}
+
 }  // namespace
+
+std::vector<std::string> Variants::Variant::case_overrides() const {
+  std::vector<std::string> of_case = overrides;
+  std::erase_if(of_case,
+                [](const std::string& text) { return is_training_key(split(text, '=').front()); });
+  return of_case;
+}
+
+Variants::TrainingOptions Variants::Variant::training_options() const {
+  TrainingOptions options;
+  for (const std::string& text : overrides) {
+    const std::string key = split(text, '=').front();
+    if (is_training_key(key)) options[key] = text.substr(text.find('=') + 1);
+  }
+  return options;
+}
 
 bool Variants::is_abridged(const std::string& folder) {
   constexpr std::size_t digits = 12;
@@ -61,7 +116,7 @@ bool Variants::is_abridged(const std::string& folder) {
          folder[folder.size() - digits - 1] == '-';
 }
 
-Variants::Variants(const std::vector<std::string>& options) : all(1) {
+Variants::Variants(const std::vector<std::string>& options, bool chained) : all(1) {
   for (const std::string& option : options) {
     const auto fault = [&](const std::string& what) {
       return InputError(fmt::format("--vary {}: {}", excerpt(option), what));
@@ -74,7 +129,9 @@ Variants::Variants(const std::vector<std::string>& options) : all(1) {
     if (key.empty() || distinct.contains("")) {
       throw fault("write KEY=VALUE,VALUE,..., as in potential.p=1.2,1.5,2");
     }
-    if (distinct.size() < values.size()) throw fault("a value is given twice");
+    if (distinct.size() < values.size() && !(chained && &option == &options.back())) {
+      throw fault("a value is given twice, which only the last key may be, with --warm-start");
+    }
     if (std::find(keys.begin(), keys.end(), key) != keys.end()) {
       throw fault("the key is varied twice");
     }
@@ -85,16 +142,11 @@ Variants::Variants(const std::vector<std::string>& options) : all(1) {
     keys.push_back(key);
     std::vector<Variant> longer;
     for (const Variant& variant : all) {
-      for (const std::string& value : values) {
-        Variant& next = longer.emplace_back(variant);
-        next.values.push_back(value);
-        next.overrides.push_back(fmt::format("{}={}", key, value));
-        next.label += fmt::format("{}{} = {}", next.label.empty() ? "" : ", ", key, value);
-        next.folder = folder_for(next.overrides);
-      }
+      for (const std::string& value : values) longer.emplace_back(variant).values.push_back(value);
     }
     all = std::move(longer);
   }
+  all = named(std::move(all), keys, chained);
 }
 
 }  // namespace mirrorflow

@@ -28,6 +28,8 @@ struct CsvOptions {
   bool other_columns = false;
   /// Whether a row with a missing value is left out, and not refused.
   bool drop_missing = false;
+  /// Whether a row that looks like a total is data like any other.
+  bool keep_totals = false;
 
   DecimalMark decimal = DecimalMark::automatic;
   std::optional<bool> header;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/subnormals.hpp"
+#include "method/stop_risk.hpp"
 #include "upwind/messages.hpp"
 
 namespace mirrorflow {
@@ -61,8 +62,9 @@ Record diagnose(const Case& problem, RightHandSide& rhs, const MeshEnergy& energ
                                moments.variance[1]},
                 .linear_iterations = state.linear_iterations};
   if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
-  record.further_columns = rhs.field().scores(
-      stepper.steady() || std::ranges::binary_search(problem.output.times, state.time));
+  record.further_columns =
+      rhs.field().scores(stepper.steady() || reached_stop_risk(problem, record.risk) ||
+                         std::ranges::binary_search(problem.output.times, state.time));
   return record;
 }
 

@@ -32,6 +32,7 @@ Case coarsened(Case problem, const Index& finest, double end) {
   problem.scheme.max_peclet *= 2;  // so that it changes over at about the same time
   if (problem.time.method == TimeMethod::picard) problem.time.method = TimeMethod::march;
   problem.time.steady_tolerance.reset();
+  problem.time.stop_risk.reset();
   problem.output.times = {0, end};
   return problem;
 }
@@ -174,6 +175,11 @@ SystematicErrors systematic_errors(Upwind& solver) {
     double size = std::max(std::abs(start), std::abs(value));
     if (name == "energy") range += problem.model.energy.at(record.time).temperature * log_range;
     if (name == "risk" && !problem.model.data) range = 0;
+    if (const double spread = solver.means().range(name); !std::isnan(spread)) range = spread;
+    if (name == "margin") {  // it may be near zero, and h is on the scale of the labels
+      range = std::max(range, 2.0);
+      size = std::max(size, 1.0);
+    }
     if (name == "entropy") {
       range = log_range + std::abs(value - start);
       size = 1 + std::abs(value - start);
@@ -195,7 +201,7 @@ SystematicErrors systematic_errors(Upwind& solver) {
 double highest_order(const Upwind& solver, const std::string& column) {
   double order = design_order(solver.problem());
   // The entropy is that of the cells' averages.
-  if (column == "entropy") order = std::min(order, 2.0);
+  if (column == "entropy" || solver.means().rough(column)) order = std::min(order, 2.0);
   const Model& model = solver.problem().model;
   const bool kinked = (model.unit && !model.unit->smooth()) || !model.initial->smooth() ||
                       solver.findings().cusp_exponent < 1;

@@ -49,7 +49,9 @@ double bytes_needed(const Case& problem, const Partition& partition) {
   const Model& model = problem.model;
   double doubles = stages_of(problem).planes + 3;  // and the DMDA's indices
   if (!model.potential->separable()) doubles += 3;
-  doubles += problem.output.frames ? 8 : 2;  // the arrays of a frame, or of a checkpoint
+  doubles += problem.output.frames ? 8 : 3;  // the arrays of a frame, or of a stored state
+  doubles += model.observed.size() + (model.potential->quadratic() ? 0 : 1);
+  if (problem.time.stop_risk) doubles += 2;
   if (problem.output.frames && problem.mesh.coordinates == Coordinates::mirror) doubles += 9;
   if (model.energy.interaction) doubles += 20;
   if (model.energy.temperature > 0) doubles += 130;  // matrices, multigrid and Krylov vectors

@@ -8,6 +8,7 @@
 #include "mesh/integrate.hpp"
 #include "mirrorflow/error.hpp"
 #include "upwind/narrow_start.hpp"
+#include "upwind/remap.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -49,6 +50,8 @@ Plane averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
 
 /// Not yet normalised. Gauss points can miss what is narrower than a cell, so that is deposited.
 Plane masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
+  if (const auto* earlier = dynamic_cast<const StoredDensity*>(&initial))
+    return remapped(*earlier, mesh);
   const auto components = initial.components();
   if (std::ranges::none_of(components,
                            [&](const auto& part) { return is_narrow(*part.second, mesh.chart()); }))
@@ -87,9 +90,11 @@ Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::str
   }
   if (!initial.normalised()) return {std::move(masses)};
   // What the cells have captured tells the same, but only down to the error of their averages.
-  const double tail = tail_outside(mesh.chart(), initial);
   const double cut_off =
-      std::min(tail, std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
+      dynamic_cast<const StoredDensity*>(&initial) != nullptr
+          ? std::abs(1 - captured)
+          : std::min(tail_outside(mesh.chart(), initial),
+                     std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
   if (std::abs(captured - 1) < 1e-4) return {std::move(masses), cut_off};
 
   const std::optional<Region> support = initial.support(1e-5);

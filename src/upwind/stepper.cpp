@@ -81,6 +81,7 @@ void Stepper::begin_step(CellSums* sums) {
     allowed_ = {std::min(allowed_.step, limit.step), allowed_.crosses_jump || limit.crosses_jump};
   }
   next_ = next_step(problem_, state_.time, allowed_.step);
+  if (next_.end > latest_end_) next_ = {latest_end_ - state_.time, latest_end_};
   if (forecast_ != nullptr) forecast_->predict(next_.size);
   first_stage_rate_ = take_stage(masses_, method_.stages[0],
                                  state_.implicit ? 0 : next_.size / transport_parts(), sums);
@@ -282,6 +283,7 @@ void Stepper::accept(const Attempt& attempt) {
   state_.first_order_steps += attempt.first_order ? 1 : 0;
   ++state_.step;
   state_.time = next_.end;
+  latest_end_ = HUGE_VAL;
   state_.step_size = next_.size;
   state_.peak_step = std::max(state_.peak_step, next_.size);
   state_.rate = attempt.rate;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -28,6 +29,9 @@ class Stepper {
 
   /// Takes one step. If it throws SolverFailure, the masses and the state are still good.
   void step();
+
+  /// From the next `restart` until a step has been taken.
+  void end_next_step_by(double time) { latest_end_ = time; }
 
   const StateVector& masses() const { return masses_; }
   const StepperState& state() const { return state_; }
@@ -100,6 +104,7 @@ class Stepper {
   bool steady_ = false;
   TimeSampler::Limit allowed_{0};
   Step next_;
+  double latest_end_ = HUGE_VAL;
   double first_stage_rate_ = 0;
   CellSums sums_;
   Diffusion::Activity activity_;

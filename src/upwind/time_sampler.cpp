@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <charconv>
 #include <cmath>
 
 #include "mesh_field/error_probe.hpp"
 #include "mesh_field/plan.hpp"
+#include "model/formula_text.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -29,22 +28,12 @@ double largest_gap(const std::vector<double>& a, const std::vector<double>& b) {
 
 double size_of(const std::vector<double>& values) { return largest_gap(values, {}); }
 
-/// However short a pulse is, its formula names its ends or its middle: t > 3 && t < 3.001.
 std::vector<double> named_times(const Settings& settings, const std::string& prefix) {
-  std::vector<double> numbers;
+  std::string texts;
   for (const auto& [key, text] : settings) {
-    if (!key.starts_with(prefix)) continue;
-    for (const char* at = text.data(); at < text.data() + text.size(); ++at) {
-      if (std::isdigit(static_cast<unsigned char>(*at)) == 0 && *at != '.') continue;
-      double number = 0;
-      at = std::max(at, std::from_chars(at, text.data() + text.size(), number).ptr - 1);
-      numbers.push_back(number);
-    }
+    if (key.starts_with(prefix)) texts += text + ' ';
   }
-  std::ranges::sort(numbers);
-  for (std::size_t k = numbers.size(); k-- > 1;)
-    numbers.push_back((numbers[k - 1] + numbers[k]) / 2);
-  return numbers;
+  return times_named_in(texts);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "core/subnormals.hpp"
 #include "formats/checkpoint.hpp"
+#include "formats/state.hpp"
 #include "mesh/natural_order.hpp"
 #include "upwind/density_frame.hpp"
 #include "upwind/diagnostics.hpp"
@@ -106,14 +107,21 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const U
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
   if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);
   check_seams(problem_, *energy_, setup_warnings_);
+  means_.emplace(problem_, mesh_);
   choices_.field_tolerance = field().report().tolerance;
   choices_.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
   stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(),
                                        std::move(masses), control);
-  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
+  take_record();
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
+}
+
+void Upwind::take_record() {
+  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
+  const auto timer = phases_.time(Phase::reduce);
+  std::ranges::copy((*means_)(masses(), record_), std::back_inserter(record_.further_columns));
 }
 
 void Upwind::describe(const Say& say, Warnings& warnings) const {
@@ -144,7 +152,7 @@ bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
 
 void Upwind::restart(Plane masses, const StepperState& state) {
   stepper_->restart(std::move(masses), state);
-  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
+  take_record();
 }
 
 /// The steady state counts as one step, to the end time.
@@ -169,8 +177,19 @@ void Upwind::settle() {
 
 void Upwind::advance() {
   if (problem_.time.method == TimeMethod::steady) return settle();
+  if (problem_.time.stop_risk) {
+    previous_masses_ = mesh_.copy_of(masses());
+    previous_state_ = stepper_->state();
+  }
   stepper_->step();
-  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
+  take_record();
+}
+
+void Upwind::shorten_step(double time) {
+  stepper_->end_next_step_by(time);
+  stepper_->restart(mesh_.copy_of(previous_masses_), previous_state_);
+  stepper_->step();
+  take_record();
 }
 
 Columns Upwind::error_row() const {
@@ -223,6 +242,16 @@ std::vector<Method::Series> Upwind::series() const {
 
 void Upwind::write_frame(const Series& /*series*/, OutputFolder& folder, const std::string& stem) {
   write_density_frame(*this, folder, stem);
+}
+
+State Upwind::state() {
+  State state{{}, MeshMasses{mesh_.chart().mirror(), {}, to_natural_order(mesh_, masses())}};
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    const Axis& axis = mesh_.chart().axis(d);
+    for (int k = 0; k <= axis.cells(); ++k) state.mesh->edges[d].push_back(axis.edge(k));
+  }
+  if (problem_.model.data) state.points = {field().mass_thetas(), field().node_masses()};
+  return state;
 }
 
 std::vector<double> Upwind::predict(std::span<const double> inputs) {

@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "method/method.hpp"
+#include "method/stop_risk.hpp"
+#include "upwind/mesh_means.hpp"
 #include "upwind/monitors.hpp"
 #include "upwind/stepper.hpp"
 
@@ -25,6 +27,7 @@ class Upwind final : public Method {
   void describe(const Say& say, Warnings& warnings) const override;
   bool prepare(const Say& say, const std::function<bool()>& stop) override;
   void advance() override;
+  void shorten_step(double time) override;
   const Record& measure() const override { return record_; }
   bool steady() const override {
     return problem_.time.method == TimeMethod::steady ? record_.time >= problem_.time.end
@@ -37,13 +40,17 @@ class Upwind final : public Method {
   bool restore(const std::filesystem::path& file, const Json& description) override;
   std::vector<Series> series() const override;
   void write_frame(const Series& series, OutputFolder& folder, const std::string& stem) override;
+  State state() override;
   std::vector<double> predict(std::span<const double> inputs) override;
   Json details() override;
   Phases& phases() override { return phases_; }
 
   /// Starts from other masses.
   void restart(Plane masses, const StepperState& state);
-  bool finished() const { return record_.time >= problem_.time.end || steady(); }
+  bool finished() const {
+    return record_.time >= problem_.time.end || steady() ||
+           reached_stop_risk(problem_, record_.risk);
+  }
 
   const Case& problem() const { return problem_; }
   const Mesh& mesh() const { return mesh_; }
@@ -63,12 +70,14 @@ class Upwind final : public Method {
   Columns error_row() const;
   /// Those of some states from the first to the present.
   std::vector<Columns> sampled_rows() const { return samples_.ending_with(error_row()); }
+  const MeshMeans& means() const { return *means_; }
   double mass_cut_off() const { return mass_cut_off_; }
   double first_range_of_phi() const { return first_range_of_phi_; }
 
  private:
   Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer);
   void settle();
+  void take_record();
 
   Phases phases_;
   const Case problem_;
@@ -80,7 +89,11 @@ class Upwind final : public Method {
   std::unique_ptr<MeshEnergy> energy_;
   std::unique_ptr<Diffusion> diffusion_;
   std::unique_ptr<Stepper> stepper_;
+  std::optional<MeshMeans> means_;
   Record record_;
+  // Before the last step, if the case has time.stop_risk.
+  Plane previous_masses_;
+  StepperState previous_state_;
   Findings findings_;
   ThinnedHistory samples_;
   bool monitored_from_start_ = true;

@@ -193,3 +193,19 @@ def test_runs_on_one_node_share_no_lock_and_no_scratch_folder(tmp_path):
     # Open MPI 5 makes its scratch folder whatever it is told.
     if "(Open MPI) 4." in subprocess.check_output(["mpirun", "--version"], text=True):
         assert not re.search(r"mkdir.*/ompi\.[^/]*\.\d+/jf\.0", text)
+
+
+@pytest.mark.parametrize("error", ["ENOLCK", "ENOSYS"])
+def test_a_file_system_without_locks_stops_and_resumes(error, tmp_path):
+    """Lustre and NFS are often mounted so."""
+    folder, log = tmp_path / "out", tmp_path / "calls"
+    names = ["manifest.txt", "checkpoint.bin", "checkpoint.bin.draft"]
+    traced = strace("flock,fcntl", [folder / name for name in names], log)
+    lockless = [*traced, f"--inject=flock,fcntl:error={error}"]
+    line = ["run", SMALL, "-o", folder, "--resume"]
+    run_under(lockless, *line, "--max-wall-time", 0, status=75, ranks=2)
+    assert f"{error} " in log.read_text()
+    run_under(lockless, *line, status=0, ranks=2, victim=1)
+    run_under(lockless, *line, "--set", "time.end=4", status=0, ranks=2)
+    mirrorflow("run", SMALL, "-o", tmp_path / "whole", "--set", "time.end=4", ranks=2)
+    assert summary(folder)["final"] == summary(tmp_path / "whole")["final"]

@@ -2,9 +2,13 @@
 
 import csv
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from linear_problem import run, write_case
 from program import config, history, mirrorflow, solve, summary
+from run_folder import only_error
 
 SMALL = {"mesh.cells": 24, "time.end": 1, "output.frames": False}
 
@@ -61,3 +65,83 @@ def test_resume_skips_finished_runs_and_bad_input_loses_nothing(tmp_path):
 
     sweep(tmp_path, "--vary", "potential.p=3", "--overwrite")
     assert not first.parent.exists()
+
+
+def test_one_sweep_covers_potentials_samples_widths_and_seeds(tmp_path):
+    case, folder = write_case(tmp_path), tmp_path / "all"
+    vary = {"potential.p": "1.5,2", "data.train_rows": "8", "data.seed": "1,2"}
+    vary |= {"width": "30,inf", "seed": "0,1"}
+    words = [f"--vary={key}={values}" for key, values in vary.items()]
+    common = {"potential.type": "power", "scheme.method": "characteristics", "scheme.points": 256}
+    mirrorflow("sweep", case, "-o", folder, *words, "--batch=2", settings=common, ranks=2)
+    finals = pd.read_csv(folder / "sweep.csv", float_precision="round_trip")
+    tidy = pd.read_csv(folder / "histories.csv", float_precision="round_trip")
+    assert finals["width"].tolist() == [30, 30, np.inf] * 4
+    assert finals["test_risk_error"].notna().tolist() == [False, False, True] * 4
+    assert finals["test_risk"].nunique() == 12
+
+    one = common | {"potential.p": 2, "data.train_rows": 8, "data.seed": 1}
+    for method, options, query in [
+        ("train", ["--width=30", "--seed=1", "--batch=2"], "width == 30 and seed == 1"),
+        ("characteristics", [], "width > 1e9"),
+    ]:
+        run(case, tmp_path / method, method, one, *options)
+        chosen = tidy.query(f"`potential.p` == 2 and `data.seed` == 1 and {query}")
+        for name in ("time", "test_risk", "margin", "wave"):
+            assert chosen[name].tolist() == history(tmp_path / method)[name].tolist()
+
+    before = {path: path.stat().st_mtime_ns for path in folder.glob("*/history.csv")}
+    mirrorflow("sweep", case, "-o", folder, *words, "--batch=2", "--resume", settings=common)
+    assert {path: path.stat().st_mtime_ns for path in before} == before
+    other = mirrorflow("sweep", case, "-o", folder, *words, "--resume", settings=common, status=2)
+    assert "--batch has changed" in other.stderr
+
+
+def test_small_runs_get_a_rank_each_and_a_failure_spares_the_others(tmp_path):
+    vary = ["--vary", "potential.p=1.5,1.8,2"]
+    sweep(tmp_path / "apart", *vary, ranks=2)
+    sweep(tmp_path / "shared", *vary, "--share-ranks", ranks=2)
+    for apart, shared in zip(rows(tmp_path / "apart"), rows(tmp_path / "shared"), strict=True):
+        assert float(apart["risk"]) == pytest.approx(float(shared["risk"]), abs=1e-12)
+        assert summary(tmp_path / "apart" / apart["folder"])["ranks"] == 1
+        assert summary(tmp_path / "shared" / apart["folder"])["ranks"] == 2
+
+    vary = ["--width=20", "--vary", "energy.confinement=0,-exp(theta1^2)*1e3"]
+    failed = sweep(tmp_path / "failed", *vary, ranks=2, status=1)
+    assert "with energy.confinement = -exp" in only_error(failed)
+    assert summary(tmp_path / "failed")["status"] == "failed"
+    assert [row["energy.confinement"] for row in rows(tmp_path / "failed")] == ["0"]
+
+
+DOUBLE_WELL = """
+energy = { temperature = 0.2, interaction = "r^2" }
+initial = { type = "gaussian", mean = [-1, 0], std = 0.3 }
+mesh = { lower = [-2.5, -2], upper = [2.5, 2], cells = [96, 32] }
+time.method = "steady"
+output.frames = false
+"""
+
+
+def self_consistent_mean(tilt, mean):
+    x = np.linspace(-2.5, 2.5, 2001)
+    for _ in range(500):
+        weights = np.exp(-((x**2 - 1) ** 2 - tilt * x + (x - mean) ** 2) / 0.2)
+        mean = x @ weights / weights.sum()
+    return mean
+
+
+def test_a_warm_start_shows_hysteresis_and_resumes(tmp_path):
+    (tmp_path / "well.toml").write_text(DOUBLE_WELL)
+    tilts = [0, 2, 0, -2, 0]
+    wells = ",".join(f"(theta1^2 - 1)^2 + theta2^2 - ({tilt}) * theta1" for tilt in tilts)
+    line = ["sweep", tmp_path / "well.toml", "--vary", f"energy.confinement={wells}"]
+    assert "twice" in mirrorflow(*line, "-o", tmp_path / "a", status=2).stderr
+    line += ["--warm-start", "--resume", "-o"]
+    mirrorflow(*line, tmp_path / "a", "--max-wall-time", 0, status=75)
+    mirrorflow(*line, (tmp_path / "a").rename(tmp_path / "b"))
+    mirrorflow(*line, tmp_path / "b")
+    mean, means = -1, []
+    for tilt in tilts:
+        means.append(mean := self_consistent_mean(tilt, mean))
+    assert np.sign(means).tolist() == [-1, 1, 1, -1, -1]
+    assert [float(row["mean_1"]) for row in rows(tmp_path / "b")] == pytest.approx(means, abs=2e-3)

@@ -1,0 +1,82 @@
+// Starts that an earlier run has left: the masses of its cells, or its weighted points.
+#pragma once
+
+#include <array>
+
+#include "model/distributions.hpp"
+
+namespace mirrorflow {
+
+using MeshEdges = std::array<std::vector<double>, mesh_dimensions>;
+
+struct MeshMasses {
+  bool mirror = false;  ///< whether the edges are in ω
+  MeshEdges edges;
+  std::vector<double> masses;  ///< row by row
+};
+
+/// In each cell it is the product of a linear function of each mesh coordinate. That keeps the
+/// cell's mass, is of second order, and is nowhere negative.
+class StoredDensity final : public InitialDensity {
+ public:
+  /// `potential` is the earlier run's. Only a mirror mesh needs one.
+  StoredDensity(MeshMasses cells, std::shared_ptr<const Potential> potential);
+
+  void evaluate(const Points& thetas, std::span<double> densities) const override;
+  std::optional<Region> support(double tail) const override;
+  bool draw(Uniforms uniforms, Vector theta) const override;
+
+  /// The point's coordinates in the earlier mesh. NaN outside that run's domain.
+  Point coordinates_of(const Point& theta) const;
+  /// The exact masses of the boxes between the edges, which are in those coordinates, row by row.
+  std::vector<double> masses_between(const MeshEdges& edges) const;
+
+ private:
+  using Cell = std::array<std::size_t, mesh_dimensions>;
+
+  double mass(const Cell& cell) const { return cells_.masses[cell[1] * count(0) + cell[0]]; }
+  std::size_t count(int d) const { return cells_.edges[d].size() - 1; }
+  double width(int d, std::size_t k) const { return cells_.edges[d][k + 1] - cells_.edges[d][k]; }
+  double tilt(const Cell& cell, int d) const;
+  Point theta_of(const Point& point) const;
+
+  MeshMasses cells_;
+  std::shared_ptr<const Potential> potential_;
+  MeshEdges marginals_;                     // the mass below each edge
+  mutable std::vector<double> along_rows_;  // the same within each row, made for the first draw
+};
+
+struct WeightedSets {
+  Points thetas;                        ///< one set after the other
+  std::vector<double> weights;          ///< of all the sets together, they add up to 1
+  std::vector<double> log_densities{};  ///< in θ; empty if the points carry none
+  std::size_t sets = 1;                 ///< independent, and of equal size
+};
+
+/// A draw is one of the points. The characteristics carry several sets on as they are.
+class StoredPoints final : public InitialDensity {
+ public:
+  explicit StoredPoints(WeightedSets points);
+
+  const WeightedSets& points() const { return points_; }
+  std::size_t size() const { return points_.weights.size(); }
+
+  /// Throws InputError, since the density is known only at the points.
+  void evaluate(const Points& thetas, std::span<double> densities) const override;
+  bool smooth() const override { return false; }
+  std::optional<Region> support(double tail) const override;
+  bool draw(Uniforms uniforms, Vector theta) const override;
+  bool has_density() const override { return points_.sets > 1 && !points_.log_densities.empty(); }
+  std::optional<std::vector<double>> point() const override;
+
+ private:
+  WeightedSets points_;
+  Chooser chooser_;
+};
+
+/// Null if the start is of another kind.
+inline const StoredPoints* stored_points(const InitialDensity& initial) {
+  return dynamic_cast<const StoredPoints*>(&initial);
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "case/case.hpp"
+#include "core/section.hpp"
+
+namespace mirrorflow {
+
+/// The start that [initial] takes from a result folder. The folder's absolute path and the time are
+/// written into the section. Throws InputError. It does not communicate.
+std::shared_ptr<const InitialDensity> read_earlier_run(const Section& initial, Case& problem);
+
+}  // namespace mirrorflow

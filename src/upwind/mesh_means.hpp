@@ -1,0 +1,31 @@
+#pragma once
+
+#include "field/means.hpp"
+#include "mesh/mesh.hpp"
+
+namespace mirrorflow {
+
+/// The means of the model's observables, as sums over the cells. The velocity's nodes would not do,
+/// since they resolve only the units. All ranks call the constructor and `operator()`.
+class MeshMeans {
+ public:
+  /// Throws InputError if a formula is not finite in some cell.
+  MeshMeans(const Case& problem, const Mesh& mesh);
+
+  /// The record gives the moments, which settle the mean of a quadratic potential.
+  Columns operator()(const Plane& masses, const Record& record) const;
+
+  /// An observable's largest value on the mesh less its smallest. NaN for any other column.
+  double range(std::string_view name) const { return value_in(ranges_, name); }
+  /// Whether it is an observable that may have a kink or a jump.
+  bool rough(std::string_view name) const;
+
+ private:
+  const Potential& potential_;
+  const Mesh& mesh_;
+  std::vector<Observable> observables_;
+  std::vector<Plane> weights_;  // of the last observables: a quadratic potential has none
+  Columns ranges_;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "mesh/mesh.hpp"
+#include "model/stored_start.hpp"
+
+namespace mirrorflow {
+
+/// The masses that an earlier run's density puts in this rank's cells. They are exact where the
+/// lines of the two meshes run alike, and so on the same mesh they are the stored ones. It does not
+/// communicate.
+Plane remapped(const StoredDensity& earlier, const Mesh& mesh);
+
+}  // namespace mirrorflow

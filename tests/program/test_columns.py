@@ -1,0 +1,147 @@
+"""The columns of an experiment, and the end at a given risk."""
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.special import gamma
+
+from linear_problem import METHODS, assert_within_stated_errors, exact, run, write_case
+from program import config, history, mirrorflow, solve, summary
+from run_folder import assert_identical, contents, only_error
+
+
+@pytest.fixture
+def case(tmp_path):
+    return write_case(tmp_path)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_column_is_within_its_stated_error(method, case, tmp_path):
+    run(case, tmp_path / "a", method, ranks=2)
+    assert_within_stated_errors(tmp_path / "a", exact(2))
+    assert summary(tmp_path / "a")["warnings"] == []
+
+
+def test_a_training_has_the_same_columns(case, tmp_path):
+    run(case, tmp_path / "a", "train", {}, "--width", 4000)
+    for name, value in exact(2).items():
+        assert history(tmp_path / "a")[name][-1] == pytest.approx(value, abs=0.05), name
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"mesh.coordinates": "mirror"}, {"scheme.method": "characteristics"}],
+    ids=["primal", "mirror", "points"],
+)
+def test_the_mean_of_a_potential_with_a_kink(settings, case, tmp_path):
+    power = {"potential.type": "power", "potential.p": 1.5, "initial.mean": 0, "time.end": 0}
+    solve(case, tmp_path / "a", power | settings)
+    absolute_moment = 0.5**1.5 * 2**0.75 * gamma(1.25) / np.sqrt(np.pi)
+    assert_within_stated_errors(tmp_path / "a", {"potential": 2 * absolute_moment}, most=0.02)
+
+
+@pytest.mark.parametrize("grading", [1, 6])
+def test_a_smooth_formula_has_the_fourth_order(grading, case, tmp_path):
+    settings = {"scheme.order": 4, "mesh.grading": grading, "time.end": 0, "output.errors": False}
+    found = [solve(case, tmp_path / "a", settings | {"mesh.cells": n})["wave"][0] for n in (48, 96)]
+    errors = np.abs(np.array(found) - np.cos(1.2) * np.exp(-4.5 / 4))
+    assert np.log2(errors[0] / errors[1]) > 3.5
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("rate", [1, 3])
+def test_a_run_ends_at_the_moment_of_the_given_risk(method, rate, case, tmp_path):
+    moment = brentq(lambda t: exact(t)["risk"] - 0.3, 0.01, 2)
+    settings = {"time.stop_risk": 0.3, "output.frames": True}
+    run(case, tmp_path / "a", method, settings | {"time.learning_rate": rate})
+    rows, found = history(tmp_path / "a"), summary(tmp_path / "a")
+    assert rows["risk"][-1] == pytest.approx(0.3, abs=1e-9)
+    assert list(rows["step"]) == list(range(len(rows)))
+    assert abs(rows["time"][-1] - moment / rate) <= found["stop_time_error"] < 0.02
+    assert_within_stated_errors(tmp_path / "a", exact(moment))
+    assert found["warnings"] == []
+    assert f'timestep="{rows["time"][-1]}"' in (tmp_path / "a" / "density.pvd").read_text()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_run_with_a_risk_to_stop_at_resumes(method, case, tmp_path):
+    settings = {"time.stop_risk": 0.3, "mesh.cells": 48}
+    run(case, tmp_path / "whole", method, settings)
+    run(case, tmp_path / "a", method, settings, "--max-wall-time", 0, status=75)
+    run(case, tmp_path / "a", method, settings, "--resume")
+    assert_identical(tmp_path / "a", tmp_path / "whole")
+    assert "already finished" in run(case, tmp_path / "a", method, settings, "--resume").stdout
+
+    before = contents(tmp_path / "a")
+    higher = run(case, tmp_path / "a", method, settings | {"time.stop_risk": 0.4}, "--resume", status=2)
+    assert "past time.stop_risk" in only_error(higher)
+    assert contents(tmp_path / "a") == before
+    run(case, tmp_path / "a", method, settings | {"time.stop_risk": 0.25}, "--resume")
+    assert history(tmp_path / "a")["risk"][-1] == pytest.approx(0.25, abs=1e-9)
+
+
+def test_a_training_ends_at_the_first_update_with_that_risk(case, tmp_path):
+    run(case, tmp_path / "all", "train", {}, "--width", 300, "--rows", 1000)
+    run(case, tmp_path / "a", "train", {"time.stop_risk": 0.3}, "--width", 300, "--rows", 2)
+    every = history(tmp_path / "all")
+    assert history(tmp_path / "a")[-1] == every[np.flatnonzero(every["risk"] <= 0.3)[0]]
+
+
+@pytest.mark.parametrize("method", [*METHODS, "train"])
+def test_a_risk_that_is_never_met_is_a_warning(method, case, tmp_path):
+    for risk, cause, end in ((1e-3, "has not fallen", 2), (50, "at once", 0)):
+        result = run(case, tmp_path / "a", method, {"time.stop_risk": risk}, "--overwrite")
+        assert cause in result.stderr
+        assert history(tmp_path / "a")["time"][-1] == end
+
+
+def test_a_formula_without_a_value_is_named(case, tmp_path):
+    settings = {"output.observe.logarithm": "log(theta1)"}
+    assert "logarithm" in only_error(run(case, tmp_path / "a", "upwind", settings, status=2))
+    assert "logarithm" in only_error(run(case, tmp_path / "a", "train", settings, status=1))
+    assert "logarithm" in run(case, tmp_path / "a", "characteristics", settings).stderr
+    assert summary(tmp_path / "a")["errors"]["logarithm"] is None
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["run", "--set", "output.observe.risk=theta1"], "name of a column"),
+        (["run", "--set", "output.observe.var_3=theta1"], "name of a column"),
+        (["run", "--set", 'output.observe={"=a,b" = "theta1"}'], "a letter"),
+        (["run", "--set", "output.observe.x=theta3"], "theta3"),
+        (["run", "--set", "time.stop_risk=1", "--set", "time.method=picard"], "march"),
+        (["converge", "--set", "time.stop_risk=1", "--cells", "16,32"], "same time"),
+        (["compare", "--set", "time.stop_risk=1"], "time.stop_risk"),
+    ],
+)
+def test_refusals(words, cause, case, tmp_path):
+    assert cause in only_error(mirrorflow(words[0], case, *words[1:], "-o", tmp_path / "a", status=2))
+    assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.parametrize("method", [*METHODS, "train"])
+def test_formula_twins_match_the_built_in_parts(method, tmp_path):
+    common = {"mesh.cells": 48, "scheme.points": 512, "time.end": 1, "output.frames": False}
+    common |= {"unit.activation": "tanh", "output.errors": False, "field.quadrature": 4}
+    case = config("logistic-power3")
+    twins = [
+        'potential={type = "formula", formula = "abs(theta)^3"}',
+        'loss={type = "formula", formula = "log(1 + exp(-y * h))"}',
+        "unit.formula=(exp(z) - exp(-z)) / (exp(z) + exp(-z))",
+    ]
+    run(case, tmp_path / "built", method, common)
+    words = [word for twin in twins for word in ("--set", twin)]
+    run(case, tmp_path / "typed", method, common | {"unit.activation": "formula"}, *words)
+    built, typed = (history(tmp_path / name)[-1] for name in ("built", "typed"))
+    for name in ("risk", "mean_1", "mean_2", "var_1", "cov_12", "potential"):
+        assert typed[name] == pytest.approx(built[name], abs=1e-7), name
+
+
+def test_a_formula_activation_carries_the_entropy(tmp_path):
+    common = {"scheme.method": "characteristics", "scheme.points": 512, "output.errors": False}
+    built = solve(config("two-layer"), tmp_path / "a", common)
+    formula = {"unit.activation": "formula", "unit.formula": "2 / (1 + exp(-2 * z)) - 1"}
+    typed = solve(config("two-layer"), tmp_path / "a", common | formula)
+    assert typed["entropy"][-1] == pytest.approx(built["entropy"][-1], abs=1e-7)
+    assert abs(built["entropy"][-1] - built["entropy"][0]) > 0.01

@@ -1,0 +1,121 @@
+"""`predict` gives h(x) for new rows, in the units of the training file."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from linear_problem import METHODS, RAW, TEST, TRAIN, X, Y, run, write_case
+from program import config, history, mirrorflow, summary, table
+from run_folder import contents, only_error
+
+NETWORK = {"unit.activation": "tanh", "unit.scale": 2, "loss.type": "logistic"}
+FRAMES = {"output.frames": True, "output.times": [0.7], "mesh.cells": 48}
+
+
+def predicted(folder, data, *words, **options):
+    out = data.with_name("out.csv")
+    mirrorflow("predict", folder, "--data", data, "-o", out, "--overwrite", *words, **options)
+    return table(out)["prediction"]
+
+
+@pytest.fixture(scope="module")
+def linear(tmp_path_factory):
+    root = tmp_path_factory.mktemp("linear")
+    run(write_case(root), root / "run", "upwind", FRAMES)
+    return root / "run"
+
+
+@pytest.mark.parametrize(
+    ("method", "more"),
+    [
+        *((method, {}) for method in [*METHODS, "train"]),
+        ("upwind", {"mesh.coordinates": "mirror", "potential.type": "power", "potential.p": 1.5}),
+        ("upwind", {"unit.activation": "relu", "scheme.order": 4}),
+        ("upwind", {"energy.temperature": 0.1}),
+    ],
+)
+def test_the_test_risk_is_the_mean_loss_of_the_predictions(method, more, tmp_path):
+    run(write_case(tmp_path), tmp_path / "a", method, NETWORK | FRAMES | more, ranks=2)
+    (tmp_path / "train.csv").unlink()
+    folder = (tmp_path / "a").rename(tmp_path / "moved")
+    rows = history(folder)
+    for time, words in ((0.7, ["--time", 0.7]), (2, [])):
+        h = predicted(folder, tmp_path / "test.csv", *words)
+        loss = np.logaddexp(0, -Y[TEST] * h).mean()
+        assert rows["test_risk"][rows["time"] == time] == pytest.approx([loss], abs=1e-9)
+
+
+def test_the_standardisation_is_stored_to_the_last_digit(linear):
+    data = summary(linear)["data"]
+    assert data["features"] == ["tall", "tiny"]
+    assert data["means"] == pytest.approx(RAW[TRAIN].mean(0), rel=1e-15)
+    assert data["deviations"] == pytest.approx(RAW[TRAIN].std(0), rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "words"),
+    [
+        ("tall,tiny\n", "{0},{1}", []),
+        ("id;tiny;tall\n", "Total;{1};{0}", []),
+        ("", "{0} {1}", []),
+        ("b,c,a\n", "{1},7,{0}", ["--set", 'data.features=["a", "b"]']),
+    ],
+)
+def test_a_linear_unit_predicts_by_its_mean(header, row, words, linear, tmp_path):
+    (tmp_path / "new.csv").write_text(header + "\n".join(row.format(*x) for x in RAW))
+    last = history(linear)[-1]
+    expected = X @ [last["mean_1"], last["mean_2"]]
+    assert predicted(linear, tmp_path / "new.csv", *words, ranks=2) == pytest.approx(expected, abs=1e-9)
+
+
+def test_inputs_of_a_distribution_come_by_place_or_as_in_examples(tmp_path):
+    run(config("linear"), tmp_path / "a", "upwind", {"mesh.cells": 32})
+    examples = shutil.copy(tmp_path / "a" / "examples.csv", tmp_path / "new.csv")
+    x, last = table(examples), history(tmp_path / "a")[-1]
+    expected = x["x_1"] * last["mean_1"] + x["x_2"] * last["mean_2"]
+    assert predicted(tmp_path / "a", examples) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "cause"),
+    [
+        ("tall,other\n1,2\n", [], '"tiny"'),
+        ("1,2,3\n4,5,6\n", [], "3 column(s)"),
+        ("tall,tiny\n1,2\n3,NaN\n", [], "row 3"),
+        ("tall,tiny\n1,2\n", ["--time", "1"], "0, 0.7, 2"),
+        ("tall,tiny\n1,2\n", ["--set", "data.features=tall"], "takes 2"),
+        ("tall,tiny\n1,2\n", ["--set", "time.end=1"], "time"),
+    ],
+)
+def test_bad_input_is_named_and_loses_nothing(text, words, cause, linear, tmp_path):
+    (tmp_path / "new.csv").write_text(text)
+    (tmp_path / "out.csv").write_text("kept")
+    before = contents(tmp_path)
+    files = ["--data", tmp_path / "new.csv", "-o", tmp_path / "out.csv", "--overwrite"]
+    assert cause in only_error(mirrorflow("predict", linear, *files, *words, status=2))
+    assert contents(tmp_path) == before
+
+
+def test_files_and_folders_that_will_not_do(linear, tmp_path):
+    data = shutil.copy(linear.parent / "test.csv", tmp_path / "new.csv")
+
+    def refusal(folder, out="out.csv", *words):
+        line = ["predict", folder, "--data", data, "-o", tmp_path / out, *words]
+        return only_error(mirrorflow(*line, status=2))
+
+    assert "--data names" in refusal(linear, "new.csv", "--overwrite")
+    (tmp_path / "old.csv").write_text("kept")
+    assert "--overwrite" in refusal(linear, "old.csv")
+    assert "does not exist" in refusal(tmp_path / "nowhere")
+    copy = shutil.copytree(linear, tmp_path / "copy")
+    last = max((copy / "states").iterdir())
+    content = bytearray(last.read_bytes())
+    content[100] ^= 1
+    last.write_bytes(content)
+    assert "damaged" in refusal(copy)
+    shutil.rmtree(copy / "states")
+    assert "no stored state" in refusal(copy)
+    run(config("gibbs"), tmp_path / "gibbs", "upwind", {"mesh.cells": 16, "time.end": 0})
+    assert "has no data" in refusal(tmp_path / "gibbs")
+    assert not (tmp_path / "out.csv").exists()
