@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import accuracy
+import characteristics
 import diffusion
 import peers
 import rows
@@ -26,6 +27,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "peers": peers.against_peers,
     "scaling": scaling.counts,
     "accuracy": accuracy.time_to_accuracy,
+    "jax": characteristics.against_jax,
+    "points": characteristics.ranks_and_memory,
     "rows": rows.many_rows,
     "diffusion": diffusion.iterations,
     "train": training,

@@ -213,7 +213,8 @@ Json Characteristics::details() {
                {"implicit_steps", state.implicit_steps},
                {"evaluations", state.evaluations}};
   if (problem_.model.data)
-    details["field"] = {{"method", "direct"}, {"examples", dynamics_.examples(0).size()}};
+    details["field"] = {{"method", dynamics_.has_interpolated() ? "interpolated" : "direct"},
+                        {"examples", dynamics_.examples(0).size()}};
   if (traced_until_) details["density_traced_until"] = *traced_until_;
   if (speed_ >= 0) details["steady_change"] = speed_;
   return details;

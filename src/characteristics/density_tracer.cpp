@@ -36,7 +36,7 @@ Selection select(const Points& all, const Test& test) {
 DensityTracer::DensityTracer(const Dynamics& forward, const SobolStart& start,
                              PredictionHistory path)
     : problem_(forward.problem()),
-      quadrature_(forward.resolution().quadrature),
+      resolution_(forward.resolution()),
       tolerance_(std::max(10 * time_tolerance(forward), 1e-9)),
       log_total_(start(0, 1 << 14, forward.ranks()).log_total),
       path_(std::move(path)) {}
@@ -46,11 +46,13 @@ std::optional<PointSet> DensityTracer::trace_back(Points thetas, const Communica
   constexpr long most_steps = 60;
   const std::size_t count = thetas.size();
   const double total = ranks.sum(static_cast<double>(count));
-  if (total == 0) return PointSet{{}, thetas, {}, thetas};
+  if (total == 0) return PointSet{.masses = {}, .omegas = thetas, .thetas = thetas};
   const double time = path_.times.back();
   Phases phases;
-  Dynamics backward(problem_, {1, static_cast<std::size_t>(total), quadrature_, count}, ranks,
-                    phases);
+  Dynamics backward(problem_,
+                    {1, static_cast<std::size_t>(total), resolution_.quadrature,
+                     resolution_.interpolation, count},
+                    ranks, phases);
   backward.retrace(path_, time);
   PointIntegrator integrator(backward, tolerance_);
   integrator.stay_explicit();

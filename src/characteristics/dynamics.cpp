@@ -36,6 +36,8 @@ Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Comm
     for (int set = 0; set < (sampled ? resolution.sets : 1); ++set)
       examples_.push_back(model_.data->quadrature(resolution.quadrature, set));
     risk_.emplace(*model_.unit, *model_.loss);
+    if (resolution.interpolation > 0)
+      lattice_ = LatticeVelocity::of(*model_.unit, examples_.front(), resolution.interpolation);
   }
   if (potential_.quadratic()) {
     const Points origin(1, model_.parameters);
@@ -106,6 +108,7 @@ void Dynamics::retrace(const PredictionHistory& path, double from) {
 PointSet Dynamics::place(SobolStart::Sample sample) const {
   PointSet set{.masses = std::move(sample.masses), .omegas = sample.thetas};
   set.thetas = std::move(sample.thetas);
+  set.entropy_correction = sample.entropy_correction;
   potential_.gradient_many(set.thetas.size(), set.thetas.coordinates, set.omegas.coordinates);
   if (!carries_density()) return set;
   find_metric(set);
@@ -202,6 +205,28 @@ double Dynamics::add_interaction(const Points& thetas, std::span<const double> m
                                    curvature);
 }
 
+/// Newton's method takes differences of the velocity, so it gets the direct sum every time.
+void Dynamics::add_risk(double time, int index, PointSet& set, Detail detail,
+                        Curvature* curvature) {
+  const auto timer = phases_.time(Phase::field);
+  const Samples& data = examples(index);
+  set.predictions = path_ != nullptr ? path_->at(time) : std::vector<double>();
+  const std::optional<Lattice> lattice =
+      lattice_ && detail != Detail::jacobian
+          ? lattice_->plan(set.thetas, resolution_.set_size, ranks_)
+          : std::nullopt;
+  if (lattice) {
+    interpolated_ = true;
+    add_through_lattice(*lattice, *risk_, data, set.thetas, set.masses, ranks_, set.predictions,
+                        set.velocities, curvature);
+  } else if (path_ != nullptr) {
+    risk_->add(data, set.predictions, set.thetas, set.velocities, curvature);
+  } else {
+    set.predictions = risk_->add(data, set.thetas, set.masses, resolution_.set_size, ranks_,
+                                 set.velocities, curvature);
+  }
+}
+
 void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
   const FlushSubnormals flush;
   const std::size_t count = set.masses.size();
@@ -221,15 +246,7 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
 
   add_given_velocity(time, set.thetas, set.velocities);
   if (wanted) add_given_curvature(time, set.thetas, *wanted);
-  if (risk_) {
-    const auto timer = phases_.time(Phase::field);
-    if (path_ != nullptr) {
-      risk_->add(examples(index), path_->at(time), set.thetas, set.velocities, curvature);
-    } else {
-      set.predictions = risk_->add(examples(index), set.thetas, set.masses, resolution_.set_size,
-                                   ranks_, set.velocities, curvature);
-    }
-  }
+  if (risk_) add_risk(time, index, set, detail, curvature);
   if (kernel_)
     set.interaction_energy = add_interaction(set.thetas, set.masses, set.velocities, curvature);
 

@@ -10,6 +10,7 @@
 #include "characteristics/prediction_history.hpp"
 #include "characteristics/start.hpp"
 #include "core/phases.hpp"
+#include "field/lattice_velocity.hpp"
 #include "field/pair_kernel.hpp"
 #include "field/risk_velocity.hpp"
 
@@ -20,6 +21,7 @@ struct Resolution {
   int sets = 1;
   std::size_t set_size = 1;
   int quadrature = 1;
+  double interpolation = 0;  ///< the tolerance of the velocity through a lattice; 0 forbids one
   /// The points of a set on this rank, if that is not its even share.
   std::optional<std::size_t> mine{};
 };
@@ -60,6 +62,9 @@ class Dynamics {
   bool shares_examples() const { return examples_.size() <= 1; }
   const Samples& examples(int index) const { return examples_[shares_examples() ? 0 : index]; }
 
+  /// Whether some velocity has gone through a lattice since this was made.
+  bool has_interpolated() const { return interpolated_; }
+
   bool depends_on_time() const;
   /// Whether the velocity has jumps or is singular. Then `kink` names the term.
   bool kinked() const { return !kink_.empty(); }
@@ -86,6 +91,7 @@ class Dynamics {
   std::string find_kink() const;
   bool jumps_across_period() const;
   void add_given_curvature(double time, const Points& thetas, Curvature& curvature) const;
+  void add_risk(double time, int index, PointSet& set, Detail detail, Curvature* curvature);
   double add_interaction(const Points& thetas, std::span<const double> masses, Points& velocities,
                          Curvature* curvature);
 
@@ -97,6 +103,8 @@ class Dynamics {
   Phases& phases_;
   std::vector<Samples> examples_;
   std::optional<RiskVelocity> risk_;
+  std::optional<LatticeVelocity> lattice_;
+  bool interpolated_ = false;
   std::optional<PairKernel> kernel_;
   std::optional<InverseHessian> constant_metric_;
   bool any_omega_;

@@ -169,12 +169,15 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
   if (own.sets > 1 || problem.model.initial->point()) {
     // A sample of the data has its error in the scatter, since each set has its own.
     const int order = dynamics.shares_examples() ? finer_order(own.quadrature) : own.quadrature;
-    finer = repeat(dynamics, start, {{1, own.set_size, order}, tolerance / (smooth ? 30 : 6), true},
-                   samples, stop);
+    finer = repeat(
+        dynamics, start,
+        {{1, own.set_size, order, own.interpolation / 30}, tolerance / (smooth ? 30 : 6), true},
+        samples, stop);
   }
   if (finer && own.sets > 1 && own.set_size > 1) {
     const std::size_t fewer = std::max<std::size_t>(own.set_size / coarsening, 1);
-    coarser = repeat(dynamics, start, {{own.sets, fewer, own.quadrature}, tolerance, false},
+    coarser = repeat(dynamics, start,
+                     {{own.sets, fewer, own.quadrature, own.interpolation}, tolerance, false},
                      samples, stop);
   }
   if (!finer || !coarser) return std::nullopt;

@@ -39,7 +39,8 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
   state_ = state;
   now_ = std::move(sets);
   trial_.clear();
-  for (const PointSet& set : now_) trial_.push_back({set.masses, set.omegas});
+  for (const PointSet& set : now_)
+    trial_.push_back({set.masses, set.omegas, {}, set.entropy_correction});
   previous_ = trial_;
   bool finite = true;
   for (std::size_t r = 0; r < now_.size(); ++r) {

@@ -178,7 +178,9 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
       least_logarithm = std::min(least_logarithm, logarithm);
     mine.insert(mine.end(),
                 {std::reduce(set.masses.begin(), set.masses.end()), dissipation_of(dynamics, set),
-                 dynamics.carries_density() ? -mean_of(set.masses, logarithms.data()) : NAN,
+                 dynamics.carries_density()
+                     ? set.entropy_correction - mean_of(set.masses, logarithms.data())
+                     : NAN,
                  external_energy(problem.model.energy.at(integrator.state().time), set) +
                      set.interaction_energy,
                  mass_outside(problem.mesh, set)});

@@ -13,6 +13,8 @@ struct PointSet {
   Points omegas;
   /// log π, the density in ω. Empty if the flow does not carry one.
   std::vector<double> log_densities{};
+  /// Takes the start's error of sampling out of the entropy, as a control variate.
+  double entropy_correction = 0;
 
   // What `Dynamics::evaluate` derives from those.
   Points thetas{};

@@ -86,8 +86,14 @@ Resolution choose_resolution(const Case& problem, const SobolStart& start, Choic
     choices.quadrature = choose_order(model, start, choices.field_tolerance.value());
   const int order = choices.quadrature.value_or(1);
   const int sets = problem.scheme.scramblings;
-  if (!model.initial->point())
-    return {sets, static_cast<std::size_t>(problem.scheme.points / sets), order};
+  if (!model.initial->point()) {
+    // A larger error in the velocity would disturb the control of the steps.
+    const double interpolation = problem.field.method == FieldMethod::direct
+                                     ? 0
+                                     : std::min(choices.field_tolerance.value_or(0),
+                                                10 * problem.time.tolerance.value_or(1e-6));
+    return {sets, static_cast<std::size_t>(problem.scheme.points / sets), order, interpolation};
+  }
   // Sets of one point differ only if each has its own sample of the data.
   return {summed && model.data->inputs() > most_tensor_inputs ? sets : 1, 1, order};
 }

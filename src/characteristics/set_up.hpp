@@ -6,7 +6,7 @@
 
 namespace mirrorflow {
 
-inline constexpr double usual_field_tolerance = 1e-5;
+inline constexpr double usual_field_tolerance = 1e-4;
 
 /// An upper estimate for one of so many ranks. Nothing is allocated.
 double point_bytes_needed(const Case& problem, int ranks);

@@ -38,6 +38,13 @@ SobolStart::Sample carried_on(const WeightedSets& stored, int set, std::size_t s
 
 SobolStart::SobolStart(const Case& problem) : problem_(problem) {
   if (!problem.model.initial->normalised()) proposal_.emplace(problem);
+  if (const std::optional<Gaussian> gaussian = problem.model.initial->gaussian()) {
+    Points peak(1, problem.model.parameters);
+    peak.store(0, gaussian->mean);
+    double logarithm = 0;
+    problem.model.initial->evaluate_log(peak, {&logarithm, 1});
+    entropy_ = problem.model.parameters / 2.0 - logarithm;
+  }
 }
 
 SobolStart::Sample SobolStart::operator()(int scrambling, std::size_t size,
@@ -67,6 +74,8 @@ SobolStart::Sample SobolStart::operator()(int scrambling, std::size_t size,
   if (!model.initial->has_density()) return sample;
   sample.log_densities.resize(last - first);
   model.initial->evaluate_log(sample.thetas, sample.log_densities);
+  for (std::size_t k = 0; k < last - first && entropy_; ++k)
+    sample.entropy_correction += sample.masses[k] * (*entropy_ + sample.log_densities[k]);
   return sample;
 }
 

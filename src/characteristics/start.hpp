@@ -21,6 +21,8 @@ class SobolStart {
     std::vector<double> masses;
     std::vector<double> log_densities;  ///< in θ; empty if the start has no density
     double log_total = 0;               ///< of the density before it was normalised
+    /// The start's exact entropy less that of the sample, if it is known: this rank's part.
+    double entropy_correction = 0;
   };
   /// This rank's share of the first `size` points of a scrambling. It does not communicate.
   Sample operator()(int scrambling, std::size_t size, const Communicator& ranks) const;
@@ -30,6 +32,7 @@ class SobolStart {
 
   const Case& problem_;
   std::optional<StartProposal> proposal_;
+  std::optional<double> entropy_;
 };
 
 }  // namespace mirrorflow

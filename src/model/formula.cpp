@@ -200,8 +200,10 @@ bool Formula::smooth_in_theta() const {
       opened.push_back(text.find_last_not_of("abcdefghijklmnopqrstuvwxyz0123456789 ") + 1);
     text += c;
     if (c != ')') continue;
-    if (text.find("theta", opened.back()) == std::string::npos)
-      text.replace(opened.back(), text.npos, "1");
+    if (text.find("theta", opened.back()) == std::string::npos) {
+      text.resize(opened.back());
+      text.push_back('1');
+    }
     opened.pop_back();
   }
   return Formula(text, parser_->variables).smooth();

@@ -15,9 +15,6 @@
 namespace mirrorflow {
 namespace {
 
-/// The pairs of a step and a change of the gradient that are kept.
-constexpr PetscInt memory = 10;
-
 /// The width times the energy, whose gradient at each unit is ∇Φ = −v.
 class Objective {
  public:
@@ -80,8 +77,9 @@ class Lbfgs::Search {
     std::ranges::copy(thetas.coordinates, Entries<double>(place_).all().begin());
     value_ = evaluate(place_, gradient_);
 
-    check(MatCreateLMVMBFGS(ranks.handle(), size, PETSC_DETERMINE, hessian_.out()));
-    check(MatLMVMSetHistorySize(hessian_, memory));
+    check(MatCreate(ranks.handle(), hessian_.out()));
+    check(MatSetSizes(hessian_, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
+    check(MatSetType(hessian_, MATLMVMBFGS));
     check(MatLMVMSymBroydenSetScaleType(hessian_, MAT_LMVM_SYMBROYDEN_SCALE_SCALAR));
     check(MatLMVMAllocate(hessian_, place_, gradient_));
     check(TaoLineSearchCreate(ranks.handle(), line_.out()));

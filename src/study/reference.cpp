@@ -13,19 +13,35 @@ namespace mirrorflow {
 namespace {
 
 /// Two Gauss points a side are of order 4, with a far smaller error than the scheme of that order.
-ExactSolution traced(DensityTracer tracer) {
-  return {"the characteristics", [tracer = std::move(tracer)](const Mesh& mesh) {
-            const auto density = [&](const Points& thetas, std::span<double> values) {
-              const std::optional<std::vector<double>> found = tracer(thetas, Communicator::self());
-              if (!found) {
-                throw RunError(
-                    "some cells cannot be traced back to the start. Add --successive, which "
-                    "measures the density between levels");
-              }
-              std::ranges::copy(*found, values.begin());
-            };
-            return cell_masses(mesh, density, 2);
-          }};
+/// A first pass over the cells lists the points, so that they are traced together.
+Plane traced_masses(const DensityTracer& tracer, const Mesh& mesh) {
+  constexpr int gauss_points = 2;
+  std::vector<Point> listed;
+  const auto list = [&](const Points& thetas, std::span<double> /*values*/) {
+    for (std::size_t k = 0; k < thetas.size(); ++k) listed.push_back(thetas[k]);
+  };
+  cell_masses(mesh, list, gauss_points);
+
+  constexpr std::size_t at_once = 1 << 17;
+  std::vector<double> densities;
+  for (std::size_t first = 0; first < listed.size(); first += at_once) {
+    Points thetas(std::min(at_once, listed.size() - first));
+    for (std::size_t k = 0; k < thetas.size(); ++k) thetas.set(k, listed[first + k]);
+    const std::optional<std::vector<double>> found = tracer(thetas, Communicator::self());
+    if (!found) {
+      throw RunError(
+          "some cells cannot be traced back to the start. Add --successive, which measures the "
+          "density between levels");
+    }
+    densities.insert(densities.end(), found->begin(), found->end());
+  }
+
+  const double* next = densities.data();
+  const auto look_up = [&](const Points& thetas, std::span<double> values) {
+    std::copy_n(next, thetas.size(), values.begin());
+    next += thetas.size();
+  };
+  return cell_masses(mesh, look_up, gauss_points);
 }
 
 double error_of(const RunOutcome& outcome, const std::string& column) {
@@ -57,7 +73,8 @@ std::optional<Reference> solve_reference(const Case& problem, bool with_density,
   const auto keep_density = [&](Method& method) {
     if (!with_density) return;
     if (auto tracer = dynamic_cast<Characteristics&>(method).density_tracer())
-      reference.density = traced(std::move(*tracer));
+      reference.density = {"the characteristics",
+                           std::bind_front(traced_masses, std::move(*tracer))};
   };
   reference.outcome = run_case(problem, job.member(reference_name),
                                {.at_end = keep_density, .brief = true, .silent_warnings = true});
