@@ -1,21 +1,21 @@
-"""Time to accuracy on the paper's case, against particles in NumPy."""
+"""Time to accuracy on the paper's case: the mesh against the characteristics."""
 
-import time
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.ndimage import gaussian_filter
 
 from harness import Bench, require
-from numpy_field import CASE, Array, DirectField
+from mirrorflow import load
+from numpy_field import CASE, Array
 
 RISK = 0.41360237
 RISK_DIGITS = 5e-9  # no smaller error can be told
-WANTED = 1e-2
 FINEST = 1024
-BOX = [CASE["mesh"]["lower"][0], CASE["mesh"]["upper"][0]]
-Curve = list[tuple[float, float]]
+FRAMES = {"output.frames": True, "output.fields": ["density"], "output.times": [4]}
+# For each run: its seconds, and the errors of its density and of its risk.
+Curve = list[tuple[float, float, float]]
 
 
 def refined(masses: Array) -> Array:
@@ -27,105 +27,87 @@ def refined(masses: Array) -> Array:
     return masses
 
 
-def moved(field: DirectField, theta: Array, masses: Array, steps: int) -> Array:
-    """The classical Runge-Kutta method to t = 4."""
-    step = 4 / steps
-    for _ in range(steps):
-        a = field.velocity(theta, masses)
-        b = field.velocity(theta + step / 2 * a, masses)
-        c = field.velocity(theta + step / 2 * b, masses)
-        d = field.velocity(theta + step * c, masses)
-        theta = theta + step / 6 * (a + 2 * b + 2 * c + d)
-    return theta
+def interpolated(densities: Array) -> Array:
+    """The masses of the reference's cells, by a spline through the values at the centres."""
+    side = CASE["mesh"]["upper"][0] - CASE["mesh"]["lower"][0]
+    for _ in range(2):
+        centres = (np.arange(len(densities)) + 0.5) / len(densities)
+        cumulative = CubicSpline(centres, densities).antiderivative()
+        densities = side * np.diff(cumulative(np.linspace(0, 1, FINEST + 1)), axis=0).T
+    return densities
 
 
-def final_masses(bench: Bench, settings: dict[str, float]) -> Array:
-    frames = {"output.frames": True, "output.fields": ["density"], "output.times": [4]}
-    frame = bench.solve("triangles-p2", {**settings, **frames}).frames[-1]
-    return frame["density"] * frame.areas
+def measured(bench: Bench, settings: dict[str, Any], reference: Array) -> tuple[float, float, float]:
+    """The time is the whole run's, with its frames and without its estimates of the errors."""
+    summary = bench.quickest("triangles-p2", {**settings, **FRAMES, "output.errors": False})
+    frame = load(bench.folder / "run").frames[-1]
+    if "scheme.points" in settings:
+        require(summary.get("density_traced_until") == 4, "the density was not traced")
+        masses = interpolated(frame["density"])
+    else:
+        masses = refined(frame["density"] * frame.areas)
+    risk_error = max(abs(summary["final"]["risk"] - RISK), RISK_DIGITS)
+    return summary["wall_seconds"], abs(masses - reference).sum(), risk_error
 
 
-def sampled(reference: Array) -> Curve:
-    """The kernel's width is the best in hindsight, and the estimate's time is not counted."""
-    curve = []
-    for count in (4_000, 32_000, 256_000, 2_048_000):
-        theta = CASE["initial"]["std"] * np.random.default_rng(0).standard_normal((2, count))
-        began = time.perf_counter()
-        theta = moved(DirectField(3), theta, np.full(count, 1 / count), 2)
-        seconds = time.perf_counter() - began
-        binned = np.histogram2d(theta[0], theta[1], FINEST, [BOX, BOX])[0] / count
-        widths = np.geomspace(1.5, 20, 14)
-        curve.append(
-            (seconds, min(abs(gaussian_filter(binned, w) - reference).sum() for w in widths))
-        )
-    return curve
-
-
-def on_nodes() -> Curve:
-    """Particles on a uniform grid with Gaussian weights: the trapezoidal rule."""
-    curve = []
-    for side, order, steps in (
-        (12, 2, 1),
-        (20, 3, 2),
-        (32, 3, 3),
-        (48, 4, 4),
-        (72, 5, 8),
-        (96, 6, 12),
-    ):
-        line = np.linspace(-5.5, 5.5, side)
-        theta = np.reshape(np.meshgrid(line, line), (2, -1))
-        masses = np.exp(-np.sum(theta**2, axis=0) / 2)
-        masses /= masses.sum()
-        began = time.perf_counter()
-        field = DirectField(order)
-        risk = field.risk(moved(field, CASE["initial"]["std"] * theta, masses, steps), masses)
-        curve.append((time.perf_counter() - began, abs(risk - RISK)))
-    return curve
-
-
-def on_the_mesh(bench: Bench, reference: Array, order: int) -> tuple[Curve, Curve]:
+def on_the_mesh(order: int) -> list[dict[str, Any]]:
     """The velocity's tolerance follows the mesh's error, as a user in a hurry would set it."""
-    density, risk = [], []
-    for cells, tolerance in ((64, 1e-2), (128, 1e-3), (256, 1e-3), (512, 1e-4)):
-        settings: dict[str, float] = {"mesh.cells": cells, "scheme.order": order}
-        settings |= {"field.tolerance": tolerance ** (1 if order == 2 else 1.5)}
-        summary = bench.quickest("triangles-p2", settings)
-        error = abs(refined(final_masses(bench, settings)) - reference).sum()
-        density.append((summary["wall_seconds"], error))
-        risk.append(
-            (summary["wall_seconds"], max(abs(summary["final"]["risk"] - RISK), RISK_DIGITS))
-        )
-    return density, risk
+    levels = ((64, 1e-2), (96, 1e-2), (128, 1e-3), (192, 1e-3), (256, 1e-3), (384, 1e-4), (512, 1e-4))
+    power = 1 if order == 2 else 1.5
+    return [
+        {"mesh.cells": cells, "scheme.order": order, "field.tolerance": tolerance**power}
+        for cells, tolerance in levels
+    ]
 
 
-def seconds_to(curve: Curve, error: float) -> float:
-    """Along the line through the two points that are nearest to that error."""
-    seconds, errors = np.log(sorted(curve, key=lambda point: abs(np.log(point[1] / error)))[:2]).T
-    return float(np.exp(np.polyval(np.polyfit(errors, seconds, 1), np.log(error))))
+def along_characteristics() -> list[dict[str, Any]]:
+    """The cells are those whose centres are traced back."""
+    levels = ((256, 48, 3), (1024, 64, 3), (4096, 96, 4), (16384, 128, 5), (65536, 192, 6))
+    return [
+        {
+            "scheme.method": "characteristics",
+            "scheme.points": points,
+            "scheme.scramblings": 1,
+            "mesh.cells": cells,
+            "field.tolerance": 10.0**-digits,
+            "time.tolerance": 0.1 * 10.0**-digits,
+        }
+        for points, cells, digits in levels
+    ]
 
 
 def time_to_accuracy(bench: Bench) -> None:
-    reference = final_masses(bench, {"mesh.cells": FINEST, "scheme.order": 4})
-    second, fourth = (on_the_mesh(bench, reference, order) for order in (2, 4))
-    particles, nodes = sampled(reference), on_nodes()
-    require(nodes[-1][1] < 1e-5, "the particles do not reach the reference risk")
-    ours, theirs = seconds_to(second[0], WANTED), seconds_to(particles, WANTED)
-    bench.report("seconds to an L1 error of 0.01, order 2", ours)
-    bench.report("the least L1 error of the sampled particles", particles[-1][1])
-    bench.report("their seconds to 0.01, along their slope", theirs)
-    bench.report("sampled particles over the mesh", theirs / ours, least=100)
-    bench.report("seconds to a risk error of 1e-5, order 4", seconds_to(fourth[1], 1e-5))
-    bench.report("the same for particles on quadrature nodes", seconds_to(nodes, 1e-5))
+    finest = {"mesh.cells": FINEST, "scheme.order": 4, "output.errors": False}
+    frame = bench.solve("triangles-p2", {**finest, **FRAMES}).frames[-1]
+    reference = frame["density"] * frame.areas
+    methods = {
+        "mesh, order 2": on_the_mesh(2),
+        "mesh, order 4": on_the_mesh(4),
+        "characteristics": along_characteristics(),
+    }
+    curves: dict[str, Curve] = {
+        name: [measured(bench, settings, reference) for settings in runs]
+        for name, runs in methods.items()
+    }
+    for column, what, error in (
+        (1, "an L1 error", 1e-2),
+        (1, "an L1 error", 1e-3),
+        (2, "a risk error", 1e-5),
+    ):
+        for name, curve in curves.items():
+            # Of the first run from which on all are good, since one alone may be so by chance.
+            good = [run for k, run in enumerate(curve) if all(r[column] <= error for r in curve[k:])]
+            if good:
+                bench.report(f"{name}: seconds to {what} of {error:g}", good[0][0])
+            else:
+                bench.report(f"{name}: no run has {what} of {error:g}, but", curve[-1][column])
 
     figure, panels = plt.subplots(1, 2, figsize=(9.5, 4), layout="constrained")
-    rivals = (
-        ("sampled particles, kernel estimate", particles),
-        ("particles on quadrature nodes", nodes),
-    )
-    for k, title in enumerate(("L1 error of the density", "error of the risk")):
-        for label, curve in (("order 2", second[k]), ("order 4", fourth[k]), rivals[k]):
-            panels[k].loglog(*np.transpose(curve), "o-", label=label)
-        panels[k].set(xlabel="seconds on one core", ylabel=f"{title} at t = 4")
-        panels[k].grid(alpha=0.3)
-        panels[k].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    for column, title in enumerate(("L1 error of the density", "error of the risk"), 1):
+        axes = panels[column - 1]
+        for name, curve in curves.items():
+            axes.loglog(*np.transpose(curve)[[0, column]], "o-", label=name)
+        axes.set(xlabel="seconds on one core", ylabel=f"{title} at t = 4")
+        axes.grid(alpha=0.3)
+    panels[0].legend(frameon=False)
     figure.savefig(bench.folder / "time-to-accuracy.png", dpi=110)

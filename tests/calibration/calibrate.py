@@ -5,19 +5,31 @@ import json
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import point_cases
+import random_cases
 from matplotlib.figure import Figure
-from random_cases import problem
 
 from program import mirrorflow, summary
+
+PROBLEMS = {"upwind": random_cases.problem, "characteristics": point_cases.problem}
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {text_of(entry)}" for key, entry in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(text_of, value)) + "]"
+    return json.dumps(value)
 
 
 def toml_of(case):
     tables = (
-        f"[{name}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+        f"[{name}]\n" + "".join(f"{key} = {text_of(value)}\n" for key, value in table.items())
         for name, table in case.items()
     )
     return "\n".join(tables)
@@ -26,7 +38,8 @@ def toml_of(case):
 def solve(chosen, folder):
     (folder / "case.toml").write_text(toml_of(chosen.case))
     if chosen.rows is not None:
-        np.savetxt(folder / "rows.csv", chosen.rows, delimiter=",", header="x1,x2,y", comments="")
+        names = "".join(f"x{k}," for k in range(1, chosen.rows.shape[1])) + "y"
+        np.savetxt(folder / "rows.csv", chosen.rows, delimiter=",", header=names, comments="")
     mirrorflow("run", folder / "case.toml", "-o", folder / "out", settings={"output.frames": False})
     return summary(folder / "out")
 
@@ -48,8 +61,8 @@ def rows_of(seed, chosen, found, answer):
     ]
 
 
-def measure(seed):
-    chosen = problem(seed)
+def measure(seed, method="upwind"):
+    chosen = PROBLEMS[method](seed)
     with tempfile.TemporaryDirectory() as folder:
         return rows_of(seed, chosen, solve(chosen, Path(folder)), chosen.answer())
 
@@ -105,12 +118,14 @@ def draw(table, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--method", choices=PROBLEMS, default="upwind")
     parser.add_argument("--cases", type=int, default=300)
     parser.add_argument("--first", type=int, default=1000, help="the first case's seed")
     parser.add_argument("--output", type=Path, default=Path("results/calibration"))
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:
-        parts = pool.map(measure, range(options.first, options.first + options.cases))
+        seeds = range(options.first, options.first + options.cases)
+        parts = pool.map(partial(measure, method=options.method), seeds)
         table = pd.DataFrame([row for part in parts for row in part])
     options.output.mkdir(parents=True, exist_ok=True)
     table.to_csv(options.output / "calibration.csv", index=False)

@@ -1,0 +1,11 @@
+"""The quick part of scripts/calibrate --method characteristics."""
+
+import pandas as pd
+from calibrate import figures, measure, misses
+
+
+def test_stated_errors_cover_the_true_ones_closely() -> None:
+    rows = [row for seed in range(30) for row in measure(seed, "characteristics")]
+    found = figures(pd.DataFrame(rows))
+    assert found["runs with bounds"] == 30 and found["well-resolved runs"] >= 20
+    assert misses(found) == [], found
