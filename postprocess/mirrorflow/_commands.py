@@ -22,6 +22,17 @@ from mirrorflow._solver import Wording, solve
 from mirrorflow._tables import Data
 
 STOPPED = 75  # the exit status
+TRAINING_OPTIONS = (
+    "width",
+    "seed",
+    "step",
+    "batch",
+    "rows",
+    "optimizer",
+    "momentum",
+    "decay",
+    "damping",
+)
 
 
 class Common(TypedDict, total=False):
@@ -188,6 +199,7 @@ def converge(
     *,
     cells: Iterable[int] | None = None,
     substeps: Iterable[int] | None = None,
+    points: int | Iterable[int] | None = None,
     target: float | None = None,
     reference: str | None = None,
     successive: bool = False,
@@ -198,7 +210,7 @@ def converge(
     The other keywords are those of `run`.
     """
     options: dict[str, Any] = {"cells": cells, "substeps": substeps, "target": target}
-    options |= {"reference": reference, "successive": bool(successive)}
+    options |= {"points": points, "reference": reference, "successive": bool(successive)}
     return _call("converge", case, overrides, options, common)
 
 
@@ -207,14 +219,23 @@ def sweep(
     overrides: Mapping[str, object] | None = None,
     *,
     vary: Mapping[str, Iterable[object]],
+    warm_start: bool = False,
+    share_ranks: bool = False,
+    training: Mapping[str, object] | None = None,
     **common: Unpack[Common],
 ) -> Result:
     """Solves a case for every combination of some values, as in {"potential.p": [1.5, 2, 3]}.
 
+    With a "width" each run is a training, and an infinite width is the limit. The options of `train`
+    may be varied too, or fixed in `training`, as in {"width": 100, "batch": 8}.
+
     `.table` has a row for each run, and `.history` one for each run and step. The other keywords
     are those of `run`.
     """
-    return _call("sweep", case, overrides, {"vary": vary}, common)
+    if unknown := (training or {}).keys() - set(TRAINING_OPTIONS):
+        raise ValueError(f"training takes {', '.join(TRAINING_OPTIONS)}, not {unknown.pop()!r}")
+    options = {"vary": vary, "warm_start": bool(warm_start), "share_ranks": bool(share_ranks)}
+    return _call("sweep", case, overrides, {**options, **(training or {})}, common)
 
 
 def train(

@@ -40,7 +40,7 @@ MAIN_TABLES = {
     "descend": "descent.csv",
 }
 STUDIES = ("sweep", "converge", "compare")
-COUNTS = {"step", "steps", "cells", "width", "seeds", "iteration", "linear_iterations"}
+COUNTS = {"step", "steps", "cells", "points", "width", "seeds", "iteration", "linear_iterations"}
 
 
 @dataclass(frozen=True, eq=False)

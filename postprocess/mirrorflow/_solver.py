@@ -24,10 +24,10 @@ OPEN_MPI_DEFAULTS = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
-SWITCHES = "overwrite|resume|quiet|successive"
+SWITCHES = "overwrite|resume|quiet|successive|warm-start|share-ranks"
 OPTIONS = (
     "cells|substeps|target|reference|widths|width|seeds|seed|step|batch|rows|optimizer|momentum|"
-    "decay|damping|max-wall-time|time|vary"
+    "decay|damping|max-wall-time|time|vary|points"
 )
 BAR_DELAY = 1.0  # seconds of work before a progress bar shows
 
@@ -61,7 +61,12 @@ class Wording:
         )
         message = re.sub(start + r"--set\b", "overrides", message)
         message = re.sub(start + r"--vary ([\w.\[\]]+)=.*?: ", r'vary["\1"]: ', message)
-        message = re.sub(start + rf"--({SWITCHES})(?![\w-])", r"\1=True", message)
+        message = re.sub(start + r"--vary ([\w.]+)=\S+", r'vary["\1"]', message)
+        message = re.sub(
+            start + rf"--({SWITCHES})(?![\w-])",
+            lambda found: found[1].replace("-", "_") + "=True",
+            message,
+        )
         message = re.sub(start + r"--([a-z]+) (?=\d)", r"--\1=", message)
         message = re.sub(start + r"--(optimizer|reference) (?!must)([\w-]+)", r'\1="\2"', message)
         message = re.sub(
@@ -89,6 +94,8 @@ class Progress:
         elif level := re.match(r"level +(.*)", line):
             self._name = level[1] + ": "
             self._show(0, self._name)
+        if self._every_line:
+            self.close()  # the run has left its steps
         if self._every_line or line.startswith("note "):
             tqdm.write(self._wording(line), end="")
 
@@ -103,6 +110,7 @@ class Progress:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+            self._bar = None
 
 
 @contextmanager

@@ -159,11 +159,15 @@ def _piece(path: Path, content: bytes) -> Piece:
         places = [data.GetPoints().GetData()]
     geometry = [_values(array) for array in places]
     piece = Piece(data, _arrays(data.GetCellData()), _arrays(data.GetPointData()), geometry)
-    named = piece.cells | piece.points
-    named = {a.GetName(): values for a, values in zip(places, geometry, strict=True)} | named
+    # With more than three parameters, the places and a point array are both called "theta".
+    named = [(array.GetName(), values) for array, values in zip(places, geometry, strict=True)]
+    arrays = {
+        (name, math.prod(values.shape[1:])): values
+        for name, values in [*named, *piece.cells.items(), *piece.points.items()]
+    }
     for tag in _tags(content, "DataArray"):
-        if tag.get("Name") in named:
-            _check_range(named[tag["Name"]], tag)
+        if (key := (tag.get("Name"), int(tag.get("NumberOfComponents", 1)))) in arrays:
+            _check_range(arrays[key], tag)
     return piece
 
 

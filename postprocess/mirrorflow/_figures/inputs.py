@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection
-from matplotlib.colors import Colormap, Normalize
+from matplotlib.colors import Colormap, ListedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 from scipy.interpolate import RectBivariateSpline
@@ -26,6 +27,8 @@ from mirrorflow._result import Result
 
 PREDICTION = "prediction $h(x)$"
 CLASS_COLOURS = ("#2143a6", "#b2182b")
+# Without its darkest ends, on which the examples would not show.
+SIGNED = ListedColormap(colormaps["coolwarm"](np.linspace(0.12, 0.88, 256)), "signed")
 
 
 def _classes(result: Result) -> list[float]:
@@ -74,7 +77,7 @@ def prediction_colours(results: Sequence[Result]) -> Colours | None:
     if classes := _classes(results[0]):
         middle = float(np.mean(classes))
         reach = max(float(np.abs(values - middle).max()), 1e-6 * (classes[1] - classes[0]))
-        return Colours(Normalize(middle - reach, middle + reach), "coolwarm", PREDICTION)
+        return Colours(Normalize(middle - reach, middle + reach), SIGNED, PREDICTION)
     values = np.concatenate([values, *(result.examples["label"] for result in results)])
     return Colours(Normalize(values.min(), values.max()), "viridis", PREDICTION)
 

@@ -71,6 +71,11 @@ def _mass(
     return points, 0, windows.points_span(points)[:, 0]
 
 
+def _padded(span: Array) -> Array:
+    margin = 0.06 * np.ptp(span) or 0.5
+    return np.array([span[0] - margin, span[1] + margin])
+
+
 def marginal(
     source: Source,
     /,
@@ -100,23 +105,23 @@ def marginal(
         [_mass(run, t, coordinate, mirror) for t in row]
         for run, row in zip(runs, chosen, strict=True)
     ]
-    low, high = windows.union([span[:, None] for row in masses for *_, span in row])[:, 0]
-    margin = 0.06 * (high - low) or 0.5
-    span = np.array([low - margin, high + margin])
+    whole = windows.union([span[:, None] for row in masses for *_, span in row])[:, 0]
 
     axes = given_or_current(ax)
     by_time = len(runs) == 1 and color is None
     colours = legends.next_colours(axes, len(chosen[0]) if by_time else len(runs))
     lines: list[Line2D] = []
     for r, run in enumerate(runs):
-        for k, (time, (mass, axis, _)) in enumerate(zip(chosen[r], masses[r], strict=True)):
+        for k, (time, (mass, axis, span)) in enumerate(zip(chosen[r], masses[r], strict=True)):
             look: dict[str, Any] = (
                 {} if isinstance(mass, states.Mesh) else {"drawstyle": "steps-mid"}
             )
             look["color"] = colours[k if by_time else r] if given[r] is None else given[r]
             look["linestyle"] = "-" if by_time else legends.DASHES[(len(chosen[r]) - 1 - k) % 4]
             look |= cbook.normalize_kwargs(style, Line2D)
-            lines += axes.plot(*_profile(mass, axis, span), **look)
+            # A histogram has few bins, which a narrow one needs for itself.
+            own = not isinstance(mass, states.Mesh) and np.ptp(span) > 1e-3 * np.ptp(whole)
+            lines += axes.plot(*_profile(mass, axis, _padded(span if own else whole)), **look)
             legends.register(lines[-1], legends.Entry(run, names[r], f"$t$ = {time:g}"))
     axes.set(xlabel=labels.coordinate(coordinate, mirror), ylabel="marginal density")
     axes.set_yscale("log" if scale == "log" else "linear")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+import pandas as pd
 from matplotlib import cbook, pyplot
 from matplotlib.axes import Axes
 
@@ -63,9 +64,16 @@ def varied(results: Sequence[Result], keys: Sequence[str] = ()) -> dict[str, lis
     """
     runs = runs_of(results, "a figure against a key")
     cases = [settings_of(run) for run in runs]
+    values: dict[str, list[Any]]
     if len(results) == 1 and results[0].command == "sweep":
         table = results[0].table.set_index("folder").loc[[run.folder.name for run in runs]]
-        values = {key: table[key].tolist() for key in results[0].summary["keys"]}
+        table = table[list(results[0].summary["keys"])]
+        # The limit has no options of a training.
+        values = {str(k): [None if pd.isna(v) else v for v in each] for k, each in table.items()}
+        # With a warm start a value may come again, and then has another history behind it.
+        visits = table.groupby(list(values), dropna=False).cumcount() + 1
+        if visits.max() > 1:
+            values["visit"] = visits.tolist()
     else:
         values = {
             key: [case.get(key) for case in cases] for key in distinguishing_keys(cases, keys)

@@ -1,0 +1,204 @@
+"""Two-layer networks, trained by mirror descent, as estimators of scikit-learn."""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import erf, expit, log_expit, softmax
+
+from mirrorflow._commands import Common, run, train
+from mirrorflow._frames import Array
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.utils import check_random_state, gen_batches
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "mirrorflow's estimators need scikit-learn 1.6 or later: pip install scikit-learn"
+    ) from error
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "erf": erf,
+    "tanh": np.tanh,
+    "sigmoid": expit,
+    "softplus": lambda z: np.logaddexp(0, z),
+    "relu": lambda z: np.maximum(z, 0),
+    "linear": lambda z: z,
+}
+BLOCK = 2**22  # activations that are held at once
+ABOUT_ENTROPY = ".*entropy.*The other numbers hold"  # which no prediction needs
+
+
+class _Network(BaseEstimator):
+    """h(x) = scale · E a f(w·x + b), over the density of θ = (w, b, a) at the end time.
+
+    The fitted estimator holds the weighted points θ, so it needs no folder and no solver.
+    """
+
+    _loss: str
+
+    def __init__(
+        self,
+        *,
+        potential: str | Mapping[str, Any] = "power",
+        p: float = 2.0,
+        activation: str = "tanh",
+        scale: float = 1.0,
+        std: float = 1.0,
+        weight_decay: float = 0.0,
+        time: float = 50.0,
+        stop_risk: float | None = None,
+        points: int = 1024,
+        width: int | None = None,
+        standardize: bool = True,
+        overrides: Mapping[str, object] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.potential = potential
+        self.p = p
+        self.activation = activation
+        self.scale = scale
+        self.std = std
+        self.weight_decay = weight_decay
+        self.time = time
+        self.stop_risk = stop_risk
+        self.points = points
+        self.width = width
+        self.standardize = standardize
+        self.overrides = overrides
+        self.random_state = random_state
+
+    def _case(self, seed: int) -> dict[str, Any]:
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(
+                f"activation is one of {', '.join(ACTIVATIONS)}, not {self.activation!r}"
+            )
+        for key in self.overrides or {}:
+            if key.split(".")[0] in ("unit", "data") or key in ("output", "output.frames"):
+                raise ValueError(f'overrides cannot set "{key}", which the estimator sets itself')
+        potential = self.potential
+        if isinstance(potential, str):
+            has_power = potential in ("power", "norm-squared", "quasi-norm")
+            potential = {"type": potential, "p": self.p if has_power else None}
+        unit = {"type": "two-layer", "bias": True, "activation": self.activation}
+        return {
+            "potential": potential,
+            "unit": unit | {"scale": self.scale},
+            "loss": {"type": self._loss},
+            "energy": {"weight_decay": self.weight_decay},
+            "initial": {"type": "gaussian", "std": self.std},
+            "scheme": None
+            if self.width is not None
+            else {"method": "characteristics", "points": self.points, "seed": seed},
+            "time": {"end": self.time, "stop_risk": self.stop_risk},
+        }
+
+    def _fit(self, X: Array, targets: list[Array], weights: Array | None) -> None:
+        """Trains a network for each of the targets."""
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        case = self._case(seed)
+        self.scaler_ = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
+        inputs = self.scaler_.fit_transform(X, sample_weight=weights)
+        thetas, masses, self.histories_, self.errors_ = [], [], [], []
+        for y in targets:
+            with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ABOUT_ENTROPY)
+                common = Common(data=(inputs, y, weights), output=folder, quiet=True)
+                if self.width is None:
+                    result = run(case, self.overrides, **common)
+                else:
+                    result = train(case, self.overrides, width=self.width, seed=seed, **common)
+                last = result.particles[-1]
+                thetas.append(last.theta)
+                masses.append(last.weights)
+                self.histories_.append(result.history)
+                self.errors_.append(result.errors)
+        self.theta_, self.weights_ = np.array(thetas), np.array(masses)
+        self._unit = self.activation, self.scale
+
+    def _outputs(self, X: ArrayLike) -> Array:
+        """h(x), with a column for each network."""
+        check_is_fitted(self, "theta_")
+        inputs = self.scaler_.transform(validate_data(self, X, reset=False, dtype=np.float64))
+        activation, scale = self._unit
+        outputs = np.empty((len(inputs), len(self.theta_)))
+        for k, (theta, weights) in enumerate(zip(self.theta_, self.weights_, strict=True)):
+            w, b, a = theta[:, :-2], theta[:, -2], theta[:, -1]
+            for rows in gen_batches(len(inputs), max(1, BLOCK // len(theta))):
+                outputs[rows, k] = ACTIVATIONS[activation](inputs[rows] @ w.T + b) @ (a * weights)
+        return scale * outputs
+
+
+def _weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, and X has {rows} rows")
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise ValueError("sample_weight must be finite and not negative, and not all zero")
+    return weights
+
+
+class MirrorFlowClassifier(ClassifierMixin, _Network):
+    """A two-layer network under the logistic loss, in the limit of infinite width.
+
+    More than two classes are each set against the rest. The manual's page on Python lists the
+    parameters.
+    """
+
+    _loss = "logistic"
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        inputs, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        weights = _weights(sample_weight, len(labels))
+        self.classes_ = np.unique(labels)
+        if len(np.unique(labels if weights is None else labels[weights > 0])) < 2:
+            raise ValueError("a classifier needs two classes or more, but y has one class")
+        positive = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        self._fit(inputs, [np.where(labels == each, 1.0, -1.0) for each in positive], weights)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """h(x), which is the log-odds of `classes_[1]`. For more classes, a column for each."""
+        outputs = self._outputs(X)
+        return outputs[:, 0] if len(self.classes_) == 2 else outputs
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        outputs = self._outputs(X)
+        odds = np.hstack([-outputs, outputs]) if len(self.classes_) == 2 else outputs
+        return np.asarray(softmax(log_expit(odds), axis=1))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        h = self.decision_function(X)
+        return np.asarray(self.classes_[(h > 0).astype(int) if h.ndim == 1 else h.argmax(axis=1)])
+
+
+class MirrorFlowRegressor(RegressorMixin, _Network):
+    """A two-layer network under the squared loss, in the limit of infinite width.
+
+    `standardize` also applies to y. The manual's page on Python lists the parameters.
+    """
+
+    _loss = "squared"
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        inputs, labels = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        weights = _weights(sample_weight, len(labels))
+        self.y_scaler_ = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
+        column = labels.astype(float)[:, None]
+        self._fit(
+            inputs, [self.y_scaler_.fit_transform(column, sample_weight=weights)[:, 0]], weights
+        )
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        outputs = self._outputs(X)
+        return np.asarray(self.y_scaler_.inverse_transform(outputs)[:, 0])

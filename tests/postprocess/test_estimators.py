@@ -1,0 +1,74 @@
+"""The estimators, by scikit-learn's own checks and against the solver."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_iris, make_moons
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from mirrorflow import MirrorFlowClassifier, MirrorFlowRegressor
+from mirrorflow.estimators import ACTIVATIONS
+
+
+@pytest.mark.slow
+@parametrize_with_checks([MirrorFlowClassifier(), MirrorFlowRegressor()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_predictions_have_the_solvers_own_risk(activation):
+    X, y = make_moons(40, noise=0.2, random_state=0)
+    weights = np.arange(40.0)
+    model = MirrorFlowClassifier(activation=activation, p=1.5, scale=2, time=6, points=256)
+    model.fit(100 * X + 7, np.array(["up", "down"])[y], sample_weight=weights)
+    shares = pickle.loads(pickle.dumps(model)).predict_proba(100 * X + 7)
+    risks = model.histories_[0]["risk"]
+    assert log_loss(1 - y, shares, sample_weight=weights) == pytest.approx(risks.iloc[-1], abs=1e-9)
+    assert risks.iloc[-1] < 0.9 * risks.iloc[0]
+
+
+@pytest.mark.parametrize(("width", "tolerance"), [(None, 1e-3), (400, 0.15)])
+def test_a_linear_network_ends_at_least_squares(width, tolerance):
+    random = np.random.default_rng(0)
+    X = random.normal(3, [1, 10, 0.1], (60, 3))
+    y = X @ [1, 0.2, -8] + 5 + random.normal(0, 0.3, 60)
+    model = MirrorFlowRegressor(activation="linear", time=20, points=256, width=width).fit(X, y)
+    design = np.column_stack([X, np.ones(60)])
+    assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=tolerance)
+
+
+def test_three_classes_in_a_pipeline_and_a_grid_search():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    pipeline = make_pipeline(MinMaxScaler(), MirrorFlowClassifier(points=256))
+    search = GridSearchCV(pipeline, {"mirrorflowclassifier__time": [0.01, 200]}, cv=2).fit(X, y)
+    assert search.best_params_ == {"mirrorflowclassifier__time": 200}
+    assert search.best_score_ > 0.9
+    assert_array_equal(search.predict_proba(X).argmax(axis=1), search.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [({"activation": "cos"}, "activation is one of"), ({"overrides": {"unit.scale": 2}}, "itself")],
+)
+def test_bad_parameters_are_named(parameters, cause):
+    with pytest.raises(ValueError, match=cause):
+        MirrorFlowRegressor(**parameters).fit([[0], [1]], [0, 1])
+
+
+def test_the_package_works_without_scikit_learn():
+    code = f"import sys; sys.path[:] = {sys.path}; sys.modules['sklearn'] = None\n"
+    code += (
+        "from mirrorflow import *; print(load.__name__); from mirrorflow import MirrorFlowRegressor"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert done.stdout == "load\n"
+    assert done.stderr.endswith("pip install scikit-learn\n")
