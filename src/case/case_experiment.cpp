@@ -19,7 +19,8 @@ void read_learning_rate(const Section& time, Case& problem) {
   if (!time.has("learning_rate")) return;
   Formula formula = read_formula(time, "learning_rate", {"t"});
   try {
-    problem.time.learning_rate = std::make_shared<LearningRate>(std::move(formula), problem.time.end);
+    problem.time.learning_rate =
+        std::make_shared<LearningRate>(std::move(formula), problem.time.end);
   } catch (const InputError& complaint) {
     time.fail("learning_rate", complaint.what());
   }
@@ -38,7 +39,8 @@ void read_stop_risk(const Section& time, Case& problem) {
 bool is_taken(const std::string& name) {
   static const std::regex taken(
       "time|step|step_size|step_count|risk|energy|potential_energy|dissipation|entropy|mass|"
-      "min_density|boundary_mass|linear_iterations|test_risk|accuracy|test_accuracy|margin|potential|"
+      "min_density|boundary_mass|linear_iterations|test_risk|accuracy|test_accuracy|margin|"
+      "potential|"
       "folder|label|seconds|width|seed|batch|optimizer|momentum|decay|damping|"
       "(mean|var|cov)_[0-9]+|.*_error");
   return std::regex_match(name, taken);

@@ -16,7 +16,8 @@ class RiskWatch {
   /// At the fastest recent pace, the next look comes after a quarter of the way that is left.
   void note(long update, double risk) {
     pace_ = std::max(0.75 * pace_, std::abs(risk - risk_) / static_cast<double>(update - update_));
-    gap_ = std::max(std::lround(std::fmin((risk - target_) / pace_ / 4, 2.0 * (update - update_))), 1L);
+    gap_ = std::max(std::lround(std::fmin((risk - target_) / pace_ / 4, 2.0 * (update - update_))),
+                    1L);
     update_ = update;
     risk_ = risk;
   }

@@ -11,6 +11,7 @@
 #include "core/limits.hpp"
 #include "method/richardson.hpp"
 #include "mirrorflow/error.hpp"
+#include "upwind/resolution.hpp"
 #include "upwind/scheme.hpp"
 #include "upwind/start.hpp"
 #include "upwind/upwind.hpp"
@@ -148,6 +149,39 @@ Point reach_of_box(const Chart& chart, const Record& record) {
   return reach;
 }
 
+bool has_kink(const Model& model) {
+  return (model.unit && !model.unit->smooth()) || !model.initial->smooth();
+}
+
+/// What three levels are believed to show. Beside a kink the error's constant depends on where the
+/// kink lies in its cell, and a quarter of a coarse mesh is too few cells for order 4.
+double believed_order(const Upwind& solver, const std::string& column, bool kinked) {
+  const bool coarse = std::ranges::min(solver.mesh().partition().cells()) < 64;
+  return std::min(highest_order(solver, column), kinked ? 1.5 : coarse ? 3.0 : 4.0);
+}
+
+/// The moments all see the same error in the density, and one of them may stand still from level to
+/// level by chance. So each is raised to a share of the median of the four, in units of the
+/// deviation. One that a symmetry keeps exact is left alone.
+void share_among_moments(Columns& errors, const Columns& row, double share) {
+  std::vector<std::pair<double*, double>> moments;  // with their units
+  for (auto& [name, error] : errors) {
+    for (int d = 1; d <= mesh_dimensions; ++d) {
+      const double variance = value_in(row, fmt::format("var_{}", d));
+      if (name == fmt::format("mean_{}", d)) moments.emplace_back(&error, std::sqrt(variance));
+      if (name == fmt::format("var_{}", d)) moments.emplace_back(&error, 2 * variance);
+    }
+  }
+  std::vector<double> sizes;
+  for (const auto& [error, unit] : moments) sizes.push_back(*error / unit);
+  if (!std::ranges::all_of(sizes, [](double size) { return std::isfinite(size); })) return;
+  std::ranges::sort(sizes);
+  const double median = (sizes[sizes.size() / 2 - 1] + sizes[sizes.size() / 2]) / 2;
+  for (const auto& [error, unit] : moments) {
+    if (*error > 1e-6 * sizes.back() * unit) *error = std::max(*error, share * median * unit);
+  }
+}
+
 }  // namespace
 
 /// To first order, moving a mass ε changes the mean of f by at most ε times the range of f. For the
@@ -202,9 +236,7 @@ double highest_order(const Upwind& solver, const std::string& column) {
   double order = design_order(solver.problem());
   // The entropy is that of the cells' averages.
   if (column == "entropy" || solver.means().rough(column)) order = std::min(order, 2.0);
-  const Model& model = solver.problem().model;
-  const bool kinked = (model.unit && !model.unit->smooth()) || !model.initial->smooth() ||
-                      solver.findings().cusp_exponent < 1;
+  const bool kinked = has_kink(solver.problem().model) || solver.findings().cusp_exponent < 1;
   if (kinked) order = std::min(order, column == "entropy" ? 1.0 : 2.0);
   // A steady state does not remember how rough the start was.
   const Findings& findings = solver.findings();
@@ -251,15 +283,19 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   if (!levels) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
+  const bool kinked = has_kink(coarse.model) || singular_at_zero(solver.mesh().chart());
   std::vector<std::string> unsettled;
-  for (std::size_t c = 1; c < rows[0].size(); ++c) {
-    const std::string& name = rows[0][c].first;
-    const bool needs_entropy =
-        name == "entropy" || (name == "energy" && coarse.model.energy.temperature > 0);
-    const double box = value_in(systematic.box, name);
-    const double velocity = value_in(systematic.velocity, name);
-    for (std::size_t k = 0; k < rows.size(); ++k) {
-      const double mesh = levels->error(k, c, highest_order(solver, name));
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    Columns of_mesh = rows[k];
+    for (std::size_t c = 1; c < of_mesh.size(); ++c)
+      of_mesh[c].second = levels->error(k, c, believed_order(solver, of_mesh[c].first, kinked));
+    if (kinked) share_among_moments(of_mesh, rows[k], 0.6);
+    for (std::size_t c = 1; c < of_mesh.size(); ++c) {
+      const auto& [name, mesh] = of_mesh[c];
+      const bool needs_entropy =
+          name == "entropy" || (name == "energy" && coarse.model.energy.temperature > 0);
+      const double box = value_in(systematic.box, name);
+      const double velocity = value_in(systematic.velocity, name);
       const bool doubted = needs_entropy && findings.entropy_in_doubt &&
                            rows[k][0].second >= findings.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
@@ -267,7 +303,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
       bounds.details["error_sources"][name] = {{"mesh_and_step", mesh},
                                                {"box", box},
                                                {"velocity", velocity},
-                                               {"order", highest_order(solver, name)},
+                                               {"order", believed_order(solver, name, kinked)},
                                                {"levels", levels->values(k, c)}};
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }

@@ -37,6 +37,18 @@ Point second_differences(const Geometry& geometry, const std::array<Sides, mesh_
   return sums;
 }
 
+/// Along direction d, of an interval that lies at `across` in the other, within the box.
+double width_of_image(const Chart& chart, int d, double from, double to, double across) {
+  const Axis& axis = chart.axis(d);
+  const Axis& other = chart.axis(1 - d);
+  Points line(2);
+  std::fill_n(line.axis(1 - d), 2, std::clamp(across, other.lower(), other.upper()));
+  line.axis(d)[0] = std::clamp(from, axis.lower(), axis.upper());
+  line.axis(d)[1] = std::clamp(to, axis.lower(), axis.upper());
+  const Points image = chart.image(line);
+  return image.axis(d)[1] - image.axis(d)[0];
+}
+
 }  // namespace
 
 Point roughness(const Mesh& mesh, const Geometry& geometry, const Plane& masses) {
@@ -68,14 +80,7 @@ Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation)
     const auto [lower, upper] = std::minmax(ends.axis(d)[0], ends.axis(d)[1]);
     if (!(axis.lower() < 0 && axis.upper() > 0 && 3 * lower < upper && 3 * upper > lower)) continue;
     const auto image_width = [&](double from, double to) {
-      Points line = ends;
-      const Axis& other = chart.axis(1 - d);
-      std::fill_n(line.axis(1 - d), 2,
-                  std::clamp(ends.axis(1 - d)[1], other.lower(), other.upper()));
-      line.axis(d)[0] = std::clamp(from, axis.lower(), axis.upper());
-      line.axis(d)[1] = std::clamp(to, axis.lower(), axis.upper());
-      const Points image = chart.image(line);
-      return image.axis(d)[1] - image.axis(d)[0];
+      return width_of_image(chart, d, from, to, ends.axis(1 - d)[1]);
     };
     const int vertex = axis.nearest_vertex(0);
     const double width = (axis.edge(vertex + 1) - axis.edge(vertex - 1)) / 2;
@@ -86,6 +91,19 @@ Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation)
     if (cusp.exponent < 0.99 && cusp.share > worst.share) worst = cusp;
   }
   return worst;
+}
+
+bool singular_at_zero(const Chart& chart) {
+  for (int d = 0; d < mesh_dimensions; ++d) {
+    const Axis& axis = chart.axis(d);
+    if (!(axis.lower() < 0 && axis.upper() > 0)) continue;
+    const double tiny = 1e-7 * axis.upper();
+    const double across = chart.axis(1 - d).upper();
+    const double ratio =
+        width_of_image(chart, d, 0, 2 * tiny, across) / width_of_image(chart, d, 0, tiny, across);
+    if (!(std::abs(ratio - 2) < 0.02)) return true;
+  }
+  return false;
 }
 
 }  // namespace mirrorflow

@@ -25,4 +25,7 @@ struct Cusp {
 /// The worse of the two directions', for mass with this mean and deviation in θ.
 Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation);
 
+/// Whether the mirror map or its inverse is singular at a zero that lies inside the box.
+bool singular_at_zero(const Chart& chart);
+
 }  // namespace mirrorflow
