@@ -56,8 +56,7 @@ def test_self_convergence_on_the_papers_case(order, tmp_path):
 
 @pytest.mark.parametrize("limiter", ["minmod", "van-leer", "koren", "none"])
 def test_order_of_the_other_limiters(limiter, tmp_path):
-    cells = "512,1024" if limiter == "minmod" else "128,256"  # it clips extrema the most
-    rows = study("linear", tmp_path, cells, {"scheme.limiter": limiter, "time.end": 0.25})
+    rows = study("linear", tmp_path, "256,512", {"scheme.limiter": limiter, "time.end": 0.5})
     assert rows["order_l1"][-1] >= LEAST[2]
 
 
@@ -94,10 +93,12 @@ def test_a_periodic_mesh_against_the_users_formula(order, tmp_path):
 @pytest.mark.parametrize(("coordinates", "size"), [("primal", 3.2), ("mirror", 7.5)])
 def test_the_linear_unit_crosses_the_axes_at_p_one_and_a_half(coordinates, size, tmp_path):
     box = {"mesh.coordinates": coordinates, "mesh.lower": -size, "mesh.upper": size}
-    rows = study("linear", tmp_path, "64,128,256", {**MIRROR_P, **box, "time.end": 2})
+    rows = study("linear", tmp_path, "64,128,256,512", {**MIRROR_P, **box, "time.end": 2})
     # π has square-root cusps on the axes' images, so the order is near 1 on either mesh.
-    assert np.all(rows["order_l1"][1:] > 0.8)
-    assert rows["error_risk"][-1] < rows["error_risk"][0] / 4
+    assert np.all(rows["order_l1"][1:3] > 0.8) and rows["order_l1"][3] > 0.5
+    assert rows["error_l1"][-1] < 0.03
+    assert rows["error_risk"][-1] < 1e-4
+    assert rows["error_risk"][2] < rows["error_risk"][0] / 4
 
 
 @pytest.mark.parametrize("integrator", ["auto", "runge-kutta"])

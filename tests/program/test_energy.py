@@ -23,8 +23,9 @@ def expect_invariants(history, rise=1e-10):
 @pytest.mark.parametrize(
     ("cells", "settings"),
     [
-        ("48,96", {}),
-        ("48,96", {"potential.type": "quadratic", **POTENTIALS["quadratic"]}),
+        ("64,128", {}),
+        ("64,128", {"potential.type": "quadratic", **POTENTIALS["quadratic"]}),
+        ("64,128", {"scheme.drift": "transport"}),
         ("128,256", {"scheme.drift": "transport", "time.end": 0.1}),
     ],
 )
