@@ -8,7 +8,7 @@ namespace {
 
 constexpr int stencil = Lattice::stencil;
 
-/// max |f⁽⁹⁾| / max |f′|, rounded up. It is infinite at a kink.
+/// max |f⁽⁹⁾| / max |f′|, rounded up. It is infinite at a kink, and unknown for a formula.
 double ninth_derivative(Activation f) {
   switch (f) {
     case Activation::erf:
@@ -22,6 +22,7 @@ double ninth_derivative(Activation f) {
     case Activation::linear:
       return 0;
     case Activation::relu:
+    case Activation::formula:
       break;
   }
   return HUGE_VAL;

@@ -57,10 +57,10 @@ class Sweep {
     folder_.begin(names, inputs_);
     if (!folder_.summary()) save("running");
     try {
-      const auto chains = std::ranges::count(all_, std::nullopt, &Variant::follows);
+      const auto chains = std::ranges::count_if(all_, [](const Variant& v) { return !v.follows; });
       const int ranks = job_.ranks.size();
-      ranks > 1 && chains >= ranks&& all_small_ && !plan_.share_ranks ? run_apart()
-                                                                      : run_together();
+      const bool apart = ranks > 1 && ranks <= chains && all_small_ && !plan_.share_ranks;
+      apart ? run_apart() : run_together();
     } catch (const std::exception& error) {
       mark_failed(folder_, error.what(), Json::object());
       throw;
