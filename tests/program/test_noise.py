@@ -78,7 +78,8 @@ def test_the_steady_solver_finds_the_stable_state_from_a_uniform_start(coupling,
 
 
 def test_the_steady_solver_and_a_long_march_agree(tmp_path):
-    settings = {"mesh.cells": 48, "field.quadrature": 4, "output.errors": False}
+    settings = {"mesh.cells": 72, "mesh.lower": -6, "mesh.upper": 6}
+    settings |= {"field.quadrature": 4, "output.errors": False}
     march = solve(config("triangles-langevin"), tmp_path, {**settings, "time.end": 1e5})[-1]
     steady = solve(config("triangles-langevin"), tmp_path, {**settings, **STEADY})[-1]
     for column in ("risk", "energy", "entropy", "var_1", "var_2"):
