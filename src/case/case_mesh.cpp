@@ -1,5 +1,6 @@
 // The table [mesh], and the mesh files that it may name.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "characteristics/mesh_frame.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <vtkCellData.h>
 #include <vtkDoubleArray.h>
 #include <vtkNew.h>

@@ -34,3 +34,10 @@ def test_a_wrong_include_is_noticed(tmp_path):
     (tmp_path / "model").mkdir()
     (tmp_path / "model/a.cpp").write_text('#include "core/point.hpp"\n#include "case/case.hpp"\n')
     assert includes_against_the_order(tmp_path) == ["model/a.cpp includes case/case.hpp"]
+
+
+def test_a_file_that_joins_includes_the_header_that_newer_releases_of_fmt_need():
+    texts = {path.name: path.read_text() for path in (ROOT / "src").glob("*/*.[ch]pp")}
+    joining = [name for name, text in texts.items() if "fmt::join" in text]
+    assert joining
+    assert [name for name in joining if "<fmt/ranges.h>" not in texts[name]] == []
