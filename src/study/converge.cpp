@@ -71,7 +71,7 @@ class Study {
       folder.check(reference_name, *reference_case_);
     }
     if (!successive_ && !reference_case_)
-      exact_ = exact_solution(in_flow_time(problem_), job_.ranks);
+      exact_ = exact_solution(exact_case_.emplace(in_flow_time(problem_)), job_.ranks);
     if (exact_) {
       table_.exact_name = exact_->name;
       table_.exact_risk = exact_->risk;
@@ -298,8 +298,9 @@ class Study {
   std::optional<double> target_;
   std::optional<Case> reference_case_;
   std::optional<Reference> reference_;
-  std::string shortfall_;     // why the target cannot be met
-  double step_by_cells_ = 0;  // the levels' longest step times their cells, if it is tied
+  std::string shortfall_;           // why the target cannot be met
+  double step_by_cells_ = 0;        // the levels' longest step times their cells, if it is tied
+  std::optional<Case> exact_case_;  // which the exact solution refers to
   std::optional<ExactSolution> exact_;
   ConvergenceTable table_;
   std::vector<std::string> warnings_;
