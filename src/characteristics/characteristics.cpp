@@ -189,9 +189,12 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
 State Characteristics::state() {
   WeightedSets points{
       pooled_points(sets(), &PointSet::thetas), pooled_masses(sets()), {}, sets().size()};
-  for (const PointSet& set : sets())
-    std::ranges::copy(log_densities_in_theta(dynamics_, set),
-                      std::back_inserter(points.log_densities));
+  for (const PointSet& set : sets()) {
+    // A later run takes its entropy from these alone, so they carry the set's correction.
+    const double correction = dynamics_.ranks().sum(set.entropy_correction);
+    for (const double logarithm : log_densities_in_theta(dynamics_, set))
+      points.log_densities.push_back(logarithm - correction);
+  }
   return {std::move(points)};
 }
 
