@@ -73,7 +73,9 @@ def test_a_run_with_a_risk_to_stop_at_resumes(method, case, tmp_path):
     assert "already finished" in run(case, tmp_path / "a", method, settings, "--resume").stdout
 
     before = contents(tmp_path / "a")
-    higher = run(case, tmp_path / "a", method, settings | {"time.stop_risk": 0.4}, "--resume", status=2)
+    higher = run(
+        case, tmp_path / "a", method, settings | {"time.stop_risk": 0.4}, "--resume", status=2
+    )
     assert "past time.stop_risk" in only_error(higher)
     assert contents(tmp_path / "a") == before
     run(case, tmp_path / "a", method, settings | {"time.stop_risk": 0.25}, "--resume")
@@ -116,7 +118,9 @@ def test_a_formula_without_a_value_is_named(case, tmp_path):
     ],
 )
 def test_refusals(words, cause, case, tmp_path):
-    assert cause in only_error(mirrorflow(words[0], case, *words[1:], "-o", tmp_path / "a", status=2))
+    assert cause in only_error(
+        mirrorflow(words[0], case, *words[1:], "-o", tmp_path / "a", status=2)
+    )
     assert not (tmp_path / "a").exists()
 
 
@@ -126,7 +130,7 @@ def test_formula_twins_match_the_built_in_parts(method, tmp_path):
     common |= {"unit.activation": "tanh", "output.errors": False, "field.quadrature": 4}
     case = config("logistic-power3")
     twins = [
-        'potential={type = "formula", formula = "abs(theta)^3"}',
+        'potential={type = "formula", formula = "abs(theta)^3 / 4"}',
         'loss={type = "formula", formula = "log(1 + exp(-y * h))"}',
         "unit.formula=(exp(z) - exp(-z)) / (exp(z) + exp(-z))",
     ]

@@ -9,7 +9,8 @@ from run_folder import contents, only_error
 
 MOMENTS = ["risk", "mean_1", "mean_2", "var_1", "var_2", "cov_12"]
 POWER = {"potential.type": "power", "potential.p": 1.5}
-NORM = {"potential.type": "norm-squared", "potential.p": 1.5}
+# Here |ω| is about 2|θ|, so a box in ω must be twice as wide.
+NORM = {"potential.type": "norm-squared", "potential.p": 1.5, "mesh.lower": -8, "mesh.upper": 8}
 MIRROR = {"mesh.coordinates": "mirror"}
 
 
@@ -106,7 +107,12 @@ def test_refusals_name_the_cause_and_change_nothing(case, tmp_path):
         ("upwind", "b", start(tmp_path / "a"), "holds points"),
         ("characteristics", "a", start(tmp_path / "a"), "is an input"),
         ("characteristics", "b", start(tmp_path / "a", time=1), "not an output time"),
-        ("characteristics", "b", start(tmp_path / "a") | {"scheme.points": 4096}, "at most the 2048"),
+        (
+            "characteristics",
+            "b",
+            start(tmp_path / "a") | {"scheme.points": 4096},
+            "at most the 2048",
+        ),
         ("train", "b", start(tmp_path / "a") | {"unit.type": "affine"}, "2 parameter(s)"),
         ("train", "b", start(tmp_path / "a") | {"potential.type": "shannon"}, "domain"),
         ("upwind", "b", start(tmp_path / "stopped"), "has not finished"),
@@ -114,6 +120,8 @@ def test_refusals_name_the_cause_and_change_nothing(case, tmp_path):
     ]:
         result = run(case, tmp_path / out, method, settings, "--overwrite", status=2)
         assert cause in only_error(result)
-    other = run(case, tmp_path / "b", "characteristics", start(tmp_path / "a"), "--resume", status=2)
+    other = run(
+        case, tmp_path / "b", "characteristics", start(tmp_path / "a"), "--resume", status=2
+    )
     assert "initial.folder has changed" in only_error(other)
     assert contents(tmp_path) == before

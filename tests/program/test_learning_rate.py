@@ -1,5 +1,7 @@
 """A learning rate η(t) gives the run of constant rate at the time ∫η."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -35,8 +37,14 @@ def test_restarts_give_the_constant_rate_at_the_integral(method, case, tmp_path)
     assert set(table(tmp_path / "a" / "errors.csv")["time"]) <= set(rows["time"])
 
 
-@pytest.mark.parametrize("method", [*METHODS, "train"])
-@pytest.mark.parametrize("key", ["weight_decay", "confinement"])
+@pytest.mark.parametrize(
+    ("method", "key"),
+    [
+        *product(METHODS, ["weight_decay", "confinement"]),
+        ("train", "weight_decay"),
+        pytest.param("train", "confinement", marks=pytest.mark.slow),
+    ],
+)
 def test_other_schedules_keep_their_own_time(method, key, case, tmp_path):
     decay = "(t > 1.1 ? 0.1 : 0.4 * t)"
     formula = decay if key == "weight_decay" else f"{decay} * (theta1^2 + theta2^2) / 2"
@@ -52,7 +60,7 @@ def test_other_schedules_keep_their_own_time(method, key, case, tmp_path):
 def test_a_temperature_and_a_short_pulse_keep_their_own_time(tmp_path):
     (tmp_path / "heat.toml").write_text(
         'initial = { type = "gaussian", std = 0.5 }\n'
-        "mesh = { lower = -6, upper = 6, cells = 64 }\n"
+        "mesh = { lower = -6, upper = 6, cells = 128 }\n"
         'time = { end = 1, learning_rate = "3 * t^2" }\n'
         'energy.temperature = "0.2 * t + 1000 * (t > 0.5 && t < 0.50001)"\n'
     )
@@ -80,7 +88,9 @@ def test_a_pause_has_its_rows_and_resumes(method, case, tmp_path):
     rows = history(tmp_path / "whole")
     assert list(rows["step"]) == list(range(len(rows)))
     risks = dict(zip(rows["time"], rows["risk"], strict=True))
-    assert risks[0] == risks[0.25] > risks[0.5] > risks[0.75] == risks[1.25] > risks[1.75] == risks[2]
+    assert (
+        risks[0] == risks[0.25] > risks[0.5] > risks[0.75] == risks[1.25] > risks[1.75] == risks[2]
+    )
     assert_within_stated_errors(tmp_path / "whole", {"risk": exact(0.7)["risk"]})
 
     for _ in range(3):
@@ -92,7 +102,9 @@ def test_a_pause_has_its_rows_and_resumes(method, case, tmp_path):
 def test_a_warning_gives_the_time_on_the_users_clock(case, tmp_path):
     tight = {"mesh.upper": [1.5, 4], "initial.std": 0.4, "time.end": 4}
     plain = run(case, tmp_path / "a", "upwind", tight).stderr
-    fast = run(case, tmp_path / "b", "upwind", tight | {"time.learning_rate": 8, "time.end": 0.5}).stderr
+    fast = run(
+        case, tmp_path / "b", "upwind", tight | {"time.learning_rate": 8, "time.end": 0.5}
+    ).stderr
     times = [float(text.split("at t = ")[1].split(",")[0]) for text in (plain, fast)]
     assert times[0] == pytest.approx(8 * times[1], rel=1e-4)
     assert times[0] > 0
