@@ -23,10 +23,12 @@ std::pair<std::size_t, std::size_t> commonest(const std::vector<Row>& rows, cons
   return best;
 }
 
-/// Whether most rows have several numbers, of which one at least has a comma in it.
+/// Whether most rows have several numbers, of which one at least has a comma inside it. One at the
+/// edge of a field is a separator beside a space, as in "12, 3" or "12 ,3".
 bool has_commas_in_numbers(const Reading& reading) {
   const auto has_comma = [](const std::string& field) {
-    return field.find(',') != std::string::npos && is_number(field);
+    const std::size_t comma = field.find(',');
+    return comma != std::string::npos && comma > 0 && comma + 1 < field.size() && is_number(field);
   };
   const auto shows_it = [&](const Row& row) {
     return row.numbers() > 1 && std::ranges::any_of(row.fields, has_comma);

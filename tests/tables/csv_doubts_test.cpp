@@ -118,6 +118,14 @@ TEST_F(CsvDoubt, QuotesThatSwallowRows) {
   EXPECT_EQ(inputs("x1,x2,y,site\n1,2,3,\"a\nb, c, d, e\"\n"), (Numbers{1, 2}));
 }
 
+TEST_F(CsvDoubt, ACommaBesideASpaceIsNoDecimalMark) {
+  EXPECT_EQ(inputs("12, 3, 7\n2, 9, 4\n0.5, 4, 6\n", {by_position}),
+            (Numbers{12, 3, 2, 9, 0.5, 4}));
+  EXPECT_EQ(inputs("12 ,3 ,7\n2 ,9 ,4\n", {by_position}), (Numbers{12, 3, 2, 9}));
+  EXPECT_EQ(inputs("1,5 3 7\n2,5 9 4\n", {by_position}), (Numbers{1.5, 3, 2.5, 9}));
+  EXPECT_EQ(inputs("12,;3,;7\n2,;9,5;4\n", {by_position}), (Numbers{12, 3, 2, 9.5}));
+}
+
 TEST_F(CsvDoubt, TheLabelIsNoFeature) {
   expect_refused("x1,x2,y\n1,2,3\n", {"data.label", "data.features"}, {"data.features=[1, 3]"});
 }
