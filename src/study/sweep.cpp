@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "case/case_file.hpp"
 #include "case/identity.hpp"
@@ -125,6 +126,9 @@ class Sweep {
       if (stored) require_same_training(variant.folder, problem, *training);
     } else {
       folder_.check(variant.folder, problem);
+    }
+    for (const std::string& note : training ? notes_of(problem, *training) : problem.notes) {
+      if (notes_.insert(note).second) job_.console.line("note      " + note);
     }
     all_small_ = all_small_ && is_small(problem, training);
     std::ranges::copy(inputs_of(problem), std::back_inserter(inputs_));
@@ -261,6 +265,7 @@ class Sweep {
   Json overrides_ = Json::object();
   Json follows_ = Json::object();
   std::vector<std::filesystem::path> inputs_;
+  std::set<std::string> notes_;  // those that have been printed
   bool all_small_ = true;
   bool trained_ = false;
   MemberSummaries finished_;

@@ -205,13 +205,20 @@ Settings training_identity(const Case& problem, const Training& training,
   return identity;
 }
 
+std::vector<std::string> notes_of(const Case& problem, const Training& training) {
+  std::vector<std::string> notes = problem.notes;
+  if (training.optimizer != Optimizer::mirror)
+    notes.emplace_back("this optimizer ignores the potential, and the PDE is not its limit");
+  return notes;
+}
+
 void train(const Case& problem, const Training& training, std::optional<long> rows,
            const Job& job) {
   require_trainable(problem, training);
-  for (const std::string& note : problem.notes) job.console.line("note      " + note);
-  if (training.optimizer != Optimizer::mirror) {
-    job.console.line(
-        "note      this optimizer ignores the potential, and the PDE is not its limit");
+  // A sweep says what its members have in common only once.
+  if (job.existing != Existing::resume_member) {
+    for (const std::string& note : notes_of(problem, training))
+      job.console.line("note      " + note);
   }
   TrainingRun(problem, training, job)(rows);
 }

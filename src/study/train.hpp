@@ -11,6 +11,9 @@ namespace mirrorflow {
 Settings training_identity(const Case& problem, const Training& training,
                            const Communicator& ranks);
 
+/// What is said before it begins.
+std::vector<std::string> notes_of(const Case& problem, const Training& training);
+
 /// The whole of `mirrorflow train`. The history has about `rows` rows beside those at the output
 /// times. All ranks call it.
 void train(const Case& problem, const Training& training, std::optional<long> rows, const Job& job);

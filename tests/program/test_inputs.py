@@ -53,6 +53,23 @@ def test_a_run_says_which_rows_and_columns_it_used(tmp_path):
     assert note in summary(tmp_path)["notes"]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["sweep", "--vary", "time.end=0.1,0.2"],
+        ["sweep", "--vary", "width=5,6"],
+        ["converge", "--cells", "12,16"],
+        ["compare", "--widths", "5,10", "--seeds", "2"],
+        ["train", "--width", "5"],
+    ],
+    ids=" ".join,
+)
+def test_every_other_command_says_so_once(words, tmp_path):
+    settings = {"time.end": 0.4, "output.frames": False, "mesh.cells": 16}
+    line = [words[0], CASES / "spaced-title.toml", *words[1:], "-o", tmp_path]
+    assert mirrorflow(*line, settings=settings).stdout.count("spaced-title.csv: read 8 rows") == 1
+
+
 def test_a_confinement_may_end_at_a_wall(tmp_path):
     """Under V = theta^1.5, sqrt(theta) falls at the rate 3/4."""
     case = tmp_path / "case.toml"
