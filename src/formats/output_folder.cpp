@@ -63,10 +63,15 @@ void remove_result(const fs::path& folder, const std::string& name) {
   }
 }
 
-/// The summary goes first: should this be cut short, nothing then vouches for what is left.
+/// The summary first becomes a draft, which goes last. Should this be cut short, nothing vouches
+/// for what is left, and the draft shows that it was given up.
 void remove_results(const fs::path& folder, const std::set<std::string>& names) {
+  const fs::path summary = folder / summary_name;
+  if (names.contains(summary_name) && is_there(summary)) fs::rename(summary, draft_of(summary));
+  for (const std::string& name : names) {
+    if (name != summary_name) remove_result(folder, name);
+  }
   if (names.contains(summary_name)) remove_result(folder, summary_name);
-  for (const std::string& name : names) remove_result(folder, name);
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem)
   if (identities.empty()) {
     // The summary is written ahead of the history's first row.
     if (!checkpoints_.empty() || std::ranges::count(folder.read(History::name), '\n') < 2) return;
+    // These are the remains of an --overwrite that was cut short.
+    if (!folder.has(summary_name) && folder.has(draft_of(summary_name))) return;
     throw InputError(fmt::format(
         "cannot resume in {}: it holds results, but no checkpoint and no {} that can be read. "
         "Start afresh with --overwrite",
