@@ -22,12 +22,12 @@ def test_help_and_version_are_printed_once():
 
 
 def test_overrides_apply_in_order_and_quiet_is_silent(tmp_path):
-    overrides = ["mesh.cells=8", "mesh.cells=20,16", "scheme.limiter=minmod", "time.end=.5"]
+    overrides = ["mesh.cells=8", "mesh.cells=60,48", "scheme.limiter=minmod", "time.end=.5"]
     words = [word for override in overrides for word in ("--set", override)]
     result = mirrorflow("run", SMALL, "--quiet", *words, cwd=tmp_path)
     assert (result.stdout, result.stderr) == ("", "")
     folder = tmp_path / "results" / "small"
-    assert summary(folder)["cells"] == [20, 16] and history(folder)["time"][-1] == 0.5
+    assert summary(folder)["cells"] == [60, 48] and history(folder)["time"][-1] == 0.5
     assert 'limiter = "minmod"' in (folder / "case.toml").read_text()
 
 

@@ -163,6 +163,7 @@ def test_overwrite_removes_only_the_programs_own_files(tmp_path, unbroken):
     run(folder, "--overwrite", settings={"output.frames": False, "time.end": 0.2})
     after = contents(folder)
     results = ["case.toml", "checkpoint.bin", "history.csv", "manifest.txt", "summary.json"]
+    results += ["errors.csv", f"states/{summary(folder)['steps']:012}.bin"]
     assert sorted(after) == sorted(mine + results)
     assert all(after[name] == name.encode() for name in mine)
 

@@ -25,7 +25,9 @@ def run(folder, *words, **options):
 
 def test_a_format_1_run_resumes(tmp_path, folder):
     result = run(folder, "--resume")
-    assert "resuming  at t = 0.1875  step 6 " in result.stdout and result.stderr == ""
+    assert "resuming  at t = 0.1875  step 6 " in result.stdout
+    coarse, unbounded = result.stderr.splitlines()
+    assert "thin as a cell" in coarse and "began under an earlier release" in unbounded
     assert summary(folder)["status"] == "finished"
     stored, now = contents(FIXTURE), contents(folder)
     assert now["history.csv"].startswith(stored["history.csv"])
@@ -38,7 +40,8 @@ def test_a_format_1_run_resumes(tmp_path, folder):
 def test_a_format_1_run_is_overwritten_whole(folder):
     run(folder, "--overwrite", settings={"output.frames": False, "time.end": 0})
     results = ["case.toml", "checkpoint.bin", "history.csv", "manifest.txt", "summary.json"]
-    assert sorted(contents(folder)) == results
+    results += ["errors.csv", "states/000000000000.bin"]
+    assert sorted(contents(folder)) == sorted(results)
 
 
 def raise_checkpoint_format(path):

@@ -96,7 +96,8 @@ def test_one_command_can_be_resubmitted_until_it_is_done(tmp_path):
     steps = summary(tmp_path / "whole")["steps"]
     assert steps >= 3
     job = (tmp_path / "job", "--resume", "--max-wall-time", "00:00:00")
-    for step in range(1, steps):
+    # The job that takes the last step has no time left for the errors.
+    for step in range(1, steps + 1):
         assert "--resume" in run(*job, settings=settings, status=75).stdout
         assert summary(job[0])["steps"] == step
     run(*job, settings=settings)
