@@ -2,46 +2,51 @@
 
 #include <algorithm>
 
+#include "core/buffer.hpp"
 #include "core/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "field/panel.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
-#include "transport/lanes-inl.hpp"
+#include "model/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace mirrorflow::HWY_NAMESPACE {
 namespace {
 
+using namespace lanes;
+constexpr int pack = hn::MaxLanes(tag);
+
 // The rows are padded with zeros to whole vectors, and come four at a time.
 
-HWY_INLINE Lanes widened(const float* from) {
+HWY_INLINE Pack widened(const float* from) {
   hwy::Prefetch(from + 2048);
-  return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<float, Tag>(), from));
+  return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<float, Tag>(), from));
 }
 
 void single_product(int m, int n, const float* a, const double* x, double* y) {
   for (int r = 0; r < m; r += 4, a += 4 * n) {
-    Lanes sums[4] = {all(0), all(0), all(0), all(0)};
-    for (int i = 0; i < n; i += lanes) {
+    Pack sums[4] = {all(0), all(0), all(0), all(0)};
+    for (int i = 0; i < n; i += pack) {
       HWY_UNROLL(4) for (int k = 0; k < 4; ++k) {
-        sums[k] = hn::MulAdd(widened(a + k * n + i), load(x + i), sums[k]);
+        sums[k] = hn::MulAdd(widened(a + k * n + i), hn::LoadU(tag, x + i), sums[k]);
       }
     }
-    for (int k = 0; k < 4; ++k) y[r + k] += total(sums[k]);
+    for (int k = 0; k < 4; ++k) y[r + k] += hn::GetLane(hn::SumOfLanes(tag, sums[k]));
   }
 }
 
 void single_transposed_product(int m, int n, const float* a, const double* HWY_RESTRICT x,
                                double* HWY_RESTRICT y) {
   for (int r = 0; r < m; r += 4, a += 4 * n) {
-    for (int i = 0; i < n; i += lanes) {
-      Lanes sum = load(y + i);
+    for (int i = 0; i < n; i += pack) {
+      Pack sum = hn::LoadU(tag, y + i);
       HWY_UNROLL(4) for (int k = 0; k < 4; ++k) {
         sum = hn::MulAdd(widened(a + k * n + i), all(x[r + k]), sum);
       }
-      store(y + i, sum);
+      hn::StoreU(sum, tag, y + i);
     }
   }
 }
