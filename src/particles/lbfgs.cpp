@@ -77,6 +77,7 @@ class Lbfgs::Search {
     std::ranges::copy(thetas.coordinates, Entries<double>(place_).all().begin());
     value_ = evaluate(place_, gradient_);
 
+    check(KSPInitializePackage());  // registers the type
     check(MatCreate(ranks.handle(), hessian_.out()));
     check(MatSetSizes(hessian_, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
     check(MatSetType(hessian_, MATLMVMBFGS));
@@ -119,27 +120,31 @@ class Lbfgs::Search {
   }
 
   /// Moves against `direction_`, if that lowers the energy. At a kink the search may meet no
-  /// condition on the slope, and still have found a lower point. Where it has met a value that is
-  /// not finite, it starts again with a shorter step.
+  /// condition on the slope, and still have found a lower point. A step into values that are huge
+  /// or not finite defeats it, so it starts again with shorter ones while their gain could show.
   bool descend() {
     check(VecScale(direction_, -1));
     PetscReal slope = 0;
     check(VecDot(direction_, gradient_, &slope));
-    for (PetscReal first = 1; slope < 0 && first > 1e-12; first /= 16) {
+    constexpr double shortening = 16;
+    for (; std::isfinite(slope) && -slope > std::max(1e-16 * std::abs(value_), 1e-200);
+         slope /= shortening) {
       check(VecCopy(place_, trial_));
       check(VecCopy(gradient_, trial_gradient_));
       PetscReal value = value_;
-      PetscReal length = first;
+      PetscReal length = 1;
       TaoLineSearchConvergedReason reason{};
-      check(TaoLineSearchSetInitialStepLength(line_, first));
+      check(TaoLineSearchSetInitialStepLength(line_, length));
       const PetscErrorCode code =
           TaoLineSearchApply(line_, trial_, &value, trial_gradient_, direction_, &length, &reason);
       if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
       check(code);
       PetscReal steepness = 0;
       check(VecNorm(trial_gradient_, NORM_2, &steepness));
-      if (!std::isfinite(value + steepness)) continue;
-      if (!(value < value_)) return false;
+      if (!std::isfinite(value + steepness) || value >= value_) {
+        check(VecScale(direction_, 1 / shortening));
+        continue;
+      }
       value_ = value;
       check(VecCopy(trial_, place_));
       check(VecCopy(trial_gradient_, gradient_));
