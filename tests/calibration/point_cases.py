@@ -26,7 +26,9 @@ def with_points(rng: Generator, case: Case, sizes: tuple[int, ...] = (256, 1024,
 def moments(mean: np.ndarray, variances: np.ndarray) -> dict[str, float]:
     """Of the first and the last parameter."""
     ends = (0, len(mean) - 1)
-    return {f"{name}_{d + 1}": v[d] for name, v in (("mean", mean), ("var", variances)) for d in ends}
+    return {
+        f"{name}_{d + 1}": v[d] for name, v in (("mean", mean), ("var", variances)) for d in ends
+    }
 
 
 def linear(rng: Generator) -> Problem:
@@ -131,7 +133,18 @@ def flow(rng: Generator) -> Problem:
     return chosen
 
 
-FAMILIES = [learning, linear, single, learning, flow, linear, learning, attraction, learning, linear]
+FAMILIES = [
+    learning,
+    linear,
+    single,
+    learning,
+    flow,
+    linear,
+    learning,
+    attraction,
+    learning,
+    linear,
+]
 
 
 def problem(seed: int) -> Problem:

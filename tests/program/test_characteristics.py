@@ -186,7 +186,15 @@ def test_the_interpolated_velocity_is_the_direct_one(unit, inputs, potential, tm
         ends.append(read_points(tmp_path / method))
     assert np.abs(ends[0]["theta"] - read_points(tmp_path / "direct", 0)["theta"]).max() > 0.05
     assert np.abs(ends[0]["theta"] - ends[1]["theta"]).max() < 1e-5
-    assert np.abs(ends[0]["log_density"] - ends[1]["log_density"]).max() < 1e-4
+    logarithms = [end["log_density"] for end in ends]
+    if potential["type"] == "norm-squared":
+        # ρ is infinite on the axes, and π, which is ρ det H⁻¹, is not.
+        sizes = [np.abs(end["omega"][:, :2]) for end in ends]
+        logarithms = [
+            logarithm + np.log(size.prod(1) / np.sum(size**3, 1) ** (2 / 3))
+            for logarithm, size in zip(logarithms, sizes, strict=True)
+        ]
+    assert np.abs(logarithms[0] - logarithms[1]).max() < 1e-4
 
 
 def duality_map(points, p):

@@ -82,7 +82,10 @@ def test_a_signalled_run_resumes_on_any_ranks(tmp_path):
 
 
 def test_a_run_resumes_among_its_implicit_steps(tmp_path):
-    case, settings = CASES / "cancer-p10.toml", {"scheme.points": 128, "output.frames": False}
+    case, settings = (
+        CASES / "cancer-p10.toml",
+        {"scheme.points": 128, "output.frames": False, "time.end": 1e4},
+    )
     rows = solve(case, tmp_path / "whole", settings)
     step = np.flatnonzero(rows["linear_iterations"])[-3]
     stop_at(step, case, tmp_path / "broken", settings=settings)
@@ -145,7 +148,9 @@ def test_sweep_and_compare_with_five_parameters(linear, tmp_path):
     risks = np.genfromtxt(tmp_path / "sweep" / "sweep.csv", delimiter=",", names=True)["risk"]
     assert np.abs(risks - risk).max() < 1e-4 and risks[0] != risks[1]
 
-    mirrorflow("compare", case, "-o", tmp_path / "compare", "--widths", "25,100,400", "--seeds", 24)
+    # The noise of single samples would add to the risk a part that falls as 1 / width.
+    words = ("--widths", "25,100,400", "--seeds", 24, "--batch", 32)
+    mirrorflow("compare", case, "-o", tmp_path / "compare", *words)
     found = summary(tmp_path / "compare")
     assert abs(found["pde"]["risk"] - risk) < 1e-4
     assert abs(found["wasserstein_rate"] + 0.5) < 0.1 and abs(found["risk_rate"] + 0.5) < 0.25
