@@ -55,7 +55,8 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, Points thetas,
                                    std::span<const double> masses, const Communicator& ranks) {
   std::vector<double> sums(inputs.size());
-  if (const std::optional<UnitForm> form = form_of(unit); form && !form->width) {
+  if (const std::optional<UnitForm> form = form_of(unit);
+      form && !form->width && !ReluSectors::pay(unit, inputs.size(), thetas.size())) {
     constexpr std::size_t block = 32;
     RidgeSums ridges(*form);
     ridges.start(thetas, masses, nullptr);

@@ -7,6 +7,17 @@
 #include "field/unit_table.hpp"
 
 namespace mirrorflow {
+namespace {
+
+/// Between its kinks a ReLU unit adds nothing to the diagonal of Φ's Hessian.
+void add_slopes(const ReluSectors& sectors, std::span<const double> amounts, const Points& thetas,
+                Points& velocities) {
+  Points slopes(thetas.size(), thetas.dimension());
+  sectors.combine_slopes(thetas, amounts.data(), slopes.coordinates.data());
+  add_multiple(-1, slopes, velocities);
+}
+
+}  // namespace
 
 RiskVelocity::RiskVelocity(const Unit& unit, const Loss& loss) : unit_(unit), loss_(loss) {
   if (const std::optional<UnitForm> form = form_of(unit); form && !form->width)
@@ -27,6 +38,14 @@ std::vector<double> RiskVelocity::add(const Samples& examples, const Points& the
                                       std::span<const double> masses, std::size_t total,
                                       const Communicator& ranks, Points& velocities,
                                       Curvature* curvature) {
+  if (ReluSectors::pay(unit_, examples.size(), total / ranks.size())) {
+    const ReluSectors sectors(unit_, examples.coordinates, thetas);
+    std::vector<double> predictions(examples.size());
+    sectors.integrate(thetas, masses.data(), predictions.data());
+    ranks.sum(predictions);
+    add_slopes(sectors, coefficients(examples, 0, predictions), thetas, velocities);
+    return predictions;
+  }
   if (!ridges_) {
     std::vector<double> predictions = predictions_of(unit_, examples.xs(), thetas, masses, ranks);
     add(examples, predictions, thetas, velocities, curvature);
@@ -48,6 +67,8 @@ std::vector<double> RiskVelocity::add(const Samples& examples, const Points& the
 void RiskVelocity::add(const Samples& examples, std::span<const double> predictions,
                        const Points& thetas, Points& velocities, Curvature* curvature) {
   const std::vector<double> amounts = coefficients(examples, 0, predictions);
+  if (ReluSectors::pay(unit_, examples.size(), thetas.size()))
+    return add_slopes({unit_, examples.coordinates, thetas}, amounts, thetas, velocities);
   if (!ridges_) return add_any_unit(examples, amounts, thetas, velocities, curvature);
   const std::size_t block = ridges_->block_rows(thetas.size());
   std::vector<double> unused(block);

@@ -2,18 +2,21 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "core/buffer.hpp"
 #include "core/dense.hpp"
 #include "core/point.hpp"
+#include "field/relu_sectors.hpp"
 #include "mirrorflow/model.hpp"
 
 namespace mirrorflow {
 
 /// The matrix of σ(x, θ), or of its gradient, over a list of inputs and a list of θ. As much of it
 /// as fits in a budget is stored, and the rest is evaluated block by block when it is needed.
+/// Where `ReluSectors` apply, the products go through those, and nothing is stored.
 class UnitTable {
  public:
   enum Kind { values, slopes };
@@ -23,7 +26,10 @@ class UnitTable {
             std::size_t budget_bytes = 0);
 
   std::size_t input_count() const { return inputs_.size() / unit_.inputs(); }
-  std::size_t entries() const { return input_count() * thetas_.size() * components_; }
+  /// The multiply-adds of one product.
+  std::size_t entries() const {
+    return (sectors_ ? 2 : input_count()) * thetas_.size() * components_;
+  }
 
   /// Σ over θ of weight · σ, for each input. Several sets of weights may follow each other.
   std::vector<double> integrate(std::span<const double> weights);
@@ -47,6 +53,7 @@ class UnitTable {
   Points thetas_;
   Kind kind_;
   int components_;
+  std::optional<ReluSectors> sectors_;
   Buffer stored_;
   Buffer scratch_;
   bool filled_ = false;

@@ -1,0 +1,86 @@
+#include "field/relu_sectors.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "field/unit_table.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Half of them are small whole numbers, so that many θ lie on kinks, on axes and at the origin.
+std::vector<double> some_numbers(std::size_t count, std::mt19937& generator) {
+  std::vector<double> numbers(count);
+  for (double& number : numbers) {
+    number = generator() % 2 == 0 ? static_cast<double>(generator() % 5) - 2
+                                  : std::normal_distribution()(generator);
+  }
+  return numbers;
+}
+
+void expect_near(const std::vector<double>& found, const std::vector<double>& wanted) {
+  ASSERT_EQ(found.size(), wanted.size());
+  for (std::size_t k = 0; k < found.size(); ++k) ASSERT_NEAR(found[k], wanted[k], 1e-12) << k;
+}
+
+void expect_the_sums_term_by_term(const UnitForm& form) {
+  constexpr std::size_t examples = 90;
+  constexpr std::size_t count = 400;
+  std::mt19937 generator(1);
+  const std::shared_ptr<const Unit> unit = unit_of(form);
+  const std::vector<double> inputs = some_numbers(examples * form.inputs, generator);
+  const std::vector<double> coefficients = some_numbers(examples, generator);
+  const std::vector<double> weights = some_numbers(count, generator);
+  Points thetas(count, static_cast<int>(form.parameters()));
+  thetas.coordinates = some_numbers(thetas.coordinates.size(), generator);
+  ASSERT_TRUE(ReluSectors::serve(*unit));
+
+  std::vector<double> integrals(examples);
+  std::vector<double> values(count);
+  std::vector<double> slopes(thetas.coordinates.size());
+  std::vector<double> theta(form.parameters());
+  std::vector<double> slope(theta.size());
+  for (std::size_t q = 0; q < examples; ++q) {
+    const auto x = std::span(inputs).subspan(q * form.inputs, form.inputs);
+    for (std::size_t k = 0; k < count; ++k) {
+      thetas.load(k, theta);
+      unit->gradient(x, theta, slope);
+      integrals[q] += weights[k] * unit->value(x, theta);
+      values[k] += coefficients[q] * unit->value(x, theta);
+      for (std::size_t d = 0; d < slope.size(); ++d)
+        slopes[d * count + k] += coefficients[q] * slope[d];
+    }
+  }
+  expect_near(UnitTable(*unit, inputs, thetas, UnitTable::values).integrate(weights), integrals);
+  expect_near(UnitTable(*unit, inputs, thetas, UnitTable::values).combine(coefficients), values);
+  expect_near(UnitTable(*unit, inputs, thetas, UnitTable::slopes).combine(coefficients), slopes);
+}
+
+TEST(ReluSectors, GiveTheSumsTermByTerm) {
+  for (const bool amplitude : {false, true}) {
+    expect_the_sums_term_by_term({1, Activation::relu, false, amplitude, {}, 1.5});
+    expect_the_sums_term_by_term({1, Activation::relu, true, amplitude, {}, 1.5});
+    expect_the_sums_term_by_term({2, Activation::relu, false, amplitude, {}, 1.5});
+  }
+}
+
+TEST(ReluSectors, AnInputThatNoUnitSeesHasThePredictionZero) {
+  const std::shared_ptr<const Unit> unit = unit_of({2, Activation::relu});
+  Points thetas(3);
+  thetas.coordinates = {0.1, 0.7, 0.3, 0.9, 0.2, 0.3};
+  const std::vector<double> inputs{-0.3, -0.1, 1, -1};
+  const std::vector<double> weights{0.1, 0.2, 0.7};
+  const std::vector<double> sums =
+      UnitTable(*unit, inputs, thetas, UnitTable::values).integrate(weights);
+  EXPECT_EQ(sums[0], 0);
+  EXPECT_NEAR(sums[1], 0.1, 1e-15);
+}
+
+TEST(ReluSectors, ServeNoOtherUnit) {
+  EXPECT_FALSE(ReluSectors::serve(*unit_of({2, Activation::relu, true})));
+  EXPECT_FALSE(ReluSectors::serve(*unit_of({2, Activation::softplus})));
+}
+
+}  // namespace
+}  // namespace mirrorflow
