@@ -37,7 +37,8 @@ Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Comm
       examples_.push_back(model_.data->quadrature(resolution.quadrature, set));
     risk_.emplace(*model_.unit, *model_.loss);
     if (resolution.interpolation > 0)
-      lattice_ = LatticeVelocity::of(*model_.unit, examples_.front(), resolution.interpolation);
+      lattice_ = LatticeVelocity::of(*model_.unit, *model_.loss, examples_.front(),
+                                     resolution.interpolation);
   }
   if (potential_.quadratic()) {
     const Points origin(1, model_.parameters);
@@ -211,14 +212,10 @@ void Dynamics::add_risk(double time, int index, PointSet& set, Detail detail,
   const auto timer = phases_.time(Phase::field);
   const Samples& data = examples(index);
   set.predictions = path_ != nullptr ? path_->at(time) : std::vector<double>();
-  const std::optional<Lattice> lattice =
-      lattice_ && detail != Detail::jacobian
-          ? lattice_->plan(set.thetas, resolution_.set_size, ranks_)
-          : std::nullopt;
-  if (lattice) {
+  if (lattice_ && detail != Detail::jacobian &&
+      lattice_->add(set.thetas, set.masses, resolution_.set_size, ranks_, set.predictions,
+                    set.velocities, curvature)) {
     interpolated_ = true;
-    add_through_lattice(*lattice, *risk_, data, set.thetas, set.masses, ranks_, set.predictions,
-                        set.velocities, curvature);
   } else if (path_ != nullptr) {
     risk_->add(data, set.predictions, set.thetas, set.velocities, curvature);
   } else {

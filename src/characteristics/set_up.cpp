@@ -66,7 +66,11 @@ double point_bytes_needed(const Case& problem, int ranks) {
   const double arrays = 100 * (model.parameters + 1.0);
   const double tables = 3.0 * 64 / problem.scheme.scramblings;
   const double libraries = 120e6;
-  return std::ceil(points / ranks) * (arrays + tables) * sizeof(double) + libraries;
+  // The run has one table of nodes, and so may a run that measures its errors.
+  const double nodes = model.data && model.parameters <= Lattice::most_dimensions + 1
+                           ? 2.0 * NodeTable::most_bytes
+                           : 0;
+  return std::ceil(points / ranks) * (arrays + tables) * sizeof(double) + libraries + nodes;
 }
 
 void require_room_for_points(const Case& problem, const Communicator& ranks) {

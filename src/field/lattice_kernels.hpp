@@ -1,8 +1,10 @@
 // Between points and a uniform lattice of up to three dimensions, by Lagrange's polynomials through
-// the eight nearest nodes along each axis. A lattice's first axis runs fastest.
+// the eight nearest nodes along each axis. A lattice's first axis runs fastest. Points may have
+// further coordinates after the lattice's.
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <span>
 
 #include "core/point.hpp"
@@ -26,9 +28,25 @@ struct Lattice {
 void spread_to_lattice(const Lattice& lattice, const Points& points, std::span<const double> masses,
                        std::span<double> node_masses);
 
-/// Adds the interpolant of one value a node to `values`. Unless `slopes` is null, it gets the
-/// interpolant's gradient.
+/// Interpolates as many functions as the points have coordinates, whose values at the nodes follow
+/// each other. Unless `slopes` is empty, it gets each one's gradient.
 void interpolate_lattice(const Lattice& lattice, const double* node_values, const Points& points,
-                         double* values, Points* slopes);
+                         Points& values, std::span<Points> slopes);
+
+/// Sets the byte of each node that some point uses to 1.
+void mark_stencils(const Lattice& lattice, const Points& points, std::span<unsigned char> marks);
+
+/// A part of each of some rows of floats or doubles. Its width is a multiple of the widest vector.
+struct NodeRows {
+  std::span<const std::byte* const> rows;
+  bool single;
+  int first;
+  int width;
+};
+
+/// Adds Σ weight · row to `sums`.
+void add_node_rows(const NodeRows& rows, const double* weights, double* sums);
+/// The product of every row with each of some vectors in turn.
+void dot_node_rows(const NodeRows& rows, int count, const double* vectors, double* products);
 
 }  // namespace mirrorflow

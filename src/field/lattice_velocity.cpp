@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 namespace mirrorflow {
 namespace {
@@ -28,18 +29,15 @@ double ninth_derivative(Activation f) {
   return HUGE_VAL;
 }
 
-/// This rank's even share of the nodes.
-Points nodes_of(const Lattice& lattice, std::size_t first, std::size_t last) {
-  Points nodes(last - first, lattice.dimension);
-  std::size_t stride = 1;
-  for (int d = 0; d < lattice.dimension; stride *= lattice.counts[d++]) {
-    double* x = nodes.axis(d);
-    for (std::size_t k = first; k < last; ++k) {
-      const auto index = static_cast<double>(k / stride % lattice.counts[d]);
-      x[k - first] = (lattice.first[d] + index) * lattice.spacing[d];
-    }
+/// The least and the greatest value, or −∞ and ∞ if one is not finite.
+std::array<double, 2> finite_range(std::span<const double> values) {
+  std::array range{HUGE_VAL, -HUGE_VAL};
+  bool finite = true;
+  for (const double x : values) {
+    range = {std::min(range[0], x), std::max(range[1], x)};
+    finite &= std::isfinite(x);
   }
-  return nodes;
+  return finite ? range : std::array{-HUGE_VAL, HUGE_VAL};
 }
 
 /// Row `d` of Φ's Hessian is minus the gradient of that component of the velocity.
@@ -63,47 +61,37 @@ void add_hessian_row(int d, const Points& slopes, Curvature& curvature) {
 
 }  // namespace
 
-/// Between the middle two of eight nodes, Lagrange's remainder is at most (105/16)² h⁸ |g⁽⁸⁾| / 8!.
-std::optional<LatticeVelocity> LatticeVelocity::of(const Unit& unit, const Samples& examples,
-                                                   double tolerance) {
+std::optional<LatticeVelocity> LatticeVelocity::of(const Unit& unit, const Loss& loss,
+                                                   const Samples& examples, double tolerance) {
   const std::optional<UnitForm> form = form_of(unit);
-  if (!form || form->width || !unit.smooth() || form->parameters() > Lattice::most_dimensions)
+  if (!form || form->width || std::isinf(ninth_derivative(form->activation)) ||
+      form->inputs + (form->bias ? 1 : 0) > Lattice::most_dimensions) {
     return std::nullopt;
-  constexpr double remainder = 1.07e-3;
-  LatticeVelocity velocity;
-  velocity.examples_ = examples.size();
-  for (std::size_t d = 0; d < form->parameters(); ++d) {
-    double eighth_power = form->bias && d == form->inputs ? 1 : 0;  // of the input, in the mean
-    for (std::size_t q = 0; q < examples.size() && d < form->inputs; ++q)
-      eighth_power += examples.weights[q] * std::pow(examples.x(q)[d], stencil);
-    const double bound = remainder * ninth_derivative(form->activation) * eighth_power;
-    velocity.spacing_.push_back(std::pow(tolerance / bound, 1.0 / stencil));
   }
-  return velocity;
+  return LatticeVelocity(*form, loss, examples, tolerance);
 }
 
-std::optional<Lattice> LatticeVelocity::plan(const Points& thetas, std::size_t total,
-                                             const Communicator& ranks) const {
-  // Costs are in units of one point and one example of the direct sum.
-  const int size = thetas.dimension();
-  const double a_point = std::array{8.0, 25.0, 150.0}.at(size - 1);
-  const double a_node = static_cast<double>(examples_) + 10;
-  const double most_nodes = std::min(
-      0.8 * static_cast<double>(total) * (static_cast<double>(examples_) - a_point) / a_node, 4e6);
-  if (most_nodes < std::pow(stencil + 1, size)) return std::nullopt;
+/// Between the middle two of eight nodes, Lagrange's remainder is at most (105/16)² h⁸ |g⁽⁸⁾| / 8!.
+LatticeVelocity::LatticeVelocity(const UnitForm& form, const Loss& loss, const Samples& examples,
+                                 double tolerance)
+    : form_(form), loss_(&loss), examples_(&examples), tolerance_(tolerance), table_(form) {
+  constexpr double remainder = 1.07e-3;
+  for (std::size_t d = 0; d < form.inputs + (form.bias ? 1 : 0); ++d) {
+    double eighth_power = d == form.inputs ? 1 : 0;  // of the input, in the mean
+    for (std::size_t q = 0; q < examples.size() && d < form.inputs; ++q)
+      eighth_power += examples.weights[q] * std::pow(examples.x(q)[d], stencil);
+    const double bound = remainder * ninth_derivative(form.activation) * eighth_power;
+    spacing_.push_back(std::pow(tolerance / bound, 1.0 / stencil));
+  }
+}
 
-  std::vector<double> reach(2 * size, -HUGE_VAL);
+std::optional<Lattice> LatticeVelocity::lattice_round(const Points& thetas, double most_nodes,
+                                                      const Communicator& ranks) const {
+  const int size = static_cast<int>(spacing_.size());
+  std::vector<double> reach;
   for (int d = 0; d < size; ++d) {
-    double below = -HUGE_VAL;
-    double above = -HUGE_VAL;
-    bool finite = true;
-    for (const double x : std::span(thetas.axis(d), thetas.size())) {
-      below = std::max(below, -x);
-      above = std::max(above, x);
-      finite &= std::isfinite(x);
-    }
-    reach[2 * d] = finite ? below : HUGE_VAL;
-    reach[2 * d + 1] = finite ? above : HUGE_VAL;
+    const auto [lowest, highest] = finite_range({thetas.axis(d), thetas.size()});
+    reach.insert(reach.end(), {-lowest, highest});
   }
   ranks.max(reach);
   Lattice lattice{size};
@@ -116,7 +104,8 @@ std::optional<Lattice> LatticeVelocity::plan(const Points& thetas, std::size_t t
     const double lowest = std::floor(-reach[2 * d] / spacing);
     const double count = std::floor(reach[2 * d + 1] / spacing) - lowest + stencil;
     nodes *= count;
-    if (!(nodes <= most_nodes && largest < 1e9 * spacing)) return std::nullopt;
+    if (!(nodes <= most_nodes && largest / spacing < NodeTable::farthest_node - stencil))
+      return std::nullopt;
     lattice.spacing[d] = spacing;
     lattice.first[d] = lowest + 1 - stencil / 2.0;
     lattice.counts[d] = std::lround(count);
@@ -124,33 +113,157 @@ std::optional<Lattice> LatticeVelocity::plan(const Points& thetas, std::size_t t
   return lattice;
 }
 
-void add_through_lattice(const Lattice& lattice, RiskVelocity& risk, const Samples& examples,
-                         const Points& thetas, std::span<const double> masses,
-                         const Communicator& ranks, std::vector<double>& predictions,
-                         Points& velocities, Curvature* curvature) {
-  const auto [first, last] = ranks.share(lattice.size());
-  const Points nodes = nodes_of(lattice, first, last);
-  Points mine(nodes.size(), lattice.dimension);
-  if (predictions.empty()) {
-    std::vector<double> node_masses(lattice.size());
-    spread_to_lattice(lattice, thetas, masses, node_masses);
-    ranks.sum(node_masses);
-    predictions = risk.add(examples, nodes, std::span(node_masses).subspan(first, last - first),
-                           lattice.size(), ranks, mine, nullptr);
-  } else {
-    risk.add(examples, predictions, nodes, mine, nullptr);
+/// A node always belongs to the same rank, which so keeps its row.
+void LatticeVelocity::find_used_nodes(const Lattice& lattice, const Points& thetas,
+                                      const Communicator& ranks) {
+  std::vector<unsigned char> marks(lattice.size());
+  mark_stencils(lattice, thetas, marks);
+  if (ranks.size() > 1) {
+    MPI_Allreduce(MPI_IN_PLACE, marks.data(), static_cast<int>(marks.size()), MPI_UNSIGNED_CHAR,
+                  MPI_BOR, ranks.handle());
   }
-  Points all(lattice.size(), lattice.dimension);
-  for (int d = 0; d < lattice.dimension; ++d)
-    std::copy_n(mine.axis(d), mine.size(), all.axis(d) + first);
-  ranks.sum(all.coordinates);
+  used_.clear();
+  mine_.clear();
+  my_nodes_.clear();
+  const auto owners = static_cast<unsigned>(ranks.size());
+  const auto me = static_cast<unsigned>(ranks.rank());
+  const auto index = [&](int d, long k) { return static_cast<int>(lattice.first[d] + k); };
+  const long length = lattice.counts[0];
+  for (long row = 0; row < lattice.counts[1] * lattice.counts[2]; ++row) {
+    const unsigned char* begin = &marks[row * length];
+    NodeTable::Node node{0, index(1, row % lattice.counts[1]), index(2, row / lattice.counts[1])};
+    for (const unsigned char* at = begin; (at = static_cast<const unsigned char*>(std::memchr(
+                                               at, 1, begin + length - at))) != nullptr;) {
+      for (; at < begin + length && *at != 0; ++at) {
+        node[0] = index(0, at - begin);
+        if (static_cast<unsigned>(node[0] + 61 * node[1] + 3727 * node[2]) % owners == me) {
+          mine_.push_back(used_.size());
+          my_nodes_.push_back(node);
+        }
+        used_.push_back(at - marks.data());
+      }
+    }
+  }
+}
 
-  Points slopes(curvature != nullptr ? thetas.size() : 0, lattice.dimension);
-  for (int d = 0; d < lattice.dimension; ++d) {
-    interpolate_lattice(lattice, all.axis(d), thetas, velocities.axis(d),
-                        slopes.size() > 0 ? &slopes : nullptr);
-    if (slopes.size() > 0) add_hessian_row(d, slopes, *curvature);
+/// All the examples at once if the table then has room for the other sets' nodes too, and otherwise
+/// a few at a time. Where the points are narrow beside the activation's bends, the velocity may be
+/// a small difference of its terms, and needs double precision.
+NodeTable::Layout LatticeVelocity::layout_for(const Lattice& lattice) const {
+  const bool wide = std::equal(spacing_.begin(), spacing_.end(), lattice.spacing.begin());
+  NodeTable::Layout layout{lattice.spacing, 0, examples_->size(), wide && tolerance_ >= 1e-7};
+  if (3 * used_.size() * layout.row_bytes() <= NodeTable::most_bytes) return layout;
+  layout.count = widest_vector;
+  layout.count *=
+      std::min<std::size_t>(NodeTable::most_bytes / (used_.size() * layout.row_bytes()), 16);
+  return layout;
+}
+
+std::vector<double> LatticeVelocity::my_node_masses(const Lattice& lattice, const Points& thetas,
+                                                    std::span<const double> masses,
+                                                    const Communicator& ranks) {
+  std::vector<double> amounts(masses.begin(), masses.end());
+  for (std::size_t k = 0; k < amounts.size() && form_.amplitude; ++k)
+    amounts[k] *= thetas.axis(lattice.dimension)[k];
+  for (const std::size_t place : used_) on_lattice_[place] = 0;
+  spread_to_lattice(lattice, thetas, amounts, on_lattice_);
+  amounts.clear();
+  for (const std::size_t place : used_) amounts.push_back(form_.scale * on_lattice_[place]);
+  ranks.sum(amounts);
+  for (std::size_t k = 0; k < mine_.size(); ++k) amounts[k] = amounts[mine_[k]];
+  amounts.resize(mine_.size());
+  return amounts;
+}
+
+/// The velocity at the used nodes, one coordinate after the other, for an amplitude of 1.
+std::vector<double> LatticeVelocity::node_sums(NodeTable::Layout layout,
+                                               std::span<const double> node_masses,
+                                               const Communicator& ranks,
+                                               std::vector<double>& predictions) {
+  const Samples& examples = *examples_;
+  const bool own = predictions.empty();
+  std::vector<double> sums(form_.parameters() * used_.size());
+  for (; layout.first < examples.size(); layout.first += layout.count) {
+    layout.count = std::min(layout.count, examples.size() - layout.first);
+    table_.select(examples, layout, my_nodes_);
+    if (own) {
+      std::vector<double> part = table_.integrate(node_masses);
+      ranks.sum(part);
+      predictions.insert(predictions.end(), part.begin(), part.end());
+    }
+    std::vector<double> coefficients;
+    for (std::size_t q = layout.first; q < layout.first + layout.count; ++q) {
+      coefficients.push_back(-form_.scale * examples.weights[q] *
+                             loss_->derivative(examples.labels[q], predictions[q]));
+    }
+    const std::vector<double> part = table_.combine(coefficients);
+    for (std::size_t d = 0; d < form_.parameters(); ++d) {
+      for (std::size_t k = 0; k < mine_.size(); ++k)
+        sums[d * used_.size() + mine_[k]] += part[d * mine_.size() + k];
+    }
   }
+  ranks.sum(sums);
+  return sums;
+}
+
+/// With an amplitude a, the velocity of the weights is a G(w), and that of a has the gradient G.
+void LatticeVelocity::interpolate(const Lattice& lattice, std::span<const double> sums,
+                                  const Points& thetas, Points& velocities, Curvature* curvature) {
+  const int size = thetas.dimension();
+  const int weights = lattice.dimension;
+  const std::size_t count = thetas.size();
+  for (int d = 0; d < size; ++d) {
+    for (std::size_t k = 0; k < used_.size(); ++k)
+      on_lattice_[d * lattice.size() + used_[k]] = sums[d * used_.size() + k];
+  }
+  Points values(count, size);
+  std::vector<Points> slopes(curvature != nullptr ? size : 0);
+  for (Points& row : slopes) row = Points(count, size);
+  interpolate_lattice(lattice, on_lattice_.data(), thetas, values, slopes);
+  const auto amplify = [&](double* entries) {
+    const double* amplitudes = thetas.axis(weights);
+    for (std::size_t k = 0; k < count; ++k) entries[k] *= amplitudes[k];
+  };
+  for (int d = 0; d < weights && form_.amplitude; ++d) {
+    if (curvature != nullptr) {
+      for (int j = 0; j < weights; ++j) amplify(slopes[d].axis(j));
+      std::copy_n(values.axis(d), count, slopes[d].axis(weights));
+    }
+    amplify(values.axis(d));
+  }
+  for (std::size_t e = 0; e < values.coordinates.size(); ++e)
+    velocities.coordinates[e] += values.coordinates[e];
+  for (int d = 0; d < size && curvature != nullptr && count > 0; ++d)
+    add_hessian_row(d, slopes[d], *curvature);
+}
+
+bool LatticeVelocity::add(const Points& thetas, std::span<const double> masses, std::size_t total,
+                          const Communicator& ranks, std::vector<double>& predictions,
+                          Points& velocities, Curvature* curvature) {
+  // Costs are in units of one point and one example of the direct sum.
+  const auto examples = static_cast<double>(examples_->size());
+  const double a_point = std::array{6.0, 16.0, 120.0}.at(spacing_.size() - 1);
+  const double a_kept_node = 0.12 * examples + 10;
+  const double a_new_node = 2 * examples;
+  const double an_idle_node = 0.05;
+  double left = static_cast<double>(total) * (0.8 * examples - a_point);
+  if (left < a_kept_node * std::pow(stencil + 1, spacing_.size())) return false;
+
+  const std::optional<Lattice> lattice =
+      lattice_round(thetas, std::min(left / 2 / an_idle_node, 4e6), ranks);
+  if (!lattice) return false;
+  left -= an_idle_node * static_cast<double>(lattice->size());
+  find_used_nodes(*lattice, thetas, ranks);
+  const NodeTable::Layout layout = layout_for(*lattice);
+  const double a_node = layout.count >= examples_->size() ? a_kept_node : a_new_node;
+  if (layout.count == 0 || left < a_node * static_cast<double>(used_.size())) return false;
+
+  on_lattice_.resize(std::max(on_lattice_.size(), thetas.dimension() * lattice->size()));
+  std::vector<double> node_masses;
+  if (predictions.empty()) node_masses = my_node_masses(*lattice, thetas, masses, ranks);
+  interpolate(*lattice, node_sums(layout, node_masses, ranks, predictions), thetas, velocities,
+              curvature);
+  return true;
 }
 
 }  // namespace mirrorflow
