@@ -37,7 +37,9 @@ def interpolated(densities: Array) -> Array:
     return densities
 
 
-def measured(bench: Bench, settings: dict[str, Any], reference: Array) -> tuple[float, float, float]:
+def measured(
+    bench: Bench, settings: dict[str, Any], reference: Array
+) -> tuple[float, float, float]:
     """The time is the whole run's, with its frames and without its estimates of the errors."""
     summary = bench.quickest("triangles-p2", {**settings, **FRAMES, "output.errors": False})
     frame = load(bench.folder / "run").frames[-1]
@@ -52,7 +54,15 @@ def measured(bench: Bench, settings: dict[str, Any], reference: Array) -> tuple[
 
 def on_the_mesh(order: int) -> list[dict[str, Any]]:
     """The velocity's tolerance follows the mesh's error, as a user in a hurry would set it."""
-    levels = ((64, 1e-2), (96, 1e-2), (128, 1e-3), (192, 1e-3), (256, 1e-3), (384, 1e-4), (512, 1e-4))
+    levels = (
+        (64, 1e-2),
+        (96, 1e-2),
+        (128, 1e-3),
+        (192, 1e-3),
+        (256, 1e-3),
+        (384, 1e-4),
+        (512, 1e-4),
+    )
     power = 1 if order == 2 else 1.5
     return [
         {"mesh.cells": cells, "scheme.order": order, "field.tolerance": tolerance**power}
@@ -96,7 +106,9 @@ def time_to_accuracy(bench: Bench) -> None:
     ):
         for name, curve in curves.items():
             # Of the first run from which on all are good, since one alone may be so by chance.
-            good = [run for k, run in enumerate(curve) if all(r[column] <= error for r in curve[k:])]
+            good = [
+                run for k, run in enumerate(curve) if all(r[column] <= error for r in curve[k:])
+            ]
             if good:
                 bench.report(f"{name}: seconds to {what} of {error:g}", good[0][0])
             else:

@@ -1,7 +1,6 @@
 """The characteristics against JAX and diffrax, on two ranks, and their memory."""
 
 import os
-import resource
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,66 +9,67 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness import CONFIGS, Bench, require
+from harness import CONFIGS, Bench
 from numpy_field import Array, DirectField
 
 NETWORK = CONFIGS.parent / "tests" / "reference" / "characteristics" / "cancer-network.toml"
-POINTS = 4096
-QUADRATURE = 4
-# Below the error of sampling with so many points, which both sides share.
-ERROR = 2e-5
-TOLERANCES = [10 ** (-k / 2) for k in range(3, 15)]
+TOLERANCES = [10 ** (-k / 2) for k in range(2, 15)]
 ONE_SET = {"scheme.method": "characteristics", "scheme.scramblings": 1, "output.errors": False}
 Solve = Callable[[float], tuple[float, float]]
 
 
-def timed(bench: Bench, case: Path, settings: dict[str, Any]) -> tuple[float, float]:
-    """The CPU seconds of the whole command, and the risk."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    risk = bench.solve(case, settings).summary["final"]["risk"]
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, risk
-
-
-def loosest(solve: Solve, answer: float) -> tuple[float, float]:
-    """The CPU seconds and the loosest tolerance at which it and the next one reach the error."""
+def loosest(solve: Solve, answer: float, error: float) -> tuple[float, float]:
+    """The seconds and the loosest tolerance at which it and the next one reach the error."""
     earlier = None
     for tolerance in TOLERANCES:
         seconds, risk = solve(tolerance)
-        good = abs(risk - answer) <= ERROR
+        good = abs(risk - answer) <= error
         if good and earlier:
             return earlier
         earlier = (seconds, tolerance) if good else None
     raise RuntimeError("the comparison is void: one side does not reach the error")
 
 
-def race(bench: Bench, case: Path, settings: dict[str, Any], problem: Any, least: float) -> None:
+def race(
+    bench: Bench, case: Path, settings: dict[str, Any], problem: Any, error: float, least: float
+) -> None:
+    """Both sides have the same points and rows, and `error` is about what those leave in the risk.
+
+    Our time is the whole run's, with its set-up, entropy, history and checkpoint. JAX's is that of
+    one call of the compiled solver.
+    """
     import jax_particles
 
-    settings = {**ONE_SET, "scheme.points": POINTS, "output.times": [], **settings}
-    start = {**settings, "time.end": 0}
-    frame = bench.solve(case, {**start, "output.frames": True}).particles[0]
+    name = f"{case.stem}, {settings['scheme.points']} points"
+    settings = {**ONE_SET, "output.times": [], **settings}
+    frame = bench.solve(case, {**settings, "time.end": 0, "output.frames": True}).particles[0]
     theta: Array = np.ascontiguousarray(frame.theta.T)
-    idle = min(timed(bench, case, start)[0] for _ in range(3))
 
-    def ours(tolerance: float) -> tuple[float, float]:
-        seconds, risk = timed(bench, case, {**settings, "time.tolerance": tolerance})
-        return seconds - idle, risk
+    def ours(tolerance: float, method: str = "auto") -> tuple[float, float]:
+        chosen = {
+            "time.tolerance": tolerance,
+            "field.tolerance": min(tolerance, 1e-3),
+            "field.method": method,
+        }
+        summary = bench.solve(case, {**settings, **chosen}).summary
+        return summary["wall_seconds"], summary["final"]["risk"]
 
-    answer = ours(1e-8)[1]
-    velocity = jax_particles.quickest_velocity(problem, theta)
+    answer = ours(1e-6, "direct")[1]
+    velocity, costs = jax_particles.quickest_velocity(problem, theta)
+    for unit, cost in costs.items():
+        bench.report(f"{name}: ns a term in {unit}", cost)
     solvers = {
-        name: jax_particles.compiled_solver(problem, velocity, name, theta)
-        for name in jax_particles.SOLVERS
+        solver: jax_particles.compiled_solver(problem, velocity, solver, theta)
+        for solver in jax_particles.SOLVERS
     }
-    tuned = {name: loosest(solve, answer) for name, solve in solvers.items()}
+    tuned = {solver: loosest(solve, answer, error) for solver, solve in solvers.items()}
     best = min(tuned, key=tuned.__getitem__)
-    sides = [partial(ours, loosest(ours, answer)[1]), partial(solvers[best], tuned[best][1])]
+    tolerance = loosest(ours, answer, error)[1]
+    sides = [partial(ours, tolerance), partial(solvers[best], tuned[best][1])]
     mine, theirs = np.min([[side()[0] for side in sides] for _ in range(3)], axis=0)
-    require(mine > 0, "the run is lost in the time to start the program")
-    bench.report(f"{case.stem}: CPU seconds at the tolerance {sides[0].args[0]:.1g}", mine)
-    bench.report(f"{case.stem}: diffrax's {best} at {tuned[best][1]:.1g}", theirs)
-    bench.report(f"{case.stem}: JAX over mirrorflow", theirs / mine, least=least)
+    bench.report(f"{name}: seconds at the tolerance {tolerance:.1g}", mine)
+    bench.report(f"{name}: diffrax's {best} at {tuned[best][1]:.1g}", theirs)
+    bench.report(f"{name}: JAX over mirrorflow", theirs / mine, least=least)
 
 
 def against_jax(bench: Bench) -> None:
@@ -80,13 +80,22 @@ def against_jax(bench: Bench) -> None:
     rows = pd.read_csv(NETWORK.with_name("cancer-train.csv"))
     y = np.where(rows.pop("kind") == "malignant", 1.0, -1.0)
     x = np.c_[(rows - rows.mean()) / rows.std(ddof=0), np.ones(len(y))]
-    network = peer.Problem(x, y, np.full(len(y), 1 / len(y)), 50, peer.tanh_network, peer.logistic)
-    race(bench, NETWORK, {}, network, 3)
+    weights = np.full(len(y), 1 / len(y))
+    network = peer.Problem(x, y, weights, 50, [peer.tanh_network], peer.logistic)
+    race(bench, NETWORK, {"scheme.points": 4096}, network, 2e-5, 3)
 
-    data = DirectField(QUADRATURE)
-    paper = peer.Problem(data.x, data.y * 1.0, data.w, 4000, peer.erf_ridge, peer.squared)
-    settings = {"time.end": 4000, "field.quadrature": QUADRATURE, "mesh.cells": 8}
-    race(bench, CONFIGS / "triangles-p2.toml", settings, paper, 20)
+    # The points and the quadrature that the case gets by default, and a quick look.
+    for points, order, error in ((16384, 8, 2e-6), (1024, 6, 1e-5)):
+        data = DirectField(order)
+        units = [peer.erf_ridge, peer.erf_ridge_by_series]
+        paper = peer.Problem(data.x, data.y * 1.0, data.w, 4000, units, peer.squared)
+        settings = {
+            "scheme.points": points,
+            "time.end": 4000,
+            "field.quadrature": order,
+            "mesh.cells": 8,
+        }
+        race(bench, CONFIGS / "triangles-p2.toml", settings, paper, error, 20)
     os.sched_setaffinity(0, cores)
 
 

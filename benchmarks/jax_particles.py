@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
@@ -12,10 +13,13 @@ os.environ["JAX_ENABLE_X64"] = "1"
 import diffrax
 import jax
 import jax.numpy as jnp
+import numpy as np
+from scipy.special import erfcx
 
 from numpy_field import Array
 
 Velocity = Callable[[Any], Any]
+Unit = Callable[[Any, Any], tuple[Any, Callable[[Any], Any]]]
 SOLVERS = {"Tsit5": diffrax.Tsit5, "Bosh3": diffrax.Bosh3}
 
 
@@ -28,7 +32,7 @@ class Problem:
     weights: Array
     end: float
     # From θ and some rows: h, and the velocity as a function of the rows' w ∂ℓ.
-    unit: Callable[[Any, Any], tuple[Any, Callable[[Any], Any]]]
+    units: list[Unit]  # ways to write the same one
     loss: Callable[[Any, Any], tuple[Any, Any]]
 
 
@@ -36,6 +40,26 @@ def erf_ridge(theta: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
     """Under ψ = ‖θ‖². With two inputs, XLA fuses a sum of products but not a matrix product."""
     z = x[:, :1] * theta[0] + x[:, 1:] * theta[1]
     return jax.lax.erf(z).mean(1), lambda c: (-c * x.T / jnp.sqrt(jnp.pi)) @ jnp.exp(-z * z)
+
+
+# exp(z²) erfc(z) as a polynomial in 3 / (3 + z), good to 1e-11 for z up to 6.
+SCALED_ERFC = (
+    np.polynomial.Chebyshev.interpolate(lambda u: erfcx(3 / u - 3), 12, (1 / 3, 1))
+    .convert(kind=np.polynomial.Polynomial)
+    .coef
+)
+
+
+def erf_ridge_by_series(theta: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """XLA's erf takes one double at a time. This one is vectorised, and shares the slope's exp."""
+    z = x[:, :1] * theta[0] + x[:, 1:] * theta[1]
+    bell, u, series = jnp.exp(-z * z), 3 / (3 + jnp.abs(z)), 0.0
+    for coefficient in SCALED_ERFC[::-1]:
+        series = series * u + coefficient
+    values = jnp.where(z < 0, bell * series - 1, 1 - bell * series)
+    return values @ jnp.full(
+        z.shape[1], 1 / z.shape[1]
+    ), lambda c: (-c * x.T / jnp.sqrt(jnp.pi)) @ bell
 
 
 def tanh_network(theta: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
@@ -53,7 +77,7 @@ def logistic(y: Any, h: Any) -> tuple[Any, Any]:
     return jax.nn.softplus(-y * h), -y * jax.nn.sigmoid(-y * h)
 
 
-def velocity_by_blocks(problem: Problem, rows: int) -> Velocity:
+def velocity_by_blocks(problem: Problem, unit: Unit, rows: int) -> Velocity:
     """Small blocks of rows keep the activations in the cache."""
     spare = -len(problem.y) % rows
     blocks = [
@@ -64,7 +88,7 @@ def velocity_by_blocks(problem: Problem, rows: int) -> Velocity:
     def velocity(theta: Any) -> Any:
         def add(total: Any, block: list[Any]) -> tuple[Any, None]:
             x, y, weights = block
-            h, pull = problem.unit(theta, x)
+            h, pull = unit(theta, x)
             return total + pull(weights * problem.loss(y, h)[1]), None
 
         return jax.lax.scan(add, jnp.zeros_like(theta), blocks)[0]
@@ -72,25 +96,31 @@ def velocity_by_blocks(problem: Problem, rows: int) -> Velocity:
     return velocity
 
 
-def cpu_seconds(work: Callable[[], Any]) -> float:
-    began = time.process_time()
+def seconds_of(work: Callable[[], Any]) -> float:
+    began = time.perf_counter()
     jax.block_until_ready(work())
-    return time.process_time() - began
+    return time.perf_counter() - began
 
 
-def quickest_velocity(problem: Problem, theta: Array) -> Velocity:
-    def cost(velocity: Velocity) -> float:
-        compiled = jax.jit(velocity).lower(theta).compile()
-        return min(cpu_seconds(lambda: compiled(theta)) for _ in range(5))
-
-    sizes = (4, 16, 50, len(problem.y))
-    return min((velocity_by_blocks(problem, rows) for rows in sizes), key=cost)
+def quickest_velocity(problem: Problem, theta: Array) -> tuple[Velocity, dict[str, float]]:
+    """Also each unit's least nanoseconds for a point and a row."""
+    costs: dict[str, float] = {}
+    tried = []
+    for unit in problem.units:
+        for rows in (4, 16, 50, len(problem.y)):
+            velocity = velocity_by_blocks(problem, unit, rows)
+            compiled = jax.jit(velocity).lower(theta).compile()
+            seconds = min(seconds_of(partial(compiled, theta)) for _ in range(4))
+            cost = 1e9 * seconds / theta.shape[1] / len(problem.y)
+            costs[unit.__name__] = min(cost, costs.get(unit.__name__, cost))
+            tried.append((cost, velocity))
+    return min(tried, key=lambda pair: pair[0])[1], costs
 
 
 def compiled_solver(
     problem: Problem, velocity: Velocity, solver: str, theta: Array
 ) -> Callable[[float], tuple[float, float]]:
-    """From a tolerance to the CPU seconds and the risk at the end."""
+    """From a tolerance to the seconds and the risk at the end."""
 
     def risk(start: Any, tolerance: Any) -> Any:
         found = diffrax.diffeqsolve(
@@ -105,14 +135,14 @@ def compiled_solver(
             ),
             max_steps=100_000,
         )
-        h = problem.unit(found.ys[-1], problem.x)[0]
+        h = problem.units[0](found.ys[-1], problem.x)[0]
         return problem.weights @ problem.loss(problem.y, h)[0]
 
     compiled = jax.jit(risk).lower(theta, 1.0).compile()
 
     def solve(tolerance: float) -> tuple[float, float]:
-        began = time.process_time()
+        began = time.perf_counter()
         value = float(compiled(theta, tolerance))
-        return time.process_time() - began, value
+        return time.perf_counter() - began, value
 
     return solve
