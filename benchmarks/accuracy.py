@@ -123,3 +123,16 @@ def time_to_accuracy(bench: Bench) -> None:
         axes.grid(alpha=0.3)
     panels[0].legend(frameon=False)
     figure.savefig(bench.folder / "time-to-accuracy.png", dpi=110)
+
+
+def relu_against_erf(bench: Bench) -> None:
+    """Whole runs, with their estimates of the errors."""
+    runs = {
+        name: bench.quickest("triangles-p2", {"mesh.cells": 256, "unit.activation": name})
+        for name in ("erf", "relu")
+    }
+    for name, summary in runs.items():
+        bench.report(f"{name} at 256²: seconds", summary["wall_seconds"])
+        bench.report(f"{name} at 256²: the risk's stated error", summary["errors"]["risk"])
+    ratio = runs["relu"]["wall_seconds"] / runs["erf"]["wall_seconds"]
+    bench.report("ReLU's time over erf's", ratio, most=3)

@@ -27,6 +27,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "peers": peers.against_peers,
     "scaling": scaling.counts,
     "accuracy": accuracy.time_to_accuracy,
+    "relu": accuracy.relu_against_erf,
     "jax": characteristics.against_jax,
     "points": characteristics.ranks_and_memory,
     "rows": rows.many_rows,
