@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,6 +16,10 @@ Table: TypeAlias = dict[str, Any]
 PATH_KEYS = ("file", "test_file", "folder")
 
 
+def _key(name: object) -> str:
+    return name if isinstance(name, str) and re.fullmatch(r"[\w-]+", name, re.ASCII) else toml(name)
+
+
 def toml(value: object) -> str:
     if isinstance(value, np.ndarray | np.generic):
         return toml(value.tolist())
@@ -23,7 +28,7 @@ def toml(value: object) -> str:
     if isinstance(value, int | float):
         return repr(value)
     if isinstance(value, Mapping):
-        pairs = (f"{toml(k)} = {toml(v)}" for k, v in value.items() if v is not None)
+        pairs = (f"{_key(k)} = {toml(v)}" for k, v in value.items() if v is not None)
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, Iterable):
         return "[" + ", ".join(map(toml, value)) + "]"

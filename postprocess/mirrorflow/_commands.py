@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 import tempfile
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -14,10 +13,10 @@ import numpy as np
 
 from mirrorflow import _cases, _tables
 from mirrorflow._cases import Case
-from mirrorflow._errors import ResultError, SolverError
+from mirrorflow._errors import ResultError, SolverError, warn
 from mirrorflow._frames import Array
 from mirrorflow._request import Request
-from mirrorflow._result import Result, load
+from mirrorflow._result import STUDIES, Result, load
 from mirrorflow._solver import Wording, solve
 from mirrorflow._tables import Data
 
@@ -101,8 +100,8 @@ def _call(
 ) -> Result:
     if unknown := common.keys() - Common.__optional_keys__:
         raise TypeError(f"{command}() got an unexpected keyword argument {unknown.pop()!r}")
-    if (ranks := common.get("ranks", 1)) < 1:
-        raise ValueError(f"ranks must be at least 1, not {ranks}")
+    if not isinstance(ranks := common.get("ranks", 1), int | np.integer) or ranks < 1:
+        raise ValueError(f"ranks must be a whole number, at least 1, not {ranks!r}")
     request = Request(case, overrides, common.get("data"), common.get("test"))
     switches = {name: bool(common.get(name)) for name in ("overwrite", "resume", "quiet")}
     options = {**options, **switches, "max_wall_time": common.get("max_wall_time")}
@@ -110,7 +109,7 @@ def _call(
     words += _flags(options)
     text = "" if request.path else _cases.document_text(request.document)
     for warning in dict.fromkeys(request.warnings):
-        warnings.warn(warning, stacklevel=3)
+        warn(warning)
 
     name = (request.path.stem if request.path else "case") + f"-{command}" * (command != "run")
     with contextlib.ExitStack() as stack:
@@ -136,20 +135,25 @@ def _call(
             *request.words(folder),
             *words,
         ]
+        wording = Wording(files)
         going_on = f"pass output={str(folder)!r} and resume=True to go on"
         try:
-            outcome = solve(words, Wording(files), ranks, every_line=command == "run")
+            outcome = solve(words, wording, ranks, every_line=command == "run")
         except KeyboardInterrupt as interrupt:
             if command != "train":
                 interrupt.add_note(f"The solver has stopped: {going_on}")
             raise
-    for warning in outcome.warnings:
-        warnings.warn(warning, stacklevel=3)
+    result = load(folder) if outcome.status == 0 else None
+    # A sweep's summary says which run each warning is about.
+    named = [wording(text) for text in result.summary.get("warnings", [])] if result else []
+    for warning in dict.fromkeys(outcome.warnings):
+        for text in [text for text in named if text.endswith(warning)] or [warning]:
+            warn(text)
     if outcome.status == STOPPED:
         raise SolverError(f"the run was stopped early: {going_on}", STOPPED)
-    if outcome.status != 0:
+    if result is None:
         raise SolverError(outcome.error, outcome.status)
-    return load(folder)
+    return result
 
 
 def _remove_if_empty(folder: Path) -> None:
@@ -287,7 +291,10 @@ def compare(
 
 def predict(result: Result, X: Any, time: float | None) -> Array:
     if result.command not in ("run", "train"):
-        raise ResultError(f"only a run or a training predicts, and not `{result.command}`")
+        raise ResultError(
+            f"only a run or a training predicts, and not `{result.command}`"
+            + ": take one of its .runs" * (result.command in STUDIES)
+        )
     if "data" not in result.case:
         raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
     features = result.summary.get("data", {}).get("features") or result.case["data"].get("features")
@@ -301,7 +308,7 @@ def predict(result: Result, X: Any, time: float | None) -> Array:
         words = ["predict", str(result.folder), f"--data={rows}", f"--output={answers}", "--quiet"]
         outcome = solve(words + _flags({"time": time}), Wording({str(rows): "X"}))
         for warning in outcome.warnings:
-            warnings.warn(warning, stacklevel=3)
+            warn(warning)
         if outcome.status != 0:
             raise SolverError(outcome.error, outcome.status)
         return np.atleast_1d(np.genfromtxt(answers, delimiter=",", names=True)["prediction"])

@@ -1,4 +1,7 @@
-"""The exceptions that the package raises."""
+"""The exceptions that the package raises, and its warnings."""
+
+import inspect
+import warnings
 
 
 class ResultError(ValueError):
@@ -11,3 +14,11 @@ class SolverError(RuntimeError):
     def __init__(self, message: str, status: int = 1) -> None:
         super().__init__(message)
         self.status = status
+
+
+def warn(message: str) -> None:
+    """A warning at the caller's own line, however deep in the package it arises."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -128,6 +128,11 @@ class Series(Sequence[Frame]):
     def __getitem__(self, index: int | slice) -> "Frame | Series[Frame]":
         if isinstance(index, slice):
             return Series(self._entries[index], self._read)
+        if not self._entries:
+            raise IndexError(
+                "the folder has no frames of this kind. There are none with output.frames = false, "
+                "and a training, or a run with over three parameters, has .particles for a density"
+            )
         return self._read(*self._entries[index])
 
     def __repr__(self) -> str:

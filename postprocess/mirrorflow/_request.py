@@ -49,6 +49,10 @@ class Request:
         data: Data | None,
         test: Data | None,
     ) -> None:
+        if not isinstance(case, Mapping | str | os.PathLike):
+            raise TypeError(
+                f"case is a file or a dictionary, such as a result's .case, not {type(case).__name__}"
+            )
         if not isinstance(overrides, Mapping | None):
             raise TypeError('overrides is a dictionary, such as {"time.end": 4}')
         self.path = None if isinstance(case, Mapping) else Path(os.path.expanduser(case))

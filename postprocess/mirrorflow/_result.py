@@ -41,6 +41,7 @@ MAIN_TABLES = {
 }
 STUDIES = ("sweep", "converge", "compare")
 COUNTS = {"step", "steps", "cells", "points", "width", "seeds", "iteration", "linear_iterations"}
+COUNTS |= {"seed", "batch", "data.seed", "data.train_rows", "scheme.seed", "scheme.points"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,6 +41,23 @@ def _program(name: str, remedy: str) -> str:
     return found
 
 
+def _about_arrays(message: str, argument: str) -> str:
+    """The file that stands for an argument has a header, and counts from 1. The argument does not."""
+    message = re.sub(
+        rf'\b{argument}, row (\d+)(?:(, column) \d+ \((".*?")\))?',
+        lambda found: (
+            f"{argument}, row {int(found[1]) - 2} (counted from 0)"
+            + (f"{found[2]} {found[3]}" if found[2] else "")
+        ),
+        message,
+    )
+    read = re.search(rf"\b{argument}: read (\d+ rows?), from row .*?\. (?=Features)", message)
+    if read is None:
+        return message
+    columns = re.sub(r'(?:columns? )?\d+ \((".*?")\)', r"\1", message[read.end() :])
+    return f"{message[: read.start()]}{argument}: {read[1]}. {columns}"
+
+
 @dataclass(frozen=True)
 class Wording:
     """Puts the solver's messages in Python's terms."""
@@ -52,7 +69,10 @@ class Wording:
         for path, argument in self.files.items():
             message = re.sub(re.escape(path) + r"(, line \d+)?", argument, message)
             if argument != "case":
-                message = message.replace(os.path.basename(path), argument)
+                message = _about_arrays(message.replace(os.path.basename(path), argument), argument)
+        message = re.sub(
+            r"`mirrorflow (run|converge|sweep|train|compare)`", r"mirrorflow.\1", message
+        )
         start = r"(?<![\w/=\"'-])"
         message = re.sub(start + r"--set data=\{.*?: ", "data: ", message)
         message = re.sub(start + r"--set ([\w.\[\]]+)=(.*?): ", r'overrides["\1"]: ', message)
@@ -83,10 +103,14 @@ class Progress:
         self._start = time.monotonic()
         self._bar: tqdm[NoReturn] | None = None
         self._part, self._parts, self._name = 0, 1, ""
+        self._shown = self._start
+        self._notes: set[str] = set()
 
     def read(self, line: str) -> None:
         if step := re.match(r" *(\d+)%  (.*)", line):
-            self._show(int(step[1]) / 100, self._name if self._parts > 1 else self._name + step[2])
+            # A notebook stores every update of the bar.
+            if self._bar is None or time.monotonic() - self._shown > BAR_DELAY / 5:
+                self._show(int(step[1]) / 100, self._name + step[2] * (self._parts == 1))
             return
         if run := re.match(r"run (\d+) of (\d+): .*", line):
             self._part, self._parts, self._name = int(run[1]) - 1, int(run[2]), run[0] + " "
@@ -96,7 +120,8 @@ class Progress:
             self._show(0, self._name)
         if self._every_line:
             self.close()  # the run has left its steps
-        if self._every_line or line.startswith("note "):
+        if self._every_line or (line.startswith("note ") and line not in self._notes):
+            self._notes.add(line)
             tqdm.write(self._wording(line), end="")
 
     def _show(self, done: float, text: str) -> None:
@@ -106,6 +131,7 @@ class Progress:
             self._bar = tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:20}| {desc}", leave=False)
         self._bar.n = (self._part + done) / self._parts
         self._bar.set_description_str(text)
+        self._shown = time.monotonic()
 
     def close(self) -> None:
         if self._bar is not None:

@@ -76,7 +76,8 @@ def inputs_of(
 ) -> pd.DataFrame:
     """A row of numbers for each example. `names` are the columns that it must have."""
     if isinstance(X, pd.Series):
-        X = X.to_frame()
+        is_row = names is not None and len(names) > 1 and all(name in X.index for name in names)
+        X = X.to_frame().T if is_row else X.to_frame()
     if not isinstance(X, pd.DataFrame):
         array = _unmasked(X, what)
         if array.ndim not in (1, 2):
@@ -95,7 +96,10 @@ def inputs_of(
         else:
             raise ValueError(f"{what} has no column {_listed(missing)}, only {_listed([*X])}")
     if names is not None and X.shape[1] != len(names):
-        raise ValueError(f"{what} has {X.shape[1]} column(s), but there are {len(names)} features")
+        raise ValueError(
+            f"{what} has {X.shape[1]} column(s), but there are {len(names)} features"
+            + f". One row has the shape (1, {len(names)})" * (X.shape[1] == 1)
+        )
     table = _numbers(X, what, gaps)
     return table.set_axis(list(names or numbered(X.shape[1])), axis=1) if by_place else table
 
@@ -168,7 +172,10 @@ def examples_of(
     """`what` is the argument's name, and `keys` the case's [data]."""
     parts = _split(data, what, keys) if isinstance(data, pd.DataFrame) else data
     if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
-        raise TypeError(f"{what} must be (X, y), (X, y, weights) or a pandas table")
+        key = "data.file" if what == "data" else "data.test_file"
+        raise TypeError(
+            f'{what} must be (X, y), (X, y, weights) or a pandas table. A file goes in "{key}"'
+        )
     indexes = [part.index for part in parts if isinstance(part, pd.DataFrame | pd.Series)]
     for index in indexes[1:]:
         if not index.equals(indexes[0]) and index.sort_values().equals(indexes[0].sort_values()):

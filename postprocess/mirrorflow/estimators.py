@@ -149,7 +149,7 @@ def _weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
 class MirrorFlowClassifier(ClassifierMixin, _Network):
     """A two-layer network under the logistic loss, in the limit of infinite width.
 
-    More than two classes are each set against the rest. The manual's page on Python lists the
+    More than two classes are each set against the rest. docs/estimators.md lists the
     parameters.
     """
 
@@ -184,7 +184,7 @@ class MirrorFlowClassifier(ClassifierMixin, _Network):
 class MirrorFlowRegressor(RegressorMixin, _Network):
     """A two-layer network under the squared loss, in the limit of infinite width.
 
-    `standardize` also applies to y. The manual's page on Python lists the parameters.
+    `standardize` also applies to y. docs/estimators.md lists the parameters.
     """
 
     _loss = "squared"

@@ -133,3 +133,9 @@ def test_the_solvers_messages_name_the_argument_and_not_its_file():
     with pytest.raises(mirrorflow.SolverError, match="third value") as caught:
         mirrorflow.run(CASE, {"loss.type": "logistic"}, data=(X, Y))
     assert ".csv" not in str(caught.value)
+
+
+def test_the_solvers_messages_count_rows_as_python_does():
+    labels = np.where(np.arange(20) == 11, "bird", WORDS)
+    with pytest.raises(mirrorflow.SolverError, match=r'^data, row 11 .*, column "y": .*"bird"'):
+        mirrorflow.run(CASE, data=(X, labels))
