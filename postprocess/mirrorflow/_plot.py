@@ -4,9 +4,11 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import pyplot
 from matplotlib.animation import AbstractMovieWriter, FFMpegWriter, PillowWriter
 from matplotlib.colors import Colormap
@@ -49,7 +51,7 @@ def _drawing(results: Sequence[Result], kind: str | None) -> figures.Drawing:
         return KINDS[kind]
     if any(result.command == "sweep" for result in results):
         return figures.sweep
-    rows = figures.has_planes(runs) and len(scenes_of(runs, [(1, 2)])) > 1
+    rows = figures.has_planes(runs) and len(scenes_of(runs, None)) > 1
     return figures.density if rows else figures.overview
 
 
@@ -61,7 +63,7 @@ def draw(figure: Figure, results: Sequence[Result], kind: str | None, options: O
 def plot(
     *folders: Source,
     kind: str | None = None,
-    times: Sequence[float] | None = None,
+    times: float | Sequence[float] | None = None,
     field: str | None = None,
     scale: str = "auto",
     limits: Sequence[float] | None = None,
@@ -80,7 +82,7 @@ def plot(
     if kind is not None:
         require_choice("kind", kind, list(KINDS))
     options = Options(
-        times=times,
+        times=None if times is None else np.atleast_1d(times).tolist(),
         field=field,
         scale=scale,
         limits=limits,
@@ -145,11 +147,16 @@ def animate(
     dpi: float = 100,
     **options: Any,
 ) -> Path:
-    """Writes a .gif or .mp4 with a row for each run. The other keywords are those of `plot`."""
+    """Writes a .gif or .mp4 with a row for each run.
+
+    The other keywords are those of `plot`, but for `kind`.
+    """
     path = Path(os.path.expanduser(path))
     if path.suffix.lower() not in MOVIES:
         raise ValueError(f"{path} must end in one of {', '.join(MOVIES)}")
     if not (fps > 0 and dpi > 0):
         raise ValueError("fps and dpi must be positive")
+    if unknown := options.keys() - {field.name for field in fields(Options)}:
+        raise TypeError(f"animate() got an unexpected keyword argument {unknown.pop()!r}")
     save_movie(loaded(source), Options(**options), path, dpi, fps)
     return path

@@ -73,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         type=integers,
         metavar="I,J",
-        help="the two coordinates of a panel; may be repeated (default: 1,2)",
+        help="the two coordinates of a panel; may be repeated (default: 1 and the output weight, or 1,2)",
     )
     add("--columns", type=names, metavar="NAME,NAME", help="the columns of the history to draw")
     add("--log-time", action="store_true", help="draw curves against logarithmic time")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mirrorflow
@@ -78,3 +79,37 @@ def test_a_sweep_of_widths_ends_in_the_limit(tmp_path):
     names = study.plot(kind="widths", columns="test_risk").axes[0].get_legend().get_texts()
     assert [name.get_text() for name in names][:3] == ["width = 20", "width = 80", "limit"]
     assert study.history.groupby("width")["time"].max().tolist() == [2, 2, 2]
+
+
+def test_a_sweep_over_whole_potentials_reads_well(tmp_path, capsys):
+    tables = [{"type": "euclidean"}, {"type": "hypentropy", "beta": 0.1}]
+    tables.append({"type": "formula", "formula": "cosh(theta)"})
+    vary = {"potential": tables, "seed": [0, 1]}
+    study = mirrorflow.sweep(CASE, vary=vary, training={"width": 8}, output=tmp_path, **ROWS)
+    notes = capsys.readouterr().out.splitlines()
+    assert len(notes) == len(set(notes))
+    assert 'note      data: 30 rows. Features: "a", "b", "c". Label: "y".' in notes
+    assert study["seed"].dtype == int
+
+    names = ["euclidean", "hypentropy (beta = 0.1)", "cosh(theta)"]
+    ticks = study.plot.final()[0].lines[0].axes.get_xticklabels()
+    assert [tick.get_text().replace("\n", " ") for tick in ticks] == names
+    lines = mirrorflow.panels.history(study.runs[::2], ax=pyplot.subplots()[1], test=False)
+    assert [line.get_label() for line in lines] == [f"potential = {name}" for name in names]
+
+    run = study.runs[0]
+    dots = run.plot.density(ax=pyplot.subplots()[1])  # the output weight is the fifth
+    assert_array_equal(dots.get_offsets(), run.particles[-1].theta[:, [0, 4]])
+    (dots,) = run.plot(kind="density", times=1, pairs=(2, 3)).axes[0].collections
+    assert_array_equal(dots.get_offsets(), run.particles.at(1).theta[:, [1, 2]])
+    assert_array_equal(run.predict(TABLE.iloc[3]), run.predict(TABLE[3:4]))
+    with pytest.raises(IndexError, match="has .particles"):
+        run.frames[-1]
+
+
+def test_a_warning_of_a_sweep_names_its_run_and_the_callers_line(linear_case, tmp_path):
+    with pytest.warns(UserWarning) as caught:
+        mirrorflow.sweep(linear_case, vary={"mesh.upper": [4, 1]}, output=tmp_path)
+    assert {(each.filename, str(each.message).split(":")[0]) for each in caught} == {
+        (__file__, "mesh.upper = 1")
+    }

@@ -284,3 +284,17 @@ def test_the_gallery_shows_the_lines_of_each_picture():
     assert len(shown) == page.count("![") > 5
     assert all(name in lines for lines, name in shown)
     assert len(shown[0][0].splitlines()) <= 15  # the paper's Figure 2
+
+
+def test_a_steady_solve_is_not_drawn_as_a_course_in_time(tmp_path):
+    case, settings = program.config("gibbs"), {"time.method": "steady", "mesh.cells": 32}
+    vary = "--vary=energy.temperature=0.5,1"
+    program.mirrorflow("sweep", case, vary, "-o", tmp_path, settings=settings)
+    study = mirrorflow.load(tmp_path)
+    values, _, last, *_ = study.plot(streamlines=False).axes
+    assert_array_equal(values.lines[0].get_xydata(), study[["energy.temperature", "energy"]])
+    assert last.get_title().endswith("steady state")
+    *planes, _ = study.runs[0].plot(streamlines=False).axes
+    assert [axes.get_title() for axes in planes] == ["start", "steady state"]
+    (line,) = study.runs[0].plot.history(ax=pyplot.subplots()[1])
+    assert (line.get_linestyle(), line.get_marker()) == ("None", "o")

@@ -81,3 +81,23 @@ def test_a_start_from_a_point_is_drawn(tmp_path):
     figure = result.plot(width=7)
     assert drawn.text_faults(figure) == []
     assert all(drawn.lit(axes).any() for axes in drawn.planes(figure))
+
+
+def test_a_counted_density_is_drawn_as_finely_as_its_points_allow(tmp_path):
+    """The Gaussian shrinks to a deviation of a tenth of the stored cells, or less."""
+    case = {
+        "energy.weight_decay": 1,
+        "initial": {"type": "gaussian", "mean": MEAN[:2], "std": STD[:2]},
+        "scheme": {"method": "characteristics", "points": 8192},
+        "mesh": {"lower": -8, "upper": 8, "cells": 32},
+        "time.end": 3,
+    }
+    result = mirrorflow.run(case, output=tmp_path, quiet=True)
+    for number in (1, 2):
+        exact = norm(MEAN[number - 1] * np.exp(-3), STD[number - 1] * np.exp(-3))
+        (line,) = result.plot.marginal(number, ax=pyplot.subplots()[1])
+        assert distance(line, exact.pdf) < 0.08
+    mesh = result.plot.density(ax=pyplot.subplots()[1])
+    area = np.ptp(mesh.axes.get_xlim()) * np.ptp(mesh.axes.get_ylim())
+    assert area < 0.25
+    assert mesh.get_array().mean() * area == pytest.approx(1, abs=0.01)

@@ -1,5 +1,6 @@
 """Columns of the history against time."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from mirrorflow._errors import ResultError
 from mirrorflow._figures import labels, legends
 from mirrorflow._figures.options import SCALES, require_choice
 from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
-from mirrorflow._figures.settings import distinguishing_keys, settings_of
+from mirrorflow._figures.settings import distinguishing_keys, is_steady, settings_of
 from mirrorflow._figures.smooth import Curve, interpolate, refined
 from mirrorflow._frames import Array
 from mirrorflow._result import Result
@@ -32,7 +33,8 @@ def telling_columns(results: Sequence[Result]) -> list[str]:
         columns.append("energy")
     if any("test_accuracy" in result.history for result in results):
         columns.append("accuracy")
-    columns += ["dissipation", "entropy"] if columns else ["entropy", "min_density"]
+    falling = [] if all(map(is_steady, results)) else ["dissipation"]
+    columns += [*falling, "entropy"] if columns else ["entropy", "min_density"]
     return [name for name in columns if any(_has(result, name) for result in results)][:3] or [
         "var_1"
     ]
@@ -45,7 +47,9 @@ def _has(result: Result, column: str) -> bool:
 def require_column(results: Sequence[Result], column: str) -> None:
     if not any(_has(result, column) for result in results):
         known = [name for name in results[0].history if _has(results[0], str(name))]
-        listed = ", ".join(map(str, known[:30])) + (", ..." if len(known) > 30 else "")
+        if len(known) > 30:
+            known = list(dict.fromkeys(re.sub(r"^(mean|var)_\d+$", r"\1_I", str(n)) for n in known))
+        listed = ", ".join(map(str, known))
         raise ResultError(f'the history has no values of "{column}", only of {listed}')
 
 
@@ -192,13 +196,15 @@ def history(
                     "color": colours[chosen.index(trained)],
                     "linestyle": legends.DASHES[trained != column],
                 }
+            if is_steady(run):  # nothing is known between its two rows
+                look |= {"linestyle": "none", "marker": "o", "clip_on": False}
             look |= (looks[r] if looks else {}) | cbook.normalize_kwargs(style, Line2D)
             x, y = (run.history[name].to_numpy(float) for name in ("time", column))
             curve = _add_curve(axes, x, y, _slopes(run, column), look)
             legends.register(
                 curve, legends.Entry(run, names[r], labels.quantity(column), keys=keys)
             )
-            if errors:
+            if errors and not is_steady(run):
                 _draw_errors(axes, curve, run, column, alone=len(runs) == 1)
             lines.append(curve)
     _finish(axes, legend)

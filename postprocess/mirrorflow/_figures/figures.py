@@ -1,17 +1,18 @@
 """Whole figures, laid out from the panels. Each takes the results as the user listed them."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mirrorflow._errors import warn
 from mirrorflow._figures import curves, finals, inputs, labels, marginals, states, studies
 from mirrorflow._figures.colours import add_bar
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.parameters import draw_states, name_rows
 from mirrorflow._figures.selection import runs_of, varied
+from mirrorflow._figures.settings import is_steady
 from mirrorflow._figures.sheet import CURVES, PLANE, STUDY, Block, Shape, Sheet
 from mirrorflow._figures.states import Scene
 from mirrorflow._result import Result
@@ -20,7 +21,7 @@ Drawing = Callable[[Figure, Sequence[Result], Options], Sheet]
 
 
 def scenes_of(results: Sequence[Result], options: Options) -> list[Scene]:
-    return states.scenes_of(runs_of(results, "a density"), options.pairs or [(1, 2)])
+    return states.scenes_of(runs_of(results, "a density"), options.pairs)
 
 
 def scene_names(scenes: Sequence[Scene]) -> list[str]:
@@ -73,8 +74,8 @@ class _Rows:
                     continue
                 named = not self.fit and (c == 0 or not self._turned)
                 used.append(axes)
-                shown.append(scene.at(times[c], self._options.mirror))
-                titles.append(labels.titled(names[r] if named else "", times[c]))
+                shown.append(scene.at(times[c], self._options))
+                titles.append(labels.titled(names[r] if named else "", scene.main, times[c]))
         draw_states(used, shown, titles, self._options)
         if self.fit:
             name_rows(panels[::stride], names)
@@ -151,14 +152,15 @@ def overview(figure: Figure, results: Sequence[Result], options: Options) -> She
     rows = [_Rows(scenes, options, 4)] if has_planes(runs) else []
     numbers = [] if runs[0].dimension == 2 else _coordinates(runs, options, 3)
     predicts = len({scene.main for scene in scenes}) == 1 and inputs.can_show(runs[0])
-    columns = columns_of(runs, options, 3 - predicts)
+    columns = columns_of(runs, options, 0 if all(map(is_steady, runs)) else 3 - predicts)
     blocks = [each.block for each in rows] + [Block(CURVES, len(numbers), 3)] * bool(numbers)
     last = Shape(CURVES.usual_width, CURVES.least_width, 0.75) if predicts else CURVES
-    sheet = Sheet(figure, options.width, *blocks, Block(last, len(columns) + predicts, 3))
+    lower = [Block(last, len(columns) + predicts, 3)] if columns or predicts else []
+    sheet = Sheet(figure, options.width, *blocks, *lower)
     for each in rows:
         each.draw(sheet.panels[0])
     if numbers:
-        _draw_marginals(sheet.panels[-2], runs, numbers, options)
+        _draw_marginals(sheet.panels[len(rows)], runs, numbers, options)
     draw_curves(sheet.panels[-1][: len(columns)], results, columns, options)
     if predicts:
         time = (options.times or list(scenes[0].times))[-1]
@@ -194,20 +196,24 @@ def _sweep_columns(results: Sequence[Result], count: int) -> int:
 
 
 def sweep(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
-    """Many runs at a glance: their curves, over the last density of each."""
+    """Many runs at a glance: their curves, or steady values, over the last density of each."""
     runs = runs_of(results, "a figure of a sweep")
     columns = columns_of(runs, options, 2)
-    pairs = options.pairs or [(1, 2)]
-    scenes = [Scene(run, None, (a, b)) for run in runs if has_planes([run]) for a, b in pairs]
+    planes = [run for run in runs if has_planes([run])]
+    scenes = [scene for run in planes for scene in states.scenes_of([run], options.pairs)]
     blocks = [Block(CURVES, len(columns), 3)]
     if scenes:
         blocks.append(Block(PLANE, len(scenes), _sweep_columns(results, len(scenes))))
     sheet = Sheet(figure, options.width, *blocks)
-    draw_curves(sheet.panels[0], results, columns, options)
+    if all(map(is_steady, runs)) and varied(results):
+        for axes, column in zip(sheet.panels[0], columns, strict=True):
+            finals.final(results, column, ax=axes)
+    else:
+        draw_curves(sheet.panels[0], results, columns, options)
     if scenes:
-        shown = [s.at((options.times or list(s.times))[-1], options.mirror) for s in scenes]
-        names = scene_names(scenes)
-        titles = [labels.titled(name, state.time) for name, state in zip(names, shown, strict=True)]
+        shown = [s.at((options.times or list(s.times))[-1], options) for s in scenes]
+        named = zip(scene_names(scenes), shown, strict=True)
+        titles = [labels.titled(name, state.scene.main, state.time) for name, state in named]
         draw_states(sheet.panels[1], shown, titles, options)
     return sheet
 
@@ -250,9 +256,7 @@ def converge(figure: Figure, results: Sequence[Result], options: Options) -> She
     for axes, name in zip(sheet.panels[0][1:], names, strict=True):
         studies.extrapolation(study, name, ax=axes)
     if not study.summary["asymptotic"]:
-        warnings.warn(
-            f"the levels in {study.folder} are not yet in the asymptotic range", stacklevel=4
-        )
+        warn(f"the levels in {study.folder} are not yet in the asymptotic range")
     return sheet
 
 

@@ -1,6 +1,5 @@
 """The last value of a column, against the keys that the runs vary."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
-from mirrorflow._errors import ResultError
+from mirrorflow._errors import ResultError, warn
 from mirrorflow._figures import labels, legends
 from mirrorflow._figures.curves import UNBOUNDED, require_column, telling_columns
 from mirrorflow._figures.fitting import inches
@@ -36,7 +35,7 @@ def _last_values(runs: Sequence[Result], column: str, scale: str) -> Array:
         values = [run.history.iloc[-1].get(column, np.nan) for run in runs]
     for k, run in enumerate(runs):
         if run.summary.get("status") != "finished":
-            warnings.warn(f"{run.folder} has no final {column}: it has not finished", stacklevel=3)
+            warn(f"{run.folder} has no final {column}: it has not finished")
             values[k] = np.nan
     if scale == "log" and not any(value > 0 for value in values):
         raise ResultError(f"{column} is not positive, so it has no logarithmic scale")
@@ -50,6 +49,7 @@ def _are_numbers(values: Sequence[Any]) -> bool:
 def _categories(key: str, values: Sequence[Any]) -> tuple[list[int], list[str]]:
     """Each value's place among the different ones, and their names."""
     texts = [labels.literal("none" if v is None else value_text(key, v)) for v in values]
+    texts = [text.replace(" (", "\n(", 1) for text in texts]
     order = np.argsort(values) if _are_numbers(values) else range(len(values))
     names = list(dict.fromkeys(texts[k] for k in order))
     return [names.index(text) for text in texts], names

@@ -15,7 +15,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
 from mirrorflow._frames import Array
 
 # Where a line may break, the best place first. None of these is inside mathematics.
-BREAKS = (r"(?<=,) ", r"(?<=[=:]) | (?=\()", r" ", r"(?<=[._/=-])(?=\w)", r"(?<=[^\\])(?=.)")
+BREAKS = (r"(?<=,) ", r" (?=\()", r"(?<=[=:]) ", r" ", r"(?<=[._/=-])(?=\w)", r"(?<=[^\\])(?=.)")
 
 
 def inches(axes: Axes) -> Array:
@@ -102,7 +102,7 @@ def _move_above(axes: Axes, legend: Legend) -> None:
 
 def fit_texts(axes: Axes) -> None:
     width, height = axes.bbox.size
-    wrap(axes.title, 1.1 * width)
+    wrap(axes.title, 1.05 * width)
     wrap(axes.xaxis.label, 1.1 * width)
     wrap(axes.yaxis.label, 1.15 * max(height, width * 0.6))
     for text in axes.texts:

@@ -142,7 +142,7 @@ def draw_predictions(
     for axes, (result, time, name) in zip(panels, shown, strict=True):
         drawn.append(draw_prediction(axes, result, result.predictions.at(time), colours))
         risk = np.interp(time, result.history["time"], result.history["risk"])
-        axes.set_title(f"{labels.titled(name, time)}, risk {risk:#.4g}")
+        axes.set_title(f"{labels.titled(name, result, time)}, risk {risk:#.4g}")
     return drawn
 
 

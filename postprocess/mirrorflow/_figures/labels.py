@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from mirrorflow._figures.settings import (
     TRAINING_OPTIONS,
     Settings,
     distinguishing_keys,
+    is_steady,
     model_differences,
     settings_of,
     value_text,
@@ -36,8 +38,8 @@ def literal(text: object) -> str:
 
 
 def quantity(name: str) -> str:
-    if moment := re.fullmatch(r"(mean|var)_(\d+)", name):
-        return f"{'mean' if moment[1] == 'mean' else 'variance'} of {coordinate(int(moment[2]))}"
+    if found := re.fullmatch(r"(mean|var)_(\d+)", name):
+        return f"{'mean' if found[1] == 'mean' else 'variance'} of {coordinate(int(found[2]))}"
     return QUANTITIES.get(name, literal(name))
 
 
@@ -46,8 +48,14 @@ def coordinate(number: int, mirror: bool = False) -> str:
     return rf"$\omega_{index}$" if mirror else rf"$\theta_{index}$"
 
 
-def titled(name: str, time: float) -> str:
-    return f"{name}\n$t$ = {time:g}".lstrip()
+def moment(result: Result, time: float) -> str:
+    if is_steady(result):
+        return "steady state" if time > 0 else "start"
+    return f"$t$ = {time:g}"
+
+
+def titled(name: str, result: Result, time: float) -> str:
+    return f"{name}\n{moment(result, time)}".lstrip()
 
 
 def setting(key: str, value: object) -> str:
@@ -57,7 +65,15 @@ def setting(key: str, value: object) -> str:
 
 
 def _described(case: Settings, keys: Sequence[str]) -> str:
-    return ", ".join(setting(key, case[key]) for key in keys if key in case)
+    """Where a table's type differs its other keys follow that: "potential = power (p = 3)"."""
+    parts: dict[str, Any] = {}
+    for key in filter(case.__contains__, keys):
+        table, _, name = key.partition(".")
+        if f"{table}.type" in keys and f"{table}.type" in case:
+            parts.setdefault(table, {})[name] = case[key]
+        else:
+            parts[key] = case[key]
+    return ", ".join(setting(key, value) for key, value in parts.items())
 
 
 def _sections(keys: Sequence[str]) -> str:

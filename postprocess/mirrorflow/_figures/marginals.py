@@ -122,7 +122,7 @@ def marginal(
             # A histogram has few bins, which a narrow one needs for itself.
             own = not isinstance(mass, states.Mesh) and np.ptp(span) > 1e-3 * np.ptp(whole)
             lines += axes.plot(*_profile(mass, axis, _padded(span if own else whole)), **look)
-            legends.register(lines[-1], legends.Entry(run, names[r], f"$t$ = {time:g}"))
+            legends.register(lines[-1], legends.Entry(run, names[r], labels.moment(run, time)))
     axes.set(xlabel=labels.coordinate(coordinate, mirror), ylabel="marginal density")
     axes.set_yscale("log" if scale == "log" else "linear")
     axes.margins(x=0)

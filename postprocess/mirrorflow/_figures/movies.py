@@ -33,7 +33,7 @@ def animation(figure: Figure, results: Sequence[Result], options: Options) -> It
     length = 2 + predicts
     sheet = Sheet(figure, options.width, Block(Shape(3.7, 2, 1), length * len(scenes), length))
     rows = [sheet.panels[0][k : k + length] for k in range(0, length * len(scenes), length)]
-    samples = [[s.at(time, options.mirror) for time in states.spread(times, 8)] for s in scenes]
+    samples = [[s.at(time, options) for time in states.spread(times, 8)] for s in scenes]
     views = choose_views([row[0] for row in rows], samples, options)
     cursors = []
     for row, scene in zip(rows, scenes, strict=True):
@@ -45,7 +45,7 @@ def animation(figure: Figure, results: Sequence[Result], options: Options) -> It
     for frame, time in enumerate(times):
         for row, scene, name, view, cursor in zip(rows, scenes, names, views, cursors, strict=True):
             row[0].clear()
-            state = scene.at(time, options.mirror)
+            state = scene.at(time, options)
             draw_state(row[0], state, view, options, f"{name}\n$t$ = {time:.4g}")
             if view.colours:
                 add_own_bar(row[0], view.colours, (0.02 + DEPTH) * options.marginals, labelled=True)
@@ -53,7 +53,7 @@ def animation(figure: Figure, results: Sequence[Result], options: Options) -> It
                 row[1].clear()
                 inputs.draw_prediction(row[1], scene.main, scene.main.predictions.at(time), colours)
             if frame > 0:
-                wrap(row[0].title, 1.1 * row[0].bbox.width)
+                wrap(row[0].title, 1.05 * row[0].bbox.width)
             cursor.set_xdata([time, time])
         if frame == 0:
             sheet.finish()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import Colormap
 
@@ -43,10 +44,12 @@ class Options:
     width: float | None = None
 
     def __post_init__(self) -> None:
-        # An array or a single name is as good as a list.
+        # An array or a single entry is as good as a list.
         for name in ("times", "pairs", "columns", "keys"):
             if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, [given] if isinstance(given, str) else list(given))
+                entries = [given] if np.isscalar(given) else list(given)
+                is_pair = name == "pairs" and entries and all(map(np.isscalar, entries))
+                object.__setattr__(self, name, [entries] if is_pair else entries)
         require_choice("scale", self.scale, SCALES)
         require_choice("choice of coordinates", self.coordinates, COORDINATES)
         if self.limits is not None and not _are_ranges(self.limits, 2):

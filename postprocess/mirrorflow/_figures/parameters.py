@@ -1,6 +1,5 @@
 """Panels over a plane of the parameters: a field on the mesh, its streamlines, and particles."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +13,13 @@ from matplotlib.collections import Collection, PathCollection
 from matplotlib.colors import Colormap
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from mirrorflow._errors import warn
 from mirrorflow._figures import labels, legends, marginals, pictures
 from mirrorflow._figures.colours import Colours, add_bar, add_own_bar, choose_colours
 from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.selection import Source, axes_list, given_or_current, runs_of, single
-from mirrorflow._figures.states import State, frame_times, points_of, scenes_of
+from mirrorflow._figures.states import State, frame_times, points_of, scenes_of, usual_pair
 from mirrorflow._figures.streamlines import draw_streamlines
 from mirrorflow._figures.windows import choose_windows
 from mirrorflow._frames import Array
@@ -44,10 +44,9 @@ def _warn_if_unresolved(states: Sequence[State]) -> None:
         state.scene.main: state.time for state in sorted(states, key=lambda s: s.time)
     }.items():
         if run.unresolved_from is not None and last >= run.unresolved_from:
-            warnings.warn(
+            warn(
                 f"the density in {run.folder} is drawn at t = {last:g}, but is not resolved from "
-                f"t = {run.unresolved_from:.3g}",
-                stacklevel=5,
+                f"t = {run.unresolved_from:.3g}"
             )
 
 
@@ -210,7 +209,7 @@ def density(
     clim: Sequence[float] | None = None,
     cmap: str | Colormap = "magma",
     coordinates: str = "theta",
-    pair: Sequence[int] = (1, 2),
+    pair: Sequence[int] | None = None,
     marginals: bool = False,
     streamlines: bool = True,
     colorbar: bool = True,
@@ -222,10 +221,11 @@ def density(
     a mesh show their particles. `label` names each run. Returns the `QuadMesh` that
     was drawn on one axes, and a list of them for an array of axes.
     """
+    pairs = None if pair is None else [pair]
     options = Options(
-        None, field, scale, limits, streamlines, clim, cmap, coordinates, marginals, [pair]
+        None, field, scale, limits, streamlines, clim, cmap, coordinates, marginals, pairs
     )
-    scenes = scenes_of(runs_of(source, "a density"), [pair])
+    scenes = scenes_of(runs_of(source, "a density"), pairs)
     given = legends.label_list(label, len(scenes))
     found = labels.names([scene.main for scene in scenes]) if len(scenes) > 1 else [""]
     names = [name if own is None else own for name, own in zip(found, given, strict=True)]
@@ -233,8 +233,8 @@ def density(
     states, titles = [], []
     for scene, name in zip(scenes, names, strict=True):
         for time in np.atleast_1d(scene.times[-1] if times is None else times):
-            states.append(scene.at(time, options.mirror))
-            titles.append(labels.titled("" if in_rows else name, time))
+            states.append(scene.at(time, options))
+            titles.append(labels.titled("" if in_rows else name, scene.main, time))
     panels = axes_list(ax, len(states))
     drawn = draw_states(panels, states, titles, options, colorbar)
     if in_rows:
@@ -249,15 +249,16 @@ def particles(
     *,
     ax: Axes | None = None,
     coordinates: str = "theta",
-    pair: Sequence[int] = (1, 2),
+    pair: Sequence[int] | None = None,
     **style: Any,
 ) -> PathCollection:
     """The units of a training or the points of a run, also over a density that is on the axes.
 
     Other keywords, such as `label` and `color`, go to `scatter`.
     """
-    mirror = Options(coordinates=coordinates, pairs=[pair]).mirror
     result = single(source, "a panel of particles")
+    pair = usual_pair(result) if pair is None else pair
+    mirror = Options(coordinates=coordinates, pairs=[pair]).mirror
     points = points_of(result, frame_times(result)[-1] if time is None else time, mirror, pair)
     axes = given_or_current(ax)
     if not axes.collections:

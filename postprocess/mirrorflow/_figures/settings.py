@@ -1,5 +1,7 @@
 """The settings of runs and trainings, and those that tell some of them apart."""
 
+import contextlib
+import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -50,6 +52,11 @@ def settings_of(result: Result) -> Settings:
     return settings
 
 
+def is_steady(result: Result) -> bool:
+    """Whether the run solved for the steady state directly, so that its time means nothing."""
+    return bool(result.case["time"].get("method") == "steady")
+
+
 def _differing(cases: Sequence[Settings]) -> list[str]:
     keys = dict.fromkeys(key for case in cases for key in case)
     return [
@@ -83,7 +90,22 @@ def distinguishing_keys(cases: Sequence[Settings], known: Sequence[str] = ()) ->
     return keys
 
 
+def table_text(table: Mapping[str, Any]) -> str:
+    """As "power (p = 3)", for the table {type = "power", p = 3}."""
+    keys = dict(table)
+    name = keys.pop("type", "")
+    if name == "formula":
+        name = keys.pop("formula", name)
+    rest = ", ".join(f"{key} = {value_text(key, value)}" for key, value in keys.items())
+    return f"{name} ({rest})".lstrip() if rest else str(name)
+
+
 def value_text(key: str, value: object) -> str:
+    if isinstance(value, str) and value.startswith("{"):  # a sweep's table holds it as TOML
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(f"table = {value}")["table"]
+    if isinstance(value, Mapping):
+        return table_text(value)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from mirrorflow._errors import ResultError
+from mirrorflow._figures import counts
 from mirrorflow._figures.mirror_map import mirror_map
+from mirrorflow._figures.options import Options
 from mirrorflow._frames import Array, DensityFrame
 from mirrorflow._result import Result
 
@@ -104,7 +106,16 @@ def _mirror_velocity(theta: Array, omega: Array, velocity: Array) -> Array:
         return (cross(velocity, b) * mirror_a + cross(a, velocity) * mirror_b) / cross(a, b)
 
 
-def mesh_of(result: Result, time: float, mirror: bool) -> Mesh:
+def mesh_of(result: Result, time: float, mirror: bool, field: str | None = None) -> Mesh:
+    """`field` is the cell data that will be drawn, if that is not the mass."""
+    mesh = _stored_mesh(result, time, mirror)
+    if field is None and mesh.velocity is None and counts.is_counted(result, time):
+        finer = counts.recounted(result.particles.at(time), mesh.frame, mirror)
+        return mesh if finer is None else Mesh(*finer, None)
+    return mesh
+
+
+def _stored_mesh(result: Result, time: float, mirror: bool) -> Mesh:
     frame = result.frames.at(time)
     omega, masses = frame.mirror_vertices, None
     if omega is not None and "mirror_density" in frame.fields:
@@ -142,17 +153,25 @@ class Scene:
         times = frame_times(self.main)
         return shared_times(times, frame_times(self.overlay)) if self.overlay else times
 
-    def at(self, time: float, mirror: bool) -> State:
+    def at(self, time: float, options: Options) -> State:
+        mirror = options.mirror
         frame_times(self.main)
         require_coordinates(self.main, self.pair)
         if not has_plane(self.main):
             return State(self, time, None, points_of(self.main, time, mirror, self.pair))
-        mesh = mesh_of(self.main, time, mirror)
+        mesh = mesh_of(self.main, time, mirror, options.field)
         points = points_of(self.overlay, time, mirror, self.pair) if self.overlay else None
         return State(self, time, mesh if self.pair == (1, 2) else mesh.swapped(), points)
 
 
-def scenes_of(results: Sequence[Result], pairs: Sequence[Sequence[int]]) -> list[Scene]:
+def usual_pair(result: Result) -> tuple[int, int]:
+    """The first coordinate against the output weight, if the unit has one, or else the second."""
+    unit = result.case.get("unit", {})
+    weighted = unit.get("type") == "two-layer" or unit.get("amplitude")
+    return 1, max(result.dimension, 2) if weighted else 2
+
+
+def scenes_of(results: Sequence[Result], pairs: Sequence[Sequence[int]] | None) -> list[Scene]:
     """A training that follows a run on a mesh is drawn over it."""
     groups: list[tuple[Result, Result | None]] = []
     for result in results:
@@ -160,4 +179,8 @@ def scenes_of(results: Sequence[Result], pairs: Sequence[Sequence[int]]) -> list
             groups[-1] = (groups[-1][0], result)
         else:
             groups.append((result, None))
-    return [Scene(*group, (first, second)) for group in groups for first, second in pairs]
+    return [
+        Scene(*group, (first, second))
+        for group in groups
+        for first, second in pairs or [usual_pair(group[0])]
+    ]

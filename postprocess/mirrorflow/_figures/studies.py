@@ -82,7 +82,8 @@ def convergence(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
     ends = (rows if len(rows) > 1 else table)[size].to_numpy(float)[[0, -1]]
     small = rcParams["legend.fontsize"]
     refinement = np.array([1, ends.max() / ends.min()])
-    for order in sorted({1, 2, design_order}):
+    # Random points converge at the order 1/2, and Sobol's at about 1 at best.
+    for order in [0.5, 1] if size == "points" else sorted({1, 2, design_order}):
         errors = 1.6 * rows[f"error_{norm}"].iloc[0] / refinement**order
         axes.plot(ends, errors, color="0.45", linewidth=0.8, linestyle="--", zorder=1)
         axes.text(ends[1], errors[1], f" order {order}", va="center", color="0.35", size=small)

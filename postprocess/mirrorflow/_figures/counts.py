@@ -1,0 +1,47 @@
+"""Densities counted from the points of a run, on cells that suit where the mass has gone.
+
+Once the characteristics can no longer trace the density, a frame counts their points in cells that
+cover the whole box. By then the mass is often in filaments, which fill much finer cells.
+"""
+
+import numpy as np
+
+from mirrorflow._figures.pixels import quantiles
+from mirrorflow._frames import Array, DensityFrame, ParticleFrame
+from mirrorflow._result import Result
+
+SIDES = (256, 181, 128, 90, 64, 45, 32)  # the cells along a side, to try in turn
+LEAST_POINTS = 12  # in the cell of a typical point, so that the picture is not noise
+OUTLIERS = 1e-3  # the share of the mass beyond each side that is left to one wide cell
+
+
+def is_counted(result: Result, time: float) -> bool:
+    until = result.summary.get("density_traced_until", -1)
+    return bool(result.particles) and bool(time > until * (1 + 1e-9))
+
+
+def _edges(values: Array, span: Array, count: int) -> Array:
+    return np.unique([values.min(), *np.linspace(span[0], span[1], count + 1), values.max()])
+
+
+def recounted(
+    cloud: ParticleFrame, stored: DensityFrame, mirror: bool
+) -> tuple[DensityFrame, Array] | None:
+    """The finest frame that the points fill and its cells' masses, if it beats the stored one."""
+    points, weights = cloud.omega if mirror else cloud.theta, cloud.weights
+    spans = np.array([quantiles(x, weights, [OUTLIERS, 1 - OUTLIERS]) for x in points.T])
+    sides = spans[:, 1] - spans[:, 0]
+    if not (sides > 1e-9 * np.abs(spans).max()).all():
+        return None
+    for count in SIDES:
+        if sides.prod() / count**2 >= np.median(np.abs(stored.areas)):
+            break
+        edges = [_edges(x, span, count) for x, span in zip(points.T, spans, strict=True)]
+        masses = np.histogramdd(points, edges, weights=weights)[0]
+        numbers = np.histogramdd(points, edges)[0]
+        if quantiles(numbers.ravel(), masses.ravel(), [0.5])[0] >= LEAST_POINTS:
+            vertices = np.stack(np.meshgrid(*edges, indexing="ij"), axis=-1)
+            density = masses / np.outer(*map(np.diff, edges))
+            fields = {"mirror_density" if mirror else "density": density}
+            return DensityFrame(stored.time, vertices, None, fields), masses
+    return None
