@@ -114,6 +114,17 @@ def test_stated_errors_are_bands_and_the_unresolved_time_is_marked(edited):
     assert not result.plot.history(ax=pyplot.subplots()[1], errors=False)[0].axes.collections
 
 
+def test_a_predictions_title_has_the_error_of_its_risk(edited):
+    result = edited(
+        "titles",
+        history={"time": [0, 0.25, 0.5], "risk": [0.51234, 0.41234, 0.31234]},
+        errors={"time": [0, 0.2, 0.3, 0.5], "risk": [1e-4, 1e-3, 0.02, None]},
+    )
+    meshes = result.plot.prediction([0, 0.25, 0.5], ax=pyplot.subplots(1, 3)[1])
+    risks = [mesh.axes.get_title().partition("risk ")[2] for mesh in meshes]
+    assert risks == ["0.5123 ± 0.0001", "0.41 ± 0.02", "0.3123 (no bound)"]
+
+
 def test_the_solvers_own_errors_reach_the_figures(linear_case, linear_run, tmp_path):
     result = mirrorflow.load(linear_run)
     (shade,) = result.plot.history("risk")[0].axes.collections

@@ -169,7 +169,7 @@ def final(
 
 def _annotate(axes: Axes, mesh: QuadMesh, table: Array) -> None:
     """Writes each value in its cell, if the cells have room."""
-    texts = np.char.mod("%.3g", table)
+    texts = np.char.rstrip(np.char.mod("%#.3g", table), ".")
     rows, columns = table.shape
     size = FontProperties(size=rcParams["xtick.labelsize"]).get_size_in_points()
     width, height = 72 * inches(axes) / (columns, rows)

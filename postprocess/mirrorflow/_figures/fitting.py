@@ -100,9 +100,21 @@ def _move_above(axes: Axes, legend: Legend) -> None:
         )
 
 
-def fit_texts(axes: Axes) -> None:
+def title_room(axes: Axes, panels: Sequence[Axes]) -> float:
+    """The pixels that a centred title may take, short of its neighbours' and of the figure's edge."""
+    box, whole = axes.bbox, axes.figure.figure.bbox
+    centre = box.intervalx.mean()
+    beside = [
+        other.bbox for other in panels if other is not axes and other.bbox.containsy(box.y1 - 1)
+    ]
+    pitches = [abs(other.intervalx.mean() - centre) for other in beside]
+    room = min([*pitches, 2 * (centre - whole.x0), 2 * (whole.x1 - centre)])
+    return float(min(room - 8 * axes.figure.dpi / 72, 1.3 * box.width))
+
+
+def fit_texts(axes: Axes, panels: Sequence[Axes]) -> None:
     width, height = axes.bbox.size
-    wrap(axes.title, 1.05 * width)
+    wrap(axes.title, title_room(axes, panels))
     wrap(axes.xaxis.label, 1.1 * width)
     wrap(axes.yaxis.label, 1.15 * max(height, width * 0.6))
     for text in axes.texts:

@@ -141,8 +141,7 @@ def draw_predictions(
     drawn = []
     for axes, (result, time, name) in zip(panels, shown, strict=True):
         drawn.append(draw_prediction(axes, result, result.predictions.at(time), colours))
-        risk = np.interp(time, result.history["time"], result.history["risk"])
-        axes.set_title(f"{labels.titled(name, result, time)}, risk {risk:#.4g}")
+        axes.set_title(f"{labels.titled(name, result, time)}, {labels.risk_at(result, time)}")
     return drawn
 
 

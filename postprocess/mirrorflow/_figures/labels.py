@@ -5,6 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from mirrorflow._display import with_error
 from mirrorflow._figures.settings import (
     TRAINING_OPTIONS,
     Settings,
@@ -56,6 +59,20 @@ def moment(result: Result, time: float) -> str:
 
 def titled(name: str, result: Result, time: float) -> str:
     return f"{name}\n{moment(result, time)}".lstrip()
+
+
+def risk_at(result: Result, time: float) -> str:
+    """With its stated error. Between two rows of errors.csv that is the larger of theirs."""
+    risk = float(np.interp(time, result.history["time"], result.history["risk"]))
+    bounds = result.error_history
+    if "risk" not in bounds or bounds.empty:
+        return f"risk {risk:#.4g}"
+    times = bounds["time"].to_numpy()
+    first, last = np.searchsorted(times, time, "right") - 1, np.searchsorted(times, time)
+    error = bounds["risk"].to_numpy(float)[np.clip([first, last], 0, len(times) - 1)].max()
+    if np.isnan(error):
+        return f"risk {risk:#.4g} (no bound)"
+    return f"risk {with_error(risk, max(error, 1e-6 * abs(risk)))}"  # a title has room for 7 digits
 
 
 def setting(key: str, value: object) -> str:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from mirrorflow._figures import figures, inputs, labels, states
 from mirrorflow._figures.colours import add_bar, add_own_bar
-from mirrorflow._figures.fitting import wrap
+from mirrorflow._figures.fitting import title_room, wrap
 from mirrorflow._figures.marginals import DEPTH
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.parameters import choose_views, draw_state
@@ -53,7 +53,7 @@ def animation(figure: Figure, results: Sequence[Result], options: Options) -> It
                 row[1].clear()
                 inputs.draw_prediction(row[1], scene.main, scene.main.predictions.at(time), colours)
             if frame > 0:
-                wrap(row[0].title, 1.05 * row[0].bbox.width)
+                wrap(row[0].title, title_room(row[0], row))
             cursor.set_xdata([time, time])
         if frame == 0:
             sheet.finish()

@@ -22,6 +22,32 @@ class PrintFigure(Figure):
             super().savefig(*arguments, **keywords)
 
 
+class PanelLayout(ConstrainedLayoutEngine):
+    """Matplotlib measures labels rightly only around axes that fill their cells, and else may cut
+    them off. So the panels give up their fixed shapes while they are laid out.
+    """
+
+    def __init__(self, panels: Sequence[Axes]) -> None:
+        super().__init__()
+        self._panels = panels
+
+    def execute(self, fig: Figure) -> Any:
+        with _filling(self._panels):
+            return super().execute(fig)
+
+
+@contextmanager
+def _filling(panels: Sequence[Axes]) -> Iterator[None]:
+    shapes = [axes.get_box_aspect() for axes in panels]
+    for axes in panels:
+        axes.set_box_aspect(None)
+    try:
+        yield
+    finally:
+        for axes, shape in zip(panels, shapes, strict=True):
+            axes.set_box_aspect(shape)
+
+
 @contextmanager
 def styled(width: float | None) -> Iterator[None]:
     """A figure of a given width is for print, and gets the type that suits it."""
@@ -108,24 +134,21 @@ class Sheet:
 
     def finish(self) -> None:
         every = [axes for panels in self.panels for axes in panels]
-        fixed = {axes: axes.get_box_aspect() for axes in every}
         aspects = [
-            max(fixed[axes] or 0 for axes in panels) or block.shape.aspect
+            max(axes.get_box_aspect() or 0 for axes in panels) or block.shape.aspect
             for block, panels in zip(self._blocks, self.panels, strict=True)
         ]
-        # The layout measures the labels rightly only around axes that fill their cells.
-        for axes in every:
-            axes.set_box_aspect(None)
-        with fitting.legends_aside(every):
-            self._fit_heights(aspects)
-            ConstrainedLayoutEngine().execute(self._figure)
-        for axes in every:
-            fitting.fit_texts(axes)
-        for _ in range(4):
-            if self._fit_heights(aspects) < 0.03:
-                break
-        for axes in every:
-            axes.set_box_aspect(fixed[axes])
-        ConstrainedLayoutEngine().execute(self._figure)
+        layout = PanelLayout(every)
+        self._figure.set_layout_engine(layout)
+        with _filling(every):
+            with fitting.legends_aside(every):
+                self._fit_heights(aspects)
+                layout.execute(self._figure)
+            for axes in every:
+                fitting.fit_texts(axes, every)
+            for _ in range(4):
+                if self._fit_heights(aspects) < 0.03:
+                    break
+        layout.execute(self._figure)
         for axes in self._figure.axes:
             fitting.thin_ticks(axes)

@@ -86,7 +86,7 @@ def convergence(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
     for order in [0.5, 1] if size == "points" else sorted({1, 2, design_order}):
         errors = 1.6 * rows[f"error_{norm}"].iloc[0] / refinement**order
         axes.plot(ends, errors, color="0.45", linewidth=0.8, linestyle="--", zorder=1)
-        axes.text(ends[1], errors[1], f" order {order}", va="center", color="0.35", size=small)
+        axes.text(ends[1], errors[1], f"  order {order}", va="center", color="0.35", size=small)
     axes.margins(x=0.25)
     axes.set(
         yscale="log", ylabel="error", title=f"reference: {literal(result.summary['reference'])}"
