@@ -12,7 +12,7 @@ from mirrorflow._result import Result
 
 SIDES = (256, 181, 128, 90, 64, 45, 32)  # the cells along a side, to try in turn
 LEAST_POINTS = 12  # in the cell of a typical point, so that the picture is not noise
-OUTLIERS = 1e-3  # the share of the mass beyond each side that is left to one wide cell
+OUTLIERS = 1e-3  # the share of the mass on each side that does not count for the span
 
 
 def is_counted(result: Result, time: float) -> bool:
@@ -21,7 +21,9 @@ def is_counted(result: Result, time: float) -> bool:
 
 
 def _edges(values: Array, span: Array, count: int) -> Array:
-    return np.unique([values.min(), *np.linspace(span[0], span[1], count + 1), values.max()])
+    """Equal cells as far as half the span beyond it, and one wide cell for any points further out."""
+    equal = np.linspace(*(span + np.ptp(span) * np.array([-0.5, 0.5])), 2 * count + 1)
+    return np.unique([min(values.min(), equal[0]), *equal, max(values.max(), equal[-1])])
 
 
 def recounted(

@@ -138,10 +138,15 @@ def draw_predictions(
     colours: Colours | None,
 ) -> list[Artist]:
     """A panel for each result, time and name."""
-    drawn = []
+    drawn, titles, crowded = [], [], False
     for axes, (result, time, name) in zip(panels, shown, strict=True):
         drawn.append(draw_prediction(axes, result, result.predictions.at(time), colours))
-        axes.set_title(f"{labels.titled(name, result, time)}, {labels.risk_at(result, time)}")
+        titles.append((labels.titled(name, result, time), labels.risk_at(result, time)))
+        title = axes.set_title(", ".join(titles[-1]))
+        crowded |= title.get_window_extent().width > 1.05 * axes.bbox.width
+    if crowded:
+        for axes, parts in zip(panels, titles, strict=True):
+            axes.set_title("\n".join(parts))
     return drawn
 
 
