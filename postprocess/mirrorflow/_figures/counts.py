@@ -22,7 +22,8 @@ def is_counted(result: Result, time: float) -> bool:
 
 def _edges(values: Array, span: Array, count: int) -> Array:
     """Equal cells as far as half the span beyond it, and one wide cell for any points further out."""
-    equal = np.linspace(*(span + np.ptp(span) * np.array([-0.5, 0.5])), 2 * count + 1)
+    margin = np.ptp(span) / 2
+    equal = np.linspace(span[0] - margin, span[1] + margin, 2 * count + 1)
     return np.unique([min(values.min(), equal[0]), *equal, max(values.max(), equal[-1])])
 
 
