@@ -50,4 +50,4 @@ def many_rows(bench: Bench) -> None:
     bench.report(
         "1,000,000 rows over 100,000", large["wall_seconds"] / summary["wall_seconds"], most=10
     )
-    bench.report("1,000,000 rows, peak GB", large["peak_memory_bytes"] / 1e9, most=2)
+    bench.report("1,000,000 rows, peak GB", large["peak_memory_bytes"] / 1e9, most=0.4)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "field/moments.hpp"
 
@@ -26,6 +27,17 @@ double margin_of(const Samples& examples, std::span<const double> predictions) {
 }
 
 }  // namespace
+
+std::vector<std::size_t> least_margins(const Samples& examples, std::span<const double> predictions,
+                                       std::size_t count) {
+  std::vector<std::size_t> rows(examples.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  if (rows.size() <= count) return rows;
+  std::ranges::nth_element(rows, rows.begin() + static_cast<std::ptrdiff_t>(count), {},
+                           [&](std::size_t q) { return examples.labels[q] * predictions[q]; });
+  rows.resize(count);
+  return rows;
+}
 
 Columns scores_of(const Model& model, const Samples& examples, std::span<const double> predictions,
                   std::span<const double> test_predictions) {

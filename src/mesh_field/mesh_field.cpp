@@ -258,12 +258,16 @@ Columns MeshField::scores(bool thorough) {
   constexpr std::size_t few_rows = 8192;
   const Samples& examples = *plan_.risk->examples();
   std::vector<double> training;
-  if (model_.signed_labels && thorough && model_.data->finite() && report().modes > 0) {
-    training =
-        predictions_of(*model_.unit, examples.xs(), mass_thetas_, node_masses_, mesh_.ranks());
-  } else if (model_.signed_labels) {
+  if (model_.signed_labels && (thorough || report().modes == 0 || examples.size() <= few_rows))
     training = plan_.risk->predictions(predictions());
-    if (training.empty() && thorough) training = predict(examples.coordinates);
+  if (model_.signed_labels && thorough && model_.data->finite() && report().modes > 0) {
+    // The modes are right on average, and the margin needs the worst rows summed in full.
+    const std::vector<std::size_t> rows = least_margins(examples, training, few_rows);
+    std::vector<double> inputs;
+    for (const std::size_t q : rows) std::ranges::copy(examples.x(q), std::back_inserter(inputs));
+    const std::vector<double> exact = predictions_of(*model_.unit, {examples.inputs, inputs},
+                                                     mass_thetas_, node_masses_, mesh_.ranks());
+    for (std::size_t k = 0; k < rows.size(); ++k) training[rows[k]] = exact[k];
   }
   std::vector<double> test;
   if (model_.test && (thorough || model_.test->size() <= few_rows)) {

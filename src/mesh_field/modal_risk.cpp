@@ -9,8 +9,12 @@
 namespace mirrorflow {
 namespace {
 
-/// Of the examples × the modes' units, which the squared loss can do without.
-constexpr std::size_t table_bytes = std::size_t{1} << 30;
+/// For the table of a rank's examples × the modes' units. A part of it would save too little time
+/// for its memory, so it is stored whole or not at all.
+std::size_t table_bytes(std::size_t examples, const Modes& modes) {
+  constexpr std::size_t most = std::size_t{384} << 20;
+  return examples * modes.thetas.size() * sizeof(double) <= most ? most : 0;
+}
 
 /// Sums over the examples of w b b and of w b σ, b being ∂ℓ(y, 0) and then the modes.
 struct Projections {
@@ -92,7 +96,9 @@ class ModalRisk final : public Coupling {
         ranks_(cross != nullptr ? probe.mesh.ranks() : Communicator::self()),
         share_(ranks_.share(risk.samples->size())),
         examples_(*risk.unit, my_inputs(), modes.thetas, UnitTable::values,
-                  risk.loss->squared() && cross != nullptr ? 0 : table_bytes) {
+                  risk.loss->squared() && cross != nullptr
+                      ? 0
+                      : table_bytes(share_.second - share_.first, modes)) {
     Projections sums = project(risk, modes, cross, share_);
     ranks_.sum(sums.gram);
     ranks_.sum(sums.units);
@@ -131,7 +137,10 @@ class ModalRisk final : public Coupling {
 
   const Samples* examples() const override { return risk_.samples.get(); }
   std::vector<double> predictions(std::span<const double> moments) override {
-    return cross_inputs_.empty() ? my_predictions(moments) : std::vector<double>();
+    std::vector<double> all(risk_.samples->size());
+    std::ranges::copy(my_predictions(moments), all.data() + share_.first);
+    ranks_.sum(all);
+    return all;
   }
 
  private:

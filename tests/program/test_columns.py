@@ -22,6 +22,21 @@ def test_every_column_is_within_its_stated_error(method, case, tmp_path):
     assert summary(tmp_path / "a")["warnings"] == []
 
 
+def test_the_margin_and_the_accuracy_of_many_rows(case, tmp_path):
+    """Above 8192 rows the ranks share them, and only the worst are summed over all the nodes."""
+    random = np.random.default_rng(3)
+    x = random.normal(size=(12000, 2))
+    y = np.sign(x @ [1, -0.6] + random.normal(0, 0.4, 12000))
+    np.savetxt(tmp_path / "many.csv", np.column_stack([x, y]), "%.17g", ",")
+    data = f'data={{type = "csv", file = "{tmp_path}/many.csv", label = 3}}'
+    run(case, tmp_path / "a", "upwind", {"mesh.cells": 32}, "--set", data, ranks=2)
+    assert summary(tmp_path / "a")["field"]["modes"] > 0
+    for row in history(tmp_path / "a")[[0, -1]]:
+        margins = y * (x @ [row["mean_1"], row["mean_2"]])
+        assert row["margin"] == pytest.approx(margins.min(), abs=1e-9)
+        assert row["accuracy"] == pytest.approx(np.mean(margins > 0), abs=1e-12)
+
+
 def test_a_training_has_the_same_columns(case, tmp_path):
     run(case, tmp_path / "a", "train", {}, "--width", 4000)
     for name, value in exact(2).items():
