@@ -1,6 +1,8 @@
 #include "formats/vtk_files.hpp"
 
 #include <fmt/core.h>
+#include <vtkBase64OutputStream.h>
+#include <vtkBase64Utilities.h>
 #include <vtkDataSet.h>
 #include <vtkErrorCode.h>
 #include <vtkNew.h>
@@ -8,6 +10,7 @@
 #include <vtkXMLDataElement.h>
 #include <vtkXMLDataObjectWriter.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <sstream>
@@ -36,6 +39,37 @@ bool is_whole(const std::filesystem::path& path) {
   return found == ending;
 }
 
+/// VTK's own encoder hands the file four letters at a time. This one gives it whole blocks.
+class Base64Blocks final : public vtkBase64OutputStream {
+ public:
+  static Base64Blocks* New() {
+    auto* stream = new Base64Blocks;
+    stream->InitializeObjectBase();
+    return stream;
+  }
+
+  int Write(const void* data, std::size_t length) override {
+    const auto* bytes = static_cast<const unsigned char*>(data);
+    // The base class keeps the bytes that do not fill a group of three.
+    const std::size_t head = std::min<std::size_t>(length, (3 - BufferLength) % 3);
+    const std::size_t groups = (length - head) / 3;
+    if (vtkBase64OutputStream::Write(bytes, head) == 0) return 0;
+    letters_.resize(4 * groups);
+    auto* letters = reinterpret_cast<unsigned char*>(letters_.data());
+    vtkBase64Utilities::Encode(bytes + head, 3 * groups, letters);
+    if (!Stream->write(letters_.data(), std::ssize(letters_))) return 0;
+    return vtkBase64OutputStream::Write(bytes + head + 3 * groups, (length - head) % 3);
+  }
+
+ private:
+  std::string letters_;
+};
+
+/// VTK lets only a writer's subclasses choose its encoder.
+struct EncoderChoice : vtkXMLWriter {
+  using vtkXMLWriter::SetDataStream;
+};
+
 }  // namespace
 
 void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
@@ -48,6 +82,7 @@ void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
   writer->SetHeaderTypeToUInt64();
   // Appended data would be smaller, but with Expat 2.6 or later ParaView 5.11 cannot read it.
   writer->SetDataModeToBinary();
+  (writer.Get()->*&EncoderChoice::SetDataStream)(vtkNew<Base64Blocks>());
   writer->SetCompressorTypeToNone();
   writer->SetBlockSize(1 << 20);
   errno = 0;

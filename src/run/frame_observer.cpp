@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formats/vtk_files.hpp"
+#include "run/prediction_picture.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -63,7 +64,9 @@ void FrameObserver::observe(Method& method) {
   for (const Method::Series& series : method.series())
     method.write_frame(series, folder_, stem(series, times_.size()));
   if (grid_) {
-    const std::vector<double> values = method.predict(grid_->inputs());
+    const std::vector<double> values =
+        prediction_picture(problem_, grid_->inputs(),
+                           [&](std::span<const double> inputs) { return method.predict(inputs); });
     const std::string name = stem(predictions, times_.size()) + predictions.extension;
     folder_.claim({name});
     folder_.ranks().on_root([&] { grid_->write(values, folder_.path() / name); });

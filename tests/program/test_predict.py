@@ -7,7 +7,7 @@ import pytest
 
 from linear_problem import METHODS, RAW, TEST, TRAIN, X, Y, run, write_case
 from program import config, history, mirrorflow, summary, table
-from run_folder import contents, only_error
+from run_folder import contents, only_error, read_grid
 
 NETWORK = {"unit.activation": "tanh", "unit.scale": 2, "loss.type": "logistic"}
 FRAMES = {"output.frames": True, "output.times": [0.7], "mesh.cells": 48}
@@ -46,6 +46,25 @@ def test_the_test_risk_is_the_mean_loss_of_the_predictions(method, more, tmp_pat
         assert rows["test_risk"][rows["time"] == time] == pytest.approx([loss], abs=1e-9)
 
 
+@pytest.mark.parametrize("std", [0.1, 0.5, 10], ids=["degree 20", "degree 40", "every point"])
+def test_the_frames_picture_is_the_prediction_at_its_points(std, tmp_path):
+    """A wider start gives a sharper h, which needs more Chebyshev points, and then all."""
+    settings = {"unit.activation": "erf", "initial.std": std, "time.end": 0}
+    settings |= {"output.frames": True, "output.errors": False, "data.standardize": False}
+    case = write_case(tmp_path)
+    for name, rows in (("train", TRAIN), ("test", TEST)):
+        table_rows = np.column_stack([X[rows], Y[rows]])
+        np.savetxt(tmp_path / f"{name}.csv", table_rows, "%.17g", ",", header="a,b,y", comments="")
+    run(case, tmp_path / "a", "characteristics", settings, ranks=2)
+    image = read_grid(tmp_path / "a" / "frames" / "prediction_000000.vti")
+    points = [image.GetPoint(k)[:2] for k in range(image.GetNumberOfPoints())]
+    np.savetxt(tmp_path / "grid.csv", points, "%.17g", ",", header="a,b", comments="")
+    exact = predicted(tmp_path / "a", tmp_path / "grid.csv")
+    error = np.abs(np.array(image.GetPointData().GetArray("prediction")) - exact).max()
+    assert error < 1e-5
+    assert (error < 1e-13) == (std == 10)
+
+
 def test_the_standardisation_is_stored_to_the_last_digit(linear):
     data = summary(linear)["data"]
     assert data["features"] == ["tall", "tiny"]
@@ -66,7 +85,9 @@ def test_a_linear_unit_predicts_by_its_mean(header, row, words, linear, tmp_path
     (tmp_path / "new.csv").write_text(header + "\n".join(row.format(*x) for x in RAW))
     last = history(linear)[-1]
     expected = X @ [last["mean_1"], last["mean_2"]]
-    assert predicted(linear, tmp_path / "new.csv", *words, ranks=2) == pytest.approx(expected, abs=1e-9)
+    assert predicted(linear, tmp_path / "new.csv", *words, ranks=2) == pytest.approx(
+        expected, abs=1e-9
+    )
 
 
 def test_inputs_of_a_distribution_come_by_place_or_as_in_examples(tmp_path):
