@@ -90,7 +90,10 @@ void preflight(const Case& problem, const Communicator& ranks) {
   require_method_fits(problem, ranks);
   if (problem.scheme.on_points()) return ranks.on_root([&] { try_few_points(problem); });
   Console silent(ranks, true);
-  const Choices choices = with_box(choices_of(problem), problem, {ranks, silent});
+  Choices choices = with_box(choices_of(problem), problem, {ranks, silent});
+  // Most of the set-up goes into the velocity's accuracy, which only an interaction can fail to
+  // meet.
+  if (!problem.model.energy.interaction) choices.field_tolerance = 1e-2;
   ranks.on_root(
       [&] { const Upwind small(on_at_most(128, problem), choices, Communicator::self()); });
 }

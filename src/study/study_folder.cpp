@@ -28,22 +28,25 @@ Choices StudyFolder::stored_choices(const std::string& name, const Case& problem
   return StoredRun(member, problem).choices();
 }
 
-Choices StudyFolder::check(const std::string& name, const Case& problem,
-                           const std::function<void(Method&)>& inspect) const {
-  if (!holds_results_ && !has(name)) {
-    preflight(problem, ranks());
+Choices StudyFolder::check_on(const Communicator& ranks, const std::string& name,
+                              const Case& problem,
+                              const std::function<void(Method&)>& inspect) const {
+  std::error_code absent;
+  const bool there = ranks.any(ranks.is_root() && exists(symlink_status(path() / name, absent)));
+  if (!holds_results_ && !there) {
+    preflight(problem, ranks);
     return choices_of(problem);
   }
-  require_method_fits(problem, ranks());
+  require_method_fits(problem, ranks);
   std::optional<OutputFolder> member;
   std::optional<StoredRun> stored;
-  if (has(name)) member.emplace(path() / name, Existing::resume_member, ranks());
+  if (there) member.emplace(path() / name, Existing::resume_member, ranks);
   if (member && resumed_) stored.emplace(*member, problem);
   if (stored && stored->finished() && !inspect) return stored->choices();
 
-  Console silent(ranks(), true);
+  Console silent(ranks, true);
   const std::unique_ptr<Method> method =
-      make_method(problem, stored ? stored->choices() : choices_of(problem), {ranks(), silent});
+      make_method(problem, stored ? stored->choices() : choices_of(problem), {ranks, silent});
   if (member) member->require_free(Run::file_names(problem, *method));
   if (stored) stored->require_restorable(*method);
   if (inspect) inspect(method->solver());

@@ -34,7 +34,12 @@ class StudyFolder : public OutputFolder {
   /// results are at stake, a quick trial does. Otherwise it sets the method up in full, hands it to
   /// `inspect`, and returns its choices. A study without `inspect` skips finished members.
   Choices check(const std::string& name, const Case& problem,
-                const std::function<void(Method&)>& inspect = {}) const;
+                const std::function<void(Method&)>& inspect = {}) const {
+    return check_on(ranks(), name, problem, inspect);
+  }
+  /// The same by the ranks that will run the member. Only they call it.
+  Choices check_on(const Communicator& ranks, const std::string& name, const Case& problem,
+                   const std::function<void(Method&)>& inspect = {}) const;
 
   /// Removes the earlier results unless it is resumed, and claims the names.
   void begin(const std::vector<std::string>& names,

@@ -30,8 +30,19 @@ bool is_small(const Case& problem, const std::optional<Training>& training) {
   return points * problem.model.parameters <= most_coordinates;
 }
 
-std::string blamed(const Variant& variant, const std::exception& error) {
-  return fmt::format("with {}: {}", excerpt(variant.label), error.what());
+/// Does the work, and names the member in any error.
+template <class Work>
+auto blaming(const Variant& variant, const Work& work) {
+  const auto blamed = [&](const std::exception& error) {
+    return fmt::format("with {}: {}", excerpt(variant.label), error.what());
+  };
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError(blamed(error));
+  } catch (const RunError& error) {
+    throw RunError(blamed(error));
+  }
 }
 
 class Sweep {
@@ -44,11 +55,17 @@ class Sweep {
     std::vector<std::string> names{summary_name, sweep_table_name, histories_name};
     for (const Variant& variant : all_) {
       names.push_back(variant.folder + '/');
-      try {
-        check(variant);
-      } catch (const InputError& error) {
-        throw InputError(blamed(variant, error));
-      }
+      blaming(variant, [&] { survey(variant); });
+    }
+    const auto chains = std::ranges::count_if(all_, [](const Variant& v) { return !v.follows; });
+    const int ranks = job_.ranks.size();
+    const bool apart = ranks > 1 && chains >= ranks && all_small_ && !plan_.share_ranks;
+    if (apart) {
+      job_.ranks.agree([&] {
+        for (const std::size_t k : my_members()) check(all_[k], Communicator::self());
+      });
+    } else {
+      for (const Variant& variant : all_) check(variant, job_.ranks);
     }
     // A member that is no longer asked for must be of this case too.
     for (const std::string& name : folder_.stored_members()) {
@@ -58,9 +75,6 @@ class Sweep {
     folder_.begin(names, inputs_);
     if (!folder_.summary()) save("running");
     try {
-      const auto chains = std::ranges::count_if(all_, [](const Variant& v) { return !v.follows; });
-      const int ranks = job_.ranks.size();
-      const bool apart = ranks > 1 && ranks <= chains && all_small_ && !plan_.share_ranks;
       apart ? run_apart() : run_together();
     } catch (const std::exception& error) {
       mark_failed(folder_, error.what(), Json::object());
@@ -106,27 +120,22 @@ class Sweep {
     return summary.is_object() ? summary : Json::object();
   }
 
-  void require_same_training(const std::string& name, const Case& problem,
-                             const Training& training) const {
-    const Json summary = summary_of(name, job_.ranks);
+  void require_same_training(const std::string& name, const Case& problem, const Training& training,
+                             const Communicator& ranks) const {
+    const Json summary = summary_of(name, ranks);
     if (!summary.contains("identity")) return;
     require_same(summary.at("identity").get<Settings>(),
-                 training_identity(problem, training, job_.ranks),
-                 (folder_.path() / name).string());
+                 training_identity(problem, training, ranks), (folder_.path() / name).string());
   }
 
-  /// A member whose start does not exist yet is tried with the case's own.
-  void check(const Variant& variant) {
-    const bool stored = std::ranges::count(folder_.stored_members(), variant.folder) > 0;
-    const Case problem = load(variant, job_.ranks, stored);
+  bool is_stored(const Variant& variant) const {
+    return std::ranges::count(folder_.stored_members(), variant.folder) > 0;
+  }
+
+  /// Reads the member's case, for its notes, its size and its input files.
+  void survey(const Variant& variant) {
+    const Case problem = load(variant, job_.ranks, is_stored(variant));
     const std::optional<Training> training = plan_.training(variant.training_options());
-    if (training) {
-      require_trainable(problem, *training);
-      job_.ranks.on_root([&] { const Sampler start(problem); });
-      if (stored) require_same_training(variant.folder, problem, *training);
-    } else {
-      folder_.check(variant.folder, problem);
-    }
     for (const std::string& note : training ? notes_of(problem, *training) : problem.notes) {
       if (notes_.insert(note).second) job_.console.line("note      " + note);
     }
@@ -134,12 +143,26 @@ class Sweep {
     std::ranges::copy(inputs_of(problem), std::back_inserter(inputs_));
   }
 
+  /// A member whose start does not exist yet is tried with the case's own.
+  void check(const Variant& variant, const Communicator& ranks) const {
+    blaming(variant, [&] {
+      const Case problem = load(variant, ranks, is_stored(variant));
+      if (const std::optional<Training> training = plan_.training(variant.training_options())) {
+        require_trainable(problem, *training);
+        ranks.on_root([&] { const Sampler start(problem); });
+        if (is_stored(variant)) require_same_training(variant.folder, problem, *training, ranks);
+      } else {
+        folder_.check_on(ranks, variant.folder, problem);
+      }
+    });
+  }
+
   void check_dropped(const std::string& name) const {
     Variant variant{.values = {}, .overrides = overrides_.at(name), .label = name, .folder = name};
     if (follows_.contains(name)) variant.follows = follows_.at(name).get<std::string>();
     const Case problem = load(variant, job_.ranks);
     if (const std::optional<Training> training = plan_.training(variant.training_options()))
-      return require_same_training(name, problem, *training);
+      return require_same_training(name, problem, *training, job_.ranks);
     folder_.stored_choices(name, problem);
   }
 
@@ -163,16 +186,12 @@ class Sweep {
   bool run_member(const Variant& variant, const Communicator& ranks) {
     const Job job{ranks, job_.console, job_.output / variant.folder, Existing::resume_member,
                   job_.stop};
-    try {
+    return blaming(variant, [&] {
       const Case problem = load(variant, ranks);
       const std::optional<Training> training = plan_.training(variant.training_options());
       return training ? train_member(variant, problem, *training, job)
                       : run_case(problem, job, {.brief = true}).finished;
-    } catch (const InputError& error) {
-      throw InputError(blamed(variant, error));
-    } catch (const RunError& error) {
-      throw RunError(blamed(variant, error));
-    }
+    });
   }
 
   void announce(std::size_t k) const {
@@ -208,16 +227,24 @@ class Sweep {
 
   /// Each rank takes whole chains. They are dealt back and forth, so that a key whose values differ
   /// in cost does not fall to the ranks in the same order each time.
-  void run_apart() {
+  std::vector<std::size_t> my_members() const {
     const int ranks = job_.ranks.size();
-    job_.console.line(fmt::format("ranks     each of the {} takes runs of its own", ranks));
+    std::vector<std::size_t> mine;
+    for (std::size_t k = 0, chains = 0; k < all_.size(); ++k) {
+      chains += all_[k].follows ? 0 : 1;
+      const int turn = static_cast<int>(chains - 1) % (2 * ranks);
+      if (std::min(turn, 2 * ranks - 1 - turn) == job_.ranks.rank()) mine.push_back(k);
+    }
+    return mine;
+  }
+
+  void run_apart() {
+    job_.console.line(
+        fmt::format("ranks     each of the {} takes runs of its own", job_.ranks.size()));
     std::vector<double> done(all_.size());
     std::exception_ptr failure;
     try {
-      for (std::size_t k = 0, chains = 0; k < all_.size(); ++k) {
-        chains += all_[k].follows ? 0 : 1;
-        const int turn = static_cast<int>(chains - 1) % (2 * ranks);
-        if (std::min(turn, 2 * ranks - 1 - turn) != job_.ranks.rank()) continue;
+      for (const std::size_t k : my_members()) {
         announce(k);
         if (!run_member(all_[k], Communicator::self())) break;
         done[k] = 1 + job_.ranks.rank();

@@ -8,7 +8,7 @@ import pytest
 
 from linear_problem import run, write_case
 from program import config, history, mirrorflow, solve, summary
-from run_folder import only_error
+from run_folder import contents, only_error
 
 SMALL = {"mesh.cells": 24, "time.end": 1, "output.frames": False}
 
@@ -111,6 +111,14 @@ def test_small_runs_get_a_rank_each_and_a_failure_spares_the_others(tmp_path):
     assert "with energy.confinement = -exp" in only_error(failed)
     assert summary(tmp_path / "failed")["status"] == "failed"
     assert [row["energy.confinement"] for row in rows(tmp_path / "failed")] == ["0"]
+
+
+def test_each_rank_checks_its_own_members_before_any_is_written(tmp_path):
+    sweep(tmp_path, "--vary", "initial.mean=0,1", ranks=2)
+    before = contents(tmp_path)
+    failed = sweep(tmp_path, "--vary", "initial.mean=0,900", "--overwrite", ranks=2, status=2)
+    assert "with initial.mean = 900" in only_error(failed)
+    assert contents(tmp_path) == before
 
 
 DOUBLE_WELL = """
