@@ -25,6 +25,24 @@ def test_the_summary_has_the_options_that_were_used(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("options", "ranks"),
+    [
+        ("-ksp_type cg", 1),
+        ("-ksp_type bcgs", 1),
+        ("-pc_type lu", 1),
+        ("-ksp_type preonly -pc_type lu", 1),
+        ("-ksp_type preonly -pc_type redundant", 2),
+    ],
+)
+def test_the_solvers_that_a_message_may_advise_give_the_same_answer(options, ranks, tmp_path):
+    run(tmp_path / "plain")
+    run(tmp_path / "other", petsc=options.split(), ranks=ranks)
+    plain, other = summary(tmp_path / "plain"), summary(tmp_path / "other")
+    assert other["petsc_options"] != {}
+    assert other["final"]["energy"] == pytest.approx(plain["final"]["energy"], abs=1e-9)
+
+
 @pytest.mark.parametrize("words", [["ksp_type", "cg"], ["-ksp_type", "cg", "ksp_type"]])
 def test_a_stray_word_is_refused(words, tmp_path):
     assert '"ksp_type" after --' in only_error(run(tmp_path / "run", petsc=words, status=2))
