@@ -36,7 +36,7 @@ class Coupling {
 
   /// A risk's examples.
   virtual const Samples* examples() const { return nullptr; }
-  /// h at those as the moments tell it, or nothing if that would take a long pass over them.
+  /// h at those as the moments tell it. All ranks call it, and it may take a long pass.
   virtual std::vector<double> predictions(std::span<const double> /*moments*/) { return {}; }
 
   std::size_t input_count() const { return inputs().size() / unit().inputs(); }
