@@ -1,12 +1,13 @@
 """Time to accuracy on the paper's case: the mesh against the characteristics."""
 
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from harness import Bench, require
+from harness import CONFIGS, Bench, require
 from mirrorflow import load
 from numpy_field import CASE, Array
 
@@ -125,14 +126,28 @@ def time_to_accuracy(bench: Bench) -> None:
     figure.savefig(bench.folder / "time-to-accuracy.png", dpi=110)
 
 
+def case_with_a_table(bench: Bench, rows: int) -> Path:
+    """The paper's case, on a sample of its data."""
+    rng = np.random.default_rng(0)
+    clusters = [CASE["data"]["components"][k % 6] for k in range(rows)]
+    table = [[*rng.normal(c["mean"], c["std"]), c["label"]] for c in clusters]
+    np.savetxt(bench.folder / "sample.csv", table, delimiter=",", header="x1,x2,y", comments="")
+    text = (CONFIGS / "triangles-p2.toml").read_text()
+    data = '[data]\ntype = "csv"\nfile = "sample.csv"\nlabel = "y"\n'
+    path = bench.folder / "sample.toml"
+    path.write_text(text[: text.index("[data]")] + data + text[text.index("[initial]") :])
+    return path
+
+
 def relu_against_erf(bench: Bench) -> None:
-    """Whole runs, with their estimates of the errors."""
-    runs = {
-        name: bench.quickest("triangles-p2", {"mesh.cells": 256, "unit.activation": name})
-        for name in ("erf", "relu")
-    }
-    for name, summary in runs.items():
-        bench.report(f"{name} at 256²: seconds", summary["wall_seconds"])
-        bench.report(f"{name} at 256²: the risk's stated error", summary["errors"]["risk"])
-    ratio = runs["relu"]["wall_seconds"] / runs["erf"]["wall_seconds"]
-    bench.report("ReLU's time over erf's", ratio, most=3)
+    """Whole runs at 256², with their estimates of the errors."""
+    cases = {"mixture": CONFIGS / "triangles-p2.toml", "table": case_with_a_table(bench, 1200)}
+    for data, case in cases.items():
+        seconds = {}
+        for name in ("erf", "relu"):
+            settings = {"mesh.cells": 256, "unit.activation": name}
+            runs = [bench.solve(case, settings).summary for _ in range(3)]
+            seconds[name] = min(run["wall_seconds"] for run in runs)
+            bench.report(f"{name} on a {data}: seconds", seconds[name])
+            bench.report(f"{name} on a {data}: the risk's stated error", runs[0]["errors"]["risk"])
+        bench.report(f"ReLU over erf on a {data}", seconds["relu"] / seconds["erf"], most=3)
