@@ -60,7 +60,8 @@ void read_method(const Section& document, Case& problem) {
       section.integer("points", 1, static_cast<long>(limits::particle_numbers) / model.parameters,
                       usual_points(model));
   // Sets of fewer points have a bias that their scatter does not show.
-  const long usual = std::min(std::clamp(scheme.points / 256, 4L, 16L), scheme.points);
+  // With fewer sets, Student's interval would be far wider than the error.
+  const long usual = std::min(scheme.points < 1024 ? 8L : 16L, scheme.points);
   scheme.scramblings = static_cast<int>(
       section.integer("scramblings", 1, std::min(scheme.points, limits::scramblings), usual));
   scheme.seed = section.integer("seed", 0, limits::seed, 0);

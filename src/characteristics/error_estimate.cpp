@@ -197,8 +197,12 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
       double& bound = row.emplace_back(name, NAN).second;
       if (k >= known) continue;
       const ErrorSample& coarse = (*coarser)[k];
+      // A start's tails make the sets' values skewed, so that their scatter is often too small.
+      // With tails it falls no faster than one over the points, which gives a second estimate.
+      const double standard_error =
+          std::max(sample.standard_errors[c], coarse.standard_errors[c] / coarsening);
       const double scatter =
-          student * sample.standard_errors[c] + std::abs(sample.pooled[c] - sample.means[c]);
+          student * standard_error + std::abs(sample.pooled[c] - sample.means[c]);
       const double bias = std::max(
           std::abs(coarse.pooled[c] - sample.pooled[c]) - student * coarse.standard_errors[c], 0.0);
       double steps = 2 * std::abs((*finer)[k].first_set[c] - sample.first_set[c]);
