@@ -5,11 +5,16 @@
 namespace mirrorflow {
 namespace {
 
+/// Beyond it, it is mostly stability that bounds the step, and the pair of order 3 covers half as
+/// much time again for each evaluation.
+constexpr double loose_tolerance = 1e-3;
+
 class ExplicitStep final : public PetscStep {
  public:
   ExplicitStep(Dynamics& dynamics, ErrorNorm& norm)
-      : PetscStep(dynamics, norm, TSRK), smooth_(dynamics.smooth()) {
-    check(TSRKSetType(ts_, smooth_ ? TSRK5DP : TSRK3BS));
+      : PetscStep(dynamics, norm, TSRK),
+        fifth_order_(dynamics.smooth() && time_tolerance(dynamics) <= loose_tolerance) {
+    check(TSRKSetType(ts_, fifth_order_ ? TSRK5DP : TSRK3BS));
     const auto callback = [](TS, PetscReal offset, Vec omegas, Vec velocities, void* context) {
       auto& self = *static_cast<ExplicitStep*>(context);
       return self.guarded([&] { self.stage(offset, omegas, velocities); });
@@ -23,7 +28,7 @@ class ExplicitStep final : public PetscStep {
     for (PetscInt k = 0; k < stages; ++k) quadrature_.emplace_back(fractions[k], weights[k]);
   }
 
-  int error_order() const override { return smooth_ ? 5 : 3; }
+  int error_order() const override { return fifth_order_ ? 5 : 3; }
   std::vector<std::pair<double, double>> quadrature() const override { return quadrature_; }
   Detail detail() const override { return Detail::state; }
 
@@ -52,7 +57,7 @@ class ExplicitStep final : public PetscStep {
     return norm_(*from_, *to_, difference, in_theta);
   }
 
-  bool smooth_;
+  bool fifth_order_;
   std::vector<std::pair<double, double>> quadrature_;
 };
 

@@ -33,7 +33,8 @@ class TimeStep {
 
 // Both keep references to their arguments.
 
-/// The pair of Dormand and Prince, or at kinks and cusps that of Bogacki and Shampine.
+/// The pair of Dormand and Prince, or at kinks, cusps and loose tolerances that of Bogacki and
+/// Shampine.
 std::unique_ptr<TimeStep> explicit_step(Dynamics& dynamics, ErrorNorm& norm);
 
 /// The L-stable ESDIRK pair of order 4 of Kennedy and Carpenter, by Newton's method and GMRES.

@@ -53,6 +53,40 @@ void activate_rows(const RidgeTile& tile, const double* weights, double* row_sum
   }
 }
 
+/// With exp(−2|z|) = 2ᵏ exp(r), and exp(r) = (P + R) / (P − R) by Padé's approximant of degree
+/// (6, 6), tanh takes one division and half the work of the series. It is good to rounding.
+HWY_INLINE Pack tanh_of(Pack z) {
+  const Pack size = hn::Abs(z + z);
+  const Pack a = hn::IfThenElse(size > all(40), all(40), size);  // which passes a NaN on
+  // As in `decay`.
+  const Pack shift = all(0x1.8p52 + 1023);
+  const Pack shifted = hn::NegMulAdd(a, all(std::numbers::log2e), shift);
+  const Pack r = hn::MulSub(shifted - shift, all(-std::numbers::ln2), a);
+  const hn::RebindToUnsigned<Tag> bits;
+  const Pack two_to_k = hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(bits, shifted)));
+  const Pack s = r * r;
+  const Pack even = hn::MulAdd(hn::MulAdd(s + all(840), s, all(75600)), s, all(665280));
+  const Pack odd = r * hn::MulAdd(hn::MulAdd(s, all(42), all(10080)), s, all(332640));
+  // Grouped so that nothing cancels for a small z, where k = 0.
+  const Pack less = all(1) - two_to_k;
+  const Pack more = all(1) + two_to_k;
+  return hn::CopySign(hn::NegMulAdd(odd, more, even * less) / hn::NegMulAdd(odd, less, even * more),
+                      z);
+}
+
+void tanh_rows(const RidgeTile tile, const double* weights, double* row_sums) {
+  for (int row = 0; row < tile.rows; ++row) {
+    double* first = tile.first + row * tile.width;
+    Pack sum = hn::LoadU(tag, row_sums + row * widest_vector);
+    for (int i = 0; i < tile.width; i += pack) {
+      const Pack f = tanh_of(hn::LoadU(tag, first + i));
+      sum = hn::MulAdd(hn::LoadU(tag, weights + i), f, sum);
+      hn::StoreU(f, tag, first + i);
+    }
+    hn::StoreU(sum, tag, row_sums + row * widest_vector);
+  }
+}
+
 /// The first plane keeps f″.
 void look_up_rows(const Piecewise& formula, const RidgeTile& tile, const double* weights,
                   double* row_sums) {
@@ -96,34 +130,49 @@ HWY_INLINE Derivatives derivatives_at(const RidgeTile& tile, int k) {
   }
 }
 
-template <Activation F>
-void differentiate_rows(const RidgeTile tile, const TileDerivatives out) {
-  HWY_ALIGN double value_sums[widest_tile] = {};
-  HWY_ALIGN double trace_sums[widest_tile] = {};
+/// Some packs of points, down all the rows, with their sums in registers.
+template <Activation F, bool with_bends>
+HWY_INLINE void differentiate_columns(const RidgeTile& tile, const TileDerivatives& out,
+                                      int first) {
+  constexpr int packs = std::clamp(widest_vector / pack, 1, 2);
+  Pack values[packs];
+  Pack traces[packs];
+  for (int j = 0; j < packs; ++j) values[j] = traces[j] = all(0);
   for (int row = 0; row < tile.rows; ++row) {
-    const Pack coefficient = all(out.coefficients[row]);
-    const Pack trace_weight = all(out.trace_weights[row]);
-    for (int i = 0, k = row * tile.width; i < tile.width; i += pack, k += pack) {
+    HWY_UNROLL(2)
+    for (int j = 0; j < packs; ++j) {
+      const int k = row * tile.width + first + j * pack;
       const Derivatives f = derivatives_at<F>(tile, k);
       hn::StoreU(f.slope, tag, out.slopes + k);
-      if (out.bends != nullptr) hn::StoreU(f.bend, tag, out.bends + k);
-      if (out.value_sums != nullptr)
-        hn::Store(hn::MulAdd(coefficient, f.value, hn::Load(tag, value_sums + i)), tag,
-                  value_sums + i);
-      if (out.trace_sums != nullptr)
-        hn::Store(hn::MulAdd(trace_weight, f.bend, hn::Load(tag, trace_sums + i)), tag,
-                  trace_sums + i);
+      if constexpr (with_bends) hn::StoreU(f.bend, tag, out.bends + k);
+      values[j] = hn::MulAdd(all(out.coefficients[row]), f.value, values[j]);
+      traces[j] = hn::MulAdd(all(out.trace_weights[row]), f.bend, traces[j]);
     }
   }
-  for (int i = 0; i < tile.width && out.value_sums != nullptr; ++i)
-    out.value_sums[i] += value_sums[i];
-  for (int i = 0; i < tile.width && out.trace_sums != nullptr; ++i)
-    out.trace_sums[i] += trace_sums[i];
+  const auto add = [](Pack part, double* sums, int i) HWY_ATTR {
+    if (sums != nullptr) hn::StoreU(hn::LoadU(tag, sums + i) + part, tag, sums + i);
+  };
+  for (int j = 0; j < packs; ++j) {
+    add(values[j], out.value_sums, first + j * pack);
+    add(traces[j], out.trace_sums, first + j * pack);
+  }
+}
+
+template <Activation F>
+void differentiate_rows(const RidgeTile tile, const TileDerivatives out) {
+  for (int first = 0; first < tile.width; first += std::min(widest_vector, 2 * pack)) {
+    if (out.bends != nullptr) {
+      differentiate_columns<F, true>(tile, out, first);
+    } else {
+      differentiate_columns<F, false>(tile, out, first);
+    }
+  }
 }
 
 void activate_kernel(const UnitForm& form, const RidgeTile& tile, const double* weights,
                      double* row_sums) {
   if (form.formula) return look_up_rows(*form.formula, tile, weights, row_sums);
+  if (form.activation == Activation::tanh) return tanh_rows(tile, weights, row_sums);
   with_activation(form.activation,
                   [&](auto f) HWY_ATTR { activate_rows<f.value>(tile, weights, row_sums); });
 }

@@ -111,7 +111,10 @@ KroneckerSequence::KroneckerSequence(std::size_t dimension) {
 
 std::vector<double> KroneckerSequence::operator()(std::size_t k) const {
   std::vector<double> uniforms = roots_;
-  for (double& u : uniforms) u = std::fmod(static_cast<double>(k + 1) * u, 1.0);
+  for (double& u : uniforms) {
+    u *= static_cast<double>(k + 1);
+    u -= std::floor(u);
+  }
   return uniforms;
 }
 
