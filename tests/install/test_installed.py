@@ -114,6 +114,12 @@ def test_a_separate_project_runs_its_own_potential_and_loss(prefix, tmp_path):
     assert [float(word) for word in printed.split()[-2:]] == pytest.approx(expected, abs=1e-3)
     assert json.loads((tmp_path / "out/summary.json").read_text())["ranks"] == 2
 
+    method = "scheme.method=characteristics"
+    call(program, source / "case.toml", tmp_path / "points", method, "scheme.points=2048")
+    found = json.loads((tmp_path / "points/summary.json").read_text())
+    for name, mean in zip(("mean_1", "mean_2"), expected, strict=True):
+        assert abs(found["final"][name] - mean) <= found["errors"][name] < 1e-3
+
 
 def test_the_citation_is_of_this_version(installed):
     version = installed("--version").stdout.split()[1]

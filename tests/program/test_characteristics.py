@@ -158,16 +158,23 @@ def test_each_point_and_its_density_follow_the_flow(unit, mirror, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("unit", "inputs", "potential"),
+    ("unit", "inputs", "potential", "rows"),
     [
-        ({"type": "ridge", "activation": "tanh"}, 1, {"type": "hypentropy"}),
-        ({"type": "affine", "activation": "erf"}, 1, {"type": "norm-squared", "p": 1.5}),
-        ({"type": "two-layer", "activation": "softplus"}, 2, {"type": "euclidean"}),
+        ({"type": "ridge", "activation": "tanh"}, 1, {"type": "hypentropy"}, 400),
+        ({"type": "affine", "activation": "erf"}, 1, {"type": "norm-squared", "p": 1.5}, 400),
+        ({"type": "two-layer", "activation": "softplus"}, 2, {"type": "euclidean"}, 400),
+        (
+            {"type": "two-layer", "activation": "sigmoid", "bias": True, "scale": 2},
+            2,
+            {"type": "quadratic", "matrix": (np.eye(4) + 0.2).tolist()},
+            400,
+        ),
+        ({"type": "ridge", "activation": "erf"}, 2, {"type": "euclidean"}, 4001),
     ],
-    ids=["1", "2", "3"],
+    ids=["1", "2", "3", "4", "more rows than the table holds"],
 )
-def test_the_interpolated_velocity_is_the_direct_one(unit, inputs, potential, tmp_path):
-    x = np.random.default_rng(4).uniform(-1, 1, (400, inputs))
+def test_the_interpolated_velocity_is_the_direct_one(unit, inputs, potential, rows, tmp_path):
+    x = np.random.default_rng(4).uniform(-1, 1, (rows, inputs))
     case = {
         "potential": potential,
         "unit": unit,
@@ -195,6 +202,32 @@ def test_the_interpolated_velocity_is_the_direct_one(unit, inputs, potential, tm
             for logarithm, size in zip(logarithms, sizes, strict=True)
         ]
     assert np.abs(logarithms[0] - logarithms[1]).max() < 1e-4
+
+
+def test_relu_by_sectors_follows_the_flow(tmp_path):
+    rng = np.random.default_rng(5)
+    x = rng.uniform(-1, 1, (200, 1))
+    y = np.abs(x[:, 0])
+    case = {
+        "unit": {"type": "two-layer", "activation": "relu", "bias": True},
+        "loss": {"type": "squared"},
+        "initial": {"type": "gaussian"},
+        "scheme": {"method": "characteristics", "points": 512, "scramblings": 1},
+        "time": {"end": 0.5, "max_step": 0.05},
+        "output": {"errors": False},
+    }
+    solve(write_case(tmp_path, case, np.c_[x, y]), tmp_path / "out", {"output.frames": True})
+    theta, inputs = read_points(tmp_path / "out", 0)["theta"], np.c_[x, np.ones(200)]
+
+    def velocity(at):
+        z, amplitudes = at[:, :2] @ inputs.T, at[:, 2:]
+        misses = ((amplitudes * np.maximum(z, 0)).mean(0) - y) / 200
+        return -np.c_[amplitudes * ((z > 0) * misses) @ inputs, np.maximum(z, 0) @ misses]
+
+    for _ in range(50):
+        theta = theta + 0.01 * velocity(theta + 0.005 * velocity(theta))
+    assert np.abs(theta - read_points(tmp_path / "out", 0)["theta"]).max() > 0.1
+    assert np.abs(theta - read_points(tmp_path / "out")["theta"]).max() < 1e-3
 
 
 def duality_map(points, p):
