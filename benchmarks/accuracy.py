@@ -15,8 +15,8 @@ RISK = 0.41360237
 RISK_DIGITS = 5e-9  # no smaller error can be told
 FINEST = 1024
 FRAMES = {"output.frames": True, "output.fields": ["density"], "output.times": [4]}
-# For each run: its seconds, and the errors of its density and of its risk.
-Curve = list[tuple[float, float, float]]
+Settings = dict[str, Any]
+Curve = list[tuple[float, float]]  # the seconds and the error of each run
 
 
 def refined(masses: Array) -> Array:
@@ -38,9 +38,7 @@ def interpolated(densities: Array) -> Array:
     return densities
 
 
-def measured(
-    bench: Bench, settings: dict[str, Any], reference: Array
-) -> tuple[float, float, float]:
+def density_error(bench: Bench, settings: Settings, reference: Array) -> tuple[float, float]:
     """The time is the whole run's, with its frames and without its estimates of the errors."""
     summary = bench.quickest("triangles-p2", {**settings, **FRAMES, "output.errors": False})
     frame = load(bench.folder / "run").frames[-1]
@@ -49,11 +47,16 @@ def measured(
         masses = interpolated(frame["density"])
     else:
         masses = refined(frame["density"] * frame.areas)
-    risk_error = max(abs(summary["final"]["risk"] - RISK), RISK_DIGITS)
-    return summary["wall_seconds"], abs(masses - reference).sum(), risk_error
+    return summary["wall_seconds"], abs(masses - reference).sum()
 
 
-def on_the_mesh(order: int) -> list[dict[str, Any]]:
+def risk_error(bench: Bench, settings: Settings) -> tuple[float, float]:
+    """The same without frames."""
+    summary = bench.quickest("triangles-p2", {**settings, "output.errors": False})
+    return summary["wall_seconds"], max(abs(summary["final"]["risk"] - RISK), RISK_DIGITS)
+
+
+def on_the_mesh(order: int) -> list[Settings]:
     """The velocity's tolerance follows the mesh's error, as a user in a hurry would set it."""
     levels = (
         (64, 1e-2),
@@ -71,55 +74,59 @@ def on_the_mesh(order: int) -> list[dict[str, Any]]:
     ]
 
 
-def along_characteristics() -> list[dict[str, Any]]:
+def along_characteristics(levels: list[tuple[int, int, float]]) -> list[Settings]:
     """The cells are those whose centres are traced back."""
-    levels = ((256, 48, 3), (1024, 64, 3), (4096, 96, 4), (16384, 128, 5), (65536, 192, 6))
     return [
         {
             "scheme.method": "characteristics",
             "scheme.points": points,
             "scheme.scramblings": 1,
             "mesh.cells": cells,
-            "field.tolerance": 10.0**-digits,
-            "time.tolerance": 0.1 * 10.0**-digits,
+            "field.tolerance": max(tolerance, 1e-6),
+            "time.tolerance": tolerance,
         }
-        for points, cells, digits in levels
+        for points, cells, tolerance in levels
     ]
+
+
+def report_times(bench: Bench, curves: dict[str, Curve], what: str, error: float) -> None:
+    for name, curve in curves.items():
+        # Of the first run from which on all are good, since one alone may be so by chance.
+        good = [run for k, run in enumerate(curve) if all(r[1] <= error for r in curve[k:])]
+        if good:
+            bench.report(f"{name}: seconds to {what} of {error:g}", good[0][0])
+        else:
+            bench.report(f"{name}: no run has {what} of {error:g}, but", curve[-1][1])
 
 
 def time_to_accuracy(bench: Bench) -> None:
     finest = {"mesh.cells": FINEST, "scheme.order": 4, "output.errors": False}
     frame = bench.solve("triangles-p2", {**finest, **FRAMES}).frames[-1]
     reference = frame["density"] * frame.areas
-    methods = {
-        "mesh, order 2": on_the_mesh(2),
-        "mesh, order 4": on_the_mesh(4),
-        "characteristics": along_characteristics(),
+    meshes = {f"mesh, order {order}": on_the_mesh(order) for order in (2, 4)}
+    # A density needs many cells to be traced, and the risk many points.
+    traced = [(256, 64, 1e-2), (256, 104, 1e-3), (256, 144, 1e-3), (1024, 208, 1e-4)]
+    traced += [(4096, 352, 1e-7)]
+    sampled = [(4**k, 8, 10.0 ** (2 - k)) for k in range(4, 7)]
+    sampled += [(16384, 8, 1e-4), (65536, 8, 1e-5), (262144, 8, 1e-6)]
+    densities = {
+        name: [density_error(bench, settings, reference) for settings in runs]
+        for name, runs in {**meshes, "characteristics": along_characteristics(traced)}.items()
     }
-    curves: dict[str, Curve] = {
-        name: [measured(bench, settings, reference) for settings in runs]
-        for name, runs in methods.items()
+    risks = {
+        name: [risk_error(bench, settings) for settings in runs]
+        for name, runs in {**meshes, "characteristics": along_characteristics(sampled)}.items()
     }
-    for column, what, error in (
-        (1, "an L1 error", 1e-2),
-        (1, "an L1 error", 1e-3),
-        (2, "a risk error", 1e-5),
-    ):
-        for name, curve in curves.items():
-            # Of the first run from which on all are good, since one alone may be so by chance.
-            good = [
-                run for k, run in enumerate(curve) if all(r[column] <= error for r in curve[k:])
-            ]
-            if good:
-                bench.report(f"{name}: seconds to {what} of {error:g}", good[0][0])
-            else:
-                bench.report(f"{name}: no run has {what} of {error:g}, but", curve[-1][column])
+    for error in (1e-2, 1e-3, 1e-4):
+        report_times(bench, densities, "an L1 error", error)
+    for error in (1e-4, 1e-5, 1e-6):
+        report_times(bench, risks, "a risk error", error)
 
     figure, panels = plt.subplots(1, 2, figsize=(9.5, 4), layout="constrained")
-    for column, title in enumerate(("L1 error of the density", "error of the risk"), 1):
-        axes = panels[column - 1]
+    titles = ("L1 error of the density", "error of the risk")
+    for axes, title, curves in zip(panels, titles, (densities, risks), strict=True):
         for name, curve in curves.items():
-            axes.loglog(*np.transpose(curve)[[0, column]], "o-", label=name)
+            axes.loglog(*np.transpose(curve), "o-", label=name)
         axes.set(xlabel="seconds on one core", ylabel=f"{title} at t = 4")
         axes.grid(alpha=0.3)
     panels[0].legend(frameon=False)

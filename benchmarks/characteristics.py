@@ -31,7 +31,12 @@ def loosest(solve: Solve, answer: float, error: float) -> tuple[float, float]:
 
 
 def race(
-    bench: Bench, case: Path, settings: dict[str, Any], problem: Any, error: float, least: float
+    bench: Bench,
+    case: Path,
+    settings: dict[str, Any],
+    problem: Any,
+    error: float,
+    least: float | None,
 ) -> None:
     """Both sides have the same points and rows, and `error` is about what those leave in the risk.
 
@@ -85,7 +90,7 @@ def against_jax(bench: Bench) -> None:
     race(bench, NETWORK, {"scheme.points": 4096}, network, 2e-5, 3)
 
     # The points and the quadrature that the case gets by default, and a quick look.
-    for points, order, error in ((16384, 8, 2e-6), (1024, 6, 1e-5)):
+    for points, order, error, least in ((16384, 8, 2e-6, 20), (1024, 6, 1e-5, None)):
         data = DirectField(order)
         units = [peer.erf_ridge, peer.erf_ridge_by_series]
         paper = peer.Problem(data.x, data.y * 1.0, data.w, 4000, units, peer.squared)
@@ -95,7 +100,7 @@ def against_jax(bench: Bench) -> None:
             "field.quadrature": order,
             "mesh.cells": 8,
         }
-        race(bench, CONFIGS / "triangles-p2.toml", settings, paper, error, 20)
+        race(bench, CONFIGS / "triangles-p2.toml", settings, paper, error, least)
     os.sched_setaffinity(0, cores)
 
 
