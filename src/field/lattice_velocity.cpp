@@ -3,15 +3,52 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
+
+#include "model/piecewise.hpp"
 
 namespace mirrorflow {
 namespace {
 
 constexpr int stencil = Lattice::stencil;
 
-/// max |f⁽⁹⁾| / max |f′|, rounded up. It is infinite at a kink, and unknown for a formula.
-double ninth_derivative(Activation f) {
-  switch (f) {
+/// max |f⁽⁹⁾| from differences of the slope, over max |f′| for |z| ≤ 2. It is infinite if the
+/// differences are largest far out, where they may go on growing.
+double ninth_derivative(const Piecewise& f) {
+  constexpr double step = 1.0 / 32;
+  constexpr int reach = 2048;  // in steps
+  std::vector<double> differences;
+  double slope = 0;
+  for (int k = -reach; k <= reach; ++k) {
+    differences.push_back(f.exact(k * step).slope);
+    if (std::abs(k * step) <= 2) slope = std::max(slope, std::abs(differences.back()));
+  }
+  for (int order = 0; order < stencil; ++order) {
+    std::adjacent_difference(differences.begin(), differences.end(), differences.begin());
+    differences.erase(differences.begin());
+  }
+  if (!std::isfinite(std::reduce(differences.begin(), differences.end()))) return HUGE_VAL;
+  const auto peak = std::ranges::max_element(differences, {}, [](double x) { return std::abs(x); });
+  if (std::abs(peak - differences.begin() - reach) > reach / 2 || slope == 0) return HUGE_VAL;
+  return std::abs(*peak) / std::pow(step, stencil) / slope;
+}
+
+double ninth_derivative(const UnitForm& form);
+
+/// Differences fall a little short of a derivative. An estimate just below a built-in activation's
+/// bound gets that one, so that twins are summed on the same lattice.
+double rounded_up(double estimate) {
+  for (const Activation f :
+       {Activation::erf, Activation::tanh, Activation::sigmoid, Activation::softplus}) {
+    const double known = ninth_derivative(UnitForm{.activation = f});
+    if (estimate <= known && known <= 1.1 * estimate) return known;
+  }
+  return 1.1 * estimate;
+}
+
+/// max |f⁽⁹⁾| / max |f′|, rounded up. It is infinite at a kink.
+double ninth_derivative(const UnitForm& form) {
+  switch (form.activation) {
     case Activation::erf:
       return 1680;
     case Activation::tanh:
@@ -22,8 +59,10 @@ double ninth_derivative(Activation f) {
       return 2.5;
     case Activation::linear:
       return 0;
-    case Activation::relu:
     case Activation::formula:
+      if (!form.smooth) break;
+      return rounded_up(ninth_derivative(*form.formula));
+    case Activation::relu:
       break;
   }
   return HUGE_VAL;
@@ -64,8 +103,8 @@ void add_hessian_row(int d, const Points& slopes, Curvature& curvature) {
 std::optional<LatticeVelocity> LatticeVelocity::of(const Unit& unit, const Loss& loss,
                                                    const Samples& examples, double tolerance) {
   const std::optional<UnitForm> form = form_of(unit);
-  if (!form || form->width || std::isinf(ninth_derivative(form->activation)) ||
-      form->inputs + (form->bias ? 1 : 0) > Lattice::most_dimensions) {
+  if (!form || form->width || form->inputs + (form->bias ? 1 : 0) > Lattice::most_dimensions ||
+      std::isinf(ninth_derivative(*form))) {
     return std::nullopt;
   }
   return LatticeVelocity(*form, loss, examples, tolerance);
@@ -76,11 +115,12 @@ LatticeVelocity::LatticeVelocity(const UnitForm& form, const Loss& loss, const S
                                  double tolerance)
     : form_(form), loss_(&loss), examples_(&examples), tolerance_(tolerance), table_(form) {
   constexpr double remainder = 1.07e-3;
+  const double derivative = ninth_derivative(form);
   for (std::size_t d = 0; d < form.inputs + (form.bias ? 1 : 0); ++d) {
     double eighth_power = d == form.inputs ? 1 : 0;  // of the input, in the mean
     for (std::size_t q = 0; q < examples.size() && d < form.inputs; ++q)
       eighth_power += examples.weights[q] * std::pow(examples.x(q)[d], stencil);
-    const double bound = remainder * ninth_derivative(form.activation) * eighth_power;
+    const double bound = remainder * derivative * eighth_power;
     spacing_.push_back(std::pow(tolerance / bound, 1.0 / stencil));
   }
 }

@@ -10,7 +10,7 @@ namespace mirrorflow {
 NodeTable::NodeTable(const UnitForm& form)
     : form_(form),
       weights_(static_cast<int>(form.inputs) + (form.bias ? 1 : 0)),
-      activation_(unit_of({1, form.activation})) {}
+      activation_(unit_of({.inputs = 1, .activation = form.activation, .formula = form.formula})) {}
 
 /// A row holds f for every example, and then f′.
 void NodeTable::fill(const Node& node, std::byte* row) {

@@ -14,7 +14,7 @@ namespace {
 /// A potential's powers go up to 20, and its tails and a loss's need all their digits. An
 /// activation is used far more often, and needs neither.
 constexpr int high_degree = 9;
-constexpr int activation_degree = 6;
+constexpr int activation_degree = 7;
 
 class FormulaPotential final : public StructuredPotential {
  public:

@@ -18,6 +18,37 @@ struct PackJet {
   Pack curvature;
 };
 
+struct PackPair {
+  Pack first;
+  Pack second;
+};
+
+#if HWY_TARGET == HWY_SCALAR
+HWY_INLINE PackPair gather_pairs(const double* table, const std::int64_t* places) {
+  return {all(table[*places]), all(table[*places + 1])};
+}
+#else
+/// The pairs of numbers at every other place, one pair after the other.
+template <class D>
+HWY_INLINE hn::Vec<D> alternate_pairs(D d, const double* table, const std::int64_t* places) {
+  if constexpr (hn::MaxLanes(D()) == 2) {
+    return hn::LoadU(d, table + *places);
+  } else {
+    constexpr hn::Half<D> half;
+    return hn::Combine(d, alternate_pairs(half, table, places + hn::MaxLanes(half)),
+                       alternate_pairs(half, table, places));
+  }
+}
+
+/// The number at each lane's place, and the next one. Loading pairs and interleaving them is
+/// several times faster than the processor's own gathers.
+HWY_INLINE PackPair gather_pairs(const double* table, const std::int64_t* places) {
+  const Pack even = alternate_pairs(tag, table, places);
+  const Pack odd = alternate_pairs(tag, table, places + 1);
+  return {hn::InterleaveLower(tag, even, odd), hn::InterleaveUpper(tag, even, odd)};
+}
+#endif
+
 /// NaN where a piece is not fitted. Horner's scheme with derivatives (Knuth 1997, section 4.6.4).
 HWY_INLINE PackJet from_pieces(const Piecewise& f, Pack x) {
   const hn::RebindToSigned<Tag> whole;
@@ -34,18 +65,26 @@ HWY_INLINE PackJet from_pieces(const Piecewise& f, Pack x) {
   const auto outside = hn::Or(piece<all(0), piece> all(Piecewise::pieces - 1));
   piece = hn::IfThenElse(outside, all(2 * Piecewise::pieces),
                          piece + hn::IfThenElseZero(x < all(0), all(Piecewise::pieces)));
-  const auto place =
-      hn::BitCast(whole, hn::Xor(hn::MulAdd(piece, all(f.degree() + 1), shift), shift));
+  std::int64_t places[hn::MaxLanes(tag)];
+  hn::StoreU(hn::BitCast(whole, hn::Xor(hn::MulAdd(piece, all(f.degree() + 1), shift), shift)),
+             whole, places);
 
   const Pack u = x - middle;
-  Pack slope = hn::GatherIndex(tag, f.coefficients() + f.degree(), place);
-  Pack value = hn::MulAdd(slope, u, hn::GatherIndex(tag, f.coefficients() + f.degree() - 1, place));
+  const PackPair highest = gather_pairs(f.coefficients() + f.degree() - 1, places);
+  Pack slope = highest.second;
+  Pack value = hn::MulAdd(slope, u, highest.first);
   Pack half_curvature = all(0);
-  for (int k = f.degree() - 2; k >= 0; --k) {
+  const auto add_term = [&](Pack coefficient) HWY_ATTR {
     half_curvature = hn::MulAdd(half_curvature, u, slope);
     slope = hn::MulAdd(slope, u, value);
-    value = hn::MulAdd(value, u, hn::GatherIndex(tag, f.coefficients() + k, place));
+    value = hn::MulAdd(value, u, coefficient);
+  };
+  for (int k = f.degree() - 3; k >= 0; k -= 2) {
+    const PackPair next = gather_pairs(f.coefficients() + k, places);
+    add_term(next.second);
+    add_term(next.first);
   }
+  if (f.degree() % 2 == 0) add_term(gather_pairs(f.coefficients(), places).first);
   return {value, slope, half_curvature + half_curvature};
 }
 

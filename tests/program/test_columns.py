@@ -157,6 +157,26 @@ def test_formula_twins_match_the_built_in_parts(method, tmp_path):
         assert typed[name] == pytest.approx(built[name], abs=1e-7), name
 
 
+@pytest.mark.parametrize(
+    ("formula", "twin", "lattice"),
+    [
+        ("tanh(z)", "tanh", True),
+        ("log(1 + exp(z))", "softplus", True),
+        ("max(z, 0)", "relu", False),
+    ],
+)
+def test_a_smooth_formula_activation_is_summed_on_a_lattice(formula, twin, lattice, tmp_path):
+    common = {"scheme.method": "characteristics", "time.end": 0.3, "output.times": []}
+    common |= {"output.errors": False, "field.quadrature": 6, "scheme.points": 8192}
+    case = config("logistic-power3")
+    built = solve(case, tmp_path / "a", common | {"unit.activation": twin})
+    typed = solve(
+        case, tmp_path / "b", common | {"unit.activation": "formula", "unit.formula": formula}
+    )
+    assert typed["risk"][-1] == pytest.approx(built["risk"][-1], abs=1e-7)
+    assert (summary(tmp_path / "b")["field"]["method"] == "interpolated") == lattice
+
+
 def test_a_formula_activation_carries_the_entropy(tmp_path):
     common = {"scheme.method": "characteristics", "scheme.points": 512, "output.errors": False}
     built = solve(config("two-layer"), tmp_path / "a", common)
