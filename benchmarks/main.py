@@ -8,6 +8,7 @@ from pathlib import Path
 import accuracy
 import characteristics
 import diffusion
+import experiments
 import peers
 import rows
 import scaling
@@ -31,6 +32,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "jax": characteristics.against_jax,
     "points": characteristics.ranks_and_memory,
     "rows": rows.many_rows,
+    "formulas": experiments.formula_parts,
+    "sweep": experiments.sweep_on_two_ranks,
     "diffusion": diffusion.iterations,
     "train": training,
 }
