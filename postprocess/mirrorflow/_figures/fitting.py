@@ -66,6 +66,7 @@ def _is_in_the_way(axes: Axes, legend: Legend) -> bool:
     box = legend.get_window_extent()
     if box.width > axes.bbox.width or box.height > 0.7 * axes.bbox.height:
         return True
+    box = box.padded(3 * axes.figure.dpi / 72)  # its text may be wider at another resolution
     paths = [line.get_transform().transform_path(line.get_path()) for line in axes.lines]
     return any(path.intersects_bbox(box, filled=False) for path in paths) or any(
         text.get_window_extent().overlaps(box) for text in axes.texts
