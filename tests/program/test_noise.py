@@ -82,8 +82,11 @@ def test_the_steady_solver_and_a_long_march_agree(tmp_path):
     settings |= {"field.quadrature": 4, "output.errors": False}
     march = solve(config("triangles-langevin"), tmp_path, {**settings, "time.end": 1e5})[-1]
     steady = solve(config("triangles-langevin"), tmp_path, {**settings, **STEADY})[-1]
-    for column in ("risk", "energy", "entropy", "var_1", "var_2"):
+    for column in ("risk", "energy"):
         assert steady[column] == pytest.approx(march[column], rel=1e-6)
+    # The march ends with an asymmetry too slow to decay, which the energy feels to second order.
+    for column in ("entropy", "var_1", "var_2"):
+        assert steady[column] == pytest.approx(march[column], rel=1e-3)
 
 
 def test_the_steady_solver_carries_a_current_and_states_its_error(tmp_path):
