@@ -42,11 +42,15 @@ StepControl::StepControl(const Case& problem)
   largest_change_ =
       tolerance ? std::min(std::pow(std::tgamma(order_ + 2) * *tolerance, 1.0 / order_), 0.5)
                 : default_change(problem);
+  // At most an eighth, so that the two coarser runs of the error estimate have room to double it.
+  change_of_formula_ =
+      std::min(tolerance ? largest_change_ : 8 * cfl_ / SchemeSettings().cfl / cells_, 0.125);
 }
 
 StepControl StepControl::coarsened(const Case& coarse) const {
   StepControl control(coarse);
   control.largest_change_ = std::min(largest_change_ * cells_ / control.cells_, 1.0);
+  control.change_of_formula_ = change_of_formula_ * cells_ / control.cells_;
   return control;
 }
 

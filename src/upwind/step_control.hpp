@@ -34,6 +34,8 @@ class StepControl {
   double largest_change() const { return largest_change_; }
   /// The time.tolerance that gives it.
   double tolerance() const;
+  /// The bound on the relative change in a step of a formula in t.
+  double change_of_formula() const { return change_of_formula_; }
 
   /// The longest step that is likely to keep the positivity bound in every stage, and to be
   /// accurate. `step_bound_factor` is the whole step over the transport's longest Euler step. The
@@ -57,6 +59,7 @@ class StepControl {
   double slowest_share_;  // of the transport's peak rate, below which its rate counts as that
   int order_;
   double largest_change_;
+  double change_of_formula_;
   bool same_steps_;  // Picard's iterations must all take the same ones
 };
 

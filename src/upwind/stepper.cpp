@@ -77,7 +77,7 @@ void Stepper::begin_step(CellSums* sums) {
   allowed_ = {longest_step(state_)};
   for (const TimeSampler& sampler : samplers_) {
     const TimeSampler::Limit limit =
-        sampler.limit(state_.time, allowed_.step, control_.largest_change());
+        sampler.limit(state_.time, allowed_.step, control_.change_of_formula());
     allowed_ = {std::min(allowed_.step, limit.step), allowed_.crosses_jump || limit.crosses_jump};
   }
   next_ = next_step(problem_, state_.time, allowed_.step);

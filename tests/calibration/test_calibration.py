@@ -19,3 +19,8 @@ def test_stated_errors_cover_the_true_ones_closely(measured):
     assert misses(figures(measured.assign(stated=measured["stated"] / 30)))
     assert misses(figures(measured.assign(stated=measured["stated"] * 30)))
     assert misses(figures(measured.assign(true=np.nan)))
+
+
+@pytest.mark.parametrize("seed", [1183, 1209])
+def test_the_bound_covers_steps_that_a_formula_in_time_sets(seed):
+    assert all(row["true"] < row["stated"] for row in measure(seed))
