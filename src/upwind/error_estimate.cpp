@@ -62,8 +62,10 @@ std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, 
     Columns& result = rows.emplace_back(last[0]);
     for (std::size_t c = 0; c < result.size(); ++c) {
       result[c].second = 0;
-      for (std::size_t k = 0; k < last.size(); ++k)
-        result[c].second += weights[k] * last[k][c].second;
+      // A large table's scores are known only at the output times.
+      for (std::size_t k = 0; k < last.size(); ++k) {
+        if (weights[k] != 0) result[c].second += weights[k] * last[k][c].second;
+      }
     }
   }
   return rows;

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import expm
 from scipy.optimize import brentq
 from scipy.special import gamma
 
-from linear_problem import METHODS, assert_within_stated_errors, exact, run, write_case
+from linear_problem import MEAN, METHODS, assert_within_stated_errors, exact, run, write_case
 from program import config, history, mirrorflow, solve, summary
 from run_folder import assert_identical, contents, only_error
 
@@ -29,7 +30,9 @@ def test_the_margin_and_the_accuracy_of_many_rows(case, tmp_path):
     y = np.sign(x @ [1, -0.6] + random.normal(0, 0.4, 12000))
     np.savetxt(tmp_path / "many.csv", np.column_stack([x, y]), "%.17g", ",")
     data = f'data={{type = "csv", file = "{tmp_path}/many.csv", label = 3}}'
-    run(case, tmp_path / "a", "upwind", {"mesh.cells": 32}, "--set", data, ranks=2)
+    run(case, tmp_path / "a", "upwind", {"mesh.cells": 64}, "--set", data, ranks=2)
+    mean = MEAN - (np.eye(2) - expm(-2 * x.T @ x / 12000)) @ (MEAN - np.linalg.lstsq(x, y)[0])
+    assert_within_stated_errors(tmp_path / "a", {"margin": min(y * (x @ mean))})
     assert summary(tmp_path / "a")["field"]["modes"] > 0
     for row in history(tmp_path / "a")[[0, -1]]:
         margins = y * (x @ [row["mean_1"], row["mean_2"]])
