@@ -95,9 +95,7 @@ def test_the_steady_solver_carries_a_current_and_states_its_error(tmp_path):
     assert abs(rows["mean_1"][-1] - 3.6775113) < summary(tmp_path)["errors"]["mean_1"] < 0.01
 
 
-@pytest.mark.parametrize("drift", ["transport", "diffusion"])
-@pytest.mark.parametrize("potential", ["euclidean", "hypentropy"])
-def test_a_periodic_axis_under_a_separable_potential(potential, drift, tmp_path):
+def tilted_mean(potential):
     """The steady current is J = −(ρV′ + τρ′) / ψ″, so ρ e^(V/τ) falls as ψ″ e^(V/τ)."""
     weight = (lambda x: 1 / np.hypot(x, 1)) if potential == "hypentropy" else (lambda x: 1)
     tilted = lambda x: (np.cos(x) - 1.5 * x) / 0.5
@@ -107,11 +105,28 @@ def test_a_periodic_axis_under_a_separable_potential(potential, drift, tmp_path)
         x + 2 * np.pi,
         points=[2 * np.pi],
     )[0]
-    mean = quad(lambda x: x * ahead(x), 0, 2 * np.pi)[0] / quad(ahead, 0, 2 * np.pi)[0]
+    return quad(lambda x: x * ahead(x), 0, 2 * np.pi)[0] / quad(ahead, 0, 2 * np.pi)[0]
+
+
+UNIFORM_START = {"initial.type": "formula", "initial.density": "1", "time.end": 25}
+
+
+@pytest.mark.parametrize(
+    ("potential", "drift"),
+    [("euclidean", "transport"), ("euclidean", "diffusion"), ("hypentropy", "diffusion")],
+)
+def test_a_periodic_axis_under_a_separable_potential(potential, drift, tmp_path):
     settings = {"potential.type": potential, "scheme.drift": drift, "mesh.cells": [96, 4]}
-    settings |= {"initial.type": "formula", "initial.density": "1", "time.end": 25}
-    rows = solve(NOISE / "tilted.toml", tmp_path, {**settings, "output.errors": False}, ranks=2)
-    assert rows["mean_1"][-1] == pytest.approx(mean, abs=0.01)
+    settings |= {**UNIFORM_START, "output.errors": False}
+    rows = solve(NOISE / "tilted.toml", tmp_path, settings, ranks=2)
+    assert rows["mean_1"][-1] == pytest.approx(tilted_mean(potential), abs=0.01)
+
+
+def test_the_upwind_scheme_states_its_error_where_the_noise_jumps_at_the_seam(tmp_path):
+    settings = {"potential.type": "hypentropy", "scheme.drift": "transport", "mesh.cells": [64, 4]}
+    rows = solve(NOISE / "tilted.toml", tmp_path, {**settings, **UNIFORM_START})
+    error = abs(rows["mean_1"][-1] - tilted_mean("hypentropy"))
+    assert error < summary(tmp_path)["errors"]["mean_1"] < 10 * error
 
 
 @pytest.mark.parametrize("coordinates", ["primal", "mirror"])
