@@ -9,6 +9,8 @@ import accuracy
 import characteristics
 import diffusion
 import experiments
+import fokker_planck
+import langevin
 import peers
 import rows
 import scaling
@@ -35,6 +37,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "formulas": experiments.formula_parts,
     "sweep": experiments.sweep_on_two_ranks,
     "diffusion": diffusion.iterations,
+    "fokker-planck": fokker_planck.time_to_accuracy,
+    "langevin": langevin.time_to_accuracy,
     "train": training,
 }
 
