@@ -14,6 +14,8 @@ namespace {
 
 /// The chance that the scatter's part alone falls short, if the sets' values are normal.
 constexpr double chance_short = 1e-3;
+/// The normal quantile for that chance.
+constexpr double normal = 3.29;
 /// The sets that show the bias are smaller by this factor.
 constexpr std::size_t coarsening = 8;
 
@@ -198,11 +200,11 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
       if (k >= known) continue;
       const ErrorSample& coarse = (*coarser)[k];
       // A start's tails make the sets' values skewed, so that their scatter is often too small.
-      // With tails it falls no faster than one over the points, which gives a second estimate.
-      const double standard_error =
-          std::max(sample.standard_errors[c], coarse.standard_errors[c] / coarsening);
-      const double scatter =
-          student * standard_error + std::abs(sample.pooled[c] - sample.means[c]);
+      // With tails it falls no faster than one over the points, which gives a second estimate. That
+      // is only a floor, so it gets the normal interval and not Student's.
+      const double scatter = std::max(student * sample.standard_errors[c],
+                                      normal * coarse.standard_errors[c] / coarsening) +
+                             std::abs(sample.pooled[c] - sample.means[c]);
       const double bias = std::max(
           std::abs(coarse.pooled[c] - sample.pooled[c]) - student * coarse.standard_errors[c], 0.0);
       double steps = 2 * std::abs((*finer)[k].first_set[c] - sample.first_set[c]);
