@@ -23,7 +23,11 @@ TEST(History, KeepsItsHeaderWhenARowHasOtherColumns) {
 
 TEST(History, ColumnsAndRecordsAreEachOthersInverse) {
   for (const std::size_t d : {1, 2, 3, 12}) {
-    Record record{.time = 2, .step = 5, .risk = 0.5, .further_columns = {{"made_up", 9}}};
+    Record record;
+    record.time = 2;
+    record.step = 5;
+    record.risk = 0.5;
+    record.further_columns = {{"made_up", 9}};
     for (std::size_t i = 0; i < d; ++i) {
       record.mean.push_back(0.5 + i);
       for (std::size_t j = 0; j < d; ++j) {
