@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -32,7 +32,7 @@ class Problem:
     weights: Array
     end: float
     # From θ and some rows: h, and the velocity as a function of the rows' w ∂ℓ.
-    units: list[Unit]  # ways to write the same one
+    units: Sequence[Unit]  # ways to write the same one
     loss: Callable[[Any, Any], tuple[Any, Any]]
 
 
