@@ -52,6 +52,7 @@ Strings every_unit() {
     for (const Option& f : activation_options()) {
       all.emplace_back("type = '").append(entry.name).append("', activation = '");
       all.back().append(f.name).append("'");
+      if (f.name == "formula") all.back().append(", formula = 'z / (1 + exp(-z))'");
     }
   }
   return all;

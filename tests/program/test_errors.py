@@ -21,7 +21,9 @@ def test_a_hard_case_is_right_or_says_that_it_is_not(case, tmp_path):
 def test_the_console_ends_with_the_risk_and_its_error(tmp_path):
     settings = {"mesh.cells": 128, "output.frames": False}
     result = mirrorflow("run", config("triangles-p2"), "-o", tmp_path, settings=settings)
-    value, error = map(float, re.search(r"^risk +(\S+) ± (\S+)$", result.stdout, re.MULTILINE).groups())
+    value, error = map(
+        float, re.search(r"^risk +(\S+) ± (\S+)$", result.stdout, re.MULTILINE).groups()
+    )
     stated = summary(tmp_path)["errors"]["risk"]
     assert abs(value - 0.41360237) <= error
     assert stated <= error <= 2 * stated

@@ -1,5 +1,7 @@
 """A linear unit on a small table. Its Gaussian start stays Gaussian, so every column is known."""
 
+import itertools
+
 import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.stats import norm
@@ -45,7 +47,7 @@ def exact(time, rate=lambda t: 1, decay=lambda t: 0, jumps=()):
         return -rate(t) * (np.append(gradient, 0) + decay(t) * state)
 
     state, ends = np.append(MEAN, STD), [0, *(t for t in jumps if t < time), time]
-    for start, end in zip(ends, ends[1:], strict=False):
+    for start, end in itertools.pairwise(ends):
         span = (start + 1e-14, end - 1e-14)
         state = solve_ivp(slopes, span, state, "DOP853", rtol=1e-12, atol=1e-13).y[:, -1]
     mean, std = state[:2], state[2]
