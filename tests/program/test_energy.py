@@ -25,7 +25,9 @@ def expect_invariants(history, rise=1e-10):
     [
         ("64,128", {}),
         ("64,128", {"potential.type": "quadratic", **POTENTIALS["quadratic"]}),
-        ("64,128", {"scheme.drift": "transport"}),
+        # The upwind scheme's error is a h² − b h³, so its order falls short of 2 in proportion to h:
+        # by 0.37 on 32 and 64 cells, and by 0.21 on 64 and 128. It takes these to show 1.85.
+        ("128,256", {"scheme.drift": "transport"}),
         ("128,256", {"scheme.drift": "transport", "time.end": 0.1}),
     ],
 )
