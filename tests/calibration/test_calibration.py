@@ -11,14 +11,21 @@ def measured():
     return pd.DataFrame([row for seed in range(30) for row in measure(seed)])
 
 
+def holds(found):
+    """A share of 99 % leaves one of 30 runs uncovered a quarter of the time, but rarely two."""
+    share = "share of runs covered in every number"
+    uncovered = (1 - found[share]) * found["runs with bounds"]
+    return uncovered < 1.5 and set(misses(found)) <= {share}
+
+
 def test_stated_errors_cover_the_true_ones_closely(measured):
     found = figures(measured)
     assert found["runs with bounds"] >= 20 and found["well-resolved runs"] >= 5
-    assert misses(found) == [], found
+    assert holds(found), found
 
-    assert misses(figures(measured.assign(stated=measured["stated"] / 30)))
-    assert misses(figures(measured.assign(stated=measured["stated"] * 30)))
-    assert misses(figures(measured.assign(true=np.nan)))
+    assert not holds(figures(measured.assign(stated=measured["stated"] / 3)))
+    assert not holds(figures(measured.assign(stated=measured["stated"] * 30)))
+    assert not holds(figures(measured.assign(true=np.nan)))
 
 
 @pytest.mark.parametrize("seed", [1183, 1209])
