@@ -19,7 +19,7 @@ from numpy_field import DirectField
 NAME = "triangles-langevin"
 CASE = tomllib.loads((CONFIGS / f"{NAME}.toml").read_text())
 TARGET = 1e-4
-CELLS = (256, 384, 512)
+CELLS = (112, 128, 144, 192, 256)
 PATIENCE = 600  # seconds for one run of the particles
 QUADRATURE = 3  # for both sides and the reference
 
@@ -76,10 +76,11 @@ def time_to_accuracy(bench: Bench) -> None:
     jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
     settings = {"field.quadrature": QUADRATURE, "output.errors": False, "output.times": [0]}
     settings |= {"mesh.lower": -7.5, "mesh.upper": 7.5}
+    settings |= {"scheme.order": 4, "scheme.drift": "transport"}  # the defaults need 512² cells
     runs = [bench.solve(NAME, {**settings, "mesh.cells": n}).summary for n in CELLS]
     risks = np.array([run["final"]["risk"] for run in runs])
     squares = np.square(CELLS)
-    rougher, exact = np.diff(risks * squares) / np.diff(squares)  # Richardson's, at order 2
+    *_, rougher, exact = np.diff(risks * squares) / np.diff(squares)  # Richardson's, at order 2
     print(f"  the meshes give {risks}, and in the limit {exact:.6f}")
     require(abs(rougher - exact) < TARGET / 3, "the reference is too rough")
     good = [run for run, risk in zip(runs, risks, strict=True) if abs(risk - exact) <= TARGET]
