@@ -49,7 +49,7 @@ struct ScrambledSobol::Engine {
 };
 
 ScrambledSobol::ScrambledSobol(std::size_t dimension, std::uint64_t seed, std::uint64_t scrambling)
-    : engine_(std::make_unique<Engine>(decltype(Engine::sequence)(dimension))) {
+    : engine_(std::make_unique<Engine>(Engine{decltype(Engine::sequence)(dimension)})) {
   for (std::size_t d = 0; d < dimension; ++d) {
     engine_->keys.push_back(hash(d, hash(scrambling, seed)));
   }
