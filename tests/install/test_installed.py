@@ -115,7 +115,7 @@ def test_a_separate_project_runs_its_own_potential_and_loss(prefix, tmp_path):
     assert json.loads((tmp_path / "out/summary.json").read_text())["ranks"] == 2
 
     method = "scheme.method=characteristics"
-    call(program, source / "case.toml", tmp_path / "points", method, "scheme.points=2048")
+    call(program, source / "case.toml", tmp_path / "points", method)
     found = json.loads((tmp_path / "points/summary.json").read_text())
     for name, mean in zip(("mean_1", "mean_2"), expected, strict=True):
         assert abs(found["final"][name] - mean) <= found["errors"][name] < 1e-3
