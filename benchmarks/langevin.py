@@ -73,7 +73,7 @@ def by_particles(count: int, steps: int, exact: float) -> tuple[float, float, fl
 
 
 def time_to_accuracy(bench: Bench) -> None:
-    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
+    jax.config.update("jax_enable_x64", True)
     settings = {"field.quadrature": QUADRATURE, "output.errors": False, "output.times": [0]}
     settings |= {"mesh.lower": -7.5, "mesh.upper": 7.5}
     settings |= {"scheme.order": 4, "scheme.drift": "transport"}  # the defaults need 512² cells

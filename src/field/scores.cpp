@@ -9,11 +9,15 @@
 namespace mirrorflow {
 namespace {
 
+/// Where h vanishes by symmetry, as at a centred start, its sign is that of the rounding.
+constexpr double least_margin_that_counts = 1e-12;
+
 double accuracy_of(const Samples& examples, std::span<const double> predictions) {
   double right = 0;
   double total = 0;
   for (std::size_t q = 0; q < predictions.size(); ++q) {
-    right += examples.labels[q] * predictions[q] > 0 ? examples.weights[q] : 0;
+    if (examples.labels[q] * predictions[q] > least_margin_that_counts)
+      right += examples.weights[q];
     total += examples.weights[q];
   }
   return predictions.empty() ? NAN : right / total;
