@@ -15,7 +15,7 @@ std::array<WeightedStep, 3> selling_decomposition(const std::array<double, 3>& t
              tensor[2] * a[1] * b[1]);
   };
   for (int exchange = 0; exchange < 4 * reach; ++exchange) {
-    const int k = std::ranges::min({0, 1, 2}, {}, weight);
+    const int k = std::ranges::min(std::array{0, 1, 2}, {}, weight);
     Index& a = base[(k + 1) % 3];
     const Index& b = base[(k + 2) % 3];
     const Index next{a[0] - b[0], a[1] - b[1]};

@@ -57,6 +57,7 @@ std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, 
       if (last.size() > 4) last.pop_front();
     }
     std::vector<double> times;
+    times.reserve(last.size());
     for (const Columns& step : last) times.push_back(value_in(step, "time"));
     const std::vector<double> weights = lagrange_weights(times, time);
     Columns& result = rows.emplace_back(last[0]);
@@ -175,6 +176,7 @@ void share_among_moments(Columns& errors, const Columns& row, double share) {
     }
   }
   std::vector<double> sizes;
+  sizes.reserve(moments.size());
   for (const auto& [error, unit] : moments) sizes.push_back(*error / unit);
   if (!std::ranges::all_of(sizes, [](double size) { return std::isfinite(size); })) return;
   std::ranges::sort(sizes);
