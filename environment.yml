@@ -31,3 +31,4 @@ dependencies:
   - numpy >=1.26
   - pandas >=2.1
   - scipy >=1.11
+  - tqdm >=4.64
