@@ -45,13 +45,15 @@ def grouped(sources: list[Path]) -> list[list[Path]]:
     """Groups within which no two sources have a private name in common.
 
     A source that could clash with another folder's headers joins only those of its own folder.
+    So does an example, which is a program of its own that sees only the library's headers.
     """
     headers = "".join(path.read_text() for path in ROOT.glob("src/*/*.hpp"))
     types = set(re.findall(r"^(?:struct|class|enum class|using) (\w+)", headers, re.MULTILINE))
     groups: list[tuple[Path | None, list[Path], set[str]]] = []
     for source in sources:
         names = private_names(source)
-        apart = source.parent if names & types or "-inl.hpp" in source.read_text() else None
+        clashes = names & types or "-inl.hpp" in source.read_text()
+        apart = source.parent if clashes or "examples" in source.parts else None
         for folder, members, taken in groups:
             if folder == apart and len(members) < LARGEST_GROUP and not names & taken:
                 members.append(source)
