@@ -64,7 +64,7 @@ void part(benchmark::State& state, Part which) {
   MeshField& field = solver.field();
   const std::vector<Block> tiles = make_tiles(solver.mesh().block().count);
   Transport transport(solver.geometry(), Kernel::hancock, Limiter::mc);
-  static Plane out = solver.mesh().make_plane();
+  static CellArray out = solver.mesh().make_array();
   const ConstRows masses = solver.masses().rows();
   Forecast forecast(field, solver.mesh().ranks());
   forecast.restart({});

@@ -61,6 +61,7 @@ struct MeshSettings {
   bool periodic(std::size_t d) const {
     return boundary[std::min(d, boundary.size() - 1)] == Boundary::periodic;
   }
+  double cell_count() const { return 1.0 * cells[0] * cells[1]; }
   bool any_periodic() const { return boundary != decltype(boundary){}; }
 };
 

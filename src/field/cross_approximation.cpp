@@ -151,7 +151,7 @@ bool CrossSearch::refine(double threshold) {
 }
 
 CrossApproximation CrossSearch::cross() const {
-  CrossApproximation chosen{{}, Points(pivot_probes_.size())};
+  CrossApproximation chosen{{}, Points(pivot_probes_.size(), probes_.dimension())};
   for (std::size_t k = 0; k < pivot_probes_.size(); ++k) {
     const auto x = candidates_.x(pivot_candidates_[k]);
     chosen.inputs.insert(chosen.inputs.end(), x.begin(), x.end());

@@ -72,7 +72,7 @@ Modes principal_modes(const Unit& unit, const Samples& examples, const Points& p
 
   // With Q = S(:, pivots) R(:, pivots)⁻¹, S ≈ QR, and the eigenvectors of RRᵀ turn Q into the
   // modes.
-  Modes modes{Points(rank), {}, {}};
+  Modes modes{Points(rank, probes.dimension()), {}, {}};
   Eigen::MatrixXd gram = Eigen::MatrixXd::Zero(rank, rank);
   Eigen::MatrixXd corner(rank, rank);
   for (int k = 0; k < rank; ++k) {

@@ -22,7 +22,7 @@ Sides make_sides(const Mesh& mesh, int d, Coordinate coordinate) {
   const Axis& axis = chart.axis(d);
   const int count = mesh.block().count[d];
   Sides sides{Line(count), Line(count), Line(count)};
-  for (int k = -PlaneLayout::ghosts; k < count + PlaneLayout::ghosts; ++k) {
+  for (int k = -ArrayLayout::ghosts; k < count + ArrayLayout::ghosts; ++k) {
     const int cell = mesh.block().first[d] + k;
     const int home = axis.home_cell(cell);
     const double length =
@@ -31,7 +31,7 @@ Sides make_sides(const Mesh& mesh, int d, Coordinate coordinate) {
     sides.length[k] = home == cell || axis.periodic() ? length : 0;
     sides.inverse[k] = 1 / length;
   }
-  for (int k = 1 - PlaneLayout::ghosts; k + 1 < count + PlaneLayout::ghosts; ++k) {
+  for (int k = 1 - ArrayLayout::ghosts; k + 1 < count + ArrayLayout::ghosts; ++k) {
     sides.growth[k] = (sides.inverse[k - 1] - sides.inverse[k + 1]) /
                       (sides.inverse[k - 1] + sides.inverse[k + 1]);
   }
@@ -102,8 +102,8 @@ Geometry::Geometry(const Mesh& mesh, int order) : cells(mesh.block().count) {
       if (chart.rectangular_in_omega()) omega[d] = make_sides(mesh, d, &Chart::omega_along);
     }
     if (shape != Shape::rectangles) {
-      curved_vertex = {mesh.make_plane(), mesh.make_plane()};
-      inverse_curved_area = mesh.make_plane();
+      curved_vertex = {mesh.make_array(), mesh.make_array()};
+      inverse_curved_area = mesh.make_array();
       map_curved_cells(mesh, order, *this);
     }
   });
@@ -118,11 +118,11 @@ Matrix Geometry::inverse_hessian(int i, int j) const {
             theta[1].length[j] * omega[1].inverse[j]};
   }
   const auto across = [&](int d) {
-    const Plane& x = curved_vertex[d];
+    const CellArray& x = curved_vertex[d];
     return (x(i + 1, j) - x(i, j) + x(i + 1, j + 1) - x(i, j + 1)) / 2;
   };
   const auto up = [&](int d) {
-    const Plane& x = curved_vertex[d];
+    const CellArray& x = curved_vertex[d];
     return (x(i, j + 1) - x(i, j) + x(i + 1, j + 1) - x(i + 1, j)) / 2;
   };
   if (shape == Shape::curved_in_theta) {

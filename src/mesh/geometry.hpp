@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "mesh/plane.hpp"
+#include "mesh/cell_array.hpp"
 
 namespace mirrorflow {
 
@@ -14,11 +14,11 @@ class Mesh;
 class Line {
  public:
   Line() = default;
-  explicit Line(int cells) : values_(padded(cells) + 2 * PlaneLayout::margin) {}
+  explicit Line(int cells) : values_(padded(cells) + 2 * ArrayLayout::margin) {}
 
-  double& operator[](int k) { return values_[PlaneLayout::margin + k]; }
-  double operator[](int k) const { return values_[PlaneLayout::margin + k]; }
-  const double* at(int k) const { return &values_[PlaneLayout::margin + k]; }
+  double& operator[](int k) { return values_[ArrayLayout::margin + k]; }
+  double operator[](int k) const { return values_[ArrayLayout::margin + k]; }
+  const double* at(int k) const { return &values_[ArrayLayout::margin + k]; }
 
  private:
   std::vector<double> values_;
@@ -67,8 +67,8 @@ struct Geometry {
   std::array<Sides, mesh_dimensions> theta;
   std::array<Sides, mesh_dimensions> omega;
   /// In the coordinate in which the cells are curved, if any: the vertices, and 1 / area.
-  std::array<Plane, mesh_dimensions> curved_vertex;
-  Plane inverse_curved_area;
+  std::array<CellArray, mesh_dimensions> curved_vertex;
+  CellArray inverse_curved_area;
 };
 
 }  // namespace mirrorflow

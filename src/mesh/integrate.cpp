@@ -56,7 +56,7 @@ std::vector<double> sample_matrix(std::span<const double> nodes, const Rule& rul
 
 }  // namespace
 
-Plane cell_masses(const Mesh& mesh, const DensityFunction& density, int points) {
+CellArray cell_masses(const Mesh& mesh, const DensityFunction& density, int points) {
   const Chart& chart = mesh.chart();
   if (!chart.rectangular_in_theta()) {
     return mapped_masses(
@@ -72,7 +72,7 @@ Plane cell_masses(const Mesh& mesh, const DensityFunction& density, int points) 
   const std::vector<double> weights = product_weights(rule);
   const std::vector<double> columns = subdivide(edges[0], rule.nodes);
   std::vector<double> values(weights.size() * cells[0]);
-  Plane masses = mesh.make_plane();
+  CellArray masses = mesh.make_array();
   for (int j = 0; j < cells[1]; ++j) {
     density(tensor_points(columns, subdivide({edges[1][j], edges[1][j + 1]}, rule.nodes)), values);
     double* row = masses.rows()[j];
@@ -84,8 +84,8 @@ Plane cell_masses(const Mesh& mesh, const DensityFunction& density, int points) 
   return masses;
 }
 
-Plane mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFunction& density,
-                    int points) {
+CellArray mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFunction& density,
+                        int points) {
   // The samples include each cell's sides, so that the images of the cells tile without gaps.
   const std::array lobatto{0.0, 0.5 - std::sqrt(0.05), 0.5 + std::sqrt(0.05), 1.0};
   constexpr int samples = 16;
@@ -99,7 +99,7 @@ Plane mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFun
   std::vector<double> values(weights.size() * across);
   std::array<Points, 3> at;  // ∂θ/∂i, ∂θ/∂j and θ
   at.fill(Points(values.size()));
-  Plane masses = mesh.make_plane();
+  CellArray masses = mesh.make_array();
   for (int j = 0; j < mesh.block().count[1]; ++j) {
     const Points mapped =
         to_theta(tensor_points(columns, subdivide(mesh.edges(1, j, j + 2), lobatto)));
@@ -119,7 +119,7 @@ Plane mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFun
   return masses;
 }
 
-double normalise(const Mesh& mesh, Plane& masses) {
+double normalise(const Mesh& mesh, CellArray& masses) {
   const double total = mesh.total(masses);
   if (std::isnormal(total) && total > 0) {
     for_each(mesh.cells(), [&](int i, int j) { masses(i, j) /= total; });

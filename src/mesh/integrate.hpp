@@ -13,14 +13,14 @@ using DensityFunction = std::function<void(const Points& thetas, std::span<doubl
 using PointMap = std::function<Points(const Points&)>;
 
 /// Integrates over each cell with `points` Gauss points along each direction. No communication.
-Plane cell_masses(const Mesh& mesh, const DensityFunction& density, int points);
+CellArray cell_masses(const Mesh& mesh, const DensityFunction& density, int points);
 
 /// Integrates over the image of each cell under `to_theta`, which takes mesh coordinates.
 /// The map is differentiated through a cubic on each cell, so it may have kinks.
-Plane mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFunction& density,
-                    int points);
+CellArray mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFunction& density,
+                        int points);
 
 /// Scales the masses to add up to 1, if their sum is positive and finite, and returns that sum.
-double normalise(const Mesh& mesh, Plane& masses);
+double normalise(const Mesh& mesh, CellArray& masses);
 
 }  // namespace mirrorflow

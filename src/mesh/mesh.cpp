@@ -47,7 +47,7 @@ Mesh::Mesh(Chart chart, const Communicator& ranks, int halo)
       halo_(make_halo(halo)) {}
 
 Exchange Mesh::make_halo(int width) const {
-  const PlaneLayout layout{block_.count};
+  const ArrayLayout layout{block_.count};
   const int across = block_.count[0];
   const int up = block_.count[1];
   std::vector<Exchange::Copy> copies;
@@ -80,8 +80,8 @@ bool Mesh::at_wall(int d, int side) const {
   return side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
 }
 
-Plane Mesh::copy_of(const Plane& plane) const {
-  Plane copy = make_plane();
+CellArray Mesh::copy_of(const CellArray& plane) const {
+  CellArray copy = make_array();
   for_each(cells(), [&](int i, int j) { copy(i, j) = plane(i, j); });
   return copy;
 }
@@ -90,19 +90,19 @@ Address Mesh::address(const Index& cell) const {
   const int owner = partition_.owner(cell);
   const Block theirs = partition_.block(owner);
   return {owner,
-          PlaneLayout{theirs.count}.offset(cell[0] - theirs.first[0], cell[1] - theirs.first[1])};
+          ArrayLayout{theirs.count}.offset(cell[0] - theirs.first[0], cell[1] - theirs.first[1])};
 }
 
-std::vector<double> Mesh::fetch(const Plane& plane, const Block& global) const {
+std::vector<double> Mesh::fetch(const CellArray& plane, const Block& global) const {
   std::vector<Exchange::Copy> copies;
   copies.reserve(global.size());
   for_each(global, [&](int i, int j) { copies.push_back({address({i, j}), copies.size()}); });
   std::vector<double> values(copies.size());
-  Exchange(ranks_, PlaneLayout{block_.count}.size(), copies)(plane.storage(), values.data());
+  Exchange(ranks_, ArrayLayout{block_.count}.size(), copies)(plane.storage(), values.data());
   return values;
 }
 
-double Mesh::total(const Plane& plane) const {
+double Mesh::total(const CellArray& plane) const {
   double sum = 0;
   for (int j = 0; j < block_.count[1]; ++j) {
     sum += std::reduce(plane.rows()[j], plane.rows()[j] + block_.count[0]);

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "core/communicator.hpp"
+#include "mesh/cell_array.hpp"
 #include "mesh/chart.hpp"
 #include "mesh/exchange.hpp"
 #include "mesh/partition.hpp"
-#include "mesh/plane.hpp"
 
 struct _p_DM;
 
@@ -28,7 +28,7 @@ class Mesh {
   /// This rank's cells, in global indices and in its own.
   const Block& block() const { return block_; }
   Block cells() const { return {{0, 0}, block_.count}; }
-  Plane make_plane() const { return Plane(block_.count); }
+  CellArray make_array() const { return CellArray(block_.count); }
 
   double edge(int d, int vertex) const { return chart_.axis(d).edge(block_.first[d] + vertex); }
   double centre(int d, int cell) const { return chart_.axis(d).centre(block_.first[d] + cell); }
@@ -41,19 +41,19 @@ class Mesh {
   bool at_wall(int d, int side) const;
 
   /// A plane with the same values in the cells.
-  Plane copy_of(const Plane& plane) const;
+  CellArray copy_of(const CellArray& plane) const;
 
   /// Copies each ghost cell from the cell that it stands for.
-  void fill_ghosts(Plane& plane) const { halo_(plane.storage(), plane.storage()); }
+  void fill_ghosts(CellArray& plane) const { halo_(plane.storage(), plane.storage()); }
 
   /// Where the owner of a cell, given by its global index, keeps it in a plane.
   Address address(const Index& cell) const;
 
   /// The values of any block of cells, row by row, whichever ranks hold them. All ranks call it.
-  std::vector<double> fetch(const Plane& plane, const Block& global) const;
+  std::vector<double> fetch(const CellArray& plane, const Block& global) const;
 
   /// The sum over the whole mesh. All ranks call it.
-  double total(const Plane& plane) const;
+  double total(const CellArray& plane) const;
 
  private:
   Exchange make_halo(int width) const;

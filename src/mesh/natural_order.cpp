@@ -51,7 +51,7 @@ struct Parts {
 };
 
 Parts parts_of_plane(const Mesh& mesh) {
-  const PlaneLayout layout{mesh.block().count};
+  const ArrayLayout layout{mesh.block().count};
   return {mesh.block(), layout.offset(0, 0), layout.stride(), mesh.ranks().size(),
           [&](int rank) { return rows_of(mesh, rank); }};
 }
@@ -73,15 +73,15 @@ void exchange_parts(const double* source, const Parts& sent, double* target, con
 
 std::size_t natural_share(const Mesh& mesh) { return rows_of(mesh, mesh.ranks().rank()).size(); }
 
-std::vector<double> to_natural_order(const Mesh& mesh, const Plane& plane) {
+std::vector<double> to_natural_order(const Mesh& mesh, const CellArray& plane) {
   std::vector<double> share(natural_share(mesh));
   exchange_parts(plane.storage(), parts_of_plane(mesh), share.data(), parts_of_share(mesh),
                  mesh.ranks());
   return share;
 }
 
-Plane from_natural_order(const Mesh& mesh, std::span<const double> share) {
-  Plane plane = mesh.make_plane();
+CellArray from_natural_order(const Mesh& mesh, std::span<const double> share) {
+  CellArray plane = mesh.make_array();
   exchange_parts(share.data(), parts_of_share(mesh), plane.storage(), parts_of_plane(mesh),
                  mesh.ranks());
   return plane;

@@ -12,7 +12,7 @@ namespace mirrorflow {
 /// The number of cells in this rank's share.
 std::size_t natural_share(const Mesh& mesh);
 
-std::vector<double> to_natural_order(const Mesh& mesh, const Plane& plane);
-Plane from_natural_order(const Mesh& mesh, std::span<const double> share);
+std::vector<double> to_natural_order(const Mesh& mesh, const CellArray& plane);
+CellArray from_natural_order(const Mesh& mesh, std::span<const double> share);
 
 }  // namespace mirrorflow

@@ -9,7 +9,7 @@
 namespace mirrorflow {
 namespace {
 
-constexpr int narrowest = PlaneLayout::ghosts;
+constexpr int narrowest = ArrayLayout::ghosts;
 
 /// Zeros if there is none.
 Index best_grid(const Index& cells, int ranks) {

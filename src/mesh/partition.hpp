@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "mesh/plane.hpp"
+#include "mesh/cell_array.hpp"
 
 namespace mirrorflow {
 

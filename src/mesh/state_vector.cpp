@@ -8,17 +8,17 @@
 
 namespace mirrorflow {
 
-StateVector::StateVector(const Mesh& mesh, Plane plane)
-    : Plane(std::move(plane)), cells_(mesh.block().count) {
+StateVector::StateVector(const Mesh& mesh, CellArray plane)
+    : CellArray(std::move(plane)), cells_(mesh.block().count) {
   Vec vector = nullptr;
   check(VecCreateMPIWithArray(mesh.ranks().handle(), 1,
-                              static_cast<PetscInt>(PlaneLayout{cells_}.size()), PETSC_DETERMINE,
+                              static_cast<PetscInt>(ArrayLayout{cells_}.size()), PETSC_DETERMINE,
                               storage(), &vector));
   vec_.reset(vector, [](Vec owned) { (void)VecDestroy(&owned); });
 }
 
 Vec StateVector::vec() {
-  const PlaneLayout layout{cells_};
+  const ArrayLayout layout{cells_};
   double* values = nullptr;
   // Borrowing the array also tells PETSc that the norms which it has cached are stale.
   check(VecGetArray(vec_.get(), &values));

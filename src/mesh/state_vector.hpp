@@ -10,12 +10,12 @@ namespace mirrorflow {
 
 /// A value for each cell, which is at once a PETSc vector and a plane. The two share their storage,
 /// ghosts and margins included, so that neither PETSc's solvers nor the kernels need a copy.
-class StateVector : public Plane {
+class StateVector : public CellArray {
  public:
   StateVector() = default;
   /// All ranks call these.
-  explicit StateVector(const Mesh& mesh) : StateVector(mesh, mesh.make_plane()) {}
-  StateVector(const Mesh& mesh, Plane plane);
+  explicit StateVector(const Mesh& mesh) : StateVector(mesh, mesh.make_array()) {}
+  StateVector(const Mesh& mesh, CellArray plane);
 
   /// For PETSc, after any use as a plane. The entries that are no cell of this rank become zero.
   _p_Vec* vec();

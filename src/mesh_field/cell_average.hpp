@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mesh/plane.hpp"
+#include "mesh/cell_array.hpp"
 #include "model/energy.hpp"
 
 namespace mirrorflow {

@@ -94,7 +94,7 @@ struct Convolution::Transform {
   void connect(const Mesh& mesh) {
     const Communicator& ranks = mesh.ranks();
     const Index cells = mesh.partition().cells();
-    const PlaneLayout layout{mesh.block().count};
+    const ArrayLayout layout{mesh.block().count};
     const int shift = periodic ? 0 : reach;  // makes room for the ghost rows below the mesh
     std::vector<Exchange::Copy> copies;
     for_each({{0, 0}, {cells[0], static_cast<int>(rows)}}, [&](int i, int k) {
@@ -164,8 +164,8 @@ Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order)
       order_(order),
       widths_(theta_widths(mesh.chart())),
       transform_(std::make_unique<Transform>(mesh)),
-      potential_(mesh.make_plane()),
-      velocity_{mesh.make_plane(), mesh.make_plane()} {
+      potential_(mesh.make_array()),
+      velocity_{mesh.make_array(), mesh.make_array()} {
   Transform& fft = *transform_;
   const Index lengths = fft.lengths;
   mesh.ranks().agree([&] {
@@ -204,7 +204,7 @@ Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order)
 
 Convolution::~Convolution() = default;
 
-void Convolution::update(const Plane& masses) {
+void Convolution::update(const CellArray& masses) {
   Transform& fft = *transform_;
   const int length = fft.lengths[1];
   std::fill_n(fft.slab.data(), fft.slab.size(), 0.0);
@@ -235,7 +235,7 @@ void Convolution::differentiate() {
     const auto difference = [=](const double* at) {
       return slope[0] * (at[0] - at[-along]) + slope[1] * (at[along] - at[-2 * along]);
     };
-    Plane& v = velocity_[d];
+    CellArray& v = velocity_[d];
     for (int j = -1; j <= cells[1] + 1; ++j) {
       // Ghost vertices beyond a wall stand at the wall.
       const int row =

@@ -19,12 +19,12 @@ class Convolution {
   ~Convolution();
 
   /// All ranks call it.
-  void update(const Plane& masses);
+  void update(const CellArray& masses);
 
   /// W ∗ ρ at the cells.
-  const Plane& potential() const { return potential_; }
+  const CellArray& potential() const { return potential_; }
   /// Minus its gradient at the vertices, one ghost on each side included.
-  const Plane& velocity(int d) const { return velocity_[d]; }
+  const CellArray& velocity(int d) const { return velocity_[d]; }
 
  private:
   struct Transform;
@@ -34,8 +34,8 @@ class Convolution {
   int order_;
   Point widths_;
   std::unique_ptr<Transform> transform_;
-  Plane potential_;
-  std::array<Plane, mesh_dimensions> velocity_;
+  CellArray potential_;
+  std::array<CellArray, mesh_dimensions> velocity_;
 };
 
 }  // namespace mirrorflow

@@ -13,7 +13,7 @@ namespace {
 constexpr int lumps_a_side = 20;
 
 /// The mass and the first moments in mesh coordinates of each block of a coarse grid.
-std::vector<double> lump(const Mesh& mesh, const Plane& masses) {
+std::vector<double> lump(const Mesh& mesh, const CellArray& masses) {
   std::vector<double> sums(3 * lumps_a_side * lumps_a_side);
   std::array<std::vector<int>, mesh_dimensions> lump_of;
   for (int d = 0; d < mesh_dimensions; ++d) {
@@ -37,7 +37,7 @@ std::vector<double> lump(const Mesh& mesh, const Plane& masses) {
 
 }  // namespace
 
-TestEnsembles::TestEnsembles(const Mesh& mesh, const Plane& masses) {
+TestEnsembles::TestEnsembles(const Mesh& mesh, const CellArray& masses) {
   const std::vector<double> sums = lump(mesh, masses);
   std::vector<Point> places;
   Point mean{};

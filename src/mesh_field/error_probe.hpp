@@ -15,7 +15,7 @@ namespace mirrorflow {
 struct TestEnsembles {
   static constexpr std::size_t count = 4;
 
-  TestEnsembles(const Mesh& mesh, const Plane& masses);
+  TestEnsembles(const Mesh& mesh, const CellArray& masses);
   /// Single units near the sides of the box, where the predictions are roughest of all.
   explicit TestEnsembles(const Chart& chart);
 

@@ -36,7 +36,7 @@ bool jumps_within(const Function& f, double lower, double upper, double unit) {
 }  // namespace
 
 ExternalPotential::ExternalPotential(const Mesh& mesh, const Energy& energy)
-    : mesh_(mesh), schedule_(energy), values_(mesh.make_plane()) {
+    : mesh_(mesh), schedule_(energy), values_(mesh.make_array()) {
   evaluate(0);
 }
 
@@ -111,7 +111,7 @@ double ExternalPotential::gibbs_mean(int i, int j) const {
 
 void ExternalPotential::continue_across_seams() {
   const Chart& chart = mesh_.chart();
-  constexpr int ghosts = PlaneLayout::ghosts;
+  constexpr int ghosts = ArrayLayout::ghosts;
   const Index cells = mesh_.block().count;
   bool differs = false;
   for_each({{-ghosts, -ghosts}, {cells[0] + 2 * ghosts, cells[1] + 2 * ghosts}}, [&](int i, int j) {
@@ -135,7 +135,7 @@ void ExternalPotential::continue_across_seams() {
   jumps_at_seam_ = differs && has_jumps_;
 }
 
-double ExternalPotential::mass_at_jumps(const Plane& masses) const {
+double ExternalPotential::mass_at_jumps(const CellArray& masses) const {
   double sum = 0;
   for (const Index& cell : jumps_) sum += masses(cell[0], cell[1]);
   return has_jumps_ ? mesh_.ranks().sum(sum) : 0;

@@ -17,13 +17,13 @@ class ExternalPotential {
   void set_time(double time);
 
   /// At the centres, with the ghosts filled. Beyond a seam they carry on with U's tilt.
-  const Plane& values() const { return values_; }
+  const CellArray& values() const { return values_; }
   /// Whether U changes once around a periodic axis, so that it drives a current.
   bool tilted() const { return tilted_; }
   bool has_jumps() const { return has_jumps_; }
   /// Whether the difference across a seam is taken as a jump, as it is beside other jumps.
   bool jumps_at_seam() const { return jumps_at_seam_; }
-  double mass_at_jumps(const Plane& masses) const;
+  double mass_at_jumps(const CellArray& masses) const;
 
  private:
   void evaluate(double time);
@@ -35,7 +35,7 @@ class ExternalPotential {
   const Mesh& mesh_;
   const Energy& schedule_;
   Energy energy_;  // at the time of the values
-  Plane values_;
+  CellArray values_;
   std::vector<Index> jumps_;
   bool has_jumps_ = false;
   bool jumps_at_seam_ = false;

@@ -96,7 +96,7 @@ std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
   return velocities;
 }
 
-void MeshField::respond(const Plane& masses, double time) {
+void MeshField::respond(const CellArray& masses, double time) {
   if (convolution_) {
     const auto timer = phases_.time(Phase::convolution);
     convolution_->update(masses);
@@ -115,7 +115,7 @@ void MeshField::respond(const Plane& masses, double time) {
   }
 }
 
-void MeshField::update(const Plane& masses, double time) {
+void MeshField::update(const CellArray& masses, double time) {
   respond(masses, time);
   const auto timer = phases_.time(Phase::field);
   if (model_.energy.external_scheduled() && time != external_time_) set_external(time);
@@ -126,12 +126,12 @@ void MeshField::update(const Plane& masses, double time) {
 
 /// At order 4 the masses, being averages, meet Φ − δ²Φ/24.
 double MeshField::convolution_at(int i, int j) const {
-  const Plane& phi = convolution_->potential();
+  const CellArray& phi = convolution_->potential();
   const double around = phi(i - 1, j) + phi(i + 1, j) + phi(i, j - 1) + phi(i, j + 1);
   return phi(i, j) - reach_ / 24.0 * (around - 4 * phi(i, j));
 }
 
-double MeshField::couple(const Plane& masses, double time, Plane& potential) {
+double MeshField::couple(const CellArray& masses, double time, CellArray& potential) {
   respond(masses, time);
   const auto timer = phases_.time(Phase::field);
   interpolate_to_cells(first_variation_at_nodes(false), potential);
@@ -169,7 +169,7 @@ std::optional<Point> MeshField::broken_node() const {
   return velocity_grid_.points()[k % velocity_thetas_.size()];
 }
 
-Moments MeshField::moments(const Plane& masses) {
+Moments MeshField::moments(const CellArray& masses) {
   // Powers are taken about a point in the box, lest a distant box lose the variance to rounding.
   const Chart& chart = mesh_.chart();
   const auto middle = [&](int d) {
@@ -218,7 +218,7 @@ double MeshField::first_variation_range() {
   return ends[0] + ends[1] + (convolution_ ? ends[2] + ends[3] : 0);
 }
 
-void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, Plane& result) {
+void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result) {
   Interpolator interpolator(mass_grid_);
   interpolator.use(at_nodes.data());
   for (const Block& tile : make_tiles(mesh_.block().count)) {
@@ -228,8 +228,8 @@ void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, Plane&
   }
 }
 
-Plane MeshField::first_variation() {
-  Plane result = mesh_.make_plane();
+CellArray MeshField::first_variation() {
+  CellArray result = mesh_.make_array();
   interpolate_to_cells(first_variation_at_nodes(true), result);
   for_each(convolution_ ? mesh_.cells() : Block{},
            [&](int i, int j) { result(i, j) += convolution_->potential()(i, j); });

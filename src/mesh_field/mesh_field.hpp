@@ -50,11 +50,11 @@ class MeshField {
   Spreader& spreader() { return spreader_; }
 
   /// All ranks call it. `masses` are the ones that were spread.
-  void update(const Plane& masses, double time);
+  void update(const CellArray& masses, double time);
 
   /// For masses that were spread: the part of Φ that depends on them, at the cells. Returns its
   /// energy. It leaves the velocity out of date. All ranks call it.
-  double couple(const Plane& masses, double time, Plane& potential);
+  double couple(const CellArray& masses, double time, CellArray& potential);
 
   bool lacks_external_slopes() const { return lacks_slopes_; }
 
@@ -72,9 +72,9 @@ class MeshField {
   const NodeGrid& velocity_grid() const { return velocity_grid_; }
 
   // These describe the density of the last update, and all ranks call them.
-  Moments moments(const Plane& masses);
+  Moments moments(const CellArray& masses);
   /// Φ at the cells, without the entropy's part.
-  Plane first_variation();
+  CellArray first_variation();
   /// Its largest value less its smallest.
   double first_variation_range();
   /// This rank's nodes and their masses, which stand for the density in every integral of a unit.
@@ -108,10 +108,10 @@ class MeshField {
   };
 
   void set_external(double time);
-  void respond(const Plane& masses, double time);
+  void respond(const CellArray& masses, double time);
   double convolution_at(int i, int j) const;
   std::vector<double> first_variation_at_nodes(bool with_external);
-  void interpolate_to_cells(const std::vector<double>& at_nodes, Plane& result);
+  void interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result);
 
   const Model& model_;
   const Mesh& mesh_;

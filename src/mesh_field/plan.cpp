@@ -9,6 +9,7 @@
 #include "mesh_field/breaks.hpp"
 #include "mesh_field/convolution.hpp"
 #include "mesh_field/risk_plan.hpp"
+#include "mesh_field/tolerance.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -119,11 +120,6 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
   };
 }
 
-double default_tolerance(const Case& problem) {
-  if (problem.model.flow) return 1e-11;
-  return problem.scheme.order == 4 ? 1e-7 : 1e-6;
-}
-
 }  // namespace
 
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas) {
@@ -139,7 +135,7 @@ std::vector<double> external_values(const Energy& energy, const Points& thetas) 
 }
 
 FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
-                     const Plane& masses) {
+                     const CellArray& masses) {
   const Model& model = problem.model;
   const ErrorProbe probe{mesh, TestEnsembles(mesh, masses), spread_points(mesh.chart(), 256, 0),
                          choices.field_tolerance.value_or(default_tolerance(problem))};

@@ -42,6 +42,6 @@ std::vector<double> external_values(const Energy& energy, const Points& thetas);
 /// Chooses the quadrature, the modes and the nodes for the given start, the same on every rank,
 /// and keeps to the tolerance and the quadrature's order if they are among the choices already.
 FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
-                     const Plane& masses);
+                     const CellArray& masses);
 
 }  // namespace mirrorflow

@@ -181,8 +181,8 @@ class Study {
     inspect(first);
   }
 
-  Plane exact_masses(const Mesh& mesh) const {
-    Plane masses;
+  CellArray exact_masses(const Mesh& mesh) const {
+    CellArray masses;
     job_.ranks.agree([&] { masses = exact_.value().masses(mesh); });
     const double total = normalise(mesh, masses);
     if (!std::isnormal(total) || total < 0) {
@@ -305,7 +305,7 @@ class Study {
   ConvergenceTable table_;
   std::vector<std::string> warnings_;
   std::optional<Mesh> mesh_;  // and the masses of the level before
-  Plane masses_;
+  CellArray masses_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/summary.hpp"
-#include "mesh/plane.hpp"
+#include "mesh/cell_array.hpp"
 #include "study/distance.hpp"
 
 namespace mirrorflow {

@@ -32,7 +32,7 @@ std::vector<Stencil> shares(const Axis& fine, const Mesh& coarse, int d) {
 
 }  // namespace
 
-Norms distance(const Mesh& mesh, const Plane& masses, const Plane& others) {
+Norms distance(const Mesh& mesh, const CellArray& masses, const CellArray& others) {
   std::array<double, 2> sums{};
   double largest = 0;
   for_each(mesh.cells(), [&](int i, int j) {
@@ -46,7 +46,7 @@ Norms distance(const Mesh& mesh, const Plane& masses, const Plane& others) {
   return {sums[0], std::sqrt(sums[1]), mesh.ranks().max(largest)};
 }
 
-Plane restricted(const Mesh& fine, const Plane& masses, const Mesh& coarse) {
+CellArray restricted(const Mesh& fine, const CellArray& masses, const Mesh& coarse) {
   std::array<std::vector<Stencil>, mesh_dimensions> along;
   Block needed;
   for (int d = 0; d < mesh_dimensions; ++d) {
@@ -57,7 +57,7 @@ Plane restricted(const Mesh& fine, const Plane& masses, const Mesh& coarse) {
   }
   const std::vector<double> values = fine.fetch(masses, needed);
   const ConstRows rows{values.data(), needed.count[0]};
-  Plane result = coarse.make_plane();
+  CellArray result = coarse.make_array();
   for_each(coarse.cells(), [&](int i, int j) {
     const Stencil& across = along[0][i];
     const Stencil& up = along[1][j];

@@ -13,10 +13,10 @@ struct Norms {
 };
 
 /// All ranks call it.
-Norms distance(const Mesh& mesh, const Plane& masses, const Plane& others);
+Norms distance(const Mesh& mesh, const CellArray& masses, const CellArray& others);
 
 /// The fine masses in the coarse mesh's cells, with the same total. A fine cell that a coarse edge
 /// cuts is divided by a quintic through the cumulative mass. All ranks call it.
-Plane restricted(const Mesh& fine, const Plane& masses, const Mesh& coarse);
+CellArray restricted(const Mesh& fine, const CellArray& masses, const Mesh& coarse);
 
 }  // namespace mirrorflow

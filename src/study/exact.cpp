@@ -55,7 +55,7 @@ ExactSolution translated(std::string name, const Model& model, const Point& shif
               }
               model.initial->evaluate(thetas, values);
             };
-            Plane masses = mapped_masses(mesh, origins, start, points);
+            CellArray masses = mapped_masses(mesh, origins, start, points);
             for_each(mesh.cells(), [&](int i, int j) {
               if (std::isnan(masses(i, j))) masses(i, j) = 0;
             });

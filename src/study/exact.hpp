@@ -14,7 +14,7 @@ namespace mirrorflow {
 struct ExactSolution {
   std::string name;
   /// The cells' masses, not yet normalised. It does not communicate.
-  std::function<Plane(const Mesh&)> masses;
+  std::function<CellArray(const Mesh&)> masses;
   std::optional<double> risk{};
 };
 

@@ -14,7 +14,7 @@ namespace {
 
 /// Two Gauss points a side are of order 4, with a far smaller error than the scheme of that order.
 /// A first pass over the cells lists the points, so that they are traced together.
-Plane traced_masses(const DensityTracer& tracer, const Mesh& mesh) {
+CellArray traced_masses(const DensityTracer& tracer, const Mesh& mesh) {
   constexpr int gauss_points = 2;
   std::vector<Point> listed;
   const auto list = [&](const Points& thetas, std::span<double> /*values*/) {

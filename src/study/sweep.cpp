@@ -25,7 +25,7 @@ bool is_small(const Case& problem, const std::optional<Training>& training) {
   constexpr double most_cells = 512 * 512;
   constexpr double most_coordinates = 1 << 20;
   if (!training && problem.scheme.method == SchemeMethod::upwind)
-    return 1.0 * problem.mesh.cells[0] * problem.mesh.cells[1] <= most_cells;
+    return problem.mesh.cell_count() <= most_cells;
   const double points = training ? training->width : problem.scheme.points;
   return points * problem.model.parameters <= most_coordinates;
 }

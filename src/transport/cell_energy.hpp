@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mesh/plane.hpp"
+#include "mesh/cell_array.hpp"
 
 namespace mirrorflow {
 
@@ -16,10 +16,10 @@ class CellEnergy {
   /// Above zero.
   virtual double temperature() const = 0;
   /// With its ghosts filled, which across a seam need not repeat the cells.
-  virtual const Plane& external() const = 0;
+  virtual const CellArray& external() const = 0;
   /// Puts the part of Φ that depends on the masses in the cells of `potential`, and returns the
   /// energy of which it is the first variation.
-  virtual double couple(const Plane& masses, Plane& potential) = 0;
+  virtual double couple(const CellArray& masses, CellArray& potential) = 0;
 
   /// Whether that part exists.
   virtual bool coupled() const = 0;

@@ -78,7 +78,7 @@ Tensor diffusivity(const Point& across, const Point& up, bool mirror) {
 
 Conductances::Conductances(const Mesh& mesh) : mesh_(mesh) {
   for (int d = 0; d < mesh_dimensions; ++d) {
-    const int beyond = mesh.chart().axis(d).periodic() ? 2 * PlaneLayout::ghosts : 0;
+    const int beyond = mesh.chart().axis(d).periodic() ? 2 * ArrayLayout::ghosts : 0;
     open_.first[d] = -mesh.block().first[d] - beyond;
     open_.count[d] = mesh.partition().cells()[d] + 2 * beyond;
   }
@@ -88,9 +88,9 @@ Conductances::Conductances(const Mesh& mesh) : mesh_(mesh) {
   drop_negative_links();
 }
 
-void Conductances::fill_ghosts(const Index& step, Plane& values) const {
+void Conductances::fill_ghosts(const Index& step, CellArray& values) const {
   mesh_.fill_ghosts(values);
-  constexpr int ghosts = PlaneLayout::ghosts;
+  constexpr int ghosts = ArrayLayout::ghosts;
   const auto [across, up] = mesh_.block().count;
   for (const Block& side : {Block{{-ghosts, -ghosts}, {across + 2 * ghosts, ghosts}},
                             Block{{-ghosts, 0}, {ghosts, up}}, Block{{across, 0}, {ghosts, up}}}) {
@@ -122,7 +122,7 @@ void Conductances::link_neighbours() {
   };
   for (const Index& step : {Index{1, 0}, Index{0, 1}, Index{1, 1}, Index{-1, 1}}) {
     if (links_.size() < 2 || !chart.potential().separable())
-      links_.push_back({step, mesh.make_plane()});
+      links_.push_back({step, mesh.make_array()});
   }
   for_each(mesh.cells(), [&](int i, int j) {
     const double corner = cross(i + 1, j + 1);
@@ -151,9 +151,9 @@ void Conductances::link_neighbours() {
 /// Where a cell's links are negative, the tensor that they add up to is shared out anew. A link
 /// takes half of the change at each of its ends, which keeps the order at 2.
 void Conductances::lengthen_links() {
-  constexpr int reach = PlaneLayout::ghosts;
-  std::map<Index, Plane> changes;
-  const auto change = [&](const Index& step) -> Plane& {
+  constexpr int reach = ArrayLayout::ghosts;
+  std::map<Index, CellArray> changes;
+  const auto change = [&](const Index& step) -> CellArray& {
     return changes.try_emplace(step, mesh_.block().count).first->second;
   };
   for_each(mesh_.cells(), [&](int i, int j) {
@@ -178,9 +178,9 @@ void Conductances::lengthen_links() {
     const Index step{across, up};
     if (!mesh_.ranks().any(changes.contains(step))) return;
     if (std::ranges::count(links_, step, &Links::step) == 0)
-      links_.push_back({step, mesh_.make_plane()});
-    Plane& conductance = std::ranges::find(links_, step, &Links::step)->conductance;
-    Plane& at_cells = change(step);
+      links_.push_back({step, mesh_.make_array()});
+    CellArray& conductance = std::ranges::find(links_, step, &Links::step)->conductance;
+    CellArray& at_cells = change(step);
     mesh_.fill_ghosts(at_cells);
     for_each(mesh_.cells(), [&](int i, int j) {
       if (inside(i + across, j + up))
@@ -190,7 +190,7 @@ void Conductances::lengthen_links() {
 }
 
 void Conductances::drop_negative_links() {
-  distortion_ = mesh_.make_plane();
+  distortion_ = mesh_.make_array();
   for_each(mesh_.cells(), [&](int i, int j) {
     double dropped = 0;
     double all = 0;
@@ -208,7 +208,7 @@ void Conductances::drop_negative_links() {
   for (auto& [step, conductance] : links_) fill_ghosts(step, conductance);
 }
 
-double Conductances::distortion(const Plane& masses) const {
+double Conductances::distortion(const CellArray& masses) const {
   if (!distorted_) return 0;
   double sum = 0;
   for_each(mesh_.cells(), [&](int i, int j) { sum += masses(i, j) * distortion_(i, j); });

@@ -15,21 +15,21 @@ class Conductances {
   /// beyond a wall has zero.
   struct Links {
     Index step;
-    Plane conductance;
+    CellArray conductance;
   };
 
   /// The halo that the mesh must have.
   static int halo(const Potential& potential) {
-    return potential.separable() ? 1 : PlaneLayout::ghosts;
+    return potential.separable() ? 1 : ArrayLayout::ghosts;
   }
 
   // All ranks call these.
   explicit Conductances(const Mesh& mesh);
   /// The mean share of the conductance that is there only to keep all links positive. It is zero
   /// but beside walls, and where the tensor needs longer links than the halo allows.
-  double distortion(const Plane& masses) const;
+  double distortion(const CellArray& masses) const;
   /// Of a value for each link of one kind: as the conductances' are.
-  void fill_ghosts(const Index& step, Plane& values) const;
+  void fill_ghosts(const Index& step, CellArray& values) const;
 
   /// The first two cross faces.
   const std::vector<Links>& links() const { return links_; }
@@ -48,7 +48,7 @@ class Conductances {
   const Mesh& mesh_;
   Block open_;  // the cells, and the ghosts that are not beyond a wall
   std::vector<Links> links_;
-  Plane distortion_;
+  CellArray distortion_;
   bool distorted_ = false;
 };
 

@@ -21,7 +21,7 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& ene
       conductances_(mesh),
       solver_(mesh, geometry, conductances_, energy),
       stage_(mesh),
-      potential_(mesh.make_plane()) {}
+      potential_(mesh.make_array()) {}
 
 bool Diffusion::solve(StateVector& start, double time, double step, bool drift, StateVector& result,
                       Outcome& outcome) {
@@ -112,8 +112,8 @@ bool Diffusion::keeps_structure(StateVector& masses, const Step& step, double cu
   return free_energy(result) <= before + 1e-13 * scale + 1e-8 * energy_.temperature() * change;
 }
 
-double Diffusion::free_energy(const Plane& masses) {
-  const Plane& external = energy_.external();
+double Diffusion::free_energy(const CellArray& masses) {
+  const CellArray& external = energy_.external();
   const double temperature = energy_.temperature();
   long double sum = 0;
   for_each(mesh_.cells(), [&](int i, int j) {
@@ -125,14 +125,14 @@ double Diffusion::free_energy(const Plane& masses) {
          (energy_.coupled() ? energy_.couple(masses, potential_) : 0);
 }
 
-Diffusion::Activity Diffusion::activity(const Plane& masses, double time, bool drift) {
+Diffusion::Activity Diffusion::activity(const CellArray& masses, double time, bool drift) {
   energy_.set_time(time);
   if (energy_.coupled()) {
     energy_.couple(masses, potential_);
     mesh_.fill_ghosts(potential_);
   }
-  Plane density = mesh_.make_plane();
-  Plane logarithm = mesh_.make_plane();
+  CellArray density = mesh_.make_array();
+  CellArray logarithm = mesh_.make_array();
   for_each(mesh_.cells(), [&](int i, int j) {
     density(i, j) = masses(i, j) / geometry_.area(i, j);
     logarithm(i, j) = std::log(std::max(density(i, j), least_density));
@@ -141,7 +141,7 @@ Diffusion::Activity Diffusion::activity(const Plane& masses, double time, bool d
   mesh_.fill_ghosts(logarithm);
 
   const double temperature = energy_.temperature();
-  const Plane& external = energy_.external();
+  const CellArray& external = energy_.external();
   std::array<double, 6> sums{};  // the dissipation, the turnover, and two for each direction
   for (std::size_t d = 0; d < conductances_.links().size(); ++d) {
     const Conductances::Links& links = conductances_.links()[d];

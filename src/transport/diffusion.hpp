@@ -45,7 +45,7 @@ class Diffusion {
     double turnover = 0;  ///< the gross flows by diffusion, added up
   };
   /// With `drift` the dissipation is that of the fitted fluxes.
-  Activity activity(const Plane& masses, double time, bool drift);
+  Activity activity(const CellArray& masses, double time, bool drift);
 
   const Conductances& conductances() const { return conductances_; }
 
@@ -53,7 +53,7 @@ class Diffusion {
   bool solve(StateVector& start, double time, double step, bool drift, StateVector& result,
              Outcome& outcome);
   bool keeps_structure(StateVector& masses, const Step& step, double cut_off, StateVector& result);
-  double free_energy(const Plane& masses);
+  double free_energy(const CellArray& masses);
 
   const Mesh& mesh_;
   const Geometry& geometry_;
@@ -61,7 +61,7 @@ class Diffusion {
   Conductances conductances_;
   ImplicitSolver solver_;
   StateVector stage_;
-  Plane potential_;
+  CellArray potential_;
 };
 
 }  // namespace mirrorflow

@@ -25,14 +25,14 @@ double bernoulli(double rise) {
 FittedFluxes::FittedFluxes(const Mesh& mesh, const Conductances& conductances)
     : mesh_(mesh), conductances_(conductances) {
   for (const Conductances::Links& links : conductances.links())
-    rates_.push_back({links.step, mesh.make_plane(), mesh.make_plane(), mesh.make_plane()});
+    rates_.push_back({links.step, mesh.make_array(), mesh.make_array(), mesh.make_array()});
 }
 
-void FittedFluxes::set_potential(const Plane& potential, double temperature) {
+void FittedFluxes::set_potential(const CellArray& potential, double temperature) {
   temperature_ = temperature;
   for (std::size_t k = 0; k < rates_.size(); ++k) {
     Rates& rates = rates_[k];
-    const Plane& conductance = conductances_.links()[k].conductance;
+    const CellArray& conductance = conductances_.links()[k].conductance;
     for_each(mesh_.cells(), [&](int i, int j) {
       if (conductance(i, j) == 0) return;
       const double rise = potential(i + rates.step[0], j + rates.step[1]) - potential(i, j);
@@ -46,7 +46,7 @@ void FittedFluxes::set_potential(const Plane& potential, double temperature) {
   }
 }
 
-void FittedFluxes::add_inflow(double factor, const Plane& density, Rows<double> out) const {
+void FittedFluxes::add_inflow(double factor, const CellArray& density, Rows<double> out) const {
   for (const Rates& rates : rates_) {
     const Index step = rates.step;
     add_divergence(mesh_.cells(), step, factor, out, [&](int i, int j) {
@@ -63,10 +63,10 @@ double FittedFluxes::outflow_rate(int i, int j) const {
   return sum;
 }
 
-void FittedFluxes::linearise(const Plane& density) {
+void FittedFluxes::linearise(const CellArray& density) {
   for (std::size_t k = 0; k < rates_.size(); ++k) {
     Rates& rates = rates_[k];
-    const Plane& conductance = conductances_.links()[k].conductance;
+    const CellArray& conductance = conductances_.links()[k].conductance;
     for_each(mesh_.cells(), [&](int i, int j) {
       const double c = conductance(i, j);
       if (c == 0) return;
@@ -83,7 +83,7 @@ void FittedFluxes::linearise(const Plane& density) {
   }
 }
 
-void FittedFluxes::add_response(double factor, const Plane& change, Rows<double> out) const {
+void FittedFluxes::add_response(double factor, const CellArray& change, Rows<double> out) const {
   for (const Rates& rates : rates_) {
     const Index step = rates.step;
     add_divergence(mesh_.cells(), step, factor, out, [&](int i, int j) {

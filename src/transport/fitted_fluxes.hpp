@@ -19,25 +19,25 @@ class FittedFluxes {
   /// The flux along each link of one kind is forward · ρ − backward · ρ′.
   struct Rates {
     Index step;
-    Plane forward;
-    Plane backward;
-    Plane response;  ///< its derivative by the rise of Φ
+    CellArray forward;
+    CellArray backward;
+    CellArray response;  ///< its derivative by the rise of Φ
   };
 
   FittedFluxes(const Mesh& mesh, const Conductances& conductances);
 
-  void set_potential(const Plane& potential, double temperature);
+  void set_potential(const CellArray& potential, double temperature);
   const std::vector<Rates>& rates() const { return rates_; }
 
   /// Adds `factor` times each cell's net inflow to `out`.
-  void add_inflow(double factor, const Plane& density, Rows<double> out) const;
+  void add_inflow(double factor, const CellArray& density, Rows<double> out) const;
   /// The flux out of a cell, for a density of 1.
   double outflow_rate(int i, int j) const;
 
   /// Prepares `add_response` for this density.
-  void linearise(const Plane& density);
+  void linearise(const CellArray& density);
   /// The same as `add_inflow` for what a small change of Φ adds to the fluxes.
-  void add_response(double factor, const Plane& change, Rows<double> out) const;
+  void add_response(double factor, const CellArray& change, Rows<double> out) const;
 
  private:
   const Mesh& mesh_;

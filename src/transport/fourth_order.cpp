@@ -150,7 +150,7 @@ HWY_NOINLINE double advance_tile(const TileWork& work) {
       work.stage.result.keep != 0 ? in_tile(work.tile, work.stage.result.base) : masses;
   const Lanes step = all(work.stage.step);
 
-  constexpr int ghosts = PlaneLayout::ghosts;
+  constexpr int ghosts = ArrayLayout::ghosts;
   const FaceRow side{work.scratch[0], work.scratch[1], work.scratch[2]};
   const FaceRow lower{work.scratch[3], work.scratch[4], work.scratch[5]};
   double* euler = work.scratch[6];

@@ -42,7 +42,7 @@ class Borrowed {
  public:
   Borrowed(Vec vector, const Mesh& mesh) : vector_(vector) {
     check(borrow(vector, &values_));
-    const PlaneLayout layout{mesh.block().count};
+    const ArrayLayout layout{mesh.block().count};
     rows = {values_ + layout.offset(0, 0), layout.stride()};
   }
   Borrowed(const Borrowed&) = delete;
@@ -69,11 +69,11 @@ struct ImplicitSolver::System {
         fluxes(mesh, conductances),
         matrix(mesh, conductances),
         unknowns(mesh) {
-    for (Plane* plane : {&areas, &masses, &density, &coupled, &potential, &other_masses,
-                         &other_density, &other_coupled})
-      *plane = mesh.make_plane();
+    for (CellArray* plane : {&areas, &masses, &density, &coupled, &potential, &other_masses,
+                             &other_density, &other_coupled})
+      *plane = mesh.make_array();
     for_each(mesh.cells(), [&](int i, int j) { areas(i, j) = geometry.area(i, j); });
-    const auto size = static_cast<PetscInt>(PlaneLayout{mesh.block().count}.size());
+    const auto size = static_cast<PetscInt>(ArrayLayout{mesh.block().count}.size());
     check(MatCreateShell(mesh.ranks().handle(), size, size, PETSC_DETERMINE, PETSC_DETERMINE, this,
                          jacobian.out()));
     check(MatShellSetOperation(jacobian, MATOP_MULT, reinterpret_cast<void (*)()>(&on_multiply)));
@@ -119,13 +119,13 @@ struct ImplicitSolver::System {
       energy.couple(masses, coupled);
       mesh.fill_ghosts(coupled);
     }
-    const std::size_t size = PlaneLayout{mesh.block().count}.size();
+    const std::size_t size = ArrayLayout{mesh.block().count}.size();
     for (std::size_t k = 0; k < size; ++k)
       potential.storage()[k] = drift ? coupled.storage()[k] + energy.external().storage()[k] : 0;
     fluxes.set_potential(potential, energy.temperature());
   }
 
-  void unscale(Vec scaled, Plane& to_density, Plane& to_masses) const {
+  void unscale(Vec scaled, CellArray& to_density, CellArray& to_masses) const {
     const Reading in(scaled, mesh);
     for_each(mesh.cells(), [&](int i, int j) {
       to_density(i, j) = in.rows[j][i] * matrix.scales()(i, j);
@@ -135,7 +135,7 @@ struct ImplicitSolver::System {
   }
 
   /// m − Δt f(m), with Φ held fixed.
-  void apply(const Plane& of_density, const Plane& of_masses, Vec result) const {
+  void apply(const CellArray& of_density, const CellArray& of_masses, Vec result) const {
     check(VecZeroEntries(result));
     const Writing out(result, mesh);
     fluxes.add_inflow(-step, of_density, out.rows);
@@ -223,10 +223,10 @@ struct ImplicitSolver::System {
   FittedFluxes fluxes;
   PreconditionerMatrix matrix;
   StateVector unknowns;
-  Plane areas;
+  CellArray areas;
   // Newton's present iterate, and a direction from it.
-  Plane masses, density, coupled, potential;
-  Plane other_masses, other_density, other_coupled;
+  CellArray masses, density, coupled, potential;
+  CellArray other_masses, other_density, other_coupled;
   Owned<Mat, MatDestroy> jacobian;
   Owned<SNES, SNESDestroy> snes;
   KSP ksp = nullptr;
@@ -234,8 +234,8 @@ struct ImplicitSolver::System {
   bool true_norm = true;
 
   // The solve in hand.
-  const Plane* start = nullptr;
-  Plane* last = nullptr;  // the iterate before the present one
+  const CellArray* start = nullptr;
+  CellArray* last = nullptr;  // the iterate before the present one
   double step = 0;
   bool drift = false;
   bool has_fluxes = false;

@@ -7,8 +7,8 @@ namespace mirrorflow {
 
 /// Scratch rows have room for a tile's row and a plane's margins.
 inline constexpr int scratch_stride =
-    (padded(tile_size[0]) + 2 * PlaneLayout::margin) | widest_vector;
-inline constexpr int scratch_rows = 2 * (tile_size[1] + 2 * PlaneLayout::ghosts) + 8;
+    (padded(tile_size[0]) + 2 * ArrayLayout::margin) | widest_vector;
+inline constexpr int scratch_rows = 2 * (tile_size[1] + 2 * ArrayLayout::ghosts) + 8;
 
 struct TileWork {
   const Geometry& geometry;

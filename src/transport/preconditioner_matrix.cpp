@@ -13,10 +13,10 @@ constexpr double highest = 200;
 
 PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances& conductances)
     : mesh_(mesh),
-      numbers_(mesh.make_plane()),
-      scales_(mesh.make_plane()),
-      heights_(mesh.make_plane()) {
-  const PlaneLayout layout{mesh.block().count};
+      numbers_(mesh.make_array()),
+      scales_(mesh.make_array()),
+      heights_(mesh.make_array()) {
+  const ArrayLayout layout{mesh.block().count};
   const auto size = static_cast<PetscInt>(layout.size());
   const auto entries = static_cast<PetscInt>(2 * conductances.links().size() + 1);
   std::vector<PetscInt> own(size, 1);
@@ -24,7 +24,7 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
   for_each(mesh.cells(), [&](int i, int j) {
     own[layout.offset(i, j)] = entries;
     const int depth = std::min({i, j, layout.cells[0] - 1 - i, layout.cells[1] - 1 - j});
-    if (depth < PlaneLayout::ghosts && mesh.ranks().size() > 1)
+    if (depth < ArrayLayout::ghosts && mesh.ranks().size() > 1)
       others[layout.offset(i, j)] = entries - 1;
   });
   check(MatCreate(mesh.ranks().handle(), matrix_.out()));
@@ -46,8 +46,8 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
     conductances_.push_back(&conductance);
 }
 
-void PreconditionerMatrix::update(const FittedFluxes& fluxes, const Plane& areas,
-                                  const Plane& potential, double temperature, double step,
+void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& areas,
+                                  const CellArray& potential, double temperature, double step,
                                   bool always) {
   double least = INFINITY;
   for_each(mesh_.cells(), [&](int i, int j) { least = std::min(least, potential(i, j)); });
@@ -72,7 +72,8 @@ void PreconditionerMatrix::update(const FittedFluxes& fluxes, const Plane& areas
   assemble(fluxes, areas, step);
 }
 
-void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, const Plane& areas, double step) {
+void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, const CellArray& areas,
+                                    double step) {
   check(MatZeroEntries(matrix_));
   for (const PetscInt row : idle_rows_) check(MatSetValue(matrix_, row, row, 1, ADD_VALUES));
   std::vector<PetscInt> columns;

@@ -16,22 +16,22 @@ class PreconditionerMatrix {
 
   /// Unless `always`, the matrix, and with it the multigrid hierarchy, is kept while the step and Φ
   /// change little.
-  void update(const FittedFluxes& fluxes, const Plane& areas, const Plane& potential,
+  void update(const FittedFluxes& fluxes, const CellArray& areas, const CellArray& potential,
               double temperature, double step, bool always);
 
   Mat get() const { return matrix_; }
-  const Plane& scales() const { return scales_; }
+  const CellArray& scales() const { return scales_; }
 
  private:
-  void assemble(const FittedFluxes& fluxes, const Plane& areas, double step);
+  void assemble(const FittedFluxes& fluxes, const CellArray& areas, double step);
 
   const Mesh& mesh_;
   Owned<Mat, MatDestroy> matrix_;
-  std::vector<const Plane*> conductances_;
+  std::vector<const CellArray*> conductances_;
   std::vector<PetscInt> idle_rows_;
-  Plane numbers_;  // of the cells' rows
-  Plane scales_;
-  Plane heights_;  // Φ/τ above its least value, when it was assembled
+  CellArray numbers_;  // of the cells' rows
+  CellArray scales_;
+  CellArray heights_;  // Φ/τ above its least value, when it was assembled
   double step_ = 0;
   double temperature_ = 0;
 };

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "mesh/plane.hpp"
+#include "mesh/cell_array.hpp"
 
 namespace mirrorflow {
 

@@ -28,7 +28,7 @@ Transport::Transport(const Geometry& geometry, Kernel kernel, Limiter limiter)
 
 double Transport::advance(const Block& tile, const TileVelocity& velocity, const Stage& stage) {
   const TileWork work{
-      geometry_, tile, velocity, stage, {scratch_.data() + PlaneLayout::margin, scratch_stride}};
+      geometry_, tile, velocity, stage, {scratch_.data() + ArrayLayout::margin, scratch_stride}};
   switch (kernel_) {
     case Kernel::first_order:
       return advance_first_order(work);

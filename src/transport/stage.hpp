@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/buffer.hpp"
+#include "mesh/cell_array.hpp"
 #include "mesh/geometry.hpp"
-#include "mesh/plane.hpp"
 #include "model/limiter.hpp"
 
 namespace mirrorflow {

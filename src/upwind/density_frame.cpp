@@ -69,7 +69,7 @@ Array cell_array(Upwind& solver, const std::string& name) {
   const auto fill = [&, values = array->GetPointer(0)](auto value) {
     for_each(cells, [&](int i, int j) { values[place(i, j)] = value(i, j); });
   };
-  const Plane& masses = solver.masses();
+  const CellArray& masses = solver.masses();
   if (name == "density") {
     fill([&](int i, int j) { return masses(i, j) / geometry.area(i, j); });
   } else if (name == "mirror_density") {
@@ -79,7 +79,7 @@ Array cell_array(Upwind& solver, const std::string& name) {
       return masses(i, j) / std::sqrt(geometry.area(i, j) * geometry.capacity(i, j));
     });
   } else {
-    const Plane first_variation = solver.field().first_variation();
+    const CellArray first_variation = solver.field().first_variation();
     fill([&](int i, int j) { return first_variation(i, j); });
   }
   return array;

@@ -10,7 +10,7 @@
 namespace mirrorflow {
 namespace {
 
-double boundary_mass(const Geometry& geometry, const Plane& masses) {
+double boundary_mass(const Geometry& geometry, const CellArray& masses) {
   const Index cells = geometry.cells;
   double sum = 0;
   for (int j = 0; j < cells[1]; ++j) {

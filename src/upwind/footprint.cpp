@@ -18,7 +18,7 @@ namespace {
 
 double fullest_block(const Partition& partition) {
   const int last = partition.grid()[0] * partition.grid()[1] - 1;
-  return static_cast<double>(PlaneLayout{partition.block(last).count}.size());
+  return static_cast<double>(ArrayLayout{partition.block(last).count}.size());
 }
 
 /// The node's memory, or less if a control group says so, as those of job schedulers do.

@@ -28,8 +28,8 @@ class MeshEnergy final : public CellEnergy {
 
   void set_time(double time) override;
   double temperature() const override { return temperature_; }
-  const Plane& external() const override { return external_.value().values(); }
-  double couple(const Plane& masses, Plane& potential) override {
+  const CellArray& external() const override { return external_.value().values(); }
+  double couple(const CellArray& masses, CellArray& potential) override {
     return rhs_.couple(masses, time_, potential);
   }
   bool coupled() const override { return problem_.model.data || problem_.model.energy.interaction; }

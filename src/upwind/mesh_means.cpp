@@ -79,8 +79,8 @@ void average_across_jumps(const Observable& f, const Mesh& mesh, int j, std::vec
   }
 }
 
-Plane weights_of(const Observable& f, const Mesh& mesh, int order) {
-  Plane weights = mesh.make_plane();
+CellArray weights_of(const Observable& f, const Mesh& mesh, int order) {
+  CellArray weights = mesh.make_array();
   for (int j = 0; j < mesh.block().count[1]; ++j) {
     std::vector<double> row = row_of_weights(f, mesh, j, order);
     if (!f.smooth) average_across_jumps(f, mesh, j, row);
@@ -95,7 +95,7 @@ Plane weights_of(const Observable& f, const Mesh& mesh, int order) {
   return weights;
 }
 
-double range_of(const Mesh& mesh, const Plane& values) {
+double range_of(const Mesh& mesh, const CellArray& values) {
   std::array ends{-HUGE_VAL, -HUGE_VAL};
   for_each(mesh.cells(), [&](int i, int j) {
     ends = {std::max(ends[0], -values(i, j)), std::max(ends[1], values(i, j))};
@@ -139,10 +139,10 @@ MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
   }
 }
 
-Columns MeshMeans::operator()(const Plane& masses, const Record& record) const {
+Columns MeshMeans::operator()(const CellArray& masses, const Record& record) const {
   const Index cells = mesh_.block().count;
   std::vector<double> sums;
-  for (const Plane& weights : weights_) {
+  for (const CellArray& weights : weights_) {
     double& sum = sums.emplace_back(0);
     for (int j = 0; j < cells[1]; ++j)
       sum += std::transform_reduce(masses.rows()[j], masses.rows()[j] + cells[0], weights.rows()[j],

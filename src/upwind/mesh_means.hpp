@@ -13,7 +13,7 @@ class MeshMeans {
   MeshMeans(const Case& problem, const Mesh& mesh);
 
   /// The record gives the moments, which settle the mean of a quadratic potential.
-  Columns operator()(const Plane& masses, const Record& record) const;
+  Columns operator()(const CellArray& masses, const Record& record) const;
 
   /// An observable's largest value on the mesh less its smallest. NaN for any other column.
   double range(std::string_view name) const { return value_in(ranges_, name); }
@@ -24,7 +24,7 @@ class MeshMeans {
   const Potential& potential_;
   const Mesh& mesh_;
   std::vector<Observable> observables_;
-  std::vector<Plane> weights_;  // of the last observables: a quadratic potential has none
+  std::vector<CellArray> weights_;  // of the last observables: a quadratic potential has none
   Columns ranges_;
 };
 

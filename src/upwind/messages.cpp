@@ -40,7 +40,7 @@ std::string field_text(const FieldReport& report) {
   return text;
 }
 
-void fail_not_finite(const RightHandSide& rhs, const Plane& masses, double time) {
+void fail_not_finite(const RightHandSide& rhs, const CellArray& masses, double time) {
   const Mesh& mesh = rhs.mesh();
   double certainty = 0;
   std::string what = "the velocity overflows";

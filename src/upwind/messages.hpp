@@ -14,7 +14,7 @@ std::string field_text(const FieldReport& report);
 // Each throws SolverFailure, and all ranks call it.
 
 /// Names the first place where the masses or the velocity are not finite.
-[[noreturn]] void fail_not_finite(const RightHandSide& rhs, const Plane& masses, double time);
+[[noreturn]] void fail_not_finite(const RightHandSide& rhs, const CellArray& masses, double time);
 [[noreturn]] void fail_energy_not_finite(double time);
 [[noreturn]] void fail_unsolved(double time, const std::string& cause);
 /// Names the place where the flow crosses cells fastest.

@@ -139,7 +139,7 @@ class Sharing {
   std::vector<double> centres_;
 };
 
-void deposit(const WeightedPoints& points, const Mesh& mesh, Plane& masses) {
+void deposit(const WeightedPoints& points, const Mesh& mesh, CellArray& masses) {
   const Chart& chart = mesh.chart();
   std::array<std::vector<double>, mesh_dimensions> places;
   std::vector<double> weights;
@@ -215,16 +215,16 @@ bool is_narrow(const InitialDensity& initial, const Chart& chart) {
   return std::min(frame.cells_along(0, 1, chart), frame.cells_along(1, 1, chart)) < 3;
 }
 
-Plane deposited(const InitialDensity& initial, const Mesh& mesh) {
+CellArray deposited(const InitialDensity& initial, const Mesh& mesh) {
   const std::optional<Gaussian> gaussian = initial.gaussian();
   const Frame frame =
       gaussian ? frame_of(*gaussian, mesh.chart()) : frame_of(initial.support(0).value());
-  Plane masses = mesh.make_plane();
+  CellArray masses = mesh.make_array();
   deposit(sampled(initial, frame, mesh.chart()), mesh, masses);
   return masses;
 }
 
-bool may_hide_spikes(const Mesh& mesh, const Plane& masses) {
+bool may_hide_spikes(const Mesh& mesh, const CellArray& masses) {
   if (!mesh.chart().rectangular_in_theta()) return false;
   const Index cells = mesh.partition().cells();
   std::vector<double> sums(cells[0] + cells[1]);  // of the columns, and then of the rows
@@ -240,7 +240,7 @@ bool may_hide_spikes(const Mesh& mesh, const Plane& masses) {
   return gathered(std::span(sums).first(cells[0])) || gathered(std::span(sums).last(cells[1]));
 }
 
-std::optional<Plane> deposited_spikes(const InitialDensity& initial, const Mesh& mesh) {
+std::optional<CellArray> deposited_spikes(const InitialDensity& initial, const Mesh& mesh) {
   const Chart& chart = mesh.chart();
   Region box;
   for (int d = 0; d < mesh_dimensions; ++d) {
@@ -258,7 +258,7 @@ std::optional<Plane> deposited_spikes(const InitialDensity& initial, const Mesh&
     found = std::move(closer);
   }
   if (found.empty() || found.size() > most_patches) return std::nullopt;
-  Plane masses = mesh.make_plane();
+  CellArray masses = mesh.make_array();
   for (const Region& patch : found) deposit(sampled(initial, frame_of(patch), chart), mesh, masses);
   return masses;
 }

@@ -14,13 +14,13 @@ namespace mirrorflow {
 /// For one Gaussian, or a uniform start. False for any other.
 bool is_narrow(const InitialDensity& initial, const Chart& chart);
 /// This rank's masses of such a start.
-Plane deposited(const InitialDensity& initial, const Mesh& mesh);
+CellArray deposited(const InitialDensity& initial, const Mesh& mesh);
 
 /// Whether a formula's averages over the cells are empty, or gathered in a few rows or columns.
 /// All ranks call it.
-bool may_hide_spikes(const Mesh& mesh, const Plane& masses);
+bool may_hide_spikes(const Mesh& mesh, const CellArray& masses);
 /// Looks for a formula's mass on a fine grid, and closes in on each patch of it. Empty if there is
 /// none, or too many.
-std::optional<Plane> deposited_spikes(const InitialDensity& initial, const Mesh& mesh);
+std::optional<CellArray> deposited_spikes(const InitialDensity& initial, const Mesh& mesh);
 
 }  // namespace mirrorflow

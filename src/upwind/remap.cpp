@@ -39,7 +39,7 @@ std::optional<MeshEdges> edges_in(const StoredDensity& earlier, const Chart& cha
 
 }  // namespace
 
-Plane remapped(const StoredDensity& earlier, const Mesh& mesh) {
+CellArray remapped(const StoredDensity& earlier, const Mesh& mesh) {
   const std::optional<MeshEdges> all = edges_in(earlier, mesh.chart());
   if (!all) {
     return cell_masses(
@@ -50,7 +50,7 @@ Plane remapped(const StoredDensity& earlier, const Mesh& mesh) {
   for (int d = 0; d < mesh_dimensions; ++d)
     mine[d].assign((*all)[d].begin() + block.first[d], (*all)[d].begin() + block.end(d) + 1);
   const std::vector<double> found = earlier.masses_between(mine);
-  Plane masses = mesh.make_plane();
+  CellArray masses = mesh.make_array();
   for_each(mesh.cells(), [&](int i, int j) {
     masses(i, j) = found[static_cast<std::size_t>(j) * block.count[0] + i];
   });

@@ -8,6 +8,6 @@ namespace mirrorflow {
 /// The masses that an earlier run's density puts in this rank's cells. They are exact where the
 /// lines of the two meshes run alike, and so on the same mesh they are the stored ones. It does not
 /// communicate.
-Plane remapped(const StoredDensity& earlier, const Mesh& mesh);
+CellArray remapped(const StoredDensity& earlier, const Mesh& mesh);
 
 }  // namespace mirrorflow

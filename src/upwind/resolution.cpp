@@ -8,7 +8,7 @@ namespace {
 
 /// For the density m / a. `sides` give the areas a, unless the cells are curved in this coordinate.
 Point second_differences(const Geometry& geometry, const std::array<Sides, mesh_dimensions>& sides,
-                         bool curved, const Plane& masses) {
+                         bool curved, const CellArray& masses) {
   const int width = geometry.cells[0];
   std::array<std::vector<double>, 3> rows;
   const auto fill = [&](int j) {
@@ -51,7 +51,7 @@ double width_of_image(const Chart& chart, int d, double from, double to, double 
 
 }  // namespace
 
-Point roughness(const Mesh& mesh, const Geometry& geometry, const Plane& masses) {
+Point roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses) {
   const Point of_pi = second_differences(geometry, geometry.omega,
                                          geometry.shape == Shape::curved_in_omega, masses);
   const Point of_rho = mesh.chart().potential().quadratic()

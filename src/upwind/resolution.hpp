@@ -12,7 +12,7 @@ namespace mirrorflow {
 /// (h / 2σ)² for a Gaussian of deviation σ on cells of width h, and 1 for a spike in one cell. Of ρ
 /// and π it takes the smoother, since the mirror map may make either singular. The masses' ghosts
 /// must be filled. All ranks call it.
-Point roughness(const Mesh& mesh, const Geometry& geometry, const Plane& masses);
+Point roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses);
 
 /// A singularity of the mirror map at zero, in the coordinate that the mesh does not follow.
 struct Cusp {

@@ -21,28 +21,28 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
   if (kernel_of(problem) == Kernel::hancock) forecast_.emplace(field_, mesh.ranks());
 }
 
-void RightHandSide::spread(const Plane& masses) {
+void RightHandSide::spread(const CellArray& masses) {
   field_.spreader().restart();
   for (const Block& tile : tiles_) field_.spreader().add(tile, masses.rows());
 }
 
-void RightHandSide::set_masses(const Plane& masses, double time) {
+void RightHandSide::set_masses(const CellArray& masses, double time) {
   spread(masses);
   update_velocity(masses, time);
 }
 
-double RightHandSide::couple(const Plane& masses, double time, Plane& potential) {
+double RightHandSide::couple(const CellArray& masses, double time, CellArray& potential) {
   spread(masses);
   return field_.couple(masses, time, potential);
 }
 
-double RightHandSide::apply(Plane& masses, const Stage& stage, CellSums* sums) {
+double RightHandSide::apply(CellArray& masses, const Stage& stage, CellSums* sums) {
   exchange_halos(masses);
   const double rate = advance_tiles(stage, sums);
   return largest_over_ranks(result_is_finite() ? rate : INFINITY);
 }
 
-void RightHandSide::exchange_halos(Plane& masses) {
+void RightHandSide::exchange_halos(CellArray& masses) {
   const auto timer = phases_.time(Phase::halo);
   mesh_.fill_ghosts(masses);
 }
@@ -79,7 +79,7 @@ double RightHandSide::largest_over_ranks(double rate) {
 RightHandSide::Velocities RightHandSide::velocities() const {
   Velocities all{field_.node_velocities(), {}};
   for (int d = 0; d < mesh_dimensions && field_.convolution() != nullptr; ++d) {
-    const Plane& velocity = field_.convolution()->velocity(d);
+    const CellArray& velocity = field_.convolution()->velocity(d);
     for_each(mesh_.cells(), [&](int i, int j) { all.convolution.push_back(velocity(i, j)); });
   }
   return all;

@@ -24,17 +24,17 @@ class RightHandSide {
                 bool needs_slopes, Phases& phases, const RightHandSide* finer);
 
   /// Computes the velocity for any masses.
-  void set_masses(const Plane& masses, double time);
+  void set_masses(const CellArray& masses, double time);
   /// The same for the result of the last stage, which that stage has already spread to the nodes.
-  void update_velocity(const Plane& masses, double time) { field_.update(masses, time); }
+  void update_velocity(const CellArray& masses, double time) { field_.update(masses, time); }
 
   /// See `MeshField::couple`.
-  double couple(const Plane& masses, double time, Plane& potential);
+  double couple(const CellArray& masses, double time, CellArray& potential);
 
   /// One stage from `masses`, for which the velocity is up to date. With `sums`, it also adds up
   /// this rank's part of their diagnostics. Returns the rate (see `Transport::advance`), which is
   /// infinite if the result or the velocity is not finite.
-  double apply(Plane& masses, const Stage& stage, CellSums* sums);
+  double apply(CellArray& masses, const Stage& stage, CellSums* sums);
 
   /// The velocity as a list of numbers: at the nodes, and the convolution's at the vertices.
   struct Velocities {
@@ -57,8 +57,8 @@ class RightHandSide {
   Phases& phases() { return phases_; }
 
  private:
-  void spread(const Plane& masses);
-  void exchange_halos(Plane& masses);
+  void spread(const CellArray& masses);
+  void exchange_halos(CellArray& masses);
   double advance_tiles(const Stage& stage, CellSums* sums);
   bool result_is_finite();
   double largest_over_ranks(double rate);

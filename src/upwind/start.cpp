@@ -41,7 +41,7 @@ double tail_outside(const Chart& chart, const InitialDensity& initial) {
   return tail;
 }
 
-Plane averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
+CellArray averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
   return cell_masses(
       mesh,
       [&](const Points& thetas, std::span<double> values) { initial.evaluate(thetas, values); },
@@ -49,7 +49,7 @@ Plane averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
 }
 
 /// Not yet normalised. Gauss points can miss what is narrower than a cell, so that is deposited.
-Plane masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
+CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
   if (const auto* earlier = dynamic_cast<const StoredDensity*>(&initial))
     return remapped(*earlier, mesh);
   const auto components = initial.components();
@@ -57,9 +57,9 @@ Plane masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
                            [&](const auto& part) { return is_narrow(*part.second, mesh.chart()); }))
     return is_narrow(initial, mesh.chart()) ? deposited(initial, mesh)
                                             : averaged(initial, mesh, order);
-  Plane masses = mesh.make_plane();
+  CellArray masses = mesh.make_array();
   for (const auto& component : components) {
-    const Plane part = masses_of(*component.second, mesh, order);
+    const CellArray part = masses_of(*component.second, mesh, order);
     for_each(mesh.cells(), [&](int i, int j) { masses(i, j) += component.first * part(i, j); });
   }
   return masses;
@@ -74,11 +74,11 @@ int start_points(const InitialDensity& initial, int order) {
 
 Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::string>& warnings) {
   const InitialDensity& initial = *problem.model.initial;
-  Plane masses;
+  CellArray masses;
   mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
   if (!initial.normalised() && may_hide_spikes(mesh, masses)) {
     mesh.ranks().agree([&] {
-      if (std::optional<Plane> spikes = deposited_spikes(initial, mesh))
+      if (std::optional<CellArray> spikes = deposited_spikes(initial, mesh))
         masses = std::move(*spikes);
     });
   }

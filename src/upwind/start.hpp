@@ -12,7 +12,7 @@ namespace mirrorflow {
 int start_points(const InitialDensity& initial, int order);
 
 struct Start {
-  Plane masses;        ///< normalised on the mesh
+  CellArray masses;    ///< normalised on the mesh
   double cut_off = 0;  ///< a bound on the mass that lies outside the box
 };
 

@@ -38,13 +38,13 @@ class Minimiser {
       : mesh_(mesh),
         energy_(energy),
         temperature_(energy.temperature()),
-        in_(mesh.make_plane()),
-        out_(mesh.make_plane()) {
+        in_(mesh.make_array()),
+        out_(mesh.make_array()) {
     areas_ = field([&](int i, int j) { return geometry.area(i, j); });
     external_ = field([&](int i, int j) { return energy.external()(i, j); });
   }
 
-  SteadyState operator()(const Plane& start) {
+  SteadyState operator()(const CellArray& start) {
     Field logarithm = field([&](int i, int j) { return start(i, j); });
     for (std::size_t k = 0; k < logarithm.size(); ++k) {
       logarithm[k] = energy_.coupled() ? std::log(std::max(logarithm[k], 1e-30) / areas_[k])
@@ -227,8 +227,8 @@ class Minimiser {
   const Mesh& mesh_;
   CellEnergy& energy_;
   double temperature_;
-  Plane in_;
-  Plane out_;
+  CellArray in_;
+  CellArray out_;
   Field areas_;
   Field external_;
   State now_;
@@ -239,12 +239,12 @@ class Minimiser {
 }  // namespace
 
 SteadyState minimise_free_energy(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy,
-                                 const Plane& start) {
+                                 const CellArray& start) {
   return Minimiser(mesh, geometry, energy)(start);
 }
 
 SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
-                             const Plane& start) {
+                             const CellArray& start) {
   StateVector masses(mesh, mesh.copy_of(start));
   StateVector next(mesh);
   const double shortest = 1 / diffusion.activity(masses, time, true).turnover;

@@ -5,7 +5,7 @@
 namespace mirrorflow {
 
 struct SteadyState {
-  Plane masses;
+  CellArray masses;
   long iterations = 0;  ///< of the linear solver
   double error = 0;     ///< the last correction, in L1
 };
@@ -15,11 +15,11 @@ struct SteadyState {
 /// The local minimum of the free energy that a descent from `start` reaches, where ρ ∝
 /// exp(−Φ[ρ]/τ).
 SteadyState minimise_free_energy(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy,
-                                 const Plane& start);
+                                 const CellArray& start);
 
 /// For a tilted potential, whose steady state carries a current and minimises nothing: backward
 /// Euler steps of growing length (Kelley and Keyes 1998).
 SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
-                             const Plane& start);
+                             const CellArray& start);
 
 }  // namespace mirrorflow

@@ -12,7 +12,7 @@
 namespace mirrorflow {
 
 Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion,
-                 Plane masses, const StepControl& control)
+                 CellArray masses, const StepControl& control)
     : problem_(problem),
       rhs_(rhs),
       mesh_(rhs.mesh()),
@@ -22,13 +22,13 @@ Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Di
       method_(stages_of(problem)),
       control_(control),
       samplers_(TimeSampler::all_of(problem, mesh_.chart())) {
-  if (problem.time.tolerance) increments_ = {mesh_.make_plane(), mesh_.make_plane()};
+  if (problem.time.tolerance) increments_ = {mesh_.make_array(), mesh_.make_array()};
   for (int k = 1; k < method_.planes; ++k) work_.emplace_back(mesh_);
   if (diffusion_ != nullptr) middle_ = StateVector(mesh_);
   restart(std::move(masses), {});
 }
 
-void Stepper::restart(Plane masses, const StepperState& state) {
+void Stepper::restart(CellArray masses, const StepperState& state) {
   const FlushSubnormals flush;
   masses_ = StateVector(mesh_, std::move(masses));
   state_ = state;
@@ -57,7 +57,7 @@ double Stepper::take_stage(StateVector& start, const RungeKutta::Stage& stage, d
     if (result.out == 0) return Blend{};
     return Blend{result.keep, plane(start, result.base).rows(), plane(start, result.out).rows()};
   };
-  Plane& in = plane(start, stage.in);
+  CellArray& in = plane(start, stage.in);
   const double rate = rhs_.apply(
       in, {stage.step * step, in.rows(), blend(stage.result), blend(stage.second_output)}, sums);
   if (std::isinf(rate)) fail_not_finite(rhs_, plane(start, stage.result.out), state_.time);
@@ -160,7 +160,7 @@ bool Stepper::try_implicit_step(Attempt& attempt) {
 bool Stepper::try_step(Attempt& attempt) {
   const bool given_tolerance = problem_.time.tolerance.has_value();
   if (given_tolerance) {
-    const Plane& first = plane(masses_, method_.stages[0].result.out);
+    const CellArray& first = plane(masses_, method_.stages[0].result.out);
     for_each(mesh_.cells(),
              [&](int i, int j) { increments_[0](i, j) = first(i, j) - masses_(i, j); });
   }
@@ -205,8 +205,8 @@ void Stepper::note_velocity_change(const RightHandSide::Velocities& before, Atte
 /// Compares the transport's Euler step from these masses with that from the last ones, in L1.
 void Stepper::note_transport_change(StateVector& masses, Attempt& attempt) {
   std::swap(increments_[0], increments_[1]);
-  Plane& now = increments_[0];
-  const Plane& before = increments_[1];
+  CellArray& now = increments_[0];
+  const CellArray& before = increments_[1];
   const double step = method_.stages[0].step * next_.size / transport_parts();
   rhs_.apply(masses, {step, masses.rows(), {0, {}, now.rows()}, {}}, nullptr);
   std::array<double, 3> sums{};
@@ -302,7 +302,7 @@ bool Stepper::brief_rush(double longest) const {
          longest > std::max(state_.time, 1e-12 * problem_.time.end) / limits::steps;
 }
 
-void Stepper::measure_steadiness(const Plane& result) {
+void Stepper::measure_steadiness(const CellArray& result) {
   if (!problem_.time.steady_tolerance && diffusion_ == nullptr) return;
   const auto timer = rhs_.phases().time(Phase::reduce);
   double sum = 0;

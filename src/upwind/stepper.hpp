@@ -22,10 +22,10 @@ class Stepper {
  public:
   /// Starts at time zero. `diffusion` is null without a temperature.
   Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion,
-          Plane masses, const StepControl& control);
+          CellArray masses, const StepControl& control);
 
   /// Starts from other masses. A state without a rate gets one.
-  void restart(Plane masses, const StepperState& state);
+  void restart(CellArray masses, const StepperState& state);
 
   /// Takes one step. If it throws SolverFailure, the masses and the state are still good.
   void step();
@@ -57,7 +57,7 @@ class Stepper {
     std::string failure{};  ///< of the implicit solver
   };
 
-  /// Plane 0 of the Runge–Kutta method is the one that it starts from.
+  /// CellArray 0 of the Runge–Kutta method is the one that it starts from.
   StateVector& plane(StateVector& start, int index) {
     return index == 0 ? start : work_[index - 1];
   }
@@ -67,7 +67,7 @@ class Stepper {
   double step_bound_factor() const { return method_.step_bound_factor * transport_parts(); }
 
   void measure_first_rate();
-  void measure_steadiness(const Plane& result);
+  void measure_steadiness(const CellArray& result);
   double take_stage(StateVector& start, const RungeKutta::Stage& stage, double step,
                     CellSums* sums);
   double longest_step(const StepperState& state) const;
@@ -98,7 +98,7 @@ class Stepper {
   std::vector<StateVector> work_;
   StateVector middle_;  // between the two halves of the transport, if there is diffusion
   // With a given time.tolerance: the transport's Euler step from a state, and from the one before.
-  std::array<Plane, 2> increments_;
+  std::array<CellArray, 2> increments_;
 
   StepperState state_;
   bool steady_ = false;

@@ -75,7 +75,7 @@ void check_seams(const Case& problem, const MeshEnergy& energy,
 }
 
 /// A sum over the cells of a hash of each one's place and bits, so the same on any ranks.
-std::string checksum_of(const Mesh& mesh, const Plane& masses) {
+std::string checksum_of(const Mesh& mesh, const CellArray& masses) {
   std::uint64_t sum = 0;
   const Index first = mesh.block().first;
   for_each(mesh.cells(), [&](int i, int j) {
@@ -135,7 +135,7 @@ void Upwind::describe(const Say& say, Warnings& warnings) const {
 /// Picard's iteration is not saved, so a resumed run repeats it from the start.
 bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
   if (problem_.time.method != TimeMethod::picard) return true;
-  Plane restored_masses;
+  CellArray restored_masses;
   if (restored_) {
     restored_masses = mesh_.copy_of(masses());
     std::vector<std::string> repeated_warnings;
@@ -150,7 +150,7 @@ bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
   return converged;
 }
 
-void Upwind::restart(Plane masses, const StepperState& state) {
+void Upwind::restart(CellArray masses, const StepperState& state) {
   stepper_->restart(std::move(masses), state);
   take_record();
 }
@@ -224,7 +224,7 @@ Json Upwind::save(const std::filesystem::path& file) const {
 bool Upwind::restore(const std::filesystem::path& file, const Json& description) {
   std::vector<double> share(natural_share(mesh_));
   if (!read_numbers(file, share, mesh_.ranks())) return false;
-  Plane stored = from_natural_order(mesh_, share);
+  CellArray stored = from_natural_order(mesh_, share);
   if (description.at("checksum") != checksum_of(mesh_, stored)) return false;
   monitored_from_start_ = description.value("monitored_from_start", false);
   findings_ = description.value("findings", Findings());

@@ -46,7 +46,7 @@ class Upwind final : public Method {
   Phases& phases() override { return phases_; }
 
   /// Starts from other masses.
-  void restart(Plane masses, const StepperState& state);
+  void restart(CellArray masses, const StepperState& state);
   bool finished() const {
     return record_.time >= problem_.time.end || steady() ||
            reached_stop_risk(problem_, record_.risk);
@@ -55,7 +55,7 @@ class Upwind final : public Method {
   const Case& problem() const { return problem_; }
   const Mesh& mesh() const { return mesh_; }
   const Geometry& geometry() const { return geometry_; }
-  const Plane& masses() const { return stepper_->masses(); }
+  const CellArray& masses() const { return stepper_->masses(); }
   const Stepper& stepper() const { return *stepper_; }
   RightHandSide& right_hand_side() { return *rhs_; }
   MeshField& field() { return rhs_->field(); }
@@ -92,7 +92,7 @@ class Upwind final : public Method {
   std::optional<MeshMeans> means_;
   Record record_;
   // Before the last step, if the case has time.stop_risk.
-  Plane previous_masses_;
+  CellArray previous_masses_;
   StepperState previous_state_;
   Findings findings_;
   ThinnedHistory samples_;

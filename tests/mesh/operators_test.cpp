@@ -16,7 +16,7 @@ TEST(CellMasses, AreExactForPolynomialsOfTheRulesDegree) {
     const Mesh mesh = random_mesh({"mesh.grading=4,2"}, generator);
     const int degree = 2 * points - 1;
     const Point shift{uniform(generator, 5, 6), uniform(generator, 5, 6)};
-    const Plane masses = cell_masses(
+    const CellArray masses = cell_masses(
         mesh,
         [&](const Points& at, std::span<double> values) {
           for (std::size_t k = 0; k < at.size(); ++k)
@@ -39,7 +39,7 @@ TEST(CellMasses, AreExactOnTheCellsOfALinearMirrorMap) {
   const Mesh mesh = random_mesh(
       {"potential.type=quadratic", "potential.matrix=[[2,1],[1,3]]", "mesh.coordinates=mirror"},
       generator);
-  const Plane masses = cell_masses(
+  const CellArray masses = cell_masses(
       mesh,
       [](const Points& at, std::span<double> values) {
         for (std::size_t k = 0; k < at.size(); ++k) values[k] = 9 + 2 * at[k][0] + at[k][1];
@@ -61,7 +61,7 @@ TEST(Geometry, CapacitiesTileTheBoxAndMirrorEachOther) {
     SCOPED_TRACE(testing::PrintToString(shape));
     const Mesh mesh = random_mesh(shape, generator);
     const Geometry geometry(mesh, 2);
-    Plane capacities = mesh.make_plane();
+    CellArray capacities = mesh.make_array();
     for_each(mesh.cells(),
              [&](int i, int j) { ASSERT_GT(capacities(i, j) = geometry.capacity(i, j), 0); });
     for (int d = 0; d < mesh_dimensions; ++d)
@@ -88,8 +88,8 @@ TEST(Geometry, CapacitiesTileTheBoxAndMirrorEachOther) {
   }
 }
 
-Plane numbered(const Mesh& mesh) {
-  Plane plane = mesh.make_plane();
+CellArray numbered(const Mesh& mesh) {
+  CellArray plane = mesh.make_array();
   const Index first = mesh.block().first;
   for_each(mesh.cells(), [&](int i, int j) {
     plane(i, j) = (first[1] + j) * mesh.partition().cells()[0] + first[0] + i;
@@ -115,7 +115,7 @@ TEST(Halo, GhostsHoldTheCellsThatTheyStandFor) {
     state.vec();
     const double* storage = state.storage();
     EXPECT_EQ(mesh.ranks().sum(
-                  std::accumulate(storage, storage + PlaneLayout{mesh.block().count}.size(), 0.0)),
+                  std::accumulate(storage, storage + ArrayLayout{mesh.block().count}.size(), 0.0)),
               mesh.total(numbered(mesh)));
   }
 }

@@ -16,7 +16,7 @@ TEST(Convolution, MatchesTheDoubleSum) {
           "disc", {"mesh.cells=" + cells, "mesh.upper=2.2,1", "mesh.boundary=" + boundary});
       const Energy& kernel = problem.model.energy;
       const Mesh mesh(Chart(problem.mesh, problem.model.potential), Communicator::world(), 2);
-      const Plane masses = random_masses(mesh, 7);
+      const CellArray masses = random_masses(mesh, 7);
       Convolution convolution(mesh, kernel, 2);
       convolution.update(masses);
 

@@ -38,7 +38,7 @@ void expect_tolerance_against_the_direct_sum(const Case& problem) {
   EXPECT_LE(largest_gap(velocities(fast), exact), allowed);
 
   while (!fast.finished()) fast.advance();
-  Plane masses = direct.mesh().make_plane();
+  CellArray masses = direct.mesh().make_array();
   for_each(direct.mesh().cells(), [&](int i, int j) { masses(i, j) = fast.masses()(i, j); });
   direct.restart(std::move(masses), fast.stepper().state());
   EXPECT_LE(largest_gap(velocities(fast), velocities(direct)), allowed);
@@ -97,7 +97,7 @@ template <class Single, class Pair>
 void expect_first_variation(const Case& problem, Single v, Pair u, double tolerance) {
   Upwind solver(problem, Communicator::world());
   solver.restart(random_masses(solver.mesh(), 11), {});
-  const Plane phi = solver.field().first_variation();
+  const CellArray phi = solver.field().first_variation();
   for_each_centre(solver.mesh(), [&](int i, int j, const Point& theta) {
     double sum = v(theta);
     for_each_centre(solver.mesh(), [&](int k, int l, const Point& other) {
@@ -142,7 +142,7 @@ TEST(Field, MatchesTheClosedFormsForErfUnits) {
   expect_first_variation(with_data("[{ label = 0, mean = [0, 0], std = 1 }]"), zero, u, 1e-9);
 
   // Φ is linear in the label, so two labels leave V alone.
-  std::array<Plane, 2> phi;
+  std::array<CellArray, 2> phi;
   std::unique_ptr<Upwind> solver;
   for (int label = 0; label < 2; ++label) {
     solver = std::make_unique<Upwind>(

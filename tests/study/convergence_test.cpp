@@ -48,7 +48,7 @@ TEST(Restriction, IsConservativeAndExactForQuartics) {
   const Mesh coarse = mesh_of("18,15");
   for (const char* cells : {"18,15", "36,30", "25,41"}) {
     const Mesh fine = mesh_of(cells);
-    const Plane smooth = restricted(fine, cell_masses(fine, quartic, 3), coarse);
+    const CellArray smooth = restricted(fine, cell_masses(fine, quartic, 3), coarse);
     EXPECT_LT(distance(coarse, smooth, cell_masses(coarse, quartic, 3)).l1, 1e-13) << cells;
     EXPECT_NEAR(coarse.total(restricted(fine, random_masses(fine, 1), coarse)), 1, 1e-14) << cells;
   }

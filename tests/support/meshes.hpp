@@ -23,7 +23,7 @@ inline Mesh random_mesh(Strings settings, std::mt19937& generator) {
   const int across = cells(generator);
   settings.push_back(fmt::format("mesh.cells={},{}", across, cells(generator)));
   const Case problem = small_case_with(settings);
-  return {Chart(problem.mesh, problem.model.potential), Communicator::world(), PlaneLayout::ghosts};
+  return {Chart(problem.mesh, problem.model.potential), Communicator::world(), ArrayLayout::ghosts};
 }
 
 inline double uniform(std::mt19937& generator, double lower, double upper) {
@@ -36,8 +36,8 @@ inline Index reflected(const Mesh& mesh, int d, Index cell) {
   return cell;
 }
 
-inline Plane reflected(const Mesh& mesh, int d, const Plane& plane) {
-  Plane image = mesh.make_plane();
+inline CellArray reflected(const Mesh& mesh, int d, const CellArray& plane) {
+  CellArray image = mesh.make_array();
   for_each(mesh.cells(), [&](int i, int j) {
     const Index other = reflected(mesh, d, Index{i, j});
     image(i, j) = plane(other[0], other[1]);
@@ -46,7 +46,7 @@ inline Plane reflected(const Mesh& mesh, int d, const Plane& plane) {
 }
 
 /// NaN if any value is.
-inline double largest_gap(const Block& cells, const Plane& a, const Plane& b) {
+inline double largest_gap(const Block& cells, const CellArray& a, const CellArray& b) {
   double gap = 0;
   for_each(cells, [&](int i, int j) {
     const double here = std::abs(a(i, j) - b(i, j));

@@ -21,10 +21,10 @@ inline std::unique_ptr<Upwind> solved(const Case& problem) {
 }
 
 /// Rough masses that add up to 1, a third of them zero, the same on any number of ranks.
-inline Plane random_masses(const Mesh& mesh, unsigned seed) {
+inline CellArray random_masses(const Mesh& mesh, unsigned seed) {
   std::mt19937 generator(seed);
   std::uniform_real_distribution<double> uniform(-0.5, 1);
-  Plane masses = mesh.make_plane();
+  CellArray masses = mesh.make_array();
   const Block& mine = mesh.block();
   for_each({{0, 0}, mesh.partition().cells()}, [&](int i, int j) {
     const double mass = std::max(uniform(generator), 0.0);

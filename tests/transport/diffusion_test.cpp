@@ -17,8 +17,8 @@ class Well final : public CellEnergy {
   Well(const Mesh& mesh, double decay, double coupling)
       : mesh_(mesh),
         coupling_(coupling),
-        external_(mesh.make_plane()),
-        feature_(mesh.make_plane()) {
+        external_(mesh.make_array()),
+        feature_(mesh.make_array()) {
     for_each(mesh.cells(), [&](int i, int j) {
       const Point theta =
           mesh.chart().theta(tensor_points({mesh.centre(0, i)}, {mesh.centre(1, j)}))[0];
@@ -29,8 +29,8 @@ class Well final : public CellEnergy {
   }
   void set_time(double /*time*/) override {}
   double temperature() const override { return mirrorflow::temperature; }
-  const Plane& external() const override { return external_; }
-  double couple(const Plane& masses, Plane& potential) override {
+  const CellArray& external() const override { return external_; }
+  double couple(const CellArray& masses, CellArray& potential) override {
     double moment = 0;
     for_each(mesh_.cells(), [&](int i, int j) { moment += masses(i, j) * feature_(i, j); });
     for_each(mesh_.cells(),
@@ -41,9 +41,9 @@ class Well final : public CellEnergy {
   bool scheduled() const override { return false; }
   bool falls() const override { return true; }
 
-  double free_energy(const Plane& masses) {
+  double free_energy(const CellArray& masses) {
     const Geometry geometry(mesh_, 2);
-    Plane unused = mesh_.make_plane();
+    CellArray unused = mesh_.make_array();
     double sum = couple(masses, unused);
     for_each(mesh_.cells(), [&](int i, int j) {
       const double mass = masses(i, j);
@@ -56,11 +56,11 @@ class Well final : public CellEnergy {
  private:
   const Mesh& mesh_;
   double coupling_;
-  Plane external_;
-  Plane feature_;
+  CellArray external_;
+  CellArray feature_;
 };
 
-Plane diffused(const Mesh& mesh, Well& energy, const Plane& masses, double size) {
+CellArray diffused(const Mesh& mesh, Well& energy, const CellArray& masses, double size) {
   const Geometry geometry(mesh, 2);
   Diffusion diffusion(mesh, geometry, energy);
   StateVector start(mesh, mesh.copy_of(masses));
@@ -78,13 +78,13 @@ TEST(Diffusion, KeepsMassSignAndSymmetryAndLowersTheFreeEnergyInAnyStep) {
       SCOPED_TRACE(fmt::format("shape {}, step {}", shape, step));
       const Mesh mesh = random_mesh(mesh_shapes[shape], generator);
       Well well(mesh, 0.3, shape % 2 == 0 ? 0.02 : 0);
-      const Plane masses = random_masses(mesh, generator());
-      const Plane result = diffused(mesh, well, masses, step);
+      const CellArray masses = random_masses(mesh, generator());
+      const CellArray result = diffused(mesh, well, masses, step);
       EXPECT_NEAR(mesh.total(result), 1, 1e-14);
       EXPECT_LT(well.free_energy(result), well.free_energy(masses));
       for_each(mesh.cells(), [&](int i, int j) { ASSERT_GE(result(i, j), 0); });
       for (int d = 0; d < mesh_dimensions; ++d) {
-        const Plane image = diffused(mesh, well, reflected(mesh, d, masses), step);
+        const CellArray image = diffused(mesh, well, reflected(mesh, d, masses), step);
         EXPECT_LT(largest_gap(mesh.cells(), image, reflected(mesh, d, result)), 1e-9);
       }
     }
@@ -97,7 +97,7 @@ TEST(Diffusion, LeavesTheGibbsStateAsItIs) {
     const Mesh mesh = random_mesh(shape, generator);
     const Geometry geometry(mesh, 2);
     Well well(mesh, 0.3, 0);
-    Plane gibbs = mesh.make_plane();
+    CellArray gibbs = mesh.make_array();
     for_each(mesh.cells(), [&](int i, int j) {
       gibbs(i, j) = geometry.area(i, j) * std::exp(-well.external()(i, j) / temperature);
     });
@@ -115,8 +115,8 @@ TEST(Diffusion, IsExactForQuadraticsAwayFromTheWalls) {
     const double area = Geometry(mesh, 2).area(0, 0);
     const double cross = uniform(generator, -1, 1);
     const double step = 1e-5;
-    Plane start = mesh.make_plane();
-    Plane exact = mesh.make_plane();
+    CellArray start = mesh.make_array();
+    CellArray exact = mesh.make_array();
     for_each(mesh.cells(), [&](int i, int j) {
       const double x = mesh.centre(0, i);
       const double y = mesh.centre(1, j);

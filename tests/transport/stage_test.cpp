@@ -28,9 +28,9 @@ const std::vector<Scheme> limited_schemes{{Kernel::first_order},
 
 /// One stage in a velocity that is given in the mesh's coordinates. Returns the rate.
 double take_stage(const Mesh& mesh, const Scheme& scheme, const Velocity& velocity,
-                  const Plane& start, double step, Plane& result) {
+                  const CellArray& start, double step, CellArray& result) {
   const Geometry geometry(mesh, scheme.kernel == Kernel::fourth_order ? 4 : 2);
-  std::array planes{mesh.make_plane(), mesh.make_plane()};
+  std::array planes{mesh.make_array(), mesh.make_array()};
   for_each({{-1, -1}, {geometry.cells[0] + 3, geometry.cells[1] + 3}}, [&](int i, int j) {
     const auto edge = [&](int d, int k) {
       return mesh.chart().axis(d).edge(mesh.chart().axis(d).home_vertex(k));
@@ -38,9 +38,9 @@ double take_stage(const Mesh& mesh, const Scheme& scheme, const Velocity& veloci
     const Point v = velocity({edge(0, i), edge(1, j)});
     for (int d = 0; d < mesh_dimensions; ++d) planes[d](i, j) = v[d];
   });
-  Plane masses = mesh.copy_of(start);
+  CellArray masses = mesh.copy_of(start);
   mesh.fill_ghosts(masses);
-  result = mesh.make_plane();
+  result = mesh.make_array();
   Transport transport(geometry, scheme.kernel, scheme.limiter);
   double rate = 0;
   for (const Block& tile : make_tiles(geometry.cells)) {
@@ -71,9 +71,9 @@ void for_each_scheme_and_shape(unsigned seed, Test test) {
       SCOPED_TRACE(fmt::format("kernel {}, limiter {}, {}", static_cast<int>(scheme.kernel),
                                static_cast<int>(scheme.limiter), testing::PrintToString(shape)));
       const Mesh mesh = random_mesh(shape, generator);
-      const Plane masses = random_masses(mesh, generator());
+      const CellArray masses = random_masses(mesh, generator());
       const Velocity velocity = random_velocity(generator);
-      Plane result;
+      CellArray result;
       const double step = (1 - 1e-9) / take_stage(mesh, scheme, velocity, masses, 0, result);
       take_stage(mesh, scheme, velocity, masses, step, result);
       test(mesh, scheme, velocity, masses, step, result);
@@ -82,17 +82,17 @@ void for_each_scheme_and_shape(unsigned seed, Test test) {
 }
 
 TEST(TransportStage, ConservesRoughMassesAndKeepsThemNonNegativeAtTheBound) {
-  for_each_scheme_and_shape(
-      1, [](const Mesh& mesh, auto&, auto&, const Plane& masses, double, const Plane& result) {
-        EXPECT_NEAR(mesh.total(result), 1, 1e-14);
-        for_each(mesh.cells(), [&](int i, int j) { ASSERT_GE(result(i, j), 0); });
-        EXPECT_GT(largest_gap(mesh.cells(), masses, result), 1e-5);
-      });
+  for_each_scheme_and_shape(1, [](const Mesh& mesh, auto&, auto&, const CellArray& masses, double,
+                                  const CellArray& result) {
+    EXPECT_NEAR(mesh.total(result), 1, 1e-14);
+    for_each(mesh.cells(), [&](int i, int j) { ASSERT_GE(result(i, j), 0); });
+    EXPECT_GT(largest_gap(mesh.cells(), masses, result), 1e-5);
+  });
 }
 
 TEST(TransportStage, CommutesWithReflection) {
   for_each_scheme_and_shape(2, [](const Mesh& mesh, const Scheme& scheme, const Velocity& velocity,
-                                  const Plane& masses, double step, const Plane& result) {
+                                  const CellArray& masses, double step, const CellArray& result) {
     for (int d = 0; d < mesh_dimensions; ++d) {
       const auto mirrored = [&](Point x) {
         x[d] = -x[d];
@@ -100,7 +100,7 @@ TEST(TransportStage, CommutesWithReflection) {
         v[d] = -v[d];
         return v;
       };
-      Plane image;
+      CellArray image;
       take_stage(mesh, scheme, mirrored, reflected(mesh, d, masses), step, image);
       EXPECT_LT(largest_gap(mesh.cells(), image, reflected(mesh, d, result)), 1e-15);
     }
@@ -134,11 +134,11 @@ TEST(TransportStage, IsExactForPolynomialsAwayFromTheWalls) {
           },
           3);
     };
-    Plane result;
+    CellArray result;
     take_stage(
         mesh, scheme, [&](const Point&) { return v; },
         masses_of([&](double z) { return std::pow(z, degree); }), step, result);
-    const Plane exact = masses_of([&](double z) {
+    const CellArray exact = masses_of([&](double z) {
       return scheme.kernel == Kernel::hancock
                  ? std::pow(z - shift, degree)
                  : std::pow(z, degree) - shift * degree * std::pow(z, degree - 1);

@@ -86,7 +86,7 @@ TEST(Upwind, EveryPotentialConvergesToTheLinearUnitsSolution) {
         const Case problem = linear_case(entry, cells, mirror);
         const Upwind start(problem, Communicator::world());
         const auto solver = solved(problem);
-        Plane masses = exact.masses(solver->mesh());
+        CellArray masses = exact.masses(solver->mesh());
         normalise(solver->mesh(), masses);
         errors.push_back(distance(solver->mesh(), solver->masses(), masses).l1);
         EXPECT_GT(distance(solver->mesh(), start.masses(), masses).l1, 0.2);

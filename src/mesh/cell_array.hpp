@@ -29,7 +29,7 @@ void for_each(const Block& block, Visit&& visit) {
 }
 
 /// Where a plane of a given size keeps each value. Ranks use it to address each other's planes.
-struct PlaneLayout {
+struct ArrayLayout {
   /// The ghost cells on each side: as many as the widest stencil reads.
   static constexpr int ghosts = 4;
   /// Kernels work on whole vectors, and may touch this many columns beyond each side.
@@ -45,12 +45,12 @@ struct PlaneLayout {
 
 /// A value for each of a rank's cells, or for each cell's lower left vertex, with ghosts around.
 /// Indices count from the rank's first cell.
-class Plane {
+class CellArray {
  public:
-  Plane() = default;
-  explicit Plane(const Index& cells)
-      : buffer_(PlaneLayout{cells}.size()),
-        rows_{buffer_.data() + PlaneLayout{cells}.offset(0, 0), PlaneLayout{cells}.stride()} {}
+  CellArray() = default;
+  explicit CellArray(const Index& cells)
+      : buffer_(ArrayLayout{cells}.size()),
+        rows_{buffer_.data() + ArrayLayout{cells}.offset(0, 0), ArrayLayout{cells}.stride()} {}
 
   double& operator()(int i, int j) { return rows_[j][i]; }
   double operator()(int i, int j) const { return rows_[j][i]; }
