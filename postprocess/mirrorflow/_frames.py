@@ -1,9 +1,8 @@
 """VTK time series as NumPy arrays. In a mesh's arrays, [i, j] is cell i along its first side."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias, TypeVar, overload
@@ -12,6 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from mirrorflow._cells import centres_of, edges_of, volumes_of
 from mirrorflow._errors import ResultError
 from mirrorflow._files import Files
 from mirrorflow._vtk import damaged, read_cloud, read_grid, read_piece
@@ -26,11 +26,11 @@ class DensityFrame:
 
     time: float
     vertices: Array
-    """θ at the cells' corners: (n1 + 1, n2 + 1, 2), and likewise for one or three parameters."""
+    """θ at the cells' corners: (n1 + 1, ..., nd + 1, d) for d parameters."""
     mirror_vertices: Array | None
     """ω at the same corners, on a mirror mesh."""
     fields: dict[str, Array]
-    """Cell data by name: (n1, n2), or (n1, n2, 2) for the velocity."""
+    """Cell data by name: (n1, ..., nd), and (n1, ..., nd, d) for the velocity."""
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.fields:
@@ -38,30 +38,43 @@ class DensityFrame:
         return self.fields[name]
 
     def __repr__(self) -> str:
-        return f"DensityFrame(time={self.time}, cells={self.areas.shape}, fields={[*self.fields]})"
+        return f"DensityFrame(time={self.time}, cells={self.cells}, fields={[*self.fields]})"
+
+    @property
+    def cells(self) -> tuple[int, ...]:
+        """The number of cells along each axis."""
+        return tuple(count - 1 for count in self.vertices.shape[:-1])
+
+    @cached_property
+    def edges(self) -> tuple[Array, ...]:
+        """The cells' edges along each axis: in θ for a primal mesh, and in ω for a mirror mesh."""
+        edges = edges_of(self.vertices if self.mirror_vertices is None else self.mirror_vertices)
+        if edges is None:
+            raise ResultError("the mesh is not rectilinear, so it has vertices but no edges")
+        return edges
 
     @cached_property
     def centres(self) -> Array:
-        """θ at the mean of each cell's corners: (n1, n2, 2)."""
-        v = self.vertices
-        corners = itertools.product((slice(-1), slice(1, None)), repeat=v.shape[-1])
-        return np.asarray(sum(v[corner[::-1]] for corner in corners) / 2 ** v.shape[-1])
+        """θ at the mean of each cell's corners: (n1, ..., nd, d)."""
+        return centres_of(self.vertices)
 
     @cached_property
-    def areas(self) -> Array:
-        """The area in θ of the quadrilateral through each cell's corners: (n1, n2).
+    def volumes(self) -> Array:
+        """The size in θ of the interval, quadrilateral or hexahedron through each cell's corners."""
+        return volumes_of(self.vertices)
 
-        For one parameter it is a length. For three it is the volume that the mean edges span.
-        """
-        v = self.vertices
-        if (d := v.shape[-1]) != 2:
-            edges = [np.diff(v, axis=axis) for axis in range(d)]
-            for axis, other in itertools.permutations(range(d), 2):
-                along = np.moveaxis(edges[axis], other, 0)
-                edges[axis] = np.moveaxis(along[1:] + along[:-1], 0, other) / 2
-            return np.asarray(np.linalg.det(np.stack(edges, axis=-1)))
-        a, b = v[1:, 1:] - v[:-1, :-1], v[:-1, 1:] - v[1:, :-1]
-        return (a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]) / 2
+    @property
+    def areas(self) -> Array:
+        """Another name for `volumes`."""
+        return self.volumes
+
+    @cached_property
+    def masses(self) -> Array:
+        """The mass in each cell: (n1, ..., nd)."""
+        # In θ, the cells of a mirror mesh may be too thin for their volumes to have any digits.
+        if self.mirror_vertices is not None and "mirror_density" in self.fields:
+            return self["mirror_density"] * volumes_of(self.mirror_vertices)
+        return self["density"] * np.abs(self.volumes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,12 +169,9 @@ def read_density(time: float, path: Path, mass: float | None) -> DensityFrame:
     """`mass` is what the frame must hold, if that is known."""
     vertices, point_data, fields = read_grid(path)
     frame = DensityFrame(time, vertices, point_data.get("omega"), fields)
-    # In θ, the cells of a mirror mesh may be too thin for their areas to have any digits.
-    name, boxes = "density", frame
-    if frame.mirror_vertices is not None:
-        name, boxes = "mirror_density", replace(frame, vertices=frame.mirror_vertices)
-    if mass is not None and name in fields:
-        found = (fields[name] * boxes.areas).sum()
+    exact = "density" if frame.mirror_vertices is None else "mirror_density"
+    if mass is not None and exact in fields:
+        found = frame.masses.sum()
         if not math.isclose(found, mass, rel_tol=1e-8):
             raise damaged(path, f"it holds the mass {found:.10g}, and the run had {mass:.10g}")
     return frame
