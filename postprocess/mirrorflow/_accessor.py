@@ -47,4 +47,5 @@ class Plots:
     marginal = _method(panels.marginal)
     particles = _method(panels.particles)
     prediction = _method(panels.prediction)
+    space_time = _method(panels.space_time)
     widths = _method(panels.widths)

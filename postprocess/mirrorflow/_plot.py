@@ -28,6 +28,7 @@ KINDS: dict[str, figures.Drawing] = {
     "prediction": figures.prediction,
     "data": figures.data,
     "marginals": figures.marginal,
+    "space-time": figures.space_time,
     "sweep": figures.sweep,
     "final": figures.final,
     "heatmap": figures.heatmap,

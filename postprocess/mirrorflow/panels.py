@@ -10,6 +10,7 @@ from mirrorflow._figures.finals import final, heatmap
 from mirrorflow._figures.inputs import data, prediction
 from mirrorflow._figures.marginals import marginal
 from mirrorflow._figures.parameters import density, particles
+from mirrorflow._figures.space_time import space_time
 from mirrorflow._figures.studies import comparison, convergence, descent, extrapolation
 
 __all__ = [
@@ -25,5 +26,6 @@ __all__ = [
     "marginal",
     "particles",
     "prediction",
+    "space_time",
     "widths",
 ]

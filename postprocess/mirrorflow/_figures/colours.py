@@ -11,7 +11,6 @@ from matplotlib.colors import Colormap, LogNorm, Normalize
 from matplotlib.ticker import NullFormatter
 
 from mirrorflow._errors import ResultError
-from mirrorflow._figures.labels import quantity
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.pictures import Picture
 from mirrorflow._figures.windows import largest_group
@@ -52,7 +51,7 @@ def _scale(levels: Array, sample: Picture, options: Options) -> Colours:
         foot = 0
     norm = LogNorm(foot, top, clip=True) if logarithmic else Normalize(foot, top)
     extend: Literal["max", "both"] = "max" if sample.is_density and foot == 0 else "both"
-    return Colours(norm, options.cmap or "magma", quantity(sample.field), extend)
+    return Colours(norm, options.cmap or "magma", sample.label, extend)
 
 
 def choose_colours(

@@ -7,13 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mirrorflow._errors import warn
-from mirrorflow._figures import curves, finals, inputs, labels, marginals, states, studies
+from mirrorflow._figures import curves, finals, inputs, labels, legends, marginals, states, studies
 from mirrorflow._figures.colours import add_bar
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.parameters import draw_states, name_rows
 from mirrorflow._figures.selection import runs_of, varied
 from mirrorflow._figures.settings import is_steady
 from mirrorflow._figures.sheet import CURVES, PLANE, STUDY, Block, Shape, Sheet
+from mirrorflow._figures.space_time import draw_space_time, has_course, warn_of_few_frames
 from mirrorflow._figures.states import Scene
 from mirrorflow._result import Result
 
@@ -32,6 +33,10 @@ def scene_names(scenes: Sequence[Scene]) -> list[str]:
 
 def has_planes(runs: Sequence[Result]) -> bool:
     return all((run.frames or run.particles) and run.dimension > 1 for run in runs)
+
+
+def has_lines(runs: Sequence[Result]) -> bool:
+    return all((run.frames or run.particles) and run.dimension == 1 for run in runs)
 
 
 def columns_of(runs: Sequence[Result], options: Options, most: int = 3) -> list[str]:
@@ -83,6 +88,10 @@ class _Rows:
 
 def density(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
     """A row for each run: the density at some times, and the prediction at the last of them."""
+    if has_lines(runs := runs_of(results, "a density")):
+        sheet = Sheet(figure, options.width, *_line_blocks(runs))
+        _draw_lines(sheet.panels, runs, options)
+        return sheet
     scenes = scenes_of(results, options)
     mains = [scene.main for scene in scenes]
     predicts = all(map(inputs.can_show, mains)) and len(options.pairs or [0]) == 1
@@ -121,14 +130,8 @@ def _draw_marginals(
     if not times and len(runs) == 1:
         times = states.spread(states.frame_times(runs[0]), 3)
     for axes, number in zip(panels, numbers, strict=True):
-        marginals.marginal(
-            runs,
-            number,
-            times or None,
-            ax=axes,
-            coordinates=options.coordinates,
-            scale=options.scale,
-            legend=axes is panels[0],
+        marginals.draw_profiles(
+            axes, runs, number, times or None, options, legend=axes is panels[0]
         )
 
 
@@ -140,25 +143,63 @@ def marginal(figure: Figure, results: Sequence[Result], options: Options) -> She
     return sheet
 
 
+def space_time(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+    runs = runs_of(results, "a space-time picture")
+    numbers = _coordinates(runs, options, 3)
+    named = zip(runs, legends.titles(runs), strict=True)
+    shown = [(run, number, name) for run, name in named for number in numbers]
+    columns = len(numbers) if len(numbers) > 1 else _sweep_columns(results, len(runs))
+    sheet = Sheet(figure, options.width, Block(CURVES, len(shown), columns))
+    draw_space_time(sheet.panels[0], shown, options)
+    return sheet
+
+
+def _line_blocks(runs: Sequence[Result]) -> list[Block]:
+    """For one parameter: the densities as curves, and each run's course if it has the frames."""
+    count = sum(map(has_course, runs))
+    if count > 2:
+        return [Block(STUDY, 1), Block(CURVES, count, 3)]
+    return [Block(CURVES if count == 2 else STUDY, 1 + count, 3)]
+
+
+def _draw_lines(blocks: Sequence[Sequence[Axes]], runs: Sequence[Result], options: Options) -> None:
+    states.require_coordinates(runs[0], _coordinates(runs, options, 1))
+    first, *others = (axes for panels in blocks for axes in panels)
+    _draw_marginals([first], runs, [1], options)
+    named = zip(runs, legends.titles(runs), strict=True)
+    if shown := [(run, 1, name) for run, name in named if has_course(run)]:
+        draw_space_time(others, shown, options)
+    elif states.has_mesh(runs[0]) and not is_steady(runs[0]) and len(runs[0].frames) > 1:
+        warn_of_few_frames(runs[0])
+
+
 def overview(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
     """The density at some times, over the curves and the last prediction.
 
-    With other than two parameters a plane is not the whole state, so marginals are added.
+    With more than two parameters a plane is not the whole state, so marginals are added, and a
+    mesh with three is seen along each axis.
     """
     runs = runs_of(results, "an overview")
     if not all(run.frames or run.particles for run in runs):
         return history(figure, results, options)
     scenes = scenes_of(results, options)
+    if len(scenes) == 1 and runs[0].dimension == 3 and states.has_mesh(runs[0]):
+        scenes = states.scenes_of(runs, options.pairs or [(1, 2), (1, 3), (2, 3)])
     rows = [_Rows(scenes, options, 4)] if has_planes(runs) else []
-    numbers = [] if runs[0].dimension == 2 else _coordinates(runs, options, 3)
+    lines = _line_blocks(runs) if has_lines(runs) else []
+    numbers = [] if lines or runs[0].dimension == 2 else _coordinates(runs, options, 3)
     predicts = len({scene.main for scene in scenes}) == 1 and inputs.can_show(runs[0])
     columns = columns_of(runs, options, 0 if all(map(is_steady, runs)) else 3 - predicts)
-    blocks = [each.block for each in rows] + [Block(CURVES, len(numbers), 3)] * bool(numbers)
+    blocks = (
+        lines + [each.block for each in rows] + [Block(CURVES, len(numbers), 3)] * bool(numbers)
+    )
     last = Shape(CURVES.usual_width, CURVES.least_width, 0.75) if predicts else CURVES
     lower = [Block(last, len(columns) + predicts, 3)] if columns or predicts else []
     sheet = Sheet(figure, options.width, *blocks, *lower)
     for each in rows:
         each.draw(sheet.panels[0])
+    if lines:
+        _draw_lines(sheet.panels[: len(lines)], runs, options)
     if numbers:
         _draw_marginals(sheet.panels[len(rows)], runs, numbers, options)
     draw_curves(sheet.panels[-1][: len(columns)], results, columns, options)
@@ -204,6 +245,9 @@ def sweep(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
     blocks = [Block(CURVES, len(columns), 3)]
     if scenes:
         blocks.append(Block(PLANE, len(scenes), _sweep_columns(results, len(scenes))))
+    lines = [run for run in runs if has_lines([run])]
+    if lines:
+        blocks.append(Block(STUDY, 1))
     sheet = Sheet(figure, options.width, *blocks)
     if all(map(is_steady, runs)) and varied(results):
         for axes, column in zip(sheet.panels[0], columns, strict=True):
@@ -215,6 +259,9 @@ def sweep(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
         named = zip(scene_names(scenes), shown, strict=True)
         titles = [labels.titled(name, state.scene.main, state.time) for name, state in named]
         draw_states(sheet.panels[1], shown, titles, options)
+    if lines:
+        time = options.times[-1] if options.times else None
+        marginals.draw_profiles(sheet.panels[-1][0], lines, 1, time, options)
     return sheet
 
 

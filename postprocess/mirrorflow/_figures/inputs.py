@@ -170,11 +170,9 @@ def prediction(
     runs = runs_of(source, "a prediction")
     for run in runs:
         require_data(run)
-    given = legends.label_list(label, len(runs))
-    found = labels.names(runs) if len(runs) > 1 else [""]
     shown = [
-        (run, float(time), name if own is None else own)
-        for run, name, own in zip(runs, found, given, strict=True)
+        (run, float(time), name)
+        for run, name in zip(runs, legends.titles(runs, label), strict=True)
         for time in np.atleast_1d(run.predictions.times[-1] if times is None else times)
     ]
     panels = axes_list(ax, len(shown))

@@ -32,6 +32,7 @@ QUANTITIES = {
     "boundary_mass": "mass at the walls",
     "potential": r"mean potential $\psi$",
 }
+MARGINAL = "marginal density"
 LONGEST_NAME = 80
 
 

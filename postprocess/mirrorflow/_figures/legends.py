@@ -56,6 +56,13 @@ def label_list(label: str | Sequence[str] | None, count: int) -> list[str | None
     return one_each(given, count, "labels")
 
 
+def titles(results: Sequence[Result], label: str | Sequence[str] | None = None) -> list[str]:
+    """The user's name for each result, or else what sets it apart from any others."""
+    found = labels.names(results) if len(results) > 1 else [""]
+    given = label_list(label, len(results))
+    return [name if own is None else own for name, own in zip(found, given, strict=True)]
+
+
 def next_colours(axes: Axes, count: int) -> list[ColorType]:
     """Colours that follow those on the axes, from the style's cycle while that lasts."""
     used = len({line.get_color() for line in axes.lines if isinstance(line.get_color(), str)})

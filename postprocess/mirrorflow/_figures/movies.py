@@ -1,18 +1,53 @@
 """The frames of an animation."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mirrorflow._figures import figures, inputs, labels, states
 from mirrorflow._figures.colours import add_bar, add_own_bar
 from mirrorflow._figures.fitting import title_room, wrap
-from mirrorflow._figures.marginals import DEPTH
+from mirrorflow._figures.marginals import DEPTH, draw_profiles
 from mirrorflow._figures.options import Options
-from mirrorflow._figures.parameters import choose_views, draw_state
+from mirrorflow._figures.parameters import View, choose_views, draw_state
 from mirrorflow._figures.sheet import Block, Shape, Sheet
+from mirrorflow._figures.states import Scene
 from mirrorflow._result import Result
+
+Painter = Callable[[float, str], None]
+"""Draws the state at a time, under a title, on axes that are clear."""
+
+
+def _plane_painters(
+    panels: Sequence[Axes], scenes: Sequence[Scene], times: Sequence[float], options: Options
+) -> list[Painter]:
+    def paint(axes: Axes, scene: Scene, view: View, time: float, title: str) -> None:
+        draw_state(axes, scene.at(time, options), view, options, title)
+        if view.colours:
+            add_own_bar(axes, view.colours, (0.02 + DEPTH) * options.marginals, labelled=True)
+
+    samples = [[scene.at(time, options) for time in times] for scene in scenes]
+    views = choose_views(panels, samples, options)
+    return [partial(paint, *each) for each in zip(panels, scenes, views, strict=True)]
+
+
+def _line_painter(axes: Axes, scene: Scene, times: Sequence[float], options: Options) -> Painter:
+    """The view is the one that holds the curves of all the times."""
+    runs = [result for result in (scene.main, scene.overlay) if result]
+    draw_profiles(axes, runs, 1, times, options, legend=False)
+    fixed = replace(options, limits=[*axes.get_xlim(), *axes.get_ylim()])
+
+    def paint(time: float, title: str) -> None:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # given above
+            draw_profiles(axes, runs, 1, time, fixed, legend=len(runs) > 1)
+        axes.set_title(title)
+
+    return paint
 
 
 def animation(figure: Figure, results: Sequence[Result], options: Options) -> Iterator[None]:
@@ -33,8 +68,12 @@ def animation(figure: Figure, results: Sequence[Result], options: Options) -> It
     length = 2 + predicts
     sheet = Sheet(figure, options.width, Block(Shape(3.7, 2, 1), length * len(scenes), length))
     rows = [sheet.panels[0][k : k + length] for k in range(0, length * len(scenes), length)]
-    samples = [[s.at(time, options) for time in states.spread(times, 8)] for s in scenes]
-    views = choose_views([row[0] for row in rows], samples, options)
+    firsts = [row[0] for row in rows]
+    if figures.has_lines(mains) and not options.pairs:
+        pairs = zip(firsts, scenes, strict=True)
+        painters = [_line_painter(*each, states.spread(times, 50), options) for each in pairs]
+    else:
+        painters = _plane_painters(firsts, scenes, states.spread(times, 8), options)
     cursors = []
     for row, scene in zip(rows, scenes, strict=True):
         runs = [result for result in (scene.main, scene.overlay) if result]
@@ -43,12 +82,11 @@ def animation(figure: Figure, results: Sequence[Result], options: Options) -> It
         if predicts:
             add_bar(row[1:2], colours)
     for frame, time in enumerate(times):
-        for row, scene, name, view, cursor in zip(rows, scenes, names, views, cursors, strict=True):
+        for row, scene, name, paint, cursor in zip(
+            rows, scenes, names, painters, cursors, strict=True
+        ):
             row[0].clear()
-            state = scene.at(time, options)
-            draw_state(row[0], state, view, options, f"{name}\n$t$ = {time:.4g}")
-            if view.colours:
-                add_own_bar(row[0], view.colours, (0.02 + DEPTH) * options.marginals, labelled=True)
+            paint(time, f"{name}\n$t$ = {time:.4g}")
             if predicts:
                 row[1].clear()
                 inputs.draw_prediction(row[1], scene.main, scene.main.predictions.at(time), colours)

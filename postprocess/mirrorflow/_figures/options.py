@@ -18,7 +18,7 @@ def require_choice(what: str, value: str, choices: Sequence[str]) -> None:
         raise ValueError(f'the {what} is one of {", ".join(choices)}, not "{value}"')
 
 
-def _are_ranges(values: Sequence[float], count: int) -> bool:
+def are_ranges(values: Sequence[float], count: int) -> bool:
     return (
         len(values) == 2 * count
         and all(map(math.isfinite, values))
@@ -52,9 +52,9 @@ class Options:
                 object.__setattr__(self, name, [entries] if is_pair else entries)
         require_choice("scale", self.scale, SCALES)
         require_choice("choice of coordinates", self.coordinates, COORDINATES)
-        if self.limits is not None and not _are_ranges(self.limits, 2):
+        if self.limits is not None and not are_ranges(self.limits, 2):
             raise ValueError("the limits are four numbers: left < right, then bottom < top")
-        if self.clim is not None and not _are_ranges(self.clim, 1):
+        if self.clim is not None and not are_ranges(self.clim, 1):
             raise ValueError("the colour limits are two numbers: low < high")
         if self.clim is not None and self.scale == "log" and self.clim[0] <= 0:
             raise ValueError("the colour limits of a logarithmic scale must be positive")

@@ -11,15 +11,22 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection, PathCollection
 from matplotlib.colors import Colormap
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from mirrorflow._errors import warn
 from mirrorflow._figures import labels, legends, marginals, pictures
 from mirrorflow._figures.colours import Colours, add_bar, add_own_bar, choose_colours
 from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.selection import Source, axes_list, given_or_current, runs_of, single
-from mirrorflow._figures.states import State, frame_times, points_of, scenes_of, usual_pair
+from mirrorflow._figures.states import (
+    State,
+    frame_times,
+    points_of,
+    scenes_of,
+    usual_pair,
+    warn_if_unresolved,
+)
 from mirrorflow._figures.streamlines import draw_streamlines
 from mirrorflow._figures.windows import choose_windows
 from mirrorflow._frames import Array
@@ -43,11 +50,7 @@ def _warn_if_unresolved(states: Sequence[State]) -> None:
     for run, last in {
         state.scene.main: state.time for state in sorted(states, key=lambda s: s.time)
     }.items():
-        if run.unresolved_from is not None and last >= run.unresolved_from:
-            warn(
-                f"the density in {run.folder} is drawn at t = {last:g}, but is not resolved from "
-                f"t = {run.unresolved_from:.3g}"
-            )
+        warn_if_unresolved(run, last)
 
 
 def choose_views(
@@ -144,7 +147,7 @@ def draw_state(axes: Axes, state: State, view: View, options: Options, title: st
     width, height = upper - lower
     axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
     if options.marginals:
-        marginals.draw_strips(axes, state, view.window)
+        marginals.draw_strips(axes, state, view.window, options.coordinates)
     axes.set_title(title, y=1.02 + marginals.DEPTH if options.marginals else None)
     if "\n" in title:
         axes.title.set_fontsize("medium")
@@ -198,6 +201,29 @@ def name_rows(panels: Sequence[Axes], names: Sequence[str]) -> None:
         axes.set_ylabel(f"{name}\n{axes.get_ylabel()}".lstrip())
 
 
+def _curves(
+    runs: Sequence[Result],
+    times: float | Sequence[float] | None,
+    ax: Axes | Iterable[Any] | None,
+    label: str | Sequence[str] | None,
+    options: Options,
+) -> Line2D | list[Line2D]:
+    """Densities over one parameter: all on one axes, or each on its own."""
+    if ax is None or isinstance(ax, Axes):
+        lines = marginals.draw_profiles(given_or_current(ax), runs, 1, times, options, label)
+        return lines[0] if len(lines) == 1 else lines
+    shown = [
+        (run, time, name)
+        for run, name in zip(runs, legends.titles(runs, label), strict=True)
+        for time in np.atleast_1d(frame_times(run)[-1] if times is None else times)
+    ]
+    lines = []
+    for axes, (run, time, name) in zip(axes_list(ax, len(shown)), shown, strict=True):
+        lines += marginals.draw_profiles(axes, [run], 1, time, options, legend=False)
+        axes.set_title(labels.titled(name, run, time))
+    return lines
+
+
 def density(
     source: Source,
     times: float | Sequence[float] | None = None,
@@ -219,16 +245,18 @@ def density(
 
     The panels share a view and a colour scale, but for one that these would hide. Results without
     a mesh show their particles. `label` names each run. Returns the `QuadMesh` that
-    was drawn on one axes, and a list of them for an array of axes.
+    was drawn on one axes, and a list of them for an array of axes. With three parameters a panel
+    has the marginal over its `pair`. With one it has curves, and lines are returned.
     """
     pairs = None if pair is None else [pair]
     options = Options(
         None, field, scale, limits, streamlines, clim, cmap, coordinates, marginals, pairs
     )
-    scenes = scenes_of(runs_of(source, "a density"), pairs)
-    given = legends.label_list(label, len(scenes))
-    found = labels.names([scene.main for scene in scenes]) if len(scenes) > 1 else [""]
-    names = [name if own is None else own for name, own in zip(found, given, strict=True)]
+    runs = runs_of(source, "a density")
+    if pair is None and all(run.dimension == 1 for run in runs):
+        return _curves(runs, times, ax, label, options)
+    scenes = scenes_of(runs, pairs)
+    names = legends.titles([scene.main for scene in scenes], label)
     in_rows = isinstance(ax, np.ndarray) and ax.ndim == 2 and len(scenes) == len(ax) < ax.size
     states, titles = [], []
     for scene, name in zip(scenes, names, strict=True):

@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from scipy.ndimage import convolve1d
 
 from mirrorflow._errors import ResultError
+from mirrorflow._figures import labels
 from mirrorflow._figures.fitting import inches
+from mirrorflow._figures.meshes import Mesh
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.pixels import deposit, quantiles
-from mirrorflow._figures.states import Mesh
 from mirrorflow._frames import Array
 
 PIXELS_AN_INCH = 180
@@ -44,12 +45,24 @@ def field_name(mesh: Mesh, options: Options) -> str:
     return next(iter(mesh.frame.fields)) if mesh.stored_masses is None else _own_density(options)
 
 
+def shows_mass(mesh: Mesh, options: Options) -> bool:
+    return field_name(mesh, options) == _own_density(options) and mesh.stored_masses is not None
+
+
+def field_label(mesh: Mesh, options: Options) -> str:
+    name = labels.quantity(field_name(mesh, options))
+    if not mesh.is_marginal:
+        return name
+    return labels.MARGINAL if shows_mass(mesh, options) else f"mean {name}"
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     field: str
     values: Array
     """Outside the mesh a density is zero, and any other field is NaN."""
     masses: Array
+    label: str
 
     @property
     def is_density(self) -> bool:
@@ -75,10 +88,9 @@ class Picture:
 def picture_of(mesh: Mesh, window: Array, shape: tuple[int, int], options: Options) -> Picture:
     field, areas = field_name(mesh, options), np.abs(mesh.frame.areas)
     amounts = [mesh.masses, areas]
-    is_mass = field == _own_density(options) and mesh.stored_masses is not None
+    is_mass = shows_mass(mesh, options)
     if not is_mass:
-        cells = mesh.frame[field]
-        amounts.append(areas * (np.linalg.norm(cells, axis=-1) if cells.ndim == 3 else cells))
+        amounts.append(areas * mesh.scalar(field))
     sums = deposit(mesh.frame.vertices, amounts, window, shape)
     for axis in (1, 2):
         sums = convolve1d(sums, np.full(THINNEST, 1 / THINNEST), axis)
@@ -89,7 +101,7 @@ def picture_of(mesh: Mesh, window: Array, shape: tuple[int, int], options: Optio
         values = np.maximum(sums[0 if is_mass else 2], 0) / area
     else:
         values = np.divide(sums[2], sums[1], out=np.full(shape, np.nan), where=sums[1] > 0)
-    return Picture(field, values, sums[0])
+    return Picture(field, values, sums[0], field_label(mesh, options))
 
 
 def require_overlap(meshes: list[Mesh], window: Array) -> None:

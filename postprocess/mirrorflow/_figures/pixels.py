@@ -4,23 +4,28 @@ Colouring each cell by its own value would miss the mass in a cell that is thinn
 and would set the colour scale by values that nobody can see.
 """
 
+import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from mirrorflow._cells import edges_of
 from mirrorflow._frames import Array
 
 Corners = NDArray[np.complex128]  # (4, cells): x + iy at the corners 00, 10, 01 and 11
 
 LONGEST_SIDE = 32  # pixels
 SAMPLE_SPACING = 0.7  # pixels
+THINNEST_BOX = 0.05  # pixels
 
 
-def _overlaps(edges: Array, pixels: int) -> "csr_array[np.float64]":
-    """The share of each cell (a column) in each pixel (a row), for edges in units of pixels."""
-    cuts = np.concatenate([edges, np.arange(pixels + 1)])
+def overlaps(edges: Array, pixel_edges: Array) -> "csr_array[np.float64]":
+    """The share of each cell (a column) in each pixel (a row), along one axis."""
+    pixels = len(pixel_edges) - 1
+    cuts = np.concatenate([edges, pixel_edges])
     order = np.argsort(cuts, kind="stable")
     cell = np.cumsum(order < len(edges))[:-1] - 1
     pixel = np.cumsum(order >= len(edges))[:-1] - 1
@@ -81,11 +86,6 @@ def _sampled(corners: Corners, amounts: Array, shape: Sequence[int]) -> Array:
     return sums.reshape(-1, *shape)
 
 
-def is_rectilinear(vertices: Array) -> bool:
-    x, y = vertices[..., 0], vertices[..., 1]
-    return bool((x == x[:, :1]).all() and (y == y[:1]).all())
-
-
 def deposit(
     vertices: Array, amounts: Sequence[Array], window: Array, shape: Sequence[int]
 ) -> Array:
@@ -94,12 +94,43 @@ def deposit(
     The rows of `window` are its lower and upper corners. The result is exact on a rectilinear mesh.
     """
     places = (vertices - window[0]) / (window[1] - window[0]) * shape
-    if is_rectilinear(vertices):
-        across, up = _overlaps(places[:, 0, 0], shape[0]), _overlaps(places[0, :, 1], shape[1])
+    if edges_of(vertices):
+        across = overlaps(places[:, 0, 0], np.arange(shape[0] + 1.0))
+        up = overlaps(places[0, :, 1], np.arange(shape[1] + 1.0))
         return np.array([(up @ (across @ amount).T).T for amount in amounts])
     z = places[..., 0] + 1j * places[..., 1]
     corners = np.reshape([z[:-1, :-1], z[1:, :-1], z[:-1, 1:], z[1:, 1:]], (4, -1))
     return _sampled(corners, np.reshape(amounts, (len(amounts), -1)), shape)
+
+
+def deposit_boxes(
+    bounds: Sequence[Array], amounts: Sequence[Array], shape: Sequence[int]
+) -> list[Array]:
+    """Spreads amounts evenly over boxes, which may overlap, at a cost that ignores their sizes.
+
+    For each axis, `bounds` has the boxes' lower and upper ends in units of pixels. A box is a
+    product of steps up and down, so its corners are deposited, and then summed along each axis.
+    """
+    steps = []
+    for (lower, upper), count in zip(bounds, shape, strict=True):
+        width = np.maximum(upper - lower, THINNEST_BOX)  # rounding would swamp a thinner one
+        start = np.clip((lower + upper - width) / 2, 0, count - width)
+        along = []
+        for end, height in ((start, 1 / width), (start + width, -1 / width)):
+            pixel = end.astype(np.intp)
+            along += [(pixel, height * (pixel + 1 - end)), (pixel + 1, height * (end - pixel))]
+        steps.append(along)
+    padded = [count + 2 for count in shape]
+    sums = np.zeros((len(amounts), math.prod(padded)))
+    for corner in itertools.product(*steps):
+        places = np.ravel_multi_index([pixel for pixel, _ in corner], padded)
+        share = np.prod([height for _, height in corner], axis=0)
+        for total, amount in zip(sums, amounts, strict=True):
+            total += np.bincount(places, share * amount, total.size)
+    images = sums.reshape(-1, *padded)
+    for axis in range(len(shape)):
+        images = images.cumsum(axis + 1)
+    return [image[tuple(map(slice, shape))] for image in images]
 
 
 def quantiles(values: Array, weights: Array, shares: Sequence[float]) -> Array:

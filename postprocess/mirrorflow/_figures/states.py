@@ -1,16 +1,14 @@
 """What one panel over the parameters shows: a mesh, particles or both, in θ or in ω."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
-from mirrorflow._errors import ResultError
-from mirrorflow._figures import counts
-from mirrorflow._figures.mirror_map import mirror_map
+from mirrorflow._errors import ResultError, warn
+from mirrorflow._figures.meshes import Mesh, marginal_of, mesh_of
 from mirrorflow._figures.options import Options
-from mirrorflow._frames import Array, DensityFrame
+from mirrorflow._frames import Array
 from mirrorflow._result import Result
 
 
@@ -21,9 +19,17 @@ def require_coordinates(result: Result, numbers: Sequence[int]) -> None:
             raise ResultError(f"{result.folder} has the coordinates 1 to {count}, and no {number}")
 
 
-def has_plane(result: Result) -> bool:
-    """Whether the result has a density on a mesh over two parameters."""
-    return bool(result.frames) and result.dimension == 2
+def has_mesh(result: Result) -> bool:
+    """Whether the result is drawn from a mesh. But in a plane, points show more than their frames."""
+    return bool(result.frames) and (result.dimension == 2 or not result.particles)
+
+
+def warn_if_unresolved(run: Result, time: float) -> None:
+    if run.unresolved_from is not None and time >= run.unresolved_from:
+        warn(
+            f"the density in {run.folder} is drawn at t = {time:g}, but is not resolved from "
+            f"t = {run.unresolved_from:.3g}"
+        )
 
 
 def frame_times(result: Result) -> Array:
@@ -64,75 +70,6 @@ def points_of(result: Result, time: float, mirror: bool, numbers: Sequence[int])
 
 
 @dataclass(frozen=True, eq=False)
-class Mesh:
-    """A frame whose `vertices` are the coordinates that are drawn."""
-
-    frame: DensityFrame
-    stored_masses: Array | None
-    """None for a frame that was written without a density."""
-    velocity: Array | None
-    """In the coordinates that are drawn."""
-
-    @cached_property
-    def masses(self) -> Array:
-        """Cells count by their area where their mass is unknown."""
-        if self.stored_masses is None:
-            return np.abs(self.frame.areas)
-        return np.maximum(self.stored_masses, 0)
-
-    def swapped(self) -> "Mesh":
-        """The same mesh, with the second coordinate across."""
-        fields = {name: values.swapaxes(0, 1) for name, values in self.frame.fields.items()}
-        vertices = self.frame.vertices.swapaxes(0, 1)[..., ::-1]
-        return Mesh(
-            replace(self.frame, vertices=vertices, fields=fields),
-            None if self.stored_masses is None else self.stored_masses.T,
-            None if self.velocity is None else self.velocity.swapaxes(0, 1)[..., ::-1],
-        )
-
-
-def _mirror_velocity(theta: Array, omega: Array, velocity: Array) -> Array:
-    """dω/dt from dθ/dt, by way of the rates at which a point crosses the cells."""
-
-    def sides(vertices: Array) -> tuple[Array, Array]:
-        first, second = np.diff(vertices, axis=0), np.diff(vertices, axis=1)
-        return first[:, 1:] + first[:, :-1], second[1:] + second[:-1]
-
-    def cross(a: Array, b: Array) -> Array:
-        return a[..., :1] * b[..., 1:] - a[..., 1:] * b[..., :1]
-
-    (a, b), (mirror_a, mirror_b) = sides(theta), sides(omega)
-    with np.errstate(all="ignore"):  # a cell without area gets NaN, where no streamline goes
-        return (cross(velocity, b) * mirror_a + cross(a, velocity) * mirror_b) / cross(a, b)
-
-
-def mesh_of(result: Result, time: float, mirror: bool, field: str | None = None) -> Mesh:
-    """`field` is the cell data that will be drawn, if that is not the mass."""
-    mesh = _stored_mesh(result, time, mirror)
-    if field is None and mesh.velocity is None and counts.is_counted(result, time):
-        finer = counts.recounted(result.particles.at(time), mesh.frame, mirror)
-        return mesh if finer is None else Mesh(*finer, None)
-    return mesh
-
-
-def _stored_mesh(result: Result, time: float, mirror: bool) -> Mesh:
-    frame = result.frames.at(time)
-    omega, masses = frame.mirror_vertices, None
-    if omega is not None and "mirror_density" in frame.fields:
-        masses = frame["mirror_density"] * replace(frame, vertices=omega).areas
-    elif "density" in frame.fields:
-        masses = frame["density"] * np.abs(frame.areas)
-    velocity = frame.fields.get("velocity")
-    if not mirror:
-        return Mesh(frame, masses, velocity)
-    if omega is None:
-        omega = mirror_map(result.case["potential"], frame.vertices)
-    if velocity is not None:
-        velocity = _mirror_velocity(frame.vertices, omega, velocity)
-    return Mesh(replace(frame, vertices=omega), masses, velocity)
-
-
-@dataclass(frozen=True, eq=False)
 class State:
     scene: "Scene"
     time: float
@@ -157,11 +94,15 @@ class Scene:
         mirror = options.mirror
         frame_times(self.main)
         require_coordinates(self.main, self.pair)
-        if not has_plane(self.main):
+        if not has_mesh(self.main):
             return State(self, time, None, points_of(self.main, time, mirror, self.pair))
         mesh = mesh_of(self.main, time, mirror, options.field)
         points = points_of(self.overlay, time, mirror, self.pair) if self.overlay else None
-        return State(self, time, mesh if self.pair == (1, 2) else mesh.swapped(), points)
+        if self.main.dimension > 2:
+            mesh = marginal_of(mesh, [number - 1 for number in self.pair])
+        elif self.pair != (1, 2):
+            mesh = mesh.swapped()
+        return State(self, time, mesh, points)
 
 
 def usual_pair(result: Result) -> tuple[int, int]:
@@ -175,7 +116,7 @@ def scenes_of(results: Sequence[Result], pairs: Sequence[Sequence[int]] | None) 
     """A training that follows a run on a mesh is drawn over it."""
     groups: list[tuple[Result, Result | None]] = []
     for result in results:
-        if result.command == "train" and groups and not groups[-1][1] and has_plane(groups[-1][0]):
+        if result.command == "train" and groups and not groups[-1][1] and has_mesh(groups[-1][0]):
             groups[-1] = (groups[-1][0], result)
         else:
             groups.append((result, None))

@@ -8,15 +8,15 @@ from matplotlib.path import Path
 from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
 
+from mirrorflow._cells import edges_of
 from mirrorflow._figures.fitting import inches
-from mirrorflow._figures.pixels import is_rectilinear
 from mirrorflow._frames import Array, DensityFrame
 
 
 def _velocity_at(points: Array, frame: DensityFrame, velocity: Array) -> Array:
     """NaN outside the mesh."""
     centres, v = frame.centres, frame.vertices
-    if is_rectilinear(v):
+    if edges_of(v):
         x, i = np.unique(centres[:, 0, 0], return_index=True)
         y, j = np.unique(centres[0, :, 1], return_index=True)
         return RegularGridInterpolator((x, y), velocity[np.ix_(i, j)], bounds_error=False)(points)

@@ -3,13 +3,15 @@
 A window is an array whose two rows are its lower and upper corners.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
+from mirrorflow._figures.meshes import Mesh
 from mirrorflow._figures.pixels import quantiles
 from mirrorflow._figures.settings import settings_of
-from mirrorflow._figures.states import Mesh, State
+from mirrorflow._figures.states import State
 from mirrorflow._frames import Array
 
 OUT_OF_VIEW = 2e-3  # the share of the mass that may fall off each side
@@ -47,12 +49,12 @@ def largest_group(windows: Sequence[Array], sizes: Array, ratio: float) -> list[
 def mesh_span(mesh: Mesh) -> tuple[Array, Array]:
     """A window around nearly all of the mass, and the least sides of a useful view of it."""
     v = mesh.frame.vertices
-    corners = [v[:-1, :-1], v[1:, :-1], v[:-1, 1:], v[1:, 1:]]
+    corners = [v[at] for at in itertools.product((slice(-1), slice(1, None)), repeat=v.shape[-1])]
     held = mesh.masses > 1e-5 * mesh.masses.mean()  # sorting the empty cells would be slow
     lower, upper = np.minimum.reduce(corners)[held], np.maximum.reduce(corners)[held]
     masses = mesh.masses[held]
     span = [
-        [quantiles(values[:, d], masses, [share])[0] for d in range(2)]
+        [quantiles(values[:, d], masses, [share])[0] for d in range(v.shape[-1])]
         for values, share in ((lower, OUT_OF_VIEW), (upper, 1 - OUT_OF_VIEW))
     ]
     is_point = np.sort(masses)[-POINT_CELLS:].sum() > 0.99 * masses.sum()
@@ -90,7 +92,10 @@ def _framed(span: Array, least: Array, states: Sequence[State]) -> Array:
 
 
 def choose_windows(panels: Sequence[Sequence[State]]) -> tuple[list[Array], list[int]]:
-    """A window for each panel that suits all of its states, and the panels that share theirs."""
+    """A window for each panel that suits all of its states, and the panels that share theirs.
+
+    Only panels over the same pair of coordinates share one.
+    """
     spans, floors = [], []
     for states in panels:
         meshes = [mesh_span(state.mesh) for state in states if state.mesh]
@@ -98,11 +103,17 @@ def choose_windows(panels: Sequence[Sequence[State]]) -> tuple[list[Array], list
         spans.append(union([span for span, _ in meshes] + clouds))
         floors.append(np.min([least for _, least in meshes], axis=0) if meshes else np.zeros(2))
     sizes = np.maximum([_sides(span) for span in spans], floors)
-    group = largest_group(spans, sizes, MOST_SHRINKING)
     windows = [_framed(*each) for each in zip(spans, floors, panels, strict=True)]
-    if group:
-        states = [state for k in group for state in panels[k]]
-        floor = np.min([floors[k] for k in group], axis=0)
-        shared = _framed(union([spans[k] for k in group]), floor, states)
-        windows = [shared if k in group else own for k, own in enumerate(windows)]
-    return windows, group
+    pairs = [states[0].scene.pair for states in panels]
+    sharing = []
+    for pair in dict.fromkeys(pairs):
+        alike = [k for k, each in enumerate(pairs) if each == pair]
+        chosen = largest_group([spans[k] for k in alike], sizes[alike], MOST_SHRINKING)
+        group = alike if len(alike) == 1 else [alike[k] for k in chosen]
+        if group:
+            states = [state for k in group for state in panels[k]]
+            floor = np.min([floors[k] for k in group], axis=0)
+            shared = _framed(union([spans[k] for k in group]), floor, states)
+            windows = [shared if k in group else own for k, own in enumerate(windows)]
+        sharing += group
+    return windows, sorted(sharing)
