@@ -22,6 +22,7 @@ dependencies:
   - libhwy
   - muparser
   - xxhash
+  - zlib
   - gtest
   # For pip, which then builds and installs with no download of its own.
   - python >=3.11

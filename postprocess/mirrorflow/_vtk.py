@@ -1,12 +1,14 @@
 """VTK's XML files as NumPy arrays.
 
 VTK reads a damaged file as far as it can, and leaves the rest of an array unset. So each piece is
-checked against what the file says of it, and the pieces against their index.
+checked against its checksum, and the pieces against their index. Earlier releases wrote no checksum,
+and their pieces are checked against the sizes and ranges that they state.
 """
 
 import base64
 import math
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,6 +60,15 @@ def _tags(content: bytes, name: str) -> list[dict[str, str]]:
     markup = content.partition(b"<AppendedData")[0]
     found = re.findall(rb"<%b\s([^>]*)>" % name.encode(), markup)
     return [dict(re.findall(r'(\w+)="([^"]*)"', tag.decode(errors="replace"))) for tag in found]
+
+
+def _check_sum(content: bytes) -> None:
+    """The last comment holds the CRC-32 of all that is before it."""
+    before, _, rest = content.rpartition(b"<!-- CRC-32 ")
+    if not before and b' checksum="' not in content[:512]:
+        return
+    if rest[:8] != b"%08x" % zlib.crc32(before):
+        raise ValueError("it does not match its checksum")
 
 
 def _check_markup(content: bytes) -> None:
@@ -137,6 +148,7 @@ def read_piece(path: Path, extent: str | None = None) -> Piece:
 
 
 def _piece(path: Path, content: bytes) -> Piece:
+    _check_sum(content)
     _check_markup(content)
     reader = READERS[path.suffix]()
     if path.suffix == ".vtp":

@@ -53,11 +53,6 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-void sync_file(const std::filesystem::path& path) {
-  const Descriptor file(path, O_WRONLY);
-  if (file.number() < 0 || fsync(file.number()) != 0) fail_to_write(path);
-}
-
 std::filesystem::path draft_of(const std::filesystem::path& path) {
   return path.string() + ".draft";
 }

@@ -26,7 +26,7 @@ class FileWriter {
 
   /// Hands the text to the system at once, so that it outlives a killed process.
   void write(std::string_view text);
-  /// Waits until it is on the disk.
+  /// Waits until it is on the disk. Network file systems may report a full quota no sooner.
   void sync();
 
  private:
@@ -51,10 +51,6 @@ class Descriptor {
  private:
   int number_;
 };
-
-/// Waits until what a library wrote to the file from this node is on the disk. Network file systems
-/// may report a full quota no sooner.
-void sync_file(const std::filesystem::path& path);
 
 /// The name under which a file is written before it is put in place.
 std::filesystem::path draft_of(const std::filesystem::path& path);

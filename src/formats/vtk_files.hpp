@@ -1,4 +1,4 @@
-// VTK's XML files, written through the library and checked. Failures throw RunError.
+// VTK's XML files. Failures throw RunError.
 #pragma once
 
 #include <filesystem>
@@ -6,21 +6,28 @@
 #include <utility>
 #include <vector>
 
+class vtkDataArray;
 class vtkDataSet;
 
 namespace mirrorflow {
 
-/// Binary, with 64-bit sizes, in the XML format that suits the kind of data set.
+/// Writes an image, a rectilinear or structured grid, or a cloud of vertices, as raw appended data
+/// that LZ4 has compressed. The file ends with a checksum, and is on the disk when this returns.
 void write_data_set(vtkDataSet* data, const std::filesystem::path& path);
+
+/// Such as "Float64", for an array of reals or of signed integers.
+std::string vtk_type_name(vtkDataArray* array);
+
+using XmlAttributes = std::vector<std::pair<std::string, std::string>>;
 
 struct XmlElement {
   std::string name;
-  std::vector<std::pair<std::string, std::string>> attributes;
+  XmlAttributes attributes;
   std::vector<XmlElement> children{};
 };
 
 /// A VTKFile of the given element's type, with that element inside.
-std::string vtk_document(const XmlElement& content);
+std::string vtk_document(const XmlElement& content, const XmlAttributes& further = {});
 
 /// The .pvd file that lists one data file, relative to it, for each time.
 std::string series_document(const std::vector<std::pair<double, std::string>>& frames);
