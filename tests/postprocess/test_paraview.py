@@ -43,10 +43,13 @@ def measured(state, source, field):
     return json.loads(pvpython(script, state, source, field).splitlines()[-1])
 
 
-def test_frames_have_no_appended_data_which_some_paraviews_cannot_read(linear_run):
-    files = list((linear_run / "frames").iterdir())
-    assert len(files) == 15
-    assert not any(b"<AppendedData" in path.read_bytes() for path in files)
+def test_raw_data_follow_the_blanks_that_some_paraviews_need(linear_run):
+    """With Expat 2.6, ParaView 5.11 parses the block of 4,096 bytes after the tag's own as XML."""
+    pieces = list((linear_run / "frames").glob("*.vt?"))
+    assert len(pieces) == 12
+    for content in (path.read_bytes() for path in pieces):
+        block = content.index(b">", content.index(b"<AppendedData")) // 4096 + 1
+        assert content[4096 * block : 4096 * (block + 1)] == b" " * 4096
 
 
 @needs_paraview
