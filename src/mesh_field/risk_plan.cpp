@@ -34,7 +34,9 @@ double choose_quadrature(const Model& model, const ErrorProbe& probe,
   int order = quadrature.value_or(4);
   std::vector<double> slopes = slopes_of(risk_of(model, order));
   for (;; order = next(order)) {
-    const Risk finer = risk_of(model, std::min(next(order), limits::quadrature_order));
+    // The highest orders have no finer rule, and are measured against a coarser one.
+    const int other = next(order) <= limits::quadrature_order ? next(order) : order * 3 / 4;
+    const Risk finer = risk_of(model, other);
     std::vector<double> finer_slopes = slopes_of(finer);
     const double error = probe.mesh.ranks().max(places.error(slopes, finer_slopes));
     if (quadrature || error <= probe.tolerance || finer.samples->size() > most_points ||
