@@ -10,6 +10,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "mesh/integrate.hpp"
+#include "mesh_field/tolerance.hpp"
 #include "run/box.hpp"
 #include "run/run_case.hpp"
 #include "study/converge_points.hpp"
@@ -65,6 +66,7 @@ class Study {
     StudyFolder folder(job_, "converge");
     for (const std::string& note : problem_.notes) job_.console.line("note      " + note);
     adopt_earlier_choices(folder);
+    if (!problem_.field.tolerance) problem_.field.tolerance = tolerance_for_all_levels();
     problem_ = with_choices(problem_, with_box(choices_of(problem_), problem_, job_));
     if (reference_case_) {
       reference_case_ = reference_case(*reference_case_, problem_);
@@ -110,6 +112,14 @@ class Study {
     problem.output.errors = false;
     return in_time_ ? with_substeps(std::move(problem), amount)
                     : on_cells(std::move(problem), amount, amounts_);
+  }
+
+  /// The extrapolated limit is more accurate than the finest level, so the velocity gets a tenth of
+  /// that level's tolerance. With a target the finest level is not yet known, and a study in time
+  /// measures errors far below the mesh's.
+  double tolerance_for_all_levels() const {
+    if (target_ || in_time_) return tightest_default_tolerance(problem_);
+    return default_tolerance(refined(problem_, amounts_.back()), 0.1);
   }
 
   /// False if the target is met, or cannot be.
