@@ -48,10 +48,11 @@ def formula_parts(bench: Bench) -> None:
 
 
 def sweep_on_two_ranks(bench: Bench) -> None:
-    words = ["sweep", str(CONFIGS / "triangles-p2.toml"), "--set=mesh.cells=128"]
-    words += ["--vary=initial.std=" + ",".join(f"{1.4 + k / 100:g}" for k in range(8))]
-    seconds: dict[int, list[float]] = {1: [], 2: []}
-    for _ in range(2):
-        for ranks, found in seconds.items():
-            found.append(timed(bench, words, ranks)[0])
-    bench.report("8 runs at 128², one rank over two", min(seconds[1]) / min(seconds[2]), least=1.8)
+    """Whole commands. Eight runs take little longer than mpirun's start, so the target is for more."""
+    for runs, least in ((8, None), (200, 1.8)):
+        words = ["sweep", str(CONFIGS / "triangles-p2.toml"), "--set=mesh.cells=128"]
+        words += ["--vary=initial.std=" + ",".join(f"{1.4 + k / 1000:g}" for k in range(runs))]
+        turns = [[timed(bench, words, ranks)[0] for ranks in (1, 2)] for _ in range(2)]
+        one, two = map(min, zip(*turns, strict=True))
+        bench.report(f"{runs} runs at 128² on one rank, seconds", one)
+        bench.report(f"{runs} runs at 128², one rank over two", one / two, least=least)

@@ -11,7 +11,7 @@ from mirrorflow import load
 from numpy_field import CASE, Array, DirectField
 
 CELLS = 1024
-QUADRATURE = 6  # 216 points: a quarter of what the solver picks, which flatters the direct sum
+QUADRATURE = 6  # 216 points: fewer than the solver picks, which flatters the direct sum
 END = 4
 
 
@@ -83,12 +83,16 @@ def against_peers(bench: Bench) -> None:
             set_velocity(state, field.velocity(theta, state.q[0].ravel()))
 
         few, taken = pyclaw_run(velocity, masses, split, 3, recompute)
-    bench.report("mirrorflow to t = 4, seconds with the set-up", ours["wall_seconds"])
+    bench.report(
+        "mirrorflow to t = 4, seconds with set-up and error estimates", ours["wall_seconds"]
+    )
     bench.report("mirrorflow's time loop, seconds", ours["solve_seconds"])
+    for phase in ("setup", "errors"):
+        bench.report(f"mirrorflow's {phase} phase, seconds", ours["phase_seconds"][phase])
     bench.report("mirrorflow's steps", ours["steps"])
     bench.report(f"PyClaw ({'split' if split else 'unsplit'}), frozen velocity, seconds", frozen)
     bench.report("PyClaw's steps", steps)
-    bench.report("PyClaw frozen over the whole run", frozen / ours["wall_seconds"], least=3)
+    bench.report("PyClaw frozen over the whole run", frozen / ours["wall_seconds"], least=6)
     bench.report("PyClaw frozen over the time loop", frozen / ours["solve_seconds"])
     name = f"PyClaw with NumPy (scaled from {taken} steps) over the whole run"
     bench.report(name, few / taken * steps / same["wall_seconds"], least=100)
