@@ -48,21 +48,26 @@ enum class Boundary { closed, periodic };
 
 struct MeshSettings {
   Coordinates coordinates = Coordinates::primal;
-  std::array<Boundary, mesh_dimensions> boundary{};
-  std::optional<Region> box;  ///< empty if the case leaves it out
-  std::array<int, mesh_dimensions> cells{256, 256};
+  std::vector<Boundary> boundary{Boundary::closed};  ///< for all axes, or for each
+  std::optional<Region> box;                         ///< empty if the case leaves it out
+  /// Along each direction. With more parameters than a mesh can have, there is one unused entry.
+  std::vector<int> cells{256, 256};
   /// The widest cell over the narrowest, which lies at the origin or as near to it as the box goes.
-  Point grading{1, 1};
+  Point grading = Point::filled(dimension(), 1);
   /// Whether the set-up may choose the grading, as it may if the case gives neither it nor a box.
   bool automatic_grading = false;
   /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
-  std::array<std::vector<double>, mesh_dimensions> edges;
+  GridLines edges{};
+
+  int dimension() const { return static_cast<int>(cells.size()); }
+  /// As in "64 x 32".
+  std::string cells_text() const;
 
   bool periodic(std::size_t d) const {
     return boundary[std::min(d, boundary.size() - 1)] == Boundary::periodic;
   }
-  double cell_count() const { return 1.0 * cells[0] * cells[1]; }
-  bool any_periodic() const { return boundary != decltype(boundary){}; }
+  double cell_count() const;
+  bool any_periodic() const;
 };
 
 /// With a temperature: whether the upwind scheme carries the drift, or the implicit fluxes do.

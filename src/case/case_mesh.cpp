@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "case/case_sections.hpp"
 #include "case/toml_document.hpp"
@@ -12,20 +14,19 @@
 #include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
+#include "model/region.hpp"
 
 namespace mirrorflow {
 namespace {
 
-using Edges = std::array<std::vector<double>, mesh_dimensions>;
-
 void read_boundary(const Section& section, std::size_t size, MeshSettings& mesh) {
   const std::vector<std::string> typed = section.texts("boundary");
-  section.require(
-      typed.size() == 1 || (typed.size() == size && size == mesh_dimensions), "boundary",
-      size == mesh_dimensions ? "one word, or a list with one for each axis" : "one word");
-  for (std::size_t d = 0; d < mesh.boundary.size(); ++d) {
+  section.require(typed.size() == 1 || typed.size() == size, "boundary",
+                  "one word, or a list with one for each axis");
+  mesh.boundary.resize(typed.size());
+  for (std::size_t d = 0; d < typed.size(); ++d) {
     Value one;
-    one.set("boundary", Value::of(typed[d % typed.size()])).origin = section.at("boundary").origin;
+    one.set("boundary", Value::of(typed[d])).origin = section.at("boundary").origin;
     mesh.boundary[d] =
         read_enum(Section(one, "mesh"), "boundary", words::boundary, Boundary::closed);
   }
@@ -38,9 +39,8 @@ void read_layout(const Section& section, std::size_t size, MeshSettings& mesh) {
   if (section.has("lower") || section.has("upper")) mesh.box = read_box(section, size);
   if (section.has("cells")) {
     std::vector<double> cells = section.coordinates("cells", size);
-    // With other numbers of parameters only frames have a mesh, which is alike along each axis.
-    if (size != mesh_dimensions) cells.assign(mesh_dimensions, std::ranges::max(cells));
-    for (int d = 0; d < mesh_dimensions; ++d) {
+    if (size > most_mesh_dimensions) cells = {std::ranges::max(cells)};
+    for (std::size_t d = 0; d < cells.size(); ++d) {
       section.require(
           cells[d] == std::floor(cells[d]) && cells[d] >= limits::fewest_cells &&
               cells[d] <= limits::cells_a_side,
@@ -49,8 +49,8 @@ void read_layout(const Section& section, std::size_t size, MeshSettings& mesh) {
       mesh.cells[d] = static_cast<int>(cells[d]);
     }
   }
-  if (section.has("grading") && size == mesh_dimensions) {
-    std::ranges::copy(section.coordinates("grading", mesh_dimensions), mesh.grading.begin());
+  if (section.has("grading") && size <= most_mesh_dimensions) {
+    mesh.grading = Point(section.coordinates("grading", size));
     mesh.edges = {};
     for (const double ratio : mesh.grading) {
       section.require(
@@ -61,10 +61,9 @@ void read_layout(const Section& section, std::size_t size, MeshSettings& mesh) {
 }
 
 /// `names` say where each list came from.
-void take_edges(Edges edges, const std::array<std::string, mesh_dimensions>& names,
-                MeshSettings& mesh) {
-  Region box{{0, 0}, {0, 0}};
-  for (int d = 0; d < mesh_dimensions; ++d) {
+void take_edges(GridLines edges, const std::vector<std::string>& names, MeshSettings& mesh) {
+  Region box;
+  for (int d = 0; d < mesh.dimension(); ++d) {
     const std::vector<double>& edge = edges[d];
     if (edge.size() <= limits::fewest_cells || edge.size() > limits::cells_a_side + 1) {
       throw InputError(fmt::format("{} must bound {} to {} cells, but there are {} of them",
@@ -78,8 +77,8 @@ void take_edges(Edges edges, const std::array<std::string, mesh_dimensions>& nam
                       "(counting from 0)",
                       names[d], k - 1, edge[k - 1], k, edge[k]));
     }
-    box.lower[d] = edge.front();
-    box.upper[d] = edge.back();
+    box.lower.push_back(edge.front());
+    box.upper.push_back(edge.back());
     mesh.cells[d] = static_cast<int>(edge.size() - 1);
   }
   mesh.box = box;
@@ -91,37 +90,48 @@ Names read_toml_mesh(const std::filesystem::path& path, MeshSettings& mesh) {
   Value tree = parse_toml(read_input(path, "mesh file", limits::mesh_file_bytes), path.string());
   const Section file(tree, "");
   check_format(file);
-  file.allow({"format", "coordinates", "boundary", "lower", "upper", "cells", "grading", "edges_1",
-              "edges_2"});
-  file.either({"edges_1", "edges_2"}, {"lower", "upper", "cells", "grading"});
-  const bool listed_edges = file.has("edges_1") || file.has("edges_2");
+  Names edge_keys{"edges_1", "edges_2", "edges_3"};
+  edge_keys.resize(mesh.dimension());
+  Names keys{"format", "coordinates", "boundary", "lower", "upper", "cells", "grading"};
+  keys.insert(keys.end(), edge_keys.begin(), edge_keys.end());
+  file.allow(keys);
+  file.either(edge_keys, {"lower", "upper", "cells", "grading"});
+  const bool listed_edges =
+      std::ranges::any_of(edge_keys, [&](std::string_view key) { return file.has(key); });
   Names settled{"coordinates", "grading"};
   if (file.has("boundary")) settled.emplace_back("boundary");
   if (file.has("cells") || listed_edges) settled.emplace_back("cells");
-  read_layout(file, mesh_dimensions, mesh);
+  read_layout(file, mesh.dimension(), mesh);
   if (listed_edges) {
-    take_edges({file.numbers("edges_1"), file.numbers("edges_2")},
-               {file.at("edges_1").origin.describe() + ": edges_1",
-                file.at("edges_2").origin.describe() + ": edges_2"},
-               mesh);
+    GridLines edges;
+    std::vector<std::string> names;
+    for (const std::string_view key : edge_keys) {
+      edges.push_back(file.numbers(key));
+      names.push_back(fmt::format("{}: {}", file.at(key).origin.describe(), key));
+    }
+    take_edges(std::move(edges), names, mesh);
   }
-  if (!mesh.box) file.fail("", "a mesh file needs lower and upper, or edges_1 and edges_2");
+  if (!mesh.box)
+    file.fail(
+        "", fmt::format("a mesh file needs lower and upper, or {}", fmt::join(edge_keys, " and ")));
   return settled;
 }
 
 void read_mesh_file(const Section& section, Case& problem) {
-  if (problem.model.parameters != mesh_dimensions)
-    section.fail("file", fmt::format("gives a mesh in the plane, but there are {} parameter(s)",
-                                     problem.model.parameters));
+  if (problem.model.parameters > most_mesh_dimensions)
+    section.fail("file",
+                 fmt::format("gives a mesh, which takes at most {} parameters, but there are {}",
+                             most_mesh_dimensions, problem.model.parameters));
   const std::filesystem::path path = locate_file(section, problem);
   problem.files["mesh.file"] = path;
   problem.model_settings["mesh.file"] = section.at("file").toml();
   const std::string extension = folded(path.extension().string());
   Names settled{"cells", "grading"};
   if (extension == ".vtr" || extension == ".vtk") {
-    take_edges(read_vtk_edges(path),
-               {path.string() + ": the x coordinates", path.string() + ": the y coordinates"},
-               problem.mesh);
+    std::vector<std::string> names;
+    for (const char axis : {'x', 'y', 'z'})
+      names.push_back(fmt::format("{}: the {} coordinates", path.string(), axis));
+    take_edges(read_vtk_edges(path, problem.mesh.dimension()), names, problem.mesh);
   } else {
     section.require(extension == ".toml", "file", "a .toml, .vtr or .vtk file");
     settled = read_toml_mesh(path, problem.mesh);
@@ -165,11 +175,29 @@ void check_corner(const Section& section, std::string_view key, ConstVector corn
 
 }  // namespace
 
+std::string MeshSettings::cells_text() const { return fmt::format("{}", fmt::join(cells, " x ")); }
+
+double MeshSettings::cell_count() const {
+  return std::accumulate(cells.begin(), cells.end(), 1.0, std::multiplies());
+}
+
+bool MeshSettings::any_periodic() const {
+  return std::ranges::count(boundary, Boundary::periodic) > 0;
+}
+
+int usual_cells(int parameters) { return parameters == 1 ? 1024 : parameters == 3 ? 64 : 256; }
+
 void read_mesh(const Section& section, Case& problem) {
   section.allow({"coordinates", "boundary", "lower", "upper", "cells", "grading", "file"});
   section.either({"file"}, {"lower", "upper"});
-  if (section.has("file")) read_mesh_file(section, problem);
   MeshSettings& mesh = problem.mesh;
+  const int parameters = problem.model.parameters;
+  mesh.cells.resize(parameters <= most_mesh_dimensions ? parameters : 1, mesh.cells[0]);
+  mesh.grading = Point::filled(mesh.dimension(), 1);
+  if (section.has("file")) {
+    mesh.cells.assign(mesh.dimension(), usual_cells(parameters));
+    read_mesh_file(section, problem);
+  }
   read_layout(section, problem.model.parameters, mesh);
   if (!mesh.box) return;
 
@@ -180,9 +208,8 @@ void read_mesh(const Section& section, Case& problem) {
   };
   check("lower", lower);
   check("upper", upper);
-  if (lower.size() != mesh_dimensions) return;
-  check("lower", {lower[0], upper[1]});
-  check("lower", {upper[0], lower[1]});
+  if (lower.size() > most_mesh_dimensions) return;
+  for (const std::vector<double>& corner : corners_of(*mesh.box)) check("lower", corner);
 }
 
 }  // namespace mirrorflow

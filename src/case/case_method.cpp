@@ -33,6 +33,24 @@ void require_characteristics(const Section& document, const Case& problem) {
   }
 }
 
+/// The defaults of a mesh on a line or in space, which depend on the method.
+void suit_mesh_to_dimension(const Section& document, Case& problem) {
+  const int dimension = problem.model.parameters;
+  if (dimension != 1 && dimension != 3) return;
+  const Section section = document.section("mesh");
+  MeshSettings& mesh = problem.mesh;
+  if (!section.has("cells") && !section.has("file"))
+    mesh.cells.assign(dimension, usual_cells(dimension));
+  if (dimension == 1) return;
+
+  // A box that is given is in θ unless the case says otherwise.
+  if (!problem.model.potential->separable() && !section.has("coordinates") && !mesh.box)
+    mesh.coordinates = Coordinates::mirror;
+  if (document.section("output").has("fields")) return;
+  problem.output.fields = {"density", "velocity"};
+  if (mesh.coordinates == Coordinates::mirror) problem.output.fields.emplace_back("mirror_density");
+}
+
 /// The sets of an earlier run go on as they are, or with their first points.
 void carry_sets_on(const Section& section, const StoredPoints& stored) {
   const auto sets = static_cast<long>(stored.points().sets);
@@ -52,7 +70,7 @@ void read_method(const Section& document, Case& problem) {
   SchemeSettings& scheme = problem.scheme;
   const StoredPoints* stored = stored_points(*model.initial);
   scheme.method = read_enum(section, "method", words::scheme_method,
-                            model.parameters == mesh_dimensions && stored == nullptr
+                            model.parameters <= most_mesh_dimensions && stored == nullptr
                                 ? SchemeMethod::upwind
                                 : SchemeMethod::characteristics);
   if (stored != nullptr && stored->points().sets > 1) carry_sets_on(section, *stored);
@@ -65,7 +83,7 @@ void read_method(const Section& document, Case& problem) {
   scheme.scramblings = static_cast<int>(
       section.integer("scramblings", 1, std::min(scheme.points, limits::scramblings), usual));
   scheme.seed = section.integer("seed", 0, limits::seed, 0);
-  if (!scheme.on_points()) return;
+  if (!scheme.on_points()) return suit_mesh_to_dimension(document, problem);
   require_characteristics(document, problem);
   if (scheme.points % scheme.scramblings == 0) return;
   problem.notes.push_back(

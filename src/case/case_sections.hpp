@@ -56,6 +56,8 @@ void check_schedules(const Energy& energy, double end);
 
 /// Fills `mesh`, and checks the box against the model's potential.
 void read_mesh(const Section& section, Case& problem);
+/// Along each side of a mesh, unless the case says otherwise.
+int usual_cells(int parameters);
 
 /// Fills the method of `scheme` and the keys of the characteristics, once the rest is read.
 void read_method(const Section& document, Case& problem);

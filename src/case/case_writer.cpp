@@ -28,7 +28,7 @@ void add_mesh(Settings& settings, const MeshSettings& mesh) {
                                   : fmt::format("[{}]", fmt::join(sides, ", "));
   settings["mesh.cells"] = Value::array(mesh.cells).toml();
   // A grading would take the place of a file's edges, and a box the place of the file.
-  if (mesh.edges[0].empty()) settings["mesh.grading"] = Value::array(mesh.grading).toml();
+  if (mesh.edges.empty()) settings["mesh.grading"] = Value::array(mesh.grading.list()).toml();
   if (mesh.box && !settings.contains("mesh.file")) {
     settings["mesh.lower"] = Value::array(mesh.box->lower).toml();
     settings["mesh.upper"] = Value::array(mesh.box->upper).toml();
@@ -64,7 +64,11 @@ Settings settings_of(const Case& problem) {
     if (value) settings[key] = number(*value);
   };
   add_mesh(settings, problem.mesh);
-  if (problem.model.parameters != mesh_dimensions) {
+  // One number stands for all the axes of a picture of the characteristics.
+  const std::vector<int>& cells = problem.mesh.cells;
+  if ((problem.model.parameters > most_mesh_dimensions ||
+       (problem.model.parameters != 2 && problem.scheme.on_points())) &&
+      problem.mesh.edges.empty() && std::ranges::count(cells, cells[0]) == std::ssize(cells)) {
     settings["mesh.cells"] = number(problem.mesh.cells[0]);
     settings.erase("mesh.grading");
   }

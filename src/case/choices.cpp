@@ -17,8 +17,11 @@ Choices choices_of(const Case& problem, const Settings& stored) {
   Choices choices = choices_of(problem);
   if (!choices.box && stored.contains("mesh.lower"))
     choices.box = {numbers("mesh.lower"), numbers("mesh.upper")};
-  if (!choices.grading && stored.contains("mesh.grading"))
-    choices.grading = {numbers("mesh.grading").at(0), numbers("mesh.grading").back()};
+  if (!choices.grading && stored.contains("mesh.grading")) {
+    std::vector<double> ratios = numbers("mesh.grading");
+    ratios.resize(problem.mesh.dimension(), ratios.at(0));
+    choices.grading = Point(ratios);
+  }
   if (!choices.field_tolerance && stored.contains("field.tolerance"))
     choices.field_tolerance = numbers("field.tolerance").at(0);
   if (!choices.quadrature && stored.contains("field.quadrature"))

@@ -58,7 +58,7 @@ vtkSmartPointer<vtkRectilinearGrid> read_with(const std::filesystem::path& path)
 
 }  // namespace
 
-std::array<std::vector<double>, mesh_dimensions> read_vtk_edges(const std::filesystem::path& path) {
+GridLines read_vtk_edges(const std::filesystem::path& path, int dimension) {
   open_input(path, "mesh file", limits::mesh_file_bytes);
   const auto grid = folded(path.extension().string()) == ".vtr"
                         ? read_with<vtkXMLRectilinearGridReader>(path)
@@ -70,15 +70,16 @@ std::array<std::vector<double>, mesh_dimensions> read_vtk_edges(const std::files
   };
   if (grid == nullptr || grid->GetNumberOfPoints() == 0) throw unreadable();
   const int* points = grid->GetDimensions();
-  if (points[2] > 2) {
-    throw InputError(
-        fmt::format("{} has {} points along z. The grid must lie in the x-y plane, "
-                    "with one or two points along z",
-                    path.string(), points[2]));
+  for (int d = dimension; d < 3; ++d) {
+    if (points[d] <= 2) continue;
+    throw InputError(fmt::format(
+        "{0} has {1} points along {2}. The grid must lie {3}, with one or two points along {2}",
+        path.string(), points[d], "xyz"[d], dimension == 2 ? "in the x-y plane" : "on the x axis"));
   }
-  std::array<std::vector<double>, mesh_dimensions> edges;
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    vtkDataArray* axis = d == 0 ? grid->GetXCoordinates() : grid->GetYCoordinates();
+  const std::array axes{grid->GetXCoordinates(), grid->GetYCoordinates(), grid->GetZCoordinates()};
+  GridLines edges(dimension);
+  for (int d = 0; d < dimension; ++d) {
+    vtkDataArray* axis = axes[d];
     if (axis == nullptr || axis->GetNumberOfTuples() != points[d]) throw unreadable();
     for (int k = 0; k < points[d]; ++k) edges[d].push_back(axis->GetComponent(k, 0));
   }

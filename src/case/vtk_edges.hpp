@@ -10,6 +10,6 @@ namespace mirrorflow {
 
 /// The x and y coordinates of a rectilinear grid, in VTK's XML (.vtr) or legacy (.vtk) format, that
 /// is at most one cell thick in z. Throws InputError.
-std::array<std::vector<double>, mesh_dimensions> read_vtk_edges(const std::filesystem::path& path);
+GridLines read_vtk_edges(const std::filesystem::path& path, int dimension);
 
 }  // namespace mirrorflow

@@ -31,7 +31,7 @@ MeshDensity mesh_for(const Dynamics& dynamics, const PointSets& sets) {
   const int size = problem.model.parameters;
   MeshDensity mesh{box_for(dynamics, sets), {}};
   for (int d = 0; d < size; ++d)
-    mesh.cells.push_back(std::min(problem.mesh.cells[d % mesh_dimensions], size < 3 ? 2048 : 48));
+    mesh.cells.push_back(std::min(problem.mesh.cells[d], size < 3 ? 2048 : 48));
   return mesh;
 }
 

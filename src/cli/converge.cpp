@@ -91,7 +91,8 @@ void refine_mesh(const Invocation& call, const Case& problem, Refinement& refine
     throw InputError("--points needs --set scheme.method=characteristics, or --reference");
   }
   if (refinement.cells.empty() && (refinement.target || refinement.reference))
-    refinement.cells = {32, 64, 128};
+    refinement.cells =
+        problem.mesh.dimension() == 3 ? std::vector{24, 36, 54} : std::vector{32, 64, 128};
   if (refinement.cells.empty() == refinement.substeps.empty()) {
     throw InputError(
         "converge needs either --cells, such as 64,128,256, or --target, such as 1e-6, or "
@@ -104,10 +105,10 @@ int execute(const Invocation& call) {
                         call.options.count("successive") > 0, read_target(call)};
   Case problem = call.load();
   if (call.options.count("reference") > 0 && problem.scheme.on_points()) {
-    if (problem.model.parameters != mesh_dimensions) {
+    if (problem.model.parameters > most_mesh_dimensions) {
       throw InputError(
-          fmt::format("--reference measures the mesh, which takes {} parameters and not {}",
-                      mesh_dimensions, problem.model.parameters));
+          fmt::format("--reference measures the mesh, which takes at most {} parameters and not {}",
+                      most_mesh_dimensions, problem.model.parameters));
     }
     problem = call.load({"scheme.method=upwind"});
   }

@@ -3,16 +3,46 @@
 #include <array>
 #include <cassert>
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <vector>
 
 namespace mirrorflow {
 
-/// The number of directions of the mesh. The model's number of parameters is a run-time value.
-inline constexpr int mesh_dimensions = 2;
+/// The most directions that a mesh may have. It has one for each parameter.
+inline constexpr int most_mesh_dimensions = 3;
 
-/// A point of the mesh's plane.
-using Point = std::array<double, mesh_dimensions>;
+/// A point or a vector with as many coordinates as a mesh has directions.
+class Point {
+ public:
+  Point() = default;
+  explicit Point(std::span<const double> coordinates) : size_(coordinates.size()) {
+    assert(size_ <= most_mesh_dimensions);
+    for (std::size_t d = 0; d < size_; ++d) coordinates_[d] = coordinates[d];
+  }
+  Point(std::initializer_list<double> coordinates)
+      : Point(std::span(coordinates.begin(), coordinates.size())) {}
+  static Point filled(int dimension, double value = 0) {
+    return Point(std::span<const double>(std::array{value, value, value}.data(), dimension));
+  }
+
+  std::size_t size() const { return size_; }
+  double& operator[](std::size_t d) { return coordinates_[d]; }
+  double operator[](std::size_t d) const { return coordinates_[d]; }
+  double* begin() { return coordinates_.data(); }
+  double* end() { return begin() + size_; }
+  const double* begin() const { return coordinates_.data(); }
+  const double* end() const { return begin() + size_; }
+  std::vector<double> list() const { return {begin(), end()}; }
+  bool operator==(const Point&) const = default;
+
+ private:
+  std::array<double, most_mesh_dimensions> coordinates_{};
+  std::size_t size_ = 0;
+};
+
+/// Increasing coordinates along each direction of a tensor grid.
+using GridLines = std::vector<std::vector<double>>;
 
 /// A box with any number of coordinates.
 struct Region {
@@ -24,7 +54,7 @@ struct Region {
 class Points {
  public:
   Points() = default;
-  explicit Points(std::size_t count, int dimension = mesh_dimensions)
+  Points(std::size_t count, int dimension)
       : coordinates(dimension * count), dimension_(dimension) {}
 
   int dimension() const { return dimension_; }
@@ -42,21 +72,21 @@ class Points {
     for (int d = 0; d < dimension_; ++d) coordinates[d * count + k] = point[d];
   }
 
-  // The same for points of the mesh's plane.
+  // The same for the points of a mesh.
   Point operator[](std::size_t k) const {
-    assert(dimension_ == mesh_dimensions);
-    return {coordinates[k], coordinates[coordinates.size() / mesh_dimensions + k]};
+    Point point = Point::filled(dimension_);
+    load(k, point);
+    return point;
   }
-  void set(std::size_t k, const Point& point) {
-    assert(dimension_ == mesh_dimensions);
-    coordinates[k] = point[0];
-    coordinates[coordinates.size() / mesh_dimensions + k] = point[1];
-  }
+  void set(std::size_t k, const Point& point) { store(k, point); }
 
   std::vector<double> coordinates;
 
  private:
-  int dimension_ = mesh_dimensions;
+  int dimension_ = 1;
 };
+
+/// Every choice of one coordinate from each line, the first running fastest.
+Points tensor_points(const GridLines& lines);
 
 }  // namespace mirrorflow

@@ -29,8 +29,9 @@ class ExactRisk final : public Coupling {
 
 class KernelAsUnit final : public Unit {
  public:
-  explicit KernelAsUnit(Energy energy) : energy_(std::move(energy)) {}
-  std::size_t inputs() const override { return mesh_dimensions; }
+  KernelAsUnit(Energy energy, int dimension) : energy_(std::move(energy)), dimension_(dimension) {}
+  std::size_t inputs() const override { return dimension_; }
+  std::size_t parameters() const override { return dimension_; }
   double value(ConstVector x, ConstVector theta) const override {
     return energy_.kernel(gap(x, theta));
   }
@@ -39,9 +40,14 @@ class KernelAsUnit final : public Unit {
   }
 
  private:
-  static Point gap(ConstVector x, ConstVector theta) { return {theta[0] - x[0], theta[1] - x[1]}; }
+  static Point gap(ConstVector x, ConstVector theta) {
+    Point difference(theta);
+    for (std::size_t d = 0; d < x.size(); ++d) difference[d] -= x[d];
+    return difference;
+  }
 
   Energy energy_;
+  int dimension_;
 };
 
 /// W ∗ ρ ≈ W(·, X) A⁻ᵀ (W ∗ ρ)(Θ). The inputs are X and then Θ, whose coefficients are zero.
@@ -95,8 +101,8 @@ std::unique_ptr<Coupling> exact_risk(Risk risk) {
   return std::make_unique<ExactRisk>(std::move(risk));
 }
 
-std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy) {
-  return std::make_shared<KernelAsUnit>(energy);
+std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy, int dimension) {
+  return std::make_shared<KernelAsUnit>(energy, dimension);
 }
 
 std::unique_ptr<Coupling> compressed_interaction(std::shared_ptr<const Unit> kernel,

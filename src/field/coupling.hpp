@@ -57,7 +57,7 @@ struct Risk {
 std::unique_ptr<Coupling> exact_risk(Risk risk);
 
 /// W(|x − θ|) as a unit, x being the other particle.
-std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy);
+std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy, int dimension);
 
 /// ½ ∬ W dρ dρ through a cross approximation of the kernel.
 std::unique_ptr<Coupling> compressed_interaction(std::shared_ptr<const Unit> kernel,

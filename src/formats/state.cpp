@@ -183,7 +183,7 @@ State StoredState::read() const {
   State state{{Points(totals[0], static_cast<int>(size)), std::vector<double>(totals[0]),
                std::vector<double>(totals[1]), description_.at("sets")}};
   if (description_.contains("edges"))
-    state.mesh = {description_.at("mirror"), description_.at("edges").get<MeshEdges>(), {}};
+    state.mesh = {description_.at("mirror"), description_.at("edges").get<GridLines>(), {}};
   WeightedSets& points = state.points;
   const double* next = numbers.data();
   for (std::size_t k = 0, before = 0; k < shares.size(); k += 4) {

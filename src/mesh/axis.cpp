@@ -57,10 +57,9 @@ std::vector<double> resampled_edges(const std::vector<double>& listed, int cells
 Axis::Axis(const MeshSettings& settings, int direction) : periodic_(settings.periodic(direction)) {
   const int count = settings.cells[direction];
   const Region& box = settings.box.value();
-  edges_ = settings.edges[direction].empty()
-               ? graded_edges(box.lower[direction], box.upper[direction], count,
-                              settings.grading[direction])
-               : resampled_edges(settings.edges[direction], count);
+  edges_ = settings.edges.empty() ? graded_edges(box.lower[direction], box.upper[direction], count,
+                                                 settings.grading[direction])
+                                  : resampled_edges(settings.edges[direction], count);
   for (int k = 0; k < count; ++k) {
     if (!(edges_[k + 1] > edges_[k])) {
       throw InputError(fmt::format(

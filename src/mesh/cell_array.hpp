@@ -1,67 +1,82 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 
+#include "core/block.hpp"
 #include "core/buffer.hpp"
 #include "core/dense.hpp"
-#include "core/point.hpp"
 
 namespace mirrorflow {
 
-using Index = std::array<int, mesh_dimensions>;
+/// Values on a grid, in rows along the first direction.
+template <class Value>
+struct View {
+  Value* first = nullptr;
+  std::ptrdiff_t row_stride = 0;
+  std::ptrdiff_t layer_stride = 0;
 
-/// The indices first ≤ (i, j) < first + count.
-struct Block {
-  Index first{};
-  Index count{};
-
-  int end(int d) const { return first[d] + count[d]; }
-  std::size_t size() const { return static_cast<std::size_t>(count[0]) * count[1]; }
+  Value* at(const Index& index) const {
+    return first + (index[1] * row_stride + index[2] * layer_stride) + index[0];
+  }
+  Value& operator[](const Index& index) const { return *at(index); }
+  std::ptrdiff_t stride(int d) const { return d == 0 ? 1 : d == 1 ? row_stride : layer_stride; }
+  /// The same values, indexed from another place. A view of nothing stays so.
+  View from(const Index& index) const {
+    return {first != nullptr ? at(index) : nullptr, row_stride, layer_stride};
+  }
+  /// The rows that follow each other along direction d, as a matrix.
+  Rows<Value> rows_along(int d, const Index& index) const { return {at(index), stride(d)}; }
+  operator View<const Value>() const { return {first, row_stride, layer_stride}; }
 };
 
-/// Calls visit(i, j) for every index, row by row.
-template <class Visit>
-void for_each(const Block& block, Visit&& visit) {
-  for (int j = block.first[1]; j < block.end(1); ++j) {
-    for (int i = block.first[0]; i < block.end(0); ++i) visit(i, j);
-  }
-}
+using ConstView = View<const double>;
 
-/// Where a plane of a given size keeps each value. Ranks use it to address each other's planes.
+/// Where an array of a given size keeps each value. Ranks use it to address each other's arrays.
 struct ArrayLayout {
   /// The ghost cells on each side: as many as the widest stencil reads.
   static constexpr int ghosts = 4;
   /// Kernels work on whole vectors, and may touch this many columns beyond each side.
   static constexpr int margin = 2 * widest_vector;
 
-  Index cells{};
+  Index cells{};  ///< more than one along each direction that the mesh has
 
   /// An odd number of cache lines, so that the rows of a stencil do not share cache sets.
-  std::ptrdiff_t stride() const { return (padded(cells[0]) + 2 * margin) | widest_vector; }
-  std::size_t size() const { return stride() * (cells[1] + 2 * ghosts + 1); }
-  std::size_t offset(int i, int j) const { return (j + ghosts) * stride() + margin + i; }
+  constexpr std::ptrdiff_t row_stride() const {
+    return (padded(cells[0]) + 2 * margin) | widest_vector;
+  }
+  std::ptrdiff_t layer_stride() const { return row_stride() * extent(1); }
+  std::size_t size() const { return layer_stride() * extent(2); }
+  std::size_t offset(const Index& cell) const {
+    return (cell[2] + before(2)) * layer_stride() + (cell[1] + before(1)) * row_stride() + margin +
+           cell[0];
+  }
+  template <class Value>
+  View<Value> view(Value* storage) const {
+    return {storage + offset({}), row_stride(), layer_stride()};
+  }
+
+  constexpr int before(int d) const { return cells[d] > 1 ? ghosts : 0; }
+  constexpr int extent(int d) const { return cells[d] > 1 ? cells[d] + 2 * ghosts + 1 : 1; }
 };
 
-/// A value for each of a rank's cells, or for each cell's lower left vertex, with ghosts around.
+/// A value for each of a rank's cells, or for each cell's lowest vertex, with ghosts around.
 /// Indices count from the rank's first cell.
 class CellArray {
  public:
   CellArray() = default;
   explicit CellArray(const Index& cells)
-      : buffer_(ArrayLayout{cells}.size()),
-        rows_{buffer_.data() + ArrayLayout{cells}.offset(0, 0), ArrayLayout{cells}.stride()} {}
+      : buffer_(ArrayLayout{cells}.size()), view_(ArrayLayout{cells}.view(buffer_.data())) {}
 
-  double& operator()(int i, int j) { return rows_[j][i]; }
-  double operator()(int i, int j) const { return rows_[j][i]; }
-  Rows<double> rows() { return rows_; }
-  ConstRows rows() const { return rows_; }
+  double& operator[](const Index& cell) { return view_[cell]; }
+  const double& operator[](const Index& cell) const { return view_[cell]; }
+  View<double> view() { return view_; }
+  ConstView view() const { return view_; }
   double* storage() { return buffer_.data(); }
   const double* storage() const { return buffer_.data(); }
 
  private:
   Buffer buffer_;
-  Rows<double> rows_;
+  View<double> view_;
 };
 
 }  // namespace mirrorflow

@@ -1,18 +1,57 @@
 #include "mesh/chart.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace mirrorflow {
 
 Chart::Chart(const MeshSettings& settings, std::shared_ptr<const Potential> potential)
-    : axes_{Axis(settings, 0), Axis(settings, 1)},
-      potential_(std::move(potential)),
-      mirror_(settings.coordinates == Coordinates::mirror) {}
+    : potential_(std::move(potential)), mirror_(settings.coordinates == Coordinates::mirror) {
+  for (int d = 0; d < settings.dimension(); ++d) axes_.emplace_back(settings, d);
+}
+
+bool Chart::periodic() const { return std::ranges::any_of(axes_, &Axis::periodic); }
+
+Point Chart::lower() const {
+  Point corner = Point::filled(dimension());
+  std::ranges::transform(axes_, corner.begin(), &Axis::lower);
+  return corner;
+}
+
+Point Chart::upper() const {
+  Point corner = Point::filled(dimension());
+  std::ranges::transform(axes_, corner.begin(), &Axis::upper);
+  return corner;
+}
+
+bool Chart::contains(const Point& point) const {
+  for (int d = 0; d < dimension(); ++d) {
+    if (!(point[d] >= axes_[d].lower() && point[d] <= axes_[d].upper())) return false;
+  }
+  return true;
+}
+
+Points Chart::at_fractions(std::span<const double> fractions) const {
+  GridLines lines(dimension());
+  for (int d = 0; d < dimension(); ++d) {
+    for (const double fraction : fractions)
+      lines[d].push_back(std::lerp(axes_[d].lower(), axes_[d].upper(), fraction));
+  }
+  return tensor_points(lines);
+}
+
+Points Chart::extremes() const {
+  GridLines lines;
+  for (const Axis& axis : axes_)
+    lines.push_back({axis.lower(), std::clamp(0.0, axis.lower(), axis.upper()), axis.upper()});
+  return tensor_points(lines);
+}
 
 Points Chart::image(const Points& points) const {
-  Points images(points.size());
+  Points images(points.size(), dimension());
   if (mirror_) {
     potential_->inverse_gradient_many(points.size(), points.coordinates, images.coordinates);
   } else {
@@ -22,31 +61,20 @@ Points Chart::image(const Points& points) const {
 }
 
 Point Chart::image(const Point& point) const {
-  Points one(1);
+  Points one(1, dimension());
   one.set(0, point);
   return image(one)[0];
 }
 
 double Chart::image_along(int d, double x) const {
-  Point point{axes_[0].upper(), axes_[1].upper()};
+  Point point = upper();
   point[d] = x;
   return image(point)[d];
 }
 
 std::string Chart::describe(const Point& point) const {
-  if (!mirror_) return fmt::format("theta = ({:.6g}, {:.6g})", point[0], point[1]);
-  const Point theta = image(point);
-  return fmt::format("theta = ({:.6g}, {:.6g}), omega = ({:.6g}, {:.6g})", theta[0], theta[1],
-                     point[0], point[1]);
-}
-
-Points tensor_points(const std::vector<double>& first, const std::vector<double>& second) {
-  Points points(first.size() * second.size());
-  for (std::size_t j = 0; j < second.size(); ++j) {
-    std::copy(first.begin(), first.end(), points.axis(0) + j * first.size());
-    std::fill_n(points.axis(1) + j * first.size(), first.size(), second[j]);
-  }
-  return points;
+  const std::string text = fmt::format("theta = ({:.6g})", fmt::join(theta(point), ", "));
+  return mirror_ ? fmt::format("{}, omega = ({:.6g})", text, fmt::join(point, ", ")) : text;
 }
 
 }  // namespace mirrorflow

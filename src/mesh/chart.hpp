@@ -1,30 +1,45 @@
 #pragma once
 
-#include <array>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "case/case.hpp"
 #include "mesh/axis.hpp"
 
 namespace mirrorflow {
 
-/// The whole mesh as a map: its two axes, and the θ and ω of any point in its own coordinates.
+/// The whole mesh as a map: its axes, and the θ and ω of any point in its own coordinates.
 /// The *image* of a point is its other coordinate: ω on a primal mesh, θ on a mirror mesh.
 class Chart {
  public:
   Chart(const MeshSettings& settings, std::shared_ptr<const Potential> potential);
 
+  int dimension() const { return static_cast<int>(axes_.size()); }
   const Axis& axis(int d) const { return axes_[d]; }
   const Potential& potential() const { return *potential_; }
   bool mirror() const { return mirror_; }
   /// Along any axis.
-  bool periodic() const { return axes_[0].periodic() || axes_[1].periodic(); }
-  /// Whether the cells are rectangles in θ, and in ω.
-  bool rectangular_in_theta() const { return !mirror_ || potential_->separable(); }
-  bool rectangular_in_omega() const { return mirror_ || potential_->separable(); }
+  bool periodic() const;
+  /// Whether each coordinate of the image depends on one of the mesh's alone.
+  bool separable() const { return dimension() == 1 || potential_->separable(); }
+  /// Whether the cells are boxes in θ, and in ω.
+  bool rectangular_in_theta() const { return !mirror_ || separable(); }
+  bool rectangular_in_omega() const { return mirror_ || separable(); }
+
+  /// The lowest and the highest corner, in the mesh's coordinates.
+  Point lower() const;
+  Point upper() const;
+  bool contains(const Point& point) const;
+  /// The grid of the given fractions of each side, in the mesh's coordinates.
+  Points at_fractions(std::span<const double> fractions) const;
+  /// The grid of each side's ends and its point nearest to zero.
+  Points extremes() const;
 
   Points image(const Points& points) const;
+  Point image(const Point& point) const;
+  Point theta(const Point& point) const { return mirror_ ? image(point) : point; }
   Points theta(const Points& points) const { return mirror_ ? image(points) : points; }
   Points omega(const Points& points) const { return mirror_ ? points : image(points); }
 
@@ -36,15 +51,11 @@ class Chart {
   std::string describe(const Point& point) const;
 
  private:
-  Point image(const Point& point) const;
   double image_along(int d, double x) const;
 
-  std::array<Axis, mesh_dimensions> axes_;
+  std::vector<Axis> axes_;
   std::shared_ptr<const Potential> potential_;
   bool mirror_;
 };
-
-/// Every pair of one coordinate from each list, the first running fastest.
-Points tensor_points(const std::vector<double>& first, const std::vector<double>& second);
 
 }  // namespace mirrorflow

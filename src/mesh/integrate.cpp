@@ -5,27 +5,32 @@
 
 #include "core/gauss.hpp"
 #include "core/lagrange.hpp"
+#include "core/small_matrix.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// The given fractions of each interval between the edges. All of one fraction come together.
-std::vector<double> subdivide(const std::vector<double>& edges, std::span<const double> fractions) {
-  std::vector<double> points;
-  for (const double fraction : fractions) {
-    for (std::size_t k = 0; k + 1 < edges.size(); ++k) {
-      points.push_back(edges[k] + fraction * (edges[k + 1] - edges[k]));
+/// The given fractions of each cell of a row. All of one fraction come together.
+Points subdivide(const GridLines& edges, const Index& row, std::span<const double> fractions) {
+  GridLines lines(edges.size());
+  for (std::size_t d = 0; d < edges.size(); ++d) {
+    const std::size_t end = d == 0 ? edges[d].size() - 1 : row[d] + 1;
+    for (const double fraction : fractions) {
+      for (std::size_t k = row[d]; k < end; ++k)
+        lines[d].push_back(edges[d][k] + fraction * (edges[d][k + 1] - edges[d][k]));
     }
   }
-  return points;
+  return tensor_points(lines);
 }
 
-std::vector<double> product_weights(const Rule& rule) {
-  std::vector<double> weights;
-  for (const double second : rule.weights) {
-    for (const double first : rule.weights) weights.push_back(first * second);
+/// The product of one factor from each list, the first running fastest.
+std::vector<double> products(const GridLines& factors) {
+  const Points all = tensor_points(factors);
+  std::vector<double> result(all.size(), 1.0);
+  for (int d = 0; d < all.dimension(); ++d) {
+    for (std::size_t k = 0; k < result.size(); ++k) result[k] *= all.axis(d)[k];
   }
-  return weights;
+  return result;
 }
 
 /// The weights for the derivative at x of the polynomial through the nodes.
@@ -39,17 +44,17 @@ std::vector<double> slope_weights(std::span<const double> nodes, double x) {
   return slopes;
 }
 
-/// From a cell's 4 × 4 Lobatto samples to the value, or a derivative, at its Gauss points.
-std::vector<double> sample_matrix(std::span<const double> nodes, const Rule& rule, int derivative) {
+/// From a cell's Lobatto samples to the value, or a derivative, at its Gauss points.
+std::vector<double> sample_matrix(std::span<const double> nodes, const Points& gauss,
+                                  int derivative) {
   std::vector<double> matrix;
-  for (const double y : rule.nodes) {
-    for (const double x : rule.nodes) {
-      const auto across = derivative == 0 ? slope_weights(nodes, x) : lagrange_weights(nodes, x);
-      const auto up = derivative == 1 ? slope_weights(nodes, y) : lagrange_weights(nodes, y);
-      for (const double second : up) {
-        for (const double first : across) matrix.push_back(first * second);
-      }
+  for (std::size_t k = 0; k < gauss.size(); ++k) {
+    GridLines weights(gauss.dimension());
+    for (int d = 0; d < gauss.dimension(); ++d) {
+      const double x = gauss.axis(d)[k];
+      weights[d] = d == derivative ? slope_weights(nodes, x) : lagrange_weights(nodes, x);
     }
+    std::ranges::copy(products(weights), std::back_inserter(matrix));
   }
   return matrix;
 }
@@ -62,25 +67,25 @@ CellArray cell_masses(const Mesh& mesh, const DensityFunction& density, int poin
     return mapped_masses(
         mesh, [&](const Points& at) { return chart.theta(at); }, density, points);
   }
-  const Index cells = mesh.block().count;
-  std::array<std::vector<double>, mesh_dimensions> edges;
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    edges[d] = mesh.edges(d, 0, cells[d] + 1);
+  const int across = mesh.block().count[0];
+  GridLines edges = mesh.edges(mesh.cells());
+  for (int d = 0; d < mesh.dimension(); ++d) {
     for (double& edge : edges[d]) edge = chart.theta_along(d, edge);
   }
   const Rule rule = gauss_legendre(points);
-  const std::vector<double> weights = product_weights(rule);
-  const std::vector<double> columns = subdivide(edges[0], rule.nodes);
-  std::vector<double> values(weights.size() * cells[0]);
+  const std::vector<double> weights = products(GridLines(mesh.dimension(), rule.weights));
+  std::vector<double> values(weights.size() * across);
   CellArray masses = mesh.make_array();
-  for (int j = 0; j < cells[1]; ++j) {
-    density(tensor_points(columns, subdivide({edges[1][j], edges[1][j + 1]}, rule.nodes)), values);
-    double* row = masses.rows()[j];
-    add_transposed_product(points * points, cells[0], {values.data(), cells[0]}, weights.data(),
-                           row);
-    const double height = edges[1][j + 1] - edges[1][j];
-    for (int i = 0; i < cells[0]; ++i) row[i] *= (edges[0][i + 1] - edges[0][i]) * height;
-  }
+  for_each_row(mesh.cells(), [&](const Index& first) {
+    density(subdivide(edges, first, rule.nodes), values);
+    double* row = &masses[first];
+    add_transposed_product(static_cast<int>(weights.size()), across, {values.data(), across},
+                           weights.data(), row);
+    double section = 1;
+    for (int d = 1; d < mesh.dimension(); ++d)
+      section *= edges[d][first[d] + 1] - edges[d][first[d]];
+    for (int i = 0; i < across; ++i) row[i] *= (edges[0][i + 1] - edges[0][i]) * section;
+  });
   return masses;
 }
 
@@ -88,41 +93,58 @@ CellArray mapped_masses(const Mesh& mesh, const PointMap& to_theta, const Densit
                         int points) {
   // The samples include each cell's sides, so that the images of the cells tile without gaps.
   const std::array lobatto{0.0, 0.5 - std::sqrt(0.05), 0.5 + std::sqrt(0.05), 1.0};
-  constexpr int samples = 16;
+  const int dimension = mesh.dimension();
+  const int samples = 1 << 2 * dimension;
   const Rule rule = gauss_legendre(points);
-  const std::vector<double> weights = product_weights(rule);
-  const std::array matrices{sample_matrix(lobatto, rule, 0), sample_matrix(lobatto, rule, 1),
-                            sample_matrix(lobatto, rule, -1)};
+  const Points gauss = tensor_points(GridLines(dimension, rule.nodes));
+  const int count = static_cast<int>(gauss.size());
+  const std::vector<double> weights = products(GridLines(dimension, rule.weights));
   const int across = mesh.block().count[0];
-  const std::vector<double> columns = subdivide(mesh.edges(0, 0, across + 1), lobatto);
+  const GridLines edges = mesh.edges(mesh.cells());
 
   std::vector<double> values(weights.size() * across);
-  std::array<Points, 3> at;  // ∂θ/∂i, ∂θ/∂j and θ
-  at.fill(Points(values.size()));
+  // The derivative of θ along each direction, and then θ.
+  std::vector<Points> at(dimension + 1, Points(values.size(), dimension));
+  std::vector<std::vector<double>> matrices(at.size());
+  for (int k = 0; k <= dimension; ++k) matrices[k] = sample_matrix(lobatto, gauss, k);
   CellArray masses = mesh.make_array();
-  for (int j = 0; j < mesh.block().count[1]; ++j) {
-    const Points mapped =
-        to_theta(tensor_points(columns, subdivide(mesh.edges(1, j, j + 2), lobatto)));
+  for_each_row(mesh.cells(), [&](const Index& first) {
+    const Points mapped = to_theta(subdivide(edges, first, lobatto));
     for (std::size_t k = 0; k < at.size(); ++k) {
-      for (int d = 0; d < mesh_dimensions; ++d) {
-        multiply(points * points, across, samples, {matrices[k].data(), samples},
-                 {mapped.axis(d), across}, {at[k].axis(d), across}, Write::replace);
+      for (int d = 0; d < dimension; ++d) {
+        multiply(count, across, samples, {matrices[k].data(), samples}, {mapped.axis(d), across},
+                 {at[k].axis(d), across}, Write::replace);
       }
     }
-    density(at[2], values);
+    density(at.back(), values);
     for (std::size_t k = 0; k < values.size(); ++k) {
-      values[k] *= std::abs(at[0][k][0] * at[1][k][1] - at[0][k][1] * at[1][k][0]);
+      Matrix jacobian = identity_matrix;
+      for (int a = 0; a < dimension; ++a) {
+        for (int b = 0; b < dimension; ++b)
+          jacobian[a][b] = at[a].coordinates[b * values.size() + k];
+      }
+      values[k] *= std::abs(determinant(jacobian));
     }
-    add_transposed_product(points * points, across, {values.data(), across}, weights.data(),
-                           masses.rows()[j]);
-  }
+    add_transposed_product(count, across, {values.data(), across}, weights.data(), &masses[first]);
+  });
   return masses;
+}
+
+Points lattice_in_cell(const Mesh& mesh, const Index& cell, const LatticeRule& rule) {
+  Points points(rule.count, mesh.dimension());
+  for (int d = 0; d < mesh.dimension(); ++d) {
+    for (int k = 0; k < rule.count; ++k) {
+      points.axis(d)[k] = std::lerp(mesh.edge(d, cell[d]), mesh.edge(d, cell[d] + 1),
+                                    (k * rule.generator[d] % rule.count + 0.5) / rule.count);
+    }
+  }
+  return points;
 }
 
 double normalise(const Mesh& mesh, CellArray& masses) {
   const double total = mesh.total(masses);
   if (std::isnormal(total) && total > 0) {
-    for_each(mesh.cells(), [&](int i, int j) { masses(i, j) /= total; });
+    for_each(mesh.cells(), [&](const Index& cell) { masses[cell] /= total; });
   }
   return total;
 }

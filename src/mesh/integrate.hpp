@@ -20,6 +20,18 @@ CellArray cell_masses(const Mesh& mesh, const DensityFunction& density, int poin
 CellArray mapped_masses(const Mesh& mesh, const PointMap& to_theta, const DensityFunction& density,
                         int points);
 
+/// A rank-1 lattice rule (Sloan and Joe 1994, chapter 4). No two of its points share a coordinate,
+/// so it places a jump to a small part of a cell. In two dimensions these are Fibonacci lattices.
+struct LatticeRule {
+  int count;
+  Index generator;
+};
+inline constexpr LatticeRule small_lattice{233, {1, 144, 25}};
+inline constexpr LatticeRule large_lattice{987, {1, 610, 64}};
+
+/// In the mesh's coordinates.
+Points lattice_in_cell(const Mesh& mesh, const Index& cell, const LatticeRule& rule);
+
 /// Scales the masses to add up to 1, if their sum is positive and finite, and returns that sum.
 double normalise(const Mesh& mesh, CellArray& masses);
 

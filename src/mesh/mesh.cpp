@@ -13,18 +13,27 @@ namespace {
 /// block each time.
 std::shared_ptr<_p_DM> make_dmda(const Partition& partition, const Chart& chart, MPI_Comm ranks) {
   const Index& grid = partition.grid();
-  std::vector<PetscInt> widths(grid[0]);
-  std::vector<PetscInt> heights(grid[1]);
-  for (int k = 0; k < grid[0]; ++k) widths[k] = partition.block(k).count[0];
-  for (int k = 0; k < grid[1]; ++k) heights[k] = partition.block(k * grid[0]).count[1];
+  const Index& cells = partition.cells();
+  std::array<std::vector<PetscInt>, most_mesh_dimensions> widths;
+  for (int d = 0, rank_stride = 1; d < chart.dimension(); rank_stride *= grid[d++]) {
+    for (int k = 0; k < grid[d]; ++k)
+      widths[d].push_back(partition.block(k * rank_stride).count[d]);
+  }
   const auto boundary = [&](int d) {
-    return chart.axis(d).periodic() ? DM_BOUNDARY_PERIODIC : DM_BOUNDARY_NONE;
+    return d < chart.dimension() && chart.axis(d).periodic() ? DM_BOUNDARY_PERIODIC
+                                                             : DM_BOUNDARY_NONE;
   };
+  const auto ranges = [&](int d) { return d < chart.dimension() ? widths[d].data() : nullptr; };
   DM dmda = nullptr;
-  check(DMDACreate2d(ranks, boundary(0), boundary(1), DMDA_STENCIL_BOX, partition.cells()[0],
-                     partition.cells()[1], grid[0], grid[1], 1, 1, widths.data(), heights.data(),
-                     &dmda));
+  check(DMDACreate(ranks, &dmda));
   std::shared_ptr<_p_DM> owned(dmda, [](DM dm) { (void)DMDestroy(&dm); });
+  check(DMSetDimension(dmda, chart.dimension()));
+  check(DMDASetSizes(dmda, cells[0], cells[1], cells[2]));
+  check(DMDASetNumProcs(dmda, grid[0], grid[1], grid[2]));
+  check(DMDASetOwnershipRanges(dmda, ranges(0), ranges(1), ranges(2)));
+  check(DMDASetBoundaryType(dmda, boundary(0), boundary(1), boundary(2)));
+  check(DMDASetDof(dmda, 1));
+  check(DMDASetStencilWidth(dmda, 1));
   check(DMSetUp(dmda));
   return owned;
 }
@@ -32,8 +41,16 @@ std::shared_ptr<_p_DM> make_dmda(const Partition& partition, const Chart& chart,
 Block owned_block(DM dmda) {
   DMDALocalInfo info;
   check(DMDAGetLocalInfo(dmda, &info));
-  return {{static_cast<int>(info.xs), static_cast<int>(info.ys)},
-          {static_cast<int>(info.xm), static_cast<int>(info.ym)}};
+  const auto index = [](PetscInt i, PetscInt j, PetscInt k) {
+    return Index{static_cast<int>(i), static_cast<int>(j), static_cast<int>(k)};
+  };
+  return {index(info.xs, info.ys, info.zs), index(info.xm, info.ym, info.zm)};
+}
+
+std::vector<int> cells_of(const Chart& chart) {
+  std::vector<int> cells(chart.dimension());
+  for (int d = 0; d < chart.dimension(); ++d) cells[d] = chart.axis(d).cells();
+  return cells;
 }
 
 }  // namespace
@@ -41,38 +58,59 @@ Block owned_block(DM dmda) {
 Mesh::Mesh(Chart chart, const Communicator& ranks, int halo)
     : chart_(std::move(chart)),
       ranks_(ranks),
-      partition_({chart_.axis(0).cells(), chart_.axis(1).cells()}, ranks.size()),
+      partition_(cells_of(chart_), ranks.size()),
       dmda_(make_dmda(partition_, chart_, ranks.handle())),
       block_(owned_block(dmda_.get())),
       halo_(make_halo(halo)) {}
 
+std::vector<Block> Mesh::ghosts(int width) const {
+  std::vector<Block> sides;
+  for (int d = 0; d < dimension(); ++d) {
+    const Block face = cells().grown(d, width, width);
+    sides.push_back(face.with(d, -width, width));
+    sides.push_back(face.with(d, block_.count[d], width));
+  }
+  return sides;
+}
+
+Index Mesh::home_cell(const Index& cell) const {
+  Index home{};
+  for (int d = 0; d < dimension(); ++d)
+    home[d] = chart_.axis(d).home_cell(block_.first[d] + cell[d]);
+  return home;
+}
+
 Exchange Mesh::make_halo(int width) const {
   const ArrayLayout layout{block_.count};
-  const int across = block_.count[0];
-  const int up = block_.count[1];
   std::vector<Exchange::Copy> copies;
-  for (const Block& side :
-       {Block{{-width, -width}, {across + 2 * width, width}}, Block{{-width, 0}, {width, up}},
-        Block{{across, 0}, {width, up}}, Block{{-width, up}, {across + 2 * width, width}}}) {
-    for_each(side, [&](int i, int j) {
-      const Index home{chart_.axis(0).home_cell(block_.first[0] + i),
-                       chart_.axis(1).home_cell(block_.first[1] + j)};
-      copies.push_back({address(home), layout.offset(i, j)});
+  for (const Block& side : ghosts(width)) {
+    for_each(side, [&](const Index& cell) {
+      copies.push_back({address(home_cell(cell)), layout.offset(cell)});
     });
   }
   return {ranks_, layout.size(), copies};
 }
 
-std::vector<double> Mesh::edges(int d, int first, int end) const {
-  std::vector<double> coordinates;
-  for (int k = first; k < end; ++k) coordinates.push_back(edge(d, k));
-  return coordinates;
+Point Mesh::centre(const Index& cell) const {
+  Point point = Point::filled(dimension());
+  for (int d = 0; d < dimension(); ++d) point[d] = centre(d, cell[d]);
+  return point;
 }
 
-std::vector<double> Mesh::centres(int d, int first, int end) const {
-  std::vector<double> coordinates;
-  for (int k = first; k < end; ++k) coordinates.push_back(centre(d, k));
-  return coordinates;
+GridLines Mesh::edges(const Block& cells) const {
+  GridLines lines(dimension());
+  for (int d = 0; d < dimension(); ++d) {
+    for (int k = cells.first[d]; k <= cells.end(d); ++k) lines[d].push_back(edge(d, k));
+  }
+  return lines;
+}
+
+GridLines Mesh::centres(const Block& cells) const {
+  GridLines lines(dimension());
+  for (int d = 0; d < dimension(); ++d) {
+    for (int k = cells.first[d]; k < cells.end(d); ++k) lines[d].push_back(centre(d, k));
+  }
+  return lines;
 }
 
 bool Mesh::at_wall(int d, int side) const {
@@ -80,33 +118,32 @@ bool Mesh::at_wall(int d, int side) const {
   return side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
 }
 
-CellArray Mesh::copy_of(const CellArray& plane) const {
+CellArray Mesh::copy_of(const CellArray& array) const {
   CellArray copy = make_array();
-  for_each(cells(), [&](int i, int j) { copy(i, j) = plane(i, j); });
+  for_each(cells(), [&](const Index& cell) { copy[cell] = array[cell]; });
   return copy;
 }
 
 Address Mesh::address(const Index& cell) const {
   const int owner = partition_.owner(cell);
   const Block theirs = partition_.block(owner);
-  return {owner,
-          ArrayLayout{theirs.count}.offset(cell[0] - theirs.first[0], cell[1] - theirs.first[1])};
+  return {owner, ArrayLayout{theirs.count}.offset(cell - theirs.first)};
 }
 
-std::vector<double> Mesh::fetch(const CellArray& plane, const Block& global) const {
+std::vector<double> Mesh::fetch(const CellArray& array, const Block& global) const {
   std::vector<Exchange::Copy> copies;
   copies.reserve(global.size());
-  for_each(global, [&](int i, int j) { copies.push_back({address({i, j}), copies.size()}); });
+  for_each(global, [&](const Index& cell) { copies.push_back({address(cell), copies.size()}); });
   std::vector<double> values(copies.size());
-  Exchange(ranks_, ArrayLayout{block_.count}.size(), copies)(plane.storage(), values.data());
+  Exchange(ranks_, ArrayLayout{block_.count}.size(), copies)(array.storage(), values.data());
   return values;
 }
 
-double Mesh::total(const CellArray& plane) const {
+double Mesh::total(const CellArray& array) const {
   double sum = 0;
-  for (int j = 0; j < block_.count[1]; ++j) {
-    sum += std::reduce(plane.rows()[j], plane.rows()[j] + block_.count[0]);
-  }
+  for_each_row(cells(), [&](const Index& row) {
+    sum += std::reduce(&array[row], &array[row] + block_.count[0]);
+  });
   return ranks_.sum(sum);
 }
 

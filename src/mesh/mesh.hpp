@@ -14,12 +14,13 @@ struct _p_DM;
 namespace mirrorflow {
 
 /// The mesh as one rank holds it: its block of the PETSc DMDA, and the traffic with the others.
-/// Indices (i, j) count from the block's first cell unless they are called global.
+/// Indices count from the block's first cell unless they are called global.
 class Mesh {
  public:
   /// `halo` is the number of ghost cells that `fill_ghosts` fills on each side.
   Mesh(Chart chart, const Communicator& ranks, int halo);
 
+  int dimension() const { return chart_.dimension(); }
   const Chart& chart() const { return chart_; }
   const Communicator& ranks() const { return ranks_; }
   const Partition& partition() const { return partition_; }
@@ -27,33 +28,38 @@ class Mesh {
 
   /// This rank's cells, in global indices and in its own.
   const Block& block() const { return block_; }
-  Block cells() const { return {{0, 0}, block_.count}; }
+  Block cells() const { return {{}, block_.count}; }
+  /// The ghost cells up to `width` from them, in blocks that do not overlap.
+  std::vector<Block> ghosts(int width) const;
   CellArray make_array() const { return CellArray(block_.count); }
 
   double edge(int d, int vertex) const { return chart_.axis(d).edge(block_.first[d] + vertex); }
   double centre(int d, int cell) const { return chart_.axis(d).centre(block_.first[d] + cell); }
-  /// The coordinates of the vertices, or of the centres, from `first` up to but not `end`.
-  std::vector<double> edges(int d, int first, int end) const;
-  std::vector<double> centres(int d, int first, int end) const;
-  std::string describe(int i, int j) const { return chart_.describe({centre(0, i), centre(1, j)}); }
+  Point centre(const Index& cell) const;
+  /// The coordinates of some cells' vertices, and of their centres.
+  GridLines edges(const Block& cells) const;
+  GridLines centres(const Block& cells) const;
+  std::string describe(const Index& cell) const { return chart_.describe(centre(cell)); }
+  /// The global index of the cell that any cell or ghost stands for.
+  Index home_cell(const Index& cell) const;
 
   /// Whether the block's lower (side 0) or upper (side 1) end along d is a closed wall.
   bool at_wall(int d, int side) const;
 
-  /// A plane with the same values in the cells.
-  CellArray copy_of(const CellArray& plane) const;
+  /// An array with the same values in the cells.
+  CellArray copy_of(const CellArray& array) const;
 
   /// Copies each ghost cell from the cell that it stands for.
-  void fill_ghosts(CellArray& plane) const { halo_(plane.storage(), plane.storage()); }
+  void fill_ghosts(CellArray& array) const { halo_(array.storage(), array.storage()); }
 
-  /// Where the owner of a cell, given by its global index, keeps it in a plane.
+  /// Where the owner of a cell, given by its global index, keeps it in an array.
   Address address(const Index& cell) const;
 
   /// The values of any block of cells, row by row, whichever ranks hold them. All ranks call it.
-  std::vector<double> fetch(const CellArray& plane, const Block& global) const;
+  std::vector<double> fetch(const CellArray& array, const Block& global) const;
 
   /// The sum over the whole mesh. All ranks call it.
-  double total(const CellArray& plane) const;
+  double total(const CellArray& array) const;
 
  private:
   Exchange make_halo(int width) const;

@@ -8,8 +8,8 @@
 
 namespace mirrorflow {
 
-StateVector::StateVector(const Mesh& mesh, CellArray plane)
-    : CellArray(std::move(plane)), cells_(mesh.block().count) {
+StateVector::StateVector(const Mesh& mesh, CellArray array)
+    : CellArray(std::move(array)), cells_(mesh.block().count) {
   Vec vector = nullptr;
   check(VecCreateMPIWithArray(mesh.ranks().handle(), 1,
                               static_cast<PetscInt>(ArrayLayout{cells_}.size()), PETSC_DETERMINE,
@@ -23,10 +23,10 @@ Vec StateVector::vec() {
   // Borrowing the array also tells PETSc that the norms which it has cached are stale.
   check(VecGetArray(vec_.get(), &values));
   double* gap = values;
-  for (int j = 0; j < cells_[1]; ++j) {
-    std::fill(gap, values + layout.offset(0, j), 0.0);
-    gap = values + layout.offset(cells_[0], j);
-  }
+  for_each_row({{}, cells_}, [&](const Index& row) {
+    std::fill(gap, values + layout.offset(row), 0.0);
+    gap = values + layout.offset(row) + cells_[0];
+  });
   std::fill(gap, values + layout.size(), 0.0);
   check(VecRestoreArray(vec_.get(), &values));
   return vec_.get();

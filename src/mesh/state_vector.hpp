@@ -8,16 +8,17 @@ struct _p_Vec;
 
 namespace mirrorflow {
 
-/// A value for each cell, which is at once a PETSc vector and a plane. The two share their storage,
-/// ghosts and margins included, so that neither PETSc's solvers nor the kernels need a copy.
+/// A value for each cell, which is at once a PETSc vector and an array. The two share their
+/// storage, ghosts and margins included, so that neither PETSc's solvers nor the kernels need a
+/// copy.
 class StateVector : public CellArray {
  public:
   StateVector() = default;
   /// All ranks call these.
   explicit StateVector(const Mesh& mesh) : StateVector(mesh, mesh.make_array()) {}
-  StateVector(const Mesh& mesh, CellArray plane);
+  StateVector(const Mesh& mesh, CellArray array);
 
-  /// For PETSc, after any use as a plane. The entries that are no cell of this rank become zero.
+  /// For PETSc, after any use as an array. The entries that are no cell of this rank become zero.
   _p_Vec* vec();
 
  private:

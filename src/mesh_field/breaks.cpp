@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 #include <set>
 
@@ -10,8 +11,8 @@
 namespace mirrorflow {
 namespace {
 
-/// Vertices across the other direction: evenly spaced ones, and some close to zero.
-std::vector<double> probe_lines(const Axis& axis) {
+/// Vertices across another direction: evenly spaced ones, and some close to zero.
+std::vector<double> probe_vertices(const Axis& axis) {
   constexpr int even = 37;
   std::set<int> vertices;
   for (long k = 0; k <= even; ++k) vertices.insert(static_cast<int>(k * axis.cells() / even));
@@ -25,25 +26,49 @@ std::vector<double> probe_lines(const Axis& axis) {
   return lines;
 }
 
+/// A point on each of the lines along direction d. In three dimensions a grid of those vertices
+/// would be too many, so each meets a few of the others, and the box's edges and axis are added.
+std::vector<Point> probe_lines(const Chart& chart, int d) {
+  const int dimension = chart.dimension();
+  std::vector<Point> lines;
+  if (dimension == 1) return {chart.lower()};
+  const int a = (d + 1) % dimension;
+  const int b = (d + 2) % dimension;
+  const std::vector<double> first = probe_vertices(chart.axis(a));
+  const std::vector<double> second = probe_vertices(chart.axis(b));
+  for (std::size_t k = 0; k < first.size() * (dimension == 3 ? 2 : 1); ++k) {
+    Point& point = lines.emplace_back(chart.lower());
+    point[a] = first[k % first.size()];
+    point[b] =
+        second[static_cast<std::size_t>(std::fmod(k * std::numbers::phi, 1.0) * second.size())];
+  }
+  const Points extremes = chart.extremes();
+  for (std::size_t k = 0; k < extremes.size() && dimension == 3; ++k) {
+    if (extremes[k][d] == chart.axis(d).upper()) lines.push_back(extremes[k]);
+  }
+  return lines;
+}
+
 class PieceTester {
  public:
   PieceTester(const Chart& chart, int d, const ScaledFunctions& functions)
-      : axis_(chart.axis(d)),
-        d_(d),
-        functions_(functions),
-        lines_(probe_lines(chart.axis(1 - d))) {}
+      : axis_(chart.axis(d)), d_(d), functions_(functions), lines_(probe_lines(chart, d)) {}
 
-  /// The error between two vertices, at the ends and where it peaks between nodes.
-  double operator()(int one_end, int other_end) const {
+  /// The error between two vertices, at the ends and where it peaks between the usual nodes.
+  double operator()(int one_end, int other_end, int count = nodes_per_piece) const {
     const double lower = axis_.edge(std::min(one_end, other_end));
     const double upper = axis_.edge(std::max(one_end, other_end));
-    const std::vector<double> nodes = chebyshev_nodes(lower, upper);
+    const std::vector<double> usual = chebyshev_nodes(lower, upper);
+    const std::vector<double> nodes = chebyshev_nodes(lower, upper, count);
     std::vector<double> along = nodes;
     along.insert(along.end(), {lower, upper});
-    for (int a = 1; a + 1 < nodes_per_piece; a += 2) along.push_back((nodes[a] + nodes[a + 1]) / 2);
+    for (int a = 1; a + 1 < nodes_per_piece; a += 2) along.push_back((usual[a] + usual[a + 1]) / 2);
 
-    Points points = tensor_points(along, lines_);
-    if (d_ == 1) std::swap_ranges(points.axis(0), points.axis(1), points.axis(1));
+    Points points(along.size() * lines_.size(), static_cast<int>(lines_[0].size()));
+    for (std::size_t k = 0; k < points.size(); ++k) {
+      points.set(k, lines_[k / along.size()]);
+      points.axis(d_)[k] = along[k % along.size()];
+    }
     const std::vector<double> values = functions_(points);
     double worst = 0;
     for (std::size_t check = nodes.size(); check < along.size(); ++check) {
@@ -63,7 +88,7 @@ class PieceTester {
   const Axis& axis_;
   int d_;
   const ScaledFunctions& functions_;
-  std::vector<double> lines_;
+  std::vector<Point> lines_;
 };
 
 /// The breaks after `vertex`, up to `end`.
@@ -97,6 +122,20 @@ void march(const PieceTester& error_of, int vertex, int end, double tolerance,
 }
 
 }  // namespace
+
+MeasuredBreaks polynomial_breaks(const Chart& chart, int d, const ScaledFunctions& functions) {
+  const Axis& axis = chart.axis(d);
+  const PieceTester tester(chart, d, functions);
+  const std::set<int> ends{0, axis.nearest_vertex(0), axis.cells()};
+  for (int degree = 1; degree <= 3; ++degree) {
+    // The variances and the dissipation have twice the degree.
+    MeasuredBreaks found{{ends.begin(), ends.end()}, 0, 2 * degree + 1};
+    for (std::size_t k = 0; k + 1 < found.breaks.size(); ++k)
+      found.error = std::max(found.error, tester(found.breaks[k], found.breaks[k + 1], degree + 1));
+    if (found.error < 1e-11) return found;
+  }
+  return {};
+}
 
 MeasuredBreaks choose_breaks(const Chart& chart, int d, const ScaledFunctions& functions,
                              double tolerance) {

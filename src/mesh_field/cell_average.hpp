@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mesh/cell_array.hpp"
+#include "core/block.hpp"
 #include "model/energy.hpp"
 
 namespace mirrorflow {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <memory>
+#include <vector>
 
 #include "mesh/mesh.hpp"
 #include "model/energy.hpp"
@@ -12,7 +12,7 @@ namespace mirrorflow {
 /// a pair interacts across its shortest distance.
 class Convolution {
  public:
-  /// Whether all the cells are the same rectangle in θ.
+  /// Whether all the cells are the same box in θ.
   static bool suits(const Chart& chart);
 
   Convolution(const Mesh& mesh, const Energy& energy, int order);
@@ -28,14 +28,16 @@ class Convolution {
 
  private:
   struct Transform;
-  void differentiate();
+  void lay_out_kernel(const Energy& energy);
+  void transform_kernel();
+  void differentiate(int d);
 
   const Mesh& mesh_;
   int order_;
   Point widths_;
   std::unique_ptr<Transform> transform_;
   CellArray potential_;
-  std::array<CellArray, mesh_dimensions> velocity_;
+  std::vector<CellArray> velocity_;
 };
 
 }  // namespace mirrorflow

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mesh/integrate.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -53,20 +54,18 @@ double ExternalPotential::value_at(const Point& point) const {
 
 void ExternalPotential::evaluate(double time) {
   energy_ = schedule_.at(time);
-  const Index cells = mesh_.block().count;
-  const Points thetas = mesh_.chart().theta(
-      tensor_points(mesh_.centres(0, 0, cells[0]), mesh_.centres(1, 0, cells[1])));
+  const Points thetas = mesh_.chart().theta(tensor_points(mesh_.centres(mesh_.cells())));
   const bool rough = energy_.confinement && !energy_.confinement->smooth();
   jumps_.clear();
   mesh_.ranks().agree([&] {
-    for_each(mesh_.cells(), [&](int i, int j) {
-      values_(i, j) = energy_.external(thetas[static_cast<std::size_t>(j) * cells[0] + i]);
-      if (rough && holds_jump(i, j)) {
-        jumps_.push_back({i, j});
-        if (energy_.temperature > 0) values_(i, j) = gibbs_mean(i, j);
+    for_each(mesh_.cells(), [&](const Index& cell) {
+      values_[cell] = energy_.external(thetas[mesh_.cells().place(cell)]);
+      if (rough && holds_jump(cell)) {
+        jumps_.push_back(cell);
+        if (energy_.temperature > 0) values_[cell] = gibbs_mean(cell);
       }
-      if (!std::isfinite(values_(i, j))) {
-        throw InputError("energy.confinement is not finite at " + mesh_.describe(i, j) +
+      if (!std::isfinite(values_[cell])) {
+        throw InputError("energy.confinement is not finite at " + mesh_.describe(cell) +
                          ": keep the box inside the region where it is");
       }
     });
@@ -76,15 +75,14 @@ void ExternalPotential::evaluate(double time) {
   if (mesh_.chart().periodic()) continue_across_seams();
 }
 
-bool ExternalPotential::holds_jump(int i, int j) const {
-  const Index cell{i, j};
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    Point point{mesh_.centre(0, i), mesh_.centre(1, j)};
-    const auto along = [&](double x) {
+bool ExternalPotential::holds_jump(const Index& cell) const {
+  for (int d = 0; d < mesh_.dimension(); ++d) {
+    Point point = mesh_.centre(cell);
+    const auto on_line = [&](double x) {
       point[d] = x;
       return value_at(point);
     };
-    if (jumps_within(along, mesh_.edge(d, cell[d]), mesh_.edge(d, cell[d] + 1),
+    if (jumps_within(on_line, mesh_.edge(d, cell[d]), mesh_.edge(d, cell[d] + 1),
                      energy_.temperature))
       return true;
   }
@@ -92,44 +90,36 @@ bool ExternalPotential::holds_jump(int i, int j) const {
 }
 
 /// The value that gives the cell its right share of the Gibbs state, wherever in it the jump lies.
-double ExternalPotential::gibbs_mean(int i, int j) const {
-  // A Fibonacci lattice, whose points all differ in each coordinate.
-  constexpr int count = 987;
-  constexpr int stride = 610;
-  std::vector<double> values;
-  values.reserve(count);
-  for (int k = 0; k < count; ++k) {
-    values.push_back(value_at(
-        {std::lerp(mesh_.edge(0, i), mesh_.edge(0, i + 1), (k + 0.5) / count),
-         std::lerp(mesh_.edge(1, j), mesh_.edge(1, j + 1), (k * stride % count + 0.5) / count)}));
-  }
+double ExternalPotential::gibbs_mean(const Index& cell) const {
+  const Points points = lattice_in_cell(mesh_, cell, large_lattice);
+  std::vector<double> values(points.size());
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = value_at(points[k]);
   const double least = std::ranges::min(values);
   double sum = 0;
   for (const double value : values) sum += std::exp((least - value) / energy_.temperature);
-  return least - energy_.temperature * std::log(sum / count);
+  return least - energy_.temperature * std::log(sum / large_lattice.count);
 }
 
 void ExternalPotential::continue_across_seams() {
   const Chart& chart = mesh_.chart();
-  constexpr int ghosts = ArrayLayout::ghosts;
-  const Index cells = mesh_.block().count;
   bool differs = false;
-  for_each({{-ghosts, -ghosts}, {cells[0] + 2 * ghosts, cells[1] + 2 * ghosts}}, [&](int i, int j) {
-    const Index global{mesh_.block().first[0] + i, mesh_.block().first[1] + j};
-    const Index home{chart.axis(0).home_cell(global[0]), chart.axis(1).home_cell(global[1])};
-    for (int d = 0; d < mesh_dimensions; ++d) {
+  const auto tilt_ghost = [&](const Index& cell) {
+    const Index global = mesh_.block().first + cell;
+    const Index home = mesh_.home_cell(cell);
+    for (int d = 0; d < mesh_.dimension(); ++d) {
       const Axis& axis = chart.axis(d);
       if (!axis.periodic() || global[d] == home[d]) continue;
-      Point point{chart.axis(0).centre(home[0]), chart.axis(1).centre(home[1])};
+      Point point = mesh_.centre(home - mesh_.block().first);
       point[d] = axis.lower();
       const double first = value_at(point);
       point[d] = axis.upper();
       const double tilt = value_at(point) - first;
       if (!std::isfinite(tilt) || std::abs(tilt) <= 1e-9 * (1 + std::abs(first))) continue;
       differs = true;
-      if (!has_jumps_) values_(i, j) += global[d] > home[d] ? tilt : -tilt;
+      if (!has_jumps_) values_[cell] += global[d] > home[d] ? tilt : -tilt;
     }
-  });
+  };
+  for (const Block& side : mesh_.ghosts(ArrayLayout::ghosts)) for_each(side, tilt_ghost);
   differs = mesh_.ranks().any(differs);
   tilted_ = differs && !has_jumps_;
   jumps_at_seam_ = differs && has_jumps_;
@@ -137,7 +127,7 @@ void ExternalPotential::continue_across_seams() {
 
 double ExternalPotential::mass_at_jumps(const CellArray& masses) const {
   double sum = 0;
-  for (const Index& cell : jumps_) sum += masses(cell[0], cell[1]);
+  for (const Index& cell : jumps_) sum += masses[cell];
   return has_jumps_ ? mesh_.ranks().sum(sum) : 0;
 }
 

@@ -28,8 +28,8 @@ class ExternalPotential {
  private:
   void evaluate(double time);
   double value_at(const Point& point) const;
-  bool holds_jump(int i, int j) const;
-  double gibbs_mean(int i, int j) const;
+  bool holds_jump(const Index& cell) const;
+  double gibbs_mean(const Index& cell) const;
   void continue_across_seams();
 
   const Mesh& mesh_;

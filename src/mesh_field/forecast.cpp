@@ -29,9 +29,7 @@ bool agree(const Snapshot& a, const Snapshot& b) {
 }  // namespace
 
 Forecast::Forecast(MeshField& field, const Communicator& ranks)
-    : field_(field),
-      ranks_(ranks),
-      interpolators_{Interpolator(field.velocity_grid()), Interpolator(field.velocity_grid())} {}
+    : field_(field), ranks_(ranks), interpolator_(field.velocity_grid()) {}
 
 void Forecast::restart(const std::vector<Snapshot>& snapshots) {
   past_.clear();
@@ -83,8 +81,7 @@ std::vector<double> Forecast::mean(bool with_end) const {
 
 void Forecast::use(std::vector<double> velocities) {
   mean_ = std::move(velocities);
-  for (int d = 0; d < mesh_dimensions; ++d)
-    interpolators_[d].use(&mean_[d * mean_.size() / mesh_dimensions]);
+  interpolator_.use(mean_);
 }
 
 void Forecast::predict(double step) {
@@ -109,7 +106,8 @@ bool Forecast::correct() {
 }
 
 TileVelocity Forecast::velocity(const Block& tile) {
-  return {interpolators_[0].at(tile, 1, 2), interpolators_[1].at(tile, 1, 2)};
+  const auto v = interpolator_.at(tile, 1, 2);
+  return {v[0], v[1], v[2]};
 }
 
 }  // namespace mirrorflow

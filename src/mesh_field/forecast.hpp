@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <deque>
 #include <vector>
 
@@ -44,7 +43,7 @@ class Forecast {
   std::deque<Known> past_;  // the latest first
   double step_ = 0;
   std::vector<double> mean_;
-  std::array<Interpolator, mesh_dimensions> interpolators_;
+  VelocityInterpolator interpolator_;
 };
 
 }  // namespace mirrorflow

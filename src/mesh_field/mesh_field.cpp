@@ -1,6 +1,7 @@
 #include "mesh_field/mesh_field.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +14,7 @@
 namespace mirrorflow {
 namespace {
 
-/// For the table of values; that of the slopes gets twice as much.
+/// For the table of values; that of the slopes gets as much for each coordinate.
 constexpr std::size_t table_bytes = 128 << 20;
 
 std::size_t first_broken(const std::vector<double>& values) {
@@ -26,9 +27,9 @@ void require_finite(const Energy& energy, const std::vector<double>& values, con
   if (k == values.size()) return;
   const Point theta = thetas[k % thetas.size()];
   throw InputError(fmt::format(
-      "energy.confinement = \"{}\" or its gradient is not finite at theta = ({:.6g}, {:.6g}): keep "
+      "energy.confinement = \"{}\" or its gradient is not finite at theta = ({:.6g}): keep "
       "the box inside the region where it is",
-      energy.confinement ? energy.confinement->text() : "0", theta[0], theta[1]));
+      energy.confinement ? energy.confinement->text() : "0", fmt::join(theta, ", ")));
 }
 
 }  // namespace
@@ -45,7 +46,7 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
       mass_thetas_(mesh.chart().theta(mass_grid_.points())),
       velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
       spreader_(mass_grid_),
-      interpolators_{Interpolator(velocity_grid_), Interpolator(velocity_grid_)},
+      interpolator_(velocity_grid_),
       needs_slopes_(needs_slopes) {
   for (Coupling* coupling : {plan_.risk.get(), plan_.interaction.get()}) {
     if (coupling == nullptr) continue;
@@ -59,7 +60,7 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
          lent != nullptr && finer->velocity_thetas_.coordinates == velocity_thetas_.coordinates
              ? lent->slopes
              : std::make_shared<FeatureTable>(*coupling, velocity_thetas_, UnitTable::slopes,
-                                              mesh_dimensions * table_bytes),
+                                              mesh.dimension() * table_bytes),
          {}});
   }
   if (plan_.convolution) convolution_ = std::make_unique<Convolution>(mesh, model.energy, order);
@@ -82,7 +83,7 @@ void MeshField::set_external(double time) {
 std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
   if (model_.flow) {
     if (model_.flow->steady() && !velocities_.empty()) return velocities_;
-    Points velocities(velocity_thetas_.size());
+    Points velocities(velocity_thetas_.size(), mesh_.dimension());
     model_.flow->evaluate(velocity_thetas_, snapshot.time, velocities);
     return std::move(velocities.coordinates);
   }
@@ -120,15 +121,16 @@ void MeshField::update(const CellArray& masses, double time) {
   const auto timer = phases_.time(Phase::field);
   if (model_.energy.external_scheduled() && time != external_time_) set_external(time);
   velocities_ = node_velocities(snapshot_);
-  for (int d = 0; d < mesh_dimensions; ++d)
-    interpolators_[d].use(&velocities_[d * velocity_thetas_.size()]);
+  interpolator_.use(velocities_);
 }
 
 /// At order 4 the masses, being averages, meet Φ − δ²Φ/24.
-double MeshField::convolution_at(int i, int j) const {
+double MeshField::convolution_at(const Index& cell) const {
   const CellArray& phi = convolution_->potential();
-  const double around = phi(i - 1, j) + phi(i + 1, j) + phi(i, j - 1) + phi(i, j + 1);
-  return phi(i, j) - reach_ / 24.0 * (around - 4 * phi(i, j));
+  double bend = 0;
+  for (int d = 0; d < reach_ * mesh_.dimension(); ++d)
+    bend += phi[cell - along(d)] + phi[cell + along(d)] - 2 * phi[cell];
+  return phi[cell] - bend / 24;
 }
 
 double MeshField::couple(const CellArray& masses, double time, CellArray& potential) {
@@ -137,10 +139,10 @@ double MeshField::couple(const CellArray& masses, double time, CellArray& potent
   interpolate_to_cells(first_variation_at_nodes(false), potential);
   double energy = 0;
   if (convolution_) {
-    for_each(mesh_.cells(), [&](int i, int j) {
-      const double part = convolution_at(i, j);
-      potential(i, j) += part;
-      energy += masses(i, j) * part / 2;
+    for_each(mesh_.cells(), [&](const Index& cell) {
+      const double part = convolution_at(cell);
+      potential[cell] += part;
+      energy += masses[cell] * part / 2;
     });
     energy = mesh_.ranks().sum(energy);
   }
@@ -149,18 +151,13 @@ double MeshField::couple(const CellArray& masses, double time, CellArray& potent
 }
 
 TileVelocity MeshField::velocity(const Block& tile) {
-  TileVelocity velocity;
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    const Rows<double> rows = interpolators_[d].at(tile, reach_, 1 + reach_);
-    if (convolution_) {
-      const ConstRows extra = convolution_->velocity(d).rows().from(tile.first[1], tile.first[0]);
-      for_each(
-          {{-reach_, -reach_}, {tile.count[0] + 1 + 2 * reach_, tile.count[1] + 1 + 2 * reach_}},
-          [&](int i, int j) { rows[j][i] += extra[j][i]; });
-    }
-    velocity[d] = rows;
+  const auto v = interpolator_.at(tile, reach_, 1 + reach_);
+  for (int d = 0; d < mesh_.dimension() && convolution_; ++d) {
+    const ConstView extra = convolution_->velocity(d).view().from(tile.first);
+    for_each(Block{{}, tile.count}.grown(mesh_.dimension(), reach_, 1 + reach_),
+             [&](const Index& vertex) { v[d][vertex] += extra[vertex]; });
   }
-  return velocity;
+  return {v[0], v[1], v[2]};
 }
 
 std::optional<Point> MeshField::broken_node() const {
@@ -172,25 +169,16 @@ std::optional<Point> MeshField::broken_node() const {
 Moments MeshField::moments(const CellArray& masses) {
   // Powers are taken about a point in the box, lest a distant box lose the variance to rounding.
   const Chart& chart = mesh_.chart();
-  const auto middle = [&](int d) {
-    return std::vector{(chart.axis(d).lower() + chart.axis(d).upper()) / 2};
-  };
-  const Point origin = chart.theta(tensor_points(middle(0), middle(1)))[0];
+  const Point origin = chart.theta(chart.at_fractions(std::array{0.5})[0]);
   std::vector<double> sums = power_sums(mass_thetas_, node_masses_, origin);
   double interaction = 0;
   for_each(convolution_ ? mesh_.cells() : Block{},
-           [&](int i, int j) { interaction += masses(i, j) * convolution_at(i, j) / 2; });
+           [&](const Index& cell) { interaction += masses[cell] * convolution_at(cell) / 2; });
   sums.push_back(interaction);
   sums.push_back(std::inner_product(external_.begin(), external_.end(), node_masses_.begin(), 0.0));
   mesh_.ranks().sum(sums);
 
-  const auto [mean, covariance] = moments_from(sums, origin);
-  Moments result{0,
-                 sums[sums.size() - 2] + sums.back(),
-                 sums.back(),
-                 {mean[0], mean[1]},
-                 {covariance[0], covariance[3]},
-                 covariance[1]};
+  Moments result{0, sums[sums.size() - 2] + sums.back(), sums.back(), moments_from(sums, origin)};
   for (const Term& term : terms_) {
     (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) += term.energy;
   }
@@ -210,9 +198,9 @@ std::vector<double> MeshField::first_variation_at_nodes(bool with_external) {
 double MeshField::first_variation_range() {
   const auto [lowest, highest] = std::ranges::minmax(first_variation_at_nodes(true));
   std::array<double, 4> ends{-lowest, highest, -INFINITY, -INFINITY};
-  for_each(convolution_ ? mesh_.cells() : Block{}, [&](int i, int j) {
-    ends[2] = std::max(ends[2], -convolution_->potential()(i, j));
-    ends[3] = std::max(ends[3], convolution_->potential()(i, j));
+  for_each(convolution_ ? mesh_.cells() : Block{}, [&](const Index& cell) {
+    ends[2] = std::max(ends[2], -convolution_->potential()[cell]);
+    ends[3] = std::max(ends[3], convolution_->potential()[cell]);
   });
   mesh_.ranks().max(ends);
   return ends[0] + ends[1] + (convolution_ ? ends[2] + ends[3] : 0);
@@ -221,10 +209,9 @@ double MeshField::first_variation_range() {
 void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result) {
   Interpolator interpolator(mass_grid_);
   interpolator.use(at_nodes.data());
-  for (const Block& tile : make_tiles(mesh_.block().count)) {
-    const ConstRows rows = interpolator.at(tile, 0, 0);
-    for_each(tile,
-             [&](int i, int j) { result(i, j) = rows[j - tile.first[1]][i - tile.first[0]]; });
+  for (const Block& tile : make_tiles(mesh_.dimension(), mesh_.block().count)) {
+    const ConstView values = interpolator.at(tile, 0, 0);
+    for_each(tile, [&](const Index& cell) { result[cell] = values[cell - tile.first]; });
   }
 }
 
@@ -232,18 +219,19 @@ CellArray MeshField::first_variation() {
   CellArray result = mesh_.make_array();
   interpolate_to_cells(first_variation_at_nodes(true), result);
   for_each(convolution_ ? mesh_.cells() : Block{},
-           [&](int i, int j) { result(i, j) += convolution_->potential()(i, j); });
+           [&](const Index& cell) { result[cell] += convolution_->potential()[cell]; });
   return result;
 }
 
 std::vector<double> MeshField::predict(std::span<const double> inputs) {
   // Most nodes lie far out in the tails; those that hold a tolerance of mass in all are left out.
-  const double negligible = report().tolerance / report().nodes[0] / report().nodes[1];
+  double negligible = report().tolerance;
+  for (const int count : report().nodes) negligible /= count;
   std::vector<std::size_t> kept{0};
   for (std::size_t k = 1; k < node_masses_.size(); ++k) {
     if (std::abs(node_masses_[k]) > negligible) kept.push_back(k);
   }
-  Points thetas(kept.size());
+  Points thetas(kept.size(), mesh_.dimension());
   std::vector<double> weights;
   for (const std::size_t k : kept) {
     thetas.set(weights.size(), mass_thetas_[k]);

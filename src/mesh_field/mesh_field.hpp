@@ -11,6 +11,7 @@
 #include "case/case.hpp"
 #include "core/phases.hpp"
 #include "field/feature_table.hpp"
+#include "field/moments.hpp"
 #include "mesh_field/convolution.hpp"
 #include "mesh_field/plan.hpp"
 #include "mesh_field/snapshot.hpp"
@@ -24,9 +25,7 @@ struct Moments {
   double risk = 0;
   double potential_energy = 0;  ///< weight decay, confinement and interaction
   double external_energy = 0;   ///< the first two of those
-  Point mean{};
-  Point variance{};
-  double covariance = 0;
+  PointMoments theta;
 };
 
 /// The moments of the risk's features, which fix the predictions, as a function of time.
@@ -109,7 +108,7 @@ class MeshField {
 
   void set_external(double time);
   void respond(const CellArray& masses, double time);
-  double convolution_at(int i, int j) const;
+  double convolution_at(const Index& cell) const;
   std::vector<double> first_variation_at_nodes(bool with_external);
   void interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result);
 
@@ -123,7 +122,7 @@ class MeshField {
   Points mass_thetas_;
   Points velocity_thetas_;
   Spreader spreader_;
-  std::array<Interpolator, mesh_dimensions> interpolators_;
+  VelocityInterpolator interpolator_;
   std::vector<Term> terms_;  // the risk comes first
   std::unique_ptr<Convolution> convolution_;
   std::optional<UnitTable> test_table_;

@@ -55,7 +55,7 @@ NodeAxis make_axis(const Pieces& pieces, int first, int end, MakeFunctional func
       std::sort(nodes.begin(), nodes.end());
       nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     } else {
-      nodes = chebyshev_nodes(pieces.edges[k], pieces.edges[k + 1]);
+      nodes = chebyshev_nodes(pieces.edges[k], pieces.edges[k + 1], pieces.nodes);
     }
 
     piece.count = static_cast<int>(functionals.size());
@@ -79,9 +79,14 @@ NodeAxis make_axis(const Pieces& pieces, int first, int end, MakeFunctional func
   return result;
 }
 
+NodeGrid grid_of_one_node(int dimension) {
+  const NodeAxis single{{0}, {{0, 1, 0, 1, {1}, {1}}}};
+  return {dimension, {single, single, single}};
+}
+
 }  // namespace
 
-Pieces::Pieces(const Axis& axis, const Breaks& breaks) {
+Pieces::Pieces(const Axis& axis, const Breaks& breaks, int nodes_each) : nodes(nodes_each) {
   for (const int vertex : breaks) edges.push_back(axis.edge(vertex));
   for (std::size_t k = 0; k + 1 < breaks.size(); ++k)
     exact.push_back(is_exact_piece(breaks[k + 1] - breaks[k]));
@@ -94,19 +99,24 @@ Breaks exact_breaks(int cells) {
   return breaks;
 }
 
-std::vector<double> chebyshev_nodes(double lower, double upper) {
-  std::vector<double> nodes(nodes_per_piece);
-  for (int a = 0; a < nodes_per_piece; ++a) {
-    const double angle = std::numbers::pi * (2 * a + 1 - nodes_per_piece) / (2 * nodes_per_piece);
+std::vector<double> chebyshev_nodes(double lower, double upper, int count) {
+  std::vector<double> nodes(count);
+  for (int a = 0; a < count; ++a) {
+    const double angle = std::numbers::pi * (2 * a + 1 - count) / (2 * count);
     nodes[a] = (lower + upper) / 2 + (upper - lower) / 2 * std::sin(angle);
   }
   return nodes;
 }
 
-NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
-                               int reach) {
-  NodeGrid grid;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+Points NodeGrid::points() const {
+  GridLines lines(dimension);
+  for (int d = 0; d < dimension; ++d) lines[d] = axes[d].nodes;
+  return tensor_points(lines);
+}
+
+NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces, int reach) {
+  NodeGrid grid = grid_of_one_node(mesh.dimension());
+  for (int d = 0; d < mesh.dimension(); ++d) {
     const Axis& axis = mesh.chart().axis(d);
     grid.axes[d] = make_axis(pieces[d], -reach, mesh.block().count[d] + 1 + reach, [&](int target) {
       return Functional{{axis.edge(axis.home_vertex(mesh.block().first[d] + target)), 1}};
@@ -115,10 +125,9 @@ NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::array<Pieces, mesh_d
   return grid;
 }
 
-NodeGrid NodeGrid::at_cells(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
-                            int order) {
-  NodeGrid grid;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+NodeGrid NodeGrid::at_cells(const Mesh& mesh, const std::vector<Pieces>& pieces, int order) {
+  NodeGrid grid = grid_of_one_node(mesh.dimension());
+  for (int d = 0; d < mesh.dimension(); ++d) {
     const Axis& axis = mesh.chart().axis(d);
     grid.axes[d] = make_axis(pieces[d], 0, mesh.block().count[d], [&](int target) {
       return cell_functional(axis, mesh.block().first[d] + target, order);

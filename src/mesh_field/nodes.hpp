@@ -24,13 +24,14 @@ Breaks exact_breaks(int cells);
 /// An axis's pieces by their coordinates, which a coarser mesh of the same box can use too.
 struct Pieces {
   Pieces() = default;
-  Pieces(const Axis& axis, const Breaks& breaks);
+  Pieces(const Axis& axis, const Breaks& breaks, int nodes_each = nodes_per_piece);
 
   std::vector<double> edges;
   std::vector<bool> exact;
+  int nodes = nodes_per_piece;  ///< of a piece that is not exact
 };
 
-std::vector<double> chebyshev_nodes(double lower, double upper);
+std::vector<double> chebyshev_nodes(double lower, double upper, int count = nodes_per_piece);
 
 /// The nodes that one rank needs along one direction, and their weights at its targets.
 struct NodeAxis {
@@ -59,17 +60,24 @@ struct NodeAxis {
 
 struct NodeGrid {
   /// The targets are the vertices, with `reach` ghosts on each side.
-  static NodeGrid at_vertices(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
-                              int reach);
+  static NodeGrid at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces, int reach);
   /// The targets are the cells: Σ m · (a cell's weights) · g integrates g to the given order.
-  static NodeGrid at_cells(const Mesh& mesh, const std::array<Pieces, mesh_dimensions>& pieces,
-                           int order);
+  static NodeGrid at_cells(const Mesh& mesh, const std::vector<Pieces>& pieces, int order);
 
-  std::ptrdiff_t width() const { return static_cast<std::ptrdiff_t>(axes[0].nodes.size()); }
-  std::size_t size() const { return axes[0].nodes.size() * axes[1].nodes.size(); }
-  Points points() const { return tensor_points(axes[0].nodes, axes[1].nodes); }
+  std::size_t size() const {
+    return axes[0].nodes.size() * axes[1].nodes.size() * axes[2].nodes.size();
+  }
+  Points points() const;
+  /// Values at the nodes, in the order of the points.
+  template <class Value>
+  View<Value> view(Value* values) const {
+    const auto width = static_cast<std::ptrdiff_t>(axes[0].nodes.size());
+    return {values, width, width * static_cast<std::ptrdiff_t>(axes[1].nodes.size())};
+  }
 
-  std::array<NodeAxis, mesh_dimensions> axes;
+  int dimension = 0;
+  /// A direction that the mesh lacks has one node, which is its one target.
+  std::array<NodeAxis, most_mesh_dimensions> axes;
 };
 
 }  // namespace mirrorflow

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "field/point_velocity.hpp"
@@ -49,17 +50,17 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
         "mesh.coordinates = \"primal\" without grading");
   }
 
-  const auto kernel = kernel_as_unit(problem.model.energy);
+  const auto kernel = kernel_as_unit(problem.model.energy, chart.dimension());
   const auto as_inputs = [](const Points& points) {
     std::vector<double> inputs;
     for (std::size_t k = 0; k < points.size(); ++k)
-      inputs.insert(inputs.end(), {points[k][0], points[k][1]});
+      std::ranges::copy(points[k], std::back_inserter(inputs));
     return inputs;
   };
   constexpr std::size_t count = 2048;
   constexpr std::size_t highest_rank = 400;
   const std::vector<double> sources = as_inputs(probe.ensembles.thetas);
-  const Samples candidates{mesh_dimensions, as_inputs(spread_points(chart, count, 2)),
+  const Samples candidates{kernel->inputs(), as_inputs(spread_points(chart, count, 2)),
                            std::vector(count, 0.0), std::vector(count, 1.0)};
   const std::vector<double> exact = UnitTable(*kernel, sources, probe.checks, UnitTable::slopes)
                                         .combine(probe.ensembles.weights, TestEnsembles::count);
@@ -100,7 +101,7 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
   }
   if (model.flow) {
     const auto at_start = [&](const Points& thetas) {
-      Points velocities(thetas.size());
+      Points velocities(thetas.size(), thetas.dimension());
       model.flow->evaluate(thetas, 0, velocities);
       return velocities.coordinates;
     };
@@ -123,7 +124,7 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
 }  // namespace
 
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas) {
-  Points slopes(thetas.size());
+  Points slopes(thetas.size(), thetas.dimension());
   add_external_velocity(energy, thetas, -1, slopes);
   return std::move(slopes.coordinates);
 }
@@ -148,7 +149,8 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   const bool kinked = model.unit && !model.unit->smooth();
   // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
   const bool shifting = model.energy.moving_confinement ||
-                        (model.flow && !model.flow->steady() && !model.flow->origin({0, 0}, 0));
+                        (model.flow && !model.flow->steady() &&
+                         !model.flow->origin(std::vector(mesh.dimension(), 0.0), 0));
   const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
   if (model.energy.moving_confinement && !asked)
@@ -156,21 +158,31 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   if (model.data) plan_risk(model, probe, !asked && !kinked, plan);
   if (model.energy.interaction) plan_interaction(problem, probe, plan);
 
+  // A unit is linear in its amplitude, also if it has kinks. In fewer than three dimensions the
+  // nodes that this saves cost little.
+  const bool try_polynomials = mesh.dimension() == 3 && !asked && !shifting;
   const ScaledFunctions functions =
-      interpolate ? interpolated_functions(model, probe, plan) : nullptr;
+      interpolate || try_polynomials ? interpolated_functions(model, probe, plan) : nullptr;
   bool all_exact = report.modes == 0;
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    MeasuredBreaks found = interpolate
-                               ? choose_breaks(mesh.chart(), d, functions, probe.tolerance / 3)
-                               : MeasuredBreaks{exact_breaks(mesh.chart().axis(d).cells())};
+  for (int d = 0; d < mesh.dimension(); ++d) {
+    MeasuredBreaks found;
+    if (try_polynomials) found = polynomial_breaks(mesh.chart(), d, functions);
+    if (found.breaks.empty()) {
+      found = interpolate ? choose_breaks(mesh.chart(), d, functions, probe.tolerance / 3)
+                          : MeasuredBreaks{exact_breaks(mesh.chart().axis(d).cells())};
+    }
+    found.breaks.push_back(found.nodes);
     mesh.ranks().broadcast(found.breaks);
+    const int nodes_each = found.breaks.back();
+    found.breaks.pop_back();
     report.error += found.error;
+    int& nodes = report.nodes.emplace_back(0);
     for (std::size_t k = 0; k + 1 < found.breaks.size(); ++k) {
       const int cells = found.breaks[k + 1] - found.breaks[k];
-      report.nodes[d] += std::min(cells, nodes_per_piece);
-      all_exact = all_exact && is_exact_piece(cells);
+      nodes += is_exact_piece(cells) ? cells : nodes_each;
+      all_exact = all_exact && (is_exact_piece(cells) || kinked);
     }
-    plan.pieces[d] = Pieces(mesh.chart().axis(d), found.breaks);
+    plan.pieces.emplace_back(mesh.chart().axis(d), found.breaks, nodes_each);
   }
   report.method = model.flow ? "prescribed" : all_exact ? "direct" : "interpolated";
   if (all_exact && interpolate && !model.flow)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,8 +21,8 @@ struct FieldReport {
   std::optional<int> quadrature;  ///< its order, unless the data are a table
   double quadrature_error = 0;
   std::size_t examples = 0;
-  std::size_t modes = 0;  ///< the functions of x that stand for the examples; 0 if all are summed
-  Index nodes{};
+  std::size_t modes = 0;   ///< the functions of x that stand for the examples; 0 if all are summed
+  std::vector<int> nodes;  ///< along each direction
   std::vector<std::string> warnings;
 };
 
@@ -31,7 +30,7 @@ struct FieldPlan {
   std::shared_ptr<Coupling> risk;         ///< null without data
   std::shared_ptr<Coupling> interaction;  ///< null if there is none, or if the FFT serves
   bool convolution = false;
-  std::array<Pieces, mesh_dimensions> pieces;
+  std::vector<Pieces> pieces;
   FieldReport report;
 };
 

@@ -1,5 +1,6 @@
-// Between the nodes and the mesh, a tile at a time. The work along direction 1 is done once for
-// each piece of direction 2 in a column of tiles, so a cell costs about one row of weights.
+// Between the nodes and the mesh, a tile at a time and one direction after the other. The work
+// along all directions but the last is done once for each piece of the last in a column of tiles.
+// That gives a *band*, and from there a cell costs one row of weights.
 #pragma once
 
 #include <array>
@@ -8,6 +9,7 @@
 
 #include "core/buffer.hpp"
 #include "mesh_field/nodes.hpp"
+#include "transport/stage.hpp"
 
 namespace mirrorflow {
 
@@ -20,22 +22,35 @@ class Interpolator {
   void use(const double* node_values);
 
   /// The targets from `before` ahead of the tile's first to `after` past its last, indexed from
-  /// its first. The rows are overwritten by the next call.
-  Rows<double> at(const Block& tile, int before, int after);
+  /// its first. They are overwritten by the next call.
+  View<double> at(const Block& tile, int before, int after);
 
  private:
-  /// One piece of direction 2, already interpolated along direction 1.
   struct Band {
     const NodeAxis::Piece* piece = nullptr;
-    int column = 0;
-    Buffer rows;
+    Block section;  // of the targets
+    Buffer values;
   };
-  ConstRows band(const NodeAxis::Piece& piece, const Block& tile, int before, int after);
+  ConstView band(const NodeAxis::Piece& piece, const Block& targets, const Index& origin);
 
   const NodeGrid& grid_;
-  ConstRows values_;
+  ConstView values_;
   std::array<Band, 2> bands_;  // neighbouring tiles share vertices, so two pieces are in use
+  Buffer lines_;               // interpolated along the first direction alone
   Buffer out_;
+};
+
+/// An interpolator for each coordinate of a velocity.
+class VelocityInterpolator {
+ public:
+  explicit VelocityInterpolator(const NodeGrid& grid);
+
+  /// One coordinate after the other.
+  void use(const std::vector<double>& node_velocities);
+  std::array<View<double>, most_mesh_dimensions> at(const Block& tile, int before, int after);
+
+ private:
+  std::vector<Interpolator> coordinates_;
 };
 
 /// The transpose: from the cells' masses to masses at the nodes.
@@ -44,15 +59,16 @@ class Spreader {
   explicit Spreader(const NodeGrid& grid);
 
   void restart();
-  void add(const Block& tile, ConstRows masses);
+  void add(const Block& tile, ConstView masses);
   /// This rank's part of each node's mass, from all the tiles since `restart`.
   std::span<const double> finish();
 
  private:
   const NodeGrid& grid_;
   const NodeAxis::Piece* piece_ = nullptr;
-  Block tile_;
+  Block section_;
   Buffer band_;
+  Buffer lines_;
   std::vector<double> masses_;
 };
 

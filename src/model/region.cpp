@@ -1,5 +1,7 @@
 #include "model/region.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 namespace mirrorflow {
@@ -12,6 +14,14 @@ std::vector<std::vector<double>> corners_of(const Region& box) {
     }
   }
   return corners;
+}
+
+std::string box_text(const Region& box, int digits) {
+  std::string text;
+  for (std::size_t d = 0; d < box.lower.size(); ++d)
+    text += fmt::format("{0}[{1:.{3}g}, {2:.{3}g}]", d > 0 ? " x " : "", box.lower[d], box.upper[d],
+                        digits);
+  return text;
 }
 
 bool is_everything(std::size_t size, const std::function<bool(std::span<const double>)>& contains) {

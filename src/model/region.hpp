@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "core/point.hpp"
@@ -9,6 +10,9 @@ namespace mirrorflow {
 
 /// All 2ᵈ corners of a box, from the lowest to the highest.
 std::vector<std::vector<double>> corners_of(const Region& box);
+
+/// As in "[-1, 1] x [0, 2]", with so many digits.
+std::string box_text(const Region& box, int digits);
 
 /// Whether a convex set has no boundary, judged by its far corners: all of them in a few
 /// dimensions, and in more the two on the diagonal and their neighbours.

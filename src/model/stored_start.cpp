@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
+#include "core/small_matrix.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -61,23 +63,25 @@ Region empty_region(std::size_t size) {
 StoredDensity::StoredDensity(MeshMasses cells, std::shared_ptr<const Potential> potential)
     : cells_(std::move(cells)),
       potential_(std::move(potential)),
-      marginals_{std::vector<double>(count(0) + 1), std::vector<double>(count(1) + 1)} {
-  for (std::size_t k = 0; k < cells_.masses.size(); ++k) {
-    marginals_[0][k % count(0) + 1] += std::max(cells_.masses[k], 0.0);
-    marginals_[1][k / count(0) + 1] += std::max(cells_.masses[k], 0.0);
+      all_(Block::of(cells_.edges).grown(dimension(), 0, -1)),
+      marginals_(dimension()) {
+  for (int d = 0; d < dimension(); ++d) {
+    marginals_[d].resize(cells_.edges[d].size());
+    for_each(all_,
+             [&](const Index& cell) { marginals_[d][cell[d] + 1] += std::max(mass(cell), 0.0); });
   }
   for (auto& sums : marginals_) std::partial_sum(sums.begin(), sums.end(), sums.begin());
 }
 
 /// The central slope over the density, for half the cell's width, kept within ±1.
-double StoredDensity::tilt(const Cell& cell, int d) const {
+double StoredDensity::tilt(const Index& cell, int d) const {
   if (!(mass(cell) > 0)) return 0;
-  Cell below = cell;
-  Cell above = cell;
+  Index below = cell;
+  Index above = cell;
   below[d] -= below[d] > 0 ? 1 : 0;
-  above[d] += above[d] + 1 < count(d) ? 1 : 0;
-  const auto density = [&](const Cell& at) { return mass(at) / width(d, at[d]); };
-  const auto centre = [&](const Cell& at) { return cells_.edges[d][at[d]] + width(d, at[d]) / 2; };
+  above[d] += above[d] + 1 < all_.count[d] ? 1 : 0;
+  const auto density = [&](const Index& at) { return mass(at) / width(d, at[d]); };
+  const auto centre = [&](const Index& at) { return cells_.edges[d][at[d]] + width(d, at[d]) / 2; };
   const double rise =
       (density(above) - density(below)) / (centre(above) - centre(below)) * width(d, cell[d]) / 2;
   return std::clamp(rise / density(cell), -1.0, 1.0);
@@ -85,7 +89,7 @@ double StoredDensity::tilt(const Cell& cell, int d) const {
 
 Point StoredDensity::coordinates_of(const Point& theta) const {
   if (!cells_.mirror) return theta;
-  Point omega{NAN, NAN};
+  Point omega = Point::filled(dimension(), NAN);
   if (potential_->contains(theta)) potential_->gradient(theta, omega);
   return omega;
 }
@@ -100,78 +104,98 @@ void StoredDensity::evaluate(const Points& thetas, std::span<double> densities) 
   for (std::size_t k = 0; k < thetas.size(); ++k) {
     const Point point = coordinates_of(thetas[k]);
     densities[k] = 0;
-    const auto inside = [&](int d) {
-      return point[d] >= cells_.edges[d].front() && point[d] <= cells_.edges[d].back();
-    };
-    if (!inside(0) || !inside(1)) continue;
-    const std::array places{locate(cells_.edges[0], point[0]), locate(cells_.edges[1], point[1])};
-    const Cell cell{places[0].first, places[1].first};
+    Index cell{};
+    Point fractions = point;
+    bool inside = true;
+    for (int d = 0; d < dimension(); ++d) {
+      inside = inside && point[d] >= cells_.edges[d].front() && point[d] <= cells_.edges[d].back();
+      std::tie(cell[d], fractions[d]) = locate(cells_.edges[d], point[d]);
+    }
+    if (!inside) continue;
     double density = std::max(mass(cell), 0.0);
-    for (int d = 0; d < mesh_dimensions; ++d)
-      density *= (1 + tilt(cell, d) * (2 * places[d].second - 1)) / width(d, cell[d]);
+    for (int d = 0; d < dimension(); ++d)
+      density *= (1 + tilt(cell, d) * (2 * fractions[d] - 1)) / width(d, cell[d]);
     if (cells_.mirror) {
-      std::array<double, 4> hessian{};
-      potential_->hessian(thetas[k], hessian);
-      density *= hessian[0] * hessian[3] - hessian[1] * hessian[2];
+      std::array<double, 9> hessian{};
+      potential_->hessian(thetas[k], std::span(hessian).first(dimension() * dimension()));
+      density *= determinant(matrix_of(hessian.data(), dimension()));
     }
     if (std::isfinite(density)) densities[k] = std::max(density, 0.0);
   }
 }
 
-std::vector<double> StoredDensity::masses_between(const MeshEdges& edges) const {
-  const auto columns = overlaps(cells_.edges[0], edges[0]);
+std::vector<double> StoredDensity::masses_between(const GridLines& edges) const {
+  std::vector<std::vector<std::vector<Overlap>>> parts(dimension());
+  for (int d = 0; d < dimension(); ++d) parts[d] = overlaps(cells_.edges[d], edges[d]);
   std::vector<double> masses;
-  for (const std::vector<Overlap>& row : overlaps(cells_.edges[1], edges[1])) {
-    for (const std::vector<Overlap>& column : columns) {
-      double& sum = masses.emplace_back(0);
-      for (const Overlap& up : row) {
-        for (const Overlap& across : column) {
-          const Cell cell{across.cell, up.cell};
-          sum += mass(cell) * across.share(tilt(cell, 0)) * up.share(tilt(cell, 1));
-        }
-      }
-    }
-  }
+  for_each(Block::of(edges).grown(dimension(), 0, -1), [&](const Index& box) {
+    Block choices = Block::cube(dimension(), 1);
+    for (int d = 0; d < dimension(); ++d)
+      choices.count[d] = static_cast<int>(parts[d][box[d]].size());
+    double& sum = masses.emplace_back(0);
+    for_each(choices, [&](const Index& choice) {
+      const auto part = [&](int d) { return parts[d][box[d]][choice[d]]; };
+      Index cell{};
+      for (int d = 0; d < dimension(); ++d) cell[d] = static_cast<int>(part(d).cell);
+      double share = mass(cell);
+      for (int d = 0; d < dimension(); ++d) share *= part(d).share(tilt(cell, d));
+      sum += share;
+    });
+  });
   return masses;
 }
 
 std::optional<Region> StoredDensity::support(double tail) const {
   Region own;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < dimension(); ++d) {
     const std::vector<double>& sums = marginals_[d];
-    const double left_out = tail / (2 * mesh_dimensions);
+    const double left_out = tail / (2 * dimension());
     own.lower.push_back(cells_.edges[d][tail > 0 ? locate(sums, left_out).first : 0]);
     own.upper.push_back(
-        cells_.edges[d][tail > 0 ? locate(sums, sums.back() - left_out).first + 1 : count(d)]);
+        cells_.edges[d][tail > 0 ? locate(sums, sums.back() - left_out).first + 1 : all_.count[d]]);
   }
   if (!cells_.mirror) return own;
   constexpr int steps = 32;
-  Region box = empty_region(mesh_dimensions);
-  for (int j = 0; j <= steps; ++j) {
-    for (int i = 0; i <= steps; ++i) {
-      widen(box, theta_of({std::lerp(own.lower[0], own.upper[0], 1.0 * i / steps),
-                           std::lerp(own.lower[1], own.upper[1], 1.0 * j / steps)}));
-    }
-  }
+  Region box = empty_region(dimension());
+  for_each(Block::cube(dimension(), steps + 1), [&](const Index& step) {
+    Point point(own.lower);
+    for (int d = 0; d < dimension(); ++d)
+      point[d] = std::lerp(own.lower[d], own.upper[d], 1.0 * step[d] / steps);
+    widen(box, theta_of(point));
+  });
   return box;
 }
 
-/// By quantiles: of the rows, then within the row, and with what is left of each, within the cell.
+/// The mass below each edge along direction d, summed over the earlier directions. There is a list
+/// for each place along the later ones.
+std::vector<double> StoredDensity::running_sums(int d) const {
+  const std::size_t together =
+      Block{{}, {d > 0 ? all_.count[0] : 1, d > 1 ? all_.count[1] : 1, 1}}.size();
+  std::vector<double> sums;
+  for (std::size_t k = 0; k < cells_.masses.size(); ++k) {
+    if (k % (together * all_.count[d]) == 0) sums.push_back(0);
+    if (k % together == 0) sums.push_back(sums.back());
+    sums.back() += std::max(cells_.masses[k], 0.0);
+  }
+  return sums;
+}
+
+/// By quantiles: along the last direction, then along each earlier one within that choice, and with
+/// what is left of each, within the cell.
 bool StoredDensity::draw(Uniforms uniforms, Vector theta) const {
-  for (std::size_t k = along_rows_.empty() ? 0 : cells_.masses.size(); k < cells_.masses.size();
-       ++k) {
-    if (k % count(0) == 0) along_rows_.push_back(0);
-    along_rows_.push_back(along_rows_.back() + std::max(cells_.masses[k], 0.0));
+  for (int d = static_cast<int>(conditionals_.size()); d < dimension(); ++d)
+    conditionals_.push_back(running_sums(d));
+  Index cell{};
+  Point point = Point::filled(dimension());
+  for (int d = dimension() - 1, list = 0; d >= 0; --d) {
+    const std::size_t length = cells_.edges[d].size();
+    const auto sums = std::span(conditionals_[d]).subspan(list * length, length);
+    std::tie(cell[d], point[d]) = locate(sums, uniforms[dimension() - 1 - d] * sums.back());
+    list = list * all_.count[d] + cell[d];
   }
-  const auto up = locate(marginals_[1], uniforms[0] * marginals_[1].back());
-  const auto row = std::span(along_rows_).subspan(up.first * (count(0) + 1), count(0) + 1);
-  const std::array places{locate(row, uniforms[1] * row.back()), up};
-  const Cell cell{places[0].first, places[1].first};
-  Point point{};
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    point[d] = cells_.edges[d][cell[d]] +
-               width(d, cell[d]) * tilted_quantile(tilt(cell, d), places[d].second);
-  }
+  for (int d = 0; d < dimension(); ++d)
+    point[d] =
+        cells_.edges[d][cell[d]] + width(d, cell[d]) * tilted_quantile(tilt(cell, d), point[d]);
   std::ranges::copy(theta_of(point), theta.begin());
   return true;
 }

@@ -1,17 +1,16 @@
 // Starts that an earlier run has left: the masses of its cells, or its weighted points.
 #pragma once
 
-#include <array>
+#include <vector>
 
+#include "core/block.hpp"
 #include "model/distributions.hpp"
 
 namespace mirrorflow {
 
-using MeshEdges = std::array<std::vector<double>, mesh_dimensions>;
-
 struct MeshMasses {
   bool mirror = false;  ///< whether the edges are in ω
-  MeshEdges edges;
+  GridLines edges;
   std::vector<double> masses;  ///< row by row
 };
 
@@ -29,21 +28,21 @@ class StoredDensity final : public InitialDensity {
   /// The point's coordinates in the earlier mesh. NaN outside that run's domain.
   Point coordinates_of(const Point& theta) const;
   /// The exact masses of the boxes between the edges, which are in those coordinates, row by row.
-  std::vector<double> masses_between(const MeshEdges& edges) const;
+  std::vector<double> masses_between(const GridLines& edges) const;
 
  private:
-  using Cell = std::array<std::size_t, mesh_dimensions>;
-
-  double mass(const Cell& cell) const { return cells_.masses[cell[1] * count(0) + cell[0]]; }
-  std::size_t count(int d) const { return cells_.edges[d].size() - 1; }
+  int dimension() const { return static_cast<int>(cells_.edges.size()); }
+  double mass(const Index& cell) const { return cells_.masses[all_.place(cell)]; }
   double width(int d, std::size_t k) const { return cells_.edges[d][k + 1] - cells_.edges[d][k]; }
-  double tilt(const Cell& cell, int d) const;
+  double tilt(const Index& cell, int d) const;
   Point theta_of(const Point& point) const;
+  std::vector<double> running_sums(int d) const;
 
   MeshMasses cells_;
   std::shared_ptr<const Potential> potential_;
-  MeshEdges marginals_;                     // the mass below each edge
-  mutable std::vector<double> along_rows_;  // the same within each row, made for the first draw
+  Block all_;
+  GridLines marginals_;             // the mass below each edge
+  mutable GridLines conditionals_;  // the `running_sums`, made for the first draw
 };
 
 struct WeightedSets {

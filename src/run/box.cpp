@@ -1,13 +1,16 @@
 #include "run/box.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "case/flow_time.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/learning_rate.hpp"
+#include "model/region.hpp"
 #include "particles/support.hpp"
 #include "run/grading.hpp"
 
@@ -29,16 +32,16 @@ bool admits(const Case& problem, const Point& corner) {
     if (!potential.contains(theta)) return false;
     potential.gradient_many(1, theta, omega);
   }
-  return std::isfinite(theta[0] + theta[1] + omega[0] + omega[1]) && potential.contains(theta) &&
-         potential.contains_mirror(omega) && std::isfinite(problem.model.energy.external(theta));
+  return std::isfinite(std::reduce(theta.begin(), theta.end()) +
+                       std::reduce(omega.begin(), omega.end())) &&
+         potential.contains(theta) && potential.contains_mirror(omega) &&
+         std::isfinite(problem.model.energy.external(theta));
 }
 
 /// The domains are convex, so the corners stand for the whole box.
 bool admits(const Case& problem, const Region& box) {
-  return admits(problem, Point{box.lower[0], box.lower[1]}) &&
-         admits(problem, Point{box.upper[0], box.upper[1]}) &&
-         admits(problem, Point{box.lower[0], box.upper[1]}) &&
-         admits(problem, Point{box.upper[0], box.lower[1]});
+  return std::ranges::all_of(corners_of(box),
+                             [&](const auto& corner) { return admits(problem, Point(corner)); });
 }
 
 /// The nearest short decimal that is at least `value` and less than `slack` above it.
@@ -67,14 +70,13 @@ Region box_around(const Case& problem, const Region& reach) {
   if (!admits(problem, reach)) {
     const bool mirror = problem.mesh.coordinates == Coordinates::mirror;
     throw InputError(fmt::format(
-        "the mass reaches over [{:.3g}, {:.3g}] x [{:.3g}, {:.3g}] in {}, and that box does not "
+        "the mass reaches over {} in {}, and that box does not "
         "fit where the potential and the energy are defined. Set mesh.coordinates = \"{}\", or "
         "give mesh.lower and mesh.upper",
-        reach.lower[0], reach.upper[0], reach.lower[1], reach.upper[1], mirror ? "omega" : "theta",
-        mirror ? "primal" : "mirror"));
+        box_text(reach, 3), mirror ? "omega" : "theta", mirror ? "primal" : "mirror"));
   }
   Region box = reach;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < problem.mesh.dimension(); ++d) {
     const double width = reach.upper[d] - reach.lower[d];
     for (const double sign : {-1.0, 1.0}) widen(problem, box, d, sign, margin * width);
     // A box that is nearly symmetric is made so, which puts cell edges on the potentials' kinks.
@@ -113,14 +115,14 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
   for (std::vector<double>* part : {&box.lower, &box.upper, &time, &grading})
     job.ranks.broadcast(*part);
   choices.box = box;
-  job.console.line(fmt::format(
-      "box       chosen to hold the mass up to t = {:.6g}: lower = [{}, {}], upper = [{}, {}]",
-      time[0], box.lower[0], box.lower[1], box.upper[0], box.upper[1]));
+  job.console.line(
+      fmt::format("box       chosen to hold the mass up to t = {:.6g}: lower = [{}], upper = [{}]",
+                  time[0], fmt::join(box.lower, ", "), fmt::join(box.upper, ", ")));
   if (!choices.grading && std::ranges::max(grading) > 1) {
-    job.console.line(fmt::format("grading   chosen to put the cells where the mass is: [{}, {}]",
-                                 grading[0], grading[1]));
+    job.console.line(fmt::format("grading   chosen to put the cells where the mass is: [{}]",
+                                 fmt::join(grading, ", ")));
   }
-  choices.grading = {grading[0], grading[1]};
+  choices.grading = Point(grading);
   if (time[0] < problem.time.end) {
     job.console.warning(fmt::format(
         "the mass was followed only to t = {:.6g} to choose the box, and was still spreading",

@@ -24,7 +24,7 @@ double variance(const Points& points, int d) {
 /// The error of a scheme of order 2 goes as the square of the cells' width over the mass's own.
 /// This is its mean over a sample, in the mesh's coordinate and in the other one.
 double coarseness(const Chart& chart, int d, const Points& thetas) {
-  Points omegas(thetas.size());
+  Points omegas = thetas;
   chart.potential().gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
   const Points& points = chart.mirror() ? omegas : thetas;
   const Axis& axis = chart.axis(d);
@@ -51,22 +51,22 @@ double coarseness(const Chart& chart, int d, const Points& thetas) {
 Points gibbs_sample(const Case& problem, const Chart& chart) {
   const Energy energy = problem.model.energy.at(problem.time.end);
   if (energy.temperature == 0 || !energy.has_external() || !chart.rectangular_in_theta()) return {};
-  constexpr int side = 256;
+  const int side = std::array{4096, 256, 48}[chart.dimension() - 1];
   constexpr std::size_t count = 512;
-  std::array<std::vector<double>, mesh_dimensions> lines;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  GridLines lines(chart.dimension());
+  for (int d = 0; d < chart.dimension(); ++d) {
     const double lower = chart.theta_along(d, chart.axis(d).lower());
     const double upper = chart.theta_along(d, chart.axis(d).upper());
     for (int k = 0; k < side; ++k) lines[d].push_back(std::lerp(lower, upper, (k + 0.5) / side));
   }
-  const Points grid = tensor_points(lines[0], lines[1]);
+  const Points grid = tensor_points(lines);
   std::vector<double> weights(grid.size());
   for (std::size_t k = 0; k < grid.size(); ++k) weights[k] = energy.external(grid[k]);
   const double least = std::ranges::min(weights);
   double total = 0;
   for (double& weight : weights) weight = total += std::exp((least - weight) / energy.temperature);
   if (!std::isfinite(total)) return {};
-  Points sample(count);
+  Points sample(count, chart.dimension());
   for (std::size_t k = 0; k < count; ++k)
     sample.set(
         k, grid[std::ranges::lower_bound(weights, total * (k + 0.5) / count) - weights.begin()]);
@@ -76,8 +76,10 @@ Points gibbs_sample(const Case& problem, const Chart& chart) {
 }  // namespace
 
 Point choose_grading(const Case& problem, const Region& box, std::vector<Points> samples) {
-  MeshSettings mesh{.coordinates = problem.mesh.coordinates, .box = box, .edges = {}};
-  Point chosen{1, 1};
+  MeshSettings mesh{.coordinates = problem.mesh.coordinates,
+                    .box = box,
+                    .cells = std::vector(problem.mesh.dimension(), 256)};
+  Point chosen = mesh.grading;
   // The FFT needs cells of one size in θ.
   if (problem.model.energy.interaction &&
       (mesh.coordinates == Coordinates::primal || problem.model.potential->quadratic())) {
@@ -87,10 +89,10 @@ Point choose_grading(const Case& problem, const Region& box, std::vector<Points>
     samples.push_back(std::move(gibbs));
   // Narrow cells shorten the upwind scheme's steps, but not the implicit scheme's.
   const double slack = problem.model.energy.temperature > 0 ? 1.1 : 2;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < mesh.dimension(); ++d) {
     std::vector<std::pair<double, double>> costs;  // each with its grading
     for (double grading = 1; grading <= limits::grading; grading *= 10) {
-      mesh.grading = {grading, grading};
+      mesh.grading = Point::filled(mesh.dimension(), grading);
       const Chart chart(mesh, problem.model.potential);
       double cost = 0;
       for (const Points& sample : samples) cost += coarseness(chart, d, sample);

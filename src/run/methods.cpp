@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "case/flow_time.hpp"
 #include "characteristics/characteristics.hpp"
@@ -19,8 +20,10 @@ namespace mirrorflow {
 namespace {
 
 /// What only a mesh can show, such as a start that misses the box, shows on a small one too.
-Case on_at_most(int cells_a_side, Case problem) {
-  for (int& cells : problem.mesh.cells) cells = std::min(cells, cells_a_side);
+Case on_at_most(double cell_count, Case problem) {
+  const auto side =
+      static_cast<int>(std::lround(std::pow(cell_count, 1.0 / problem.mesh.dimension())));
+  for (int& cells : problem.mesh.cells) cells = std::min(cells, side);
   return problem;
 }
 
@@ -29,7 +32,7 @@ void require_solvable(const Case& problem) {
   const Model& model = problem.model;
   if (problem.scheme.on_points() && model.energy.temperature > 0) {
     throw InputError(
-        "the characteristics take no energy.temperature. With two parameters use the mesh, "
+        "the characteristics take no energy.temperature. With up to three parameters use the mesh, "
         "scheme.method = \"upwind\". With any number, `mirrorflow train` moves noisy particles");
   }
   if (!problem.scheme.on_points() && stored_points(*model.initial) != nullptr) {
@@ -37,11 +40,20 @@ void require_solvable(const Case& problem) {
         "initial.folder holds points, which give the mesh no density. Use scheme.method = "
         "\"characteristics\" or `mirrorflow train`, or start from a run on the mesh");
   }
-  if (problem.scheme.on_points() || model.parameters == mesh_dimensions) return;
-  throw InputError(
-      fmt::format("the mesh has {} dimensions, but the case has {} parameter(s). Use "
-                  "scheme.method = \"characteristics\"",
-                  mesh_dimensions, model.parameters));
+  if (problem.scheme.on_points()) return;
+  if (model.parameters > most_mesh_dimensions) {
+    throw InputError(
+        fmt::format("the mesh has at most {} dimensions, but the case has {} parameters. Use "
+                    "scheme.method = \"characteristics\"",
+                    most_mesh_dimensions, model.parameters));
+  }
+  if (model.parameters == 3 && !model.potential->separable() &&
+      problem.mesh.coordinates == Coordinates::primal) {
+    throw InputError(
+        "with three parameters, a potential that is not separable needs mesh.coordinates = "
+        "\"mirror\". Set that, and give mesh.lower and mesh.upper in omega or leave them out. Or "
+        "use scheme.method = \"characteristics\"");
+  }
 }
 
 /// What is wrong with a start or a formula shows on a few points too.
@@ -95,7 +107,7 @@ void preflight(const Case& problem, const Communicator& ranks) {
   // meet.
   if (!problem.model.energy.interaction) choices.field_tolerance = 1e-2;
   ranks.on_root(
-      [&] { const Upwind small(on_at_most(128, problem), choices, Communicator::self()); });
+      [&] { const Upwind small(on_at_most(128 * 128, problem), choices, Communicator::self()); });
 }
 
 void dry_run(const Case& problem, const Job& job, int ranks) {
@@ -111,10 +123,10 @@ void dry_run(const Case& problem, const Job& job, int ranks) {
                                bytes / 1e6, ranks * bytes / 1e6));
   if (ranks == job.ranks.size()) require_room(problem, job.ranks);
 
-  const Case small = on_at_most(512, problem);
+  const Case small = on_at_most(512 * 512, problem);
   if (small.mesh.cells != problem.mesh.cells) {
-    job.console.line(fmt::format("trial     the set-up is tried on {} x {} cells",
-                                 small.mesh.cells[0], small.mesh.cells[1]));
+    job.console.line(
+        fmt::format("trial     the set-up is tried on {} cells", small.mesh.cells_text()));
   }
   job.ranks.on_root([&] {
     Warnings warnings(job.console);

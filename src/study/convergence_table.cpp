@@ -108,7 +108,9 @@ std::string ConvergenceTable::csv() const {
   const std::vector<Measure> all = measures(*this);
   std::string text = "cells";
   for (const Measure& measure : all) text += fmt::format(",error_{0},order_{0}", measure.name);
-  text += ",risk,energy,cells_2,steps,step_size,seconds\n";
+  const bool solid = !levels.empty() && levels[0].cells[2] > 1;
+  text += ",risk,energy,cells_2,steps,step_size,seconds";
+  text += solid ? ",cells_3\n" : "\n";
   for (std::size_t k = 0; k < levels.size(); ++k) {
     const Level& level = levels[k];
     text += std::to_string(level.cells[0]);
@@ -116,8 +118,9 @@ std::string ConvergenceTable::csv() const {
       text += ',' + shown(measure.errors[k], "{}") + ',' + shown(measure.orders[k], "{}");
     text += ',' + (has_risk ? shown(level.risk, "{}") : "");
     text += ',' + (has_risk || has_energy ? shown(level.energy, "{}") : "");
-    text +=
-        fmt::format(",{},{},{},{}\n", level.cells[1], level.steps, level.step_size, level.seconds);
+    text += ',' + (level.cells[1] > 1 ? std::to_string(level.cells[1]) : "");
+    text += fmt::format(",{},{},{}", level.steps, level.step_size, level.seconds);
+    text += solid ? fmt::format(",{}\n", level.cells[2]) : "\n";
   }
   return text;
 }

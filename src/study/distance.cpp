@@ -35,38 +35,42 @@ std::vector<Stencil> shares(const Axis& fine, const Mesh& coarse, int d) {
 Norms distance(const Mesh& mesh, const CellArray& masses, const CellArray& others) {
   std::array<double, 2> sums{};
   double largest = 0;
-  for_each(mesh.cells(), [&](int i, int j) {
-    const double area =
-        (mesh.edge(0, i + 1) - mesh.edge(0, i)) * (mesh.edge(1, j + 1) - mesh.edge(1, j));
-    const double gap = std::abs(masses(i, j) - others(i, j));
-    sums = {sums[0] + gap, sums[1] + gap * gap / area};
-    largest = std::max(largest, gap / area);
+  for_each(mesh.cells(), [&](const Index& cell) {
+    double volume = 1;
+    for (int d = 0; d < mesh.dimension(); ++d)
+      volume *= mesh.edge(d, cell[d] + 1) - mesh.edge(d, cell[d]);
+    const double gap = std::abs(masses[cell] - others[cell]);
+    sums = {sums[0] + gap, sums[1] + gap * gap / volume};
+    largest = std::max(largest, gap / volume);
   });
   mesh.ranks().sum(sums);
   return {sums[0], std::sqrt(sums[1]), mesh.ranks().max(largest)};
 }
 
 CellArray restricted(const Mesh& fine, const CellArray& masses, const Mesh& coarse) {
-  std::array<std::vector<Stencil>, mesh_dimensions> along;
+  std::array<std::vector<Stencil>, most_mesh_dimensions> stencils;
   Block needed;
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    along[d] = shares(fine.chart().axis(d), coarse, d);
-    const Stencil& last = along[d].back();
-    needed.first[d] = static_cast<int>(along[d].front().first);
+  for (int d = 0; d < most_mesh_dimensions; ++d) {
+    stencils[d] = d < fine.dimension() ? shares(fine.chart().axis(d), coarse, d)
+                                       : std::vector{Stencil{0, {1}}};
+    const Stencil& last = stencils[d].back();
+    needed.first[d] = static_cast<int>(stencils[d].front().first);
     needed.count[d] = static_cast<int>(last.first + last.weights.size()) - needed.first[d];
   }
   const std::vector<double> values = fine.fetch(masses, needed);
-  const ConstRows rows{values.data(), needed.count[0]};
   CellArray result = coarse.make_array();
-  for_each(coarse.cells(), [&](int i, int j) {
-    const Stencil& across = along[0][i];
-    const Stencil& up = along[1][j];
-    const ConstRows corner = rows.from(static_cast<int>(up.first) - needed.first[1],
-                                       static_cast<int>(across.first) - needed.first[0]);
-    for (int b = 0; b < up.weights.size(); ++b) {
-      for (int a = 0; a < across.weights.size(); ++a)
-        result(i, j) += up.weights[b] * across.weights[a] * corner[b][a];
+  for_each(coarse.cells(), [&](const Index& cell) {
+    Block sources;
+    for (int d = 0; d < most_mesh_dimensions; ++d) {
+      sources.first[d] = static_cast<int>(stencils[d][cell[d]].first);
+      sources.count[d] = static_cast<int>(stencils[d][cell[d]].weights.size());
     }
+    for_each(sources, [&](const Index& source) {
+      const auto weight = [&](int d) {
+        return stencils[d][cell[d]].weights[source[d] - sources.first[d]];
+      };
+      result[cell] += weight(2) * weight(1) * weight(0) * values[needed.place(source)];
+    });
   });
   return result;
 }

@@ -5,7 +5,7 @@
 
 namespace mirrorflow {
 
-/// Of the density per unit area of the mesh's own coordinates. L1 is the same in all coordinates.
+/// Of the density per unit volume of the mesh's own coordinates. L1 is the same in all coordinates.
 struct Norms {
   double l1 = 0;
   double l2 = 0;

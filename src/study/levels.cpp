@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 
@@ -14,13 +15,15 @@ namespace mirrorflow {
 namespace {
 
 Case resized(Case problem, int cells) {
-  const double other = std::round(1.0 * cells * problem.mesh.cells[1] / problem.mesh.cells[0]);
-  if (std::min<double>(cells, other) < limits::fewest_cells ||
-      std::max<double>(cells, other) > limits::cells_a_side) {
-    throw InputError(fmt::format("--cells {} gives {} x {} cells, and a side must have {} to {}",
-                                 cells, cells, other, limits::fewest_cells, limits::cells_a_side));
+  std::vector<double> sides(problem.mesh.cells.begin(), problem.mesh.cells.end());
+  for (double& side : sides) side = std::round(side * cells / problem.mesh.cells[0]);
+  const auto [fewest, most] = std::ranges::minmax(sides);
+  if (fewest < limits::fewest_cells || most > limits::cells_a_side) {
+    throw InputError(fmt::format("--cells {} gives {} cells, and a side must have {} to {}", cells,
+                                 fmt::join(sides, " x "), limits::fewest_cells,
+                                 limits::cells_a_side));
   }
-  problem.mesh.cells = {cells, static_cast<int>(other)};
+  problem.mesh.cells.assign(sides.begin(), sides.end());
   return problem;
 }
 

@@ -7,7 +7,7 @@
 
 namespace mirrorflow {
 
-/// With `cells` along the first side, in a study whose levels are `all`. The second side keeps its
+/// With `cells` along the first side, in a study whose levels are `all`. The other sides keep their
 /// proportion, and the bounds on the step shrink with the cells' width.
 Case on_cells(Case problem, int cells, const std::vector<int>& all);
 

@@ -1,6 +1,7 @@
 #include "study/limit.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "characteristics/characteristics.hpp"
 #include "core/limits.hpp"
@@ -30,12 +31,10 @@ std::pair<Points, std::vector<double>> point_masses(const Method& method) {
     return {pooled_points(points->sets(), &PointSet::thetas), pooled_masses(points->sets())};
   const auto& solver = dynamic_cast<const Upwind&>(method);
   const Mesh& mesh = solver.mesh();
-  const Index count = mesh.cells().count;
+
   std::vector<double> masses;
-  for_each(mesh.cells(), [&](int i, int j) { masses.push_back(solver.masses()(i, j)); });
-  return {
-      mesh.chart().theta(tensor_points(mesh.centres(0, 0, count[0]), mesh.centres(1, 0, count[1]))),
-      std::move(masses)};
+  for_each(mesh.cells(), [&](const Index& cell) { masses.push_back(solver.masses()[cell]); });
+  return {mesh.chart().theta(tensor_points(mesh.centres(mesh.cells()))), std::move(masses)};
 }
 
 double potential_energy(const Case& problem, const Record& record) {
@@ -44,14 +43,14 @@ double potential_energy(const Case& problem, const Record& record) {
 }
 
 void require_coarser_mesh(const Case& problem, int ranks) {
-  const Index cells = coarsened(problem).mesh.cells;
+  const MeshSettings mesh = coarsened(problem).mesh;
   try {
-    if (std::min(cells[0], cells[1]) < limits::fewest_cells) throw InputError("they are too few");
-    const Partition partition(cells, ranks);
+    if (std::ranges::min(mesh.cells) < limits::fewest_cells) throw InputError("they are too few");
+    const Partition partition(mesh.cells, ranks);
   } catch (const InputError& error) {
     throw InputError(
-        fmt::format("the mesh error is estimated on half of mesh.cells, which is {} x {}, but {}",
-                    cells[0], cells[1], error.what()));
+        fmt::format("the mesh error is estimated on half of mesh.cells, which is {}, but {}",
+                    mesh.cells_text(), error.what()));
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "core/gauss.hpp"
 #include "field/moments.hpp"
@@ -12,8 +14,7 @@ namespace mirrorflow {
 namespace {
 
 /// Composite Gauss points, with θ = s² on each side of zero, where mirror maps have their kinks.
-Rule rule_between(double lower, double upper) {
-  constexpr int panels = 16;
+Rule rule_between(double lower, double upper, int panels) {
   const Rule gauss = gauss_legendre(6);
   const double anchor = std::clamp(0.0, lower, upper);
   Rule rule;
@@ -27,18 +28,15 @@ Rule rule_between(double lower, double upper) {
   return rule;
 }
 
-/// The smallest rectangle in θ around the box, less what the start leaves empty.
+/// The smallest box in θ around the box, less what the start leaves empty.
 Region start_region(const Case& problem) {
   const Chart chart(problem.mesh, problem.model.potential);
-  std::array<std::vector<double>, mesh_dimensions> along;
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    for (int k = 0; k <= 64; ++k)
-      along[d].push_back(std::lerp(chart.axis(d).lower(), chart.axis(d).upper(), k / 64.0));
-  }
-  const Points thetas = chart.theta(tensor_points(along[0], along[1]));
+  std::array<double, 65> fractions{};
+  for (std::size_t k = 0; k < fractions.size(); ++k) fractions[k] = k / 64.0;
+  const Points thetas = chart.theta(chart.at_fractions(fractions));
   const std::optional<Region> support = problem.model.initial->support(1e-14);
-  Region region{{0, 0}, {0, 0}};
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  Region region = problem.mesh.box.value();
+  for (int d = 0; d < chart.dimension(); ++d) {
     const auto [least, most] = std::minmax_element(thetas.axis(d), thetas.axis(d) + thetas.size());
     region.lower[d] = support ? std::max(*least, support->lower[d]) : *least;
     region.upper[d] = support ? std::min(*most, support->upper[d]) : *most;
@@ -52,22 +50,29 @@ class Cloud {
   Cloud(const Case& problem, const Communicator& ranks)
       : potential_(*problem.model.potential), ranks_(ranks) {
     const Region region = start_region(problem);
-    const Rule across = rule_between(region.lower[0], region.upper[0]);
-    const Rule up = rule_between(region.lower[1], region.upper[1]);
-    const Points grid = tensor_points(across.nodes, up.nodes);
+    const int dimension = problem.model.parameters;
+    GridLines nodes;
+    GridLines weights;
+    for (int d = 0; d < dimension; ++d) {
+      const Rule rule = rule_between(region.lower[d], region.upper[d], dimension < 3 ? 16 : 6);
+      nodes.push_back(rule.nodes);
+      weights.push_back(rule.weights);
+    }
+    const Points grid = tensor_points(nodes);
+    const Points factors = tensor_points(weights);
     std::vector<Point> places;
     for (std::size_t k = ranks.rank(); k < grid.size(); k += ranks.size()) {
       if (!potential_.contains(grid[k])) continue;
       places.push_back(grid[k]);
-      weights_.push_back(across.weights[k % across.nodes.size()] *
-                         up.weights[k / across.nodes.size()]);
+      const Point each = factors[k];
+      weights_.push_back(std::accumulate(each.begin(), each.end(), 1.0, std::multiplies()));
     }
-    Points thetas(places.size());
+    Points thetas(places.size(), dimension);
     for (std::size_t k = 0; k < places.size(); ++k) thetas.set(k, places[k]);
     std::vector<double> densities(places.size());
     ranks.agree([&] { problem.model.initial->evaluate(thetas, densities); });
     for (std::size_t k = 0; k < places.size(); ++k) weights_[k] *= densities[k];
-    omegas_ = Points(places.size());
+    omegas_ = thetas;
     potential_.gradient_many(places.size(), thetas.coordinates, omegas_.coordinates);
   }
 
@@ -75,16 +80,18 @@ class Cloud {
     Points moved = omegas_;
     for (std::size_t k = 0; k < moved.coordinates.size(); ++k)
       moved.coordinates[k] += shift[k / weights_.size()];
-    Points thetas(weights_.size());
+    Points thetas = moved;
     potential_.inverse_gradient_many(weights_.size(), moved.coordinates, thetas.coordinates);
-    std::array<double, 3> sums{};
+    std::vector<double> sums(shift.size() + 1);
     for (std::size_t k = 0; k < weights_.size(); ++k) {
       if (!potential_.contains_mirror(moved[k])) continue;  // a far tail, gone to infinity
-      sums = {sums[0] + weights_[k] * thetas[k][0], sums[1] + weights_[k] * thetas[k][1],
-              sums[2] + weights_[k]};
+      for (int d = 0; d < thetas.dimension(); ++d) sums[d] += weights_[k] * thetas.axis(d)[k];
+      sums.back() += weights_[k];
     }
     ranks_.sum(sums);
-    return {sums[0] / sums[2], sums[1] / sums[2]};
+    Point result = shift;
+    for (std::size_t d = 0; d < result.size(); ++d) result[d] = sums[d] / sums.back();
+    return result;
   }
 
  private:
@@ -94,8 +101,9 @@ class Cloud {
   std::vector<double> weights_;
 };
 
-Point plus(const Point& a, double factor, const Point& b) {
-  return {a[0] + factor * b[0], a[1] + factor * b[1]};
+Point plus(Point a, double factor, const Point& b) {
+  for (std::size_t d = 0; d < a.size(); ++d) a[d] += factor * b[d];
+  return a;
 }
 
 }  // namespace
@@ -113,11 +121,11 @@ Translation linear_unit_translation(const Case& problem, const Communicator& ran
   const Model& model = problem.model;
   const Cloud cloud(problem, ranks);
   const Samples samples = model.data->quadrature(problem.field.quadrature.value_or(24));
-  Translation result;
+  Translation result{Point::filled(model.parameters)};
   // The unit is linear, so one point at the mean gives the whole density's predictions.
   PointVelocity at_mean(problem, {{1.0}});
   const auto mean = [&](const Point& shift) {
-    Points point(1);
+    Points point(1, model.parameters);
     point.set(0, cloud.mean(shift));
     return point;
   };
@@ -126,7 +134,7 @@ Translation linear_unit_translation(const Case& problem, const Communicator& ran
   // The classical Runge–Kutta method, with twice the steps until the answer stands still.
   for (int steps = 16; steps <= 2048; steps *= 2) {
     const double step = problem.time.end / steps;
-    Point shift{};
+    Point shift = Point::filled(model.parameters);
     for (int k = 0; k < steps; ++k) {
       const Point a = velocity(shift);
       const Point b = velocity(plus(shift, step / 2, a));
@@ -134,7 +142,8 @@ Translation linear_unit_translation(const Case& problem, const Communicator& ran
       const Point d = velocity(plus(shift, step, c));
       shift = plus(plus(shift, step / 6, plus(a, 1, d)), step / 3, plus(b, 1, c));
     }
-    const double change = std::hypot(shift[0] - result.shift[0], shift[1] - result.shift[1]);
+    const Point gap = plus(shift, -1, result.shift);
+    const double change = std::hypot(gap[0], gap[1], gap[2]);
     result.shift = shift;
     if (ranks.max(change) < 1e-10) break;
   }

@@ -25,7 +25,7 @@ CellArray traced_masses(const DensityTracer& tracer, const Mesh& mesh) {
   constexpr std::size_t at_once = 1 << 17;
   std::vector<double> densities;
   for (std::size_t first = 0; first < listed.size(); first += at_once) {
-    Points thetas(std::min(at_once, listed.size() - first));
+    Points thetas(std::min(at_once, listed.size() - first), mesh.dimension());
     for (std::size_t k = 0; k < thetas.size(); ++k) thetas.set(k, listed[first + k]);
     const std::optional<std::vector<double>> found = tracer(thetas, Communicator::self());
     if (!found) {
@@ -53,7 +53,7 @@ double error_of(const RunOutcome& outcome, const std::string& column) {
 
 Case reference_case(Case problem, const Case& levels) {
   problem.mesh.box = levels.mesh.box;
-  problem.mesh.cells = {128, 128};
+  std::ranges::fill(problem.mesh.cells, 128);
   problem.field = {FieldMethod::automatic, 1e-6, std::nullopt};
   problem.time.tolerance.reset();
   problem.time.steady_tolerance.reset();

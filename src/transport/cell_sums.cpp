@@ -32,97 +32,106 @@ HWY_INLINE Lanes logarithm(Lanes x) {
   return hn::MulAdd(z, series, exponent * all(0.6931471805599453));
 }
 
-/// Geometry::inverse_hessian is the same arithmetic for one cell.
-template <Shape shape>
-HWY_NOINLINE void sum_tile(const Geometry& geometry, const Block& tile,
-                           const TileVelocity& velocity, ConstRows plane, CellSums& sums) {
-  const TileVelocity v = velocity;
-  const ConstRows masses = in_tile(tile, plane);
-  const ConstRows inverse_curved = in_tile(tile, geometry.inverse_curved_area.rows());
-  const std::array vertex{in_tile(tile, geometry.curved_vertex[0].rows()),
-                          in_tile(tile, geometry.curved_vertex[1].rows())};
-  std::array<const double*, mesh_dimensions> length{};
-  std::array<const double*, mesh_dimensions> inverse{};
-  std::array<const double*, mesh_dimensions> inverse_omega{};
-  for (int d = 0; d < mesh_dimensions; ++d) {
+/// A tile's cells in θ.
+template <int D, Shape shape>
+class PrimalCells {
+ public:
+  HWY_INLINE PrimalCells(const Geometry& geometry, const Block& tile)
+      : inverse_curved_(geometry.inverse_curved_volume.view().from(tile.first)) {
+    for (int d = 0; d < D; ++d) vertex_[d] = geometry.curved_vertex[d].view().from(tile.first);
     if (shape != Shape::curved_in_theta) {
-      length[d] = geometry.theta[d].length.at(tile.first[d]);
-      inverse[d] = geometry.theta[d].inverse.at(tile.first[d]);
+      length_ = {geometry.theta, &Sides::length, tile};
+      inverse_ = {geometry.theta, &Sides::inverse, tile};
     }
-    if (shape != Shape::curved_in_omega)
-      inverse_omega[d] = geometry.omega[d].inverse.at(tile.first[d]);
+    if (shape != Shape::curved_in_omega) inverse_omega_ = {geometry.omega, &Sides::inverse, tile};
   }
 
+  HWY_INLINE Lanes inverse_volume(const Index& cell) const {
+    if constexpr (shape != Shape::curved_in_theta) return inverse_.product(cell);
+    for (int d = 0; d < D; ++d) hwy::Prefetch(vertex_[d].at(cell + along(1, 2)));
+    hwy::Prefetch(inverse_curved_.at(cell + along(1, 2)));
+    return load(inverse_curved_, cell);
+  }
+
+  /// vᵀH⁻¹v, times `scale`. Geometry::inverse_hessian is the same arithmetic for one cell.
+  HWY_INLINE Lanes power(const TileVelocity& velocity, const Index& cell) const {
+    Lanes v[D];
+    unrolled<D>([&](auto d) MIRRORFLOW_INLINED {
+      v[d] = corner_sum<all_directions<D>>(velocity[d], cell);
+    });
+    // The change of the curved coordinate a along direction b, summed over the cell's edges.
+    const auto side = [&](int a, auto b) MIRRORFLOW_INLINED {
+      return corner_sum<face_directions<D, b>>(vertex_[a], cell + along(b)) -
+             corner_sum<face_directions<D, b>>(vertex_[a], cell);
+    };
+    return sum_of<D>([&](auto b) MIRRORFLOW_INLINED {
+      if constexpr (shape == Shape::rectangles) {
+        return v[b] * v[b] * (length_.template at<b>(cell) * inverse_omega_.template at<b>(cell));
+      } else if constexpr (shape == Shape::curved_in_theta) {
+        return sum_of<D>([&](auto a) MIRRORFLOW_INLINED { return v[a] * side(a, b); }) * v[b] *
+               inverse_omega_.template at<b>(cell);
+      } else {
+        constexpr Constant<1 - b> other;
+        return hn::MulSub(v[b], side(other, other), v[other] * side(b, other)) * v[b] *
+               length_.template at<b>(cell) * load(inverse_curved_, cell);
+      }
+    });
+  }
+  static constexpr int scale = (1 << 2 * D) * (shape == Shape::rectangles ? 1 : face_corners<D>);
+
+ private:
+  ConstView inverse_curved_;
+  ConstView vertex_[D];
+  TileLines<D> length_;
+  TileLines<D> inverse_;
+  TileLines<D> inverse_omega_;
+};
+
+template <int D, Shape shape>
+HWY_NOINLINE void sum_tile(const Geometry& geometry, const Block& tile,
+                           const TileVelocity& velocity, ConstView array, CellSums& sums) {
+  const PrimalCells<D, shape> cells(geometry, tile);
+  const TileVelocity v = velocity;
+  const ConstView masses = array.from(tile.first);
   const int width = tile.count[0];
   const double infinity = std::numeric_limits<double>::infinity();
   Lanes all_mass = all(0);
   Lanes dissipation = all(0);
   Lanes entropy = all(0);
   Lanes lowest = all(infinity);
-  for (int j = 0; j < tile.count[1]; ++j) {
-    for (int i = 0; i < width; i += lanes) {
-      const auto corners = [&](int c) {  // four times the cell's velocity
-        return (load(v[c][j] + i) + load(v[c][j] + i + 1)) +
-               (load(v[c][j + 1] + i) + load(v[c][j + 1] + i + 1));
-      };
-      const Lanes v1 = corners(0);
-      const Lanes v2 = corners(1);
-      Lanes power;
-      if constexpr (shape == Shape::rectangles) {
-        power = hn::MulAdd(v1 * v1, load(length[0] + i) * load(inverse_omega[0] + i),
-                           v2 * v2 * all(length[1][j] * inverse_omega[1][j]));
-      } else {
-        // The cell's two diagonals; their sum and difference are twice its mean sides.
-        const auto rising = [&](int c) {
-          return load(vertex[c][j + 1] + i + 1) - load(vertex[c][j] + i);
-        };
-        const auto falling = [&](int c) {
-          return load(vertex[c][j] + i + 1) - load(vertex[c][j + 1] + i);
-        };
-        if constexpr (shape == Shape::curved_in_theta) {
-          const Lanes a = hn::MulAdd(v1, rising(0), v2 * rising(1));
-          const Lanes b = hn::MulAdd(v1, falling(0), v2 * falling(1));
-          power = hn::MulAdd((a + b) * v1, load(inverse_omega[0] + i),
-                             (a - b) * v2 * all(inverse_omega[1][j]));
-        } else {
-          const Lanes a = hn::MulSub(v1, rising(1), v2 * rising(0));
-          const Lanes b = hn::MulSub(v1, falling(1), v2 * falling(0));
-          power = hn::MulSub((a - b) * v1, load(length[0] + i), (a + b) * v2 * all(length[1][j])) *
-                  load(inverse_curved[j] + i);
-        }
-      }
-      dissipation = dissipation + within(width - i, load(masses[j] + i) * power);
+  const Slabs<D> slabs(tile);
+  for (int k = 0; k < slabs.rows * slabs.count; ++k) {
+    const Index row = slabs.cell(0, k % slabs.rows, k / slabs.rows);
+    for (int i = 0; i < width && v[0].first != nullptr; i += lanes) {
+      const Index cell = row + along(0, i);
+      dissipation = dissipation + within(width - i, load(masses, cell) * cells.power(v, cell));
     }
     for (int i = 0; i < width; i += lanes) {
-      if constexpr (shape == Shape::curved_in_theta) {
-        for (const ConstRows& next : {vertex[0], vertex[1], inverse_curved})
-          hwy::Prefetch(next[j + 2] + i);
-      }
-      const Lanes mass = within(width - i, load(masses[j] + i));
+      const Index cell = row + along(0, i);
+      const Lanes mass = within(width - i, load(masses, cell));
       all_mass = all_mass + mass;
-      const Lanes density =
-          mass * (shape == Shape::curved_in_theta ? load(inverse_curved[j] + i)
-                                                  : load(inverse[0] + i) * all(inverse[1][j]));
+      const Lanes density = mass * cells.inverse_volume(cell);
       lowest = hn::Min(lowest, within(width - i, density, infinity));
       entropy = hn::NegMulAdd(positive_part(mass), logarithm(density), entropy);
     }
   }
-  sums.dissipation += total(dissipation) / (shape == Shape::rectangles ? 16 : 32);
+  sums.dissipation += total(dissipation) / cells.scale;
   sums.mass += total(all_mass);
   sums.entropy += total(entropy);
   sums.min_density = std::min(sums.min_density, -largest(hn::Neg(lowest)));
 }
 
 void cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& velocity,
-               ConstRows masses, CellSums& sums) {
-  switch (geometry.shape) {
-    case Shape::rectangles:
-      return sum_tile<Shape::rectangles>(geometry, tile, velocity, masses, sums);
-    case Shape::curved_in_omega:
-      return sum_tile<Shape::curved_in_omega>(geometry, tile, velocity, masses, sums);
-    case Shape::curved_in_theta:
-      return sum_tile<Shape::curved_in_theta>(geometry, tile, velocity, masses, sums);
-  }
+               ConstView masses, CellSums& sums) {
+  with_mesh(geometry, [&](auto dimension, auto curved_in_omega) {
+    if constexpr (curved_in_omega) {
+      sum_tile<dimension, Shape::curved_in_omega>(geometry, tile, velocity, masses, sums);
+    } else if (geometry.shape == Shape::rectangles) {
+      sum_tile<dimension, Shape::rectangles>(geometry, tile, velocity, masses, sums);
+    } else {
+      sum_tile<dimension, Shape::curved_in_theta>(geometry, tile, velocity, masses, sums);
+    }
+  });
 }
 
 }  // namespace
@@ -135,7 +144,7 @@ namespace mirrorflow {
 HWY_EXPORT(cell_sums);
 
 void add_cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& velocity,
-                   ConstRows masses, CellSums& sums) {
+                   ConstView masses, CellSums& sums) {
   HWY_DYNAMIC_DISPATCH(cell_sums)(geometry, tile, velocity, masses, sums);
 }
 

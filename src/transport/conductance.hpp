@@ -19,8 +19,8 @@ class Conductances {
   };
 
   /// The halo that the mesh must have.
-  static int halo(const Potential& potential) {
-    return potential.separable() ? 1 : ArrayLayout::ghosts;
+  static int halo(const Chart& chart) {
+    return chart.separable() ? 1 : longest_link(chart.dimension());
   }
 
   // All ranks call these.
@@ -31,16 +31,17 @@ class Conductances {
   /// Of a value for each link of one kind: as the conductances' are.
   void fill_ghosts(const Index& step, CellArray& values) const;
 
-  /// The first two cross faces.
+  /// The first ones cross the faces, one for each direction.
   const std::vector<Links>& links() const { return links_; }
 
  private:
-  bool inside(int i, int j) const {
-    return i >= open_.first[0] && i < open_.end(0) && j >= open_.first[1] && j < open_.end(1);
+  /// Each kind of link costs several arrays, and in three dimensions the long ones are many.
+  static int longest_link(int dimension) { return dimension == 2 ? ArrayLayout::ghosts : 2; }
+  bool inside(const Index& cell) const { return open_.contains(cell); }
+  bool spans(const Index& step, const Index& cell) const {
+    return inside(cell + step) && inside(cell - step);
   }
-  bool spans(const Index& step, int i, int j) const {
-    return inside(i + step[0], j + step[1]) && inside(i - step[0], j - step[1]);
-  }
+  CellArray& conductances_along(const Index& step);
   void link_neighbours();
   void lengthen_links();
   void drop_negative_links();

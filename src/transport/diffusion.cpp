@@ -38,19 +38,19 @@ Diffusion::Outcome Diffusion::advance(StateVector& masses, const Step& step, Sta
   const double gamma = 1 - 1 / std::numbers::sqrt2;
   const double part = gamma * step.size;
   Outcome outcome;
-  for_each(mesh_.cells(), [&](int i, int j) { result(i, j) = masses(i, j); });
+  for_each(mesh_.cells(), [&](const Index& cell) { result[cell] = masses[cell]; });
   if (!solve(masses, step.time + part, part, step.drift, result, outcome)) return outcome;
-  for_each(mesh_.cells(), [&](int i, int j) {
-    const double first = result(i, j) - masses(i, j);
-    stage_(i, j) = masses(i, j) + (1 - gamma) / gamma * first;
-    result(i, j) = stage_(i, j) + first;
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    const double first = result[cell] - masses[cell];
+    stage_[cell] = masses[cell] + (1 - gamma) / gamma * first;
+    result[cell] = stage_[cell] + first;
   });
   if (!solve(stage_, step.time + step.size, part, step.drift, result, outcome)) return outcome;
 
   std::array<double, 3> norms{};
-  for_each(mesh_.cells(), [&](int i, int j) {
-    const double first = (stage_(i, j) - masses(i, j)) * gamma / (1 - gamma);
-    const double second = result(i, j) - stage_(i, j);
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    const double first = (stage_[cell] - masses[cell]) * gamma / (1 - gamma);
+    const double second = result[cell] - stage_[cell];
     norms[0] += std::abs(first);
     norms[1] += std::abs(second);
     norms[2] += std::abs(second - first);
@@ -77,7 +77,7 @@ void Diffusion::safeguard(StateVector& masses, const Step& step, double cut_off,
 Diffusion::Outcome Diffusion::backward_euler(StateVector& masses, const Step& step,
                                              StateVector& result) {
   Outcome outcome{.first_order = true};
-  for_each(mesh_.cells(), [&](int i, int j) { result(i, j) = masses(i, j); });
+  for_each(mesh_.cells(), [&](const Index& cell) { result[cell] = masses[cell]; });
   if (solve(masses, step.time + step.size, step.size, step.drift, result, outcome) &&
       !keeps_structure(masses, step, 1e-6, result)) {
     outcome.failure = "its solution is negative, or has a higher free energy";
@@ -89,12 +89,12 @@ Diffusion::Outcome Diffusion::backward_euler(StateVector& masses, const Step& st
 bool Diffusion::keeps_structure(StateVector& masses, const Step& step, double cut_off,
                                 StateVector& result) {
   std::array<long double, 5> parts{};
-  for_each(mesh_.cells(), [&](int i, int j) {
-    parts[0] += std::abs(result(i, j) - masses(i, j));
-    parts[1] += result(i, j) - masses(i, j);
-    parts[2] += result(i, j);
-    parts[3] -= std::min(result(i, j), 0.0);
-    parts[4] -= std::min(masses(i, j), 0.0);
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    parts[0] += std::abs(result[cell] - masses[cell]);
+    parts[1] += result[cell] - masses[cell];
+    parts[2] += result[cell];
+    parts[3] -= std::min(result[cell], 0.0);
+    parts[4] -= std::min(masses[cell], 0.0);
   });
   std::array<double, parts.size()> sums{};
   std::ranges::copy(parts, sums.begin());
@@ -105,7 +105,7 @@ bool Diffusion::keeps_structure(StateVector& masses, const Step& step, double cu
   if (negative > cut_off * change + 1e-12) return false;
   const double factor = 1 - (gained + negative) / (total + negative);
   for_each(mesh_.cells(),
-           [&](int i, int j) { result(i, j) = factor * std::max(result(i, j), 0.0); });
+           [&](const Index& cell) { result[cell] = factor * std::max(result[cell], 0.0); });
   if (!step.drift || !energy_.falls()) return true;
   const double before = free_energy(masses);
   const double scale = std::abs(before) + energy_.temperature();
@@ -116,10 +116,10 @@ double Diffusion::free_energy(const CellArray& masses) {
   const CellArray& external = energy_.external();
   const double temperature = energy_.temperature();
   long double sum = 0;
-  for_each(mesh_.cells(), [&](int i, int j) {
-    const double mass = masses(i, j);
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    const double mass = masses[cell];
     if (mass > 0)
-      sum += mass * (external(i, j) + temperature * std::log(mass / geometry_.area(i, j)));
+      sum += mass * (external[cell] + temperature * std::log(mass / geometry_.volume(cell)));
   });
   return mesh_.ranks().sum(static_cast<double>(sum)) +
          (energy_.coupled() ? energy_.couple(masses, potential_) : 0);
@@ -133,33 +133,35 @@ Diffusion::Activity Diffusion::activity(const CellArray& masses, double time, bo
   }
   CellArray density = mesh_.make_array();
   CellArray logarithm = mesh_.make_array();
-  for_each(mesh_.cells(), [&](int i, int j) {
-    density(i, j) = masses(i, j) / geometry_.area(i, j);
-    logarithm(i, j) = std::log(std::max(density(i, j), least_density));
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    density[cell] = masses[cell] / geometry_.volume(cell);
+    logarithm[cell] = std::log(std::max(density[cell], least_density));
   });
   mesh_.fill_ghosts(density);
   mesh_.fill_ghosts(logarithm);
 
   const double temperature = energy_.temperature();
   const CellArray& external = energy_.external();
-  std::array<double, 6> sums{};  // the dissipation, the turnover, and two for each direction
+  const std::size_t faces = mesh_.dimension();
+  std::vector<double> sums(2 +
+                           2 * faces);  // the dissipation, the turnover, and two for each direction
   for (std::size_t d = 0; d < conductances_.links().size(); ++d) {
     const Conductances::Links& links = conductances_.links()[d];
-    for_each(mesh_.cells(), [&](int i, int j) {
-      const double conductance = links.conductance(i, j);
+    for_each(mesh_.cells(), [&](const Index& cell) {
+      const double conductance = links.conductance[cell];
       if (conductance == 0) return;
-      const int k = i + links.step[0];
-      const int l = j + links.step[1];
-      const double here = density(i, j);
-      const double there = density(k, l);
-      const double rise = (potential_(k, l) - potential_(i, j)) + (external(k, l) - external(i, j));
-      const double growth = logarithm(k, l) - logarithm(i, j);
+      const Index other = cell + links.step;
+      const double here = density[cell];
+      const double there = density[other];
+      const double rise =
+          (potential_[other] - potential_[cell]) + (external[other] - external[cell]);
+      const double growth = logarithm[other] - logarithm[cell];
       sums[1] += temperature * conductance * (here + there);
-      if (d < mesh_dimensions) sums[2 + d] += temperature * conductance * std::abs(there - here);
+      if (d < faces) sums[2 + d] += temperature * conductance * std::abs(there - here);
       if (here <= least_density || there <= least_density) return;
-      if (d < mesh_dimensions) {
-        sums[4 + d] += (here + there) / 2 * geometry_.area(i, j) *
-                       (std::abs(rise) / temperature - std::abs(growth));
+      if (d < faces) {
+        sums[2 + faces + d] += (here + there) / 2 * geometry_.volume(cell) *
+                               (std::abs(rise) / temperature - std::abs(growth));
       }
       const double force = rise + temperature * growth;
       if (drift) {
@@ -174,7 +176,8 @@ Diffusion::Activity Diffusion::activity(const CellArray& masses, double time, bo
     });
   }
   mesh_.ranks().sum(sums);
-  return {sums[0], {sums[2], sums[3]}, std::max(sums[4], sums[5]), sums[1]};
+  const auto peclets = sums.end() - mesh_.dimension();
+  return {sums[0], {sums.begin() + 2, peclets}, *std::max_element(peclets, sums.end()), sums[1]};
 }
 
 }  // namespace mirrorflow

@@ -38,7 +38,7 @@ class Diffusion {
   struct Activity {
     double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
     /// The net flows by diffusion across the faces of each direction, added up without their signs.
-    Point spreading{};
+    std::vector<double> spreading{};
     /// The mean cell Péclet number of the drift that the diffusion does not balance, along the
     /// direction in which it is larger.
     double peclet = 0;

@@ -8,11 +8,10 @@ namespace {
 
 /// Both ends of a link compute the same number, so what one loses the other gains.
 template <class Flux>
-void add_divergence(const Block& cells, const Index& step, double factor, Rows<double> out,
+void add_divergence(const Block& cells, const Index& step, double factor, View<double> out,
                     const Flux& flux) {
-  for_each(cells, [&](int i, int j) {
-    out[j][i] += factor * (flux(i - step[0], j - step[1]) - flux(i, j));
-  });
+  for_each(cells,
+           [&](const Index& cell) { out[cell] += factor * (flux(cell - step) - flux(cell)); });
 }
 
 }  // namespace
@@ -33,33 +32,31 @@ void FittedFluxes::set_potential(const CellArray& potential, double temperature)
   for (std::size_t k = 0; k < rates_.size(); ++k) {
     Rates& rates = rates_[k];
     const CellArray& conductance = conductances_.links()[k].conductance;
-    for_each(mesh_.cells(), [&](int i, int j) {
-      if (conductance(i, j) == 0) return;
-      const double rise = potential(i + rates.step[0], j + rates.step[1]) - potential(i, j);
+    for_each(mesh_.cells(), [&](const Index& cell) {
+      if (conductance[cell] == 0) return;
+      const double rise = potential[cell + rates.step] - potential[cell];
       // B(−r) = B(r) + r.
       const double uphill = temperature * bernoulli(std::abs(rise) / temperature);
-      rates.forward(i, j) = conductance(i, j) * (uphill + std::max(-rise, 0.0));
-      rates.backward(i, j) = conductance(i, j) * (uphill + std::max(rise, 0.0));
+      rates.forward[cell] = conductance[cell] * (uphill + std::max(-rise, 0.0));
+      rates.backward[cell] = conductance[cell] * (uphill + std::max(rise, 0.0));
     });
     conductances_.fill_ghosts(rates.step, rates.forward);
     conductances_.fill_ghosts(rates.step, rates.backward);
   }
 }
 
-void FittedFluxes::add_inflow(double factor, const CellArray& density, Rows<double> out) const {
+void FittedFluxes::add_inflow(double factor, const CellArray& density, View<double> out) const {
   for (const Rates& rates : rates_) {
     const Index step = rates.step;
-    add_divergence(mesh_.cells(), step, factor, out, [&](int i, int j) {
-      return rates.forward(i, j) * density(i, j) -
-             rates.backward(i, j) * density(i + step[0], j + step[1]);
+    add_divergence(mesh_.cells(), step, factor, out, [&](const Index& cell) {
+      return rates.forward[cell] * density[cell] - rates.backward[cell] * density[cell + step];
     });
   }
 }
 
-double FittedFluxes::outflow_rate(int i, int j) const {
+double FittedFluxes::outflow_rate(const Index& cell) const {
   double sum = 0;
-  for (const Rates& rates : rates_)
-    sum += rates.forward(i, j) + rates.backward(i - rates.step[0], j - rates.step[1]);
+  for (const Rates& rates : rates_) sum += rates.forward[cell] + rates.backward[cell - rates.step];
   return sum;
 }
 
@@ -67,27 +64,26 @@ void FittedFluxes::linearise(const CellArray& density) {
   for (std::size_t k = 0; k < rates_.size(); ++k) {
     Rates& rates = rates_[k];
     const CellArray& conductance = conductances_.links()[k].conductance;
-    for_each(mesh_.cells(), [&](int i, int j) {
-      const double c = conductance(i, j);
+    for_each(mesh_.cells(), [&](const Index& cell) {
+      const double c = conductance[cell];
       if (c == 0) return;
-      const double rise = (rates.backward(i, j) - rates.forward(i, j)) / c / temperature_;
+      const double rise = (rates.backward[cell] - rates.forward[cell]) / c / temperature_;
       const double size = std::abs(rise);
-      const double b = std::min(rates.backward(i, j), rates.forward(i, j)) / c / temperature_;
+      const double b = std::min(rates.backward[cell], rates.forward[cell]) / c / temperature_;
       // −B′(r) is the weight of the near end, and those of both add up to 1.
       const double uphill = size < 1e-4 ? 0.5 - size / 6 : b * (b + size - 1) / size;
       const double near = rise > 0 ? uphill : 1 - uphill;
-      rates.response(i, j) =
-          -c * (near * density(i, j) + (1 - near) * density(i + rates.step[0], j + rates.step[1]));
+      rates.response[cell] = -c * (near * density[cell] + (1 - near) * density[cell + rates.step]);
     });
     conductances_.fill_ghosts(rates.step, rates.response);
   }
 }
 
-void FittedFluxes::add_response(double factor, const CellArray& change, Rows<double> out) const {
+void FittedFluxes::add_response(double factor, const CellArray& change, View<double> out) const {
   for (const Rates& rates : rates_) {
     const Index step = rates.step;
-    add_divergence(mesh_.cells(), step, factor, out, [&](int i, int j) {
-      return rates.response(i, j) * (change(i + step[0], j + step[1]) - change(i, j));
+    add_divergence(mesh_.cells(), step, factor, out, [&](const Index& cell) {
+      return rates.response[cell] * (change[cell + step] - change[cell]);
     });
   }
 }

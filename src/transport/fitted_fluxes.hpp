@@ -12,7 +12,7 @@
 
 namespace mirrorflow {
 
-/// All planes that are passed in must have their ghosts filled. All ranks call every function that
+/// All arrays that are passed in must have their ghosts filled. All ranks call every function that
 /// is not const.
 class FittedFluxes {
  public:
@@ -30,14 +30,14 @@ class FittedFluxes {
   const std::vector<Rates>& rates() const { return rates_; }
 
   /// Adds `factor` times each cell's net inflow to `out`.
-  void add_inflow(double factor, const CellArray& density, Rows<double> out) const;
+  void add_inflow(double factor, const CellArray& density, View<double> out) const;
   /// The flux out of a cell, for a density of 1.
-  double outflow_rate(int i, int j) const;
+  double outflow_rate(const Index& cell) const;
 
   /// Prepares `add_response` for this density.
   void linearise(const CellArray& density);
   /// The same as `add_inflow` for what a small change of Φ adds to the fluxes.
-  void add_response(double factor, const CellArray& change, Rows<double> out) const;
+  void add_response(double factor, const CellArray& change, View<double> out) const;
 
  private:
   const Mesh& mesh_;

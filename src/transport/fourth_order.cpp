@@ -43,75 +43,107 @@ HWY_INLINE Lanes monotone_face(Lanes a, Lanes b, Lanes c, Lanes d, Lanes e) {
   return hn::Min(hn::Max(smooth, lowest), highest);
 }
 
-/// The area of ω that crosses a face in unit time, and a twelfth of its change along the face.
+/// The volume of ω that crosses a face in unit time, and a twelfth of its change along each of the
+/// face's directions.
 struct VolumeFlux {
   Lanes mean;
-  Lanes tilt;
+  Lanes tilt[2];
 };
 
-/// ∫ v_c dω_r along the face from vertex (i, j) in direction `along`, from four vertices in line.
-template <int c, int r, int along, bool curved>
-HWY_INLINE VolumeFlux line_integral(const MirrorCells<curved>& cells, const TileVelocity& v, int i,
-                                    int j) {
-  constexpr int di = 1 - along;
-  constexpr int dj = along;
-  const auto velocity = [&](int k) { return load(v[c][j + k * dj] + i + k * di); };
-  const auto rise = [&](int k) { return cells.template rise<r, along>(i + k * di, j + k * dj); };
-  const Lanes ends = velocity(0) + velocity(1);
-  const Lanes change = velocity(1) - velocity(0);
-  const Lanes length = rise(0);
-  const Lanes stretch = rise(1) - rise(-1);
-  const Lanes mean = hn::MulSub(all(13), ends, velocity(-1) + velocity(2));
-  return {all(1.0 / 24) * hn::MulAdd(mean, length, change * stretch),
-          all(1.0 / 12) * hn::MulAdd(all(0.25) * ends, stretch, change * length)};
+/// ∫ v_c over the cell's lower face along `normal`, from four vertices in line along each of the
+/// face's directions. A curved side is measured by the coordinate of ω that is not c.
+template <int c, int normal, int D, bool curved>
+HWY_INLINE VolumeFlux face_integral(const MirrorCells<D, curved>& cells, const TileVelocity& v,
+                                    const Index& cell) {
+  constexpr int within_face = face_directions<D, normal>;
+  const auto rise = [&](auto k, int steps) MIRRORFLOW_INLINED {
+    constexpr int a = tangent(normal, k);
+    return cells.template rise<(curved ? 1 - c : a), a>(cell + along(a, steps));
+  };
+  const Lanes corners = corner_sum<within_face>(v[c], cell);
+  if constexpr (D == 1) {
+    return {corners, {}};
+  } else {
+    VolumeFlux flux{};
+    Lanes outer = all(0);
+    Lanes stretching = all(0);
+    Lanes area = rise(Constant<0>(), 0);
+    if constexpr (D == 3) area = area * rise(Constant<1>(), 0);
+    unrolled<D - 1>([&](auto k) MIRRORFLOW_INLINED {
+      constexpr int a = tangent(normal, k);
+      const auto edge = [&](int steps) MIRRORFLOW_INLINED {
+        return corner_sum<within_face - (1 << a)>(v[c], cell + along(a, steps));
+      };
+      const Lanes change = edge(1) - edge(0);
+      Lanes stretch = rise(k, 1) - rise(k, -1);
+      if constexpr (D == 3) stretch = stretch * rise(Constant<1 - k>(), 0);
+      const Lanes ends = edge(-1) + edge(2);
+      outer = k == 0 ? ends : outer + ends;
+      stretching = k == 0 ? change * stretch : hn::MulAdd(change, stretch, stretching);
+      flux.tilt[k] =
+          all(1.0 / 6 / face_corners<D>) * hn::MulAdd(all(0.25) * corners, stretch, change * area);
+    });
+    const Lanes mean = hn::MulSub(all(11 + D), corners, outer);
+    flux.mean = all(1.0 / 12 / face_corners<D>) * hn::MulAdd(mean, area, stretching);
+    return flux;
+  }
 }
 
 struct Face {
   Lanes flux;
-  Lanes forward;   ///< the most area that it can carry out of the cell below
+  Lanes forward;   ///< the most volume that it can carry out of the cell below
   Lanes backward;  ///< and out of the cell above
 };
 
-/// The lower face along `normal` of cell (i, j). `density` is m / κ, and `mean` is ⟨π⟩.
-template <int normal, bool curved>
-HWY_INLINE Face face(const MirrorCells<curved>& cells, const TileVelocity& v, ConstRows density,
-                     ConstRows mean, int i, int j) {
-  constexpr int along = 1 - normal;
-  VolumeFlux volume_flux = line_integral<normal, along, along>(cells, v, i, j);
+/// The cell's lower face along `normal`. `density` is m / κ, and `mean` is ⟨π⟩.
+template <int normal, int D, bool curved>
+HWY_INLINE Face face(const MirrorCells<D, curved>& cells, const TileVelocity& v,
+                     const ConstView& density, const ConstView& mean, const Index& cell) {
+  VolumeFlux volume_flux = face_integral<normal, normal>(cells, v, cell);
   if constexpr (curved) {
-    const VolumeFlux cross = line_integral<along, normal, along>(cells, v, i, j);
-    volume_flux = {volume_flux.mean - cross.mean, volume_flux.tilt - cross.tilt};
+    const VolumeFlux cross = face_integral<1 - normal, normal>(cells, v, cell);
+    volume_flux = {volume_flux.mean - cross.mean, {volume_flux.tilt[0] - cross.tilt[0]}};
   }
-  const auto at = [&](ConstRows plane, int k, int beside = 0) {
-    return load(plane[j + k * normal + beside * along] + i + k * along + beside * normal);
-  };
+  const Index below = cell - along(normal);
   const auto forward = volume_flux.mean > all(0);
-  const auto upwind = [&](int k) { return hn::IfThenElse(forward, at(mean, k - 1), at(mean, -k)); };
+  const auto upwind = [&](int k) MIRRORFLOW_INLINED {
+    return hn::IfThenElse(forward, load(mean, below + along(normal, k)),
+                          load(mean, cell - along(normal, k)));
+  };
   const Lanes value = monotone_face(upwind(-2), upwind(-1), upwind(0), upwind(1), upwind(2));
-  const Lanes change = (at(mean, -1, 1) + at(mean, 0, 1)) - (at(mean, -1, -1) + at(mean, 0, -1));
-  const Lanes flux = hn::MulAdd(volume_flux.mean, value, all(0.25) * change * volume_flux.tilt);
+  Lanes correction = all(0);
+  Lanes tilt = all(0);
+  unrolled<D - 1>([&](auto k) MIRRORFLOW_INLINED {
+    constexpr Index beside = along(tangent(normal, k));
+    const Lanes change = corner_sum<1 << normal>(mean, below + beside) -
+                         corner_sum<1 << normal>(mean, below - beside);
+    const Lanes part = all(0.25) * change * volume_flux.tilt[k];
+    correction = k == 0 ? part : correction + part;
+    tilt = k == 0 ? hn::Abs(volume_flux.tilt[k]) : tilt + hn::Abs(volume_flux.tilt[k]);
+  });
+  const Lanes flux = hn::MulAdd(volume_flux.mean, value, correction);
 
-  const Lanes out_of_lower = positive_part(hn::Abs(volume_flux.tilt) + volume_flux.mean);
-  const Lanes out_of_upper = positive_part(hn::Abs(volume_flux.tilt) - volume_flux.mean);
-  const Lanes most = all(excess) * out_of_lower * at(density, -1);
-  const Lanes least = all(-excess) * out_of_upper * at(density, 0);
+  const Lanes out_of_lower = positive_part(tilt + volume_flux.mean);
+  const Lanes out_of_upper = positive_part(tilt - volume_flux.mean);
+  const Lanes most = all(excess) * out_of_lower * load(density, below);
+  const Lanes least = all(-excess) * out_of_upper * load(density, cell);
   return {hn::Min(hn::Max(flux, least), most), out_of_lower, out_of_upper};
 }
 
 /// ⟨π⟩ from m / κ = ⟨πJ⟩ / ⟨J⟩, where the capacity varies.
-template <bool curved>
-HWY_INLINE void unweighted_means(const MirrorCells<curved>& cells, const Index& count,
-                                 ConstRows density, Rows<double> mean) {
-  for (int j = -3; j < count[1] + 3; ++j) {
-    for (int i = -3; i < count[0] + 3; i += lanes) {
-      const double* centre = density[j] + i;
-      const Lanes across =
-          (load(centre + 1) - load(centre - 1)) * cells.template capacity_growth<0>(i, j);
-      const Lanes up = (load(centre + density.stride) - load(centre - density.stride)) *
-                       cells.template capacity_growth<1>(i, j);
-      store(mean[j] + i, hn::NegMulAdd(all(1.0 / 24), across + up, load(centre)));
+template <int D, bool curved>
+HWY_INLINE void unweighted_means(const MirrorCells<D, curved>& cells, const Block& wanted,
+                                 const ConstView& density, const View<double>& mean) {
+  for_each_row(wanted, [&](const Index& row) {
+    for (int i = row[0]; i < wanted.end(0); i += lanes) {
+      const Index cell{i, row[1], row[2]};
+      const Lanes bias = sum_of<D>([&](auto d) MIRRORFLOW_INLINED {
+        return (load(density, cell + along(d)) - load(density, cell - along(d))) *
+               cells.template capacity_growth<d>(cell);
+      });
+      store(mean.at(cell), hn::NegMulAdd(all(1.0 / 24), bias, load(density, cell)));
     }
-  }
+  });
 }
 
 /// One row of faces, stored.
@@ -127,9 +159,10 @@ struct FaceRow {
   }
 };
 
-HWY_INLINE void blend_row(const Block& tile, const Blend& blend, int j, const double* euler) {
-  double* out = in_tile(tile, blend.out)[j];
-  const double* base = blend.keep != 0 ? in_tile(tile, blend.base)[j] : euler;
+HWY_INLINE void blend_row(const Block& tile, const Blend& blend, const Index& row,
+                          const double* euler) {
+  double* out = blend.out.at(tile.first + row);
+  const double* base = blend.keep != 0 ? blend.base.at(tile.first + row) : euler;
   const Lanes keep = all(blend.keep);
   const Lanes take = all(1 - blend.keep);
   for (int i = 0; i < tile.count[0]; i += lanes) {
@@ -138,68 +171,90 @@ HWY_INLINE void blend_row(const Block& tile, const Blend& blend, int j, const do
   }
 }
 
-template <bool curved>
-HWY_NOINLINE double advance_tile(const TileWork& work) {
-  const MirrorCells<curved> cells(work);
-  const TileVelocity v = work.velocity;
-  const int width = work.tile.count[0];
-  const int height = work.tile.count[1];
-  const ConstRows masses = in_tile(work.tile, work.stage.masses);
-  const ConstRows out = in_tile<double>(work.tile, work.stage.result.out);
-  const ConstRows base =
-      work.stage.result.keep != 0 ? in_tile(work.tile, work.stage.result.base) : masses;
+template <int D, bool curved>
+HWY_NOINLINE double advance_tile(const TileWork& given) {
+  using Tile = Slabs<D>;
+  const TileWork work = given;
+  const Tile tile(work.tile);
+  const MirrorCells<D, curved> cells(work);
+  const int width = tile.width;
+  const ConstView masses = work.stage.masses.from(work.tile.first);
+  const ConstView out = work.stage.result.out.from(work.tile.first);
+  const ConstView base =
+      work.stage.result.keep != 0 ? work.stage.result.base.from(work.tile.first) : masses;
   const Lanes step = all(work.stage.step);
 
   constexpr int ghosts = ArrayLayout::ghosts;
-  const FaceRow side{work.scratch[0], work.scratch[1], work.scratch[2]};
-  const FaceRow lower{work.scratch[3], work.scratch[4], work.scratch[5]};
-  double* euler = work.scratch[6];
-  const Rows<double> density = work.scratch.from(8 + ghosts, 0);
-  for (int j = -ghosts; j < height + ghosts; ++j) {
-    mirror_density_row(cells, masses[j], j, width, ghosts, density[j]);
-  }
-  Rows<double> mean = density;
-  if (!work.geometry.even_capacity) {
-    mean = density.from(tile_size[1] + 2 * ghosts, 0);
-    unweighted_means(cells, work.tile.count, density, mean);
-  }
+  const auto lower_faces = [&](int d, int row) MIRRORFLOW_INLINED {
+    const int kept = d == D - 1 ? row : 0;
+    return FaceRow{Tile::scratch(work, 3 * d, kept), Tile::scratch(work, 3 * d + 1, kept),
+                   Tile::scratch(work, 3 * d + 2, kept)};
+  };
+  double* euler = Tile::scratch(work, 9);
+  const ArrayLayout layout{tile_size(D)};
+  double* storage = Tile::scratch(work, 10) - ArrayLayout::margin;
+  const View<double> density = layout.view(storage);
+  const View<double> mean =
+      work.geometry.even_capacity ? density : layout.view(storage + layout.size());
+  const Block own{{}, work.tile.count};
+  for_each_row(own.grown(D, ghosts, ghosts).with(0, 0, 1), [&](const Index& row) {
+    mirror_density_row(cells, masses, row, width, ghosts, density.at(row));
+  });
+  if (!work.geometry.even_capacity) unweighted_means(cells, own.grown(D, 3, 3), density, mean);
 
-  const Face closed{all(0), all(0), all(0)};
-  const bool floor = is_wall(work, 1, 0);
-  for (int i = 0; i < width; i += lanes) {
-    lower.put(i, floor ? closed : face<1>(cells, v, density, mean, i, 0));
+  const auto face_below = [&](auto d, const Index& cell, bool wall) MIRRORFLOW_INLINED {
+    return wall ? Face{all(0), all(0), all(0)} : face<d>(cells, work.velocity, density, mean, cell);
+  };
+  const auto put_first_faces = [&](auto d, int row, int slab) MIRRORFLOW_INLINED {
+    for (int i = 0; i < width; i += lanes)
+      lower_faces(d, row).put(i, face_below(d, Tile::cell(i, row, slab), is_wall(work, d, 0)));
+  };
+  if constexpr (D > 1) {
+    for (int row = 0; row < tile.rows; ++row) put_first_faces(Constant<D - 1>(), row, 0);
   }
   Lanes rate = all(0);
-  for (int j = 0; j < height; ++j) {
-    for (int i = 0; i <= width; i += lanes) {
-      hwy::Prefetch(masses[j + height + ghosts] + i);  // for the next tile
-      hwy::Prefetch(out[j] + i);
-      hwy::Prefetch(base[j] + i);
-      side.put(i, face<0>(cells, v, density, mean, i, j));
-    }
-    for (double* faces : {side.flux, side.forward, side.backward}) close_walls(work, faces);
+  for (int slab = 0; slab < tile.count; ++slab) {
+    if constexpr (D == 3) put_first_faces(Constant<1>(), 0, slab);
+    for (int row = 0; row < tile.rows; ++row) {
+      const FaceRow side = lower_faces(0, 0);
+      for (int i = 0; i <= width; i += lanes) {
+        const Index cell = Tile::cell(i, row, slab);
+        hwy::Prefetch(masses.at(cell + along(D - 1, tile.count + ghosts)));  // for the next tile
+        hwy::Prefetch(out.at(cell));
+        hwy::Prefetch(base.at(cell));
+        side.put(i, face_below(Constant<0>(), cell, false));
+      }
+      for (double* faces : {side.flux, side.forward, side.backward}) close_walls(work, faces);
 
-    const bool ceiling = is_wall(work, 1, j + 1);
-    for (int i = 0; i < width; i += lanes) {
-      const Face upper = ceiling ? closed : face<1>(cells, v, density, mean, i, j + 1);
-      const Lanes net =
-          (load(side.flux + i + 1) - load(side.flux + i)) + (upper.flux - load(lower.flux + i));
-      const Lanes outflow = (load(side.forward + i + 1) + load(side.backward + i)) +
-                            (upper.forward + load(lower.backward + i));
-      lower.put(i, upper);
-      store(euler + i, hn::NegMulAdd(step, net, load(masses[j] + i)));
-      rate = hn::Max(rate, within(width - i, outflow * cells.inverse_capacity(i, j)));
+      const Index first = Tile::cell(0, row, slab);
+      const std::array walls{false, is_wall(work, 1, first[1] + 1), is_wall(work, 2, first[2] + 1)};
+      for (int i = 0; i < width; i += lanes) {
+        const Index cell = Tile::cell(i, row, slab);
+        Lanes net = load(side.flux + i + 1) - load(side.flux + i);
+        Lanes outflow = load(side.forward + i + 1) + load(side.backward + i);
+        unrolled<D - 1>([&](auto k) MIRRORFLOW_INLINED {
+          constexpr int d = k + 1;
+          const FaceRow lower = lower_faces(d, row);
+          const Face upper = face_below(Constant<d>(), cell + along(d), walls[d]);
+          net = net + (upper.flux - load(lower.flux + i));
+          outflow = outflow + (upper.forward + load(lower.backward + i));
+          lower.put(i, upper);
+        });
+        store(euler + i, hn::NegMulAdd(step, net, load(masses, cell)));
+        rate = hn::Max(rate, within(width - i, outflow * cells.inverse_capacity(cell)));
+      }
+      blend_row(work.tile, work.stage.result, first, euler);
+      if (work.stage.second_output.out.first != nullptr)
+        blend_row(work.tile, work.stage.second_output, first, euler);
     }
-    blend_row(work.tile, work.stage.result, j, euler);
-    if (work.stage.second_output.out.first != nullptr)
-      blend_row(work.tile, work.stage.second_output, j, euler);
   }
   return excess * largest(rate);
 }
 
 double fourth_order(const TileWork& work) {
-  return work.geometry.shape == Shape::curved_in_omega ? advance_tile<true>(work)
-                                                       : advance_tile<false>(work);
+  return with_mesh(work.geometry, [&](auto dimension, auto curved) {
+    return advance_tile<dimension, curved>(work);
+  });
 }
 
 }  // namespace

@@ -35,21 +35,20 @@ void use_multigrid(PC preconditioner) {
 }
 #endif
 
-/// The entries of a vector with the layout of a `StateVector`, as a plane's rows.
+/// The entries of a vector with the layout of a `StateVector`, indexed as the cells are.
 template <class Value, PetscErrorCode (*borrow)(Vec, Value**),
           PetscErrorCode (*restore)(Vec, Value**)>
 class Borrowed {
  public:
   Borrowed(Vec vector, const Mesh& mesh) : vector_(vector) {
     check(borrow(vector, &values_));
-    const ArrayLayout layout{mesh.block().count};
-    rows = {values_ + layout.offset(0, 0), layout.stride()};
+    view = ArrayLayout{mesh.block().count}.view(values_);
   }
   Borrowed(const Borrowed&) = delete;
   Borrowed& operator=(const Borrowed&) = delete;
   ~Borrowed() { (void)restore(vector_, &values_); }
 
-  Rows<Value> rows;
+  View<Value> view;
 
  private:
   Vec vector_;
@@ -69,10 +68,10 @@ struct ImplicitSolver::System {
         fluxes(mesh, conductances),
         matrix(mesh, conductances),
         unknowns(mesh) {
-    for (CellArray* plane : {&areas, &masses, &density, &coupled, &potential, &other_masses,
+    for (CellArray* array : {&volumes, &masses, &density, &coupled, &potential, &other_masses,
                              &other_density, &other_coupled})
-      *plane = mesh.make_array();
-    for_each(mesh.cells(), [&](int i, int j) { areas(i, j) = geometry.area(i, j); });
+      *array = mesh.make_array();
+    for_each(mesh.cells(), [&](const Index& cell) { volumes[cell] = geometry.volume(cell); });
     const auto size = static_cast<PetscInt>(ArrayLayout{mesh.block().count}.size());
     check(MatCreateShell(mesh.ranks().handle(), size, size, PETSC_DETERMINE, PETSC_DETERMINE, this,
                          jacobian.out()));
@@ -127,9 +126,9 @@ struct ImplicitSolver::System {
 
   void unscale(Vec scaled, CellArray& to_density, CellArray& to_masses) const {
     const Reading in(scaled, mesh);
-    for_each(mesh.cells(), [&](int i, int j) {
-      to_density(i, j) = in.rows[j][i] * matrix.scales()(i, j);
-      to_masses(i, j) = to_density(i, j) * areas(i, j);
+    for_each(mesh.cells(), [&](const Index& cell) {
+      to_density[cell] = in.view[cell] * matrix.scales()[cell];
+      to_masses[cell] = to_density[cell] * volumes[cell];
     });
     mesh.fill_ghosts(to_density);
   }
@@ -138,8 +137,8 @@ struct ImplicitSolver::System {
   void apply(const CellArray& of_density, const CellArray& of_masses, Vec result) const {
     check(VecZeroEntries(result));
     const Writing out(result, mesh);
-    fluxes.add_inflow(-step, of_density, out.rows);
-    for_each(mesh.cells(), [&](int i, int j) { out.rows[j][i] += of_masses(i, j); });
+    fluxes.add_inflow(-step, of_density, out.view);
+    for_each(mesh.cells(), [&](const Index& cell) { out.view[cell] += of_masses[cell]; });
   }
 
   /// The change of Φ is a finite difference, which is exact for an interaction or the squared loss.
@@ -148,16 +147,16 @@ struct ImplicitSolver::System {
     apply(other_density, other_masses, result);
     if (!nonlinear()) return;
     double size = 0;
-    for_each(mesh.cells(), [&](int i, int j) { size += std::abs(other_masses(i, j)); });
+    for_each(mesh.cells(), [&](const Index& cell) { size += std::abs(other_masses[cell]); });
     const double distance = 1e-3 / mesh.ranks().sum(size);
     if (!std::isfinite(distance)) return;
-    for_each(mesh.cells(), [&](int i, int j) {
-      other_masses(i, j) = masses(i, j) + distance * other_masses(i, j);
+    for_each(mesh.cells(), [&](const Index& cell) {
+      other_masses[cell] = masses[cell] + distance * other_masses[cell];
     });
     energy.couple(other_masses, other_coupled);
-    for_each(mesh.cells(), [&](int i, int j) { other_coupled(i, j) -= coupled(i, j); });
+    for_each(mesh.cells(), [&](const Index& cell) { other_coupled[cell] -= coupled[cell]; });
     mesh.fill_ghosts(other_coupled);
-    fluxes.add_response(-step / distance, other_coupled, Writing(result, mesh).rows);
+    fluxes.add_response(-step / distance, other_coupled, Writing(result, mesh).view);
   }
 
   /// In a long step the fluxes are far larger than the masses, and their rounding errors stay in
@@ -165,12 +164,12 @@ struct ImplicitSolver::System {
   /// too.
   bool converged(int iteration, double residual_norm) {
     std::array<double, 4> squares{};
-    for_each(mesh.cells(), [&](int i, int j) {
-      const std::array parts{(*start)(i, j), masses(i, j) - (*start)(i, j),
-                             masses(i, j) - (*last)(i, j),
-                             step * fluxes.outflow_rate(i, j) * density(i, j)};
+    for_each(mesh.cells(), [&](const Index& cell) {
+      const std::array parts{(*start)[cell], masses[cell] - (*start)[cell],
+                             masses[cell] - (*last)[cell],
+                             step * fluxes.outflow_rate(cell) * density[cell]};
       for (std::size_t k = 0; k < parts.size(); ++k) squares[k] += parts[k] * parts[k];
-      (*last)(i, j) = masses(i, j);
+      (*last)[cell] = masses[cell];
     });
     mesh.ranks().sum(squares);
     for (double& square : squares) square = std::sqrt(square);
@@ -223,7 +222,7 @@ struct ImplicitSolver::System {
   FittedFluxes fluxes;
   PreconditionerMatrix matrix;
   StateVector unknowns;
-  CellArray areas;
+  CellArray volumes;
   // Newton's present iterate, and a direction from it.
   CellArray masses, density, coupled, potential;
   CellArray other_masses, other_density, other_coupled;
@@ -260,15 +259,15 @@ ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, b
   system.last = &masses;
   system.step = step;
   system.drift = drift;
-  for_each(cells, [&](int i, int j) { system.masses(i, j) = masses(i, j); });
+  for_each(cells, [&](const Index& cell) { system.masses[cell] = masses[cell]; });
   if (!same_fluxes) system.update_fluxes();
   // Without iterations around it, the preconditioner must be that of this very system.
-  system.matrix.update(system.fluxes, system.areas, system.potential, system.energy.temperature(),
+  system.matrix.update(system.fluxes, system.volumes, system.potential, system.energy.temperature(),
                        step, !system.iterates || !system.solved);
   system.fluxes_fresh = true;
   system.solved = false;
-  for_each(cells, [&](int i, int j) {
-    system.unknowns(i, j) = masses(i, j) / system.areas(i, j) / system.matrix.scales()(i, j);
+  for_each(cells, [&](const Index& cell) {
+    system.unknowns[cell] = masses[cell] / system.volumes[cell] / system.matrix.scales()[cell];
   });
   check(SNESSolve(system.snes, start.vec(), system.unknowns.vec()));
 

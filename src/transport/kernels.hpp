@@ -5,17 +5,22 @@
 
 namespace mirrorflow {
 
-/// Scratch rows have room for a tile's row and a plane's margins.
-inline constexpr int scratch_stride =
-    (padded(tile_size[0]) + 2 * ArrayLayout::margin) | widest_vector;
-inline constexpr int scratch_rows = 2 * (tile_size[1] + 2 * ArrayLayout::ghosts) + 8;
+/// Scratch rows have room for a tile's row and an array's margins.
+constexpr int scratch_stride(int dimension) {
+  return static_cast<int>(ArrayLayout{tile_size(dimension)}.row_stride());
+}
+/// Enough for two copies of a tile with its ghosts, and for some rows of each of a few layers.
+constexpr int scratch_rows(int dimension) {
+  const ArrayLayout layout{tile_size(dimension)};
+  return (2 * layout.extent(2) + 16) * layout.extent(1);
+}
 
 struct TileWork {
   const Geometry& geometry;
   Block tile;
   TileVelocity velocity;
   Stage stage;
-  Rows<double> scratch;
+  double* scratch;
 };
 
 /// Each returns the tile's rate.

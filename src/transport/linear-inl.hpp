@@ -67,18 +67,19 @@ double with_slope(Limiter limiter, const Advance& advance) {
   return advance(Unlimited());
 }
 
-/// Twice the area of ω that crosses the lower face along `normal` of cell (i, j) in unit time:
-/// ∫ v₁dω₂ − v₂dω₁ by the trapezoidal rule, without its ½.
-template <int normal, bool curved>
-HWY_INLINE Lanes twice_volume_flux(const MirrorCells<curved>& cells, const TileVelocity& v, int i,
-                                   int j) {
-  constexpr int along = 1 - normal;
-  const auto ends = [&](int c) { return load(v[c][j] + i) + load(v[c][j + along] + i + normal); };
-  const Lanes volume_flux = ends(normal) * cells.template rise<along, along>(i, j);
+/// The volume of ω that crosses the cell's lower face along `normal` in unit time, times
+/// `face_corners`: the trapezoidal rule without its division. A curved side gives ∫ v₁dω₂ − v₂dω₁.
+template <int normal, int D, bool curved>
+HWY_INLINE Lanes summed_volume_flux(const MirrorCells<D, curved>& cells, const TileVelocity& v,
+                                    const Index& cell) {
+  constexpr int within_face = face_directions<D, normal>;
+  const Lanes volume_flux =
+      corner_sum<within_face>(v[normal], cell) * cells.template area<normal>(cell);
   if constexpr (!curved) {
     return volume_flux;
   } else {
-    return hn::NegMulAdd(ends(along), cells.template rise<normal, along>(i, j), volume_flux);
+    return hn::NegMulAdd(corner_sum<within_face>(v[1 - normal], cell),
+                         cells.template rise<normal, 1 - normal>(cell), volume_flux);
   }
 }
 

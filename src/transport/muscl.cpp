@@ -21,90 +21,108 @@ HWY_INLINE Lanes upwind(Lanes volume_flux, Lanes a, Lanes b, Lanes c, Lanes d) {
   return near + Slope::offset(behind, ahead);
 }
 
-template <class Slope, bool curved, bool blended>
-HWY_NOINLINE double advance_tile(const TileWork& work) {
-  const MirrorCells<curved> cells(work);
-  const TileVelocity v = work.velocity;
-  const int width = work.tile.count[0];
-  const ConstRows masses = in_tile(work.tile, work.stage.masses);
-  const ConstRows base = in_tile(work.tile, work.stage.result.base);
-  const Rows<double> out = in_tile(work.tile, work.stage.result.out);
-  const Lanes half_step = all(work.stage.step / 2);
+/// A row of faces, stored. Both are times `face_corners`.
+struct FaceRow {
+  double* flux;
+  double* volume_flux;
+};
+
+/// Each face's flux is computed once, and kept for the cell beyond it.
+template <class Slope, int D, bool curved>
+HWY_NOINLINE double advance_tile(const TileWork& given) {
+  using Tile = Slabs<D>;
+  const TileWork work = given;
+  const Tile tile(work.tile);
+  const MirrorCells<D, curved> cells(work);
+  const int width = tile.width;
+  const ConstView masses = work.stage.masses.from(work.tile.first);
+  const bool blended = work.stage.result.keep != 0;
+  const ConstView base = blended ? work.stage.result.base.from(work.tile.first) : masses;
+  const View<double> out = work.stage.result.out.from(work.tile.first);
+  const Lanes step = all(work.stage.step / face_corners<D>);
   const Lanes keep = all(work.stage.result.keep);
   const Lanes take = all(1 - work.stage.result.keep);
 
-  // Four rows of π go round a ring. Each face's flux is computed once.
-  const auto density = [&](int j) { return work.scratch[j & 3]; };
-  double* HWY_RESTRICT side_flux = work.scratch[4];
-  double* HWY_RESTRICT side_volume_flux = work.scratch[5];
-  double* HWY_RESTRICT lower_flux = work.scratch[6];
-  double* HWY_RESTRICT lower_volume_flux = work.scratch[7];
-  const auto level_face = [&](int i, int j, bool wall, Lanes& volume_flux) {
-    volume_flux = wall ? all(0) : twice_volume_flux<1>(cells, v, i, j);
-    return volume_flux * upwind<Slope>(volume_flux, load(density(j - 2) + i),
-                                       load(density(j - 1) + i), load(density(j) + i),
-                                       load(density(j + 1) + i));
+  // Four slabs of π go round a ring.
+  const auto density = [&](const Index& cell) MIRRORFLOW_INLINED {
+    return Tile::scratch(work, D > 1 ? cell[D - 1] & 3 : 0, D == 3 ? cell[1] : 0) + cell[0];
+  };
+  const auto fill_density = [&](int slab) MIRRORFLOW_INLINED {
+    for (int row = -Tile::ghost_rows(2); row < tile.rows + Tile::ghost_rows(2); ++row) {
+      const Index first = Tile::cell(0, row, slab);
+      mirror_density_row(cells, masses, first, width, 2, density(first));
+    }
+  };
+  const auto lower_faces = [&](int d, int row) MIRRORFLOW_INLINED {
+    const int kept = d == D - 1 ? row : 0;
+    return FaceRow{Tile::scratch(work, 4 + 2 * d, kept), Tile::scratch(work, 5 + 2 * d, kept)};
+  };
+  const auto put_face = [&](auto d, const Index& cell, bool wall,
+                            const FaceRow& faces) MIRRORFLOW_INLINED {
+    const Lanes volume_flux = wall ? all(0) : summed_volume_flux<d>(cells, work.velocity, cell);
+    const auto at = [&](int k) MIRRORFLOW_INLINED { return load(density(cell + along(d, k))); };
+    const Lanes flux = volume_flux * upwind<Slope>(volume_flux, at(-2), at(-1), at(0), at(1));
+    store(faces.flux + cell[0], flux);
+    store(faces.volume_flux + cell[0], volume_flux);
+  };
+  const auto put_first_faces = [&](auto d, int row, int slab) MIRRORFLOW_INLINED {
+    for (int i = 0; i < width; i += lanes)
+      put_face(d, Tile::cell(i, row, slab), is_wall(work, d, 0), lower_faces(d, row));
   };
 
-  for (int j = -2; j < 2; ++j) mirror_density_row(cells, masses[j], j, width, 2, density(j));
-  const bool floor = is_wall(work, 1, 0);
-  for (int i = 0; i < width; i += lanes) {
-    Lanes volume_flux;
-    store(lower_flux + i, level_face(i, 0, floor, volume_flux));
-    store(lower_volume_flux + i, volume_flux);
+  if constexpr (D > 1) {
+    for (int slab = -2; slab < 2; ++slab) fill_density(slab);
+    for (int row = 0; row < tile.rows; ++row) put_first_faces(Constant<D - 1>(), row, 0);
   }
-
   Lanes rate = all(0);
-  for (int j = 0; j < work.tile.count[1]; ++j) {
-    mirror_density_row(cells, masses[j + 2], j + 2, width, 2, density(j + 2));
-    const double* row = density(j);
-    for (int i = 0; i <= width; i += lanes) {
-      // A tile's rows are too short for the processor to see them coming.
-      hwy::Prefetch(masses[j + 4] + i);
-      const Lanes volume_flux = twice_volume_flux<0>(cells, v, i, j);
-      store(side_volume_flux + i, volume_flux);
-      store(side_flux + i,
-            volume_flux * upwind<Slope>(volume_flux, load(row + i - 2), load(row + i - 1),
-                                        load(row + i), load(row + i + 1)));
-    }
-    close_walls(work, side_volume_flux);
-    close_walls(work, side_flux);
-
-    const bool ceiling = is_wall(work, 1, j + 1);
-    for (int i = 0; i < width; i += lanes) {
-      hwy::Prefetch(out[j + 1] + i);
-      if constexpr (blended) hwy::Prefetch(base[j + 1] + i);
-      if constexpr (curved) {
-        hwy::Prefetch(cells.vertex[0][j + 3] + i);
-        hwy::Prefetch(cells.vertex[1][j + 3] + i);
-        hwy::Prefetch(cells.inverse[j + 4] + i);
+  for (int slab = 0; slab < tile.count; ++slab) {
+    fill_density(slab + Tile::ghost_slabs(2));
+    if constexpr (D == 3) put_first_faces(Constant<1>(), 0, slab);
+    for (int row = 0; row < tile.rows; ++row) {
+      const FaceRow side = lower_faces(0, 0);
+      for (int i = 0; i <= width; i += lanes) {
+        // A tile's rows are too short for the processor to see them coming.
+        hwy::Prefetch(masses.at(Tile::cell(i, row, slab + (D == 2 ? 4 : 3))));
+        put_face(Constant<0>(), Tile::cell(i, row, slab), false, side);
       }
-      Lanes volume_flux;
-      const Lanes flux = level_face(i, j + 1, ceiling, volume_flux);
-      const Lanes net =
-          (load(side_flux + i + 1) - load(side_flux + i)) + (flux - load(lower_flux + i));
-      const Lanes outflow =
-          (positive_part(load(side_volume_flux + i + 1)) + positive_part(volume_flux)) -
-          (hn::Min(load(side_volume_flux + i), all(0)) +
-           hn::Min(load(lower_volume_flux + i), all(0)));
-      store(lower_flux + i, flux);
-      store(lower_volume_flux + i, volume_flux);
-      Lanes mass = hn::NegMulAdd(half_step, net, load(masses[j] + i));
-      if constexpr (blended) mass = hn::MulAdd(keep, load(base[j] + i), take * mass);
-      store(out[j] + i, within(width - i, mass));
-      rate = hn::Max(rate, within(width - i, outflow * cells.inverse_capacity(i, j)));
+      close_walls(work, side.volume_flux);
+      close_walls(work, side.flux);
+
+      const Index first = Tile::cell(0, row, slab);
+      const std::array walls{false, is_wall(work, 1, first[1] + 1), is_wall(work, 2, first[2] + 1)};
+      for (int i = 0; i < width; i += lanes) {
+        const Index cell = Tile::cell(i, row, slab);
+        hwy::Prefetch(out.at(cell + along(D - 1)));
+        hwy::Prefetch(base.at(cell + along(D - 1)));
+        cells.prefetch(cell + along(D - 1, 4));
+        Lanes net = load(side.flux + i + 1) - load(side.flux + i);
+        Lanes forward = positive_part(load(side.volume_flux + i + 1));
+        Lanes backward = hn::Min(load(side.volume_flux + i), all(0));
+        unrolled<D - 1>([&](auto k) MIRRORFLOW_INLINED {
+          constexpr int d = k + 1;
+          const FaceRow faces = lower_faces(d, row);
+          const Lanes lower_flux = load(faces.flux + i);
+          backward = backward + hn::Min(load(faces.volume_flux + i), all(0));
+          put_face(Constant<d>(), cell + along(d), walls[d], faces);
+          net = net + (load(faces.flux + i) - lower_flux);
+          forward = forward + positive_part(load(faces.volume_flux + i));
+        });
+        Lanes mass = hn::NegMulAdd(step, net, load(masses, cell));
+        if (blended) mass = hn::MulAdd(keep, load(base, cell), take * mass);
+        store(out.at(cell), within(width - i, mass));
+        rate =
+            hn::Max(rate, within(width - i, (forward - backward) * cells.inverse_capacity(cell)));
+      }
     }
   }
-  return Slope::excess * largest(rate) / 2;
+  return Slope::excess * largest(rate) / face_corners<D>;
 }
 
 template <class Slope>
 double advance_with(const TileWork& work) {
-  const bool blended = work.stage.result.keep != 0;
-  if (work.geometry.shape == Shape::curved_in_omega) {
-    return blended ? advance_tile<Slope, true, true>(work) : advance_tile<Slope, true, false>(work);
-  }
-  return blended ? advance_tile<Slope, false, true>(work) : advance_tile<Slope, false, false>(work);
+  return with_mesh(work.geometry, [&](auto dimension, auto curved) {
+    return advance_tile<Slope, dimension, curved>(work);
+  });
 }
 
 double first_order(const TileWork& work) { return advance_with<Flat>(work); }

@@ -21,11 +21,11 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
   const auto entries = static_cast<PetscInt>(2 * conductances.links().size() + 1);
   std::vector<PetscInt> own(size, 1);
   std::vector<PetscInt> others(size, 0);
-  for_each(mesh.cells(), [&](int i, int j) {
-    own[layout.offset(i, j)] = entries;
-    const int depth = std::min({i, j, layout.cells[0] - 1 - i, layout.cells[1] - 1 - j});
-    if (depth < ArrayLayout::ghosts && mesh.ranks().size() > 1)
-      others[layout.offset(i, j)] = entries - 1;
+  const Block deep =
+      mesh.cells().grown(mesh.dimension(), -ArrayLayout::ghosts, -ArrayLayout::ghosts);
+  for_each(mesh.cells(), [&](const Index& cell) {
+    own[layout.offset(cell)] = entries;
+    if (!deep.contains(cell) && mesh.ranks().size() > 1) others[layout.offset(cell)] = entries - 1;
   });
   check(MatCreate(mesh.ranks().handle(), matrix_.out()));
   check(MatSetSizes(matrix_, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
@@ -34,8 +34,8 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
   check(MatSetOption(matrix_, MAT_NO_OFF_PROC_ENTRIES, PETSC_TRUE));
   PetscInt first = 0;
   check(MatGetOwnershipRange(matrix_, &first, nullptr));
-  for_each(mesh.cells(), [&](int i, int j) {
-    numbers_(i, j) = static_cast<double>(first + layout.offset(i, j));
+  for_each(mesh.cells(), [&](const Index& cell) {
+    numbers_[cell] = static_cast<double>(first + layout.offset(cell));
   });
   mesh.fill_ghosts(numbers_);
   // The entries that are no cell have a row of the identity.
@@ -46,53 +46,51 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
     conductances_.push_back(&conductance);
 }
 
-void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& areas,
+void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& volumes,
                                   const CellArray& potential, double temperature, double step,
                                   bool always) {
   double least = INFINITY;
-  for_each(mesh_.cells(), [&](int i, int j) { least = std::min(least, potential(i, j)); });
+  for_each(mesh_.cells(), [&](const Index& cell) { least = std::min(least, potential[cell]); });
   least = -mesh_.ranks().max(-least);
-  const auto height = [&](int i, int j) {
-    return std::min((potential(i, j) - least) / temperature, highest);
+  const auto height = [&](const Index& cell) {
+    return std::min((potential[cell] - least) / temperature, highest);
   };
   double moved = 0;
-  for_each(mesh_.cells(), [&](int i, int j) {
-    moved = std::max(moved, std::abs(height(i, j) - heights_(i, j)) / (1 + heights_(i, j) / 2));
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    moved = std::max(moved, std::abs(height(cell) - heights_[cell]) / (1 + heights_[cell] / 2));
   });
   const double stretch = std::log(step * temperature / (step_ * temperature_));
   if (!always && std::abs(stretch) < 0.5 && mesh_.ranks().max(moved) < 1) return;
 
   step_ = step;
   temperature_ = temperature;
-  for_each(mesh_.cells(), [&](int i, int j) {
-    heights_(i, j) = height(i, j);
-    scales_(i, j) = std::exp(highest - heights_(i, j));  // a small one would pass for a zero pivot
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    heights_[cell] = height(cell);
+    scales_[cell] = std::exp(highest - heights_[cell]);  // a small one would pass for a zero pivot
   });
   mesh_.fill_ghosts(scales_);
-  assemble(fluxes, areas, step);
+  assemble(fluxes, volumes, step);
 }
 
-void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, const CellArray& areas,
+void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, const CellArray& volumes,
                                     double step) {
   check(MatZeroEntries(matrix_));
   for (const PetscInt row : idle_rows_) check(MatSetValue(matrix_, row, row, 1, ADD_VALUES));
   std::vector<PetscInt> columns;
   std::vector<double> values;
-  for_each(mesh_.cells(), [&](int i, int j) {
+  for_each(mesh_.cells(), [&](const Index& cell) {
     columns.clear();
     values.clear();
-    const auto add = [&](int k, int l, double value) {
-      columns.push_back(static_cast<PetscInt>(numbers_(k, l)));
-      values.push_back(value * scales_(k, l));
+    const auto add = [&](const Index& other, double value) {
+      columns.push_back(static_cast<PetscInt>(numbers_[other]));
+      values.push_back(value * scales_[other]);
     };
-    add(i, j, areas(i, j) + step * fluxes.outflow_rate(i, j));
+    add(cell, volumes[cell] + step * fluxes.outflow_rate(cell));
     for (std::size_t k = 0; k < conductances_.size(); ++k) {
       const FittedFluxes::Rates& rates = fluxes.rates()[k];
-      const Index behind{i - rates.step[0], j - rates.step[1]};
-      if ((*conductances_[k])(i, j) > 0)
-        add(i + rates.step[0], j + rates.step[1], -step * rates.backward(i, j));
-      if ((*conductances_[k])(behind[0], behind[1]) > 0)
-        add(behind[0], behind[1], -step * rates.forward(behind[0], behind[1]));
+      const Index behind = cell - rates.step;
+      if ((*conductances_[k])[cell] > 0) add(cell + rates.step, -step * rates.backward[cell]);
+      if ((*conductances_[k])[behind] > 0) add(behind, -step * rates.forward[behind]);
     }
     check(MatSetValues(matrix_, 1, columns.data(), static_cast<PetscInt>(columns.size()),
                        columns.data(), values.data(), ADD_VALUES));

@@ -6,7 +6,7 @@
 namespace mirrorflow {
 
 struct RungeKutta {
-  /// plane[out] = keep · plane[base] + (1 − keep) · (the stage's Euler step).
+  /// array[out] = keep · array[base] + (1 − keep) · (the stage's Euler step).
   struct Result {
     int out = 0;  ///< 0, the state at the start, is never written: here it means no result
     int base = 0;
@@ -21,7 +21,7 @@ struct RungeKutta {
   };
 
   std::vector<Stage> stages;
-  int planes = 0;
+  int arrays = 0;
   /// The whole step over its longest Euler step.
   double step_bound_factor = 1;
 };

@@ -2,19 +2,20 @@
 // weight (Selling 1874; Fehrenbach and Mirebeau 2014).
 #pragma once
 
-#include <array>
+#include <vector>
 
-#include "mesh/cell_array.hpp"
+#include "core/block.hpp"
+#include "core/small_matrix.hpp"
 
 namespace mirrorflow {
 
 struct WeightedStep {
-  Index step;  ///< it points up, or to the right
+  Index step;  ///< its last entry that is not zero is positive
   double weight;
 };
 
-/// D = Σ weight · step stepᵀ, for D given as (D₁₁, D₁₂, D₂₂). No step is longer than `reach` along
-/// an axis. If D needs longer ones, a weight is negative.
-std::array<WeightedStep, 3> selling_decomposition(const std::array<double, 3>& tensor, int reach);
+/// D = Σ weight · step stepᵀ, in two or three dimensions. No step is longer than `reach` along an
+/// axis. If D needs longer ones, a weight is negative.
+std::vector<WeightedStep> selling_decomposition(const Matrix& tensor, int dimension, int reach);
 
 }  // namespace mirrorflow

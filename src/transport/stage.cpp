@@ -6,15 +6,19 @@
 
 namespace mirrorflow {
 
-std::vector<Block> make_tiles(const Index& cells) {
+std::vector<Block> make_tiles(int dimension, const Index& cells) {
   // Columns of about equal width, each starting on a whole vector.
-  const int columns = (cells[0] + tile_size[0] - 1) / tile_size[0];
-  const int width = padded((cells[0] + columns - 1) / columns);
+  Index size = tile_size(dimension);
+  const int columns = (cells[0] + size[0] - 1) / size[0];
+  size[0] = padded((cells[0] + columns - 1) / columns);
   std::vector<Block> tiles;
-  for (int i = 0; i < cells[0]; i += width) {
-    for (int j = 0; j < cells[1]; j += tile_size[1]) {
-      tiles.push_back(
-          {{i, j}, {std::min(width, cells[0] - i), std::min(tile_size[1], cells[1] - j)}});
+  for (int i = 0; i < cells[0]; i += size[0]) {
+    for (int j = 0; j < cells[1]; j += size[1]) {
+      for (int k = 0; k < cells[2]; k += size[2]) {
+        Block& tile = tiles.emplace_back(Block{{i, j, k}, {}});
+        for (int d = 0; d < most_mesh_dimensions; ++d)
+          tile.count[d] = std::min(size[d], cells[d] - tile.first[d]);
+      }
     }
   }
   return tiles;
@@ -24,11 +28,10 @@ Transport::Transport(const Geometry& geometry, Kernel kernel, Limiter limiter)
     : geometry_(geometry),
       kernel_(kernel),
       limiter_(limiter),
-      scratch_(scratch_rows * scratch_stride) {}
+      scratch_(scratch_rows(geometry.dimension) * scratch_stride(geometry.dimension)) {}
 
 double Transport::advance(const Block& tile, const TileVelocity& velocity, const Stage& stage) {
-  const TileWork work{
-      geometry_, tile, velocity, stage, {scratch_.data() + ArrayLayout::margin, scratch_stride}};
+  const TileWork work{geometry_, tile, velocity, stage, scratch_.data() + ArrayLayout::margin};
   switch (kernel_) {
     case Kernel::first_order:
       return advance_first_order(work);

@@ -13,25 +13,28 @@
 namespace mirrorflow {
 
 /// The largest tile: its velocities and stencils stay in the second-level cache.
-inline constexpr Index tile_size{504, 15};
+constexpr Index tile_size(int dimension) {
+  return dimension == 3 ? Index{96, 12, 12} : Index{504, dimension == 2 ? 15 : 1, 1};
+}
 
-/// A rank's cells as tiles, column of tiles by column of tiles.
-std::vector<Block> make_tiles(const Index& cells);
+/// A rank's cells as tiles. Those that follow each other along the last direction form a column,
+/// and come together.
+std::vector<Block> make_tiles(int dimension, const Index& cells);
 
 /// v at a tile's vertices, indexed from its first vertex. Hancock's kernel and that of order 4 read
 /// one more on each side.
-using TileVelocity = std::array<ConstRows, mesh_dimensions>;
+using TileVelocity = std::array<ConstView, most_mesh_dimensions>;
 
 /// out = keep · base + (1 − keep) · E, where E is the result of a forward Euler step.
 struct Blend {
   double keep = 0;
-  ConstRows base;
-  Rows<double> out;
+  ConstView base;
+  View<double> out;
 };
 
 struct Stage {
   double step = 0;   ///< of the forward Euler step
-  ConstRows masses;  ///< with their ghosts filled
+  ConstView masses;  ///< with their ghosts filled
   Blend result;
   Blend second_output;  ///< a second result, if `out` is set (order 4 only)
 };
@@ -67,6 +70,6 @@ struct CellSums {
 };
 
 void add_cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& velocity,
-                   ConstRows masses, CellSums& sums);
+                   ConstView masses, CellSums& sums);
 
 }  // namespace mirrorflow

@@ -1,6 +1,7 @@
 #include "upwind/density_frame.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <vtkCellData.h>
 #include <vtkDoubleArray.h>
 #include <vtkPointData.h>
@@ -9,7 +10,9 @@
 #include <vtkSmartPointer.h>
 #include <vtkStructuredGrid.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "formats/files.hpp"
 #include "formats/vtk_files.hpp"
@@ -30,104 +33,113 @@ Array make_array(const std::string& name, std::size_t tuples, int components) {
 
 void set_vector(const Array& array, std::size_t tuple, const Point& vector) {
   double* values = array->GetPointer(3 * static_cast<vtkIdType>(tuple));
-  values[0] = vector[0];
-  values[1] = vector[1];
-  values[2] = 0;
+  std::fill(std::ranges::copy(vector, values).out, values + 3, 0.0);
 }
 
 /// The gradient that the field leaves out if it is not finite at some vertex.
 Points missing_slopes(Upwind& solver) {
   if (!solver.field().lacks_external_slopes()) return {};
   const Mesh& mesh = solver.mesh();
-  const Index cells = mesh.block().count;
-  Points slopes;
+  Points slopes = mesh.chart().theta(tensor_points(mesh.centres(mesh.cells())));
   slopes.coordinates =
-      external_slopes(solver.problem().model.energy.at(solver.measure().time),
-                      mesh.chart().theta(tensor_points(mesh.centres(0, 0, cells[0]),
-                                                       mesh.centres(1, 0, cells[1]))));
+      external_slopes(solver.problem().model.energy.at(solver.measure().time), slopes);
   return slopes;
 }
 
 Array cell_array(Upwind& solver, const std::string& name) {
   const Geometry& geometry = solver.geometry();
   const Block cells = solver.mesh().cells();
-  const auto place = [&](int i, int j) { return static_cast<std::size_t>(j) * cells.count[0] + i; };
   if (name == "velocity") {
     Array array = make_array(name, cells.size(), 3);
     const Points slopes = missing_slopes(solver);
-    solver.right_hand_side().for_each_velocity([&](int i, int j, Point v) {
-      for (int d = 0; d < mesh_dimensions && slopes.size() > 0; ++d)
-        v[d] -= slopes.axis(d)[place(i, j)];
-      const Matrix metric = geometry.inverse_hessian(i, j);
-      set_vector(array, place(i, j),
-                 {metric[0] * v[0] + metric[1] * v[1], metric[2] * v[0] + metric[3] * v[1]});
+    solver.right_hand_side().for_each_velocity([&](const Index& cell, Point v) {
+      for (std::size_t d = 0; d < v.size() && slopes.size() > 0; ++d)
+        v[d] -= slopes[cells.place(cell)][d];
+      const Matrix metric = geometry.inverse_hessian(cell);
+      Point in_theta = v;
+      for (std::size_t d = 0; d < v.size(); ++d)
+        in_theta[d] = std::inner_product(v.begin(), v.end(), metric[d].begin(), 0.0);
+      set_vector(array, cells.place(cell), in_theta);
     });
     return array;
   }
 
   Array array = make_array(name, cells.size(), 1);
   const auto fill = [&, values = array->GetPointer(0)](auto value) {
-    for_each(cells, [&](int i, int j) { values[place(i, j)] = value(i, j); });
+    for_each(cells, [&](const Index& cell) { values[cells.place(cell)] = value(cell); });
   };
   const CellArray& masses = solver.masses();
   if (name == "density") {
-    fill([&](int i, int j) { return masses(i, j) / geometry.area(i, j); });
+    fill([&](const Index& cell) { return masses[cell] / geometry.volume(cell); });
   } else if (name == "mirror_density") {
-    fill([&](int i, int j) { return masses(i, j) / geometry.capacity(i, j); });
+    fill([&](const Index& cell) { return masses[cell] / geometry.capacity(cell); });
   } else if (name == "riemannian_density") {
-    fill([&](int i, int j) {
-      return masses(i, j) / std::sqrt(geometry.area(i, j) * geometry.capacity(i, j));
+    fill([&](const Index& cell) {
+      return masses[cell] / std::sqrt(geometry.volume(cell) * geometry.capacity(cell));
     });
   } else {
     const CellArray first_variation = solver.field().first_variation();
-    fill([&](int i, int j) { return first_variation(i, j); });
+    fill([&](const Index& cell) { return first_variation[cell]; });
   }
   return array;
 }
 
-std::array<int, 6> extent_of(const Block& block) {
-  return {block.first[0], block.end(0), block.first[1], block.end(1), 0, 0};
+std::array<int, 6> extent_of(const Mesh& mesh, const Block& block) {
+  std::array<int, 6> extent{};
+  for (int d = 0; d < mesh.dimension(); ++d) {
+    extent[2 * d] = block.first[d];
+    extent[2 * d + 1] = block.end(d);
+  }
+  return extent;
 }
 
-std::string extent_text(const Block& block) {
-  return fmt::format("{} {} {} {} 0 0", block.first[0], block.end(0), block.first[1], block.end(1));
+std::string extent_text(const Mesh& mesh, const Block& block) {
+  return fmt::format("{}", fmt::join(extent_of(mesh, block), " "));
+}
+
+std::string axis_name(const Mesh& mesh, int d) {
+  return d < mesh.dimension() ? fmt::format("theta{}", d + 1) : "zero";
 }
 
 vtkSmartPointer<vtkDataSet> primal_grid(const Mesh& mesh) {
-  const auto coordinates = [](const char* name, const std::vector<double>& edges) {
-    Array array = make_array(name, edges.size(), 1);
-    std::copy(edges.begin(), edges.end(), array->GetPointer(0));
+  GridLines edges = mesh.edges(mesh.cells());
+  edges.resize(3, {0});
+  const auto coordinates = [&](int d) {
+    Array array = make_array(axis_name(mesh, d), edges[d].size(), 1);
+    std::ranges::copy(edges[d], array->GetPointer(0));
     return array;
   };
   auto grid = vtkSmartPointer<vtkRectilinearGrid>::New();
-  grid->SetExtent(extent_of(mesh.block()).data());
-  grid->SetXCoordinates(coordinates("theta1", mesh.edges(0, 0, mesh.block().count[0] + 1)));
-  grid->SetYCoordinates(coordinates("theta2", mesh.edges(1, 0, mesh.block().count[1] + 1)));
-  grid->SetZCoordinates(coordinates("zero", {0}));
+  grid->SetExtent(extent_of(mesh, mesh.block()).data());
+  grid->SetXCoordinates(coordinates(0));
+  grid->SetYCoordinates(coordinates(1));
+  grid->SetZCoordinates(coordinates(2));
   return grid;
 }
 
 /// The points are θ. Warping them by `to_mirror` shows the mesh in ω.
 vtkSmartPointer<vtkDataSet> mirror_grid(const Mesh& mesh) {
-  const std::vector<double> columns = mesh.edges(0, 0, mesh.block().count[0] + 1);
-  const std::size_t count = columns.size() * (mesh.block().count[1] + 1);
-  const Array thetas = make_array("theta", count, 3);
-  const Array omegas = make_array("omega", count, 3);
-  const Array shifts = make_array("to_mirror", count, 3);
-  for (int j = 0; j <= mesh.block().count[1]; ++j) {
-    const Points omega = tensor_points(columns, {mesh.edge(1, j)});
+  const Block vertices = mesh.cells().grown(mesh.dimension(), 0, 1);
+  const Array thetas = make_array("theta", vertices.size(), 3);
+  const Array omegas = make_array("omega", vertices.size(), 3);
+  const Array shifts = make_array("to_mirror", vertices.size(), 3);
+  for_each_row(vertices, [&](const Index& row) {
+    const Points omega =
+        tensor_points(mesh.edges(vertices.row(row).grown(mesh.dimension(), 0, -1)));
     const Points theta = mesh.chart().theta(omega);
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const std::size_t tuple = j * columns.size() + i;
+    for (std::size_t i = 0; i < omega.size(); ++i) {
+      const std::size_t tuple = vertices.place(row) + i;
+      Point shift = omega[i];
+      for (int d = 0; d < mesh.dimension(); ++d) shift[d] -= theta.axis(d)[i];
       set_vector(thetas, tuple, theta[i]);
       set_vector(omegas, tuple, omega[i]);
-      set_vector(shifts, tuple, {omega[i][0] - theta[i][0], omega[i][1] - theta[i][1]});
+      set_vector(shifts, tuple, shift);
     }
-  }
+  });
   auto points = vtkSmartPointer<vtkPoints>::New();
   points->SetData(thetas);
   auto grid = vtkSmartPointer<vtkStructuredGrid>::New();
-  grid->SetExtent(extent_of(mesh.block()).data());
+  grid->SetExtent(extent_of(mesh, mesh.block()).data());
   grid->SetPoints(points);
   grid->GetPointData()->AddArray(omegas);
   grid->GetPointData()->SetVectors(shifts);
@@ -159,17 +171,18 @@ std::string index_document(const Mesh& mesh, vtkDataSet* grid,
   const bool mirror = mesh.chart().mirror();
   XmlElement index{
       mirror ? "PStructuredGrid" : "PRectilinearGrid",
-      {{"WholeExtent", extent_text({{0, 0}, mesh.partition().cells()})}, {"GhostLevel", "0"}},
+      {{"WholeExtent", extent_text(mesh, {{}, mesh.partition().cells()})}, {"GhostLevel", "0"}},
       {array_entries("PPointData", grid->GetPointData()),
        array_entries("PCellData", grid->GetCellData())}};
-  index.children.push_back(mirror ? XmlElement{"PPoints", {}, {array_entry("theta", 3)}}
-                                  : XmlElement{"PCoordinates",
-                                               {},
-                                               {array_entry("theta1", 1), array_entry("theta2", 1),
-                                                array_entry("zero", 1)}});
+  index.children.push_back(
+      mirror ? XmlElement{"PPoints", {}, {array_entry("theta", 3)}}
+             : XmlElement{"PCoordinates",
+                          {},
+                          {array_entry(axis_name(mesh, 0), 1), array_entry(axis_name(mesh, 1), 1),
+                           array_entry(axis_name(mesh, 2), 1)}});
   for (int rank = 0; rank < mesh.ranks().size(); ++rank) {
     index.children.push_back({"Piece",
-                              {{"Extent", extent_text(mesh.partition().block(rank))},
+                              {{"Extent", extent_text(mesh, mesh.partition().block(rank))},
                                {"Source", std::filesystem::path(pieces[rank]).filename()}}});
   }
   return vtk_document(index);
@@ -194,7 +207,7 @@ void write_density_frame(Upwind& solver, OutputFolder& folder, const std::string
 
   mesh.ranks().agree([&] {
     const vtkSmartPointer<vtkDataSet> grid = mirror ? mirror_grid(mesh) : primal_grid(mesh);
-    // Φ, which comes last, needs a plane for a moment. Making it first lowers the peak of memory.
+    // Φ, which comes last, needs an array for a moment. Making it first lowers the peak of memory.
     const std::vector<std::string>& fields = solver.problem().output.fields;
     std::vector<Array> arrays(fields.size());
     for (std::size_t k = fields.size(); k-- > 0;) arrays[k] = cell_array(solver, fields[k]);

@@ -13,14 +13,18 @@ namespace {
 double boundary_mass(const Geometry& geometry, const CellArray& masses) {
   const Index cells = geometry.cells;
   double sum = 0;
-  for (int j = 0; j < cells[1]; ++j) {
-    const double* row = masses.rows()[j];
-    if ((j == 0 && geometry.wall[1][0]) || (j == cells[1] - 1 && geometry.wall[1][1])) {
+  for_each_row({{}, cells}, [&](const Index& first) {
+    const double* row = &masses[first];
+    const auto along_wall = [&](int d) {
+      return (first[d] == 0 && geometry.wall[d][0]) ||
+             (first[d] == cells[d] - 1 && geometry.wall[d][1]);
+    };
+    if (along_wall(1) || along_wall(2)) {
       sum += std::reduce(row, row + cells[0]);
     } else {
       sum += (geometry.wall[0][0] ? row[0] : 0) + (geometry.wall[0][1] ? row[cells[0] - 1] : 0);
     }
-  }
+  });
   return sum;
 }
 
@@ -37,8 +41,9 @@ Record diagnose(const Case& problem, RightHandSide& rhs, const MeshEnergy& energ
   const bool noisy = model.energy.temperature > 0;
   // With noise the external energy is the implicit scheme's, which sees jumps.
   double external = 0;
-  for_each(noisy ? rhs.mesh().cells() : Block{},
-           [&](int i, int j) { external += stepper.masses()(i, j) * energy.external()(i, j); });
+  for_each(noisy ? rhs.mesh().cells() : Block{}, [&](const Index& cell) {
+    external += stepper.masses()[cell] * energy.external()[cell];
+  });
   std::array totals{external, sums.mass, sums.dissipation, sums.entropy,
                     boundary_mass(rhs.geometry(), stepper.masses())};
   ranks.sum(totals);
@@ -57,9 +62,8 @@ Record diagnose(const Case& problem, RightHandSide& rhs, const MeshEnergy& energ
                 .mass = mass,
                 .min_density = 0 - ranks.max(-sums.min_density),
                 .boundary_mass = at_walls,
-                .mean = {moments.mean[0], moments.mean[1]},
-                .covariance = {moments.variance[0], moments.covariance, moments.covariance,
-                               moments.variance[1]},
+                .mean = moments.theta.mean,
+                .covariance = moments.theta.covariance,
                 .linear_iterations = state.linear_iterations};
   if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
   record.further_columns =

@@ -25,7 +25,7 @@ constexpr int fewest_cells_to_coarsen = 4 * limits::fewest_cells;
 int halved(int cells) { return cells % 2 == 0 ? 2 * ((cells + 2) / 4) : (cells + 1) / 2; }
 
 Case coarsened(Case problem, const Index& finest, double end) {
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < problem.mesh.dimension(); ++d) {
     if (finest[d] >= fewest_cells_to_coarsen) problem.mesh.cells[d] = halved(problem.mesh.cells[d]);
   }
   if (problem.time.max_step) *problem.time.max_step *= 2;
@@ -123,11 +123,12 @@ std::string obstacle(const Upwind& solver) {
     return "the run has no error bounds, since it began under an earlier release, which did not "
            "control the error in time. To get them, repeat it with --overwrite";
   }
-  const Index cells = solver.mesh().partition().cells();
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  const std::vector<int>& cells = solver.problem().mesh.cells;
+  for (std::size_t d = 0; d < cells.size(); ++d) {
     // A density that is uniform along a direction needs no cells along it.
-    const bool uniform =
-        solver.findings().peak_roughness[d] < 1e-5 && cells[1 - d] >= fewest_cells_to_coarsen;
+    const std::vector<double>& roughness = solver.findings().peak_roughness;
+    const bool uniform = d < roughness.size() && roughness[d] < 1e-5 &&
+                         std::ranges::max(cells) >= fewest_cells_to_coarsen;
     if (cells[d] >= fewest_cells_to_coarsen || uniform) continue;
     return fmt::format(
         "the run has no error bounds, which need at least {} cells along each side. Raise "
@@ -139,14 +140,10 @@ std::string obstacle(const Upwind& solver) {
 
 /// The distance in θ from the mean to the farthest side of the box.
 Point reach_of_box(const Chart& chart, const Record& record) {
-  const auto ends = [&](int d) {
-    const Axis& axis = chart.axis(d);
-    return std::vector{axis.lower(), std::clamp(0.0, axis.lower(), axis.upper()), axis.upper()};
-  };
-  const Points thetas = chart.theta(tensor_points(ends(0), ends(1)));
-  Point reach{};
+  const Points thetas = chart.theta(chart.extremes());
+  Point reach = Point::filled(chart.dimension());
   for (std::size_t k = 0; k < thetas.size(); ++k) {
-    for (int d = 0; d < mesh_dimensions; ++d)
+    for (int d = 0; d < chart.dimension(); ++d)
       reach[d] = std::max(reach[d], std::abs(thetas[k][d] - record.mean[d]));
   }
   return reach;
@@ -159,17 +156,17 @@ bool has_kink(const Model& model) {
 /// What three levels are believed to show. Beside a kink the error's constant depends on where the
 /// kink lies in its cell, and a quarter of a coarse mesh is too few cells for order 4.
 double believed_order(const Upwind& solver, const std::string& column, bool kinked) {
-  const bool coarse = std::ranges::min(solver.mesh().partition().cells()) < 64;
+  const bool coarse = std::ranges::min(solver.problem().mesh.cells) < 64;
   return std::min(highest_order(solver, column), kinked ? 1.5 : coarse ? 3.0 : 4.0);
 }
 
 /// The moments all see the same error in the density, and one of them may stand still from level to
-/// level by chance. So each is raised to a share of the median of the four, in units of the
+/// level by chance. So each is raised to a share of the median of them all, in units of the
 /// deviation. One that a symmetry keeps exact is left alone.
-void share_among_moments(Columns& errors, const Columns& row, double share) {
+void share_among_moments(Columns& errors, const Columns& row, int dimension, double share) {
   std::vector<std::pair<double*, double>> moments;  // with their units
   for (auto& [name, error] : errors) {
-    for (int d = 1; d <= mesh_dimensions; ++d) {
+    for (int d = 1; d <= dimension; ++d) {
       const double variance = value_in(row, fmt::format("var_{}", d));
       if (name == fmt::format("mean_{}", d)) moments.emplace_back(&error, std::sqrt(variance));
       if (name == fmt::format("var_{}", d)) moments.emplace_back(&error, 2 * variance);
@@ -207,7 +204,8 @@ SystematicErrors systematic_errors(Upwind& solver) {
   relative += 3 * (solver.stepper().state().steady_error + solver.findings().distortion);
 
   SystematicErrors errors;
-  for (const auto& [name, value] : bounded_columns(record)) {
+  const Columns last = bounded_columns(record);
+  for (const auto& [name, value] : last) {
     const double start = value_in(first, name);
     double range = phi_range;
     double size = std::max(std::abs(start), std::abs(value));
@@ -222,13 +220,13 @@ SystematicErrors systematic_errors(Upwind& solver) {
       range = log_range + std::abs(value - start);
       size = 1 + std::abs(value - start);
     }
-    for (int d = 0; d < mesh_dimensions; ++d) {
+    for (int d = 0; d < problem.mesh.dimension(); ++d) {
       const std::string variance = fmt::format("var_{}", d + 1);
       if (name == variance) range = reach[d] * reach[d];
       if (name != fmt::format("mean_{}", d + 1)) continue;
       range = reach[d];
       size = std::abs(value - start) + 1e-3 * std::abs(value) +
-             std::sqrt(std::max({value_in(first, variance), record.covariance[3 * d], 0.0}));
+             std::sqrt(std::max({value_in(first, variance), value_in(last, variance), 0.0}));
     }
     errors.box.emplace_back(name, 1.5 * lost * range);
     errors.velocity.emplace_back(name, relative * size);
@@ -278,9 +276,9 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   try {
     levels = solve_levels(solver, rows, coarse, stop);
   } catch (const std::runtime_error& failure) {
-    warnings.add(fmt::format("the run has no error bounds, since it fails on the {} x {} cells "
+    warnings.add(fmt::format("the run has no error bounds, since it fails on the {} cells "
                              "from which they are estimated ({}). Raise mesh.cells",
-                             coarse.mesh.cells[0], coarse.mesh.cells[1], failure.what()),
+                             coarse.mesh.cells_text(), failure.what()),
                  "no-errors");
     return bounds;
   }
@@ -293,7 +291,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     Columns of_mesh = rows[k];
     for (std::size_t c = 1; c < of_mesh.size(); ++c)
       of_mesh[c].second = levels->error(k, c, believed_order(solver, of_mesh[c].first, kinked));
-    if (kinked) share_among_moments(of_mesh, rows[k], 0.6);
+    if (kinked) share_among_moments(of_mesh, rows[k], coarse.mesh.dimension(), 0.6);
     for (std::size_t c = 1; c < of_mesh.size(); ++c) {
       const auto& [name, mesh] = of_mesh[c];
       const bool needs_entropy =

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <limits>
 
+#include "mesh/cell_array.hpp"
 #include "mirrorflow/error.hpp"
 #include "upwind/scheme.hpp"
 
@@ -17,8 +18,8 @@ namespace mirrorflow {
 namespace {
 
 double fullest_block(const Partition& partition) {
-  const int last = partition.grid()[0] * partition.grid()[1] - 1;
-  return static_cast<double>(ArrayLayout{partition.block(last).count}.size());
+  const ArrayLayout layout{partition.block(partition.ranks() - 1).count};
+  return static_cast<double>(layout.layer_stride()) * layout.extent(2);
 }
 
 /// The node's memory, or less if a control group says so, as those of job schedulers do.
@@ -47,44 +48,50 @@ double node_bytes() {
 
 double bytes_needed(const Case& problem, const Partition& partition) {
   const Model& model = problem.model;
-  double doubles = stages_of(problem).planes + 3;  // and the DMDA's indices
-  if (!model.potential->separable()) doubles += 3;
+  const int dimension = partition.dimension();
+  const bool curved = dimension > 1 && !model.potential->separable();
+  double doubles = stages_of(problem).arrays + 3;  // and the DMDA's indices
+  if (curved) doubles += dimension + 1;
   doubles += problem.output.frames ? 8 : 3;  // the arrays of a frame, or of a stored state
   doubles += model.observed.size() + (model.potential->quadratic() ? 0 : 1);
   if (problem.time.stop_risk) doubles += 2;
   if (problem.output.frames && problem.mesh.coordinates == Coordinates::mirror) doubles += 9;
-  if (model.energy.interaction) doubles += 20;
-  if (model.energy.temperature > 0) doubles += 130;  // matrices, multigrid and Krylov vectors
+  if (model.energy.interaction) doubles += dimension == 3 ? 40 : 20;
+  // The links' rates, matrices, multigrid and Krylov vectors.
+  if (model.energy.temperature > 0) doubles += dimension < 3 ? 130 : curved ? 500 : 200;
   const bool direct = model.flow || problem.field.method == FieldMethod::direct ||
-                      (model.unit && !model.unit->smooth());
-  if (direct) doubles += problem.scheme.order == 4 ? 30 : 24;  // every cell is a node
+                      model.energy.moving_confinement || (model.unit && !model.unit->smooth());
+  // Every cell is a node. In three dimensions that may also be so of a small mesh's smooth units.
+  const double at_a_node = (problem.scheme.order == 4 ? 15 : 12) * dimension;
+  if (direct) doubles += at_a_node;
+  const double nodes = direct || dimension < 3 ? 0 : std::min(fullest_block(partition), 4e6);
   const double libraries = 120e6;
-  const double tables = model.data ? (direct ? 400e6 : 150e6) : 0;
-  return doubles * sizeof(double) * fullest_block(partition) + libraries + tables;
+  const double tables = !model.data ? 0 : dimension == 3 ? 550e6 : direct ? 400e6 : 150e6;
+  return sizeof(double) * (doubles * fullest_block(partition) + at_a_node * nodes) + libraries +
+         tables;
 }
 
 void require_indexable(const Case& problem, const Partition& partition) {
-  const Index cells = partition.cells();
-  const double entries_a_cell = problem.model.energy.temperature > 0 ? 9
-                                : problem.model.energy.interaction   ? 5
+  const bool solid = partition.dimension() == 3;
+  const double entries_a_cell = problem.model.energy.temperature > 0 ? (solid ? 19 : 9)
+                                : problem.model.energy.interaction   ? (solid ? 9 : 5)
                                                                      : 1;
   const auto most = static_cast<double>(std::numeric_limits<PetscInt>::max());
-  const double blocks = 1.0 * partition.grid()[0] * partition.grid()[1];
+  const double blocks = partition.ranks();
   if (blocks * fullest_block(partition) > most ||
       entries_a_cell * fullest_block(partition) > most) {
     throw InputError(
-        fmt::format("mesh.cells = {} x {} is too many for the {}-bit indices of this PETSc. Use "
+        fmt::format("mesh.cells = {} is too many for the {}-bit indices of this PETSc. Use "
                     "fewer cells, or a "
                     "PETSc configured --with-64-bit-indices",
-                    cells[0], cells[1], 8 * sizeof(PetscInt)));
+                    problem.mesh.cells_text(), 8 * sizeof(PetscInt)));
   }
 }
 
 void require_room(const Case& problem, const Communicator& ranks) {
   const Partition partition(problem.mesh.cells, ranks.size());
   require_indexable(problem, partition);
-  require_memory(bytes_needed(problem, partition),
-                 fmt::format("mesh.cells = {} x {}", problem.mesh.cells[0], problem.mesh.cells[1]),
+  require_memory(bytes_needed(problem, partition), "mesh.cells = " + problem.mesh.cells_text(),
                  "cells", ranks);
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "mesh/integrate.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -18,47 +19,40 @@ std::vector<double> values_at(const Observable& f, const Chart& chart, const Poi
   return values;
 }
 
-/// On a Fibonacci lattice, no two of whose points share a row or a column. So a jump is placed to
-/// a small part of the cell (Sloan and Joe 1994, chapter 4).
-double cell_average(const Observable& f, const Mesh& mesh, int i, int j) {
-  constexpr int count = 233;
-  constexpr int stride = 144;
-  Points points(count);
-  for (int k = 0; k < count; ++k) {
-    points.set(
-        k, {std::lerp(mesh.edge(0, i), mesh.edge(0, i + 1), (k + 0.5) / count),
-            std::lerp(mesh.edge(1, j), mesh.edge(1, j + 1), (k * stride % count + 0.5) / count)});
-  }
-  const std::vector<double> values = values_at(f, mesh.chart(), points);
-  return std::reduce(values.begin(), values.end()) / count;
+double cell_average(const Observable& f, const Mesh& mesh, const Index& cell) {
+  const std::vector<double> values =
+      values_at(f, mesh.chart(), lattice_in_cell(mesh, cell, small_lattice));
+  return std::reduce(values.begin(), values.end()) / small_lattice.count;
 }
 
-/// For each of this rank's cells along d, the point at `offset` widths from its centre. At order 4
-/// the points move against the growth of the widths, as `row_of_weights` explains.
-std::vector<double> points_along(const Mesh& mesh, int d, double offset, int order) {
-  const auto width = [&](int k) { return mesh.edge(d, k + 1) - mesh.edge(d, k); };
-  std::vector<double> points;
-  for (int k = 0; k < mesh.block().count[d]; ++k) {
-    const bool inner = width(k - 1) > 0 && width(k + 1) > 0;
-    const double growth = order == 4 && inner ? width(k + 1) - width(k - 1) : 0;
-    points.push_back(mesh.centre(d, k) + offset * width(k) -
-                     std::clamp(growth / 12, -width(k) / 8, width(k) / 8));
+/// For each cell of a row, the point that lies `offset` widths from its centre along one direction.
+/// At order 4 the points move against the growth of the widths, as `row_of_weights` explains.
+Points points_in(const Mesh& mesh, const Block& row, int direction, double offset, int order) {
+  GridLines lines = mesh.centres(row);
+  for (int d = 0; d < mesh.dimension() && order == 4; ++d) {
+    const auto width = [&](int k) { return mesh.edge(d, k + 1) - mesh.edge(d, k); };
+    for (int k = row.first[d]; k < row.end(d); ++k) {
+      const bool inner = width(k - 1) > 0 && width(k + 1) > 0;
+      const double growth = inner ? width(k + 1) - width(k - 1) : 0;
+      lines[d][k - row.first[d]] += (d == direction ? offset * width(k) : 0) -
+                                    std::clamp(growth / 12, -width(k) / 8, width(k) / 8);
+    }
   }
-  return points;
+  return tensor_points(lines);
 }
 
 /// The values at the centres give ∫ f dρ to second order. To fourth order, by Taylor's series and
 /// an integration by parts, a cell of width h has the weight f − h² f″/24 − h h′ f′/6.
-std::vector<double> row_of_weights(const Observable& f, const Mesh& mesh, int j, int order) {
-  const auto at = [&](double across, double up) {
-    const double y = order == 4 ? points_along(mesh, 1, up, order)[j] : mesh.centre(1, j);
-    return values_at(f, mesh.chart(), tensor_points(points_along(mesh, 0, across, order), {y}));
+std::vector<double> row_of_weights(const Observable& f, const Mesh& mesh, const Block& row,
+                                   int order) {
+  const auto at = [&](int d, double offset) {
+    return values_at(f, mesh.chart(), points_in(mesh, row, d, offset, order));
   };
   std::vector<double> weights = at(0, 0);
   if (order != 4 || !f.smooth) return weights;
   const std::vector<double> middle = weights;
-  for (const auto& [across, up] : {std::pair{0.25, 0.0}, {-0.25, 0.0}, {0.0, 0.25}, {0.0, -0.25}}) {
-    const std::vector<double> beside = at(across, up);
+  for (int side = 0; side < 2 * mesh.dimension(); ++side) {
+    const std::vector<double> beside = at(side / 2, side % 2 == 0 ? 0.25 : -0.25);
     for (std::size_t i = 0; i < weights.size(); ++i)
       weights[i] -= (beside[i] - middle[i]) * 16 / 24;
   }
@@ -66,39 +60,43 @@ std::vector<double> row_of_weights(const Observable& f, const Mesh& mesh, int j,
 }
 
 /// A jump shows as a centre that is far from the mean of the corners.
-void average_across_jumps(const Observable& f, const Mesh& mesh, int j, std::vector<double>& row) {
-  const int count = static_cast<int>(row.size());
-  const std::vector<double> corners = values_at(
-      f, mesh.chart(), tensor_points(mesh.edges(0, 0, count + 1), mesh.edges(1, j, j + 2)));
-  for (int i = 0; i < count; ++i) {
-    const std::array five{corners[i], corners[i + 1], corners[count + 1 + i],
-                          corners[count + 2 + i], row[i]};
-    const auto [least, most] = std::ranges::minmax(five);
-    if (std::abs(std::reduce(five.begin(), five.end()) / 5 - row[i]) > 0.05 * (most - least))
-      row[i] = cell_average(f, mesh, i, j);
-  }
+void average_across_jumps(const Observable& f, const Mesh& mesh, const Block& row,
+                          std::vector<double>& weights) {
+  const Block vertices = row.grown(mesh.dimension(), 0, 1);
+  const std::vector<double> at_vertices =
+      values_at(f, mesh.chart(), tensor_points(mesh.edges(row)));
+  std::vector<double> values;
+  for_each(row, [&](const Index& cell) {
+    double& weight = weights[cell[0]];
+    values = {weight};
+    for_each({cell, Block::cube(mesh.dimension(), 2).count},
+             [&](const Index& vertex) { values.push_back(at_vertices[vertices.place(vertex)]); });
+    const auto [least, most] = std::ranges::minmax(values);
+    const double mean = std::reduce(values.begin(), values.end()) / values.size();
+    if (std::abs(mean - weight) > 0.05 * (most - least)) weight = cell_average(f, mesh, cell);
+  });
 }
 
 CellArray weights_of(const Observable& f, const Mesh& mesh, int order) {
   CellArray weights = mesh.make_array();
-  for (int j = 0; j < mesh.block().count[1]; ++j) {
-    std::vector<double> row = row_of_weights(f, mesh, j, order);
-    if (!f.smooth) average_across_jumps(f, mesh, j, row);
-    std::ranges::copy(row, weights.rows()[j]);
+  for_each_row(mesh.cells(), [&](const Index& first) {
+    std::vector<double> row = row_of_weights(f, mesh, mesh.cells().row(first), order);
+    if (!f.smooth) average_across_jumps(f, mesh, mesh.cells().row(first), row);
+    std::ranges::copy(row, &weights[first]);
     const auto broken = std::ranges::find_if(row, [](double x) { return !std::isfinite(x); });
-    if (broken == row.end()) continue;
+    if (broken == row.end()) return;
     throw InputError(fmt::format(
         "the function whose mean is the column \"{}\" is not finite at {}. Change it, or keep the "
         "box inside the region where it is",
-        f.name, mesh.describe(static_cast<int>(broken - row.begin()), j)));
-  }
+        f.name, mesh.describe(first + along(0, static_cast<int>(broken - row.begin())))));
+  });
   return weights;
 }
 
 double range_of(const Mesh& mesh, const CellArray& values) {
   std::array ends{-HUGE_VAL, -HUGE_VAL};
-  for_each(mesh.cells(), [&](int i, int j) {
-    ends = {std::max(ends[0], -values(i, j)), std::max(ends[1], values(i, j))};
+  for_each(mesh.cells(), [&](const Index& cell) {
+    ends = {std::max(ends[0], -values[cell]), std::max(ends[1], values[cell])};
   });
   mesh.ranks().max(ends);
   return ends[0] + ends[1];
@@ -106,12 +104,7 @@ double range_of(const Mesh& mesh, const CellArray& values) {
 
 /// A convex function is largest at a corner.
 double range_of_quadratic(const Observable& psi, const Chart& chart) {
-  const auto ends = [&](int d) {
-    const Axis& axis = chart.axis(d);
-    return std::vector{axis.lower(), std::clamp(0.0, axis.lower(), axis.upper()), axis.upper()};
-  };
-  const auto [least, most] =
-      std::ranges::minmax(values_at(psi, chart, tensor_points(ends(0), ends(1))));
+  const auto [least, most] = std::ranges::minmax(values_at(psi, chart, chart.extremes()));
   return most - least;
 }
 
@@ -140,13 +133,13 @@ MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
 }
 
 Columns MeshMeans::operator()(const CellArray& masses, const Record& record) const {
-  const Index cells = mesh_.block().count;
+  const int width = mesh_.block().count[0];
   std::vector<double> sums;
   for (const CellArray& weights : weights_) {
     double& sum = sums.emplace_back(0);
-    for (int j = 0; j < cells[1]; ++j)
-      sum += std::transform_reduce(masses.rows()[j], masses.rows()[j] + cells[0], weights.rows()[j],
-                                   0.0);
+    for_each_row(mesh_.cells(), [&](const Index& row) {
+      add_product(1, width, {&masses[row], width}, &weights[row], &sum);
+    });
   }
   if (!sums.empty()) mesh_.ranks().sum(sums);
   if (potential_.quadratic()) sums.insert(sums.begin(), mean_of_quadratic(potential_, record));

@@ -2,30 +2,30 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <cmath>
 
 #include "core/failure.hpp"
 #include "core/limits.hpp"
+#include "model/region.hpp"
 
 namespace mirrorflow {
 
 std::string mesh_text(const Case& problem, const Partition& partition) {
-  const Region& box = problem.mesh.box.value();
-  const Index grid = partition.grid();
-  const Index largest = partition.block(grid[0] * grid[1] - 1).count;
   return fmt::format(
-      "mesh      {} x {} cells on [{:g}, {:g}] x [{:g}, {:g}] in {}, order {}\n"
-      "ranks     {} as {} x {}, with up to {} x {} cells each",
-      partition.cells()[0], partition.cells()[1], box.lower[0], box.upper[0], box.lower[1],
-      box.upper[1], problem.mesh.coordinates == Coordinates::mirror ? "omega" : "theta",
-      problem.scheme.order, grid[0] * grid[1], grid[0], grid[1], largest[0], largest[1]);
+      "mesh      {} cells on {} in {}, order {}\n"
+      "ranks     {} as {}, with up to {} cells each",
+      problem.mesh.cells_text(), box_text(problem.mesh.box.value(), 6),
+      problem.mesh.coordinates == Coordinates::mirror ? "omega" : "theta", problem.scheme.order,
+      partition.ranks(), partition.text(partition.grid()),
+      partition.text(partition.block(partition.ranks() - 1).count));
 }
 
 std::string field_text(const FieldReport& report) {
   std::string text = "velocity  " + report.method;
   if (report.method == "interpolated") {
-    text += fmt::format(" from {} x {} nodes, error {:.1e} (tolerance {:g})", report.nodes[0],
-                        report.nodes[1], report.error, report.tolerance);
+    text += fmt::format(" from {} nodes, error {:.1e} (tolerance {:g})",
+                        fmt::join(report.nodes, " x "), report.error, report.tolerance);
   }
   if (report.method == "direct") text += " sum, with no interpolation error";
   if (!report.reason.empty()) text += ": " + report.reason;
@@ -44,10 +44,10 @@ void fail_not_finite(const RightHandSide& rhs, const CellArray& masses, double t
   const Mesh& mesh = rhs.mesh();
   double certainty = 0;
   std::string what = "the velocity overflows";
-  for_each(mesh.cells(), [&](int i, int j) {
-    if (certainty > 0 || std::isfinite(masses(i, j))) return;
+  for_each(mesh.cells(), [&](const Index& cell) {
+    if (certainty > 0 || std::isfinite(masses[cell])) return;
     certainty = 1;
-    what = "the density is not finite at " + mesh.describe(i, j);
+    what = "the density is not finite at " + mesh.describe(cell);
   });
   if (const std::optional<Point> node = rhs.field().broken_node()) {
     certainty = 2;
@@ -63,15 +63,16 @@ void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, d
   if (longest != problem.time.max_step) {
     double fastest = -1;
     Index place{};
-    rhs.for_each_velocity([&](int i, int j, const Point& v) {
-      const double rate = std::hypot(v[0], v[1]) / std::sqrt(rhs.geometry().capacity(i, j));
-      if (rate > fastest) place = {i, j};
+    rhs.for_each_velocity([&](const Index& cell, const Point& v) {
+      const double rate = std::hypot(v[0], v[1], v[2]) /
+                          std::pow(rhs.geometry().capacity(cell), 1.0 / mesh.dimension());
+      if (rate > fastest) place = cell;
       fastest = std::max(fastest, rate);
     });
     cause = fmt::format(
         "The flow crosses cells fastest at {}: keep the box away from there, switch "
         "mesh.coordinates, or lower time.end",
-        mesh.ranks().text_of_highest(fastest, mesh.describe(place[0], place[1])));
+        mesh.ranks().text_of_highest(fastest, mesh.describe(place)));
   }
   throw SolverFailure(
       fmt::format("the time step has collapsed to {:.3g} at t = {:.9g}, so the run would take more "

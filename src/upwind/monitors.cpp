@@ -39,8 +39,10 @@ void for_each_finding(AnyFindings& findings, Visit visit) {
 }
 
 Point deviations(const Record& record) {
-  return {std::sqrt(std::max(record.covariance.front(), 0.0)),
-          std::sqrt(std::max(record.covariance.back(), 0.0))};
+  Point sizes(record.mean);
+  for (std::size_t d = 0; d < sizes.size(); ++d)
+    sizes[d] = std::sqrt(std::max(record.covariance[d * (sizes.size() + 1)], 0.0));
+  return sizes;
 }
 
 /// Walls are part of the problem if the user has put the start against them.
@@ -54,7 +56,7 @@ bool walls_wanted(const Case& problem, const Record& start) {
 /// A Gaussian tail at a distance R falls off over a length σ² / R. This is that length in cells.
 double tail_in_cells(const Chart& chart, const Record& record) {
   double most = 1;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < chart.dimension(); ++d) {
     const Axis& axis = chart.axis(d);
     for (const auto& [wall, inner] : {std::pair{0, 1}, {axis.cells(), axis.cells() - 1}}) {
       const double theta = chart.theta_along(d, axis.edge(wall));
@@ -131,7 +133,7 @@ void warn_thin(const Upwind& solver, double size, Findings& findings, Warnings& 
 void monitor_cusp(const Upwind& solver, Findings& findings, Warnings& warnings) {
   const Record& record = solver.measure();
   const Chart& chart = solver.mesh().chart();
-  const Cusp cusp = cusp_at_zero(chart, {record.mean[0], record.mean[1]}, deviations(record));
+  const Cusp cusp = cusp_at_zero(chart, Point(record.mean), deviations(record));
   if (cusp.share > 0.02) findings.cusp_exponent = std::min(findings.cusp_exponent, cusp.exponent);
   if (cusp.exponent > 0.28 || cusp.share < 0.1 || solver.problem().time.end == 0) return;
   findings.all_in_doubt = true;
@@ -182,13 +184,14 @@ void monitor_resolution(const Upwind& solver, Findings& findings, Warnings& warn
   const Record& record = solver.measure();
   if (record.step >= findings.next_check) {
     // The measure costs about as much as a step.
-    const bool large = Block{{}, solver.mesh().partition().cells()}.size() > 128 * 128;
+    const bool large = solver.problem().mesh.cell_count() > 128 * 128;
     findings.next_check = record.step + std::max(large ? 16L : 1L, record.step / 16);
   } else if (!solver.finished()) {
     return;
   }
   findings.roughness = roughness(solver.mesh(), solver.geometry(), solver.masses());
-  for (int d = 0; d < mesh_dimensions; ++d)
+  findings.peak_roughness.resize(findings.roughness.size());
+  for (std::size_t d = 0; d < findings.roughness.size(); ++d)
     findings.peak_roughness[d] = std::max(findings.peak_roughness[d], findings.roughness[d]);
   monitor_cusp(solver, findings, warnings);
   monitor_distortion(solver, findings, warnings);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
-#include "core/point.hpp"
 #include "formats/summary.hpp"
 #include "method/warnings.hpp"
 #include "mirrorflow/run.hpp"
@@ -20,8 +20,8 @@ struct Findings {
   bool entropy_in_doubt = false;
   double last_trusted = 0;  ///< the last time before all were
 
-  Point roughness{};  ///< the latest
-  Point peak_roughness{};
+  std::vector<double> roughness{0};  ///< the latest, along each direction
+  std::vector<double> peak_roughness{0};
   double unresolved_from = -1;  ///< negative while the density is resolved
   double cusp_exponent = 1;
   bool met_jump = false;  ///< of the confinement

@@ -1,13 +1,26 @@
 #include "upwind/narrow_start.hpp"
+#include "core/small_matrix.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 namespace mirrorflow {
 namespace {
 
-constexpr int points_a_cell = 8;
+/// How finely a start is sampled along each direction. The more there are, the fewer it can afford.
+struct Sampling {
+  int points_a_cell;
+  int fewest_points;
+  int first_search;  // for a formula's patches, in the whole box
+  int closer_search;
+
+  static Sampling of(std::size_t dimension) {
+    constexpr Sampling all[]{{8, 1024, 1 << 20, 4096}, {8, 128, 2048, 256}, {4, 32, 192, 48}};
+    return all[dimension - 1];
+  }
+};
 
 struct WeightedPoints {
   Points thetas;
@@ -21,14 +34,14 @@ std::vector<double> midpoints(double lower, double upper, double count) {
   return points;
 }
 
-/// The most cells that the straight line between two θ crosses in either direction.
+/// The most cells that the straight line between two θ crosses in any direction.
 double cells_between(const Chart& chart, Point from, Point to) {
   if (!chart.potential().contains(from) || !chart.potential().contains(to)) return INFINITY;
   for (Point* point : {&from, &to}) {
     if (chart.mirror()) chart.potential().gradient(Point(*point), *point);
   }
   double most = 0;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < chart.dimension(); ++d) {
     const Axis& axis = chart.axis(d);
     const auto index = [&](double x) {
       const int vertex = std::min(axis.nearest_vertex(x), axis.cells() - 1);
@@ -43,56 +56,85 @@ double cells_between(const Chart& chart, Point from, Point to) {
 /// The start as the image of a box under origin + Σ z_k sides[k], with −1 < z_k < 1.
 struct Frame {
   Point origin;
-  std::array<Point, mesh_dimensions> sides;
+  std::vector<Point> sides;
 
-  Point at(double first, double second) const {
-    return {origin[0] + first * sides[0][0] + second * sides[1][0],
-            origin[1] + first * sides[0][1] + second * sides[1][1]};
+  Point at(const Point& z) const {
+    Point point = origin;
+    for (std::size_t k = 0; k < sides.size(); ++k) {
+      for (std::size_t d = 0; d < point.size(); ++d) point[d] += z[k] * sides[k][d];
+    }
+    return point;
   }
-  double cells_along(int k, double z, const Chart& chart) const {
-    return cells_between(chart, at(-z * (1 - k), -z * k), at(z * (1 - k), z * k));
+  double cells_along(std::size_t k, double z, const Chart& chart) const {
+    const auto end = [&](double sign) {
+      Point steps = Point::filled(chart.dimension());
+      steps[k] = sign * z;
+      return at(steps);
+    };
+    return cells_between(chart, end(-1), end(1));
   }
 };
 
 Frame frame_of(const Region& box) {
-  return {{(box.lower[0] + box.upper[0]) / 2, (box.lower[1] + box.upper[1]) / 2},
-          {{{(box.upper[0] - box.lower[0]) / 2, 0}, {0, (box.upper[1] - box.lower[1]) / 2}}}};
+  Frame frame{Point(box.lower), {}};
+  for (std::size_t d = 0; d < box.lower.size(); ++d) {
+    frame.origin[d] = (box.lower[d] + box.upper[d]) / 2;
+    frame.sides.push_back(Point::filled(static_cast<int>(box.lower.size())));
+    frame.sides[d][d] = (box.upper[d] - box.lower[d]) / 2;
+  }
+  return frame;
 }
 
 constexpr double deviations = 7;
 
-/// From the Cholesky factor that starts with the direction in which it spans more cells. The second
-/// side is then about its thinnest.
+/// From the Cholesky factor whose pivot is always the direction in which what is left spans the
+/// most cells. The last side is then about its thinnest.
 Frame frame_of(const Gaussian& gaussian, const Chart& chart) {
-  const std::vector<double>& c = gaussian.covariance;
-  const Frame upright{{gaussian.mean[0], gaussian.mean[1]},
-                      {{{std::sqrt(c[0]), 0}, {0, std::sqrt(c[3])}}}};
-  const int wide = upright.cells_along(0, 1, chart) >= upright.cells_along(1, 1, chart) ? 0 : 1;
-  Frame frame{upright.origin, {}};
-  const double first = std::sqrt(c[3 * wide]);
-  frame.sides[0][wide] = deviations * first;
-  frame.sides[0][1 - wide] = deviations * c[1] / first;
-  frame.sides[1][1 - wide] =
-      deviations * std::sqrt(c[3 * (1 - wide)] - c[1] / first * c[1] / first);
+  const int dimension = chart.dimension();
+  Matrix left = matrix_of(gaussian.covariance.data(), dimension);
+  Frame frame{Point(gaussian.mean), {}};
+  std::vector<int> unused(dimension);
+  std::iota(unused.begin(), unused.end(), 0);
+  while (!unused.empty()) {
+    const int wide = *std::ranges::max_element(unused, {}, [&](int d) {
+      Frame upright{frame.origin, {Point::filled(dimension)}};
+      upright.sides[0][d] = std::sqrt(left[d][d]);
+      return upright.cells_along(0, 1, chart);
+    });
+    Point side = Point::filled(dimension);
+    for (const int d : unused) side[d] = left[d][wide] / std::sqrt(left[wide][wide]);
+    for (const int a : unused) {
+      for (const int b : unused) left[a][b] -= side[a] * side[b];
+    }
+    for (double& entry : side) entry *= deviations;
+    frame.sides.push_back(side);
+    std::erase(unused, wide);
+  }
   return frame;
 }
 
 /// By the midpoint rule.
 WeightedPoints sampled(const InitialDensity& initial, const Frame& frame, const Chart& chart) {
-  std::array<std::vector<double>, mesh_dimensions> along;
-  for (int k = 0; k < mesh_dimensions; ++k) {
-    const double cells = std::min<double>(frame.cells_along(k, 1, chart),
-                                          std::max(chart.axis(0).cells(), chart.axis(1).cells()));
-    along[k] = midpoints(-1, 1, std::max(points_a_cell * cells, 128.0));
+  const int dimension = chart.dimension();
+  const Sampling sampling = Sampling::of(dimension);
+  double most_cells = 0;
+  for (int d = 0; d < dimension; ++d)
+    most_cells = std::max<double>(most_cells, chart.axis(d).cells());
+  GridLines lines;
+  Matrix sides = identity_matrix;
+  for (int k = 0; k < dimension; ++k) {
+    const double cells = std::min(frame.cells_along(k, 1, chart), most_cells);
+    lines.push_back(
+        midpoints(-1, 1, std::max<double>(sampling.points_a_cell * cells, sampling.fewest_points)));
+    std::ranges::copy(frame.sides[k], sides[k].begin());
   }
-  WeightedPoints points{tensor_points(along[0], along[1]), {}};
+  WeightedPoints points{tensor_points(lines), {}};
   for (std::size_t k = 0; k < points.thetas.size(); ++k)
-    points.thetas.set(k, frame.at(points.thetas[k][0], points.thetas[k][1]));
+    points.thetas.set(k, frame.at(points.thetas[k]));
   points.weights.resize(points.thetas.size());
   initial.evaluate(points.thetas, points.weights);
-  const double area =
-      4 * std::abs(frame.sides[0][0] * frame.sides[1][1] - frame.sides[0][1] * frame.sides[1][0]);
-  for (double& weight : points.weights) weight *= area / points.weights.size();
+  const double volume = std::ldexp(std::abs(determinant(sides)), dimension);
+  for (double& weight : points.weights) weight *= volume / points.weights.size();
   return points;
 }
 
@@ -141,53 +183,58 @@ class Sharing {
 
 void deposit(const WeightedPoints& points, const Mesh& mesh, CellArray& masses) {
   const Chart& chart = mesh.chart();
-  std::array<std::vector<double>, mesh_dimensions> places;
+  const int dimension = mesh.dimension();
+  std::vector<std::vector<double>> places(dimension);
   std::vector<double> weights;
   for (std::size_t k = 0; k < points.weights.size(); ++k) {
     const Point theta = points.thetas[k];
     if (points.weights[k] == 0 || !chart.potential().contains(theta)) continue;
     Point point = theta;
     if (chart.mirror()) chart.potential().gradient(theta, point);
-    const auto inside = [&](int d) {
-      return point[d] >= chart.axis(d).lower() && point[d] <= chart.axis(d).upper();
-    };
-    if (!inside(0) || !inside(1)) continue;
-    for (int d = 0; d < mesh_dimensions; ++d)
+    if (!chart.contains(point)) continue;
+    for (int d = 0; d < dimension; ++d)
       places[d].push_back(chart.rectangular_in_theta() ? theta[d] : point[d]);
     weights.push_back(points.weights[k]);
   }
-  const std::array sharing{Sharing(chart, 0), Sharing(chart, 1)};
-  for (int d = 0; d < mesh_dimensions; ++d) sharing[d].match_variance(places[d], weights);
-  const Block& mine = mesh.block();
+  std::vector<Sharing> sharing;
+  for (int d = 0; d < dimension; ++d)
+    sharing.emplace_back(chart, d).match_variance(places[d], weights);
   for (std::size_t k = 0; k < weights.size(); ++k) {
-    const std::pair across = sharing[0](places[0][k]);
-    const std::pair up = sharing[1](places[1][k]);
-    for_each({{across.first, up.first}, {2, 2}}, [&](int i, int j) {
-      if (i < mine.first[0] || i >= mine.end(0) || j < mine.first[1] || j >= mine.end(1)) return;
-      masses(i - mine.first[0], j - mine.first[1]) +=
-          weights[k] * (i > across.first ? across.second : 1 - across.second) *
-          (j > up.first ? up.second : 1 - up.second);
+    Block nearest = Block::cube(dimension, 2);
+    Point shares = Point::filled(dimension);
+    for (int d = 0; d < dimension; ++d)
+      std::tie(nearest.first[d], shares[d]) = sharing[d](places[d][k]);
+    for_each(nearest, [&](const Index& cell) {
+      if (!mesh.block().contains(cell)) return;
+      double weight = weights[k];
+      for (int d = 0; d < dimension; ++d)
+        weight *= cell[d] > nearest.first[d] ? shares[d] : 1 - shares[d];
+      masses[cell - mesh.block().first] += weight;
     });
   }
 }
 
 /// The boxes in which a formula is above `threshold` times its largest value, on a grid of the box:
-/// the products of the stretches of its columns and of its rows.
+/// the products of the stretches along each direction in which it is.
 std::vector<Region> patches(const InitialDensity& initial, const Region& box, int count,
                             double threshold) {
-  const std::vector<double> columns = midpoints(box.lower[0], box.upper[0], count);
-  const std::vector<double> rows = midpoints(box.lower[1], box.upper[1], count);
-  std::array<std::vector<double>, mesh_dimensions> largest{std::vector<double>(count),
-                                                           std::vector<double>(count)};
+  const int dimension = static_cast<int>(box.lower.size());
+  GridLines lines(dimension);
+  for (int d = 0; d < dimension; ++d) lines[d] = midpoints(box.lower[d], box.upper[d], count);
+  std::vector largest(dimension, std::vector<double>(count));
   std::vector<double> values(count);
-  for (int j = 0; j < count; ++j) {
-    initial.evaluate(tensor_points(columns, {rows[j]}), values);
+  GridLines row_lines = lines;
+  for_each_row(Block::of(lines), [&](const Index& row) {
+    for (int d = 1; d < dimension; ++d) row_lines[d] = {lines[d][row[d]]};
+    initial.evaluate(tensor_points(row_lines), values);
     for (int i = 0; i < count; ++i) largest[0][i] = std::max(largest[0][i], values[i]);
-    largest[1][j] = std::ranges::max(values);
-  }
-  std::array<std::vector<std::array<double, 2>>, mesh_dimensions> stretches;
+    for (int d = 1; d < dimension; ++d)
+      largest[d][row[d]] = std::max(largest[d][row[d]], std::ranges::max(values));
+  });
+  std::vector<std::vector<std::array<double, 2>>> stretches(dimension);
+  Block choices = Block::cube(dimension, 1);
   const double least = threshold * std::ranges::max(largest[0]);
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < dimension; ++d) {
     const auto edge = [&](int k) {
       return std::lerp(box.lower[d], box.upper[d], std::clamp(1.0 * k / count, 0.0, 1.0));
     };
@@ -197,11 +244,16 @@ std::vector<Region> patches(const InitialDensity& initial, const Region& box, in
         stretches[d].push_back({edge(k - 1), 0});
       stretches[d].back()[1] = edge(k + 2);
     }
+    choices.count[d] = static_cast<int>(stretches[d].size());
   }
   std::vector<Region> found;
-  for (const auto& across : stretches[0]) {
-    for (const auto& up : stretches[1]) found.push_back({{across[0], up[0]}, {across[1], up[1]}});
-  }
+  for_each(choices, [&](const Index& choice) {
+    Region& patch = found.emplace_back();
+    for (int d = 0; d < dimension; ++d) {
+      patch.lower.push_back(stretches[d][choice[d]][0]);
+      patch.upper.push_back(stretches[d][choice[d]][1]);
+    }
+  });
   return found;
 }
 
@@ -209,10 +261,14 @@ std::vector<Region> patches(const InitialDensity& initial, const Region& box, in
 
 bool is_narrow(const InitialDensity& initial, const Chart& chart) {
   if (const std::optional<Gaussian> gaussian = initial.gaussian())
-    return frame_of(*gaussian, chart).cells_along(1, 0.5 / deviations, chart) < 0.8;
+    return frame_of(*gaussian, chart).cells_along(chart.dimension() - 1, 0.5 / deviations, chart) <
+           0.8;
   if (initial.smooth() || !initial.normalised()) return false;
   const Frame frame = frame_of(initial.support(0).value());
-  return std::min(frame.cells_along(0, 1, chart), frame.cells_along(1, 1, chart)) < 3;
+  for (int d = 0; d < chart.dimension(); ++d) {
+    if (frame.cells_along(d, 1, chart) < 3) return true;
+  }
+  return false;
 }
 
 CellArray deposited(const InitialDensity& initial, const Mesh& mesh) {
@@ -226,34 +282,34 @@ CellArray deposited(const InitialDensity& initial, const Mesh& mesh) {
 
 bool may_hide_spikes(const Mesh& mesh, const CellArray& masses) {
   if (!mesh.chart().rectangular_in_theta()) return false;
-  const Index cells = mesh.partition().cells();
-  std::vector<double> sums(cells[0] + cells[1]);  // of the columns, and then of the rows
-  for_each(mesh.cells(), [&](int i, int j) {
-    sums[mesh.block().first[0] + i] += masses(i, j);
-    sums[cells[0] + mesh.block().first[1] + j] += masses(i, j);
-  });
-  mesh.ranks().sum(sums);
-  const auto gathered = [](std::span<const double> part) {
-    return part.size() >= 8 &&
-           std::ranges::max(part) >= 0.3 * std::accumulate(part.begin(), part.end(), 0.0);
-  };
-  return gathered(std::span(sums).first(cells[0])) || gathered(std::span(sums).last(cells[1]));
+  for (int d = 0; d < mesh.dimension(); ++d) {
+    std::vector<double> marginal(mesh.partition().cells()[d]);
+    for_each(mesh.cells(),
+             [&](const Index& cell) { marginal[mesh.block().first[d] + cell[d]] += masses[cell]; });
+    mesh.ranks().sum(marginal);
+    if (marginal.size() >= 8 &&
+        std::ranges::max(marginal) >= 0.3 * std::accumulate(marginal.begin(), marginal.end(), 0.0))
+      return true;
+  }
+  return false;
 }
 
 std::optional<CellArray> deposited_spikes(const InitialDensity& initial, const Mesh& mesh) {
   const Chart& chart = mesh.chart();
   Region box;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < mesh.dimension(); ++d) {
     box.lower.push_back(chart.theta_along(d, chart.axis(d).lower()));
     box.upper.push_back(chart.theta_along(d, chart.axis(d).upper()));
   }
+  const Sampling sampling = Sampling::of(mesh.dimension());
   // The first grid may only graze a spike, so there any value counts.
-  std::vector<Region> found = patches(initial, box, 2048, 0);
+  std::vector<Region> found = patches(initial, box, sampling.first_search, 0);
   constexpr std::size_t most_patches = 256;
   for (int zoom = 0; zoom < 2 && found.size() <= most_patches; ++zoom) {
     std::vector<Region> closer;
     for (const Region& patch : found) {
-      for (Region& part : patches(initial, patch, 256, 1e-14)) closer.push_back(std::move(part));
+      for (Region& part : patches(initial, patch, sampling.closer_search, 1e-14))
+        closer.push_back(std::move(part));
     }
     found = std::move(closer);
   }

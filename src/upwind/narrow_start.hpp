@@ -1,5 +1,5 @@
 // Starts that are narrower than a cell. They are taken as many weighted points, each of which is
-// shared among the four nearest centres (cloud in cell: Hockney and Eastwood 1988, section 5.3).
+// shared among the nearest centres (cloud in cell: Hockney and Eastwood 1988, section 5.3).
 // That keeps the mass and the mean wherever the start lies. It also widens the start, so the points
 // are first drawn toward their mean until the variance is right, as far as that can go.
 #pragma once
@@ -16,8 +16,8 @@ bool is_narrow(const InitialDensity& initial, const Chart& chart);
 /// This rank's masses of such a start.
 CellArray deposited(const InitialDensity& initial, const Mesh& mesh);
 
-/// Whether a formula's averages over the cells are empty, or gathered in a few rows or columns.
-/// All ranks call it.
+/// Whether a formula's averages over the cells are empty, or gathered in a few slabs along some
+/// direction. All ranks call it.
 bool may_hide_spikes(const Mesh& mesh, const CellArray& masses);
 /// Looks for a formula's mass on a fine grid, and closes in on each patch of it. Empty if there is
 /// none, or too many.

@@ -6,81 +6,87 @@
 namespace mirrorflow {
 namespace {
 
-/// For the density m / a. `sides` give the areas a, unless the cells are curved in this coordinate.
-Point second_differences(const Geometry& geometry, const std::array<Sides, mesh_dimensions>& sides,
-                         bool curved, const CellArray& masses) {
+/// For the density m / V. `sides` give the volumes V, unless the cells are curved in this
+/// coordinate.
+std::vector<double> second_differences(const Geometry& geometry, const AllSides& sides, bool curved,
+                                       const CellArray& masses) {
   const int width = geometry.cells[0];
-  std::array<std::vector<double>, 3> rows;
-  const auto fill = [&](int j) {
-    std::vector<double>& row = rows[(j + 1) % 3];
-    row.resize(width + 2);
+  std::vector<double> inverse(width + 2);
+  // Also fills `inverse` with 1 / V.
+  const auto densities = [&](const Index& row, std::vector<double>& values) {
+    const double across = curved ? 0 : sides[1].inverse[row[1]] * sides[2].inverse[row[2]];
+    const double* factors = curved ? &geometry.inverse_curved_volume[row] : sides[0].inverse.at(0);
+    const double* mass = &masses[row];
     for (int i = -1; i <= width; ++i) {
-      row[i + 1] = masses(i, j) * (curved ? geometry.inverse_curved_area(i, j)
-                                          : sides[0].inverse[i] * sides[1].inverse[j]);
+      inverse[i + 1] = curved ? factors[i] : factors[i] * across;
+      values[i + 1] = mass[i] * inverse[i + 1];
     }
   };
-  fill(-1);
-  fill(0);
-  Point sums{};
-  for (int j = 0; j < geometry.cells[1]; ++j) {
-    fill(j + 1);
-    const double* below = &rows[j % 3][1];
-    const double* row = &rows[(j + 1) % 3][1];
-    const double* above = &rows[(j + 2) % 3][1];
-    for (int i = 0; i < width; ++i) {
-      const double area =
-          curved ? 1 / geometry.inverse_curved_area(i, j) : sides[0].length[i] * sides[1].length[j];
-      sums[0] += area * std::abs(row[i - 1] + row[i + 1] - 2 * row[i]);
-      sums[1] += area * std::abs(below[i] + above[i] - 2 * row[i]);
+  std::vector<double> below(width + 2);
+  std::vector<double> centre(width + 2);
+  std::vector<double> above(width + 2);
+  std::vector<double> volumes(width + 2);
+  std::vector<double> sums(geometry.dimension);
+  for_each_row({{}, geometry.cells}, [&](const Index& row) {
+    densities(row, centre);
+    for (int i = 1; i <= width; ++i) volumes[i] = 1 / inverse[i];
+    for (int d = 0; d < geometry.dimension; ++d) {
+      if (d > 0) densities(row - along(d), below);
+      if (d > 0) densities(row + along(d), above);
+      const double* before = d > 0 ? below.data() + 1 : centre.data();
+      const double* after = d > 0 ? above.data() + 1 : centre.data() + 2;
+      for (int i = 0; i < width; ++i) below[i] = std::abs(before[i] + after[i] - 2 * centre[i + 1]);
+      add_product(1, width, {below.data(), width}, &volumes[1], &sums[d]);
     }
-  }
+  });
   return sums;
 }
 
-/// Along direction d, of an interval that lies at `across` in the other, within the box.
-double width_of_image(const Chart& chart, int d, double from, double to, double across) {
-  const Axis& axis = chart.axis(d);
-  const Axis& other = chart.axis(1 - d);
-  Points line(2);
-  std::fill_n(line.axis(1 - d), 2, std::clamp(across, other.lower(), other.upper()));
-  line.axis(d)[0] = std::clamp(from, axis.lower(), axis.upper());
-  line.axis(d)[1] = std::clamp(to, axis.lower(), axis.upper());
-  const Points image = chart.image(line);
-  return image.axis(d)[1] - image.axis(d)[0];
+/// Along direction d, of an interval on the line through a point, within the box.
+double width_of_image(const Chart& chart, int d, double from, double to, Point point) {
+  const auto image = [&](double x) {
+    point[d] = x;
+    for (int a = 0; a < chart.dimension(); ++a)
+      point[a] = std::clamp(point[a], chart.axis(a).lower(), chart.axis(a).upper());
+    return chart.image(point)[d];
+  };
+  return image(to) - image(from);
 }
 
 }  // namespace
 
-Point roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses) {
-  const Point of_pi = second_differences(geometry, geometry.omega,
-                                         geometry.shape == Shape::curved_in_omega, masses);
-  const Point of_rho = mesh.chart().potential().quadratic()
-                           ? of_pi
-                           : second_differences(geometry, geometry.theta,
-                                                geometry.shape == Shape::curved_in_theta, masses);
-  std::array sums{of_pi[0], of_pi[1], of_rho[0], of_rho[1]};
-  mesh.ranks().sum(sums);
-  return {std::min(sums[0], sums[2]) / 4, std::min(sums[1], sums[3]) / 4};
+std::vector<double> roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses) {
+  std::vector<double> of_pi = second_differences(geometry, geometry.omega,
+                                                 geometry.shape == Shape::curved_in_omega, masses);
+  mesh.ranks().sum(of_pi);
+  std::vector<double> of_rho = of_pi;
+  if (!mesh.chart().potential().quadratic()) {
+    of_rho = second_differences(geometry, geometry.theta, geometry.shape == Shape::curved_in_theta,
+                                masses);
+    mesh.ranks().sum(of_rho);
+  }
+  for (std::size_t d = 0; d < of_pi.size(); ++d) of_pi[d] = std::min(of_pi[d], of_rho[d]) / 4;
+  return of_pi;
 }
 
 Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation) {
   // The mass's extent in the mesh's coordinates, where the potential allows that.
-  Points ends(2);
+  Points ends(2, chart.dimension());
   for (int side = 0; side < 2; ++side) {
-    Point theta{};
-    for (int d = 0; d < mesh_dimensions; ++d) theta[d] = mean[d] + (4 * side - 2) * deviation[d];
+    Point theta = mean;
+    for (int d = 0; d < chart.dimension(); ++d) theta[d] = mean[d] + (4 * side - 2) * deviation[d];
     if (!chart.potential().contains(theta)) return {};
     Point point = theta;
     if (chart.mirror()) chart.potential().gradient(theta, point);
     ends.set(side, point);
   }
   Cusp worst;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < chart.dimension(); ++d) {
     const Axis& axis = chart.axis(d);
     const auto [lower, upper] = std::minmax(ends.axis(d)[0], ends.axis(d)[1]);
     if (!(axis.lower() < 0 && axis.upper() > 0 && 3 * lower < upper && 3 * upper > lower)) continue;
     const auto image_width = [&](double from, double to) {
-      return width_of_image(chart, d, from, to, ends.axis(1 - d)[1]);
+      return width_of_image(chart, d, from, to, ends[1]);
     };
     const int vertex = axis.nearest_vertex(0);
     const double width = (axis.edge(vertex + 1) - axis.edge(vertex - 1)) / 2;
@@ -94,11 +100,11 @@ Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation)
 }
 
 bool singular_at_zero(const Chart& chart) {
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  for (int d = 0; d < chart.dimension(); ++d) {
     const Axis& axis = chart.axis(d);
     if (!(axis.lower() < 0 && axis.upper() > 0)) continue;
     const double tiny = 1e-7 * axis.upper();
-    const double across = chart.axis(1 - d).upper();
+    const Point across = chart.upper();
     const double ratio =
         width_of_image(chart, d, 0, 2 * tiny, across) / width_of_image(chart, d, 0, tiny, across);
     if (!(std::abs(ratio - 2) < 0.02)) return true;

@@ -12,7 +12,7 @@ namespace mirrorflow {
 /// (h / 2σ)² for a Gaussian of deviation σ on cells of width h, and 1 for a spike in one cell. Of ρ
 /// and π it takes the smoother, since the mirror map may make either singular. The masses' ghosts
 /// must be filled. All ranks call it.
-Point roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses);
+std::vector<double> roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses);
 
 /// A singularity of the mirror map at zero, in the coordinate that the mesh does not follow.
 struct Cusp {
@@ -22,7 +22,7 @@ struct Cusp {
   double share = 0;
 };
 
-/// The worse of the two directions', for mass with this mean and deviation in θ.
+/// The worst of the directions', for mass with this mean and deviation in θ.
 Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation);
 
 /// Whether the mirror map or its inverse is singular at a zero that lies inside the box.

@@ -17,13 +17,13 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
       field_(problem.model, mesh, std::move(plan), problem.scheme.order, needs_slopes, phases,
              finer != nullptr ? &finer->field_ : nullptr),
       transport_(geometry, kernel_of(problem), problem.scheme.limiter),
-      tiles_(make_tiles(geometry.cells)) {
+      tiles_(make_tiles(geometry.dimension, geometry.cells)) {
   if (kernel_of(problem) == Kernel::hancock) forecast_.emplace(field_, mesh.ranks());
 }
 
 void RightHandSide::spread(const CellArray& masses) {
   field_.spreader().restart();
-  for (const Block& tile : tiles_) field_.spreader().add(tile, masses.rows());
+  for (const Block& tile : tiles_) field_.spreader().add(tile, masses.view());
 }
 
 void RightHandSide::set_masses(const CellArray& masses, double time) {
@@ -78,9 +78,9 @@ double RightHandSide::largest_over_ranks(double rate) {
 
 RightHandSide::Velocities RightHandSide::velocities() const {
   Velocities all{field_.node_velocities(), {}};
-  for (int d = 0; d < mesh_dimensions && field_.convolution() != nullptr; ++d) {
+  for (int d = 0; d < mesh_.dimension() && field_.convolution() != nullptr; ++d) {
     const CellArray& velocity = field_.convolution()->velocity(d);
-    for_each(mesh_.cells(), [&](int i, int j) { all.convolution.push_back(velocity(i, j)); });
+    for_each(mesh_.cells(), [&](const Index& cell) { all.convolution.push_back(velocity[cell]); });
   }
   return all;
 }
@@ -110,14 +110,18 @@ std::array<double, 2> RightHandSide::change_since(const Velocities& before) cons
           std::max(sizes[1], std::sqrt(std::max(squares[1], squares[2]) / cells))};
 }
 
-void RightHandSide::for_each_velocity(const std::function<void(int, int, const Point&)>& visit) {
+void RightHandSide::for_each_velocity(
+    const std::function<void(const Index&, const Point&)>& visit) {
+  const Block corners = Block::cube(mesh_.dimension(), 2);
   for (const Block& tile : tiles_) {
     const TileVelocity v = field_.velocity(tile);
-    for_each({{0, 0}, tile.count}, [&](int i, int j) {
-      const auto mean = [&](int d) {
-        return (v[d][j][i] + v[d][j][i + 1] + v[d][j + 1][i] + v[d][j + 1][i + 1]) / 4;
-      };
-      visit(tile.first[0] + i, tile.first[1] + j, {mean(0), mean(1)});
+    for_each({{}, tile.count}, [&](const Index& cell) {
+      Point mean = Point::filled(mesh_.dimension());
+      for (std::size_t d = 0; d < mean.size(); ++d) {
+        for_each(corners, [&](const Index& corner) { mean[d] += v[d][cell + corner]; });
+        mean[d] /= static_cast<double>(corners.size());
+      }
+      visit(tile.first + cell, mean);
     });
   }
 }

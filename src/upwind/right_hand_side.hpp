@@ -45,8 +45,8 @@ class RightHandSide {
   /// The size of the change from those to the present ones, and the larger of the two sizes.
   std::array<double, 2> change_since(const Velocities& before) const;
 
-  /// Calls visit(i, j, v) with the velocity −∇Φ of each of this rank's cells.
-  void for_each_velocity(const std::function<void(int, int, const Point&)>& visit);
+  /// Calls visit(cell, v) with the velocity −∇Φ of each of this rank's cells.
+  void for_each_velocity(const std::function<void(const Index&, const Point&)>& visit);
 
   const Mesh& mesh() const { return mesh_; }
   const Geometry& geometry() const { return geometry_; }

@@ -16,19 +16,17 @@ namespace {
 /// Whether the box holds the region, given in θ.
 bool covers(const Chart& chart, const Region& region) {
   constexpr int steps = 16;
-  std::array<std::vector<double>, mesh_dimensions> along;
-  for (int d = 0; d < mesh_dimensions; ++d) {
+  GridLines lines(chart.dimension());
+  for (int d = 0; d < chart.dimension(); ++d) {
     for (int k = 0; k <= steps; ++k)
-      along[d].push_back(std::lerp(region.lower[d], region.upper[d], 1.0 * k / steps));
+      lines[d].push_back(std::lerp(region.lower[d], region.upper[d], 1.0 * k / steps));
   }
-  const Points thetas = tensor_points(along[0], along[1]);
+  const Points thetas = tensor_points(lines);
   for (std::size_t k = 0; k < thetas.size(); ++k) {
     Point point = thetas[k];
     if (!chart.potential().contains(point)) return false;
     if (chart.mirror()) chart.potential().gradient(thetas[k], point);
-    for (int d = 0; d < mesh_dimensions; ++d) {
-      if (point[d] < chart.axis(d).lower() || point[d] > chart.axis(d).upper()) return false;
-    }
+    if (!chart.contains(point)) return false;
   }
   return true;
 }
@@ -60,7 +58,8 @@ CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) 
   CellArray masses = mesh.make_array();
   for (const auto& component : components) {
     const CellArray part = masses_of(*component.second, mesh, order);
-    for_each(mesh.cells(), [&](int i, int j) { masses(i, j) += component.first * part(i, j); });
+    for_each(mesh.cells(),
+             [&](const Index& cell) { masses[cell] += component.first * part[cell]; });
   }
   return masses;
 }

@@ -40,14 +40,14 @@ class Minimiser {
         temperature_(energy.temperature()),
         in_(mesh.make_array()),
         out_(mesh.make_array()) {
-    areas_ = field([&](int i, int j) { return geometry.area(i, j); });
-    external_ = field([&](int i, int j) { return energy.external()(i, j); });
+    volumes_ = field([&](const Index& cell) { return geometry.volume(cell); });
+    external_ = field([&](const Index& cell) { return energy.external()[cell]; });
   }
 
   SteadyState operator()(const CellArray& start) {
-    Field logarithm = field([&](int i, int j) { return start(i, j); });
+    Field logarithm = field([&](const Index& cell) { return start[cell]; });
     for (std::size_t k = 0; k < logarithm.size(); ++k) {
-      logarithm[k] = energy_.coupled() ? std::log(std::max(logarithm[k], 1e-30) / areas_[k])
+      logarithm[k] = energy_.coupled() ? std::log(std::max(logarithm[k], 1e-30) / volumes_[k])
                                        : -external_[k] / temperature_;
     }
     now_ = state_at(std::move(logarithm));
@@ -73,13 +73,13 @@ class Minimiser {
   Field field(const Value& value) const {
     Field values;
     values.reserve(mesh_.cells().size());
-    for_each(mesh_.cells(), [&](int i, int j) { values.push_back(value(i, j)); });
+    for_each(mesh_.cells(), [&](const Index& cell) { values.push_back(value(cell)); });
     return values;
   }
   template <class Term>
   double sum(const Term& term) const {
     long double total = 0;
-    for (std::size_t k = 0; k < areas_.size(); ++k) total += term(k);
+    for (std::size_t k = 0; k < volumes_.size(); ++k) total += term(k);
     return mesh_.ranks().sum(static_cast<double>(total));
   }
   double dot(const Field& a, const Field& b) const {
@@ -92,20 +92,20 @@ class Minimiser {
   }
   void store(const Field& masses) {
     auto mass = masses.begin();
-    for_each(mesh_.cells(), [&](int i, int j) { in_(i, j) = *mass++; });
+    for_each(mesh_.cells(), [&](const Index& cell) { in_[cell] = *mass++; });
   }
   std::pair<Field, double> couple(const Field& masses) {
     store(masses);
     const double energy = energy_.coupled() ? energy_.couple(in_, out_) : 0;
-    return {field([&](int i, int j) { return out_(i, j); }), energy};
+    return {field([&](const Index& cell) { return out_[cell]; }), energy};
   }
 
   /// Shifts log ρ so that the mass is 1.
   Field normalised_masses(Field& logarithm) const {
     const double top = mesh_.ranks().max(std::ranges::max(logarithm));
-    Field masses(areas_.size());
+    Field masses(volumes_.size());
     const double total =
-        sum([&](std::size_t k) { return masses[k] = areas_[k] * std::exp(logarithm[k] - top); });
+        sum([&](std::size_t k) { return masses[k] = volumes_[k] * std::exp(logarithm[k] - top); });
     for (double& mass : masses) mass /= total;
     for (double& value : logarithm) value -= top + std::log(total);
     return masses;
@@ -198,8 +198,8 @@ class Minimiser {
       }
       const double size = std::sqrt(dot(now_.gradient, now_.gradient));
       const Direction direction =
-          solve(plus(Field(areas_.size()), -1, now_.gradient), damping * size + 1e-7 * temperature_,
-                std::clamp(size / temperature_, 1e-3, 0.05));
+          solve(plus(Field(volumes_.size()), -1, now_.gradient),
+                damping * size + 1e-7 * temperature_, std::clamp(size / temperature_, 1e-3, 0.05));
       const double share = search_line(direction.step, rounding());
       damping = share == 1 ? damping / 2 : damping * 4;
     }
@@ -209,15 +209,16 @@ class Minimiser {
   /// The probe has waves of many lengths and directions, and is the same on any mesh of the box.
   bool leave_saddle() {
     const Chart& chart = mesh_.chart();
-    Field probe = field([&](int i, int j) {
-      const auto place = [&](int d, int cell) {
-        return (mesh_.centre(d, cell) - chart.axis(d).lower()) /
-               (chart.axis(d).upper() - chart.axis(d).lower());
-      };
-      const double x = place(0, i);
-      const double y = place(1, j);
+    Field probe = field([&](const Index& cell) {
+      Point place = mesh_.centre(cell);
+      for (int d = 0; d < chart.dimension(); ++d)
+        place[d] =
+            (place[d] - chart.axis(d).lower()) / (chart.axis(d).upper() - chart.axis(d).lower());
+      // The coordinates that the mesh lacks are zero.
+      const auto [x, y, z] = std::array{place[0], place[1], place[2]};
       return std::cos(2 + 5 * x + 60 * x * x * x) + std::cos(1 + 4 * y + 50 * y * y * y) +
-             std::cos(7 * x - 3 * y + 40 * x * y);
+             std::sin(6 * z + 45 * z * z * z) +
+             std::cos(7 * x - 3 * y + 40 * x * y + z * (5 + 30 * y));
     });
     const Direction direction =
         solve(centred(std::move(probe), now_.masses), 1e-4 * temperature_, 1e-6);
@@ -229,7 +230,7 @@ class Minimiser {
   double temperature_;
   CellArray in_;
   CellArray out_;
-  Field areas_;
+  Field volumes_;
   Field external_;
   State now_;
   long iterations_ = 0;
@@ -260,7 +261,8 @@ SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time
       continue;
     }
     double change = 0;
-    for_each(mesh.cells(), [&](int i, int j) { change += std::abs(next(i, j) - masses(i, j)); });
+    for_each(mesh.cells(),
+             [&](const Index& cell) { change += std::abs(next[cell] - masses[cell]); });
     found.error = mesh.ranks().sum(change);
     std::swap(masses, next);
     if (step >= longest && found.error <= 10 * tolerance) {

@@ -12,7 +12,7 @@ namespace {
 /// Without a tolerance, the error in time is kept about as large as that in space, and falls with
 /// it. Hancock's step takes the velocity's mean to third order, and so can be longer.
 double default_change(const Case& problem) {
-  const double cells = std::max(problem.mesh.cells[0], problem.mesh.cells[1]);
+  const double cells = std::ranges::max(problem.mesh.cells);
   const double change = (kernel_of(problem) == Kernel::hancock ? 32 : 16) / cells;
   return std::min(change, 0.5) * problem.scheme.cfl / SchemeSettings().cfl;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/limits.hpp"
 #include "core/subnormals.hpp"
@@ -23,7 +24,7 @@ Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Di
       control_(control),
       samplers_(TimeSampler::all_of(problem, mesh_.chart())) {
   if (problem.time.tolerance) increments_ = {mesh_.make_array(), mesh_.make_array()};
-  for (int k = 1; k < method_.planes; ++k) work_.emplace_back(mesh_);
+  for (int k = 1; k < method_.arrays; ++k) work_.emplace_back(mesh_);
   if (diffusion_ != nullptr) middle_ = StateVector(mesh_);
   restart(std::move(masses), {});
 }
@@ -55,20 +56,23 @@ double Stepper::take_stage(StateVector& start, const RungeKutta::Stage& stage, d
                            CellSums* sums) {
   const auto blend = [&](const RungeKutta::Result& result) {
     if (result.out == 0) return Blend{};
-    return Blend{result.keep, plane(start, result.base).rows(), plane(start, result.out).rows()};
+    return Blend{result.keep, array(start, result.base).view(), array(start, result.out).view()};
   };
-  CellArray& in = plane(start, stage.in);
+  CellArray& in = array(start, stage.in);
   const double rate = rhs_.apply(
-      in, {stage.step * step, in.rows(), blend(stage.result), blend(stage.second_output)}, sums);
-  if (std::isinf(rate)) fail_not_finite(rhs_, plane(start, stage.result.out), state_.time);
+      in, {stage.step * step, in.view(), blend(stage.result), blend(stage.second_output)}, sums);
+  if (std::isinf(rate)) fail_not_finite(rhs_, array(start, stage.result.out), state_.time);
   return rate;
+}
+
+double Stepper::spreading() const {
+  return std::accumulate(activity_.spreading.begin(), activity_.spreading.end(), 0.0);
 }
 
 double Stepper::longest_step(const StepperState& state) const {
   // Beyond this an implicit step's system is singular to rounding. A split step lets diffusion
   // carry the mass across about one face, which bounds the error of the splitting.
-  const double rate =
-      state.implicit ? 1e-13 * activity_.turnover : activity_.spreading[0] + activity_.spreading[1];
+  const double rate = state.implicit ? 1e-13 * activity_.turnover : spreading();
   return control_.longest_step(state, step_bound_factor(), rate);
 }
 
@@ -97,8 +101,7 @@ bool Stepper::choose_drift() {
   state_.velocity = state_.diffusion = state_.transport = {};
   state_.peak_rate = state_.rate;
   if (state_.implicit)
-    state_.diffusion.rate = control_.largest_change() *
-                            (activity_.spreading[0] + activity_.spreading[1] + state_.rate / 4);
+    state_.diffusion.rate = control_.largest_change() * (spreading() + state_.rate / 4);
   return true;
 }
 
@@ -122,7 +125,7 @@ bool Stepper::transport(StateVector& start, double time, std::size_t first_stage
   const double step = next_.size / transport_parts();
   for (std::size_t k = 0; k < method_.stages.size(); ++k) {
     const RungeKutta::Stage& stage = method_.stages[k];
-    if (k > 0) rhs_.update_velocity(plane(start, stage.in), time + stage.time * step);
+    if (k > 0) rhs_.update_velocity(array(start, stage.in), time + stage.time * step);
     const double seen =
         k < first_stage ? first_stage_rate_ : take_stage(start, stage, step, nullptr);
     rate = std::max(rate, seen);
@@ -160,9 +163,9 @@ bool Stepper::try_implicit_step(Attempt& attempt) {
 bool Stepper::try_step(Attempt& attempt) {
   const bool given_tolerance = problem_.time.tolerance.has_value();
   if (given_tolerance) {
-    const CellArray& first = plane(masses_, method_.stages[0].result.out);
+    const CellArray& first = array(masses_, method_.stages[0].result.out);
     for_each(mesh_.cells(),
-             [&](int i, int j) { increments_[0](i, j) = first(i, j) - masses_(i, j); });
+             [&](const Index& cell) { increments_[0][cell] = first[cell] - masses_[cell]; });
   }
   RightHandSide::Velocities before = rhs_.velocities();
   if (!transport(masses_, state_.time, 1, attempt.rate)) return false;
@@ -208,13 +211,13 @@ void Stepper::note_transport_change(StateVector& masses, Attempt& attempt) {
   CellArray& now = increments_[0];
   const CellArray& before = increments_[1];
   const double step = method_.stages[0].step * next_.size / transport_parts();
-  rhs_.apply(masses, {step, masses.rows(), {0, {}, now.rows()}, {}}, nullptr);
+  rhs_.apply(masses, {step, masses.view(), {0, {}, now.view()}, {}}, nullptr);
   std::array<double, 3> sums{};
-  for_each(mesh_.cells(), [&](int i, int j) {
-    now(i, j) -= masses(i, j);
-    sums[0] += std::abs(now(i, j) - before(i, j));
-    sums[1] += std::abs(now(i, j));
-    sums[2] += std::abs(before(i, j));
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    now[cell] -= masses[cell];
+    sums[0] += std::abs(now[cell] - before[cell]);
+    sums[1] += std::abs(now[cell]);
+    sums[2] += std::abs(before[cell]);
   });
   mesh_.ranks().sum(sums);
   const double size = std::max(sums[1], sums[2]);
@@ -306,7 +309,8 @@ void Stepper::measure_steadiness(const CellArray& result) {
   if (!problem_.time.steady_tolerance && diffusion_ == nullptr) return;
   const auto timer = rhs_.phases().time(Phase::reduce);
   double sum = 0;
-  for_each(mesh_.cells(), [&](int i, int j) { sum += std::abs(result(i, j) - masses_(i, j)); });
+  for_each(mesh_.cells(),
+           [&](const Index& cell) { sum += std::abs(result[cell] - masses_[cell]); });
   const double change = mesh_.ranks().sum(sum) / next_.size;
   state_.slowing = change <= state_.change;
   state_.change = change;

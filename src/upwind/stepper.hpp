@@ -57,11 +57,11 @@ class Stepper {
     std::string failure{};  ///< of the implicit solver
   };
 
-  /// CellArray 0 of the Runge–Kutta method is the one that it starts from.
-  StateVector& plane(StateVector& start, int index) {
+  /// Array 0 of the Runge–Kutta method is the one that it starts from.
+  StateVector& array(StateVector& start, int index) {
     return index == 0 ? start : work_[index - 1];
   }
-  StateVector& result() { return plane(masses_, method_.stages.back().result.out); }
+  StateVector& result() { return array(masses_, method_.stages.back().result.out); }
   /// Strang's splitting takes the transport in two halves.
   int transport_parts() const { return diffusion_ != nullptr ? 2 : 1; }
   double step_bound_factor() const { return method_.step_bound_factor * transport_parts(); }
@@ -70,6 +70,8 @@ class Stepper {
   void measure_steadiness(const CellArray& result);
   double take_stage(StateVector& start, const RungeKutta::Stage& stage, double step,
                     CellSums* sums);
+  /// The rate at which diffusion carries the mass across faces.
+  double spreading() const;
   double longest_step(const StepperState& state) const;
   bool choose_drift();
   void look_ahead();

@@ -60,7 +60,7 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
   };
   if (unsteady) {
     all.push_back({problem, "velocity.", [&model, thetas](double time) {
-                     Points velocities(thetas.size());
+                     Points velocities(thetas.size(), thetas.dimension());
                      model.flow->evaluate(thetas, time, velocities);
                      return std::move(velocities.coordinates);
                    }});

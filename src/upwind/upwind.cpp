@@ -26,8 +26,7 @@ namespace {
 /// too.
 Chart chart_of(const Case& problem) {
   Chart chart(problem.mesh, problem.model.potential);
-  if (!chart.periodic() || chart.potential().quadratic() || chart.potential().separable())
-    return chart;
+  if (!chart.periodic() || chart.potential().quadratic() || chart.separable()) return chart;
   if (problem.model.energy.temperature > 0) {
     throw InputError(
         "with a temperature, a periodic axis needs a separable or a quadratic potential. Under any "
@@ -47,10 +46,11 @@ Case with_drift(Case problem, Drift drift) {
   return problem;
 }
 
-int halo_of(const Case& problem) {
-  return std::max(
-      Transport::halo(problem.scheme.order),
-      problem.model.energy.temperature > 0 ? Conductances::halo(*problem.model.potential) : 0);
+Mesh mesh_of(const Case& problem, const Communicator& ranks) {
+  Chart chart = chart_of(problem);
+  const int halo = std::max(Transport::halo(problem.scheme.order),
+                            problem.model.energy.temperature > 0 ? Conductances::halo(chart) : 0);
+  return {std::move(chart), ranks, halo};
 }
 
 void check_seams(const Case& problem, const MeshEnergy& energy,
@@ -77,11 +77,12 @@ void check_seams(const Case& problem, const MeshEnergy& energy,
 /// A sum over the cells of a hash of each one's place and bits, so the same on any ranks.
 std::string checksum_of(const Mesh& mesh, const CellArray& masses) {
   std::uint64_t sum = 0;
-  const Index first = mesh.block().first;
-  for_each(mesh.cells(), [&](int i, int j) {
-    const auto bits = std::bit_cast<std::uint64_t>(masses(i, j));
-    sum += XXH3_64bits_withSeed(&bits, sizeof bits,
-                                (std::uint64_t{1} << 32) * (first[1] + j) + first[0] + i);
+
+  for_each(mesh.cells(), [&](const Index& cell) {
+    const auto bits = std::bit_cast<std::uint64_t>(masses[cell]);
+    const auto [i, j, k] = mesh.block().first + cell;
+    const std::uint64_t place = i + (std::uint64_t{1} << 32) * j + 0x9E3779B97F4A7C15 * k;
+    sum += XXH3_64bits_withSeed(&bits, sizeof bits, place);
   });
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, mesh.ranks().handle());
   return fmt::format("{:016x}", sum);
@@ -92,7 +93,7 @@ std::string checksum_of(const Mesh& mesh, const CellArray& masses) {
 Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer)
     : problem_(with_drift(std::move(problem), choices.drift)),
       choices_(std::move(choices)),
-      mesh_(chart_of(with_choices(problem_, choices_)), ranks, halo_of(problem_)),
+      mesh_(mesh_of(with_choices(problem_, choices_), ranks)),
       geometry_(mesh_, problem_.scheme.order) {
   auto [masses, cut_off] = initial_masses(problem_, mesh_, setup_warnings_);
   mass_cut_off_ = cut_off;
@@ -212,7 +213,7 @@ std::optional<ErrorBounds> Upwind::estimate_errors(Warnings& warnings,
 
 Json Upwind::save(const std::filesystem::path& file) const {
   write_numbers(file, to_natural_order(mesh_, masses()), mesh_.ranks());
-  return {{"cells", mesh_.partition().cells()},
+  return {{"cells", problem_.mesh.cells},
           {"findings", findings_},
           {"sampled_rows", samples_.to_json()},
           {"monitored_from_start", monitored_from_start_},
@@ -245,11 +246,10 @@ void Upwind::write_frame(const Series& /*series*/, OutputFolder& folder, const s
 }
 
 State Upwind::state() {
-  State state{{}, MeshMasses{mesh_.chart().mirror(), {}, to_natural_order(mesh_, masses())}};
-  for (int d = 0; d < mesh_dimensions; ++d) {
-    const Axis& axis = mesh_.chart().axis(d);
-    for (int k = 0; k <= axis.cells(); ++k) state.mesh->edges[d].push_back(axis.edge(k));
-  }
+  const Block whole{Index{} - mesh_.block().first, mesh_.partition().cells()};
+  State state{
+      {},
+      MeshMasses{mesh_.chart().mirror(), mesh_.edges(whole), to_natural_order(mesh_, masses())}};
   if (problem_.model.data) state.points = {field().mass_thetas(), field().node_masses()};
   return state;
 }
@@ -267,8 +267,8 @@ Json Upwind::details() {
   Json details{
       {"retaken_steps", state.retaken},
       {"corrected_steps", state.corrected},
-      {"cells", mesh_.partition().cells()},
-      {"rank_grid", mesh_.partition().grid()},
+      {"cells", problem_.mesh.cells},
+      {"rank_grid", mesh_.partition().list(mesh_.partition().grid())},
       {"field",
        {{"method", report.method},
         {"reason", report.reason},
