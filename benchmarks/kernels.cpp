@@ -62,10 +62,10 @@ enum class Part { nodes, interpolation, spreading, transport, history };
 void part(benchmark::State& state, Part which) {
   Upwind& solver = solver_for("triangles-p2", 2048, 2, -1);
   MeshField& field = solver.field();
-  const std::vector<Block> tiles = make_tiles(solver.mesh().block().count);
+  const std::vector<Block> tiles = make_tiles(2, solver.mesh().block().count);
   Transport transport(solver.geometry(), Kernel::hancock, Limiter::mc);
   static CellArray out = solver.mesh().make_array();
-  const ConstRows masses = solver.masses().rows();
+  const ConstView masses = solver.masses().view();
   Forecast forecast(field, solver.mesh().ranks());
   forecast.restart({});
   const TileVelocity fixed = forecast.velocity(tiles[0]);
@@ -77,7 +77,7 @@ void part(benchmark::State& state, Part which) {
       if (which == Part::interpolation) field.velocity(tile);
       if (which == Part::spreading) field.spreader().add(tile, masses);
       if (which == Part::transport)
-        transport.advance(tile, fixed, {1e-3, masses, {0, {}, out.rows()}, {}});
+        transport.advance(tile, fixed, {1e-3, masses, {0, {}, out.view()}, {}});
       if (which == Part::history) add_cell_sums(solver.geometry(), tile, fixed, masses, sums);
     }
   }
@@ -92,6 +92,7 @@ BENCHMARK_CAPTURE(step, 4096, "triangles-p2", 4096);
 BENCHMARK_CAPTURE(step, primal, "triangles-p1.5", 2048);
 BENCHMARK_CAPTURE(step, mirror, "triangles-p1.5-mirror", 2048);
 BENCHMARK_CAPTURE(step, order4, "triangles-p2", 2048, 4);
+BENCHMARK_CAPTURE(step, network, "network-3d", 192);
 BENCHMARK_CAPTURE(part, nodes, Part::nodes);
 BENCHMARK_CAPTURE(part, interpolation, Part::interpolation);
 BENCHMARK_CAPTURE(part, spreading, Part::spreading);

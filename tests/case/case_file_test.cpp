@@ -132,8 +132,9 @@ TEST(CaseFile, OverridesDisplaceWhatTheyContradict) {
   const Gaussian gaussian = wide.model.initial->gaussian().value();
   EXPECT_EQ(gaussian.covariance, (Times{2, 1, 1, 3}));
   EXPECT_EQ(gaussian.mean, (Times{0.5, 0.5}));
-  EXPECT_EQ(small_case_with({"mesh.cells=64"}).mesh.cells, (std::array{64, 64}));
-  EXPECT_EQ(small_case_with({"mesh.cells=8", "mesh.cells=97,61"}).mesh.cells, (std::array{97, 61}));
+  EXPECT_EQ(small_case_with({"mesh.cells=64"}).mesh.cells, (std::vector{64, 64}));
+  EXPECT_EQ(small_case_with({"mesh.cells=8", "mesh.cells=97,61"}).mesh.cells,
+            (std::vector{97, 61}));
   EXPECT_EQ(small_case_with({"scheme.limiter=Van Leer"}).scheme.limiter, Limiter::van_leer);
   EXPECT_EQ(small_case_with({"output.fields=[velocity,density]"}).output.fields,
             (Strings{"velocity", "density"}));
@@ -227,11 +228,11 @@ Case with_mesh(const fs::path& file, Strings overrides = {}) {
 
 TEST(MeshFile, TheShippedMeshesLoad) {
   const fs::path meshes = source_folder / "meshes";
-  EXPECT_EQ(with_mesh(meshes / "uniform.toml").mesh.cells, (std::array{256, 256}));
+  EXPECT_EQ(with_mesh(meshes / "uniform.toml").mesh.cells, (std::vector{256, 256}));
   EXPECT_EQ(with_mesh(meshes / "graded.toml").mesh.grading, (Point{8, 8}));
   EXPECT_EQ(with_mesh(meshes / "mirror.toml").mesh.coordinates, Coordinates::mirror);
   const MeshSettings grid = with_mesh(fs::relative(meshes / "sinh.vtr")).mesh;
-  EXPECT_EQ(grid.cells, (std::array{64, 64}));
+  EXPECT_EQ(grid.cells, (std::vector{64, 64}));
   EXPECT_NEAR(grid.edges[1].at(48), 10 * std::sinh(1) / std::sinh(2), 1e-5);
 }
 
@@ -245,12 +246,12 @@ TEST(MeshFile, TheCaseOverridesTheFile) {
   const MeshSettings mesh = parse_case(to_toml(load({}))).mesh;
   EXPECT_EQ(mesh.edges[0], (Times{0, 1, 3, 4, 8}));
   EXPECT_EQ(mesh.box.value().upper, (std::vector<double>{8, 5}));
-  EXPECT_EQ(mesh.cells, (std::array{32, 32}));
+  EXPECT_EQ(mesh.cells, (std::vector{32, 32}));
   EXPECT_TRUE(mesh.periodic(0) && mesh.periodic(1));
   EXPECT_FALSE(load({"mesh.boundary=closed"}).mesh.any_periodic());
-  EXPECT_TRUE(load({"mesh.grading=2"}).mesh.edges[0].empty());
+  EXPECT_TRUE(load({"mesh.grading=2"}).mesh.edges.empty());
   EXPECT_TRUE(load({"mesh.lower=-1", "mesh.upper=1"}).files.empty());
-  EXPECT_EQ(with_mesh(scratch.path() / "m.toml").mesh.cells, (std::array{4, 5}));
+  EXPECT_EQ(with_mesh(scratch.path() / "m.toml").mesh.cells, (std::vector{4, 5}));
 }
 
 std::string legacy_grid(const std::string& x, const std::string& z, int layers) {

@@ -67,7 +67,7 @@ TEST(ReluSectors, GiveTheSumsTermByTerm) {
 
 TEST(ReluSectors, AnInputThatNoUnitSeesHasThePredictionZero) {
   const std::shared_ptr<const Unit> unit = unit_of({2, Activation::relu});
-  Points thetas(3);
+  Points thetas(3, 2);
   thetas.coordinates = {0.1, 0.7, 0.3, 0.9, 0.2, 0.3};
   const std::vector<double> inputs{-0.3, -0.1, 1, -1};
   const std::vector<double> weights{0.1, 0.2, 0.7};

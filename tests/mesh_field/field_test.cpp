@@ -9,17 +9,16 @@ namespace mirrorflow {
 namespace {
 
 std::vector<Point> velocities(Upwind& solver) {
-  const Index cells = solver.mesh().block().count;
   std::vector<Point> all(solver.mesh().cells().size());
   solver.right_hand_side().for_each_velocity(
-      [&](int i, int j, const Point& v) { all[j * cells[0] + i] = v; });
+      [&](const Index& cell, const Point& v) { all[solver.mesh().cells().place(cell)] = v; });
   return all;
 }
 
 double largest_gap(const std::vector<Point>& a, const std::vector<Point>& b) {
   double gap = 0;
   for (std::size_t k = 0; k < a.size(); ++k) {
-    for (int d = 0; d < mesh_dimensions; ++d) gap = worse(gap, std::abs(a[k][d] - b[k][d]));
+    for (int d = 0; d < most_mesh_dimensions; ++d) gap = worse(gap, std::abs(a[k][d] - b[k][d]));
   }
   return gap;
 }
@@ -39,7 +38,7 @@ void expect_tolerance_against_the_direct_sum(const Case& problem) {
 
   while (!fast.finished()) fast.advance();
   CellArray masses = direct.mesh().make_array();
-  for_each(direct.mesh().cells(), [&](int i, int j) { masses(i, j) = fast.masses()(i, j); });
+  for_each(direct.mesh().cells(), [&](const Index& cell) { masses[cell] = fast.masses()[cell]; });
   direct.restart(std::move(masses), fast.stepper().state());
   EXPECT_LE(largest_gap(velocities(fast), velocities(direct)), allowed);
   EXPECT_NEAR(fast.measure().risk, direct.measure().risk, same.field.tolerance.value());
@@ -50,6 +49,16 @@ TEST(Field, MeetsItsToleranceOnTheExamples) {
                            "two-layer", "teacher", "bump"}) {
     SCOPED_TRACE(name);
     expect_tolerance_against_the_direct_sum(example_case(name, {"mesh.cells=200,171"}));
+  }
+}
+
+TEST(Field, MeetsItsToleranceWithThreeParameters) {
+  const Strings mesh{"mesh.cells=70,41,30", "mesh.lower=-4", "mesh.upper=4", "time.end=0.5",
+                     "field.tolerance=1e-5"};
+  for (Strings settings :
+       {Strings{}, {"potential.type=power", "potential.p=1.5", "mesh.coordinates=mirror"}}) {
+    settings.insert(settings.end(), mesh.begin(), mesh.end());
+    expect_tolerance_against_the_direct_sum(example_case("network-3d", settings));
   }
 }
 
@@ -84,12 +93,10 @@ TEST(Field, MeetsItsToleranceOnManyRows) {
   }
 }
 
-/// Calls visit(i, j, θ) for each cell of a primal mesh.
+/// Calls visit(cell, θ) for each cell of a primal mesh.
 template <class Visit>
 void for_each_centre(const Mesh& mesh, Visit visit) {
-  for_each(mesh.cells(), [&](int i, int j) {
-    visit(i, j, Point{mesh.centre(0, i), mesh.centre(1, j)});
-  });
+  for_each(mesh.cells(), [&](const Index& cell) { visit(cell, mesh.centre(cell)); });
 }
 
 /// Φ = V + Σ m U(·, θ′), eq. (19) of the paper, on rough masses.
@@ -98,12 +105,12 @@ void expect_first_variation(const Case& problem, Single v, Pair u, double tolera
   Upwind solver(problem, Communicator::world());
   solver.restart(random_masses(solver.mesh(), 11), {});
   const CellArray phi = solver.field().first_variation();
-  for_each_centre(solver.mesh(), [&](int i, int j, const Point& theta) {
+  for_each_centre(solver.mesh(), [&](const Index& cell, const Point& theta) {
     double sum = v(theta);
-    for_each_centre(solver.mesh(), [&](int k, int l, const Point& other) {
-      sum += solver.masses()(k, l) * u(theta, other);
+    for_each_centre(solver.mesh(), [&](const Index& source, const Point& other) {
+      sum += solver.masses()[source] * u(theta, other);
     });
-    EXPECT_NEAR(phi(i, j), sum, tolerance);
+    EXPECT_NEAR(phi[cell], sum, tolerance);
   });
 }
 
@@ -150,8 +157,8 @@ TEST(Field, MatchesTheClosedFormsForErfUnits) {
         Communicator::world());
     phi[label] = solver->field().first_variation();
   }
-  for_each_centre(solver->mesh(), [&](int i, int j, const Point& theta) {
-    EXPECT_NEAR(phi[1](i, j) - phi[0](i, j),
+  for_each_centre(solver->mesh(), [&](const Index& cell, const Point& theta) {
+    EXPECT_NEAR(phi[1][cell] - phi[0][cell],
                 -std::erf(dot(theta, {0.7, -1.1}) / std::sqrt(1 + 0.5 * dot(theta, theta))), 1e-9);
   });
 }

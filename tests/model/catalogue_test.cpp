@@ -84,7 +84,7 @@ class Catalogue : public testing::Test {
   }
 
   static Point gradient(const Potential& potential, const Point& theta) {
-    Point omega{};
+    Point omega{0, 0};
     potential.gradient(theta, omega);
     return omega;
   }
@@ -104,7 +104,7 @@ TEST_F(Catalogue, PotentialsAreConsistentAndStrictlyConvex) {
       const Point a = inside(psi), b = inside(psi), c = inside(psi);
       const Point omega = gradient(psi, a);
       ASSERT_TRUE(psi.contains_mirror(omega));
-      Point back{};
+      Point back{0, 0};
       psi.inverse_gradient(omega, back);
       std::array<double, 4> h{};
       psi.hessian(a, h);
@@ -164,7 +164,7 @@ TEST_F(Catalogue, PotentialsAreDefinedOnTheAxesAndAtTheOrigin) {
     const Shared<Potential> psi = build(make_potential, keys);
     for (const Point& theta : {Point{0, 0}, Point{0, -0.5}, Point{0.5, 0}, Point{1e-200, 0}}) {
       if (!psi->contains(theta)) continue;
-      Point omega{}, back{};
+      Point omega{0, 0}, back{0, 0};
       psi->gradient_many(1, theta, omega);
       psi->inverse_gradient_many(1, omega, back);
       EXPECT_TRUE(std::isfinite(psi->value(theta)));
@@ -181,12 +181,12 @@ TEST_F(Catalogue, BatchesOfPotentialsMatchSinglePoints) {
     SCOPED_TRACE(keys);
     const Shared<Potential> psi = build(make_potential, keys);
     constexpr std::size_t n = 263;
-    Points thetas(n), omegas(n), back(n);
+    Points thetas(n, 2), omegas(n, 2), back(n, 2);
     for (std::size_t k = 0; k < n; ++k) thetas.set(k, inside(*psi));
     psi->gradient_many(n, thetas.coordinates, omegas.coordinates);
     psi->inverse_gradient_many(n, omegas.coordinates, back.coordinates);
     for (std::size_t k = 0; k < n; ++k) {
-      Point alone{};
+      Point alone{0, 0};
       psi->gradient_many(1, thetas[k], alone);
       ASSERT_EQ(omegas[k], alone);
       for (int d = 0; d < 2; ++d) {
@@ -204,7 +204,7 @@ TEST_F(Catalogue, UnitsMatchTheirDifferencesInAnyBatch) {
     EXPECT_EQ(unit->smooth(), keys.find("relu") == std::string::npos);
     constexpr std::size_t n = 263;
     std::vector<double> x(unit->inputs()), values(n), alone(n), by_default(n);
-    Points thetas(n), slopes(n), default_slopes(n);
+    Points thetas(n, 2), slopes(n, 2), default_slopes(n, 2);
     for (double& coordinate : x) coordinate = uniform(2);
     for (double& coordinate : thetas.coordinates) coordinate = uniform(3);
     unit->evaluate_many(x, n, thetas.coordinates, values, slopes.coordinates);
@@ -249,7 +249,7 @@ TEST_F(Catalogue, UnitsHaveTheirStatedForms) {
   EXPECT_NEAR(build(make_unit, "type = 'two-layer'")->value(x, theta), -1.5 * std::erf(0.2), 1e-15);
   EXPECT_NEAR(build(make_unit, "type = 'bump', width = 2")->value(Point{1.5, 0.5}, theta),
               std::exp(-5.0 / 8), 1e-15);
-  Point slope{};
+  Point slope{0, 0};
   build(make_unit, "type = 'ridge', activation = 'relu'")->gradient(Point{3, 1}, theta, slope);
   EXPECT_EQ(slope, (Point{1.5, 0.5}));
 }

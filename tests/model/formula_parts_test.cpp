@@ -75,8 +75,8 @@ TEST(FormulaParts, APotentialMatchesItsTwinOnAllScales) {
     for (int k = 0; k < 1000; ++k) {
       const double x = k == 0 ? 0 : std::exp(exponent(engine)) * (k % 2 == 0 ? 1 : -1);
       const Point point{x, 0.3};
-      Point found{};
-      Point wanted{};
+      Point found{0, 0};
+      Point wanted{0, 0};
       if (twin->contains(point)) {
         ASSERT_TRUE(close(ours->value(point), twin->value(point), 1e-14));
         ours->gradient(point, found);

@@ -23,7 +23,7 @@ struct Moments {
 };
 
 Point gradient_of(const Energy& energy, const Point& theta) {
-  Point gradient{};
+  Point gradient{0, 0};
   energy.external_gradient(theta, gradient);
   return gradient;
 }
@@ -47,8 +47,8 @@ void expect_data_moments(const Strings& overrides, const std::array<double, 6>& 
   integrated.expect(exact, 1e-10);
   std::mt19937_64 random(1);
   for (int k = 0; k < draws; ++k) {
-    Point x{};
-    const double label = data->draw(next_uniforms(random), {x.data(), data->inputs()});
+    Point x{0, 0};
+    const double label = data->draw(next_uniforms(random), {x.begin(), data->inputs()});
     drawn.add(x, label, 1.0 / draws);
   }
   drawn.expect(exact, 0.02);
@@ -107,7 +107,7 @@ void expect_start_moments(const std::string& keys, const std::array<double, 6>& 
   const Region box = start->support(1e-10).value();
   constexpr int side = 401;
   const Point step{(box.upper[0] - box.lower[0]) / side, (box.upper[1] - box.lower[1]) / side};
-  Points centres(side * side);
+  Points centres(side * side, 2);
   for (int j = 0; j < side; ++j) {
     for (int i = 0; i < side; ++i) {
       centres.set(j * side + i,
@@ -125,7 +125,7 @@ void expect_start_moments(const std::string& keys, const std::array<double, 6>& 
   Moments transformed;
   for (int k = 0; k < draws; ++k) {
     const auto uniforms = next_uniforms(random);
-    Point theta{};
+    Point theta{0, 0};
     ASSERT_TRUE(start->draw(uniforms, theta));
     drawn.add(theta, 1, 1.0 / draws);
     ASSERT_TRUE(start->transform(uniforms, theta));
@@ -149,7 +149,7 @@ TEST(Start, DensitiesAndSamplersHaveTheirMoments) {
 TEST(Start, AFormulaNamesThePlaceWhereItIsNoDensity) {
   const auto start =
       small_case_with({"initial={type='formula', formula='log(theta1)'}"}).model.initial;
-  Points theta(1);
+  Points theta(1, 2);
   std::vector<double> density(1);
   theta.set(0, {std::numbers::e, 0});
   start->evaluate(theta, density);
@@ -194,7 +194,7 @@ std::shared_ptr<const PrescribedFlow> flow_of(const std::string& keys) {
 }
 
 Point velocity(const PrescribedFlow& flow, const Point& theta, double time) {
-  Points thetas(1), velocities(1);
+  Points thetas(1, 2), velocities(1, 2);
   thetas.set(0, theta);
   flow.evaluate(thetas, time, velocities);
   return velocities[0];

@@ -7,7 +7,7 @@ namespace {
 
 double slope(const std::string& confinement, double theta1) {
   const Case problem = small_case_with({"energy.confinement=" + confinement + " + theta2^2"});
-  Point gradient{};
+  Point gradient{0, 0};
   problem.model.energy.external_gradient(Point{theta1, 2}, gradient);
   return gradient[0];
 }

@@ -48,11 +48,11 @@ TEST(Ensemble, EveryPotentialUpdatesInTheMirrorDomain) {
     const Points before = ensemble.thetas();
     ensemble.advance_to(1);
     for (std::size_t k = 0; k < before.size(); ++k) {
-      Point from{};
-      Point to{};
+      Point from{0, 0};
+      Point to{0, 0};
       problem.model.potential->gradient(before[k], from);
       problem.model.potential->gradient(ensemble.thetas()[k], to);
-      for (int d = 0; d < mesh_dimensions; ++d) {
+      for (int d = 0; d < 2; ++d) {
         EXPECT_NEAR(to[d] - from[d], -3.0 / 37 * before[k][d], 1e-12);
       }
     }

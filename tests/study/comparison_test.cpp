@@ -15,7 +15,7 @@ namespace {
 std::pair<Points, std::vector<double>> normal_grid(double deviation, const Point& mean) {
   constexpr std::size_t side = 201;
   constexpr double spacing = 0.07;
-  Points points(side * side);
+  Points points(side * side, 2);
   std::vector<double> masses(points.size());
   for (std::size_t k = 0; k < points.size(); ++k) {
     const std::size_t row = k / side;

@@ -41,6 +41,17 @@ inline Case small_case_with(const Strings& overrides) {
   return parse_case(small_case, "case.toml", overrides);
 }
 
+/// On the same box with any number of parameters, and with no data.
+inline Case case_of_dimension(int dimension, const Strings& overrides) {
+  return parse_case("model.parameters = " + std::to_string(dimension) + R"(
+energy.weight_decay = 1
+initial = { type = "gaussian", std = 0.5 }
+mesh = { lower = -4, upper = 4 }
+time.end = 4
+)",
+                    "case.toml", overrides);
+}
+
 /// Whether `action` throws an InputError whose message has every one of `pieces`.
 template <class Action>
 testing::AssertionResult refuses(const Action& action, const Strings& pieces) {

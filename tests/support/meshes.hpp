@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
 
@@ -10,20 +11,42 @@
 
 namespace mirrorflow {
 
-/// On a box that is symmetric about zero, under potentials that are even in each coordinate.
-inline const std::vector<Strings> mesh_shapes{
-    {"potential.type=euclidean"},
-    {"potential.type=euclidean", "mesh.boundary=periodic"},
-    {"potential.type=hypentropy", "mesh.grading=5,2"},
-    {"potential.type=norm-squared", "potential.p=1.5"},
-    {"potential.type=norm-squared", "potential.p=3", "mesh.coordinates=mirror"}};
+struct MeshShape {
+  int dimension;
+  Strings settings;
+};
 
-inline Mesh random_mesh(Strings settings, std::mt19937& generator) {
-  std::uniform_int_distribution<int> cells(17, 41);
-  const int across = cells(generator);
-  settings.push_back(fmt::format("mesh.cells={},{}", across, cells(generator)));
-  const Case problem = small_case_with(settings);
+/// On a box that is symmetric about zero, under potentials that are even in each coordinate.
+inline const std::vector<MeshShape> mesh_shapes{
+    {2, {"potential.type=euclidean"}},
+    {2, {"potential.type=euclidean", "mesh.boundary=periodic"}},
+    {2, {"potential.type=hypentropy", "mesh.grading=5,2"}},
+    {2, {"potential.type=norm-squared", "potential.p=1.5"}},
+    {2, {"potential.type=norm-squared", "potential.p=3", "mesh.coordinates=mirror"}},
+    {1, {"mesh.boundary=periodic"}},
+    {1, {"potential.type=hypentropy", "mesh.grading=5"}},
+    {3, {"mesh.boundary=['periodic','closed','periodic']"}},
+    {3, {"potential.type=hypentropy", "mesh.grading=5,2,3"}},
+    {3, {"potential.type=norm-squared", "potential.p=3", "mesh.coordinates=mirror"}}};
+
+inline std::string describe(const MeshShape& shape) {
+  return fmt::format("{} dimension(s), {}", shape.dimension,
+                     testing::PrintToString(shape.settings));
+}
+
+/// In three dimensions it has more than one tile along the last two directions.
+inline Mesh random_mesh(MeshShape shape, std::mt19937& generator) {
+  std::uniform_int_distribution<int> side(shape.dimension < 3 ? 17 : 13,
+                                          shape.dimension < 3 ? 41 : 16);
+  std::vector<int> cells(shape.dimension);
+  for (int& count : cells) count = side(generator);
+  shape.settings.push_back(fmt::format("mesh.cells={}", fmt::join(cells, ",")));
+  const Case problem = case_of_dimension(shape.dimension, shape.settings);
   return {Chart(problem.mesh, problem.model.potential), Communicator::world(), ArrayLayout::ghosts};
+}
+
+inline Mesh random_mesh(Strings settings, int dimension, std::mt19937& generator) {
+  return random_mesh(MeshShape{dimension, std::move(settings)}, generator);
 }
 
 inline double uniform(std::mt19937& generator, double lower, double upper) {
@@ -36,20 +59,18 @@ inline Index reflected(const Mesh& mesh, int d, Index cell) {
   return cell;
 }
 
-inline CellArray reflected(const Mesh& mesh, int d, const CellArray& plane) {
+inline CellArray reflected(const Mesh& mesh, int d, const CellArray& values) {
   CellArray image = mesh.make_array();
-  for_each(mesh.cells(), [&](int i, int j) {
-    const Index other = reflected(mesh, d, Index{i, j});
-    image(i, j) = plane(other[0], other[1]);
-  });
+  for_each(mesh.cells(),
+           [&](const Index& cell) { image[cell] = values[reflected(mesh, d, cell)]; });
   return image;
 }
 
 /// NaN if any value is.
 inline double largest_gap(const Block& cells, const CellArray& a, const CellArray& b) {
   double gap = 0;
-  for_each(cells, [&](int i, int j) {
-    const double here = std::abs(a(i, j) - b(i, j));
+  for_each(cells, [&](const Index& cell) {
+    const double here = std::abs(a[cell] - b[cell]);
     if (here > gap || std::isnan(here)) gap = here;
   });
   return gap;

@@ -26,13 +26,12 @@ inline CellArray random_masses(const Mesh& mesh, unsigned seed) {
   std::uniform_real_distribution<double> uniform(-0.5, 1);
   CellArray masses = mesh.make_array();
   const Block& mine = mesh.block();
-  for_each({{0, 0}, mesh.partition().cells()}, [&](int i, int j) {
+  for_each({{}, mesh.partition().cells()}, [&](const Index& cell) {
     const double mass = std::max(uniform(generator), 0.0);
-    if (mesh.partition().owner({i, j}) == mesh.ranks().rank())
-      masses(i - mine.first[0], j - mine.first[1]) = mass;
+    if (mine.contains(cell)) masses[cell - mine.first] = mass;
   });
   const double total = mesh.total(masses);
-  for_each(mesh.cells(), [&](int i, int j) { masses(i, j) /= total; });
+  for_each(mesh.cells(), [&](const Index& cell) { masses[cell] /= total; });
   return masses;
 }
 

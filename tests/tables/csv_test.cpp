@@ -112,7 +112,7 @@ TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
   const Samples read = problem.model.data->quadrature(1);
   EXPECT_EQ(read.weights, (Numbers{0.8, 0.2}));
   EXPECT_EQ(read.coordinates, (Numbers{-0.5, 0.5, 2, -2}));
-  Point x{};
+  Point x{0, 0};
   EXPECT_EQ(problem.model.data->draw(Numbers{0.79}, x), 1);
   EXPECT_EQ(problem.model.data->draw(Numbers{0.81}, x), 3);
   EXPECT_EQ(x, (Point{2, -2}));

@@ -19,11 +19,11 @@ class Well final : public CellEnergy {
         coupling_(coupling),
         external_(mesh.make_array()),
         feature_(mesh.make_array()) {
-    for_each(mesh.cells(), [&](int i, int j) {
-      const Point theta =
-          mesh.chart().theta(tensor_points({mesh.centre(0, i)}, {mesh.centre(1, j)}))[0];
-      external_(i, j) = decay * (theta[0] * theta[0] + theta[1] * theta[1]) / 2;
-      feature_(i, j) = theta[0] * theta[0];
+    for_each(mesh.cells(), [&](const Index& cell) {
+      const Point theta = mesh.chart().theta(mesh.centre(cell));
+      external_[cell] =
+          decay * (theta[0] * theta[0] + theta[1] * theta[1] + theta[2] * theta[2]) / 2;
+      feature_[cell] = theta[0] * theta[0];
     });
     mesh.fill_ghosts(external_);
   }
@@ -32,9 +32,9 @@ class Well final : public CellEnergy {
   const CellArray& external() const override { return external_; }
   double couple(const CellArray& masses, CellArray& potential) override {
     double moment = 0;
-    for_each(mesh_.cells(), [&](int i, int j) { moment += masses(i, j) * feature_(i, j); });
+    for_each(mesh_.cells(), [&](const Index& cell) { moment += masses[cell] * feature_[cell]; });
     for_each(mesh_.cells(),
-             [&](int i, int j) { potential(i, j) = coupling_ * moment * feature_(i, j); });
+             [&](const Index& cell) { potential[cell] = coupling_ * moment * feature_[cell]; });
     return coupling_ * moment * moment / 2;
   }
   bool coupled() const override { return coupling_ != 0; }
@@ -45,10 +45,10 @@ class Well final : public CellEnergy {
     const Geometry geometry(mesh_, 2);
     CellArray unused = mesh_.make_array();
     double sum = couple(masses, unused);
-    for_each(mesh_.cells(), [&](int i, int j) {
-      const double mass = masses(i, j);
+    for_each(mesh_.cells(), [&](const Index& cell) {
+      const double mass = masses[cell];
       if (mass > 0)
-        sum += mass * (external_(i, j) + temperature() * std::log(mass / geometry.area(i, j)));
+        sum += mass * (external_[cell] + temperature() * std::log(mass / geometry.volume(cell)));
     });
     return sum;
   }
@@ -82,8 +82,8 @@ TEST(Diffusion, KeepsMassSignAndSymmetryAndLowersTheFreeEnergyInAnyStep) {
       const CellArray result = diffused(mesh, well, masses, step);
       EXPECT_NEAR(mesh.total(result), 1, 1e-14);
       EXPECT_LT(well.free_energy(result), well.free_energy(masses));
-      for_each(mesh.cells(), [&](int i, int j) { ASSERT_GE(result(i, j), 0); });
-      for (int d = 0; d < mesh_dimensions; ++d) {
+      for_each(mesh.cells(), [&](const Index& cell) { ASSERT_GE(result[cell], 0); });
+      for (int d = 0; d < mesh.dimension(); ++d) {
         const CellArray image = diffused(mesh, well, reflected(mesh, d, masses), step);
         EXPECT_LT(largest_gap(mesh.cells(), image, reflected(mesh, d, result)), 1e-9);
       }
@@ -93,13 +93,13 @@ TEST(Diffusion, KeepsMassSignAndSymmetryAndLowersTheFreeEnergyInAnyStep) {
 
 TEST(Diffusion, LeavesTheGibbsStateAsItIs) {
   std::mt19937 generator(2);
-  for (const Strings& shape : mesh_shapes) {
+  for (const MeshShape& shape : mesh_shapes) {
     const Mesh mesh = random_mesh(shape, generator);
     const Geometry geometry(mesh, 2);
     Well well(mesh, 0.3, 0);
     CellArray gibbs = mesh.make_array();
-    for_each(mesh.cells(), [&](int i, int j) {
-      gibbs(i, j) = geometry.area(i, j) * std::exp(-well.external()(i, j) / temperature);
+    for_each(mesh.cells(), [&](const Index& cell) {
+      gibbs[cell] = geometry.volume(cell) * std::exp(-well.external()[cell] / temperature);
     });
     EXPECT_LT(largest_gap(mesh.cells(), diffused(mesh, well, gibbs, 1), gibbs), 1e-12);
   }
@@ -110,45 +110,75 @@ TEST(Diffusion, IsExactForQuadraticsAwayFromTheWalls) {
   std::mt19937 generator(3);
   for (const double shear : {-1.2, -0.4, 0.6, 1.2}) {
     const Mesh mesh = random_mesh(
-        {"potential.type=quadratic", fmt::format("potential.matrix=[[2,{0}],[{0},1]]", shear)},
+        {"potential.type=quadratic", fmt::format("potential.matrix=[[2,{0}],[{0},1]]", shear)}, 2,
         generator);
-    const double area = Geometry(mesh, 2).area(0, 0);
+    const double area = Geometry(mesh, 2).volume({});
     const double cross = uniform(generator, -1, 1);
     const double step = 1e-5;
     CellArray start = mesh.make_array();
     CellArray exact = mesh.make_array();
-    for_each(mesh.cells(), [&](int i, int j) {
-      const double x = mesh.centre(0, i);
-      const double y = mesh.centre(1, j);
-      start(i, j) = area * (1 + x * x + 2 * cross * x * y + 3 * y * y);
-      exact(i, j) = start(i, j) + area * temperature * step * 2 * (1 - 2 * shear * cross + 2 * 3) /
+    for_each(mesh.cells(), [&](const Index& cell) {
+      const double x = mesh.centre(0, cell[0]);
+      const double y = mesh.centre(1, cell[1]);
+      start[cell] = area * (1 + x * x + 2 * cross * x * y + 3 * y * y);
+      exact[cell] = start[cell] + area * temperature * step * 2 * (1 - 2 * shear * cross + 2 * 3) /
                                       (2 - shear * shear);
     });
-    const Index cells = mesh.block().count;
+
     Well flat(mesh, 0, 0);
-    EXPECT_LT(largest_gap({{8, 8}, {cells[0] - 16, cells[1] - 16}},
-                          diffused(mesh, flat, start, step), exact),
+    EXPECT_LT(largest_gap(mesh.cells().grown(2, -8, -8), diffused(mesh, flat, start, step), exact),
               1e-10)
+        << shear;
+  }
+}
+
+/// On a mirror mesh under ψ = θᵀAθ/2, the density 1 + ωᵀBω rises at the rate 2τ tr(AB).
+TEST(Diffusion, IsExactForQuadraticsOnCellsThatAreSkewInThreeDimensions) {
+  std::mt19937 generator(5);
+  for (const double shear : {-0.9, 0.2, 1.1}) {
+    const Mesh mesh = random_mesh(
+        {"potential.type=quadratic", "mesh.coordinates=mirror",
+         fmt::format("potential.matrix=[[2,{0},0.3],[{0},1,-0.2],[0.3,-0.2,1.5]]", shear)},
+        3, generator);
+    const double volume = Geometry(mesh, 2).volume({});
+    const double step = 1e-6;
+    CellArray start = mesh.make_array();
+    CellArray exact = mesh.make_array();
+    for_each(mesh.cells(), [&](const Index& cell) {
+      const Point x = mesh.centre(cell);
+      start[cell] = volume * (1 + x[0] * x[0] + 3 * x[1] * x[1] + 2 * x[2] * x[2] + x[0] * x[1] -
+                              x[0] * x[2] + 2 * x[1] * x[2]);
+      exact[cell] =
+          start[cell] + volume * temperature * step * 2 * (2 + 3 + 2 * 1.5 + shear - 0.3 - 2 * 0.2);
+    });
+    Well flat(mesh, 0, 0);
+    EXPECT_LT(largest_gap(mesh.cells().grown(3, -5, -5), diffused(mesh, flat, start, step), exact),
+              1e-11)
         << shear;
   }
 }
 
 TEST(Selling, SharesATensorOutWithoutNegativeWeights) {
   std::mt19937 generator(4);
-  for (int trial = 0; trial < 500; ++trial) {
+  for (int trial = 0; trial < 1000; ++trial) {
+    const int dimension = 2 + trial % 2;
     const double angle = uniform(generator, 0, 3.2);
-    const double strong = uniform(generator, 1, 50);
-    const double c = std::cos(angle);
-    const double s = std::sin(angle);
-    std::array tensor{strong * c * c + s * s, (strong - 1) * c * s, strong * s * s + c * c};
-    for (const auto& [step, weight] : selling_decomposition(tensor, 4)) {
-      EXPECT_GE(weight, 0);
-      EXPECT_TRUE(step[1] > 0 || (step[1] == 0 && step[0] > 0));
-      tensor[0] -= weight * step[0] * step[0];
-      tensor[1] -= weight * step[0] * step[1];
-      tensor[2] -= weight * step[1] * step[1];
+    const double height = dimension == 3 ? uniform(generator, -1.6, 1.6) : 0;
+    const Point axis{std::cos(angle) * std::cos(height), std::sin(angle) * std::cos(height),
+                     std::sin(height)};
+    const double strong = uniform(generator, 1, dimension == 2 ? 50 : 8);
+    Matrix tensor{};
+    for (int k = 0; k < dimension * dimension; ++k) {
+      const auto [a, b] = std::div(k, dimension);
+      tensor[a][b] = (a == b ? 1 : 0) + (strong - 1) * axis[a] * axis[b];
     }
-    for (const double rest : tensor) EXPECT_NEAR(rest, 0, 1e-11);
+    for (const auto& [step, weight] :
+         selling_decomposition(tensor, dimension, dimension == 2 ? 4 : 2)) {
+      EXPECT_GE(weight, 0);
+      EXPECT_GT((Index{step[2], step[1], step[0]}), Index{});
+      for (int k = 0; k < 9; ++k) tensor[k / 3][k % 3] -= weight * step[k / 3] * step[k % 3];
+    }
+    for (int k = 0; k < 9; ++k) EXPECT_NEAR(tensor[k / 3][k % 3], 0, 1e-11);
   }
 }
 

@@ -63,7 +63,7 @@ Case linear_case(const auto& entry, int cells, bool mirror) {
   for (int k = 0; k < 64; ++k) {
     Point point{centre[0] + 0.14 * std::cos(k / 10.0), centre[1] + 0.14 * std::sin(k / 10.0)};
     if (mirror) potential.gradient(Point(point), point);
-    for (int d = 0; d < mesh_dimensions; ++d) {
+    for (int d = 0; d < 2; ++d) {
       box.lower[d] = std::min(box.lower[d], point[d]);
       box.upper[d] = std::max(box.upper[d], point[d]);
     }
