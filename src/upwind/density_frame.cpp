@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <vtkCellData.h>
 #include <vtkDoubleArray.h>
+#include <vtkFloatArray.h>
+#include <vtkNew.h>
 #include <vtkPointData.h>
 #include <vtkPoints.h>
 #include <vtkRectilinearGrid.h>
@@ -12,6 +14,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "formats/files.hpp"
@@ -84,6 +87,36 @@ Array cell_array(Upwind& solver, const std::string& name) {
   return array;
 }
 
+/// Whether an array is worth no more than single precision, since the velocity is less accurate
+/// than that. The cells' masses can always be had in full: from `density`, and on a mirror mesh,
+/// whose cells are boxes in ω alone, also from `mirror_density`.
+bool single_will_do(Upwind& solver, const std::string& name) {
+  if (name == "density" || (name == "mirror_density" && solver.mesh().chart().mirror()))
+    return false;
+  const FieldReport& field = solver.field().report();
+  return field.error + field.quadrature_error > std::numeric_limits<float>::epsilon();
+}
+
+/// The array itself if its largest value on any rank is near the ends of the range of floats.
+vtkSmartPointer<vtkDataArray> in_single_precision(const Array& array, const Communicator& ranks) {
+  const std::span values(array->GetPointer(0), array->GetNumberOfValues());
+  vtkNew<vtkFloatArray> singles;
+  float largest = 0;
+  ranks.agree([&] {
+    singles->SetName(array->GetName());
+    singles->SetNumberOfComponents(array->GetNumberOfComponents());
+    if (!singles->SetNumberOfValues(std::ssize(values))) throw std::bad_alloc();
+    std::ranges::transform(values, singles->GetPointer(0), [&](double value) {
+      const auto single = static_cast<float>(value);
+      largest = std::max(largest, std::abs(single));
+      return single;
+    });
+  });
+  const double of_all = ranks.max(largest);
+  if (of_all > 1e-20 && of_all < 1e30) return singles;
+  return array;
+}
+
 std::array<int, 6> extent_of(const Mesh& mesh, const Block& block) {
   std::array<int, 6> extent{};
   for (int d = 0; d < mesh.dimension(); ++d) {
@@ -146,10 +179,10 @@ vtkSmartPointer<vtkDataSet> mirror_grid(const Mesh& mesh) {
   return grid;
 }
 
-XmlElement array_entry(const std::string& name, int components) {
-  return {
-      "PDataArray",
-      {{"type", "Float64"}, {"Name", name}, {"NumberOfComponents", std::to_string(components)}}};
+XmlElement array_entry(const std::string& name, int components,
+                       const std::string& type = "Float64") {
+  return {"PDataArray",
+          {{"type", type}, {"Name", name}, {"NumberOfComponents", std::to_string(components)}}};
 }
 
 XmlElement array_entries(const char* tag, vtkDataSetAttributes* data) {
@@ -159,8 +192,9 @@ XmlElement array_entries(const char* tag, vtkDataSetAttributes* data) {
   if (vtkDataArray* vectors = data->GetVectors())
     element.attributes.emplace_back("Vectors", vectors->GetName());
   for (int k = 0; k < data->GetNumberOfArrays(); ++k) {
-    element.children.push_back(
-        array_entry(data->GetArrayName(k), data->GetArray(k)->GetNumberOfComponents()));
+    element.children.push_back(array_entry(data->GetArrayName(k),
+                                           data->GetArray(k)->GetNumberOfComponents(),
+                                           vtk_type_name(data->GetArray(k))));
   }
   return element;
 }
@@ -205,13 +239,18 @@ void write_density_frame(Upwind& solver, OutputFolder& folder, const std::string
   names.push_back(stem + density_frame_extension(mesh));
   folder.claim(names);
 
+  // Φ, which comes last, needs an array for a moment. Making it first lowers the peak of memory.
+  const std::vector<std::string>& fields = solver.problem().output.fields;
+  std::vector<vtkSmartPointer<vtkDataArray>> arrays(fields.size());
+  for (std::size_t k = fields.size(); k-- > 0;) {
+    Array array;
+    mesh.ranks().agree([&] { array = cell_array(solver, fields[k]); });
+    arrays[k] = array;
+    if (single_will_do(solver, fields[k])) arrays[k] = in_single_precision(array, mesh.ranks());
+  }
   mesh.ranks().agree([&] {
     const vtkSmartPointer<vtkDataSet> grid = mirror ? mirror_grid(mesh) : primal_grid(mesh);
-    // Φ, which comes last, needs an array for a moment. Making it first lowers the peak of memory.
-    const std::vector<std::string>& fields = solver.problem().output.fields;
-    std::vector<Array> arrays(fields.size());
-    for (std::size_t k = fields.size(); k-- > 0;) arrays[k] = cell_array(solver, fields[k]);
-    for (const Array& array : arrays) grid->GetCellData()->AddArray(array);
+    for (const auto& array : arrays) grid->GetCellData()->AddArray(array);
     grid->GetCellData()->SetActiveScalars("density");
     grid->GetCellData()->SetActiveVectors("velocity");
     write_data_set(grid, folder.path() / names[mesh.ranks().rank()]);
