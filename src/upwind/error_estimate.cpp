@@ -9,6 +9,7 @@
 
 #include "core/lagrange.hpp"
 #include "core/limits.hpp"
+#include "field/relu_sectors.hpp"
 #include "method/richardson.hpp"
 #include "mirrorflow/error.hpp"
 #include "upwind/resolution.hpp"
@@ -115,6 +116,42 @@ std::optional<Levels> solve_levels(const Upwind& solver, const std::vector<Colum
     if (!solve(levels.shorter_steps)) return std::nullopt;
   }
   return levels;
+}
+
+/// For each row, a bound on what the data's quadrature has changed so far. Empty if `stop` ended
+/// the work, and without rows if the bound from the velocity's error is to serve.
+///
+/// Across ReLU's kink that error is large, but it changes sign between neighbouring θ, and moves
+/// the means of a density about a hundred times less than it could. So the coarsest mesh is solved
+/// again with half and three quarters of the order. Three times the larger change covers an error
+/// that falls as slowly as the root of the order.
+std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, const Case& coarse,
+                                                      const std::vector<Columns>& rows,
+                                                      const std::function<bool()>& stop) {
+  constexpr int lowest_order = 12;
+  const int order = solver.choices().quadrature.value_or(0);
+  if (order < lowest_order || !coarse.model.data || coarse.model.data->finite() ||
+      !ReluSectors::serve(*coarse.model.unit))
+    return std::vector<Columns>();
+  std::vector<std::vector<Columns>> found;
+  for (const int quarters : {4, 3, 2}) {
+    Choices choices = solver.choices();
+    choices.quadrature = order * quarters / 4;
+    Upwind other(coarse, choices, ranks_for(coarse, solver.mesh().ranks()));
+    std::optional<std::vector<Columns>> result = rows_at(rows, other, stop);
+    if (!result) return std::nullopt;
+    found.push_back(std::move(*result));
+  }
+  std::vector<Columns> bounds = rows;
+  for (std::size_t c = 1; c < rows.front().size(); ++c) {
+    double largest = 0;  // so far, since a change may pass through zero
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      for (const std::vector<Columns>& other : found)
+        largest = std::max(largest, std::abs(other[k][c].second - found[0][k][c].second));
+      bounds[k][c].second = 3 * largest;
+    }
+  }
+  return bounds;
 }
 
 /// Why the run cannot be compared with coarser ones, if it cannot.
@@ -230,6 +267,7 @@ SystematicErrors systematic_errors(Upwind& solver) {
     }
     errors.box.emplace_back(name, 1.5 * lost * range);
     errors.velocity.emplace_back(name, relative * size);
+    errors.quadrature.emplace_back(name, field.quadrature_error * size);
   }
   return errors;
 }
@@ -272,9 +310,11 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   }
 
   std::optional<Levels> levels;
+  std::optional<std::vector<Columns>> of_quadrature;
   Case coarse = solver.problem();
   try {
     levels = solve_levels(solver, rows, coarse, stop);
+    if (levels) of_quadrature = quadrature_bounds(solver, coarse, rows, stop);
   } catch (const std::runtime_error& failure) {
     warnings.add(fmt::format("the run has no error bounds, since it fails on the {} cells "
                              "from which they are estimated ({}). Raise mesh.cells",
@@ -282,7 +322,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                  "no-errors");
     return bounds;
   }
-  if (!levels) return std::nullopt;
+  if (!levels || !of_quadrature) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
   const bool kinked = has_kink(coarse.model) || singular_at_zero(solver.mesh().chart());
@@ -297,7 +337,10 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
       const bool needs_entropy =
           name == "entropy" || (name == "energy" && coarse.model.energy.temperature > 0);
       const double box = value_in(systematic.box, name);
-      const double velocity = value_in(systematic.velocity, name);
+      double velocity = value_in(systematic.velocity, name);
+      if (!of_quadrature->empty())
+        velocity -=
+            std::max(value_in(systematic.quadrature, name) - (*of_quadrature)[k][c].second, 0.0);
       const bool doubted = needs_entropy && findings.entropy_in_doubt &&
                            rows[k][0].second >= findings.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);

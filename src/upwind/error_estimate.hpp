@@ -15,8 +15,9 @@ class Upwind;
 /// The errors at the end that no finer mesh or step would lessen, for each of the
 /// `bounded_columns`.
 struct SystematicErrors {
-  Columns box;       ///< from the mass that it cuts off the start, or that its walls hold back
-  Columns velocity;  ///< from the quadrature, the modes, the nodes, and rounding
+  Columns box;         ///< from the mass that it cuts off the start, or that its walls hold back
+  Columns velocity;    ///< from the quadrature, the modes, the nodes, and rounding
+  Columns quadrature;  ///< the first of those parts alone
 };
 
 // All ranks call these.
