@@ -9,6 +9,7 @@
 
 #include "field/moments.hpp"
 #include "field/scores.hpp"
+#include "mesh_field/shared_set_up.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -48,6 +49,13 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
       spreader_(mass_grid_),
       interpolator_(velocity_grid_),
       needs_slopes_(needs_slopes) {
+  // The coarser runs of the error estimate must not displace the tables that a study keeps.
+  const auto table = [&](const Coupling& coupling, const Points& thetas, UnitTable::Kind kind,
+                         std::size_t bytes) {
+    return plan_.shared != nullptr && finer == nullptr
+               ? plan_.shared->table(coupling, thetas, kind, bytes)
+               : std::make_shared<FeatureTable>(coupling, thetas, kind, bytes);
+  };
   for (Coupling* coupling : {plan_.risk.get(), plan_.interaction.get()}) {
     if (coupling == nullptr) continue;
     const Term* lent = finer != nullptr ? &finer->terms_[terms_.size()] : nullptr;
@@ -55,12 +63,11 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
         {*coupling,
          lent != nullptr && finer->mass_thetas_.coordinates == mass_thetas_.coordinates
              ? lent->values
-             : std::make_shared<FeatureTable>(*coupling, mass_thetas_, UnitTable::values,
-                                              table_bytes),
+             : table(*coupling, mass_thetas_, UnitTable::values, table_bytes),
          lent != nullptr && finer->velocity_thetas_.coordinates == velocity_thetas_.coordinates
              ? lent->slopes
-             : std::make_shared<FeatureTable>(*coupling, velocity_thetas_, UnitTable::slopes,
-                                              mesh.dimension() * table_bytes),
+             : table(*coupling, velocity_thetas_, UnitTable::slopes,
+                     mesh.dimension() * table_bytes),
          {}});
   }
   if (plan_.convolution) convolution_ = std::make_unique<Convolution>(mesh, model.energy, order);

@@ -136,12 +136,13 @@ std::vector<double> external_values(const Energy& energy, const Points& thetas) 
 }
 
 FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
-                     const CellArray& masses) {
+                     const CellArray& masses, SharedSetUp* shared) {
   const Model& model = problem.model;
   const ErrorProbe probe{mesh, TestEnsembles(mesh, masses), spread_points(mesh.chart(), 256, 0),
                          choices.field_tolerance.value_or(default_tolerance(problem))};
 
   FieldPlan plan;
+  plan.shared = shared;
   FieldReport& report = plan.report;
   report.tolerance = probe.tolerance;
   report.quadrature = choices.quadrature;
@@ -155,7 +156,7 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
   if (model.energy.moving_confinement && !asked)
     report.reason = "the confinement changes with time";
-  if (model.data) plan_risk(model, probe, !asked && !kinked, plan);
+  if (model.data) plan_risk(problem, probe, !asked && !kinked, plan);
   if (model.energy.interaction) plan_interaction(problem, probe, plan);
 
   // A unit is linear in its amplitude, also if it has kinks. In fewer than three dimensions the

@@ -26,12 +26,15 @@ struct FieldReport {
   std::vector<std::string> warnings;
 };
 
+class SharedSetUp;
+
 struct FieldPlan {
   std::shared_ptr<Coupling> risk;         ///< null without data
   std::shared_ptr<Coupling> interaction;  ///< null if there is none, or if the FFT serves
   bool convolution = false;
   std::vector<Pieces> pieces;
   FieldReport report;
+  SharedSetUp* shared = nullptr;  ///< that of the study, if the run is a member of one
 };
 
 /// The gradient of the external potential, one coordinate after the other.
@@ -41,6 +44,6 @@ std::vector<double> external_values(const Energy& energy, const Points& thetas);
 /// Chooses the quadrature, the modes and the nodes for the given start, the same on every rank,
 /// and keeps to the tolerance and the quadrature's order if they are among the choices already.
 FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
-                     const CellArray& masses);
+                     const CellArray& masses, SharedSetUp* shared = nullptr);
 
 }  // namespace mirrorflow

@@ -7,6 +7,6 @@ namespace mirrorflow {
 
 /// Chooses the data's quadrature, unless the plan's report has one. If `compress` is set and it
 /// pays, it also chooses the modes that stand for it.
-void plan_risk(const Model& model, const ErrorProbe& probe, bool compress, FieldPlan& plan);
+void plan_risk(const Case& problem, const ErrorProbe& probe, bool compress, FieldPlan& plan);
 
 }  // namespace mirrorflow

@@ -11,6 +11,8 @@
 
 namespace mirrorflow {
 
+class SharedSetUp;
+
 /// Tells long work when to save itself and stop.
 struct StopRule {
   const volatile std::sig_atomic_t* signalled = nullptr;
@@ -29,14 +31,15 @@ struct Job {
   std::filesystem::path output{};  ///< if empty, a run writes nothing
   Existing existing = Existing::refuse;
   StopRule stop{};
+  SharedSetUp* shared = nullptr;  ///< what the members of a study share
 
   bool resumes() const {
     return existing == Existing::resume || existing == Existing::resume_member;
   }
 
   /// The same job in a folder within this one's, which the caller has claimed.
-  Job member(const std::string& name) const {
-    return {ranks, console, output / name, Existing::resume_member, stop};
+  Job member(const std::string& name, SharedSetUp* set_up = nullptr) const {
+    return {ranks, console, output / name, Existing::resume_member, stop, set_up};
   }
 };
 

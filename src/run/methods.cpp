@@ -90,8 +90,8 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
     method =
         std::make_unique<Characteristics>(in_flow_time(problem), std::move(choices), job.ranks);
   } else {
-    method = std::make_unique<Upwind>(in_flow_time(problem),
-                                      with_box(std::move(choices), problem, job), job.ranks);
+    method = std::make_unique<Upwind>(
+        in_flow_time(problem), with_box(std::move(choices), problem, job), job.ranks, job.shared);
   }
   if (problem.time.learning_rate)
     method = with_learning_rate(problem, std::move(method), job.console);

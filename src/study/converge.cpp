@@ -10,6 +10,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "mesh/integrate.hpp"
+#include "mesh_field/shared_set_up.hpp"
 #include "mesh_field/tolerance.hpp"
 #include "run/box.hpp"
 #include "run/run_case.hpp"
@@ -220,7 +221,7 @@ class Study {
     Case problem = refined(problem_, amount);
     if (step_by_cells_ > 0) problem.time.max_step = step_by_cells_ / amount;
     const RunOutcome outcome =
-        run_case(problem, job_.member(name),
+        run_case(problem, job_.member(name, &shared_),
                  {.at_end = [&](Method& method) { measure(dynamic_cast<Upwind&>(method), level); },
                   .brief = true,
                   .silent_warnings = true});
@@ -302,6 +303,7 @@ class Study {
 
   Case problem_;
   const Job& job_;
+  SharedSetUp shared_;
   bool in_time_;
   std::vector<int> amounts_;
   bool successive_;

@@ -9,6 +9,7 @@
 #include "case/identity.hpp"
 #include "core/failure.hpp"
 #include "core/value.hpp"
+#include "mesh_field/shared_set_up.hpp"
 #include "particles/sampler.hpp"
 #include "run/run_case.hpp"
 #include "study/study_folder.hpp"
@@ -184,8 +185,8 @@ class Sweep {
 
   /// False if it stopped early.
   bool run_member(const Variant& variant, const Communicator& ranks) {
-    const Job job{ranks, job_.console, job_.output / variant.folder, Existing::resume_member,
-                  job_.stop};
+    const Job job{ranks,     job_.console, job_.output / variant.folder, Existing::resume_member,
+                  job_.stop, &shared_};
     return blaming(variant, [&] {
       const Case problem = load(variant, ranks);
       const std::optional<Training> training = plan_.training(variant.training_options());
@@ -289,6 +290,7 @@ class Sweep {
   const std::vector<Variant>& all_;
   const Job& job_;
   StudyFolder folder_;
+  SharedSetUp shared_;
   Json overrides_ = Json::object();
   Json follows_ = Json::object();
   std::vector<std::filesystem::path> inputs_;

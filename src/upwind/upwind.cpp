@@ -90,7 +90,8 @@ std::string checksum_of(const Mesh& mesh, const CellArray& masses) {
 
 }  // namespace
 
-Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer)
+Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared,
+               const Upwind* finer)
     : problem_(with_drift(std::move(problem), choices.drift)),
       choices_(std::move(choices)),
       mesh_(mesh_of(with_choices(problem_, choices_), ranks)),
@@ -103,7 +104,7 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, const U
   rhs_ = std::make_unique<RightHandSide>(
       problem_, mesh_, geometry_,
       finer != nullptr ? finer->rhs_->field().plan()
-                       : plan_field(problem_, choices_, mesh_, masses),
+                       : plan_field(problem_, choices_, mesh_, masses, shared),
       upwind_only, phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
   if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);

@@ -15,13 +15,13 @@ namespace mirrorflow {
 class Upwind final : public Method {
  public:
   /// The choices must have a box. What else they leave open is settled here.
-  Upwind(Case problem, Choices choices, const Communicator& ranks)
-      : Upwind(std::move(problem), std::move(choices), ranks, nullptr) {}
+  Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared = nullptr)
+      : Upwind(std::move(problem), std::move(choices), ranks, shared, nullptr) {}
   Upwind(const Case& problem, const Communicator& ranks)
       : Upwind(problem, choices_of(problem), ranks) {}
   /// The case of `finer` on fewer cells, with its choices and its velocity's tables.
   Upwind(Case problem, const Upwind& finer, const Communicator& ranks)
-      : Upwind(std::move(problem), finer.choices(), ranks, &finer) {}
+      : Upwind(std::move(problem), finer.choices(), ranks, nullptr, &finer) {}
 
   const Choices& choices() const override { return choices_; }
   void describe(const Say& say, Warnings& warnings) const override;
@@ -75,7 +75,8 @@ class Upwind final : public Method {
   double first_range_of_phi() const { return first_range_of_phi_; }
 
  private:
-  Upwind(Case problem, Choices choices, const Communicator& ranks, const Upwind* finer);
+  Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared,
+         const Upwind* finer);
   void settle();
   void take_record();
 

@@ -3,6 +3,7 @@
 import pytest
 
 from program import ROOT, mirrorflow, summary
+from run_folder import assert_identical
 
 TRIANGLES = ROOT / "configs" / "triangles-p2.toml"
 BRIEF = {"output.frames": False, "time.end": 1, "output.times": [0]}
@@ -26,3 +27,41 @@ def test_all_levels_have_the_tolerance_that_the_finest_needs(tmp_path, words, to
     mirrorflow("converge", TRIANGLES, "--cells=32,64,128", *words, "-o", tmp_path, settings=BRIEF)
     levels = [summary(folder)["field"]["tolerance"] for folder in tmp_path.glob("cells-*")]
     assert levels == [tolerance] * 3
+
+
+@pytest.mark.parametrize(
+    ("varied", "ranks"),
+    [
+        ("initial.std=1.5,1.51,0.7", 1),
+        ("unit.activation=erf,tanh", 1),
+        ("unit.scale=1,1.01", 1),
+        ("loss.type=squared,logistic", 1),
+        ("mesh.upper=10,10.1", 1),
+        ("mesh.cells=32,34", 1),
+        ("potential.p=2,1.9", 2),
+    ],
+)
+def test_what_a_sweep_shares_changes_no_bit_of_a_member(tmp_path, varied, ranks):
+    settings = {**BRIEF, "mesh.cells": 32, "output.errors": False, "mesh.coordinates": "mirror"}
+    words = ["--vary", varied, "--share-ranks", "-o", tmp_path / "sweep"]
+    mirrorflow("sweep", TRIANGLES, *words, settings=settings, ranks=ranks)
+    members = [path for path in (tmp_path / "sweep").iterdir() if path.is_dir()]
+    assert len(members) == varied.count(",") + 1
+    for member in members:
+        alone = tmp_path / member.name
+        mirrorflow("run", member / "case.toml", "-o", alone, ranks=ranks)
+        assert summary(alone)["field"]["modes"] > 0
+        assert_identical(member, alone)
+
+
+def test_relu_on_a_mixture_states_the_small_effect_of_its_quadrature(tmp_path):
+    """Against a rule with six times the points, on the same mesh."""
+    settings = {**BRIEF, "time.end": 4, "mesh.cells": 128, "unit.activation": "relu"}
+    mirrorflow("run", TRIANGLES, "-o", tmp_path / "a", settings=settings)
+    settings |= {"field.quadrature": 200, "output.errors": False}
+    mirrorflow("run", TRIANGLES, "-o", tmp_path / "b", settings=settings)
+    usual, fine = summary(tmp_path / "a"), summary(tmp_path / "b")
+    for name in ("risk", "var_1", "var_2", "mean_2"):
+        change, sources = usual["final"][name] - fine["final"][name], usual["error_sources"][name]
+        assert abs(change) < sources["velocity"] < sources["mesh_and_step"], name
+    assert fine["field"]["quadrature_error"] > 1e-5
