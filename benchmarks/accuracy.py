@@ -147,14 +147,24 @@ def case_with_a_table(bench: Bench, rows: int) -> Path:
 
 
 def relu_against_erf(bench: Bench) -> None:
-    """Whole runs at 256², with their estimates of the errors."""
+    """Whole runs with their estimates of the errors. erf has 256² cells, and ReLU as many more as it
+    needs to state no greater error in the risk."""
     cases = {"mixture": CONFIGS / "triangles-p2.toml", "table": case_with_a_table(bench, 1200)}
     for data, case in cases.items():
-        seconds = {}
-        for name in ("erf", "relu"):
-            settings = {"mesh.cells": 256, "unit.activation": name}
-            runs = [bench.solve(case, settings).summary for _ in range(3)]
-            seconds[name] = min(run["wall_seconds"] for run in runs)
-            bench.report(f"{name} on a {data}: seconds", seconds[name])
-            bench.report(f"{name} on a {data}: the risk's stated error", runs[0]["errors"]["risk"])
-        bench.report(f"ReLU over erf on a {data}", seconds["relu"] / seconds["erf"], most=3)
+
+        def measure(name: str, cells: int, case: Path = case) -> tuple[float, float]:
+            settings = {"mesh.cells": cells, "unit.activation": name}
+            runs = [bench.solve(case, settings).summary for _ in range(5)]
+            return min(run["wall_seconds"] for run in runs), runs[0]["errors"]["risk"]
+
+        seconds, error = measure("erf", 256)
+        bench.report(f"erf on a {data}: seconds", seconds)
+        bench.report(f"erf on a {data}: the risk's stated error", error)
+        for cells in range(256, 513, 32):
+            relu_seconds, relu_error = measure("relu", cells)
+            bench.report(f"relu on a {data} at {cells}²: seconds", relu_seconds)
+            bench.report(f"relu on a {data} at {cells}²: the risk's stated error", relu_error)
+            if relu_error <= error:
+                break
+        require(relu_error <= error, "ReLU does not reach erf's stated error")
+        bench.report(f"ReLU over erf on a {data}, at that error", relu_seconds / seconds, most=3)

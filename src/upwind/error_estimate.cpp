@@ -331,6 +331,8 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     Columns of_mesh = rows[k];
     for (std::size_t c = 1; c < of_mesh.size(); ++c)
       of_mesh[c].second = levels->error(k, c, believed_order(solver, of_mesh[c].first, kinked));
+    if (!of_quadrature->empty())
+      share_among_moments((*of_quadrature)[k], rows[k], coarse.mesh.dimension(), 0.6);
     if (kinked) share_among_moments(of_mesh, rows[k], coarse.mesh.dimension(), 0.6);
     for (std::size_t c = 1; c < of_mesh.size(); ++c) {
       const auto& [name, mesh] = of_mesh[c];
@@ -338,9 +340,11 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
           name == "entropy" || (name == "energy" && coarse.model.energy.temperature > 0);
       const double box = value_in(systematic.box, name);
       double velocity = value_in(systematic.velocity, name);
-      if (!of_quadrature->empty())
-        velocity -=
-            std::max(value_in(systematic.quadrature, name) - (*of_quadrature)[k][c].second, 0.0);
+      if (!of_quadrature->empty()) {
+        // Rules may agree by chance, so the bound from the velocity is cut by at most a hundred.
+        const double most = value_in(systematic.quadrature, name);
+        velocity -= most - std::clamp((*of_quadrature)[k][c].second, most / 100, most);
+      }
       const bool doubted = needs_entropy && findings.entropy_in_doubt &&
                            rows[k][0].second >= findings.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
