@@ -114,8 +114,10 @@ void write_numbers(const fs::path& path, std::span<const double> mine, const Com
       std::vector<std::uint64_t> words = big_endian(numbers);
       if (!transfer(pwrite, file, place, words)) fail_to_write(path);
     });
-    if (fsync(file.number()) != 0) fail_to_write(path);
+    // A rank that is alone writes the description too, and then syncs the whole file.
+    if (ranks.size() > 1 && fsync(file.number()) != 0) fail_to_write(path);
   });
+  if (ranks.size() == 1) return;
   // On a network file system one node's write may undo its neighbour's in a page that they share.
   ranks.agree([&] {
     const Descriptor file(path, O_RDONLY);

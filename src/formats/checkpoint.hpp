@@ -17,8 +17,9 @@ namespace mirrorflow {
 /// The newer one first.
 inline const std::vector<std::string> checkpoint_names{"checkpoint.bin", "checkpoint.previous.bin"};
 
-/// Starts a file with the ranks' numbers, one rank after the other, and reads them back to be sure.
-/// It takes no locks, which cluster file systems often lack.
+/// Starts a file with the ranks' numbers, one rank after the other. Several ranks read them back to
+/// be sure. `append_description` must follow. It takes no locks, which cluster file systems often
+/// lack.
 void write_numbers(const std::filesystem::path& path, std::span<const double> mine,
                    const Communicator& ranks);
 

@@ -42,6 +42,9 @@ void FileWriter::write(std::string_view text) {
   }
 }
 
+/// It is only a hint, and `sync` reports any failure.
+void FileWriter::start_sync() { sync_file_range(fileno(file_.get()), 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 void FileWriter::sync() {
   if (fsync(fileno(file_.get())) != 0) fail_to_write(path_);
 }

@@ -26,6 +26,8 @@ class FileWriter {
 
   /// Hands the text to the system at once, so that it outlives a killed process.
   void write(std::string_view text);
+  /// Lets the disk begin on what was written, so that `sync` has less to wait for.
+  void start_sync();
   /// Waits until it is on the disk. Network file systems may report a full quota no sooner.
   void sync();
 

@@ -176,7 +176,10 @@ void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
     file.write(bytes);
   };
   write(head);
-  for (const std::string& part : appended.parts()) write(part);
+  for (const std::string& part : appended.parts()) {
+    write(part);
+    if (part.size() >= block_bytes / 2) file.start_sync();
+  }
   write("\n  </AppendedData>\n");
   file.write(fmt::format("<!-- CRC-32 {:08x} -->\n</VTKFile>\n", checksum));
   file.sync();

@@ -15,7 +15,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "formats/files.hpp"
 #include "formats/vtk_files.hpp"
@@ -55,14 +54,16 @@ Array cell_array(Upwind& solver, const std::string& name) {
   if (name == "velocity") {
     Array array = make_array(name, cells.size(), 3);
     const Points slopes = missing_slopes(solver);
-    solver.right_hand_side().for_each_velocity([&](const Index& cell, Point v) {
-      for (std::size_t d = 0; d < v.size() && slopes.size() > 0; ++d)
-        v[d] -= slopes[cells.place(cell)][d];
+    double* values = array->GetPointer(0);
+    solver.right_hand_side().for_each_velocity([&](const Index& cell, const Point& v) {
+      const std::size_t place = cells.place(cell);
       const Matrix metric = geometry.inverse_hessian(cell);
-      Point in_theta = v;
-      for (std::size_t d = 0; d < v.size(); ++d)
-        in_theta[d] = std::inner_product(v.begin(), v.end(), metric[d].begin(), 0.0);
-      set_vector(array, cells.place(cell), in_theta);
+      std::array<double, 3> in_theta{};
+      for (std::size_t b = 0; b < v.size(); ++b) {
+        const double part = slopes.size() > 0 ? v[b] - slopes.axis(b)[place] : v[b];
+        for (std::size_t a = 0; a < v.size(); ++a) in_theta[a] += metric[a][b] * part;
+      }
+      for (int a = 0; a < 3; ++a) values[3 * place + a] = in_theta[a];
     });
     return array;
   }
@@ -101,19 +102,17 @@ bool single_will_do(Upwind& solver, const std::string& name) {
 vtkSmartPointer<vtkDataArray> in_single_precision(const Array& array, const Communicator& ranks) {
   const std::span values(array->GetPointer(0), array->GetNumberOfValues());
   vtkNew<vtkFloatArray> singles;
-  float largest = 0;
   ranks.agree([&] {
     singles->SetName(array->GetName());
     singles->SetNumberOfComponents(array->GetNumberOfComponents());
     if (!singles->SetNumberOfValues(std::ssize(values))) throw std::bad_alloc();
-    std::ranges::transform(values, singles->GetPointer(0), [&](double value) {
-      const auto single = static_cast<float>(value);
-      largest = std::max(largest, std::abs(single));
-      return single;
-    });
+    std::ranges::transform(values, singles->GetPointer(0),
+                           [](double value) { return static_cast<float>(value); });
   });
-  const double of_all = ranks.max(largest);
-  if (of_all > 1e-20 && of_all < 1e30) return singles;
+  const auto exceeds = [&](double size) {
+    return ranks.any(std::ranges::any_of(values, [=](double x) { return std::abs(x) > size; }));
+  };
+  if (exceeds(1e-20) && !exceeds(1e30)) return singles;
   return array;
 }
 
