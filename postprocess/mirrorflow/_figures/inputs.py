@@ -100,8 +100,12 @@ def draw_prediction(
             _draw_boundary(axes, frame, classes)
             _draw_classes(axes, result, classes, alpha=0.7)
         else:
-            x, y, values = (examples[name][:300] for name in ("x_1", "x_2", "label"))
-            axes.scatter(x, y, 9, values, norm=norm, cmap=cmap, edgecolors="white", linewidths=0.3)
+            # The rows are an even sequence, whose start lies in stripes. A small panel gets fewer.
+            room = min(min(inches(axes)) / 2.2, 1)
+            some = examples.sample(min(len(examples), int(300 * room)), random_state=0)
+            x, y, values = (some[name] for name in ("x_1", "x_2", "label"))
+            look: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3 * room}
+            axes.scatter(x, y, 9 * room**1.5, values, norm=norm, cmap=cmap, **look)
     _label_axes(axes, result)
     return drawn
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mirrorflow._cells import determinant, edges_of, tangents_of, vertices_of
+from mirrorflow._cells import centres_of, determinant, edges_of, tangents_of, vertices_of
 from mirrorflow._figures import counts
 from mirrorflow._figures.mirror_map import mirror_map
 from mirrorflow._figures.pixels import deposit_boxes, quantiles
@@ -17,6 +17,7 @@ BINS = 200  # along a side of the marginal of curved cells
 OUTLIERS = 2e-4  # the share of the mass on each side that lies beyond those bins
 # A cell with less than this share of the fullest one's mass has no mean of a field, or streamlines.
 EMPTY, UNSEEN = 1e-9, 1e-4
+CANCELLED = 5e-3  # a mean velocity below this share of the mean speed is rounding, or sampling
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +92,14 @@ def mesh_of(result: Result, time: float, mirror: bool, field: str | None = None)
 def _binned(
     mesh: Mesh, axes: Sequence[int], amounts: Sequence[Array]
 ) -> tuple[list[Array], list[Array]]:
-    """Sums curved cells into bins, each as the box with its centre and its variance along the axes."""
-    held = mesh.masses > EMPTY**2 * mesh.masses.max()
-    centres = mesh.frame.centres[held][:, axes].T
-    sides = np.sqrt(
-        sum(tangent[held][:, axes].T ** 2 for tangent in tangents_of(mesh.frame.vertices))
-    )
+    """Sums curved cells into bins, each as a box about its centre.
+
+    Along each axis the box spans what the cell's longest tangent does, so neighbours' boxes meet.
+    """
+    held = mesh.masses > EMPTY * mesh.masses.mean()
+    drawn = mesh.frame.vertices
+    centres = centres_of(drawn)[held][:, axes].T
+    sides = np.max([np.abs(each[held][:, axes].T) for each in tangents_of(drawn)], axis=0)
     edges, bounds = [], []
     for lower, upper in zip(centres - sides / 2, centres + sides / 2, strict=True):
         (first,) = quantiles(lower, mesh.masses[held], [OUTLIERS])
@@ -115,7 +118,8 @@ def marginal_of(mesh: Mesh, axes: Sequence[int]) -> Mesh:
     """
     values = [mesh.scalar(name) for name in mesh.frame.fields]
     if mesh.velocity is not None:
-        values += [mesh.velocity[..., axis] for axis in axes]
+        parts = [mesh.velocity[..., axis] for axis in axes]
+        values += [*parts, np.linalg.norm(parts, axis=0)]
     amounts = [mesh.masses, *(np.where(np.isfinite(v), v, 0) * mesh.masses for v in values)]
     if every := edges_of(mesh.frame.vertices):
         edges = [every[axis] for axis in axes]
@@ -131,7 +135,8 @@ def marginal_of(mesh: Mesh, axes: Sequence[int]) -> Mesh:
     }
     velocity = None
     if mesh.velocity is not None:
-        velocity = np.stack(means[len(fields) :], axis=-1)
+        velocity = np.stack(means[len(fields) : -1], axis=-1)
+        velocity[np.linalg.norm(velocity, axis=-1) < CANCELLED * means[-1]] = 0
         velocity[masses < UNSEEN * masses.max()] = np.nan
     frame = DensityFrame(mesh.frame.time, vertices_of(edges), None, fields)
     return Mesh(frame, None if mesh.stored_masses is None else masses, velocity, is_marginal=True)
