@@ -223,6 +223,26 @@ def test_too_few_frames_for_a_space_time_picture_are_said_to_be(tmp_path):
     assert figure.axes[0].get_xlim() == pytest.approx((-np.pi, np.pi))
 
 
+def test_a_start_from_a_point_does_not_flatten_the_later_curve(tmp_path):
+    case = {"model.parameters": 1, "energy.temperature": 0.5, "initial": {"type": "point", "at": 0}}
+    case |= {"mesh": {"lower": -6, "upper": 6, "cells": 401}, "time.end": 1}
+    result = mirrorflow.run(case, output=tmp_path, quiet=True)
+    _, last = result.plot.density([0, 1])
+    assert distance(last, multivariate_normal(0, 1)) < 0.01
+    assert 0.4 < last.axes.get_ylim()[1] < 0.8
+    with pytest.raises(mirrorflow.ResultError, match="leave out the whole mesh"):
+        result.plot.density(limits=(7, 8, 0, 1))
+
+
+@pytest.mark.filterwarnings("ignore:.*too few for a space-time picture")
+@pytest.mark.parametrize(("d", "label"), [(1, "first variation"), (3, "mean first variation")])
+def test_frames_without_a_density_show_the_field_that_they_have(d, label, tmp_path):
+    case = {"model.parameters": d, "energy.weight_decay": 1, "initial.type": "gaussian"}
+    case |= {"mesh.cells": 16, "time.end": 0, "output.fields": ["first_variation"]}
+    figure = mirrorflow.run(case, output=tmp_path, quiet=True).plot()
+    assert any(axes.get_ylabel().startswith(label) for axes in figure.axes)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cells", "kinds"),

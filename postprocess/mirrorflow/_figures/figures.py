@@ -187,7 +187,10 @@ def overview(figure: Figure, results: Sequence[Result], options: Options) -> She
         scenes = states.scenes_of(runs, options.pairs or [(1, 2), (1, 3), (2, 3)])
     rows = [_Rows(scenes, options, 4)] if has_planes(runs) else []
     lines = _line_blocks(runs) if has_lines(runs) else []
-    numbers = [] if lines or runs[0].dimension == 2 else _coordinates(runs, options, 3)
+    whole = lines or runs[0].dimension == 2
+    numbers = (
+        [] if whole or not all(map(states.has_masses, runs)) else _coordinates(runs, options, 3)
+    )
     predicts = len({scene.main for scene in scenes}) == 1 and inputs.can_show(runs[0])
     columns = columns_of(runs, options, 0 if all(map(is_steady, runs)) else 3 - predicts)
     blocks = (

@@ -76,7 +76,7 @@ def marginal(
         for run, row in zip(runs, chosen, strict=True)
     ]
     every = [profile for row in found for profile in row]
-    span = profiles.common_span(every) if limits is None else np.array(limits, dtype=float)
+    span = profiles.view_of(every, limits)
     for run, row in zip(runs, chosen, strict=True):
         states.warn_if_unresolved(run, max(row))
 
@@ -96,6 +96,13 @@ def marginal(
     axes.set(xlabel=labels.coordinate(coordinate, options.mirror), ylabel=every[0].label)
     axes.set_yscale("log" if scale == "log" else "linear")
     axes.set_xlim(min(ends), max(ends))
+    heights = [
+        np.max(line.get_ydata())
+        for line, each in zip(lines, every, strict=True)
+        if not each.is_point
+    ]
+    if 0 < len(heights) < len(lines) and scale != "log":  # a point would flatten the other curves
+        axes.set_ylim(-0.05 * max(heights), 1.25 * max(heights))
     axes.grid(alpha=0.25)
     legends.refresh(axes, legend)
     return lines

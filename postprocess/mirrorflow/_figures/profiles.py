@@ -28,6 +28,11 @@ class Profile:
     """The field in each cell, unless that is the mass over the length."""
     is_histogram: bool = False
 
+    @property
+    def is_point(self) -> bool:
+        """Whether the mass is in so few cells that its density's height means nothing."""
+        return self.values is None and np.sort(self.masses)[-4:].sum() > 0.999 * self.masses.sum()
+
     def within(self, edges: Array) -> tuple[Array, Array]:
         """The mass between some other edges, and the field's mean there."""
         shares = overlaps(self.edges, edges)
@@ -59,7 +64,16 @@ def _padded(span: Array) -> Array:
     return np.array([span[0] - margin, span[1] + margin])
 
 
-def common_span(profiles: Sequence[Profile]) -> Array:
+def view_of(profiles: Sequence[Profile], limits: Sequence[float] | None) -> Array:
+    """The first two of the user's limits, or else an interval around the mass."""
+    if limits is None:
+        return _common_span(profiles)
+    if not any(each.edges[0] < limits[1] and limits[0] < each.edges[-1] for each in profiles):
+        raise ResultError("the limits of the view leave out the whole mesh")
+    return np.array(limits[:2], dtype=float)
+
+
+def _common_span(profiles: Sequence[Profile]) -> Array:
     """Of all their mass, with a margin as far as there are cells."""
     spans = np.array([each.span for each in profiles])
     ends = np.array([each.edges[[0, -1]] for each in profiles])
@@ -79,9 +93,9 @@ def histogram(values: Array, label: str = labels.MARGINAL) -> Profile:
 
 
 def along(mesh: Mesh, axis: int, options: Options) -> Profile:
-    if mesh.stored_masses is None and options.field is None:
-        raise ResultError("the frames have no density, and so no marginals")
     if len(mesh.frame.cells) > 1:
+        if mesh.stored_masses is None:
+            raise ResultError("the frames have no density, and so no marginals")
         mesh = marginal_of(mesh, [axis])
     field, label = pictures.field_name(mesh, options), pictures.field_label(mesh, options)
     values = None

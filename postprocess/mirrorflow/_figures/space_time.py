@@ -70,7 +70,7 @@ def draw_space_time(
     pictures, edges = [], []
     for (_, number, _), row in zip(shown, found, strict=True):
         alike = [p for each, ps in zip(shown, found, strict=True) if each[1] == number for p in ps]
-        span = profiles.common_span(alike) if options.limits is None else options.limits
+        span = profiles.view_of(alike, options.limits)
         edges.append(np.linspace(span[0], span[1], profiles.BINS + 1))
         masses, values = np.stack([profile.within(edges[-1]) for profile in row], axis=1)
         pictures.append(Picture(row[0].field, values, masses, row[0].label))

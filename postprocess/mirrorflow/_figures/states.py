@@ -24,6 +24,14 @@ def has_mesh(result: Result) -> bool:
     return bool(result.frames) and (result.dimension == 2 or not result.particles)
 
 
+def has_masses(result: Result) -> bool:
+    """Frames may have been written without a density."""
+    return (
+        not has_mesh(result)
+        or mesh_of(result, result.frames.times[0], False).stored_masses is not None
+    )
+
+
 def warn_if_unresolved(run: Result, time: float) -> None:
     if run.unresolved_from is not None and time >= run.unresolved_from:
         warn(
