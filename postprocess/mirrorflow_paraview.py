@@ -106,7 +106,7 @@ def require_field(source: Any, field: str) -> None:
 
 def value_range(source: Any, field: str, time: float) -> tuple[float, float]:
     source.UpdatePipeline(time)
-    array = source.CellData[field]
+    array = source.CellData[field] or source.PointData[field]
     low, high = array.GetRange(-1 if array.GetNumberOfComponents() > 1 else 0)
     return low, high
 
@@ -146,7 +146,6 @@ def colour(view: Any, display: Any, array: tuple[str, str], ends: Box, log: bool
 
 def scale_of(source: Any, field: str, times: list[float], scale: str) -> tuple[Box, bool]:
     """The ends of one scale for all times, and whether it is logarithmic."""
-    require_field(source, field)
     lows, peaks = zip(*(value_range(source, field, time) for time in times), strict=True)
     is_density = field.endswith("density")
     concentrates = is_density and max(peaks) > 8 * min(peaks)
@@ -290,19 +289,19 @@ def enclosing_levels(source: Any, given: argparse.Namespace) -> Any:
 def space_view(sources: dict[str, Any], given: argparse.Namespace, times: list[float]) -> Any:
     """Three parameters: nested isosurfaces, at levels that stay the same through time."""
     view = render_view(given, sources.get("density") or sources["particles"])
-    surfaces = []
+    surfaces: list[Any] = []
     if "density" in sources:
         require_field(sources["density"], given.density)
         smooth = simple.CellDatatoPointData(sources["density"], registrationName="at vertices")
         levels, field = enclosing_levels(smooth, given), given.field or given.density
         scale: tuple[Box, bool] = (levels[0] / 4, 2 * levels[-1]), given.scale != "linear"
-        if field != given.density:
-            scale = scale_of(sources["density"], field, times, given.scale)
         opacities = np.geomspace(*OPACITIES[::-1], num=len(levels))[::-1]
         for share, level, opacity in zip(given.enclose, levels, opacities, strict=True):
             surface = simple.Contour(smooth, registrationName=f"{100 * share:g} % of the mass")
             surface.ContourBy, surface.Isosurfaces = ["POINTS", given.density], [level]
             surface.ComputeScalars = 1
+            if field != given.density and not surfaces:  # the outermost sets the colours
+                scale = scale_of(surface, field, [given.time], given.scale)
             display = simple.Show(surface, view, Opacity=opacity, Ambient=0.25, EdgeColor=INK)
             display.Representation = "Surface With Edges" if given.edges else "Surface"
             colour(view, display, ("POINTS", field), *scale)
@@ -317,7 +316,7 @@ def space_view(sources: dict[str, Any], given: argparse.Namespace, times: list[f
     simple.Render(view)  # the first picture resets the camera
     centre, radius = ends.mean(axis=1), np.linalg.norm(np.diff(ends)) / 2
     centre += bool(surfaces) * radius * np.array([0.1, 0.06, 0])  # room for the colour bar
-    distance = 4.1 * radius * max(1, 1.2 * given.size[1] / given.size[0])
+    distance = 4.1 * radius * max(1, 1.33 * given.size[1] / given.size[0])
     view.CameraFocalPoint, view.CameraViewUp = list(centre), [0, 0, 1]
     view.CameraPosition = list(centre + distance * np.array([0.5, -0.8, 0.33]))
     view.CenterOfRotation = list(ends.mean(axis=1))
@@ -350,6 +349,8 @@ def build_view(given: argparse.Namespace) -> Any:
     if given.omega:
         sources = {name: in_omega(name, reader) for name, reader in sources.items()}
     given.density = "mirror_density" if given.omega else "density"
+    if "density" in sources:
+        require_field(sources["density"], given.field or given.density)
     view = (line_view, plane_view, space_view)[int(used.pop())](sources, given, samples)
     scene.AnimationTime = given.time
     return view
