@@ -66,7 +66,7 @@ void part(benchmark::State& state, Part which) {
   Transport transport(solver.geometry(), Kernel::hancock, Limiter::mc);
   static CellArray out = solver.mesh().make_array();
   const ConstView masses = solver.masses().view();
-  Forecast forecast(field, solver.mesh().ranks());
+  Forecast forecast(field);
   forecast.restart({});
   const TileVelocity fixed = forecast.velocity(tiles[0]);
   CellSums sums;

@@ -34,7 +34,8 @@ void read_boundary(const Section& section, std::size_t size, MeshSettings& mesh)
 
 /// The keys that a case and a mesh file share. What `mesh` already holds is the default.
 void read_layout(const Section& section, std::size_t size, MeshSettings& mesh) {
-  mesh.coordinates = read_enum(section, "coordinates", words::coordinates, mesh.coordinates);
+  if (section.has("coordinates"))
+    mesh.coordinates = read_enum(section, "coordinates", words::coordinates, mesh.coordinates);
   if (section.has("boundary")) read_boundary(section, size, mesh);
   if (section.has("lower") || section.has("upper")) mesh.box = read_box(section, size);
   if (section.has("cells")) {

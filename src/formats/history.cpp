@@ -126,20 +126,22 @@ History::History(OutputFolder& folder, long first_step) : ranks_(folder.ranks())
 }
 
 void History::add(const Columns& row) {
-  ranks_.on_root([&] {
-    if (header_.empty()) {
-      for (const auto& column : row) header_.push_back(column.first);
-      file_->write(fmt::format("{}\n", fmt::join(header_, ",")));
-    }
-    std::string line;
-    for (std::size_t k = 0; k < header_.size(); ++k) {
-      const bool in_place = k < row.size() && row[k].first == header_[k];
-      const double value = in_place ? row[k].second : value_in(row, header_[k]);
-      line += std::isnan(value) ? "," : fmt::format("{},", value);
-    }
-    line.back() = '\n';
-    file_->write(line);
-  });
+  ranks_.on_root([&] { write(row); });
+}
+
+void History::write(const Columns& row) {
+  if (header_.empty()) {
+    for (const auto& column : row) header_.push_back(column.first);
+    file_->write(fmt::format("{}\n", fmt::join(header_, ",")));
+  }
+  std::string line;
+  for (std::size_t k = 0; k < header_.size(); ++k) {
+    const bool in_place = k < row.size() && row[k].first == header_[k];
+    const double value = in_place ? row[k].second : value_in(row, header_[k]);
+    line += std::isnan(value) ? "," : fmt::format("{},", value);
+  }
+  line.back() = '\n';
+  file_->write(line);
 }
 
 void History::sync() {

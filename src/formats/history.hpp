@@ -43,6 +43,8 @@ class History {
   /// The first row of a new file gives it its header. A stored file keeps its own: a column that
   /// the header lacks is left out, and one that the row lacks is left empty, as is a NaN.
   void add(const Columns& row);
+  /// The root's part of that, which may throw on the root alone.
+  void write(const Columns& row);
   void sync();
 
  private:

@@ -32,10 +32,13 @@ Exchange::Exchange(const Communicator& ranks, std::size_t source_size,
   check(PetscSFSetUp(*forest_));
 }
 
-void Exchange::operator()(const double* source, double* target) const {
+void Exchange::begin(const double* source, double* target) const {
   ranks_.traffic().messages += messages_;
   ranks_.traffic().message_bytes += bytes_;
   check(PetscSFBcastBegin(*forest_, MPI_DOUBLE, source, target, MPI_REPLACE));
+}
+
+void Exchange::end(const double* source, double* target) const {
   check(PetscSFBcastEnd(*forest_, MPI_DOUBLE, source, target, MPI_REPLACE));
 }
 

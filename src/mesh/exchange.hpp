@@ -26,7 +26,13 @@ class Exchange {
   Exchange(const Communicator& ranks, std::size_t source_size, const std::vector<Copy>& copies);
 
   /// The two arrays may be the same one if no place is both read and written.
-  void operator()(const double* source, double* target) const;
+  void operator()(const double* source, double* target) const {
+    begin(source, target);
+    end(source, target);
+  }
+  /// Between these two the source may be read, and the target's places must be left alone.
+  void begin(const double* source, double* target) const;
+  void end(const double* source, double* target) const;
 
  private:
   struct Forest;

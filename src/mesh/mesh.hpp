@@ -52,6 +52,8 @@ class Mesh {
   /// Copies each ghost cell from the cell that it stands for.
   void fill_ghosts(CellArray& array) const { halo_(array.storage(), array.storage()); }
 
+  const Exchange& halo() const { return halo_; }
+
   /// Where the owner of a cell, given by its global index, keeps it in an array.
   Address address(const Index& cell) const;
 

@@ -28,8 +28,7 @@ bool agree(const Snapshot& a, const Snapshot& b) {
 
 }  // namespace
 
-Forecast::Forecast(MeshField& field, const Communicator& ranks)
-    : field_(field), ranks_(ranks), interpolator_(field.velocity_grid()) {}
+Forecast::Forecast(MeshField& field) : field_(field), interpolator_(field.velocity_grid()) {}
 
 void Forecast::restart(const std::vector<Snapshot>& snapshots) {
   past_.clear();
@@ -89,8 +88,8 @@ void Forecast::predict(double step) {
   use(mean(false));
 }
 
-bool Forecast::correct() {
-  std::vector<double> better = mean(true);
+std::array<double, 2> Forecast::miss() const {
+  const std::vector<double> better = mean(true);
   const std::vector<double>& end = field_.node_velocities();
   double error = 0;
   double change = 0;
@@ -98,10 +97,12 @@ bool Forecast::correct() {
     error = std::max(error, std::isfinite(end[k]) ? std::abs(better[k] - mean_[k]) : INFINITY);
     change = std::max(change, std::abs(end[k] - past_[0].velocities[k]));
   }
-  std::array largest{error, change};
-  ranks_.max(largest);
-  if (std::isfinite(largest[0]) && largest[0] <= acceptable * largest[1]) return false;
-  use(std::move(better));
+  return {error, change};
+}
+
+bool Forecast::correct(const std::array<double, 2>& miss) {
+  if (std::isfinite(miss[0]) && miss[0] <= acceptable * miss[1]) return false;
+  use(mean(true));
   return true;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace mirrorflow {
 /// field.
 class Forecast {
  public:
-  Forecast(MeshField& field, const Communicator& ranks);
+  explicit Forecast(MeshField& field);
 
   /// The field must be up to date for the first of the snapshots, which are an earlier run's.
   void restart(const std::vector<Snapshot>& snapshots);
@@ -22,9 +23,12 @@ class Forecast {
   std::vector<Snapshot> snapshots() const;
 
   void predict(double step);
-  /// Once the field is at the step's end, checks the prediction against it. If that was poor, this
-  /// replaces it and returns true, and the step must be taken again. All ranks call it.
-  bool correct();
+  /// Once the field is at the step's end: the prediction's largest error on this rank, and the
+  /// velocity's largest change.
+  std::array<double, 2> miss() const;
+  /// Given the largest of those over the ranks. If the prediction was poor, this replaces it and
+  /// returns true, and the step must be taken again.
+  bool correct(const std::array<double, 2>& miss);
 
   /// With one more vertex on each side.
   TileVelocity velocity(const Block& tile);
@@ -39,7 +43,7 @@ class Forecast {
   void use(std::vector<double> velocities);
 
   MeshField& field_;
-  Communicator ranks_;
+
   std::deque<Known> past_;  // the latest first
   double step_ = 0;
   std::vector<double> mean_;

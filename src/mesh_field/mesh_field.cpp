@@ -104,18 +104,26 @@ std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
   return velocities;
 }
 
+void MeshField::integrate(Reduction& reduction) {
+  const auto timer = phases_.time(Phase::field);
+  const std::span<const double> spread = spreader_.finish();
+  next_node_masses_.assign(spread.begin(), spread.end());
+  for (Term& term : terms_) {
+    term.next_moments = term.values->integrate(next_node_masses_);
+    reduction.sum(term.next_moments);
+  }
+}
+
 void MeshField::respond(const CellArray& masses, double time) {
   if (convolution_) {
     const auto timer = phases_.time(Phase::convolution);
     convolution_->update(masses);
   }
   const auto timer = phases_.time(Phase::field);
-  const std::span<const double> spread = spreader_.finish();
-  node_masses_.assign(spread.begin(), spread.end());
+  node_masses_ = next_node_masses_;
   snapshot_ = {time, {}};
   for (Term& term : terms_) {
-    term.moments = term.values->integrate(node_masses_);
-    mesh_.ranks().sum(term.moments);
+    term.moments = term.next_moments;
     Coupling::Response response = term.coupling.respond(term.moments);
     term.energy = response.energy;
     if (path_ && &term.coupling == plan_.risk.get()) response = term.coupling.respond(path_(time));
@@ -173,19 +181,24 @@ std::optional<Point> MeshField::broken_node() const {
   return velocity_grid_.points()[k % velocity_thetas_.size()];
 }
 
-Moments MeshField::moments(const CellArray& masses) {
-  // Powers are taken about a point in the box, lest a distant box lose the variance to rounding.
+/// Powers are taken about a point in the box, lest a distant box lose the variance to rounding.
+Point MeshField::origin() const {
   const Chart& chart = mesh_.chart();
-  const Point origin = chart.theta(chart.at_fractions(std::array{0.5})[0]);
-  std::vector<double> sums = power_sums(mass_thetas_, node_masses_, origin);
+  return chart.theta(chart.at_fractions(std::array{0.5})[0]);
+}
+
+std::vector<double> MeshField::moment_sums(const CellArray& masses) const {
+  std::vector<double> sums = power_sums(mass_thetas_, node_masses_, origin());
   double interaction = 0;
   for_each(convolution_ ? mesh_.cells() : Block{},
            [&](const Index& cell) { interaction += masses[cell] * convolution_at(cell) / 2; });
   sums.push_back(interaction);
   sums.push_back(std::inner_product(external_.begin(), external_.end(), node_masses_.begin(), 0.0));
-  mesh_.ranks().sum(sums);
+  return sums;
+}
 
-  Moments result{0, sums[sums.size() - 2] + sums.back(), sums.back(), moments_from(sums, origin)};
+Moments MeshField::moments(const std::vector<double>& sums) const {
+  Moments result{0, sums[sums.size() - 2] + sums.back(), sums.back(), moments_from(sums, origin())};
   for (const Term& term : terms_) {
     (&term.coupling == plan_.risk.get() ? result.risk : result.potential_energy) += term.energy;
   }

@@ -10,6 +10,7 @@
 
 #include "case/case.hpp"
 #include "core/phases.hpp"
+#include "core/reduction.hpp"
 #include "field/feature_table.hpp"
 #include "field/moments.hpp"
 #include "mesh_field/convolution.hpp"
@@ -48,10 +49,14 @@ class MeshField {
   /// Takes the masses that the next `update` is for, a tile at a time.
   Spreader& spreader() { return spreader_; }
 
-  /// All ranks call it. `masses` are the ones that were spread.
+  /// Integrates the features against what was spread. The reduction must run before the next
+  /// `update` or `couple`.
+  void integrate(Reduction& reduction);
+
+  /// All ranks call it. `masses` are the ones that were integrated.
   void update(const CellArray& masses, double time);
 
-  /// For masses that were spread: the part of Φ that depends on them, at the cells. Returns its
+  /// For masses that were integrated: the part of Φ that depends on them, at the cells. Returns its
   /// energy. It leaves the velocity out of date. All ranks call it.
   double couple(const CellArray& masses, double time, CellArray& potential);
 
@@ -71,7 +76,9 @@ class MeshField {
   const NodeGrid& velocity_grid() const { return velocity_grid_; }
 
   // These describe the density of the last update, and all ranks call them.
-  Moments moments(const CellArray& masses);
+  /// This rank's part of the sums from which `moments` are made.
+  std::vector<double> moment_sums(const CellArray& masses) const;
+  Moments moments(const std::vector<double>& sums) const;
   /// Φ at the cells, without the entropy's part.
   CellArray first_variation();
   /// Its largest value less its smallest.
@@ -104,8 +111,10 @@ class MeshField {
     std::shared_ptr<FeatureTable> slopes;
     std::vector<double> moments;
     double energy = 0;
+    std::vector<double> next_moments{};
   };
 
+  Point origin() const;
   void set_external(double time);
   void respond(const CellArray& masses, double time);
   double convolution_at(const Index& cell) const;
@@ -132,6 +141,7 @@ class MeshField {
   bool needs_slopes_;
   bool lacks_slopes_ = false;
   std::vector<double> node_masses_;
+  std::vector<double> next_node_masses_;
   Snapshot snapshot_;
   std::vector<double> velocities_;
   PredictionPath path_;

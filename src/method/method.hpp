@@ -15,6 +15,7 @@
 
 namespace mirrorflow {
 
+class Poll;
 struct State;
 
 /// A way to solve a case, as the time loop sees it. It starts at time zero. All ranks call every
@@ -43,6 +44,8 @@ class Method {
   /// Takes one step, which does not pass an output time. If it throws SolverFailure, the state is
   /// still good to save.
   virtual void advance() = 0;
+  /// A method whose steps end with a reduction may let the poll join it, until it gets a null one.
+  virtual void set_poll(Poll* /*poll*/) {}
   /// Takes the last step again, so that it ends at an earlier time, or before that if the step
   /// control says so. It may be called repeatedly, but only for a case with time.stop_risk.
   virtual void shorten_step(double time) = 0;

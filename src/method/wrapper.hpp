@@ -21,6 +21,7 @@ class MethodWrapper : public Method {
     return inner_->prepare(say, stop);
   }
   void advance() override { inner_->advance(); }
+  void set_poll(Poll* poll) override { inner_->set_poll(poll); }
   void shorten_step(double time) override { inner_->shorten_step(time); }
   const Record& measure() const override { return inner_->measure(); }
   bool steady() const override { return inner_->steady(); }

@@ -5,31 +5,34 @@
 namespace mirrorflow {
 
 CheckpointObserver::CheckpointObserver(const Case& problem, const Job& job, OutputFolder* folder,
-                                       long first_step, bool resumed, Describe describe)
+                                       long first_step, bool resumed, Describe describe, Poll& poll)
     : problem_(problem),
       job_(job),
       folder_(folder),
       first_step_(first_step),
       saved_step_(resumed ? first_step : -1),
-      describe_(std::move(describe)) {}
+      describe_(std::move(describe)),
+      poll_(poll),
+      signalled_(poll.add([&job] { return job.stop.asked(); })),
+      must_stop_(poll.add([&job] { return job.stop.due(); })),
+      overdue_(poll.add([this] {
+        const double every = problem_.checkpoint.wall_seconds;
+        return every > 0 && since_saved_.seconds() >= every;
+      })) {}
 
-/// In this rank's own view.
 bool CheckpointObserver::due(const Method& method) const {
   const CheckpointSettings& every = problem_.checkpoint;
   const long step = method.measure().step;
   // The last state is kept so that the run can be continued to a later time.
   if (at_end(problem_, method)) return every.steps > 0 || every.wall_seconds > 0;
-  return (every.steps > 0 && step > 0 && step % every.steps == 0) ||
-         (every.wall_seconds > 0 && since_saved_.seconds() >= every.wall_seconds);
+  return (every.steps > 0 && step > 0 && step % every.steps == 0) || poll_[overdue_];
 }
 
 void CheckpointObserver::observe(Method& method) {
   // However little time it has, a job takes one step, so that resubmitting it comes to an end.
-  const bool stop = method.measure().step > first_step_ ? job_.stop.due() : job_.stop.asked();
-  std::array<double, 2> wanted{stop ? 1.0 : 0.0, due(method) ? 1.0 : 0.0};
-  job_.ranks.max(wanted);
-  stopping_ = wanted[0] > 0 && !at_end(problem_, method);
-  if (stopping_ || wanted[1] > 0) save(method);
+  const bool stop = poll_[method.measure().step > first_step_ ? must_stop_ : signalled_];
+  stopping_ = stop && !at_end(problem_, method);
+  if (stopping_ || due(method)) save(method);
 }
 
 void CheckpointObserver::save(Method& method) {

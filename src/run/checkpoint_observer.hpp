@@ -2,13 +2,14 @@
 
 #include <functional>
 
+#include "core/reduction.hpp"
 #include "run/job.hpp"
 #include "run/observer.hpp"
 
 namespace mirrorflow {
 
 /// Saves the state when the case asks for that, and when the job has to stop. The ranks agree on
-/// both in one reduction.
+/// both through the poll, which must not be asked once the observer is gone.
 class CheckpointObserver final : public Observer {
  public:
   /// Makes the other results safe up to the present step, and returns the run's part of the
@@ -17,7 +18,7 @@ class CheckpointObserver final : public Observer {
 
   /// Without a folder, it only watches for the stop.
   CheckpointObserver(const Case& problem, const Job& job, OutputFolder* folder, long first_step,
-                     bool resumed, Describe describe);
+                     bool resumed, Describe describe, Poll& poll);
 
   void observe(Method& method) override;
   /// Does nothing if the present step is saved already.
@@ -35,6 +36,12 @@ class CheckpointObserver final : public Observer {
   long saved_step_;
   Describe describe_;
   Stopwatch since_saved_;
+  const Poll& poll_;
+  // Its questions: whether there was a signal, that or the end of the job's time, and whether the
+  // last checkpoint is too old.
+  std::size_t signalled_;
+  std::size_t must_stop_;
+  std::size_t overdue_;
   bool stopping_ = false;
 };
 

@@ -127,7 +127,7 @@ void Run::open_folder(const std::optional<Json>& checkpoint) {
   folder_->remove_if([](const std::string& name) { return name == errors_name; });
   folder_->write(case_name, to_toml(problem_));
   identity_ = identity_of(problem_, job_.ranks);
-  if (!history_.emplace(*folder_, method_->measure().step).history().complete())
+  if (!history_.emplace(*folder_, method_->measure().step, poll_).history().complete())
     warnings_.add("history.csv lacks some rows from before the checkpoint");
   frames_.emplace(problem_, *method_, *folder_,
                   checkpoint ? checkpoint->at("frame_times").get<std::vector<double>>()
@@ -140,8 +140,9 @@ bool Run::march(bool resumed) {
   const long first_step = method_->measure().step;
   MonitorObserver monitor(warnings_);
   ProgressObserver progress(problem_, job_.console, method_->measure().time);
-  CheckpointObserver checkpoints(problem_, job_, folder_, first_step, resumed,
-                                 [&] { return checkpoint_description(); });
+  CheckpointObserver checkpoints(
+      problem_, job_, folder_, first_step, resumed, [&] { return checkpoint_description(); },
+      poll_);
   std::vector<Observer*> observers{&monitor};
   std::optional<StateObserver> states;
   if (history_ && frames_) {
@@ -152,10 +153,12 @@ bool Run::march(bool resumed) {
   observers.insert(observers.end(), {&progress, &checkpoints});
 
   for (;; advance(checkpoints)) {
+    poll_.settle(job_.ranks);
     for (Observer* observer : observers) observer->observe(*method_);
     if (checkpoints.stopping()) return false;
     if (at_end(problem_, *method_)) break;
   }
+  if (history_) history_->check();
   monitor.conclude(problem_, method_->measure());
   if (!problem_.output.errors || estimate_errors(method_->measure().step > first_step)) return true;
   checkpoints.save(*method_);
@@ -177,7 +180,9 @@ void Run::advance(CheckpointObserver& checkpoints) {
   const Stopwatch watch;
   const Traffic before = job_.ranks.traffic();
   try {
+    method_->set_poll(&poll_);
     method_->advance();
+    method_->set_poll(nullptr);
   } catch (const SolverFailure& failure) {
     if (folder_ == nullptr) throw;
     checkpoints.save(*method_);
@@ -194,7 +199,8 @@ void Run::advance(CheckpointObserver& checkpoints) {
 }
 
 Json Run::checkpoint_description() {
-  history_.value().history().sync();
+  history_.value().check();
+  history_->history().sync();
   Json warnings = Json::array();
   for (const auto& [kind, text] : warnings_.by_kind())
     warnings.push_back(Json::array({kind, text}));

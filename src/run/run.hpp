@@ -49,6 +49,7 @@ class Run {
   Settings identity_;
   std::optional<ErrorBounds> errors_;
   double error_seconds_ = 0;
+  Poll poll_;
   std::optional<HistoryObserver> history_;
   std::optional<FrameObserver> frames_;
 };

@@ -113,20 +113,30 @@ HWY_INLINE Face face(const MirrorCells<D, curved>& cells, const TileVelocity& v,
   const Lanes value = monotone_face(upwind(-2), upwind(-1), upwind(0), upwind(1), upwind(2));
   Lanes correction = all(0);
   Lanes tilt = all(0);
+  Lanes idle_tilt = all(0);
   unrolled<D - 1>([&](auto k) MIRRORFLOW_INLINED {
     constexpr Index beside = along(tangent(normal, k));
-    const Lanes change = corner_sum<1 << normal>(mean, below + beside) -
-                         corner_sum<1 << normal>(mean, below - beside);
+    const Lanes ahead = corner_sum<1 << normal>(mean, below + beside);
+    const Lanes change = ahead - corner_sum<1 << normal>(mean, below - beside);
     const Lanes part = all(0.25) * change * volume_flux.tilt[k];
     correction = k == 0 ? part : correction + part;
     tilt = k == 0 ? hn::Abs(volume_flux.tilt[k]) : tilt + hn::Abs(volume_flux.tilt[k]);
+    // A direction along which π does not vary adds nothing to the flux, and so must not widen the
+    // bounds that the other one's part has.
+    if constexpr (D == 3) {
+      idle_tilt = idle_tilt + hn::IfThenElseZero(hn::Abs(change) <= all(1e-9) * hn::Abs(ahead),
+                                                 hn::Abs(volume_flux.tilt[k]));
+    }
   });
   const Lanes flux = hn::MulAdd(volume_flux.mean, value, correction);
 
   const Lanes out_of_lower = positive_part(tilt + volume_flux.mean);
   const Lanes out_of_upper = positive_part(tilt - volume_flux.mean);
-  const Lanes most = all(excess) * out_of_lower * load(density, below);
-  const Lanes least = all(-excess) * out_of_upper * load(density, cell);
+  const auto used = [&](Lanes out) MIRRORFLOW_INLINED {
+    return D == 3 ? positive_part(out - idle_tilt) : out;
+  };
+  const Lanes most = all(excess) * used(out_of_lower) * load(density, below);
+  const Lanes least = all(-excess) * used(out_of_upper) * load(density, cell);
   return {hn::Min(hn::Max(flux, least), most), out_of_lower, out_of_upper};
 }
 

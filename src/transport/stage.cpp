@@ -1,6 +1,7 @@
 #include "transport/stage.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "transport/kernels.hpp"
 
@@ -22,6 +23,37 @@ std::vector<Block> make_tiles(int dimension, const Index& cells) {
     }
   }
   return tiles;
+}
+
+/// Only so few are taken because the ends that are cut off a tile make narrow, costly ones.
+std::size_t put_interior_first(int dimension, const Index& cells, std::vector<Block>& tiles) {
+  const Block all{{}, cells};
+  const Block deep = all.grown(dimension, -ArrayLayout::ghosts, -ArrayLayout::ghosts);
+  std::vector<Block> interior;
+  std::vector<Block> others;
+  std::size_t taken = 0;
+  for (const Block& tile : tiles) {
+    // A kernel writes whole vectors, so only a row's last tile may end within one.
+    const int first = std::max(tile.first[0], widest_vector);
+    const int end = std::min(tile.end(0), deep.end(0) / widest_vector * widest_vector);
+    const Block middle = tile.with(0, first, end - first);
+    if (8 * taken >= all.size() || end <= first || !deep.contains(middle.first) ||
+        !deep.contains(middle.first + middle.count - Index{1, 1, 1})) {
+      others.push_back(tile);
+      continue;
+    }
+    interior.push_back(middle);
+    taken += middle.size();
+    if (first > tile.first[0]) others.push_back(tile.with(0, 0, first));
+    if (end < tile.end(0)) others.push_back(tile.with(0, end, tile.end(0) - end));
+  }
+  // Tiles of one column share their bands.
+  std::ranges::stable_sort(others, {}, [](const Block& tile) {
+    return std::pair{tile.first[0], tile.count[0]};
+  });
+  tiles = interior;
+  tiles.insert(tiles.end(), others.begin(), others.end());
+  return interior.size();
 }
 
 Transport::Transport(const Geometry& geometry, Kernel kernel, Limiter limiter)

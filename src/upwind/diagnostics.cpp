@@ -1,5 +1,6 @@
 #include "upwind/diagnostics.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -30,45 +31,65 @@ double boundary_mass(const Geometry& geometry, const CellArray& masses) {
 
 }  // namespace
 
-Record diagnose(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy,
-                const Stepper& stepper) {
-  const FlushSubnormals flush;
-  const Model& model = problem.model;
-  const Communicator& ranks = rhs.mesh().ranks();
-  const Moments moments = rhs.field().moments(stepper.masses());
-  const auto timer = rhs.phases().time(Phase::reduce);
-  const CellSums& sums = stepper.cell_sums();
-  const bool noisy = model.energy.temperature > 0;
+Diagnostics::Diagnostics(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy)
+    : problem_(problem), rhs_(rhs), energy_(energy), means_(problem, rhs.mesh()) {}
+
+void Diagnostics::restart() {
+  cells_ = {};
+  mean_sums_.assign(means_.sum_count(), 0);
+}
+
+void Diagnostics::add(const Block& tile, const TileVelocity& velocity, ConstView masses) {
+  add_cell_sums(rhs_.geometry(), tile, velocity, masses, cells_);
+  means_.add(tile, masses, mean_sums_);
+}
+
+void Diagnostics::finish(const CellArray& masses, Reduction& reduction) {
+  moment_sums_ = rhs_.field().moment_sums(masses);
+  at_walls_ = boundary_mass(rhs_.geometry(), masses);
   // With noise the external energy is the implicit scheme's, which sees jumps.
-  double external = 0;
-  for_each(noisy ? rhs.mesh().cells() : Block{}, [&](const Index& cell) {
-    external += stepper.masses()[cell] * energy.external()[cell];
-  });
-  std::array totals{external, sums.mass, sums.dissipation, sums.entropy,
-                    boundary_mass(rhs.geometry(), stepper.masses())};
-  ranks.sum(totals);
-  const auto [external_energy, mass, dissipation, entropy, at_walls] = totals;
+  external_energy_ = 0;
+  for_each(problem_.model.energy.temperature > 0 ? rhs_.mesh().cells() : Block{},
+           [&](const Index& cell) { external_energy_ += masses[cell] * energy_.external()[cell]; });
+  minus_least_density_ = -cells_.min_density;
+  for (double* sum :
+       {&cells_.mass, &cells_.dissipation, &cells_.entropy, &external_energy_, &at_walls_})
+    reduction.sum(*sum);
+  reduction.sum(moment_sums_);
+  reduction.sum(mean_sums_);
+  reduction.max(minus_least_density_);
+  if (poll_ != nullptr) poll_->join(reduction);
+}
+
+Record Diagnostics::record(const Stepper& stepper) {
+  const FlushSubnormals flush;
+  const auto timer = rhs_.phases().time(Phase::reduce);
+  const Model& model = problem_.model;
+  const Moments moments = rhs_.field().moments(moment_sums_);
+  const bool noisy = model.energy.temperature > 0;
   const StepperState& state = stepper.state();
   const double temperature = model.energy.at(state.time).temperature;
   const double potential_energy =
-      moments.potential_energy + (noisy ? external_energy - moments.external_energy : 0);
-  Record record{.time = state.time,
-                .step = state.step,
-                .step_size = state.step_size,
-                .risk = moments.risk,
-                .energy = moments.risk + potential_energy - temperature * entropy,
-                .dissipation = noisy ? stepper.diffusion_activity().dissipation : dissipation,
-                .entropy = entropy,
-                .mass = mass,
-                .min_density = 0 - ranks.max(-sums.min_density),
-                .boundary_mass = at_walls,
-                .mean = moments.theta.mean,
-                .covariance = moments.theta.covariance,
-                .linear_iterations = state.linear_iterations};
+      moments.potential_energy + (noisy ? external_energy_ - moments.external_energy : 0);
+  Record record{
+      .time = state.time,
+      .step = state.step,
+      .step_size = state.step_size,
+      .risk = moments.risk,
+      .energy = moments.risk + potential_energy - temperature * cells_.entropy,
+      .dissipation = noisy ? stepper.diffusion_activity().dissipation : cells_.dissipation,
+      .entropy = cells_.entropy,
+      .mass = cells_.mass,
+      .min_density = 0 - minus_least_density_,
+      .boundary_mass = at_walls_,
+      .mean = moments.theta.mean,
+      .covariance = moments.theta.covariance,
+      .linear_iterations = state.linear_iterations};
   if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
   record.further_columns =
-      rhs.field().scores(stepper.steady() || reached_stop_risk(problem, record.risk) ||
-                         std::ranges::binary_search(problem.output.times, state.time));
+      rhs_.field().scores(stepper.steady() || reached_stop_risk(problem_, record.risk) ||
+                          std::ranges::binary_search(problem_.output.times, state.time));
+  std::ranges::copy(means_.columns(mean_sums_, record), std::back_inserter(record.further_columns));
   return record;
 }
 

@@ -120,7 +120,7 @@ double mean_of_quadratic(const Potential& potential, const Record& record) {
 
 MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
     : potential_(*problem.model.potential),
-      mesh_(mesh),
+
       observables_(observables_of(problem.model)) {
   for (const Observable& f : observables_) {
     if (ranges_.empty() && potential_.quadratic()) {
@@ -132,16 +132,16 @@ MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
   }
 }
 
-Columns MeshMeans::operator()(const CellArray& masses, const Record& record) const {
-  const int width = mesh_.block().count[0];
-  std::vector<double> sums;
-  for (const CellArray& weights : weights_) {
-    double& sum = sums.emplace_back(0);
-    for_each_row(mesh_.cells(), [&](const Index& row) {
-      add_product(1, width, {&masses[row], width}, &weights[row], &sum);
+void MeshMeans::add(const Block& tile, ConstView masses, std::span<double> sums) const {
+  for (std::size_t c = 0; c < weights_.size(); ++c) {
+    const ConstView weights = weights_[c].view();
+    for_each_row(tile, [&](const Index& row) {
+      add_product(1, tile.count[0], weights.rows_along(1, row), masses.at(row), &sums[c]);
     });
   }
-  if (!sums.empty()) mesh_.ranks().sum(sums);
+}
+
+Columns MeshMeans::columns(std::vector<double> sums, const Record& record) const {
   if (potential_.quadratic()) sums.insert(sums.begin(), mean_of_quadratic(potential_, record));
   Columns columns;
   for (std::size_t c = 0; c < sums.size(); ++c) columns.emplace_back(observables_[c].name, sums[c]);

@@ -18,12 +18,17 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
              finer != nullptr ? &finer->field_ : nullptr),
       transport_(geometry, kernel_of(problem), problem.scheme.limiter),
       tiles_(make_tiles(geometry.dimension, geometry.cells)) {
-  if (kernel_of(problem) == Kernel::hancock) forecast_.emplace(field_, mesh.ranks());
+  if (kernel_of(problem) == Kernel::hancock) forecast_.emplace(field_);
+  if (mesh.ranks().size() > 1)
+    interior_tiles_ = put_interior_first(geometry.dimension, geometry.cells, tiles_);
 }
 
 void RightHandSide::spread(const CellArray& masses) {
   field_.spreader().restart();
   for (const Block& tile : tiles_) field_.spreader().add(tile, masses.view());
+  Reduction reduction;
+  field_.integrate(reduction);
+  reduction.run(mesh_.ranks());
 }
 
 void RightHandSide::set_masses(const CellArray& masses, double time) {
@@ -36,29 +41,39 @@ double RightHandSide::couple(const CellArray& masses, double time, CellArray& po
   return field_.couple(masses, time, potential);
 }
 
-double RightHandSide::apply(CellArray& masses, const Stage& stage, CellSums* sums) {
-  exchange_halos(masses);
-  const double rate = advance_tiles(stage, sums);
-  return largest_over_ranks(result_is_finite() ? rate : INFINITY);
-}
+double RightHandSide::apply(CellArray& masses, const Stage& stage, StageSums* sums) {
+  const auto exchange = [&](auto part) {
+    const auto timer = phases_.time(Phase::halo);
+    (mesh_.halo().*part)(masses.storage(), masses.storage());
+  };
+  field_.spreader().restart();
+  if (sums != nullptr) sums->restart();
+  exchange(&Exchange::begin);
+  double rate = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, sums);
+  exchange(&Exchange::end);
+  rate = std::max(rate, advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, sums));
+  if (!result_is_finite()) rate = INFINITY;
 
-void RightHandSide::exchange_halos(CellArray& masses) {
-  const auto timer = phases_.time(Phase::halo);
-  mesh_.fill_ghosts(masses);
+  Reduction reduction;
+  reduction.max(rate);
+  field_.integrate(reduction);
+  const auto timer = phases_.time(Phase::reduce);
+  if (sums != nullptr) sums->finish(masses, reduction);
+  reduction.run(mesh_.ranks());
+  return rate;
 }
 
 /// For each tile: interpolate the velocity, apply the fluxes, add up the diagnostics, and spread
 /// the new masses to the nodes.
-double RightHandSide::advance_tiles(const Stage& stage, CellSums* sums) {
+double RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& stage,
+                                    StageSums* sums) {
   const auto timer = phases_.time(Phase::tiles);
-  field_.spreader().restart();
   double rate = 0;
-  for (const Block& tile : tiles_) {
+  for (const Block& tile : tiles) {
     const TileVelocity velocity = forecast_ ? forecast_->velocity(tile) : field_.velocity(tile);
     rate = std::max(rate, transport_.advance(tile, velocity, stage));
     if (sums != nullptr)
-      add_cell_sums(geometry_, tile, forecast_ ? field_.velocity(tile) : velocity, stage.masses,
-                    *sums);
+      sums->add(tile, forecast_ ? field_.velocity(tile) : velocity, stage.masses);
     field_.spreader().add(tile, stage.result.out);
   }
   return rate;
@@ -69,11 +84,6 @@ bool RightHandSide::result_is_finite() {
   const auto timer = phases_.time(Phase::tiles);
   const std::span<const double> nodes = field_.spreader().finish();
   return std::isfinite(std::reduce(nodes.begin(), nodes.end())) && !field_.broken_node();
-}
-
-double RightHandSide::largest_over_ranks(double rate) {
-  const auto timer = phases_.time(Phase::reduce);
-  return mesh_.ranks().max(rate);
 }
 
 RightHandSide::Velocities RightHandSide::velocities() const {
@@ -88,26 +98,25 @@ RightHandSide::Velocities RightHandSide::velocities() const {
 /// The nodes count by their largest value, since ranks share some of them. The convolution counts
 /// by its root mean square, since under a singular kernel it changes at once wherever a front
 /// passes.
-std::array<double, 2> RightHandSide::change_since(const Velocities& before) const {
-  const auto timer = phases_.time(Phase::reduce);
+RightHandSide::Movement RightHandSide::movement_since(const Velocities& before) const {
   const Velocities now = velocities();
-  std::array<double, 2> sizes{};
+  Movement movement;
+  auto& [change, size] = movement.largest;
   for (std::size_t k = 0; k < now.nodes.size(); ++k) {
-    sizes[0] = std::max(sizes[0], std::abs(now.nodes[k] - before.nodes[k]));
-    sizes[1] = std::max({sizes[1], std::abs(now.nodes[k]), std::abs(before.nodes[k])});
+    change = std::max(change, std::abs(now.nodes[k] - before.nodes[k]));
+    size = std::max({size, std::abs(now.nodes[k]), std::abs(before.nodes[k])});
   }
-  mesh_.ranks().max(sizes);
-  if (field_.convolution() == nullptr) return sizes;
-  std::array<double, 3> squares{};
   for (std::size_t k = 0; k < now.convolution.size(); ++k) {
     const std::array values{now.convolution[k] - before.convolution[k], now.convolution[k],
                             before.convolution[k]};
-    for (std::size_t s = 0; s < squares.size(); ++s) squares[s] += values[s] * values[s];
+    for (std::size_t s = 0; s < values.size(); ++s) movement.squares[s] += values[s] * values[s];
   }
-  mesh_.ranks().sum(squares);
-  const auto cells = static_cast<double>(Block{{}, mesh_.partition().cells()}.size());
-  return {std::max(sizes[0], std::sqrt(squares[0] / cells)),
-          std::max(sizes[1], std::sqrt(std::max(squares[1], squares[2]) / cells))};
+  return movement;
+}
+
+std::array<double, 2> RightHandSide::Movement::sizes(double cells) const {
+  return {std::max(largest[0], std::sqrt(squares[0] / cells)),
+          std::max(largest[1], std::sqrt(std::max(squares[1], squares[2]) / cells))};
 }
 
 void RightHandSide::for_each_velocity(

@@ -13,6 +13,15 @@
 
 namespace mirrorflow {
 
+/// What else is summed over the masses from which a stage starts, in the same pass.
+class StageSums {
+ public:
+  virtual ~StageSums() = default;
+  virtual void restart() = 0;
+  virtual void add(const Block& tile, const TileVelocity& velocity, ConstView masses) = 0;
+  virtual void finish(const CellArray& masses, Reduction& reduction) = 0;
+};
+
 /// The upwind discretisation of −div(π v), with the velocity that the masses give. It is never
 /// stored: each tile's is added to the masses while it is in the cache. All ranks call every
 /// function but the accessors.
@@ -31,10 +40,10 @@ class RightHandSide {
   /// See `MeshField::couple`.
   double couple(const CellArray& masses, double time, CellArray& potential);
 
-  /// One stage from `masses`, for which the velocity is up to date. With `sums`, it also adds up
-  /// this rank's part of their diagnostics. Returns the rate (see `Transport::advance`), which is
-  /// infinite if the result or the velocity is not finite.
-  double apply(CellArray& masses, const Stage& stage, CellSums* sums);
+  /// One stage from `masses`, for which the velocity is up to date. It makes one reduction, which
+  /// also serves `sums` and the next `update_velocity`. Returns the rate (see
+  /// `Transport::advance`), which is infinite if the result or the velocity is not finite.
+  double apply(CellArray& masses, const Stage& stage, StageSums* sums);
 
   /// The velocity as a list of numbers: at the nodes, and the convolution's at the vertices.
   struct Velocities {
@@ -42,8 +51,19 @@ class RightHandSide {
     std::vector<double> convolution;
   };
   Velocities velocities() const;
-  /// The size of the change from those to the present ones, and the larger of the two sizes.
-  std::array<double, 2> change_since(const Velocities& before) const;
+  /// How far the velocity has come from an earlier one.
+  struct Movement {
+    std::array<double, 2> largest{};  ///< at the nodes: the change, and the larger of the two sizes
+    std::array<double, 3> squares{};  ///< of the convolution's: the change, and each of the sizes
+
+    void join(Reduction& reduction) {
+      reduction.max(largest);
+      reduction.sum(squares);
+    }
+    /// After the reduction: the size of the change, and the larger of the two sizes.
+    std::array<double, 2> sizes(double cells) const;
+  };
+  Movement movement_since(const Velocities& before) const;
 
   /// Calls visit(cell, v) with the velocity −∇Φ of each of this rank's cells.
   void for_each_velocity(const std::function<void(const Index&, const Point&)>& visit);
@@ -58,10 +78,8 @@ class RightHandSide {
 
  private:
   void spread(const CellArray& masses);
-  void exchange_halos(CellArray& masses);
-  double advance_tiles(const Stage& stage, CellSums* sums);
+  double advance_tiles(std::span<const Block> tiles, const Stage& stage, StageSums* sums);
   bool result_is_finite();
-  double largest_over_ranks(double rate);
 
   const Mesh& mesh_;
   const Geometry& geometry_;
@@ -70,6 +88,7 @@ class RightHandSide {
   std::optional<Forecast> forecast_;
   Transport transport_;
   std::vector<Block> tiles_;
+  std::size_t interior_tiles_ = 0;  // the first ones, which are done while the halos travel
 };
 
 }  // namespace mirrorflow

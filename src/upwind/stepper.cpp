@@ -13,7 +13,7 @@
 namespace mirrorflow {
 
 Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion,
-                 CellArray masses, const StepControl& control)
+                 CellArray masses, const StepControl& control, StageSums& sums)
     : problem_(problem),
       rhs_(rhs),
       mesh_(rhs.mesh()),
@@ -22,7 +22,8 @@ Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Di
       diffusion_(diffusion),
       method_(stages_of(problem)),
       control_(control),
-      samplers_(TimeSampler::all_of(problem, mesh_.chart())) {
+      samplers_(TimeSampler::all_of(problem, mesh_.chart())),
+      sums_(sums) {
   if (problem.time.tolerance) increments_ = {mesh_.make_array(), mesh_.make_array()};
   for (int k = 1; k < method_.arrays; ++k) work_.emplace_back(mesh_);
   if (diffusion_ != nullptr) middle_ = StateVector(mesh_);
@@ -53,7 +54,7 @@ void Stepper::measure_first_rate() {
 
 /// Returns the rate.
 double Stepper::take_stage(StateVector& start, const RungeKutta::Stage& stage, double step,
-                           CellSums* sums) {
+                           StageSums* sums) {
   const auto blend = [&](const RungeKutta::Result& result) {
     if (result.out == 0) return Blend{};
     return Blend{result.keep, array(start, result.base).view(), array(start, result.out).view()};
@@ -77,7 +78,7 @@ double Stepper::longest_step(const StepperState& state) const {
 }
 
 /// Chooses the next step and takes its first stage. An implicit step needs only the sums.
-void Stepper::begin_step(CellSums* sums) {
+void Stepper::begin_step(StageSums* sums) {
   allowed_ = {longest_step(state_)};
   for (const TimeSampler& sampler : samplers_) {
     const TimeSampler::Limit limit =
@@ -115,7 +116,7 @@ void Stepper::look_ahead() {
             std::ranges::none_of(samplers_, [&](TimeSampler& sampler) {
               return sampler.changes_later(state_.time);
             });
-  sums_ = {};
+
   begin_step(&sums_);
 }
 
@@ -185,24 +186,38 @@ bool Stepper::try_step(Attempt& attempt) {
     if (!transport(middle_, time, 0, attempt.rate)) return false;
   }
   rhs_.update_velocity(result(), next_.end);
-  if (forecast_ != nullptr && forecast_->correct()) {
+  if (judge_velocity(before, forecast_ != nullptr, attempt)) {
     ++state_.corrected;
     if (!transport(masses_, state_.time, 0, attempt.rate)) return false;
     rhs_.update_velocity(result(), next_.end);
+    judge_velocity(before, false, attempt);
   }
-  note_velocity_change(before, attempt);
   if (given_tolerance && diffusion_ == nullptr) note_transport_change(result(), attempt);
   return true;
 }
 
-/// Near a point of rest the velocity is small, but its answer to the density may still be fast.
-void Stepper::note_velocity_change(const RightHandSide::Velocities& before, Attempt& attempt) {
-  if (problem_.model.flow) return;
-  const auto [change, size] = rhs_.change_since(before);
+/// Notes the velocity's change over the step. True if the forecast of it has been corrected.
+bool Stepper::judge_velocity(const RightHandSide::Velocities& before, bool may_correct,
+                             Attempt& attempt) {
+  if (problem_.model.flow && !may_correct) return false;
+  const auto timer = rhs_.phases().time(Phase::reduce);
+  std::array<double, 2> miss{};
+  if (may_correct) miss = forecast_->miss();
+  RightHandSide::Movement movement = rhs_.movement_since(before);
+  Reduction reduction;
+  reduction.max(miss);
+  movement.join(reduction);
+  reduction.run(mesh_.ranks());
+  if (may_correct && forecast_->correct(miss)) return true;
+  if (problem_.model.flow) return false;
+
+  // Near a point of rest the velocity is small, but its answer to the density may still be fast.
+  const auto [change, size] = movement.sizes(problem_.mesh.cell_count());
   const double noise = diffusion_ != nullptr ? 1e-10 : 1e-12;  // in cells crossed
   attempt.velocity = {
       size, change / size * transport_parts() / next_.size,
       attempt.rate * next_.size > noise && size > 1e-6 * state_.velocity.peak && size > 0};
+  return false;
 }
 
 /// Compares the transport's Euler step from these masses with that from the last ones, in L1.

@@ -20,9 +20,10 @@ namespace mirrorflow {
 /// step. One pass over the mesh does both, so between steps the stepper is already one stage ahead.
 class Stepper {
  public:
-  /// Starts at time zero. `diffusion` is null without a temperature.
+  /// Starts at time zero. `diffusion` is null without a temperature. `sums` are taken of each
+  /// state.
   Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Diffusion* diffusion,
-          CellArray masses, const StepControl& control);
+          CellArray masses, const StepControl& control, StageSums& sums);
 
   /// Starts from other masses. A state without a rate gets one.
   void restart(CellArray masses, const StepperState& state);
@@ -41,8 +42,6 @@ class Stepper {
   /// Whether ‖∂ρ/∂t‖₁ is below time.steady_tolerance, with no sign that it will rise again.
   bool steady() const { return steady_; }
 
-  /// This rank's part of the sums over the present masses.
-  const CellSums& cell_sums() const { return sums_; }
   const Diffusion::Activity& diffusion_activity() const { return activity_; }
 
  private:
@@ -69,20 +68,20 @@ class Stepper {
   void measure_first_rate();
   void measure_steadiness(const CellArray& result);
   double take_stage(StateVector& start, const RungeKutta::Stage& stage, double step,
-                    CellSums* sums);
+                    StageSums* sums);
   /// The rate at which diffusion carries the mass across faces.
   double spreading() const;
   double longest_step(const StepperState& state) const;
   bool choose_drift();
   void look_ahead();
-  void begin_step(CellSums* sums);
+  void begin_step(StageSums* sums);
   bool transport(StateVector& start, double time, std::size_t first_stage, double& rate);
   bool diffuse(StateVector& start, StateVector& end, Attempt& attempt);
   bool try_implicit_step(Attempt& attempt);
   bool try_step(Attempt& attempt);
   void shorten(const Attempt& attempt, int& failures);
   void accept(const Attempt& attempt);
-  void note_velocity_change(const RightHandSide::Velocities& before, Attempt& attempt);
+  bool judge_velocity(const RightHandSide::Velocities& before, bool may_correct, Attempt& attempt);
   void note_transport_change(StateVector& masses, Attempt& attempt);
   bool accurate(const Attempt& attempt);
   bool brief_rush(double longest) const;
@@ -108,7 +107,7 @@ class Stepper {
   Step next_;
   double latest_end_ = HUGE_VAL;
   double first_stage_rate_ = 0;
-  CellSums sums_;
+  StageSums& sums_;
   Diffusion::Activity activity_;
 };
 

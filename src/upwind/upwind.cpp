@@ -11,7 +11,7 @@
 #include "formats/state.hpp"
 #include "mesh/natural_order.hpp"
 #include "upwind/density_frame.hpp"
-#include "upwind/diagnostics.hpp"
+
 #include "upwind/error_estimate.hpp"
 #include "upwind/messages.hpp"
 #include "upwind/monitors.hpp"
@@ -109,22 +109,18 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
   if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);
   check_seams(problem_, *energy_, setup_warnings_);
-  means_.emplace(problem_, mesh_);
+  diagnostics_ = std::make_unique<Diagnostics>(problem_, *rhs_, *energy_);
   choices_.field_tolerance = field().report().tolerance;
   choices_.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
   stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(),
-                                       std::move(masses), control);
+                                       std::move(masses), control, *diagnostics_);
   take_record();
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
 
-void Upwind::take_record() {
-  record_ = diagnose(problem_, *rhs_, *energy_, *stepper_);
-  const auto timer = phases_.time(Phase::reduce);
-  std::ranges::copy((*means_)(masses(), record_), std::back_inserter(record_.further_columns));
-}
+void Upwind::take_record() { record_ = diagnostics_->record(*stepper_); }
 
 void Upwind::describe(const Say& say, Warnings& warnings) const {
   const FieldReport& report = rhs_->field().report();

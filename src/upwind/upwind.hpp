@@ -5,7 +5,7 @@
 
 #include "method/method.hpp"
 #include "method/stop_risk.hpp"
-#include "upwind/mesh_means.hpp"
+#include "upwind/diagnostics.hpp"
 #include "upwind/monitors.hpp"
 #include "upwind/stepper.hpp"
 
@@ -27,6 +27,7 @@ class Upwind final : public Method {
   void describe(const Say& say, Warnings& warnings) const override;
   bool prepare(const Say& say, const std::function<bool()>& stop) override;
   void advance() override;
+  void set_poll(Poll* poll) override { diagnostics_->set_poll(poll); }
   void shorten_step(double time) override;
   const Record& measure() const override { return record_; }
   bool steady() const override {
@@ -70,7 +71,7 @@ class Upwind final : public Method {
   Columns error_row() const;
   /// Those of some states from the first to the present.
   std::vector<Columns> sampled_rows() const { return samples_.ending_with(error_row()); }
-  const MeshMeans& means() const { return *means_; }
+  const MeshMeans& means() const { return diagnostics_->means(); }
   double mass_cut_off() const { return mass_cut_off_; }
   double first_range_of_phi() const { return first_range_of_phi_; }
 
@@ -89,8 +90,8 @@ class Upwind final : public Method {
   std::unique_ptr<RightHandSide> rhs_;
   std::unique_ptr<MeshEnergy> energy_;
   std::unique_ptr<Diffusion> diffusion_;
+  std::unique_ptr<Diagnostics> diagnostics_;
   std::unique_ptr<Stepper> stepper_;
-  std::optional<MeshMeans> means_;
   Record record_;
   // Before the last step, if the case has time.stop_risk.
   CellArray previous_masses_;
