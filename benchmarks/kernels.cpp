@@ -6,6 +6,7 @@
 #include <map>
 
 #include "case/case_file.hpp"
+#include "run/box.hpp"
 #include "upwind/upwind.hpp"
 
 namespace mirrorflow {
@@ -39,11 +40,17 @@ Upwind& solver_for(const std::string& name, int cells, int order = 2, double fro
   static std::map<std::tuple<std::string, int, int, double>, std::unique_ptr<Upwind>> solvers;
   std::unique_ptr<Upwind>& solver = solvers[{name, cells, order, from}];
   if (!solver) {
-    solver = std::make_unique<Upwind>(
-        load_case(MIRRORFLOW_SOURCE_DIR "/configs/" + name + ".toml",
-                  {"mesh.cells=" + std::to_string(cells), "scheme.order=" + std::to_string(order),
-                   "time.end=1000"}),
-        Communicator::self());
+    const auto load = [&](const std::vector<std::string>& more) {
+      std::vector overrides{"mesh.cells=" + std::to_string(cells),
+                            "scheme.order=" + std::to_string(order)};
+      overrides.insert(overrides.end(), more.begin(), more.end());
+      return load_case(MIRRORFLOW_SOURCE_DIR "/configs/" + name + ".toml", overrides);
+    };
+    // The box is that of the example as it stands.
+    Console silent(Communicator::self(), true);
+    const Choices choices =
+        with_box(choices_of(load({})), load({}), {Communicator::self(), silent});
+    solver = std::make_unique<Upwind>(load({"time.end=1000"}), choices, Communicator::self());
     do solver->advance();
     while (solver->stepper().state().time < from);
   }
