@@ -13,9 +13,10 @@ int last_direction(const NodeGrid& grid) { return std::max(grid.dimension - 1, 1
 struct Storage {
   explicit Storage(const NodeGrid& grid)
       : stride((padded(tile_size(grid.dimension)[0]) + 3 * margin) | widest_vector),
-        rows(grid.dimension == 3 ? tile_size(3)[1] + 3 : 1) {}
+        rows(grid.dimension == 3 ? tile_size(3)[1] + 3 : 1),
+        slabs(std::max(most_nodes, tile_size(grid.dimension)[last_direction(grid)] + 3) + 1) {}
 
-  Buffer make() const { return Buffer((most_nodes + 2) * rows * stride); }
+  Buffer make() const { return Buffer((slabs + 1) * rows * stride); }
   View<double> view(Buffer& buffer) const {
     return {buffer.data() + (rows > 1 ? rows + 1 : 1) * stride + margin, stride, rows * stride};
   }
@@ -24,8 +25,8 @@ struct Storage {
 
   std::ptrdiff_t stride;
   int rows;
+  int slabs;
 };
-static_assert(tile_size(2)[1] + 2 <= most_nodes && tile_size(3)[2] + 2 <= most_nodes);
 
 ConstRows by_target(const NodeAxis::Piece& piece, int target) {
   return ConstRows{piece.by_target.data(), piece.nodes}.from(target - piece.first, 0);

@@ -1,5 +1,6 @@
 // The diagnostics that are summed over a tile while its velocities are at hand.
 #include <algorithm>
+#include <numbers>
 
 #include "core/simd.hpp"
 
@@ -13,9 +14,14 @@ HWY_BEFORE_NAMESPACE();
 namespace mirrorflow::HWY_NAMESPACE {
 namespace {
 
-/// log x to 2e-14 for a normal x > 0, and something finite for 0. With x = 2ᵉy and y within √2 of
-/// 1, log y = 2 atanh z for z = (y − 1) / (y + 1).
-HWY_INLINE Lanes logarithm(Lanes x) {
+/// With x = 2ᵉy and y within √2 of 1, log x = e log 2 + 2 atanh z for z = (y − 1) / (y + 1). For
+/// x = 0 both e and z are finite.
+struct ReducedArgument {
+  Lanes exponent;
+  Lanes z;
+};
+
+HWY_INLINE ReducedArgument reduced(Lanes x) {
   const hn::RebindToUnsigned<Tag> bits;
   const auto root_half = hn::Set(bits, 0x3FE6A09E667F3BCDULL);
   const auto shifted = hn::BitCast(bits, x) + (hn::BitCast(bits, all(1)) - root_half);
@@ -23,13 +29,15 @@ HWY_INLINE Lanes logarithm(Lanes x) {
   // The exponent's bits, read as the last places of 2⁵².
   const Lanes exponent =
       hn::Or(hn::BitCast(Tag(), hn::ShiftRight<52>(shifted)), all(0x1p52)) - all(0x1p52 + 1023);
-  const Lanes z = (y - all(1)) / (y + all(1));
+  return {exponent, (y - all(1)) / (y + all(1))};
+}
+
+/// 2 atanh z / z, to 2e-14.
+HWY_INLINE Lanes series(Lanes z) {
   const Lanes z2 = z * z;
   const Lanes z4 = z2 * z2;
   const auto pair = [&](int k) { return hn::MulAdd(z2, all(2.0 / (k + 2)), all(2.0 / k)); };
-  const Lanes series =
-      hn::MulAdd(z4 * z4, hn::MulAdd(z4, pair(13), pair(9)), hn::MulAdd(z4, pair(5), pair(1)));
-  return hn::MulAdd(z, series, exponent * all(0.6931471805599453));
+  return hn::MulAdd(z4 * z4, hn::MulAdd(z4, pair(13), pair(9)), hn::MulAdd(z4, pair(5), pair(1)));
 }
 
 /// A tile's cells in θ.
@@ -98,11 +106,13 @@ HWY_NOINLINE void sum_tile(const Geometry& geometry, const Block& tile,
   Lanes all_mass = all(0);
   Lanes dissipation = all(0);
   Lanes entropy = all(0);
+  Lanes exponents = all(0);
+  HWY_ALIGN double zs[padded(tile_size(D)[0])];
   Lanes lowest = all(infinity);
   const Slabs<D> slabs(tile);
   for (int k = 0; k < slabs.rows * slabs.count; ++k) {
     const Index row = slabs.cell(0, k % slabs.rows, k / slabs.rows);
-    for (int i = 0; i < width && v[0].first != nullptr; i += lanes) {
+    for (int i = 0; i < width; i += lanes) {
       const Index cell = row + along(0, i);
       dissipation = dissipation + within(width - i, load(masses, cell) * cells.power(v, cell));
     }
@@ -112,12 +122,19 @@ HWY_NOINLINE void sum_tile(const Geometry& geometry, const Block& tile,
       all_mass = all_mass + mass;
       const Lanes density = mass * cells.inverse_volume(cell);
       lowest = hn::Min(lowest, within(width - i, density, infinity));
-      entropy = hn::NegMulAdd(positive_part(mass), logarithm(density), entropy);
+      const ReducedArgument argument = reduced(density);
+      exponents = hn::MulAdd(positive_part(mass), argument.exponent, exponents);
+      store(&zs[i], argument.z);
+    }
+    // In the loop above, the long chain of dependent instructions would leave the processor idle.
+    for (int i = 0; i < width; i += lanes) {
+      const Lanes mass = positive_part(within(width - i, load(masses, row + along(0, i))));
+      entropy = hn::NegMulAdd(mass * load(&zs[i]), series(load(&zs[i])), entropy);
     }
   }
   sums.dissipation += total(dissipation) / cells.scale;
   sums.mass += total(all_mass);
-  sums.entropy += total(entropy);
+  sums.entropy += total(entropy) - std::numbers::ln2 * total(exponents);
   sums.min_density = std::min(sums.min_density, -largest(hn::Neg(lowest)));
 }
 

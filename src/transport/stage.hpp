@@ -14,7 +14,7 @@ namespace mirrorflow {
 
 /// The largest tile: its velocities and stencils stay in the second-level cache.
 constexpr Index tile_size(int dimension) {
-  return dimension == 3 ? Index{96, 12, 12} : Index{504, dimension == 2 ? 15 : 1, 1};
+  return dimension == 3 ? Index{96, 12, 12} : Index{256, dimension == 2 ? 30 : 1, 1};
 }
 
 /// A rank's cells as tiles. Those that follow each other along the last direction form a column,
