@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "core/petsc.hpp"
 #include "transport/fitted_fluxes.hpp"
+#include "transport/preconditioner.hpp"
 #include "transport/preconditioner_matrix.hpp"
 
 namespace mirrorflow {
@@ -18,22 +20,6 @@ namespace {
 /// one.
 constexpr double tolerance = 1e-9;
 constexpr int most_newton_steps = 20;
-
-#ifdef PETSC_HAVE_HYPRE
-/// One Gauss–Seidel sweep down and the reverse sweep up, which is half of the default's work. Only
-/// options can say so, and these are kept apart from the user's.
-void use_multigrid(PC preconditioner) {
-  check(PCSetType(preconditioner, PCHYPRE));
-  Owned<PetscOptions, PetscOptionsDestroy> options;
-  check(PetscOptionsCreate(options.out()));
-  check(PetscOptionsInsertString(options,
-                                 "-pc_hypre_boomeramg_relax_type_down SOR/Jacobi "
-                                 "-pc_hypre_boomeramg_relax_type_up backward-SOR/Jacobi"));
-  check(PetscObjectSetOptions(reinterpret_cast<PetscObject>(preconditioner), options));
-  check(PCSetFromOptions(preconditioner));
-  check(PetscObjectSetOptions(reinterpret_cast<PetscObject>(preconditioner), nullptr));
-}
-#endif
 
 /// The entries of a vector with the layout of a `StateVector`, indexed as the cells are.
 template <class Value, PetscErrorCode (*borrow)(Vec, Value**),
@@ -89,15 +75,11 @@ struct ImplicitSolver::System {
     check(SNESGetKSP(snes, &ksp));
     check(KSPSetType(ksp, KSPGMRES));
     check(KSPSetTolerances(ksp, energy.coupled() ? 1e-4 : 1e-10, 1e-300, PETSC_DEFAULT, 200));
-    PC preconditioner = nullptr;
-    check(KSPGetPC(ksp, &preconditioner));
-#ifdef PETSC_HAVE_HYPRE
-    use_multigrid(preconditioner);
-#else
-    check(PCSetType(preconditioner, PCGAMG));
-#endif
+    PC pc = nullptr;
+    check(KSPGetPC(ksp, &pc));
+    preconditioner.emplace(pc, mesh.dimension());
     // Those that work with the operator would otherwise get the one without a matrix.
-    check(PCSetUseAmat(preconditioner, PETSC_FALSE));
+    check(PCSetUseAmat(pc, PETSC_FALSE));
     check(SNESSetFromOptions(snes));
     check(SNESSetConvergenceTest(snes, on_iteration, this, nullptr));
     KSPType type = nullptr;
@@ -108,6 +90,14 @@ struct ImplicitSolver::System {
     // From the right, GMRES's own residual is the true one. Other methods keep their own side.
     true_norm = std::string_view(type) == KSPGMRES && side_given == PETSC_FALSE;
     if (true_norm) check(KSPSetPCSide(ksp, PC_RIGHT));
+  }
+
+  double stiffness() const {
+    double most = 0;
+    for_each(mesh.cells(), [&](const Index& cell) {
+      most = std::max(most, fluxes.outflow_rate(cell) / volumes[cell]);
+    });
+    return step * mesh.ranks().max(most);
   }
 
   bool nonlinear() const { return drift && energy.coupled(); }
@@ -229,6 +219,7 @@ struct ImplicitSolver::System {
   Owned<Mat, MatDestroy> jacobian;
   Owned<SNES, SNESDestroy> snes;
   KSP ksp = nullptr;
+  std::optional<Preconditioner> preconditioner;
   bool iterates = true;
   bool true_norm = true;
 
@@ -264,6 +255,7 @@ ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, b
   // Without iterations around it, the preconditioner must be that of this very system.
   system.matrix.update(system.fluxes, system.volumes, system.potential, system.energy.temperature(),
                        step, !system.iterates || !system.solved);
+  if (system.preconditioner.value().adapts()) system.preconditioner->suit(system.stiffness());
   system.fluxes_fresh = true;
   system.solved = false;
   for_each(cells, [&](const Index& cell) {
