@@ -6,6 +6,7 @@ from harness import ENVIRONMENT, Bench
 
 SHARE = 256  # cells along a side of each rank's block
 COUNTS = ("messages", "message_bytes", "reductions", "reduced_bytes")
+OVERLAPPED = 1 / 8  # of the cells, which are done while the halos travel
 # The model's assumed network.
 LATENCY = 2e-6
 BYTES_A_SECOND = 10e9
@@ -32,7 +33,7 @@ def counts(bench: Bench) -> None:
             "own_megabytes": (summary["peak_memory_bytes"] - idle["peak_memory_bytes"]) / 1e6,
         }
         for name, count in a_step[ranks].items():
-            bench.report(f"{ranks} ranks: {name}", count)
+            bench.report(f"{ranks} ranks: {name}", count, most=2 if name == "reductions" else None)
     del ENVIRONMENT["ROMIO_HINTS"]
     # On 2 x 2 ranks none has all eight neighbours, so growth is measured from 4 x 4.
     growth = {name: a_step[64][name] / a_step[16][name] for name in a_step[64]}
@@ -48,9 +49,13 @@ def counts(bench: Bench) -> None:
         for ranks in (64, 512, 4096):
             work = a_cell * side**2
             rest = a_node_term * most["node_multiply_adds"]
-            rest += LATENCY * (most["messages"] + most["reductions"] * math.log2(ranks))
-            sent = most["message_bytes"] * side / SHARE + most["reduced_bytes"] * math.log2(ranks)
-            rest += sent / BYTES_A_SECOND
+            rounds = math.log2(ranks)
+            rest += rounds * (LATENCY * most["reductions"] + most["reduced_bytes"] / BYTES_A_SECOND)
+            halos = LATENCY * most["messages"]
+            halos += most["message_bytes"] * side / SHARE / BYTES_A_SECOND
+            rest += max(halos - OVERLAPPED * work, 0)
             bench.report(
-                f"model: efficiency on {ranks} ranks of {side}² cells", work / (work + rest)
+                f"model: efficiency on {ranks} ranks of {side}² cells",
+                work / (work + rest),
+                least=0.8,
             )

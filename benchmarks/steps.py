@@ -5,6 +5,15 @@ import subprocess
 
 from harness import ENVIRONMENT, Bench
 
+# The box that the example chooses, for some tens of steps.
+NETWORK = {
+    "mesh.cells": 192,
+    "mesh.lower": [-4.7, -4.6, -2.9],
+    "mesh.upper": [4.7, 4.6, 2.9],
+    "time.end": 0.25,
+    "output.errors": False,
+}
+
 
 def start_kernels(bench: Bench, *options: str) -> "subprocess.Popen[bytes]":
     words = [str(bench.programs / "mirrorflow_kernels"), "--benchmark_format=json", *options]
@@ -27,7 +36,8 @@ def one_core(bench: Bench) -> None:
     for name in sorted(cost):
         bench.report(f"{name}, ns a cell", cost[name])
     for name, top, bottom, most in (
-        ("a step at 2048² in triad elements", "step/2048", "triad", 12),
+        ("a step at 2048² in triad elements", "step/2048", "triad", 7),
+        ("a step of network-3d at 192³ in triad elements", "step/network", "triad", 25),
         ("p = 1.5 on the primal mesh over p = 2", "step/primal", "step/2048", 1.5),
         ("p = 1.5 on the mirror mesh over p = 2", "step/mirror", "step/2048", 2.5),
         ("order 4 over order 2", "step/order4", "step/2048", 6),
@@ -44,6 +54,9 @@ def one_core(bench: Bench) -> None:
     slope = (large - small) / (4096**2 - 1024**2)
     bench.report("peak bytes a cell, with frames", slope, most=100)
     bench.report("peak MB beside the cells", (small - slope * 1024**2) / 1e6)
+    summary = bench.solve("network-3d", {**NETWORK, "output.frames": True}).summary
+    bytes_a_cell = summary["peak_memory_bytes"] / 192**3
+    bench.report("network-3d at 192³: all peak bytes a cell, with frames", bytes_a_cell, most=150)
 
 
 def two_cores(bench: Bench) -> None:
@@ -55,3 +68,5 @@ def two_cores(bench: Bench) -> None:
     settings = {"mesh.cells": 2048, "time.end": 2}
     one, two = (bench.quickest("triangles-p2", settings, n)["solve_seconds"] for n in (1, 2))
     bench.report("the gain on two ranks at 2048²", one / two, least=min(1.7, 0.9 * gain))
+    one, two = (bench.quickest("network-3d", NETWORK, n)["solve_seconds"] for n in (1, 2))
+    bench.report("the gain on two ranks at 192³", one / two, least=1.7)

@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import dimension_cases
 import numpy as np
 import pandas as pd
 import point_cases
@@ -16,7 +17,11 @@ from matplotlib.figure import Figure
 
 from program import mirrorflow, summary
 
-PROBLEMS = {"upwind": random_cases.problem, "characteristics": point_cases.problem}
+PROBLEMS = {
+    "upwind": random_cases.problem,
+    "characteristics": point_cases.problem,
+    "dimensions": dimension_cases.problem,
+}
 
 
 def text_of(value: object) -> str:
