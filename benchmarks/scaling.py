@@ -26,8 +26,10 @@ def counts(bench: Bench) -> None:
         # The libraries, and MPI's buffers for the other ranks of the node.
         idle = bench.solve("swirl", {"mesh.cells": 8 * side, "time.end": 0.01}, ranks).summary
         busiest = summary["busiest_rank"]
+        # The first step has no past from which to forecast the velocity, and is taken twice.
+        taken = sum(summary[name] for name in ("steps", "corrected_steps", "retaken_steps"))
         a_step[ranks] = {
-            **{name: busiest[name] / summary["steps"] for name in COUNTS},
+            **{name: busiest[name] / taken for name in COUNTS},
             "cells": busiest["cells"],
             "node_multiply_adds": busiest["node_multiply_adds"],
             "own_megabytes": (summary["peak_memory_bytes"] - idle["peak_memory_bytes"]) / 1e6,

@@ -8,8 +8,8 @@ from harness import ENVIRONMENT, Bench
 # The box that the example chooses, for some tens of steps.
 NETWORK = {
     "mesh.cells": 192,
-    "mesh.lower": [-4.7, -4.6, -2.9],
-    "mesh.upper": [4.7, 4.6, 2.9],
+    "mesh.lower": [-4.7, -4.6, -3.2],
+    "mesh.upper": [4.7, 4.6, 3.2],
     "time.end": 0.25,
     "output.errors": False,
 }
