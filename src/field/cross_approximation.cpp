@@ -23,11 +23,11 @@ Samples binned(const Samples& samples, std::span<const double> lower, std::span<
   Samples chosen{samples.inputs, {}, {}, {}};
   std::unordered_map<std::size_t, std::size_t> place;
   for (std::size_t q = 0; q < samples.size() && chosen.size() <= most; ++q) {
-    std::size_t box = 0;
+    std::size_t box = 0;  // a hash of its place, which for three inputs would not fit
     for (std::size_t d = 0; d < samples.inputs; ++d) {
       const double along =
           upper[d] > lower[d] ? (samples.x(q)[d] - lower[d]) / (upper[d] - lower[d]) : 0;
-      box = (box << 31) + static_cast<std::size_t>(along * side);
+      box = box * 0x9E3779B97F4A7C15 + static_cast<std::size_t>(along * side);
     }
     const auto [entry, fresh] = place.try_emplace(box, chosen.size());
     if (fresh) {
