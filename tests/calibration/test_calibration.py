@@ -31,3 +31,9 @@ def test_stated_errors_cover_the_true_ones_closely(measured):
 @pytest.mark.parametrize("seed", [1183, 1209])
 def test_the_bound_covers_steps_that_a_formula_in_time_sets(seed):
     assert all(row["true"] < row["stated"] for row in measure(seed))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_bounds_cover_one_and_three_parameters(seed):
+    rows = measure(seed, "dimensions")
+    assert rows and all(row["true"] - row["doubt"] <= row["stated"] for row in rows), rows
