@@ -44,6 +44,6 @@ def run_under(prefix, *words, status, ranks=1, victim=0, env=None, **options):
 
 
 def stop_at(step, case, folder, *words, signal="USR1", **options):
-    """Signals a fresh run as it writes the history's row for a step."""
-    prefix = fault("write", [folder / "history.csv"], f"signal={signal}", when=step + 2)
+    """Signals a fresh run just before a step, as it writes the history's row for the last one."""
+    prefix = fault("write", [folder / "history.csv"], f"signal={signal}", when=step + 1)
     return run_under(prefix, "run", case, "-o", folder, *words, status=75, **options)
