@@ -245,7 +245,7 @@ def test_a_gaussian_under_a_linear_unit_in_any_dimension(size, tmp_path):
         "loss": {"type": "squared"},
         "energy": {"weight_decay": 0.2},
         "initial": {"type": "gaussian", "mean": 0.5, "std": 0.8},
-        "scheme": {"points": 1024, "scramblings": 8},
+        "scheme": {"method": "characteristics", "points": 1024, "scramblings": 8},
         "time": {"end": 2},
     }
     solve(write_case(tmp_path, case, np.c_[x, y]), tmp_path / "out")
@@ -323,7 +323,7 @@ def test_stiff_flows_reach_equilibrium_in_few_steps(p, tmp_path):
         "unit": {"type": "ridge", "activation": "linear"},
         "loss": {"type": "squared"},
         "initial": {"type": "gaussian", "std": 0.5},
-        "scheme": {"points": 512},
+        "scheme": {"method": "characteristics", "points": 512},
         "time": {"end": 1e6},
     }
     rows = solve(write_case(tmp_path, case, np.c_[x, y]), tmp_path / "out")
@@ -381,7 +381,10 @@ def test_frames_hold_the_density_on_a_mesh(size, tmp_path):
         ({"scheme.points": 0}, ["scheme.points"]),
         ({"scheme.points": 8, "scheme.scramblings": 9}, ["scheme.scramblings"]),
         ({"time.method": "picard"}, ["time.method", "march"]),
-        ({"scheme.method": "upwind", "unit.type": "affine"}, ["characteristics"]),
+        (
+            {"scheme.method": "upwind", "unit.type": "two-layer", "unit.bias": True},
+            ["characteristics"],
+        ),
     ],
 )
 def test_refusals_name_the_way_out(settings, words, tmp_path):
