@@ -104,6 +104,8 @@ LOSSES = {
 
 def mirror_map(potential):
     """ψ′, its inverse and ψ″, in one coordinate."""
+    if potential["type"] == "euclidean":
+        return np.copy, np.copy, np.ones_like
     if potential["type"] == "hypentropy":
         beta = potential["beta"]
         return (
