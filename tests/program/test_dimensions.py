@@ -45,11 +45,41 @@ def test_reference_cases_hold(case, tmp_path):
             assert error - bound / 20 <= found["errors"][column], column
 
 
-@pytest.mark.parametrize(("order", "least"), [(1, 0.9), (2, 1.85), (4, 3.7)])
+LEAST_ORDER = {1: 0.9, 2: 1.85, 4: 3.7}
+
+
+@pytest.mark.parametrize("order", LEAST_ORDER)
 @pytest.mark.parametrize("parameters", [1, 3])
+def test_orders_under_a_linear_unit(order, parameters, tmp_path):
+    case = tmp_path / "case.toml"
+    means = [mean[:parameters] for mean in ([1, 0.6, -0.8], [-0.7, -0.8, 0.9], [-0.3, -0.2, 0.25])]
+    case.write_text(
+        'unit = { type = "ridge", activation = "linear" }\nloss.type = "squared"\n'
+        'data.type = "gaussian-mixture"\n'
+        f"data.components = [{{ label = 1, mean = {means[0]}, std = 0.5 }},"
+        f" {{ label = -1, mean = {means[1]}, std = 0.5 }}]\n"
+        f'initial = {{ type = "gaussian", mean = {means[2]}, std = 0.4 }}\n'
+        "mesh = { lower = -2.8, upper = 2.8 }\ntime.end = 0.5\noutput.frames = false\n"
+    )
+    cells = "128,256" if parameters == 1 else "32,64" if order == 4 else "64,128"
+    words = ("--cells", cells, "-o", tmp_path / "out")
+    mirrorflow("converge", case, *words, settings={"scheme.order": order})
+    assert table(tmp_path / "out" / "convergence.csv")["order_l1"][-1] >= LEAST_ORDER[order]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "order", "cells"),
+    [
+        *((1, order, "128,256") for order in LEAST_ORDER),
+        (3, 1, "80,120"),
+        # The limiter clips the peak, which barely moves, by an amount that depends on where it lies
+        # in its cell. On coarser meshes that scatters the observed order between 1 and 2.5.
+        pytest.param(3, 2, "128,256", marks=pytest.mark.slow),
+        (3, 4, "48,72"),
+    ],
+)
 @pytest.mark.parametrize("grading", [1, 3])
-def test_orders_on_a_contracting_gaussian(order, least, parameters, grading, tmp_path):
-    cells = "128,256" if parameters == 1 else "48,72" if order == 4 else "80,120"
+def test_orders_on_a_contracting_gaussian(parameters, order, cells, grading, tmp_path):
     settings = {
         "initial.mean": [0.3, -0.2, 0.1][:parameters],
         "mesh.lower": -4.5,
@@ -61,7 +91,7 @@ def test_orders_on_a_contracting_gaussian(order, least, parameters, grading, tmp
     }
     case = case_with(tmp_path, parameters)
     mirrorflow("converge", case, "--cells", cells, "-o", tmp_path / "out", settings=settings)
-    assert table(tmp_path / "out" / "convergence.csv")["order_l1"][-1] >= least
+    assert table(tmp_path / "out" / "convergence.csv")["order_l1"][-1] >= LEAST_ORDER[order]
 
 
 @pytest.mark.parametrize("uniform", [0, 1, 2])
