@@ -100,11 +100,13 @@ def test_orders_on_a_contracting_gaussian(parameters, order, cells, grading, tmp
     [
         {},
         {"scheme.order": 1},
-        {"scheme.order": 4},
+        # Order 4 reconstructs π across the faces too, so π must be uniform as well as ρ.
+        {"scheme.order": 4, "potential.type": "euclidean"},
+        {"scheme.order": 4, "mesh.coordinates": "primal"},
         {"scheme.integrator": "runge-kutta", "mesh.coordinates": "mirror"},
         {"energy.temperature": 0.2, "scheme.drift": "diffusion"},
     ],
-    ids=["hancock", "1", "4", "mirror", "noise"],
+    ids=["hancock", "1", "4", "4, thin", "mirror", "noise"],
 )
 def test_a_case_that_is_uniform_along_an_axis_is_the_plane_one(uniform, scheme, tmp_path):
     def run(axes):
