@@ -205,7 +205,6 @@ def test_a_coupled_potential_gets_a_mirror_mesh_and_the_right_noise(tmp_path):
         "potential.matrix": COUPLED,
         "energy.temperature": 0.3,
         "initial.mean": [0.5, -0.3, 0.2],
-        "mesh.cells": 36,
     }
     last = solve(case_with(tmp_path, 3), tmp_path / "out", settings)[-1]
     assert 'coordinates = "mirror"' in (tmp_path / "out" / "case.toml").read_text()
@@ -217,7 +216,7 @@ def test_a_coupled_potential_gets_a_mirror_mesh_and_the_right_noise(tmp_path):
     exact["entropy"] = multivariate_normal(mean, covariance).entropy()
     errors = summary(tmp_path / "out")["errors"]
     for column, value in exact.items():
-        assert abs(last[column] - value) <= errors[column] <= 0.2, column
+        assert abs(last[column] - value) <= errors[column] <= 0.1, column
     for i, j in ((0, 1), (0, 2), (1, 2)):
         assert last[f"cov_{i + 1}{j + 1}"] == pytest.approx(covariance[i, j], abs=0.01)
 
