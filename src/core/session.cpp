@@ -34,6 +34,8 @@ void set_open_mpi_defaults() {
   setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   // Nor does it need a network, the search for which takes longer than a small run.
   setenv("OMPI_MCA_pml", "ob1", 0);
+  // Nor a survey of the machine's devices and displays.
+  setenv("HWLOC_COMPONENTS", "-linux:pci,-linux:io,-pci,-gl,-opencl", 0);
 }
 
 }  // namespace
