@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import tempfile
 import time
 from typing import Any
 
@@ -47,12 +48,28 @@ def formula_parts(bench: Bench) -> None:
             bench.report(f"{name}: the {part} by formula, over the built-in one", ratio, most=2)
 
 
+def sweeps_at_once(bench: Bench, runs: int, ranks: int, copies: int = 1) -> float:
+    """The seconds of whole commands side by side. Some file systems are slow to make files where
+    others were just removed, so each gets a new folder."""
+    line = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+    line += [str(bench.programs / "mirrorflow"), "sweep", str(CONFIGS / "triangles-p2.toml")]
+    line += ["--set=mesh.cells=128", "--quiet"]
+    line += ["--vary=initial.std=" + ",".join(f"{1.4 + k / 1000:g}" for k in range(runs))]
+    folders = [tempfile.mkdtemp(dir=bench.folder / "sweeps") for _ in range(copies)]
+    start = time.perf_counter()
+    jobs = [subprocess.Popen([*line, "-o", folder], env=ENVIRONMENT) for folder in folders]
+    require([job.wait() for job in jobs] == [0] * copies, "a sweep failed")
+    return time.perf_counter() - start
+
+
 def sweep_on_two_ranks(bench: Bench) -> None:
-    """Whole commands. Eight runs take little longer than mpirun's start, so the target is for more."""
+    """Eight runs take little longer than mpirun's start, so the target is for more."""
+    (bench.folder / "sweeps").mkdir(exist_ok=True)
     for runs, least in ((8, None), (200, 1.8)):
-        words = ["sweep", str(CONFIGS / "triangles-p2.toml"), "--set=mesh.cells=128"]
-        words += ["--vary=initial.std=" + ",".join(f"{1.4 + k / 1000:g}" for k in range(runs))]
-        turns = [[timed(bench, words, ranks)[0] for ranks in (1, 2)] for _ in range(2)]
-        one, two = map(min, zip(*turns, strict=True))
+        ways = ((runs, 1, 1), (runs, 2, 1), (runs // 2, 1, 2))
+        turns = [[sweeps_at_once(bench, *way) for way in ways] for _ in range(3)]
+        one, two, halves = map(min, zip(*turns, strict=True))
         bench.report(f"{runs} runs at 128² on one rank, seconds", one)
         bench.report(f"{runs} runs at 128², one rank over two", one / two, least=least)
+        bench.report(f"{runs} runs at 128², one rank over two separate halves", one / halves)
+    shutil.rmtree(bench.folder / "sweeps")

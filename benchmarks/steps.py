@@ -65,8 +65,14 @@ def two_cores(bench: Bench) -> None:
     together = [start_kernels(bench, *options) for _ in range(2)]
     gain = sum(alone / nanoseconds(process)["triad"] for process in together)
     bench.report("the triad's gain on two cores", gain)
-    settings = {"mesh.cells": 2048, "time.end": 2}
-    one, two = (bench.quickest("triangles-p2", settings, n)["solve_seconds"] for n in (1, 2))
-    bench.report("the gain on two ranks at 2048²", one / two, least=min(1.7, 0.9 * gain))
-    one, two = (bench.quickest("network-3d", NETWORK, n)["solve_seconds"] for n in (1, 2))
-    bench.report("the gain on two ranks at 192³", one / two, least=1.7)
+    for name, case, settings in (
+        ("2048²", "triangles-p2", {"mesh.cells": 2048, "time.end": 2, "output.errors": False}),
+        ("192³", "network-3d", NETWORK),
+    ):
+        # In turn, so that both sides meet the same moods of a shared machine.
+        turns = [
+            [bench.solve(case, settings, ranks).summary["solve_seconds"] for ranks in (1, 2)]
+            for _ in range(9)
+        ]
+        one, two = map(min, zip(*turns, strict=True))
+        bench.report(f"the gain on two ranks at {name}", one / two, least=1.7)
