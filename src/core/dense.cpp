@@ -110,6 +110,21 @@ void transposed_product_kernel(int m, int n, ConstRows a, const double* x, doubl
   for (; r < m; ++r) add_rows<1>(n, a.from(r, 0), x + r, y);
 }
 
+/// A null y stands for zeros.
+double difference_kernel(std::size_t n, const double* x, const double* y) {
+  const auto raise = [&](auto d, auto most, std::size_t i) {
+    const auto size =
+        hn::Abs(hn::LoadU(d, x + i) - (y != nullptr ? hn::LoadU(d, y + i) : hn::Zero(d)));
+    return hn::IfThenElse(size > most, size, most);
+  };
+  auto wide = hn::Zero(Wide());
+  std::size_t i = 0;
+  for (; i + lanes <= n; i += lanes) wide = raise(Wide(), wide, i);
+  auto single = hn::Set(Single(), hn::GetLane(hn::MaxOfLanes(Wide(), wide)));
+  for (; i < n; ++i) single = raise(Single(), single, i);
+  return hn::GetLane(single);
+}
+
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace
@@ -122,6 +137,7 @@ namespace mirrorflow {
 HWY_EXPORT(multiply_kernel);
 HWY_EXPORT(product_kernel);
 HWY_EXPORT(transposed_product_kernel);
+HWY_EXPORT(difference_kernel);
 HWY_EXPORT(target_name);
 
 void multiply(int m, int n, int k, ConstRows a, ConstRows b, Rows<double> c, Write write) {
@@ -134,6 +150,12 @@ void add_product(int m, int n, ConstRows a, const double* x, double* y) {
 
 void add_transposed_product(int m, int n, ConstRows a, const double* x, double* y) {
   HWY_DYNAMIC_DISPATCH(transposed_product_kernel)(m, n, a, x, y);
+}
+
+double largest_size(std::size_t n, const double* x) { return largest_difference(n, x, nullptr); }
+
+double largest_difference(std::size_t n, const double* x, const double* y) {
+  return HWY_DYNAMIC_DISPATCH(difference_kernel)(n, x, y);
 }
 
 const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dense.hpp"
 #include "field/ridge_sums.hpp"
 #include "field/unit_table.hpp"
 
@@ -21,20 +22,27 @@ void for_entries(std::size_t size, const Visit& visit) {
 
 std::vector<double> power_sums(const Points& thetas, std::span<const double> masses,
                                ConstVector origin) {
-  const std::size_t count = thetas.size();
-  const auto offset = [&](std::size_t d, std::size_t k) {
-    return thetas.coordinates[d * count + k] - origin[d];
-  };
-  std::vector<double> sums;
-  const auto add = [&](const auto& power) {
-    double sum = 0;
-    for (std::size_t k = 0; k < count; ++k) sum += masses[k] * power(k);
-    sums.push_back(sum);
-  };
-  for (std::size_t d = 0; d < origin.size(); ++d) add([&](std::size_t k) { return offset(d, k); });
-  for_entries(origin.size(), [&](std::size_t i, std::size_t j) {
-    add([&](std::size_t k) { return offset(i, k) * offset(j, k); });
-  });
+  constexpr std::size_t block = 256;
+  const std::size_t size = origin.size();
+  std::vector<double> sums(size);
+  for_entries(size, [&](std::size_t, std::size_t) { sums.push_back(0); });
+  std::vector<double> offsets(size * block);
+  std::vector<double> weighted(size * block);
+  for (std::size_t first = 0; first < thetas.size(); first += block) {
+    const int n = static_cast<int>(std::min(block, thetas.size() - first));
+    for (std::size_t d = 0; d < size; ++d) {
+      const double* theta = thetas.axis(static_cast<int>(d)) + first;
+      for (int k = 0; k < n; ++k) {
+        offsets[d * block + k] = theta[k] - origin[d];
+        weighted[d * block + k] = masses[first + k] * offsets[d * block + k];
+      }
+    }
+    add_product(static_cast<int>(size), n, {offsets.data(), block}, &masses[first], sums.data());
+    std::size_t next = size;
+    for_entries(size, [&](std::size_t i, std::size_t j) {
+      add_product(1, n, {&weighted[i * block], block}, &offsets[j * block], &sums[next++]);
+    });
+  }
   return sums;
 }
 

@@ -2,6 +2,7 @@
 
 #include <petscsf.h>
 
+#include <algorithm>
 #include <set>
 
 #include "core/petsc.hpp"
@@ -10,9 +11,10 @@ namespace mirrorflow {
 
 struct Exchange::Forest : Owned<PetscSF, PetscSFDestroy> {};
 
-Exchange::Exchange(const Communicator& ranks, std::size_t source_size,
-                   const std::vector<Copy>& copies)
+Exchange::Exchange(const Communicator& ranks, std::size_t source_size, std::vector<Copy> copies)
     : forest_(std::make_shared<Forest>()), ranks_(ranks) {
+  // PETSc would sort them itself, by a method that is slow on a halo's long ascending runs.
+  std::ranges::stable_sort(copies, {}, &Copy::to);
   std::vector<PetscInt> leaves;
   std::vector<PetscSFNode> roots;
   std::set<int> senders;

@@ -23,7 +23,7 @@ class Exchange {
   };
 
   /// `source_size` is the length of this rank's own source array.
-  Exchange(const Communicator& ranks, std::size_t source_size, const std::vector<Copy>& copies);
+  Exchange(const Communicator& ranks, std::size_t source_size, std::vector<Copy> copies);
 
   /// The two arrays may be the same one if no place is both read and written.
   void operator()(const double* source, double* target) const {

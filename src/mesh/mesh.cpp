@@ -88,7 +88,7 @@ Exchange Mesh::make_halo(int width) const {
       copies.push_back({address(home_cell(cell)), layout.offset(cell)});
     });
   }
-  return {ranks_, layout.size(), copies};
+  return {ranks_, layout.size(), std::move(copies)};
 }
 
 Point Mesh::centre(const Index& cell) const {
@@ -135,7 +135,8 @@ std::vector<double> Mesh::fetch(const CellArray& array, const Block& global) con
   copies.reserve(global.size());
   for_each(global, [&](const Index& cell) { copies.push_back({address(cell), copies.size()}); });
   std::vector<double> values(copies.size());
-  Exchange(ranks_, ArrayLayout{block_.count}.size(), copies)(array.storage(), values.data());
+  Exchange(ranks_, ArrayLayout{block_.count}.size(), std::move(copies))(array.storage(),
+                                                                        values.data());
   return values;
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "core/dense.hpp"
 #include "core/lagrange.hpp"
 
 namespace mirrorflow {
@@ -91,13 +93,10 @@ void Forecast::predict(double step) {
 std::array<double, 2> Forecast::miss() const {
   const std::vector<double> better = mean(true);
   const std::vector<double>& end = field_.node_velocities();
-  double error = 0;
-  double change = 0;
-  for (std::size_t k = 0; k < better.size(); ++k) {
-    error = std::max(error, std::isfinite(end[k]) ? std::abs(better[k] - mean_[k]) : INFINITY);
-    change = std::max(change, std::abs(end[k] - past_[0].velocities[k]));
-  }
-  return {error, change};
+  const std::size_t count = end.size();
+  const bool finite = std::isfinite(std::reduce(end.begin(), end.end()));
+  return {finite ? largest_difference(count, better.data(), mean_.data()) : INFINITY,
+          largest_difference(count, end.data(), past_[0].velocities.data())};
 }
 
 bool Forecast::correct(const std::array<double, 2>& miss) {

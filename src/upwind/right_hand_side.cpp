@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/dense.hpp"
 #include "upwind/scheme.hpp"
 
 namespace mirrorflow {
@@ -101,11 +102,10 @@ RightHandSide::Velocities RightHandSide::velocities() const {
 RightHandSide::Movement RightHandSide::movement_since(const Velocities& before) const {
   const Velocities now = velocities();
   Movement movement;
-  auto& [change, size] = movement.largest;
-  for (std::size_t k = 0; k < now.nodes.size(); ++k) {
-    change = std::max(change, std::abs(now.nodes[k] - before.nodes[k]));
-    size = std::max({size, std::abs(now.nodes[k]), std::abs(before.nodes[k])});
-  }
+  const std::size_t count = now.nodes.size();
+  movement.largest = {
+      largest_difference(count, now.nodes.data(), before.nodes.data()),
+      std::max(largest_size(count, now.nodes.data()), largest_size(count, before.nodes.data()))};
   for (std::size_t k = 0; k < now.convolution.size(); ++k) {
     const std::array values{now.convolution[k] - before.convolution[k], now.convolution[k],
                             before.convolution[k]};
