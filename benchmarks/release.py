@@ -55,9 +55,37 @@ def whole_command(program: Path, cells: int, folder: Path) -> Timing:
     return Timing(seconds, size, json.loads((folder / "summary.json").read_text()))
 
 
+def steps_against_the_release(bench: Bench, released: Path) -> None:
+    """Both sides have the same tolerance, so that their tables are alike."""
+    sides = Bench(released.parent, bench.folder), bench
+    for name, case, order in (
+        ("p = 2", "triangles-p2", 2),
+        ("p = 1.5", "triangles-p1.5", 2),
+        ("p = 1.5 on the mirror mesh", "triangles-p1.5-mirror", 2),
+        ("order 4", "triangles-p2", 4),
+    ):
+        settings = {"mesh.cells": 1024, "scheme.order": order, "field.tolerance": 1e-6}
+        settings["time.end"] = 2 if order == 2 else 0.5
+        turns = [[side.solve(case, settings).summary for side in sides] for _ in range(3)]
+        then, now = (
+            min(run["solve_seconds"] / run["steps"] for run in runs)
+            for runs in zip(*turns, strict=True)
+        )
+        bench.report(f"1024², {name}: a step over the release's", now / then, most=1)
+
+
+def seconds_to_start(program: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run([program, "--version"], env=ENVIRONMENT, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
 def against_the_release(bench: Bench) -> None:
     programs = released_program(bench), bench.programs / "mirrorflow"
-    for cells, repeats in ((128, 7), (1024, 3)):
+    steps_against_the_release(bench, programs[0])
+    start = min(seconds_to_start(programs[1]) for _ in range(15))
+    bench.report("loading the libraries and starting MPI, seconds", start)
+    for cells, repeats in ((128, 15), (1024, 3)):
         # In turn, so that both sides meet the same moods of a shared machine.
         turns = [
             [whole_command(program, cells, bench.folder / "release") for program in programs]
