@@ -111,10 +111,14 @@ void require_memory(double mine, const std::string& setting, const std::string& 
   });
 }
 
+/// getrusage would count the process that started this one, such as a notebook, if that is larger.
 double peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024.0 * static_cast<double>(usage.ru_maxrss);
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kilobytes = 0;
+  status >> kilobytes;
+  return 1024 * kilobytes;
 }
 
 }  // namespace mirrorflow

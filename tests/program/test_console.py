@@ -113,3 +113,10 @@ def test_a_rank_starts_no_threads_for_linear_algebra(tmp_path):
         return count
 
     assert threads() == threads(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer needs memory of its own")
+def test_the_peak_memory_is_not_that_of_the_program_that_started_the_run(tmp_path):
+    held = b"x" * 400_000_000
+    mirrorflow("run", SMALL, "-o", tmp_path)
+    assert 1e7 < summary(tmp_path)["peak_memory_bytes"] < len(held) / 2
