@@ -55,23 +55,45 @@ def whole_command(program: Path, cells: int, folder: Path) -> Timing:
     return Timing(seconds, size, json.loads((folder / "summary.json").read_text()))
 
 
-def steps_against_the_release(bench: Bench, released: Path) -> None:
-    """Both sides have the same tolerance, so that their tables are alike."""
-    sides = Bench(released.parent, bench.folder), bench
-    for name, case, order in (
-        ("p = 2", "triangles-p2", 2),
-        ("p = 1.5", "triangles-p1.5", 2),
-        ("p = 1.5 on the mirror mesh", "triangles-p1.5-mirror", 2),
-        ("order 4", "triangles-p2", 4),
+def seconds_on_one_core(
+    bench: Bench, programs: tuple[Path, Path], case: str, settings: list[str]
+) -> list[tuple[float, int]]:
+    """Each program's processor time and steps. They run at once on the same core, so that both meet
+    the same moods of a shared machine."""
+    core = str(min(os.sched_getaffinity(0)))
+    folders = bench.folder / "then", bench.folder / "now"
+    jobs = []
+    for program, folder, own in zip(programs, folders, ([], ["output.errors=false"]), strict=True):
+        line = ["taskset", "-c", core, program, "run", CONFIGS / f"{case}.toml", "-o", folder]
+        line += ["--overwrite", "--quiet", *(f"--set={setting}" for setting in settings + own)]
+        jobs.append(subprocess.Popen(list(map(str, line)), env=ENVIRONMENT))
+    found = []
+    for job, folder in zip(jobs, folders, strict=True):
+        _, status, usage = os.wait4(job.pid, 0)
+        require(status == 0, "a run failed")
+        found.append((usage.ru_utime, json.loads((folder / "summary.json").read_text())["steps"]))
+    return found
+
+
+def steps_against_the_release(bench: Bench, programs: tuple[Path, Path]) -> None:
+    """A run less one that takes no step. With the same tolerance, the tables are alike."""
+    for name, case, order, end in (
+        ("p = 2", "triangles-p2", 2, 16),
+        ("p = 1.5", "triangles-p1.5", 2, 8),
+        ("p = 1.5 on the mirror mesh", "triangles-p1.5-mirror", 2, 12),
+        ("order 4", "triangles-p2", 4, 1.5),
     ):
-        settings = {"mesh.cells": 1024, "scheme.order": order, "field.tolerance": 1e-6}
-        settings["time.end"] = 2 if order == 2 else 0.5
-        turns = [[side.solve(case, settings).summary for side in sides] for _ in range(3)]
-        then, now = (
-            min(run["solve_seconds"] / run["steps"] for run in runs)
-            for runs in zip(*turns, strict=True)
-        )
-        bench.report(f"1024², {name}: a step over the release's", now / then, most=1)
+        settings = ["mesh.cells=1024", f"scheme.order={order}", "field.tolerance=1e-6"]
+        settings.append("output.frames=false")
+        ratios = []
+        for _ in range(3):
+            idle, whole = (
+                seconds_on_one_core(bench, programs, case, [*settings, f"time.end={until}"])
+                for until in (0, end)
+            )
+            then, now = ((b[0] - a[0]) / b[1] for a, b in zip(idle, whole, strict=True))
+            ratios.append(now / then)
+        bench.report(f"1024², {name}: a step over the release's", sorted(ratios)[1], most=1)
 
 
 def seconds_to_start(program: Path) -> float:
@@ -82,7 +104,7 @@ def seconds_to_start(program: Path) -> float:
 
 def against_the_release(bench: Bench) -> None:
     programs = released_program(bench), bench.programs / "mirrorflow"
-    steps_against_the_release(bench, programs[0])
+    steps_against_the_release(bench, programs)
     start = min(seconds_to_start(programs[1]) for _ in range(15))
     bench.report("loading the libraries and starting MPI, seconds", start)
     for cells, repeats in ((128, 15), (1024, 3)):
