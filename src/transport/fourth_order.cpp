@@ -207,9 +207,13 @@ HWY_NOINLINE double advance_tile(const TileWork& given) {
   const View<double> mean =
       work.geometry.even_capacity ? density : layout.view(storage + layout.size());
   const Block own{{}, work.tile.count};
-  for_each_row(own.grown(D, ghosts, ghosts).with(0, 0, 1), [&](const Index& row) {
-    mirror_density_row(cells, masses, row, width, ghosts, density.at(row));
-  });
+  for (int slab = -Tile::ghost_slabs(ghosts); slab < tile.count + Tile::ghost_slabs(ghosts);
+       ++slab) {
+    for (int row = -Tile::ghost_rows(ghosts); row < tile.rows + Tile::ghost_rows(ghosts); ++row) {
+      const Index first = Tile::cell(0, row, slab);
+      mirror_density_row(cells, masses, first, width, ghosts, density.at(first));
+    }
+  }
   if (!work.geometry.even_capacity) unweighted_means(cells, own.grown(D, 3, 3), density, mean);
 
   const auto face_below = [&](auto d, const Index& cell, bool wall) MIRRORFLOW_INLINED {
