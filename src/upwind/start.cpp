@@ -99,9 +99,10 @@ Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::str
   const std::optional<Region> support = initial.support(1e-5);
   if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
     warnings.push_back(fmt::format(
-        "the mesh cuts off {:.3g} % of the initial mass, and the rest was normalised. Widen "
-        "mesh.lower and mesh.upper, or leave them out to have them chosen",
-        100 * (1 - captured)));
+        "the mesh cuts off {:.3g} % of the initial mass, and the rest was normalised. {}",
+        100 * (1 - captured),
+        problem.mesh.box ? "Widen mesh.lower and mesh.upper, or leave them out to have them chosen"
+                         : "Raise mesh.cells, or give a wider mesh.lower and mesh.upper"));
   } else if (std::abs(captured - 1) > 1e-2) {
     warnings.push_back(fmt::format(
         "the cells are too coarse for the initial density, which sums to {:.3g} on them. Use more "
