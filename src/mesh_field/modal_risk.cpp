@@ -9,11 +9,11 @@
 namespace mirrorflow {
 namespace {
 
-/// For the table of a rank's examples × the modes' units. A part of it would save too little time
-/// for its memory, so it is stored whole or not at all.
+/// For the table of a rank's examples × the modes' units. Less than half of it would save too
+/// little time for its memory, so then none is stored.
 std::size_t table_bytes(std::size_t examples, const Modes& modes) {
-  constexpr std::size_t most = std::size_t{384} << 20;
-  return examples * modes.thetas.size() * sizeof(double) <= most ? most : 0;
+  constexpr std::size_t most = std::size_t{256} << 20;
+  return examples * modes.thetas.size() * sizeof(double) <= 2 * most ? most : 0;
 }
 
 /// Sums over the examples of w b b and of w b σ, b being ∂ℓ(y, 0) and then the modes.
