@@ -94,13 +94,11 @@ TestEnsembles::TestEnsembles(const Chart& chart) : weights(count * count) {
 }
 
 std::vector<double> TestEnsembles::coefficients(Coupling& coupling) const {
-  const std::vector<double> moments =
-      FeatureTable(coupling, thetas, UnitTable::values).integrate(weights);
-  std::vector<double> all;
+  // The coefficients take the moments' place, since there may be one for each row of a large table.
+  std::vector<double> all = FeatureTable(coupling, thetas, UnitTable::values).integrate(weights);
   for (std::size_t k = 0; k < count; ++k) {
-    const auto response =
-        coupling.respond(std::span(moments).subspan(k * coupling.size(), coupling.size()));
-    all.insert(all.end(), response.coefficients.begin(), response.coefficients.end());
+    const std::span moments = std::span(all).subspan(k * coupling.size(), coupling.size());
+    std::ranges::copy(coupling.respond(moments).coefficients, moments.begin());
   }
   return all;
 }
