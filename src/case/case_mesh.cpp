@@ -14,6 +14,7 @@
 #include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
+#include "model/periodic_start.hpp"
 #include "model/region.hpp"
 
 namespace mirrorflow {
@@ -174,6 +175,15 @@ void check_corner(const Section& section, std::string_view key, ConstVector corn
                                 subject, mirror ? "theta" : "omega", fmt::join(image, ", ")));
 }
 
+void wrap_start(const MeshSettings& mesh, Model& model) {
+  Periods periods{
+      *mesh.box, {}, mesh.coordinates == Coordinates::mirror ? model.potential : nullptr};
+  for (int d = 0; d < model.parameters; ++d) {
+    if (mesh.periodic(d)) periods.axes.push_back(d);
+  }
+  model.initial = wrapped_around(model.initial, periods);
+}
+
 }  // namespace
 
 std::string MeshSettings::cells_text() const { return fmt::format("{}", fmt::join(cells, " x ")); }
@@ -209,6 +219,7 @@ void read_mesh(const Section& section, Case& problem) {
   };
   check("lower", lower);
   check("upper", upper);
+  wrap_start(mesh, problem.model);
   if (lower.size() > most_mesh_dimensions) return;
   for (const std::vector<double>& corner : corners_of(*mesh.box)) check("lower", corner);
 }

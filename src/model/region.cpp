@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace mirrorflow {
@@ -14,6 +15,13 @@ std::vector<std::vector<double>> corners_of(const Region& box) {
     }
   }
   return corners;
+}
+
+void widen(Region& box, std::span<const double> point) {
+  for (std::size_t d = 0; d < point.size(); ++d) {
+    box.lower[d] = std::min(box.lower[d], point[d]);
+    box.upper[d] = std::max(box.upper[d], point[d]);
+  }
 }
 
 std::string box_text(const Region& box, int digits) {

@@ -11,6 +11,9 @@ namespace mirrorflow {
 /// All 2ᵈ corners of a box, from the lowest to the highest.
 std::vector<std::vector<double>> corners_of(const Region& box);
 
+/// Makes the box hold the point too.
+void widen(Region& box, std::span<const double> point);
+
 /// As in "[-1, 1] x [0, 2]", with so many digits.
 std::string box_text(const Region& box, int digits);
 

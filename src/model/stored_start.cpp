@@ -7,6 +7,7 @@
 
 #include "core/small_matrix.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/region.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -45,13 +46,6 @@ std::vector<std::vector<Overlap>> overlaps(const std::vector<double>& earlier,
 double tilted_quantile(double tilt, double mass) {
   const double sum = 1 - tilt + std::sqrt((1 - tilt) * (1 - tilt) + 4 * tilt * mass);
   return sum > 0 ? 2 * mass / sum : 0;
-}
-
-void widen(Region& box, ConstVector point) {
-  for (std::size_t d = 0; d < point.size(); ++d) {
-    box.lower[d] = std::min(box.lower[d], point[d]);
-    box.upper[d] = std::max(box.upper[d], point[d]);
-  }
 }
 
 Region empty_region(std::size_t size) {

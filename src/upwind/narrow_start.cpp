@@ -1,10 +1,12 @@
 #include "upwind/narrow_start.hpp"
-#include "core/small_matrix.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <tuple>
+
+#include "core/small_matrix.hpp"
+#include "model/region.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -43,10 +45,14 @@ double cells_between(const Chart& chart, Point from, Point to) {
   double most = 0;
   for (int d = 0; d < chart.dimension(); ++d) {
     const Axis& axis = chart.axis(d);
+    const double length = axis.upper() - axis.lower();
     const auto index = [&](double x) {
+      const double periods = axis.periodic() ? std::floor((x - axis.lower()) / length) : 0;
+      x -= periods * length;
       const int vertex = std::min(axis.nearest_vertex(x), axis.cells() - 1);
       const int cell = vertex > 0 && x < axis.edge(vertex) ? vertex - 1 : vertex;
-      return cell + (x - axis.edge(cell)) / (axis.edge(cell + 1) - axis.edge(cell));
+      return periods * axis.cells() + cell +
+             (x - axis.edge(cell)) / (axis.edge(cell + 1) - axis.edge(cell));
     };
     most = std::max(most, std::abs(index(to[d]) - index(from[d])));
   }
@@ -141,16 +147,19 @@ WeightedPoints sampled(const InitialDensity& initial, const Frame& frame, const 
 /// The linear weights of points on the centres along one direction.
 class Sharing {
  public:
-  /// The centres are taken in θ where that is possible, since the moments are.
-  Sharing(const Chart& chart, int d) {
-    const Axis& axis = chart.axis(d);
-    for (int cell = 0; cell < axis.cells(); ++cell)
-      centres_.push_back(chart.rectangular_in_theta() ? chart.theta_along(d, axis.centre(cell))
-                                                      : axis.centre(cell));
+  Sharing(const Chart& chart, int d)
+      : axis_(chart.axis(d)), in_theta_(chart.rectangular_in_theta() && !axis_.periodic()) {
+    for (int cell = 0; cell < axis_.cells() + (axis_.periodic() ? 1 : 0); ++cell)
+      centres_.push_back(in_theta_ ? chart.theta_along(d, axis_.centre(cell)) : axis_.centre(cell));
   }
 
-  /// The lower of the two cells, and the upper one's share.
+  /// The centres are taken in θ where that is possible, since the moments are.
+  bool in_theta() const { return in_theta_; }
+
+  /// The lower of the two cells, and the upper one's share. The last cell of a periodic axis
+  /// shares with the first.
   std::pair<int, double> operator()(double x) const {
+    x = among_centres(x);
     const auto cell =
         std::upper_bound(centres_.begin() + 1, centres_.end() - 1, x) - centres_.begin() - 1;
     return {cell,
@@ -163,9 +172,12 @@ class Sharing {
     const auto excess = [&](double factor) {
       double sum = 0;
       for (std::size_t k = 0; k < xs.size(); ++k) {
-        const auto [cell, share] = (*this)(mean + factor * (xs[k] - mean));
+        const double moved = mean + factor * (xs[k] - mean);
+        const double shift = moved - among_centres(moved);
+        const auto [cell, share] = (*this)(moved);
         const auto square = [&](double x) { return (x - mean) * (x - mean); };
-        sum += weights[k] * (std::lerp(square(centres_[cell]), square(centres_[cell + 1]), share) -
+        sum += weights[k] * (std::lerp(square(centres_[cell] + shift),
+                                       square(centres_[cell + 1] + shift), share) -
                              square(xs[k]));
       }
       return sum;
@@ -178,38 +190,45 @@ class Sharing {
   }
 
  private:
+  double among_centres(double x) const {
+    return axis_.periodic() ? wrapped(x, centres_.front(), centres_.back()) : x;
+  }
+
+  const Axis& axis_;
+  bool in_theta_;
   std::vector<double> centres_;
 };
 
 void deposit(const WeightedPoints& points, const Mesh& mesh, CellArray& masses) {
   const Chart& chart = mesh.chart();
   const int dimension = mesh.dimension();
+  std::vector<Sharing> sharing;
+  sharing.reserve(dimension);
+  for (int d = 0; d < dimension; ++d) sharing.emplace_back(chart, d);
   std::vector<std::vector<double>> places(dimension);
   std::vector<double> weights;
   for (std::size_t k = 0; k < points.weights.size(); ++k) {
     const Point theta = points.thetas[k];
-    if (points.weights[k] == 0 || !chart.potential().contains(theta)) continue;
+    if (points.weights[k] == 0 || !lies_on(chart, theta)) continue;
     Point point = theta;
     if (chart.mirror()) chart.potential().gradient(theta, point);
-    if (!chart.contains(point)) continue;
     for (int d = 0; d < dimension; ++d)
-      places[d].push_back(chart.rectangular_in_theta() ? theta[d] : point[d]);
+      places[d].push_back(sharing[d].in_theta() ? theta[d] : point[d]);
     weights.push_back(points.weights[k]);
   }
-  std::vector<Sharing> sharing;
-  for (int d = 0; d < dimension; ++d)
-    sharing.emplace_back(chart, d).match_variance(places[d], weights);
+  for (int d = 0; d < dimension; ++d) sharing[d].match_variance(places[d], weights);
   for (std::size_t k = 0; k < weights.size(); ++k) {
     Block nearest = Block::cube(dimension, 2);
     Point shares = Point::filled(dimension);
     for (int d = 0; d < dimension; ++d)
       std::tie(nearest.first[d], shares[d]) = sharing[d](places[d][k]);
-    for_each(nearest, [&](const Index& cell) {
-      if (!mesh.block().contains(cell)) return;
+    for_each(nearest, [&](Index cell) {
       double weight = weights[k];
-      for (int d = 0; d < dimension; ++d)
+      for (int d = 0; d < dimension; ++d) {
         weight *= cell[d] > nearest.first[d] ? shares[d] : 1 - shares[d];
-      masses[cell - mesh.block().first] += weight;
+        cell[d] = chart.axis(d).home_cell(cell[d]);
+      }
+      if (mesh.block().contains(cell)) masses[cell - mesh.block().first] += weight;
     });
   }
 }
@@ -258,6 +277,16 @@ std::vector<Region> patches(const InitialDensity& initial, const Region& box, in
 }
 
 }  // namespace
+
+bool lies_on(const Chart& chart, Point theta) {
+  if (chart.mirror() && !chart.potential().contains(theta)) return false;
+  Point point = theta;
+  if (chart.mirror()) chart.potential().gradient(theta, point);
+  for (int d = 0; d < chart.dimension(); ++d) {
+    if (chart.axis(d).periodic()) point[d] = chart.axis(d).lower();
+  }
+  return chart.contains(point);
+}
 
 bool is_narrow(const InitialDensity& initial, const Chart& chart) {
   if (const std::optional<Gaussian> gaussian = initial.gaussian())

@@ -11,6 +11,9 @@
 
 namespace mirrorflow {
 
+/// Whether θ is in the mesh's box, or has an image there along the periodic axes.
+bool lies_on(const Chart& chart, Point theta);
+
 /// For one Gaussian, or a uniform start. False for any other.
 bool is_narrow(const InitialDensity& initial, const Chart& chart);
 /// This rank's masses of such a start.

@@ -7,6 +7,7 @@
 
 #include "mesh/integrate.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/periodic_start.hpp"
 #include "upwind/narrow_start.hpp"
 #include "upwind/remap.hpp"
 
@@ -23,10 +24,7 @@ bool covers(const Chart& chart, const Region& region) {
   }
   const Points thetas = tensor_points(lines);
   for (std::size_t k = 0; k < thetas.size(); ++k) {
-    Point point = thetas[k];
-    if (!chart.potential().contains(point)) return false;
-    if (chart.mirror()) chart.potential().gradient(thetas[k], point);
-    if (!chart.contains(point)) return false;
+    if (!lies_on(chart, thetas[k])) return false;
   }
   return true;
 }
@@ -46,15 +44,19 @@ CellArray averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
       start_points(initial, order));
 }
 
+bool is_stored(const InitialDensity& initial) {
+  return dynamic_cast<const StoredDensity*>(&unwrapped(initial)) != nullptr;
+}
+
 /// Not yet normalised. Gauss points can miss what is narrower than a cell, so that is deposited.
 CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
-  if (const auto* earlier = dynamic_cast<const StoredDensity*>(&initial))
-    return remapped(*earlier, mesh);
+  if (is_stored(initial)) return remapped(initial, mesh);
+  const auto narrow = [&](const InitialDensity& part) {
+    return is_narrow(unwrapped(part), mesh.chart());
+  };
   const auto components = initial.components();
-  if (std::ranges::none_of(components,
-                           [&](const auto& part) { return is_narrow(*part.second, mesh.chart()); }))
-    return is_narrow(initial, mesh.chart()) ? deposited(initial, mesh)
-                                            : averaged(initial, mesh, order);
+  if (std::ranges::none_of(components, [&](const auto& part) { return narrow(*part.second); }))
+    return narrow(initial) ? deposited(unwrapped(initial), mesh) : averaged(initial, mesh, order);
   CellArray masses = mesh.make_array();
   for (const auto& component : components) {
     const CellArray part = masses_of(*component.second, mesh, order);
@@ -90,13 +92,12 @@ Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::str
   if (!initial.normalised()) return {std::move(masses)};
   // What the cells have captured tells the same, but only down to the error of their averages.
   const double cut_off =
-      dynamic_cast<const StoredDensity*>(&initial) != nullptr
-          ? std::abs(1 - captured)
-          : std::min(tail_outside(mesh.chart(), initial),
-                     std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
+      is_stored(initial) ? std::abs(1 - captured)
+                         : std::min(tail_outside(mesh.chart(), unwrapped(initial)),
+                                    std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
   if (std::abs(captured - 1) < 1e-4) return {std::move(masses), cut_off};
 
-  const std::optional<Region> support = initial.support(1e-5);
+  const std::optional<Region> support = unwrapped(initial).support(1e-5);
   if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
     warnings.push_back(fmt::format(
         "the mesh cuts off {:.3g} % of the initial mass, and the rest was normalised. {}",
