@@ -42,6 +42,10 @@ class ImplicitStep final : public PetscStep {
       return self.guarded([&] { self.residual(offset, omegas, rates, out); });
     };
     check(TSSetIFunction(ts_, nullptr, residual, this));
+    // Without an explicit part, PETSc from 3.20 on first solves for the slope, which `solve` would
+    // take for ω.
+    const auto no_explicit_part = [](TS, PetscReal, Vec, Vec out, void*) { return VecSet(out, 0); };
+    check(TSSetRHSFunction(ts_, nullptr, no_explicit_part, nullptr));
     check(TSSetPostStage(ts_, [](TS ts, PetscReal, PetscInt stage, Vec*) {
       ImplicitStep* self = nullptr;
       (void)TSGetApplicationContext(ts, &self);
