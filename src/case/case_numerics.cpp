@@ -42,6 +42,11 @@ FieldSettings read_field(const Section& section) {
   return field;
 }
 
+/// With a stopping rule, time.end says nothing of how long the run is.
+bool may_stop_early(const Section& time) {
+  return time.has("steady_tolerance") || time.has("stop_risk");
+}
+
 TimeSettings read_time(const Section& section, const Case& problem) {
   section.allow({"end", "method", "max_step", "tolerance", "steady_tolerance", "picard_tolerance",
                  "picard_sweeps", "learning_rate", "stop_risk"});
@@ -62,7 +67,8 @@ TimeSettings read_time(const Section& section, const Case& problem) {
   check_schedules(problem.model.energy, time.end);
   if (section.has("max_step")) {
     time.max_step = section.positive("max_step");
-    section.require(time.end <= *time.max_step * limits::steps, "max_step",
+    section.require(may_stop_early(section) || time.end <= *time.max_step * limits::steps,
+                    "max_step",
                     fmt::format("at least time.end / {0:.0e}, since a run may take {0:.0e} steps",
                                 limits::steps));
   }
@@ -102,7 +108,7 @@ std::vector<std::string> read_fields(const Section& section, const std::vector<s
   return fields;
 }
 
-OutputSettings read_output(const Section& section, double end, bool end_overridden) {
+OutputSettings read_output(const Section& section, const Section& time, double end) {
   section.allow({"times", "interval", "fields", "frames", "errors", "observe"});
   section.either({"times"}, {"interval"});
   OutputSettings output;
@@ -113,10 +119,10 @@ OutputSettings read_output(const Section& section, double end, bool end_overridd
   };
   if (section.has("interval")) {
     output.interval = section.positive("interval");
-    limit_frames("interval", end / *output.interval);
+    if (!may_stop_early(time)) limit_frames("interval", end / *output.interval);
     output.times = interval_times(*output.interval, end);
   } else if (section.has("times")) {
-    output.times = read_times(section, end, end_overridden);
+    output.times = read_times(section, end, time.overridden("end"));
     limit_frames("times", output.times.size() - 1);
   } else {
     output.times = times_until({}, end);
@@ -163,8 +169,7 @@ void read_numerics(const Section& document, Case& problem) {
   problem.field = read_field(document.section("field"));
   const Section time = document.section("time");
   problem.time = read_time(time, problem);
-  problem.output =
-      read_output(document.section("output"), problem.time.end, time.overridden("end"));
+  problem.output = read_output(document.section("output"), time, problem.time.end);
   if (problem.time.method == TimeMethod::steady) problem.output.times = {0, problem.time.end};
   problem.checkpoint = read_checkpoint(document.section("checkpoint"));
   read_method(document, problem);

@@ -43,17 +43,12 @@ void name_flow_times(const LearningRate& rate, Settings& settings) {
 
 }  // namespace
 
-double flow_time_slack(const Case& problem) {
-  return 1e-12 * problem.time.learning_rate->flow_time(problem.time.end);
-}
-
 Case in_flow_time(Case problem) {
   const std::shared_ptr<const LearningRate> rate = problem.time.learning_rate;
   if (!rate) return problem;
-  const double slack = flow_time_slack(problem);
   std::vector<double> times{0};
   for (const double time : problem.output.times) {
-    if (const double flow = rate->flow_time(time); flow > times.back() + slack)
+    if (const double flow = rate->flow_time(time); is_later_flow_time(flow, times.back()))
       times.push_back(flow);
   }
   problem.time.learning_rate = nullptr;

@@ -9,7 +9,7 @@ namespace mirrorflow {
 /// times and all its formulas in t are mapped. Without a learning rate it is the same case.
 Case in_flow_time(Case problem);
 
-/// Output times whose flow times are closer than this count as one, as they do where η is zero.
-double flow_time_slack(const Case& problem);
+/// Output times whose flow times differ only by rounding count as one, as they do where η is zero.
+inline bool is_later_flow_time(double flow, double than) { return flow > than * (1 + 1e-12); }
 
 }  // namespace mirrorflow

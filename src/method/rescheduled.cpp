@@ -20,7 +20,6 @@ class Rescheduled final : public MethodWrapper {
       : MethodWrapper(std::move(inner)),
         rate_(problem.time.learning_rate),
         outputs_(problem.output.times),
-        slack_(flow_time_slack(problem)),
         inner_warnings_(console, true) {
     take_record(0, 0);
   }
@@ -28,7 +27,7 @@ class Rescheduled final : public MethodWrapper {
   void advance() override {
     step_start_ = record_.time;
     const double next = *std::ranges::upper_bound(outputs_, step_start_);
-    const auto arrived = [&] { return rate_->flow_time(next) <= flow_time() + slack_; };
+    const auto arrived = [&] { return !is_later_flow_time(rate_->flow_time(next), flow_time()); };
     if (arrived()) {
       ++idle_steps_;
     } else {
@@ -132,7 +131,6 @@ class Rescheduled final : public MethodWrapper {
 
   std::shared_ptr<const LearningRate> rate_;
   std::vector<double> outputs_;
-  double slack_;
   Warnings inner_warnings_;
   Record record_;
   double step_start_ = 0;

@@ -30,7 +30,7 @@ LearningRate::LearningRate(Formula rate, double end) : rate_(std::move(rate)) {
   for (std::size_t k = 1; k < ends.size(); ++k)
     total += wholes.emplace_back(integral(ends[k - 1], ends[k]));
   for (std::size_t k = 1; k < ends.size(); ++k)
-    add_pieces(ends[k - 1], ends[k], wholes[k], 1e-16 * total);
+    add_pieces(ends[k - 1], ends[k], wholes[k], 1e-16 * total / end);
   if (end > 0 && !std::isnormal(flows_.back())) {
     throw InputError(fmt::format("adds up to {} by time.end, and that must be positive and finite",
                                  flows_.back()));
@@ -66,7 +66,8 @@ void LearningRate::add_pieces(double from, double to, double whole, double negli
   const double middle = (from + to) / 2;
   const double left = integral(from, middle);
   const double right = integral(middle, to);
-  if (middle > from && middle < to && std::abs(left + right - whole) > 1e-13 * whole + negligible) {
+  if (middle > from && middle < to &&
+      std::abs(left + right - whole) > 1e-13 * whole + negligible * to) {
     add_pieces(from, middle, left, negligible);
     add_pieces(middle, to, right, negligible);
     return;

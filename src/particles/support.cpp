@@ -27,9 +27,8 @@ constexpr int most_steps = 1000;
 /// The usual longest move in a step, as a fraction of the region so far.
 constexpr double stride = 0.03;
 
-/// A few hundred examples that stand for the data.
-Samples few_examples(const DataSource& data) {
-  constexpr std::size_t most = 256;
+/// Examples that stand for the data.
+Samples few_examples(const DataSource& data, std::size_t most = 256) {
   Samples all = data.quadrature(3);
   for (int order = 4; order <= 16 && !data.finite() && all.size() <= most / 2; ++order) {
     all = data.quadrature(order);
@@ -80,6 +79,29 @@ class Cloud {
     Points thetas(sources, size_);
     for (int d = 0; d < size_; ++d) std::copy_n(thetas_.axis(d), sources, thetas.axis(d));
     return thetas;
+  }
+
+  /// The mean distance from an earlier sample, in sides of the region in θ.
+  double moved_since(const Points& before) const {
+    double sum = 0;
+    for (int d = 0; d < size_; ++d) {
+      const double side = theta_region_.upper[d] - theta_region_.lower[d];
+      for (std::size_t k = 0; k < sources; ++k)
+        sum += std::abs(thetas_.axis(d)[k] - before.axis(d)[k]) / side;
+    }
+    return sum / sources;
+  }
+
+  double risk(const Samples& examples) const {
+    const Points thetas = sample();
+    std::vector<double> values(sources);
+    double sum = 0;
+    for (std::size_t q = 0; q < examples.size(); ++q) {
+      model_.unit->evaluate_many(examples.x(q), sources, thetas.coordinates, values, {});
+      const double prediction = std::reduce(values.begin(), values.end()) / sources;
+      sum += examples.weights[q] * model_.loss->value(examples.labels[q], prediction);
+    }
+    return sum;
   }
 
   /// One step of the midpoint rule, with noise. Returns its length. Where the motion is stiff, the
@@ -218,6 +240,30 @@ double sum_of_sides(const Region& region) {
 }
 
 }  // namespace
+
+double time_to_follow(const Case& problem) {
+  const double end = problem.time.end;
+  const std::optional<double>& stop_risk = problem.time.stop_risk;
+  const Model& model = problem.model;
+  const bool may_rest = problem.time.steady_tolerance && model.energy.temperature == 0 &&
+                        !model.energy.scheduled() && !model.flow;
+  if (!stop_risk && !may_rest) return end;
+  Cloud cloud(problem);
+  const Samples examples = stop_risk ? few_examples(*model.data, 4096) : Samples();
+  double time = 0;
+  for (int step = 0; step < most_steps && 2 * time < end; ++step) {
+    // Steps that grow with the time, since the risk may also fall where the points hardly move.
+    const Points before = cloud.sample();
+    const double length = cloud.advance(step, time, step == 0 ? end / fewest_steps : time / 4);
+    time += length;
+    // On the mesh, the density changes in L1 by at most twice the cells that the mass crosses.
+    const double crossed = cloud.moved_since(before) * std::ranges::max(problem.mesh.cells);
+    if ((may_rest && 2 * crossed / length < *problem.time.steady_tolerance) ||
+        (stop_risk && step % 4 == 3 && cloud.risk(examples) <= *stop_risk))
+      return std::min(2 * time, end);
+  }
+  return end;
+}
 
 Support estimate_support(const Case& problem) {
   Cloud cloud(problem);

@@ -15,6 +15,10 @@ struct Support {
   std::vector<Points> samples;
 };
 
+/// How long the mass must be followed: to time.end, or if that is sooner for twice the time in
+/// which the cloud meets a stopping rule.
+double time_to_follow(const Case& problem);
+
 /// The same case always gives the same answer. Throws InputError.
 Support estimate_support(const Case& problem);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "case/flow_time.hpp"
 #include "mirrorflow/error.hpp"
@@ -98,16 +99,16 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
   Region box;
-  std::vector<double> time;
+  std::vector<double> time;  // that to which the mass was followed, and that which was wanted
   std::vector<double> grading;
   job.ranks.on_root([&] {
-    const Case in_flow = in_flow_time(problem);
+    Case in_flow = in_flow_time(problem);
+    const double flow_end = std::exchange(in_flow.time.end, time_to_follow(in_flow));
     const Support support = estimate_support(in_flow);
     box = box_around(problem, support.region);
     const auto& rate = problem.time.learning_rate;
-    time = {support.time >= in_flow.time.end ? problem.time.end
-            : rate                           ? rate->time_at(support.time)
-                                             : support.time};
+    for (const double flow : {support.time, in_flow.time.end})
+      time.push_back(flow >= flow_end ? problem.time.end : rate ? rate->time_at(flow) : flow);
     const Point ratios =
         choices.grading ? *choices.grading : choose_grading(problem, box, support.samples);
     grading.assign(ratios.begin(), ratios.end());
@@ -123,7 +124,7 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
                                  fmt::join(grading, ", ")));
   }
   choices.grading = Point(grading);
-  if (time[0] < problem.time.end) {
+  if (time[0] < time[1]) {
     job.console.warning(fmt::format(
         "the mass was followed only to t = {:.6g} to choose the box, and was still spreading",
         time[0]));

@@ -269,7 +269,7 @@ void Stepper::step() {
   for (int failures = 0;;) {
     // The short step across a jump says nothing of those that follow.
     const double longest = samplers_.empty() ? allowed_.step : longest_step(state_);
-    if (!(problem_.time.end - state_.time <= longest * limits::steps) && !brief_rush(longest))
+    if (!(time_ahead() <= longest * limits::steps) && !brief_rush(longest))
       fail_step_collapsed(problem_, rhs_, state_.time, longest);
     Attempt attempt;
     if (!(state_.implicit ? try_implicit_step(attempt) : try_step(attempt))) {
@@ -310,18 +310,26 @@ void Stepper::accept(const Attempt& attempt) {
   look_ahead();
 }
 
+/// A run with a stopping rule may end long before time.end. It is expected to go on for as long as
+/// it has run, and at first for a unit of time, or less if the density changes sooner.
+double Stepper::time_ahead() const {
+  const double left = problem_.time.end - state_.time;
+  if (!problem_.time.steady_tolerance && !problem_.time.stop_risk) return left;
+  return std::min(left, std::max(state_.time, std::min(1.0, 1 / state_.change)));
+}
+
 /// Whether it is the error that asks for so short a step, as it does for a while after a sharp
 /// start.
 bool Stepper::brief_rush(double longest) const {
   StepperState unhurried = state_;
   unhurried.velocity = unhurried.diffusion = unhurried.transport = {};
   const double bounded = longest_step(unhurried);
-  return problem_.time.end - state_.time <= bounded * limits::steps &&
-         longest > std::max(state_.time, 1e-12 * problem_.time.end) / limits::steps;
+  return time_ahead() <= bounded * limits::steps &&
+         longest > std::max(state_.time, 1e-12 * time_ahead()) / limits::steps;
 }
 
 void Stepper::measure_steadiness(const CellArray& result) {
-  if (!problem_.time.steady_tolerance && diffusion_ == nullptr) return;
+  if (!problem_.time.steady_tolerance && !problem_.time.stop_risk && diffusion_ == nullptr) return;
   const auto timer = rhs_.phases().time(Phase::reduce);
   double sum = 0;
   for_each(mesh_.cells(),

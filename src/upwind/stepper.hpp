@@ -84,6 +84,7 @@ class Stepper {
   bool judge_velocity(const RightHandSide::Velocities& before, bool may_correct, Attempt& attempt);
   void note_transport_change(StateVector& masses, Attempt& attempt);
   bool accurate(const Attempt& attempt);
+  double time_ahead() const;
   bool brief_rush(double longest) const;
 
   const Case& problem_;
