@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -39,48 +38,19 @@ std::size_t count_before(std::size_t mine, const Communicator& ranks) {
   return through_mine - mine;
 }
 
-std::vector<std::uint64_t> big_endian(std::span<const double> numbers) {
-  std::vector<std::uint64_t> words(numbers.size());
-  std::ranges::transform(numbers, words.begin(),
-                         [](double x) { return htobe64(std::bit_cast<std::uint64_t>(x)); });
-  return words;
+/// Big-endian bytes from native ones, and the other way.
+double swapped(double number) {
+  return std::bit_cast<double>(htobe64(std::bit_cast<std::uint64_t>(number)));
 }
 
-/// Repeats pread or pwrite until all the words from place `first` on are done. False if the call
-/// fails or the file ends.
-template <class Call>
-bool transfer(Call call, const Descriptor& file, std::size_t first,
-              std::span<std::uint64_t> words) {
-  const std::span<std::byte> bytes = std::as_writable_bytes(words);
-  errno = 0;
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(call(file.number(), &bytes[done], bytes.size() - done,
-                                static_cast<off_t>(first * sizeof(double) + done)));
-    if (count <= 0) return false;
-    done += count;
-  }
-  return true;
-}
-
-/// Calls visit(place in the file, numbers) for each chunk.
-template <class Number, class Visit>
-void for_each_chunk(std::size_t first, std::span<Number> numbers, Visit visit) {
-  for (std::size_t k = 0; k < numbers.size(); k += chunk)
-    visit(first + k, numbers.subspan(k, std::min(chunk, numbers.size() - k)));
-}
-
-/// Tries for the room first, so that a full disk shows here, plainly, before any rank writes.
-/// Not every file system can reserve room.
-void reserve(const fs::path& path, std::size_t bytes) {
-  unlink_if_shared(path);
-  const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
-  if (file.number() < 0) fail_to_write(path);
-  const int error = fallocate(file.number(), 0, 0, static_cast<off_t>(bytes)) == 0 ? 0 : errno;
-  if (error == 0 || error == EOPNOTSUPP) return;
-  fs::remove(path);
-  errno = error;
-  fail_to_write(path);
+/// Reads the numbers from place `first` on. False if the file ends before they do.
+bool read_at(const fs::path& path, std::size_t first, std::span<double> numbers) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file.seekg(static_cast<std::streamoff>(first * sizeof(double)))) fail_to_read(path);
+  file.read(reinterpret_cast<char*>(numbers.data()), std::ssize(std::as_bytes(numbers)));
+  if (file.bad()) fail_to_read(path);
+  std::ranges::transform(numbers, numbers.begin(), swapped);
+  return file.good();
 }
 
 /// The JSON text, or nothing if the last line does not vouch for it.
@@ -105,52 +75,41 @@ std::string description_text(const fs::path& path) {
 
 void write_numbers(const fs::path& path, std::span<const double> mine, const Communicator& ranks) {
   const std::size_t first = count_before(mine.size(), ranks);
-  const auto bytes = static_cast<std::size_t>(ranks.sum(static_cast<double>(mine.size_bytes())));
-  ranks.on_root([&] { reserve(path, bytes); });
+  const auto part = [&](std::size_t k) {
+    return mine.subspan(k, std::min(chunk, mine.size() - k));
+  };
+  ranks.on_root([&] { const FileWriter empty(path, FileWriter::replace); });
   ranks.agree([&] {
-    const Descriptor file(path, O_WRONLY);
-    if (file.number() < 0) fail_to_write(path);
-    for_each_chunk(first, mine, [&](std::size_t place, std::span<const double> numbers) {
-      std::vector<std::uint64_t> words = big_endian(numbers);
-      if (!transfer(pwrite, file, place, words)) fail_to_write(path);
-    });
+    FileWriter file(path, FileWriter::update);
+    file.seek(first * sizeof(double));
+    for (std::size_t k = 0; k < mine.size(); k += chunk) {
+      std::vector<double> stored(part(k).size());
+      std::ranges::transform(part(k), stored.begin(), swapped);
+      file.write({reinterpret_cast<const char*>(stored.data()), part(k).size_bytes()});
+    }
     // A rank that is alone writes the description too, and then syncs the whole file.
-    if (ranks.size() > 1 && fsync(file.number()) != 0) fail_to_write(path);
+    if (ranks.size() > 1) file.sync();
   });
   if (ranks.size() == 1) return;
   // On a network file system one node's write may undo its neighbour's in a page that they share.
   ranks.agree([&] {
-    const Descriptor file(path, O_RDONLY);
-    if (file.number() < 0) fail_to_read(path);
-    posix_fadvise(file.number(), static_cast<off_t>(first * sizeof(double)),
-                  static_cast<off_t>(mine.size_bytes()), POSIX_FADV_DONTNEED);
-    for_each_chunk(first, mine, [&](std::size_t place, std::span<const double> numbers) {
-      std::vector<std::uint64_t> words(numbers.size());
-      if (transfer(pread, file, place, words) && words == big_endian(numbers)) return;
-      throw RunError("cannot write " + path.string() +
-                     ": it does not read back as written, so the disk may be full");
-    });
+    posix_fadvise(Descriptor(path, O_RDONLY).number(), 0, 0, POSIX_FADV_DONTNEED);
+    for (std::size_t k = 0; k < mine.size(); k += chunk) {
+      std::vector<double> stored(part(k).size());
+      if (!read_at(path, first + k, stored) ||
+          std::memcmp(stored.data(), part(k).data(), part(k).size_bytes()) != 0) {
+        throw RunError("cannot write " + path.string() +
+                       ": it does not read back as written, so the disk may be full");
+      }
+    }
   });
 }
 
 bool read_numbers(const fs::path& path, std::span<double> mine, const Communicator& ranks) {
   const std::size_t first = count_before(mine.size(), ranks);
-  bool too_short = false;
-  ranks.agree([&] {
-    const Descriptor file(path, O_RDONLY);
-    if (file.number() < 0) fail_to_read(path);
-    for_each_chunk(first, mine, [&](std::size_t place, std::span<double> numbers) {
-      std::vector<std::uint64_t> words(numbers.size());
-      if (!transfer(pread, file, place, words)) {
-        if (errno != 0) fail_to_read(path);
-        too_short = true;
-      }
-      std::ranges::transform(words, numbers.begin(), [](std::uint64_t word) {
-        return std::bit_cast<double>(be64toh(word));
-      });
-    });
-  });
-  return !ranks.any(too_short);
+  bool whole = false;
+  ranks.agree([&] { whole = read_at(path, first, mine); });
+  return !ranks.any(!whole);
 }
 
 void append_description(const fs::path& path, Json description) {

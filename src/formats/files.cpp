@@ -31,8 +31,12 @@ void unlink_if_shared(const std::filesystem::path& path) {
 FileWriter::FileWriter(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
   if (mode == replace) unlink_if_shared(path_);
   if (mode == append && is_shared(path_)) write_atomically(path_, stored_text(path_));
-  file_.reset(std::fopen(path_.c_str(), mode == replace ? "wb" : "ab"));
+  file_.reset(std::fopen(path_.c_str(), mode == replace ? "wb" : mode == update ? "r+b" : "ab"));
   if (!file_) fail_to_write(path_);
+}
+
+void FileWriter::seek(std::size_t byte) {
+  if (fseeko(file_.get(), static_cast<off_t>(byte), SEEK_SET) != 0) fail_to_write(path_);
 }
 
 void FileWriter::write(std::string_view text) {

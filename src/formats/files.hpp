@@ -20,10 +20,12 @@ void unlink_if_shared(const std::filesystem::path& path);
 
 class FileWriter {
  public:
-  /// Only the last writes through a link. The others first give the name a file of its own.
-  enum Mode { replace, append, append_in_place };
+  /// The last two write through a link. The others first give the name a file of its own.
+  enum Mode { replace, append, append_in_place, update };
   FileWriter(std::filesystem::path path, Mode mode);
 
+  /// For `update`: where the next write goes.
+  void seek(std::size_t byte);
   /// Hands the text to the system at once, so that it outlives a killed process.
   void write(std::string_view text);
   /// Lets the disk begin on what was written, so that `sync` has less to wait for.

@@ -63,7 +63,7 @@ def moments(tmp_path_factory, unbroken):
     chosen = []
     # The kinds of file and call that matter most are drawn first, and the rest from all calls.
     wanted = [
-        ("pwrite64", "checkpoint.bin.draft"),
+        ("fsync", "checkpoint.bin.draft"),
         ("write", "checkpoint.bin.draft"),
         ("rename", "checkpoint.previous.bin"),
         ("rename", 'checkpoint.bin.draft", '),

@@ -40,8 +40,8 @@ def unbroken(tmp_path_factory):
         ("frames/density_000001_0.vtr", "fsync", "1+"),
         ("frames/density_000001.pvtr", WRITES, "1+"),
         ("frames/prediction_000001.vti", WRITES, "1+"),
-        ("checkpoint.bin.draft", "fallocate", "3+"),
-        ("checkpoint.bin.draft", "pwrite64", "3+"),
+        ("checkpoint.bin.draft", "fsync", "3+"),
+        ("checkpoint.bin.draft", "write", "4+"),
         ("checkpoint.bin.draft", "write", "3+"),
     ],
 )
@@ -53,6 +53,12 @@ def test_a_full_disk_is_reported_wherever_it_strikes(tmp_path, unbroken, file, c
         for _, path in listed(series):
             read_grid(path)
     run(tmp_path, "--resume")
+    assert_identical(tmp_path, unbroken)
+
+
+def test_a_file_system_need_not_reserve_room(tmp_path, unbroken):
+    """Older Lustre clients answer fallocate with 524, which is no error that the C library knows."""
+    run(tmp_path, prefix=fault("fallocate", [], "error=524", "1+"))
     assert_identical(tmp_path, unbroken)
 
 
@@ -72,7 +78,7 @@ def test_a_quota_that_cuts_off_only_the_end_of_a_frame_is_noticed(tmp_path):
     [
         (2, "frames/density_000001_2.vtr", WRITES, "ENOSPC", "No space left on device"),
         (1, "checkpoint.bin.draft", "openat", "EIO", "Input/output error"),
-        (0, "checkpoint.bin.draft", "pwrite64", "ENOSPC", "No space left on device"),
+        (0, "checkpoint.bin.draft", WRITES, "ENOSPC", "No space left on device"),
     ],
 )
 def test_a_failed_write_on_one_rank_ends_them_all(tmp_path, victim, file, calls, code, reason):
