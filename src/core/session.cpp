@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "core/communicator.hpp"
 #include "core/petsc.hpp"
@@ -26,16 +27,26 @@ void keep_to_one_thread() {
 }
 
 /// The user's own settings take precedence, and other MPI libraries ignore these.
-void set_open_mpi_defaults() {
-  if (std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr) return;
+void start_mpi_without_launcher() {
   // A run without a launcher needs no daemon, and no scratch folder: all such runs would share one,
   // and one that ends would remove it under another that is starting.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   // Nor does it need a network, the search for which takes longer than a small run.
   setenv("OMPI_MCA_pml", "ob1", 0);
+  setenv("OMPI_MCA_btl", "^ofi,openib,uct,usnic", 0);
   // Nor a survey of the machine's devices and displays.
   setenv("HWLOC_COMPONENTS", "-linux:pci,-linux:io,-pci,-gl,-opencl", 0);
+  // Open MPI 5 makes its scratch folder all the same, in TMPDIR, and never removes it.
+  const char* given = std::getenv("TMPDIR");
+  const std::string usual = given != nullptr ? given : "/tmp";
+  std::string scratch = usual + "/mirrorflow-XXXXXX";
+  const bool made = mkdtemp(scratch.data()) != nullptr;
+  if (made) setenv("TMPDIR", scratch.c_str(), 1);
+  MPI_Init(nullptr, nullptr);
+  setenv("TMPDIR", usual.c_str(), 1);
+  std::error_code ignored;
+  if (made) std::filesystem::remove_all(scratch, ignored);
 }
 
 }  // namespace
@@ -46,8 +57,11 @@ Session::Session(const std::vector<std::string>& petsc_options)
   int mpi_running = 0;
   MPI_Initialized(&mpi_running);
   if (mpi_running == 0) {
-    set_open_mpi_defaults();
-    MPI_Init(nullptr, nullptr);
+    if (std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr) {
+      MPI_Init(nullptr, nullptr);
+    } else {
+      start_mpi_without_launcher();
+    }
     owns_mpi_ = true;
   }
   if (PetscInitializeCalled) return;
