@@ -274,12 +274,12 @@ def enclosing_levels(source: Any, given: argparse.Namespace) -> Any:
     if grid.IsA("vtkRectilinearGrid"):
         edges = (getattr(grid, f"Get{axis}Coordinates")() for axis in "ZYX")
         volumes = np.einsum("i,j,k", *(np.gradient(np.asarray(each)) for each in edges))
+        for axis in range(3):
+            np.moveaxis(volumes, axis, 0)[[0, -1]] /= 2  # the trapezoidal rule
     else:
-        shape = np.diff(np.reshape(grid.GetExtent(), (3, 2)))[::-1, 0] + 1
-        points = np.asarray(grid.GetPoints().GetData()).reshape(*shape, 3)
-        volumes = np.abs(np.linalg.det(np.stack(np.gradient(points, axis=(0, 1, 2)), axis=-1)))
-    for axis in range(3):
-        np.moveaxis(volumes, axis, 0)[[0, -1]] /= 2  # the trapezoidal rule
+        corners = np.asarray(grid.GetCells().GetConnectivityArray())
+        sizes = np.abs(np.asarray(grid.GetCellData().GetArray("Volume")))
+        volumes = np.bincount(corners, np.repeat(sizes / 8, 8), len(values))
     order = np.argsort(-values)
     above = np.cumsum((values * volumes.ravel())[order])
     levels = values[order[np.searchsorted(above, np.multiply(given.enclose, above[-1]))]]
@@ -292,7 +292,11 @@ def space_view(sources: dict[str, Any], given: argparse.Namespace, times: list[f
     surfaces: list[Any] = []
     if "density" in sources:
         require_field(sources["density"], given.density)
-        smooth = simple.CellDatatoPointData(sources["density"], registrationName="at vertices")
+        whole = sources["density"]
+        if "to_mirror" in list(whole.PointData.keys()):  # a mirror mesh has a block for each rank
+            whole = simple.MergeBlocks(whole, registrationName="joined")
+            whole = simple.CellSize(whole, registrationName="with volumes")
+        smooth = simple.CellDatatoPointData(whole, registrationName="at vertices", PassCellData=1)
         levels, field = enclosing_levels(smooth, given), given.field or given.density
         scale: tuple[Box, bool] = (levels[0] / 4, 2 * levels[-1]), given.scale != "linear"
         opacities = np.geomspace(*OPACITIES[::-1], num=len(levels))[::-1]

@@ -16,6 +16,11 @@ MOST_BYTES = 2**28  # that one result holds in memory. Its other files are read 
 Stamp = tuple[int, int, int]
 
 
+def frame_of(listed: str) -> str:
+    """The file of a whole frame, of which a .pvd file may list the pieces."""
+    return re.sub(r"(_\d{6})_\d+\.(vt[sp])$", r"\1.p\2", listed)
+
+
 def _stamp(path: Path) -> Stamp | None:
     try:
         status = path.stat()
@@ -43,7 +48,8 @@ class Files:
             room -= len(content)
             if path.suffix == ".pvd":
                 for name in re.findall(r'file="([^"\0]*)"', content.decode(errors="replace")):
-                    files._stamps[path.parent / name] = _stamp(path.parent / name)
+                    frame = path.parent / frame_of(name)
+                    files._stamps[frame] = _stamp(frame)
         return files
 
     def within(self, member: str) -> "Files":

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mirrorflow._cells import centres_of, edges_of, volumes_of
 from mirrorflow._errors import ResultError
-from mirrorflow._files import Files
+from mirrorflow._files import Files, frame_of
 from mirrorflow._vtk import damaged, read_cloud, read_grid, read_piece
 
 Array: TypeAlias = NDArray[np.float64]
@@ -159,10 +159,10 @@ def read_series(files: Files, name: str, read: Callable[[float, Path], Frame]) -
     content = files.read(name)
     try:
         listed = [entry.attrib for entry in ElementTree.fromstring(content).iter("DataSet")]
-        entries = [(float(entry["timestep"]), files.folder / entry["file"]) for entry in listed]
+        entries = [(float(at["timestep"]), files.folder / frame_of(at["file"])) for at in listed]
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise damaged(files.folder / name, error) from error
-    return Series(entries, read)
+    return Series(list(dict.fromkeys(entries)), read)
 
 
 def read_density(time: float, path: Path, mass: float | None) -> DensityFrame:

@@ -4,7 +4,10 @@
 #include <vtkSmartPointer.h>
 #include <vtkXMLDataElement.h>
 
+#include <regex>
 #include <sstream>
+
+#include "formats/files.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -31,13 +34,21 @@ std::string vtk_document(const XmlElement& content, const XmlAttributes& further
   return text.str();
 }
 
-std::string series_document(const std::vector<std::pair<double, std::string>>& frames) {
-  XmlElement collection{"Collection", {}};
-  for (const auto& [time, file] : frames) {
-    collection.children.push_back(
-        {"DataSet", {{"timestep", fmt::format("{}", time)}, {"part", "0"}, {"file", file}}});
+void FrameList::add(double time, const std::filesystem::path& folder,
+                    const std::filesystem::path& file) {
+  std::vector<std::string> parts;
+  if (file.extension() == ".pvts" || file.extension() == ".pvtp") {
+    const std::string index = stored_text(folder / file);
+    static const std::regex source(R"re(Source="([^"]*)")re");
+    for (std::sregex_iterator found(index.begin(), index.end(), source), end; found != end; ++found)
+      parts.push_back(file.parent_path() / found->str(1));
   }
-  return vtk_document(collection);
+  if (parts.empty()) parts.push_back(file);
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    collection_.children.push_back(
+        {"DataSet",
+         {{"timestep", fmt::format("{}", time)}, {"part", std::to_string(k)}, {"file", parts[k]}}});
+  }
 }
 
 }  // namespace mirrorflow

@@ -29,7 +29,16 @@ struct XmlElement {
 /// A VTKFile of the given element's type, with that element inside.
 std::string vtk_document(const XmlElement& content, const XmlAttributes& further = {});
 
-/// The .pvd file that lists one data file, relative to it, for each time.
-std::string series_document(const std::vector<std::pair<double, std::string>>& frames);
+/// The .pvd file of a series of frames.
+class FrameList {
+ public:
+  /// `file` is relative to the folder, and has been written. PyVista has no reader for a .pvts or a
+  /// .pvtp, so the pieces that such an index names are listed in its place.
+  void add(double time, const std::filesystem::path& folder, const std::filesystem::path& file);
+  std::string document() const { return vtk_document(collection_); }
+
+ private:
+  XmlElement collection_{"Collection", {}};
+};
 
 }  // namespace mirrorflow

@@ -99,18 +99,19 @@ ParticleFrames::ParticleFrames(const Case& problem, OutputFolder& folder) : fold
 void ParticleFrames::add(double time, const Ensemble& ensemble,
                          const EnsembleDiagnostics& diagnostics) {
   const Communicator& ranks = folder_.ranks();
-  const std::string stem = fmt::format("frames/particles_{:06}", particles_.size());
+  const std::size_t index = count_++;
+  const std::string stem = fmt::format("frames/particles_{:06}", index);
   write_point_frame(folder_, stem, ensemble.thetas(), ensemble.omegas());
-  particles_.emplace_back(time, stem + ".pvtp");
-  folder_.write("particles.pvd", series_document(particles_));
+  if (ranks.is_root()) particles_.add(time, folder_.path(), stem + ".pvtp");
+  folder_.write("particles.pvd", particles_.document());
   if (!grid_) return;
 
   const std::vector<double> predictions = diagnostics.predict(grid_->inputs());
-  const std::string name = fmt::format("frames/prediction_{:06}.vti", predictions_.size());
+  const std::string name = fmt::format("frames/prediction_{:06}.vti", index);
   folder_.claim({name});
   ranks.on_root([&] { grid_->write(predictions, folder_.path() / name); });
-  predictions_.emplace_back(time, name);
-  folder_.write("prediction.pvd", series_document(predictions_));
+  predictions_.add(time, folder_.path(), name);
+  folder_.write("prediction.pvd", predictions_.document());
 }
 
 }  // namespace mirrorflow

@@ -7,6 +7,7 @@
 
 #include "formats/output_folder.hpp"
 #include "formats/prediction_frame.hpp"
+#include "formats/vtk_files.hpp"
 #include "particles/ensemble_diagnostics.hpp"
 
 namespace mirrorflow {
@@ -30,12 +31,11 @@ class ParticleFrames {
   void add(double time, const Ensemble& ensemble, const EnsembleDiagnostics& diagnostics);
 
  private:
-  using Series = std::vector<std::pair<double, std::string>>;
-
   OutputFolder& folder_;
   std::optional<InputGrid> grid_;
-  Series particles_;
-  Series predictions_;
+  std::size_t count_ = 0;
+  FrameList particles_;
+  FrameList predictions_;
 };
 
 }  // namespace mirrorflow

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "formats/vtk_files.hpp"
 #include "run/prediction_picture.hpp"
 
 namespace mirrorflow {
@@ -82,10 +81,10 @@ void FrameObserver::list_all() {
 
 void FrameObserver::write_lists() {
   for (const Method::Series& series : series_) {
-    std::vector<std::pair<double, std::string>> frames;
-    for (std::size_t k = 0; k < times_.size() && folder_.ranks().is_root(); ++k)
-      frames.emplace_back(times_[k], stem(series, k) + series.extension);
-    folder_.write(series.name + ".pvd", series_document(frames));
+    FrameList& list = lists_[series.name];
+    for (std::size_t k = listed_; k < times_.size() && folder_.ranks().is_root(); ++k)
+      list.add(times_[k], folder_.path(), stem(series, k) + series.extension);
+    folder_.write(series.name + ".pvd", list.document());
   }
   listed_ = times_.size();
 }

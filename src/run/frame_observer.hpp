@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "formats/prediction_frame.hpp"
+#include "formats/vtk_files.hpp"
 #include "run/observer.hpp"
 
 namespace mirrorflow {
@@ -33,6 +35,7 @@ class FrameObserver final : public Observer {
   OutputFolder& folder_;
   std::vector<Method::Series> series_;
   std::vector<double> times_;
+  std::map<std::string, FrameList> lists_;
   std::size_t listed_ = 0;
   std::optional<InputGrid> grid_;
 };

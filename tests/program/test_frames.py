@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import pyvista
 
 import mirrorflow as package
 from program import ROOT, mirrorflow
@@ -43,3 +44,33 @@ def test_single_precision_is_only_for_what_the_velocitys_error_outweighs(tmp_pat
             found = cell_values(grid, name).astype(float)
             assert found == pytest.approx(masses / factor, rel=rounding, abs=1e-37)
         assert cell_values(grid, "velocity").dtype == kind
+
+
+@pytest.mark.parametrize("kind", ["primal", "mirror", "points"])
+def test_pyvista_opens_every_series(kind, tmp_path):
+    """The run is resumed on other ranks, so its frames have different numbers of pieces."""
+    settings = {"output.times": [0.25], "output.errors": False, "mesh.cells": [24, 20]}
+    if kind == "points":
+        settings |= {"scheme.method": "characteristics", "scheme.points": 512}
+    else:
+        settings |= {"mesh.coordinates": kind}
+    for end, ranks, words in [(0.25, 3, ()), (0.5, 1, ("--resume",))]:
+        settings["time.end"] = end
+        mirrorflow("run", SMALL, "-o", tmp_path, *words, settings=settings, ranks=ranks)
+    series = sorted(tmp_path.glob("*.pvd"))
+    assert len(series) == (3 if kind == "points" else 2)
+    for path in series:
+        reader = pyvista.get_reader(path)
+        assert reader.time_values == [0, 0.25, 0.5]
+        for time in reader.time_values:
+            reader.set_active_time_value(time)
+            whole = reader.read().combine()
+            if path.stem == "density":
+                ours = package.load(tmp_path).frames.at(time)["density"]
+                assert np.array_equal(np.sort(whole["density"]), np.sort(ours, axis=None))
+            elif path.stem == "particles":
+                assert (whole.n_points, whole["weight"].sum()) == (512, pytest.approx(1))
+            else:
+                assert np.isfinite(whole["prediction"]).all()
+    result = package.load(tmp_path)
+    assert [frame.time for frame in result.frames] == [0, 0.25, 0.5]

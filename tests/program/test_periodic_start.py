@@ -45,8 +45,8 @@ STARTS = {
     "interval": (RING, 'type = "uniform"\nlower = -1.5\nupper = 0.5', normal(-0.5, 0) * np.sin(1)),
     "mixture": (
         RING,
-        'type = "gaussian-mixture"\n'
-        "components = [{ mean = 6, std = 0.4 }, { mean = -1, std = 0.001, weight = 3 }]",
+        """type = "gaussian-mixture"
+        components = [{ mean = 6, std = 0.4 }, { mean = -1, std = 0.001, weight = 3 }]""",
         (normal(6, 0.16) + 3 * normal(-1, 1e-6)) / 4,
     ),
     "product": (TORUS, 'type = "gaussian"\nmean = [0, 6]\nstd = [1, 0.5]', normal(6, 1.25)),

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -39,9 +40,13 @@ def read_grid(path):
 
 
 def listed(series):
-    """The time and the file of each entry of a .pvd."""
-    entries = ElementTree.parse(series).iter("DataSet")
-    return [(float(entry.get("timestep")), series.parent / entry.get("file")) for entry in entries]
+    """The time and the file of each frame of a .pvd. An index stands for the pieces of a frame."""
+    entries = [entry.attrib for entry in ElementTree.parse(series).iter("DataSet")]
+    return [
+        (float(at["timestep"]), series.parent / re.sub(r"_0\.(vt[sp])$", r".p\1", at["file"]))
+        for at in entries
+        if at["part"] == "0"
+    ]
 
 
 def cell_values(grid, name):
