@@ -5,24 +5,34 @@
 #include <cmath>
 
 #include "method/wrapper.hpp"
+#include "model/learning_rate.hpp"
 
 namespace mirrorflow {
 namespace {
 
+/// Of one step, in the search for a dip.
+constexpr int most_trials = 100;
+
 class StopAtRisk final : public MethodWrapper {
  public:
   StopAtRisk(const Case& problem, std::unique_ptr<Method> inner)
-      : MethodWrapper(std::move(inner)), target_(problem.time.stop_risk.value()) {}
+      : MethodWrapper(std::move(inner)),
+        target_(problem.time.stop_risk.value()),
+        rate_(problem.time.learning_rate),
+        may_rise_(problem.model.energy.has_external() || problem.model.energy.interaction ||
+                  problem.model.energy.temperature > 0) {}
 
   void advance() override {
-    const Record before = measure();
+    Record before = measure();
     MethodWrapper::advance();
     sensitivities_ = Json::object();
+    if (may_rise_) end_in_dip(before);
     if (measure().risk > target_ + slack()) return;
     const Record after = measure();
     find_moment(before, after);
     if (measure().risk > target_ + slack()) return;
-    for (const Record* other : {&before, &after}) note_sensitivities(*other);
+    note_sensitivities(before);
+    note_sensitivities(after);
     if (sensitivities_.empty()) note_sensitivities(before, 0);
   }
 
@@ -47,17 +57,54 @@ class StopAtRisk final : public MethodWrapper {
   Json save(const std::filesystem::path& file) const override {
     Json description = MethodWrapper::save(file);
     description["stop_sensitivities"] = sensitivities_;
+    if (pace_) description["risk_pace"] = *pace_;
     return description;
   }
 
   bool restore(const std::filesystem::path& file, const Json& description) override {
     if (!MethodWrapper::restore(file, description)) return false;
     sensitivities_ = description.value("stop_sensitivities", Json::object());
+    if (description.contains("risk_pace")) pace_ = description.at("risk_pace").get<double>();
     return true;
   }
 
  private:
   double slack() const { return stop_risk_tolerance * std::abs(target_); }
+
+  double flow_time(const Record& record) const {
+    return rate_ ? rate_->flow_time(record.time) : record.time;
+  }
+  double pace_between(const Record& a, const Record& b) const {
+    return std::abs(b.risk - a.risk) / (flow_time(b) - flow_time(a));
+  }
+
+  /// The risk may fall to the target and rise again within a step. If it does, the step now ends in
+  /// that dip, and `before` is a moment ahead of it. Near a minimum the risk is convex, and falls
+  /// no faster than it did just before. So the step is bisected wherever twice that pace could
+  /// reach the target. The first step gets its pace from a small part of itself.
+  void end_in_dip(Record& before) {
+    std::vector<Record> ahead{measure()};  // the nearest moment last
+    const double end = measure().time;
+    for (int trials = 0; !ahead.empty() && ahead.back().risk > target_ + slack();) {
+      const double from = flow_time(before);
+      const double span = flow_time(ahead.back()) - from;
+      const double flow = from + span / (pace_ ? 2 : 256);
+      const double time = rate_ ? rate_->time_at(flow) : flow;
+      const bool clear = pace_ && before.risk - 2 * *pace_ * span > target_;
+      const bool divisible = span > 0 && time > before.time && time < ahead.back().time;
+      if (clear || !divisible || trials == most_trials) {
+        if (span > 0) pace_ = pace_between(before, ahead.back());
+        before = ahead.back();
+        ahead.pop_back();
+        continue;
+      }
+      ++trials;
+      shorten_step(time);
+      ahead.push_back(measure());
+      if (!pace_) pace_ = pace_between(before, measure());
+    }
+    if (ahead.empty() && measure().time != end) shorten_step(end);
+  }
 
   /// Regula falsi in its Illinois form (Dowell and Jarratt 1971), each trial being the step taken
   /// again. Where rounding or a jump keeps the risk from the target, it ends just beyond.
@@ -92,6 +139,9 @@ class StopAtRisk final : public MethodWrapper {
   }
 
   double target_;
+  std::shared_ptr<const LearningRate> rate_;
+  bool may_rise_;               // the risk cannot if it is the whole energy
+  std::optional<double> pace_;  // |Δrisk| over Δ flow time, just before the present state
   Json sensitivities_ = Json::object();
 };
 
