@@ -140,8 +140,7 @@ def _call(
         try:
             outcome = solve(words, wording, ranks, every_line=command == "run")
         except KeyboardInterrupt as interrupt:
-            if command != "train":
-                interrupt.add_note(f"The solver has stopped: {going_on}")
+            interrupt.add_note(f"The solver has stopped: {going_on}")
             raise
     result = load(folder) if outcome.status == 0 else None
     # A sweep's summary says which run each warning is about.
@@ -259,10 +258,8 @@ def train(
 ) -> Result:
     """Trains a finite ensemble, as `mirrorflow train` does, with that command's defaults.
 
-    The other keywords are those of `run`, but a training cannot be resumed.
+    The other keywords are those of `run`.
     """
-    if common.get("resume") or common.get("max_wall_time") is not None:
-        raise ValueError("a training has no checkpoints, so it takes no resume or max_wall_time")
     options: dict[str, Any] = {"width": width, "seed": seed, "step": step, "batch": batch}
     options |= {"rows": rows, "optimizer": optimizer}
     options |= {"momentum": momentum, "decay": decay, "damping": damping}

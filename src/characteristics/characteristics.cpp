@@ -6,21 +6,33 @@
 
 #include "characteristics/mesh_frame.hpp"
 #include "characteristics/set_up.hpp"
-#include "characteristics/stored_points.hpp"
 #include "field/moments.hpp"
 #include "formats/state.hpp"
 #include "mirrorflow/error.hpp"
 #include "particles/particle_frames.hpp"
+#include "particles/stored_points.hpp"
 
 namespace mirrorflow {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(IntegratorState, time, step, step_size,
+                                                linear_iterations, was_implicit, proposed_step,
+                                                previous_error, peaks, implicit, other_step,
+                                                explicit_pace, credit, patience, until_switch,
+                                                evaluations, retaken, implicit_steps)
+
 namespace {
 
 const Method::Series point_frames{"particles", ".pvtp"};
 const Method::Series mesh_frames{"density", ".pvtr"};
 
-/// Of the stored path.
-constexpr std::size_t most_predictions = 1 << 21;
-constexpr std::size_t most_path_times = 4096;
+/// What a checkpoint holds: each set's ω and log-densities, and then the path's predictions.
+template <class Number, class Sets>
+PointArrays<Number> stored_arrays(Sets& sets, std::span<Number> path) {
+  PointArrays<Number> points{sets.front().masses.size(), {}, path};
+  for (auto& set : sets)
+    points.arrays.insert(points.arrays.end(), {set.omegas.coordinates, set.log_densities});
+  return points;
+}
 
 }  // namespace
 
@@ -71,7 +83,8 @@ void Characteristics::extend_path() {
   path_.predictions.resize(path_.times.size() * latest.size());
   path_.times.push_back(measure().time);
   path_.predictions.insert(path_.predictions.end(), latest.begin(), latest.end());
-  if (path_.predictions.size() > most_predictions || path_.times.size() > most_path_times)
+  if (path_.predictions.size() > PredictionHistory::most_numbers ||
+      path_.times.size() > PredictionHistory::most_times)
     path_ = {};
 }
 
@@ -132,15 +145,27 @@ std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
 }
 
 Json Characteristics::save(const std::filesystem::path& file) const {
-  Json description = save_points(file, dynamics_, integrator_, path_);
-  description.update(
-      {{"error_samples", samples_.to_json()}, {"speed", speed_}, {"slowing", slowing_}});
+  const auto points = stored_arrays<const double>(sets(), path_.predictions);
+  Json description{{"checksum", write_points(file, points, dynamics_.ranks())},
+                   {"clock", nlohmann::json(integrator_.state())},
+                   {"path", {{"times", path_.times}, {"numbers", path_.predictions.size()}}},
+                   {"error_samples", samples_.to_json()},
+                   {"speed", speed_},
+                   {"slowing", slowing_}};
   if (traced_until_) description["traced_until"] = *traced_until_;
   return description;
 }
 
 bool Characteristics::restore(const std::filesystem::path& file, const Json& description) {
-  if (!restore_points(file, description, dynamics_, integrator_, path_)) return false;
+  PointSets stored = sets();
+  PredictionHistory path{description.at("path").at("times").get<std::vector<double>>(), {}};
+  path.predictions.resize(description.at("path").at("numbers"));
+  if (!read_points(file, description.at("checksum"),
+                   stored_arrays<double>(stored, path.predictions), dynamics_.ranks()))
+    return false;
+  path_ = std::move(path);
+  integrator_.restart(std::move(stored),
+                      nlohmann::json(description.at("clock")).get<IntegratorState>());
   measurement_ = measure_sets(dynamics_, integrator_);
   samples_ = ErrorSamples(description.at("error_samples"));
   speed_ = description.at("speed");
@@ -170,8 +195,8 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
     if (mesh) traced_until_ = measure().time;
     // A start may be too narrow for the cells, and spread. What has since grown thin stays so.
     if (!mesh && measure().step > 0) path_ = {};
-    return write_mesh_frame(problem_, mesh ? *mesh : counted_density(dynamics_, sets()), folder,
-                            stem);
+    if (!mesh) mesh = counted_density(dynamics_, sets());
+    return write_mesh_frame(problem_, *mesh, folder, stem);
   }
   const Points thetas = pooled_points(sets(), &PointSet::thetas);
   Points omegas = pooled_points(sets(), &PointSet::omegas);

@@ -119,6 +119,7 @@ void PointIntegrator::compete(const Attempt& attempt, double gain, IntegratorSta
 void PointIntegrator::accept(double end, const Attempt& attempt, bool implicit) {
   std::swap(previous_, now_);
   std::swap(now_, trial_);
+  for (PointSet& set : previous_) set.predictions = std::vector<double>();  // one for each row
   previous_time_ = state_.time;
   state_.step_size = end - state_.time;
   state_.time = end;

@@ -27,12 +27,7 @@ Region box_for(const Dynamics& dynamics, const PointSets& sets) {
 }
 
 MeshDensity mesh_for(const Dynamics& dynamics, const PointSets& sets) {
-  const Case& problem = dynamics.problem();
-  const int size = problem.model.parameters;
-  MeshDensity mesh{box_for(dynamics, sets), {}};
-  for (int d = 0; d < size; ++d)
-    mesh.cells.push_back(std::min(problem.mesh.cells[d], size < 3 ? 2048 : 48));
-  return mesh;
+  return {box_for(dynamics, sets), frame_cells(dynamics.problem())};
 }
 
 /// Linear weights on the cells' centres: the cloud-in-cell rule of Hockney and Eastwood (1988).
@@ -77,7 +72,11 @@ bool agrees_with_points(const MeshDensity& mesh, const Dynamics& dynamics, const
   const MeshDensity blank{mesh.box, std::vector(mesh.cells.size(), 12)};
   const MeshDensity counted = counted_on(blank, sets, dynamics.ranks());
   MeshDensity traced = blank;
-  deposit(mesh.centres(0, mesh.size()), mesh.densities, mesh.cell_volume(), traced);
+  for (std::size_t first = 0; first < mesh.size(); first += cells_at_once) {
+    const std::size_t count = std::min(cells_at_once, mesh.size() - first);
+    deposit(mesh.centres(first, count), std::span(mesh.densities).subspan(first, count),
+            mesh.cell_volume(), traced);
+  }
   const double points = 1.0 * dynamics.resolution().set_size * dynamics.resolution().sets;
   double distance = 0;
   double noise = 0;
@@ -90,6 +89,12 @@ bool agrees_with_points(const MeshDensity& mesh, const Dynamics& dynamics, const
 
 }  // namespace
 
+std::vector<int> frame_cells(const Case& problem) {
+  std::vector<int> cells = problem.mesh.cells;
+  for (int& count : cells) count = std::min(count, cells.size() < 3 ? 2048 : 48);
+  return cells;
+}
+
 std::size_t MeshDensity::size() const {
   return std::accumulate(cells.begin(), cells.end(), std::size_t{1}, std::multiplies());
 }
@@ -100,13 +105,13 @@ double MeshDensity::cell_volume() const {
   return volume;
 }
 
-Points MeshDensity::centres(std::size_t first, std::size_t last) const {
-  Points points(last - first, static_cast<int>(cells.size()));
+Points MeshDensity::centres(std::size_t first, std::size_t count, std::size_t gap) const {
+  Points points(count, static_cast<int>(cells.size()));
   for (std::size_t d = 0, stride = 1; d < cells.size(); stride *= cells[d++]) {
     double* x = points.axis(static_cast<int>(d));
-    for (std::size_t cell = first; cell < last; ++cell) {
-      const auto index = static_cast<double>(cell / stride % cells[d]);
-      x[cell - first] = std::lerp(box.lower[d], box.upper[d], (index + 0.5) / cells[d]);
+    for (std::size_t k = 0; k < count; ++k) {
+      const auto index = static_cast<double>((first + k * gap) / stride % cells[d]);
+      x[k] = std::lerp(box.lower[d], box.upper[d], (index + 0.5) / cells[d]);
     }
   }
   return points;
@@ -126,11 +131,17 @@ std::optional<MeshDensity> traced_density(const Dynamics& dynamics, const PointS
                                           const DensityTracer& tracer) {
   const Communicator& ranks = dynamics.ranks();
   MeshDensity mesh = mesh_for(dynamics, sets);
-  const auto [first, last] = ranks.share(mesh.size());
-  const std::optional<std::vector<double>> mine = tracer(mesh.centres(first, last), ranks);
-  if (!mine) return std::nullopt;
   mesh.densities.resize(mesh.size());
-  std::ranges::copy(*mine, mesh.densities.data() + first);
+  // Each batch is spread over the whole mesh, so that all take about the same steps.
+  const std::size_t batches = (mesh.size() + cells_at_once - 1) / cells_at_once;
+  for (std::size_t batch = 0; batch < batches; ++batch) {
+    const auto [first, last] = ranks.share((mesh.size() - batch + batches - 1) / batches);
+    const std::optional<std::vector<double>> mine =
+        tracer(mesh.centres(batch + first * batches, last - first, batches), ranks);
+    if (!mine) return std::nullopt;
+    for (std::size_t k = first; k < last; ++k)
+      mesh.densities[batch + k * batches] = (*mine)[k - first];
+  }
   ranks.sum(mesh.densities);
   if (!agrees_with_points(mesh, dynamics, sets)) return std::nullopt;
   return mesh;

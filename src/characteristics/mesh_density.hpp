@@ -8,6 +8,8 @@
 namespace mirrorflow {
 
 inline constexpr int most_mesh_parameters = 3;
+/// Work that needs many numbers for each cell takes so many cells at a time.
+inline constexpr std::size_t cells_at_once = 1 << 18;
 
 /// The same on every rank. The first coordinate runs fastest.
 struct MeshDensity {
@@ -17,8 +19,12 @@ struct MeshDensity {
 
   std::size_t size() const;
   double cell_volume() const;
-  Points centres(std::size_t first, std::size_t last) const;
+  /// Of `count` cells, from `first` on and `gap` apart.
+  Points centres(std::size_t first, std::size_t count, std::size_t gap = 1) const;
 };
+
+/// The case's own, up to a limit.
+std::vector<int> frame_cells(const Case& problem);
 
 // All ranks call these. The mesh has the case's box if that is in θ, and otherwise holds the
 // points.

@@ -39,11 +39,15 @@ vtkSmartPointer<vtkDoubleArray> edges_of(const MeshDensity& mesh, std::size_t d)
 
 /// Zero for a centre outside the domain.
 std::vector<double> determinants(const Potential& potential, const MeshDensity& mesh) {
-  const Points thetas = mesh.centres(0, mesh.size());
-  Points omegas = thetas;
-  potential.gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
-  std::vector<double> values = inverse_hessian(potential, thetas, omegas).log_determinants();
-  for (double& value : values) value = std::isfinite(std::exp(value)) ? std::exp(value) : 0;
+  std::vector<double> values;
+  values.reserve(mesh.size());
+  for (std::size_t first = 0; first < mesh.size(); first += cells_at_once) {
+    const Points thetas = mesh.centres(first, std::min(cells_at_once, mesh.size() - first));
+    Points omegas = thetas;
+    potential.gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
+    for (const double logarithm : inverse_hessian(potential, thetas, omegas).log_determinants())
+      values.push_back(std::isfinite(std::exp(logarithm)) ? std::exp(logarithm) : 0);
+  }
   return values;
 }
 

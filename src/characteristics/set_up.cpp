@@ -1,13 +1,11 @@
 #include "characteristics/set_up.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "characteristics/mesh_density.hpp"
 #include "core/limits.hpp"
-#include "mirrorflow/error.hpp"
-#include "upwind/footprint.hpp"
+#include "particles/footprint.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -57,27 +55,55 @@ int choose_order(const Model& model, const SobolStart& start, double tolerance) 
   }
 }
 
+/// Of one point along its characteristic: three states, the stages and the metric's directions.
+double numbers_a_point(const Model& model, bool implicit) {
+  const double size = model.parameters;
+  const bool dense = !model.potential->separable() &&
+                     dynamic_cast<const StructuredPotential*>(model.potential.get()) == nullptr;
+  // Implicit steps have stages of their own, and GMRES's basis.
+  return (implicit ? 100 : 30) * (size + 1) + (dense ? 4 * size * size : 0);
+}
+
+/// The activations of a block of rows, for the set whose velocity is being summed.
+constexpr double numbers_in_tables = 3 * 64;
+
+/// A frame of the density: the root's arrays, and the cells that a rank traces at once.
+double numbers_in_frame(const Case& problem, int ranks) {
+  if (!problem.output.frames || problem.model.parameters > most_mesh_parameters) return 0;
+  const auto cells = static_cast<double>(MeshDensity{{}, frame_cells(problem)}.size());
+  const double at_once = std::min<double>(cells, cells_at_once);
+  const double tracing = at_once / ranks * (numbers_a_point(problem.model, false) + 3 * 12);
+  return 2 * cells + std::max(8 * cells + 16 * at_once, tracing);
+}
+
 }  // namespace
 
 double point_bytes_needed(const Case& problem, int ranks) {
   const Model& model = problem.model;
-  const double points = model.initial->point() ? 1 : static_cast<double>(problem.scheme.points);
-  // Three states, the stages of both kinds of step and GMRES's basis; and one set's tables.
-  const double arrays = 100 * (model.parameters + 1.0);
-  const double tables = 3.0 * 64 / problem.scheme.scramblings;
-  const double libraries = 120e6;
-  // The run has one table of nodes, and so may a run that measures its errors.
-  const double nodes = model.data && model.parameters <= Lattice::most_dimensions + 1
-                           ? 2.0 * NodeTable::most_bytes
-                           : 0;
-  return std::ceil(points / ranks) * (arrays + tables) * sizeof(double) + libraries + nodes;
-}
+  const double sets = problem.scheme.scramblings;
+  const double set_size = model.initial->point() ? 1 : problem.scheme.points / sets;
+  // The runs that measure the errors have one set, or an eighth of each.
+  const double all_sets = sets + (problem.output.errors && sets > 1 ? std::max(1.0, sets / 8) : 0);
+  double numbers = std::ceil(set_size / ranks) *
+                   (all_sets * numbers_a_point(model, true) + 2 * numbers_in_tables);
+  // Every rank screens the start of a whole set, and gathers one for an interaction.
+  numbers += set_size * (model.energy.interaction ? 2 * model.parameters + 4 : 2);
+  numbers += numbers_in_frame(problem, ranks);
+  if (!model.data) return sizeof(double) * numbers + bytes_beside_points(problem, 0);
 
-void require_room_for_points(const Case& problem, const Communicator& ranks) {
-  require_memory(point_bytes_needed(problem, ranks.size()),
-                 fmt::format("scheme.points = {} with {} parameter(s)", problem.scheme.points,
-                             problem.model.parameters),
-                 "points", ranks);
+  const bool sampled = !model.data->finite() && model.data->inputs() > most_tensor_inputs;
+  const int order = problem.field.quadrature.value_or(sampled ? order_of_samples : 16);
+  const double examples =
+      std::max(example_count(model, sampled ? order : finer_order(order)), 4.0 * most_examples);
+  // Each set has its predictions at two states, in the run and in one that measures its errors.
+  numbers += (4 * sets + 8) * examples;
+  if (model.parameters <= most_mesh_parameters) numbers += 3.0 * PredictionHistory::most_numbers;
+  // Either run, or the tracing of a frame, may also have a lattice with a table of its nodes.
+  const double lattices = model.parameters <= Lattice::most_dimensions + 1
+                              ? 2 * (NodeTable::most_bytes + 4e6 * (8 * model.parameters + 1))
+                              : 0;
+  return sizeof(double) * numbers + lattices +
+         bytes_beside_points(problem, (sampled ? 2 * sets + 2 : 4) * examples);
 }
 
 int finer_order(int order) { return std::min(order + 1 + order / 3, limits::quadrature_order); }

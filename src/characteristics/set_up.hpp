@@ -10,8 +10,6 @@ inline constexpr double usual_field_tolerance = 1e-4;
 
 /// An upper estimate for one of so many ranks. Nothing is allocated.
 double point_bytes_needed(const Case& problem, int ranks);
-/// Throws InputError, on all ranks, if the points cannot fit in the memory of their nodes.
-void require_room_for_points(const Case& problem, const Communicator& ranks);
 
 /// The sets that the case asks for. The quadrature is the lowest whose velocity is within
 /// field.tolerance of the next one's, unless the choices have one. Both are written into them.

@@ -1,33 +1,31 @@
-#include "cli/command.hpp"
+#include "cli/training_options.hpp"
 #include "run/methods.hpp"
 #include "run/run_case.hpp"
 
 namespace mirrorflow::cli {
-namespace {
 
-void describe(po::options_description_easy_init add) {
+void describe_run(po::options_description_easy_init add) {
   add("dry-run", "check the case, print the decomposition and the memory, and write nothing");
   add("ranks", po::value<std::string>()->value_name("N"), "with --dry-run: plan for N ranks");
 }
 
-int execute(const Invocation& call) {
+int execute_run(const Invocation& call, const Training* training) {
   const bool planned = call.options.count("ranks") > 0;
   if (call.options.count("dry-run") > 0) {
-    dry_run(call.load(), call.job, planned ? call.numbers("ranks").at(0) : call.job.ranks.size());
+    dry_run(call.load(), call.job, planned ? call.numbers("ranks").at(0) : call.job.ranks.size(),
+            training);
     return done;
   }
   if (planned)
     throw InputError("--ranks goes with --dry-run. To run on N ranks, start with mpirun -n N");
-  const bool finished = run_case(call.load(), call.job).finished;
+  const bool finished = run_case(call.load(), call.job, {}, training).finished;
   call.job.console.line("results   " + call.job.output.string());
   return finished ? done : stopped;
 }
 
-}  // namespace
-
 Command run_command() {
-  return {"run", "CASE",   "Solve d(rho)/dt + div(rho H^-1 v) = 0, at order 1, 2 or 4",
-          true,  describe, execute};
+  return {"run", "CASE",       "Solve d(rho)/dt + div(rho H^-1 v) = 0, at order 1, 2 or 4",
+          true,  describe_run, [](const Invocation& call) { return execute_run(call, nullptr); }};
 }
 
 }  // namespace mirrorflow::cli

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "cli/training_options.hpp"
-#include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 #include "run/run_case.hpp"
 
@@ -18,7 +17,7 @@ void describe(po::options_description_easy_init add) {
       "run. With a width each run is a training, and width=inf is the limit");
   add("warm-start", "start each run from the end of the one before, along the last key");
   add("share-ranks", "let all ranks work on each run, even if the runs are small");
-  train_command().describe(add);
+  describe_one_training(add);
 }
 
 /// As `train` would read it, had it been given the varied options too.
@@ -48,11 +47,11 @@ int execute(const Invocation& call) {
     all.insert(all.end(), more.begin(), more.end());
     return load_on_all(call.file, all, {}, ranks);
   };
-  const bool finished = sweep(
-      {Variants(call.options["vary"].as<Words>(), call.options.count("warm-start") > 0), load,
-       [&](const Variants::TrainingOptions& varied) { return training_with(call, varied); },
-       whole_option(call, "rows", 1, limits::history_rows), call.options.count("share-ranks") > 0},
-      call.job);
+  const bool finished =
+      sweep({Variants(call.options["vary"].as<Words>(), call.options.count("warm-start") > 0), load,
+             [&](const Variants::TrainingOptions& varied) { return training_with(call, varied); },
+             call.options.count("share-ranks") > 0},
+            call.job);
   call.job.console.line("results   " + call.job.output.string());
   return finished ? done : stopped;
 }

@@ -1,5 +1,3 @@
-#include "study/train.hpp"
-
 #include <fmt/core.h>
 
 #include "cli/training_options.hpp"
@@ -8,19 +6,6 @@
 
 namespace mirrorflow::cli {
 namespace {
-
-void describe(po::options_description_easy_init add) {
-  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
-  add("width", text("N"), "the number of units (default 1000)");
-  describe_training(add);
-  add("rows", text("N"), "rows of history.csv beside those at the output times (default 100)");
-  add("optimizer", text("NAME"),
-      (listed(optimizer_names) + ". The PDE is the limit of the first only, the default").c_str());
-  add("momentum", text("BETA"), "for heavy-ball, nesterov and adam (default 0.9)");
-  add("decay", text("BETA"), "for rmsprop, adam and natural-gradient (default 0.999)");
-  add("damping", text("EPS"),
-      "for adagrad, rmsprop and adam (default 1e-8) and natural-gradient (default 0.01)");
-}
 
 Optimizer read_optimizer(const Invocation& call) {
   if (call.options.count("optimizer") == 0) return Optimizer::mirror;
@@ -50,15 +35,30 @@ void read_constants(const Invocation& call, Training& training) {
   read("damping", has_damping(optimizer), "a positive number", positive, training.damping);
 }
 
+void describe(po::options_description_easy_init add) {
+  describe_one_training(add);
+  describe_run(add);
+}
+
 int execute(const Invocation& call) {
   const Training training = training_of(call);
-  const std::optional<long> rows = whole_option(call, "rows", 1, limits::history_rows);
-  train(call.load(), training, rows, call.job);
-  call.job.console.line("results   " + call.job.output.string());
-  return done;
+  return execute_run(call, &training);
 }
 
 }  // namespace
+
+void describe_one_training(po::options_description_easy_init add) {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  add("width", text("N"), "the number of units (default 1000)");
+  describe_training(add);
+  add("rows", text("N"), "rows of history.csv beside those at the output times (default 100)");
+  add("optimizer", text("NAME"),
+      (listed(optimizer_names) + ". The PDE is the limit of the first only, the default").c_str());
+  add("momentum", text("BETA"), "for heavy-ball, nesterov and adam (default 0.9)");
+  add("decay", text("BETA"), "for rmsprop, adam and natural-gradient (default 0.999)");
+  add("damping", text("EPS"),
+      "for adagrad, rmsprop and adam (default 1e-8) and natural-gradient (default 0.01)");
+}
 
 Training training_of(const Invocation& call) {
   Training training = read_training(call);
@@ -67,12 +67,13 @@ Training training_of(const Invocation& call) {
   if (training.optimizer == Optimizer::lbfgs && call.options.count("batch") > 0)
     throw InputError("--batch does not apply to --optimizer lbfgs, which takes the full batch");
   read_constants(call, training);
+  training.rows = whole_option(call, "rows", 1, limits::history_rows);
   return training;
 }
 
 Command train_command() {
   return {"train", "CASE",   "Train a finite ensemble by stochastic mirror descent",
-          false,   describe, execute};
+          true,    describe, execute};
 }
 
 }  // namespace mirrorflow::cli

@@ -20,7 +20,12 @@ std::optional<double> real_option(const Invocation& call, const std::string& opt
 std::optional<long> whole_option(const Invocation& call, const std::string& option, long lowest,
                                  long highest);
 
-/// From all the options of `train`.
+/// All the options that describe a training.
+void describe_one_training(po::options_description_easy_init add);
 Training training_of(const Invocation& call);
+
+/// What `train` shares with `run`, whose training is null.
+void describe_run(po::options_description_easy_init add);
+int execute_run(const Invocation& call, const Training* training);
 
 }  // namespace mirrorflow::cli

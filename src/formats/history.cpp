@@ -99,10 +99,12 @@ Record record_from(const Columns& columns) {
   return record;
 }
 
-History::History(OutputFolder& folder, long first_step) : ranks_(folder.ranks()) {
+History::History(OutputFolder& folder, const Columns& first, long number) : ranks_(folder.ranks()) {
   const std::filesystem::path path = folder.path() / name;
   long rows = 0;
-  long last_step = -1;
+  // Several output times of a training may fall on one update.
+  const std::pair end{value_in(first, "step"), value_in(first, "time")};
+  std::pair last{-1.0, 0.0};
   ranks_.on_root([&] {
     std::ifstream stored(path, std::ios::binary);
     std::size_t kept = 0;
@@ -113,16 +115,17 @@ History::History(OutputFolder& folder, long first_step) : ranks_(folder.ranks())
         header_ = split(line, ',');
         continue;
       }
-      const long step = std::strtol(line.c_str() + line.find(',') + 1, nullptr, 10);
-      if (step <= last_step || step > first_step) break;
-      last_step = step;
-      if (step < first_step) ++rows;
+      const std::pair place{std::strtod(line.c_str() + line.find(',') + 1, nullptr),
+                            std::strtod(line.c_str(), nullptr)};
+      if (!(place > last && place <= end)) break;
+      last = place;
+      if (place < end) ++rows;
     }
     file_.emplace(path, FileWriter::append);
     std::filesystem::resize_file(path, kept);
   });
-  complete_ = !ranks_.any(ranks_.is_root() && rows != first_step);
-  has_first_row_ = ranks_.any(last_step == first_step);
+  complete_ = !ranks_.any(ranks_.is_root() && rows != number);
+  has_first_row_ = ranks_.any(last == end);
 }
 
 void History::add(const Columns& row) {

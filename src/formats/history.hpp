@@ -27,17 +27,17 @@ Columns columns_of(const Record& record);
 /// count.
 Record record_from(const Columns& columns);
 
-/// history.csv, whose second column is `step`. All ranks call every function.
+/// history.csv, whose first columns are `time` and `step`. All ranks call every function.
 class History {
  public:
   static constexpr const char* name = "history.csv";
 
-  /// Keeps the rows up to that of `first_step`, and drops any later ones.
-  History(OutputFolder& folder, long first_step);
+  /// Keeps the rows up to `first`, which has `number` rows before it, and drops any later ones.
+  History(OutputFolder& folder, const Columns& first, long number);
 
-  /// Whether the rows of all the steps before it were there.
+  /// Whether all the rows before it were there.
   bool complete() const { return complete_; }
-  /// Whether the row of `first_step` itself was.
+  /// Whether that row itself was.
   bool has_first_row() const { return has_first_row_; }
 
   /// The first row of a new file gives it its header. A stored file keeps its own: a column that

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/petsc_options.hpp"
+#include "formats/checkpoint.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -17,17 +18,24 @@ std::string text_of(const Json& summary) {
 }
 
 /// The command whose results a folder holds, told by a file that only it claims. Empty if none has.
-std::string command_by_files(const OutputFolder& folder) {
+std::string command_by_files(const OutputFolder& folder, std::string_view wanted) {
   const std::vector<std::string> names = folder.claimed();
   for (const auto& [file, command] : {std::pair{"convergence.csv", "converge"},
                                       {"sweep.csv", "sweep"},
                                       {"comparison.csv", "compare"},
                                       {"descent.csv", "descend"},
-                                      {"checkpoint.bin", "run"},
-                                      {"history.csv", "train"}}) {
+                                      {"errors.csv", "run"},
+                                      {"density.pvd", "run"}}) {
     if (std::ranges::find(names, file) != names.end()) return command;
   }
-  return {};
+  if (std::ranges::find(names, "history.csv") == names.end()) return {};
+  // A training and a run that writes little have the same files, and their checkpoints differ.
+  if (std::ranges::find(names, "checkpoint.bin") == names.end()) return "train";
+  const std::filesystem::path checkpoint = folder.path() / checkpoint_names[0];
+  const std::optional<Json> description =
+      folder.has(checkpoint_names[0]) ? read_description(checkpoint, folder.ranks()) : std::nullopt;
+  if (description) return description->contains("row_number") ? "train" : "run";
+  return wanted == "train" ? "train" : "run";
 }
 
 }  // namespace
@@ -67,7 +75,8 @@ std::optional<Json> read_summary(const OutputFolder& folder, std::string_view co
     throw InputError(folder.path().string() +
                      " was written by a later version of mirrorflow: upgrade this one");
   }
-  const std::string other = readable ? summary.value("command", "") : command_by_files(folder);
+  const std::string other =
+      readable ? summary.value("command", "") : command_by_files(folder, command);
   if (!other.empty() && other != command) {
     throw InputError(fmt::format("cannot resume in {}: it holds the results of `{}`, not of `{}`",
                                  folder.path().string(), other, command));

@@ -48,17 +48,24 @@ class Method {
   virtual void set_poll(Poll* /*poll*/) {}
   /// Takes the last step again, so that it ends at an earlier time, or before that if the step
   /// control says so. It may be called repeatedly, but only for a case with time.stop_risk.
-  virtual void shorten_step(double time) = 0;
-  /// The history's row for the present state.
+  virtual void shorten_step(double /*time*/) {}
+  /// The present state.
   virtual const Record& measure() const = 0;
+  /// The history's latest row, and how many came before it. A method may leave some steps without
+  /// a row, but none at an output time or at the end.
+  virtual Columns row() const { return columns_of(measure()); }
+  virtual long row_number() const { return measure().step; }
   /// Whether time.steady_tolerance is met.
-  virtual bool steady() const = 0;
+  virtual bool steady() const { return false; }
   /// Warns if the present state should not be trusted.
   virtual void monitor(Warnings& warnings) = 0;
+  virtual bool states_errors() const { return true; }
   /// At the end, unless output.errors is off. For a number without a bound, a warning must name the
   /// cause and the cure. Empty if `stop` ended the work.
-  virtual std::optional<ErrorBounds> estimate_errors(Warnings& warnings,
-                                                     const std::function<bool()>& stop) = 0;
+  virtual std::optional<ErrorBounds> estimate_errors(Warnings& /*warnings*/,
+                                                     const std::function<bool()>& /*stop*/) {
+    return ErrorBounds{};
+  }
 
   /// Writes the state with `write_numbers`, and returns its part of the checkpoint's description,
   /// in which `clock` must hold `time` and `step`. It is the same on any number of ranks.

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/failure.hpp"
+#include "core/limits.hpp"
 #include "core/subnormals.hpp"
+#include "mirrorflow/error.hpp"
 #include "model/learning_rate.hpp"
 #include "model/region.hpp"
 #include "model/stored_start.hpp"
 #include "particles/noise.hpp"
+#include "particles/stored_points.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -81,21 +83,21 @@ Points Ensemble::omegas() const {
   return omegas;
 }
 
-bool Ensemble::advance_to(long updates, const std::function<bool()>& go_on) {
-  // Some milliseconds of work between questions.
-  const long burst = lbfgs_ ? 1
-                            : 1 + 4'000'000 / static_cast<long>((width() + 100) * training_.batch *
-                                                                thetas_.dimension());
+long Ensemble::burst() const {
+  if (lbfgs_) return converged_after_ ? static_cast<long>(limits::samples) : 1;
+  return 1 + 4'000'000 / static_cast<long>((width() + 100) * training_.batch * thetas_.dimension());
+}
+
+void Ensemble::advance_to(long updates) {
   while (updates_ < updates && !converged_after_) {
-    if (ranks_.any(go_on && !go_on())) return false;
     const FlushSubnormals flush;
-    for (const long last = std::min(updates, updates_ + burst); updates_ < last; ++updates_) {
+    for (const long last = std::min(updates, updates_ + burst()); updates_ < last; ++updates_) {
       if (lbfgs_) {
         if (!lbfgs_->update(thetas_)) converged_after_ = updates_;
       } else if (metric_) {
         std::fill(work_.coordinates.begin(), work_.coordinates.end(), 0.0);
         add_forces(metric_->look_ahead(thetas_), 1, work_);
-        metric_->update(work_, learning_rate(), thetas_);
+        metric_->update(updates_, work_, learning_rate(), thetas_);
       } else {
         mirror_update();
       }
@@ -103,6 +105,37 @@ bool Ensemble::advance_to(long updates, const std::function<bool()>& go_on) {
     require_healthy();
   }
   updates_ = std::max(updates_, updates);
+}
+
+std::vector<std::span<double>> Ensemble::stored_arrays() {
+  std::vector<std::span<double>> arrays{thetas_.coordinates};
+  for (Points* points : lbfgs_    ? lbfgs_->memory()
+                        : metric_ ? metric_->memory()
+                                  : std::vector{&omegas_})
+    arrays.emplace_back(points->coordinates);
+  return arrays;
+}
+
+Json Ensemble::save(const std::filesystem::path& file) {
+  const std::vector<std::span<double>> arrays = stored_arrays();
+  Json description{
+      {"checksum", write_points(file, {thetas_.size(), {arrays.begin(), arrays.end()}}, ranks_)},
+      {"clock", {{"step", updates_}}},
+      {"held_back", std::lround(ranks_.sum(static_cast<double>(held_back_)))}};
+  if (lbfgs_) description["lbfgs"] = lbfgs_->state();
+  if (converged_after_) description["converged_after"] = *converged_after_;
+  return description;
+}
+
+bool Ensemble::restore(const std::filesystem::path& file, const Json& description) {
+  if (lbfgs_) lbfgs_->set_state(description.at("lbfgs"));
+  if (!read_points(file, description.at("checksum"), {thetas_.size(), stored_arrays()}, ranks_))
+    return false;
+  if (lbfgs_) lbfgs_->resume(thetas_);
+  updates_ = description.at("clock").at("step");
+  held_back_ = ranks_.is_root() ? description.at("held_back").get<long>() : 0;
+  if (description.contains("converged_after"))
+    converged_after_ = description.at("converged_after").get<long>();
   return true;
 }
 
@@ -142,11 +175,14 @@ const Energy& Ensemble::energy() const {
 
 std::vector<double> Ensemble::random_partner(const Points& thetas, int sample) const {
   const double uniform = random_(Stream::partner, updates_, sample)[0];
-  const std::size_t unit = std::min(static_cast<std::size_t>(uniform * width()), width() - 1);
-  std::vector<double> partner(thetas.dimension());
-  if (unit >= first_ && unit - first_ < thetas.size()) thetas.load(unit - first_, partner);
-  ranks_.sum(partner);
-  return partner;
+  return unit(thetas, std::min(static_cast<std::size_t>(uniform * width()), width() - 1));
+}
+
+std::vector<double> Ensemble::unit(const Points& thetas, std::size_t number) const {
+  std::vector<double> theta(thetas.dimension());
+  if (number >= first_ && number - first_ < thetas.size()) thetas.load(number - first_, theta);
+  ranks_.sum(theta);
+  return theta;
 }
 
 /// With a temperature it is an Euler–Maruyama step of dω = v dt + √(2τH) dB.
@@ -227,8 +263,8 @@ void Ensemble::require_healthy() {
   }
   if (broken < thetas_.size()) fault(broken, "was no longer finite");
   if (!ranks_.any(fault_.has_value())) return;
-  throw SolverFailure(fault_ ? ranks_.text_of_highest(-1.0 * fault_->first, fault_->second)
-                             : ranks_.text_of_highest(-HUGE_VAL, ""));
+  throw RunError(fault_ ? ranks_.text_of_highest(-1.0 * fault_->first, fault_->second)
+                        : ranks_.text_of_highest(-HUGE_VAL, ""));
 }
 
 std::string held_back_warning(double held, double moves) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -23,9 +23,15 @@ class Ensemble {
   Ensemble(const Case& problem, const Sampler& sampler, const Training& training,
            const Communicator& ranks);
 
-  /// Trains until `updates` have been made in all. Every so often it asks whether to go on, and
-  /// returns false if some rank says no. All ranks call it. Throws SolverFailure.
-  bool advance_to(long updates, const std::function<bool()>& go_on = {});
+  /// Trains until `updates` have been made in all. All ranks call it. Throws RunError, after which
+  /// the units are of no use.
+  void advance_to(long updates);
+  /// The updates that take some milliseconds.
+  long burst() const;
+
+  /// As those of a `Method`.
+  Json save(const std::filesystem::path& file);
+  bool restore(const std::filesystem::path& file, const Json& description);
 
   const Case& problem() const { return problem_; }
   const Communicator& ranks() const { return ranks_; }
@@ -38,12 +44,15 @@ class Ensemble {
   std::size_t first() const { return first_; }
   const Points& thetas() const { return thetas_; }
   Points omegas() const;
+  /// The θ of any unit, on every rank. All ranks call it.
+  std::vector<double> unit(const Points& thetas, std::size_t number) const;
   /// This rank's noisy moves that were not made, because they would have left the domain.
   long held_back() const { return held_back_; }
   /// The updates after which L-BFGS could lower the energy no further, if that has happened.
   std::optional<long> converged_after() const { return converged_after_; }
 
  private:
+  std::vector<std::span<double>> stored_arrays();
   void add_forces(const Points& thetas, double scale, Points& sums);
   std::vector<double> random_partner(const Points& thetas, int sample) const;
   double learning_rate() const;

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/failure.hpp"
 #include "field/means.hpp"
 #include "field/moments.hpp"
 #include "field/scores.hpp"
-#include "formats/history.hpp"
+#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 
@@ -17,16 +16,14 @@ EnsembleDiagnostics::EnsembleDiagnostics(const Ensemble& ensemble)
     : ensemble_(ensemble),
       model_(ensemble.problem().model),
       masses_(ensemble.thetas().size(), 1.0 / static_cast<double>(ensemble.width())),
-      order_(ensemble.problem().field.quadrature.value_or(6)) {
+      order_(ensemble.problem().field.quadrature.value_or(first_order)) {
   if (model_.data) examples_ = model_.data->quadrature(order_);
 }
 
 void EnsembleDiagnostics::refine() {
   if (!model_.data || model_.data->finite() || ensemble_.problem().field.quadrature) return;
-  constexpr int highest_order = 100;
-  constexpr std::size_t most_examples = 200'000;
-  for (double coarse = risk(); order_ < highest_order && examples_.size() < most_examples;) {
-    const int order = order_ * 3 / 2;
+  for (double coarse = risk(); may_refine(order_, static_cast<double>(examples()));) {
+    const int order = next_order(order_);
     Samples finer = model_.data->quadrature(order);
     const double fine = risk_on(finer);
     quadrature_error_ = std::abs(fine - coarse);
@@ -35,6 +32,12 @@ void EnsembleDiagnostics::refine() {
     examples_ = std::move(finer);
     coarse = fine;
   }
+}
+
+void EnsembleDiagnostics::restore(int order, double quadrature_error) {
+  if (order != order_) examples_ = model_.data->quadrature(order);
+  order_ = order;
+  quadrature_error_ = quadrature_error;
 }
 
 std::vector<double> EnsembleDiagnostics::predict(std::span<const double> inputs) const {
@@ -81,7 +84,7 @@ double EnsembleDiagnostics::potential_energy() const {
   return ensemble_.ranks().sum(sum);
 }
 
-EnsembleDiagnostics::Columns EnsembleDiagnostics::moments() const {
+Columns EnsembleDiagnostics::moments() const {
   const std::size_t size = model_.parameters;
   const auto about = [&](const std::vector<double>& origin) {
     std::vector<double> sums = power_sums(ensemble_.thetas(), masses_, origin);
@@ -92,7 +95,7 @@ EnsembleDiagnostics::Columns EnsembleDiagnostics::moments() const {
   return moment_columns(mean, covariance);
 }
 
-EnsembleDiagnostics::Columns EnsembleDiagnostics::columns() const {
+Columns EnsembleDiagnostics::columns() const {
   Columns columns;
   const std::vector<double> predictions =
       model_.data ? predict(examples_.coordinates) : std::vector<double>();
@@ -111,17 +114,15 @@ EnsembleDiagnostics::Columns EnsembleDiagnostics::columns() const {
     columns.push_back(std::move(column));
   for (auto& column : means_of(model_, ensemble_.thetas(), masses_, ensemble_.ranks())) {
     if (!std::isfinite(column.second) && column.first != "potential") {
-      throw SolverFailure(
-          fmt::format("output.observe.{} is not finite at some unit after {} updates", column.first,
-                      ensemble_.updates()));
+      throw RunError(fmt::format("output.observe.{} is not finite at some unit after {} updates",
+                                 column.first, ensemble_.updates()));
     }
     columns.push_back(std::move(column));
   }
   for (const auto& [name, value] : columns) {
     if (std::isfinite(value)) continue;
-    throw SolverFailure(fmt::format("{} is not finite after {} updates{}", name,
-                                    ensemble_.updates(),
-                                    ensemble_.updates() > 0 ? ". Try a smaller --step" : ""));
+    throw RunError(fmt::format("{} is not finite after {} updates{}", name, ensemble_.updates(),
+                               ensemble_.updates() > 0 ? ". Try a smaller --step" : ""));
   }
   return columns;
 }

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <utility>
 #include <vector>
 
+#include "formats/history.hpp"
 #include "particles/ensemble.hpp"
 
 namespace mirrorflow {
@@ -21,6 +20,10 @@ class EnsembleDiagnostics {
   /// The change in the risk that `refine` last saw from one order to the next.
   double quadrature_error() const { return quadrature_error_; }
   std::size_t examples() const { return examples_.size(); }
+  int order() const { return order_; }
+  /// Goes on from where `refine` had got to.
+  void restore(int order, double quadrature_error);
+  const std::vector<double>& masses() const { return masses_; }
 
   /// h at the given inputs, one after the other.
   std::vector<double> predict(std::span<const double> inputs) const;
@@ -30,9 +33,8 @@ class EnsembleDiagnostics {
   /// λ E‖θ‖²/2 + E V + ½ E W, the last from up to 32 partners of each unit.
   double potential_energy() const;
 
-  using Columns = std::vector<std::pair<std::string, double>>;
   /// Those columns of history.csv that apply to the case, other than the time and the step. Throws
-  /// SolverFailure if one is not finite.
+  /// RunError if one is not finite.
   Columns columns() const;
 
  private:
@@ -47,5 +49,10 @@ class EnsembleDiagnostics {
   Samples examples_;
   double quadrature_error_ = 0;
 };
+
+/// The orders of the data's quadrature through which `refine` goes, and where it ends.
+inline constexpr int first_order = 6;
+constexpr int next_order(int order) { return order * 3 / 2; }
+constexpr bool may_refine(int order, double examples) { return order < 100 && examples < 200'000; }
 
 }  // namespace mirrorflow

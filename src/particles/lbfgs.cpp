@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <utility>
 
 #include "core/petsc_entries.hpp"
@@ -14,6 +15,9 @@
 
 namespace mirrorflow {
 namespace {
+
+/// The pairs of steps and changes of the gradient that the matrix keeps.
+constexpr int history_size = 5;
 
 /// The width times the energy, whose gradient at each unit is ∇Φ = −v.
 class Objective {
@@ -69,7 +73,7 @@ class Objective {
 class Lbfgs::Search {
  public:
   Search(const Case& problem, const Points& thetas, std::size_t width, const Communicator& ranks)
-      : objective_(problem, thetas.size(), width, ranks) {
+      : objective_(problem, thetas.size(), width, ranks), last_gradient_(thetas) {
     const auto size = static_cast<PetscInt>(thetas.coordinates.size());
     check(VecCreateMPI(ranks.handle(), size, PETSC_DETERMINE, place_.out()));
     for (auto* vector : {&gradient_, &direction_, &trial_, &trial_gradient_})
@@ -82,6 +86,7 @@ class Lbfgs::Search {
     check(MatSetSizes(hessian_, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
     check(MatSetType(hessian_, MATLMVMBFGS));
     check(MatLMVMSymBroydenSetScaleType(hessian_, MAT_LMVM_SYMBROYDEN_SCALE_SCALAR));
+    check(MatLMVMSetHistorySize(hessian_, history_size));
     check(MatLMVMAllocate(hessian_, place_, gradient_));
     check(TaoLineSearchCreate(ranks.handle(), line_.out()));
     check(TaoLineSearchSetType(line_, TAOLINESEARCHMT));
@@ -89,19 +94,74 @@ class Lbfgs::Search {
   }
 
   bool update(Points& thetas) {
-    if (at_rest_) return false;
-    check(MatLMVMUpdate(hessian_, place_, gradient_));
+    learn();
     check(MatSolve(hessian_, gradient_, direction_));
-    if (!descend()) {
+    bool moved = descend();
+    if (!moved) {
       check(MatLMVMReset(hessian_, PETSC_FALSE));
+      iterates_.clear();
       check(VecCopy(gradient_, direction_));
-      at_rest_ = !descend();
+      moved = descend();
     }
     std::ranges::copy(Entries<const double>(place_).all(), thetas.coordinates.begin());
-    return !at_rest_;
+    return moved;
+  }
+
+  Json state() const { return {{"value", value_}, {"iterates", iterates_.size()}}; }
+
+  std::vector<Points*> memory() {
+    last_gradient_ = points_of(gradient_);
+    std::vector arrays{&last_gradient_};
+    for (Iterate& each : iterates_) arrays.insert(arrays.end(), {&each.place, &each.gradient});
+    return arrays;
+  }
+
+  void set_state(const Json& state) {
+    value_ = state.at("value");
+    iterates_.assign(state.at("iterates"), {last_gradient_, last_gradient_});
+  }
+
+  /// PETSc does not give the matrix's content out, so the matrix learns the same iterates again.
+  void resume(const Points& thetas) {
+    const auto move_to = [&](const Points& place, const Points& gradient) {
+      std::ranges::copy(place.coordinates, Entries<double>(place_).all().begin());
+      std::ranges::copy(gradient.coordinates, Entries<double>(gradient_).all().begin());
+    };
+    for (const Iterate& each : std::exchange(iterates_, {})) {
+      move_to(each.place, each.gradient);
+      learn();
+    }
+    move_to(thetas, last_gradient_);
   }
 
  private:
+  struct Iterate {
+    Points place;
+    Points gradient;
+    bool accepted = false;  // whether the matrix took the step that led here
+  };
+
+  Points points_of(Vec vector) const {
+    Points points(last_gradient_.size(), last_gradient_.dimension());
+    std::ranges::copy(Entries<const double>(vector).all(), points.coordinates.begin());
+    return points;
+  }
+
+  /// Updates the matrix, and keeps the iterates on which it depends. It rejects a step without
+  /// positive curvature, and after several of those starts again with a count of zero.
+  void learn() {
+    PetscInt before = 0;
+    PetscInt after = 0;
+    check(MatLMVMGetRejectCount(hessian_, &before));
+    check(MatLMVMUpdate(hessian_, place_, gradient_));
+    check(MatLMVMGetRejectCount(hessian_, &after));
+    if (after < before) iterates_.clear();
+    iterates_.push_back({points_of(place_), points_of(gradient_), after == before});
+    while (iterates_.size() > 2 && std::ranges::count_if(iterates_.begin() + 2, iterates_.end(),
+                                                         &Iterate::accepted) >= history_size)
+      iterates_.pop_front();
+  }
+
   double evaluate(Vec at, Vec gradient) {
     return objective_(Entries<const double>(at).all(), Entries<double>(gradient).all());
   }
@@ -162,7 +222,8 @@ class Lbfgs::Search {
   Owned<Mat, MatDestroy> hessian_;
   Owned<TaoLineSearch, TaoLineSearchDestroy> line_;
   double value_ = 0;
-  bool at_rest_ = false;
+  Points last_gradient_;  // on its way to or from a checkpoint
+  std::deque<Iterate> iterates_;
   std::exception_ptr failure_;
 };
 
@@ -173,6 +234,11 @@ Lbfgs::Lbfgs(const Case& problem, const Points& thetas, std::size_t width,
 Lbfgs::~Lbfgs() = default;
 
 bool Lbfgs::update(Points& thetas) { return search_->update(thetas); }
+
+Json Lbfgs::state() const { return search_->state(); }
+std::vector<Points*> Lbfgs::memory() { return search_->memory(); }
+void Lbfgs::set_state(const Json& state) { search_->set_state(state); }
+void Lbfgs::resume(const Points& thetas) { search_->resume(thetas); }
 
 int full_batch_order(const Case& problem) { return problem.field.quadrature.value_or(12); }
 

@@ -4,6 +4,7 @@
 
 #include "case/case.hpp"
 #include "core/communicator.hpp"
+#include "formats/summary.hpp"
 
 namespace mirrorflow {
 
@@ -19,6 +20,13 @@ class Lbfgs {
   /// One iteration, which never raises the energy. False, with θ as it was, once not even a step
   /// along the gradient lowers it.
   bool update(Points& thetas);
+
+  /// What it remembers from one update to the next, beside θ: some numbers, and arrays.
+  Json state() const;
+  std::vector<Points*> memory();
+  /// Takes the numbers, and makes room in the arrays. Once those are filled, `resume` goes on.
+  void set_state(const Json& state);
+  void resume(const Points& thetas);
 
  private:
   class Search;

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/cholesky.hpp"
 
 namespace mirrorflow {
 
 LocalMetric::LocalMetric(const Training& training, std::size_t count, int parameters)
-    : training_(training), moves_(count, parameters), squares_(count, parameters) {
-  if (training.optimizer != Optimizer::natural_gradient) return;
-  fisher_.resize(count * parameters * parameters);
-  batch_fisher_ = fisher_;
+    : training_(training), moves_(count, parameters) {
+  if (training.optimizer == Optimizer::natural_gradient) {
+    fisher_ = batch_fisher_ = Points(count, parameters * parameters);
+  } else if (has_damping(training.optimizer)) {
+    squares_ = moves_;
+  }
 }
 
 const Points& LocalMetric::look_ahead(const Points& thetas) {
@@ -25,24 +28,23 @@ const Points& LocalMetric::look_ahead(const Points& thetas) {
 
 void LocalMetric::observe(const Points& slopes) {
   const double share = 1.0 / training_.batch;
-  if (batch_fisher_.empty()) return;
+  if (batch_fisher_.size() == 0) return;
   const std::size_t count = slopes.size();
   const int size = slopes.dimension();
-  double* entry = batch_fisher_.data();
-  for (std::size_t k = 0; k < count; ++k) {
-    const double* s = &slopes.coordinates[k];
-    for (int i = 0; i < size; ++i) {
-      for (int j = 0; j < size; ++j) *entry++ += share * s[i * count] * s[j * count];
-    }
+  for (int e = 0; e < size * size; ++e) {
+    const double* first = slopes.axis(e / size);
+    const double* second = slopes.axis(e % size);
+    double* entries = batch_fisher_.axis(e);
+    for (std::size_t k = 0; k < count; ++k) entries[k] += share * first[k] * second[k];
   }
 }
 
-void LocalMetric::update(const Points& forces, double learning_rate, Points& thetas) {
-  ++updates_;
+void LocalMetric::update(long done, const Points& forces, double learning_rate, Points& thetas) {
+  const auto updates = static_cast<double>(done + 1);
   const double alpha = training_.time_step();
   const double beta = training_.momentum;
   // The newest term's weight in a running average that is corrected for having started at zero.
-  const auto newest = [&](double decay) { return (1 - decay) / (1 - std::pow(decay, updates_)); };
+  const auto newest = [&](double decay) { return (1 - decay) / (1 - std::pow(decay, updates)); };
   switch (training_.optimizer) {
     case Optimizer::adagrad:
       diagonal_update(alpha, 0, 1, forces);
@@ -79,26 +81,26 @@ void LocalMetric::diagonal_update(double alpha, double beta, double weight, cons
 }
 
 void LocalMetric::fisher_update(double alpha, double weight, const Points& forces) {
-  for (std::size_t e = 0; e < fisher_.size(); ++e) {
-    fisher_[e] += weight * (batch_fisher_[e] - fisher_[e]);
-    batch_fisher_[e] = 0;
+  for (std::size_t e = 0; e < fisher_.coordinates.size(); ++e) {
+    double& average = fisher_.coordinates[e];
+    average += weight * (std::exchange(batch_fisher_.coordinates[e], 0) - average);
   }
   const std::size_t count = forces.size();
   const std::size_t size = forces.dimension();
   std::vector<double> metric(size * size);
   std::vector<double> f(size);
   for (std::size_t k = 0; k < count; ++k) {
-    const double* fisher = &fisher_[k * size * size];
+    const double* fisher = &fisher_.coordinates[k];
     if (size == 2) {  // by Cramer's rule, which is many times faster
       const double a = fisher[0] + training_.damping;
-      const double c = fisher[3] + training_.damping;
-      const double factor = alpha / (a * c - fisher[1] * fisher[1]);
+      const double c = fisher[3 * count] + training_.damping;
+      const double factor = alpha / (a * c - fisher[count] * fisher[count]);
       const double* force = &forces.coordinates[k];
-      moves_.coordinates[k] = factor * (c * force[0] - fisher[1] * force[count]);
-      moves_.coordinates[count + k] = factor * (a * force[count] - fisher[1] * force[0]);
+      moves_.coordinates[k] = factor * (c * force[0] - fisher[count] * force[count]);
+      moves_.coordinates[count + k] = factor * (a * force[count] - fisher[count] * force[0]);
       continue;
     }
-    std::copy_n(fisher, metric.size(), metric.begin());
+    fisher_.load(k, metric);
     for (std::size_t d = 0; d < size; ++d) metric[d * size + d] += training_.damping;
     factor_cholesky(size, metric);
     forces.load(k, f);

@@ -20,21 +20,23 @@ class LocalMetric {
   /// Takes note of ∇σ at one example of the batch, for the Fisher matrix.
   void observe(const Points& slopes);
 
-  /// `forces` are −∇f, averaged over the batch.
-  void update(const Points& forces, double learning_rate, Points& thetas);
+  /// Makes the update after `done` others. `forces` are −∇f, averaged over the batch.
+  void update(long done, const Points& forces, double learning_rate, Points& thetas);
+
+  /// What it remembers from one update to the next.
+  std::vector<Points*> memory() { return {&moves_, &squares_, &fisher_}; }
 
  private:
   void diagonal_update(double alpha, double beta, double weight, const Points& forces);
   void fisher_update(double alpha, double weight, const Points& forces);
 
   Training training_;
-  double updates_ = 0;
   Points moves_;
   Points ahead_;
   Points squares_;  // the diagonal of G, from which H = √G + damping
   // ∇σ∇σᵀ for each unit, row by row: the running average, and the mean over this batch.
-  std::vector<double> fisher_;
-  std::vector<double> batch_fisher_;
+  Points fisher_;
+  Points batch_fisher_;
 };
 
 }  // namespace mirrorflow

@@ -84,34 +84,4 @@ void write_point_frame(OutputFolder& folder, const std::string& stem, const Poin
   folder.write(stem + ".pvtp", index_document(cloud, pieces));
 }
 
-std::vector<std::string> ParticleFrames::names(const Case& problem) {
-  if (!problem.output.frames) return {};
-  if (!InputGrid::suits(problem.model.data.get())) return {"particles.pvd"};
-  return {"particles.pvd", "prediction.pvd", "examples.csv"};
-}
-
-ParticleFrames::ParticleFrames(const Case& problem, OutputFolder& folder) : folder_(folder) {
-  if (!InputGrid::suits(problem.model.data.get())) return;
-  grid_.emplace(*problem.model.data);
-  folder.write("examples.csv", grid_->examples_text());
-}
-
-void ParticleFrames::add(double time, const Ensemble& ensemble,
-                         const EnsembleDiagnostics& diagnostics) {
-  const Communicator& ranks = folder_.ranks();
-  const std::size_t index = count_++;
-  const std::string stem = fmt::format("frames/particles_{:06}", index);
-  write_point_frame(folder_, stem, ensemble.thetas(), ensemble.omegas());
-  if (ranks.is_root()) particles_.add(time, folder_.path(), stem + ".pvtp");
-  folder_.write("particles.pvd", particles_.document());
-  if (!grid_) return;
-
-  const std::vector<double> predictions = diagnostics.predict(grid_->inputs());
-  const std::string name = fmt::format("frames/prediction_{:06}.vti", index);
-  folder_.claim({name});
-  ranks.on_root([&] { grid_->write(predictions, folder_.path() / name); });
-  predictions_.add(time, folder_.path(), name);
-  folder_.write("prediction.pvd", predictions_.document());
-}
-
 }  // namespace mirrorflow

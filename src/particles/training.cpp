@@ -57,6 +57,24 @@ long Training::updates_by(double time) const {
   return static_cast<long>(time / time_step() * (1 + 1e-14));
 }
 
+Json options_of(const Training& training) {
+  const Optimizer optimizer = training.optimizer;
+  Json options{{"width", training.width},
+               {"seed", training.seed},
+               {"step", training.step},
+               {"batch", training.batch},
+               {"optimizer", optimizer_names[static_cast<std::size_t>(optimizer)]}};
+  if (has_momentum(optimizer)) options["momentum"] = training.momentum;
+  if (has_decay(optimizer)) options["decay"] = training.decay;
+  if (has_damping(optimizer)) options["damping"] = training.damping;
+  return options;
+}
+
+std::string note_on(const Training& training) {
+  if (training.optimizer == Optimizer::mirror) return {};
+  return "this optimizer ignores the potential, and the PDE is not its limit";
+}
+
 void require_trainable(const Case& problem, const Training& training) {
   if (problem.model.flow) {
     throw InputError("a case with a prescribed [velocity] has nothing to train");

@@ -4,6 +4,7 @@
 
 #include "case/case.hpp"
 #include "core/text.hpp"
+#include "formats/summary.hpp"
 
 namespace mirrorflow {
 
@@ -35,13 +36,20 @@ struct Training {
   int batch = 1;
   Optimizer optimizer = Optimizer::mirror;
   double momentum = 0.9;
-  double decay = 0.999;   ///< of the running averages of squared gradients
-  double damping = 1e-8;  ///< added to the metric's diagonal
+  double decay = 0.999;        ///< of the running averages of squared gradients
+  double damping = 1e-8;       ///< added to the metric's diagonal
+  std::optional<long> rows{};  ///< of the history, beside those at the output times
 
   double time_step() const { return step / static_cast<double>(width); }
   /// The number of updates that have been made by a given time: eq. (12) of the paper.
   long updates_by(double time) const;
 };
+
+/// The options on which the result depends, by name.
+Json options_of(const Training& training);
+
+/// What is said before it begins, beside the case's notes. Empty if nothing is.
+std::string note_on(const Training& training);
 
 /// Throws InputError if the case cannot be trained in this way.
 void require_trainable(const Case& problem, const Training& training);

@@ -5,12 +5,13 @@
 namespace mirrorflow {
 
 CheckpointObserver::CheckpointObserver(const Case& problem, const Job& job, OutputFolder* folder,
-                                       long first_step, bool resumed, Describe describe, Poll& poll)
+                                       const Record& first, bool resumed, Describe describe,
+                                       Poll& poll)
     : problem_(problem),
       job_(job),
       folder_(folder),
-      first_step_(first_step),
-      saved_step_(resumed ? first_step : -1),
+      first_step_(first.step),
+      saved_(resumed ? first.step : -1, first.time),
       describe_(std::move(describe)),
       poll_(poll),
       signalled_(poll.add([&job] { return job.stop.asked(); })),
@@ -36,14 +37,15 @@ void CheckpointObserver::observe(Method& method) {
 }
 
 void CheckpointObserver::save(Method& method) {
-  if (folder_ == nullptr || saved_step_ == method.measure().step) return;
+  const std::pair now{method.measure().step, method.measure().time};
+  if (folder_ == nullptr || saved_ == now) return;
   const auto timer = method.phases().time(Phase::checkpoint);
   write_checkpoint(*folder_, [&](const std::filesystem::path& file) {
     Json description = describe_();
     description.update(method.save(file), true);
     return description;
   });
-  saved_step_ = method.measure().step;
+  saved_ = now;
   since_saved_ = {};
 }
 

@@ -17,7 +17,7 @@ class CheckpointObserver final : public Observer {
   using Describe = std::function<Json()>;
 
   /// Without a folder, it only watches for the stop.
-  CheckpointObserver(const Case& problem, const Job& job, OutputFolder* folder, long first_step,
+  CheckpointObserver(const Case& problem, const Job& job, OutputFolder* folder, const Record& first,
                      bool resumed, Describe describe, Poll& poll);
 
   void observe(Method& method) override;
@@ -33,7 +33,7 @@ class CheckpointObserver final : public Observer {
   const Job& job_;
   OutputFolder* folder_;
   long first_step_;
-  long saved_step_;
+  std::pair<long, double> saved_;  // the step and the time
   Describe describe_;
   Stopwatch since_saved_;
   const Poll& poll_;

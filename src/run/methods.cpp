@@ -11,6 +11,9 @@
 #include "method/rescheduled.hpp"
 #include "method/stop_risk.hpp"
 #include "model/stored_start.hpp"
+#include "particles/footprint.hpp"
+#include "particles/sampler.hpp"
+#include "particles/trainer.hpp"
 #include "run/box.hpp"
 #include "upwind/footprint.hpp"
 #include "upwind/messages.hpp"
@@ -28,7 +31,8 @@ Case on_at_most(double cell_count, Case problem) {
 }
 
 /// A case that no method solves may still be trained, so reading it does not refuse it.
-void require_solvable(const Case& problem) {
+void require_solvable(const Case& problem, const Training* training) {
+  if (training != nullptr) return require_trainable(problem, *training);
   const Model& model = problem.model;
   if (problem.scheme.on_points() && model.energy.temperature > 0) {
     throw InputError(
@@ -57,34 +61,59 @@ void require_solvable(const Case& problem) {
 }
 
 /// What is wrong with a start or a formula shows on a few points too.
-void try_few_points(Case problem) {
+void try_few_points(Case problem, const Training* training) {
+  if (training != nullptr) {
+    const Sampler start(problem);
+    return;
+  }
   problem.scheme.points = std::min(problem.scheme.points / problem.scheme.scramblings, 1024L);
   problem.scheme.scramblings = 1;
   const Characteristics few(problem, choices_of(problem), Communicator::self());
 }
 
-void dry_run_of_points(const Case& problem, const Job& job, int ranks) {
+bool on_points(const Case& problem, const Training* training) {
+  return training != nullptr || problem.scheme.on_points();
+}
+
+double bytes_of_points(const Case& problem, const Training* training, int ranks) {
+  return training != nullptr ? training_bytes_needed(problem, *training, ranks)
+                             : point_bytes_needed(problem, ranks);
+}
+
+std::string memory_text(double bytes, int ranks) {
+  return fmt::format("memory    at most about {:.0f} MB a rank, {:.0f} MB in all", bytes / 1e6,
+                     ranks * bytes / 1e6);
+}
+
+void dry_run_of_points(const Case& problem, const Job& job, int ranks, const Training* training) {
   for (const std::string& note : problem.notes) job.console.line("note      " + note);
-  const double bytes = point_bytes_needed(problem, ranks);
-  job.console.line(fmt::format("points    {} with {} parameter(s), on {} rank(s)",
-                               problem.model.initial->point() ? 1 : problem.scheme.points,
+  const long points = training != nullptr              ? static_cast<long>(training->width)
+                      : problem.model.initial->point() ? 1
+                                                       : problem.scheme.points;
+  job.console.line(fmt::format("points    {} with {} parameter(s), on {} rank(s)", points,
                                problem.model.parameters, ranks));
-  job.console.line(fmt::format("memory    at most about {:.0f} MB a rank, {:.0f} MB in all",
-                               bytes / 1e6, ranks * bytes / 1e6));
-  if (ranks == job.ranks.size()) require_room_for_points(problem, job.ranks);
-  job.ranks.on_root([&] { try_few_points(problem); });
+  job.console.line(memory_text(bytes_of_points(problem, training, ranks), ranks));
+  if (ranks == job.ranks.size()) require_method_fits(problem, job.ranks, training);
+  job.ranks.on_root([&] { try_few_points(problem, training); });
   job.console.line("The case is valid. Nothing was written.");
 }
 
 }  // namespace
 
-void require_method_fits(const Case& problem, const Communicator& ranks) {
-  require_solvable(problem);
-  problem.scheme.on_points() ? require_room_for_points(problem, ranks)
-                             : require_room(problem, ranks);
+void require_method_fits(const Case& problem, const Communicator& ranks, const Training* training) {
+  require_solvable(problem, training);
+  if (!on_points(problem, training)) return require_room(problem, ranks);
+  const std::string setting = training != nullptr
+                                  ? fmt::format("the width {}", training->width)
+                                  : fmt::format("scheme.points = {}", problem.scheme.points);
+  require_memory(bytes_of_points(problem, training, ranks.size()),
+                 fmt::format("{} with {} parameter(s)", setting, problem.model.parameters),
+                 training != nullptr ? "units" : "points", ranks);
 }
 
-std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job) {
+std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job,
+                                    const Training* training) {
+  if (training != nullptr) return make_trainer(problem, *training, job.ranks, job.console);
   std::unique_ptr<Method> method;
   if (problem.scheme.on_points()) {
     method =
@@ -98,9 +127,10 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
   return problem.time.stop_risk ? with_stop_risk(problem, std::move(method)) : std::move(method);
 }
 
-void preflight(const Case& problem, const Communicator& ranks) {
-  require_method_fits(problem, ranks);
-  if (problem.scheme.on_points()) return ranks.on_root([&] { try_few_points(problem); });
+void preflight(const Case& problem, const Communicator& ranks, const Training* training) {
+  require_method_fits(problem, ranks, training);
+  if (on_points(problem, training))
+    return ranks.on_root([&] { try_few_points(problem, training); });
   Console silent(ranks, true);
   Choices choices = with_box(choices_of(problem), problem, {ranks, silent});
   // Most of the set-up goes into the velocity's accuracy, which only an interaction can fail to
@@ -110,17 +140,16 @@ void preflight(const Case& problem, const Communicator& ranks) {
       [&] { const Upwind small(on_at_most(128 * 128, problem), choices, Communicator::self()); });
 }
 
-void dry_run(const Case& problem, const Job& job, int ranks) {
-  require_solvable(problem);
-  if (problem.scheme.on_points()) return dry_run_of_points(problem, job, ranks);
+void dry_run(const Case& problem, const Job& job, int ranks, const Training* training) {
+  require_solvable(problem, training);
+  if (on_points(problem, training)) return dry_run_of_points(problem, job, ranks, training);
   const Partition partition(problem.mesh.cells, ranks);
   require_indexable(problem, partition);
   for (const std::string& note : problem.notes) job.console.line("note      " + note);
   const Choices choices = with_box(choices_of(problem), problem, job);
   const double bytes = bytes_needed(problem, partition);
   job.console.line(mesh_text(with_choices(problem, choices), partition));
-  job.console.line(fmt::format("memory    at most about {:.0f} MB a rank, {:.0f} MB in all",
-                               bytes / 1e6, ranks * bytes / 1e6));
+  job.console.line(memory_text(bytes, ranks));
   if (ranks == job.ranks.size()) require_room(problem, job.ranks);
 
   const Case small = on_at_most(512 * 512, problem);

@@ -1,4 +1,5 @@
 // The one place that knows which methods there are. All ranks call each function.
+// With a training the method is that training, and with a null one it is the case's own.
 #pragma once
 
 #include <memory>
@@ -8,17 +9,21 @@
 
 namespace mirrorflow {
 
+struct Training;
+
 /// Throws InputError if the case cannot fit on these ranks. Nothing is allocated.
-void require_method_fits(const Case& problem, const Communicator& ranks);
+void require_method_fits(const Case& problem, const Communicator& ranks,
+                         const Training* training = nullptr);
 
 /// Sets up the case's method, and makes the choices that are still open.
-std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job);
+std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job,
+                                    const Training* training = nullptr);
 
 /// Throws the InputError that a run of the case would throw as it sets up, but quickly and without
 /// output, so that a study can refuse before it has replaced any results.
-void preflight(const Case& problem, const Communicator& ranks);
+void preflight(const Case& problem, const Communicator& ranks, const Training* training = nullptr);
 
 /// Validates the case, and prints how it would be shared among that many ranks.
-void dry_run(const Case& problem, const Job& job, int ranks);
+void dry_run(const Case& problem, const Job& job, int ranks, const Training* training = nullptr);
 
 }  // namespace mirrorflow

@@ -5,17 +5,42 @@
 #include <algorithm>
 #include <cmath>
 
+#include "case/case_file.hpp"
 #include "case/identity.hpp"
 #include "formats/checkpoint.hpp"
 #include "formats/history.hpp"
 #include "method/stop_risk.hpp"
+#include "particles/training.hpp"
 
 namespace mirrorflow {
+namespace {
 
-StoredRun::StoredRun(OutputFolder& folder, const Case& problem)
+constexpr const char* stop_key = "time.stop_risk";
+
+}  // namespace
+
+Settings identity_of(const Case& problem, const Training* training, const Communicator& ranks) {
+  Settings identity = identity_of(problem, ranks);
+  if (training == nullptr) return identity;
+  if (problem.time.stop_risk) identity[stop_key] = settings_of(problem).at(stop_key);
+  const Json options = options_of(*training);
+  for (const auto& [name, value] : options.items()) identity["--" + name] = value.dump();
+  return identity;
+}
+
+void require_resumable(Settings stored, Settings now, const std::string& where) {
+  const auto may_change = [](const auto& entry) {
+    return rule_for(entry.first).on_resume != OnResume::fixed;
+  };
+  std::erase_if(stored, may_change);
+  std::erase_if(now, may_change);
+  require_same(stored, now, where);
+}
+
+StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* training)
     : folder_(folder), problem_(problem), choices_(choices_of(problem)) {
   const Communicator& ranks = folder.ranks();
-  const std::optional<Json> summary = read_summary(folder, "run");
+  const std::optional<Json> summary = read_summary(folder, command_of(training));
   std::vector<Settings> identities;
   for (const std::string& name : checkpoint_names) {
     const std::filesystem::path path = folder.path() / name;
@@ -35,13 +60,15 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem)
         "Start afresh with --overwrite",
         folder.path().string(), summary_name));
   }
-  choices_ = choices_of(problem, identities.front());
-  const Settings identity = identity_of(with_choices(problem, choices_), ranks);
-  for (const Settings& stored : identities) require_same(stored, identity, folder.path().string());
+  if (training == nullptr) choices_ = choices_of(problem, identities.front());
+  const Settings identity = identity_of(with_choices(problem, choices_), training, ranks);
+  for (const Settings& stored : identities)
+    require_resumable(stored, identity, folder.path().string());
+  same_stop_ = identity.contains(stop_key) && identities.front()[stop_key] == identity.at(stop_key);
 
   if (!summary || summary->value("status", "") != "finished") return;
   const double reached = summary->at("final").at("time");
-  const double risk = summary->at("final").at("risk");
+  const double risk = summary->at("final").value("risk", 0.0);
   require_not_past(reached, risk);
   const std::optional<double>& wanted = problem.time.steady_tolerance;
   if (reached == problem.time.end || reached_stop_risk(problem, risk) ||
@@ -49,9 +76,11 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem)
     finished_ = summary;
 }
 
+/// A run ends at time.stop_risk itself, and a training at the first update that is below it.
 void StoredRun::require_not_past(double reached, double risk) const {
   const std::optional<double>& stop = problem_.time.stop_risk;
-  if (stop && reached > 0 && risk < *stop - 1000 * stop_risk_tolerance * std::abs(*stop)) {
+  if (stop && !same_stop_ && reached > 0 &&
+      risk < *stop - 1000 * stop_risk_tolerance * std::abs(*stop)) {
     throw InputError(
         fmt::format("cannot resume in {}: its risk has fallen to {:.7g}, past time.stop_risk = {}",
                     folder_.path().string(), risk, *stop));

@@ -8,11 +8,24 @@
 
 namespace mirrorflow {
 
+struct Training;
+
+/// Whose results they are. The training is null for a run.
+inline const char* command_of(const Training* training) {
+  return training != nullptr ? "train" : "run";
+}
+
+/// A training's also has its options, and the risk at which it is to stop. All ranks call it.
+Settings identity_of(const Case& problem, const Training* training, const Communicator& ranks);
+
+/// Throws InputError, unless the two differ only in keys that a resumed run may change.
+void require_resumable(Settings stored, Settings now, const std::string& where);
+
 /// What a folder holds of a run that is to be resumed. All ranks call every function.
 class StoredRun {
  public:
   /// Throws InputError if it is a run of another case.
-  StoredRun(OutputFolder& folder, const Case& problem);
+  StoredRun(OutputFolder& folder, const Case& problem, const Training* training = nullptr);
 
   /// The case's own, and for the rest the stored run's.
   const Choices& choices() const { return choices_; }
@@ -40,6 +53,7 @@ class StoredRun {
   OutputFolder& folder_;
   const Case& problem_;
   Choices choices_;
+  bool same_stop_ = false;  // whether it is a training that was to stop at the same risk
   std::optional<Json> finished_;
   std::vector<Checkpoint> checkpoints_;
 };

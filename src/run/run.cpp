@@ -21,11 +21,12 @@ namespace {
 
 constexpr const char* case_name = "case.toml";
 
-Json record_details(const Record& record) {
+Json row_details(const Columns& row) {
   Json details;
-  for (const auto& [name, value] : columns_of(record)) details[name] = value;
-  details["step"] = record.step;
-  details["linear_iterations"] = record.linear_iterations;
+  for (const auto& [name, value] : row) details[name] = value;
+  for (const char* count : {"step", "linear_iterations"}) {
+    if (details.contains(count)) details[count] = details[count].get<long>();
+  }
   return details;
 }
 
@@ -49,14 +50,15 @@ Json cost_details(const Phases& phases, double setup_seconds, const Traffic& tra
 
 }  // namespace
 
-Run::Run(const Case& problem, const Job& job, const RunHooks& hooks, OutputFolder* folder,
-         StoredRun* stored)
-    : job_(job),
+Run::Run(const Case& problem, const Training* training, const Job& job, const RunHooks& hooks,
+         OutputFolder* folder, StoredRun* stored)
+    : training_(training),
+      job_(job),
       hooks_(hooks),
       folder_(folder),
       stored_(stored),
-      method_(
-          make_method(problem, stored != nullptr ? stored->choices() : choices_of(problem), job)),
+      method_(make_method(problem, stored != nullptr ? stored->choices() : choices_of(problem), job,
+                          training)),
       problem_(with_choices(problem, method_->choices())),
       setup_seconds_(since_start_.seconds()),
       warnings_(job.console, hooks.silent_warnings) {
@@ -114,7 +116,7 @@ std::vector<std::string> Run::file_names(const Case& problem, const Method& meth
   std::vector<std::string> names = FrameObserver::names(problem, method);
   names.insert(names.end(), {summary_name, case_name, History::name});
   names.insert(names.end(), checkpoint_names.begin(), checkpoint_names.end());
-  if (problem.output.errors) names.emplace_back(errors_name);
+  if (problem.output.errors && method.states_errors()) names.emplace_back(errors_name);
   return names;
 }
 
@@ -126,8 +128,8 @@ void Run::open_folder(const std::optional<Json>& checkpoint) {
   // Those of an earlier end no longer hold.
   folder_->remove_if([](const std::string& name) { return name == errors_name; });
   folder_->write(case_name, to_toml(problem_));
-  identity_ = identity_of(problem_, job_.ranks);
-  if (!history_.emplace(*folder_, method_->measure().step, poll_).history().complete())
+  identity_ = identity_of(problem_, training_, job_.ranks);
+  if (!history_.emplace(*folder_, *method_, poll_).history().complete())
     warnings_.add("history.csv lacks some rows from before the checkpoint");
   frames_.emplace(problem_, *method_, *folder_,
                   checkpoint ? checkpoint->at("frame_times").get<std::vector<double>>()
@@ -141,13 +143,13 @@ bool Run::march(bool resumed) {
   MonitorObserver monitor(warnings_);
   ProgressObserver progress(problem_, job_.console, method_->measure().time);
   CheckpointObserver checkpoints(
-      problem_, job_, folder_, first_step, resumed, [&] { return checkpoint_description(); },
-      poll_);
+      problem_, job_, folder_, method_->measure(), resumed,
+      [&] { return checkpoint_description(); }, poll_);
   std::vector<Observer*> observers{&monitor};
   std::optional<StateObserver> states;
   if (history_ && frames_) {
-    observers.insert(observers.end(),
-                     {&*history_, &*frames_, &states.emplace(problem_, *folder_, first_step)});
+    observers.insert(observers.end(), {&*history_, &*frames_,
+                                       &states.emplace(problem_, *folder_, method_->row_number())});
   }
   if (hooks_.observer != nullptr) observers.push_back(hooks_.observer);
   observers.insert(observers.end(), {&progress, &checkpoints});
@@ -159,8 +161,9 @@ bool Run::march(bool resumed) {
     if (at_end(problem_, *method_)) break;
   }
   if (history_) history_->check();
-  monitor.conclude(problem_, method_->measure());
-  if (!problem_.output.errors || estimate_errors(method_->measure().step > first_step)) return true;
+  monitor.conclude(problem_, *method_);
+  if (!problem_.output.errors || !method_->states_errors()) return true;
+  if (estimate_errors(method_->measure().step > first_step)) return true;
   checkpoints.save(*method_);
   return false;
 }
@@ -216,7 +219,7 @@ Json Run::progress_details() const {
   return {{"solve_seconds", solve_seconds_},
           {"wall_seconds", since_start_.seconds()},
           {"steps", method_->measure().step},
-          {"final", record_details(method_->measure())},
+          {"final", row_details(method_->row())},
           {"warnings", warnings_.all()}};
 }
 
@@ -233,7 +236,7 @@ void Run::summarise(std::string_view status, const std::string& error) {
   if (!error.empty()) details["error"] = error;
   details.update(
       {{"notes", problem_.notes}, {"identity", identity_}, {"stepping", stepping_of(problem_)}});
-  write_summary(*folder_, "run", status, details);
+  write_summary(*folder_, command_of(training_), status, details);
 }
 
 RunOutcome Run::outcome(bool finished) const {

@@ -14,9 +14,9 @@ namespace mirrorflow {
 /// A method, the time loop and its observers. All ranks call every function.
 class Run {
  public:
-  /// Sets the method up. The folder and the stored run may be null.
-  Run(const Case& problem, const Job& job, const RunHooks& hooks, OutputFolder* folder,
-      StoredRun* stored);
+  /// Sets the method up. The training, the folder and the stored run may be null.
+  Run(const Case& problem, const Training* training, const Job& job, const RunHooks& hooks,
+      OutputFolder* folder, StoredRun* stored);
 
   RunOutcome operator()();
 
@@ -35,6 +35,7 @@ class Run {
   void summarise(std::string_view status, const std::string& error = {});
   RunOutcome outcome(bool finished) const;
 
+  const Training* training_;
   const Job& job_;
   const RunHooks& hooks_;
   OutputFolder* folder_;

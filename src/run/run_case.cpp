@@ -41,22 +41,24 @@ RunOutcome outcome_in(const Json& summary) {
 
 }  // namespace
 
-RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks) {
-  require_method_fits(problem, job.ranks);
+RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks,
+                    const Training* training) {
+  require_method_fits(problem, job.ranks, training);
   for (const std::string& note : problem.notes) {
     if (!hooks.brief) job.console.line("note      " + note);
   }
   std::optional<OutputFolder> folder;
   std::optional<StoredRun> stored;
   if (!job.output.empty()) folder.emplace(job.output, job.existing, job.ranks);
-  if (folder && job.resumes()) stored.emplace(*folder, problem);
+  if (folder && job.resumes()) stored.emplace(*folder, problem, training);
   if (stored && stored->finished()) {
     job.console.line(job.output.string() + " is already finished");
     if (const std::string change = stored->unapplied_change(); !change.empty())
       job.console.warning(change + " since it finished. To apply that, use --overwrite");
     if (!hooks.at_end) return outcome_in(*stored->finished());
   }
-  return Run(problem, job, hooks, folder ? &*folder : nullptr, stored ? &*stored : nullptr)();
+  return Run(problem, training, job, hooks, folder ? &*folder : nullptr,
+             stored ? &*stored : nullptr)();
 }
 
 RunResult run(const std::filesystem::path& case_file, const RunOptions& options) {

@@ -12,6 +12,7 @@ namespace mirrorflow {
 
 class Method;
 class Observer;
+struct Training;
 
 /// Reads a case on every rank. If any cannot, all throw.
 Case load_on_all(const std::filesystem::path& path, const std::vector<std::string>& overrides,
@@ -31,7 +32,8 @@ struct RunOutcome : RunResult {
   double solve_seconds = 0;
 };
 
-/// The whole of `mirrorflow run`. All ranks call it.
-RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks = {});
+/// The whole of `mirrorflow run`, or with a training of `mirrorflow train`. All ranks call it.
+RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks = {},
+                    const Training* training = nullptr);
 
 }  // namespace mirrorflow

@@ -10,10 +10,10 @@ namespace mirrorflow {
 /// Stores the state with each frame, and at the end also without frames.
 class StateObserver final : public Observer {
  public:
-  /// Removes the states after `first_step`.
-  StateObserver(const Case& problem, OutputFolder& folder, long first_step)
+  /// Removes the states after that of the row `first_row`.
+  StateObserver(const Case& problem, OutputFolder& folder, long first_row)
       : problem_(problem), folder_(folder) {
-    remove_states_after(folder, first_step);
+    remove_states_after(folder, first_row);
   }
 
   void observe(Method& method) override {
@@ -23,7 +23,7 @@ class StateObserver final : public Observer {
         !(output.frames && std::ranges::binary_search(output.times, record.time)))
       return;
     const auto timer = method.phases().time(Phase::output);
-    write_state(folder_, record.step, record.time, problem_, method.state());
+    write_state(folder_, method.row_number(), record.time, problem_, method.state());
   }
 
  private:

@@ -10,8 +10,10 @@
 #include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 #include "particles/ensemble_diagnostics.hpp"
+#include "particles/footprint.hpp"
 #include "study/comparison_report.hpp"
 #include "study/study_folder.hpp"
+#include "upwind/footprint.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -55,6 +57,11 @@ class Study {
         sampler_(problem),
         identity_(comparison_identity(problem, comparison.training, job.ranks)),
         folder_(job, "compare") {
+    const Training& widest = trainings_.back();
+    require_memory(
+        job.ranks.rank() < trainings_.size() ? training_bytes_needed(problem, widest, 1) : 0,
+        fmt::format("the width {}, of which each rank trains its own,", widest.width), "units",
+        job.ranks);
     if (const std::optional<Json>& earlier = folder_.summary()) {
       require_same(earlier->at("identity").get<Settings>(), identity_, job.output.string());
       held_back_ = earlier->at("held_back");
@@ -151,11 +158,11 @@ class Study {
     const long updates = training.updates_by(problem_.time.end);
     try {
       Ensemble ensemble(problem_, sampler_, training, Communicator::self());
-      const auto go_on = [&] {
+      while (ensemble.updates() < updates) {
         job_.console.progress((work_done_ + work * ensemble.updates() / updates) / work_, name);
-        return !job_.stop.due();
-      };
-      if (!ensemble.advance_to(updates, go_on)) return;
+        if (job_.stop.due()) return;
+        ensemble.advance_to(std::min(updates, ensemble.updates() + ensemble.burst()));
+      }
       EnsembleDiagnostics diagnostics(ensemble);
       diagnostics.refine();
       result[risk] = diagnostics.risk() - limit_->risk;

@@ -10,6 +10,7 @@
 #include "characteristics/set_up.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "run/methods.hpp"
 #include "run/run_case.hpp"
 #include "study/levels.hpp"
 #include "study/point_table.hpp"
@@ -130,7 +131,7 @@ class Study {
     if (!shortfall_.empty()) return false;
     const int next = last * (table_.in_time || uncertainty < 1.5 * *target_ ? 2 : 4);
     try {
-      require_room_for_points(refined(next), job_.ranks);
+      require_method_fits(refined(next), job_.ranks);
     } catch (const InputError& error) {
       shortfall_ = error.what();
       return false;

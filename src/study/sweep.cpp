@@ -7,14 +7,13 @@
 
 #include "case/case_file.hpp"
 #include "case/identity.hpp"
-#include "core/failure.hpp"
 #include "core/value.hpp"
 #include "mesh_field/shared_set_up.hpp"
-#include "particles/sampler.hpp"
+#include "run/methods.hpp"
+#include "run/resume.hpp"
 #include "run/run_case.hpp"
 #include "study/study_folder.hpp"
 #include "study/sweep_tables.hpp"
-#include "study/train.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -125,8 +124,8 @@ class Sweep {
                              const Communicator& ranks) const {
     const Json summary = summary_of(name, ranks);
     if (!summary.contains("identity")) return;
-    require_same(summary.at("identity").get<Settings>(),
-                 training_identity(problem, training, ranks), (folder_.path() / name).string());
+    require_resumable(summary.at("identity").get<Settings>(),
+                      identity_of(problem, &training, ranks), (folder_.path() / name).string());
   }
 
   bool is_stored(const Variant& variant) const {
@@ -137,7 +136,9 @@ class Sweep {
   void survey(const Variant& variant) {
     const Case problem = load(variant, job_.ranks, is_stored(variant));
     const std::optional<Training> training = plan_.training(variant.training_options());
-    for (const std::string& note : training ? notes_of(problem, *training) : problem.notes) {
+    std::vector<std::string> notes = problem.notes;
+    if (training && !note_on(*training).empty()) notes.push_back(note_on(*training));
+    for (const std::string& note : notes) {
       if (notes_.insert(note).second) job_.console.line("note      " + note);
     }
     all_small_ = all_small_ && is_small(problem, training);
@@ -149,8 +150,7 @@ class Sweep {
     blaming(variant, [&] {
       const Case problem = load(variant, ranks, is_stored(variant));
       if (const std::optional<Training> training = plan_.training(variant.training_options())) {
-        require_trainable(problem, *training);
-        ranks.on_root([&] { const Sampler start(problem); });
+        preflight(problem, ranks, &*training);
         if (is_stored(variant)) require_same_training(variant.folder, problem, *training, ranks);
       } else {
         folder_.check_on(ranks, variant.folder, problem);
@@ -167,22 +167,6 @@ class Sweep {
     folder_.stored_choices(name, problem);
   }
 
-  /// A training has no checkpoints, so once begun it takes no notice of the limit on time.
-  bool train_member(const Variant& variant, const Case& problem, const Training& training,
-                    Job job) {
-    if (summary_of(variant.folder, job.ranks).value("status", "") == "finished") return true;
-    if (job.ranks.any(trained_ ? job.stop.due() : job.stop.asked())) return false;
-    trained_ = true;
-    job.stop.max_wall_seconds.reset();
-    try {
-      train(problem, training, plan_.rows, job);
-    } catch (const SolverFailure&) {
-      if (!job.ranks.any(job.stop.asked())) throw;
-      return false;
-    }
-    return true;
-  }
-
   /// False if it stopped early.
   bool run_member(const Variant& variant, const Communicator& ranks) {
     const Job job{ranks,     job_.console, job_.output / variant.folder, Existing::resume_member,
@@ -190,8 +174,7 @@ class Sweep {
     return blaming(variant, [&] {
       const Case problem = load(variant, ranks);
       const std::optional<Training> training = plan_.training(variant.training_options());
-      return training ? train_member(variant, problem, *training, job)
-                      : run_case(problem, job, {.brief = true}).finished;
+      return run_case(problem, job, {.brief = true}, training ? &*training : nullptr).finished;
     });
   }
 
@@ -296,7 +279,6 @@ class Sweep {
   std::vector<std::filesystem::path> inputs_;
   std::set<std::string> notes_;  // those that have been printed
   bool all_small_ = true;
-  bool trained_ = false;
   MemberSummaries finished_;
 };
 

@@ -14,8 +14,7 @@ struct SweepPlan {
   std::function<Case(const std::vector<std::string>& overrides, const Communicator& ranks)> load;
   /// How a member with these options is trained. Empty if it solves the PDE.
   std::function<std::optional<Training>(const Variants::TrainingOptions&)> training;
-  std::optional<long> rows{};  ///< of a training's history
-  bool share_ranks = false;    ///< whether all ranks work on each member, however small
+  bool share_ranks = false;  ///< whether all ranks work on each member, however small
 };
 
 /// The whole of `mirrorflow sweep`. False if it stopped early. All ranks call it.

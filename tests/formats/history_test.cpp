@@ -15,7 +15,7 @@ TEST(History, KeepsItsHeaderWhenARowHasOtherColumns) {
   const auto path =
       scratch.write("history.csv", "time,step,old,risk\n0,0,7,0.5\n1,1,7,0.4\n2,2,7,");
   OutputFolder folder(path.parent_path(), Existing::resume, Communicator::self());
-  History history(folder, 1);
+  History history(folder, {{"time", 1}, {"step", 1}}, 1);
   EXPECT_TRUE(history.complete() && history.has_first_row());
   history.add({{"time", 2}, {"step", 2}, {"risk", 0.25}, {"made_up", 9}});
   EXPECT_EQ(stored_text(path), "time,step,old,risk\n0,0,7,0.5\n1,1,7,0.4\n2,2,,0.25\n");

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <map>
 
-#include "core/failure.hpp"
 #include "model/catalogue.hpp"
 #include "particles/ensemble_diagnostics.hpp"
 #include "support/cases.hpp"
@@ -26,7 +25,7 @@ std::map<std::string, double> trained(const Strings& overrides, const Training& 
   const Case problem = parse_case(energy_case, "case.toml", overrides);
   Ensemble ensemble(problem, Sampler(problem), training, Communicator::self());
   ensemble.advance_to(training.updates_by(problem.time.end));
-  const EnsembleDiagnostics::Columns columns = EnsembleDiagnostics(ensemble).columns();
+  const Columns columns = EnsembleDiagnostics(ensemble).columns();
   return {columns.begin(), columns.end()};
 }
 
@@ -152,7 +151,7 @@ TEST(Ensemble, FailsWhereAnIterateDoesNotExist) {
   const auto message = [](const Strings& overrides) -> std::string {
     try {
       trained(overrides, {.width = 10});
-    } catch (const SolverFailure& failure) {
+    } catch (const RunError& failure) {
       return failure.what();
     }
     return "";

@@ -20,7 +20,7 @@ COMMANDS = {
     "compare": [SMALL, "--widths", "10,20", "--seeds", "2"],
     "descend": [config("descend/blend")],
 }
-RESUMABLE = ["run", "converge", "sweep", "compare"]
+RESUMABLE = ["run", "converge", "sweep", "train", "compare"]
 LAST_MEMBER = {"converge": "cells-16", "sweep": "potential.p=2", "compare": "pde-coarse"}
 # Not finite in a strip that holds a quadrature point of a fine mesh, and none of a coarse one.
 BAD_WHEN_FINE = {
@@ -86,6 +86,7 @@ def test_every_refusal_of_a_command_leaves_a_full_folder_as_it_was(command, full
 
     if command not in ("train", "descend"):
         refused("no finite", command, folder, "--overwrite", settings={"initial.mean": 900})
+    if command != "descend":
         refused("initial.std has changed", command, folder, "--resume", settings={"initial.std": 1})
         refused("exclude each other", command, folder, "--resume", "--overwrite")
         refused("time.end", command, folder, "--resume", settings={"time.end": 0.25})

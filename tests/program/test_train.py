@@ -1,8 +1,6 @@
 """`train` against updates that are worked out here, with NumPy's own Philox generator."""
 
 import json
-import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -11,9 +9,7 @@ from scipy.special import erf
 
 from mirrorflow import load
 from program import (
-    ENVIRONMENT,
     ROOT,
-    command_line,
     config,
     history,
     mirrorflow,
@@ -197,15 +193,3 @@ def test_a_failure_on_some_ranks_is_reported_once(tmp_path):
     result = mirrorflow(*words, settings=settings, ranks=3, status=1)
     assert result.stderr.count("outside the potential's mirror domain") == 1
     assert summary(tmp_path)["status"] == "failed"
-
-
-def test_a_signal_ends_a_training(tmp_path):
-    line = command_line("train", config("triangles-p2"), "--step", 1e-5, "-o", tmp_path)
-    with subprocess.Popen(line, env=ENVIRONMENT, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline().startswith(b"training")
-            process.send_signal(signal.SIGTERM)
-            assert process.wait(timeout=120) == 1
-        finally:
-            process.kill()
-    assert summary(tmp_path)["status"] == "stopped"
