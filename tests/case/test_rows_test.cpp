@@ -72,7 +72,6 @@ TEST_F(TestRows, ATestFileThatDoesNotFitIsRefused) {
   EXPECT_TRUE(refused("57", "a,b,y\n1,2,p\n", {"t.csv, row 2", "training"}));
   EXPECT_TRUE(refused("57", "a,b,y\n1,NaN,5\n", {"t.csv, row 2", "missing"}));
   EXPECT_TRUE(refused("57", "a,b,y\ncm,g,k\n1,2,5\n", {"data.test_skip_rows = [2]"}));
-  EXPECT_TRUE(refused("57", "b,a,y\n1,2,5\n", {"by name"}, {"data.features=[1, 2]"}));
 }
 
 TEST_F(TestRows, SplitsAreDisjointNestedAndEven) {

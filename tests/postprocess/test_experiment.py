@@ -39,7 +39,7 @@ def test_the_test_risk_is_the_mean_loss_of_the_predictions(command, tmp_path):
     assert_allclose(result.predict(TABLE[30:31]), h[:1], rtol=1e-13)
 
     for X, cause in [
-        (TABLE[["a", "b"]], "X has no column 'c'"),
+        (TABLE[["a", "b"]], 'X has no column "c"'),
         (np.ones((4, 2)), "X has 2 column"),
         ([[1, np.nan, 1]], "X has NaN in row 0"),
     ]:

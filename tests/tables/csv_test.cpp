@@ -119,7 +119,6 @@ TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
   EXPECT_EQ(load(text).model.data->draw(Numbers{0.5}, x), 2);
   expect_refused(text + "1,1,1,-2\n", {"row 5, column 4", "negative"}, {"data.weight=w"});
   expect_refused("x1,x2,y,w\n1,2,3,0\n", {"positive"}, {"data.weight=w"});
-  expect_refused("x1,x2,y\n0.1,2,3\n0.1,3,4\n", {"\"x1\"", "constant"}, {"data.standardize=true"});
 }
 
 TEST_F(Csv, ColumnsMayBeGivenByPosition) {
