@@ -35,15 +35,18 @@ def toml(value: object) -> str:
     raise TypeError(f"a case file cannot hold the value {value!r}")
 
 
-def with_paths(key: str, value: Any, absolute: bool = False) -> Any:
-    """Expands ~ in the paths among a key's value. A result stands for its folder."""
-    if isinstance(value, Mapping):
-        return {name: with_paths(name, part, absolute) for name, part in value.items()}
+def with_paths(key: str, value: Any, base: Path | None = None) -> Any:
+    """Expands ~ in the paths among a key's value, and with a `base` makes them absolute.
+
+    A result stands for its folder.
+    """
+    if isinstance(value, Mapping) and not str(key).endswith("observe"):  # its keys are the user's
+        return {name: with_paths(name, part, base) for name, part in value.items()}
     if str(key).rpartition(".")[2] in PATH_KEYS:
         value = getattr(value, "folder", value)
         if isinstance(value, str | os.PathLike):
             path = os.path.expanduser(value)
-            return str(Path(path).absolute()) if absolute else path
+            return path if base is None else str(base / path)
     return value
 
 
@@ -84,7 +87,7 @@ def lookup(table: Any, key: str) -> Any:
 def document(case: Case) -> Table:
     """The case's tables. A faulty file gives none, and the solver will say what is wrong."""
     if isinstance(case, Mapping):
-        return dict(with_paths("", _nested(case, {}), absolute=True))
+        return dict(with_paths("", _nested(case, {}), Path.cwd()))
     path = Path(os.path.expanduser(case))
     try:
         return tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}

@@ -13,14 +13,13 @@ import numpy as np
 
 from mirrorflow import _cases, _tables
 from mirrorflow._cases import Case
-from mirrorflow._errors import ResultError, SolverError, warn
+from mirrorflow._errors import STOPPED, ResultError, SolverError, solver_error, warn
 from mirrorflow._frames import Array
 from mirrorflow._request import Request
 from mirrorflow._result import STUDIES, Result, load
 from mirrorflow._solver import Wording, solve
 from mirrorflow._tables import Data
 
-STOPPED = 75  # the exit status
 TRAINING_OPTIONS = (
     "width",
     "seed",
@@ -56,9 +55,8 @@ def _default_folder(name: str, fresh: bool) -> Path:
         folder = first.with_name(f"{name}@{number}") if number > 1 else first
         if not fresh:
             break
-        first.parent.mkdir(exist_ok=True)
         with contextlib.suppress(FileExistsError):
-            folder.mkdir()  # which no other process then takes
+            folder.mkdir(parents=True)  # which no other process then takes
             break
     return folder
 
@@ -120,6 +118,8 @@ def _call(
         elif switches["resume"]:
             folder = _default_folder(name, fresh=False)
         else:
+            if not Path("results").exists():
+                stack.callback(_remove_if_empty, Path("results"))
             folder = _default_folder(name, fresh=True)
             stack.callback(_remove_if_empty, folder)
         files = {str(path): what for what, path in request.stored(folder).items()}
@@ -151,7 +151,7 @@ def _call(
     if outcome.status == STOPPED:
         raise SolverError(f"the run was stopped early: {going_on}", STOPPED)
     if result is None:
-        raise SolverError(outcome.error, outcome.status)
+        raise solver_error(outcome.error, outcome.status)
     return result
 
 
@@ -294,18 +294,16 @@ def predict(result: Result, X: Any, time: float | None) -> Array:
         )
     if "data" not in result.case:
         raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
-    features = result.summary.get("data", {}).get("features") or result.case["data"].get("features")
-    features = [features] if isinstance(features, str | int) else features
-    if features is not None and not all(isinstance(name, str) for name in features):
-        features = _tables.numbered(len(features))
-    inputs = _tables.inputs_of(X, "X", features)
+    inputs = _tables.inputs_of(X, "X", result.summary.get("data", {}).get("feature_names"))
     with tempfile.TemporaryDirectory() as scratch:
         rows, answers = Path(scratch, "rows.csv"), Path(scratch, "answers.csv")
-        rows.write_bytes(_tables.csv_text(inputs))
+        table = inputs.table.rename(columns=str)
+        rows.write_bytes(_tables.csv_text(table, header=inputs.named))
         words = ["predict", str(result.folder), f"--data={rows}", f"--output={answers}", "--quiet"]
-        outcome = solve(words + _flags({"time": time}), Wording({str(rows): "X"}))
+        words += [f"--set=data.header={_cases.toml(inputs.named)}", *_flags({"time": time})]
+        outcome = solve(words, Wording({str(rows): "X"}))
         for warning in outcome.warnings:
             warn(warning)
         if outcome.status != 0:
-            raise SolverError(outcome.error, outcome.status)
+            raise solver_error(outcome.error, outcome.status)
         return np.atleast_1d(np.genfromtxt(answers, delimiter=",", names=True)["prediction"])

@@ -3,6 +3,8 @@
 import inspect
 import warnings
 
+BAD_INPUT, STOPPED = 2, 75  # exit statuses
+
 
 class ResultError(ValueError):
     """A folder does not hold the results that were asked for, or they are damaged."""
@@ -14,6 +16,14 @@ class SolverError(RuntimeError):
     def __init__(self, message: str, status: int = 1) -> None:
         super().__init__(message)
         self.status = status
+
+
+class InputError(SolverError, ValueError):
+    """The solver refused what it was given, and changed nothing."""
+
+
+def solver_error(message: str, status: int) -> SolverError:
+    return (InputError if status == BAD_INPUT else SolverError)(message, status)
 
 
 def warn(message: str) -> None:

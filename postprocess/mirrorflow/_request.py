@@ -97,29 +97,41 @@ class Request:
                 raise ValueError(f'give either the argument {name} or "data.{key}", not both')
         if "weight" in keys and isinstance(data, tuple | list) and len(data) == 2:
             raise ValueError('"data.weight" names no column of (X, y): pass data=(X, y, weights)')
-        train = _tables.examples_of(data, "data", keys, _feature_names(keys))
-        features = list(train.X.columns)
-        parts = {"data": train}
+        wanted = _feature_names(keys)
+        train = _tables.examples_of(data, "data", keys, wanted)
+        columns = train.X.table.columns
+        if wanted and train.X.names not in (None, wanted):
+            absent = next(name for name in wanted if name not in columns)
+            raise ValueError(f'X of data has no column {absent!r}, which "data.features" names')
+        names = wanted or train.X.names
+        # Only strings go in the header. "data.names" has any others, or says that there are none.
+        strings = wanted or (names and all(isinstance(name, str) for name in columns))
+        features = names if names and strings else _tables.numbered(len(columns))
+        parts, headers = {"data": train}, {"data": features}
         if test is not None:
-            parts["test"] = _tables.examples_of(test, "test", keys, features)
+            parts["test"] = _tables.examples_of(test, "test", keys, names)
+            headers["test"] = (parts["test"].X.names or names) if names else features
             margin = _cases.lookup(self._tables, "loss.type") in ("logistic", "exponential")
             _tables.require_known_labels(train, parts["test"], margin or "positive" in keys)
             keys.pop("test_fraction", None)
-        label, weight = _free_name(train.y.name, "y", features), None
+        label, weight = _free_name(train.y.name, "y", [*features, *(names or ())]), None
         if any(part.weights is not None for part in parts.values()):
-            weight = _free_name(None, "weight", [*features, label])
-        self._contents = {what: part.text(label, weight) for what, part in parts.items()}
+            weight = _free_name(None, "weight", [*features, *(names or ()), label])
+        self._contents = {
+            what: part.text(what, headers[what], label, weight) for what, part in parts.items()
+        }
         if isinstance(keys.get("positive"), bool):
             keys["positive"] = toml(keys["positive"])
         # The last keys settle what a file from elsewhere might leave in doubt.
-        self._data_keys = _cases.with_paths("", keys, absolute=True) | {
+        self._data_keys = _cases.with_paths("", keys, Path.cwd()) | {
             "type": "csv",
             "features": features,
+            "names": None if strings else names or [],
             "label": label,
             "weight": weight,
             "header": True,
             "decimal": "point",
-            "keep_rows": sorted({len(part.X) + 1 for part in parts.values()}),
+            "keep_rows": sorted({len(part.y) + 1 for part in parts.values()}),
         }
 
     def _take_test(self, test: Data) -> None:
@@ -128,13 +140,14 @@ class Request:
         names = _feature_names(keys)
         inputs = test[0] if isinstance(test, tuple | list) and test else test
         named = all(isinstance(keys.get(key, ""), str) for key in ("label", "weight"))
-        if not ("label" in keys and named and (names or _tables.has_names(inputs))):
+        if not ("label" in keys and named and (names or _tables.names_of(inputs))):
             raise ValueError(
                 "test without data needs a case that reads a file by the names of its columns, and "
                 'either "data.features" or a pandas table with those names'
             )
         part = _tables.examples_of(test, "test", keys, names)
-        self._contents = {"test": part.text(keys["label"], keys.get("weight"))}
+        header = part.X.names or names or []
+        self._contents = {"test": part.text("test", header, keys["label"], keys.get("weight"))}
 
     def stored(self, folder: Path) -> dict[str, Path]:
         """Where the arguments `data` and `test` are kept, so that the run can be repeated."""

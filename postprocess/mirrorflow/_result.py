@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mirrorflow._cases import with_paths
 from mirrorflow._errors import ResultError
 from mirrorflow._files import Files
 from mirrorflow._frames import (
@@ -80,10 +81,10 @@ class Result:
 
     @cached_property
     def case(self) -> dict[str, Any]:
-        """The case, with every default and override filled in."""
+        """The case, with every default and override filled in, and with absolute paths."""
         content = self._read("case.toml")
         try:
-            return tomllib.loads(content.decode())
+            return dict(with_paths("", tomllib.loads(content.decode()), Path(self.folder)))
         except ValueError as error:
             raise ResultError(f"{self.folder / 'case.toml'} is damaged: {error}") from error
 

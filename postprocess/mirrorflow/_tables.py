@@ -20,8 +20,11 @@ def _listed(names: Sequence[object]) -> str:
     return ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
 
 
-def has_names(X: object) -> bool:
-    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+def names_of(X: object) -> list[str] | None:
+    """The names of a pandas table's columns, of whatever type they are. An array has none."""
+    if isinstance(X, pd.Series):
+        return None if X.name is None else [str(X.name)]
+    return [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else None
 
 
 def numbered(count: int) -> list[str]:
@@ -71,13 +74,27 @@ def _unmasked(values: Any, what: str) -> Any:
         raise ValueError(f"the rows of {what} differ in length") from error
 
 
-def inputs_of(
-    X: Any, what: str, names: Sequence[str] | None = None, gaps: bool = False
-) -> pd.DataFrame:
-    """A row of numbers for each example. `names` are the columns that it must have."""
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A row of numbers for each example."""
+
+    table: pd.DataFrame
+    named: bool
+
+    @property
+    def names(self) -> list[str] | None:
+        return names_of(self.table) if self.named else None
+
+
+def inputs_of(X: Any, what: str, wanted: Sequence[str] | None = None, gaps: bool = False) -> Inputs:
+    """Of a table that has the `wanted` names, only those columns. The solver matches any others."""
+    if isinstance(X, pd.Series) and wanted and names_of(X) != list(wanted):
+        # An index that has the names makes it a row. Numbers there may just count the rows.
+        index = map(str, X.index) if len(X) == len(wanted) else X.index
+        X = X.to_frame().T if set(wanted) <= set(index) else X
+    names = names_of(X)
     if isinstance(X, pd.Series):
-        is_row = names is not None and len(names) > 1 and all(name in X.index for name in names)
-        X = X.to_frame().T if is_row else X.to_frame()
+        X = X.to_frame()
     if not isinstance(X, pd.DataFrame):
         array = _unmasked(X, what)
         if array.ndim not in (1, 2):
@@ -85,23 +102,31 @@ def inputs_of(
         X = pd.DataFrame(array)
     if 0 in X.shape:
         raise ValueError(f"{what} is empty: its shape is {X.shape}")
-    if len(twice := X.columns[X.columns.duplicated()]):
+    if names is not None and len(twice := pd.Index(names)[pd.Index(names).duplicated()]):
         raise ValueError(f"{what} has two columns called {twice[0]!r}")
-    by_place = not has_names(X)
-    if names is not None and not by_place:
-        if not (missing := [name for name in names if name not in X]):
-            X = X[list(names)]
-        elif list(names) == numbered(len(names)):
-            by_place = True
-        else:
-            raise ValueError(f"{what} has no column {_listed(missing)}, only {_listed([*X])}")
-    if names is not None and X.shape[1] != len(names):
+    if names is None or wanted is None:
+        return Inputs(_numbers(X, what, gaps), names is not None)
+    if (places := pd.Index(names).get_indexer(pd.Index(wanted))).min() >= 0:
+        return Inputs(_numbers(X.iloc[:, places], what, gaps), True)
+    # It is not known yet which columns count, and the others may hold anything.
+    columns = {name: _numbers_or_gaps(X.iloc[:, [k]]) for k, name in enumerate(names)}
+    return Inputs(pd.DataFrame(columns, index=X.index), True)
+
+
+def _numbers_or_gaps(column: pd.DataFrame) -> Any:
+    try:
+        return _numbers(column, "", gaps=True).to_numpy()[:, 0]
+    except ValueError:
+        return np.nan
+
+
+def by_place(X: pd.DataFrame, what: str, names: Sequence[str]) -> pd.DataFrame:
+    if X.shape[1] != len(names):
         raise ValueError(
             f"{what} has {X.shape[1]} column(s), but there are {len(names)} features"
             + f". One row has the shape (1, {len(names)})" * (X.shape[1] == 1)
         )
-    table = _numbers(X, what, gaps)
-    return table.set_axis(list(names or numbered(X.shape[1])), axis=1) if by_place else table
+    return X.set_axis(list(names), axis=1)
 
 
 def _column(values: Any, X: pd.DataFrame, what: str) -> "pd.Series[Any]":
@@ -136,20 +161,23 @@ def _labels(y: "pd.Series[Any]", what: str, gaps: bool) -> "pd.Series[Any]":
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    X: pd.DataFrame
+    X: Inputs
     y: "pd.Series[Any]"
     weights: "pd.Series[Any] | None"
 
-    def text(self, label: str, weight: str | None) -> bytes:
+    def text(self, what: str, header: Sequence[str], label: str, weight: str | None) -> bytes:
+        """As a CSV file, with these names above the inputs."""
         columns: dict[str, Any] = {label: self.y.to_numpy()}
         if weight:
             columns[weight] = 1.0 if self.weights is None else self.weights.to_numpy()
-        table = self.X.reset_index(drop=True)
+        table = by_place(self.X.table, f"X of {what}", header).reset_index(drop=True)
+        table = table.drop(columns=list(columns), errors="ignore")
         return csv_text(pd.concat([table, pd.DataFrame(columns)], axis=1))
 
 
-def csv_text(table: pd.DataFrame) -> bytes:
-    return table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, na_rep="NA").encode()
+def csv_text(table: pd.DataFrame, header: bool = True) -> bytes:
+    text = table.to_csv(index=False, header=header, quoting=csv.QUOTE_NONNUMERIC, na_rep="NA")
+    return text.encode()
 
 
 def stored_name(what: str, content: bytes) -> str:
@@ -185,11 +213,11 @@ def examples_of(
             )
     gaps = keys.get("missing") == "drop"
     X = inputs_of(parts[0], f"X of {what}", names, gaps)
-    y = _column(parts[1], X, f"y of {what}")
+    y = _column(parts[1], X.table, f"y of {what}")
     weights = None
     if len(parts) == 3 and parts[2] is not None:
         name = f"weights of {what}"
-        weights = _numbers(_column(parts[2], X, name).to_frame("w"), name, gaps)["w"]
+        weights = _numbers(_column(parts[2], X.table, name).to_frame("w"), name, gaps)["w"]
         if (weights < 0).any():
             raise ValueError(f"{name} is negative in row {weights.idxmin()}")
     name = y.name if isinstance(y.name, str) else ""

@@ -99,12 +99,18 @@ class _Network(BaseEstimator):
             "time": {"end": self.time, "stop_risk": self.stop_risk},
         }
 
+    def _scaler(self, values: Array, weights: Array | None) -> StandardScaler:
+        scaler = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
+        return scaler.set_output(transform="default").fit(values, sample_weight=weights)
+
     def _fit(self, X: Array, targets: list[Array], weights: Array | None) -> None:
         """Trains a network for each of the targets."""
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         case = self._case(seed)
-        self.scaler_ = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
-        inputs = self.scaler_.fit_transform(X, sample_weight=weights)
+        self.scaler_ = self._scaler(X, weights)
+        if self.standardize:  # a constant feature becomes 0, in new rows too
+            self.scaler_.scale_[np.ptp(X, axis=0) == 0] = np.inf
+        inputs = self.scaler_.transform(X)
         thetas, masses, self.histories_, self.errors_ = [], [], [], []
         for y in targets:
             with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
@@ -135,15 +141,19 @@ class _Network(BaseEstimator):
         return scale * outputs
 
 
-def _weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
+def _weighted(
+    X: Array, y: NDArray[Any], sample_weight: ArrayLike | None
+) -> tuple[Array, NDArray[Any], Array | None]:
+    """The rows that have weight, and their weights, of which the largest is 1."""
     if sample_weight is None:
-        return None
+        return X, y, None
     weights = np.asarray(sample_weight, dtype=float)
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, and X has {rows} rows")
+    if weights.shape != (len(y),):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, and X has {len(y)} rows")
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise ValueError("sample_weight must be finite and not negative, and not all zero")
-    return weights
+    shares = weights / weights.max()
+    return X[shares > 0], y[shares > 0], shares[shares > 0]
 
 
 class MirrorFlowClassifier(ClassifierMixin, _Network):
@@ -158,9 +168,9 @@ class MirrorFlowClassifier(ClassifierMixin, _Network):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
-        weights = _weights(sample_weight, len(labels))
+        inputs, labels, weights = _weighted(inputs, labels, sample_weight)
         self.classes_ = np.unique(labels)
-        if len(np.unique(labels if weights is None else labels[weights > 0])) < 2:
+        if len(self.classes_) < 2:
             raise ValueError("a classifier needs two classes or more, but y has one class")
         positive = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
         self._fit(inputs, [np.where(labels == each, 1.0, -1.0) for each in positive], weights)
@@ -191,12 +201,10 @@ class MirrorFlowRegressor(RegressorMixin, _Network):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, labels = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        weights = _weights(sample_weight, len(labels))
-        self.y_scaler_ = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
+        inputs, labels, weights = _weighted(inputs, labels, sample_weight)
         column = labels.astype(float)[:, None]
-        self._fit(
-            inputs, [self.y_scaler_.fit_transform(column, sample_weight=weights)[:, 0]], weights
-        )
+        self.y_scaler_ = self._scaler(column, weights)
+        self._fit(inputs, [self.y_scaler_.transform(column)[:, 0]], weights)
         return self
 
     def predict(self, X: ArrayLike) -> Array:

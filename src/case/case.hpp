@@ -152,10 +152,12 @@ struct Case {
   Settings model_settings;
   /// The data and mesh files that were read, as absolute paths, by the key that names each.
   std::map<std::string, std::filesystem::path> files;
+  Settings file_hashes;  ///< of those files, as they were when they were read
   /// How the data were made from a table, if they were.
   std::shared_ptr<const TableDescription> table;
   /// What the user should know about how the input was read, such as a mapping of labels.
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;  ///< about the input, which will not give what was meant
 };
 
 }  // namespace mirrorflow

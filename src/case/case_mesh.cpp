@@ -8,9 +8,9 @@
 #include <numeric>
 
 #include "case/case_sections.hpp"
+#include "case/input_files.hpp"
 #include "case/toml_document.hpp"
 #include "case/vtk_edges.hpp"
-#include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
@@ -88,8 +88,8 @@ void take_edges(GridLines edges, const std::vector<std::string>& names, MeshSett
 }
 
 /// Returns the keys that the file settles.
-Names read_toml_mesh(const std::filesystem::path& path, MeshSettings& mesh) {
-  Value tree = parse_toml(read_input(path, "mesh file", limits::mesh_file_bytes), path.string());
+Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, MeshSettings& mesh) {
+  Value tree = parse_toml(files.text(path, "mesh file", limits::mesh_file_bytes), path.string());
   const Section file(tree, "");
   check_format(file);
   Names edge_keys{"edges_1", "edges_2", "edges_3"};
@@ -119,12 +119,12 @@ Names read_toml_mesh(const std::filesystem::path& path, MeshSettings& mesh) {
   return settled;
 }
 
-void read_mesh_file(const Section& section, Case& problem) {
+void read_mesh_file(const Section& section, InputFiles& files, Case& problem) {
   if (problem.model.parameters > most_mesh_dimensions)
     section.fail("file",
                  fmt::format("gives a mesh, which takes at most {} parameters, but there are {}",
                              most_mesh_dimensions, problem.model.parameters));
-  const std::filesystem::path path = locate_file(section, problem);
+  const std::filesystem::path path = locate_file(section, files, problem);
   problem.files["mesh.file"] = path;
   problem.model_settings["mesh.file"] = section.at("file").toml();
   const std::string extension = folded(path.extension().string());
@@ -133,11 +133,15 @@ void read_mesh_file(const Section& section, Case& problem) {
     std::vector<std::string> names;
     for (const char axis : {'x', 'y', 'z'})
       names.push_back(fmt::format("{}: the {} coordinates", path.string(), axis));
-    take_edges(read_vtk_edges(path, problem.mesh.dimension()), names, problem.mesh);
+    const int dimension = problem.mesh.dimension();
+    take_edges(files.own(fmt::format("edges {} {}", dimension, path.string()),
+                         [&] { return read_vtk_edges(path, dimension); }),
+               names, problem.mesh);
   } else {
     section.require(extension == ".toml", "file", "a .toml, .vtr or .vtk file");
-    settled = read_toml_mesh(path, problem.mesh);
+    settled = read_toml_mesh(path, files, problem.mesh);
   }
+  problem.file_hashes["mesh.file"] = files.hash(path);
   if (!section.overridden("file")) return;
   // The case file's own keys described the mesh that the override replaces.
   for (const std::string_view key : settled) {
@@ -198,7 +202,7 @@ bool MeshSettings::any_periodic() const {
 
 int usual_cells(int parameters) { return parameters == 1 ? 1024 : parameters == 3 ? 64 : 256; }
 
-void read_mesh(const Section& section, Case& problem) {
+void read_mesh(const Section& section, InputFiles& files, Case& problem) {
   section.allow({"coordinates", "boundary", "lower", "upper", "cells", "grading", "file"});
   section.either({"file"}, {"lower", "upper"});
   MeshSettings& mesh = problem.mesh;
@@ -207,7 +211,7 @@ void read_mesh(const Section& section, Case& problem) {
   mesh.grading = Point::filled(mesh.dimension(), 1);
   if (section.has("file")) {
     mesh.cells.assign(mesh.dimension(), usual_cells(parameters));
-    read_mesh_file(section, problem);
+    read_mesh_file(section, files, problem);
   }
   read_layout(section, problem.model.parameters, mesh);
   if (!mesh.box) return;

@@ -80,7 +80,8 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
          settle_unit(document, parts, data, key, inputs, model);
          return model.unit;
        },
-       model.loss, [&](const Section& data) { return read_csv_samples(data, readers, problem); },
+       model.loss,
+       [&](const Section& data) { return read_csv_samples(data, *readers.files, problem); },
        [&](std::string note) { problem.notes.push_back(std::move(note)); }});
   if (model.data->finite()) return;
   model.signed_labels = std::ranges::all_of(model.data->quadrature(3).labels,
@@ -138,7 +139,7 @@ void read_start(const Section& document, const CaseReaders& readers, Case& probl
   model.initial = make_initial(initial, model.parameters);
   if (!model.initial) {
     if (!readers.earlier_run) initial.fail("type", "cannot be \"run\" here");
-    model.initial = readers.earlier_run(initial, problem);
+    model.initial = readers.earlier_run(initial, *readers.files, problem);
   }
   const double outside = mass_outside(model);
   if (outside <= most_mass_outside) return;

@@ -32,11 +32,12 @@ Enum read_enum(const Section& section, std::string_view key, const Names& names,
 }
 
 /// A key's path: relative to the case file, or first to the working folder if an override gave it.
-std::filesystem::path named_path(const Section& section, const Case& problem, std::string_view key);
+std::filesystem::path named_path(const Section& section, InputFiles& files, const Case& problem,
+                                 std::string_view key);
 
 /// The absolute path of the file that the key names, which must exist. The path takes the key's
 /// place.
-std::filesystem::path locate_file(const Section& section, const Case& problem,
+std::filesystem::path locate_file(const Section& section, InputFiles& files, const Case& problem,
                                   std::string_view key = "file");
 
 /// Fills `model` and `model_settings`.
@@ -45,7 +46,7 @@ void read_model(const Section& document, const CustomParts& parts, const CaseRea
 
 /// The training examples in the CSV file that `[data]` names, whose weights are not normalised.
 /// Also fills `table` and the model's `test`.
-Samples read_csv_samples(const Section& data, const CaseReaders& readers, Case& problem);
+Samples read_csv_samples(const Section& data, InputFiles& files, Case& problem);
 
 /// With data.train_rows, replaces a distribution by tables of rows drawn from it.
 void draw_rows(const Section& data, Case& problem);
@@ -55,7 +56,7 @@ Energy read_energy(const Section& section, std::size_t parameters);
 void check_schedules(const Energy& energy, double end);
 
 /// Fills `mesh`, and checks the box against the model's potential.
-void read_mesh(const Section& section, Case& problem);
+void read_mesh(const Section& section, InputFiles& files, Case& problem);
 /// Along each side of a mesh, unless the case says otherwise.
 int usual_cells(int parameters);
 

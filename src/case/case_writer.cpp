@@ -7,6 +7,7 @@
 #include "case/case_file.hpp"
 #include "case/case_sections.hpp"
 #include "case/toml_document.hpp"
+#include "core/input_file.hpp"
 #include "model/catalogue.hpp"
 
 namespace mirrorflow {
@@ -101,8 +102,15 @@ Settings settings_of(const Case& problem) {
   return settings;
 }
 
-std::string to_toml(const Case& problem) {
-  const Settings settings = settings_of(problem);
+std::string to_toml(const Case& problem, const CasePlace& place) {
+  namespace fs = std::filesystem;
+  Settings settings = settings_of(problem);
+  for (auto [key, path] : problem.files) {
+    if (key == "initial.folder") path = path.parent_path().parent_path();  // it is a state's
+    if (place.home.empty() || !lies_within(path, place.home)) continue;
+    const fs::path folder = fs::weakly_canonical(fs::absolute(place.file).parent_path());
+    settings[key] = Value::of(path.lexically_relative(folder).string()).toml();
+  }
   std::string text = fmt::format("format = {}\n", file_format);
   for (const Names& tables : {model_tables, numerical_tables}) {
     for (const std::string_view table : tables) {

@@ -4,18 +4,29 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
+#include <tuple>
 
 #include "mirrorflow/error.hpp"
+#include "model/labels.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// A word that plainly means "yes", or else the later of the two in the alphabet.
-std::size_t default_positive(const std::vector<std::string>& classes) {
-  for (const char* word : {"yes", "true", "positive", "pos", "+"}) {
-    if (const std::size_t index = find_class(classes, word); index < classes.size()) return index;
+/// Of two words: one that plainly means "yes", or else the one without a minus sign where that is
+/// all their difference, or else the later in the alphabet.
+bool is_more_positive(std::string_view word, std::string_view other) {
+  const std::vector<std::string> both{std::string(unquoted(word)), std::string(unquoted(other))};
+  for (const char* yes : {"yes", "true", "positive", "pos", "+"}) {
+    if (const std::size_t index = find_class(both, yes); index < 2) return index == 0;
   }
-  return folded(classes[1]) > folded(classes[0]) ? 1 : 0;
+  const auto rank = [](std::string text) {
+    if (const auto at = text.find("\u2212"); at != std::string::npos) text.replace(at, 3, "-");
+    std::string letters = folded(text);
+    std::erase(letters, '+');
+    return std::tuple(letters, -std::ranges::count(text, '-'), folded(text), text);
+  };
+  return rank(both[0]) > rank(both[1]);
 }
 
 }  // namespace
@@ -25,15 +36,28 @@ std::string column_title(const CsvColumn& column) {
                              : fmt::format("column \"{}\"", column.name);
 }
 
-LabelMap::LabelMap(const Section& data, const CsvTable& table, const CsvColumn& labels, bool margin)
+LabelMap::LabelMap(const Section& data, const CsvTable& table, const CsvColumn& labels, Rows rows,
+                   const Loss& loss)
     : title_(column_title(labels)), classes_(labels.classes) {
-  for (std::size_t row = 0; row < table.rows() && values_.size() <= most_classes; ++row) {
+  std::vector<std::size_t> all(table.rows());
+  std::iota(all.begin(), all.end(), 0);
+  collect(labels, all);
+  // A row without weight may name one of two classes, but makes no third.
+  if (values_.size() > 2 && !data.has("positive")) collect(labels, rows);
+  choose_positive(data, table, labels, loss);
+  if (!positive_ && data.has("negative"))
+    data.fail("negative", "has no class to relabel. Name the other one in data.positive");
+  negative_ = positive_ ? read_negative_label(data, loss) : negative_label_of(loss);
+}
+
+void LabelMap::collect(const CsvColumn& labels, Rows rows) {
+  values_.clear();
+  for (const std::size_t row : rows) {
     if (has(labels.values[row])) continue;
     values_.push_back(labels.values[row]);
     if (values_.size() == 3) third_row_ = row;
+    if (values_.size() > most_classes) return;
   }
-  choose_positive(data, table, labels, margin);
-  if (positive_) data.table().set("positive", as_written(*positive_));
 }
 
 bool LabelMap::has(double value) const {
@@ -52,7 +76,7 @@ std::string LabelMap::listing() const {
 }
 
 void LabelMap::choose_positive(const Section& data, const CsvTable& table, const CsvColumn& labels,
-                               bool margin) {
+                               const Loss& loss) {
   const bool words = !classes_.empty();
   if (data.has("positive")) {
     if (values_.size() > most_classes) {
@@ -60,11 +84,15 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
                                         title_, most_classes));
     }
     const std::string typed = data.text("positive");
-    positive_ = words ? find_class(classes_, trimmed(typed)) : to_number(typed);
-    return data.require(positive_ && has(*positive_), "positive",
-                        fmt::format("one of the labels ({})", listing()));
+    positive_ = words ? find_class(classes_, trimmed(typed)) : to_number(unquoted(typed));
+    data.require(positive_ && has(*positive_), "positive",
+                 fmt::format("one of the labels ({})", listing()));
+    if (words || to_number(typed)) data.table().set("positive", as_written(*positive_));
+    return;
   }
-  if (!words && (!margin || within(-1, 1))) return;
+  // Numbers stay, unless the loss is written for two others.
+  const bool zero = data.has("negative") || negative_label_of(loss) == 0;
+  if (!words && (within(-1, 1) ? !has(-1) || !zero : !loss.margin())) return;
   if (values_.size() > 2) {
     const auto spelt = [&](std::size_t k) { return excerpt(as_written(values_[k]).toml()); };
     throw InputError(fmt::format(
@@ -73,23 +101,26 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
         table.place(third_row_, labels), spelt(2), words ? "class" : "value", spelt(0), spelt(1),
         words ? "" : ". For regression, use the \"squared\" or \"huber\" loss"));
   }
-  if (classes_.size() == 1)
-    data.fail("positive", fmt::format("is needed: every label is \"{}\"", classes_[0]));
-  if (!words && !within(0, 1)) {
+  if (words && values_.size() == 1)
+    data.fail("positive", "is needed: every label is " + as_written(values_[0]).toml());
+  if (!words && !within(0, 1) && !within(-1, 1)) {
     data.fail("label", fmt::format("has the values {}, but the loss needs -1 and 1. Set "
                                    "data.positive to the value that stands for +1",
                                    fmt::join(values_, " and ")));
   }
-  positive_ = words ? default_positive(classes_) : 1;
+  positive_ =
+      words ? values_[is_more_positive(as_written(values_[1]).text, as_written(values_[0]).text)]
+            : 1;
+  data.table().set("positive", as_written(*positive_));
 }
 
-std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels) const {
+std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels, Rows rows) const {
   if (!positive_ && classes_.empty() && labels.classes.empty() && !within(-1, 1) && !within(0, 1))
     return std::move(labels.values);
   // A column's words are numbered in the order in which its own file has them.
   std::vector<double> indices;
   for (const std::string& word : labels.classes) indices.push_back(find_class(classes_, word));
-  for (std::size_t row = 0; row < labels.values.size(); ++row) {
+  for (const std::size_t row : rows) {
     double& label = labels.values[row];
     const auto k = static_cast<std::size_t>(indices.empty() ? 0 : label);
     const double value = indices.empty() ? label : indices[k];
@@ -99,31 +130,36 @@ std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels
           excerpt((indices.empty() ? Value::of(label) : Value::of(labels.classes[k])).toml()),
           listing()));
     }
-    if (positive_) label = value == *positive_ ? 1 : -1;
+    if (positive_) label = value == *positive_ ? 1 : negative_;
   }
   return std::move(labels.values);
 }
 
-void LabelMap::describe(TableDescription& description, std::vector<std::string>& notes) const {
+std::string LabelMap::classes_of(double label) const {
+  if (!positive_ || label == 1) return as_written(positive_.value_or(label)).toml();
+  std::vector<std::string> rest;
+  for (const double value : values_) {
+    if (value != *positive_) rest.push_back(as_written(value).toml());
+  }
+  return fmt::format("{}", fmt::join(rest, ", "));
+}
+
+void LabelMap::describe(std::vector<std::string>& notes) const {
   if (!positive_) {
-    if (values_.size() != 2 || !within(0, 1)) return;
+    if (values_.size() != 2 || !within(0, 1) || negative_ == 0) return;
     notes.push_back(fmt::format(
         "The labels 0 and 1 in {} are used as they are. Set data.positive = 1 to make them -1 and "
         "+1.",
         title_));
     return;
   }
-  description.positive = as_written(*positive_).toml();
-  for (const double value : values_) {
-    if (value != *positive_) description.negatives.push_back(as_written(value).toml());
-  }
-  const std::vector<std::string>& rest = description.negatives;
-  notes.push_back(fmt::format(
-      "Labels in {}: {} is +1{}. data.positive chooses the class that is +1.", title_,
-      description.positive,
-      rest.empty()
-          ? ""
-          : fmt::format(" and {} {} -1", fmt::join(rest, ", "), rest.size() == 1 ? "is" : "are")));
+  const std::size_t rest = values_.size() - has(*positive_);
+  notes.push_back(
+      fmt::format("Labels in {}: {} is +1{}. data.positive chooses the class that is +1.", title_,
+                  classes_of(1),
+                  rest == 0 ? ""
+                            : fmt::format(" and {} {} {}", classes_of(negative_),
+                                          rest == 1 ? "is" : "are", negative_)));
 }
 
 }  // namespace mirrorflow

@@ -4,11 +4,15 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "case/case_sections.hpp"
 #include "case/csv_labels.hpp"
+#include "case/input_files.hpp"
 #include "case/row_split.hpp"
+#include "case/table_description.hpp"
 #include "case/table_options.hpp"
+#include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -40,9 +44,8 @@ void check_weights(const Section& data, const CsvTable& table, const CsvColumn& 
     throw InputError(fmt::format("{}: the weight {} is negative", table.place(row, weights),
                                  weights.values[row]));
   }
-  if (!std::isnormal(std::accumulate(weights.values.begin(), weights.values.end(), 0.0))) {
-    data.fail("weight", "must name a column with a positive, finite sum");
-  }
+  if (std::ranges::max(weights.values) == 0)
+    data.fail("weight", "must name a column with a positive sum");
 }
 
 /// Writes the features that were found into the case: by name where that is unmistakable.
@@ -58,18 +61,12 @@ void record_features(const Section& data, const DataFile& file) {
   data.table().set("features", std::move(features));
 }
 
-DataFile read_file(const Section& data, const std::string& key, const CaseReaders& readers,
-                   Case& problem) {
-  CsvOptions options = read_table_options(data, "data", key == "file" ? "" : "test_");
-  options.other_columns = !data.has("features");
-  if (data.has("features")) options.columns = read_columns(data, "features");
-  options.columns.push_back(read_column(data, "label"));
-  options.columns.back().may_name_classes = true;
-  if (data.has("weight")) options.columns.push_back(read_column(data, "weight"));
+DataFile read_file(const Section& data, const std::string& key, const CsvOptions& options,
+                   InputFiles& files, Case& problem) {
   const std::filesystem::path& path = problem.files["data." + key] =
-      locate_file(data, problem, key);
-
-  DataFile file{readers.table ? readers.table(path, options) : read_csv(path, options), 0};
+      locate_file(data, files, problem, key);
+  DataFile file{files.table(path, options), 0};
+  problem.file_hashes["data." + key] = files.hash(path);
   std::vector<CsvColumn>& columns = file.table.columns;
   const long others = data.has("weight") ? 2 : 1;
   file.inputs = columns.size() - others;
@@ -77,28 +74,40 @@ DataFile read_file(const Section& data, const std::string& key, const CaseReader
     std::rotate(columns.begin(), columns.begin() + others, columns.end());
     record_features(data, file);
   }
-  const CsvColumn& label = columns[file.inputs];
-  if (std::ranges::count(std::span(columns).first(file.inputs), label.position,
-                         &CsvColumn::position) > 0)
-    data.fail("label",
-              fmt::format("is {}, which is also among data.features", column_title(label)));
   if (file.weighted()) check_weights(data, file.table, columns.back());
   return file;
 }
 
-/// A position may mean another column in the test file.
-void check_same_columns(const Section& data, const DataFile& training, const DataFile& test) {
-  for (std::size_t c = 0; c < test.table.columns.size(); ++c) {
-    const auto name_in = [&](const DataFile& file) {
-      const std::string& name = file.table.columns[c].name;
-      return folded(name.substr(name.starts_with('#') ? 1 : 0));
-    };
-    if (name_in(training).empty() || name_in(test).empty() || name_in(training) == name_in(test))
-      continue;
-    data.fail("test_file", fmt::format("has {} where data.file has {}. Give the columns by name",
-                                       describe_columns({&test.table.columns[c], 1}),
-                                       describe_columns({&training.table.columns[c], 1})));
+DataFile read_training_file(const Section& data, InputFiles& files, Case& problem) {
+  CsvOptions options = read_table_options(data, "data");
+  options.other_columns = !data.has("features");
+  if (data.has("features")) options.columns = read_columns(data, "features");
+  options.columns.push_back(read_column(data, "label"));
+  options.columns.back().may_name_classes = true;
+  if (data.has("weight")) options.columns.push_back(read_column(data, "weight"));
+  DataFile file = read_file(data, "file", options, files, problem);
+  const std::span<const CsvColumn> columns = file.table.columns;
+  const CsvColumn& label = columns[file.inputs];
+  if (std::ranges::count(columns.first(file.inputs), label.position, &CsvColumn::position) > 0)
+    data.fail("label",
+              fmt::format("is {}, which is also among data.features", column_title(label)));
+  return file;
+}
+
+DataFile read_test_file(const Section& data, const DataFile& training, InputFiles& files,
+                        Case& problem) {
+  const TableDescription& description = *problem.table;
+  CsvOptions options = read_table_options(data, "data", "test_");
+  KnownColumns& known = options.like.emplace();
+  for (const CsvColumn& column : training.table.columns) {
+    const std::size_t c = known.columns.size();
+    known.columns.push_back({c < training.inputs ? description.features[c].name : column.name,
+                             column.position, c == training.inputs});
   }
+  // Where the case gives positions, other columns may follow them or be left off.
+  known.fewest = description.by_name ? description.columns : 0;
+  known.most = description.by_name ? description.columns : limits::csv_columns;
+  return read_file(data, "test_file", options, files, problem);
 }
 
 /// The rows and the columns that were used.
@@ -131,17 +140,14 @@ std::pair<double, double> spread_of(const DataFile& file, const CsvColumn& featu
   return {mean, std::isnormal(deviation) && deviation > 1e-14 * std::abs(mean) ? deviation : 0};
 }
 
-void standardize(const Section& data, const DataFile& file, const std::vector<std::size_t>& rows,
+void standardize(const DataFile& file, const std::vector<std::size_t>& rows,
                  TableDescription& description, std::vector<std::string>& notes) {
+  std::vector<CsvColumn> constant;
   for (const CsvColumn& feature : std::span(file.table.columns).first(file.inputs)) {
     const auto [mean, deviation] = spread_of(file, feature, rows);
     const std::string title = column_title(feature);
     if (deviation == 0) {
-      if (spread_of(file, feature, file.rows_with_weight()).second == 0)
-        data.fail("standardize", fmt::format("cannot scale {}, which is constant", title));
-      notes.push_back(fmt::format(
-          "The input from {} is constant in the training rows, so it is shifted but not scaled.",
-          title));
+      constant.push_back({feature.name, feature.position, {}, {}});
     } else if (file.inputs <= most_inputs_noted) {
       notes.push_back(fmt::format(
           "The input from {} is standardised: its mean was {:.10g} and its standard deviation "
@@ -149,7 +155,12 @@ void standardize(const Section& data, const DataFile& file, const std::vector<st
           title, mean, deviation));
     }
     description.means.push_back(mean);
-    description.deviations.push_back(deviation == 0 ? 1 : deviation);
+    description.deviations.push_back(deviation);
+  }
+  if (!constant.empty()) {
+    notes.push_back(
+        fmt::format("An input that is constant in the training rows becomes 0 in all rows: {}.",
+                    describe_columns(constant)));
   }
   if (file.inputs <= most_inputs_noted) return;
   notes.emplace_back("The inputs are standardised. summary.json has their means and deviations.");
@@ -166,7 +177,9 @@ Samples samples_of(const DataFile& file, const std::vector<std::size_t>& rows,
     for (std::size_t d = 0; d < file.inputs; ++d) {
       const double x = file.table.columns[d].values[row];
       samples.coordinates.push_back(
-          description.means.empty() ? x : (x - description.means[d]) / description.deviations[d]);
+          description.means.empty()
+              ? x
+              : standardized(x, description.means[d], description.deviations[d]));
     }
     samples.labels.push_back(file.labels[row]);
     samples.weights.push_back(file.weight(row));
@@ -183,36 +196,60 @@ void set_test_rows(Samples test, TableDescription& description, Model& model) {
 
 void describe_columns_of(const Section& data, const DataFile& file, TableDescription& description) {
   const std::vector<CsvRequest> requests = read_columns(data, "features");
-  for (std::size_t d = 0; d <= file.inputs; ++d) {
+  const bool renamed = data.has("names");
+  const auto names = renamed ? data.texts("names") : std::vector<std::string>();
+  data.require(names.empty() || names.size() == file.inputs, "names",
+               "empty, or a name for each feature");
+  description.placeholders = renamed && names.empty();
+  description.columns = file.table.width;
+  for (std::size_t d = 0; d < file.inputs; ++d) {
     const CsvColumn& column = file.table.columns[d];
-    description.label = {column.name, column.position + 1};
-    if (d == file.inputs) break;
-    description.features.push_back(description.label);
+    description.features.push_back({names.empty() ? column.name : names[d], column.position + 1});
     if (column.name.empty() || requests[d].typed_as_number) description.by_name = false;
   }
+  const CsvColumn& label = file.table.columns[file.inputs];
+  description.label = {label.name, label.position + 1};
+}
+
+/// Warns if the table has two classes, of which the training rows lack one.
+void check_classes(const DataFile& file, const std::vector<std::size_t>& rows,
+                   const std::vector<std::size_t>& training, const LabelMap& map, Case& problem) {
+  std::set<double> labels;
+  for (auto row = rows.begin(); row != rows.end() && labels.size() <= 2; ++row)
+    labels.insert(file.labels[*row]);
+  const double first = file.labels[training.front()];
+  const auto is_other = [&](std::size_t row) { return file.labels[row] != first; };
+  if (labels.size() != 2 || std::ranges::any_of(training, is_other)) return;
+  labels.erase(first);
+  problem.warnings.push_back(fmt::format(
+      "the {} training row(s) are all of one class, and none has the label {}, so nothing can be "
+      "learnt about it. Train on more rows, or choose them by another data.seed",
+      training.size(), excerpt(map.classes_of(*labels.begin()))));
 }
 
 }  // namespace
 
-Samples read_csv_samples(const Section& data, const CaseReaders& readers, Case& problem) {
+Samples read_csv_samples(const Section& data, InputFiles& files, Case& problem) {
   data.either({"test_file"}, {"test_fraction"});
-  const bool standardized = data.flag("standardize", false);
+  const bool scaled = data.flag("standardize", false);
   std::vector<std::string>& notes = problem.notes;
   const auto description = std::make_shared<TableDescription>();
   problem.table = description;
 
-  DataFile file = read_file(data, "file", readers, problem);
+  DataFile file = read_training_file(data, files, problem);
   describe_columns_of(data, file, *description);
   const CsvColumn& labels = file.table.columns[file.inputs];
-  const LabelMap map(data, file.table, labels, problem.model.loss->margin());
-  map.describe(*description, notes);
-  file.labels = map(file.table, labels);
+  const std::vector<std::size_t> rows = file.rows_with_weight();
+  const LabelMap map(data, file.table, labels, rows, *problem.model.loss);
+  map.describe(notes);
+  file.labels = map(file.table, labels, rows);
   problem.model.signed_labels =
-      std::ranges::all_of(file.labels, [](double label) { return std::abs(label) == 1; });
+      std::ranges::all_of(rows, [&](std::size_t row) { return std::abs(file.labels[row]) == 1; });
 
-  const RowSplit split = split_rows(data, file.rows_with_weight());
+  const RowSplit split = split_rows(data, rows);
+  check_classes(file, rows, split.training, map, problem);
   description->training_rows = split.training.size();
-  if (standardized) standardize(data, file, split.training, *description, notes);
+  if (scaled) standardize(file, split.training, *description, notes);
   notes.push_back(describe(file));
   if (data.has("seed")) {
     notes.push_back(fmt::format(
@@ -223,11 +260,10 @@ Samples read_csv_samples(const Section& data, const CaseReaders& readers, Case& 
   if (!split.test.empty())
     set_test_rows(samples_of(file, split.test, *description), *description, problem.model);
   if (data.has("test_file")) {
-    DataFile test = read_file(data, "test_file", readers, problem);
-    check_same_columns(data, file, test);
-    test.labels = map(test.table, test.table.columns[test.inputs]);
-    set_test_rows(samples_of(test, test.rows_with_weight(), *description), *description,
-                  problem.model);
+    DataFile test = read_test_file(data, file, files, problem);
+    const std::vector<std::size_t> tested = test.rows_with_weight();
+    test.labels = map(test.table, test.table.columns[test.inputs], tested);
+    set_test_rows(samples_of(test, tested, *description), *description, problem.model);
     notes.push_back("Test rows from " + describe(test));
   }
   return samples_of(file, split.training, *description);

@@ -1,9 +1,7 @@
 #include "case/identity.hpp"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
-#include <fstream>
 #include <utility>
 
 #include "case/case_file.hpp"
@@ -12,16 +10,6 @@
 
 namespace mirrorflow {
 namespace {
-
-std::string hash_of(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string chunk(1 << 20, '\0');
-  XXH64_hash_t hash = 0;
-  while (file.read(chunk.data(), static_cast<std::streamsize>(chunk.size())).gcount() > 0) {
-    hash = XXH64(chunk.data(), file.gcount(), hash);
-  }
-  return fmt::format("a file with the hash {:016x}", hash);
-}
 
 Settings settings_that_are(OnResume kind, const Case& problem) {
   Settings settings = settings_of(problem);
@@ -32,13 +20,9 @@ Settings settings_that_are(OnResume kind, const Case& problem) {
 
 }  // namespace
 
-Settings identity_of(const Case& problem, const Communicator& ranks) {
+Settings identity_of(const Case& problem) {
   Settings settings = settings_that_are(OnResume::fixed, problem);
-  for (const auto& [key, path] : problem.files) {
-    std::string hash = ranks.is_root() ? hash_of(path) : "";
-    ranks.broadcast(hash);
-    settings[key] = hash;
-  }
+  for (const auto& [key, hash] : problem.file_hashes) settings[key] = hash;
   return settings;
 }
 

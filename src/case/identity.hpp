@@ -5,13 +5,12 @@
 
 #include "case/case.hpp"
 #include "case/keys.hpp"
-#include "core/communicator.hpp"
 
 namespace mirrorflow {
 
 /// The keys on which the solution depends, with each file's hash in place of its path. The end
-/// time, the step size, the output and the checkpoints are not among them. All ranks call it.
-Settings identity_of(const Case& problem, const Communicator& ranks);
+/// time, the step size, the output and the checkpoints are not among them.
+Settings identity_of(const Case& problem);
 
 /// The keys that set the step's size. A resumed run may change them, to get past a failure.
 Settings stepping_of(const Case& problem);

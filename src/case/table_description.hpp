@@ -13,16 +13,20 @@ struct TableDescription {
     std::size_t position = 0;  ///< from 1
   };
   std::vector<Column> features;
-  bool by_name = true;  ///< false if the case gives any feature by its position
+  bool by_name = true;        ///< false if the case gives any feature by its position
+  bool placeholders = false;  ///< whether the features' names stand for none
   Column label;
-  /// As TOML values: the label that became +1, and those that became −1. Empty if none was changed.
-  std::string positive;
-  std::vector<std::string> negatives;
-  /// An input is (x − mean) / deviation. Empty unless the features were standardised.
+  std::size_t columns = 0;  ///< of the file, used or not
+  /// See `standardized`. Empty unless the features were standardised.
   std::vector<double> means;
   std::vector<double> deviations;
   std::size_t training_rows = 0;
   std::size_t test_rows = 0;
 };
+
+/// A feature that is constant in the training rows has the deviation 0, and becomes 0 in all rows.
+inline double standardized(double x, double mean, double deviation) {
+  return deviation == 0 ? 0 : (x - mean) / deviation;
+}
 
 }  // namespace mirrorflow

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "case/input_files.hpp"
 #include "cli/training_options.hpp"
 #include "mirrorflow/error.hpp"
 #include "run/run_case.hpp"
@@ -42,10 +43,12 @@ std::optional<Training> training_with(const Invocation& call,
 }
 
 int execute(const Invocation& call) {
+  InputFiles files;
+  files.results = call.job.output;
   const auto load = [&](const Words& more, const Communicator& ranks) {
     Words all = call.overrides;
     all.insert(all.end(), more.begin(), more.end());
-    return load_on_all(call.file, all, {}, ranks);
+    return load_on_all(call.file, all, {}, ranks, &files);
   };
   const bool finished =
       sweep({Variants(call.options["vary"].as<Words>(), call.options.count("warm-start") > 0), load,

@@ -18,6 +18,15 @@ InputError unreadable(const std::filesystem::path& path, std::string_view kind, 
 
 }  // namespace
 
+bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  const auto real = [](const std::filesystem::path& given) {
+    std::error_code unknown;
+    return weakly_canonical(absolute(given, unknown), unknown);
+  };
+  const std::filesystem::path way = real(path.parent_path() / ".").lexically_relative(real(folder));
+  return !way.empty() && *way.begin() != "..";
+}
+
 void check_size(const std::string& name, std::string_view kind, std::size_t bytes,
                 std::size_t most_bytes) {
   if (bytes <= most_bytes) return;

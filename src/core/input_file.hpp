@@ -17,6 +17,9 @@ std::ifstream open_input(const std::filesystem::path& path, std::string_view kin
 std::string read_input(const std::filesystem::path& path, std::string_view kind,
                        std::size_t most_bytes);
 
+/// Whether a path is in the folder or below it, once links among their folders are followed.
+bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder);
+
 /// Throws InputError if `bytes` is over the limit.
 void check_size(const std::string& name, std::string_view kind, std::size_t bytes,
                 std::size_t most_bytes);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "case/case_file.hpp"
 #include "core/text.hpp"
 #include "formats/manifest.hpp"
 #include "mirrorflow/error.hpp"
@@ -77,7 +78,7 @@ void remove_results(const fs::path& folder, const std::set<std::string>& names) 
 }  // namespace
 
 OutputFolder::OutputFolder(fs::path path, Existing existing, const Communicator& ranks)
-    : path_(std::move(path)), ranks_(ranks) {
+    : path_(std::move(path)), ranks_(ranks), member_(existing == Existing::resume_member) {
   try {
     ranks_.on_root([&] { open(existing); });
   } catch (...) {
@@ -104,6 +105,10 @@ void OutputFolder::open(Existing existing) {
                      " already holds a run: use --overwrite to replace it, or another -o. "
                      "--resume continues a run or a study that stopped");
   }
+}
+
+CasePlace OutputFolder::case_place() const {
+  return {path_ / case_name, member_ ? path_.parent_path() : path_};
 }
 
 void OutputFolder::close() {

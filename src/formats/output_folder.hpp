@@ -13,9 +13,11 @@
 
 namespace mirrorflow {
 
+struct CasePlace;
 class Manifest;
 
 inline constexpr const char* summary_name = "summary.json";
+inline constexpr const char* case_name = "case.toml";
 
 /// What to do with a folder that already holds results.
 enum class Existing {
@@ -38,6 +40,7 @@ class OutputFolder {
 
   const std::filesystem::path& path() const { return path_; }
   const Communicator& ranks() const { return ranks_; }
+  CasePlace case_place() const;
 
   /// Removes the earlier results, and claims the names of the new ones. Call it only once the input
   /// is known to be good, so that a mistake costs nothing. Throws InputError, with nothing changed,
@@ -74,6 +77,7 @@ class OutputFolder {
 
   std::filesystem::path path_;
   Communicator ranks_;
+  bool member_;  // of a study
   // Only the root has these.
   std::vector<std::unique_ptr<Descriptor>> study_locks_;
   std::unique_ptr<Manifest> manifest_;

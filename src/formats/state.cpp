@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/table_description.hpp"
 #include "core/text.hpp"
 #include "formats/checkpoint.hpp"
 #include "mirrorflow/error.hpp"
@@ -86,8 +85,12 @@ Json table_details(const Case& problem) {
   for (const TableDescription::Column& column : table.features) {
     details["features"].push_back(table.by_name ? Json(column.name) : Json(column.position));
     details["feature_names"].push_back(column.name);
+    details["feature_positions"].push_back(column.position);
   }
   details["label"] = table.label.name.empty() ? Json(table.label.position) : Json(table.label.name);
+  details.update({{"label_position", table.label.position},
+                  {"columns", table.columns},
+                  {"placeholders", table.placeholders}});
   if (!table.means.empty())
     details.update({{"means", table.means}, {"deviations", table.deviations}});
   details.update({{"training_rows", table.training_rows}, {"test_rows", table.test_rows}});
@@ -141,7 +144,8 @@ void remove_states_after(OutputFolder& folder, long number) {
 
 StoredState::StoredState(const fs::path& folder, std::optional<double> time,
                          const std::string& time_name) {
-  if (summary_of(folder).value("status", "") != "finished" && !time) {
+  const Json summary = summary_of(folder);
+  if (summary.value("status", "") != "finished" && !time) {
     throw InputError(fmt::format(
         "the run in {} has not finished. Finish it, or give {} an output time that it has passed",
         folder.string(), time_name));
@@ -150,13 +154,24 @@ StoredState::StoredState(const fs::path& folder, std::optional<double> time,
   const auto time_of = [](const fs::path& file) {
     return described(file).at("time").get<double>();
   };
+  const auto take = [&](const fs::path& file) {
+    file_ = file;
+    description_ = described(file);
+  };
+  if (!time) {
+    take(files.back());
+    const double end = summary.at("final").at("time");
+    if (this->time() == end) return;
+    throw InputError(fmt::format(
+        "{} lacks the state of its end, t = {}: the last one in {}/ is that of t = {}. Copy the "
+        "whole folder, or repeat the run with --overwrite, or give {} an earlier output time",
+        folder.string(), end, subfolder, this->time(), time_name));
+  }
   // A typed time may differ from the stored one by rounding.
-  const double slack = 1e-12 * std::abs(time.value_or(0));
-  const auto found =
-      time ? std::ranges::lower_bound(files, *time - slack, {}, time_of) : files.end() - 1;
-  if (found != files.end() && (!time || time_of(*found) <= *time + slack)) {
-    file_ = *found;
-    description_ = described(file_);
+  const double slack = 1e-12 * std::abs(*time);
+  const auto found = std::ranges::lower_bound(files, *time - slack, {}, time_of);
+  if (found != files.end() && time_of(*found) <= *time + slack) {
+    take(*found);
     return;
   }
   constexpr std::ptrdiff_t around = 4;
@@ -164,10 +179,34 @@ StoredState::StoredState(const fs::path& folder, std::optional<double> time,
   std::transform(found - std::min(around, found - files.begin()),
                  found + std::min(around, files.end() - found), std::back_inserter(near), time_of);
   throw InputError(
-      fmt::format("{} {} is not an output time of {}. The nearest are {}. Without output.frames "
-                  "only the end is "
-                  "kept",
-                  time_name, time.value_or(0), folder.string(), fmt::join(near, ", ")));
+      fmt::format("{} {} is not an output time whose state {} holds. The nearest are {}. Without "
+                  "output.frames only the end is kept",
+                  time_name, *time, folder.string(), fmt::join(near, ", ")));
+}
+
+TableDescription StoredState::table() const {
+  TableDescription table;
+  for (std::size_t d = 1; d <= inputs(); ++d) table.features.push_back({fmt::format("x_{}", d), d});
+  table.placeholders = true;
+  const Json& details = description_.at("data");
+  if (details.is_null()) return table;
+
+  table.by_name = details.at("features").front().is_string();
+  // Earlier releases stored only the positions that the case gave, and no mark on the names that
+  // Python gives to the columns of an array.
+  const Json& positions = details.value("feature_positions", details.at("features"));
+  for (std::size_t d = 0; d < inputs(); ++d) {
+    TableDescription::Column& feature = table.features[d];
+    const std::string name = details.at("feature_names").at(d);
+    table.placeholders = table.placeholders && name == feature.name;
+    feature = {name, positions.at(d).is_number() ? positions.at(d).get<std::size_t>() : d + 1};
+  }
+  table.placeholders = details.value("placeholders", table.placeholders);
+  table.label.position = details.value("label_position", 0);
+  table.columns = details.value("columns", 0);
+  table.means = details.value("means", table.means);
+  table.deviations = details.value("deviations", table.deviations);
+  return table;
 }
 
 State StoredState::read() const {

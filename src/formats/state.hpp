@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "case/case.hpp"
+#include "case/table_description.hpp"
 #include "formats/summary.hpp"
 #include "model/stored_start.hpp"
 
@@ -40,7 +41,8 @@ class StoredState {
   std::size_t inputs() const { return description_.at("inputs"); }
   /// The keys of the table "unit" or "potential", as TOML.
   std::string part(const char* table) const { return description_.at(table); }
-  const Json& table() const { return description_.at("data"); }
+  /// Data from a distribution count as the table `examples.csv`, whose width is not known.
+  TableDescription table() const;
 
   State read() const;
 

@@ -12,6 +12,7 @@
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
+#include "model/labels.hpp"
 #include "model/logistic.hpp"
 
 namespace mirrorflow {
@@ -81,6 +82,13 @@ Samples normalised(Samples samples) {
   return samples;
 }
 
+/// The label of the class that is not +1.
+double other_class(const Section& section, const DataContext& context) {
+  const double label = read_negative_label(section, *context.loss);
+  if (label == 0) context.note("The loss is written for the labels 0 and 1, so -1 becomes 0.");
+  return label;
+}
+
 class Mixture final : public DataSource {
  public:
   Mixture(const Section& section, const DataContext& context)
@@ -129,6 +137,10 @@ class Mixture final : public DataSource {
       component.require(!context.loss->margin() || std::abs(labels_.back()) == 1, "label",
                         "-1 or 1 for a loss of the margin (\"squared\" and \"huber\" take any)");
     }
+    if (std::ranges::count(labels_, -1) > 0 &&
+        std::ranges::all_of(labels_, [](double label) { return std::abs(label) == 1; })) {
+      std::ranges::replace(labels_, -1.0, other_class(section, context));
+    }
   }
 
   std::size_t inputs_ = 0;
@@ -169,7 +181,7 @@ class Teacher final : public DataSource {
         append(samples, x, h, nodes.weights[q]);
       } else {
         append(samples, x, 1, nodes.weights[q] * chance_of_plus(h));
-        append(samples, x, -1, nodes.weights[q] * chance_of_plus(-h));
+        append(samples, x, negative_, nodes.weights[q] * chance_of_plus(-h));
       }
     }
     return normalised(std::move(samples));
@@ -185,7 +197,7 @@ class Teacher final : public DataSource {
     from_standard(x);
     const double h = output(x);
     if (labels_ == Labels::value) return h;
-    return uniforms[uniforms_for_normals(inputs_)] < chance_of_plus(h) ? 1 : -1;
+    return uniforms[uniforms_for_normals(inputs_)] < chance_of_plus(h) ? 1 : negative_;
   }
 
  private:
@@ -243,6 +255,7 @@ class Teacher final : public DataSource {
         section.choice("labels", {"value", "logistic", "sign"}, margin ? 1 : 0));
     section.require(!margin || labels_ != Labels::value, "labels",
                     "\"logistic\" or \"sign\" for a loss of the margin, which needs -1 and +1");
+    if (labels_ != Labels::value) negative_ = other_class(section, context);
   }
 
   void from_standard(Vector x) const {
@@ -270,6 +283,7 @@ class Teacher final : public DataSource {
   std::optional<Normal> normal_;  ///< without it, the inputs are uniform on the box
   Region box_;
   Labels labels_ = Labels::value;
+  double negative_ = -1;
 };
 
 class Table final : public DataSource {
@@ -311,20 +325,21 @@ const std::vector<Entry<DataSource, DataContext>>& data_types() {
   static const std::vector<Entry<DataSource, DataContext>> types{
       {"gaussian-mixture",
        "normal clusters of inputs, each with one label",
-       {"components", "train_rows", "test_rows", "seed"},
+       {"components", "negative", "train_rows", "test_rows", "seed"},
        "components = [{ label = 1, weight = 1, mean = [1, 0], std = 0.2 }]",
        make<Mixture>},
       {"teacher",
        "normal or uniform inputs, labelled by h(x) = Σ weight σ(x, theta)",
-       {"units", "inputs", "mean", "std", "covariance", "lower", "upper", "labels", "train_rows",
-        "test_rows", "seed"},
+       {"units", "inputs", "mean", "std", "covariance", "lower", "upper", "labels", "negative",
+        "train_rows", "test_rows", "seed"},
        "units = [{ weight = 1, theta = [1, -0.5] }], inputs = \"gaussian\"",
        make<Teacher>},
       {"csv",
        "the rows of a file",
-       {"file", "features", "label", "weight", "positive", "standardize", "decimal", "missing",
-        "header", "row_names", "comments", "ragged", "skip_rows", "keep_rows", "test_file",
-        "test_skip_rows", "test_fraction", "train_rows", "seed"},
+       {"file",          "features",    "names",     "label",     "weight",    "positive",
+        "negative",      "standardize", "decimal",   "missing",   "header",    "row_names",
+        "comments",      "ragged",      "skip_rows", "keep_rows", "test_file", "test_skip_rows",
+        "test_fraction", "train_rows",  "seed"},
        "file = \"data.csv\", features = [\"x1\", \"x2\"], label = \"y\"",
        csv},
   };

@@ -3,13 +3,29 @@
 #include <fmt/format.h>
 
 #include "case/case_sections.hpp"
+#include "case/input_files.hpp"
 #include "case/toml_document.hpp"
+#include "core/input_file.hpp"
 #include "formats/state.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 
 namespace mirrorflow {
 namespace {
+
+namespace fs = std::filesystem;
+
+/// All that a start takes from the disk.
+struct Earlier {
+  Earlier(const fs::path& given, std::optional<double> time)
+      : stored(given, time, "initial.time"), folder(fs::canonical(given)) {}
+
+  StoredState stored;
+  fs::path folder;
+  fs::path file = folder / stored.file().parent_path().filename() / stored.file().filename();
+  std::string hash = hash_of_file(file);
+  State state = stored.read();
+};
 
 Shared<Potential> earlier_potential(const StoredState& stored, const Case& problem,
                                     const Section& initial) {
@@ -40,36 +56,42 @@ void require_inside(const WeightedSets& points, const Potential& potential,
 
 }  // namespace
 
-Shared<InitialDensity> read_earlier_run(const Section& initial, Case& problem) {
-  const std::filesystem::path folder = named_path(initial, problem, "folder");
+Shared<InitialDensity> read_earlier_run(const Section& initial, InputFiles& files, Case& problem) {
+  const fs::path folder = named_path(initial, files, problem, "folder");
   const std::optional<double> time =
       initial.has("time") ? std::optional(initial.non_negative("time")) : std::nullopt;
-  std::optional<StoredState> stored;
-  State state;
-  try {
-    state = stored.emplace(folder, time, "initial.time").read();
-  } catch (const InputError& error) {
-    initial.fail("folder", std::string("cannot be used: ") + error.what());
-  }
-  if (stored->parameters() != problem.model.parameters) {
+  const auto read = [&] {
+    try {
+      return std::make_shared<const Earlier>(folder, time);
+    } catch (const InputError& error) {
+      initial.fail("folder", std::string("cannot be used: ") + error.what());
+    }
+  };
+  const auto earlier =
+      !files.results.empty() && lies_within(folder, files.results)
+          ? read()
+          : files.own(fmt::format("state {} {}", time.value_or(-1), folder.string()), read);
+  const StoredState& stored = earlier->stored;
+  if (stored.parameters() != problem.model.parameters) {
     initial.fail("folder", fmt::format("holds a run with {} parameter(s), and this case has {}",
-                                       stored->parameters(), problem.model.parameters));
+                                       stored.parameters(), problem.model.parameters));
   }
   initial.at("folder").kind = Value::Kind::text;
-  initial.at("folder").text = std::filesystem::canonical(folder).string();
-  initial.table().set("time", Value::of(stored->time()));
-  problem.files["initial.folder"] = std::filesystem::canonical(stored->file());
+  initial.at("folder").text = earlier->folder.string();
+  initial.table().set("time", Value::of(stored.time()));
+  problem.files["initial.folder"] = earlier->file;
+  problem.file_hashes["initial.folder"] = earlier->hash;
   problem.notes.push_back(fmt::format(
       "The start is the state of {} at t = {:.6g}, and the time counts from 0 again. The stated "
       "errors take that state as exact: those of the earlier run come on top.",
-      folder.string(), stored->time()));
+      folder.string(), stored.time()));
+  const State& state = earlier->state;
   if (!state.mesh) {
     require_inside(state.points, *problem.model.potential, initial);
-    return std::make_shared<StoredPoints>(std::move(state.points));
+    return std::make_shared<StoredPoints>(state.points);
   }
-  Shared<Potential> potential =
-      state.mesh->mirror ? earlier_potential(*stored, problem, initial) : nullptr;
-  return std::make_shared<StoredDensity>(std::move(*state.mesh), std::move(potential));
+  return std::make_shared<StoredDensity>(
+      *state.mesh, state.mesh->mirror ? earlier_potential(stored, problem, initial) : nullptr);
 }
 
 }  // namespace mirrorflow

@@ -19,8 +19,8 @@ constexpr const char* stop_key = "time.stop_risk";
 
 }  // namespace
 
-Settings identity_of(const Case& problem, const Training* training, const Communicator& ranks) {
-  Settings identity = identity_of(problem, ranks);
+Settings identity_of(const Case& problem, const Training* training) {
+  Settings identity = identity_of(problem);
   if (training == nullptr) return identity;
   if (problem.time.stop_risk) identity[stop_key] = settings_of(problem).at(stop_key);
   const Json options = options_of(*training);
@@ -61,7 +61,7 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* 
         folder.path().string(), summary_name));
   }
   if (training == nullptr) choices_ = choices_of(problem, identities.front());
-  const Settings identity = identity_of(with_choices(problem, choices_), training, ranks);
+  const Settings identity = identity_of(with_choices(problem, choices_), training);
   for (const Settings& stored : identities)
     require_resumable(stored, identity, folder.path().string());
   same_stop_ = identity.contains(stop_key) && identities.front()[stop_key] == identity.at(stop_key);

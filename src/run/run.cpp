@@ -19,8 +19,6 @@
 namespace mirrorflow {
 namespace {
 
-constexpr const char* case_name = "case.toml";
-
 Json row_details(const Columns& row) {
   Json details;
   for (const auto& [name, value] : row) details[name] = value;
@@ -62,6 +60,7 @@ Run::Run(const Case& problem, const Training* training, const Job& job, const Ru
       problem_(with_choices(problem, method_->choices())),
       setup_seconds_(since_start_.seconds()),
       warnings_(job.console, hooks.silent_warnings) {
+  for (const std::string& text : problem.warnings) warnings_.add(text);
   method_->describe([&](const std::string& line) { say(line); }, warnings_);
 }
 
@@ -124,11 +123,11 @@ std::vector<std::string> Run::file_names(const Case& problem, const Method& meth
 void Run::open_folder(const std::optional<Json>& checkpoint) {
   std::vector<std::string> names = file_names(problem_, *method_);
   checkpoint ? folder_->claim(names)
-             : folder_->start_afresh(names, inputs_of(problem_, folder_->path() / case_name));
+             : folder_->start_afresh(names, inputs_of(problem_, folder_->case_place()));
   // Those of an earlier end no longer hold.
   folder_->remove_if([](const std::string& name) { return name == errors_name; });
-  folder_->write(case_name, to_toml(problem_));
-  identity_ = identity_of(problem_, training_, job_.ranks);
+  folder_->write(case_name, to_toml(problem_, folder_->case_place()));
+  identity_ = identity_of(problem_, training_);
   if (!history_.emplace(*folder_, *method_, poll_).history().complete())
     warnings_.add("history.csv lacks some rows from before the checkpoint");
   frames_.emplace(problem_, *method_, *folder_,

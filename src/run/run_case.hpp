@@ -10,13 +10,15 @@
 
 namespace mirrorflow {
 
+class InputFiles;
 class Method;
 class Observer;
 struct Training;
 
-/// Reads a case on every rank. If any cannot, all throw.
+/// Reads a case on every rank. If any cannot, all throw. A command that reads several cases keeps
+/// their files, so that each is read once.
 Case load_on_all(const std::filesystem::path& path, const std::vector<std::string>& overrides,
-                 const CustomParts& parts, const Communicator& ranks);
+                 const CustomParts& parts, const Communicator& ranks, InputFiles* kept = nullptr);
 
 struct RunHooks {
   Observer* observer = nullptr;

@@ -36,9 +36,8 @@ std::vector<Training> plan(const Case& problem, const Comparison& comparison) {
 }
 
 /// A run may go on to a later time, or with other steps. Errors that are already measured may not.
-Settings comparison_identity(const Case& problem, const Training& training,
-                             const Communicator& ranks) {
-  Settings identity = identity_of(problem, ranks);
+Settings comparison_identity(const Case& problem, const Training& training) {
+  Settings identity = identity_of(problem);
   for (const auto& [key, value] : settings_of(problem)) {
     if (key.starts_with("time.") || key == "scheme.cfl") identity[key] = value;
   }
@@ -55,7 +54,7 @@ class Study {
         job_(job),
         trainings_(plan(problem, comparison)),
         sampler_(problem),
-        identity_(comparison_identity(problem, comparison.training, job.ranks)),
+        identity_(comparison_identity(problem, comparison.training)),
         folder_(job, "compare") {
     const Training& widest = trainings_.back();
     require_memory(
@@ -78,8 +77,8 @@ class Study {
     check_limit(problem, folder_);
     std::vector<std::string> names = limit_folders;
     names.insert(names.end(), {summary_name, "case.toml", "comparison.csv", "members.csv"});
-    folder_.begin(names, inputs_of(problem, folder_.path() / "case.toml"));
-    if (!folder_.summary()) folder_.write("case.toml", to_toml(problem));
+    folder_.begin(names, inputs_of(problem, folder_.case_place()));
+    if (!folder_.summary()) folder_.write(case_name, to_toml(problem, folder_.case_place()));
   }
 
   bool operator()() {

@@ -83,7 +83,7 @@ class Study {
     std::vector<std::string> names{summary_name, table_name, "case.toml"};
     for (const int amount : amounts_) names.push_back(level_name(amount) + '/');
     if (reference_case_) names.push_back(std::string(reference_name) + '/');
-    folder.begin(names, inputs_of(problem_, folder.path() / "case.toml"));
+    folder.begin(names, inputs_of(problem_, folder.case_place()));
     if (!folder.summary()) write_summary(folder, "converge", "running", Json::object());
     try {
       if (reference_case_ && !run_reference()) {
@@ -289,7 +289,7 @@ class Study {
     Json details = Json::object();
     if (!table_.levels.empty()) {
       folder.write(table_name, table_.csv());
-      folder.write("case.toml", to_toml(problem_));
+      folder.write(case_name, to_toml(problem_, folder.case_place()));
       details = table_.details();
       if (reference_) details.update(reference_->details());
     }

@@ -59,7 +59,7 @@ class Study {
     check_levels(folder);
     std::vector<std::string> names{summary_name, table_name, "case.toml"};
     for (const int amount : amounts_) names.push_back(level_name(amount) + '/');
-    folder.begin(names, inputs_of(problem_, folder.path() / "case.toml"));
+    folder.begin(names, inputs_of(problem_, folder.case_place()));
     if (!folder.summary()) write_summary(folder, "converge", "running", Json::object());
     try {
       for (std::size_t k = 0; k < amounts_.size() || add_level(); ++k) {
@@ -171,7 +171,7 @@ class Study {
     Json details = Json::object();
     if (!table_.levels.empty()) {
       folder.write(table_name, table_.csv());
-      folder.write("case.toml", to_toml(problem_));
+      folder.write(case_name, to_toml(problem_, folder.case_place()));
       details = table_.details();
     }
     details["warnings"] = warnings();

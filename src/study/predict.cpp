@@ -8,6 +8,7 @@
 
 #include "case/table_options.hpp"
 #include "case/toml_document.hpp"
+#include "core/limits.hpp"
 #include "field/moments.hpp"
 #include "formats/state.hpp"
 #include "mirrorflow/error.hpp"
@@ -29,58 +30,41 @@ CsvOptions read_options(const std::vector<std::string>& overrides) {
               "keep_rows"});
   CsvOptions options = read_table_options(data, "data");
   if (data.has("features")) options.columns = read_columns(data, "features");
-  // Each row has its own prediction, which one more row does not change.
-  options.keep_totals = true;
+  options.every_row = true;
   return options;
 }
 
-/// By the names that the inputs had in training, if the file has them. Otherwise all its columns,
-/// if they are as many as the inputs, or else those in the positions that the case gave.
-std::vector<CsvRequest> find_inputs(const StoredState& stored, const fs::path& file,
-                                    const CsvOptions& options) {
-  const std::vector<CsvColumn> found = csv_columns(file, options);
-  const Json& table = stored.table();
-  const bool by_name = !table.is_null() && table.at("features").front().is_string();
-  std::vector<CsvRequest> named;
-  for (std::size_t d = 0; d < stored.inputs(); ++d) {
-    named.push_back({table.is_null() ? fmt::format("x_{}", d + 1)
-                                     : table.at("feature_names").at(d).get<std::string>()});
+KnownColumns features_of(const TableDescription& table) {
+  KnownColumns known{.columns = {},
+                     .placeholders = table.placeholders,
+                     .fewest = table.columns,
+                     .most = table.columns,
+                     .only_beside_empty = table.by_name,
+                     .may_stand_alone = true};
+  bool label_last = true;
+  for (const auto& [name, position] : table.features) {
+    known.columns.push_back({name, position - 1});
+    label_last = label_last && position < table.label.position;
   }
-  const auto is_there = [&](const CsvRequest& request) {
-    return !request.column.empty() &&
-           std::ranges::count(found, request.column, &CsvColumn::name) == 1;
-  };
-  const bool has_header = std::ranges::any_of(found, [](auto& c) { return !c.name.empty(); });
-  // A header without one of the names is left to the reader, which says which it is.
-  if (std::ranges::all_of(named, is_there) || (by_name && has_header)) return named;
-
-  std::vector<CsvRequest> placed;
-  const auto add = [&](std::size_t position) {
-    placed.push_back({std::to_string(position), false, true});
-  };
-  if (found.size() == stored.inputs()) {
-    for (const CsvColumn& column : found) add(column.position + 1);
-  } else if (!table.is_null() && !by_name && found.size() > stored.inputs()) {
-    for (const Json& position : table.at("features")) add(position);
-  } else {
-    throw InputError(
-        fmt::format("{} has {} column(s), and the unit takes {} input(s). Say which with --set "
-                    "data.features=NAME,NAME, or by their positions",
-                    file.string(), found.size(), stored.inputs()));
+  if (table.by_name) return known;
+  if (label_last) --known.fewest;  // the label may be left off
+  if (table.columns == 0) {
+    known.fewest = known.columns.size();
+    known.most = limits::csv_columns;
   }
-  return placed;
+  return known;
 }
 
 /// One row after the other, scaled as the training rows were.
-std::vector<double> inputs_in(const CsvTable& rows, const Json& table) {
+std::vector<double> inputs_in(const CsvTable& rows, const TableDescription& table) {
   const std::size_t size = rows.columns.size();
   std::vector<double> inputs(size * rows.rows());
   for (std::size_t d = 0; d < size; ++d) {
-    const bool scaled = table.contains("means");
-    const double mean = scaled ? table.at("means").at(d).get<double>() : 0;
-    const double deviation = scaled ? table.at("deviations").at(d).get<double>() : 1;
-    for (std::size_t row = 0; row < rows.rows(); ++row)
-      inputs[row * size + d] = (rows.columns[d].values[row] - mean) / deviation;
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+      const double x = rows.columns[d].values[row];
+      inputs[row * size + d] =
+          table.means.empty() ? x : standardized(x, table.means.at(d), table.deviations.at(d));
+    }
   }
   return inputs;
 }
@@ -117,8 +101,10 @@ void write_predictions(const Prediction& request, const Job& job) {
   const StoredState stored(request.folder, request.time, "--time");
   const Shared<Unit> unit = unit_of(stored, request.folder);
   CsvOptions options = read_options(request.overrides);
-  if (options.columns.empty()) options.columns = find_inputs(stored, request.data, options);
-  if (options.columns.size() != stored.inputs()) {
+  const TableDescription table = stored.table();
+  if (options.columns.empty()) {
+    options.like = features_of(table);
+  } else if (options.columns.size() != stored.inputs()) {
     throw InputError(fmt::format("data.features names {} column(s), and the unit takes {} input(s)",
                                  options.columns.size(), stored.inputs()));
   }
@@ -127,7 +113,7 @@ void write_predictions(const Prediction& request, const Job& job) {
                                describe_columns(rows.columns)));
 
   WeightedSets points = stored.read().points;
-  const std::vector<double> inputs = inputs_in(rows, stored.table());
+  const std::vector<double> inputs = inputs_in(rows, table);
   const std::vector<double> values =
       predictions_of(*unit, {stored.inputs(), inputs}, std::move(points.thetas), points.weights,
                      Communicator::self());

@@ -20,6 +20,8 @@ namespace {
 
 using Variant = Variants::Variant;
 
+constexpr const char* start_key = "initial.folder";
+
 /// Whether one rank holds it with ease.
 bool is_small(const Case& problem, const std::optional<Training>& training) {
   constexpr double most_cells = 512 * 512;
@@ -32,16 +34,16 @@ bool is_small(const Case& problem, const std::optional<Training>& training) {
 
 /// Does the work, and names the member in any error.
 template <class Work>
-auto blaming(const Variant& variant, const Work& work) {
-  const auto blamed = [&](const std::exception& error) {
+auto for_member(const Variant& variant, const Work& work) {
+  const auto named = [&](const std::exception& error) {
     return fmt::format("with {}: {}", excerpt(variant.label), error.what());
   };
   try {
     return work();
   } catch (const InputError& error) {
-    throw InputError(blamed(error));
+    throw InputError(named(error));
   } catch (const RunError& error) {
-    throw RunError(blamed(error));
+    throw RunError(named(error));
   }
 }
 
@@ -55,7 +57,7 @@ class Sweep {
     std::vector<std::string> names{summary_name, sweep_table_name, histories_name};
     for (const Variant& variant : all_) {
       names.push_back(variant.folder + '/');
-      blaming(variant, [&] { survey(variant); });
+      for_member(variant, [&] { survey(variant); });
     }
     const auto chains = std::ranges::count_if(all_, [](const Variant& v) { return !v.follows; });
     const int ranks = job_.ranks.size();
@@ -90,7 +92,7 @@ class Sweep {
   void remember_members() {
     if (folder_.summary()) {
       overrides_ = folder_.summary()->value("overrides", Json::object());
-      follows_ = folder_.summary()->value("follows", Json::object());
+      follows_ = followed_ = folder_.summary()->value("follows", Json::object());
     }
     for (const std::string& name : folder_.stored_members()) {
       // A summary may be lost, or too old to list them. Plain overrides are their folder's name.
@@ -120,21 +122,47 @@ class Sweep {
     return summary.is_object() ? summary : Json::object();
   }
 
-  void require_same_training(const std::string& name, const Case& problem, const Training& training,
-                             const Communicator& ranks) const {
-    const Json summary = summary_of(name, ranks);
-    if (!summary.contains("identity")) return;
-    require_resumable(summary.at("identity").get<Settings>(),
-                      identity_of(problem, &training, ranks), (folder_.path() / name).string());
+  /// Whether the member started from the end of the same one as now, but that is gone or has moved
+  /// on. If so, it is run again.
+  bool is_outdated(const Variant& variant, const Communicator& ranks) const {
+    if (!variant.follows || followed_.value(variant.folder, "") != *variant.follows) return false;
+    const Settings stored = summary_of(variant.folder, ranks).value("identity", Settings());
+    if (!stored.contains(start_key)) return false;
+    try {
+      return load(variant, ranks).file_hashes.at(start_key) != stored.at(start_key);
+    } catch (const InputError&) {
+      return true;  // any other cause comes up again when it is loaded without that start
+    }
+  }
+
+  /// Throws InputError if the member was stored for another case.
+  void require_same_member(const std::string& name, const Case& problem,
+                           const std::optional<Training>& training,
+                           const Communicator& ranks) const {
+    Settings stored = summary_of(name, ranks).value("identity", Settings());
+    if (stored.empty()) return;
+    Settings now = training ? identity_of(problem, &*training)
+                            : identity_of(with_choices(problem, choices_of(problem, stored)));
+    for (Settings* settings : {&stored, &now}) {
+      std::erase_if(*settings, [&](const auto& entry) {
+        return outdated_.contains(name) && entry.first.starts_with("initial.");
+      });
+    }
+    require_resumable(stored, now, (folder_.path() / name).string());
   }
 
   bool is_stored(const Variant& variant) const {
     return std::ranges::count(folder_.stored_members(), variant.folder) > 0;
   }
 
+  bool has_start(const Variant& variant) const {
+    return is_stored(variant) && !outdated_.contains(variant.folder);
+  }
+
   /// Reads the member's case, for its notes, its size and its input files.
   void survey(const Variant& variant) {
-    const Case problem = load(variant, job_.ranks, is_stored(variant));
+    if (is_stored(variant) && is_outdated(variant, job_.ranks)) outdated_.insert(variant.folder);
+    const Case problem = load(variant, job_.ranks, has_start(variant));
     const std::optional<Training> training = plan_.training(variant.training_options());
     std::vector<std::string> notes = problem.notes;
     if (training && !note_on(*training).empty()) notes.push_back(note_on(*training));
@@ -147,23 +175,26 @@ class Sweep {
 
   /// A member whose start does not exist yet is tried with the case's own.
   void check(const Variant& variant, const Communicator& ranks) const {
-    blaming(variant, [&] {
-      const Case problem = load(variant, ranks, is_stored(variant));
-      if (const std::optional<Training> training = plan_.training(variant.training_options())) {
-        preflight(problem, ranks, &*training);
-        if (is_stored(variant)) require_same_training(variant.folder, problem, *training, ranks);
-      } else {
+    for_member(variant, [&] {
+      const Case problem = load(variant, ranks, has_start(variant));
+      const std::optional<Training> training = plan_.training(variant.training_options());
+      if (training) preflight(problem, ranks, &*training);
+      if (!training && !outdated_.contains(variant.folder)) {
         folder_.check_on(ranks, variant.folder, problem);
+      } else if (is_stored(variant)) {
+        require_same_member(variant.folder, problem, training, ranks);
       }
     });
   }
 
-  void check_dropped(const std::string& name) const {
+  void check_dropped(const std::string& name) {
     Variant variant{.values = {}, .overrides = overrides_.at(name), .label = name, .folder = name};
     if (follows_.contains(name)) variant.follows = follows_.at(name).get<std::string>();
-    const Case problem = load(variant, job_.ranks);
-    if (const std::optional<Training> training = plan_.training(variant.training_options()))
-      return require_same_training(name, problem, *training, job_.ranks);
+    if (is_outdated(variant, job_.ranks)) outdated_.insert(name);
+    const Case problem = load(variant, job_.ranks, has_start(variant));
+    const std::optional<Training> training = plan_.training(variant.training_options());
+    if (training || outdated_.contains(name))
+      return require_same_member(name, problem, training, job_.ranks);
     folder_.stored_choices(name, problem);
   }
 
@@ -171,8 +202,12 @@ class Sweep {
   bool run_member(const Variant& variant, const Communicator& ranks) {
     const Job job{ranks,     job_.console, job_.output / variant.folder, Existing::resume_member,
                   job_.stop, &shared_};
-    return blaming(variant, [&] {
+    return for_member(variant, [&] {
       const Case problem = load(variant, ranks);
+      if (is_outdated(variant, ranks)) {
+        job_.console.line("note      Its start has changed, so it is run again.");
+        OutputFolder(job.output, job.existing, ranks).start_afresh({}, inputs_of(problem));
+      }
       const std::optional<Training> training = plan_.training(variant.training_options());
       return run_case(problem, job, {.brief = true}, training ? &*training : nullptr).finished;
     });
@@ -276,6 +311,8 @@ class Sweep {
   SharedSetUp shared_;
   Json overrides_ = Json::object();
   Json follows_ = Json::object();
+  Json followed_ = Json::object();  // before this command
+  std::set<std::string> outdated_;  // the members whose start is gone, or is another by now
   std::vector<std::filesystem::path> inputs_;
   std::set<std::string> notes_;  // those that have been printed
   bool all_small_ = true;

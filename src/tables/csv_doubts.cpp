@@ -121,7 +121,7 @@ void CsvDoubts::finish(const CsvTable& table) const {
     check_header_length();
   }
   if (!options_.comments) check_comments(table.rows());
-  if (options_.keep_totals) return;
+  if (options_.every_row) return;
   check_summary_words(table.rows());
   check_last_row(table);
 }

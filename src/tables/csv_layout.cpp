@@ -14,20 +14,6 @@ namespace {
 
 using namespace csv;
 
-/// The positions at which `header` has `name`: exactly, or else apart from letter case and spaces.
-std::vector<std::size_t> positions_of(const Fields& header, std::string_view name) {
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> similar;
-  const std::string wanted = folded(name);
-  for (std::size_t k = 0; k < header.size(); ++k) {
-    std::string_view heading = header[k];
-    if (heading == name) exact.push_back(k);
-    if (k == 0 && heading.starts_with('#')) heading.remove_prefix(1);
-    if (folded(heading) == wanted) similar.push_back(k);
-  }
-  return exact.empty() ? similar : exact;
-}
-
 std::size_t find_column(const CsvLayout& layout, const std::string& file_name,
                         const CsvRequest& request, const CsvOptions& options) {
   const std::string& name = request.column;
@@ -60,45 +46,30 @@ std::size_t find_column(const CsvLayout& layout, const std::string& file_name,
                                 : "no header row was found",
         layout.width));
   }
-  const Names names(header.begin(), header.end());
-  throw InputError(fmt::format("{} has no column \"{}\". The nearest is \"{}\". Its columns: {}",
-                               file_name, name, excerpt(nearest(name, names)),
-                               excerpt(listed(names))));
+  throw InputError(no_such_column(layout, file_name, name));
 }
 
 }  // namespace
 
 CsvLayout find_csv_layout(const std::string& start, const std::string& file_name,
                           const CsvOptions& options) {
-  std::vector<Reading> readings;
-  for (const char separator : {'\t', ';', '|', ',', ' '}) {
-    readings.push_back(read_start(start, file_name, separator, options));
-  }
-  // The likeliest separator is tried first: under another, a title might pass for the header.
-  std::vector<const Reading*> order{&likeliest(readings)};
-  for (const Reading& reading : readings) {
-    if (reading.separator != ' ') order.push_back(&reading);
-  }
+  const std::vector<Reading> readings = readings_of(start, file_name, options);
   Names names;
   for (const CsvRequest& request : options.columns) {
     if (!to_number(request.column)) names.push_back(request.column);
   }
-  if (names.empty() || options.header == false) {
-    return layout_by_position(*order.front(), file_name, options);
+  if (!names.empty() && options.header != false) {
+    if (auto layout = layout_by_names(readings, names, options)) return std::move(*layout);
   }
-  for (const Reading* reading : order) {
-    for (const Row& row : reading->rows) {
-      for (const Fields& header : headers_in(*reading, row)) {
-        const auto absent = [&](std::string_view name) {
-          return positions_of(header, name).empty();
-        };
-        if (std::ranges::any_of(names, absent)) continue;
-        return below_header(*reading, row, header, options);
-      }
-    }
-  }
-  // A name is wrong, and the likely header serves to say which.
-  return layout_by_position(*order.front(), file_name, options);
+  // If a name is wrong, the likely header serves to say which.
+  return layout_by_position(readings.front(), file_name, options);
+}
+
+std::string no_such_column(const CsvLayout& layout, const std::string& file_name,
+                           const std::string& name) {
+  const Names names(layout.header.begin(), layout.header.end());
+  return fmt::format("{} has no column \"{}\". The nearest is \"{}\". Its columns: {}", file_name,
+                     excerpt(name), excerpt(nearest(name, names)), excerpt(listed(names)));
 }
 
 std::vector<std::size_t> find_csv_columns(const CsvLayout& layout, const std::string& file_name,
@@ -109,9 +80,7 @@ std::vector<std::size_t> find_csv_columns(const CsvLayout& layout, const std::st
     positions.push_back(find_column(layout, file_name, request, options));
     taken[positions.back()] = true;
   }
-  // pandas and R write the row numbers as a first column without a name.
-  const bool index = layout.row_names || (!layout.header.empty() && layout.header[0].empty());
-  for (std::size_t k = index ? 1 : 0; k < layout.width && options.all_columns(); ++k) {
+  for (std::size_t k = layout.has_index(); k < layout.width && options.all_columns(); ++k) {
     if (!taken[k]) positions.push_back(k);
   }
   return positions;

@@ -18,6 +18,9 @@ struct CsvLayout {
   std::size_t width = 0;
   /// Whether the header has no field for the first column, as R's write.table saves it.
   bool row_names = false;
+
+  /// pandas and R write the row numbers as a first column without a name.
+  bool has_index() const { return row_names || (!header.empty() && header[0].empty()); }
 };
 
 /// From the start of a file. The header is the row that has all the requested names. Without
@@ -28,5 +31,15 @@ CsvLayout find_csv_layout(const std::string& start, const std::string& file_name
 /// The positions from 0 of the columns to read, in the order of `options`. Throws InputError.
 std::vector<std::size_t> find_csv_columns(const CsvLayout& layout, const std::string& file_name,
                                           const CsvOptions& options);
+
+/// The message for a name that the header lacks.
+std::string no_such_column(const CsvLayout& layout, const std::string& file_name,
+                           const std::string& name);
+
+/// Finds the columns of `options.like`, and makes `options.columns` of them: by name if both tables
+/// have names, and by position if one has none. Throws InputError if neither will do.
+std::pair<CsvLayout, std::vector<std::size_t>> match_csv_columns(const std::string& start,
+                                                                 const std::string& file_name,
+                                                                 CsvOptions& options);
 
 }  // namespace mirrorflow

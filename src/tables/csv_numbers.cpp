@@ -61,6 +61,8 @@ std::optional<double> CsvNumbers::read(std::string_view text, std::size_t row, s
   if (text.starts_with(minus_sign)) {
     return read(fmt::format("-{}", text.substr(minus_sign.size())), row, column);
   }
+  if (const std::string_view bare = unquoted(text); bare != text && unquoted(bare) == bare)
+    return read(bare, row, column);
   const std::optional<std::string> plain = without_spacing(text);
   return plain ? read_plain(*plain, row, column) : std::nullopt;
 }
@@ -95,6 +97,27 @@ std::optional<CsvNumbers::Doubt> CsvNumbers::doubt(char separator) const {
   return Doubt{
       use.row, use.column,
       fmt::format("\"{}\" is ambiguous: its mark could set off decimals or thousands", use.text)};
+}
+
+std::string_view unquoted(std::string_view text) {
+  using Quotes = std::pair<std::string_view, std::string_view>;
+  for (const auto& [open, close] : {Quotes{"'", "'"},
+                                    {"b'", "'"},
+                                    {"\u2018", "\u2019"},
+                                    {"\u201c", "\u201d"},
+                                    {"\"", "\""},
+                                    {"=\"", "\""}}) {
+    const std::size_t marks = open.size() + close.size();
+    if (text.size() > marks && text.starts_with(open) && text.ends_with(close))
+      return trimmed(text.substr(open.size(), text.size() - marks));
+  }
+  return text;
+}
+
+std::optional<double> truth_value(std::string_view text) {
+  if (text.size() > 7 || text.starts_with('-')) return std::nullopt;
+  const std::string word = folded(unquoted(text));
+  return word == "true" || word == "false" ? std::optional<double>(word == "true") : std::nullopt;
 }
 
 std::optional<double> any_number(std::string_view text) {

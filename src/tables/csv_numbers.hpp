@@ -43,6 +43,12 @@ class CsvNumbers {
   Use comma_;
 };
 
+/// Without quotes that are not CSV's own, as in '1', or b'1' from an ARFF file.
+std::string_view unquoted(std::string_view text);
+
+/// 1 for true and 0 for false, in any letter case.
+std::optional<double> truth_value(std::string_view text);
+
 /// The value of a field with either decimal mark, to tell numbers from text.
 std::optional<double> any_number(std::string_view text);
 

@@ -20,6 +20,25 @@ struct CsvRequest {
   bool typed_as_number = false;
 };
 
+/// Columns that were read from one table, and are to be found in another.
+struct KnownColumns {
+  struct Column {
+    std::string name;          ///< empty if it had none
+    std::size_t position = 0;  ///< from 0
+    bool may_name_classes = false;
+  };
+  std::vector<Column> columns;
+  /// Whether the names are only those that the program gives to columns that have none.
+  bool placeholders = false;
+  /// The positions hold in a table with this many columns.
+  std::size_t fewest = 0;
+  std::size_t most = 0;
+  /// Whether they hold only if its last columns are empty, and so could not be meant.
+  bool only_beside_empty = false;
+  /// Whether a table may also consist of just these columns, in their order.
+  bool may_stand_alone = false;
+};
+
 /// What to read, and the user's answers where a file is in doubt. docs/data.md gives the keys.
 struct CsvOptions {
   /// Empty for every column, as of a plain matrix with or without a header.
@@ -28,8 +47,11 @@ struct CsvOptions {
   bool other_columns = false;
   /// Whether a row with a missing value is left out, and not refused.
   bool drop_missing = false;
-  /// Whether a row that looks like a total is data like any other.
-  bool keep_totals = false;
+  /// In place of `columns`: those that match these.
+  std::optional<KnownColumns> like;
+  /// Whether each row gets an answer, which must stay in line with it. Then a row of blanks is
+  /// refused, and one that looks like a total is data like any other.
+  bool every_row = false;
 
   DecimalMark decimal = DecimalMark::automatic;
   std::optional<bool> header;

@@ -37,15 +37,13 @@ bool has_commas_in_numbers(const Reading& reading) {
          std::ranges::count_if(reading.rows, &Row::has_number);
 }
 
-}  // namespace
-
 Reading read_start(const std::string& start, const std::string& file_name, char separator,
                    const CsvOptions& options) {
   Reading reading{separator, {}};
   auto& rows = reading.rows;
   std::istringstream text(start);
   for_each_csv_row(text, file_name, separator, [&](const CsvRow& row) {
-    if (rows.size() == 1000 || options.skip_rows.contains(row.number)) return;
+    if (row.fields.empty() || rows.size() == 1000 || options.skip_rows.contains(row.number)) return;
     const bool comment = row.starts_with_hash() && options.comments != false;
     rows.push_back({row.number, Fields(row.fields.begin(), row.fields.end()), row.count,
                     std::string(row.text), comment});
@@ -68,19 +66,98 @@ Reading read_start(const std::string& start, const std::string& file_name, char 
   return reading;
 }
 
-std::size_t usual_numbers(const Reading& reading) {
-  return commonest(reading.rows, [](const Row& row) { return row.numbers(); }).first;
-}
-
-/// A comma comes late because it may be the decimal mark, and a space because it may be padding.
+/// The first reading must be that with tabs. A comma comes late because it may be the decimal mark,
+/// and a space because it may be padding.
 const Reading& likeliest(const std::vector<Reading>& readings) {
   const auto merit = [](const Reading& r) {
-    return std::pair(has_commas_in_numbers(r), r.width > 1 ? r.agreeing : 0);
+    return std::pair(has_commas_in_numbers(r), std::max(r.width, r.count) > 1 ? r.agreeing : 0);
   };
   const Reading& best = *std::ranges::max_element(readings, {}, merit);
   // In a single column, only a title has separators.
   const Reading& whole_rows = readings.front();
   return whole_rows.width == 1 && whole_rows.agreeing > 2 * merit(best).second ? whole_rows : best;
+}
+
+/// Whether it is several numbers with spaces between them.
+bool is_run_of_numbers(const std::string& field) {
+  std::vector<std::string> pieces = split(field, ' ');
+  std::erase(pieces, "");
+  return pieces.size() > 1 && !is_number(field) && std::ranges::all_of(pieces, is_number);
+}
+
+/// Whether spaces also separate the columns that are read, in a file that has tabs. A column that
+/// is not read may hold any text, such as a pair of coordinates.
+bool has_spaces_beside_tabs(const Reading& tabs, const CsvOptions& options) {
+  const auto is_read = [&](std::size_t k) {
+    return options.all_columns() || std::ranges::any_of(options.columns, [&](const auto& request) {
+             const double position = to_number(request.column).value_or(0);
+             return position == k + 1 || position > tabs.width;
+           });
+  };
+  const auto shows_it = [&](const Row& row) {
+    for (std::size_t k = 0; k < row.fields.size(); ++k) {
+      if (is_run_of_numbers(row.fields[k]) && is_read(k)) return true;
+    }
+    return false;
+  };
+  return 2 * std::ranges::count_if(tabs.rows, shows_it) >
+         std::ranges::count_if(tabs.rows, &Row::has_number);
+}
+
+}  // namespace
+
+std::vector<Reading> readings_of(const std::string& start, const std::string& file_name,
+                                 const CsvOptions& options) {
+  std::vector<Reading> readings;
+  for (const char separator : {'\t', ';', '|', ',', ' '}) {
+    readings.push_back(read_start(start, file_name, separator, options));
+  }
+  auto best = readings.begin() + (&likeliest(readings) - readings.data());
+  const bool tabs = best->separator == '\t';
+  if (tabs && has_spaces_beside_tabs(*best, options)) best = readings.end() - 1;
+  std::rotate(readings.begin(), best, best + 1);
+  // Under spaces, any title with the right words would pass for the header.
+  if (readings.back().separator == ' ' && !(tabs && has_spaces_beside_tabs(readings[0], {})))
+    readings.pop_back();
+  return readings;
+}
+
+std::size_t usual_numbers(const Reading& reading) {
+  return commonest(reading.rows, [](const Row& row) { return row.numbers(); }).first;
+}
+
+std::vector<std::size_t> positions_of(const Fields& header, std::string_view name) {
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> similar;
+  const auto bare = [](std::string_view text) { return text.substr(text.starts_with('#')); };
+  const std::string wanted = folded(bare(name));
+  const std::optional<double> number = to_number(trimmed(bare(name)));
+  for (std::size_t k = 0; k < header.size(); ++k) {
+    const std::string_view heading = k == 0 ? trimmed(bare(header[k])) : header[k];
+    if (header[k] == name) exact.push_back(k);
+    if (!exact.empty()) continue;
+    const std::optional<double> other = to_number(heading);
+    if (number || other ? number == other : folded(heading) == wanted) similar.push_back(k);
+  }
+  return exact.empty() ? similar : exact;
+}
+
+std::optional<CsvLayout> layout_by_names(const std::vector<Reading>& readings, const Names& names,
+                                         const CsvOptions& options) {
+  const bool numbers = std::ranges::all_of(names, [](auto name) { return !!any_number(name); });
+  for (const Reading& reading : readings) {
+    for (const Row& row : reading.rows) {
+      for (const Fields& header : headers_in(reading, row)) {
+        const auto absent = [&](std::string_view name) {
+          return positions_of(header, name).empty();
+        };
+        if (std::ranges::none_of(names, absent)) return below_header(reading, row, header, options);
+      }
+      // A later row with these numbers is data.
+      if (numbers && !row.comment && row.count >= reading.count) break;
+    }
+  }
+  return std::nullopt;
 }
 
 /// Above columns that are aligned by spaces, a name may have

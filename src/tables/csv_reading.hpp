@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/text.hpp"
 #include "tables/csv_layout.hpp"
 
 namespace mirrorflow::csv {
@@ -34,14 +35,20 @@ struct Reading {
   std::size_t agreeing = 0;  ///< the most rows with a number that agree in either
 };
 
-Reading read_start(const std::string& start, const std::string& file_name, char separator,
-                   const CsvOptions& options);
+/// The readings under which a header is looked for. The likeliest comes first: under another
+/// separator, a title might pass for the header.
+std::vector<Reading> readings_of(const std::string& start, const std::string& file_name,
+                                 const CsvOptions& options);
+
+/// The positions at which `header` has `name`: exactly, or else apart from letter case and spaces.
+std::vector<std::size_t> positions_of(const Fields& header, std::string_view name);
+
+/// The table below the first row that has all the names, if there is one.
+std::optional<CsvLayout> layout_by_names(const std::vector<Reading>& readings, const Names& names,
+                                         const CsvOptions& options);
 
 /// The commonest number of numbers among the rows that have one.
 std::size_t usual_numbers(const Reading& reading);
-
-/// The first reading must be that with tabs.
-const Reading& likeliest(const std::vector<Reading>& readings);
 
 /// The ways to read a row as a header, the likeliest first.
 std::vector<Fields> headers_in(const Reading& reading, const Row& row);

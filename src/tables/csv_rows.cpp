@@ -34,7 +34,7 @@ class Splitter {
       if (end == nowhere || (!last && end + 1 >= text.size())) break;
       std::size_t filled = count_;
       while (filled > 0 && fields_[filled - 1].empty()) --filled;
-      if (filled > 0) visit_({row_, {fields_.data(), filled}, count_, text.substr(0, end)});
+      visit_({row_, {fields_.data(), filled}, count_, text.substr(0, end)});
       ++row_;
       text.remove_prefix(end);
       if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
@@ -48,7 +48,8 @@ class Splitter {
   }
 
   bool ends_field(std::string_view text, std::size_t at) const {
-    return at == text.size() || text[at] == separator_ || is_line_end(text[at]);
+    return at == text.size() || text[at] == separator_ || is_line_end(text[at]) ||
+           (separator_ == ' ' && text[at] == '\t');
   }
 
   std::size_t after_padding(std::string_view text, std::size_t at) const {

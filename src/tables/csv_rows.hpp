@@ -24,8 +24,9 @@ struct CsvRow {
   bool starts_with_hash() const;
 };
 
-/// Calls `visit` for each row that is not blank. A space as the separator stands for any run of
-/// spaces. Returns false if the text ends inside quotes. `name` is what messages call the text.
+/// Calls `visit` for each row, of which a blank one has no fields. A space as the separator stands
+/// for any run of spaces and tabs. Returns false if the text ends inside quotes. `name` is what
+/// messages call the text.
 bool for_each_csv_row(std::istream& text, const std::string& name, char separator,
                       const std::function<void(const CsvRow&)>& visit);
 

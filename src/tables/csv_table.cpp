@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
@@ -51,6 +53,7 @@ class Reader {
         doubts_(file_name, layout, options, positions) {
     table_.file_name = file_name;
     table_.header_row = layout.header_row;
+    table_.width = layout.width;
     for (const std::size_t position : positions) {
       table_.columns.push_back(
           {layout.header.empty() ? "" : layout.header[position], position, {}, {}});
@@ -58,6 +61,7 @@ class Reader {
   }
 
   void add(const CsvRow& row) {
+    if (row.fields.empty()) return add_blank(row);
     last_row_ = row.number;
     doubts_.check_quotes(row);
     if (row.number < layout_.first_row || is_left_out(row)) return;
@@ -65,6 +69,8 @@ class Reader {
       throw InputError(
           fmt::format("{} has more than the limit of {} rows", table_.file_name, limits::csv_rows));
     }
+    if (gap_ > 0) throw blank_row(gap_);
+    table_.empty_lines += std::exchange(empty_lines_, 0);
     doubts_.add(row);
     table_.row_numbers.push_back(row.number);
     for (std::size_t c = 0; c < table_.columns.size(); ++c) {
@@ -91,6 +97,25 @@ class Reader {
   }
 
  private:
+  /// Separators or quotes make a row without values. So does a line between the rows that is empty
+  /// in a table of one column, or has only spaces where those are the separator.
+  void add_blank(const CsvRow& row) {
+    if (!options_.every_row || row.number < layout_.first_row ||
+        options_.skip_rows.contains(row.number))
+      return;
+    if (row.count > 1 || !trimmed(row.text).empty()) throw blank_row(row.number);
+    const bool is_row = layout_.width == 1 || (layout_.separator == ' ' && !row.text.empty());
+    if (is_row && gap_ == 0) gap_ = row.number;
+    ++empty_lines_;
+  }
+
+  InputError blank_row(std::size_t number) const {
+    return InputError{fmt::format(
+        "{0}, row {1}: every value is missing, and without the row the answers would be out of "
+        "line. Fill it in, or delete it, or set {2} = [{1}]",
+        table_.file_name, number, options_.key(options_.skip_key))};
+  }
+
   /// Counts the row if it is.
   bool is_left_out(const CsvRow& row) {
     const auto is_missing = [&](const CsvColumn& column) {
@@ -123,7 +148,10 @@ class Reader {
   void add_value(std::size_t c, std::string_view text) {
     CsvColumn& column = table_.columns[c];
     const std::size_t row = table_.rows() - 1;
-    const std::optional<double> number = numbers_.read(text, table_.row_numbers[row], c);
+    const bool may_name_classes =
+        c < options_.columns.size() && options_.columns[c].may_name_classes;
+    std::optional<double> number = numbers_.read(text, table_.row_numbers[row], c);
+    if (!number && !may_name_classes) number = truth_value(text);
     if (number && column.classes.empty()) return column.values.push_back(*number);
     const auto known = std::find(column.classes.begin(), column.classes.end(), text);
     if (known != column.classes.end()) {
@@ -138,13 +166,11 @@ class Reader {
     };
     if (number) throw not_a_number(0, column.classes[0]);
     if (marks_missing(text)) {
-      throw fault(
-          row, fmt::format("the value is missing{}. Fill it in, or delete the row{}",
-                           text.empty() ? "" : fmt::format(" (\"{}\")", text),
-                           options_.section == "data" ? ", or set data.missing = \"drop\"" : ""));
+      const bool may_drop = options_.section == "data" && !options_.every_row;
+      throw fault(row, fmt::format("the value is missing{}. Fill it in, or delete the row{}",
+                                   text.empty() ? "" : fmt::format(" (\"{}\")", text),
+                                   may_drop ? ", or set data.missing = \"drop\"" : ""));
     }
-    const bool may_name_classes =
-        c < options_.columns.size() && options_.columns[c].may_name_classes;
     if (!may_name_classes || (row > 0 && column.classes.empty())) throw not_a_number(row, text);
     const std::size_t index = find_class(column.classes, text);
     if (index == most_classes) {
@@ -161,6 +187,8 @@ class Reader {
   CsvDoubts doubts_;
   CsvTable table_;
   std::size_t last_row_ = 0;
+  std::size_t empty_lines_ = 0;  // since that row
+  std::size_t gap_ = 0;          // the first of them that is a row, if another follows
 };
 
 }  // namespace
@@ -182,6 +210,7 @@ std::string CsvTable::describe_rows() const {
   std::vector<std::string> left_out;
   if (comments > 0) left_out.push_back(fmt::format("{} comment(s)", comments));
   if (skipped > 0) left_out.push_back(fmt::format("{} in skip_rows", skipped));
+  if (empty_lines > 0) left_out.push_back(fmt::format("{} empty line(s)", empty_lines));
   if (incomplete > 0) left_out.push_back(fmt::format("{} with a missing value", incomplete));
   return fmt::format(
       "{}: read {} row{}, from row {} to row {}, {}{}",
@@ -204,22 +233,18 @@ std::string describe_columns(std::span<const CsvColumn> columns) {
   return fmt::format("column{} {}", columns.size() == 1 ? "" : "s", fmt::join(items, ", "));
 }
 
-std::vector<CsvColumn> csv_columns(const std::filesystem::path& path, CsvOptions options) {
-  options.columns.clear();
-  std::ifstream stream = open_input(path, "CSV file", limits::csv_bytes);
-  const CsvLayout layout = find_csv_layout(start_of(stream), path.string(), options);
-  std::vector<CsvColumn> columns;
-  for (const std::size_t position : find_csv_columns(layout, path.string(), options))
-    columns.push_back({layout.header.empty() ? "" : layout.header[position], position, {}, {}});
-  return columns;
-}
-
-CsvTable read_csv(const std::filesystem::path& path, const CsvOptions& options) {
+CsvTable read_csv(const std::filesystem::path& path, CsvOptions options) {
   const std::string file_name = path.string();
   std::ifstream stream = open_input(path, "CSV file", limits::csv_bytes);
-  const CsvLayout layout = find_csv_layout(start_of(stream), file_name, options);
-  if (layout.width == 0) throw InputError(file_name + " has no rows of data");
-  const std::vector<std::size_t> positions = find_csv_columns(layout, file_name, options);
+  CsvLayout layout;
+  std::vector<std::size_t> positions;
+  if (options.like) {
+    std::tie(layout, positions) = match_csv_columns(start_of(stream), file_name, options);
+  } else {
+    layout = find_csv_layout(start_of(stream), file_name, options);
+    if (layout.width == 0) throw InputError(file_name + " has no rows of data");
+    positions = find_csv_columns(layout, file_name, options);
+  }
   if (positions.empty()) throw InputError(file_name + " has no columns of data");
   Reader reader(file_name, layout, options, positions);
   return reader.finish(for_each_csv_row(stream, file_name, layout.separator,

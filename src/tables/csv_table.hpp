@@ -26,10 +26,12 @@ struct CsvTable {
   std::vector<CsvColumn> columns;        ///< in the order of the request
   std::vector<std::size_t> row_numbers;  ///< of each row in the file
   std::size_t header_row = 0;            ///< zero if there is none
+  std::size_t width = 0;                 ///< the file's columns, read or not
   /// The rows below the header that were left out.
   std::size_t comments = 0;
   std::size_t skipped = 0;
   std::size_t incomplete = 0;
+  std::size_t empty_lines = 0;  ///< counted only where every row gets an answer
 
   std::size_t rows() const { return row_numbers.size(); }
   /// The file, row and column of a value, for a message.
@@ -44,10 +46,7 @@ std::string describe_columns(std::span<const CsvColumn> columns);
 /// The index of `name` in any letter case, or the number of classes if it is not among them.
 std::size_t find_class(const std::vector<std::string>& classes, std::string_view name);
 
-/// The names and positions of a file's columns, but for an unnamed index, without their values.
-std::vector<CsvColumn> csv_columns(const std::filesystem::path& path, CsvOptions options);
-
 /// The table has at least one row, and every value is finite. Throws InputError.
-CsvTable read_csv(const std::filesystem::path& path, const CsvOptions& options = {});
+CsvTable read_csv(const std::filesystem::path& path, CsvOptions options = {});
 
 }  // namespace mirrorflow

@@ -18,8 +18,7 @@ TEST(Identity, EveryCaseOfFormat1IsStillTheSameCase) {
   for (const auto& entry : identities.items()) {
     const auto stored = entry.value().get<Settings>();
     const Case problem = load_case(folder / entry.key());
-    const Settings now =
-        identity_of(with_choices(problem, choices_of(problem, stored)), Communicator::self());
+    const Settings now = identity_of(with_choices(problem, choices_of(problem, stored)));
     EXPECT_EQ(first_change(stored, now), "") << entry.key();
   }
 }

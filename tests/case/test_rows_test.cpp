@@ -59,6 +59,19 @@ TEST_F(TestRows, ATestFileGetsTheTrainingRowsScalingAndClasses) {
   EXPECT_TRUE(problem.model.signed_labels);
 }
 
+TEST_F(TestRows, ColumnsMatchByNameIfBothTablesHaveNamesAndOtherwiseByPosition) {
+  const auto inputs = [&](const std::string& text, const std::string& test, const Strings& more) {
+    return with_test(text, test, more).model.test->coordinates;
+  };
+  const std::string named = "y,a,b\n1,2,3\n4,5,6\n";
+  const Strings placed{"data.features=[2, 3]", "data.label=1"};
+  EXPECT_EQ(inputs(named, "B,A,y\n8,7,1\n", placed), (Numbers{7, 8}));
+  EXPECT_EQ(inputs(named, "1,7,8\n", {}), (Numbers{7, 8}));
+  EXPECT_EQ(inputs("1,2,3\n4,5,6\n", "p,q,r\n1,7,8\n", placed), (Numbers{7, 8}));
+  EXPECT_TRUE(refuses([&] { inputs(named, "y,a,c\n1,7,8\n", placed); }, {"no column \"b\""}));
+  EXPECT_TRUE(refuses([&] { inputs(named, "0,1,7,8\n", {}); }, {"4 column(s) without names"}));
+}
+
 TEST_F(TestRows, ATestFileThatDoesNotFitIsRefused) {
   const auto refused = [&](const std::string& labels, const std::string& test,
                            const Strings& pieces, const Strings& more = {}) {

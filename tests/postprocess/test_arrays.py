@@ -1,5 +1,7 @@
 """Arrays and pandas objects as data. With a linear unit, the answers are those of least squares."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,3 +141,36 @@ def test_the_solvers_messages_count_rows_as_python_does():
     labels = np.where(np.arange(20) == 11, "bird", WORDS)
     with pytest.raises(mirrorflow.SolverError, match=r'^data, row 11 .*, column "y": .*"bird"'):
         mirrorflow.run(CASE, data=(X, labels))
+
+
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_a_folder_with_its_tables_can_be_moved(command, tmp_path):
+    options = {"vary": {"time.end": [0.5]}} if command == "sweep" else {}
+    rows = {"data": (X, Y), "test": (OTHER, OTHER_Y)}
+    getattr(mirrorflow, command)(CASE, output="out", **rows, **options)
+    (run,) = mirrorflow.load((tmp_path / "out").rename(tmp_path / "moved")).runs
+    assert mirrorflow.run(run.case).history.equals(run.history)
+    case = run.folder / "case.toml"
+    program.mirrorflow("run", case, "-o", run.folder, "--resume", settings={"time.end": 1})
+    assert_allclose(last_mean(mirrorflow.load(run.folder)), mean_at(1, X, Y), atol=1e-3)
+
+
+@pytest.mark.parametrize("command", [mirrorflow.run, mirrorflow.train])
+def test_a_split_that_leaves_one_class_to_train_on_is_warned_of(command):
+    """At the start h = 1, so the risk is log(1 + e) exactly if every training label is -1."""
+    case = {
+        "unit": {"type": "affine", "activation": "linear"},
+        "loss": {"type": "logistic"},
+        "initial": {"type": "point", "at": [0, 0, 1]},
+        "scheme": {"method": "characteristics", "points": 16},
+        "output.frames": False,
+        "time.end": 0,
+    }
+    seen = set()
+    for seed in range(5):
+        keys = {"data.test_fraction": 0.5, "data.seed": seed}
+        with warnings.catch_warnings(action="ignore"):
+            result = command(case, keys, data=(X[:10], ["yes"] + 9 * ["no"]), quiet=True)
+        seen.add(alone := bool(abs(result.history["risk"][0] - np.logaddexp(0, 1)) < 1e-9))
+        assert any('label "yes"' in text for text in result.summary["warnings"]) == alone
+    assert seen == {True, False}

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.datasets import load_iris, make_moons
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
@@ -72,3 +73,28 @@ def test_the_package_works_without_scikit_learn():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert done.stdout == "load\n"
     assert done.stderr.endswith("pip install scikit-learn\n")
+
+
+def test_neither_the_weights_scale_nor_pandas_output_nor_a_constant_changes_a_prediction():
+    z = np.random.default_rng(3).normal(size=(30, 3))
+    X, y, weights = z * [5, 1, 0] + [2000, 0, 0.1], np.tanh(z[:, 0]), 1 + np.arange(30) / 20
+
+    def predictions(factor, new=X):
+        model = MirrorFlowRegressor(points=128, time=3)
+        return model.fit(X, y, sample_weight=factor * weights).predict(new)
+
+    plain = predictions(1)
+    for factor in (1e12, 1e307, 1e-300):
+        assert_allclose(predictions(factor), plain, atol=1e-9)
+    assert_allclose(predictions(1, X + [0, 0, 5]), plain, atol=1e-12)
+    with config_context(transform_output="pandas"):
+        assert_array_equal(predictions(1), plain, strict=True)
+
+
+def test_a_class_without_weight_is_left_out():
+    X, y = np.random.default_rng(4).normal(size=(24, 2)), np.tile(["ash", "birch", "cedar"], 8)
+    kept = y != "birch"
+    weighted = MirrorFlowClassifier(points=128, time=5).fit(X, y, sample_weight=kept)
+    without = MirrorFlowClassifier(points=128, time=5).fit(X[kept], y[kept])
+    assert list(weighted.classes_) == ["ash", "cedar"]
+    assert_allclose(weighted.predict_proba(X), without.predict_proba(X), atol=1e-9)

@@ -1,13 +1,15 @@
 """`sweep` runs one case for several values."""
 
 import csv
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from linear_problem import run, write_case
-from program import config, history, mirrorflow, solve, summary
+from linear_problem import exact, run, write_case
+from program import ENVIRONMENT, command_line, config, history, mirrorflow, solve, summary
 from run_folder import contents, only_error
 
 SMALL = {"mesh.cells": 24, "time.end": 1, "output.frames": False}
@@ -153,3 +155,61 @@ def test_a_warm_start_shows_hysteresis_and_resumes(tmp_path):
         means.append(mean := self_consistent_mean(tilt, mean))
     assert np.sign(means).tolist() == [-1, 1, 1, -1, -1]
     assert [float(row["mean_1"]) for row in rows(tmp_path / "b")] == pytest.approx(means, abs=2e-3)
+
+
+def last_rows(folder):
+    return [{name: row[name] for name in row if name != "seconds"} for row in rows(folder)]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_warm_sweep_goes_on_to_a_later_end_and_past_a_lost_member(ranks, tmp_path):
+    line = ["sweep", write_case(tmp_path), "--vary=energy.weight_decay=0.1,0.2,0.3", "--warm-start"]
+
+    def warm(name, end, *words, more=None, status=0):
+        settings = {"mesh.cells": 24, "time.end": end, "time.max_step": 0.125, **(more or {})}
+        words = [*line, "-o", tmp_path / name, *words]
+        return mirrorflow(*words, settings=settings, ranks=ranks, status=status)
+
+    warm("a", 0.5)
+    before, expected = contents(tmp_path / "a"), last_rows(tmp_path / "a")
+    warm("a", 1, "--resume", more={"potential.scale": 2}, status=2)
+    assert contents(tmp_path / "a") == before
+    shutil.rmtree(tmp_path / "a" / "energy.weight_decay=0.2")
+    warm("a", 0.5, "--resume", more={"potential.scale": 2}, status=2)
+    assert "run again" not in warm("a", 0.5, "--resume").stdout
+    assert last_rows(tmp_path / "a") == expected
+
+    warm("a", 1, "--resume", "--max-wall-time=0", status=75)
+    warm("a", 1, "--resume")
+    # The members follow each other, as one run would with a decay that rises in steps.
+    for k, row in enumerate(rows(tmp_path / "a")):
+        true = exact(k + 1, decay=lambda t: 0.1 * np.ceil(t), jumps=(1, 2))
+        assert row["time"] == "1"
+        assert float(row["mean_1"]) == pytest.approx(true["mean_1"], abs=0.01)
+    assert len(rows(tmp_path / "a")) == 3
+
+
+def test_a_member_that_is_to_follow_another_than_before_is_not_replaced(tmp_path):
+    sweep(tmp_path, "--vary=potential.scale=1,3", "--warm-start")
+    before = contents(tmp_path)
+    sweep(tmp_path, "--vary=potential.scale=1,2,3", "--warm-start", "--resume", status=2)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_an_edit_does_not_reach_a_sweep_that_has_begun(ranks, tmp_path):
+    case = write_case(tmp_path)
+    seeds = ",".join(map(str, range(12)))
+    words = ["sweep", case, "-o", tmp_path / "a", f"--vary=checkpoint.steps={seeds}", "--resume"]
+    line = command_line(*words, settings={"mesh.cells": 24}, ranks=ranks)
+    with subprocess.Popen(line, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if line.startswith("run 1 of"))
+        (tmp_path / "train.csv").write_text("tall,tiny,y\n1,2,5\n3,1,7\n")
+        (tmp_path / "test.csv").unlink()
+        case.write_text("not a case")
+        process.communicate()
+    assert process.returncode == 0
+    assert len(rows(tmp_path / "a")) == 12
+    assert len({row["risk"] for row in rows(tmp_path / "a")}) == 1
+    write_case(tmp_path)
+    assert mirrorflow(*words, settings={"mesh.cells": 24}).stdout.count("already finished") == 12

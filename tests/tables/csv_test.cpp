@@ -1,3 +1,5 @@
+#include <set>
+
 #include "support/cases.hpp"
 #include "support/scratch.hpp"
 #include "tables/csv_table.hpp"
@@ -119,6 +121,69 @@ TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
   EXPECT_EQ(load(text).model.data->draw(Numbers{0.5}, x), 2);
   expect_refused(text + "1,1,1,-2\n", {"row 5, column 4", "negative"}, {"data.weight=w"});
   expect_refused("x1,x2,y,w\n1,2,3,0\n", {"positive"}, {"data.weight=w"});
+}
+
+TEST_F(Csv, WhichClassIsPositiveDependsOnNoQuoteAndNoOrderOfRows) {
+  using Pair = std::pair<std::string, std::string>;
+  for (const auto& [minus, plus] : {Pair{"'-1'", "'1'"},
+                                    {"b'0'", "b'1'"},
+                                    {"-ve", "+ve"},
+                                    {"class -1", "class 1"},
+                                    {"A\u2212", "A+"},
+                                    {"'zero'", "'pos'"}}) {
+    const auto labels = [&](const std::string& first, const std::string& second) {
+      return samples("x1,x2,y\n1,2," + first + "\n3,4," + second + "\n", {"loss.type=logistic"})
+          .labels;
+    };
+    EXPECT_EQ(labels(minus, plus), (Numbers{-1, 1})) << plus;
+    EXPECT_EQ(labels(plus, minus), (Numbers{1, -1})) << plus;
+  }
+  EXPECT_EQ(samples("x1,x2,y\n1,2,'-1'\n3,4,'1'\n", {R"(data.positive="'-1'")"}).labels,
+            (Numbers{1, -1}));
+}
+
+TEST_F(Csv, ALossGetsTheLabelsThatItIsWrittenFor) {
+  const auto other_label = [&](const std::string& formula, const char* labels) {
+    const std::string loss = "loss={type='formula', formula='" + formula + "'}";
+    return samples(std::string("x1,x2,y\n") + labels, {loss}).labels.at(0);
+  };
+  for (const char* labels : {"1,2,no\n3,4,yes\n", "1,2,-1\n3,4,1\n"}) {
+    for (const char* formula :
+         {"log(1 + exp(h)) - y*h", "(y - 1/(1 + exp(-h)))^2", "max(0, 1 - (2*y - 1)*h)",
+          "3*y*log(1 + exp(-h)) + (1 - y)*log(1 + exp(h))", "y ? 2*exp(-h) : exp(h)"}) {
+      EXPECT_EQ(other_label(formula, labels), 0) << formula;
+    }
+    for (const char* formula : {"log(1 + exp(-y*h))", "(y - h)^2", "h^2/2 - y*h", "(y - tanh(h))^2",
+                                "max(0.9*(y - h), 0.1*(h - y))", "(y > 0 ? 3 : 1)*exp(-y*h)"}) {
+      EXPECT_EQ(other_label(formula, labels), -1) << formula;
+    }
+  }
+  for (const char* data : {"data={type='teacher', labels='sign', units=[{theta=[0,1]}]}",
+                           "data={type='gaussian-mixture', components=[{label=-1, mean=[0,1]}, "
+                           "{label=1, mean=[1,0]}]}"}) {
+    const Case problem =
+        small_case_with({"loss={type='formula', formula='log(1 + exp(h)) - y*h'}", data});
+    const Numbers labels = problem.model.data->quadrature(4).labels;
+    EXPECT_EQ(std::set(labels.begin(), labels.end()), (std::set<double>{0, 1}));
+  }
+}
+
+TEST_F(Csv, OrdinaryTablesAreRead) {
+  const Numbers expected{0.5, 1, 2.5, 0};
+  EXPECT_EQ(samples("x1,x2,y\n0.5,TRUE,3\n2.5,false,4\n").coordinates, expected);
+  EXPECT_EQ(samples("x1  x2\ty\n0.5 1\t3\n2.5 0\t4\n").coordinates, expected);
+  const Strings placed{"data.features=1,2", "data.label=3"};
+  EXPECT_EQ(samples("0.5 1\t3\n2.5 0\t4\n", placed).coordinates, expected);
+  EXPECT_EQ(
+      samples("52.1 4.3\t0.5\t1\t3\n48.8 2.3\t2.5\t0\t4\n", {"data.features=2,3", "data.label=4"})
+          .coordinates,
+      expected);
+  EXPECT_EQ(samples("x1,x2,y\n0.1,2,3\n0.1,4,4\n", {"data.standardize=true"}).coordinates,
+            (Numbers{0, -1, 0, 1}));
+  const Samples read = samples("x1,x2,y,w\n1,2,9,0\n1,2,0,1e308\n3,4,1,1e308\n",
+                               {"data.weight=w", "loss.type=logistic"});
+  EXPECT_EQ(read.labels, (Numbers{-1, 1}));
+  EXPECT_EQ(read.weights, (Numbers{0.5, 0.5}));
 }
 
 TEST_F(Csv, ColumnsMayBeGivenByPosition) {
