@@ -15,9 +15,6 @@
 namespace mirrorflow {
 namespace {
 
-/// For the table of values; that of the slopes gets as much for each coordinate.
-constexpr std::size_t table_bytes = 128 << 20;
-
 std::size_t first_broken(const std::vector<double>& values) {
   return std::find_if(values.begin(), values.end(), [](double x) { return !std::isfinite(x); }) -
          values.begin();
@@ -63,11 +60,11 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
         {*coupling,
          lent != nullptr && finer->mass_thetas_.coordinates == mass_thetas_.coordinates
              ? lent->values
-             : table(*coupling, mass_thetas_, UnitTable::values, table_bytes),
+             : table(*coupling, mass_thetas_, UnitTable::values, most_table_bytes),
          lent != nullptr && finer->velocity_thetas_.coordinates == velocity_thetas_.coordinates
              ? lent->slopes
              : table(*coupling, velocity_thetas_, UnitTable::slopes,
-                     mesh.dimension() * table_bytes),
+                     mesh.dimension() * most_table_bytes),
          {}});
   }
   if (plan_.convolution) convolution_ = std::make_unique<Convolution>(mesh, model.energy, order);
@@ -281,7 +278,7 @@ Columns MeshField::scores(bool thorough) {
   if (model_.test && (thorough || model_.test->size() <= few_rows)) {
     if (!test_table_)
       test_table_.emplace(*model_.unit, model_.test->coordinates, mass_thetas_, UnitTable::values,
-                          table_bytes / 4);
+                          most_table_bytes / 4);
     test = test_table_->integrate(node_masses_);
     mesh_.ranks().sum(test);
   }

@@ -12,7 +12,7 @@ namespace {
 /// For the table of a rank's examples × the modes' units. Less than half of it would save too
 /// little time for its memory, so then none is stored.
 std::size_t table_bytes(std::size_t examples, const Modes& modes) {
-  constexpr std::size_t most = std::size_t{224} << 20;
+  constexpr std::size_t most = most_modal_table_bytes;
   return examples * modes.thetas.size() * sizeof(double) <= 2 * most ? most : 0;
 }
 

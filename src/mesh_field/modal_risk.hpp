@@ -7,6 +7,9 @@
 
 namespace mirrorflow {
 
+/// For the modes' units at a rank's examples.
+inline constexpr std::size_t most_modal_table_bytes = std::size_t{224} << 20;
+
 /// The risk with h projected on some modes, and on the labels' own direction ∂ℓ(y, 0).
 ///
 /// The features are E[b(x) σ(x, ·)] for an orthonormal basis b of those. This is a Galerkin method:

@@ -58,14 +58,14 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
     return inputs;
   };
   constexpr std::size_t count = 2048;
-  constexpr std::size_t highest_rank = 400;
   const std::vector<double> sources = as_inputs(probe.ensembles.thetas);
   const Samples candidates{kernel->inputs(), as_inputs(spread_points(chart, count, 2)),
                            std::vector(count, 0.0), std::vector(count, 1.0)};
   const std::vector<double> exact = UnitTable(*kernel, sources, probe.checks, UnitTable::slopes)
                                         .combine(probe.ensembles.weights, TestEnsembles::count);
-  if (compress(CrossSearch(*kernel, candidates, spread_points(chart, count, 1), highest_rank),
-               kernel, exact, probe, plan)) {
+  if (compress(
+          CrossSearch(*kernel, candidates, spread_points(chart, count, 1), highest_kernel_rank),
+          kernel, exact, probe, plan)) {
     return;
   }
   throw InputError(fmt::format(
@@ -73,7 +73,7 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
       "the kernel is interpolated, and {} terms do not reach field.tolerance = {:g}: W is singular "
       "at r = 0, or narrow beside the box. Use a primal mesh without grading, where the FFT takes "
       "any integrable kernel",
-      problem.model.energy.interaction->text(), highest_rank, probe.tolerance));
+      problem.model.energy.interaction->text(), highest_kernel_rank, probe.tolerance));
 }
 
 /// Everything that is read off the nodes: each coupling's test velocities, the external force,

@@ -26,6 +26,11 @@ struct FieldReport {
   std::vector<std::string> warnings;
 };
 
+/// For a coupling's table of values. That of the slopes gets as much for each coordinate.
+inline constexpr std::size_t most_table_bytes = 128 << 20;
+/// The most terms of an interpolated interaction.
+inline constexpr std::size_t highest_kernel_rank = 400;
+
 class SharedSetUp;
 
 struct FieldPlan {

@@ -147,9 +147,7 @@ void dry_run(const Case& problem, const Job& job, int ranks, const Training* tra
   require_indexable(problem, partition);
   for (const std::string& note : problem.notes) job.console.line("note      " + note);
   const Choices choices = with_box(choices_of(problem), problem, job);
-  const double bytes = bytes_needed(problem, partition);
   job.console.line(mesh_text(with_choices(problem, choices), partition));
-  job.console.line(memory_text(bytes, ranks));
   if (ranks == job.ranks.size()) require_room(problem, job.ranks);
 
   const Case small = on_at_most(512 * 512, problem);
@@ -157,10 +155,17 @@ void dry_run(const Case& problem, const Job& job, int ranks, const Training* tra
     job.console.line(
         fmt::format("trial     the set-up is tried on {} cells", small.mesh.cells_text()));
   }
+  double bytes = 0;
   job.ranks.on_root([&] {
     Warnings warnings(job.console);
-    Upwind(small, choices, Communicator::self()).describe([](const std::string&) {}, warnings);
+    Upwind trial(small, choices, Communicator::self());
+    trial.describe([](const std::string&) {}, warnings);
+    bytes = bytes_needed(problem, partition, &trial.field().report(), small.mesh.cells);
   });
+  job.console.line(memory_text(bytes, ranks));
+  if (ranks == job.ranks.size())
+    require_memory(job.ranks.max(bytes), "mesh.cells = " + problem.mesh.cells_text(), "cells",
+                   job.ranks);
   job.console.line("The case is valid. Nothing was written.");
 }
 

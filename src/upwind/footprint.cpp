@@ -2,15 +2,16 @@
 
 #include <fmt/core.h>
 #include <petscsys.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
+#include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "field/relu_sectors.hpp"
 #include "mesh/cell_array.hpp"
+#include "mesh_field/modal_risk.hpp"
+#include "mesh_field/plan.hpp"
 #include "mirrorflow/error.hpp"
 #include "upwind/scheme.hpp"
 
@@ -22,53 +23,82 @@ double fullest_block(const Partition& partition) {
   return static_cast<double>(layout.layer_stride()) * layout.extent(2);
 }
 
-/// The node's memory, or less if a control group says so, as those of job schedulers do.
-double node_bytes() {
-  double bytes =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    // Version 2 has the line "0::/path", and version 1 "N:memory:/path".
-    const bool unified = line.starts_with("0::");
-    const std::size_t path = line.find(":/");
-    if (path == std::string::npos || !(unified || line.substr(0, path).ends_with(":memory")))
-      continue;
-    const std::string root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (std::filesystem::path group = root + line.substr(path + 1); group != "/sys/fs";
-         group = group.parent_path()) {
-      if (double limit = 0;
-          std::ifstream(group / (unified ? "memory.max" : "memory.limit_in_bytes")) >> limit)
-        bytes = std::min(bytes, limit);
-    }
-  }
-  return bytes;
-}
-
-}  // namespace
-
-double bytes_needed(const Case& problem, const Partition& partition) {
+double doubles_a_cell(const Case& problem) {
   const Model& model = problem.model;
-  const int dimension = partition.dimension();
+  const int dimension = problem.mesh.dimension();
   const bool curved = dimension > 1 && !model.potential->separable();
   double doubles = stages_of(problem).arrays + 3;  // and the DMDA's indices
   if (curved) doubles += dimension + 1;
   doubles += problem.output.frames ? 8 : 3;  // the arrays of a frame, or of a stored state
   doubles += model.observed.size() + (model.potential->quadratic() ? 0 : 1);
   if (problem.time.stop_risk) doubles += 2;
+  if (problem.time.tolerance) doubles += 2;
   if (problem.output.frames && problem.mesh.coordinates == Coordinates::mirror) doubles += 9;
   if (model.energy.interaction) doubles += dimension == 3 ? 40 : 20;
   // The links' rates, matrices, multigrid and Krylov vectors.
-  if (model.energy.temperature > 0) doubles += dimension < 3 ? 130 : curved ? 500 : 200;
-  const bool direct = model.flow || problem.field.method == FieldMethod::direct ||
+  const double implicit = dimension < 3 ? 130 : curved ? 500 : 200;
+  // Only under a tilt does the steady solver take implicit steps.
+  const bool no_steps = problem.time.method == TimeMethod::steady && !problem.mesh.any_periodic();
+  return doubles + (model.energy.temperature == 0 ? 0 : no_steps ? implicit / 2 : implicit);
+}
+
+/// The nodes of the fullest rank, on a mesh with this share of the cells along each side.
+double node_count(const Case& problem, const Partition& partition, const FieldReport* field,
+                  std::span<const int> planned_cells, double share) {
+  const Model& model = problem.model;
+  const bool direct = problem.field.method == FieldMethod::direct || model.flow ||
                       model.energy.moving_confinement || (model.unit && !model.unit->smooth());
-  // Every cell is a node. In three dimensions that may also be so of a small mesh's smooth units.
-  const double at_a_node = (problem.scheme.order == 4 ? 15 : 12) * dimension;
-  if (direct) doubles += at_a_node;
-  const double nodes = direct || dimension < 3 ? 0 : std::min(fullest_block(partition), 4e6);
+  if (field == nullptr && !direct) return 0;
+  double count = 1;
+  for (int d = 0; d < partition.dimension(); ++d) {
+    const double cells = share * partition.block(partition.ranks() - 1).count[d] + 3;
+    // Where the planned mesh was hardly finer than its nodes, a finer one may get more of them.
+    const bool known = field != nullptr && (planned_cells[d] == problem.mesh.cells[d] ||
+                                            2 * field->nodes[d] <= planned_cells[d]);
+    count *= known ? std::min<double>(field->nodes[d], cells) : cells;
+  }
+  return count;
+}
+
+/// Each coupling has a table of its values at the nodes, and one of its slopes.
+double table_bytes(const Case& problem, const FieldReport& field, double nodes) {
+  const Model& model = problem.model;
+  const auto table = [&](std::size_t features) {
+    return std::min<double>(sizeof(double) * features * nodes, most_table_bytes);
+  };
+  double values = field.interaction == "interpolated" ? table(highest_kernel_rank) : 0;
+  if (model.data && !ReluSectors::serve(*model.unit))
+    values += table(field.modes > 0 ? field.modes : field.examples);
+  return (1 + problem.mesh.dimension()) * values + (model.test ? table(model.test->size()) / 4 : 0);
+}
+
+/// The examples with their copies and test predictions, and the search for their modes.
+double example_bytes(const Case& problem, const FieldReport& field, int ranks) {
+  if (!problem.model.data) return 0;
+  const double examples = static_cast<double>(field.examples);
+  const double modes = std::min<double>(8192 * examples / ranks, most_modal_table_bytes);
+  return 50e6 + sizeof(double) * examples * (4.0 * problem.model.data->inputs() + 40) +
+         (field.modes > 0 ? modes : 0);
+}
+
+}  // namespace
+
+double bytes_needed(const Case& problem, const Partition& partition, const FieldReport* field,
+                    std::span<const int> planned_cells) {
+  const int dimension = partition.dimension();
+  const std::vector<int>& cells = problem.mesh.cells;
+  const auto on_mesh = [&](double share) {
+    const double nodes = node_count(problem, partition, field, planned_cells, share);
+    const double doubles =
+        doubles_a_cell(problem) * fullest_block(partition) * std::pow(share, dimension) +
+        (problem.scheme.order == 4 ? 15 : 12) * dimension * nodes +
+        64 * share * std::reduce(cells.begin(), cells.end());  // the weights of the interpolation
+    return sizeof(double) * doubles + (field != nullptr ? table_bytes(problem, *field, nodes) : 0);
+  };
   const double libraries = 120e6;
-  const double tables = !model.data ? 0 : dimension == 3 ? 550e6 : direct ? 400e6 : 150e6;
-  return sizeof(double) * (doubles * fullest_block(partition) + at_a_node * nodes) + libraries +
-         tables;
+  // The error estimate solves on half the cells while the run's own mesh is still there.
+  return libraries + on_mesh(1) + (problem.output.errors ? on_mesh(0.5) : 0) +
+         (field != nullptr ? example_bytes(problem, *field, partition.ranks()) : 0);
 }
 
 void require_indexable(const Case& problem, const Partition& partition) {
@@ -88,37 +118,11 @@ void require_indexable(const Case& problem, const Partition& partition) {
   }
 }
 
-void require_room(const Case& problem, const Communicator& ranks) {
+void require_room(const Case& problem, const Communicator& ranks, const FieldReport* field) {
   const Partition partition(problem.mesh.cells, ranks.size());
   require_indexable(problem, partition);
-  require_memory(bytes_needed(problem, partition), "mesh.cells = " + problem.mesh.cells_text(),
-                 "cells", ranks);
-}
-
-void require_memory(double mine, const std::string& setting, const std::string& things,
-                    const Communicator& ranks) {
-  const double on_node = ranks.sum_on_node(mine);
-  ranks.agree([&] {
-    rlimit space{};
-    getrlimit(RLIMIT_AS, &space);
-    const bool rank_bound = mine > static_cast<double>(space.rlim_cur);
-    if (!rank_bound && on_node <= node_bytes()) return;
-    throw InputError(fmt::format(
-        "{} needs about {:.1f} GB of memory on a {} that has {:.1f} GB. Use more "
-        "nodes or fewer {}",
-        setting, (rank_bound ? mine : on_node) / 1e9, rank_bound ? "rank" : "node",
-        (rank_bound ? static_cast<double>(space.rlim_cur) : node_bytes()) / 1e9, things));
-  });
-}
-
-/// getrusage would count the process that started this one, such as a notebook, if that is larger.
-double peak_bytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != "VmHWM:";) {
-  }
-  double kilobytes = 0;
-  status >> kilobytes;
-  return 1024 * kilobytes;
+  require_memory(bytes_needed(problem, partition, field, problem.mesh.cells),
+                 "mesh.cells = " + problem.mesh.cells_text(), "cells", ranks);
 }
 
 }  // namespace mirrorflow

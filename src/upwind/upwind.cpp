@@ -11,8 +11,8 @@
 #include "formats/state.hpp"
 #include "mesh/natural_order.hpp"
 #include "upwind/density_frame.hpp"
-
 #include "upwind/error_estimate.hpp"
+#include "upwind/footprint.hpp"
 #include "upwind/messages.hpp"
 #include "upwind/monitors.hpp"
 #include "upwind/picard.hpp"
@@ -101,11 +101,11 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
   const bool noisy = problem_.model.energy.temperature > 0;
   const bool upwind_only =
       !noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_);
-  rhs_ = std::make_unique<RightHandSide>(
-      problem_, mesh_, geometry_,
-      finer != nullptr ? finer->rhs_->field().plan()
-                       : plan_field(problem_, choices_, mesh_, masses, shared),
-      upwind_only, phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
+  FieldPlan plan = finer != nullptr ? finer->rhs_->field().plan()
+                                    : plan_field(problem_, choices_, mesh_, masses, shared);
+  if (finer == nullptr) require_room(problem_, ranks, &plan.report);
+  rhs_ = std::make_unique<RightHandSide>(problem_, mesh_, geometry_, std::move(plan), upwind_only,
+                                         phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
   if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);
   check_seams(problem_, *energy_, setup_warnings_);
