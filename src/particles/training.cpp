@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/limits.hpp"
@@ -54,7 +55,7 @@ bool has_damping(Optimizer optimizer) {
 
 long Training::updates_by(double time) const {
   // A time that is meant as a multiple of the step must not fall short by rounding.
-  return static_cast<long>(time / time_step() * (1 + 1e-14));
+  return static_cast<long>(std::min(time / time_step() * (1 + 1e-14), 1e18));
 }
 
 Json options_of(const Training& training) {
@@ -98,7 +99,7 @@ void require_trainable(const Case& problem, const Training& training) {
         training.width, parameters, numbers, limits::particle_numbers));
   }
   const double updates = problem.time.end / training.time_step();
-  if (!(updates * training.batch <= limits::samples)) {
+  if (!problem.time.stop_risk && !(updates * training.batch <= limits::samples)) {
     throw InputError(fmt::format(
         "width {} takes {:.3g} samples (time.end * width * batch / step), and the limit is {:g}. "
         "Raise --step, or lower the others",

@@ -32,6 +32,15 @@ def test_the_run_ends_where_it_would_with_a_near_end(name, tmp_path):
     assert summary(tmp_path)["warnings"] == []
 
 
+def test_a_training_ends_at_its_risk(tmp_path):
+    for end in (4, 1e300):
+        words = ("train", config("triangles-p2"), "--width", 200, "-o", tmp_path / str(end))
+        mirrorflow(*words, settings=STOP | {"time.end": end, "output.frames": False})
+    near, far = (history(tmp_path / str(end))[-1] for end in (4, 1e300))
+    assert (far["time"], far["risk"]) == (near["time"], near["risk"])
+    assert far["risk"] <= 0.45
+
+
 def test_frames_come_at_their_interval(tmp_path):
     case = tmp_path / "case.toml"
     case.write_text(config("triangles-p2").read_text().replace("times = [0, 2, 4]", "interval = 1"))
