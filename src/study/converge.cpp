@@ -265,8 +265,8 @@ class Study {
     if (in_time_) return {velocity, static_cast<double>(table_.design_order)};
     if (!finest.monitored_from_start()) table_.has_old_levels = true;
     return {velocity + value_in(errors.box, column), highest_order(finest, column),
-            finest.findings().all_in_doubt ||
-                (column == "energy" && finest.findings().entropy_in_doubt &&
+            finest.monitored().all_in_doubt ||
+                (column == "energy" && finest.monitored().entropy_in_doubt &&
                  problem_.model.energy.temperature > 0)};
   }
 

@@ -155,7 +155,7 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
 }
 
 /// Why the run cannot be compared with coarser ones, if it cannot.
-std::string obstacle(const Upwind& solver) {
+std::string why_not_comparable(const Upwind& solver) {
   if (!solver.monitored_from_start()) {
     return "the run has no error bounds, since it began under an earlier release, which did not "
            "control the error in time. To get them, repeat it with --overwrite";
@@ -163,7 +163,7 @@ std::string obstacle(const Upwind& solver) {
   const std::vector<int>& cells = solver.problem().mesh.cells;
   for (std::size_t d = 0; d < cells.size(); ++d) {
     // A density that is uniform along a direction needs no cells along it.
-    const std::vector<double>& roughness = solver.findings().peak_roughness;
+    const std::vector<double>& roughness = solver.monitored().peak_roughness;
     const bool uniform = d < roughness.size() && roughness[d] < 1e-5 &&
                          std::ranges::max(cells) >= fewest_cells_to_coarsen;
     if (cells[d] >= fewest_cells_to_coarsen || uniform) continue;
@@ -228,7 +228,7 @@ SystematicErrors systematic_errors(Upwind& solver) {
   const Case& problem = solver.problem();
   const Record& record = solver.measure();
   const Columns first = solver.sampled_rows().front();
-  const double lost = solver.mass_cut_off() + solver.findings().beyond_walls;
+  const double lost = solver.mass_cut_off() + solver.monitored().beyond_walls;
   const Point reach = reach_of_box(solver.mesh().chart(), record);
   const double phi_range =
       std::max(solver.first_range_of_phi(), solver.field().first_variation_range());
@@ -238,7 +238,7 @@ SystematicErrors systematic_errors(Upwind& solver) {
   double relative = field.error + field.quadrature_error + 1e-13 * std::sqrt(record.step + 100.0);
   if (problem.time.method == TimeMethod::picard) relative += 10 * problem.time.picard_tolerance;
   if (problem.model.energy.temperature > 0) relative += 3e-9;  // from the implicit solver
-  relative += 3 * (solver.stepper().state().steady_error + solver.findings().distortion);
+  relative += 3 * (solver.stepper().state().steady_error + solver.monitored().distortion);
 
   SystematicErrors errors;
   const Columns last = bounded_columns(record);
@@ -276,13 +276,13 @@ double highest_order(const Upwind& solver, const std::string& column) {
   double order = design_order(solver.problem());
   // The entropy is that of the cells' averages.
   if (column == "entropy" || solver.means().rough(column)) order = std::min(order, 2.0);
-  const bool kinked = has_kink(solver.problem().model) || solver.findings().cusp_exponent < 1;
+  const bool kinked = has_kink(solver.problem().model) || solver.monitored().cusp_exponent < 1;
   if (kinked) order = std::min(order, column == "entropy" ? 1.0 : 2.0);
   // A steady state does not remember how rough the start was.
-  const Findings& findings = solver.findings();
+  const MonitorState& monitored = solver.monitored();
   const bool steady = solver.problem().time.method == TimeMethod::steady;
-  if (std::ranges::max(steady ? findings.roughness : findings.peak_roughness) > 0.1 ||
-      findings.met_jump ||
+  if (std::ranges::max(steady ? monitored.roughness : monitored.peak_roughness) > 0.1 ||
+      monitored.met_jump ||
       (noise_jumps_at_seam(solver.problem()) && !solver.stepper().state().implicit))
     order = std::min(order, 1.0);
   return order;
@@ -290,21 +290,21 @@ double highest_order(const Upwind& solver, const std::string& column) {
 
 std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnings,
                                                 const std::function<bool()>& stop) {
-  const Findings& findings = solver.findings();
+  const MonitorState& monitored = solver.monitored();
   std::vector<Columns> rows = solver.sampled_rows();
   ErrorBounds bounds{rows};
-  if (findings.unresolved_from >= 0) bounds.unresolved_from = findings.unresolved_from;
+  if (monitored.unresolved_from >= 0) bounds.unresolved_from = monitored.unresolved_from;
   for (Columns& row : bounds.rows) {
     for (auto& [name, value] : row) value = name == "time" ? value : NAN;
   }
-  if (const std::string reason = obstacle(solver); !reason.empty()) {
+  if (const std::string reason = why_not_comparable(solver); !reason.empty()) {
     warnings.add(reason, "no-errors");
     return bounds;
   }
   // A monitor has said why. A density that grew too thin was still good before, but the other
   // faults do harm long before they show.
-  if (findings.all_in_doubt) {
-    const double last = std::min(findings.unresolved_from, findings.last_trusted);
+  if (monitored.all_in_doubt) {
+    const double last = std::min(monitored.unresolved_from, monitored.last_trusted);
     std::erase_if(rows, [&](const Columns& row) { return value_in(row, "time") >= last; });
     if (rows.size() < 2) return bounds;
   }
@@ -345,8 +345,8 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
         const double most = value_in(systematic.quadrature, name);
         velocity -= most - std::clamp((*of_quadrature)[k][c].second, most / 100, most);
       }
-      const bool doubted = needs_entropy && findings.entropy_in_doubt &&
-                           rows[k][0].second >= findings.unresolved_from;
+      const bool doubted = needs_entropy && monitored.entropy_in_doubt &&
+                           rows[k][0].second >= monitored.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
       if (k + 1 < bounds.rows.size()) continue;
       bounds.details["error_sources"][name] = {{"mesh_and_step", mesh},

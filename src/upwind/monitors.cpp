@@ -16,26 +16,26 @@ constexpr double thin = 0.15;       // the roughness from which the entropy is i
 constexpr double too_thin = 0.3;    // and from which everything is
 constexpr double wall_mass = 1e-3;  // in the cells along the walls
 
-template <class AnyFindings, class Visit>
-void for_each_finding(AnyFindings& findings, Visit visit) {
-  visit("step", findings.step);
-  visit("next_check", findings.next_check);
-  visit("all_in_doubt", findings.all_in_doubt);
-  visit("entropy_in_doubt", findings.entropy_in_doubt);
-  visit("last_trusted", findings.last_trusted);
-  visit("roughness", findings.roughness);
-  visit("peak_roughness", findings.peak_roughness);
-  visit("unresolved_from", findings.unresolved_from);
-  visit("cusp_exponent", findings.cusp_exponent);
-  visit("met_jump", findings.met_jump);
-  visit("distortion", findings.distortion);
-  visit("walls_wanted", findings.walls_wanted);
-  visit("beyond_walls", findings.beyond_walls);
-  visit("balancing", findings.balancing);
-  visit("first_energy", findings.first_energy);
-  visit("lowest_energy", findings.lowest_energy);
-  visit("dissipated", findings.dissipated);
-  visit("last_dissipation", findings.last_dissipation);
+template <class State, class Visit>
+void for_each_member(State& monitored, Visit visit) {
+  visit("step", monitored.step);
+  visit("next_check", monitored.next_check);
+  visit("all_in_doubt", monitored.all_in_doubt);
+  visit("entropy_in_doubt", monitored.entropy_in_doubt);
+  visit("last_trusted", monitored.last_trusted);
+  visit("roughness", monitored.roughness);
+  visit("peak_roughness", monitored.peak_roughness);
+  visit("unresolved_from", monitored.unresolved_from);
+  visit("cusp_exponent", monitored.cusp_exponent);
+  visit("met_jump", monitored.met_jump);
+  visit("distortion", monitored.distortion);
+  visit("walls_wanted", monitored.walls_wanted);
+  visit("beyond_walls", monitored.beyond_walls);
+  visit("balancing", monitored.balancing);
+  visit("first_energy", monitored.first_energy);
+  visit("lowest_energy", monitored.lowest_energy);
+  visit("dissipated", monitored.dissipated);
+  visit("last_dissipation", monitored.last_dissipation);
 }
 
 Point deviations(const Record& record) {
@@ -69,14 +69,14 @@ double tail_in_cells(const Chart& chart, const Record& record) {
   return most;
 }
 
-void monitor_walls(const Upwind& solver, Findings& findings, Warnings& warnings) {
+void monitor_walls(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const Record& record = solver.measure();
-  if (record.step == 0) findings.walls_wanted = walls_wanted(solver.problem(), record);
-  if (findings.walls_wanted || record.boundary_mass == 0) return;
-  findings.beyond_walls = std::max(
-      findings.beyond_walls, record.boundary_mass * tail_in_cells(solver.mesh().chart(), record));
+  if (record.step == 0) monitored.walls_wanted = walls_wanted(solver.problem(), record);
+  if (monitored.walls_wanted || record.boundary_mass == 0) return;
+  monitored.beyond_walls = std::max(
+      monitored.beyond_walls, record.boundary_mass * tail_in_cells(solver.mesh().chart(), record));
   if (record.boundary_mass <= wall_mass || warnings.given("wall")) return;
-  findings.all_in_doubt = true;
+  monitored.all_in_doubt = true;
   warnings.add(
       fmt::format("at t = {:.6g}, {:.2g} % of the mass lies against the closed walls, which hold "
                   "back what would leave the box. {}",
@@ -95,7 +95,7 @@ bool can_collapse(const Energy& energy) {
   return energy.interaction && strength(1e-4) > 2 * std::abs(strength(1e-2));
 }
 
-void warn_thin(const Upwind& solver, double size, Findings& findings, Warnings& warnings) {
+void warn_thin(const Upwind& solver, double size, MonitorState& monitored, Warnings& warnings) {
   const Energy& energy = solver.problem().model.energy;
   const double time = solver.measure().time;
   const std::string cure =
@@ -103,16 +103,16 @@ void warn_thin(const Upwind& solver, double size, Findings& findings, Warnings& 
           ? "Raise mesh.cells, or narrow the box or set mesh.grading around the mass"
           : "Use scheme.method = \"characteristics\", which needs no mesh. Or raise mesh.cells, "
             "narrow the box, or lower time.end";
-  findings.entropy_in_doubt = true;
-  findings.all_in_doubt = findings.all_in_doubt || size > too_thin;
-  if (size > too_thin && findings.unresolved_from > 0 && can_collapse(energy)) {
+  monitored.entropy_in_doubt = true;
+  monitored.all_in_doubt = monitored.all_in_doubt || size > too_thin;
+  if (size > too_thin && monitored.unresolved_from > 0 && can_collapse(energy)) {
     warnings.add(
         fmt::format(
             "by t = {:.6g} the attraction, which is singular at r = 0, has gathered the density "
             "into a cell or two. It may collapse in finite time, near t = {:.3g}, and no number "
             "after that can be trusted. If more mesh.cells hardly move that time, the solution "
             "ends there: lower time.end, or raise energy.temperature",
-            time, findings.unresolved_from),
+            time, monitored.unresolved_from),
         "collapse");
   } else if (size > too_thin) {
     warnings.add(
@@ -121,22 +121,22 @@ void warn_thin(const Upwind& solver, double size, Findings& findings, Warnings& 
             "and none of the numbers has an error bound. {}",
             time, cure),
         "too-thin");
-  } else if (solver.finished() && !findings.all_in_doubt) {
+  } else if (solver.finished() && !monitored.all_in_doubt) {
     warnings.add(
         fmt::format("from t = {:.6g} the density is about as thin as a cell, so the mesh does not "
                     "resolve it and the entropy has no error bound. {}",
-                    findings.unresolved_from, cure),
+                    monitored.unresolved_from, cure),
         "thin");
   }
 }
 
-void monitor_cusp(const Upwind& solver, Findings& findings, Warnings& warnings) {
+void monitor_cusp(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const Record& record = solver.measure();
   const Chart& chart = solver.mesh().chart();
   const Cusp cusp = cusp_at_zero(chart, Point(record.mean), deviations(record));
-  if (cusp.share > 0.02) findings.cusp_exponent = std::min(findings.cusp_exponent, cusp.exponent);
+  if (cusp.share > 0.02) monitored.cusp_exponent = std::min(monitored.cusp_exponent, cusp.exponent);
   if (cusp.exponent > 0.28 || cusp.share < 0.1 || solver.problem().time.end == 0) return;
-  findings.all_in_doubt = true;
+  monitored.all_in_doubt = true;
   warnings.add(
       fmt::format(
           "the mirror map is so steep at zero that one cell there spans {:.0f} % of the mass's "
@@ -148,12 +148,12 @@ void monitor_cusp(const Upwind& solver, Findings& findings, Warnings& warnings) 
       "cusp");
 }
 
-void monitor_jumps(const Upwind& solver, Findings& findings, Warnings& warnings) {
+void monitor_jumps(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const std::optional<ExternalPotential>& external = solver.energy().external_potential();
   if (!external || external->mass_at_jumps(solver.masses()) < 1e-7) return;
-  findings.met_jump = true;
+  monitored.met_jump = true;
   if (solver.stepper().state().implicit) return;
-  findings.all_in_doubt = true;
+  monitored.all_in_doubt = true;
   warnings.add(
       fmt::format(
           "at t = {:.6g} mass has reached a jump in energy.confinement, which has no gradient "
@@ -163,15 +163,15 @@ void monitor_jumps(const Upwind& solver, Findings& findings, Warnings& warnings)
       "jump");
 }
 
-void monitor_distortion(const Upwind& solver, Findings& findings, Warnings& warnings) {
+void monitor_distortion(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   // The steady state does not depend on the conductances.
   if (solver.diffusion() == nullptr || (solver.problem().time.method == TimeMethod::steady &&
                                         !solver.energy().external_potential().value().tilted()))
     return;
-  findings.distortion =
-      std::max(findings.distortion, solver.diffusion()->conductances().distortion(solver.masses()));
-  if (findings.distortion <= 0.02) return;
-  findings.all_in_doubt = true;
+  monitored.distortion = std::max(monitored.distortion,
+                                  solver.diffusion()->conductances().distortion(solver.masses()));
+  if (monitored.distortion <= 0.02) return;
+  monitored.all_in_doubt = true;
   warnings.add(
       "the potential's off-diagonal terms are too strong for the shape of these cells, so the "
       "diffusion is overstated and the numbers have no error bounds. Raise mesh.cells, change "
@@ -180,66 +180,66 @@ void monitor_distortion(const Upwind& solver, Findings& findings, Warnings& warn
       "distortion");
 }
 
-void monitor_resolution(const Upwind& solver, Findings& findings, Warnings& warnings) {
+void monitor_resolution(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const Record& record = solver.measure();
-  if (record.step >= findings.next_check) {
+  if (record.step >= monitored.next_check) {
     // The measure costs about as much as a step.
     const bool large = solver.problem().mesh.cell_count() > 128 * 128;
-    findings.next_check = record.step + std::max(large ? 16L : 1L, record.step / 16);
+    monitored.next_check = record.step + std::max(large ? 16L : 1L, record.step / 16);
   } else if (!solver.finished()) {
     return;
   }
-  findings.roughness = roughness(solver.mesh(), solver.geometry(), solver.masses());
-  findings.peak_roughness.resize(findings.roughness.size());
-  for (std::size_t d = 0; d < findings.roughness.size(); ++d)
-    findings.peak_roughness[d] = std::max(findings.peak_roughness[d], findings.roughness[d]);
-  monitor_cusp(solver, findings, warnings);
-  monitor_distortion(solver, findings, warnings);
+  monitored.roughness = roughness(solver.mesh(), solver.geometry(), solver.masses());
+  monitored.peak_roughness.resize(monitored.roughness.size());
+  for (std::size_t d = 0; d < monitored.roughness.size(); ++d)
+    monitored.peak_roughness[d] = std::max(monitored.peak_roughness[d], monitored.roughness[d]);
+  monitor_cusp(solver, monitored, warnings);
+  monitor_distortion(solver, monitored, warnings);
   solver.energy().set_time(record.time);
 
   // Noise may widen a thin density again, as it does a sharp start. Without noise the harm stays.
   const bool noisy = solver.problem().model.energy.temperature > 0;
-  const double size = std::ranges::max(noisy ? findings.roughness : findings.peak_roughness);
+  const double size = std::ranges::max(noisy ? monitored.roughness : monitored.peak_roughness);
   if (size <= thin) {
-    findings.unresolved_from = -1;
+    monitored.unresolved_from = -1;
     return;
   }
-  if (findings.unresolved_from < 0) findings.unresolved_from = record.time;
-  if (!noisy || solver.finished() || (findings.unresolved_from > 0 && size > too_thin))
-    warn_thin(solver, size, findings, warnings);
+  if (monitored.unresolved_from < 0) monitored.unresolved_from = record.time;
+  if (!noisy || solver.finished() || (monitored.unresolved_from > 0 && size > too_thin))
+    warn_thin(solver, size, monitored, warnings);
 }
 
 /// The free energy of the exact solution falls, and at the rate that the dissipation gives.
-void monitor_energy(const Upwind& solver, Findings& findings, Warnings& warnings) {
+void monitor_energy(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const Record& record = solver.measure();
   const double temperature = solver.problem().model.energy.temperature;
   // The logarithmic mean is exact for a dissipation that decays exponentially.
-  const double ratio = record.dissipation / findings.last_dissipation;
+  const double ratio = record.dissipation / monitored.last_dissipation;
   const double mean = ratio > 0 && std::isnormal(std::log(ratio)) && std::abs(ratio - 1) > 1e-4
-                          ? (record.dissipation - findings.last_dissipation) / std::log(ratio)
-                          : (record.dissipation + findings.last_dissipation) / 2;
-  findings.dissipated += mean * record.step_size;
-  findings.last_dissipation = record.dissipation;
-  findings.lowest_energy = std::min(findings.lowest_energy, record.energy);
-  if (!findings.balancing) {
+                          ? (record.dissipation - monitored.last_dissipation) / std::log(ratio)
+                          : (record.dissipation + monitored.last_dissipation) / 2;
+  monitored.dissipated += mean * record.step_size;
+  monitored.last_dissipation = record.dissipation;
+  monitored.lowest_energy = std::min(monitored.lowest_energy, record.energy);
+  if (!monitored.balancing) {
     // Noise smooths a start with jumps at an infinite rate, which no sum over the steps follows.
-    findings.balancing = temperature == 0 || (findings.unresolved_from < 0 && record.step >= 8);
-    findings.first_energy = findings.lowest_energy = record.energy;
-    findings.dissipated = 0;
+    monitored.balancing = temperature == 0 || (monitored.unresolved_from < 0 && record.step >= 8);
+    monitored.first_energy = monitored.lowest_energy = record.energy;
+    monitored.dissipated = 0;
     return;
   }
 
-  const double fall = findings.first_energy - record.energy;
+  const double fall = monitored.first_energy - record.energy;
   const double size =
-      std::max(std::abs(findings.first_energy), std::abs(record.energy)) + temperature;
+      std::max(std::abs(monitored.first_energy), std::abs(record.energy)) + temperature;
   const char* cure =
       "The mesh misses something of the velocity, such as a "
       "point of rest inside one cell, and the numbers have no error bounds. Raise mesh.cells, "
       "or try mesh.grading or the other mesh.coordinates";
-  const double rise = record.energy - findings.lowest_energy;
-  if (rise > 0.05 * (findings.first_energy - findings.lowest_energy) + 2e-3 * size &&
+  const double rise = record.energy - monitored.lowest_energy;
+  if (rise > 0.05 * (monitored.first_energy - monitored.lowest_energy) + 2e-3 * size &&
       !warnings.given("rise")) {
-    findings.all_in_doubt = true;
+    monitored.all_in_doubt = true;
     warnings.add(
         fmt::format("by t = {:.6g} the energy has risen by {:.2g}, and that of the exact solution "
                     "never does. {}",
@@ -248,13 +248,13 @@ void monitor_energy(const Upwind& solver, Findings& findings, Warnings& warnings
   }
   // With noise the discrete dissipation does not quite vanish at rest, and would add up for ever.
   const double gap =
-      temperature > 0 ? fall - findings.dissipated : std::abs(fall - findings.dissipated);
-  if (gap > 0.2 * std::max(fall, findings.dissipated) + 2e-3 * size && !findings.all_in_doubt) {
-    findings.all_in_doubt = true;
+      temperature > 0 ? fall - monitored.dissipated : std::abs(fall - monitored.dissipated);
+  if (gap > 0.2 * std::max(fall, monitored.dissipated) + 2e-3 * size && !monitored.all_in_doubt) {
+    monitored.all_in_doubt = true;
     warnings.add(
         fmt::format("by t = {:.6g} the energy has fallen by {:.3g}, but the dissipation adds up to "
                     "{:.3g}. {}",
-                    record.time, fall, findings.dissipated, cure),
+                    record.time, fall, monitored.dissipated, cure),
         "balance");
   }
 }
@@ -281,23 +281,23 @@ void monitor_sign(const Record& record, const StepperState& state, Warnings& war
 
 }  // namespace
 
-void to_json(Json& stored, const Findings& findings) {
-  for_each_finding(findings, [&](const char* name, const auto& value) { stored[name] = value; });
+void to_json(Json& stored, const MonitorState& monitored) {
+  for_each_member(monitored, [&](const char* name, const auto& value) { stored[name] = value; });
 }
 
-void from_json(const Json& stored, Findings& findings) {
-  for_each_finding(findings,
-                   [&](const char* name, auto& value) { value = stored.value(name, value); });
+void from_json(const Json& stored, MonitorState& monitored) {
+  for_each_member(monitored,
+                  [&](const char* name, auto& value) { value = stored.value(name, value); });
 }
 
-void monitor_state(const Upwind& solver, Findings& findings, Warnings& warnings) {
-  const bool seen = findings.step == solver.measure().step;
-  findings.step = solver.measure().step;
-  if (!seen) monitor_walls(solver, findings, warnings);
-  monitor_resolution(solver, findings, warnings);
-  monitor_jumps(solver, findings, warnings);
-  if (!seen && solver.energy().falls()) monitor_energy(solver, findings, warnings);
-  if (!findings.all_in_doubt) findings.last_trusted = solver.measure().time;
+void monitor_state(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
+  const bool seen = monitored.step == solver.measure().step;
+  monitored.step = solver.measure().step;
+  if (!seen) monitor_walls(solver, monitored, warnings);
+  monitor_resolution(solver, monitored, warnings);
+  monitor_jumps(solver, monitored, warnings);
+  if (!seen && solver.energy().falls()) monitor_energy(solver, monitored, warnings);
+  if (!monitored.all_in_doubt) monitored.last_trusted = solver.measure().time;
   monitor_sign(solver.measure(), solver.stepper().state(), warnings);
 }
 

@@ -12,7 +12,7 @@ namespace mirrorflow {
 class Upwind;
 
 /// What the monitors have seen of a run. It goes into the checkpoints.
-struct Findings {
+struct MonitorState {
   long step = -1;       ///< the last that was looked at
   long next_check = 0;  ///< the step at which the resolution is next measured
   /// Whether a warning has put all of the run's numbers in doubt, or its entropy alone.
@@ -38,10 +38,10 @@ struct Findings {
   double last_dissipation = 0;
 };
 
-void to_json(Json& stored, const Findings& findings);
-void from_json(const Json& stored, Findings& findings);
+void to_json(Json& stored, const MonitorState& monitored);
+void from_json(const Json& stored, MonitorState& monitored);
 
 /// Looks at the present state, and warns if it should not be trusted. All ranks call it.
-void monitor_state(const Upwind& solver, Findings& findings, Warnings& warnings);
+void monitor_state(const Upwind& solver, MonitorState& monitored, Warnings& warnings);
 
 }  // namespace mirrorflow

@@ -198,9 +198,9 @@ Columns Upwind::error_row() const {
 
 void Upwind::monitor(Warnings& warnings) {
   const auto timer = phases_.time(Phase::output);
-  if (record_.step != findings_.step && samples_.wants(record_.step))
+  if (record_.step != monitored_.step && samples_.wants(record_.step))
     samples_.add(record_.step, error_row());
-  monitor_state(*this, findings_, warnings);
+  monitor_state(*this, monitored_, warnings);
 }
 
 std::optional<ErrorBounds> Upwind::estimate_errors(Warnings& warnings,
@@ -211,7 +211,7 @@ std::optional<ErrorBounds> Upwind::estimate_errors(Warnings& warnings,
 Json Upwind::save(const std::filesystem::path& file) const {
   write_numbers(file, to_natural_order(mesh_, masses()), mesh_.ranks());
   return {{"cells", problem_.mesh.cells},
-          {"findings", findings_},
+          {"findings", monitored_},
           {"sampled_rows", samples_.to_json()},
           {"monitored_from_start", monitored_from_start_},
           {"checksum", checksum_of(mesh_, masses())},
@@ -225,7 +225,7 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   CellArray stored = from_natural_order(mesh_, share);
   if (description.at("checksum") != checksum_of(mesh_, stored)) return false;
   monitored_from_start_ = description.value("monitored_from_start", false);
-  findings_ = description.value("findings", Findings());
+  monitored_ = description.value("findings", MonitorState());
   if (description.contains("sampled_rows"))
     samples_ = ThinnedHistory(description.at("sampled_rows"));
   restored_ = description.at("clock").get<StepperState>();

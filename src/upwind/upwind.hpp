@@ -65,7 +65,7 @@ class Upwind final : public Method {
   const Diffusion* diffusion() const { return diffusion_.get(); }
 
   // What the error bounds are made from.
-  const Findings& findings() const { return findings_; }
+  const MonitorState& monitored() const { return monitored_; }
   bool monitored_from_start() const { return monitored_from_start_; }
   /// The time and the `bounded_columns` of the present state.
   Columns error_row() const;
@@ -96,7 +96,7 @@ class Upwind final : public Method {
   // Before the last step, if the case has time.stop_risk.
   CellArray previous_masses_;
   StepperState previous_state_;
-  Findings findings_;
+  MonitorState monitored_;
   ThinnedHistory samples_;
   bool monitored_from_start_ = true;
   double mass_cut_off_ = 0;
