@@ -46,7 +46,7 @@ def density_error(bench: Bench, settings: Settings, reference: Array) -> tuple[f
         require(summary.get("density_traced_until") == 4, "the density was not traced")
         masses = interpolated(frame["density"])
     else:
-        masses = refined(frame["density"] * frame.areas)
+        masses = refined(frame["density"] * frame.volumes)
     return summary["wall_seconds"], abs(masses - reference).sum()
 
 
@@ -102,7 +102,7 @@ def report_times(bench: Bench, curves: dict[str, Curve], what: str, error: float
 def time_to_accuracy(bench: Bench) -> None:
     finest = {"mesh.cells": FINEST, "scheme.order": 4, "output.errors": False}
     frame = bench.solve("triangles-p2", {**finest, **FRAMES}).frames[-1]
-    reference = frame["density"] * frame.areas
+    reference = frame["density"] * frame.volumes
     meshes = {f"mesh, order {order}": on_the_mesh(order) for order in (2, 4)}
     # A density needs many cells to be traced, and the risk many points.
     traced = [(256, 64, 1e-2), (256, 104, 1e-3), (256, 144, 1e-3), (1024, 208, 1e-4)]

@@ -8,14 +8,14 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from matplotlib.figure import Figure
 
 from mirrorflow import _plot, panels
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 
 Arguments = ParamSpec("Arguments")
 Drawn = TypeVar("Drawn")
 
 
 def _method(
-    draw: Callable[Concatenate[Result, Arguments], Drawn],
+    draw: Callable[Concatenate[Output, Arguments], Drawn],
 ) -> Callable[Concatenate["Plots", Arguments], Drawn]:
     @functools.wraps(draw)
     def method(self: "Plots", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
@@ -28,7 +28,7 @@ def _method(
 class Plots:
     """The functions of `mirrorflow.panels`, and `plot` and `animate`, for one result."""
 
-    result: Result
+    result: Output
 
     def __call__(self, **options: Any) -> Figure:
         """The whole figure, with the options of `mirrorflow.plot`."""

@@ -11,12 +11,11 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from mirrorflow import _cases, _tables
+from mirrorflow import _cases
 from mirrorflow._cases import Case
-from mirrorflow._errors import STOPPED, ResultError, SolverError, solver_error, warn
-from mirrorflow._frames import Array
+from mirrorflow._errors import STOPPED, SolverError, solver_error, warn
 from mirrorflow._request import Request
-from mirrorflow._result import STUDIES, Result, load
+from mirrorflow._result import Result, load
 from mirrorflow._solver import Wording, solve
 from mirrorflow._tables import Data
 
@@ -284,26 +283,3 @@ def compare(
     """
     options = {"widths": widths, "seeds": seeds, "seed": seed, "step": step, "batch": batch}
     return _call("compare", case, overrides, options, common)
-
-
-def predict(result: Result, X: Any, time: float | None) -> Array:
-    if result.command not in ("run", "train"):
-        raise ResultError(
-            f"only a run or a training predicts, and not `{result.command}`"
-            + ": take one of its .runs" * (result.command in STUDIES)
-        )
-    if "data" not in result.case:
-        raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
-    inputs = _tables.inputs_of(X, "X", result.summary.get("data", {}).get("feature_names"))
-    with tempfile.TemporaryDirectory() as scratch:
-        rows, answers = Path(scratch, "rows.csv"), Path(scratch, "answers.csv")
-        table = inputs.table.rename(columns=str)
-        rows.write_bytes(_tables.csv_text(table, header=inputs.named))
-        words = ["predict", str(result.folder), f"--data={rows}", f"--output={answers}", "--quiet"]
-        words += [f"--set=data.header={_cases.toml(inputs.named)}", *_flags({"time": time})]
-        outcome = solve(words, Wording({str(rows): "X"}))
-        for warning in outcome.warnings:
-            warn(warning)
-        if outcome.status != 0:
-            raise solver_error(outcome.error, outcome.status)
-        return np.atleast_1d(np.genfromtxt(answers, delimiter=",", names=True)["prediction"])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from mirrorflow._errors import ResultError
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 
 SHOWN = ("risk", "test_risk", "accuracy", "test_accuracy", "margin", "energy", "entropy")
 MOST_WARNINGS = 5
@@ -25,7 +25,7 @@ def with_error(value: float, error: float | None) -> str:
     return f"{round(value, -place) + 0.0:.{digits}f} ± {shown:.{digits}f}"
 
 
-def _last_values(run: Result, names: list[str]) -> dict[str, str]:
+def _last_values(run: Output, names: list[str]) -> dict[str, str]:
     last = run.history.iloc[-1].dropna()
     return {
         name: with_error(last[name], run.errors[name])
@@ -36,7 +36,7 @@ def _last_values(run: Result, names: list[str]) -> dict[str, str]:
     }
 
 
-def _names(run: Result) -> list[str]:
+def _names(run: Output) -> list[str]:
     """Without data there is no risk, and without other terms the energy is the risk."""
     hidden = ["risk"] if "data" not in run.case else []
     hidden += [] if any(run.case.get("energy", {}).values()) else ["energy"]
@@ -44,7 +44,7 @@ def _names(run: Result) -> list[str]:
     return ["time", *(name for name in SHOWN if name not in hidden), *observed]
 
 
-def _table(result: Result) -> pd.DataFrame:
+def _table(result: Output) -> pd.DataFrame:
     if result.command in ("run", "train"):
         return pd.DataFrame([_last_values(result, _names(result))])
     if result.command != "sweep":
@@ -54,7 +54,7 @@ def _table(result: Result) -> pd.DataFrame:
     return keys.join(pd.DataFrame.from_dict(values, orient="index")).fillna("")
 
 
-def summary_html(result: Result) -> str:
+def summary_html(result: Output) -> str:
     folder, summary = result.folder, result.summary
     if folder.is_relative_to(Path.cwd()):
         folder = folder.relative_to(Path.cwd())

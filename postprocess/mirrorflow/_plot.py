@@ -19,7 +19,7 @@ from mirrorflow._figures.options import Options, require_choice
 from mirrorflow._figures.selection import Source, loaded, runs_of
 from mirrorflow._figures.sheet import PrintFigure, styled
 from mirrorflow._figures.states import scenes_of
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 
 KINDS: dict[str, figures.Drawing] = {
     "overview": figures.overview,
@@ -44,7 +44,7 @@ STILLS = (".png", ".pdf", ".svg")
 MOVIES = (".gif", ".mp4")
 
 
-def _drawing(results: Sequence[Result], kind: str | None) -> figures.Drawing:
+def _drawing(results: Sequence[Output], kind: str | None) -> figures.Drawing:
     if kind is None and len(results) == 1 and results[0].command in STUDIES:
         return STUDIES[results[0].command]
     runs = runs_of(results, f'the kind "{kind}"' if kind else "a figure of several folders")
@@ -56,7 +56,7 @@ def _drawing(results: Sequence[Result], kind: str | None) -> figures.Drawing:
     return figures.density if rows else figures.overview
 
 
-def draw(figure: Figure, results: Sequence[Result], kind: str | None, options: Options) -> None:
+def draw(figure: Figure, results: Sequence[Output], kind: str | None, options: Options) -> None:
     with styled(options.width):
         _drawing(results, kind)(figure, results, options).finish()
 
@@ -121,7 +121,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def save_movie(
-    results: Sequence[Result], options: Options, path: Path, dpi: float, rate: int
+    results: Sequence[Output], options: Options, path: Path, dpi: float, rate: int
 ) -> None:
     runs = runs_of(results, "an animation")
     writer: AbstractMovieWriter = PillowWriter(rate)

@@ -12,7 +12,7 @@ from pathlib import Path
 from mirrorflow import _plot
 from mirrorflow._figures.options import COORDINATES, SCALES, Options
 from mirrorflow._figures.sheet import PrintFigure
-from mirrorflow._result import load
+from mirrorflow._output.folder import Output
 
 
 def expanded(text: str) -> Path:
@@ -90,7 +90,7 @@ def _warn(message: object, *_: object, **__: object) -> None:
 
 def _save(given: argparse.Namespace) -> None:
     options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
-    results = [load(folder) for folder in given.folders]
+    results = [Output.open(folder) for folder in given.folders]
     for result in results:
         if (status := result.summary.get("status")) != "finished":
             _warn(f'{result.folder} is incomplete: its status is "{status}"')

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import erf, expit, log_expit, softmax
 
 from mirrorflow._commands import Common, run, train
-from mirrorflow._frames import Array
+from mirrorflow._types import Array
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

@@ -78,7 +78,7 @@ def test_a_panel_says_when_it_has_its_own_view_or_scale(sweep):
 
 def test_slivers_keep_their_mass_in_the_picture(sweep):
     run = sweep("powers").runs[0]
-    assert run.frames[-1].areas.min() < 1e-20
+    assert run.frames[-1].volumes.min() < 1e-20
     for coordinates in ("theta", "omega"):
         mesh = run.plot.density(ax=pyplot.subplots()[1], coordinates=coordinates)
         area = np.ptp(mesh.axes.get_xlim()) * np.ptp(mesh.axes.get_ylim())

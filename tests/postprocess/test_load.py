@@ -22,7 +22,7 @@ def test_three_pieces_make_the_gaussian_in_its_place(linear_run):
     x, y = np.linspace(-3, 5, 54), np.linspace(-3, 2, 42)
     assert_close(frame.vertices, np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1), 1e-14)
     masses = np.outer(np.diff(norm.cdf(x, 0.5, 0.5)), np.diff(norm.cdf(y, -0.25, 0.3)))
-    assert_close(frame["density"] * frame.areas, masses, 1e-5)
+    assert_close(frame["density"] * frame.volumes, masses, 1e-5)
 
 
 def test_velocity_has_its_components_in_order(linear_run):
@@ -43,7 +43,7 @@ def test_mirror_mesh_has_both_coordinates(mirror_run):
     assert_close(frame.mirror_vertices[:, 0, 0], np.linspace(-3.5, 4.5, 32), 1e-14)
     weights = np.exp(frame.mirror_vertices)
     assert_close(frame.vertices, weights / (1 + weights.sum(axis=-1, keepdims=True)), 1e-14)
-    assert (frame["density"] * frame.areas).sum() == pytest.approx(1, abs=1e-12)
+    assert (frame["density"] * frame.volumes).sum() == pytest.approx(1, abs=1e-12)
 
 
 def test_history_keeps_every_digit(linear_run):

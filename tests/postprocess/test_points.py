@@ -62,7 +62,7 @@ def test_marginals_are_the_exact_ones(tmp_path, d):
     assert drawn.text_faults(result.plot(width=7)) == []
     if d <= 3:
         frame = result.frames[-1]
-        masses = frame["density"] * frame.areas
+        masses = frame["density"] * frame.volumes
         assert (masses.ndim, masses.sum()) == (d, pytest.approx(1, abs=2e-3))
         mean = np.tensordot(masses, frame.centres, d) / masses.sum()
         assert_allclose(mean, MEAN[:d] * np.exp(-END), atol=5e-3)

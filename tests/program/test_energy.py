@@ -58,7 +58,7 @@ def test_every_potential_finds_the_gibbs_state_by_its_own_path(tmp_path):
         frame = load(tmp_path).frames[-1]
         a, b = np.moveaxis(frame.centres, -1, 0)
         gibbs = np.exp(-((a**2 - 1) ** 2) - 2 * (b - a / 2) ** 2)
-        assert np.sum(abs(frame["density"] * frame.areas - gibbs / gibbs.sum())) < 2e-4
+        assert np.sum(abs(frame["density"] * frame.volumes - gibbs / gibbs.sum())) < 2e-4
     assert np.min(np.diff(np.sort(early))) > 0.02
 
 
@@ -77,7 +77,7 @@ def test_the_logarithmic_kernel_follows_its_variance_law_to_the_unit_disc(tmp_pa
     frame = load(tmp_path).frames[-1]
     radius = np.linalg.norm(frame.centres, axis=-1)
     assert frame["density"][radius < 0.9] == pytest.approx(1 / np.pi, rel=0.03)
-    assert np.sum((frame["density"] * frame.areas)[radius > 1.05]) < 5e-3
+    assert np.sum((frame["density"] * frame.volumes)[radius > 1.05]) < 5e-3
     expect_invariants(history)
 
 

@@ -32,7 +32,7 @@ def test_the_steady_state_is_the_gibbs_state_of_its_own_first_variation(method, 
     rows = solve(NOISE / "cold-data.toml", tmp_path, settings, ranks=2)
     frame = load(tmp_path).frames[-1]
     gibbs = np.exp(-(frame["first_variation"] - frame["first_variation"].min()) / 0.01)
-    assert np.sum(abs(frame["density"] * frame.areas - gibbs / gibbs.sum())) < 1e-8
+    assert np.sum(abs(frame["density"] * frame.volumes - gibbs / gibbs.sum())) < 1e-8
     assert np.all(abs(rows["mass"] - 1) < 1e-13) and np.all(rows["min_density"] >= 0)
     assert np.all(np.diff(rows["energy"]) < 1e-14)
 

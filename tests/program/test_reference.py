@@ -17,7 +17,7 @@ def upper_mass(folder):
     """A cell that the axis cuts counts by half."""
     frame = load(folder).frames[-1]
     side = np.sign(frame.centres[..., 1].round(12))
-    return np.sum(frame["density"] * frame.areas * (1 + side) / 2)
+    return np.sum(frame["density"] * frame.volumes * (1 + side) / 2)
 
 
 @pytest.mark.parametrize("name", NAMES)

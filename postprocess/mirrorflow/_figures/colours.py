@@ -14,7 +14,7 @@ from mirrorflow._errors import ResultError
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.pictures import Picture
 from mirrorflow._figures.windows import largest_group
-from mirrorflow._frames import Array
+from mirrorflow._types import Array
 
 MOST_SQUEEZING = 2.6  # of a panel's range of colours by a shared scale
 

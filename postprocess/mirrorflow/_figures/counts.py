@@ -7,15 +7,16 @@ cover the whole box. By then the mass is often in filaments, which fill much fin
 import numpy as np
 
 from mirrorflow._figures.pixels import quantiles
-from mirrorflow._frames import Array, DensityFrame, ParticleFrame
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._output.frames import DensityFrame, ParticleFrame
+from mirrorflow._types import Array
 
 SIDES = (256, 181, 128, 90, 64, 45, 32)  # the cells along a side, to try in turn
 LEAST_POINTS = 12  # in the cell of a typical point, so that the picture is not noise
 OUTLIERS = 1e-3  # the share of the mass on each side that does not count for the span
 
 
-def is_counted(result: Result, time: float) -> bool:
+def is_counted(result: Output, time: float) -> bool:
     until = result.summary.get("density_traced_until", -1)
     return bool(result.particles) and bool(time > until * (1 + 1e-9))
 
@@ -37,7 +38,7 @@ def recounted(
     if not (sides > 1e-9 * np.abs(spans).max()).all():
         return None
     for count in SIDES:
-        if sides.prod() / count**2 >= np.median(np.abs(stored.areas)):
+        if sides.prod() / count**2 >= np.median(np.abs(stored.volumes)):
             break
         edges = [_edges(x, span, count) for x, span in zip(points.T, spans, strict=True)]
         masses = np.histogramdd(points, edges, weights=weights)[0]

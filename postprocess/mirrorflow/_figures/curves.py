@@ -16,14 +16,14 @@ from mirrorflow._figures.options import SCALES, require_choice
 from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
 from mirrorflow._figures.settings import distinguishing_keys, is_steady, settings_of
 from mirrorflow._figures.smooth import Curve, interpolate, refined
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
 UNRESOLVED = "unresolved from here"
 UNBOUNDED = "no error bound"
 
 
-def telling_columns(results: Sequence[Result]) -> list[str]:
+def telling_columns(results: Sequence[Output]) -> list[str]:
     """The columns that say something about these cases, the most telling first."""
     cases = [result.case for result in results]
     columns = []
@@ -40,11 +40,11 @@ def telling_columns(results: Sequence[Result]) -> list[str]:
     ]
 
 
-def _has(result: Result, column: str) -> bool:
+def _has(result: Output, column: str) -> bool:
     return column in result.history and bool(np.isfinite(result.history[column]).any())
 
 
-def require_column(results: Sequence[Result], column: str) -> None:
+def require_column(results: Sequence[Output], column: str) -> None:
     if not any(_has(result, column) for result in results):
         known = [name for name in results[0].history if _has(results[0], str(name))]
         if len(known) > 30:
@@ -53,7 +53,7 @@ def require_column(results: Sequence[Result], column: str) -> None:
         raise ResultError(f'the history has no values of "{column}", only of {listed}')
 
 
-def _slopes(result: Result, column: str) -> Array | None:
+def _slopes(result: Output, column: str) -> Array | None:
     """The free energy falls at the rate of the dissipation, and so does a risk that is all of it."""
     rows = result.history
     if (
@@ -84,7 +84,7 @@ def _mark(axes: Axes, curve: Curve, time: float, meaning: str) -> None:
     axes.scatter([time], curve.values(np.array([time])), **look(curve.get_color()))
 
 
-def _draw_errors(axes: Axes, curve: Curve, result: Result, column: str, alone: bool) -> None:
+def _draw_errors(axes: Axes, curve: Curve, result: Output, column: str, alone: bool) -> None:
     """The band of the stated error, and a ring where the density stops being resolved.
 
     A thin band looks like none, so a curve that ends without a bound ends in a cross. Unless the
@@ -127,7 +127,7 @@ def _finish(axes: Axes, legend: bool) -> None:
     legends.refresh(axes, legend)
 
 
-def _two_keys(axes: Axes, results: Sequence[Result]) -> tuple[list[dict[str, Any]], list[Line2D]]:
+def _two_keys(axes: Axes, results: Sequence[Output]) -> tuple[list[dict[str, Any]], list[Line2D]]:
     """For runs that vary two keys: a colour for one and dashes for the other, and their legend."""
     values = varied(results)
     if len(values) != 2:
@@ -211,11 +211,11 @@ def history(
     return lines
 
 
-def _by_seed(trainings: Sequence[Result]) -> list[list[Result]]:
+def _by_seed(trainings: Sequence[Output]) -> list[list[Output]]:
     """Groups of trainings that differ in nothing but the seed, the narrowest first."""
     cases = [settings_of(training) | {"seed": 0} for training in trainings]
     keys = distinguishing_keys(cases)
-    groups: dict[str, list[Result]] = {}
+    groups: dict[str, list[Output]] = {}
     for case, training in zip(cases, trainings, strict=True):
         groups.setdefault(repr([case.get(key) for key in keys]), []).append(training)
     return sorted(groups.values(), key=lambda group: group[0].summary["width"])

@@ -16,12 +16,12 @@ from mirrorflow._figures.settings import is_steady
 from mirrorflow._figures.sheet import CURVES, PLANE, STUDY, Block, Shape, Sheet
 from mirrorflow._figures.space_time import draw_space_time, has_course, warn_of_few_frames
 from mirrorflow._figures.states import Scene
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 
-Drawing = Callable[[Figure, Sequence[Result], Options], Sheet]
+Drawing = Callable[[Figure, Sequence[Output], Options], Sheet]
 
 
-def scenes_of(results: Sequence[Result], options: Options) -> list[Scene]:
+def scenes_of(results: Sequence[Output], options: Options) -> list[Scene]:
     return states.scenes_of(runs_of(results, "a density"), options.pairs)
 
 
@@ -31,20 +31,20 @@ def scene_names(scenes: Sequence[Scene]) -> list[str]:
     return [names[scene.main] for scene in scenes]
 
 
-def has_planes(runs: Sequence[Result]) -> bool:
+def has_planes(runs: Sequence[Output]) -> bool:
     return all((run.frames or run.particles) and run.dimension > 1 for run in runs)
 
 
-def has_lines(runs: Sequence[Result]) -> bool:
+def has_lines(runs: Sequence[Output]) -> bool:
     return all((run.frames or run.particles) and run.dimension == 1 for run in runs)
 
 
-def columns_of(runs: Sequence[Result], options: Options, most: int = 3) -> list[str]:
+def columns_of(runs: Sequence[Output], options: Options, most: int = 3) -> list[str]:
     return list(options.columns or curves.telling_columns(runs)[:most])
 
 
 def draw_curves(
-    panels: Sequence[Axes], results: Sequence[Result], columns: Sequence[str], options: Options
+    panels: Sequence[Axes], results: Sequence[Output], columns: Sequence[str], options: Options
 ) -> None:
     for axes, column in zip(panels, columns, strict=True):
         curves.history(
@@ -86,7 +86,7 @@ class _Rows:
             name_rows(panels[::stride], names)
 
 
-def density(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def density(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     """A row for each run: the density at some times, and the prediction at the last of them."""
     if has_lines(runs := runs_of(results, "a density")):
         sheet = Sheet(figure, options.width, *_line_blocks(runs))
@@ -109,14 +109,14 @@ def density(figure: Figure, results: Sequence[Result], options: Options) -> Shee
     return sheet
 
 
-def history(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def history(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     columns = columns_of(runs_of(results, "a history"), options)
     sheet = Sheet(figure, options.width, Block(CURVES, len(columns), 3))
     draw_curves(sheet.panels[0], results, columns, options)
     return sheet
 
 
-def _coordinates(runs: Sequence[Result], options: Options, most: int) -> list[int]:
+def _coordinates(runs: Sequence[Output], options: Options, most: int) -> list[int]:
     """Those of the chosen pairs. Or else the first few, and the last, which is an output weight."""
     chosen = dict.fromkeys(number for pair in options.pairs or () for number in pair)
     last = min(run.dimension for run in runs)
@@ -124,7 +124,7 @@ def _coordinates(runs: Sequence[Result], options: Options, most: int) -> list[in
 
 
 def _draw_marginals(
-    panels: Sequence[Axes], runs: Sequence[Result], numbers: Sequence[int], options: Options
+    panels: Sequence[Axes], runs: Sequence[Output], numbers: Sequence[int], options: Options
 ) -> None:
     times = options.times
     if not times and len(runs) == 1:
@@ -135,7 +135,7 @@ def _draw_marginals(
         )
 
 
-def marginal(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def marginal(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     runs = runs_of(results, "a figure of marginals")
     numbers = _coordinates(runs, options, 6)
     sheet = Sheet(figure, options.width, Block(CURVES, len(numbers), 2 if len(numbers) == 4 else 3))
@@ -143,7 +143,7 @@ def marginal(figure: Figure, results: Sequence[Result], options: Options) -> She
     return sheet
 
 
-def space_time(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def space_time(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     runs = runs_of(results, "a space-time picture")
     numbers = _coordinates(runs, options, 3)
     named = zip(runs, legends.titles(runs), strict=True)
@@ -154,7 +154,7 @@ def space_time(figure: Figure, results: Sequence[Result], options: Options) -> S
     return sheet
 
 
-def _line_blocks(runs: Sequence[Result]) -> list[Block]:
+def _line_blocks(runs: Sequence[Output]) -> list[Block]:
     """For one parameter: the densities as curves, and each run's course if it has the frames."""
     count = sum(map(has_course, runs))
     if count > 2:
@@ -162,7 +162,7 @@ def _line_blocks(runs: Sequence[Result]) -> list[Block]:
     return [Block(CURVES if count == 2 else STUDY, 1 + count, 3)]
 
 
-def _draw_lines(blocks: Sequence[Sequence[Axes]], runs: Sequence[Result], options: Options) -> None:
+def _draw_lines(blocks: Sequence[Sequence[Axes]], runs: Sequence[Output], options: Options) -> None:
     states.require_coordinates(runs[0], _coordinates(runs, options, 1))
     first, *others = (axes for panels in blocks for axes in panels)
     _draw_marginals([first], runs, [1], options)
@@ -173,7 +173,7 @@ def _draw_lines(blocks: Sequence[Sequence[Axes]], runs: Sequence[Result], option
         warn_of_few_frames(runs[0])
 
 
-def overview(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def overview(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     """The density at some times, over the curves and the last prediction.
 
     With more than two parameters a plane is not the whole state, so marginals are added, and a
@@ -212,7 +212,7 @@ def overview(figure: Figure, results: Sequence[Result], options: Options) -> She
     return sheet
 
 
-def prediction(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def prediction(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     runs = runs_of(results, "a prediction")
     count = len(options.times or [0])
     shape = Shape(3.9, PLANE.least_width, 1)
@@ -223,7 +223,7 @@ def prediction(figure: Figure, results: Sequence[Result], options: Options) -> S
     return sheet
 
 
-def data(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def data(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     runs = runs_of(results, "a figure of the data")
     sheet = Sheet(figure, options.width, Block(Shape(4.3, 3, 1), len(runs)))
     for axes, run in zip(sheet.panels[0], runs, strict=True):
@@ -231,7 +231,7 @@ def data(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
     return sheet
 
 
-def _sweep_columns(results: Sequence[Result], count: int) -> int:
+def _sweep_columns(results: Sequence[Output], count: int) -> int:
     """A row for each value of the first of two keys, or else rows of about equal length."""
     keys = list(varied(results).values())
     if len(keys) > 1 and 1 < (inner := len(set(map(repr, keys[-1])))) <= 6 and count % inner == 0:
@@ -239,7 +239,7 @@ def _sweep_columns(results: Sequence[Result], count: int) -> int:
     return math.ceil(count / math.ceil(count / max(4, math.isqrt(count))))
 
 
-def sweep(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def sweep(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     """Many runs at a glance: their curves, or steady values, over the last density of each."""
     runs = runs_of(results, "a figure of a sweep")
     columns = columns_of(runs, options, 2)
@@ -268,8 +268,8 @@ def sweep(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
     return sheet
 
 
-def _for_each_column(draw: Callable[[Sequence[Result], str, Axes, Options], object]) -> Drawing:
-    def drawing(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def _for_each_column(draw: Callable[[Sequence[Output], str, Axes, Options], object]) -> Drawing:
+    def drawing(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
         columns = columns_of(runs_of(results, "this kind of figure"), options, 1)
         sheet = Sheet(figure, options.width, Block(STUDY, len(columns), 3))
         for axes, column in zip(sheet.panels[0], columns, strict=True):
@@ -280,13 +280,13 @@ def _for_each_column(draw: Callable[[Sequence[Result], str, Axes, Options], obje
 
 
 @_for_each_column
-def final(results: Sequence[Result], column: str, axes: Axes, options: Options) -> None:
+def final(results: Sequence[Output], column: str, axes: Axes, options: Options) -> None:
     key = options.keys[0] if options.keys else None
     finals.final(results, column, key, ax=axes, scale=options.scale)
 
 
 @_for_each_column
-def heatmap(results: Sequence[Result], column: str, axes: Axes, options: Options) -> None:
+def heatmap(results: Sequence[Output], column: str, axes: Axes, options: Options) -> None:
     cmap = options.cmap or "viridis"
     finals.heatmap(
         results, column, options.keys, ax=axes, scale=options.scale, clim=options.clim, cmap=cmap
@@ -294,11 +294,11 @@ def heatmap(results: Sequence[Result], column: str, axes: Axes, options: Options
 
 
 @_for_each_column
-def widths(results: Sequence[Result], column: str, axes: Axes, options: Options) -> None:
+def widths(results: Sequence[Output], column: str, axes: Axes, options: Options) -> None:
     curves.widths(results, column, ax=axes, log_time=options.log_time, scale=options.scale)
 
 
-def converge(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def converge(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     (study,) = results
     names = studies.extrapolated(study)
     sheet = Sheet(figure, options.width, Block(STUDY, 1 + len(names)))
@@ -310,7 +310,7 @@ def converge(figure: Figure, results: Sequence[Result], options: Options) -> She
     return sheet
 
 
-def compare(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def compare(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     measures = studies.measures(results[0])
     sheet = Sheet(figure, options.width, Block(STUDY, len(measures)))
     for axes, measure in zip(sheet.panels[0], measures, strict=True):
@@ -318,7 +318,7 @@ def compare(figure: Figure, results: Sequence[Result], options: Options) -> Shee
     return sheet
 
 
-def descend(figure: Figure, results: Sequence[Result], options: Options) -> Sheet:
+def descend(figure: Figure, results: Sequence[Output], options: Options) -> Sheet:
     sheet = Sheet(figure, options.width, Block(Shape(5.6, 3, 0.72), 1))
     studies.descent(results[0], ax=sheet.panels[0][0])
     return sheet

@@ -20,13 +20,13 @@ from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
 from mirrorflow._figures.settings import SEEDS, value_text
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
 SUMMARY_NUMBERS = {"steps": "steps", "seconds": "solve_seconds"}
 
 
-def _last_values(runs: Sequence[Result], column: str, scale: str) -> Array:
+def _last_values(runs: Sequence[Output], column: str, scale: str) -> Array:
     """NaN for a run that has not finished, since its last row is not its final one."""
     if column in SUMMARY_NUMBERS:
         values = [run.summary.get(SUMMARY_NUMBERS[column], np.nan) for run in runs]
@@ -66,7 +66,7 @@ def _without_seeds(
     return kept
 
 
-def _mean_and_bar(runs: Sequence[Result], values: Array, column: str) -> tuple[float, float, bool]:
+def _mean_and_bar(runs: Sequence[Output], values: Array, column: str) -> tuple[float, float, bool]:
     """Over some seeds, and whether any of them could not vouch for its value.
 
     The bar is the standard error of the mean, plus the mean of the errors that the runs state.

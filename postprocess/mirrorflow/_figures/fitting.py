@@ -12,7 +12,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
 
-from mirrorflow._frames import Array
+from mirrorflow._types import Array
 
 # Where a line may break, the best place first. None of these is inside mathematics.
 BREAKS = (r"(?<=,) ", r" (?=\()", r"(?<=[=:]) ", r" ", r"(?<=[._/=-])(?=\w)", r"(?<=[^\\])(?=.)")

@@ -22,8 +22,8 @@ from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.labels import data_names
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.selection import Source, axes_list, given_or_current, runs_of, single
-from mirrorflow._frames import PredictionFrame
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._output.frames import PredictionFrame
 
 PREDICTION = "prediction $h(x)$"
 CLASS_COLOURS = ("#2143a6", "#b2182b")
@@ -31,7 +31,7 @@ CLASS_COLOURS = ("#2143a6", "#b2182b")
 SIGNED = ListedColormap(colormaps["coolwarm"](np.linspace(0.12, 0.88, 256)), "signed")
 
 
-def _classes(result: Result) -> list[float]:
+def _classes(result: Output) -> list[float]:
     """The two labels of a classification, lower first, and none for a regression."""
     values = sorted(result.examples["label"].unique())
     return values if len(values) == 2 else []
@@ -50,7 +50,7 @@ def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> 
     return True
 
 
-def _draw_classes(axes: Axes, result: Result, classes: list[float], alpha: float) -> None:
+def _draw_classes(axes: Axes, result: Output, classes: list[float], alpha: float) -> None:
     examples = result.examples.drop_duplicates()
     size, alpha, edge = (22.0, 1.0, 0.7) if len(examples) <= 200 else (3, alpha, 0.0)
     size *= min(min(inches(axes)) / 2.2, 1) ** 1.5  # less on a small panel
@@ -59,7 +59,7 @@ def _draw_classes(axes: Axes, result: Result, classes: list[float], alpha: float
         axes.scatter(x, y, size, color=colour, alpha=alpha, edgecolors="white", linewidths=edge)
 
 
-def _label_axes(axes: Axes, result: Result) -> None:
+def _label_axes(axes: Axes, result: Output) -> None:
     inputs, label = data_names(result)
     axes.set(xlabel=inputs[0], ylabel=inputs[1] if len(inputs) == 2 else label)
     axes.set_box_aspect(1)
@@ -68,7 +68,7 @@ def _label_axes(axes: Axes, result: Result) -> None:
         axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
 
 
-def prediction_colours(results: Sequence[Result]) -> Colours | None:
+def prediction_colours(results: Sequence[Output]) -> Colours | None:
     """One scale for all times, centred on the decision boundary. One input needs none."""
     results = [result for result in results if "x_2" in result.examples]
     if not results:
@@ -83,7 +83,7 @@ def prediction_colours(results: Sequence[Result]) -> Colours | None:
 
 
 def draw_prediction(
-    axes: Axes, result: Result, frame: PredictionFrame, colours: Colours | None
+    axes: Axes, result: Output, frame: PredictionFrame, colours: Colours | None
 ) -> Artist:
     examples = result.examples
     drawn: Artist
@@ -110,7 +110,7 @@ def draw_prediction(
     return drawn
 
 
-def _draw_centres(axes: Axes, result: Result, label: float, colour: str) -> None:
+def _draw_centres(axes: Axes, result: Output, label: float, colour: str) -> None:
     """The centres of a class's components, and the polygon that they span."""
     components = result.case["data"].get("components", [])
     centres = np.array([part["mean"] for part in components if part["label"] == label])
@@ -121,12 +121,12 @@ def _draw_centres(axes: Axes, result: Result, label: float, colour: str) -> None
         axes.scatter(centres[:, 0], centres[:, 1], s=70, color=colour, edgecolors="white", zorder=3)
 
 
-def can_show(result: Result) -> bool:
+def can_show(result: Output) -> bool:
     """Whether there are frames of the prediction, over inputs that fit in a plane."""
     return bool(result.predictions) and "x_3" not in result.examples
 
 
-def require_data(result: Result) -> None:
+def require_data(result: Output) -> None:
     if "data" not in result.case:
         raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
     if not can_show(result):
@@ -138,7 +138,7 @@ def require_data(result: Result) -> None:
 
 def draw_predictions(
     panels: Sequence[Axes],
-    shown: Sequence[tuple[Result, float, str]],
+    shown: Sequence[tuple[Output, float, str]],
     colours: Colours | None,
 ) -> list[Artist]:
     """A panel for each result, time and name."""

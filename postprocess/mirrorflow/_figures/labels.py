@@ -17,7 +17,7 @@ from mirrorflow._figures.settings import (
     settings_of,
     value_text,
 )
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 
 QUANTITIES = {
     "density": r"density $\rho$",
@@ -52,17 +52,17 @@ def coordinate(number: int, mirror: bool = False) -> str:
     return rf"$\omega_{index}$" if mirror else rf"$\theta_{index}$"
 
 
-def moment(result: Result, time: float) -> str:
+def moment(result: Output, time: float) -> str:
     if is_steady(result):
         return "steady state" if time > 0 else "start"
     return f"$t$ = {time:g}"
 
 
-def titled(name: str, result: Result, time: float) -> str:
+def titled(name: str, result: Output, time: float) -> str:
     return f"{name}\n{moment(result, time)}".lstrip()
 
 
-def risk_at(result: Result, time: float) -> str:
+def risk_at(result: Output, time: float) -> str:
     """With its stated error. Between two rows of errors.csv that is the larger of theirs."""
     risk = float(np.interp(time, result.history["time"], result.history["risk"]))
     bounds = result.error_history
@@ -98,7 +98,7 @@ def _sections(keys: Sequence[str]) -> str:
     return literal(", ".join(dict.fromkeys(key.split(".")[0] for key in keys)))
 
 
-def difference(result: Result, other: Result) -> str:
+def difference(result: Output, other: Output) -> str:
     """What makes `result` another case than `other`: nothing if it is the same."""
     case = settings_of(result)
     keys = model_differences([case, settings_of(other)])
@@ -106,7 +106,7 @@ def difference(result: Result, other: Result) -> str:
     return text if len(text) <= LONGEST_NAME else f"another {_sections(keys)}"
 
 
-def names(results: Sequence[Result], pooled: bool = False) -> list[str]:
+def names(results: Sequence[Output], pooled: bool = False) -> list[str]:
     """What tells the results apart: the settings that differ, or else their folders.
 
     A name always says so if the cases differ. `pooled` results stand for all their seeds.
@@ -138,7 +138,7 @@ def names(results: Sequence[Result], pooled: bool = False) -> list[str]:
     ]
 
 
-def data_names(result: Result) -> tuple[list[str], str]:
+def data_names(result: Output) -> tuple[list[str], str]:
     """The names of the inputs and of the label."""
     data = result.case["data"]
 

@@ -12,14 +12,14 @@ from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
 from mirrorflow._figures import labels
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 
 DASHES = ("-", "--", ":", "-.")
 
 
 @dataclass(frozen=True)
 class Entry:
-    result: Result
+    result: Output
     label: str | None = None
     """The user's name for the result."""
     part: str = ""
@@ -56,7 +56,7 @@ def label_list(label: str | Sequence[str] | None, count: int) -> list[str | None
     return one_each(given, count, "labels")
 
 
-def titles(results: Sequence[Result], label: str | Sequence[str] | None = None) -> list[str]:
+def titles(results: Sequence[Output], label: str | Sequence[str] | None = None) -> list[str]:
     """The user's name for each result, or else what sets it apart from any others."""
     found = labels.names(results) if len(results) > 1 else [""]
     given = label_list(label, len(results))

@@ -12,8 +12,8 @@ from matplotlib.typing import ColorType
 from mirrorflow._figures import labels, legends, profiles, states
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.selection import Source, given_or_current, runs_of
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
 DEPTH = 0.18  # of the strips beside a panel, as a share of its side
 
@@ -110,7 +110,7 @@ def marginal(
 
 def draw_profiles(
     axes: Axes,
-    runs: Sequence[Result],
+    runs: Sequence[Output],
     number: int,
     times: float | Sequence[float] | None,
     options: Options,

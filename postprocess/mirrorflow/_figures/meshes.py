@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mirrorflow._cells import centres_of, determinant, edges_of, tangents_of, vertices_of
 from mirrorflow._figures import counts
 from mirrorflow._figures.mirror_map import mirror_map
 from mirrorflow._figures.pixels import deposit_boxes, quantiles
-from mirrorflow._frames import Array, DensityFrame
-from mirrorflow._result import Result
+from mirrorflow._output.cells import centres_of, determinant, edges_of, tangents_of, vertices_of
+from mirrorflow._output.folder import Output
+from mirrorflow._output.frames import DensityFrame
+from mirrorflow._types import Array
 
 BINS = 200  # along a side of the marginal of curved cells
 OUTLIERS = 2e-4  # the share of the mass on each side that lies beyond those bins
@@ -66,7 +67,7 @@ def _mirror_velocity(theta: Array, omega: Array, velocity: Array) -> Array:
         return np.asarray(total / determinant(sides)[..., None])
 
 
-def _stored_mesh(result: Result, time: float, mirror: bool) -> Mesh:
+def _stored_mesh(result: Output, time: float, mirror: bool) -> Mesh:
     frame = result.frames.at(time)
     omega = frame.mirror_vertices
     known = "density" in frame.fields or (omega is not None and "mirror_density" in frame.fields)
@@ -80,7 +81,7 @@ def _stored_mesh(result: Result, time: float, mirror: bool) -> Mesh:
     return Mesh(replace(frame, vertices=omega), masses, velocity)
 
 
-def mesh_of(result: Result, time: float, mirror: bool, field: str | None = None) -> Mesh:
+def mesh_of(result: Output, time: float, mirror: bool, field: str | None = None) -> Mesh:
     """`field` is the cell data that will be drawn, if that is not the mass."""
     mesh = _stored_mesh(result, time, mirror)
     if field is None and mesh.velocity is None and counts.is_counted(result, time):

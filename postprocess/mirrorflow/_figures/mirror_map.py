@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mirrorflow._errors import ResultError
-from mirrorflow._frames import Array
+from mirrorflow._types import Array
 
 
 def _power(theta: Array, p: float) -> Array:

@@ -17,7 +17,7 @@ from mirrorflow._figures.options import Options
 from mirrorflow._figures.parameters import View, choose_views, draw_state
 from mirrorflow._figures.sheet import Block, Shape, Sheet
 from mirrorflow._figures.states import Scene
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 
 Painter = Callable[[float, str], None]
 """Draws the state at a time, under a title, on axes that are clear."""
@@ -50,7 +50,7 @@ def _line_painter(axes: Axes, scene: Scene, times: Sequence[float], options: Opt
     return paint
 
 
-def animation(figure: Figure, results: Sequence[Result], options: Options) -> Iterator[None]:
+def animation(figure: Figure, results: Sequence[Output], options: Options) -> Iterator[None]:
     """Draws one time after the other, with a row for each run, and yields when each is ready.
 
     A row keeps its view and its colours through time.

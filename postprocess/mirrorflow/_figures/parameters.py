@@ -29,10 +29,10 @@ from mirrorflow._figures.states import (
 )
 from mirrorflow._figures.streamlines import draw_streamlines
 from mirrorflow._figures.windows import choose_windows
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
-_OWNERS: WeakKeyDictionary[Artist, Result] = WeakKeyDictionary()
+_OWNERS: WeakKeyDictionary[Artist, Output] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def choose_views(
     ]
 
 
-def _claim(axes: Axes, artist: Artist, result: Result, what: str) -> None:
+def _claim(axes: Axes, artist: Artist, result: Output, what: str) -> None:
     """Says so on the panel if the artist lies over one of another case."""
     below = [_OWNERS[each] for each in axes.collections if each in _OWNERS]
     if below and (difference := labels.difference(result, below[0])):
@@ -102,7 +102,7 @@ def _claim(axes: Axes, artist: Artist, result: Result, what: str) -> None:
     _OWNERS[artist] = result
 
 
-def _draw_points(axes: Axes, points: Array, result: Result, **style: Any) -> PathCollection:
+def _draw_points(axes: Axes, points: Array, result: Output, **style: Any) -> PathCollection:
     count, side = len(points), min(inches(axes))
     over_mesh = any(not isinstance(each, PathCollection) for each in axes.collections)
     look: dict[str, Any] = {
@@ -202,7 +202,7 @@ def name_rows(panels: Sequence[Axes], names: Sequence[str]) -> None:
 
 
 def _curves(
-    runs: Sequence[Result],
+    runs: Sequence[Output],
     times: float | Sequence[float] | None,
     ax: Axes | Iterable[Any] | None,
     label: str | Sequence[str] | None,

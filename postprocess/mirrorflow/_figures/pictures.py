@@ -12,7 +12,7 @@ from mirrorflow._figures.fitting import inches
 from mirrorflow._figures.meshes import Mesh
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.pixels import deposit, quantiles
-from mirrorflow._frames import Array
+from mirrorflow._types import Array
 
 PIXELS_AN_INCH = 180
 # Mass is spread over this many pixels, about a point, so that a line of it shows even at 72 dpi.
@@ -86,7 +86,7 @@ class Picture:
 
 
 def picture_of(mesh: Mesh, window: Array, shape: tuple[int, int], options: Options) -> Picture:
-    field, areas = field_name(mesh, options), np.abs(mesh.frame.areas)
+    field, areas = field_name(mesh, options), np.abs(mesh.frame.volumes)
     amounts = [mesh.masses, areas]
     is_mass = shows_mass(mesh, options)
     if not is_mass:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from mirrorflow._cells import edges_of
-from mirrorflow._frames import Array
+from mirrorflow._output.cells import edges_of
+from mirrorflow._types import Array
 
 Corners = NDArray[np.complex128]  # (4, cells): x + iy at the corners 00, 10, 01 and 11
 

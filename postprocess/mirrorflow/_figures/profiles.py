@@ -10,8 +10,8 @@ from mirrorflow._figures import labels, pictures, states, windows
 from mirrorflow._figures.meshes import Mesh, marginal_of, mesh_of
 from mirrorflow._figures.options import Options, are_ranges
 from mirrorflow._figures.pixels import overlaps
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
 BINS = 400  # across a panel, at most
 
@@ -107,7 +107,7 @@ def along(mesh: Mesh, axis: int, options: Options) -> Profile:
     return Profile(mesh.frame.vertices[:, 0], mesh.masses, span, field, label, values)
 
 
-def profile_of(run: Result, time: float, number: int, options: Options) -> Profile:
+def profile_of(run: Output, time: float, number: int, options: Options) -> Profile:
     states.require_coordinates(run, [number])
     if states.has_mesh(run):
         return along(mesh_of(run, time, options.mirror, options.field), number - 1, options)

@@ -11,19 +11,19 @@ from matplotlib.axes import Axes
 
 from mirrorflow._errors import ResultError
 from mirrorflow._figures.settings import distinguishing_keys, settings_of
-from mirrorflow._result import Result, load
+from mirrorflow._output.folder import Output
 
-Folder: TypeAlias = Result | str | os.PathLike[str]
+Folder: TypeAlias = Output | str | os.PathLike[str]
 Source: TypeAlias = Folder | Iterable[Folder]
 
 
-def loaded(*sources: Source) -> list[Result]:
-    results: list[Result] = []
+def loaded(*sources: Source) -> list[Output]:
+    results: list[Output] = []
     for source in sources:
-        if isinstance(source, Result):
+        if isinstance(source, Output):
             results.append(source)
         elif isinstance(source, str | os.PathLike):
-            results.append(load(source))
+            results.append(Output.open(source))
         else:
             results += [result for each in source for result in loaded(each)]
     if not results:
@@ -31,9 +31,9 @@ def loaded(*sources: Source) -> list[Result]:
     return results
 
 
-def runs_of(source: Source, purpose: str) -> list[Result]:
+def runs_of(source: Source, purpose: str) -> list[Output]:
     """Runs and trainings, with each sweep replaced by its finished runs."""
-    runs: list[Result] = []
+    runs: list[Output] = []
     for result in loaded(source):
         if result.command not in ("run", "train", "sweep"):
             raise ResultError(
@@ -46,7 +46,7 @@ def runs_of(source: Source, purpose: str) -> list[Result]:
     return runs
 
 
-def single(source: Source, purpose: str, commands: Sequence[str] = ("run", "train")) -> Result:
+def single(source: Source, purpose: str, commands: Sequence[str] = ("run", "train")) -> Output:
     result, *others = loaded(source)
     if others or result.command not in commands:
         found = (
@@ -57,7 +57,7 @@ def single(source: Source, purpose: str, commands: Sequence[str] = ("run", "trai
     return result
 
 
-def varied(results: Sequence[Result], keys: Sequence[str] = ()) -> dict[str, list[Any]]:
+def varied(results: Sequence[Output], keys: Sequence[str] = ()) -> dict[str, list[Any]]:
     """Each run's value of the `keys`, and then of the other keys that vary.
 
     A sweep says which those are. For a list they are found from the cases.

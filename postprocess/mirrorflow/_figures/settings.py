@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
 from mirrorflow._tables import STORED_NAME
 
 Settings = dict[str, Any]
@@ -40,7 +40,7 @@ def _flattened(value: Any, key: str) -> Settings:
     return {k: v for name, part in parts.items() for k, v in _flattened(part, name).items()}
 
 
-def settings_of(result: Result) -> Settings:
+def settings_of(result: Output) -> Settings:
     """The case by the keys of --set, and the options of a training."""
     settings = IMPLIED | _flattened(result.case, "")
     for key, value in settings.items():
@@ -52,7 +52,7 @@ def settings_of(result: Result) -> Settings:
     return settings
 
 
-def is_steady(result: Result) -> bool:
+def is_steady(result: Output) -> bool:
     """Whether the run solved for the steady state directly, so that its time means nothing."""
     return bool(result.case["time"].get("method") == "steady")
 

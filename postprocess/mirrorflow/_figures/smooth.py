@@ -7,7 +7,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.lines import Line2D
 from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 
-from mirrorflow._frames import Array
+from mirrorflow._types import Array
 
 SAMPLES = 400  # across the axes
 

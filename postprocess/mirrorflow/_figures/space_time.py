@@ -15,18 +15,18 @@ from mirrorflow._figures.options import Options
 from mirrorflow._figures.pictures import Picture
 from mirrorflow._figures.selection import Source, axes_list, runs_of
 from mirrorflow._figures.settings import is_steady
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
 LEAST_FRAMES = 8  # for a picture that shows more than its bands
 MOST_FRAMES = 400
 
 
-def has_course(run: Result) -> bool:
+def has_course(run: Output) -> bool:
     return not is_steady(run) and len(states.frame_times(run)) >= LEAST_FRAMES
 
 
-def warn_of_few_frames(run: Result) -> None:
+def warn_of_few_frames(run: Output) -> None:
     times = states.frame_times(run)
     warn(
         f"{run.folder} has {len(times)} frames, too few for a space-time picture. "
@@ -34,7 +34,7 @@ def warn_of_few_frames(run: Result) -> None:
     )
 
 
-def _times(run: Result, log_time: bool) -> Array:
+def _times(run: Output, log_time: bool) -> Array:
     times = states.frame_times(run)
     times = times[times > 0] if log_time else times
     if is_steady(run) or len(times) < 2:
@@ -57,7 +57,7 @@ def _bands(times: Array, log_time: bool) -> Array:
 
 def draw_space_time(
     panels: Sequence[Axes],
-    shown: Sequence[tuple[Result, int, str]],
+    shown: Sequence[tuple[Output, int, str]],
     options: Options,
     colorbar: bool = True,
 ) -> list[QuadMesh]:

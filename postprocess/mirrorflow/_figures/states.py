@@ -8,23 +8,23 @@ import numpy as np
 from mirrorflow._errors import ResultError, warn
 from mirrorflow._figures.meshes import Mesh, marginal_of, mesh_of
 from mirrorflow._figures.options import Options
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
 
-def require_coordinates(result: Result, numbers: Sequence[int]) -> None:
+def require_coordinates(result: Output, numbers: Sequence[int]) -> None:
     count = result.dimension
     for number in numbers:
         if not 1 <= number <= count:
             raise ResultError(f"{result.folder} has the coordinates 1 to {count}, and no {number}")
 
 
-def has_mesh(result: Result) -> bool:
+def has_mesh(result: Output) -> bool:
     """Whether the result is drawn from a mesh. But in a plane, points show more than their frames."""
     return bool(result.frames) and (result.dimension == 2 or not result.particles)
 
 
-def has_masses(result: Result) -> bool:
+def has_masses(result: Output) -> bool:
     """Frames may have been written without a density."""
     return (
         not has_mesh(result)
@@ -32,7 +32,7 @@ def has_masses(result: Result) -> bool:
     )
 
 
-def warn_if_unresolved(run: Result, time: float) -> None:
+def warn_if_unresolved(run: Output, time: float) -> None:
     if run.unresolved_from is not None and time >= run.unresolved_from:
         warn(
             f"the density in {run.folder} is drawn at t = {time:g}, but is not resolved from "
@@ -40,7 +40,7 @@ def warn_if_unresolved(run: Result, time: float) -> None:
         )
 
 
-def frame_times(result: Result) -> Array:
+def frame_times(result: Output) -> Array:
     times = (result.frames or result.particles).times
     if len(times) == 0:
         raise ResultError(f"{result.folder} has no frames: set output.frames = true")
@@ -61,7 +61,7 @@ def spread(times: Array, about: int) -> list[float]:
     return [float(time) for time in times[np.unique(places.round().astype(int))]]
 
 
-def points_of(result: Result, time: float, mirror: bool, numbers: Sequence[int]) -> Array:
+def points_of(result: Output, time: float, mirror: bool, numbers: Sequence[int]) -> Array:
     """Some coordinates, counted from 1, of particles that all have the same weight.
 
     Those of unequal weight are repeated or left out in proportion, by systematic resampling.
@@ -89,8 +89,8 @@ class State:
 class Scene:
     """A run, a training, or a training drawn over a run, seen along a pair of coordinates."""
 
-    main: Result
-    overlay: Result | None = None
+    main: Output
+    overlay: Output | None = None
     pair: tuple[int, int] = (1, 2)
 
     @property
@@ -113,16 +113,16 @@ class Scene:
         return State(self, time, mesh, points)
 
 
-def usual_pair(result: Result) -> tuple[int, int]:
+def usual_pair(result: Output) -> tuple[int, int]:
     """The first coordinate against the output weight, if the unit has one, or else the second."""
     unit = result.case.get("unit", {})
     weighted = unit.get("type") == "two-layer" or unit.get("amplitude")
     return 1, max(result.dimension, 2) if weighted else 2
 
 
-def scenes_of(results: Sequence[Result], pairs: Sequence[Sequence[int]] | None) -> list[Scene]:
+def scenes_of(results: Sequence[Output], pairs: Sequence[Sequence[int]] | None) -> list[Scene]:
     """A training that follows a run on a mesh is drawn over it."""
-    groups: list[tuple[Result, Result | None]] = []
+    groups: list[tuple[Output, Output | None]] = []
     for result in results:
         if result.command == "train" and groups and not groups[-1][1] and has_mesh(groups[-1][0]):
             groups[-1] = (groups[-1][0], result)

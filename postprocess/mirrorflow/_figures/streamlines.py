@@ -8,9 +8,10 @@ from matplotlib.path import Path
 from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
 
-from mirrorflow._cells import edges_of
 from mirrorflow._figures.fitting import inches
-from mirrorflow._frames import Array, DensityFrame
+from mirrorflow._output.cells import edges_of
+from mirrorflow._output.frames import DensityFrame
+from mirrorflow._types import Array
 
 
 def _velocity_at(points: Array, frame: DensityFrame, velocity: Array) -> Array:

@@ -12,8 +12,8 @@ from mirrorflow._errors import ResultError
 from mirrorflow._figures.labels import literal, quantity
 from mirrorflow._figures.options import require_choice
 from mirrorflow._figures.selection import Source, given_or_current, single
-from mirrorflow._frames import Array
-from mirrorflow._result import Result
+from mirrorflow._output.folder import Output
+from mirrorflow._types import Array
 
 MEASURES = {
     "risk_error": ("risk", "error of the risk, RMS over seeds"),
@@ -47,7 +47,7 @@ def _finish(axes: Axes, ticks: "pd.Series[float]", xlabel: str) -> None:
     axes.legend(frameon=False)
 
 
-def _levels(source: Source) -> tuple[Result, str]:
+def _levels(source: Source) -> tuple[Output, str]:
     """A study of `converge`, and the column by which its levels differ."""
     result = single(source, "a panel of convergence", ["converge"])
     if "study" not in result.summary:
@@ -57,7 +57,7 @@ def _levels(source: Source) -> tuple[Result, str]:
     return result, "points" if "points" in result.table else "cells"
 
 
-def _finish_levels(axes: Axes, result: Result, size: str) -> None:
+def _finish_levels(axes: Axes, result: Output, size: str) -> None:
     names = {"step_size": "time step", "cells": "cells along a side", "points": "points"}
     _finish(axes, result.table[size], names[size])
     axes.xaxis.set_inverted(size == "step_size")
@@ -95,7 +95,7 @@ def convergence(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
     return lines
 
 
-def extrapolated(result: Result) -> list[str]:
+def extrapolated(result: Output) -> list[str]:
     names = ("risk", "energy")
     return [name for name in names if result.summary.get(f"extrapolated_{name}") is not None]
 
@@ -130,7 +130,7 @@ def extrapolation(
     return line
 
 
-def measures(result: Result) -> list[str]:
+def measures(result: Output) -> list[str]:
     """The columns of comparison.csv that have something to draw."""
     found = [name for name in MEASURES if len(_positive(result.table, name))]
     if not found:
@@ -138,7 +138,7 @@ def measures(result: Result) -> list[str]:
     return found
 
 
-def _standard_errors(result: Result, measure: str, widths: "pd.Series[int]") -> Array:
+def _standard_errors(result: Output, measure: str, widths: "pd.Series[int]") -> Array:
     """Of a root mean square over seeds: that of the mean square, over twice the root."""
     squares = (result.members[measure] ** 2).groupby(result.members["width"])
     return np.array((squares.sem() / (2 * squares.mean() ** 0.5)).reindex(widths), dtype=float)

@@ -12,7 +12,7 @@ from mirrorflow._figures.meshes import Mesh
 from mirrorflow._figures.pixels import quantiles
 from mirrorflow._figures.settings import settings_of
 from mirrorflow._figures.states import State
-from mirrorflow._frames import Array
+from mirrorflow._types import Array
 
 OUT_OF_VIEW = 2e-3  # the share of the mass that may fall off each side
 MARGIN = 1.12

@@ -30,13 +30,13 @@ def _stamp(path: Path) -> Stamp | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Files:
+class Snapshot:
     folder: Path
     _stamps: dict[Path, Stamp | None]
     _contents: dict[Path, bytes]
 
     @classmethod
-    def of(cls, folder: Path, members: bool = False) -> "Files":
+    def of(cls, folder: Path, members: bool = False) -> "Snapshot":
         """With `members`, also the files of the folders in it."""
         files, room = cls(folder, {}, {}), MOST_BYTES
         inner = [path for path in folder.iterdir() if path.is_dir()] if members else []
@@ -52,7 +52,7 @@ class Files:
                     files._stamps[frame] = _stamp(frame)
         return files
 
-    def within(self, member: str) -> "Files":
+    def within(self, member: str) -> "Snapshot":
         return replace(self, folder=self.folder / member)
 
     def has(self, name: str) -> bool:

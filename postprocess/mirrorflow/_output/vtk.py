@@ -17,19 +17,17 @@ from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
-from vtkmodules import vtkIOXML
-from vtkmodules.vtkCommonCore import vtkCommand
 
 from mirrorflow._errors import ResultError
+from mirrorflow._types import Array
 
-Array: TypeAlias = NDArray[np.float64]
 Arrays: TypeAlias = dict[str, Array]
 
-READERS: dict[str, Any] = {
-    ".vtr": vtkIOXML.vtkXMLRectilinearGridReader,
-    ".vts": vtkIOXML.vtkXMLStructuredGridReader,
-    ".vti": vtkIOXML.vtkXMLImageDataReader,
-    ".vtp": vtkIOXML.vtkXMLPolyDataReader,
+READERS = {
+    ".vtr": "vtkXMLRectilinearGridReader",
+    ".vts": "vtkXMLStructuredGridReader",
+    ".vti": "vtkXMLImageDataReader",
+    ".vtp": "vtkXMLPolyDataReader",
 }
 REQUIRED = {
     "VTKFile": {
@@ -148,9 +146,11 @@ def read_piece(path: Path, extent: str | None = None) -> Piece:
 
 
 def _piece(path: Path, content: bytes) -> Piece:
+    from vtkmodules import vtkIOXML  # only those who read frames wait for it to load
+
     _check_sum(content)
     _check_markup(content)
-    reader = READERS[path.suffix]()
+    reader = getattr(vtkIOXML, READERS[path.suffix])()
     if path.suffix == ".vtp":
         # Only ParaView needs the cells of a cloud, and VTK would trust their offsets.
         reader.ReadFromInputStringOn()
@@ -159,7 +159,7 @@ def _piece(path: Path, content: bytes) -> Piece:
         reader.SetFileName(str(path))
     faults: list[object] = []
     for source in (reader, reader.GetExecutive()):
-        source.AddObserver(vtkCommand.ErrorEvent, lambda *event: faults.append(event))
+        source.AddObserver("ErrorEvent", lambda *event: faults.append(event))
     reader.Update()
     if faults:
         raise ValueError("VTK cannot read it")

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeAlias, TypeVar, overload
+from typing import TypeVar, overload
 from xml.etree import ElementTree
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mirrorflow._cells import centres_of, edges_of, volumes_of
 from mirrorflow._errors import ResultError
-from mirrorflow._files import Files, frame_of
-from mirrorflow._vtk import damaged, read_cloud, read_grid, read_piece
+from mirrorflow._output.cells import centres_of, edges_of, volumes_of
+from mirrorflow._output.snapshot import Snapshot, frame_of
+from mirrorflow._output.vtk import damaged, read_cloud, read_grid, read_piece
+from mirrorflow._types import Array
 
-Array: TypeAlias = NDArray[np.float64]
 Frame = TypeVar("Frame")
 
 
@@ -62,11 +61,6 @@ class DensityFrame:
     def volumes(self) -> Array:
         """The size in θ of the interval, quadrilateral or hexahedron through each cell's corners."""
         return volumes_of(self.vertices)
-
-    @property
-    def areas(self) -> Array:
-        """Another name for `volumes`."""
-        return self.volumes
 
     @cached_property
     def masses(self) -> Array:
@@ -152,7 +146,13 @@ class Series(Sequence[Frame]):
         return f"Series(times={self.times})"
 
 
-def read_series(files: Files, name: str, read: Callable[[float, Path], Frame]) -> Series[Frame]:
+def _read_unchanged(
+    files: Snapshot, read: Callable[[float, Path], Frame], time: float, path: Path
+) -> Frame:
+    return read(time, files.unchanged(path))
+
+
+def read_series(files: Snapshot, name: str, read: Callable[[float, Path], Frame]) -> Series[Frame]:
     """The frames that a .pvd file lists, or none if there is no such file."""
     if not files.has(name):
         return Series([], read)
@@ -162,7 +162,7 @@ def read_series(files: Files, name: str, read: Callable[[float, Path], Frame]) -
         entries = [(float(at["timestep"]), files.folder / frame_of(at["file"])) for at in listed]
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise damaged(files.folder / name, error) from error
-    return Series(list(dict.fromkeys(entries)), read)
+    return Series(list(dict.fromkeys(entries)), partial(_read_unchanged, files, read))
 
 
 def read_density(time: float, path: Path, mass: float | None) -> DensityFrame:

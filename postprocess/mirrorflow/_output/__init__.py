@@ -1,0 +1,1 @@
+"""Reads the folders that the solver writes."""
