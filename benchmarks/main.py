@@ -12,7 +12,6 @@ import experiments
 import fokker_planck
 import langevin
 import peers
-import release
 import rows
 import scaling
 import steps
@@ -29,7 +28,6 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "steps": steps.one_core,
     "ranks": steps.two_cores,
     "peers": peers.against_peers,
-    "release": release.against_the_release,
     "scaling": scaling.counts,
     "accuracy": accuracy.time_to_accuracy,
     "relu": accuracy.relu_against_erf,
