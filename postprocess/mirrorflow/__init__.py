@@ -10,8 +10,8 @@ from mirrorflow._result import Result, load
 
 # These load when they are first used: Matplotlib is slow to import, and scikit-learn is optional.
 _LAZY = {
-    "animate": "_plot",
-    "plot": "_plot",
+    "animate": "_figures.plot",
+    "plot": "_figures.plot",
     "panels": "panels",
     "MirrorFlowClassifier": "estimators",
     "MirrorFlowRegressor": "estimators",
@@ -19,7 +19,7 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from mirrorflow import panels
-    from mirrorflow._plot import animate, plot
+    from mirrorflow._figures.plot import animate, plot
     from mirrorflow.estimators import MirrorFlowClassifier as MirrorFlowClassifier
     from mirrorflow.estimators import MirrorFlowRegressor as MirrorFlowRegressor
 else:

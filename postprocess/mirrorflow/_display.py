@@ -1,4 +1,4 @@
-"""The short summary of a result that a notebook shows."""
+"""Values with their errors as the console gives them, and a result as a notebook shows it."""
 
 import html
 import math
@@ -21,6 +21,9 @@ def with_error(value: float, error: float | None) -> str:
         return f"{value:.10g} ± 0"
     place = math.floor(math.log10(error) + 1e-9)
     shown = math.ceil(error / 10**place * (1 - 1e-9)) * 10**place
+    if place < -9:
+        digits = math.floor(math.log10(abs(value))) - place + 1 if value else 0
+        return f"{value if digits > 0 else 0:.{min(max(digits, 1), 16)}g} ± {shown:.1g}"
     digits = max(0, -place)
     return f"{round(value, -place) + 0.0:.{digits}f} ± {shown:.{digits}f}"
 

@@ -6,12 +6,11 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 
-from mirrorflow import _plot
+from mirrorflow._figures import kinds, plot
+from mirrorflow._figures.layout.grids import PrintFigure
 from mirrorflow._figures.options import COORDINATES, SCALES, Options
-from mirrorflow._figures.sheet import PrintFigure
 from mirrorflow._output.folder import Output
 
 
@@ -57,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a .png, .pdf or .svg figure, or a .gif or .mp4 animation; may be repeated "
         "(default: DIR/figure.png, or DIR/KIND.png)",
     )
-    add("--kind", choices=_plot.KINDS, help="another figure of runs, trainings or sweeps")
+    add("--kind", choices=kinds.KINDS, help="another figure of runs, trainings or sweeps")
     add("--times", type=numbers, metavar="T,T", help="the times of the frames to draw")
     add("--field", metavar="NAME", help="the cell data to colour by (default: density)")
     add("--scale", choices=SCALES, default="auto", help="the colour scale")
@@ -89,7 +88,7 @@ def _warn(message: object, *_: object, **__: object) -> None:
 
 
 def _save(given: argparse.Namespace) -> None:
-    options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
+    options = Options.among(vars(given))
     results = [Output.open(folder) for folder in given.folders]
     for result in results:
         if (status := result.summary.get("status")) != "finished":
@@ -97,16 +96,15 @@ def _save(given: argparse.Namespace) -> None:
     beside = given.folders[0] if len(results) == 1 else Path()
     paths: list[Path] = given.output or [beside / f"{given.kind or 'figure'}.png"]
     for path in paths:
-        if path.suffix.lower() not in _plot.STILLS + _plot.MOVIES:
-            raise ValueError(f"{path} must end in one of {', '.join(_plot.STILLS + _plot.MOVIES)}")
+        plot.require_suffix(path, plot.STILLS + plot.MOVIES)
     figure = PrintFigure(layout="constrained")
     for path in paths:
-        if path.suffix.lower() in _plot.MOVIES:
-            _plot.save_movie(results, options, path, given.dpi or 100, given.fps)
+        if path.suffix.lower() in plot.MOVIES:
+            plot.save_movie(results, options, path, given.dpi or 100, given.fps)
         else:
             if not figure.axes:
-                _plot.draw(figure, results, given.kind, options)
-            with _plot.replacing(path) as draft:
+                kinds.draw(figure, results, given.kind, options)
+            with plot.replacing(path) as draft:
                 figure.savefig(draft, dpi=given.dpi or (300 if given.width else 150))
         print(f"Wrote {path}")
 

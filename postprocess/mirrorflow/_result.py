@@ -12,7 +12,7 @@ from mirrorflow._predict import predict
 from mirrorflow._types import Array
 
 if TYPE_CHECKING:
-    from mirrorflow._accessor import Plots
+    from mirrorflow._figures.accessor import Plots
 
 
 class Result(Output):
@@ -28,7 +28,9 @@ class Result(Output):
     @property
     def plot(self) -> "Plots":
         """`plot()` draws the whole figure, and `plot.density(ax=...)` and the like one panel."""
-        from mirrorflow._accessor import Plots  # only those who draw wait for Matplotlib to load
+        from mirrorflow._figures.accessor import (
+            Plots,  # only those who draw wait for Matplotlib to load
+        )
 
         return Plots(self)
 

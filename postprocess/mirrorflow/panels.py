@@ -5,13 +5,13 @@ argument is a result or its folder. Where a sweep will do, so will a list of run
 `result.plot.NAME(...)` is short for `NAME(result, ...)`.
 """
 
-from mirrorflow._figures.curves import history, widths
-from mirrorflow._figures.finals import final, heatmap
-from mirrorflow._figures.inputs import data, prediction
-from mirrorflow._figures.marginals import marginal
-from mirrorflow._figures.parameters import density, particles
-from mirrorflow._figures.space_time import space_time
-from mirrorflow._figures.studies import comparison, convergence, descent, extrapolation
+from mirrorflow._figures.panels.density import density, particles
+from mirrorflow._figures.panels.final import final, heatmap
+from mirrorflow._figures.panels.history import history, widths
+from mirrorflow._figures.panels.marginal import marginal
+from mirrorflow._figures.panels.prediction import data, prediction
+from mirrorflow._figures.panels.space_time import space_time
+from mirrorflow._figures.panels.studies import comparison, convergence, descent, extrapolation
 
 __all__ = [
     "comparison",

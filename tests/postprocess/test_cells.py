@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
 from mirrorflow import DensityFrame, ResultError
-from mirrorflow._figures.meshes import Mesh, marginal_of
-from mirrorflow._figures.pixels import deposit_boxes
+from mirrorflow._figures.fields.meshes import Mesh, marginal_of
+from mirrorflow._figures.fields.rebinning import deposit_boxes
 
 
 def grid(*edges):
@@ -51,10 +51,11 @@ def test_marginals_of_a_gaussian_and_of_its_velocity(axes, bend):
     frame = DensityFrame(0, vertices, None, {})
     frame.fields["density"] = multivariate_normal(mean, covariance).pdf(frame.centres)
     masses = frame.masses / frame.masses.sum()
-    found = marginal_of(Mesh(frame, masses, frame.centres[..., 1:2] * [1, 2, 3]), axes)
+    found = marginal_of(Mesh(vertices, masses, velocity=frame.centres[..., 1:2] * [1, 2, 3]), axes)
 
-    places, seen = found.frame.centres, covariance[np.ix_(axes, axes)]
-    exact = multivariate_normal(mean[axes], seen).pdf(places) * found.frame.volumes
+    cells = DensityFrame(0, found.vertices, None, {})
+    places, seen = cells.centres, covariance[np.ix_(axes, axes)]
+    exact = multivariate_normal(mean[axes], seen).pdf(places) * cells.volumes
     assert found.masses.sum() == pytest.approx(1, abs=1e-9)
     assert np.abs(found.masses - exact).sum() < (0.04 if bend else 0.002)
     second = mean[1] + (places - mean[axes]) @ np.linalg.solve(seen, covariance[axes, 1])

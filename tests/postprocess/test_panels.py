@@ -230,7 +230,7 @@ def test_widths_are_bands_over_seeds_and_comparisons_have_bars(linear_case, line
             program.mirrorflow("train", linear_case, "--width", width, "--seed", seed, "-o", folder)
             finals.setdefault(width, []).append(program.history(folder)["risk"][-1])
     axes = mirrorflow.plot(linear_run, sorted(tmp_path.iterdir()), kind="widths").axes[0]
-    assert legend(axes) == ["width = 20", "width = 80", "limit"]
+    assert legend(axes) == ["width = 20", "width = 80", "limit", "± 1 s.d. over seeds"]
     for shade, width in zip(axes.collections, (20, 80), strict=False):
         mean, deviation = np.mean(finals[width]), np.std(finals[width], ddof=1)
         assert band(shade, 0.5) == pytest.approx([mean - deviation, mean + deviation])

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 import mirrorflow
-from mirrorflow._figures.mirror_map import GRADIENTS, mirror_map
-from mirrorflow._figures.pixels import deposit
+from mirrorflow._figures.fields.mirror_map import GRADIENTS, mirror_map
+from mirrorflow._figures.fields.rebinning import deposit
 
 UNIT = np.array([[0.0, 0.0], [1.0, 1.0]])
 

@@ -1,8 +1,9 @@
 """The choices that a figure takes, checked once for the command and for Python."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 from matplotlib import colormaps
@@ -18,12 +19,17 @@ def require_choice(what: str, value: str, choices: Sequence[str]) -> None:
         raise ValueError(f'the {what} is one of {", ".join(choices)}, not "{value}"')
 
 
-def are_ranges(values: Sequence[float], count: int) -> bool:
+def _are_ranges(values: Sequence[float], count: int) -> bool:
     return (
         len(values) == 2 * count
         and all(map(math.isfinite, values))
         and all(values[2 * k] < values[2 * k + 1] for k in range(count))
     )
+
+
+def require_interval(limits: Sequence[float] | None) -> None:
+    if limits is not None and not _are_ranges(limits, 1):
+        raise ValueError("the limits of one coordinate are two numbers: left < right")
 
 
 @dataclass(frozen=True)
@@ -43,18 +49,24 @@ class Options:
     keys: Sequence[str] | None = None
     width: float | None = None
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """The options among the arguments of a function or of the command."""
+        names = arguments.keys() & {field.name for field in fields(cls)}
+        return cls(**{name: arguments[name] for name in names})
+
     def __post_init__(self) -> None:
         # An array or a single entry is as good as a list.
         for name in ("times", "pairs", "columns", "keys"):
             if (given := getattr(self, name)) is not None:
-                entries = [given] if np.isscalar(given) else list(given)
+                entries = list(given) if np.iterable(given) and not np.isscalar(given) else [given]
                 is_pair = name == "pairs" and entries and all(map(np.isscalar, entries))
                 object.__setattr__(self, name, [entries] if is_pair else entries)
         require_choice("scale", self.scale, SCALES)
         require_choice("choice of coordinates", self.coordinates, COORDINATES)
-        if self.limits is not None and not are_ranges(self.limits, 2):
+        if self.limits is not None and not _are_ranges(self.limits, 2):
             raise ValueError("the limits are four numbers: left < right, then bottom < top")
-        if self.clim is not None and not are_ranges(self.clim, 1):
+        if self.clim is not None and not _are_ranges(self.clim, 1):
             raise ValueError("the colour limits are two numbers: low < high")
         if self.clim is not None and self.scale == "log" and self.clim[0] <= 0:
             raise ValueError("the colour limits of a logarithmic scale must be positive")
@@ -71,3 +83,8 @@ class Options:
     @property
     def mirror(self) -> bool:
         return self.coordinates == "omega"
+
+    @property
+    def density(self) -> str:
+        """The field that is the mass over the volume, in the coordinates that are drawn."""
+        return "mirror_density" if self.mirror else "density"

@@ -1,7 +1,5 @@
 """The settings of runs and trainings, and those that tell some of them apart."""
 
-import contextlib
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -88,26 +86,3 @@ def distinguishing_keys(cases: Sequence[Settings], known: Sequence[str] = ()) ->
             if key.startswith(prefix) and kinds([*keys, key]) > kinds(keys):
                 keys.append(key)
     return keys
-
-
-def table_text(table: Mapping[str, Any]) -> str:
-    """As "power (p = 3)", for the table {type = "power", p = 3}."""
-    keys = dict(table)
-    name = keys.pop("type", "")
-    if name == "formula":
-        name = keys.pop("formula", name)
-    rest = ", ".join(f"{key} = {value_text(key, value)}" for key, value in keys.items())
-    return f"{name} ({rest})".lstrip() if rest else str(name)
-
-
-def value_text(key: str, value: object) -> str:
-    if isinstance(value, str) and value.startswith("{"):  # a sweep's table holds it as TOML
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            value = tomllib.loads(f"table = {value}")["table"]
-    if isinstance(value, Mapping):
-        return table_text(value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return PurePath(str(value)).name if key.endswith("file") else str(value)

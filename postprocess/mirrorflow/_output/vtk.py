@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mirrorflow._errors import ResultError
+from mirrorflow._output.cells import vertices_of
 from mirrorflow._types import Array
 
 Arrays: TypeAlias = dict[str, Array]
@@ -85,11 +86,6 @@ def _check_markup(content: bytes) -> None:
         size = int.from_bytes(base64.b64decode(found[1][:12])[:8], order)
         if letters != 4 * -(-(size + 8) // 3):
             raise ValueError("an array has gained or lost some bytes")
-
-
-def _extent(text: str) -> NDArray[np.intp]:
-    """The first and the last vertex along each of three axes."""
-    return np.array(text.split(), dtype=np.intp).reshape(3, 2)
 
 
 def _arrays(attributes: Any) -> Arrays:
@@ -229,7 +225,7 @@ def read_grid(path: Path) -> tuple[Array, Arrays, Arrays]:
     index, pieces = _read_pieces(path)
     try:
         extents = [np.reshape(piece.data_set.GetExtent(), (3, 2)) for piece in pieces]
-        counts = [int(n) for n in _extent(index.attrib["WholeExtent"])[:, 1] if n > 0]
+        counts = [n for n in map(int, index.attrib["WholeExtent"].split()[1::2]) if n > 0]
         cells = [extent[: len(counts)] for extent in extents]
         if sum(np.diff(block).prod() for block in cells) != math.prod(counts):
             raise ValueError("its pieces do not cover the mesh")
@@ -250,7 +246,7 @@ def read_grid(path: Path) -> tuple[Array, Arrays, Arrays]:
             ]
             if not all((np.diff(along) > 0).all() for along in edges):
                 raise ValueError("the edges of its cells do not increase")
-            vertices = np.stack(np.meshgrid(*edges, indexing="ij"), axis=-1)
+            vertices = vertices_of(edges)
         point_data = {n: at_corners([p.points[n] for p in pieces]) for n in pieces[0].points}
         cell_data = {
             name: _joined([(c, p.cells[name]) for c, p in zip(cells, pieces, strict=True)], counts)

@@ -2,16 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib import rcParams
+from matplotlib import pyplot, rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullFormatter
 from matplotlib.typing import ColorType
 
 from mirrorflow._errors import ResultError
-from mirrorflow._figures.labels import literal, quantity
+from mirrorflow._figures.layout import legends
+from mirrorflow._figures.layout.labels import literal, quantity
 from mirrorflow._figures.options import require_choice
-from mirrorflow._figures.selection import Source, given_or_current, single
+from mirrorflow._figures.runs import Source, single
 from mirrorflow._output.folder import Output
 from mirrorflow._types import Array
 
@@ -35,16 +35,13 @@ def _positive(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _finish(axes: Axes, ticks: "pd.Series[float]", xlabel: str) -> None:
-    """A logarithmic x axis, with a tick at each point of the study."""
-    axes.set(xscale="log", xlabel=xlabel)
+    """The logarithmic x axis gets a tick at each point of the study."""
+    axes.set_xlabel(xlabel)
     ticks = ticks[ticks.between(min(axes.get_xlim()), max(axes.get_xlim()))]
-    axes.set_xticks(
-        ticks, [f"{tick:.0f}" if tick == int(tick) else f"{tick:.3g}" for tick in ticks]
-    )
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.tick_params(axis="x", which="minor", bottom=False)
+    axes.set_xticks(ticks, [f"{x:.0f}" if x == int(x) else f"{x:.3g}" for x in ticks])
+    axes.set_xticks([], minor=True)
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False)
+    legends.show(axes)
 
 
 def _levels(source: Source) -> tuple[Output, str]:
@@ -59,8 +56,9 @@ def _levels(source: Source) -> tuple[Output, str]:
 
 def _finish_levels(axes: Axes, result: Output, size: str) -> None:
     names = {"step_size": "time step", "cells": "cells along a side", "points": "points"}
-    _finish(axes, result.table[size], names[size])
+    axes.set_xscale("log")
     axes.xaxis.set_inverted(size == "step_size")
+    _finish(axes, result.table[size], names[size])
 
 
 def convergence(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
@@ -70,7 +68,7 @@ def convergence(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
     shown = {norm: rows for norm in NORMS if len(rows := _positive(table, f"error_{norm}"))}
     if not shown:
         raise ResultError("the study has no errors above zero to draw")
-    axes, lines = given_or_current(ax), []
+    axes, lines = ax or pyplot.gca(), []
     for norm, rows in shown.items():
         name, marker = NORMS[norm]
         order = rows[f"order_{norm}"].iloc[-1]
@@ -112,7 +110,7 @@ def extrapolation(
     result, size = _levels(source)
     if name not in extrapolated(result):
         raise ResultError(f"the study in {result.folder} has no extrapolated {name}")
-    axes = given_or_current(ax)
+    axes = ax or pyplot.gca()
     limit = result.summary[f"extrapolated_{name}"]
     uncertainty = result.summary.get(f"{name}_uncertainty")
     (line,) = axes.plot(result.table[size], result.table[name], "o-", color=color, label=label)
@@ -157,7 +155,7 @@ def comparison(
     require_choice("measure", measure, measures(result))
     rows, (key, title) = _positive(result.table, measure), MEASURES[measure]
     widths, errors = rows["width"], rows[measure]
-    axes = given_or_current(ax)
+    axes = ax or pyplot.gca()
     (points,) = axes.loglog(widths, errors, "o", color=color, label=label, zorder=3)
     bars = _standard_errors(result, measure, widths)
     if np.isfinite(bars).any():
@@ -181,7 +179,7 @@ def descent(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
     result = single(source, "a panel of a descent", ["descend"])
     table, optimum = result.table, result.summary.get("optimum")
     table = table[table["iteration"] > 0]
-    axes = given_or_current(ax)
+    axes = ax or pyplot.gca()
     methods = {"subgradient": "projected subgradient", "mirror": "entropic mirror descent"}
     for k, (column, name) in enumerate(methods.items()):
         axes.plot(table["iteration"], table[column] - (optimum or 0), color=f"C{k}", label=name)
@@ -192,5 +190,5 @@ def descent(source: Source, *, ax: Axes | None = None) -> list[Line2D]:
     axes.set(xscale="log", yscale="log", xlabel="iteration $k$")
     axes.set_ylabel(r"$f(\bar{x}_k)$" if optimum is None else r"$f(\bar{x}_k) - f^*$")
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False)
+    legends.show(axes)
     return list(axes.lines[-4:])

@@ -4,12 +4,12 @@ Colouring each cell by its own value would miss the mass in a cell that is thinn
 and would set the colour scale by values that nobody can see.
 """
 
-import itertools
-import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.interpolate import BSpline
 from scipy.sparse import csr_array
 
 from mirrorflow._output.cells import edges_of
@@ -60,6 +60,17 @@ def _visible_parts(corners: Corners, amounts: Array, shape: Sequence[int]) -> tu
     return np.hstack([part for part, _ in kept]), np.hstack([part for _, part in kept])
 
 
+def _linear_weights(places: Array, count: int) -> Any:
+    """The share of each place (a row) at the two nearest of the nodes 0 to count - 1 (the columns)."""
+    knots = np.concatenate([[0.0], np.arange(count), [count - 1]])
+    return BSpline.design_matrix(np.clip(places, 0, count - 1), knots, 1, extrapolate=True)
+
+
+def _summed(amount: Array, across: Any, up: Any = None) -> Array:
+    """The sum of the amounts at each node, from their shares along one axis or two."""
+    return np.asarray(across.T @ amount if up is None else (across.T * amount @ up).toarray())
+
+
 def _sampled(corners: Corners, amounts: Array, shape: Sequence[int]) -> Array:
     """Spreads points over each cell, and shares each among its four nearest pixels."""
     corners, amounts = _visible_parts(corners, amounts, shape)
@@ -70,20 +81,11 @@ def _sampled(corners: Corners, amounts: Array, shape: Sequence[int]) -> Array:
     a, b, c, d = corners
     z = a[cell] + u * (b - a)[cell] + v * ((c - a)[cell] + u * (a - b - c + d)[cell])
     seen = (z.real >= 0) & (z.real <= shape[0]) & (z.imag >= 0) & (z.imag <= shape[1])
-    z, weights = z[seen], (amounts / (m * n))[:, cell[seen]]
-
-    def neighbours(places: Array, count: int) -> list[tuple[NDArray[np.intp], Array]]:
-        places = np.clip(places - 0.5, 0, count - 1)
-        below = places.astype(np.intp)
-        return [(below, below + 1 - places), (np.minimum(below + 1, count - 1), places - below)]
-
-    sums = np.zeros((len(amounts), shape[0] * shape[1]))
-    rows = neighbours(z.imag, shape[1])
-    for column, across in neighbours(z.real, shape[0]):
-        for row, up in rows:
-            for total, weight in zip(sums, weights, strict=True):
-                total += np.bincount(column * shape[1] + row, weight * across * up, total.size)
-    return sums.reshape(-1, *shape)
+    if not seen.any():
+        return np.zeros((len(amounts), *shape))
+    across = _linear_weights(z.real[seen] - 0.5, shape[0])
+    up = _linear_weights(z.imag[seen] - 0.5, shape[1])
+    return np.array([_summed(each, across, up) for each in (amounts / (m * n))[:, cell[seen]]])
 
 
 def deposit(
@@ -103,9 +105,7 @@ def deposit(
     return _sampled(corners, np.reshape(amounts, (len(amounts), -1)), shape)
 
 
-def deposit_boxes(
-    bounds: Sequence[Array], amounts: Sequence[Array], shape: Sequence[int]
-) -> list[Array]:
+def deposit_boxes(bounds: Sequence[Array], amounts: Sequence[Array], shape: Sequence[int]) -> Array:
     """Spreads amounts evenly over boxes, which may overlap, at a cost that ignores their sizes.
 
     For each axis, `bounds` has the boxes' lower and upper ends in units of pixels. A box is a
@@ -115,22 +115,12 @@ def deposit_boxes(
     for (lower, upper), count in zip(bounds, shape, strict=True):
         width = np.maximum(upper - lower, THINNEST_BOX)  # rounding would swamp a thinner one
         start = np.clip((lower + upper - width) / 2, 0, count - width)
-        along = []
-        for end, height in ((start, 1 / width), (start + width, -1 / width)):
-            pixel = end.astype(np.intp)
-            along += [(pixel, height * (pixel + 1 - end)), (pixel + 1, height * (end - pixel))]
-        steps.append(along)
-    padded = [count + 2 for count in shape]
-    sums = np.zeros((len(amounts), math.prod(padded)))
-    for corner in itertools.product(*steps):
-        places = np.ravel_multi_index([pixel for pixel, _ in corner], padded)
-        share = np.prod([height for _, height in corner], axis=0)
-        for total, amount in zip(sums, amounts, strict=True):
-            total += np.bincount(places, share * amount, total.size)
-    images = sums.reshape(-1, *padded)
+        rise, fall = (_linear_weights(end, count + 1) for end in (start, start + width))
+        steps.append((rise - fall) / width[:, None])
+    images = np.array([_summed(amount, *steps) for amount in amounts])
     for axis in range(len(shape)):
-        images = images.cumsum(axis + 1)
-    return [image[tuple(map(slice, shape))] for image in images]
+        images = np.delete(images.cumsum(axis + 1), -1, axis + 1)
+    return images
 
 
 def quantiles(values: Array, weights: Array, shares: Sequence[float]) -> Array:

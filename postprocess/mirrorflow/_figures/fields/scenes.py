@@ -6,17 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mirrorflow._errors import ResultError, warn
-from mirrorflow._figures.meshes import Mesh, marginal_of, mesh_of
+from mirrorflow._figures.fields.meshes import Mesh, marginal_of, mesh_of
+from mirrorflow._figures.fields.points import points_of, require_coordinates
 from mirrorflow._figures.options import Options
 from mirrorflow._output.folder import Output
 from mirrorflow._types import Array
-
-
-def require_coordinates(result: Output, numbers: Sequence[int]) -> None:
-    count = result.dimension
-    for number in numbers:
-        if not 1 <= number <= count:
-            raise ResultError(f"{result.folder} has the coordinates 1 to {count}, and no {number}")
 
 
 def has_mesh(result: Output) -> bool:
@@ -26,10 +20,7 @@ def has_mesh(result: Output) -> bool:
 
 def has_masses(result: Output) -> bool:
     """Frames may have been written without a density."""
-    return (
-        not has_mesh(result)
-        or mesh_of(result, result.frames.times[0], False).stored_masses is not None
-    )
+    return not has_mesh(result) or mesh_of(result, result.frames.times[0], Options()).has_masses
 
 
 def warn_if_unresolved(run: Output, time: float) -> None:
@@ -47,34 +38,25 @@ def frame_times(result: Output) -> Array:
     return times
 
 
-def shared_times(times: Array, others: Array) -> Array:
-    both = times[[np.isclose(time, others, rtol=1e-9, atol=0).any() for time in times]]
-    if len(both) == 0:
+def chosen_times(result: Output, options: Options) -> Sequence[float]:
+    """The user's times, or else that of the last frame."""
+    return options.times or [frame_times(result)[-1]]
+
+
+def shared_times(results: Sequence[Output]) -> Array:
+    times = frame_times(results[0])
+    for others in map(frame_times, results[1:]):
+        times = times[[np.isclose(time, others, rtol=1e-9, atol=0).any() for time in times]]
+    if len(times) == 0:
         raise ResultError("the folders have no frames at the same time")
-    return both
+    return times
 
 
-def spread(times: Array, about: int) -> list[float]:
+def evenly_spaced(times: Array, about: int) -> list[float]:
     """About so many of the times, from the first to the last, at equal strides if possible."""
     counts = [n for n in (about, about + 1, about - 1) if n > 2 and (len(times) - 1) % (n - 1) == 0]
     places = np.linspace(0, len(times) - 1, counts[0] if counts else about)
     return [float(time) for time in times[np.unique(places.round().astype(int))]]
-
-
-def points_of(result: Output, time: float, mirror: bool, numbers: Sequence[int]) -> Array:
-    """Some coordinates, counted from 1, of particles that all have the same weight.
-
-    Those of unequal weight are repeated or left out in proportion, by systematic resampling.
-    """
-    if not result.particles:
-        raise ResultError(f"{result.folder} has no frames of particles")
-    require_coordinates(result, numbers)
-    cloud = result.particles.at(time)
-    points: Array = (cloud.omega if mirror else cloud.theta)[:, np.subtract(numbers, 1)]
-    if np.ptp(cloud.weights) == 0:
-        return points
-    shares = (np.arange(len(points)) + 0.5) / len(points)
-    return points[np.searchsorted(np.cumsum(cloud.weights), shares)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +76,12 @@ class Scene:
     pair: tuple[int, int] = (1, 2)
 
     @property
+    def runs(self) -> list[Output]:
+        return [self.main, self.overlay] if self.overlay else [self.main]
+
+    @property
     def times(self) -> Array:
-        times = frame_times(self.main)
-        return shared_times(times, frame_times(self.overlay)) if self.overlay else times
+        return shared_times(self.runs)
 
     def at(self, time: float, options: Options) -> State:
         mirror = options.mirror
@@ -104,7 +89,7 @@ class Scene:
         require_coordinates(self.main, self.pair)
         if not has_mesh(self.main):
             return State(self, time, None, points_of(self.main, time, mirror, self.pair))
-        mesh = mesh_of(self.main, time, mirror, options.field)
+        mesh = mesh_of(self.main, time, options)
         points = points_of(self.overlay, time, mirror, self.pair) if self.overlay else None
         if self.main.dimension > 2:
             mesh = marginal_of(mesh, [number - 1 for number in self.pair])

@@ -8,15 +8,14 @@ from matplotlib.path import Path
 from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
 
-from mirrorflow._figures.fitting import inches
-from mirrorflow._output.cells import edges_of
-from mirrorflow._output.frames import DensityFrame
+from mirrorflow._figures.layout.fitting import size_factor
+from mirrorflow._output.cells import centres_of, edges_of
 from mirrorflow._types import Array
 
 
-def _velocity_at(points: Array, frame: DensityFrame, velocity: Array) -> Array:
-    """NaN outside the mesh."""
-    centres, v = frame.centres, frame.vertices
+def _velocity_at(points: Array, v: Array, velocity: Array) -> Array:
+    """NaN outside the mesh, whose vertices are `v`."""
+    centres = centres_of(v)
     if edges_of(v):
         x, i = np.unique(centres[:, 0, 0], return_index=True)
         y, j = np.unique(centres[0, :, 1], return_index=True)
@@ -32,11 +31,13 @@ def _velocity_at(points: Array, frame: DensityFrame, velocity: Array) -> Array:
     return means
 
 
-def draw_streamlines(axes: Axes, frame: DensityFrame, velocity: Array, window: Array) -> None:
+def draw_streamlines(axes: Axes, vertices: Array, velocity: Array, window: Array) -> None:
     x, y = np.linspace(window[0], window[1], 96).T
     points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-    u, v = np.ma.masked_invalid(_velocity_at(points, frame, velocity)).T.reshape(2, len(y), len(x))
-    size = min(min(inches(axes)) / 2.2, 1) ** 0.5  # 1 for a full-sized panel
+    u, v = np.ma.masked_invalid(_velocity_at(points, vertices, velocity)).T.reshape(
+        2, len(y), len(x)
+    )
+    size = size_factor(axes) ** 0.5
     earlier = len(axes.patches)
     axes.streamplot(
         *(x, y, u, v),

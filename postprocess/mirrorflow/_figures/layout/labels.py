@@ -1,22 +1,18 @@
 """The words on a figure."""
 
+import contextlib
 import math
 import re
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 from mirrorflow._display import with_error
-from mirrorflow._figures.settings import (
-    TRAINING_OPTIONS,
-    Settings,
-    distinguishing_keys,
-    is_steady,
-    model_differences,
-    settings_of,
-    value_text,
-)
+from mirrorflow._figures import settings
+from mirrorflow._figures.settings import Settings, settings_of
 from mirrorflow._output.folder import Output
 
 QUANTITIES = {
@@ -32,6 +28,14 @@ QUANTITIES = {
     "boundary_mass": "mass at the walls",
     "potential": r"mean potential $\psi$",
 }
+# The keys that have a symbol in the manual's formulas. The others go by their names in a case file.
+SYMBOLS = {
+    "potential.p": "p",
+    "potential.beta": "β",
+    "loss.delta": "δ",
+    "energy.weight_decay": "λ",
+    "energy.temperature": "τ",
+}
 MARGINAL = "marginal density"
 LONGEST_NAME = 80
 
@@ -39,6 +43,14 @@ LONGEST_NAME = 80
 def literal(text: object) -> str:
     """The user's text, which Matplotlib must not take for mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def joined(*parts: str | None) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def symbol(key: str) -> str:
+    return SYMBOLS.get(key, literal(key))
 
 
 def quantity(name: str) -> str:
@@ -52,14 +64,14 @@ def coordinate(number: int, mirror: bool = False) -> str:
     return rf"$\omega_{index}$" if mirror else rf"$\theta_{index}$"
 
 
-def moment(result: Output, time: float) -> str:
-    if is_steady(result):
+def time_label(result: Output, time: float) -> str:
+    if settings.is_steady(result):
         return "steady state" if time > 0 else "start"
     return f"$t$ = {time:g}"
 
 
 def titled(name: str, result: Output, time: float) -> str:
-    return f"{name}\n{moment(result, time)}".lstrip()
+    return f"{name}\n{time_label(result, time)}".lstrip()
 
 
 def risk_at(result: Output, time: float) -> str:
@@ -73,13 +85,31 @@ def risk_at(result: Output, time: float) -> str:
     error = bounds["risk"].to_numpy(float)[np.clip([first, last], 0, len(times) - 1)].max()
     if np.isnan(error):
         return f"risk {risk:#.4g} (no bound)"
-    return f"risk {with_error(risk, max(error, 1e-6 * abs(risk)))}"  # a title has room for 7 digits
+    return f"risk {with_error(risk, error)}"
+
+
+def value_text(key: str, value: object) -> str:
+    """A table reads as "power (p = 3)", for {type = "power", p = 3}."""
+    if isinstance(value, str) and value.startswith("{"):  # a sweep's table holds it as TOML
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(f"table = {value}")["table"]
+    if isinstance(value, Mapping):
+        keys = dict(value)
+        name = keys.pop("type", "")
+        name = literal(keys.pop("formula", name) if name == "formula" else name)
+        rest = ", ".join(setting(*each) for each in keys.items())
+        return f"{name} ({rest})".lstrip() if rest else name
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return literal(PurePath(str(value)).name if key.endswith("file") else value)
 
 
 def setting(key: str, value: object) -> str:
     if key == "width" and value in (None, math.inf):
         return "limit"
-    return literal(f"no {key}" if value is None else f"{key} = {value_text(key, value)}")
+    return f"no {literal(key)}" if value is None else f"{symbol(key)} = {value_text(key, value)}"
 
 
 def _described(case: Settings, keys: Sequence[str]) -> str:
@@ -101,7 +131,7 @@ def _sections(keys: Sequence[str]) -> str:
 def difference(result: Output, other: Output) -> str:
     """What makes `result` another case than `other`: nothing if it is the same."""
     case = settings_of(result)
-    keys = model_differences([case, settings_of(other)])
+    keys = settings.model_differences([case, settings_of(other)])
     text = ", ".join(setting(key, case.get(key)) for key in keys)
     return text if len(text) <= LONGEST_NAME else f"another {_sections(keys)}"
 
@@ -111,29 +141,26 @@ def names(results: Sequence[Output], pooled: bool = False) -> list[str]:
 
     A name always says so if the cases differ. `pooled` results stand for all their seeds.
     """
-    cases = [settings_of(result) | ({"seed": 0} if pooled else {}) for result in results]
-    keys, model = distinguishing_keys(cases), model_differences(cases)
+    same_seeds = dict.fromkeys(settings.SEEDS if pooled else (), 0)
+    cases = [settings_of(result) | same_seeds for result in results]
+    keys, model = settings.distinguishing_keys(cases), settings.model_differences(cases)
     depth = 1 if len({result.folder.name for result in results}) == len(results) else 2
     folders = [literal("/".join(result.folder.parts[-depth:])) for result in results]
-    if pooled and "width" not in keys:
+    trainings = sum("width" in case for case in cases)
+    if trainings and (pooled or trainings < len(cases)) and "width" not in keys:
         keys.append("width")
     texts = [_described(case, keys) for case in cases]
     if max(map(len, texts)) > LONGEST_NAME:
         note = f" (cases differ in {_sections(model)})" if model else ""
-        others = [key for key in keys if key in TRAINING_OPTIONS]
-        return [
-            ", ".join(filter(None, [folder, _described(case, others)])) + note
-            for folder, case in zip(folders, cases, strict=True)
-        ]
-    if "width" in keys:
-        texts = [
-            text if "width" in case else ", ".join(filter(None, ["limit", text]))
-            for text, case in zip(texts, cases, strict=True)
-        ]
-    if len(results) > 1:
-        texts = [text or ", ".join(setting(key, None) for key in keys) for text in texts]
+        others = [key for key in keys if key in settings.TRAINING_OPTIONS]
+        texts = [_described(case, others) for case in cases]
+        return [joined(*parts) + note for parts in zip(folders, texts, strict=True)]
+    for k, case in enumerate(cases):
+        if "width" in keys and "width" not in case:
+            texts[k] = joined("limit", texts[k])
+        texts[k] = texts[k] or ", ".join(setting(key, None) for key in keys)
     return [
-        text if text and texts.count(text) == 1 else ", ".join(filter(None, [text, folder]))
+        text if text and texts.count(text) == 1 else joined(text, folder)
         for text, folder in zip(texts, folders, strict=True)
     ]
 

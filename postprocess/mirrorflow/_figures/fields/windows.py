@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mirrorflow._figures.meshes import Mesh
-from mirrorflow._figures.pixels import quantiles
+from mirrorflow._figures.fields.meshes import Mesh
+from mirrorflow._figures.fields.rebinning import quantiles
+from mirrorflow._figures.fields.scenes import State
 from mirrorflow._figures.settings import settings_of
-from mirrorflow._figures.states import State
 from mirrorflow._types import Array
 
 OUT_OF_VIEW = 2e-3  # the share of the mass that may fall off each side
@@ -48,7 +48,7 @@ def largest_group(windows: Sequence[Array], sizes: Array, ratio: float) -> list[
 
 def mesh_span(mesh: Mesh) -> tuple[Array, Array]:
     """A window around nearly all of the mass, and the least sides of a useful view of it."""
-    v = mesh.frame.vertices
+    v = mesh.vertices
     corners = [v[at] for at in itertools.product((slice(-1), slice(1, None)), repeat=v.shape[-1])]
     held = mesh.masses > 1e-5 * mesh.masses.mean()  # sorting the empty cells would be slow
     lower, upper = np.minimum.reduce(corners)[held], np.maximum.reduce(corners)[held]
@@ -77,14 +77,12 @@ def _framed(span: Array, least: Array, states: Sequence[State]) -> Array:
     centre = span.mean(axis=0)
     half = np.maximum(MARGIN * (span[1] - span[0]), least / 2) / 2
     sides = _sides(np.array([centre - half, centre + half]))
-    meshes = [state.mesh.frame.vertices.reshape(-1, 2) for state in states if state.mesh]
+    meshes = [state.mesh.vertices.reshape(-1, 2) for state in states if state.mesh]
     if not meshes:
         return np.array([centre - sides / 2, centre + sides / 2])
     box = union([span, *(np.array([v.min(axis=0), v.max(axis=0)]) for v in meshes)])
     room = box[1] - box[0]
-    periodic = any(
-        "periodic" in settings_of(state.scene.main).get("mesh.boundary", "") for state in states
-    )
+    periodic = any("periodic" in settings_of(s.scene.main).get("mesh.boundary", "") for s in states)
     sides = np.minimum(sides, room if periodic else room.max())
     slack = np.maximum(room - sides, 0) / 2
     centre = np.clip(centre, box.mean(axis=0) - slack, box.mean(axis=0) + slack)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import cbook, rcParams
+from matplotlib import cbook, pyplot, rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import Colormap, LogNorm, Normalize
@@ -14,12 +14,11 @@ from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
 from mirrorflow._errors import ResultError, warn
-from mirrorflow._figures import labels, legends
-from mirrorflow._figures.curves import UNBOUNDED, require_column, telling_columns
-from mirrorflow._figures.fitting import inches
+from mirrorflow._figures.layout import labels, legends
+from mirrorflow._figures.layout.fitting import inches
 from mirrorflow._figures.options import Options
-from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
-from mirrorflow._figures.settings import SEEDS, value_text
+from mirrorflow._figures.panels.history import UNBOUNDED, default_columns, require_column
+from mirrorflow._figures.runs import Source, grouped, loaded, runs_of, varied, without_seeds
 from mirrorflow._output.folder import Output
 from mirrorflow._types import Array
 
@@ -48,22 +47,11 @@ def _are_numbers(values: Sequence[Any]) -> bool:
 
 def _categories(key: str, values: Sequence[Any]) -> tuple[list[int], list[str]]:
     """Each value's place among the different ones, and their names."""
-    texts = [labels.literal("none" if v is None else value_text(key, v)) for v in values]
+    texts = ["none" if v is None else labels.value_text(key, v) for v in values]
     texts = [text.replace(" (", "\n(", 1) for text in texts]
     order = np.argsort(values) if _are_numbers(values) else range(len(values))
     names = list(dict.fromkeys(texts[k] for k in order))
     return [names.index(text) for text in texts], names
-
-
-def _without_seeds(
-    values: dict[str, list[Any]], chosen: Sequence[str], least: int
-) -> dict[str, list[Any]]:
-    """Seeds are averaged over, unless they were chosen or fewer than `least` keys would be left."""
-    kept = dict(values)
-    for key in SEEDS:
-        if key not in chosen and len(kept) > least:
-            kept.pop(key, None)
-    return kept
 
 
 def _mean_and_bar(runs: Sequence[Output], values: Array, column: str) -> tuple[float, float, bool]:
@@ -80,7 +68,7 @@ def _mean_and_bar(runs: Sequence[Output], values: Array, column: str) -> tuple[f
 
 def _draw_limit(axes: Axes, value: float, bar: float, look: dict[str, Any]) -> None:
     """The value at an infinite key, such as the width, is a line across the panel."""
-    label = ", ".join(filter(None, [look["label"], "limit"]))
+    label = labels.joined(look["label"], "limit")
     dashes = ":" if look["linestyle"] == "-" else "-."
     axes.axhline(value, color=look["color"], linestyle=dashes, linewidth=0.9, label=label)
     if np.isfinite(bar):
@@ -112,36 +100,32 @@ def final(
     results = loaded(source)
     runs = runs_of(results, "a figure of final values")
     chosen = [key] if key else []
-    keys = _without_seeds(varied(results, chosen), chosen, 1)
+    keys = without_seeds(varied(results, chosen), chosen, 1)
     if not keys:
         raise ResultError("the runs vary no key: give a sweep, or runs with different settings")
-    key, column = next(iter(keys)), column or telling_columns(runs)[0]
+    key, column = next(iter(keys)), column or default_columns(runs)[0]
     along = keys.pop(key)
     places, ticks = _categories(key, along)
     x = np.array(along if _are_numbers(along) else places, dtype=float)
-    series = [", ".join(labels.setting(k, v[r]) for k, v in keys.items()) for r in range(len(runs))]
-    groups = list(dict.fromkeys(series))
+    groups = grouped(keys, len(runs))
     columns = [column] + [f"test_{column}"] * (test and f"test_{column}" in runs[0].history)
     finals = [_last_values(runs, name, scale) for name in columns]
 
-    axes = given_or_current(ax)
+    axes = ax or pyplot.gca()
     names = legends.label_list(label, len(groups))
-    colours = legends.next_colours(axes, len(groups)) if color is None else color
+    colours = legends.colour_list(axes, color, len(groups))
     drawn = []
-    for group, name, colour in zip(
-        groups, names, legends.one_each(colours, len(groups), "colours"), strict=True
-    ):
-        members = np.array(series) == group
-        at = np.unique(x[members])
+    for group, name, colour in zip(groups, names, colours, strict=True):
+        name = name or ", ".join(labels.setting(k, v[group[0]]) for k, v in keys.items())
+        at = np.unique(x[group])
         for each, values, dashes in zip(columns, finals, ("-", "--"), strict=False):
-            points = [np.flatnonzero(members & (x == place)) for place in at]
+            points = [[r for r in group if x[r] == place] for place in at]
             means, bars, unbounded = np.transpose(
                 [_mean_and_bar([runs[r] for r in p], values[p], each) for p in points]
             )
-            text = [name or group, labels.quantity(each) if len(columns) > 1 else ""]
             look: dict[str, Any] = {"marker": "o", "capsize": 2, "color": colour}
-            look |= {"linestyle": dashes if _are_numbers(along) else "none"}
-            look |= {"label": ", ".join(filter(None, text))}
+            look["linestyle"] = dashes if _are_numbers(along) else "none"
+            look["label"] = labels.joined(name, labels.quantity(each) * (len(columns) > 1))
             if each != column:
                 look["markerfacecolor"] = "white"
             finite = np.isfinite(at)
@@ -160,10 +144,10 @@ def final(
         axes.set_xscale("log")
     if scale != "auto":
         axes.set_yscale(scale)
-    axes.set(xlabel=labels.literal(key), ylabel=f"final {labels.quantity(column)}")
+    axes.set(xlabel=labels.symbol(key), ylabel=f"final {labels.quantity(column)}")
     axes.grid(alpha=0.25)
     if legend and axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False)
+        legends.show(axes)
     return drawn
 
 
@@ -200,12 +184,12 @@ def heatmap(
     Options(scale=scale, clim=clim)
     results = loaded(source)
     runs = runs_of(results, "a heat map")
-    values = _without_seeds(varied(results, keys or ()), keys or (), 2)
+    values = without_seeds(varied(results, keys or ()), keys or (), 2)
     if len(values) != 2:
         raise ResultError(
             f"a heat map needs runs that vary two keys, but these vary: {', '.join(values) or 'none'}"
         )
-    column = column or telling_columns(runs)[0]
+    column = column or default_columns(runs)[0]
     (i, across), (j, up) = (_categories(key, each) for key, each in values.items())
     sums, counts = np.zeros((2, len(up), len(across)))
     np.add.at(sums, (j, i), _last_values(runs, column, scale))
@@ -215,13 +199,13 @@ def heatmap(
     logarithmic = (scale == "log" or wide) and (clim is None or clim[0] > 0)
     low, high = (None, None) if clim is None else clim
 
-    axes = given_or_current(ax)
+    axes = ax or pyplot.gca()
     edges = [np.arange(len(names) + 1) - 0.5 for names in (across, up)]
     norm = LogNorm(low, high) if logarithmic else Normalize(low, high)
     mesh = axes.pcolormesh(*edges, table, norm=norm, cmap=cmap)
     axes.set_xticks(range(len(across)), across)
     axes.set_yticks(range(len(up)), up)
-    xlabel, ylabel = map(labels.literal, values)
+    xlabel, ylabel = map(labels.symbol, values)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     if colorbar:
         axes.figure.colorbar(mesh, ax=axes, label=label or f"final {labels.quantity(column)}")

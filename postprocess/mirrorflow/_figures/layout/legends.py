@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
-from mirrorflow._figures import labels
+from mirrorflow._figures.layout import fitting, labels
+from mirrorflow._figures.layout.grids import PrintFigure
 from mirrorflow._output.folder import Output
 
 DASHES = ("-", "--", ":", "-.")
@@ -30,22 +31,18 @@ class Entry:
     """Handles that stand for the artist in the legend, if it is of a sweep over two keys."""
 
 
-_ENTRIES: WeakKeyDictionary[Artist, Entry] = WeakKeyDictionary()
+ENTRIES: WeakKeyDictionary[Artist, Entry] = WeakKeyDictionary()
 
 
-def register(artist: Artist, entry: Entry) -> None:
-    _ENTRIES[artist] = entry
-
-
-def entries(axes: Axes) -> dict[Artist, Entry]:
-    return {artist: _ENTRIES[artist] for artist in axes.get_children() if artist in _ENTRIES}
+def entries(axes: Axes) -> dict[Line2D, Entry]:
+    return {line: ENTRIES[line] for line in axes.lines if line in ENTRIES}
 
 
 def one_each(value: Any, count: int, what: str) -> list[Any]:
     """A list as it is, and anything else once for each run."""
     values = value if isinstance(value, list) else [value] * count
     if len(values) != count:
-        raise ValueError(f"there are {len(values)} {what} for {count} runs")
+        raise ValueError(f"there are {len(values)} {what} for {count} runs or groups of seeds")
     return values
 
 
@@ -71,35 +68,47 @@ def next_colours(axes: Axes, count: int) -> list[ColorType]:
     return [colormaps["viridis"](0.9 * k / (count - 1)) for k in range(count)]
 
 
+def colour_list(axes: Axes, color: ColorType | list[ColorType] | None, count: int) -> list[Any]:
+    """The user's colours, and the next of the cycle for any that are not given."""
+    pairs = zip(one_each(color, count, "colours"), next_colours(axes, count), strict=True)
+    return [usual if given is None else given for given, usual in pairs]
+
+
 def key(label: str, **style: Any) -> Line2D:
     return Line2D([], [], label=label, **{"color": "0.3", **style})
 
 
-def _handle(line: Artist, label: str, **style: Any) -> Line2D:
-    assert isinstance(line, Line2D)
+def _handle(line: Line2D, label: str, **style: Any) -> Line2D:
     return key(label, **{"color": line.get_color(), "linestyle": line.get_linestyle(), **style})
 
 
-def refresh(axes: Axes, show: bool) -> None:
+def show(axes: Axes, *handles_and_labels: Any) -> None:
+    """Draws the legend off the data. A whole figure sees to that once it knows its panels' sizes."""
+    axes.legend(*handles_and_labels, frameon=False)
+    if not isinstance(axes.figure.figure, PrintFigure):
+        fitting.make_room_for_legend(axes)
+
+
+def refresh(axes: Axes, legend: bool) -> None:
     """Names every registered line by what sets it apart from the others, and draws the legend."""
     drawn = entries(axes)
     owners = {(entry.result.folder, entry.label): entry for entry in drawn.values()}
     pooled = any(entry.pooled for entry in owners.values())
     found = labels.names([entry.result for entry in owners.values()], pooled)
-    names = {
-        owner: owner[1] or (name if len(owners) > 1 or pooled else "")
-        for owner, name in zip(owners, found, strict=True)
-    }
+    named = len(owners) > 1 or any(
+        e.pooled and e.result.command == "train" for e in owners.values()
+    )
+    names = {owner: owner[1] or name * named for owner, name in zip(owners, found, strict=True)}
     parts = {entry.part: line for line, entry in reversed(drawn.items())}
     keyed = len({id(entry.keys) for entry in drawn.values()}) == 1
     # Where the parts differ only by their dashes, a key for each run and each part is enough.
-    crossed = len(owners) > 1 and len(
-        {_handle(line, "").get_linestyle() for line in parts.values()}
-    ) == len(parts)
+    crossed = len(owners) > 1 and len({line.get_linestyle() for line in parts.values()}) == len(
+        parts
+    )
     handles: dict[str, Artist] = {}
     for line, entry in drawn.items():
         name = names[entry.result.folder, entry.label]
-        text = ", ".join(filter(None, [name, entry.part if len(parts) > 1 else ""]))
+        text = labels.joined(name, entry.part if len(parts) > 1 else "")
         line.set_label(text or entry.part)
         if keyed and entry.keys:
             handles |= {str(each.get_label()): each for each in entry.keys}
@@ -113,8 +122,8 @@ def refresh(axes: Axes, show: bool) -> None:
     for other, text in zip(*axes.get_legend_handles_labels(), strict=True):
         if other not in drawn:
             handles.setdefault(text, other)
-    if show and handles:
-        axes.legend(list(handles.values()), list(handles), frameon=False)
+    if legend and handles:
+        show(axes, list(handles.values()), list(handles))
 
 
 def add_note(axes: Axes, text: str) -> None:

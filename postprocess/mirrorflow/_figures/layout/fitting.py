@@ -1,13 +1,15 @@
 """Keeps the texts of a panel off each other and off its curves, once its size is known."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
@@ -16,11 +18,18 @@ from mirrorflow._types import Array
 
 # Where a line may break, the best place first. None of these is inside mathematics.
 BREAKS = (r"(?<=,) ", r" (?=\()", r"(?<=[=:]) ", r" ", r"(?<=[._/=-])(?=\w)", r"(?<=[^\\])(?=.)")
+COMPACT: dict[str, Any] = {"frameon": False, "borderaxespad": 0, "labelspacing": 0.3}
+COMPACT |= {"columnspacing": 1.2, "handlelength": 1.6, "handletextpad": 0.5}
 
 
 def inches(axes: Axes) -> Array:
     """The width and the height."""
     return np.asarray(np.divide(axes.bbox.size, axes.figure.dpi))
+
+
+def size_factor(axes: Axes) -> float:
+    """1 for a panel of full size, and less for a small one, which gets finer dots and lines."""
+    return float(min(min(inches(axes)) / 2.2, 1))
 
 
 def _length(text: Text, words: str) -> float:
@@ -51,54 +60,55 @@ def wrap(text: Text, room: float) -> None:
         text.set_text("\n".join(part for line in lines for part in _broken(text, line, room)))
 
 
-@contextmanager
-def legends_aside(panels: Sequence[Axes]) -> Iterator[None]:
-    """A legend that is too large for its panel would otherwise squeeze the layout."""
-    legends = [legend for axes in panels if (legend := axes.get_legend())]
-    for legend in legends:
-        legend.set_in_layout(False)
-    yield
-    for legend in legends:
-        legend.set_in_layout(True)
-
-
-def _is_in_the_way(axes: Axes, legend: Legend) -> bool:
+def _covers_data(axes: Axes) -> bool:
+    """Whether the legend lies on a curve, an error bar, the edge of a band, a dot or a text."""
+    if (legend := axes.get_legend()) is None:
+        return False
     box = legend.get_window_extent()
     if box.width > axes.bbox.width or box.height > 0.7 * axes.bbox.height:
         return True
     box = box.padded(3 * axes.figure.dpi / 72)  # its text may be wider at another resolution
-    paths = [line.get_transform().transform_path(line.get_path()) for line in axes.lines]
+    outlines: list[Any] = [*axes.lines, *axes.patches]
+    paths = [each.get_transform().transform_path(each.get_path()) for each in outlines]
+    for each in axes.collections:
+        if isinstance(each, LineCollection | PolyCollection):
+            paths += map(axes.transData.transform_path, each.get_paths())
+        elif isinstance(each, PathCollection):
+            dots = axes.transData.transform(each.get_offsets())
+            if box.count_contains(dots):
+                return True
     return any(path.intersects_bbox(box, filled=False) for path in paths) or any(
         text.get_window_extent().overlaps(box) for text in axes.texts
     )
 
 
-def _move_above(axes: Axes, legend: Legend) -> None:
-    """Puts the legend between the panel and its title, in as many columns as fit."""
+def _spread_legend(axes: Axes, legend: Legend, **place: Any) -> float:
+    """Draws the legend again, in as many columns as fit. Returns its height in pixels."""
     handles = [handle for handle in legend.legend_handles if handle]
     for text in legend.get_texts():
         wrap(text, axes.bbox.width - 2.5 * float(text.get_fontsize()) * axes.figure.dpi / 72)
     names = [text.get_text() for text in legend.get_texts()]
     for columns in range(min(len(names), 6), 0, -1):
-        legend = axes.legend(
-            handles,
-            names,
-            ncols=columns,
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            frameon=False,
-            borderaxespad=0,
-            columnspacing=1.2,
-            handlelength=1.6,
-            handletextpad=0.5,
-            labelspacing=0.3,
-        )
-        if legend.get_window_extent().width <= axes.bbox.width:
+        box = axes.legend(handles, names, ncols=columns, **COMPACT, **place).get_window_extent()
+        if box.width <= axes.bbox.width:
             break
-    if axes.get_title():
-        axes.set_title(
-            axes.get_title(), pad=3 + 72 * legend.get_window_extent().height / axes.figure.dpi
-        )
+    return box.height
+
+
+def move_legend_above(axes: Axes) -> None:
+    """Puts the legend between the panel and its title."""
+    if legend := axes.get_legend():
+        height = _spread_legend(axes, legend, loc="lower center", bbox_to_anchor=(0.5, 1))
+        axes.set_title(axes.get_title(), pad=3 + 72 * height / axes.figure.dpi)
+
+
+def make_room_for_legend(axes: Axes) -> None:
+    """Raises the top of the view for it, which leaves the layout of the user's own figure alone."""
+    if (legend := axes.get_legend()) and axes.get_autoscaley_on() and _covers_data(axes):
+        size = min(legend.prop.get_size(), 0.8 * rcParams["font.size"])
+        share = _spread_legend(axes, legend, loc="upper center", fontsize=size) / axes.bbox.height
+        top = axes.transAxes.transform((0, 1 / max(1 - share, 0.4)))
+        axes.set_ylim(top=axes.transData.inverted().transform(top)[1], auto=None)
 
 
 def title_room(axes: Axes, panels: Sequence[Axes]) -> float:
@@ -121,8 +131,8 @@ def fit_texts(axes: Axes, panels: Sequence[Axes]) -> None:
     for text in axes.texts:
         if text.get_gid() == "note":
             wrap(text, 0.94 * width)
-    if (legend := axes.get_legend()) and _is_in_the_way(axes, legend):
-        _move_above(axes, legend)
+    if _covers_data(axes):
+        move_legend_above(axes)
     if isinstance(axes.xaxis.get_major_locator(), FixedLocator) and _is_crowded(axes.xaxis):
         for label in axes.get_xticklabels():
             label.set_rotation(90)

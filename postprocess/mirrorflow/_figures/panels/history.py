@@ -1,30 +1,32 @@
 """Columns of the history against time."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import cbook
+from matplotlib import cbook, pyplot
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
 from mirrorflow._errors import ResultError
-from mirrorflow._figures import labels, legends
+from mirrorflow._figures.layout import labels, legends
 from mirrorflow._figures.options import SCALES, require_choice
-from mirrorflow._figures.selection import Source, given_or_current, loaded, runs_of, varied
-from mirrorflow._figures.settings import distinguishing_keys, is_steady, settings_of
-from mirrorflow._figures.smooth import Curve, interpolate, refined
+from mirrorflow._figures.panels.curve import Curve, interpolate, refined
+from mirrorflow._figures.runs import Source, grouped, loaded, runs_of, varied, without_seeds
+from mirrorflow._figures.settings import is_steady
 from mirrorflow._output.folder import Output
 from mirrorflow._types import Array
 
 UNRESOLVED = "unresolved from here"
 UNBOUNDED = "no error bound"
+SPREAD = "± 1 s.d. over seeds"
 
 
-def telling_columns(results: Sequence[Output]) -> list[str]:
-    """The columns that say something about these cases, the most telling first."""
+def default_columns(results: Sequence[Output]) -> list[str]:
+    """The columns that say something about these cases, the most useful first."""
     cases = [result.case for result in results]
     columns = []
     if any("data" in case for case in cases):
@@ -35,9 +37,8 @@ def telling_columns(results: Sequence[Output]) -> list[str]:
         columns.append("accuracy")
     falling = [] if all(map(is_steady, results)) else ["dissipation"]
     columns += [*falling, "entropy"] if columns else ["entropy", "min_density"]
-    return [name for name in columns if any(_has(result, name) for result in results)][:3] or [
-        "var_1"
-    ]
+    columns = [name for name in columns if any(_has(result, name) for result in results)]
+    return columns[:3] or ["var_1"]
 
 
 def _has(result: Output, column: str) -> bool:
@@ -56,20 +57,34 @@ def require_column(results: Sequence[Output], column: str) -> None:
 def _slopes(result: Output, column: str) -> Array | None:
     """The free energy falls at the rate of the dissipation, and so does a risk that is all of it."""
     rows = result.history
-    if (
-        "dissipation" in rows
-        and "velocity" not in result.case
-        and rows[column].equals(rows["energy"])
-    ):
-        return -rows["dissipation"].to_numpy(float)
-    return None
+    if "dissipation" not in rows or "velocity" in result.case:
+        return None
+    return -rows["dissipation"].to_numpy(float) if rows[column].equals(rows["energy"]) else None
 
 
-def _add_curve(
-    axes: Axes, x: Array, y: Array, slopes: Array | None, style: dict[str, Any]
-) -> Curve:
-    curve = Curve(x, y, slopes, **({"marker": "o"} if len(x) == 1 else {}) | style)
-    axes.add_line(curve)
+def _add_band(axes: Axes, curve: Curve, times: Array, half_widths: Array, in_view: bool) -> None:
+    at, limits = refined(times), axes.dataLim.frozen()
+    values, half = curve.values(at), interpolate(times, half_widths, at)
+    axes.fill_between(at, values - half, values + half, color=curve.get_color(), alpha=0.2, lw=0)
+    if not in_view or axes.get_yscale() == "log":
+        axes.dataLim = limits
+
+
+def _add_curve(axes: Axes, seeds: Sequence[Output], column: str, style: dict[str, Any]) -> Curve:
+    """The mean over the seeds, as far as all of them got, in a band of one standard deviation."""
+    rows = [
+        (run.history["time"].to_numpy(float), run.history[column].to_numpy(float)) for run in seeds
+    ]
+    times, values = min(rows, key=lambda row: row[0][-1])
+    style = ({"marker": "o"} if len(times) == 1 else {}) | style
+    if len(seeds) == 1:
+        axes.add_line(curve := Curve(times, values, _slopes(seeds[0], column), **style))
+        return curve
+    values = np.array([interpolate(x, y, times) for x, y in rows])
+    axes.add_line(curve := Curve(times, values.mean(axis=0), **style))
+    _add_band(axes, curve, times, values.std(axis=0, ddof=1), in_view=True)
+    if SPREAD not in axes.get_legend_handles_labels()[1]:
+        axes.fill([], [], color="0.3", alpha=0.2, lw=0, label=SPREAD)
     return curve
 
 
@@ -84,25 +99,25 @@ def _mark(axes: Axes, curve: Curve, time: float, meaning: str) -> None:
     axes.scatter([time], curve.values(np.array([time])), **look(curve.get_color()))
 
 
-def _draw_errors(axes: Axes, curve: Curve, result: Output, column: str, alone: bool) -> None:
+def _draw_errors(
+    axes: Axes, curve: Curve, seeds: Sequence[Output], column: str, alone: bool
+) -> None:
     """The band of the stated error, and a ring where the density stops being resolved.
 
     A thin band looks like none, so a curve that ends without a bound ends in a cross. Unless the
     run is `alone`, its band may leave the view, which would otherwise flatten the others' curves.
     """
-    bounds, colour = result.error_history, curve.get_color()
-    if column in bounds and bounds[column].notna().any():
-        times, stated = bounds["time"].to_numpy(float), bounds[column].to_numpy(float)
-        at = refined(times)
-        values, bound = curve.values(at), interpolate(times, stated, at)
-        limits = axes.dataLim.frozen()
-        axes.fill_between(at, values - bound, values + bound, color=colour, alpha=0.2, lw=0)
-        if not alone or axes.get_yscale() == "log":
-            axes.dataLim = limits
-    if result.unresolved_from is not None:
-        _mark(axes, curve, result.unresolved_from, UNRESOLVED)
-    if result.errors.get(column, 0) is None:
-        _mark(axes, curve, result.history["time"].iloc[-1], UNBOUNDED)
+    end = np.asarray(curve.get_xdata())[-1]
+    tables = [run.error_history for run in seeds if column in run.error_history]
+    if stated := [t[["time", column]].to_numpy(float).T for t in tables if t[column].notna().any()]:
+        times, bounds = stated[0]
+        if len(stated) > 1:
+            bounds = np.mean([interpolate(x, y, times) for x, y in stated], axis=0)
+        _add_band(axes, curve, times, bounds, in_view=alone)
+    if unresolved := [run.unresolved_from for run in seeds if run.unresolved_from is not None]:
+        _mark(axes, curve, min(unresolved), UNRESOLVED)
+    if any(run.errors.get(column, 0) is None for run in seeds):
+        _mark(axes, curve, end, UNBOUNDED)
 
 
 def _set_scales(axes: Axes, values: Array, column: str, log_time: bool, scale: str) -> None:
@@ -127,9 +142,10 @@ def _finish(axes: Axes, legend: bool) -> None:
     legends.refresh(axes, legend)
 
 
-def _two_keys(axes: Axes, results: Sequence[Output]) -> tuple[list[dict[str, Any]], list[Line2D]]:
+def _two_keys(
+    axes: Axes, values: dict[str, list[Any]]
+) -> tuple[list[dict[str, Any]], list[Line2D]]:
     """For runs that vary two keys: a colour for one and dashes for the other, and their legend."""
-    values = varied(results)
     if len(values) != 2:
         return [], []
     texts = [[labels.setting(key, value) for value in each] for key, each in values.items()]
@@ -155,6 +171,7 @@ def history(
     scale: str = "auto",
     test: bool = True,
     errors: bool = True,
+    pool_seeds: bool = True,
     label: str | Sequence[str] | None = None,
     color: ColorType | list[ColorType] | None = None,
     legend: bool = True,
@@ -164,61 +181,50 @@ def history(
 
     With `test`, the column `test_X` is dashed beside `X`. With `errors`, a band shows the stated
     error, a cross that there is none, and a ring the time from which the density is not resolved.
-    `label` and `color` have an entry for each run. Other keywords go to the lines.
+    With `pool_seeds`, runs that differ only in a seed share a line: their mean, in a band of one
+    standard deviation. `label` and `color` have an entry for each run, or for each such group.
+    Other keywords go to the lines.
     """
     results = loaded(source)
     runs = runs_of(results, "a history")
-    chosen = [columns] if isinstance(columns, str) else list(columns or telling_columns(runs)[:1])
+    chosen = [columns] if isinstance(columns, str) else list(columns or default_columns(runs)[:1])
     for column in chosen:
         require_column(runs, column)
     tests = [f"test_{c}" for c in chosen if test and any(_has(r, f"test_{c}") for r in runs)]
     every = list(dict.fromkeys(chosen + tests))
-    names = legends.label_list(label, len(runs))
-    given = legends.one_each(color, len(runs), "colours")
-    axes = given_or_current(ax)
-    values = [run.history[c].to_numpy(float) for run in runs for c in every if _has(run, c)]
-    _set_scales(axes, np.concatenate(values), chosen[0], log_time, scale)
+    values = varied(results)
+    others = without_seeds(values)
+    pooled = pool_seeds and len(others) < len(values) and not any(map(is_steady, runs))
+    groups = grouped(others, len(runs)) if pooled else [[k] for k in range(len(runs))]
+    values = {key: [values[key][g[0]] for g in groups] for key in (others if pooled else values)}
+    names = legends.label_list(label, len(groups))
+    axes = ax or pyplot.gca()
+    numbers = [run.history[c].to_numpy(float) for run in runs for c in every if _has(run, c)]
+    _set_scales(axes, np.concatenate(numbers), chosen[0], log_time, scale)
 
-    by_column = len(runs) == 1 and color is None
-    colours = legends.next_colours(axes, len(chosen) if by_column else len(runs))
+    by_column = len(groups) == 1 and color is None
+    colours = legends.colour_list(axes, color, len(chosen) if by_column else len(groups))
     plain = len(every) == 1 and label is None and color is None
-    looks, keys = _two_keys(axes, results) if plain else ([], [])
+    looks, keys = _two_keys(axes, values) if plain else ([], [])
     lines: list[Line2D] = []
-    for r, run in enumerate(runs):
-        for c, column in enumerate(every):
-            if not _has(run, column):
-                continue
-            look: dict[str, Any] = {"color": colours[r] if given[r] is None else given[r]}
-            look["linestyle"] = legends.DASHES[c % len(legends.DASHES)]
-            if by_column:
-                trained = column if c < len(chosen) else column.removeprefix("test_")
-                look = {
-                    "color": colours[chosen.index(trained)],
-                    "linestyle": legends.DASHES[trained != column],
-                }
-            if is_steady(run):  # nothing is known between its two rows
-                look |= {"linestyle": "none", "marker": "o", "clip_on": False}
-            look |= (looks[r] if looks else {}) | cbook.normalize_kwargs(style, Line2D)
-            x, y = (run.history[name].to_numpy(float) for name in ("time", column))
-            curve = _add_curve(axes, x, y, _slopes(run, column), look)
-            legends.register(
-                curve, legends.Entry(run, names[r], labels.quantity(column), keys=keys)
-            )
-            if errors and not is_steady(run):
-                _draw_errors(axes, curve, run, column, alone=len(runs) == 1)
-            lines.append(curve)
+    for (g, group), (c, column) in itertools.product(enumerate(groups), enumerate(every)):
+        if not (seeds := [runs[k] for k in group if _has(runs[k], column)]):
+            continue
+        hue, dashes = g, c % len(legends.DASHES)
+        if by_column:
+            trained = column if c < len(chosen) else column.removeprefix("test_")
+            hue, dashes = chosen.index(trained), trained != column
+        look: dict[str, Any] = {"color": colours[hue], "linestyle": legends.DASHES[dashes]}
+        if steady := is_steady(seeds[0]):  # nothing is known between its two rows
+            look |= {"linestyle": "none", "marker": "o", "clip_on": False}
+        look |= (looks[g] if looks else {}) | cbook.normalize_kwargs(style, Line2D)
+        lines.append(curve := _add_curve(axes, seeds, column, look))
+        part = labels.quantity(column)
+        legends.ENTRIES[curve] = legends.Entry(seeds[0], names[g], part, len(seeds) > 1, keys)
+        if errors and not steady:
+            _draw_errors(axes, curve, seeds, column, alone=len(groups) == 1)
     _finish(axes, legend)
     return lines
-
-
-def _by_seed(trainings: Sequence[Output]) -> list[list[Output]]:
-    """Groups of trainings that differ in nothing but the seed, the narrowest first."""
-    cases = [settings_of(training) | {"seed": 0} for training in trainings]
-    keys = distinguishing_keys(cases)
-    groups: dict[str, list[Output]] = {}
-    for case, training in zip(cases, trainings, strict=True):
-        groups.setdefault(repr([case.get(key) for key in keys]), []).append(training)
-    return sorted(groups.values(), key=lambda group: group[0].summary["width"])
 
 
 def widths(
@@ -240,36 +246,23 @@ def widths(
     """
     results = runs_of(source, "a figure of widths")
     limits = [result for result in results if result.command == "run"]
-    groups = _by_seed([result for result in results if result.command == "train"])
-    if not groups:
+    trainings = [result for result in results if result.command == "train"]
+    if not trainings:
         raise ResultError("a figure of widths needs folders of `train`")
-    column = column or telling_columns(groups[0])[0]
+    trainings.sort(key=lambda training: training.summary["width"])
+    column = column or default_columns(trainings)[0]
     for result in results:
         require_column([result], column)
-    names = legends.label_list(label, len(groups))
-    axes = given_or_current(ax)
-    colours = legends.next_colours(axes, len(groups)) if color is None else color
-    values = np.concatenate([result.history[column] for result in results])
-    _set_scales(axes, values, column, log_time, scale)
-    lines: list[Line2D] = []
-    for group, name, colour in zip(
-        groups, names, legends.one_each(colours, len(groups), "colours"), strict=True
+    common: dict[str, Any] = {"ax": ax, "log_time": log_time, "scale": scale, "test": False}
+    lines = history(
+        trainings, column, label=label, color=color, legend=legend and not limits, **common
+    )
+    for k, group in enumerate(
+        grouped(without_seeds(varied(limits)), len(limits)) if limits else []
     ):
-        rows = [member.history[["time", column]].to_numpy(float).T for member in group]
-        times = min((x for x, _ in rows), key=lambda x: x[-1])  # as far as every seed got
-        seeds = np.array([interpolate(x, y, times) for x, y in rows])
-        curve = _add_curve(axes, times, seeds.mean(axis=0), None, {"color": colour})
-        if len(group) > 1:
-            at = refined(times)
-            mean, deviation = curve.values(at), interpolate(times, seeds.std(axis=0, ddof=1), at)
-            axes.fill_between(at, mean - deviation, mean + deviation, color=colour, alpha=0.2, lw=0)
-        legends.register(curve, legends.Entry(group[0], name, labels.quantity(column), pooled=True))
-        lines.append(curve)
-    for k, limit in enumerate(limits):
         look: dict[str, Any] = {
             "color": "black",
-            "linestyle": legends.DASHES[(k + 1) % len(legends.DASHES)],
+            "ls": legends.DASHES[(k + 1) % len(legends.DASHES)],
         }
-        lines += history(limit, column, ax=axes, test=False, legend=False, **look)
-    _finish(axes, legend)
+        lines += history([limits[n] for n in group], column, legend=legend, **look, **common)
     return lines

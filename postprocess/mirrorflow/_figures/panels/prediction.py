@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, pyplot
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection
@@ -16,12 +16,12 @@ from scipy.interpolate import RectBivariateSpline
 from scipy.spatial import ConvexHull
 
 from mirrorflow._errors import ResultError
-from mirrorflow._figures import labels, legends
-from mirrorflow._figures.colours import Colours, add_bar
-from mirrorflow._figures.fitting import inches
-from mirrorflow._figures.labels import data_names
+from mirrorflow._figures.layout import labels, legends
+from mirrorflow._figures.layout.colours import Colours, add_bar
+from mirrorflow._figures.layout.fitting import size_factor
+from mirrorflow._figures.layout.grids import axes_list
 from mirrorflow._figures.options import Options
-from mirrorflow._figures.selection import Source, axes_list, given_or_current, runs_of, single
+from mirrorflow._figures.runs import Source, runs_of, single
 from mirrorflow._output.folder import Output
 from mirrorflow._output.frames import PredictionFrame
 
@@ -53,14 +53,14 @@ def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> 
 def _draw_classes(axes: Axes, result: Output, classes: list[float], alpha: float) -> None:
     examples = result.examples.drop_duplicates()
     size, alpha, edge = (22.0, 1.0, 0.7) if len(examples) <= 200 else (3, alpha, 0.0)
-    size *= min(min(inches(axes)) / 2.2, 1) ** 1.5  # less on a small panel
+    size *= size_factor(axes) ** 1.5
     for label, colour in zip(classes, CLASS_COLOURS, strict=True):
         x, y = (examples[name][examples["label"] == label] for name in ("x_1", "x_2"))
         axes.scatter(x, y, size, color=colour, alpha=alpha, edgecolors="white", linewidths=edge)
 
 
 def _label_axes(axes: Axes, result: Output) -> None:
-    inputs, label = data_names(result)
+    inputs, label = labels.data_names(result)
     axes.set(xlabel=inputs[0], ylabel=inputs[1] if len(inputs) == 2 else label)
     axes.set_box_aspect(1)
     if len(inputs) == 2 and result.case["data"]["type"] != "csv":
@@ -83,14 +83,19 @@ def prediction_colours(results: Sequence[Output]) -> Colours | None:
 
 
 def draw_prediction(
-    axes: Axes, result: Output, frame: PredictionFrame, colours: Colours | None
+    axes: Axes,
+    result: Output,
+    time: float,
+    colours: Colours | None,
+    colour: ColorType | None = None,
 ) -> Artist:
-    examples = result.examples
+    """`colours` are for two inputs, and `colour` is that of the curve over one."""
+    examples, frame = result.examples, result.predictions.at(time)
     drawn: Artist
     if colours is None or len(frame.axes) == 1:
         axes.scatter(examples["x_1"], examples["label"], s=5, color="0.65", lw=0, label="data")
-        (drawn,) = axes.plot(frame.axes[0], frame.values, color=CLASS_COLOURS[1], label="$h(x)$")
-        axes.legend(frameon=False)
+        colour = CLASS_COLOURS[1] if colour is None else colour
+        (drawn,) = axes.plot(frame.axes[0], frame.values, color=colour, label="$h(x)$")
     else:
         norm, cmap = colours.norm, colours.cmap
         drawn = axes.pcolormesh(
@@ -101,12 +106,14 @@ def draw_prediction(
             _draw_classes(axes, result, classes, alpha=0.7)
         else:
             # The rows are an even sequence, whose start lies in stripes. A small panel gets fewer.
-            room = min(min(inches(axes)) / 2.2, 1)
+            room = size_factor(axes)
             some = examples.sample(min(len(examples), int(300 * room)), random_state=0)
             x, y, values = (some[name] for name in ("x_1", "x_2", "label"))
             look: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3 * room}
             axes.scatter(x, y, 9 * room**1.5, values, norm=norm, cmap=cmap, **look)
     _label_axes(axes, result)
+    if isinstance(drawn, Line2D):
+        legends.show(axes)
     return drawn
 
 
@@ -139,18 +146,22 @@ def require_data(result: Output) -> None:
 def draw_predictions(
     panels: Sequence[Axes],
     shown: Sequence[tuple[Output, float, str]],
-    colours: Colours | None,
+    options: Options,
+    colour: ColorType | None = None,
+    colorbar: bool = True,
 ) -> list[Artist]:
-    """A panel for each result, time and name."""
-    drawn, titles, crowded = [], [], False
-    for axes, (result, time, name) in zip(panels, shown, strict=True):
-        drawn.append(draw_prediction(axes, result, result.predictions.at(time), colours))
-        titles.append((labels.titled(name, result, time), labels.risk_at(result, time)))
-        title = axes.set_title(", ".join(titles[-1]))
-        crowded |= title.get_window_extent().width > 1.05 * axes.bbox.width
-    if crowded:
-        for axes, parts in zip(panels, titles, strict=True):
-            axes.set_title("\n".join(parts))
+    """A panel for each result, time and name. The risks get a line of their own if they need it."""
+    titles = [(labels.titled(name, run, t), labels.risk_at(run, t)) for run, t, name in shown]
+    if colours := prediction_colours(list(dict.fromkeys(run for run, _, _ in shown))):
+        norm = colours.norm if options.clim is None else Normalize(options.clim[0], options.clim[1])
+        colours = replace(colours, norm=norm, cmap=options.cmap or colours.cmap)
+    pairs = zip(panels, shown, strict=True)
+    drawn = [draw_prediction(axes, run, time, colours, colour) for axes, (run, time, _) in pairs]
+    for separator in (", ", "\n"):
+        texts = [axes.set_title(separator.join(t)) for axes, t in zip(panels, titles, strict=True)]
+        if all(text.get_window_extent().width <= 1.05 * panels[0].bbox.width for text in texts):
+            break
+    add_bar(panels, colours if colorbar else None)
     return drawn
 
 
@@ -170,25 +181,16 @@ def prediction(
     `label` names each run in the titles. Returns a `QuadMesh`, or for one input a line in `color`:
     one for one axes, and a list for an array of axes.
     """
-    Options(clim=clim)
+    options = Options.among(locals())
     runs = runs_of(source, "a prediction")
     for run in runs:
         require_data(run)
     shown = [
         (run, float(time), name)
         for run, name in zip(runs, legends.titles(runs, label), strict=True)
-        for time in np.atleast_1d(run.predictions.times[-1] if times is None else times)
+        for time in options.times or run.predictions.times[-1:]
     ]
-    panels = axes_list(ax, len(shown))
-    if colours := prediction_colours(runs):
-        norm = colours.norm if clim is None else Normalize(clim[0], clim[1])
-        colours = replace(colours, norm=norm, cmap=cmap or colours.cmap)
-    drawn = draw_predictions(panels, shown, colours)
-    for axes, artist in zip(panels, drawn, strict=True):
-        if color is not None and isinstance(artist, Line2D):
-            artist.set_color(color)
-            axes.legend(frameon=False)
-    add_bar(panels, colours if colorbar else None)
+    drawn = draw_predictions(axes_list(ax, len(shown)), shown, options, color, colorbar)
     return drawn[0] if ax is None or isinstance(ax, Axes) else drawn
 
 
@@ -196,7 +198,7 @@ def data(source: Source, *, ax: Axes | None = None) -> list[Collection]:
     """A sample of the data with the last decision boundary, as in the paper's Figure 1."""
     result = single(source, "a panel of the data")
     require_data(result)
-    axes = given_or_current(ax)
+    axes = ax or pyplot.gca()
     earlier = len(axes.collections)
     examples = result.examples
     classes = _classes(result)
@@ -204,18 +206,16 @@ def data(source: Source, *, ax: Axes | None = None) -> list[Collection]:
         axes.scatter(examples["x_1"], examples["label"], s=8, linewidths=0)
     elif not classes:
         dots = axes.scatter(examples["x_1"], examples["x_2"], 8, examples["label"], linewidths=0)
-        axes.figure.colorbar(dots, ax=axes, label=data_names(result)[1], shrink=0.85)
+        axes.figure.colorbar(dots, ax=axes, label=labels.data_names(result)[1], shrink=0.85)
     else:
         _draw_classes(axes, result, classes, alpha=0.35)
         keys: list[Line2D] = []
         for label, colour in zip(classes, CLASS_COLOURS, strict=True):
             _draw_centres(axes, result, label, colour)
-            keys.insert(
-                0, Line2D([], [], color=colour, marker="o", ls="", label=f"$y = {label:g}$")
-            )
+            keys.insert(0, legends.key(f"$y = {label:g}$", color=colour, marker="o", ls=""))
         if result.predictions and _draw_boundary(axes, last := result.predictions[-1], classes):
             name = f"boundary at $t$ = {last.time:g}"
-            keys.append(Line2D([], [], color="black", linewidth=0.9, label=name))
+            keys.append(legends.key(name, color="black", linewidth=0.9))
         axes.legend(
             handles=keys, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
         )

@@ -2,15 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import pandas as pd
-from matplotlib import cbook, pyplot
-from matplotlib.axes import Axes
+from matplotlib.cbook import flatten
 
 from mirrorflow._errors import ResultError
-from mirrorflow._figures.settings import distinguishing_keys, settings_of
+from mirrorflow._figures.settings import SEEDS, distinguishing_keys, settings_of
 from mirrorflow._output.folder import Output
 
 Folder: TypeAlias = Output | str | os.PathLike[str]
@@ -18,14 +17,8 @@ Source: TypeAlias = Folder | Iterable[Folder]
 
 
 def loaded(*sources: Source) -> list[Output]:
-    results: list[Output] = []
-    for source in sources:
-        if isinstance(source, Output):
-            results.append(source)
-        elif isinstance(source, str | os.PathLike):
-            results.append(Output.open(source))
-        else:
-            results += [result for each in source for result in loaded(each)]
+    folders = flatten(sources, lambda each: isinstance(each, Output | str | os.PathLike))
+    results = [each if isinstance(each, Output) else Output.open(each) for each in folders]
     if not results:
         raise ValueError("name at least one result folder")
     return results
@@ -57,11 +50,12 @@ def single(source: Source, purpose: str, commands: Sequence[str] = ("run", "trai
     return result
 
 
-def varied(results: Sequence[Output], keys: Sequence[str] = ()) -> dict[str, list[Any]]:
+def varied(source: Source, keys: Sequence[str] = ()) -> dict[str, list[Any]]:
     """Each run's value of the `keys`, and then of the other keys that vary.
 
     A sweep says which those are. For a list they are found from the cases.
     """
+    results = loaded(source)
     runs = runs_of(results, "a figure against a key")
     cases = [settings_of(run) for run in runs]
     values: dict[str, list[Any]]
@@ -89,15 +83,18 @@ def varied(results: Sequence[Output], keys: Sequence[str] = ()) -> dict[str, lis
     return values
 
 
-def given_or_current(ax: Axes | None) -> Axes:
-    return pyplot.gca() if ax is None else ax
+def grouped(values: Mapping[str, list[Any]], count: int) -> list[list[int]]:
+    """The places of the runs that have the same value of each key, in order of appearance."""
+    rows = [repr([each[k] for each in values.values()]) for k in range(count)]
+    return [[k for k in range(count) if rows[k] == row] for row in dict.fromkeys(rows)]
 
 
-def axes_list(ax: Axes | Iterable[Any] | None, count: int) -> list[Axes]:
-    """One axes or an array of them, row by row, which must be as many as the panels."""
-    panels = (
-        [given_or_current(ax)] if ax is None or isinstance(ax, Axes) else list(cbook.flatten(ax))
-    )
-    if len(panels) != count:
-        raise ValueError(f"ax must hold {count} axes, one for each run and time, not {len(panels)}")
-    return panels
+def without_seeds(
+    values: Mapping[str, list[Any]], chosen: Sequence[str] = (), least: int = 0
+) -> dict[str, list[Any]]:
+    """Seeds are averaged over, unless they were chosen or fewer than `least` keys would be left."""
+    kept = dict(values)
+    for key in SEEDS:
+        if key not in chosen and len(kept) > least:
+            kept.pop(key, None)
+    return kept

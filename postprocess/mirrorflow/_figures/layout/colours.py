@@ -1,7 +1,7 @@
 """Colour scales, which panels share unless that would hide one of them, and their bars."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,9 +11,9 @@ from matplotlib.colors import Colormap, LogNorm, Normalize
 from matplotlib.ticker import NullFormatter
 
 from mirrorflow._errors import ResultError
+from mirrorflow._figures.fields.images import Image
+from mirrorflow._figures.fields.windows import largest_group
 from mirrorflow._figures.options import Options
-from mirrorflow._figures.pictures import Picture
-from mirrorflow._figures.windows import largest_group
 from mirrorflow._types import Array
 
 MOST_SQUEEZING = 2.6  # of a panel's range of colours by a shared scale
@@ -25,6 +25,7 @@ class Colours:
     cmap: str | Colormap
     label: str
     extend: Literal["neither", "max", "both"] = "neither"  # the ends that values may pass
+    is_own: bool = False  # whether other panels have another scale
 
 
 def _log_range(levels: Array) -> Array:
@@ -33,8 +34,8 @@ def _log_range(levels: Array) -> Array:
     return np.array([np.clip(levels[:, 0].min(), 1e-6 * top, 0.1 * top), top])
 
 
-def _scale(levels: Array, sample: Picture, options: Options) -> Colours:
-    """`levels` has a row for each picture that the scale serves."""
+def _scale(levels: Array, sample: Image, options: Options) -> Colours:
+    """`levels` has a row for each image that the scale serves."""
     foot, typical, top = levels[:, 0].min(), levels[:, 1].min(), levels[:, 2].max()
     logarithmic = options.scale == "log"
     if options.scale == "auto" and sample.is_density:
@@ -55,9 +56,9 @@ def _scale(levels: Array, sample: Picture, options: Options) -> Colours:
 
 
 def choose_colours(
-    panels: Sequence[Sequence[Picture]], same_view: Sequence[int], options: Options
-) -> tuple[list[Colours], list[int]]:
-    """A scale for each panel that suits all of its pictures, and the panels that share theirs.
+    panels: Sequence[Sequence[Image]], same_view: Sequence[int], options: Options
+) -> list[Colours]:
+    """A scale for each panel that suits all of its images.
 
     If some panels have the same view, only those may share, since a closer view is a denser one.
     """
@@ -78,10 +79,10 @@ def choose_colours(
         among = list(same_view) or list(range(len(panels)))
         chosen = largest_group(list(ranges[among, :, None]), sizes[among], MOST_SQUEEZING)
         group = [among[k] for k in chosen]
-    if group:
-        shared = _scale(np.vstack([levels[k] for k in group]), sample, options)
-        own = [shared if k in group else colours for k, colours in enumerate(own)]
-    return own, group
+    if not group:
+        return [replace(colours, is_own=len(own) > 1) for colours in own]
+    shared = _scale(np.vstack([levels[k] for k in group]), sample, options)
+    return [shared if k in group else replace(each, is_own=True) for k, each in enumerate(own)]
 
 
 def add_bar(panels: Sequence[Axes], colours: Colours | None) -> None:
@@ -116,3 +117,12 @@ def add_own_bar(axes: Axes, colours: Colours, offset: float, labelled: bool) -> 
     )
     if isinstance(colours.norm, LogNorm):
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
+
+
+def add_bars(panels: Sequence[Axes], scales: Sequence[Colours | None], offset: float = 0) -> None:
+    """One bar for the panels that share a scale, and one beside each of the others."""
+    shared = next((colours for colours in scales if colours and not colours.is_own), None)
+    add_bar(panels, shared)
+    for axes, colours in zip(panels, scales, strict=True):
+        if colours and colours.is_own:
+            add_own_bar(axes, colours, offset, labelled=shared is None)

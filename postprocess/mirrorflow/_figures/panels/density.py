@@ -1,12 +1,11 @@
 """Panels over a plane of the parameters: a field on the mesh, its streamlines, and particles."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from matplotlib import cbook
+from matplotlib import cbook, pyplot
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection, PathCollection
@@ -14,25 +13,20 @@ from matplotlib.colors import Colormap
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from mirrorflow._figures import labels, legends, marginals, pictures
-from mirrorflow._figures.colours import Colours, add_bar, add_own_bar, choose_colours
-from mirrorflow._figures.fitting import inches
+from mirrorflow._figures.fields import images, scenes
+from mirrorflow._figures.fields.points import points_of
+from mirrorflow._figures.fields.scenes import State
+from mirrorflow._figures.fields.windows import choose_windows
+from mirrorflow._figures.layout import labels, legends
+from mirrorflow._figures.layout.colours import Colours, add_bars, choose_colours
+from mirrorflow._figures.layout.fitting import inches
+from mirrorflow._figures.layout.grids import axes_list
 from mirrorflow._figures.options import Options
-from mirrorflow._figures.selection import Source, axes_list, given_or_current, runs_of, single
-from mirrorflow._figures.states import (
-    State,
-    frame_times,
-    points_of,
-    scenes_of,
-    usual_pair,
-    warn_if_unresolved,
-)
-from mirrorflow._figures.streamlines import draw_streamlines
-from mirrorflow._figures.windows import choose_windows
+from mirrorflow._figures.panels.marginal import DEPTH, draw_profiles, draw_strips
+from mirrorflow._figures.panels.streamlines import draw_streamlines
+from mirrorflow._figures.runs import Source, runs_of, single
 from mirrorflow._output.folder import Output
 from mirrorflow._types import Array
-
-_OWNERS: WeakKeyDictionary[Artist, Output] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,66 +34,43 @@ class View:
     """How one panel shows its states, and whether that sets it apart from the other panels."""
 
     window: Array
-    pixels: tuple[int, int]
+    pixels: int
     colours: Colours | None
     own_window: bool
-    own_colours: bool
-
-
-def _warn_if_unresolved(states: Sequence[State]) -> None:
-    for run, last in {
-        state.scene.main: state.time for state in sorted(states, key=lambda s: s.time)
-    }.items():
-        warn_if_unresolved(run, last)
 
 
 def choose_views(
     panels: Sequence[Axes], states: Sequence[Sequence[State]], options: Options
 ) -> list[View]:
     """A view for each panel that suits all of its states."""
-    _warn_if_unresolved([state for each in states for state in each])
+    every = sorted((state for each in states for state in each), key=lambda state: state.time)
+    for run, last in {state.scene.main: state.time for state in every}.items():
+        scenes.warn_if_unresolved(run, last)
     if options.limits is None:
         windows, same_window = choose_windows(states)
     else:
         window = np.reshape(np.array(options.limits, dtype=float), (2, 2)).T
-        pictures.require_overlap([s.mesh for each in states for s in each if s.mesh], window)
+        images.require_overlap([state.mesh for state in every if state.mesh], window)
         windows, same_window = [window] * len(panels), list(range(len(panels)))
-    pixels = [pictures.pixel_counts(axes) for axes in panels]
-    meshed = [k for k, each in enumerate(states) if each[0].mesh]
-    colours: dict[int, Colours] = {}
-    own_colours: set[int] = set()
-    if meshed:
-        drawn = [
-            [
-                pictures.picture_of(s.mesh, windows[k], pixels[k], options)
-                for s in states[k]
-                if s.mesh
-            ]
-            for k in meshed
-        ]
-        same_view = [place for place, k in enumerate(meshed) if k in same_window]
-        scales, same_scale = choose_colours(drawn, same_view, options)
-        colours = dict(zip(meshed, scales, strict=True))
-        if len(meshed) > 1:
-            own_colours = set(meshed) - {meshed[k] for k in same_scale}
-    return [
-        View(
-            windows[k],
-            pixels[k],
-            colours.get(k),
-            len(panels) > 1 and k not in same_window,
-            k in own_colours,
-        )
-        for k in range(len(panels))
-    ]
+    pixels = [images.pixel_count(axes) for axes in panels]
+    drawn = {
+        k: [images.image_of(state.mesh, windows[k], pixels[k]) for state in each if state.mesh]
+        for k, each in enumerate(states)
+        if each[0].mesh
+    }
+    same_view = [place for place, k in enumerate(drawn) if k in same_window]
+    scales = choose_colours(list(drawn.values()), same_view, options) if drawn else []
+    colours = dict(zip(drawn, scales, strict=True))
+    own = [len(panels) > 1 and k not in same_window for k in range(len(panels))]
+    return [View(windows[k], pixels[k], colours.get(k), own[k]) for k in range(len(panels))]
 
 
-def _claim(axes: Axes, artist: Artist, result: Output, what: str) -> None:
+def _note_other_case(axes: Axes, artist: Artist, result: Output, what: str) -> None:
     """Says so on the panel if the artist lies over one of another case."""
-    below = [_OWNERS[each] for each in axes.collections if each in _OWNERS]
+    below = [legends.ENTRIES[each].result for each in axes.collections if each in legends.ENTRIES]
     if below and (difference := labels.difference(result, below[0])):
         legends.add_note(axes, f"{what}: {difference}")
-    _OWNERS[artist] = result
+    legends.ENTRIES[artist] = legends.Entry(result)
 
 
 def _draw_points(axes: Axes, points: Array, result: Output, **style: Any) -> PathCollection:
@@ -115,7 +86,7 @@ def _draw_points(axes: Axes, points: Array, result: Output, **style: Any) -> Pat
     if "c" in style:
         del look["color"]
     dots = axes.scatter(*points.T, **look | cbook.normalize_kwargs(style, PathCollection))
-    _claim(axes, dots, result, "particles")
+    _note_other_case(axes, dots, result, "particles")
     return dots
 
 
@@ -131,15 +102,13 @@ def draw_state(axes: Axes, state: State, view: View, options: Options, title: st
     drawn: list[Collection] = []
     scene, (lower, upper) = state.scene, view.window
     if state.mesh and view.colours:
-        picture = pictures.picture_of(state.mesh, view.window, view.pixels, options)
-        x, y = (np.linspace(lower[d], upper[d], view.pixels[d] + 1) for d in range(2))
-        look: dict[str, Any] = {"norm": view.colours.norm, "cmap": view.colours.cmap}
-        drawn.append(
-            axes.pcolormesh(x, y, picture.values.T.astype(np.float32), rasterized=True, **look)
-        )
-        _claim(axes, drawn[0], scene.main, "density")
+        values = images.image_of(state.mesh, view.window, view.pixels).values.T.astype(np.float32)
+        x, y = np.linspace(lower, upper, view.pixels + 1).T
+        norm, cmap = view.colours.norm, view.colours.cmap
+        drawn.append(axes.pcolormesh(x, y, values, norm=norm, cmap=cmap, rasterized=True))
+        _note_other_case(axes, drawn[0], scene.main, "density")
         if options.streamlines and state.mesh.velocity is not None and state.points is None:
-            draw_streamlines(axes, state.mesh.frame, state.mesh.velocity, view.window)
+            draw_streamlines(axes, state.mesh.vertices, state.mesh.velocity, view.window)
     if state.points is not None:
         drawn.append(_draw_points(axes, state.points, scene.overlay or scene.main))
     axes.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]))
@@ -147,24 +116,14 @@ def draw_state(axes: Axes, state: State, view: View, options: Options, title: st
     width, height = upper - lower
     axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
     if options.marginals:
-        marginals.draw_strips(axes, state, view.window, options.coordinates)
-    axes.set_title(title, y=1.02 + marginals.DEPTH if options.marginals else None)
+        draw_strips(axes, state, view.window)
+    axes.set_title(title, y=1.02 + DEPTH if options.marginals else None)
     if "\n" in title:
         axes.title.set_fontsize("medium")
-    own = [word for word, on in (("view", view.own_window), ("scale", view.own_colours)) if on]
+    own = ["view"] * view.own_window + ["scale"] * bool(view.colours and view.colours.is_own)
     if own:
         legends.add_note(axes, "own " + ", ".join(own))
     return drawn[0]
-
-
-def add_bars(panels: Sequence[Axes], views: Sequence[View], options: Options) -> None:
-    """One bar for the panels that share a scale, and one beside each of the others."""
-    shared = next((v.colours for v in views if v.colours and not v.own_colours), None)
-    add_bar(panels, shared)
-    offset = 0.02 + marginals.DEPTH if options.marginals else 0
-    for axes, view in zip(panels, views, strict=True):
-        if view.colours and view.own_colours:
-            add_own_bar(axes, view.colours, offset, labelled=shared is None)
 
 
 def draw_states(
@@ -192,7 +151,7 @@ def draw_states(
         if below and its_pair[0] == pair[0]:
             axes.set_xlabel("")
     if colorbar:
-        add_bars(panels, views, options)
+        add_bars(panels, [view.colours for view in views], (0.02 + DEPTH) * options.marginals)
     return drawn
 
 
@@ -202,24 +161,17 @@ def name_rows(panels: Sequence[Axes], names: Sequence[str]) -> None:
 
 
 def _curves(
-    runs: Sequence[Output],
-    times: float | Sequence[float] | None,
-    ax: Axes | Iterable[Any] | None,
-    label: str | Sequence[str] | None,
-    options: Options,
+    runs: Sequence[Output], ax: Any, label: str | Sequence[str] | None, options: Options
 ) -> Line2D | list[Line2D]:
     """Densities over one parameter: all on one axes, or each on its own."""
     if ax is None or isinstance(ax, Axes):
-        lines = marginals.draw_profiles(given_or_current(ax), runs, 1, times, options, label)
+        lines = draw_profiles(ax or pyplot.gca(), runs, 1, options, label=label)
         return lines[0] if len(lines) == 1 else lines
-    shown = [
-        (run, time, name)
-        for run, name in zip(runs, legends.titles(runs, label), strict=True)
-        for time in np.atleast_1d(frame_times(run)[-1] if times is None else times)
-    ]
+    named = zip(runs, legends.titles(runs, label), strict=True)
+    shown = [(run, t, name) for run, name in named for t in scenes.chosen_times(run, options)]
     lines = []
     for axes, (run, time, name) in zip(axes_list(ax, len(shown)), shown, strict=True):
-        lines += marginals.draw_profiles(axes, [run], 1, time, options, legend=False)
+        lines += draw_profiles(axes, [run], 1, replace(options, times=[time]), legend=False)
         axes.set_title(labels.titled(name, run, time))
     return lines
 
@@ -248,25 +200,22 @@ def density(
     was drawn on one axes, and a list of them for an array of axes. With three parameters a panel
     has the marginal over its `pair`. With one it has curves, and lines are returned.
     """
-    pairs = None if pair is None else [pair]
-    options = Options(
-        None, field, scale, limits, streamlines, clim, cmap, coordinates, marginals, pairs
-    )
+    options = Options.among(locals() | {"pairs": None if pair is None else [pair]})
     runs = runs_of(source, "a density")
     if pair is None and all(run.dimension == 1 for run in runs):
-        return _curves(runs, times, ax, label, options)
-    scenes = scenes_of(runs, pairs)
-    names = legends.titles([scene.main for scene in scenes], label)
-    in_rows = isinstance(ax, np.ndarray) and ax.ndim == 2 and len(scenes) == len(ax) < ax.size
+        return _curves(runs, ax, label, options)
+    rows = scenes.scenes_of(runs, options.pairs)
+    names = legends.titles([scene.main for scene in rows], label)
+    in_rows = isinstance(ax, np.ndarray) and ax.ndim == 2 and len(rows) == len(ax) < ax.size
     states, titles = [], []
-    for scene, name in zip(scenes, names, strict=True):
-        for time in np.atleast_1d(scene.times[-1] if times is None else times):
+    for scene, name in zip(rows, names, strict=True):
+        for time in options.times or scene.times[-1:]:
             states.append(scene.at(time, options))
             titles.append(labels.titled("" if in_rows else name, scene.main, time))
     panels = axes_list(ax, len(states))
     drawn = draw_states(panels, states, titles, options, colorbar)
     if in_rows:
-        name_rows(panels[:: len(panels) // len(scenes)], names)
+        name_rows(panels[:: len(panels) // len(rows)], names)
     return drawn[0] if ax is None or isinstance(ax, Axes) else drawn
 
 
@@ -285,10 +234,12 @@ def particles(
     Other keywords, such as `label` and `color`, go to `scatter`.
     """
     result = single(source, "a panel of particles")
-    pair = usual_pair(result) if pair is None else pair
+    pair = scenes.usual_pair(result) if pair is None else pair
     mirror = Options(coordinates=coordinates, pairs=[pair]).mirror
-    points = points_of(result, frame_times(result)[-1] if time is None else time, mirror, pair)
-    axes = given_or_current(ax)
+    points = points_of(
+        result, scenes.frame_times(result)[-1] if time is None else time, mirror, pair
+    )
+    axes = ax or pyplot.gca()
     if not axes.collections:
         _label_axes(axes, pair, mirror)
     dots = _draw_points(axes, points, result, **style)

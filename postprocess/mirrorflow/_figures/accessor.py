@@ -7,7 +7,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from matplotlib.figure import Figure
 
-from mirrorflow import _plot, panels
+from mirrorflow import panels
+from mirrorflow._figures import plot
 from mirrorflow._output.folder import Output
 
 Arguments = ParamSpec("Arguments")
@@ -32,9 +33,9 @@ class Plots:
 
     def __call__(self, **options: Any) -> Figure:
         """The whole figure, with the options of `mirrorflow.plot`."""
-        return _plot.plot(self.result, **options)
+        return plot.plot(self.result, **options)
 
-    animate = _method(_plot.animate)
+    animate = _method(plot.animate)
     comparison = _method(panels.comparison)
     convergence = _method(panels.convergence)
     data = _method(panels.data)

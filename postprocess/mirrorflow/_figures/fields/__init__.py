@@ -1,0 +1,1 @@
+"""The arrays that panels draw: frames turned into images, marginals and points."""

@@ -1,0 +1,1 @@
+"""What surrounds the data: grids of panels, labels, legends and colour bars."""
