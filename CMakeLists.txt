@@ -43,7 +43,7 @@ target_include_directories(mirrorflow PUBLIC
 target_link_libraries(mirrorflow PRIVATE
   $<BUILD_INTERFACE:mirrorflow_internal> PkgConfig::PETSC PkgConfig::HWY PkgConfig::MUPARSER
   PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES}
-  PkgConfig::ZLIB Boost::headers)
+  PkgConfig::ZLIB PkgConfig::LIBZIP Boost::headers)
 
 add_executable(mirrorflow_program ${program_sources})
 set_target_properties(mirrorflow_program PROPERTIES OUTPUT_NAME mirrorflow)

@@ -23,6 +23,7 @@ dependencies:
   - muparser
   - xxhash
   - zlib
+  - libzip
   - gtest
   # For pip, which then builds and installs with no download of its own.
   - python >=3.11

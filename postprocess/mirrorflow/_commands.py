@@ -121,7 +121,8 @@ def _call(
                 stack.callback(_remove_if_empty, Path("results"))
             folder = _default_folder(name, fresh=True)
             stack.callback(_remove_if_empty, folder)
-        files = {str(path): what for what, path in request.stored(folder).items()}
+        request.place_in(folder, switches["resume"])
+        files = {str(path): what for what, path in request.paths.items()}
         if (path := request.path) is None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "case.toml")
             path.write_text(text, encoding="utf-8")
@@ -131,7 +132,7 @@ def _call(
             command,
             str(path.absolute()),
             f"--output={folder}",
-            *request.words(folder),
+            *request.words(),
             *words,
         ]
         wording = Wording(files)
@@ -141,17 +142,13 @@ def _call(
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"The solver has stopped: {going_on}")
             raise
-    result = load(folder) if outcome.status == 0 else None
-    # A sweep's summary says which run each warning is about.
-    named = [wording(text) for text in result.summary.get("warnings", [])] if result else []
-    for warning in dict.fromkeys(outcome.warnings):
-        for text in [text for text in named if text.endswith(warning)] or [warning]:
-            warn(text)
+    for warning, category in outcome.warnings.items():
+        warn(warning, category)
     if outcome.status == STOPPED:
         raise SolverError(f"the run was stopped early: {going_on}", STOPPED)
-    if result is None:
+    if outcome.status != 0:
         raise solver_error(outcome.error, outcome.status)
-    return result
+    return load(folder)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -26,9 +26,13 @@ def solver_error(message: str, status: int) -> SolverError:
     return (InputError if status == BAD_INPUT else SolverError)(message, status)
 
 
-def warn(message: str) -> None:
+class EntropyWarning(UserWarning):
+    """The entropy is in doubt, and the other numbers hold."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """A warning at the caller's own line, however deep in the package it arises."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

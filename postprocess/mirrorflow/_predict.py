@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mirrorflow import _cases, _tables
+from mirrorflow import _tables
 from mirrorflow._errors import ResultError, solver_error, warn
 from mirrorflow._output.folder import STUDIES, Output
 from mirrorflow._solver import Wording, solve
@@ -23,13 +23,11 @@ def predict(result: Output, X: Any, time: float | None) -> Array:
         raise ResultError(f"the case in {result.folder} has no data, and so no prediction")
     inputs = _tables.inputs_of(X, "X", result.summary.get("data", {}).get("feature_names"))
     with tempfile.TemporaryDirectory() as scratch:
-        rows, answers = Path(scratch, "rows.csv"), Path(scratch, "answers.csv")
-        table = inputs.table.rename(columns=str)
-        rows.write_bytes(_tables.csv_text(table, header=inputs.named))
+        rows, answers = Path(scratch, "rows.npz"), Path(scratch, "answers.csv")
+        np.savez(rows, **inputs.arrays())
         words = ["predict", str(result.folder), f"--data={rows}", f"--output={answers}", "--quiet"]
-        words += [f"--set=data.header={_cases.toml(inputs.named)}"]
         words += [] if time is None else [f"--time={time}"]
-        outcome = solve(words, Wording({str(rows): "X"}))
+        outcome = solve(words, Wording({f"X of {rows}": "X", str(rows): "X"}))
         for warning in outcome.warnings:
             warn(warning)
         if outcome.status != 0:

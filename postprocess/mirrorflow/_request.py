@@ -1,34 +1,23 @@
 """What a call asks of the solver: its case, overrides and data, as files and words."""
 
 import contextlib
-import itertools
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mirrorflow import _cases, _tables
 from mirrorflow._cases import Case, toml
-from mirrorflow._tables import Data
+from mirrorflow._migration import stored_as_csv
+from mirrorflow._tables import Data, Examples, Inputs
 
 # The keys of [data] that say what to do with the rows, and not how to find them in a file.
-ROW_KEYS = ("positive", "standardize", "missing", "test_fraction", "seed", "train_rows")
+ROW_KEYS = ("positive", "negative", "standardize", "missing", "test_fraction", "seed", "train_rows")
 COLUMN_KEYS = ("features", "label", "weight")
-
-
-def _free_name(wanted: object, default: str, taken: Iterable[str]) -> str:
-    """The solver matches names whatever their case, spaces, hyphens and underscores."""
-
-    def folded(name: str) -> str:
-        return re.sub(r"[\s_-]", "", name).lower()
-
-    used = {folded(name) for name in taken}
-    first = [wanted] if isinstance(wanted, str) and folded(wanted) else []
-    names = itertools.chain(first, [default], (f"{default} {k}" for k in itertools.count(2)))
-    return next(name for name in names if folded(name) not in used)
 
 
 def _feature_names(keys: Mapping[str, Any]) -> list[str] | None:
@@ -63,10 +52,14 @@ class Request:
             self._forget_source(isinstance(data, pd.DataFrame))
         self._overrides = []
         for key, value in (overrides or {}).items():
-            self._overrides.append(f"--set={key}={self.value_text(key, value)}")
+            text = self.value_text(key, value)
             _cases.assign(self._tables, key, value)
-        self._contents: dict[str, bytes] = {}
+            if data is None or not key.startswith("data."):  # which go with the data
+                self._overrides.append(f"--set={key}={text}")
+        self._rows: dict[str, Examples] = {}
         self._data_keys: dict[str, Any] = {}
+        self.paths: dict[str, Path] = {}
+        """Where the arguments `data` and `test` are kept, so that the run can be repeated."""
         if data is not None:
             self._take_data(data, test)
         elif test is not None:
@@ -99,83 +92,57 @@ class Request:
             raise ValueError('"data.weight" names no column of (X, y): pass data=(X, y, weights)')
         wanted = _feature_names(keys)
         train = _tables.examples_of(data, "data", keys, wanted)
-        columns = train.X.table.columns
-        if wanted and train.X.names not in (None, wanted):
-            absent = next(name for name in wanted if name not in columns)
-            raise ValueError(f'X of data has no column {absent!r}, which "data.features" names')
-        names = wanted or train.X.names
-        # Only strings go in the header. "data.names" has any others, or says that there are none.
-        strings = wanted or (names and all(isinstance(name, str) for name in columns))
-        features = names if names and strings else _tables.numbered(len(columns))
-        parts, headers = {"data": train}, {"data": features}
+        if wanted and not train.X.named:
+            if train.X.table.shape[1] != len(wanted):
+                raise ValueError(f'"data.features" must name each column of X, and not {wanted}')
+            train = replace(train, X=Inputs(train.X.table.set_axis(wanted, axis=1), named=True))
+        self._rows["data"] = train
         if test is not None:
-            parts["test"] = _tables.examples_of(test, "test", keys, names)
-            headers["test"] = (parts["test"].X.names or names) if names else features
+            self._rows["test"] = _tables.examples_of(test, "test", keys, wanted or train.X.names)
             margin = _cases.lookup(self._tables, "loss.type") in ("logistic", "exponential")
-            _tables.require_known_labels(train, parts["test"], margin or "positive" in keys)
+            _tables.require_known_labels(train, self._rows["test"], margin or "positive" in keys)
             keys.pop("test_fraction", None)
-        label, weight = _free_name(train.y.name, "y", [*features, *(names or ())]), None
-        if any(part.weights is not None for part in parts.values()):
-            weight = _free_name(None, "weight", [*features, *(names or ()), label])
-        self._contents = {
-            what: part.text(what, headers[what], label, weight) for what, part in parts.items()
-        }
         if isinstance(keys.get("positive"), bool):
             keys["positive"] = toml(keys["positive"])
-        # The last keys settle what a file from elsewhere might leave in doubt.
         self._data_keys = _cases.with_paths("", keys, Path.cwd()) | {
             "type": "csv",
-            "features": features,
-            "names": None if strings else names or [],
-            "label": label,
-            "weight": weight,
-            "header": True,
-            "decimal": "point",
-            "keep_rows": sorted({len(part.y) + 1 for part in parts.values()}),
+            "features": None if train.X.names == wanted else wanted,
+            "label": train.y.name or None,
         }
 
     def _take_test(self, test: Data) -> None:
-        """Test rows for the case's own file, under the names that the case gives."""
-        keys = self._keys()
-        names = _feature_names(keys)
-        inputs = test[0] if isinstance(test, tuple | list) and test else test
-        named = all(isinstance(keys.get(key, ""), str) for key in ("label", "weight"))
-        if not ("label" in keys and named and (names or _tables.names_of(inputs))):
-            raise ValueError(
-                "test without data needs a case that reads a file by the names of its columns, and "
-                'either "data.features" or a pandas table with those names'
-            )
-        part = _tables.examples_of(test, "test", keys, names)
-        header = part.X.names or names or []
-        self._contents = {"test": part.text("test", header, keys["label"], keys.get("weight"))}
+        if "file" not in (keys := self._keys()):
+            raise ValueError("test without data needs a case that reads its data from a file")
+        features = keys.get("features", [])
+        named = isinstance(features, list) and all(isinstance(name, str) for name in features)
+        self._rows["test"] = _tables.examples_of(test, "test", keys, named and features or None)
 
-    def stored(self, folder: Path) -> dict[str, Path]:
-        """Where the arguments `data` and `test` are kept, so that the run can be repeated."""
-        return {
-            what: folder.absolute() / "data" / _tables.stored_name(what, content)
-            for what, content in self._contents.items()
-        }
+    def place_in(self, folder: Path, resume: bool) -> None:
+        for what, rows in self._rows.items():
+            self.paths[what] = folder.absolute() / "data" / rows.file_name(what)
+            if resume and (earlier := stored_as_csv(rows, what, folder.absolute())):
+                self.paths[what] = earlier[0]
+                self._data_keys |= earlier[1] if what == "data" else {}
 
-    def words(self, folder: Path) -> list[str]:
-        paths = self.stored(folder)
-        if "data" in paths:
-            keys = self._data_keys | {"file": paths["data"]}
-            keys |= {"test_file": paths["test"]} if "test" in paths else {}
+    def words(self) -> list[str]:
+        if "data" in self.paths:
+            keys = self._data_keys | {"file": self.paths["data"]}
+            keys |= {"test_file": self.paths["test"]} if "test" in self.paths else {}
             return [*self._overrides, f"--set=data={toml(keys)}"]
-        return self._overrides + [f"--set=data.test_file={toml(path)}" for path in paths.values()]
+        return self._overrides + [f"--set=data.test_file={toml(p)}" for p in self.paths.values()]
 
     @contextlib.contextmanager
     def storing(self, folder: Path) -> Iterator[None]:
         """Writes the tables. Afterwards only those that a case in the folder names are left."""
         place = folder.absolute() / "data"
         made = [each for each in (place, *place.parents) if not each.exists()]
-        earlier = {p for p in place.glob("*.csv") if _tables.STORED_NAME.fullmatch(p.name)}
-        paths, before = self.stored(folder), _cases_in(folder) if earlier else ""
+        earlier = {p for p in place.glob("*") if _tables.STORED_NAME.fullmatch(p.name)}
+        paths, before = self.paths, _cases_in(folder) if earlier else ""
         try:
             for what, path in paths.items():
                 if path not in earlier:
                     place.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(self._contents[what])
+                    np.savez(path, **self._rows[what].arrays())
             yield
         finally:
             ours = {*paths.values()} - earlier | {p for p in earlier if p.name in before}

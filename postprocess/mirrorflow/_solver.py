@@ -1,5 +1,6 @@
 """Drives the solver as a child process."""
 
+import json
 import os
 import re
 import shutil
@@ -10,12 +11,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import NoReturn
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
 
 from tqdm import tqdm
 
-from mirrorflow._errors import SolverError
+from mirrorflow._errors import EntropyWarning, SolverError
 
 # Open MPI would refuse root, which is usual in containers, and more ranks than physical cores.
 OPEN_MPI_DEFAULTS = {
@@ -41,23 +42,6 @@ def _program(name: str, remedy: str) -> str:
     return found
 
 
-def _about_arrays(message: str, argument: str) -> str:
-    """The file that stands for an argument has a header, and counts from 1. The argument does not."""
-    message = re.sub(
-        rf'\b{argument}, row (\d+)(?:(, column) \d+ \((".*?")\))?',
-        lambda found: (
-            f"{argument}, row {int(found[1]) - 2} (counted from 0)"
-            + (f"{found[2]} {found[3]}" if found[2] else "")
-        ),
-        message,
-    )
-    read = re.search(rf"\b{argument}: read (\d+ rows?), from row .*?\. (?=Features)", message)
-    if read is None:
-        return message
-    columns = re.sub(r'(?:columns? )?\d+ \((".*?")\)', r"\1", message[read.end() :])
-    return f"{message[: read.start()]}{argument}: {read[1]}. {columns}"
-
-
 @dataclass(frozen=True)
 class Wording:
     """Puts the solver's messages in Python's terms."""
@@ -69,7 +53,7 @@ class Wording:
         for path, argument in self.files.items():
             message = re.sub(re.escape(path) + r"(, line \d+)?", argument, message)
             if argument != "case":
-                message = _about_arrays(message.replace(os.path.basename(path), argument), argument)
+                message = message.replace(os.path.basename(path), argument)
         message = re.sub(
             r"`mirrorflow (run|converge|sweep|train|compare)`", r"mirrorflow.\1", message
         )
@@ -95,38 +79,55 @@ class Wording:
         return re.sub(r"(?<= )-o(?![\w-])", "output", message)
 
 
-class Progress:
-    """Turns the solver's lines about its progress into one bar, and passes on some others."""
+@dataclass
+class Outcome:
+    status: int = 0
+    warnings: dict[str, type[Warning]] = field(default_factory=dict)
+    error: str = ""
 
-    def __init__(self, wording: Wording, every_line: bool) -> None:
-        self._wording, self._every_line = wording, every_line
+
+class Listener:
+    """Takes the solver's events. It shows one bar, prints some lines, and keeps what went wrong."""
+
+    def __init__(self, wording: Wording, every_line: bool, quiet: bool) -> None:
+        self.outcome = Outcome()
+        self._wording, self._every_line, self._quiet = wording, every_line, quiet
         self._start = time.monotonic()
         self._bar: tqdm[NoReturn] | None = None
-        self._part, self._parts, self._name = 0, 1, ""
+        self._part, self._parts, self._title, self._member = 0, 1, "", ""
         self._shown = self._start
         self._notes: set[str] = set()
 
     def read(self, line: str) -> None:
-        if step := re.match(r" *(\d+)%  (.*)", line):
-            # A notebook stores every update of the bar.
-            if self._bar is None or time.monotonic() - self._shown > BAR_DELAY / 5:
-                self._show(int(step[1]) / 100, self._name + step[2] * (self._parts == 1))
-            return
-        if run := re.match(r"run (\d+) of (\d+): .*", line):
-            self._part, self._parts, self._name = int(run[1]) - 1, int(run[2]), run[0] + " "
-            self._show(0, self._name)
-        elif level := re.match(r"level +(.*)", line):
-            self._name = level[1] + ": "
-            self._show(0, self._name)
-        if self._every_line:
-            self.close()  # the run has left its steps
-        if self._every_line or (line.startswith("note ") and line not in self._notes):
-            self._notes.add(line)
-            tqdm.write(self._wording(line), end="")
+        """PETSc's own options, such as -log_view, print plain lines."""
+        event: dict[str, Any] = {"event": "line", "text": line.removesuffix("\n")}
+        match json.loads(line) if line.startswith('{"event":') else event:
+            case {"event": "progress", "done": done, "left": left, "text": text}:
+                # A notebook stores every update of the bar.
+                if self._bar is None or time.monotonic() - self._shown > BAR_DELAY / 5:
+                    self._show(done, self._title + f"{left} left  {text}" * (self._parts == 1))
+            case {"event": "member", "index": index, "count": count, "name": name}:
+                self._part, self._parts, self._member = index, count, f"{name}: "
+                self._title = f"run {index + 1} of {count}: {name} "
+                self._show(0, self._title)
+            case {"event": "level", "name": name}:
+                self._title = f"{name}: "
+                self._show(0, self._title)
+            case {"event": "note", "text": text} if text not in self._notes:
+                self._notes.add(text)
+                tqdm.write(f"note      {self._wording(text)}")
+            case {"event": "line", "text": text} if self._every_line:
+                self.close()  # the run has left its steps
+                tqdm.write(self._wording(text))
+            case {"event": "diagnostic", "message": message, "concerns": concerns}:
+                category = EntropyWarning if concerns == "entropy" else UserWarning
+                self.outcome.warnings[self._wording(self._member + message)] = category
+            case {"event": "error", "message": message}:
+                self.outcome.error = self._wording(message)
 
     def _show(self, done: float, text: str) -> None:
         if self._bar is None:
-            if time.monotonic() - self._start < BAR_DELAY:
+            if self._quiet or time.monotonic() - self._start < BAR_DELAY:
                 return
             self._bar = tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:20}| {desc}", leave=False)
         self._bar.n = (self._part + done) / self._parts
@@ -189,27 +190,20 @@ def _execute(command: Sequence[str], read: Callable[[str], None]) -> tuple[int, 
         return solver.returncode, errors.read()
 
 
-@dataclass(frozen=True)
-class Outcome:
-    status: int
-    warnings: list[str]
-    error: str
-
-
 def solve(
     words: Sequence[str], wording: Wording, ranks: int = 1, every_line: bool = False
 ) -> Outcome:
     """Runs the program. What it says is printed from Python, where a notebook sees it."""
     command = [_program("mpirun", "install MPI"), "-n", str(ranks)] if ranks > 1 else []
-    command += [_program("mirrorflow", "install the solver"), *words]
-    progress = Progress(wording, every_line)
+    command += [_program("mirrorflow", "install the solver"), *words, "--events"]
+    listener = Listener(wording, every_line, "--quiet" in words)
+    outcome = listener.outcome
     try:
-        status, errors = _execute(command, progress.read)
+        outcome.status, errors = _execute(command, listener.read)
     finally:
-        progress.close()
-    warnings = re.findall(r"^mirrorflow: warning: (.*)", errors, re.MULTILINE)
-    # mpirun adds notices of its own, between lines of hyphens.
-    own = re.search(r"^mirrorflow: error: (.*?)(?=^-{20}|\Z)", errors, re.MULTILINE | re.DOTALL)
-    message = (wording(own[1]) if own else errors).strip()
-    message = message or f"the solver ended with status {status}"
-    return Outcome(status, [wording(warning) for warning in warnings], message)
+        listener.close()
+    # Without an error of the solver's own, MPI or the system may have given one.
+    outcome.error = (
+        outcome.error or errors.strip() or f"the solver ended with status {outcome.status}"
+    )
+    return outcome

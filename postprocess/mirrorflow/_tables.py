@@ -1,6 +1,5 @@
-"""Arrays and pandas objects as the tables that the solver reads."""
+"""Arrays and pandas objects as the NumPy files that the solver reads."""
 
-import csv
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +12,7 @@ from scipy.sparse import issparse
 
 Data: TypeAlias = tuple[Any, Any] | tuple[Any, Any, Any] | pd.DataFrame
 
-STORED_NAME = re.compile(r"(data|test)-[0-9a-f]{12}\.csv")
+STORED_NAME = re.compile(r"(data|test)-[0-9a-f]{12}\.(npz|csv)")
 
 
 def _listed(names: Sequence[object]) -> str:
@@ -25,10 +24,6 @@ def names_of(X: object) -> list[str] | None:
     if isinstance(X, pd.Series):
         return None if X.name is None else [str(X.name)]
     return [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else None
-
-
-def numbered(count: int) -> list[str]:
-    return [f"x_{k + 1}" for k in range(count)]
 
 
 def _require_values(table: pd.DataFrame, what: str, gaps: bool) -> None:
@@ -85,6 +80,10 @@ class Inputs:
     def names(self) -> list[str] | None:
         return names_of(self.table) if self.named else None
 
+    def arrays(self) -> dict[str, Any]:
+        names = {"names": np.array(self.names, dtype=str)} if self.named else {}
+        return {"X": self.table.to_numpy(float), **names}
+
 
 def inputs_of(X: Any, what: str, wanted: Sequence[str] | None = None, gaps: bool = False) -> Inputs:
     """Of a table that has the `wanted` names, only those columns. The solver matches any others."""
@@ -118,15 +117,6 @@ def _numbers_or_gaps(column: pd.DataFrame) -> Any:
         return _numbers(column, "", gaps=True).to_numpy()[:, 0]
     except ValueError:
         return np.nan
-
-
-def by_place(X: pd.DataFrame, what: str, names: Sequence[str]) -> pd.DataFrame:
-    if X.shape[1] != len(names):
-        raise ValueError(
-            f"{what} has {X.shape[1]} column(s), but there are {len(names)} features"
-            + f". One row has the shape (1, {len(names)})" * (X.shape[1] == 1)
-        )
-    return X.set_axis(list(names), axis=1)
 
 
 def _column(values: Any, X: pd.DataFrame, what: str) -> "pd.Series[Any]":
@@ -165,23 +155,19 @@ class Examples:
     y: "pd.Series[Any]"
     weights: "pd.Series[Any] | None"
 
-    def text(self, what: str, header: Sequence[str], label: str, weight: str | None) -> bytes:
-        """As a CSV file, with these names above the inputs."""
-        columns: dict[str, Any] = {label: self.y.to_numpy()}
-        if weight:
-            columns[weight] = 1.0 if self.weights is None else self.weights.to_numpy()
-        table = by_place(self.X.table, f"X of {what}", header).reset_index(drop=True)
-        table = table.drop(columns=list(columns), errors="ignore")
-        return csv_text(pd.concat([table, pd.DataFrame(columns)], axis=1))
+    def arrays(self) -> dict[str, Any]:
+        y = self.y.to_numpy() if self.y.dtype.kind == "f" else self.y.fillna("").to_numpy(str)
+        weights = {} if self.weights is None else {"weight": self.weights.to_numpy()}
+        return {**self.X.arrays(), "y": y, **weights}
 
-
-def csv_text(table: pd.DataFrame, header: bool = True) -> bytes:
-    text = table.to_csv(index=False, header=header, quoting=csv.QUOTE_NONNUMERIC, na_rep="NA")
-    return text.encode()
-
-
-def stored_name(what: str, content: bytes) -> str:
-    return f"{what}-{hashlib.sha256(content).hexdigest()[:12]}.csv"
+    def file_name(self, what: str) -> str:
+        """It follows the values, and not how NumPy lays them out."""
+        digest = hashlib.sha256()
+        for name, array in self.arrays().items():
+            digest.update(f"{name} {array.dtype} {array.shape}".encode())
+            for rows in np.array_split(array, 1 + array.nbytes // 2**24):
+                digest.update(rows.tobytes())
+        return f"{what}-{digest.hexdigest()[:12]}.npz"
 
 
 def _split(table: pd.DataFrame, what: str, keys: Mapping[str, Any]) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import erf, expit, log_expit, softmax
 
 from mirrorflow._commands import Common, run, train
+from mirrorflow._errors import EntropyWarning
 from mirrorflow._types import Array
 
 try:
@@ -32,7 +33,6 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "linear": lambda z: z,
 }
 BLOCK = 2**22  # activations that are held at once
-ABOUT_ENTROPY = ".*entropy.*The other numbers hold"  # which no prediction needs
 
 
 class _Network(BaseEstimator):
@@ -114,7 +114,7 @@ class _Network(BaseEstimator):
         thetas, masses, self.histories_, self.errors_ = [], [], [], []
         for y in targets:
             with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-                warnings.filterwarnings("ignore", ABOUT_ENTROPY)
+                warnings.simplefilter("ignore", EntropyWarning)  # which no prediction needs
                 common = Common(data=(inputs, y, weights), output=folder, quiet=True)
                 if self.width is None:
                     result = run(case, self.overrides, **common)

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "core/diagnostic.hpp"
 #include "core/point.hpp"
 #include "mirrorflow/model.hpp"
 #include "model/data.hpp"
@@ -157,7 +158,7 @@ struct Case {
   std::shared_ptr<const TableDescription> table;
   /// What the user should know about how the input was read, such as a mapping of labels.
   std::vector<std::string> notes;
-  std::vector<std::string> warnings;  ///< about the input, which will not give what was meant
+  Diagnostics warnings;  ///< about the input, which will not give what was meant
 };
 
 }  // namespace mirrorflow

@@ -70,6 +70,8 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
                                   "together, or none of them",
                                   table));
   }
+  if (const Section data = document.section("data"); data.has("file") && !data.has("type"))
+    data.choice("type", {"csv"}, 0);
   Model& model = problem.model;
   const Shared<Unit> usual = usual_unit(document.section("unit"), parts, model.parameters);
   model.loss = make_loss(document.section("loss"), parts);

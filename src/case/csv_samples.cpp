@@ -12,11 +12,14 @@
 #include "case/row_split.hpp"
 #include "case/table_description.hpp"
 #include "case/table_options.hpp"
+#include "core/codes.hpp"
 #include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// With more inputs, one note covers the standardisation of all.
 constexpr std::size_t most_inputs_noted = 3;
@@ -38,54 +41,65 @@ struct DataFile {
   }
 };
 
-void check_weights(const Section& data, const CsvTable& table, const CsvColumn& weights) {
+void check_weights(const CsvTable& table, const CsvColumn& weights) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (weights.values[row] >= 0) continue;
     throw InputError(fmt::format("{}: the weight {} is negative", table.place(row, weights),
                                  weights.values[row]));
   }
   if (std::ranges::max(weights.values) == 0)
-    data.fail("weight", "must name a column with a positive sum");
+    throw InputError(table.file_name + " has no row with a positive weight");
 }
 
 /// Writes the features that were found into the case: by name where that is unmistakable.
 void record_features(const Section& data, const DataFile& file) {
-  const std::vector<CsvColumn>& columns = file.table.columns;
+  // A NumPy file has its labels and weights apart from the columns that have names.
+  const auto columns =
+      std::span(file.table.columns)
+          .first(file.table.array_columns > 0 ? file.inputs : file.table.columns.size());
   Value features = Value::array(Names());
-  for (const CsvColumn& column : std::span(columns).first(file.inputs)) {
+  for (const CsvColumn& column : columns.first(file.inputs)) {
     const bool named =
         !column.name.empty() && std::ranges::count(columns, column.name, &CsvColumn::name) == 1;
     features.items.push_back(named ? Value::of(column.name) : Value::of(column.position + 1.0));
   }
-  features.origin = data.at("label").origin;
+  features.origin = data.at("file").origin;
   data.table().set("features", std::move(features));
 }
 
-DataFile read_file(const Section& data, const std::string& key, const CsvOptions& options,
-                   InputFiles& files, Case& problem) {
-  const std::filesystem::path& path = problem.files["data." + key] =
-      locate_file(data, files, problem, key);
+DataFile read_file(const Section& data, const std::string& key, const fs::path& path,
+                   const CsvOptions& options, InputFiles& files, Case& problem) {
   DataFile file{files.table(path, options), 0};
+  problem.files["data." + key] = path;
   problem.file_hashes["data." + key] = files.hash(path);
   std::vector<CsvColumn>& columns = file.table.columns;
   const long others = data.has("weight") ? 2 : 1;
-  file.inputs = columns.size() - others;
-  if (options.other_columns) {
+  file.inputs = is_npz(path) ? file.table.array_columns : columns.size() - others;
+  if (is_npz(path)) {
+    if (data.has("label")) columns[file.inputs].name = data.text("label");
+  } else if (options.other_columns) {
     std::rotate(columns.begin(), columns.begin() + others, columns.end());
-    record_features(data, file);
   }
-  if (file.weighted()) check_weights(data, file.table, columns.back());
+  if (file.weighted()) check_weights(file.table, columns.back());
   return file;
 }
 
 DataFile read_training_file(const Section& data, InputFiles& files, Case& problem) {
+  const fs::path path = locate_file(data, files, problem);
   CsvOptions options = read_table_options(data, "data");
   options.other_columns = !data.has("features");
   if (data.has("features")) options.columns = read_columns(data, "features");
-  options.columns.push_back(read_column(data, "label"));
-  options.columns.back().may_name_classes = true;
-  if (data.has("weight")) options.columns.push_back(read_column(data, "weight"));
-  DataFile file = read_file(data, "file", options, files, problem);
+  if (is_npz(path)) {
+    if (!options.skip_rows.empty()) data.fail("skip_rows", "applies only to a CSV file");
+  } else {
+    options.columns.push_back(read_column(data, "label"));
+    options.columns.back().may_name_classes = true;
+    if (data.has("weight")) options.columns.push_back(read_column(data, "weight"));
+  }
+  DataFile file = read_file(data, "file", path, options, files, problem);
+  if (options.other_columns) record_features(data, file);
+  if (data.has("weight") && !file.weighted())
+    data.fail("weight", "is given, but " + path.string() + " has no array \"weight\"");
   const std::span<const CsvColumn> columns = file.table.columns;
   const CsvColumn& label = columns[file.inputs];
   if (std::ranges::count(columns.first(file.inputs), label.position, &CsvColumn::position) > 0)
@@ -96,30 +110,40 @@ DataFile read_training_file(const Section& data, InputFiles& files, Case& proble
 
 DataFile read_test_file(const Section& data, const DataFile& training, InputFiles& files,
                         Case& problem) {
-  const TableDescription& description = *problem.table;
+  const fs::path path = locate_file(data, files, problem, "test_file");
   CsvOptions options = read_table_options(data, "data", "test_");
   KnownColumns& known = options.like.emplace();
-  for (const CsvColumn& column : training.table.columns) {
-    const std::size_t c = known.columns.size();
-    known.columns.push_back({c < training.inputs ? description.features[c].name : column.name,
-                             column.position, c == training.inputs});
+  // A NumPy file has its labels and weights apart from X.
+  const std::size_t others = is_npz(path) ? 0 : data.has("weight") && training.weighted() ? 2 : 1;
+  for (std::size_t c = 0; c < training.inputs + others; ++c) {
+    const CsvColumn& column = training.table.columns[c];
+    known.columns.push_back(
+        {problem.table->placeholders ? "" : column.name, column.position, c == training.inputs});
   }
-  // Where the case gives positions, other columns may follow them or be left off.
-  known.fewest = description.by_name ? description.columns : 0;
-  known.most = description.by_name ? description.columns : limits::csv_columns;
-  return read_file(data, "test_file", options, files, problem);
+  known.may_stand_alone = is_npz(path);
+  if (training.table.array_columns > 0) {
+    known.fewest = known.most = training.table.width + others;
+  } else if (!is_npz(path)) {
+    // Where the case gives positions, other columns may follow them or be left off.
+    known.fewest = problem.table->by_name ? training.table.width : 0;
+    known.most = problem.table->by_name ? training.table.width : limits::csv_columns;
+  }
+  return read_file(data, "test_file", path, options, files, problem);
 }
 
 /// The rows and the columns that were used.
 std::string describe(const DataFile& file) {
   const std::span<const CsvColumn> columns = file.table.columns;
-  std::string text = fmt::format("{}. Features: {}. Label: {}.", file.table.describe_rows(),
-                                 describe_columns(columns.first(file.inputs)),
-                                 describe_columns(columns.subspan(file.inputs, 1)));
+  const auto listed = [&](std::span<const CsvColumn> some) {
+    return describe_columns(some, file.table.array_columns > 0);
+  };
+  std::string text =
+      fmt::format("{}. Features: {}. Label: {}.", file.table.describe_rows(),
+                  listed(columns.first(file.inputs)), listed(columns.subspan(file.inputs, 1)));
   if (!file.weighted()) return text;
   const auto weightless = std::ranges::count(columns.back().values, 0.0);
   return fmt::format(
-      "{} Weight: {}{}.", text, describe_columns(columns.last(1)),
+      "{} Weight: {}{}.", text, listed(columns.last(1)),
       weightless > 0 ? fmt::format(", which is 0 in {} of the rows", weightless) : "");
 }
 
@@ -196,19 +220,17 @@ void set_test_rows(Samples test, TableDescription& description, Model& model) {
 
 void describe_columns_of(const Section& data, const DataFile& file, TableDescription& description) {
   const std::vector<CsvRequest> requests = read_columns(data, "features");
-  const bool renamed = data.has("names");
-  const auto names = renamed ? data.texts("names") : std::vector<std::string>();
-  data.require(names.empty() || names.size() == file.inputs, "names",
-               "empty, or a name for each feature");
-  description.placeholders = renamed && names.empty();
+  description.placeholders = file.table.array_columns > 0 && file.table.columns[0].name.empty();
   description.columns = file.table.width;
   for (std::size_t d = 0; d < file.inputs; ++d) {
     const CsvColumn& column = file.table.columns[d];
-    description.features.push_back({names.empty() ? column.name : names[d], column.position + 1});
+    description.features.push_back(
+        {description.placeholders ? fmt::format("x_{}", column.position + 1) : column.name,
+         column.position + 1});
     if (column.name.empty() || requests[d].typed_as_number) description.by_name = false;
   }
   const CsvColumn& label = file.table.columns[file.inputs];
-  description.label = {label.name, label.position + 1};
+  description.label = {label.name, file.table.array_columns > 0 ? 0 : label.position + 1};
 }
 
 /// Warns if the table has two classes, of which the training rows lack one.
@@ -221,10 +243,9 @@ void check_classes(const DataFile& file, const std::vector<std::size_t>& rows,
   const auto is_other = [&](std::size_t row) { return file.labels[row] != first; };
   if (labels.size() != 2 || std::ranges::any_of(training, is_other)) return;
   labels.erase(first);
-  problem.warnings.push_back(fmt::format(
-      "the {} training row(s) are all of one class, and none has the label {}, so nothing can be "
-      "learnt about it. Train on more rows, or choose them by another data.seed",
-      training.size(), excerpt(map.classes_of(*labels.begin()))));
+  problem.warnings.push_back(
+      {Code::one_class,
+       {{"rows", training.size()}, {"label", excerpt(map.classes_of(*labels.begin()))}}});
 }
 
 }  // namespace

@@ -37,8 +37,8 @@ void broadcast_table(CsvTable& table, const Communicator& ranks) {
   ranks.broadcast(table.file_name);
   ranks.broadcast(table.row_numbers);
   match_size(table.columns, ranks);
-  std::vector<std::size_t*> counts{&table.header_row, &table.width, &table.comments, &table.skipped,
-                                   &table.incomplete};
+  std::vector<std::size_t*> counts{&table.header_row, &table.width,   &table.array_columns,
+                                   &table.comments,   &table.skipped, &table.incomplete};
   for (CsvColumn& column : table.columns) {
     counts.push_back(&column.position);
     ranks.broadcast(column.name);
@@ -87,7 +87,7 @@ CsvTable InputFiles::table(const fs::path& path, const CsvOptions& options) {
   if (!tables_.contains(key)) {
     // Other columns of a file that is already known must be of the same file.
     const bool known = texts_.contains("hash " + path.string());
-    tables_.emplace(key, read_csv(path, options));
+    tables_.emplace(key, (is_npz(path) ? read_npz : read_csv)(path, options));
     new_tables_.push_back(key);
     if (known && hash(path) != hash_of_file(path))
       throw InputError(path.string() + " has changed while it was being read");

@@ -8,7 +8,6 @@ std::span<const KeyRule> key_rules() {
       // These two only lift a refusal, and change no number.
       {"data.ragged", OnResume::free},
       {"data.keep_rows", OnResume::free},
-      {"data.names", OnResume::free},
       {"data.negative", OnResume::fixed, "-1"},
       {"data.header", OnResume::fixed, "false"},
       {"data.row_names", OnResume::fixed, "false"},

@@ -10,7 +10,7 @@ namespace mirrorflow {
 struct TableDescription {
   struct Column {
     std::string name;          ///< empty if the file has no header
-    std::size_t position = 0;  ///< from 1
+    std::size_t position = 0;  ///< from 1, or 0 for an array of its own
   };
   std::vector<Column> features;
   bool by_name = true;        ///< false if the case gives any feature by its position

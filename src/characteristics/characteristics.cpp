@@ -132,11 +132,8 @@ bool Characteristics::steady() const {
 
 void Characteristics::monitor(Warnings& warnings) {
   if (!(measure().boundary_mass > 0.01)) return;
-  warnings.add(fmt::format("by t = {:.6g}, {:.2g} % of the mass is outside mesh.lower and "
-                           "mesh.upper. Characteristics meet no walls, so this is the solution "
-                           "without them. For walls, use scheme.method = \"upwind\"",
-                           measure().time, 100 * measure().boundary_mass),
-               "outside the box");
+  warnings.add({Code::outside_the_box,
+                {{"time", measure().time}, {"percent", 100 * measure().boundary_mass}}});
 }
 
 std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,

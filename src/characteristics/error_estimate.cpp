@@ -1,7 +1,5 @@
 #include "characteristics/error_estimate.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
@@ -93,28 +91,16 @@ void explain_missing(const Dynamics& dynamics, const Columns& last, bool reruns_
   const Model& model = dynamics.problem().model;
   const bool unscattered = dynamics.resolution().sets == 1 && !model.initial->point();
   if (unscattered) {
-    warnings.add("one scrambling shows no scatter, so no error is stated. Raise scheme.scramblings",
-                 "one scrambling");
+    warnings.add({Code::one_scrambling});
   } else if (!reruns_ended) {
-    warnings.add(
-        "a run that was to measure the errors could not reach the end, so none is stated. Points "
-        "may be about to run away: try an earlier time.end, or a lower time.tolerance",
-        "rerun failed");
+    warnings.add({Code::rerun_failed});
   }
   if (!model.initial->has_density()) {
-    warnings.add(
-        "this start has no density, so there is no entropy. A narrow Gaussian start has one",
-        "no entropy");
+    warnings.add({Code::no_density});
   } else if (dynamics.kinked()) {
-    warnings.add(fmt::format("{}, at which mass may gather, so there is no entropy. The other "
-                             "numbers hold. A smooth form has one, as softplus has for relu",
-                             dynamics.kink()),
-                 "no entropy");
+    warnings.add({Code::entropy_at_kink, {{"kink", dynamics.kink()}}});
   } else if (!unscattered && reruns_ended && std::isnan(value_in(last, "entropy"))) {
-    warnings.add(
-        "the density contracts faster than the steps can follow, so the entropy has no stated "
-        "error. The other numbers hold. A lower time.tolerance may give one",
-        "no entropy");
+    warnings.add({Code::entropy_unresolved});
   }
 }
 
@@ -190,13 +176,14 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
   const double slowness = 1 / std::min(exponent_at_zero(*problem.model.potential), 1.0);
   const Columns columns = bounded_columns(last.pooled);
   const std::size_t known = std::min(finer->size(), coarser->size());
+  const auto main = problem.model.data ? Quantity::Kind::risk : Quantity::Kind::energy;
   ErrorBounds bounds;
   for (std::size_t k = 0; k < samples.size(); ++k) {
     const ErrorSample& sample = samples[k];
     Columns& row = bounds.rows.emplace_back(Columns{{"time", sample.time}});
     for (std::size_t c = 0; c < columns.size(); ++c) {
-      const std::string& name = columns[c].first;
-      double& bound = row.emplace_back(name, NAN).second;
+      const Quantity quantity(columns[c].first, problem.model.parameters);
+      double& bound = row.emplace_back(quantity.name, NAN).second;
       if (k >= known) continue;
       const ErrorSample& coarse = (*coarser)[k];
       // A start's tails make the sets' values skewed, so that their scatter is often too small.
@@ -208,16 +195,19 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
       const double bias = std::max(
           std::abs(coarse.pooled[c] - sample.pooled[c]) - student * coarse.standard_errors[c], 0.0);
       double steps = 2 * std::abs((*finer)[k].first_set[c] - sample.first_set[c]);
-      if (name == "entropy" && !(steps * slowness < 1 + 0.01 * std::abs(sample.pooled[c])))
-        continue;
-      if (name == "entropy") steps *= slowness;
+      if (quantity.kind == Quantity::Kind::entropy) {
+        steps *= slowness;
+        if (!(steps < 1 + 0.01 * std::abs(sample.pooled[c]))) continue;
+      }
       // One difference may vanish by chance, and formulas are differentiated to ten digits.
       const double least = 0.1 * tolerance * std::abs(sample.pooled[c] - samples[0].pooled[c]) +
                            1e-10 * std::abs(sample.pooled[c]);
       bound = rounded_bound(scatter + bias + steps + least);
-      if (k + 1 == samples.size() && name == (problem.model.data ? "risk" : "energy")) {
-        bounds.details["error_parts"] = {
-            {"of", name}, {"scatter", scatter}, {"bias", bias}, {"steps_and_data", steps + least}};
+      if (k + 1 == samples.size() && quantity.kind == main) {
+        bounds.details["error_parts"] = {{"of", quantity.name},
+                                         {"scatter", scatter},
+                                         {"bias", bias},
+                                         {"steps_and_data", steps + least}};
       }
     }
   }

@@ -1,7 +1,5 @@
 #include "characteristics/integrator.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numbers>
 
@@ -136,10 +134,7 @@ void PointIntegrator::advance(double stop, double longest) {
     const double wanted = std::min(next.proposed_step, longest);
     if (!(wanted > 1e-15 * next.time && wanted > 1e-280) || retaken > 200) {
       if (switched) {
-        throw SolverFailure(fmt::format(
-            "no step can be taken from t = {:.6g}. Points may run away in finite time there, or "
-            "leave the region where the potential and the energy are defined",
-            next.time));
+        throw SolverFailure({Code::no_step_possible, {{"time", next.time}}});
       }
       switched = true;
       next.explicit_pace = std::max(wanted, 1e-280);
@@ -188,8 +183,7 @@ void PointIntegrator::advance(double stop, double longest) {
 void PointIntegrator::shorten_step(double time) {
   const bool implicit = state_.was_implicit;
   const Attempt attempt = stepper(implicit).take(previous_, previous_time_, time, trial_);
-  if (!std::isfinite(attempt.error))
-    throw SolverFailure(fmt::format("the step to t = {:.6g} failed", time));
+  if (!std::isfinite(attempt.error)) throw SolverFailure({Code::step_failed, {{"time", time}}});
   std::swap(now_, previous_);
   state_.time = previous_time_;
   state_.evaluations += attempt.evaluations;

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <thread>
 
+#include "core/events.hpp"
 #include "core/phases.hpp"
 
 namespace mirrorflow::cli {
@@ -18,12 +19,13 @@ bool completes_within(MPI_Request& request, double seconds) {
   return complete != 0;
 }
 
-void print(const std::string& message) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "mirrorflow: error: %s\n", message.c_str());
-}
-
 }  // namespace
+
+void FailureChannel::print(const std::string& message) const {
+  if (events_) std::fputs(event_line("error", {{"message", message}}).c_str(), stdout);
+  std::fflush(stdout);
+  if (!events_) std::fprintf(stderr, "mirrorflow: error: %s\n", message.c_str());
+}
 
 void FailureChannel::report(const std::string& message, int status) const {
   int rank = 0;

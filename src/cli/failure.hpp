@@ -10,7 +10,9 @@ namespace mirrorflow::cli {
 class FailureChannel {
  public:
   /// All ranks make it, once MPI runs.
-  FailureChannel() { MPI_Comm_dup(MPI_COMM_WORLD, &channel_); }
+  explicit FailureChannel(bool events) : events_(events) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &channel_);
+  }
   ~FailureChannel() { MPI_Comm_free(&channel_); }
   FailureChannel(const FailureChannel&) = delete;
   FailureChannel& operator=(const FailureChannel&) = delete;
@@ -20,6 +22,9 @@ class FailureChannel {
   void report(const std::string& message, int status) const;
 
  private:
+  void print(const std::string& message) const;
+
+  bool events_;
   MPI_Comm channel_ = MPI_COMM_NULL;
 };
 

@@ -10,6 +10,7 @@
 
 #include "cli/command.hpp"
 #include "cli/failure.hpp"
+#include "core/codes.hpp"
 #include "core/petsc_options.hpp"
 #include "core/text.hpp"
 #include "mirrorflow/error.hpp"
@@ -79,6 +80,7 @@ po::options_description options_of(const Command& command) {
         "save and exit with status 75 after this long: 90, 90s, 45m, 2h, 1d or HH:MM:SS");
   }
   add("quiet,q", "print only warnings and errors");
+  add("events", "print everything as lines of JSON, for a program to read");
   add("help,h", "show this text");
   add("version", "show the version");
   return options;
@@ -171,7 +173,7 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
     stop.max_wall_seconds = wall_seconds(given["max-wall-time"].as<std::string>());
   const Communicator ranks = Communicator::world();
   if (command.writes_results) require_tasks_joined(ranks);
-  Console console(ranks, has("quiet"));
+  Console console(ranks, has("quiet"), has("events"));
   const Existing existing = has("resume")      ? Existing::resume
                             : has("overwrite") ? Existing::overwrite
                                                : Existing::refuse;
@@ -182,7 +184,7 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
   if (status == stopped && command.resumable)
     console.line("Stopped early. Run the same command with --resume to go on.");
   for (const std::string& option : unused_petsc_options())
-    console.warning("the PETSc option -" + option + " was not used");
+    console.warning({Code::unused_petsc_option, {{"option", option}}});
   return status;
 }
 
@@ -209,7 +211,7 @@ int run_program(const Words& arguments) {
   const Words for_petsc(divider == arguments.end() ? divider : divider + 1, arguments.end());
   const Session session(for_petsc);
   catch_stop_signals();  // again, since some network libraries install handlers as MPI starts
-  const FailureChannel failures;
+  const FailureChannel failures(std::find(arguments.begin(), divider, "--events") != divider);
   try {
     check_petsc_words(for_petsc);
     return dispatch({arguments.begin(), divider}, since_start);

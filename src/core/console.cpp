@@ -10,6 +10,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/events.hpp"
+
 namespace mirrorflow {
 namespace {
 
@@ -44,8 +46,11 @@ std::string duration_text(double seconds) {
                       : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
-Console::Console(const Communicator& ranks, bool quiet)
-    : speaks_(ranks.is_root()), quiet_(quiet), terminal_(on_terminal()) {}
+Console::Console(const Communicator& ranks, bool quiet, bool events)
+    : speaks_(ranks.is_root()),
+      quiet_(quiet),
+      events_(events),
+      terminal_(!events && on_terminal()) {}
 
 void Console::clear_bar() {
   if (bar_shown_) put(stdout, "\r\033[K");
@@ -55,13 +60,30 @@ void Console::clear_bar() {
 void Console::line(std::string_view text) {
   if (!speaks_ || quiet_) return;
   clear_bar();
-  put(stdout, fmt::format("{}\n", text));
+  put(stdout, events_ ? event_line("line", {{"text", text}}) : fmt::format("{}\n", text));
 }
 
-void Console::warning(std::string_view text) {
+void Console::note(std::string_view text) {
+  if (!events_) return line(fmt::format("note      {}", text));
+  if (speaks_ && !quiet_) put(stdout, event_line("note", {{"text", text}}));
+}
+
+void Console::level(std::string_view name) {
+  if (!events_) return line(fmt::format("level     {}", name));
+  if (speaks_) put(stdout, event_line("level", {{"name", name}}));
+}
+
+void Console::member(std::size_t index, std::size_t count, std::string_view label) {
+  if (!events_) return line(fmt::format("run {} of {}: {}", index + 1, count, label));
+  if (speaks_)
+    put(stdout, event_line("member", {{"index", index}, {"count", count}, {"name", label}}));
+}
+
+void Console::warning(const Diagnostic& diagnostic) {
   if (!speaks_) return;
+  if (events_) return put(stdout, event_line("diagnostic", json_of(diagnostic)));
   clear_bar();
-  put(stderr, fmt::format("mirrorflow: warning: {}\n", text));
+  put(stderr, fmt::format("mirrorflow: warning: {}\n", diagnostic.message()));
 }
 
 void Console::start_progress(double done) {
@@ -75,10 +97,12 @@ void Console::progress(double done, std::string_view text) {
   const double seconds = watch_.seconds();
   const double waited = seconds - shown_seconds_;
   const bool next_tenth = std::floor(10 * done) > std::floor(10 * shown_at_);
-  if (terminal_ ? bar_shown_ && waited < 0.1 : !next_tenth && waited < 60) return;
+  if (terminal_ ? bar_shown_ && waited < 0.1 : !next_tenth && waited < (events_ ? 0.2 : 60)) return;
   shown_at_ = done;
   shown_seconds_ = seconds;
   const std::string left = duration_text(seconds * (1 - done) / (done - started_at_));
+  if (events_)
+    return put(stdout, event_line("progress", {{"done", done}, {"left", left}, {"text", text}}));
   const std::string status = fmt::format("{:3.0f}%  {} left  {}", 100 * done, left, text);
   if (!terminal_) return line(status);
   constexpr int width = 16;

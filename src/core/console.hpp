@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/communicator.hpp"
+#include "core/diagnostic.hpp"
 #include "core/phases.hpp"
 
 namespace mirrorflow {
@@ -11,14 +12,20 @@ namespace mirrorflow {
 /// What the user sees while a command runs. Only the root prints.
 class Console {
  public:
-  Console(const Communicator& ranks, bool quiet);
+  /// With `events` it prints lines of JSON, for a program to read.
+  Console(const Communicator& ranks, bool quiet, bool events = false);
   ~Console() { clear_bar(); }
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
   void line(std::string_view text);
+  /// How the input was understood.
+  void note(std::string_view text);
+  /// Announces a level of a study, or run `index` of a sweep's `count`, counted from 0.
+  void level(std::string_view name);
+  void member(std::size_t index, std::size_t count, std::string_view label);
   /// To standard error, even when quiet.
-  void warning(std::string_view text);
+  void warning(const Diagnostic& diagnostic);
 
   /// Begins a piece of work, of which `done` is already behind.
   void start_progress(double done = 0);
@@ -30,6 +37,7 @@ class Console {
 
   bool speaks_;
   bool quiet_;
+  bool events_;
   bool terminal_;
   bool bar_shown_ = false;
   Stopwatch watch_;

@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include "formats/files.hpp"
+#include "formats/migration.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -143,6 +144,7 @@ std::optional<Json> read_description(const fs::path& path, const Communicator& r
         fmt::format("{} has format {}, and this version of mirrorflow reads format {}: upgrade it",
                     path.string(), description.at("format").dump(), format));
   }
+  migrate_description(description);
   return description;
 }
 

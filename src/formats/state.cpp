@@ -46,8 +46,8 @@ Json described(const fs::path& file) {
 }
 
 Json summary_of(const fs::path& folder) {
-  Json summary = Json::parse(stored_text(folder / summary_name), nullptr, false);
-  if (!summary.is_object() || !summary.contains("command")) {
+  Json summary = parse_summary(stored_text(folder / summary_name));
+  if (!summary.contains("command")) {
     throw InputError(fmt::format(
         "{} is not a result folder: it {}", folder.string(),
         fs::exists(folder) ? "has no summary.json that can be read" : "does not exist"));
@@ -192,18 +192,11 @@ TableDescription StoredState::table() const {
   if (details.is_null()) return table;
 
   table.by_name = details.at("features").front().is_string();
-  // Earlier releases stored only the positions that the case gave, and no mark on the names that
-  // Python gives to the columns of an array.
-  const Json& positions = details.value("feature_positions", details.at("features"));
-  for (std::size_t d = 0; d < inputs(); ++d) {
-    TableDescription::Column& feature = table.features[d];
-    const std::string name = details.at("feature_names").at(d);
-    table.placeholders = table.placeholders && name == feature.name;
-    feature = {name, positions.at(d).is_number() ? positions.at(d).get<std::size_t>() : d + 1};
-  }
-  table.placeholders = details.value("placeholders", table.placeholders);
-  table.label.position = details.value("label_position", 0);
-  table.columns = details.value("columns", 0);
+  for (std::size_t d = 0; d < inputs(); ++d)
+    table.features[d] = {details.at("feature_names").at(d), details.at("feature_positions").at(d)};
+  table.placeholders = details.at("placeholders");
+  table.label.position = details.at("label_position");
+  table.columns = details.at("columns");
   table.means = details.value("means", table.means);
   table.deviations = details.value("deviations", table.deviations);
   return table;

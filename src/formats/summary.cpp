@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "core/events.hpp"
 #include "core/petsc_options.hpp"
 #include "formats/checkpoint.hpp"
+#include "formats/migration.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -40,6 +42,29 @@ std::string command_by_files(const OutputFolder& folder, std::string_view wanted
 
 }  // namespace
 
+Json diagnostic_details(const Diagnostics& diagnostics) {
+  Json details{{"warnings", Json::array()}, {"diagnostics", Json::array()}};
+  for (const Diagnostic& each : diagnostics) {
+    details["warnings"].push_back(each.message());
+    details["diagnostics"].push_back(json_of(each));
+  }
+  return details;
+}
+
+Diagnostics diagnostics_in(const Json& details) {
+  Diagnostics diagnostics;
+  for (const Json& stored : details.at("diagnostics")) {
+    Diagnostic& each = diagnostics.emplace_back(
+        Diagnostic{code_named(stored.at("code").get<std::string>()),
+                   {{"message", stored.at("message").get<std::string>()}}});
+    for (const auto& [name, field] : stored.at("fields").items()) {
+      if (field.is_string()) each.fields[name] = field.get<std::string>();
+      if (field.is_number()) each.fields[name] = field.get<double>();
+    }
+  }
+  return diagnostics;
+}
+
 void write_summary(OutputFolder& folder, std::string_view command, std::string_view status,
                    const Json& details) {
   Json summary{{"format", format},
@@ -47,6 +72,7 @@ void write_summary(OutputFolder& folder, std::string_view command, std::string_v
                {"command", command},
                {"status", status},
                {"ranks", folder.ranks().size()}};
+  summary.update(diagnostic_details({}));
   summary.update(details);
   summary["petsc_options"] = used_petsc_options();
   folder.write(summary_name, text_of(summary));
@@ -67,10 +93,16 @@ void mark_failed(const OutputFolder& folder, const std::string& error, const Jso
   }
 }
 
+Json parse_summary(const std::string& text) {
+  Json summary = Json::parse(text, nullptr, false);
+  if (!summary.is_object()) return Json::object();
+  migrate_summary(summary);
+  return summary;
+}
+
 std::optional<Json> read_summary(const OutputFolder& folder, std::string_view command) {
-  Json summary = Json::parse(folder.read(summary_name), nullptr, false);
-  const bool readable =
-      summary.is_object() && summary.contains("command") && summary["command"].is_string();
+  Json summary = parse_summary(folder.read(summary_name));
+  const bool readable = summary.contains("command") && summary["command"].is_string();
   if (readable && summary.value("format", 0) > format) {
     throw InputError(folder.path().string() +
                      " was written by a later version of mirrorflow: upgrade this one");

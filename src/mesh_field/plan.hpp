@@ -23,7 +23,7 @@ struct FieldReport {
   std::size_t examples = 0;
   std::size_t modes = 0;   ///< the functions of x that stand for the examples; 0 if all are summed
   std::vector<int> nodes;  ///< along each direction
-  std::vector<std::string> warnings;
+  Diagnostics warnings;
 };
 
 /// For a coupling's table of values. That of the slopes gets as much for each coordinate.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 
+#include "core/codes.hpp"
 #include "core/limits.hpp"
 #include "field/relu_sectors.hpp"
 #include "mesh_field/modal_risk.hpp"
@@ -171,10 +172,10 @@ void plan_risk(const Case& problem, const ErrorProbe& probe, bool compress, Fiel
   FieldReport& report = plan.report;
   report.quadrature_error = choose_quadrature(model, probe, report.quadrature);
   if (report.quadrature_error > probe.tolerance) {
-    report.warnings.push_back(fmt::format(
-        "the data's quadrature of order {} leaves a relative error of about {:.1e} in the "
-        "velocity, above field.tolerance = {:g}. Raise field.quadrature if that matters",
-        *report.quadrature, report.quadrature_error, probe.tolerance));
+    report.warnings.push_back({Code::quadrature,
+                               {{"order", *report.quadrature},
+                                {"error", report.quadrature_error},
+                                {"tolerance", probe.tolerance}}});
   }
   const Risk risk = risk_of(model, report.quadrature.value_or(1));
   report.examples = risk.samples->size();

@@ -9,20 +9,6 @@
 
 namespace mirrorflow {
 
-Columns bounded_columns(const Record& record) {
-  Columns columns = columns_of(record);
-  columns.resize(columns.size() - record.further_columns.size());
-  std::erase_if(columns, [](const auto& column) {
-    const std::string& name = column.first;
-    return !(name == "risk" || name == "energy" || name == "entropy" || name.starts_with("mean_") ||
-             name.starts_with("var_"));
-  });
-  std::ranges::copy_if(record.further_columns, std::back_inserter(columns), [](const auto& column) {
-    return column.first != "accuracy" && column.first != "test_accuracy";
-  });
-  return columns;
-}
-
 double rounded_bound(double bound) {
   if (!std::isnormal(bound)) return std::isfinite(bound) ? 0 : NAN;
   const double unit = std::pow(10.0, std::floor(std::log10(bound)) - 1);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/history.hpp"
 #include "formats/summary.hpp"
+#include "method/quantity.hpp"
 
 namespace mirrorflow {
 
@@ -19,10 +19,6 @@ struct ErrorBounds {
   /// What else the method has to say in the summary.
   Json details = Json::object();
 };
-
-/// The columns of a record that get an error: risk, energy, entropy, mean_i, var_i, and the
-/// further ones but for the accuracies, which jump.
-Columns bounded_columns(const Record& record);
 
 /// Rounded up to two digits, so that rounding errors in a bound do not show.
 double rounded_bound(double bound);

@@ -70,8 +70,7 @@ class Method {
   /// Writes the state with `write_numbers`, and returns its part of the checkpoint's description,
   /// in which `clock` must hold `time` and `step`. It is the same on any number of ranks.
   virtual Json save(const std::filesystem::path& file) const = 0;
-  /// False, with the state as it was, if the numbers are damaged. An entry that an earlier release
-  /// did not write must get a default.
+  /// False, with the state as it was, if the numbers are damaged.
   virtual bool restore(const std::filesystem::path& file, const Json& description) = 0;
 
   virtual std::vector<Series> series() const = 0;

@@ -1,9 +1,6 @@
 #include "method/rescheduled.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "case/flow_time.hpp"
@@ -101,31 +98,22 @@ class Rescheduled final : public MethodWrapper {
     record_.dissipation *= (*rate_)(time);
   }
 
-  /// The inner method's messages give flow times, as in "at t = 2.5".
-  std::string retimed(std::string text) const {
-    constexpr std::string_view mark = " t = ";
-    for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) {
-      at += mark.size();
-      double flow = 0;
-      std::size_t length =
-          std::from_chars(&text[at], text.data() + text.size(), flow).ptr - &text[at];
-      if (length > 0 && text[at + length - 1] == '.') --length;
-      if (length > 0) text.replace(at, length, fmt::format("{:.6g}", rate_->time_at(flow)));
-    }
-    return text;
+  /// The inner method knows only the flow time.
+  Diagnostic retimed(const Diagnostic& found) const {
+    return found.retimed([&](double flow) { return rate_->time_at(flow); });
   }
 
   void in_own_time(const std::function<void()>& work) const {
     try {
       work();
     } catch (const SolverFailure& failure) {
-      throw SolverFailure(retimed(' ' + std::string(failure.what())).substr(1));
+      throw SolverFailure(retimed(failure.cause));
     }
   }
 
   void pass_on_warnings(Warnings& warnings) const {
-    for (const auto& [kind, text] : inner_warnings_.by_kind()) {
-      if (!warnings.given(kind)) warnings.add(retimed(text), kind);
+    for (const Diagnostic& found : inner_warnings_.all()) {
+      if (!warnings.given(found.code)) warnings.add(retimed(found));
     }
   }
 

@@ -1,7 +1,5 @@
 #include "method/stop_risk.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "method/wrapper.hpp"
@@ -146,20 +144,6 @@ class StopAtRisk final : public MethodWrapper {
 };
 
 }  // namespace
-
-std::string stop_risk_warning(const Case& problem, double time, double risk) {
-  if (!problem.time.stop_risk) return {};
-  const double wanted = *problem.time.stop_risk;
-  if (!reached_stop_risk(problem, risk)) {
-    return fmt::format(
-        "the risk is still {:.6g} at the end, t = {:.6g}, and has not fallen to time.stop_risk = "
-        "{}. Raise that, or time.end",
-        risk, time, wanted);
-  }
-  if (time > 0) return {};
-  return fmt::format("the risk starts at {:.6g}, so time.stop_risk = {} ends the run at once", risk,
-                     wanted);
-}
 
 std::unique_ptr<Method> with_stop_risk(const Case& problem, std::unique_ptr<Method> inner) {
   return std::make_unique<StopAtRisk>(problem, std::move(inner));

@@ -15,10 +15,6 @@ inline bool reached_stop_risk(const Case& problem, double risk) {
   return wanted && risk <= *wanted + stop_risk_tolerance * std::abs(*wanted);
 }
 
-/// What to tell the user at the end of a run or a training that did not stop at that risk, or
-/// nothing if it did.
-std::string stop_risk_warning(const Case& problem, double time, double risk);
-
 /// The method whose step, where it would pass that moment, ends at it.
 std::unique_ptr<Method> with_stop_risk(const Case& problem, std::unique_ptr<Method> inner);
 

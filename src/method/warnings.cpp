@@ -4,23 +4,18 @@
 
 namespace mirrorflow {
 
-bool Warnings::given(std::string_view kind) const {
-  return std::any_of(given_.begin(), given_.end(), [&](const auto& warning) {
-    return kind == (warning.first.empty() ? warning.second : warning.first);
-  });
+bool Warnings::given(Code code) const {
+  return std::ranges::count(given_, code, &Diagnostic::code) > 0;
 }
 
-void Warnings::add(const std::string& text, const std::string& kind) {
-  if (given(kind.empty() ? text : kind)) return;
-  given_.emplace_back(kind, text);
-  if (!silent_) console_.warning(text);
+void Warnings::add(const Diagnostic& diagnostic) {
+  if (!given(diagnostic.code)) add_another(diagnostic);
 }
 
-std::vector<std::string> Warnings::all() const {
-  std::vector<std::string> texts;
-  texts.reserve(given_.size());
-  for (const auto& warning : given_) texts.push_back(warning.second);
-  return texts;
+void Warnings::add_another(const Diagnostic& diagnostic) {
+  if (std::ranges::count(given_, diagnostic.message(), &Diagnostic::message) > 0) return;
+  given_.push_back(diagnostic);
+  if (!silent_) console_.warning(diagnostic);
 }
 
 }  // namespace mirrorflow

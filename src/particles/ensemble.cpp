@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/codes.hpp"
 #include "core/limits.hpp"
 #include "core/subnormals.hpp"
 #include "mirrorflow/error.hpp"
@@ -267,11 +268,8 @@ void Ensemble::require_healthy() {
                         : ranks_.text_of_highest(-HUGE_VAL, ""));
 }
 
-std::string held_back_warning(double held, double moves) {
-  return fmt::format(
-      "{:.0f} noisy moves ({:.2g} % of all) would have left the potential's domain, and were not "
-      "made. A smaller --step makes them rarer",
-      held, 100 * held / moves);
+Diagnostic held_back_warning(double held, double moves) {
+  return {Code::held_back, {{"moves", held}, {"percent", 100 * held / moves}}};
 }
 
 }  // namespace mirrorflow

@@ -86,6 +86,6 @@ class Ensemble {
 };
 
 /// What to tell the user if some of the moves were held back.
-std::string held_back_warning(double held, double moves);
+Diagnostic held_back_warning(double held, double moves);
 
 }  // namespace mirrorflow

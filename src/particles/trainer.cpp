@@ -75,8 +75,7 @@ class Trainer final : public Method {
   void monitor(Warnings& warnings) override {
     if (record_.time < problem_.time.end && !reached_stop_risk(problem_, record_.risk)) return;
     const double held = ensemble_->ranks().sum(static_cast<double>(ensemble_->held_back()));
-    if (held > 0)
-      warnings.add(held_back_warning(held, 1.0 * record_.step * training_.width), "held back");
+    if (held > 0) warnings.add(held_back_warning(held, 1.0 * record_.step * training_.width));
   }
 
   Json save(const std::filesystem::path& file) const override {

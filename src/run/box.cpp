@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "case/flow_time.hpp"
+#include "core/codes.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/learning_rate.hpp"
 #include "model/region.hpp"
@@ -125,9 +126,7 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
   }
   choices.grading = Point(grading);
   if (time[0] < time[1]) {
-    job.console.warning(fmt::format(
-        "the mass was followed only to t = {:.6g} to choose the box, and was still spreading",
-        time[0]));
+    job.console.warning({Code::box_unsure, {{"time", time[0]}}});
   }
   return choices;
 }

@@ -117,21 +117,19 @@ std::optional<Json> StoredRun::restore(Method& method, Warnings& warnings) {
   const auto& [name, stored] = restore_newest(method);
   const Json& description = stored.value();
   const double time = method.measure().time;
-  for (const Json& warning : description.at("tally").at("warnings"))
-    warnings.add(warning.at(1), warning.at(0));
+  for (const Diagnostic& given : diagnostics_in(description.at("tally")))
+    warnings.add_another(given);
   if (name != checkpoints_.front().first) {
-    warnings.add(
-        fmt::format("{} is damaged (truncated or altered); resuming from the previous "
-                    "checkpoint, at t = {:.6g}",
-                    (folder_.path() / checkpoint_names[0]).string(), time));
+    warnings.add_another(
+        {Code::checkpoint_damaged,
+         {{"file", (folder_.path() / checkpoint_names[0]).string()}, {"time", time}}});
     // Or the next checkpoint would put it in the good one's place.
     folder_.remove_if([](const std::string& file) { return file == checkpoint_names[0]; });
   }
   const std::string change =
       first_change(description.at("stepping").get<Settings>(), stepping_of(problem_));
   if (!change.empty() && !finished_) {
-    warnings.add(fmt::format("{} at t = {:.6g}, so case.toml does not repeat this run exactly",
-                             change, time));
+    warnings.add_another({Code::stepping_changed, {{"change", change}, {"time", time}}});
   }
   return stored;
 }

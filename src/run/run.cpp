@@ -60,7 +60,7 @@ Run::Run(const Case& problem, const Training* training, const Job& job, const Ru
       problem_(with_choices(problem, method_->choices())),
       setup_seconds_(since_start_.seconds()),
       warnings_(job.console, hooks.silent_warnings) {
-  for (const std::string& text : problem.warnings) warnings_.add(text);
+  for (const Diagnostic& each : problem.warnings) warnings_.add(each);
   method_->describe([&](const std::string& line) { say(line); }, warnings_);
 }
 
@@ -129,7 +129,7 @@ void Run::open_folder(const std::optional<Json>& checkpoint) {
   folder_->write(case_name, to_toml(problem_, folder_->case_place()));
   identity_ = identity_of(problem_, training_);
   if (!history_.emplace(*folder_, *method_, poll_).history().complete())
-    warnings_.add("history.csv lacks some rows from before the checkpoint");
+    warnings_.add({Code::history_incomplete});
   frames_.emplace(problem_, *method_, *folder_,
                   checkpoint ? checkpoint->at("frame_times").get<std::vector<double>>()
                              : std::vector<double>());
@@ -203,23 +203,23 @@ void Run::advance(CheckpointObserver& checkpoints) {
 Json Run::checkpoint_description() {
   history_.value().check();
   history_->history().sync();
-  Json warnings = Json::array();
-  for (const auto& [kind, text] : warnings_.by_kind())
-    warnings.push_back(Json::array({kind, text}));
+  Json tally = diagnostic_details(warnings_.all());
+  tally["solve_seconds"] = solve_seconds_;
   return {{"case", to_toml(problem_)},
           {"identity", identity_},
           {"stepping", stepping_of(problem_)},
           {"frame_times", frames_.value().times()},
-          {"tally", {{"solve_seconds", solve_seconds_}, {"warnings", warnings}}}};
+          {"tally", tally}};
 }
 
 /// The part of the summary that a rank knows without asking the others.
 Json Run::progress_details() const {
-  return {{"solve_seconds", solve_seconds_},
-          {"wall_seconds", since_start_.seconds()},
-          {"steps", method_->measure().step},
-          {"final", row_details(method_->row())},
-          {"warnings", warnings_.all()}};
+  Json details{{"solve_seconds", solve_seconds_},
+               {"wall_seconds", since_start_.seconds()},
+               {"steps", method_->measure().step},
+               {"final", row_details(method_->row())}};
+  details.update(diagnostic_details(warnings_.all()));
+  return details;
 }
 
 void Run::summarise(std::string_view status, const std::string& error) {
@@ -239,7 +239,7 @@ void Run::summarise(std::string_view status, const std::string& error) {
 }
 
 RunOutcome Run::outcome(bool finished) const {
-  RunOutcome outcome{{finished, method_->measure(), warnings_.all()}, solve_seconds_};
+  RunOutcome outcome{{finished, method_->measure(), {}}, solve_seconds_, warnings_.all()};
   if (errors_) outcome.errors.insert(errors_->rows.back().begin() + 1, errors_->rows.back().end());
   if (!errors_ && finished && stored_ != nullptr && stored_->finished()) {
     const Json errors = stored_->finished()->value("errors", Json::object());

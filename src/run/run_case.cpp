@@ -32,11 +32,9 @@ Columns columns_in(const Json& object) {
 
 RunOutcome outcome_in(const Json& summary) {
   const Columns errors = columns_in(summary.value("errors", Json::object()));
-  return {{true,
-           record_from(columns_in(summary.at("final"))),
-           summary.at("warnings"),
-           {errors.begin(), errors.end()}},
-          summary.at("solve_seconds")};
+  return {{true, record_from(columns_in(summary.at("final"))), {}, {errors.begin(), errors.end()}},
+          summary.at("solve_seconds"),
+          diagnostics_in(summary)};
 }
 
 }  // namespace
@@ -45,7 +43,7 @@ RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks,
                     const Training* training) {
   require_method_fits(problem, job.ranks, training);
   for (const std::string& note : problem.notes) {
-    if (!hooks.brief) job.console.line("note      " + note);
+    if (!hooks.brief) job.console.note(note);
   }
   std::optional<OutputFolder> folder;
   std::optional<StoredRun> stored;
@@ -54,7 +52,7 @@ RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks,
   if (stored && stored->finished()) {
     job.console.line(job.output.string() + " is already finished");
     if (const std::string change = stored->unapplied_change(); !change.empty())
-      job.console.warning(change + " since it finished. To apply that, use --overwrite");
+      job.console.warning({Code::change_not_applied, {{"change", change}}});
     if (!hooks.at_end) return outcome_in(*stored->finished());
   }
   return Run(problem, training, job, hooks, folder ? &*folder : nullptr,
@@ -78,7 +76,10 @@ RunResult run(const std::filesystem::path& case_file, const RunOptions& options)
                 {nullptr, options.max_wall_seconds}};
   CallbackObserver callback(options, ranks);
   const RunHooks hooks{.observer = options.watch ? &callback : nullptr};
-  return run_case(load_on_all(case_file, options.overrides, options.parts, ranks), job, hooks);
+  RunOutcome outcome =
+      run_case(load_on_all(case_file, options.overrides, options.parts, ranks), job, hooks);
+  for (const Diagnostic& each : outcome.diagnostics) outcome.warnings.push_back(each.message());
+  return std::move(outcome);
 }
 
 }  // namespace mirrorflow

@@ -32,6 +32,7 @@ struct RunHooks {
 
 struct RunOutcome : RunResult {
   double solve_seconds = 0;
+  Diagnostics diagnostics{};  ///< in place of `warnings`, which only `run` puts into words
 };
 
 /// The whole of `mirrorflow run`, or with a training of `mirrorflow train`. All ranks call it.

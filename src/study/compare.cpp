@@ -195,10 +195,10 @@ class Study {
     if (held_back_ > 0) report.warnings.push_back(held_back_warning(held_back_, moves_));
     if (aloud) {
       for (const std::string& line : report.lines) job_.console.line(line);
-      for (const std::string& warning : report.warnings) job_.console.warning(warning);
+      for (const Diagnostic& warning : report.warnings) job_.console.warning(warning);
     }
     report.warnings.insert(report.warnings.end(), limit_->warnings.begin(), limit_->warnings.end());
-    report.details["warnings"] = report.warnings;
+    report.details.update(diagnostic_details(report.warnings));
     return report.details;
   }
 
@@ -207,8 +207,7 @@ class Study {
                  {"seeds", comparison_.seeds},
                  {"seed", comparison_.training.seed},
                  {"step", comparison_.training.step},
-                 {"batch", comparison_.training.batch},
-                 {"warnings", Json::array()}};
+                 {"batch", comparison_.training.batch}};
     if (limit_) details.update(report(status == "finished"));
     if (!error.empty()) details["error"] = error;
     details.update({{"identity", identity_}, {"held_back", held_back_}, {"moves", moves_}});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "case/case.hpp"
+#include "core/codes.hpp"
 #include "study/rate.hpp"
 
 namespace mirrorflow {
@@ -41,11 +42,12 @@ void check_mesh(const Measure& measure, const MeanFieldLimit& limit, bool on_poi
   report.details["mesh_error"][measure.name] = mesh_error;
   for (const auto& [width, errors] : measure.by_width) {
     if (mesh_error <= small_beside * root_mean_square(errors)) continue;
-    report.warnings.push_back(fmt::format(
-        "the {} error, up to {:.2g}, is not small beside {} = {:.2g} at width {}, and may "
-        "flatten the rate. Raise {}",
-        on_points ? "points'" : "mesh", mesh_error, measure.column, root_mean_square(errors), width,
-        on_points ? "scheme.points" : "mesh.cells"));
+    report.warnings.push_back({Code::rough_limit,
+                               {{"on_points", on_points},
+                                {"error", mesh_error},
+                                {"column", measure.column},
+                                {"value", root_mean_square(errors)},
+                                {"width", width}}});
     return;
   }
 }

@@ -21,7 +21,7 @@ struct ComparisonReport {
   std::string members_csv;
   Json details = Json::object();
   std::vector<std::string> lines;
-  std::vector<std::string> warnings;
+  Diagnostics warnings;
 };
 
 }  // namespace mirrorflow

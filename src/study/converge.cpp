@@ -3,321 +3,103 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "case/case_file.hpp"
-#include "case/flow_time.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
-#include "mesh/integrate.hpp"
-#include "mesh_field/shared_set_up.hpp"
-#include "mesh_field/tolerance.hpp"
-#include "run/box.hpp"
-#include "run/run_case.hpp"
-#include "study/converge_points.hpp"
-#include "study/convergence_table.hpp"
-#include "study/exact.hpp"
-#include "study/levels.hpp"
-#include "study/reference.hpp"
-#include "study/study_folder.hpp"
-#include "upwind/error_estimate.hpp"
-#include "upwind/footprint.hpp"
-#include "upwind/scheme.hpp"
-#include "upwind/upwind.hpp"
+#include "study/level_sequence.hpp"
 
 namespace mirrorflow {
 namespace {
 
 constexpr const char* table_name = "convergence.csv";
 
-/// While the monitors doubt the finest level, --target refines up to this.
-constexpr int most_cells_in_doubt = 1024;
-
 class Study {
  public:
-  Study(Case problem, const Refinement& refinement, const Job& job)
-      : problem_(std::move(problem)),
-        job_(job),
-        in_time_(!refinement.substeps.empty()),
-        amounts_(in_time_ ? refinement.substeps : refinement.cells),
-        successive_(refinement.successive || in_time_),
-        target_(refinement.target),
-        reference_case_(refinement.reference) {
-    if (in_time_ && kernel_of(problem_) == Kernel::hancock) {
-      problem_.scheme.integrator = Integrator::runge_kutta;
-      problem_.notes.emplace_back(
-          "the levels use scheme.integrator = \"runge-kutta\", since the one-stage scheme has no "
-          "error in time apart from that in space");
-    }
-    for (const int amount : amounts_) require_room(refined(problem_, amount), job.ranks);
-    const Model& model = problem_.model;
-    table_.in_time = in_time_;
-    table_.design_order = design_order(problem_);
-    table_.has_risk = model.data != nullptr;
-    table_.has_energy =
-        model.energy.has_external() || model.energy.interaction || model.energy.temperature > 0;
-    if (!target_) return;
-    if (!table_.has_risk && !table_.has_energy)
-      throw InputError("--target bounds the risk or the energy, and this case has neither");
-    if (!problem_.field.tolerance && *target_ < 1e-5)
-      problem_.field.tolerance = std::max(*target_ / 20, limits::field_tolerance);
-  }
+  Study(LevelSequence& levels, std::optional<double> target, const Job& job)
+      : levels_(levels), target_(target), job_(job), folder_(job, "converge") {}
 
   bool operator()() {
-    StudyFolder folder(job_, "converge");
-    for (const std::string& note : problem_.notes) job_.console.line("note      " + note);
-    adopt_earlier_choices(folder);
-    if (!problem_.field.tolerance) problem_.field.tolerance = tolerance_for_all_levels();
-    problem_ = with_choices(problem_, with_box(choices_of(problem_), problem_, job_));
-    if (reference_case_) {
-      reference_case_ = reference_case(*reference_case_, problem_);
-      folder.check(reference_name, *reference_case_);
-    }
-    if (!successive_ && !reference_case_)
-      exact_ = exact_solution(exact_case_.emplace(in_flow_time(problem_)), job_.ranks);
-    if (exact_) {
-      table_.exact_name = exact_->name;
-      table_.exact_risk = exact_->risk;
-    }
-    check_levels(folder);
-    std::vector<std::string> names{summary_name, table_name, "case.toml"};
-    for (const int amount : amounts_) names.push_back(level_name(amount) + '/');
-    if (reference_case_) names.push_back(std::string(reference_name) + '/');
-    folder.begin(names, inputs_of(problem_, folder.case_place()));
-    if (!folder.summary()) write_summary(folder, "converge", "running", Json::object());
+    for (const std::string& note : levels_.problem().notes) job_.console.note(note);
+    std::vector<std::string> names = levels_.check(folder_);
+    names.insert(names.end(), {summary_name, table_name, case_name});
+    for (const int amount : levels_.amounts) names.push_back(levels_.name_of(amount) + '/');
+    folder_.begin(names, inputs_of(levels_.problem(), folder_.case_place()));
+    if (!folder_.summary()) write_summary(folder_, "converge", "running", Json::object());
     try {
-      if (reference_case_ && !run_reference()) {
-        save(folder, "stopped");
+      bool going = levels_.prepare();
+      for (std::size_t k = 0; going && (k < levels_.amounts.size() || add_level()); ++k)
+        going = run_level(levels_.amounts[k]);
+      if (!going) {
+        save("stopped");
         return false;
       }
-      for (std::size_t k = 0; k < amounts_.size() || add_level(); ++k) {
-        const bool finished = run_level(folder, amounts_[k]);
-        save(folder, finished ? "running" : "stopped");
-        if (!finished) return false;
-      }
     } catch (const std::exception& error) {
-      mark_failed(folder, error.what(), Json::object());
+      mark_failed(folder_, error.what(), Json::object());
       throw;
     }
-    job_.console.line('\n' + table_.text());
-    for (const std::string& warning : warnings()) job_.console.warning(warning);
-    save(folder, "finished");
+    job_.console.line('\n' + levels_.text());
+    for (const Diagnostic& each : diagnostics()) job_.console.warning(each);
+    save("finished");
     if (!shortfall_.empty())
       throw RunError(fmt::format("--target {:g} is out of reach: {}", *target_, shortfall_));
     return true;
   }
 
  private:
-  /// The study is the estimate of the error, so its levels make none of their own.
-  Case refined(Case problem, int amount) const {
-    problem.output.errors = false;
-    return in_time_ ? with_substeps(std::move(problem), amount)
-                    : on_cells(std::move(problem), amount, amounts_);
-  }
-
-  /// The extrapolated limit is more accurate than the finest level, so the velocity gets a tenth of
-  /// that level's tolerance. With a target the finest level is not yet known, and a study in time
-  /// measures errors far below the mesh's.
-  double tolerance_for_all_levels() const {
-    if (target_ || in_time_) return tightest_default_tolerance(problem_);
-    return default_tolerance(refined(problem_, amounts_.back()), 0.1);
-  }
-
   /// False if the target is met, or cannot be.
   bool add_level() {
-    if (!target_) return false;
-    const Limit limit = table_.main_limit();
-    const int cells = amounts_.back();
-    if (limit.uncertainty <= *target_ && table_.levels.size() > 2) return false;
-    const double factor = std::isnan(limit.uncertainty)
-                              ? INFINITY
-                              : (limit.uncertainty - limit.floor) / (*target_ - limit.floor);
-    const double needed = cells * std::pow(factor, 1.0 / table_.design_order);
-    if (std::isnan(limit.uncertainty)) {
-      if (cells >= most_cells_in_doubt)
-        shortfall_ = "the finest level is in doubt, as its warning says";
-    } else if (limit.floor > 0.9 * *target_) {
-      // The mass at the walls falls with the numerical diffusion, so a coarse level is no guide.
-      if (limit.uncertainty < 3 * limit.floor) {
-        shortfall_ = fmt::format(
-            "the box and the velocity leave an error of {:.1e}, which more cells do not lessen. "
-            "Widen mesh.lower and mesh.upper, or lower field.tolerance",
-            limit.floor);
-      }
-    } else if (cells >= 256 && needed > 4.0 * limits::cells_a_side) {
-      shortfall_ =
-          fmt::format("it would take about {:.1g} cells a side. Raise scheme.order", needed);
-    }
-    if (!shortfall_.empty()) return false;
-    const int next = next_cells(cells, table_.design_order, factor > 0 ? factor : INFINITY);
     try {
-      require_room(refined(problem_, next), job_.ranks);
+      const std::optional<int> next = target_ ? levels_.next(*target_) : std::nullopt;
+      if (next) levels_.amounts.push_back(*next);
+      return next.has_value();
     } catch (const InputError& error) {
       shortfall_ = error.what();
       return false;
     }
-    amounts_.push_back(next);
-    return true;
   }
 
-  std::string level_name(int amount) const {
-    return fmt::format("{}-{}", in_time_ ? "substeps" : "cells", amount);
-  }
-
-  /// Every stored level must be of this case, also one that is no longer asked for. A box chosen
-  /// anew would follow any change in the case, and be blamed in its place.
-  void adopt_earlier_choices(const StudyFolder& folder) {
-    for (const std::string& name : folder.stored_members()) {
-      const std::optional<double> amount = to_number(name.substr(name.find('-') + 1));
-      if (!amount) continue;
-      const int count = static_cast<int>(*amount);
-      const Case level = name.starts_with("substeps") ? with_substeps(problem_, count)
-                                                      : on_cells(problem_, count, {count, count});
-      problem_ = with_choices(problem_, folder.stored_choices(name, level));
-    }
-  }
-
-  /// What only a mesh can show must show before anything is written.
-  void check_levels(const StudyFolder& folder) const {
-    const auto inspect = [&](Method& method) {
-      if (exact_) exact_masses(dynamic_cast<Upwind&>(method).mesh());
-    };
-    Case problem = problem_;
-    for (const int amount : amounts_) {
-      problem = with_choices(problem,
-                             folder.check(level_name(amount), refined(problem, amount), inspect));
-    }
-    if (!exact_) return;
-    Upwind first(refined(problem_, amounts_[0]), job_.ranks);
-    inspect(first);
-  }
-
-  CellArray exact_masses(const Mesh& mesh) const {
-    CellArray masses;
-    job_.ranks.agree([&] { masses = exact_.value().masses(mesh); });
-    const double total = normalise(mesh, masses);
-    if (!std::isnormal(total) || total < 0) {
-      throw InputError(fmt::format(
-          "at the end time {} has no finite, positive mass on the mesh: correct it, move the box, "
-          "or measure between levels with --successive",
-          table_.exact_name));
-    }
-    return masses;
-  }
-
-  bool run_reference() {
-    reference_ = solve_reference(reference_case_.value(), !successive_, job_);
-    if (!reference_) return false;
-    reference_->enter_in(table_);
-    exact_ = reference_->density;
-    return true;
-  }
-
-  bool run_level(OutputFolder& folder, int amount) {
-    const std::string name = level_name(amount);
-    job_.console.line("level     " + name);
-    folder.claim({name + '/'});
-    Level level{name};
-    Case problem = refined(problem_, amount);
-    if (step_by_cells_ > 0) problem.time.max_step = step_by_cells_ / amount;
-    const RunOutcome outcome =
-        run_case(problem, job_.member(name, &shared_),
-                 {.at_end = [&](Method& method) { measure(dynamic_cast<Upwind&>(method), level); },
-                  .brief = true,
-                  .silent_warnings = true});
+  bool run_level(int amount) {
+    const std::string name = levels_.name_of(amount);
+    job_.console.level(name);
+    folder_.claim({name + '/'});
+    const RunOutcome outcome = levels_.solve(amount, name);
     // That a coarse level does not resolve the density is no news.
-    warnings_.clear();
-    for (const std::string& text : outcome.warnings)
-      warnings_.push_back(fmt::format("{}: {}", name, text));
+    of_finest_.clear();
+    add_of_member(of_finest_, name, outcome.diagnostics, levels_.measures_density());
     if (!outcome.finished) return false;
-    level.seconds = outcome.solve_seconds;
-    table_.levels.push_back(level);
+    finished_.push_back(name);
+    save("running");
     return true;
   }
 
-  void measure(Upwind& solver, Level& level) {
-    const Mesh& mesh = solver.mesh();
-    const Record& record = solver.measure();
-    level.cells = mesh.partition().cells();
-    level.steps = record.step;
-    level.step_size = record.time / static_cast<double>(std::max(record.step, 1L));
-    level.spacing = in_time_ ? level.step_size : 1.0 / level.cells[0];
-    level.risk = record.risk;
-    level.energy = record.energy;
-    if (exact_) {
-      level.error = distance(mesh, solver.masses(), exact_masses(mesh));
-    } else {
-      if (mesh_) level.error = distance(*mesh_, masses_, restricted(mesh, solver.masses(), *mesh_));
-      mesh_ = mesh;
-      masses_ = mesh.copy_of(solver.masses());
-    }
-
-    // What the first level chose holds for all, so that they solve the same equation.
-    problem_ = with_choices(problem_, solver.choices());
-    if (table_.levels.empty()) tie_steps_to_cells(solver);
-    table_.risk = assess(solver, "risk");
-    table_.energy = assess(solver, "energy");
-  }
-
-  Assessment assess(Upwind& finest, const std::string& column) {
-    const SystematicErrors errors = systematic_errors(finest);
-    const double velocity = value_in(errors.velocity, column);
-    if (in_time_) return {velocity, static_cast<double>(table_.design_order)};
-    if (!finest.monitored_from_start()) table_.has_old_levels = true;
-    return {velocity + value_in(errors.box, column), highest_order(finest, column),
-            finest.monitored().all_in_doubt ||
-                (column == "energy" && finest.monitored().entropy_in_doubt &&
-                 problem_.model.energy.temperature > 0)};
-  }
-
-  /// A whole number of steps fits between outputs. Where they are few, as in 2, 3 and 6, that
-  /// rounding would spoil the orders, and where they are 1, 1 and 1 it would hide the error in
-  /// time.
-  void tie_steps_to_cells(const Upwind& first) {
-    if (!in_time_) step_by_cells_ = first.stepper().state().peak_step * amounts_[0];
-  }
-
-  std::vector<std::string> warnings() const {
-    std::vector<std::string> all = warnings_;
-    if (table_.levels.empty()) return all;
-    for (const std::string& notice : table_.notices()) all.push_back(notice);
-    if (reference_) std::ranges::copy(reference_->warnings(table_), std::back_inserter(all));
+  Diagnostics diagnostics() const {
+    Diagnostics all = of_finest_;
+    if (!finished_.empty()) std::ranges::copy(levels_.notices(), std::back_inserter(all));
     return all;
   }
 
-  void save(OutputFolder& folder, std::string_view status) const {
+  void save(std::string_view status) {
     Json details = Json::object();
-    if (!table_.levels.empty()) {
-      folder.write(table_name, table_.csv());
-      folder.write(case_name, to_toml(problem_, folder.case_place()));
-      details = table_.details();
-      if (reference_) details.update(reference_->details());
+    if (!finished_.empty()) {
+      folder_.write(table_name, levels_.csv());
+      folder_.write(case_name, to_toml(levels_.problem(), folder_.case_place()));
+      details = levels_.details();
+      details["levels"] = finished_;
     }
-    details["warnings"] = warnings();
+    details.update(diagnostic_details(diagnostics()));
     if (target_) {
       details["target"] = *target_;
       details["target_met"] = status == "finished" && shortfall_.empty();
     }
-    write_summary(folder, "converge", status, details);
+    write_summary(folder_, "converge", status, details);
   }
 
-  Case problem_;
-  const Job& job_;
-  SharedSetUp shared_;
-  bool in_time_;
-  std::vector<int> amounts_;
-  bool successive_;
+  LevelSequence& levels_;
   std::optional<double> target_;
-  std::optional<Case> reference_case_;
-  std::optional<Reference> reference_;
-  std::string shortfall_;           // why the target cannot be met
-  double step_by_cells_ = 0;        // the levels' longest step times their cells, if it is tied
-  std::optional<Case> exact_case_;  // which the exact solution refers to
-  std::optional<ExactSolution> exact_;
-  ConvergenceTable table_;
-  std::vector<std::string> warnings_;
-  std::optional<Mesh> mesh_;  // and the masses of the level before
-  CellArray masses_;
+  const Job& job_;
+  StudyFolder folder_;
+  std::vector<std::string> finished_;
+  Diagnostics of_finest_;
+  std::string shortfall_;  // why the target cannot be met
 };
 
 }  // namespace
@@ -328,8 +110,8 @@ bool converge(Case problem, const Refinement& refinement, const Job& job) {
         "the levels of a study must end at the same time, so give time.end in place of "
         "time.stop_risk. `run` states the errors at that risk");
   }
-  if (problem.scheme.on_points()) return converge_points(std::move(problem), refinement, job);
-  return Study(std::move(problem), refinement, job)();
+  const auto make = problem.scheme.on_points() ? point_levels : mesh_levels;
+  return Study(*make(std::move(problem), refinement, job), refinement.target, job)();
 }
 
 }  // namespace mirrorflow

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/codes.hpp"
 #include "method/richardson.hpp"
 
 namespace mirrorflow {
@@ -20,7 +21,7 @@ struct Measure {
 };
 
 /// A number that each level gives, and whose limit is wanted.
-struct Quantity {
+struct Followed {
   std::string name;
   double Level::*value;
   bool present;
@@ -28,7 +29,7 @@ struct Quantity {
   Assessment assessment;
 };
 
-std::array<Quantity, 2> quantities(const ConvergenceTable& table) {
+std::array<Followed, 2> quantities(const ConvergenceTable& table) {
   return {{{"risk", &Level::risk, table.has_risk, table.exact_risk, table.risk},
            {"energy", &Level::energy, table.has_energy, table.exact_energy, table.energy}}};
 }
@@ -56,7 +57,7 @@ std::vector<Measure> measures(const ConvergenceTable& table) {
     }
     all.push_back(with_orders(table, name, errors, !table.exact_name.empty()));
   }
-  for (const Quantity& quantity : quantities(table)) {
+  for (const Followed& quantity : quantities(table)) {
     Column errors(levels.size());
     for (std::size_t k = quantity.exact ? 0 : 1; k < levels.size() && quantity.present; ++k) {
       errors[k] = std::abs(levels[k].*quantity.value -
@@ -72,7 +73,7 @@ bool density_converges(const ConvergenceTable& table) {
   return order > table.design_order || near_design(order, table.design_order);
 }
 
-std::optional<Limit> limit_of(const ConvergenceTable& table, const Quantity& quantity) {
+std::optional<Limit> limit_of(const ConvergenceTable& table, const Followed& quantity) {
   std::vector<double> spacings;
   std::vector<double> values;
   for (const Level& level : table.levels) {
@@ -92,7 +93,7 @@ std::optional<Limit> limit_of(const ConvergenceTable& table, const Quantity& qua
 /// Whether the density and every number converge at the scheme's order.
 bool asymptotic(const ConvergenceTable& table) {
   return density_converges(table) &&
-         std::ranges::all_of(quantities(table), [&](const Quantity& quantity) {
+         std::ranges::all_of(quantities(table), [&](const Followed& quantity) {
            const std::optional<Limit> limit = limit_of(table, quantity);
            return !limit || limit->asymptotic || quantity.exact;
          });
@@ -151,7 +152,7 @@ std::string ConvergenceTable::text() const {
     text += fmt::format(" {:8.2f}", levels[k].seconds);
   }
   text += '\n';
-  for (const Quantity& quantity : quantities(*this)) {
+  for (const Followed& quantity : quantities(*this)) {
     if (const std::optional<Limit> limit = limit_of(*this, quantity)) {
       text += fmt::format("\nextrapolated {} {:.9g}", quantity.name, limit->value);
       text += std::isnan(limit->uncertainty) ? ", with no error bound"
@@ -170,30 +171,16 @@ Limit ConvergenceTable::main_limit() const {
 
 /// An order below the scheme's is common, and the uncertainty allows for it. Even a jump converges
 /// at order 1/2 (LeVeque 2002, section 8.7), so a lower one says that the mesh is too coarse.
-std::vector<std::string> ConvergenceTable::notices() const {
-  if (has_old_levels) {
-    return {
-        "the study gives no uncertainty, since some levels are from an earlier release, which did "
-        "not control the error in time. To get one, repeat it with --overwrite"};
-  }
-  if (risk.in_doubt || energy.in_doubt) {
-    return {fmt::format(
-        "the levels are not in the asymptotic range: the finest, {}, is in doubt, as its warning "
-        "says, and the uncertainty is withheld",
-        levels.back().folder)};
-  }
+Diagnostics ConvergenceTable::notices() const {
+  if (has_old_levels) return {{Code::levels_without_errors}};
+  if (risk.in_doubt || energy.in_doubt)
+    return {{Code::finest_level_in_doubt, {{"level", levels.back().folder}}}};
   const Measure density = measures(*this).front();
   const std::optional<double> order = density.orders.back();
   if (density.errors.back().value_or(1) < 1e-12) return {};
-  if (!order) {
-    return {
-        "these levels give no order, so they may not be in the asymptotic range. Add a finer one"};
-  }
+  if (!order) return {{Code::no_order}};
   if (*order >= 0.45) return {};
-  return {fmt::format(
-      "the density is not in the asymptotic range of order {}: its L1 order is {:.2f}. Add finer "
-      "levels",
-      design_order, *order)};
+  return {{Code::low_order, {{"design_order", design_order}, {"order", *order}}}};
 }
 
 Json ConvergenceTable::details() const {
@@ -201,14 +188,13 @@ Json ConvergenceTable::details() const {
                {"order", design_order},
                {"reference", exact_name.empty() ? "successive levels" : exact_name},
                {"asymptotic", asymptotic(*this) && notices().empty()}};
-  for (const Quantity& quantity : quantities(*this)) {
+  for (const Followed& quantity : quantities(*this)) {
     if (quantity.exact) details["exact_" + quantity.name] = *quantity.exact;
     if (const std::optional<Limit> limit = limit_of(*this, quantity)) {
       details["extrapolated_" + quantity.name] = limit->value;
       details[quantity.name + "_uncertainty"] = limit->uncertainty;
     }
   }
-  for (const Level& level : levels) details["levels"].push_back(level.folder);
   return details;
 }
 

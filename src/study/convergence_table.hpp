@@ -59,7 +59,7 @@ struct ConvergenceTable {
   /// Of the risk, or without data of the energy. It needs two levels.
   Limit main_limit() const;
   /// Why the study should not be relied on, if it should not.
-  std::vector<std::string> notices() const;
+  Diagnostics notices() const;
   Json details() const;
 };
 

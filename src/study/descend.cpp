@@ -8,6 +8,7 @@
 #include <Eigen/Eigenvalues>
 #include <cmath>
 
+#include "core/codes.hpp"
 #include "core/subnormals.hpp"
 #include "formats/summary.hpp"
 #include "mirrorflow/error.hpp"
@@ -118,17 +119,15 @@ Json summarise(const SimplexProblem& problem, const Method& subgradient, const M
   }
   Json details{{"rows", problem.matrix.rows()},    {"dimension", problem.matrix.cols()},
                {"iterations", problem.iterations}, {"subgradient", subgradient.details()},
-               {"mirror", mirror.details()},       {"optimum_between", {lower, upper}},
-               {"warnings", Json::array()}};
+               {"mirror", mirror.details()},       {"optimum_between", {lower, upper}}};
   if (!problem.optimum) return details;
   details["optimum"] = *problem.optimum;
   const double rounding = 1e-9 * (upper + problem.target.lpNorm<1>());
   if (*problem.optimum < lower - rounding || *problem.optimum > upper + rounding) {
-    const std::string warning =
-        fmt::format("problem.optimum is {:g}, but the iterates show that it lies from {:g} to {:g}",
-                    *problem.optimum, lower, upper);
+    const Diagnostic warning{Code::optimum_outside_bounds,
+                             {{"optimum", *problem.optimum}, {"lower", lower}, {"upper", upper}}};
     console.warning(warning);
-    details["warnings"].push_back(warning);
+    details.update(diagnostic_details({warning}));
   }
   return details;
 }
@@ -164,7 +163,7 @@ void descend(const std::filesystem::path& file, const std::vector<std::string>& 
   SimplexProblem problem;
   job.ranks.on_root([&] { problem = load_simplex_problem(file, overrides); });
   OutputFolder folder(job.output, job.existing, job.ranks);
-  for (const std::string& note : problem.notes) job.console.line("note      " + note);
+  for (const std::string& note : problem.notes) job.console.note(note);
   Descent descent;
   job.ranks.on_root([&] { descent = solve(problem, job); });
   // A resolved problem file may stay where it is, since it is written again as it was.

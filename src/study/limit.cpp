@@ -76,7 +76,7 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
   };
   const RunOutcome fine = run_case(problem, job.member("pde"), hooks);
   if (!fine.finished) return std::nullopt;
-  limit.value().warnings = fine.warnings;
+  limit.value().warnings = fine.diagnostics;
 
   job.console.line(problem.scheme.on_points()
                        ? "points    again with a quarter as many, to estimate their error"

@@ -27,7 +27,7 @@ struct MeanFieldLimit {
   /// Those of the same run with half the cells along each side, or a quarter of the points. They
   /// are about as large as this run's own, or larger.
   Errors mesh_errors{};
-  std::vector<std::string> warnings{};
+  Diagnostics warnings{};
 };
 
 /// The folders of the two runs.

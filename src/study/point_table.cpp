@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/codes.hpp"
 #include "method/error_bounds.hpp"
 
 namespace mirrorflow {
@@ -53,13 +54,10 @@ double PointTable::uncertainty(const std::string& quantity) const {
                                             : levels.back().errors.at(quantity);
 }
 
-std::vector<std::string> PointTable::notices() const {
+Diagnostics PointTable::notices() const {
   for (const std::string& quantity : quantities) {
-    if (!last_two_disagree(*this, quantity)) continue;
-    return {fmt::format(
-        "the {} of the last two levels differs by more than their stated errors, so they are not "
-        "in the asymptotic range, and that difference is the uncertainty. Add a finer level",
-        quantity)};
+    if (last_two_disagree(*this, quantity))
+      return {{Code::levels_disagree, {{"quantity", quantity}}}};
   }
   return {};
 }
@@ -114,7 +112,6 @@ Json PointTable::details() const {
     details["extrapolated_" + quantity] = value_of(levels.back(), quantity);
     details[quantity + "_uncertainty"] = uncertainty(quantity);
   }
-  for (const PointLevel& level : levels) details["levels"].push_back(level.folder);
   return details;
 }
 

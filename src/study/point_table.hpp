@@ -11,7 +11,6 @@
 namespace mirrorflow {
 
 struct PointLevel {
-  std::string folder;
   long points = 0;
   Record last;
   std::map<std::string, double> errors;  ///< that its run states, with one for each quantity
@@ -28,7 +27,7 @@ struct PointTable {
   /// The finest level's stated error, or its change from the level before if their errors do not
   /// explain that.
   double uncertainty(const std::string& quantity) const;
-  std::vector<std::string> notices() const;
+  Diagnostics notices() const;
   std::string csv() const;
   std::string text() const;
   Json details() const;

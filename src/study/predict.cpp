@@ -108,9 +108,9 @@ void write_predictions(const Prediction& request, const Job& job) {
     throw InputError(fmt::format("data.features names {} column(s), and the unit takes {} input(s)",
                                  options.columns.size(), stored.inputs()));
   }
-  const CsvTable rows = read_csv(request.data, options);
-  job.console.line(fmt::format("note      {}. Features: {}.", rows.describe_rows(),
-                               describe_columns(rows.columns)));
+  const CsvTable rows = (is_npz(request.data) ? read_npz : read_csv)(request.data, options);
+  job.console.note(
+      fmt::format("{}. Features: {}.", rows.describe_rows(), describe_columns(rows.columns)));
 
   WeightedSets points = stored.read().points;
   const std::vector<double> inputs = inputs_in(rows, table);

@@ -7,6 +7,7 @@
 
 #include "case/flow_time.hpp"
 #include "characteristics/characteristics.hpp"
+#include "core/codes.hpp"
 #include "mesh/integrate.hpp"
 
 namespace mirrorflow {
@@ -89,22 +90,20 @@ void Reference::enter_in(ConvergenceTable& table) const {
   if (table.has_energy) table.exact_energy = outcome.last.energy;
 }
 
-std::vector<std::string> Reference::warnings(const ConvergenceTable& table) const {
-  std::vector<std::string> all;
-  for (const std::string& text : outcome.warnings) {
-    if (text.find("entropy") == std::string::npos)
-      all.push_back(fmt::format("{}: {}", reference_name, text));
-  }
+Diagnostics Reference::warnings(const ConvergenceTable& table) const {
+  Diagnostics all;
+  add_of_member(all, reference_name, outcome.diagnostics, false);
   if (table.levels.empty() || !(table.has_risk || table.has_energy)) return all;
   const Level& finest = table.levels.back();
   const char* column = table.has_risk ? "risk" : "energy";
   const double gap = std::abs(table.has_risk ? finest.risk - outcome.last.risk
                                              : finest.energy - outcome.last.energy);
   if (error_of(outcome, column) > gap / 2) {
-    all.push_back(fmt::format(
-        "the reference's {} is good to {:.1e}, which is not small beside the {:.1e} by which {} "
-        "differs from it. Raise --points",
-        column, error_of(outcome, column), gap, finest.folder));
+    all.push_back({Code::rough_reference,
+                   {{"quantity", column},
+                    {"error", error_of(outcome, column)},
+                    {"gap", gap},
+                    {"level", finest.folder}}});
   }
   return all;
 }

@@ -23,7 +23,7 @@ struct Reference {
   /// Makes its numbers those against which the table's levels are measured.
   void enter_in(ConvergenceTable& table) const;
   /// Its own warnings, and one if it is too rough for the finest level.
-  std::vector<std::string> warnings(const ConvergenceTable& table) const;
+  Diagnostics warnings(const ConvergenceTable& table) const;
   Json details() const;
 };
 

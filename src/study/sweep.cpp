@@ -118,8 +118,7 @@ class Sweep {
   Json summary_of(const std::string& name, const Communicator& ranks) const {
     std::string text = ranks.is_root() ? stored_text(folder_.path() / name / summary_name) : "";
     ranks.broadcast(text);
-    Json summary = Json::parse(text, nullptr, false);
-    return summary.is_object() ? summary : Json::object();
+    return parse_summary(text);
   }
 
   /// Whether the member started from the end of the same one as now, but that is gone or has moved
@@ -167,7 +166,7 @@ class Sweep {
     std::vector<std::string> notes = problem.notes;
     if (training && !note_on(*training).empty()) notes.push_back(note_on(*training));
     for (const std::string& note : notes) {
-      if (notes_.insert(note).second) job_.console.line("note      " + note);
+      if (notes_.insert(note).second) job_.console.note(note);
     }
     all_small_ = all_small_ && is_small(problem, training);
     std::ranges::copy(inputs_of(problem), std::back_inserter(inputs_));
@@ -205,7 +204,7 @@ class Sweep {
     return for_member(variant, [&] {
       const Case problem = load(variant, ranks);
       if (is_outdated(variant, ranks)) {
-        job_.console.line("note      Its start has changed, so it is run again.");
+        job_.console.note("Its start has changed, so it is run again.");
         OutputFolder(job.output, job.existing, ranks).start_afresh({}, inputs_of(problem));
       }
       const std::optional<Training> training = plan_.training(variant.training_options());
@@ -213,9 +212,7 @@ class Sweep {
     });
   }
 
-  void announce(std::size_t k) const {
-    job_.console.line(fmt::format("run {} of {}: {}", k + 1, all_.size(), all_[k].label));
-  }
+  void announce(std::size_t k) const { job_.console.member(k, all_.size(), all_[k].label); }
 
   void collect(std::size_t k, const Communicator& ranks) {
     Json summary = summary_of(all_[k].folder, ranks);
@@ -278,8 +275,7 @@ class Sweep {
       if (done[k] > 0) collect(k, job_.ranks);
       if (done[k] <= 1) continue;  // the root has spoken of its own
       announce(k);
-      for (const Json& text : finished_[k].at("warnings"))
-        job_.console.warning(text.get<std::string>());
+      for (const Diagnostic& each : diagnostics_in(finished_[k])) job_.console.warning(each);
       report(k);
     }
     save("running");
@@ -289,19 +285,17 @@ class Sweep {
   }
 
   void save(std::string_view status) {
-    std::vector<std::string> warnings;
-    for (const auto& [k, summary] : finished_) {
-      for (const Json& text : summary.at("warnings"))
-        warnings.push_back(all_[k].label + ": " + text.get<std::string>());
-    }
+    Diagnostics diagnostics;
+    for (const auto& [k, summary] : finished_)
+      add_of_member(diagnostics, all_[k].label, diagnostics_in(summary));
     folder_.write(sweep_table_name, sweep_table(plan_.variants, finished_));
-    write_summary(folder_, "sweep", status,
-                  {{"keys", plan_.variants.keys},
-                   {"runs", all_.size()},
-                   {"finished_runs", finished_.size()},
-                   {"overrides", overrides_},
-                   {"follows", follows_},
-                   {"warnings", warnings}});
+    Json details{{"keys", plan_.variants.keys},
+                 {"runs", all_.size()},
+                 {"finished_runs", finished_.size()},
+                 {"overrides", overrides_},
+                 {"follows", follows_}};
+    details.update(diagnostic_details(diagnostics));
+    write_summary(folder_, "sweep", status, details);
   }
 
   const SweepPlan& plan_;

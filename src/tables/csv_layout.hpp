@@ -18,9 +18,12 @@ struct CsvLayout {
   std::size_t width = 0;
   /// Whether the header has no field for the first column, as R's write.table saves it.
   bool row_names = false;
+  bool of_array = false;  ///< whether it stands for an array with these names, which has no index
 
   /// pandas and R write the row numbers as a first column without a name.
-  bool has_index() const { return row_names || (!header.empty() && header[0].empty()); }
+  bool has_index() const {
+    return row_names || (!of_array && !header.empty() && header[0].empty());
+  }
 };
 
 /// From the start of a file. The header is the row that has all the requested names. Without
@@ -41,5 +44,7 @@ std::string no_such_column(const CsvLayout& layout, const std::string& file_name
 std::pair<CsvLayout, std::vector<std::size_t>> match_csv_columns(const std::string& start,
                                                                  const std::string& file_name,
                                                                  CsvOptions& options);
+std::vector<std::size_t> match_array_columns(const CsvLayout& layout, const std::string& title,
+                                             CsvOptions& options);
 
 }  // namespace mirrorflow

@@ -20,19 +20,30 @@ std::size_t decimals_of(std::string_view number) {
   return number.size() - std::min(number.find_last_of(".,"), number.size());
 }
 
+auto is_among(const Fields& fields) {
+  return [&](std::string_view name) { return !positions_of(fields, name).empty(); };
+}
+
 class Matcher {
  public:
-  Matcher(const std::string& start, const std::string& file_name, CsvOptions& options)
+  Matcher(std::vector<Reading> readings, const std::string& file_name, CsvOptions& options)
       : file_name_(file_name),
         options_(options),
         known_(options.like.value()),
-        readings_(readings_of(start, file_name, options)) {
+        readings_(std::move(readings)) {
     for (const KnownColumns::Column& column : known_.columns) {
       if (!column.name.empty()) names_.push_back(column.name);
     }
   }
 
-  std::pair<CsvLayout, Positions> operator()() {
+  Positions in_array(const CsvLayout& layout) {
+    if (!names_.empty() && std::ranges::all_of(names_, is_among(layout.header)))
+      return by_name(layout);
+    require_one_unnamed(layout);
+    return places_in(0, layout.width, layout.width);
+  }
+
+  std::pair<CsvLayout, Positions> in_file() {
     if (!names_.empty() && options_.header != false) {
       if (std::optional<CsvLayout> layout = layout_by_names(readings_, names_, options_)) {
         require_header_certain(*layout);
@@ -42,7 +53,12 @@ class Matcher {
     const CsvLayout whole = layout_by_position(readings_.front(), file_name_, options_);
     if (whole.width == 0) throw InputError(file_name_ + " has no rows of data");
     require_one_unnamed(whole);
-    const Positions positions = places_in(whole);
+    if (whole.header.empty()) require_first_row_certain(whole);
+    // The keys of a test file are the training table's, whose positions then count an index too.
+    const std::size_t index = whole.has_index() && (known_.may_stand_alone || !options_.row_names);
+    const std::size_t all = whole.header.empty() ? readings_.front().count : whole.width;
+    const Positions positions =
+        places_in(index, all - index, std::min(all, readings_.front().width) - index);
     for (std::size_t c = 0; c < positions.size(); ++c)
       request(std::to_string(positions[c] + 1), c, true);
     CsvLayout layout = layout_by_position(readings_.front(), file_name_, options_);
@@ -116,33 +132,29 @@ class Matcher {
 
   /// Not all the names were found. That will do only if one of the tables has no names.
   void require_one_unnamed(const CsvLayout& whole) const {
-    const auto has = [](const Fields& fields) {
-      return [&](std::string_view name) { return !positions_of(fields, name).empty(); };
-    };
     const bool named = std::ranges::any_of(whole.header, [](auto& name) { return !name.empty(); });
-    if (named && !names_.empty()) {
-      if (known_.placeholders && std::ranges::none_of(names_, has(whole.header))) return;
-      const auto absent = std::ranges::find_if_not(names_, has(whole.header));
-      throw InputError(no_such_column(whole, file_name_,
-                                      std::string(absent == names_.end() ? names_[0] : *absent)));
-    }
-    if (named || options_.header || !names_are_numbers()) return;
-    // Other numbers in the first row may be other names.
+    if (!named || names_.empty()) return;
+    if (known_.placeholders && std::ranges::none_of(names_, is_among(whole.header))) return;
+    const auto absent = std::ranges::find_if_not(names_, is_among(whole.header));
+    throw InputError(no_such_column(whole, file_name_,
+                                    std::string(absent == names_.end() ? names_[0] : *absent)));
+  }
+
+  /// Where the names are numbers, other numbers in the first row may be other names.
+  void require_first_row_certain(const CsvLayout& whole) const {
+    if (options_.header || !names_are_numbers()) return;
     const auto& rows = readings_.front().rows;
     const auto first = std::ranges::find(rows, whole.first_row, &Row::number);
     const auto is_whole = [](const Row& row) {
       return std::ranges::all_of(row.fields, [](auto& field) { return decimals_of(field) == 0; });
     };
     const bool stands_out = is_whole(*first) && std::none_of(first + 1, rows.end(), is_whole);
-    if (stands_out || std::ranges::any_of(names_, has(first->fields))) throw header_doubt(*first);
+    if (stands_out || std::ranges::any_of(names_, is_among(first->fields)))
+      throw header_doubt(*first);
   }
 
-  Positions places_in(const CsvLayout& whole) const {
-    const Reading& reading = readings_.front();
-    // The keys of a test file are the training table's, whose positions then count an index too.
-    const std::size_t index = whole.has_index() && (known_.may_stand_alone || !options_.row_names);
-    const std::size_t all = (whole.header.empty() ? reading.count : whole.width) - index;
-    const std::size_t filled = std::min(all, reading.width - index);  // up to the last value
+  /// Among `all` columns after any index, of which the first `filled` have values.
+  Positions places_in(std::size_t index, std::size_t all, std::size_t filled) const {
     Positions positions(known_.columns.size());
     std::iota(positions.begin(), positions.end(), index);
     if (known_.may_stand_alone && all == positions.size()) return positions;
@@ -155,9 +167,11 @@ class Matcher {
     if (known_.may_stand_alone && filled == positions.size()) return positions;
     throw InputError(
         known_.may_stand_alone
-            ? fmt::format("{} has {} column(s), and the unit takes {} input(s). Say which with "
-                          "--set data.features=NAME,NAME, or by their positions",
-                          file_name_, all, positions.size())
+            ? fmt::format("{} has {} column(s), but there are {} features{}", file_name_, all,
+                          positions.size(),
+                          readings_.empty() ? ""
+                                            : ". Say which with --set data.features=NAME,NAME, or "
+                                              "by their positions")
             : fmt::format("{} has {} column(s) without names, and the training table has {}. Give "
                           "it a header row with their names",
                           file_name_, all, known_.most));
@@ -175,7 +189,12 @@ class Matcher {
 std::pair<CsvLayout, Positions> match_csv_columns(const std::string& start,
                                                   const std::string& file_name,
                                                   CsvOptions& options) {
-  return Matcher(start, file_name, options)();
+  return Matcher(readings_of(start, file_name, options), file_name, options).in_file();
+}
+
+Positions match_array_columns(const CsvLayout& layout, const std::string& title,
+                              CsvOptions& options) {
+  return Matcher({}, title, options).in_array(layout);
 }
 
 }  // namespace mirrorflow

@@ -23,6 +23,11 @@ std::string numbered(const CsvColumn& column) {
   return fmt::format("{} (\"{}\")", column.position + 1, excerpt(column.name));
 }
 
+/// Python counts from 0.
+std::string in_array(const CsvColumn& column) {
+  return column.name.empty() ? std::to_string(column.position) : '"' + excerpt(column.name) + '"';
+}
+
 std::string place_of(const std::string& file_name, std::size_t row, const CsvColumn& column) {
   return fmt::format("{}, row {}, column {}", file_name, row, numbered(column));
 }
@@ -203,7 +208,9 @@ std::size_t find_class(const std::vector<std::string>& classes, std::string_view
 }
 
 std::string CsvTable::place(std::size_t row, const CsvColumn& column) const {
-  return place_of(file_name, row_numbers[row], column);
+  if (array_columns == 0) return place_of(file_name, row_numbers[row], column);
+  return fmt::format("{}, row {} (counted from 0), column {}", file_name, row_numbers[row],
+                     in_array(column));
 }
 
 std::string CsvTable::describe_rows() const {
@@ -212,24 +219,27 @@ std::string CsvTable::describe_rows() const {
   if (skipped > 0) left_out.push_back(fmt::format("{} in skip_rows", skipped));
   if (empty_lines > 0) left_out.push_back(fmt::format("{} empty line(s)", empty_lines));
   if (incomplete > 0) left_out.push_back(fmt::format("{} with a missing value", incomplete));
+  const std::string where = fmt::format(
+      ", from row {} to row {}, {}", row_numbers.front(), row_numbers.back(),
+      header_row > 0 ? fmt::format("below the header in row {}", header_row) : "with no header");
   return fmt::format(
-      "{}: read {} row{}, from row {} to row {}, {}{}",
-      std::filesystem::path(file_name).filename().string(), rows(), rows() == 1 ? "" : "s",
-      row_numbers.front(), row_numbers.back(),
-      header_row > 0 ? fmt::format("below the header in row {}", header_row) : "with no header",
+      "{}: {}{} row{}{}{}", std::filesystem::path(file_name).filename().string(),
+      array_columns > 0 ? "" : "read ", rows(), rows() == 1 ? "" : "s",
+      array_columns > 0 ? "" : where,
       left_out.empty() ? "" : fmt::format(", and left out {}", fmt::join(left_out, " and ")));
 }
 
-std::string describe_columns(std::span<const CsvColumn> columns) {
+std::string describe_columns(std::span<const CsvColumn> columns, bool of_array) {
   constexpr std::size_t most = 40;
   std::vector<std::string> items;
   for (std::size_t c = 0; c < columns.size(); ++c) {
     if (c < most - 1 || c + 1 == columns.size()) {
-      items.push_back(numbered(columns[c]));
+      items.push_back((of_array ? in_array : numbered)(columns[c]));
     } else if (c == most - 1) {
       items.push_back(fmt::format("{} more", columns.size() - most));
     }
   }
+  if (of_array && !columns[0].name.empty()) return fmt::to_string(fmt::join(items, ", "));
   return fmt::format("column{} {}", columns.size() == 1 ? "" : "s", fmt::join(items, ", "));
 }
 

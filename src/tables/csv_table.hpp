@@ -27,6 +27,8 @@ struct CsvTable {
   std::vector<std::size_t> row_numbers;  ///< of each row in the file
   std::size_t header_row = 0;            ///< zero if there is none
   std::size_t width = 0;                 ///< the file's columns, read or not
+  /// Of a NumPy file: how many of `columns` come from X. Then come y and any weight.
+  std::size_t array_columns = 0;
   /// The rows below the header that were left out.
   std::size_t comments = 0;
   std::size_t skipped = 0;
@@ -41,12 +43,16 @@ struct CsvTable {
 };
 
 /// 'column 2 ("Mass")', or a list of such. A long list loses its middle.
-std::string describe_columns(std::span<const CsvColumn> columns);
+std::string describe_columns(std::span<const CsvColumn> columns, bool of_array = false);
 
 /// The index of `name` in any letter case, or the number of classes if it is not among them.
 std::size_t find_class(const std::vector<std::string>& classes, std::string_view name);
 
-/// The table has at least one row, and every value is finite. Throws InputError.
+bool is_npz(const std::filesystem::path& path);
+
+/// The table has at least one row, and every value is finite. Both throw InputError. In a NumPy
+/// file, the columns that `options` asks for are those of X.
+CsvTable read_npz(const std::filesystem::path& path, CsvOptions options);
 CsvTable read_csv(const std::filesystem::path& path, CsvOptions options = {});
 
 }  // namespace mirrorflow

@@ -155,11 +155,8 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
 }
 
 /// Why the run cannot be compared with coarser ones, if it cannot.
-std::string why_not_comparable(const Upwind& solver) {
-  if (!solver.monitored_from_start()) {
-    return "the run has no error bounds, since it began under an earlier release, which did not "
-           "control the error in time. To get them, repeat it with --overwrite";
-  }
+std::optional<Diagnostic> why_not_comparable(const Upwind& solver) {
+  if (!solver.monitored_from_start()) return Diagnostic{Code::begun_without_errors};
   const std::vector<int>& cells = solver.problem().mesh.cells;
   for (std::size_t d = 0; d < cells.size(); ++d) {
     // A density that is uniform along a direction needs no cells along it.
@@ -167,10 +164,7 @@ std::string why_not_comparable(const Upwind& solver) {
     const bool uniform = d < roughness.size() && roughness[d] < 1e-5 &&
                          std::ranges::max(cells) >= fewest_cells_to_coarsen;
     if (cells[d] >= fewest_cells_to_coarsen || uniform) continue;
-    return fmt::format(
-        "the run has no error bounds, which need at least {} cells along each side. Raise "
-        "mesh.cells, or set output.errors = false",
-        fewest_cells_to_coarsen);
+    return Diagnostic{Code::too_few_cells, {{"cells", fewest_cells_to_coarsen}}};
   }
   return {};
 }
@@ -192,9 +186,9 @@ bool has_kink(const Model& model) {
 
 /// What three levels are believed to show. Beside a kink the error's constant depends on where the
 /// kink lies in its cell, and a quarter of a coarse mesh is too few cells for order 4.
-double believed_order(const Upwind& solver, const std::string& column, bool kinked) {
+double believed_order(const Upwind& solver, const Quantity& quantity, bool kinked) {
   const bool coarse = std::ranges::min(solver.problem().mesh.cells) < 64;
-  return std::min(highest_order(solver, column), kinked ? 1.5 : coarse ? 3.0 : 4.0);
+  return std::min(highest_order(solver, quantity), kinked ? 1.5 : coarse ? 3.0 : 4.0);
 }
 
 /// The moments all see the same error in the density, and one of them may stand still from level to
@@ -203,11 +197,8 @@ double believed_order(const Upwind& solver, const std::string& column, bool kink
 void share_among_moments(Columns& errors, const Columns& row, int dimension, double share) {
   std::vector<std::pair<double*, double>> moments;  // with their units
   for (auto& [name, error] : errors) {
-    for (int d = 1; d <= dimension; ++d) {
-      const double variance = value_in(row, fmt::format("var_{}", d));
-      if (name == fmt::format("mean_{}", d)) moments.emplace_back(&error, std::sqrt(variance));
-      if (name == fmt::format("var_{}", d)) moments.emplace_back(&error, 2 * variance);
-    }
+    if (const Quantity quantity(name, dimension); quantity.is_moment())
+      moments.emplace_back(&error, quantity.unit(row));
   }
   std::vector<double> sizes;
   sizes.reserve(moments.size());
@@ -240,44 +231,44 @@ SystematicErrors systematic_errors(Upwind& solver) {
   if (problem.model.energy.temperature > 0) relative += 3e-9;  // from the implicit solver
   relative += 3 * (solver.stepper().state().steady_error + solver.monitored().distortion);
 
-  SystematicErrors errors;
   const Columns last = bounded_columns(record);
+  const auto range_of = [&](const Quantity& quantity) {
+    switch (quantity.kind) {
+      case Quantity::Kind::risk:
+        return problem.model.data ? phi_range : 0;
+      case Quantity::Kind::energy:
+        return phi_range + problem.model.energy.at(record.time).temperature * log_range;
+      case Quantity::Kind::entropy:
+        return log_range + std::abs(record.entropy - value_in(first, quantity.name));
+      case Quantity::Kind::mean:
+        return reach[quantity.axis];
+      case Quantity::Kind::variance:
+        return reach[quantity.axis] * reach[quantity.axis];
+      case Quantity::Kind::margin:
+        return std::max(phi_range, 2.0);
+      default:
+        const double spread = solver.means().range(quantity.name);
+        return std::isnan(spread) ? phi_range : spread;
+    }
+  };
+  SystematicErrors errors;
   for (const auto& [name, value] : last) {
-    const double start = value_in(first, name);
-    double range = phi_range;
-    double size = std::max(std::abs(start), std::abs(value));
-    if (name == "energy") range += problem.model.energy.at(record.time).temperature * log_range;
-    if (name == "risk" && !problem.model.data) range = 0;
-    if (const double spread = solver.means().range(name); !std::isnan(spread)) range = spread;
-    if (name == "margin") {  // it may be near zero, and h is on the scale of the labels
-      range = std::max(range, 2.0);
-      size = std::max(size, 1.0);
-    }
-    if (name == "entropy") {
-      range = log_range + std::abs(value - start);
-      size = 1 + std::abs(value - start);
-    }
-    for (int d = 0; d < problem.mesh.dimension(); ++d) {
-      const std::string variance = fmt::format("var_{}", d + 1);
-      if (name == variance) range = reach[d] * reach[d];
-      if (name != fmt::format("mean_{}", d + 1)) continue;
-      range = reach[d];
-      size = std::abs(value - start) + 1e-3 * std::abs(value) +
-             std::sqrt(std::max({value_in(first, variance), value_in(last, variance), 0.0}));
-    }
-    errors.box.emplace_back(name, 1.5 * lost * range);
+    const Quantity quantity(name, problem.model.parameters);
+    const double size = quantity.scale(first, last);
+    errors.box.emplace_back(name, 1.5 * lost * range_of(quantity));
     errors.velocity.emplace_back(name, relative * size);
     errors.quadrature.emplace_back(name, field.quadrature_error * size);
   }
   return errors;
 }
 
-double highest_order(const Upwind& solver, const std::string& column) {
+double highest_order(const Upwind& solver, const Quantity& quantity) {
+  const bool entropy = quantity.kind == Quantity::Kind::entropy;
   double order = design_order(solver.problem());
   // The entropy is that of the cells' averages.
-  if (column == "entropy" || solver.means().rough(column)) order = std::min(order, 2.0);
+  if (entropy || solver.means().rough(quantity.name)) order = std::min(order, 2.0);
   const bool kinked = has_kink(solver.problem().model) || solver.monitored().cusp_exponent < 1;
-  if (kinked) order = std::min(order, column == "entropy" ? 1.0 : 2.0);
+  if (kinked) order = std::min(order, entropy ? 1.0 : 2.0);
   // A steady state does not remember how rough the start was.
   const MonitorState& monitored = solver.monitored();
   const bool steady = solver.problem().time.method == TimeMethod::steady;
@@ -297,8 +288,8 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   for (Columns& row : bounds.rows) {
     for (auto& [name, value] : row) value = name == "time" ? value : NAN;
   }
-  if (const std::string reason = why_not_comparable(solver); !reason.empty()) {
-    warnings.add(reason, "no-errors");
+  if (const std::optional<Diagnostic> reason = why_not_comparable(solver)) {
+    warnings.add(*reason);
     return bounds;
   }
   // A monitor has said why. A density that grew too thin was still good before, but the other
@@ -316,28 +307,26 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     levels = solve_levels(solver, rows, coarse, stop);
     if (levels) of_quadrature = quadrature_bounds(solver, coarse, rows, stop);
   } catch (const std::runtime_error& failure) {
-    warnings.add(fmt::format("the run has no error bounds, since it fails on the {} cells "
-                             "from which they are estimated ({}). Raise mesh.cells",
-                             coarse.mesh.cells_text(), failure.what()),
-                 "no-errors");
+    warnings.add({Code::coarse_run_failed,
+                  {{"cells", coarse.mesh.cells_text()}, {"cause", failure.what()}}});
     return bounds;
   }
   if (!levels || !of_quadrature) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
   const bool kinked = has_kink(coarse.model) || singular_at_zero(solver.mesh().chart());
+  const int dimension = coarse.mesh.dimension();
   std::vector<std::string> unsettled;
   for (std::size_t k = 0; k < rows.size(); ++k) {
     Columns of_mesh = rows[k];
     for (std::size_t c = 1; c < of_mesh.size(); ++c)
-      of_mesh[c].second = levels->error(k, c, believed_order(solver, of_mesh[c].first, kinked));
-    if (!of_quadrature->empty())
-      share_among_moments((*of_quadrature)[k], rows[k], coarse.mesh.dimension(), 0.6);
-    if (kinked) share_among_moments(of_mesh, rows[k], coarse.mesh.dimension(), 0.6);
+      of_mesh[c].second =
+          levels->error(k, c, believed_order(solver, {of_mesh[c].first, dimension}, kinked));
+    if (!of_quadrature->empty()) share_among_moments((*of_quadrature)[k], rows[k], dimension, 0.6);
+    if (kinked) share_among_moments(of_mesh, rows[k], dimension, 0.6);
     for (std::size_t c = 1; c < of_mesh.size(); ++c) {
       const auto& [name, mesh] = of_mesh[c];
-      const bool needs_entropy =
-          name == "entropy" || (name == "energy" && coarse.model.energy.temperature > 0);
+      const Quantity quantity(name, dimension);
       const double box = value_in(systematic.box, name);
       double velocity = value_in(systematic.velocity, name);
       if (!of_quadrature->empty()) {
@@ -345,23 +334,21 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
         const double most = value_in(systematic.quadrature, name);
         velocity -= most - std::clamp((*of_quadrature)[k][c].second, most / 100, most);
       }
-      const bool doubted = needs_entropy && monitored.entropy_in_doubt &&
+      const bool doubted = quantity.needs_entropy(coarse.model.energy.temperature > 0) &&
+                           monitored.entropy_in_doubt &&
                            rows[k][0].second >= monitored.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
       if (k + 1 < bounds.rows.size()) continue;
       bounds.details["error_sources"][name] = {{"mesh_and_step", mesh},
                                                {"box", box},
                                                {"velocity", velocity},
-                                               {"order", believed_order(solver, name, kinked)},
+                                               {"order", believed_order(solver, quantity, kinked)},
                                                {"levels", levels->values(k, c)}};
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }
   if (!unsettled.empty()) {
-    warnings.add(fmt::format("there is no error bound for {}, which the coarser meshes do not "
-                             "give. Raise mesh.cells",
-                             fmt::join(unsettled, ", ")),
-                 "unsettled");
+    warnings.add({Code::unsettled, {{"columns", fmt::to_string(fmt::join(unsettled, ", "))}}});
   }
   return bounds;
 }

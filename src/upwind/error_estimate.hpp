@@ -25,7 +25,7 @@ struct SystematicErrors {
 SystematicErrors systematic_errors(Upwind& solver);
 
 /// The order that the error of a column may be assumed to have at best.
-double highest_order(const Upwind& solver, const std::string& column);
+double highest_order(const Upwind& solver, const Quantity& quantity);
 
 /// Repeats the run with half and a quarter of the cells along each side, and with steps to match.
 /// Empty if `stop` ended that.

@@ -53,13 +53,13 @@ void fail_not_finite(const RightHandSide& rhs, const CellArray& masses, double t
     certainty = 2;
     what = "the velocity is not finite at " + mesh.chart().describe(*node);
   }
-  throw SolverFailure(fmt::format("{}, in the step from t = {:.9g}",
-                                  mesh.ranks().text_of_highest(certainty, what), time));
+  throw SolverFailure({Code::not_finite,
+                       {{"what", mesh.ranks().text_of_highest(certainty, what)}, {"time", time}}});
 }
 
 void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, double longest) {
   const Mesh& mesh = rhs.mesh();
-  std::string cause = "Raise time.max_step";
+  std::string where;
   if (longest != problem.time.max_step) {
     double fastest = -1;
     Index place{};
@@ -69,28 +69,22 @@ void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, d
       if (rate > fastest) place = cell;
       fastest = std::max(fastest, rate);
     });
-    cause = fmt::format(
-        "The flow crosses cells fastest at {}: keep the box away from there, switch "
-        "mesh.coordinates, or lower time.end",
-        mesh.ranks().text_of_highest(fastest, mesh.describe(place)));
+    where = mesh.ranks().text_of_highest(fastest, mesh.describe(place));
   }
-  throw SolverFailure(
-      fmt::format("the time step has collapsed to {:.3g} at t = {:.9g}, so the run would take more "
-                  "than {:.0e} further steps. {}",
-                  longest, time, limits::steps, cause));
+  throw SolverFailure({Code::step_collapsed,
+                       {{"step", longest},
+                        {"time", time},
+                        {"most_steps", limits::steps},
+                        {"by_max_step", longest == problem.time.max_step},
+                        {"place", where}}});
 }
 
 void fail_unsolved(double time, const std::string& cause) {
-  throw SolverFailure(fmt::format(
-      "at t = {:.6g} the diffusion's solver did not converge: {}. Lower time.max_step, or choose "
-      "another solver with PETSc options after --, such as -ksp_type bcgs or -pc_type lu",
-      time, cause));
+  throw SolverFailure({Code::diffusion_unsolved, {{"time", time}, {"cause", cause}}});
 }
 
 void fail_energy_not_finite(double time) {
-  throw SolverFailure(fmt::format(
-      "the energy is not finite at t = {:.9g}: the loss or the potential overflows on this density",
-      time));
+  throw SolverFailure({Code::energy_not_finite, {{"time", time}}});
 }
 
 }  // namespace mirrorflow

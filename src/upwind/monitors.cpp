@@ -1,7 +1,5 @@
 #include "upwind/monitors.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -75,17 +73,12 @@ void monitor_walls(const Upwind& solver, MonitorState& monitored, Warnings& warn
   if (monitored.walls_wanted || record.boundary_mass == 0) return;
   monitored.beyond_walls = std::max(
       monitored.beyond_walls, record.boundary_mass * tail_in_cells(solver.mesh().chart(), record));
-  if (record.boundary_mass <= wall_mass || warnings.given("wall")) return;
+  if (record.boundary_mass <= wall_mass || warnings.given(Code::wall)) return;
   monitored.all_in_doubt = true;
-  warnings.add(
-      fmt::format("at t = {:.6g}, {:.2g} % of the mass lies against the closed walls, which hold "
-                  "back what would leave the box. {}",
-                  record.time, 100 * record.boundary_mass,
-                  solver.problem().mesh.box
-                      ? "Widen mesh.lower and mesh.upper, or leave them out to have them chosen"
-                      : "The box was chosen too small for these cells: raise mesh.cells, or give "
-                        "a wider mesh.lower and mesh.upper"),
-      "wall");
+  warnings.add({Code::wall,
+                {{"time", record.time},
+                 {"percent", 100 * record.boundary_mass},
+                 {"given_box", solver.problem().mesh.box.has_value()}}});
 }
 
 /// Only an attraction that does not fall off linearly toward r = 0 can gather mass in a point in
@@ -98,35 +91,16 @@ bool can_collapse(const Energy& energy) {
 void warn_thin(const Upwind& solver, double size, MonitorState& monitored, Warnings& warnings) {
   const Energy& energy = solver.problem().model.energy;
   const double time = solver.measure().time;
-  const std::string cure =
-      energy.temperature > 0
-          ? "Raise mesh.cells, or narrow the box or set mesh.grading around the mass"
-          : "Use scheme.method = \"characteristics\", which needs no mesh. Or raise mesh.cells, "
-            "narrow the box, or lower time.end";
   monitored.entropy_in_doubt = true;
   monitored.all_in_doubt = monitored.all_in_doubt || size > too_thin;
   if (size > too_thin && monitored.unresolved_from > 0 && can_collapse(energy)) {
     warnings.add(
-        fmt::format(
-            "by t = {:.6g} the attraction, which is singular at r = 0, has gathered the density "
-            "into a cell or two. It may collapse in finite time, near t = {:.3g}, and no number "
-            "after that can be trusted. If more mesh.cells hardly move that time, the solution "
-            "ends there: lower time.end, or raise energy.temperature",
-            time, monitored.unresolved_from),
-        "collapse");
+        {Code::collapse, {{"time", time}, {"time_of_collapse", monitored.unresolved_from}}});
   } else if (size > too_thin) {
-    warnings.add(
-        fmt::format(
-            "at t = {:.6g} the density is thinner than a cell, so the mesh does not resolve it "
-            "and none of the numbers has an error bound. {}",
-            time, cure),
-        "too-thin");
+    warnings.add({Code::too_thin, {{"time", time}, {"noisy", energy.temperature > 0}}});
   } else if (solver.finished() && !monitored.all_in_doubt) {
     warnings.add(
-        fmt::format("from t = {:.6g} the density is about as thin as a cell, so the mesh does not "
-                    "resolve it and the entropy has no error bound. {}",
-                    monitored.unresolved_from, cure),
-        "thin");
+        {Code::thin, {{"time", monitored.unresolved_from}, {"noisy", energy.temperature > 0}}});
   }
 }
 
@@ -137,15 +111,10 @@ void monitor_cusp(const Upwind& solver, MonitorState& monitored, Warnings& warni
   if (cusp.share > 0.02) monitored.cusp_exponent = std::min(monitored.cusp_exponent, cusp.exponent);
   if (cusp.exponent > 0.28 || cusp.share < 0.1 || solver.problem().time.end == 0) return;
   monitored.all_in_doubt = true;
-  warnings.add(
-      fmt::format(
-          "the mirror map is so steep at zero that one cell there spans {:.0f} % of the mass's "
-          "extent in {}, and more cells barely help. The numbers may be far off, and have no "
-          "error bounds. Set mesh.coordinates = \"{}\"{}",
-          100 * cusp.share, chart.mirror() ? "theta" : "omega",
-          chart.mirror() ? "primal" : "mirror",
-          solver.problem().mesh.box ? ", and leave out mesh.lower and mesh.upper" : ""),
-      "cusp");
+  warnings.add({Code::cusp,
+                {{"percent", 100 * cusp.share},
+                 {"mirror", chart.mirror()},
+                 {"given_box", solver.problem().mesh.box.has_value()}}});
 }
 
 void monitor_jumps(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
@@ -154,13 +123,7 @@ void monitor_jumps(const Upwind& solver, MonitorState& monitored, Warnings& warn
   monitored.met_jump = true;
   if (solver.stepper().state().implicit) return;
   monitored.all_in_doubt = true;
-  warnings.add(
-      fmt::format(
-          "at t = {:.6g} mass has reached a jump in energy.confinement, which has no gradient "
-          "for the upwind scheme to see, so the numbers have no error bounds. Smooth the jump, "
-          "or give a temperature with scheme.drift = \"auto\"",
-          solver.measure().time),
-      "jump");
+  warnings.add({Code::jump, {{"time", solver.measure().time}}});
 }
 
 void monitor_distortion(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
@@ -172,12 +135,7 @@ void monitor_distortion(const Upwind& solver, MonitorState& monitored, Warnings&
                                   solver.diffusion()->conductances().distortion(solver.masses()));
   if (monitored.distortion <= 0.02) return;
   monitored.all_in_doubt = true;
-  warnings.add(
-      "the potential's off-diagonal terms are too strong for the shape of these cells, so the "
-      "diffusion is overstated and the numbers have no error bounds. Raise mesh.cells, change "
-      "their "
-      "proportion, or try the other mesh.coordinates",
-      "distortion");
+  warnings.add({Code::distortion});
 }
 
 void monitor_resolution(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
@@ -232,50 +190,28 @@ void monitor_energy(const Upwind& solver, MonitorState& monitored, Warnings& war
   const double fall = monitored.first_energy - record.energy;
   const double size =
       std::max(std::abs(monitored.first_energy), std::abs(record.energy)) + temperature;
-  const char* cure =
-      "The mesh misses something of the velocity, such as a "
-      "point of rest inside one cell, and the numbers have no error bounds. Raise mesh.cells, "
-      "or try mesh.grading or the other mesh.coordinates";
   const double rise = record.energy - monitored.lowest_energy;
-  if (rise > 0.05 * (monitored.first_energy - monitored.lowest_energy) + 2e-3 * size &&
-      !warnings.given("rise")) {
+  if (rise > 0.05 * (monitored.first_energy - monitored.lowest_energy) + 2e-3 * size) {
     monitored.all_in_doubt = true;
-    warnings.add(
-        fmt::format("by t = {:.6g} the energy has risen by {:.2g}, and that of the exact solution "
-                    "never does. {}",
-                    record.time, rise, cure),
-        "rise");
+    warnings.add({Code::rise, {{"time", record.time}, {"rise", rise}}});
   }
   // With noise the discrete dissipation does not quite vanish at rest, and would add up for ever.
   const double gap =
       temperature > 0 ? fall - monitored.dissipated : std::abs(fall - monitored.dissipated);
   if (gap > 0.2 * std::max(fall, monitored.dissipated) + 2e-3 * size && !monitored.all_in_doubt) {
     monitored.all_in_doubt = true;
-    warnings.add(
-        fmt::format("by t = {:.6g} the energy has fallen by {:.3g}, but the dissipation adds up to "
-                    "{:.3g}. {}",
-                    record.time, fall, monitored.dissipated, cure),
-        "balance");
+    warnings.add({Code::balance,
+                  {{"time", record.time}, {"fall", fall}, {"dissipated", monitored.dissipated}}});
   }
 }
 
 void monitor_sign(const Record& record, const StepperState& state, Warnings& warnings) {
-  if (!warnings.given("negative") && record.min_density < 0) {
-    warnings.add(
-        fmt::format(
-            "the density is negative ({:.3g}) at t = {:.6g}: scheme.limiter = \"none\" does not "
-            "prevent that. The column min_density follows it",
-            record.min_density, record.time),
-        "negative");
+  if (record.min_density < 0) {
+    warnings.add({Code::negative, {{"density", record.min_density}, {"time", record.time}}});
   }
   // A few such steps, as after a sharp start, do not lower the order of the whole run.
-  if (!warnings.given("first-order") && state.first_order_steps > std::max(10L, record.step / 10)) {
-    warnings.add(
-        fmt::format(
-            "by t = {:.6g}, {} diffusion steps were retaken at first order to keep the density "
-            "non-negative. Lower scheme.cfl if this matters",
-            record.time, state.first_order_steps),
-        "first-order");
+  if (state.first_order_steps > std::max(10L, record.step / 10)) {
+    warnings.add({Code::first_order, {{"time", record.time}, {"steps", state.first_order_steps}}});
   }
 }
 

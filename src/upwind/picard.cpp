@@ -36,7 +36,7 @@ bool iterate_paths(Upwind& solver, const std::function<void(double)>& after_iter
   }
   const auto follow = [&](const Path& path) {
     solver.field().follow(path);
-    std::vector<std::string> repeated_warnings;
+    Diagnostics repeated_warnings;
     const StepperState& last = solver.stepper().state();
     // With the peak rates carried over, the iterations settle on one sequence of steps.
     solver.restart(initial_masses(problem, solver.mesh(), repeated_warnings).masses,

@@ -1,10 +1,9 @@
 #include "upwind/start.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/codes.hpp"
 #include "mesh/integrate.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/periodic_start.hpp"
@@ -73,7 +72,7 @@ int start_points(const InitialDensity& initial, int order) {
   return order == 4 ? 3 : 2;
 }
 
-Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::string>& warnings) {
+Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings) {
   const InitialDensity& initial = *problem.model.initial;
   CellArray masses;
   mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
@@ -99,16 +98,11 @@ Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::str
 
   const std::optional<Region> support = unwrapped(initial).support(1e-5);
   if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
-    warnings.push_back(fmt::format(
-        "the mesh cuts off {:.3g} % of the initial mass, and the rest was normalised. {}",
-        100 * (1 - captured),
-        problem.mesh.box ? "Widen mesh.lower and mesh.upper, or leave them out to have them chosen"
-                         : "Raise mesh.cells, or give a wider mesh.lower and mesh.upper"));
+    warnings.push_back(
+        {Code::start_cut_off,
+         {{"percent", 100 * (1 - captured)}, {"given_box", problem.mesh.box.has_value()}}});
   } else if (std::abs(captured - 1) > 1e-2) {
-    warnings.push_back(fmt::format(
-        "the cells are too coarse for the initial density, which sums to {:.3g} on them. Use more "
-        "cells or a smaller box",
-        captured));
+    warnings.push_back({Code::start_too_coarse, {{"mass", captured}}});
   }
   return {std::move(masses), cut_off};
 }

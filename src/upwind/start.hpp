@@ -17,6 +17,6 @@ struct Start {
 };
 
 /// Adds a warning if the mesh loses a part of the start. All ranks call it.
-Start initial_masses(const Case& problem, const Mesh& mesh, std::vector<std::string>& warnings);
+Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings);
 
 }  // namespace mirrorflow

@@ -1,7 +1,5 @@
 #include "upwind/steady_state.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <tuple>
@@ -17,11 +15,7 @@ using Field = std::vector<double>;  // over this rank's cells, row by row
 constexpr double tolerance = 1e-10;
 
 [[noreturn]] void fail_unsettled(double residual) {
-  throw SolverFailure(
-      fmt::format("the steady solver did not converge: its residual is still {:.1e}. Start from a "
-                  "density nearer "
-                  "to the steady state, or march there with time.method = \"march\"",
-                  residual));
+  throw SolverFailure({Code::steady_unsolved, {{"residual", residual}}});
 }
 
 Field plus(Field a, double factor, const Field& b) {

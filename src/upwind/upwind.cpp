@@ -53,13 +53,10 @@ Mesh mesh_of(const Case& problem, const Communicator& ranks) {
   return {std::move(chart), ranks, halo};
 }
 
-void check_seams(const Case& problem, const MeshEnergy& energy,
-                 std::vector<std::string>& warnings) {
+void check_seams(const Case& problem, const MeshEnergy& energy, Diagnostics& warnings) {
   if (problem.model.energy.temperature == 0) return;
   if (energy.external_potential().value().jumps_at_seam()) {
-    warnings.emplace_back(
-        "energy.confinement has jumps, so its difference between the joined sides of the box is "
-        "taken as one more jump, and not as a tilt");
+    warnings.push_back({Code::jump_at_seam});
   }
   if (has_potential_values(problem)) return;
   if (problem.time.method == TimeMethod::steady) {
@@ -68,10 +65,7 @@ void check_seams(const Case& problem, const MeshEnergy& energy,
         "values "
         "that fit across the joined sides. Use \"march\" with time.steady_tolerance");
   }
-  if (problem.scheme.drift == Drift::with_diffusion)
-    warnings.emplace_back(
-        "with data on a periodic axis the upwind scheme carries the drift, whatever scheme.drift "
-        "says");
+  if (problem.scheme.drift == Drift::with_diffusion) warnings.push_back({Code::drift_overruled});
 }
 
 /// A sum over the cells of a hash of each one's place and bits, so the same on any ranks.
@@ -109,25 +103,25 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
   if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);
   check_seams(problem_, *energy_, setup_warnings_);
-  diagnostics_ = std::make_unique<Diagnostics>(problem_, *rhs_, *energy_);
+  row_sums_ = std::make_unique<RowSums>(problem_, *rhs_, *energy_);
   choices_.field_tolerance = field().report().tolerance;
   choices_.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
   stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(),
-                                       std::move(masses), control, *diagnostics_);
+                                       std::move(masses), control, *row_sums_);
   take_record();
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
 
-void Upwind::take_record() { record_ = diagnostics_->record(*stepper_); }
+void Upwind::take_record() { record_ = row_sums_->record(*stepper_); }
 
 void Upwind::describe(const Say& say, Warnings& warnings) const {
   const FieldReport& report = rhs_->field().report();
   say(mesh_text(with_choices(problem_, choices_), mesh_.partition()));
   say(field_text(report));
-  for (const std::string& text : setup_warnings_) warnings.add(text);
-  for (const std::string& text : report.warnings) warnings.add(text);
+  for (const Diagnostic& each : setup_warnings_) warnings.add(each);
+  for (const Diagnostic& each : report.warnings) warnings.add(each);
 }
 
 /// Picard's iteration is not saved, so a resumed run repeats it from the start.
@@ -136,7 +130,7 @@ bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
   CellArray restored_masses;
   if (restored_) {
     restored_masses = mesh_.copy_of(masses());
-    std::vector<std::string> repeated_warnings;
+    Diagnostics repeated_warnings;
     restart(initial_masses(problem_, mesh_, repeated_warnings).masses, {});
   }
   const auto report = [&](double residual) {
@@ -224,10 +218,9 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   if (!read_numbers(file, share, mesh_.ranks())) return false;
   CellArray stored = from_natural_order(mesh_, share);
   if (description.at("checksum") != checksum_of(mesh_, stored)) return false;
-  monitored_from_start_ = description.value("monitored_from_start", false);
-  monitored_ = description.value("findings", MonitorState());
-  if (description.contains("sampled_rows"))
-    samples_ = ThinnedHistory(description.at("sampled_rows"));
+  monitored_from_start_ = description.at("monitored_from_start");
+  monitored_ = description.at("findings").get<MonitorState>();
+  samples_ = ThinnedHistory(description.at("sampled_rows"));
   restored_ = description.at("clock").get<StepperState>();
   restored_->first_order_steps = description.at("tally").value("first_order_steps", 0L);
   restart(std::move(stored), *restored_);

@@ -5,8 +5,8 @@
 
 #include "method/method.hpp"
 #include "method/stop_risk.hpp"
-#include "upwind/diagnostics.hpp"
 #include "upwind/monitors.hpp"
+#include "upwind/row_sums.hpp"
 #include "upwind/stepper.hpp"
 
 namespace mirrorflow {
@@ -27,7 +27,7 @@ class Upwind final : public Method {
   void describe(const Say& say, Warnings& warnings) const override;
   bool prepare(const Say& say, const std::function<bool()>& stop) override;
   void advance() override;
-  void set_poll(Poll* poll) override { diagnostics_->set_poll(poll); }
+  void set_poll(Poll* poll) override { row_sums_->set_poll(poll); }
   void shorten_step(double time) override;
   const Record& measure() const override { return record_; }
   bool steady() const override {
@@ -71,7 +71,7 @@ class Upwind final : public Method {
   Columns error_row() const;
   /// Those of some states from the first to the present.
   std::vector<Columns> sampled_rows() const { return samples_.ending_with(error_row()); }
-  const MeshMeans& means() const { return diagnostics_->means(); }
+  const MeshMeans& means() const { return row_sums_->means(); }
   double mass_cut_off() const { return mass_cut_off_; }
   double first_range_of_phi() const { return first_range_of_phi_; }
 
@@ -84,13 +84,13 @@ class Upwind final : public Method {
   Phases phases_;
   const Case problem_;
   Choices choices_;
-  std::vector<std::string> setup_warnings_;
+  Diagnostics setup_warnings_;
   Mesh mesh_;
   Geometry geometry_;
   std::unique_ptr<RightHandSide> rhs_;
   std::unique_ptr<MeshEnergy> energy_;
   std::unique_ptr<Diffusion> diffusion_;
-  std::unique_ptr<Diagnostics> diagnostics_;
+  std::unique_ptr<RowSums> row_sums_;
   std::unique_ptr<Stepper> stepper_;
   Record record_;
   // Before the last step, if the case has time.stop_risk.

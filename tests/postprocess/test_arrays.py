@@ -174,3 +174,12 @@ def test_a_split_that_leaves_one_class_to_train_on_is_warned_of(command):
         seen.add(alone := bool(abs(result.history["risk"][0] - np.logaddexp(0, 1)) < 1e-9))
         assert any('label "yes"' in text for text in result.summary["warnings"]) == alone
     assert seen == {True, False}
+
+
+def test_many_long_names_reach_the_solver():
+    names = [f"{k} {'reflectance ' * 8}" for k in range(1800)]
+    table = pd.DataFrame(np.random.default_rng(2).normal(size=(3, 1800)), columns=names)
+    keys = {"initial": {"type": "point", "at": 0.5}, "time.end": 0, "output.errors": False}
+    case = {name: CASE[name] for name in ("unit", "loss")} | keys
+    result = mirrorflow.run(case, {"data.features": names}, data=(table, Y[:3]), quiet=True)
+    assert_allclose(result.predict(table[names[::-1]]), table.sum(axis=1) / 2)

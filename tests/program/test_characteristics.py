@@ -347,7 +347,7 @@ def test_relu_reaches_equilibrium_in_few_steps(tmp_path):
     assert abs(rows["energy"][-1] - (0.02 + 0.1 * (0.8 + 0.3))) < 1e-4
     assert len(rows) < 1000
     found = summary(tmp_path / "out")
-    assert found["errors"]["entropy"] is None and "no entropy" in found["warnings"][0]
+    assert found["errors"]["entropy"] is None and found["diagnostics"][0]["concerns"] == "entropy"
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])

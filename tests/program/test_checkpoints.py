@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from faults import calls_in, fault, run_under, stop_at, strace
-from program import mirrorflow, summary
+from program import codes, mirrorflow, summary
 from run_folder import (
     SMALL,
     assert_identical,
@@ -154,7 +154,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_previous_one(tmp_path, stopped, u
     result = resume(folder)
     assert result.stderr.count("checkpoint.bin is damaged") == 1
     assert "step 8 " in next(line for line in result.stdout.splitlines() if "resuming" in line)
-    assert "is damaged" in summary(folder)["warnings"][0]
+    assert codes(folder)[0] == "checkpoint-damaged"
     assert_identical(folder, unbroken)
 
 

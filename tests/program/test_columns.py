@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import gamma
 
 from linear_problem import MEAN, METHODS, assert_within_stated_errors, exact, run, write_case
-from program import config, history, mirrorflow, solve, summary
+from program import codes, config, history, mirrorflow, solve, summary
 from run_folder import assert_identical, contents, only_error
 
 
@@ -109,9 +109,9 @@ def test_a_training_ends_at_the_first_update_with_that_risk(case, tmp_path):
 
 @pytest.mark.parametrize("method", [*METHODS, "train"])
 def test_a_risk_that_is_never_met_is_a_warning(method, case, tmp_path):
-    for risk, cause, end in ((1e-3, "has not fallen", 2), (50, "at once", 0)):
-        result = run(case, tmp_path / "a", method, {"time.stop_risk": risk}, "--overwrite")
-        assert cause in result.stderr
+    for risk, cause, end in ((1e-3, "stop-risk-missed", 2), (50, "stop-risk-at-start", 0)):
+        run(case, tmp_path / "a", method, {"time.stop_risk": risk}, "--overwrite")
+        assert cause in codes(tmp_path / "a")
         assert history(tmp_path / "a")["time"][-1] == end
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from program import config, history, mirrorflow, summary, table
+from program import codes, config, history, mirrorflow, summary, table
 
 SMALL = {"mesh.cells": 32, "time.end": 1, "output.frames": False}
 LANGEVIN = """
@@ -61,7 +61,7 @@ def test_a_member_is_the_training_with_its_width_and_seed(tmp_path):
 def test_a_coarse_mesh_is_warned_of(tmp_path):
     result = compare(tmp_path, "--widths", "100,1600", "--seeds", 2)
     assert "the mesh error" in result.stderr
-    assert any("Raise mesh.cells" in text for text in summary(tmp_path)["warnings"])
+    assert "rough-limit" in codes(tmp_path)
 
 
 def test_stopping_resuming_and_other_ranks_change_nothing(tmp_path):

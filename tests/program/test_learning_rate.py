@@ -108,6 +108,8 @@ def test_a_warning_gives_the_time_on_the_users_clock(case, tmp_path):
     times = [float(text.split("at t = ")[1].split(",")[0]) for text in (plain, fast)]
     assert times[0] == pytest.approx(8 * times[1], rel=1e-4)
     assert times[0] > 0
+    stored = [summary(tmp_path / name)["diagnostics"][0]["fields"]["time"] for name in "ab"]
+    assert stored == pytest.approx(times, rel=1e-5)
 
 
 def test_a_study_measures_against_the_exact_solution_at_the_integral(tmp_path):

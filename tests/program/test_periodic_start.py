@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from program import history, mirrorflow, solve, summary
+from program import codes, history, mirrorflow, solve
 
 PERIOD = 2 * np.pi
 RING = {
@@ -93,7 +93,7 @@ def test_a_run_wraps_its_start(name, method, tmp_path):
     settings, start, exact = STARTS[name]
     solve(case_with(start, tmp_path), tmp_path / "out", settings | method)
     assert abs(phase(tmp_path / "out") - exact) < 1e-3
-    assert not any("cuts off" in text for text in summary(tmp_path / "out")["warnings"])
+    assert "start-cut-off" not in codes(tmp_path / "out")
 
 
 @pytest.mark.parametrize("name", ["gaussian", "point", "disc", "mirror"])

@@ -67,6 +67,10 @@ def summary(folder):
     return json.loads((Path(folder) / "summary.json").read_text())
 
 
+def codes(folder):
+    return [diagnostic["code"] for diagnostic in summary(folder)["diagnostics"]]
+
+
 def solve(case, folder, settings=None, **options):
     """Runs a case without frames, unless the settings ask for them, and returns its history."""
     settings = {"output.frames": False, **(settings or {})}

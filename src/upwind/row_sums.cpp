@@ -1,4 +1,4 @@
-#include "upwind/diagnostics.hpp"
+#include "upwind/row_sums.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,20 +31,20 @@ double boundary_mass(const Geometry& geometry, const CellArray& masses) {
 
 }  // namespace
 
-Diagnostics::Diagnostics(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy)
+RowSums::RowSums(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy)
     : problem_(problem), rhs_(rhs), energy_(energy), means_(problem, rhs.mesh()) {}
 
-void Diagnostics::restart() {
+void RowSums::restart() {
   cells_ = {};
   mean_sums_.assign(means_.sum_count(), 0);
 }
 
-void Diagnostics::add(const Block& tile, const TileVelocity& velocity, ConstView masses) {
+void RowSums::add(const Block& tile, const TileVelocity& velocity, ConstView masses) {
   add_cell_sums(rhs_.geometry(), tile, velocity, masses, cells_);
   means_.add(tile, masses, mean_sums_);
 }
 
-void Diagnostics::finish(const CellArray& masses, Reduction& reduction) {
+void RowSums::finish(const CellArray& masses, Reduction& reduction) {
   moment_sums_ = rhs_.field().moment_sums(masses);
   at_walls_ = boundary_mass(rhs_.geometry(), masses);
   // With noise the external energy is the implicit scheme's, which sees jumps.
@@ -61,7 +61,7 @@ void Diagnostics::finish(const CellArray& masses, Reduction& reduction) {
   if (poll_ != nullptr) poll_->join(reduction);
 }
 
-Record Diagnostics::record(const Stepper& stepper) {
+Record RowSums::record(const Stepper& stepper) {
   const FlushSubnormals flush;
   const auto timer = rhs_.phases().time(Phase::reduce);
   const Model& model = problem_.model;

@@ -7,9 +7,9 @@
 namespace mirrorflow {
 
 /// The history's row, from sums that the stepper has taken in its pass over a state.
-class Diagnostics final : public StageSums {
+class RowSums final : public StageSums {
  public:
-  Diagnostics(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy);
+  RowSums(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy);
 
   void restart() override;
   void add(const Block& tile, const TileVelocity& velocity, ConstView masses) override;

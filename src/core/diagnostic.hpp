@@ -1,0 +1,49 @@
+// What a command has found amiss, as a value. Only wording.cpp puts it into words.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace mirrorflow {
+
+enum class Code : int;  // in codes.hpp
+
+/// The numbers that a diagnostic puts in doubt. A failure ends the run.
+enum class Concerns { nothing, entropy, everything, failure };
+
+struct Diagnostic {
+  /// A count or a flag is a number too.
+  struct Field : std::variant<double, std::string> {
+    Field(double number = 0) : variant(number) {}
+    Field(const char* text) : variant(std::string(text)) {}
+    Field(std::string text) : variant(std::move(text)) {}
+  };
+
+  Code code;
+  /// What its words call for. A field whose name starts with "time" is a moment of the run.
+  std::map<std::string, Field> fields{};
+  std::string member{};  ///< the run within a study that it is about, if any
+
+  std::string_view name() const;  ///< of the code, as in "too-thin"
+  Concerns concerns() const;
+  /// The field "message" takes the place of its words, as it does once it has been stored.
+  std::string message() const;
+
+  /// The same on another clock.
+  Diagnostic retimed(const std::function<double(double)>& time_at) const;
+};
+
+using Diagnostics = std::vector<Diagnostic>;
+
+/// `Code::from_earlier_release` if no code has that name.
+Code code_named(std::string_view name);
+
+/// Adds a member's diagnostics to its study's. One that measures no entropy leaves those on it out.
+void add_of_member(Diagnostics& study, const std::string& member, const Diagnostics& found,
+                   bool with_entropy = true);
+
+}  // namespace mirrorflow

@@ -1,0 +1,229 @@
+// The words of every diagnostic. Each says what is wrong, and what cures it.
+#include <fmt/args.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/codes.hpp"
+
+namespace mirrorflow {
+namespace {
+
+struct Wording {
+  Code code;
+  std::string_view name;
+  Concerns concerns;
+  /// {field} is a field, with fmt's formats. <field?a|b> is a if that field is not 0, and else b.
+  std::string_view words;
+};
+
+// clang-format off
+constexpr Wording wordings[]{
+    {Code::one_class, "one-class", Concerns::everything,
+     "the {rows} training row(s) are all of one class, and none has the label {label}, so "
+     "nothing can be learnt about it. Train on more rows, or choose them by another data.seed"},
+    {Code::box_unsure, "box-unsure", Concerns::everything,
+     "the mass was followed only to t = {time:.6g} to choose the box, and was still spreading"},
+    {Code::start_cut_off, "start-cut-off", Concerns::everything,
+     "the mesh cuts off {percent:.3g} % of the initial mass, and the rest was normalised. "
+     "<given_box?Widen mesh.lower and mesh.upper, or leave them out to have them chosen|Raise "
+     "mesh.cells, or give a wider mesh.lower and mesh.upper>"},
+    {Code::start_too_coarse, "start-too-coarse", Concerns::everything,
+     "the cells are too coarse for the initial density, which sums to {mass:.3g} on them. Use "
+     "more cells or a smaller box"},
+    {Code::quadrature, "quadrature", Concerns::everything,
+     "the data's quadrature of order {order} leaves a relative error of about {error:.1e} in the"
+     " velocity, above field.tolerance = {tolerance:g}. Raise field.quadrature if that matters"},
+    {Code::jump_at_seam, "jump-at-seam", Concerns::everything,
+     "energy.confinement has jumps, so its difference between the joined sides of the box is "
+     "taken as one more jump, and not as a tilt"},
+    {Code::drift_overruled, "drift-overruled", Concerns::nothing,
+     "with data on a periodic axis the upwind scheme carries the drift, whatever scheme.drift "
+     "says"},
+    {Code::unused_petsc_option, "unused-petsc-option", Concerns::nothing,
+     "the PETSc option -{option} was not used"},
+    {Code::wall, "wall", Concerns::everything,
+     "at t = {time:.6g}, {percent:.2g} % of the mass lies against the closed walls, which hold "
+     "back what would leave the box. <given_box?Widen mesh.lower and mesh.upper, or leave them "
+     "out to have them chosen|The box was chosen too small for these cells: raise mesh.cells, or"
+     " give a wider mesh.lower and mesh.upper>"},
+    {Code::collapse, "collapse", Concerns::everything,
+     "by t = {time:.6g} the attraction, which is singular at r = 0, has gathered the density "
+     "into a cell or two. It may collapse in finite time, near t = {time_of_collapse:.3g}, and "
+     "no number after that can be trusted. If more mesh.cells hardly move that time, the "
+     "solution ends there: lower time.end, or raise energy.temperature"},
+    {Code::too_thin, "too-thin", Concerns::everything,
+     "at t = {time:.6g} the density is thinner than a cell, so the mesh does not resolve it and "
+     "none of the numbers has an error bound. <noisy?Raise mesh.cells, or narrow the box or set "
+     "mesh.grading around the mass|Use scheme.method = \"characteristics\", which needs no mesh."
+     " Or raise mesh.cells, narrow the box, or lower time.end>"},
+    {Code::thin, "thin", Concerns::entropy,
+     "from t = {time:.6g} the density is about as thin as a cell, so the mesh does not resolve "
+     "it and the entropy has no error bound. <noisy?Raise mesh.cells, or narrow the box or set "
+     "mesh.grading around the mass|Use scheme.method = \"characteristics\", which needs no mesh."
+     " Or raise mesh.cells, narrow the box, or lower time.end>"},
+    {Code::cusp, "cusp", Concerns::everything,
+     "the mirror map is so steep at zero that one cell there spans {percent:.0f} % of the mass's"
+     " extent in <mirror?theta|omega>, and more cells barely help. The numbers may be far off, "
+     "and have no error bounds. Set mesh.coordinates = \"<mirror?primal|mirror>\"<given_box?, "
+     "and leave out mesh.lower and mesh.upper|>"},
+    {Code::jump, "jump", Concerns::everything,
+     "at t = {time:.6g} mass has reached a jump in energy.confinement, which has no gradient for"
+     " the upwind scheme to see, so the numbers have no error bounds. Smooth the jump, or give a"
+     " temperature with scheme.drift = \"auto\""},
+    {Code::distortion, "distortion", Concerns::everything,
+     "the potential's off-diagonal terms are too strong for the shape of these cells, so the "
+     "diffusion is overstated and the numbers have no error bounds. Raise mesh.cells, change "
+     "their proportion, or try the other mesh.coordinates"},
+    {Code::rise, "rise", Concerns::everything,
+     "by t = {time:.6g} the energy has risen by {rise:.2g}, and that of the exact solution never"
+     " does. The mesh misses something of the velocity, such as a point of rest inside one cell,"
+     " and the numbers have no error bounds. Raise mesh.cells, or try mesh.grading or the other "
+     "mesh.coordinates"},
+    {Code::balance, "balance", Concerns::everything,
+     "by t = {time:.6g} the energy has fallen by {fall:.3g}, but the dissipation adds up to "
+     "{dissipated:.3g}. The mesh misses something of the velocity, such as a point of rest "
+     "inside one cell, and the numbers have no error bounds. Raise mesh.cells, or try "
+     "mesh.grading or the other mesh.coordinates"},
+    {Code::negative, "negative", Concerns::nothing,
+     "the density is negative ({density:.3g}) at t = {time:.6g}: scheme.limiter = \"none\" does "
+     "not prevent that. The column min_density follows it"},
+    {Code::first_order, "first-order", Concerns::nothing,
+     "by t = {time:.6g}, {steps} diffusion steps were retaken at first order to keep the density"
+     " non-negative. Lower scheme.cfl if this matters"},
+    {Code::outside_the_box, "outside-the-box", Concerns::everything,
+     "by t = {time:.6g}, {percent:.2g} % of the mass is outside mesh.lower and mesh.upper. "
+     "Characteristics meet no walls, so this is the solution without them. For walls, use "
+     "scheme.method = \"upwind\""},
+    {Code::held_back, "held-back", Concerns::everything,
+     "{moves:.0f} noisy moves ({percent:.2g} % of all) would have left the potential's domain, "
+     "and were not made. A smaller --step makes them rarer"},
+    {Code::stop_risk_missed, "stop-risk-missed", Concerns::nothing,
+     "the risk is still {risk:.6g} at the end, t = {time:.6g}, and has not fallen to "
+     "time.stop_risk = {stop_risk}. Raise that, or time.end"},
+    {Code::stop_risk_at_start, "stop-risk-at-start", Concerns::nothing,
+     "the risk starts at {risk:.6g}, so time.stop_risk = {stop_risk} ends the run at once"},
+    {Code::observed_not_finite, "observed-not-finite", Concerns::nothing,
+     "output.observe.{name} has no mean, since its formula is not finite at some of the points. "
+     "Change it where it is not defined, as in theta1 > 0 ? log(theta1) : 0"},
+    {Code::begun_without_errors, "begun-without-errors", Concerns::everything,
+     "the run has no error bounds, since it began under an earlier release, which did not "
+     "control the error in time. To get them, repeat it with --overwrite"},
+    {Code::too_few_cells, "too-few-cells", Concerns::everything,
+     "the run has no error bounds, which need at least {cells} cells along each side. Raise "
+     "mesh.cells, or set output.errors = false"},
+    {Code::coarse_run_failed, "coarse-run-failed", Concerns::everything,
+     "the run has no error bounds, since it fails on the {cells} cells from which they are "
+     "estimated ({cause}). Raise mesh.cells"},
+    {Code::unsettled, "unsettled", Concerns::nothing,
+     "there is no error bound for {columns}, which the coarser meshes do not give. Raise "
+     "mesh.cells"},
+    {Code::one_scrambling, "one-scrambling", Concerns::everything,
+     "one scrambling shows no scatter, so no error is stated. Raise scheme.scramblings"},
+    {Code::rerun_failed, "rerun-failed", Concerns::everything,
+     "a run that was to measure the errors could not reach the end, so none is stated. Points "
+     "may be about to run away: try an earlier time.end, or a lower time.tolerance"},
+    {Code::no_density, "no-density", Concerns::entropy,
+     "this start has no density, so there is no entropy. A narrow Gaussian start has one"},
+    {Code::entropy_at_kink, "entropy-at-kink", Concerns::entropy,
+     "{kink}, at which mass may gather, so there is no entropy. The other numbers hold. A smooth"
+     " form has one, as softplus has for relu"},
+    {Code::entropy_unresolved, "entropy-unresolved", Concerns::entropy,
+     "the density contracts faster than the steps can follow, so the entropy has no stated "
+     "error. The other numbers hold. A lower time.tolerance may give one"},
+    {Code::checkpoint_damaged, "checkpoint-damaged", Concerns::nothing,
+     "{file} is damaged (truncated or altered); resuming from the previous checkpoint, at t = "
+     "{time:.6g}"},
+    {Code::history_incomplete, "history-incomplete", Concerns::nothing,
+     "history.csv lacks some rows from before the checkpoint"},
+    {Code::stepping_changed, "stepping-changed", Concerns::nothing,
+     "{change} at t = {time:.6g}, so case.toml does not repeat this run exactly"},
+    {Code::change_not_applied, "change-not-applied", Concerns::nothing,
+     "{change} since it finished. To apply that, use --overwrite"},
+    {Code::from_earlier_release, "from-earlier-release", Concerns::everything,
+     "{message}"},
+    {Code::levels_without_errors, "levels-without-errors", Concerns::everything,
+     "the study gives no uncertainty, since some levels are from an earlier release, which did "
+     "not control the error in time. To get one, repeat it with --overwrite"},
+    {Code::finest_level_in_doubt, "finest-level-in-doubt", Concerns::everything,
+     "the levels are not in the asymptotic range: the finest, {level}, is in doubt, as its "
+     "warning says, and the uncertainty is withheld"},
+    {Code::no_order, "no-order", Concerns::everything,
+     "these levels give no order, so they may not be in the asymptotic range. Add a finer one"},
+    {Code::low_order, "low-order", Concerns::everything,
+     "the density is not in the asymptotic range of order {design_order}: its L1 order is "
+     "{order:.2f}. Add finer levels"},
+    {Code::levels_disagree, "levels-disagree", Concerns::everything,
+     "the {quantity} of the last two levels differs by more than their stated errors, so they "
+     "are not in the asymptotic range, and that difference is the uncertainty. Add a finer level"},
+    {Code::rough_reference, "rough-reference", Concerns::everything,
+     "the reference's {quantity} is good to {error:.1e}, which is not small beside the {gap:.1e}"
+     " by which {level} differs from it. Raise --points"},
+    {Code::rough_limit, "rough-limit", Concerns::everything,
+     "the <on_points?points'|mesh> error, up to {error:.2g}, is not small beside {column} = "
+     "{value:.2g} at width {width}, and may flatten the rate. Raise "
+     "<on_points?scheme.points|mesh.cells>"},
+    {Code::optimum_outside_bounds, "optimum-outside-bounds", Concerns::nothing,
+     "problem.optimum is {optimum:g}, but the iterates show that it lies from {lower:g} to "
+     "{upper:g}"},
+    {Code::not_finite, "not-finite", Concerns::failure,
+     "{what}, in the step from t = {time:.9g}"},
+    {Code::energy_not_finite, "energy-not-finite", Concerns::failure,
+     "the energy is not finite at t = {time:.9g}: the loss or the potential overflows on this "
+     "density"},
+    {Code::step_collapsed, "step-collapsed", Concerns::failure,
+     "the time step has collapsed to {step:.3g} at t = {time:.9g}, so the run would take more "
+     "than {most_steps:.0e} further steps. <by_max_step?Raise time.max_step|The flow crosses "
+     "cells fastest at {place}: keep the box away from there, switch mesh.coordinates, or lower "
+     "time.end>"},
+    {Code::diffusion_unsolved, "diffusion-unsolved", Concerns::failure,
+     "at t = {time:.6g} the diffusion's solver did not converge: {cause}. Lower time.max_step, "
+     "or choose another solver with PETSc options after --, such as -ksp_type bcgs or -pc_type "
+     "lu"},
+    {Code::steady_unsolved, "steady-unsolved", Concerns::failure,
+     "the steady solver did not converge: its residual is still {residual:.1e}. Start from a "
+     "density nearer to the steady state, or march there with time.method = \"march\""},
+    {Code::no_step_possible, "no-step-possible", Concerns::failure,
+     "no step can be taken from t = {time:.6g}. Points may run away in finite time there, or "
+     "leave the region where the potential and the energy are defined"},
+    {Code::step_failed, "step-failed", Concerns::failure,
+     "the step to t = {time:.6g} failed"},
+};
+// clang-format on
+
+const Wording& wording_of(Code code) { return *std::ranges::find(wordings, code, &Wording::code); }
+
+}  // namespace
+
+Code code_named(std::string_view name) {
+  const Wording* found = std::ranges::find(wordings, name, &Wording::name);
+  return found == std::end(wordings) ? Code::from_earlier_release : found->code;
+}
+
+std::string_view Diagnostic::name() const { return wording_of(code).name; }
+
+Concerns Diagnostic::concerns() const { return wording_of(code).concerns; }
+
+std::string Diagnostic::message() const {
+  std::string words(fields.contains("message") ? "{message}" : wording_of(code).words);
+  for (auto open = words.find('<'); open != std::string::npos; open = words.find('<', open)) {
+    const std::size_t ask = words.find('?', open);
+    const std::size_t bar = words.find('|', ask);
+    const std::size_t close = words.find('>', bar);
+    const bool first = std::get<double>(fields.at(words.substr(open + 1, ask - open - 1))) != 0;
+    words.replace(
+        open, close + 1 - open,
+        first ? words.substr(ask + 1, bar - ask - 1) : words.substr(bar + 1, close - bar - 1));
+  }
+  fmt::dynamic_format_arg_store<fmt::format_context> arguments;
+  for (const auto& [key, field] : fields) {
+    if (const double* number = std::get_if<double>(&field)) {
+      arguments.push_back(fmt::arg(key.c_str(), *number));
+    } else {
+      arguments.push_back(fmt::arg(key.c_str(), std::get<std::string>(field)));
+    }
+  }
+  return (member.empty() ? "" : member + ": ") + fmt::vformat(words, arguments);
+}
+
+}  // namespace mirrorflow

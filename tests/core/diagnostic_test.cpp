@@ -1,0 +1,43 @@
+#include <gtest/gtest.h>
+
+#include "core/codes.hpp"
+#include "formats/summary.hpp"
+
+namespace mirrorflow {
+namespace {
+
+TEST(Diagnostic, EveryCodeHasANameOfItsOwn) {
+  for (int k = 0; k <= static_cast<int>(Code::step_failed); ++k) {
+    const Diagnostic each{static_cast<Code>(k)};
+    EXPECT_EQ(code_named(each.name()), each.code) << k;
+  }
+}
+
+TEST(Diagnostic, OnlyItsMomentsMoveToAnotherClock) {
+  const Diagnostic wall{Code::wall, {{"time", 4}, {"percent", 4}, {"given_box", true}}};
+  const std::string words = wall.retimed([](double time) { return time / 8; }).message();
+  EXPECT_TRUE(words.starts_with("at t = 0.5, 4 % of the mass")) << words;
+  EXPECT_TRUE(words.ends_with("leave them out to have them chosen")) << words;
+}
+
+TEST(Diagnostic, AUsersTextStaysTextAndOutlivesStorage) {
+  Diagnostics study;
+  add_of_member(study, "p = {0}", {{Code::one_class, {{"rows", 3}, {"label", "<a?{b}|c>"}}}});
+  add_of_member(study, "quiet", {{Code::no_density}}, false);
+  const Diagnostics restored = diagnostics_in(diagnostic_details(study));
+  ASSERT_EQ(restored.size(), 1);
+  EXPECT_EQ(restored[0].code, Code::one_class);
+  EXPECT_TRUE(restored[0].message().starts_with("p = {0}: the 3 training row(s)"));
+  EXPECT_NE(restored[0].message().find("<a?{b}|c>"), std::string::npos);
+}
+
+TEST(Diagnostic, TheWordsOfAnEarlierReleaseAreKept) {
+  const Diagnostics found = diagnostics_in(
+      parse_summary(R"({"warnings": ["this start has no density, so", "anything {else}"]})"));
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].concerns(), Concerns::entropy);
+  EXPECT_EQ(found[1].message(), "anything {else}");
+}
+
+}  // namespace
+}  // namespace mirrorflow

@@ -1,0 +1,99 @@
+"""Data as the arrays of a .npz file. At the start h(x) is the point θ times x."""
+
+import json
+
+import numpy as np
+import pytest
+
+from program import history, mirrorflow, summary, table
+from run_folder import only_error
+
+X = np.random.default_rng(0).integers(0, 50, (7, 3))
+THETA, SIGNS, WEIGHTS = np.array([0.02, -0.01, 0.03]), np.array([1, -1] * 3 + [1]), np.arange(7)
+CASE = """
+unit = { type = "ridge", activation = "linear" }
+loss.type = "squared"
+data.file = "d.npz"
+initial = { type = "point", at = [0.02, -0.01, 0.03] }
+scheme.method = "characteristics"
+output = { frames = false, errors = false }
+time.end = 0
+"""
+
+
+def run(folder, *words, save=np.savez, settings=None, ranks=1, status=0, **arrays):
+    (folder / "case.toml").write_text(CASE)
+    save(folder / "d.npz", **arrays)
+    line = ["run", folder / "case.toml", "-o", folder / "out", *words]
+    return mirrorflow(*line, settings=settings, ranks=ranks, status=status)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "y", "options"),
+    [
+        (X.astype(np.uint8), SIGNS, {"save": np.savez_compressed}),
+        (np.asfortranarray(X, np.float32), SIGNS[:, None] > 0, {"ranks": 2}),
+        (X.astype(float), np.where(SIGNS > 0, "θέση", "άρνηση"), {}),
+        (X.astype(np.int16), SIGNS.astype("S"), {}),
+    ],
+)
+def test_any_layout_and_type_gives_the_same_risk(inputs, y, options, tmp_path):
+    run(tmp_path, X=inputs, y=y, weight=WEIGHTS, **options)
+    risk = np.average((X @ THETA - SIGNS) ** 2, weights=WEIGHTS) / 2
+    assert history(tmp_path / "out")["risk"] == pytest.approx([risk], rel=1e-13)
+
+
+def test_names_choose_the_features_of_test_rows_and_predictions_in_either_kind_of_file(tmp_path):
+    wide = np.column_stack([X[:, 2], np.full(7, np.nan), X[:, :2]])
+    np.savetxt(tmp_path / "t.csv", np.c_[SIGNS, X], delimiter=",", header="y,a,b,c", comments="")
+    keys = {"data.features": ["a", "b", "c"], "data.test_file": "t.csv"}
+    run(tmp_path, X=wide, y=SIGNS, names=["c", "unused", "a", "b"], settings=keys)
+    (row,) = history(tmp_path / "out")
+    assert row["risk"] == row["test_risk"] == pytest.approx(np.mean((X @ THETA - SIGNS) ** 2) / 2)
+    for name in ("d.npz", "t.csv"):
+        out = tmp_path / f"{name}.out"
+        mirrorflow("predict", tmp_path / "out", "--data", tmp_path / name, "-o", out)
+        assert table(out)["prediction"] == pytest.approx(X @ THETA)
+
+
+def test_rows_with_gaps_may_be_dropped(tmp_path):
+    run(tmp_path, X=X, y=[np.nan, *SIGNS[1:]], settings={"data.missing": "drop"})
+    risk = np.mean((X @ THETA - SIGNS)[1:] ** 2) / 2
+    assert history(tmp_path / "out")["risk"] == pytest.approx([risk])
+
+
+def save_damaged(path, **arrays):
+    np.savez(path, **arrays)
+    path.write_bytes(path.read_bytes().replace(X.tobytes(), X[::-1].tobytes()))
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"x": X, "y": SIGNS}, 'no array "X"'),
+        ({"X": X, "y": SIGNS[1:]}, "6 x 1 values, and must have 7 x 1"),
+        ({"X": X[None], "y": SIGNS}, "a vector or a matrix"),
+        ({"X": X, "y": SIGNS.astype(object)}, "astype"),
+        ({"X": X.astype(">f8"), "y": SIGNS}, "astype"),
+        ({"X": X[:0], "y": SIGNS[:0]}, "0 rows"),
+        ({"X": np.where(X == X[4, 1], np.nan, X), "y": SIGNS}, "row 4 (counted from 0), column 1"),
+        ({"X": X, "y": SIGNS, "save": save_damaged}, "damaged"),
+        ({"save": lambda path: path.write_text("x,y\n1,2\n")}, "numpy.savez"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_the_cause(arrays, cause, tmp_path):
+    assert cause in only_error(run(tmp_path, status=2, **arrays))
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_events_are_lines_of_json(ranks, tmp_path):
+    keys = {"time.end": 1e-3, "time.stop_risk": 1e-9}
+    done = run(tmp_path, "--events", X=X, y=SIGNS, settings=keys, ranks=ranks)
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+    assert {event.pop("event") for event in events} == {"note", "line", "progress", "diagnostic"}
+    assert [event for event in events if "code" in event] == summary(tmp_path / "out")[
+        "diagnostics"
+    ]
+    refused = run(tmp_path, "--events", X=X, y=SIGNS, ranks=ranks, status=2)
+    assert "already holds" in json.loads(refused.stdout.splitlines()[-1])["message"]
