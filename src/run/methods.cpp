@@ -17,7 +17,7 @@
 #include "run/box.hpp"
 #include "upwind/footprint.hpp"
 #include "upwind/messages.hpp"
-#include "upwind/upwind.hpp"
+#include "upwind/picard.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -119,8 +119,10 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
     method =
         std::make_unique<Characteristics>(in_flow_time(problem), std::move(choices), job.ranks);
   } else {
-    method = std::make_unique<Upwind>(
+    auto solver = std::make_unique<Upwind>(
         in_flow_time(problem), with_box(std::move(choices), problem, job), job.ranks, job.shared);
+    method = problem.time.method == TimeMethod::picard ? with_picard_iteration(std::move(solver))
+                                                       : std::move(solver);
   }
   if (problem.time.learning_rate)
     method = with_learning_rate(problem, std::move(method), job.console);

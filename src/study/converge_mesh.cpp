@@ -18,7 +18,7 @@
 #include "study/reference.hpp"
 #include "upwind/error_estimate.hpp"
 #include "upwind/footprint.hpp"
-#include "upwind/scheme.hpp"
+#include "upwind/scheme_choice.hpp"
 #include "upwind/upwind.hpp"
 
 namespace mirrorflow {

@@ -8,7 +8,7 @@
 
 #include "core/limits.hpp"
 #include "mirrorflow/error.hpp"
-#include "upwind/scheme.hpp"
+#include "upwind/scheme_choice.hpp"
 #include "upwind/step_control.hpp"
 
 namespace mirrorflow {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <string>
 
 #include "transport/implicit_solver.hpp"
@@ -43,10 +44,16 @@ class Diffusion {
     /// direction in which it is larger.
     double peclet = 0;
     double turnover = 0;  ///< the gross flows by diffusion, added up
+
+    double total_spreading() const {
+      return std::accumulate(spreading.begin(), spreading.end(), 0.0);
+    }
   };
   /// With `drift` the dissipation is that of the fitted fluxes.
   Activity activity(const CellArray& masses, double time, bool drift);
 
+  /// Whether the drift depends on the masses, which makes the steps with it nonlinear.
+  bool coupled() const { return energy_.coupled(); }
   const Conductances& conductances() const { return conductances_; }
 
  private:

@@ -13,7 +13,7 @@
 #include "method/richardson.hpp"
 #include "mirrorflow/error.hpp"
 #include "upwind/resolution.hpp"
-#include "upwind/scheme.hpp"
+#include "upwind/scheme_choice.hpp"
 #include "upwind/start.hpp"
 #include "upwind/upwind.hpp"
 

@@ -13,7 +13,7 @@
 #include "mesh_field/modal_risk.hpp"
 #include "mesh_field/plan.hpp"
 #include "mirrorflow/error.hpp"
-#include "upwind/scheme.hpp"
+#include "upwind/scheme_choice.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/lagrange.hpp"
+#include "method/wrapper.hpp"
 #include "upwind/start.hpp"
 
 namespace mirrorflow {
@@ -26,55 +27,93 @@ struct Path {
   }
 };
 
+class Picard final : public MethodWrapper {
+ public:
+  Picard(Upwind& solver, std::unique_ptr<Method> owner)
+      : MethodWrapper(std::move(owner)), solver_(solver), problem_(solver.problem()) {}
+
+  bool prepare(const Say& say, const std::function<bool()>& stop) override {
+    if (!problem_.model.data)
+      throw InputError("time.method = \"picard\" iterates on the predictions, so it needs [data]");
+    if (checkpoint_) restart({});
+    const bool converged = iterate(say, stop);
+    if (checkpoint_ && !solver_.restore(checkpoint_->first, checkpoint_->second))
+      throw RunError(checkpoint_->first.string() + " has changed during Picard's iteration");
+    return converged;
+  }
+
+  bool restore(const std::filesystem::path& file, const Json& description) override {
+    if (!MethodWrapper::restore(file, description)) return false;
+    checkpoint_.emplace(file, description);
+    return true;
+  }
+
+  Json details() override {
+    Json details = MethodWrapper::details();
+    if (!residuals_.empty()) details["picard_residuals"] = residuals_;
+    return details;
+  }
+
+ private:
+  void restart(const StepperState& state) {
+    Diagnostics repeated_warnings;
+    solver_.restart(initial_masses(problem_, solver_.mesh(), repeated_warnings).masses, state);
+  }
+
+  /// With the peak rates carried over, the sweeps settle on one sequence of steps.
+  void follow(const Path& path) {
+    solver_.field().follow(path);
+    const StepperState& last = solver_.stepper().state();
+    restart({.peak_rate = last.peak_rate,
+             .velocity = last.velocity,
+             .diffusion = last.diffusion,
+             .transport = last.transport});
+  }
+
+  /// A residual is the largest over time of the root mean square change in h. The solver is left at
+  /// time zero. False if `stop`, which is asked before every step, ended the work.
+  bool iterate(const Say& say, const std::function<bool()>& stop) {
+    MeshField& field = solver_.field();
+    Path path{{0}, {field.predictions()}};
+    follow(path);
+    while (std::ssize(residuals_) < problem_.time.picard_sweeps) {
+      Path next;
+      double residual = 0;
+      for (;; solver_.advance()) {
+        next.times.push_back(solver_.measure().time);
+        next.predictions.push_back(field.predictions());
+        std::vector<double> change = path(next.times.back());
+        for (std::size_t q = 0; q < change.size(); ++q) change[q] -= next.predictions.back()[q];
+        residual = std::max(residual, field.prediction_norm(change));
+        if (solver_.finished()) break;
+        if (stop()) {
+          follow(path);
+          return false;
+        }
+      }
+      residuals_.push_back(residual);
+      say(fmt::format("picard    sweep {:2}  residual {:.3e}", residuals_.size(), residual));
+      path = std::move(next);
+      follow(path);
+      if (residual <= problem_.time.picard_tolerance) return true;
+    }
+    throw RunError(
+        fmt::format("Picard's iteration has a residual of {:.3g} after {} sweeps, above "
+                    "time.picard_tolerance = {:g}. Raise time.picard_sweeps, or shorten time.end",
+                    residuals_.back(), residuals_.size(), problem_.time.picard_tolerance));
+  }
+
+  Upwind& solver_;
+  const Case& problem_;
+  std::optional<std::pair<std::filesystem::path, Json>> checkpoint_;
+  std::vector<double> residuals_;
+};
+
 }  // namespace
 
-bool iterate_paths(Upwind& solver, const std::function<void(double)>& after_iteration,
-                   const std::function<bool()>& stop) {
-  const Case& problem = solver.problem();
-  if (!problem.model.data) {
-    throw InputError("time.method = \"picard\" iterates on the predictions, so it needs [data]");
-  }
-  const auto follow = [&](const Path& path) {
-    solver.field().follow(path);
-    Diagnostics repeated_warnings;
-    const StepperState& last = solver.stepper().state();
-    // With the peak rates carried over, the iterations settle on one sequence of steps.
-    solver.restart(initial_masses(problem, solver.mesh(), repeated_warnings).masses,
-                   {.peak_rate = last.peak_rate,
-                    .velocity = last.velocity,
-                    .diffusion = last.diffusion,
-                    .transport = last.transport});
-  };
-  Path path{{0}, {solver.field().predictions()}};
-  double residual = 0;
-  for (int iteration = 0; iteration < problem.time.picard_sweeps; ++iteration) {
-    follow(path);
-    Path next;
-    residual = 0;
-    for (;; solver.advance()) {
-      next.times.push_back(solver.stepper().state().time);
-      next.predictions.push_back(solver.field().predictions());
-      std::vector<double> change = path(next.times.back());
-      for (std::size_t q = 0; q < change.size(); ++q) change[q] -= next.predictions.back()[q];
-      residual = std::max(residual, solver.field().prediction_norm(change));
-      if (solver.finished()) break;
-      if (stop()) {
-        follow(path);
-        return false;
-      }
-    }
-    path = std::move(next);
-    after_iteration(residual);
-    if (residual <= problem.time.picard_tolerance) {
-      follow(path);
-      return true;
-    }
-  }
-  throw RunError(
-      fmt::format("Picard's iteration has a residual of {:.3g} after {} sweeps, above "
-                  "time.picard_tolerance = {:g}. "
-                  "Raise time.picard_sweeps, or shorten time.end",
-                  residual, problem.time.picard_sweeps, problem.time.picard_tolerance));
+std::unique_ptr<Method> with_picard_iteration(std::unique_ptr<Upwind> solver) {
+  Upwind& same = *solver;
+  return std::make_unique<Picard>(same, std::move(solver));
 }
 
 }  // namespace mirrorflow

@@ -1,20 +1,15 @@
 #pragma once
 
-#include <functional>
-#include <vector>
+#include <memory>
 
 #include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 
-/// The fixed-point iteration in path space. Each iteration transports the start under the velocity
-/// of the last one's predictions h(t), and records the predictions that result.
-///
-/// `after_iteration` gets each residual, the largest over time of the root mean square change in
-/// h. `stop` is asked before every step, and if it says so the result is false.
-/// Once the path has converged, the solver is left at time zero, following it, and the result is
-/// true. Throws RunError if the iterations run out.
-bool iterate_paths(Upwind& solver, const std::function<void(double residual)>& after_iteration,
-                   const std::function<bool()>& stop);
+/// The fixed-point iteration in path space, as the method's `prepare`. Each sweep transports the
+/// start under the velocity of the last one's predictions h(t), and records the predictions that
+/// result. The run then follows the path on which they settle. The sweeps are not saved, so a
+/// resumed run repeats them. Throws RunError if they run out.
+std::unique_ptr<Method> with_picard_iteration(std::unique_ptr<Upwind> solver);
 
 }  // namespace mirrorflow

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/dense.hpp"
-#include "upwind/scheme.hpp"
+#include "upwind/scheme_choice.hpp"
 
 namespace mirrorflow {
 
@@ -19,7 +19,6 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
              finer != nullptr ? &finer->field_ : nullptr),
       transport_(geometry, kernel_of(problem), problem.scheme.limiter),
       tiles_(make_tiles(geometry.dimension, geometry.cells)) {
-  if (kernel_of(problem) == Kernel::hancock) forecast_.emplace(field_);
   if (mesh.ranks().size() > 1)
     interior_tiles_ = put_interior_first(geometry.dimension, geometry.cells, tiles_);
 }
@@ -42,7 +41,8 @@ double RightHandSide::couple(const CellArray& masses, double time, CellArray& po
   return field_.couple(masses, time, potential);
 }
 
-double RightHandSide::apply(CellArray& masses, const Stage& stage, StageSums* sums) {
+double RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* forecast,
+                            StageSums* sums) {
   const auto exchange = [&](auto part) {
     const auto timer = phases_.time(Phase::halo);
     (mesh_.halo().*part)(masses.storage(), masses.storage());
@@ -50,9 +50,10 @@ double RightHandSide::apply(CellArray& masses, const Stage& stage, StageSums* su
   field_.spreader().restart();
   if (sums != nullptr) sums->restart();
   exchange(&Exchange::begin);
-  double rate = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, sums);
+  double rate = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, forecast, sums);
   exchange(&Exchange::end);
-  rate = std::max(rate, advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, sums));
+  rate = std::max(rate,
+                  advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, forecast, sums));
   if (!result_is_finite()) rate = INFINITY;
 
   Reduction reduction;
@@ -67,14 +68,15 @@ double RightHandSide::apply(CellArray& masses, const Stage& stage, StageSums* su
 /// For each tile: interpolate the velocity, apply the fluxes, add up the diagnostics, and spread
 /// the new masses to the nodes.
 double RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& stage,
-                                    StageSums* sums) {
+                                    Forecast* forecast, StageSums* sums) {
   const auto timer = phases_.time(Phase::tiles);
   double rate = 0;
   for (const Block& tile : tiles) {
-    const TileVelocity velocity = forecast_ ? forecast_->velocity(tile) : field_.velocity(tile);
+    const TileVelocity velocity =
+        forecast != nullptr ? forecast->velocity(tile) : field_.velocity(tile);
     rate = std::max(rate, transport_.advance(tile, velocity, stage));
     if (sums != nullptr)
-      sums->add(tile, forecast_ ? field_.velocity(tile) : velocity, stage.masses);
+      sums->add(tile, forecast != nullptr ? field_.velocity(tile) : velocity, stage.masses);
     field_.spreader().add(tile, stage.result.out);
   }
   return rate;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "case/choices.hpp"
@@ -43,7 +42,8 @@ class RightHandSide {
   /// One stage from `masses`, for which the velocity is up to date. It makes one reduction, which
   /// also serves `sums` and the next `update_velocity`. Returns the rate (see
   /// `Transport::advance`), which is infinite if the result or the velocity is not finite.
-  double apply(CellArray& masses, const Stage& stage, StageSums* sums);
+  /// A `forecast`, unless it is null, gives the velocity that moves the masses.
+  double apply(CellArray& masses, const Stage& stage, Forecast* forecast, StageSums* sums);
 
   /// The velocity as a list of numbers: at the nodes, and the convolution's at the vertices.
   struct Velocities {
@@ -72,20 +72,18 @@ class RightHandSide {
   const Geometry& geometry() const { return geometry_; }
   MeshField& field() { return field_; }
   const MeshField& field() const { return field_; }
-  /// Null unless the steps are Hancock's.
-  Forecast* forecast() { return forecast_ ? &*forecast_ : nullptr; }
   Phases& phases() { return phases_; }
 
  private:
   void spread(const CellArray& masses);
-  double advance_tiles(std::span<const Block> tiles, const Stage& stage, StageSums* sums);
+  double advance_tiles(std::span<const Block> tiles, const Stage& stage, Forecast* forecast,
+                       StageSums* sums);
   bool result_is_finite();
 
   const Mesh& mesh_;
   const Geometry& geometry_;
   Phases& phases_;
   MeshField field_;
-  std::optional<Forecast> forecast_;
   Transport transport_;
   std::vector<Block> tiles_;
   std::size_t interior_tiles_ = 0;  // the first ones, which are done while the halos travel

@@ -77,7 +77,7 @@ Record RowSums::record(const Stepper& stepper) {
       .step_size = state.step_size,
       .risk = moments.risk,
       .energy = moments.risk + potential_energy - temperature * cells_.entropy,
-      .dissipation = noisy ? stepper.diffusion_activity().dissipation : cells_.dissipation,
+      .dissipation = noisy ? stepper.schemes().activity().dissipation : cells_.dissipation,
       .entropy = cells_.entropy,
       .mass = cells_.mass,
       .min_density = 0 - minus_least_density_,

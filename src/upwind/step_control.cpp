@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "upwind/scheme.hpp"
+#include "upwind/scheme_choice.hpp"
 #include "upwind/time_sampler.hpp"
 
 namespace mirrorflow {
@@ -23,6 +23,13 @@ Variation after(const Change& change, Variation variation) {
   variation.peak = growing ? change.size : std::max(variation.peak, change.size);
   variation.trough = growing ? change.size : std::min(variation.trough, change.size);
   return variation;
+}
+
+std::array<std::pair<const Change&, Variation&>, 3> parts_of(const Changes& changes,
+                                                             StepperState& state) {
+  return {{{changes.velocity, state.velocity},
+           {changes.diffusion, state.diffusion},
+           {changes.transport, state.transport}}};
 }
 
 }  // namespace
@@ -66,41 +73,57 @@ double StepControl::allowed_change(const Variation& variation) const {
   return std::min(relaxed, std::max(largest_change_, 0.6 * std::sqrt(largest_change_)));
 }
 
-double StepControl::longest_step(const StepperState& state, double step_bound_factor,
-                                 double diffusion_rate) const {
-  const double transport =
-      state.implicit ? 0
-                     : std::max(state.rate, slowest_share_ * state.peak_rate) / step_bound_factor;
+double StepControl::stable_step(const StepperState& state, const StepBounds& bounds) const {
+  const double transport = std::max(state.rate, slowest_share_ * state.peak_rate);
   // The margin keeps a cell that empties in one step from rounding below zero.
-  double longest = (1 - 1e-9) * cfl_ / std::max(transport, diffusion_rate);
+  return std::min((1 - 1e-9) * cfl_ / std::max(transport / bounds.euler_steps, bounds.rate),
+                  max_step_);
+}
+
+double StepControl::longest_step(const StepperState& state, const StepBounds& bounds) const {
+  double longest = stable_step(state, bounds);
   for (const Variation& part : {state.velocity, state.diffusion, state.transport})
     longest = std::min(longest, allowed_change(part) / part.rate);
-  return std::min(longest, max_step_);
+  return longest;
 }
 
-bool StepControl::accepts(const Change& change, double step, Variation& variation) const {
-  if (!change.significant || change.rate * step <= 1.5 * allowed_change(after(change, variation)))
-    return true;
-  // A step that is far too long shows a relative change of about 1, whatever its length.
-  variation.rate = std::max(change.rate, 1.5 * allowed_change(variation) / step);
-  if (change.rate * step > 0.7) variation.rate = std::max(variation.rate, 2 / step);
-  return false;
+bool StepControl::is_accurate(const Change& change, double size, const Variation& variation) const {
+  return !change.significant ||
+         change.rate * size <= 1.5 * allowed_change(after(change, variation));
 }
 
-void StepControl::remember(const Change& change, Variation& variation) const {
-  if (!change.significant) return;
-  variation = after(change, variation);
-  variation.rate = std::max(change.rate, variation.rate / (same_steps_ ? 1 : 2));
+bool StepControl::accepts(const Changes& changes, const Step& step, StepperState& state) const {
+  bool accurate = true;
+  for (const auto& [change, variation] : parts_of(changes, state)) {
+    if (step.crosses_jump || is_accurate(change, step.size, variation)) continue;
+    accurate = false;
+    variation.rate = std::max(change.rate, 1.5 * allowed_change(variation) / step.size);
+    // A step that is far too long shows a relative change of about 1, whatever its length.
+    if (change.rate * step.size > 0.7) variation.rate = std::max(variation.rate, 2 / step.size);
+  }
+  return accurate;
+}
+
+void StepControl::remember(const Changes& changes, const Step& step, StepperState& state) const {
+  const double decay = same_steps_ ? 1 : 0.5;
+  for (const auto& [change, variation] : parts_of(changes, state)) {
+    if (change.significant && !step.crosses_jump) {
+      variation = after(change, variation);
+      variation.rate = std::max(change.rate, decay * variation.rate);
+    }
+    // Unlike the velocity, the other parts are stable at any step once they have come to rest.
+    if (!change.significant && &variation != &state.velocity) variation.rate *= decay;
+  }
 }
 
 Step next_step(const Case& problem, double time, double longest) {
   const std::vector<double>& times = problem.output.times;
   const auto target = std::upper_bound(times.begin(), times.end(), time);
-  if (target == times.end()) return {0, time};
+  if (target == times.end()) return {time, 0, time};
   const double steps = std::ceil((*target - time) / longest * (1 - 1e-10));
-  if (steps <= 1) return {*target - time, *target};
+  if (steps <= 1) return {time, *target - time, *target};
   const double size = (*target - time) / steps;
-  return {size, time + size};
+  return {time, size, time + size};
 }
 
 }  // namespace mirrorflow

@@ -12,8 +12,17 @@
 namespace mirrorflow {
 
 struct Step {
+  double start = 0;
   double size = 0;
-  double end = 0;  ///< the time after it: exactly an output time, if it reaches one
+  double end = 0;  ///< exactly an output time, if it reaches one
+  /// A very short step, across a jump of a formula in t, whose error is not judged.
+  bool crosses_jump = false;
+};
+
+/// What bounds a scheme's step beside its error.
+struct StepBounds {
+  double euler_steps = 1;  ///< the step over the transport's longest Euler step
+  double rate = 0;         ///< the step is also at most about the inverse of this
 };
 
 /// What one step showed of a part of the right-hand side.
@@ -22,6 +31,12 @@ struct Change {
   double rate = 0;  ///< its change in unit time, over that size
   /// False if it is lost in rounding, or in a linear solver's tolerance.
   bool significant = false;
+};
+
+struct Changes {
+  Change velocity{};
+  Change diffusion{};
+  Change transport{};
 };
 
 class StepControl {
@@ -37,17 +52,21 @@ class StepControl {
   /// The bound on the relative change in a step of a formula in t.
   double change_of_formula() const { return change_of_formula_; }
 
-  /// The longest step that is likely to keep the positivity bound in every stage, and to be
-  /// accurate. `step_bound_factor` is the whole step over the transport's longest Euler step. The
-  /// step is also at most about 1 / `diffusion_rate`. An implicit step has no positivity bound.
-  double longest_step(const StepperState& state, double step_bound_factor,
-                      double diffusion_rate) const;
+  /// Picard's sweeps must all take the same steps, so then no step grows as the run slows.
+  bool same_steps() const { return same_steps_; }
 
-  /// Whether a step that showed this change was accurate enough. If not, the variation takes the
-  /// measured rate, so that the next try is shorter.
-  bool accepts(const Change& change, double step, Variation& variation) const;
+  /// The longest step that is likely to keep the positivity bound in every stage.
+  double stable_step(const StepperState& state, const StepBounds& bounds) const;
+  /// And also to be accurate.
+  double longest_step(const StepperState& state, const StepBounds& bounds) const;
+
+  /// Whether a step of this size that showed this change was accurate enough.
+  bool is_accurate(const Change& change, double size, const Variation& variation) const;
+  /// Whether it was for all parts. Where not, the state takes the measured rate, so that the next
+  /// try is shorter.
+  bool accepts(const Changes& changes, const Step& step, StepperState& state) const;
   /// After a step that stands.
-  void remember(const Change& change, Variation& variation) const;
+  void remember(const Changes& changes, const Step& step, StepperState& state) const;
 
   /// The bound on |λΔt| for one part.
   double allowed_change(const Variation& variation) const;
@@ -60,7 +79,7 @@ class StepControl {
   int order_;
   double largest_change_;
   double change_of_formula_;
-  bool same_steps_;  // Picard's iterations must all take the same ones
+  bool same_steps_;
 };
 
 /// Divides the time to the next output time evenly, so that no step is a sliver.

@@ -15,7 +15,6 @@
 #include "upwind/footprint.hpp"
 #include "upwind/messages.hpp"
 #include "upwind/monitors.hpp"
-#include "upwind/picard.hpp"
 #include "upwind/start.hpp"
 #include "upwind/steady_state.hpp"
 
@@ -101,15 +100,14 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
   rhs_ = std::make_unique<RightHandSide>(problem_, mesh_, geometry_, std::move(plan), upwind_only,
                                          phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
-  if (noisy) diffusion_ = std::make_unique<Diffusion>(mesh_, geometry_, *energy_);
   check_seams(problem_, *energy_, setup_warnings_);
   row_sums_ = std::make_unique<RowSums>(problem_, *rhs_, *energy_);
   choices_.field_tolerance = field().report().tolerance;
   choices_.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
-  stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_, diffusion_.get(),
-                                       std::move(masses), control, *row_sums_);
+  stepper_ =
+      std::make_unique<Stepper>(problem_, *rhs_, *energy_, std::move(masses), control, *row_sums_);
   take_record();
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
@@ -122,24 +120,6 @@ void Upwind::describe(const Say& say, Warnings& warnings) const {
   say(field_text(report));
   for (const Diagnostic& each : setup_warnings_) warnings.add(each);
   for (const Diagnostic& each : report.warnings) warnings.add(each);
-}
-
-/// Picard's iteration is not saved, so a resumed run repeats it from the start.
-bool Upwind::prepare(const Say& say, const std::function<bool()>& stop) {
-  if (problem_.time.method != TimeMethod::picard) return true;
-  CellArray restored_masses;
-  if (restored_) {
-    restored_masses = mesh_.copy_of(masses());
-    Diagnostics repeated_warnings;
-    restart(initial_masses(problem_, mesh_, repeated_warnings).masses, {});
-  }
-  const auto report = [&](double residual) {
-    picard_residuals_.push_back(residual);
-    say(fmt::format("picard    sweep {:2}  residual {:.3e}", picard_residuals_.size(), residual));
-  };
-  const bool converged = iterate_paths(*this, report, stop);
-  if (restored_) restart(std::move(restored_masses), *restored_);
-  return converged;
 }
 
 void Upwind::restart(CellArray masses, const StepperState& state) {
@@ -158,7 +138,7 @@ void Upwind::settle() {
     const FlushSubnormals flush;
     const auto timer = phases_.time(Phase::diffusion);
     found = energy_->external_potential().value().tilted()
-                ? continue_to_rest(mesh_, *diffusion_, state.time, masses())
+                ? continue_to_rest(mesh_, *diffusion(), state.time, masses())
                 : minimise_free_energy(mesh_, geometry_, *energy_, masses());
   }
   ++state.step;
@@ -178,8 +158,7 @@ void Upwind::advance() {
 }
 
 void Upwind::shorten_step(double time) {
-  stepper_->end_next_step_by(time);
-  stepper_->restart(mesh_.copy_of(previous_masses_), previous_state_);
+  stepper_->restart(mesh_.copy_of(previous_masses_), previous_state_, time);
   stepper_->step();
   take_record();
 }
@@ -221,9 +200,9 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   monitored_from_start_ = description.at("monitored_from_start");
   monitored_ = description.at("findings").get<MonitorState>();
   samples_ = ThinnedHistory(description.at("sampled_rows"));
-  restored_ = description.at("clock").get<StepperState>();
-  restored_->first_order_steps = description.at("tally").value("first_order_steps", 0L);
-  restart(std::move(stored), *restored_);
+  auto clock = description.at("clock").get<StepperState>();
+  clock.first_order_steps = description.at("tally").value("first_order_steps", 0L);
+  restart(std::move(stored), clock);
   return true;
 }
 
@@ -271,13 +250,12 @@ Json Upwind::details() {
         {"nodes", report.nodes}}},
       {"busiest_rank",
        {{"cells", most(mesh_.block().size())}, {"node_multiply_adds", most(field().node_work())}}}};
-  if (diffusion_) {
+  if (diffusion() != nullptr) {
     details["diffusion"] = {{"monotone", true},
                             {"implicit_steps", state.implicit_steps},
                             {"first_order_steps", state.first_order_steps}};
   }
   if (state.change >= 0 && problem_.time.steady_tolerance) details["steady_change"] = state.change;
-  if (!picard_residuals_.empty()) details["picard_residuals"] = picard_residuals_;
   return details;
 }
 

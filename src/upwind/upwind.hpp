@@ -25,7 +25,6 @@ class Upwind final : public Method {
 
   const Choices& choices() const override { return choices_; }
   void describe(const Say& say, Warnings& warnings) const override;
-  bool prepare(const Say& say, const std::function<bool()>& stop) override;
   void advance() override;
   void set_poll(Poll* poll) override { row_sums_->set_poll(poll); }
   void shorten_step(double time) override;
@@ -62,7 +61,7 @@ class Upwind final : public Method {
   MeshField& field() { return rhs_->field(); }
   MeshEnergy& energy() const { return *energy_; }
   /// Null without a temperature.
-  const Diffusion* diffusion() const { return diffusion_.get(); }
+  Diffusion* diffusion() const { return stepper_->schemes().diffusion(); }
 
   // What the error bounds are made from.
   const MonitorState& monitored() const { return monitored_; }
@@ -89,7 +88,6 @@ class Upwind final : public Method {
   Geometry geometry_;
   std::unique_ptr<RightHandSide> rhs_;
   std::unique_ptr<MeshEnergy> energy_;
-  std::unique_ptr<Diffusion> diffusion_;
   std::unique_ptr<RowSums> row_sums_;
   std::unique_ptr<Stepper> stepper_;
   Record record_;
@@ -101,8 +99,6 @@ class Upwind final : public Method {
   bool monitored_from_start_ = true;
   double mass_cut_off_ = 0;
   double first_range_of_phi_ = 0;
-  std::optional<StepperState> restored_;
-  std::vector<double> picard_residuals_;
 };
 
 }  // namespace mirrorflow
