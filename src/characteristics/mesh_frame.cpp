@@ -1,7 +1,6 @@
 #include "characteristics/mesh_frame.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <vtkCellData.h>
 #include <vtkDoubleArray.h>
 #include <vtkNew.h>
@@ -21,20 +20,16 @@ const std::pair<const char*, double> kinds[]{
     {"density", 0}, {"mirror_density", 1}, {"riemannian_density", 0.5}};
 
 vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::span<const double> values) {
-  auto array = vtkSmartPointer<vtkDoubleArray>::New();
-  array->SetName(name.c_str());
-  if (!array->SetNumberOfValues(std::ssize(values))) throw std::bad_alloc();
+  auto array = vtk_array(name, values.size());
   std::ranges::copy(values, array->GetPointer(0));
   return array;
 }
-
-std::string axis_name(std::size_t d) { return fmt::format("theta{}", d + 1); }
 
 vtkSmartPointer<vtkDoubleArray> edges_of(const MeshDensity& mesh, std::size_t d) {
   std::vector<double> edges(d < mesh.cells.size() ? mesh.cells[d] + 1 : 1);
   for (std::size_t k = 0; k < edges.size() && d < mesh.cells.size(); ++k)
     edges[k] = std::lerp(mesh.box.lower[d], mesh.box.upper[d], 1.0 * k / mesh.cells[d]);
-  return array_of(axis_name(d), edges);
+  return array_of(fmt::format("theta{}", d + 1), edges);
 }
 
 /// Zero for a centre outside the domain.
@@ -51,20 +46,13 @@ std::vector<double> determinants(const Potential& potential, const MeshDensity& 
   return values;
 }
 
-XmlElement array_entry(const std::string& name) {
-  return {"PDataArray", {{"type", "Float64"}, {"Name", name}, {"NumberOfComponents", "1"}}};
-}
-
 }  // namespace
 
 void write_mesh_frame(const Case& problem, const MeshDensity& mesh, OutputFolder& folder,
                       const std::string& stem) {
-  std::array<int, 6> extent{};
+  Extent extent{};
   for (std::size_t d = 0; d < mesh.cells.size(); ++d) extent[2 * d + 1] = mesh.cells[d];
-  const std::filesystem::path piece = stem + "_0.vtr";
-  XmlElement arrays{"PCellData", {{"Scalars", "density"}}};
-  folder.claim({piece.string()});
-  folder.ranks().on_root([&] {
+  write_in_pieces(folder, stem + ".pvtr", {extent}, [&]() -> vtkSmartPointer<vtkDataSet> {
     vtkNew<vtkRectilinearGrid> grid;
     grid->SetExtent(extent.data());
     grid->SetXCoordinates(edges_of(mesh, 0));
@@ -78,22 +66,10 @@ void write_mesh_frame(const Case& problem, const MeshDensity& mesh, OutputFolder
       for (std::size_t k = 0; k < volumes.size(); ++k)
         values[k] *= power == 1 ? volumes[k] : std::sqrt(volumes[k]);
       grid->GetCellData()->AddArray(array_of(name, values));
-      arrays.children.push_back(array_entry(name));
     }
     grid->GetCellData()->SetActiveScalars("density");
-    write_data_set(grid, folder.path() / piece);
+    return grid;
   });
-  const std::string whole = fmt::format("{}", fmt::join(extent, " "));
-  const XmlElement coordinates{
-      "PCoordinates",
-      {},
-      {array_entry(axis_name(0)), array_entry(axis_name(1)), array_entry(axis_name(2))}};
-  folder.write(
-      stem + ".pvtr",
-      vtk_document(
-          {"PRectilinearGrid",
-           {{"WholeExtent", whole}, {"GhostLevel", "0"}},
-           {arrays, coordinates, {"Piece", {{"Extent", whole}, {"Source", piece.filename()}}}}}));
 }
 
 }  // namespace mirrorflow

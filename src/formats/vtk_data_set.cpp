@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <vtkCellArray.h>
 #include <vtkCellData.h>
+#include <vtkDoubleArray.h>
 #include <vtkImageData.h>
 #include <vtkLZ4DataCompressor.h>
 #include <vtkNew.h>
@@ -22,6 +23,7 @@
 #include <span>
 
 #include "formats/files.hpp"
+#include "formats/output_folder.hpp"
 #include "formats/vtk_files.hpp"
 
 namespace mirrorflow {
@@ -51,8 +53,9 @@ class AppendedData {
   XmlElement add(vtkDataArray* array, const std::string& name) {
     const std::size_t offset = size_;
     compress(bytes_of(array));
+    const bool real = array->GetDataType() == VTK_FLOAT || array->GetDataType() == VTK_DOUBLE;
     return {"DataArray",
-            {{"type", vtk_type_name(array)},
+            {{"type", fmt::format("{}{}", real ? "Float" : "Int", 8 * array->GetDataTypeSize())},
              {"Name", name},
              {"NumberOfComponents", std::to_string(array->GetNumberOfComponents())},
              {"format", "appended"},
@@ -152,17 +155,12 @@ XmlElement describe(vtkDataSet* data, AppendedData& appended) {
   return whole;
 }
 
-}  // namespace
-
-std::string vtk_type_name(vtkDataArray* array) {
-  const bool real = array->GetDataType() == VTK_FLOAT || array->GetDataType() == VTK_DOUBLE;
-  return fmt::format("{}{}", real ? "Float" : "Int", 8 * array->GetDataTypeSize());
-}
-
-void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
+/// Returns the file's description.
+XmlElement write_piece(vtkDataSet* data, const std::filesystem::path& path) {
   AppendedData appended;
+  XmlElement description = describe(data, appended);
   std::string head = vtk_document(
-      describe(data, appended),
+      description,
       {{"byte_order", std::endian::native == std::endian::big ? "BigEndian" : "LittleEndian"},
        {"compressor", "vtkLZ4DataCompressor"},
        {"checksum", "CRC-32"}});
@@ -183,6 +181,69 @@ void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
   write("\n  </AppendedData>\n");
   file.write(fmt::format("<!-- CRC-32 {:08x} -->\n</VTKFile>\n", checksum));
   file.sync();
+  return description;
+}
+
+/// An index names the arrays that each piece has, and then the pieces. VTK's own writer of it needs
+/// its MPI modules, which many installations lack.
+XmlElement index_of(const XmlElement& description, std::span<const std::string> pieces,
+                    const std::vector<Extent>& extents) {
+  XmlElement index{"P" + description.name, {{"GhostLevel", "0"}}};
+  if (!extents.empty()) {
+    const Extent whole{0, extents.back()[1], 0, extents.back()[3], 0, extents.back()[5]};
+    index.attributes.emplace_back("WholeExtent", spaced(whole.data(), 6));
+  }
+  for (XmlElement group : description.children.front().children) {
+    if (group.name == "Verts") continue;
+    group.name.insert(0, "P");
+    for (XmlElement& array : group.children) {
+      array.name = "PDataArray";
+      array.attributes.resize(3);  // its type, name and components
+    }
+    index.children.push_back(std::move(group));
+  }
+  for (std::size_t k = 0; k < pieces.size(); ++k) {
+    XmlElement piece{"Piece", {{"Source", std::filesystem::path(pieces[k]).filename()}}};
+    if (!extents.empty()) piece.attributes.emplace_back("Extent", spaced(extents[k].data(), 6));
+    index.children.push_back(std::move(piece));
+  }
+  return index;
+}
+
+}  // namespace
+
+vtkSmartPointer<vtkDoubleArray> vtk_array(const std::string& name, std::size_t tuples,
+                                          int components) {
+  auto array = vtkSmartPointer<vtkDoubleArray>::New();
+  array->SetName(name.c_str());
+  array->SetNumberOfComponents(components);
+  if (!array->SetNumberOfValues(static_cast<vtkIdType>(tuples) * components))
+    throw std::bad_alloc();
+  return array;
+}
+
+void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
+  write_piece(data, path);
+}
+
+void write_in_pieces(OutputFolder& folder, const std::string& name,
+                     const std::vector<Extent>& extents,
+                     const std::function<vtkSmartPointer<vtkDataSet>()>& make) {
+  const Communicator& ranks = folder.ranks();
+  const std::size_t count = extents.empty() ? ranks.size() : extents.size();
+  const std::size_t dot = name.rfind(".p");
+  std::vector<std::string> names(count + 1, name);
+  for (std::size_t k = 0; k < count; ++k)
+    names[k] = fmt::format("{}_{}.{}", name.substr(0, dot), k, name.substr(dot + 2));
+  folder.claim(names);
+  ranks.agree([&] {
+    if (ranks.rank() >= count) return;
+    const XmlElement description = write_piece(make(), folder.path() / names[ranks.rank()]);
+    if (!ranks.is_root()) return;
+    FileWriter index(folder.path() / name, FileWriter::replace);
+    index.write(vtk_document(index_of(description, std::span(names).first(count), extents)));
+    index.sync();
+  });
 }
 
 }  // namespace mirrorflow

@@ -1,6 +1,5 @@
 #include "particles/particle_frames.hpp"
 
-#include <fmt/core.h>
 #include <vtkCellArray.h>
 #include <vtkDoubleArray.h>
 #include <vtkNew.h>
@@ -9,7 +8,6 @@
 #include <vtkPolyData.h>
 #include <vtkSmartPointer.h>
 
-#include "formats/files.hpp"
 #include "formats/vtk_files.hpp"
 
 namespace mirrorflow {
@@ -18,10 +16,7 @@ namespace {
 /// Coordinates that the points lack are zero.
 vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::size_t count,
                                          std::span<const double> coordinates, int components) {
-  auto array = vtkSmartPointer<vtkDoubleArray>::New();
-  array->SetName(name.c_str());
-  array->SetNumberOfComponents(components);
-  if (!array->SetNumberOfValues(static_cast<vtkIdType>(count) * components)) throw std::bad_alloc();
+  auto array = vtk_array(name, count, components);
   double* next = array->GetPointer(0);
   for (std::size_t k = 0; k < count; ++k) {
     for (std::size_t e = k; e < components * count; e += count)
@@ -30,8 +25,8 @@ vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::size_t co
   return array;
 }
 
-void fill(vtkPolyData* cloud, const Points& thetas, const Points& omegas,
-          const PointValues& values) {
+vtkSmartPointer<vtkDataSet> cloud_of(const Points& thetas, const Points& omegas,
+                                     const PointValues& values) {
   const std::size_t count = thetas.size();
   const int size = thetas.dimension();
   vtkNew<vtkPoints> points;
@@ -39,49 +34,21 @@ void fill(vtkPolyData* cloud, const Points& thetas, const Points& omegas,
   // ParaView draws only the points that belong to a cell.
   vtkNew<vtkCellArray> vertices;
   for (vtkIdType k = 0; k < points->GetNumberOfPoints(); ++k) vertices->InsertNextCell(1, &k);
+  vtkNew<vtkPolyData> cloud;
   cloud->SetPoints(points);
   cloud->SetVerts(vertices);
   vtkPointData* data = cloud->GetPointData();
   data->AddArray(array_of("omega", count, omegas.coordinates, std::max(size, 3)));
   if (size > 3) data->AddArray(array_of("theta", count, thetas.coordinates, size));
   for (const auto& [name, numbers] : values) data->AddArray(array_of(name, count, numbers, 1));
-}
-
-std::string index_document(vtkPolyData* cloud, const std::vector<std::string>& pieces) {
-  const auto entry = [](vtkDataArray* array) {
-    return XmlElement{"PDataArray",
-                      {{"type", "Float64"},
-                       {"Name", array->GetName()},
-                       {"NumberOfComponents", std::to_string(array->GetNumberOfComponents())}}};
-  };
-  XmlElement arrays{"PPointData", {}};
-  for (int k = 0; k < cloud->GetPointData()->GetNumberOfArrays(); ++k)
-    arrays.children.push_back(entry(cloud->GetPointData()->GetArray(k)));
-  XmlElement index{"PPolyData",
-                   {{"GhostLevel", "0"}},
-                   {arrays, {"PPoints", {}, {entry(cloud->GetPoints()->GetData())}}}};
-  for (const std::string& piece : pieces) {
-    index.children.push_back({"Piece", {{"Source", std::filesystem::path(piece).filename()}}});
-  }
-  return vtk_document(index);
+  return cloud;
 }
 
 }  // namespace
 
 void write_point_frame(OutputFolder& folder, const std::string& stem, const Points& thetas,
                        const Points& omegas, const PointValues& values) {
-  const Communicator& ranks = folder.ranks();
-  std::vector<std::string> pieces(ranks.size());
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    pieces[rank] = fmt::format("{}_{}.vtp", stem, rank);
-  }
-  folder.claim(pieces);
-  vtkNew<vtkPolyData> cloud;
-  ranks.agree([&] {
-    fill(cloud, thetas, omegas, values);
-    write_data_set(cloud, folder.path() / pieces[ranks.rank()]);
-  });
-  folder.write(stem + ".pvtp", index_document(cloud, pieces));
+  write_in_pieces(folder, stem + ".pvtp", {}, [&] { return cloud_of(thetas, omegas, values); });
 }
 
 }  // namespace mirrorflow

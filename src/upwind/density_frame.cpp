@@ -1,7 +1,6 @@
 #include "upwind/density_frame.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <vtkCellData.h>
 #include <vtkDoubleArray.h>
 #include <vtkFloatArray.h>
@@ -16,22 +15,12 @@
 #include <cmath>
 #include <limits>
 
-#include "formats/files.hpp"
 #include "formats/vtk_files.hpp"
 
 namespace mirrorflow {
 namespace {
 
 using Array = vtkSmartPointer<vtkDoubleArray>;
-
-Array make_array(const std::string& name, std::size_t tuples, int components) {
-  Array array = Array::New();
-  array->SetName(name.c_str());
-  array->SetNumberOfComponents(components);
-  if (!array->SetNumberOfValues(static_cast<vtkIdType>(tuples) * components))
-    throw std::bad_alloc();
-  return array;
-}
 
 void set_vector(const Array& array, std::size_t tuple, const Point& vector) {
   double* values = array->GetPointer(3 * static_cast<vtkIdType>(tuple));
@@ -52,7 +41,7 @@ Array cell_array(Upwind& solver, const std::string& name) {
   const Geometry& geometry = solver.geometry();
   const Block cells = solver.mesh().cells();
   if (name == "velocity") {
-    Array array = make_array(name, cells.size(), 3);
+    Array array = vtk_array(name, cells.size(), 3);
     const Points slopes = missing_slopes(solver);
     double* values = array->GetPointer(0);
     solver.right_hand_side().for_each_velocity([&](const Index& cell, const Point& v) {
@@ -68,7 +57,7 @@ Array cell_array(Upwind& solver, const std::string& name) {
     return array;
   }
 
-  Array array = make_array(name, cells.size(), 1);
+  Array array = vtk_array(name, cells.size());
   const auto fill = [&, values = array->GetPointer(0)](auto value) {
     for_each(cells, [&](const Index& cell) { values[cells.place(cell)] = value(cell); });
   };
@@ -116,8 +105,8 @@ vtkSmartPointer<vtkDataArray> in_single_precision(const Array& array, const Comm
   return array;
 }
 
-std::array<int, 6> extent_of(const Mesh& mesh, const Block& block) {
-  std::array<int, 6> extent{};
+Extent extent_of(const Mesh& mesh, const Block& block) {
+  Extent extent{};
   for (int d = 0; d < mesh.dimension(); ++d) {
     extent[2 * d] = block.first[d];
     extent[2 * d + 1] = block.end(d);
@@ -125,19 +114,12 @@ std::array<int, 6> extent_of(const Mesh& mesh, const Block& block) {
   return extent;
 }
 
-std::string extent_text(const Mesh& mesh, const Block& block) {
-  return fmt::format("{}", fmt::join(extent_of(mesh, block), " "));
-}
-
-std::string axis_name(const Mesh& mesh, int d) {
-  return d < mesh.dimension() ? fmt::format("theta{}", d + 1) : "zero";
-}
-
 vtkSmartPointer<vtkDataSet> primal_grid(const Mesh& mesh) {
   GridLines edges = mesh.edges(mesh.cells());
   edges.resize(3, {0});
   const auto coordinates = [&](int d) {
-    Array array = make_array(axis_name(mesh, d), edges[d].size(), 1);
+    Array array =
+        vtk_array(d < mesh.dimension() ? fmt::format("theta{}", d + 1) : "zero", edges[d].size());
     std::ranges::copy(edges[d], array->GetPointer(0));
     return array;
   };
@@ -152,9 +134,9 @@ vtkSmartPointer<vtkDataSet> primal_grid(const Mesh& mesh) {
 /// The points are θ. Warping them by `to_mirror` shows the mesh in ω.
 vtkSmartPointer<vtkDataSet> mirror_grid(const Mesh& mesh) {
   const Block vertices = mesh.cells().grown(mesh.dimension(), 0, 1);
-  const Array thetas = make_array("theta", vertices.size(), 3);
-  const Array omegas = make_array("omega", vertices.size(), 3);
-  const Array shifts = make_array("to_mirror", vertices.size(), 3);
+  const Array thetas = vtk_array("theta", vertices.size(), 3);
+  const Array omegas = vtk_array("omega", vertices.size(), 3);
+  const Array shifts = vtk_array("to_mirror", vertices.size(), 3);
   for_each_row(vertices, [&](const Index& row) {
     const Points omega =
         tensor_points(mesh.edges(vertices.row(row).grown(mesh.dimension(), 0, -1)));
@@ -178,49 +160,6 @@ vtkSmartPointer<vtkDataSet> mirror_grid(const Mesh& mesh) {
   return grid;
 }
 
-XmlElement array_entry(const std::string& name, int components,
-                       const std::string& type = "Float64") {
-  return {"PDataArray",
-          {{"type", type}, {"Name", name}, {"NumberOfComponents", std::to_string(components)}}};
-}
-
-XmlElement array_entries(const char* tag, vtkDataSetAttributes* data) {
-  XmlElement element{tag, {}};
-  if (vtkDataArray* scalars = data->GetScalars())
-    element.attributes.emplace_back("Scalars", scalars->GetName());
-  if (vtkDataArray* vectors = data->GetVectors())
-    element.attributes.emplace_back("Vectors", vectors->GetName());
-  for (int k = 0; k < data->GetNumberOfArrays(); ++k) {
-    element.children.push_back(array_entry(data->GetArrayName(k),
-                                           data->GetArray(k)->GetNumberOfComponents(),
-                                           vtk_type_name(data->GetArray(k))));
-  }
-  return element;
-}
-
-/// VTK's own writer of this index needs its MPI modules, which many installations lack.
-std::string index_document(const Mesh& mesh, vtkDataSet* grid,
-                           const std::vector<std::string>& pieces) {
-  const bool mirror = mesh.chart().mirror();
-  XmlElement index{
-      mirror ? "PStructuredGrid" : "PRectilinearGrid",
-      {{"WholeExtent", extent_text(mesh, {{}, mesh.partition().cells()})}, {"GhostLevel", "0"}},
-      {array_entries("PPointData", grid->GetPointData()),
-       array_entries("PCellData", grid->GetCellData())}};
-  index.children.push_back(
-      mirror ? XmlElement{"PPoints", {}, {array_entry("theta", 3)}}
-             : XmlElement{"PCoordinates",
-                          {},
-                          {array_entry(axis_name(mesh, 0), 1), array_entry(axis_name(mesh, 1), 1),
-                           array_entry(axis_name(mesh, 2), 1)}});
-  for (int rank = 0; rank < mesh.ranks().size(); ++rank) {
-    index.children.push_back({"Piece",
-                              {{"Extent", extent_text(mesh, mesh.partition().block(rank))},
-                               {"Source", std::filesystem::path(pieces[rank]).filename()}}});
-  }
-  return vtk_document(index);
-}
-
 }  // namespace
 
 std::string density_frame_extension(const Mesh& mesh) {
@@ -229,15 +168,6 @@ std::string density_frame_extension(const Mesh& mesh) {
 
 void write_density_frame(Upwind& solver, OutputFolder& folder, const std::string& stem) {
   const Mesh& mesh = solver.mesh();
-  const bool mirror = mesh.chart().mirror();
-  std::vector<std::string> names;
-  names.reserve(mesh.ranks().size() + 1);
-  for (int rank = 0; rank < mesh.ranks().size(); ++rank) {
-    names.push_back(fmt::format("{}_{}.{}", stem, rank, mirror ? "vts" : "vtr"));
-  }
-  names.push_back(stem + density_frame_extension(mesh));
-  folder.claim(names);
-
   // Φ, which comes last, needs an array for a moment. Making it first lowers the peak of memory.
   const std::vector<std::string>& fields = solver.problem().output.fields;
   std::vector<vtkSmartPointer<vtkDataArray>> arrays(fields.size());
@@ -247,17 +177,16 @@ void write_density_frame(Upwind& solver, OutputFolder& folder, const std::string
     arrays[k] = array;
     if (single_will_do(solver, fields[k])) arrays[k] = in_single_precision(array, mesh.ranks());
   }
-  mesh.ranks().agree([&] {
-    const vtkSmartPointer<vtkDataSet> grid = mirror ? mirror_grid(mesh) : primal_grid(mesh);
+  std::vector<Extent> extents(mesh.ranks().size());
+  for (int rank = 0; rank < mesh.ranks().size(); ++rank)
+    extents[rank] = extent_of(mesh, mesh.partition().block(rank));
+  write_in_pieces(folder, stem + density_frame_extension(mesh), extents, [&] {
+    vtkSmartPointer<vtkDataSet> grid =
+        mesh.chart().mirror() ? mirror_grid(mesh) : primal_grid(mesh);
     for (const auto& array : arrays) grid->GetCellData()->AddArray(array);
     grid->GetCellData()->SetActiveScalars("density");
     grid->GetCellData()->SetActiveVectors("velocity");
-    write_data_set(grid, folder.path() / names[mesh.ranks().rank()]);
-    if (mesh.ranks().is_root()) {
-      FileWriter index(folder.path() / names.back(), FileWriter::replace);
-      index.write(index_document(mesh, grid, names));
-      index.sync();
-    }
+    return grid;
   });
 }
 
