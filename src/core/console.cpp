@@ -8,21 +8,15 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 
 #include "core/events.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// Open MPI gives each rank a terminal wherever its own output goes, so that is asked of mpirun.
+/// Open MPI's launcher gives each rank a terminal, wherever its own output goes.
 bool on_terminal() {
-  if (isatty(STDOUT_FILENO) == 0) return false;
-  if (std::getenv("OMPI_COMM_WORLD_RANK") == nullptr) return true;
-  std::error_code unknown;
-  const std::string target =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), unknown);
-  return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
+  return isatty(STDOUT_FILENO) != 0 && std::getenv("OMPI_COMM_WORLD_RANK") == nullptr;
 }
 
 std::size_t terminal_columns() {

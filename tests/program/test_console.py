@@ -66,11 +66,10 @@ def test_a_log_gets_plain_lines(tmp_path, ranks):
     assert text.count("finished  t = 3 ") == 1
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path, ranks):
+def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
-    line = command_line("run", SMALL, "-o", tmp_path, ranks=ranks)
+    line = command_line("run", SMALL, "-o", tmp_path)
     shown = b""
     with subprocess.Popen(line, env=ENVIRONMENT, stdin=subprocess.DEVNULL, stdout=terminal) as run:
         os.close(terminal)
