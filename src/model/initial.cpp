@@ -18,17 +18,6 @@
 namespace mirrorflow {
 namespace {
 
-/// The z beyond which, on one side, a standard normal has this mass.
-double normal_reach(double mass) {
-  double inside = 0;
-  double outside = 40;
-  for (int halving = 0; halving < 50; ++halving) {
-    const double z = (inside + outside) / 2;
-    (std::erfc(z / std::numbers::sqrt2) / 2 > mass ? inside : outside) = z;
-  }
-  return outside;
-}
-
 class Gaussians final : public InitialDensity {
  public:
   Gaussians(std::vector<Normal> normals, std::vector<double> weights)
@@ -66,7 +55,7 @@ class Gaussians final : public InitialDensity {
 
   std::optional<Region> support(double tail) const override {
     const std::size_t size = normals_[0].size();
-    const double reach = normal_reach(tail / (2.0 * size));
+    const double reach = tail > 0 ? -normal_quantile(tail / (2.0 * size)) : 40;
     Region box{std::vector(size, HUGE_VAL), std::vector(size, -HUGE_VAL)};
     for (std::size_t c = 0; c < normals_.size(); ++c) {
       for (std::size_t d = 0; d < size && weights_[c] > 0; ++d) {
