@@ -25,8 +25,14 @@ Variation after(const Change& change, Variation variation) {
   return variation;
 }
 
-std::array<std::pair<const Change&, Variation&>, 3> parts_of(const Changes& changes,
-                                                             StepperState& state) {
+/// The velocity of a sweep may pass through zero, where no relative change is small, and all later
+/// steps would stay as short as they were there. So a change counts against at least a tenth of the
+/// transport's peak.
+std::array<std::pair<Change, Variation&>, 3> parts_of(Changes changes, bool same_steps,
+                                                      StepperState& state) {
+  const double weight = same_steps ? std::min(1.0, 10 * state.rate / state.peak_rate) : 1;
+  changes.velocity.rate *= weight;
+  changes.transport.rate *= weight;
   return {{{changes.velocity, state.velocity},
            {changes.diffusion, state.diffusion},
            {changes.transport, state.transport}}};
@@ -94,7 +100,7 @@ bool StepControl::is_accurate(const Change& change, double size, const Variation
 
 bool StepControl::accepts(const Changes& changes, const Step& step, StepperState& state) const {
   bool accurate = true;
-  for (const auto& [change, variation] : parts_of(changes, state)) {
+  for (const auto& [change, variation] : parts_of(changes, same_steps_, state)) {
     if (step.crosses_jump || is_accurate(change, step.size, variation)) continue;
     accurate = false;
     variation.rate = std::max(change.rate, 1.5 * allowed_change(variation) / step.size);
@@ -106,7 +112,7 @@ bool StepControl::accepts(const Changes& changes, const Step& step, StepperState
 
 void StepControl::remember(const Changes& changes, const Step& step, StepperState& state) const {
   const double decay = same_steps_ ? 1 : 0.5;
-  for (const auto& [change, variation] : parts_of(changes, state)) {
+  for (const auto& [change, variation] : parts_of(changes, same_steps_, state)) {
     if (change.significant && !step.crosses_jump) {
       variation = after(change, variation);
       variation.rate = std::max(change.rate, decay * variation.rate);
