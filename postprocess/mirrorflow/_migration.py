@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mirrorflow._tables import Examples
 
@@ -12,17 +13,19 @@ from mirrorflow._tables import Examples
 def stored_as_csv(rows: Examples, what: str, folder: Path) -> tuple[Path, dict[str, Any]] | None:
     """The file in the folder that has these rows, if any, and the keys by which it was read."""
     count = rows.X.table.shape[1]
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights.to_numpy()
+    ours = [*rows.X.table.to_numpy().T, rows.arrays()["y"], weights]
     for path in folder.glob(f"data/{what}-*.csv"):
-        table = pd.read_csv(path, float_precision="round_trip", dtype={count: rows.y.dtype})
-        ours = [*rows.X.table.to_numpy().T, rows.y, weights]
-        if table.shape[1] - count in (1, 2) and all(
-            pd.Index(table[name].to_numpy(object)).equals(pd.Index(np.asarray(values, object)))
-            for name, values in zip(table, ours, strict=False)
-        ):
-            names = [*table.columns, None]
-            if names[count + 1] is None and rows.weights is not None:
-                continue
+        table = pd.read_csv(path, dtype=object, keep_default_na=False)
+        names = [*table.columns, None]
+        widths = (count + 2,) if rows.weights is not None else (count + 1, count + 2)
+        if table.shape[1] in widths and all(map(_same, table.to_numpy(str).T, ours)):
             keys = {"features": names[:count], "label": names[count], "weight": names[count + 1]}
             return path, keys | {"header": True, "decimal": "point", "keep_rows": [len(table) + 1]}
     return None
+
+
+def _same(texts: NDArray[np.str_], values: NDArray[Any]) -> bool:
+    if values.dtype.kind != "f":
+        return np.array_equal(texts, np.where(values == "", "NA", values))
+    return np.array_equal(texts, np.where(np.isnan(values), "NA", values.astype(str)))

@@ -98,7 +98,7 @@ def inputs_of(X: Any, what: str, wanted: Sequence[str] | None = None, gaps: bool
         array = _unmasked(X, what)
         if array.ndim not in (1, 2):
             raise ValueError(f"{what} must have the shape (rows, features), not {array.shape}")
-        X = pd.DataFrame(array)
+        X, names = pd.DataFrame(array), array.dtype.names and list(array.dtype.names)
     if 0 in X.shape:
         raise ValueError(f"{what} is empty: its shape is {X.shape}")
     if names is not None and len(twice := pd.Index(names)[pd.Index(names).duplicated()]):

@@ -11,6 +11,7 @@ from scipy.special import erf, expit, log_expit, softmax
 
 from mirrorflow._commands import Common, run, train
 from mirrorflow._errors import EntropyWarning
+from mirrorflow._tables import names_of
 from mirrorflow._types import Array
 
 try:
@@ -42,6 +43,7 @@ class _Network(BaseEstimator):
     """
 
     _loss: str
+    _names: list[str] | None = None
 
     def __init__(
         self,
@@ -128,9 +130,14 @@ class _Network(BaseEstimator):
         self.theta_, self.weights_ = np.array(thetas), np.array(masses)
         self._unit = self.activation, self.scale
 
-    def _outputs(self, X: ArrayLike) -> Array:
+    def _outputs(self, X: Any) -> Array:
         """h(x), with a column for each network."""
         check_is_fitted(self, "theta_")
+        if (names := names_of(X)) and self._names and not hasattr(self, "feature_names_in_"):
+            # scikit-learn checks only names that are strings.
+            if missing := [name for name in self._names if name not in names]:
+                raise ValueError(f"X has no column {missing[0]}")
+            X = X.iloc[:, [names.index(name) for name in self._names]]
         inputs = self.scaler_.transform(validate_data(self, X, reset=False, dtype=np.float64))
         activation, scale = self._unit
         outputs = np.empty((len(inputs), len(self.theta_)))
@@ -169,6 +176,7 @@ class MirrorFlowClassifier(ClassifierMixin, _Network):
         inputs, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         inputs, labels, weights = _weighted(inputs, labels, sample_weight)
+        self._names = names_of(X)
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError("a classifier needs two classes or more, but y has one class")
@@ -202,6 +210,7 @@ class MirrorFlowRegressor(RegressorMixin, _Network):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, labels = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         inputs, labels, weights = _weighted(inputs, labels, sample_weight)
+        self._names = names_of(X)
         column = labels.astype(float)[:, None]
         self.y_scaler_ = self._scaler(column, weights)
         self._fit(inputs, [self.y_scaler_.transform(column)[:, 0]], weights)

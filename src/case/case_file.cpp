@@ -22,17 +22,21 @@ namespace {
 /// folder that has moved, they are beside the case file or beside its study's.
 fs::path where_it_is_now(const fs::path& path, const fs::path& case_file) {
   std::error_code error;
-  if (fs::exists(path, error) || path.parent_path().filename() != "data") return path;
-  static const std::regex stored_name("(data|test)-[0-9a-f]{12}\\.csv");
+  if (fs::exists(path, error) || !is_earlier_python_table(path)) return path;
   for (const char* place : {"data", "../data"}) {
     fs::path moved = case_file.parent_path() / place / path.filename();
-    if (std::regex_match(path.filename().string(), stored_name) && fs::exists(moved, error))
-      return moved;
+    if (fs::exists(moved, error)) return moved;
   }
   return path;
 }
 
 }  // namespace
+
+bool is_earlier_python_table(const fs::path& path) {
+  static const std::regex name("(data|test)-[0-9a-f]{12}\\.csv");
+  return path.parent_path().filename() == "data" &&
+         std::regex_match(path.filename().string(), name);
+}
 
 fs::path locate_file(const Section& section, InputFiles& files, const Case& problem,
                      std::string_view key) {

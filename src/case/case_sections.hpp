@@ -40,6 +40,9 @@ std::filesystem::path named_path(const Section& section, InputFiles& files, cons
 std::filesystem::path locate_file(const Section& section, InputFiles& files, const Case& problem,
                                   std::string_view key = "file");
 
+/// Whether it is one of the CSV files in which earlier releases stored Python's arrays.
+bool is_earlier_python_table(const std::filesystem::path& path);
+
 /// Fills `model` and `model_settings`.
 void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
                 Case& problem);

@@ -118,12 +118,15 @@ DataFile read_test_file(const Section& data, const DataFile& training, InputFile
   for (std::size_t c = 0; c < training.inputs + others; ++c) {
     const CsvColumn& column = training.table.columns[c];
     known.columns.push_back(
-        {problem.table->placeholders ? "" : column.name, column.position, c == training.inputs});
+        {column.name.empty() && c < training.inputs ? problem.table->features[c].name : column.name,
+         column.position, c == training.inputs});
   }
   known.may_stand_alone = is_npz(path);
-  if (training.table.array_columns > 0) {
-    known.fewest = known.most = training.table.width + others;
-  } else if (!is_npz(path)) {
+  known.placeholders = problem.table->placeholders && is_npz(path);
+  // Between files of two kinds, no position tells where the labels are.
+  if (is_npz(path) && training.table.array_columns > 0) {
+    known.fewest = known.most = training.table.width;
+  } else if (!is_npz(path) && training.table.array_columns == 0) {
     // Where the case gives positions, other columns may follow them or be left off.
     known.fewest = problem.table->by_name ? training.table.width : 0;
     known.most = problem.table->by_name ? training.table.width : limits::csv_columns;
@@ -220,7 +223,10 @@ void set_test_rows(Samples test, TableDescription& description, Model& model) {
 
 void describe_columns_of(const Section& data, const DataFile& file, TableDescription& description) {
   const std::vector<CsvRequest> requests = read_columns(data, "features");
-  description.placeholders = file.table.array_columns > 0 && file.table.columns[0].name.empty();
+  const std::string& first = file.table.columns[0].name;
+  description.placeholders = file.table.array_columns > 0
+                                 ? first.empty()
+                                 : first == "x_1" && is_earlier_python_table(file.table.file_name);
   description.columns = file.table.width;
   for (std::size_t d = 0; d < file.inputs; ++d) {
     const CsvColumn& column = file.table.columns[d];

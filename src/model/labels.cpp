@@ -25,18 +25,17 @@ bool is_like_one(const Loss& loss, double y, double sign) {
   });
 }
 
-/// Whether ℓ(y, ·) goes on falling, and below zero, as the range of h grows.
-bool is_unbounded(const Loss& loss, double y) {
-  const auto least = [&](int decades) {
-    double found = 0;
-    for (const double h : predictions(decades)) {
-      if (const double value = loss.value(y, h); std::isfinite(value))
-        found = std::min(found, value);
-    }
-    return found;
-  };
-  return least(8) < 2 * least(2);
+/// The least of 0 and of ℓ(y, ·).
+double least(const Loss& loss, double y, int decades) {
+  double found = 0;
+  for (const double h : predictions(decades)) {
+    if (const double value = loss.value(y, h); std::isfinite(value)) found = std::min(found, value);
+  }
+  return found < -1e-6 ? found : 0;
 }
+
+/// Whether it goes on falling as the range of h grows.
+bool is_unbounded(const Loss& loss, double y) { return least(loss, y, 8) < 2 * least(loss, y, 2); }
 
 }  // namespace
 
@@ -44,9 +43,9 @@ double negative_label_of(const Loss& loss) {
   if (loss.margin() || is_like_one(loss, -1, -1)) return -1;
   // As in "y ? a : b", a loss may not tell −1 from +1 at all.
   const bool blind = is_like_one(loss, -1, 1) && !is_like_one(loss, 0, 1);
-  return is_like_one(loss, 0, -1) || blind || (is_unbounded(loss, -1) && !is_unbounded(loss, 0))
-             ? 0
-             : -1;
+  const bool negative = least(loss, -1, 2) < 0 && least(loss, 0, 2) == 0 && least(loss, 1, 2) == 0;
+  const bool unbounded = is_unbounded(loss, -1) && !is_unbounded(loss, 0);
+  return is_like_one(loss, 0, -1) || blind || negative || unbounded ? 0 : -1;
 }
 
 double read_negative_label(const Section& data, const Loss& loss) {

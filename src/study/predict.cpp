@@ -102,9 +102,8 @@ void write_predictions(const Prediction& request, const Job& job) {
   const Shared<Unit> unit = unit_of(stored, request.folder);
   CsvOptions options = read_options(request.overrides);
   const TableDescription table = stored.table();
-  if (options.columns.empty()) {
-    options.like = features_of(table);
-  } else if (options.columns.size() != stored.inputs()) {
+  options.like = features_of(table);
+  if (!options.columns.empty() && options.columns.size() != stored.inputs()) {
     throw InputError(fmt::format("data.features names {} column(s), and the unit takes {} input(s)",
                                  options.columns.size(), stored.inputs()));
   }

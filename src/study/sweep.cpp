@@ -8,6 +8,8 @@
 #include "case/case_file.hpp"
 #include "case/identity.hpp"
 #include "core/value.hpp"
+#include "formats/checkpoint.hpp"
+#include "formats/state.hpp"
 #include "mesh_field/shared_set_up.hpp"
 #include "run/methods.hpp"
 #include "run/resume.hpp"
@@ -92,7 +94,7 @@ class Sweep {
   void remember_members() {
     if (folder_.summary()) {
       overrides_ = folder_.summary()->value("overrides", Json::object());
-      follows_ = followed_ = folder_.summary()->value("follows", Json::object());
+      follows_ = folder_.summary()->value("follows", Json::object());
     }
     for (const std::string& name : folder_.stored_members()) {
       // A summary may be lost, or too old to list them. Plain overrides are their folder's name.
@@ -121,11 +123,37 @@ class Sweep {
     return parse_summary(text);
   }
 
+  /// Empty if the member has none that can be read.
+  Settings stored_identity(const std::string& name, const Communicator& ranks) const {
+    if (const Json summary = summary_of(name, ranks); summary.contains("identity"))
+      return summary.at("identity");
+    return read_description(folder_.path() / name / checkpoint_names[0], ranks)
+        .value_or(Json::object())
+        .value("identity", Settings());
+  }
+
+  /// Whether it has finished, but lacks the state from which another is to start.
+  bool has_lost_its_end(const Variant& variant, const Communicator& ranks) const {
+    if (std::ranges::count(all_, variant.folder, &Variant::follows) == 0 ||
+        summary_of(variant.folder, ranks).value("status", "") != "finished")
+      return false;
+    try {
+      ranks.on_root([&] { StoredState(folder_.path() / variant.folder, std::nullopt, "").read(); });
+      return false;
+    } catch (const InputError&) {
+      return true;
+    }
+  }
+
   /// Whether the member started from the end of the same one as now, but that is gone or has moved
   /// on. If so, it is run again.
   bool is_outdated(const Variant& variant, const Communicator& ranks) const {
-    if (!variant.follows || followed_.value(variant.folder, "") != *variant.follows) return false;
-    const Settings stored = summary_of(variant.folder, ranks).value("identity", Settings());
+    if (!variant.follows) return false;
+    const std::string start = '/' + *variant.follows + "\"\n";
+    const auto stored_case = folder_.path() / variant.folder / case_name;
+    if (!ranks.any(ranks.is_root() && stored_text(stored_case).find(start) != std::string::npos))
+      return false;
+    const Settings stored = stored_identity(variant.folder, ranks);
     if (!stored.contains(start_key)) return false;
     try {
       return load(variant, ranks).file_hashes.at(start_key) != stored.at(start_key);
@@ -138,13 +166,17 @@ class Sweep {
   void require_same_member(const std::string& name, const Case& problem,
                            const std::optional<Training>& training,
                            const Communicator& ranks) const {
-    Settings stored = summary_of(name, ranks).value("identity", Settings());
+    Settings stored = stored_identity(name, ranks);
     if (stored.empty()) return;
     Settings now = training ? identity_of(problem, &*training)
                             : identity_of(with_choices(problem, choices_of(problem, stored)));
     for (Settings* settings : {&stored, &now}) {
       std::erase_if(*settings, [&](const auto& entry) {
-        return outdated_.contains(name) && entry.first.starts_with("initial.");
+        // A start from units also changes the defaults of keys that a training does not use.
+        const std::string& key = entry.first;
+        return outdated_.contains(name) &&
+               (key.starts_with("initial.") ||
+                (training && (key.starts_with("scheme.") || key.starts_with("mesh."))));
       });
     }
     require_resumable(stored, now, (folder_.path() / name).string());
@@ -203,8 +235,8 @@ class Sweep {
                   job_.stop, &shared_};
     return for_member(variant, [&] {
       const Case problem = load(variant, ranks);
-      if (is_outdated(variant, ranks)) {
-        job_.console.note("Its start has changed, so it is run again.");
+      if (is_outdated(variant, ranks) || has_lost_its_end(variant, ranks)) {
+        job_.console.note("Its start has changed or its last state is lost, so it is run again.");
         OutputFolder(job.output, job.existing, ranks).start_afresh({}, inputs_of(problem));
       }
       const std::optional<Training> training = plan_.training(variant.training_options());
@@ -305,7 +337,6 @@ class Sweep {
   SharedSetUp shared_;
   Json overrides_ = Json::object();
   Json follows_ = Json::object();
-  Json followed_ = Json::object();  // before this command
   std::set<std::string> outdated_;  // the members whose start is gone, or is another by now
   std::vector<std::filesystem::path> inputs_;
   std::set<std::string> notes_;  // those that have been printed

@@ -53,7 +53,11 @@ std::size_t find_column(const CsvLayout& layout, const std::string& file_name,
 
 CsvLayout find_csv_layout(const std::string& start, const std::string& file_name,
                           const CsvOptions& options) {
-  const std::vector<Reading> readings = readings_of(start, file_name, options);
+  return find_csv_layout(readings_of(start, file_name, options), file_name, options);
+}
+
+CsvLayout csv::find_csv_layout(const std::vector<Reading>& readings, const std::string& file_name,
+                               const CsvOptions& options) {
   Names names;
   for (const CsvRequest& request : options.columns) {
     if (!to_number(request.column)) names.push_back(request.column);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <span>
 
 #include "mirrorflow/error.hpp"
 #include "tables/csv_reading.hpp"
@@ -18,6 +19,29 @@ using Positions = std::vector<std::size_t>;
 
 std::size_t decimals_of(std::string_view number) {
   return number.size() - std::min(number.find_last_of(".,"), number.size());
+}
+
+/// How a field compares with the numbers below it.
+struct Likeness {
+  bool in_reach = false;  ///< it is as far from their range as that is wide, at most
+  bool as_short = false;  ///< one of them has no more decimals
+};
+
+Likeness likeness(std::span<const Row> rows, std::size_t k) {
+  const std::optional<double> first = any_number(rows[0].fields[k]);
+  Likeness found;
+  double least = INFINITY;
+  double greatest = -INFINITY;
+  for (const Row& row : rows.subspan(1)) {
+    const auto value = k < row.fields.size() ? any_number(row.fields[k]) : std::nullopt;
+    if (!value) continue;
+    least = std::min(least, *value);
+    greatest = std::max(greatest, *value);
+    found.as_short = found.as_short || decimals_of(row.fields[k]) <= decimals_of(rows[0].fields[k]);
+  }
+  const double reach = std::max(greatest - least, 1.0);
+  found.in_reach = first && *first >= least - reach && *first <= greatest + reach;
+  return found;
 }
 
 auto is_among(const Fields& fields) {
@@ -47,8 +71,16 @@ class Matcher {
     if (!names_.empty() && options_.header != false) {
       if (std::optional<CsvLayout> layout = layout_by_names(readings_, names_, options_)) {
         require_header_certain(*layout);
-        return {*layout, by_name(*layout)};
+        return {*layout, options_.columns.empty()
+                             ? by_name(*layout)
+                             : find_csv_columns(*layout, file_name_, options_)};
       }
+    }
+    if (!options_.columns.empty()) {
+      const CsvLayout layout = find_csv_layout(readings_, file_name_, options_);
+      if (layout.width == 0) throw InputError(file_name_ + " has no rows of data");
+      if (layout.header.empty()) require_first_row_certain(layout);
+      return {layout, find_csv_columns(layout, file_name_, options_)};
     }
     const CsvLayout whole = layout_by_position(readings_.front(), file_name_, options_);
     if (whole.width == 0) throw InputError(file_name_ + " has no rows of data");
@@ -83,26 +115,14 @@ class Matcher {
         file_name_, row.number, excerpt(row.text), options_.key("header"))};
   }
 
-  /// Names that are numbers could be a row of data, if each is like the values below it: as far
-  /// from their range as that is wide at most, and with as many decimals as one of them.
+  /// Names that are numbers could be a row of data, if each is like the values below it.
   void require_header_certain(const CsvLayout& layout) const {
     if (options_.header || !names_are_numbers() || layout.has_index()) return;
     const auto& rows = std::ranges::find(readings_, layout.separator, &Reading::separator)->rows;
     const auto header = std::ranges::find(rows, layout.header_row, &Row::number);
     for (std::size_t k = 0; k < header->fields.size(); ++k) {
-      const std::optional<double> name = any_number(header->fields[k]);
-      double least = INFINITY;
-      double greatest = -INFINITY;
-      bool as_short = false;
-      for (auto row = header + 1; row != rows.end(); ++row) {
-        const auto value = k < row->fields.size() ? any_number(row->fields[k]) : std::nullopt;
-        if (!value) continue;
-        least = std::min(least, *value);
-        greatest = std::max(greatest, *value);
-        as_short = as_short || decimals_of(row->fields[k]) <= decimals_of(header->fields[k]);
-      }
-      const double reach = std::max(greatest - least, 1.0);
-      if (!name || !as_short || *name < least - reach || *name > greatest + reach) return;
+      const auto [in_reach, as_short] = likeness({header, rows.end()}, k);
+      if (!in_reach || !as_short) return;
     }
     throw header_doubt(*header);
   }
@@ -145,10 +165,14 @@ class Matcher {
     if (options_.header || !names_are_numbers()) return;
     const auto& rows = readings_.front().rows;
     const auto first = std::ranges::find(rows, whole.first_row, &Row::number);
-    const auto is_whole = [](const Row& row) {
-      return std::ranges::all_of(row.fields, [](auto& field) { return decimals_of(field) == 0; });
-    };
-    const bool stands_out = is_whole(*first) && std::none_of(first + 1, rows.end(), is_whole);
+    if (first == rows.end()) return;
+    bool stands_out = rows.end() - first > 1;
+    for (std::size_t k = 0; k < first->fields.size(); ++k) {
+      const auto [in_reach, as_short] = likeness({first, rows.end()}, k);
+      const bool whole = decimals_of(first->fields[k]) == 0;
+      stands_out =
+          stands_out && (whole ? !in_reach || !as_short : !in_reach && rows.end() - first > 2);
+    }
     if (stands_out || std::ranges::any_of(names_, is_among(first->fields)))
       throw header_doubt(*first);
   }
@@ -157,14 +181,15 @@ class Matcher {
   Positions places_in(std::size_t index, std::size_t all, std::size_t filled) const {
     Positions positions(known_.columns.size());
     std::iota(positions.begin(), positions.end(), index);
-    if (known_.may_stand_alone && all == positions.size()) return positions;
-    if (all >= known_.fewest && filled <= known_.most &&
-        (!known_.only_beside_empty || filled < known_.fewest)) {
+    const bool alone = known_.may_stand_alone && all == positions.size();
+    if (alone ? all == known_.most  // as the training array, whose columns the case may reorder
+              : all >= known_.fewest && filled <= known_.most &&
+                    (!known_.only_beside_empty || filled < known_.fewest)) {
       for (std::size_t c = 0; c < positions.size(); ++c)
         positions[c] = known_.columns[c].position + index;
       return positions;
     }
-    if (known_.may_stand_alone && filled == positions.size()) return positions;
+    if (alone || (known_.may_stand_alone && filled == positions.size())) return positions;
     throw InputError(
         known_.may_stand_alone
             ? fmt::format("{} has {} column(s), but there are {} features{}", file_name_, all,
@@ -172,9 +197,9 @@ class Matcher {
                           readings_.empty() ? ""
                                             : ". Say which with --set data.features=NAME,NAME, or "
                                               "by their positions")
-            : fmt::format("{} has {} column(s) without names, and the training table has {}. Give "
-                          "it a header row with their names",
-                          file_name_, all, known_.most));
+            : fmt::format("{} has {} column(s) without names, and is not known to be laid out as "
+                          "the training table is. Give it a header row with that table's names",
+                          file_name_, all));
   }
 
   const std::string& file_name_;

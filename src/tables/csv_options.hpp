@@ -47,7 +47,7 @@ struct CsvOptions {
   bool other_columns = false;
   /// Whether a row with a missing value is left out, and not refused.
   bool drop_missing = false;
-  /// In place of `columns`: those that match these.
+  /// Without `columns`, those that match these are read. Their names help to find the header.
   std::optional<KnownColumns> like;
   /// Whether each row gets an answer, which must stay in line with it. Then a row of blanks is
   /// refused, and one that looks like a total is data like any other.

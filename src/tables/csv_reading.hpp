@@ -47,6 +47,9 @@ std::vector<std::size_t> positions_of(const Fields& header, std::string_view nam
 std::optional<CsvLayout> layout_by_names(const std::vector<Reading>& readings, const Names& names,
                                          const CsvOptions& options);
 
+CsvLayout find_csv_layout(const std::vector<Reading>& readings, const std::string& file_name,
+                          const CsvOptions& options);
+
 /// The commonest number of numbers among the rows that have one.
 std::size_t usual_numbers(const Reading& reading);
 

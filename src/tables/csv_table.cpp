@@ -105,10 +105,11 @@ class Reader {
   /// Separators or quotes make a row without values. So does a line between the rows that is empty
   /// in a table of one column, or has only spaces where those are the separator.
   void add_blank(const CsvRow& row) {
-    if (!options_.every_row || row.number < layout_.first_row ||
+    if (!options_.every_row || row.number < layout_.header_row ||
         options_.skip_rows.contains(row.number))
       return;
     if (row.count > 1 || !trimmed(row.text).empty()) throw blank_row(row.number);
+    if (row.number < layout_.first_row) return;
     const bool is_row = layout_.width == 1 || (layout_.separator == ' ' && !row.text.empty());
     if (is_row && gap_ == 0) gap_ = row.number;
     ++empty_lines_;

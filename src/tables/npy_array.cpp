@@ -52,7 +52,8 @@ void NpyArray::read_header() {
     throw InputError(fmt::format(
         "{} must be a vector or a matrix of real numbers or of strings, and not {}. Convert it, "
         "as with astype(float) or astype(str)",
-        title_, excerpt(trimmed(header))));
+        title_,
+        header.find("'|O'") == std::string::npos ? excerpt(trimmed(header)) : "Python objects"));
   }
   kind_ = found.str(1)[0];
   item_bytes_ = std::stoul(found[2]) * (kind_ == 'U' ? sizeof(char32_t) : 1);

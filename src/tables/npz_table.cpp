@@ -94,7 +94,7 @@ CsvTable read_npz(const fs::path& path, CsvOptions options) {
     require_shape(names, x.columns());
     layout.header = names.read_words();
   }
-  std::vector<std::size_t> positions = options.like
+  std::vector<std::size_t> positions = options.like && options.columns.empty()
                                            ? match_array_columns(layout, x.title(), options)
                                            : find_csv_columns(layout, x.title(), options);
   CsvTable table{.file_name = path.string(),

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
@@ -98,3 +99,11 @@ def test_a_class_without_weight_is_left_out():
     without = MirrorFlowClassifier(points=128, time=5).fit(X[kept], y[kept])
     assert list(weighted.classes_) == ["ash", "cedar"]
     assert_allclose(weighted.predict_proba(X), without.predict_proba(X), atol=1e-9)
+
+
+def test_columns_are_found_by_names_that_are_not_strings():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 2)), columns=[450, 550])
+    model = MirrorFlowRegressor(points=64, time=1).fit(X, X[450])
+    assert_array_equal(model.predict(X[[550, 450]]), model.predict(X.to_numpy()))
+    with pytest.raises(ValueError, match="no column 550"):
+        model.predict(X.set_axis([450, 650], axis=1))

@@ -138,6 +138,8 @@ def test_usual_tables(kind, text, runs, tmp_path):
         ("numbers", "451,551,651\n0.5,0.25,1\n", "may be a header"),
         ("numbers", "450,550,651\n450,2,1\n", "may be a header"),
         ("counted", "0,1,2\n1,2,3\n2,2,1\n", "may be a header"),
+        ("numbers", "460.5,560.5,660.5\n0.5,0.25,1\n1.5,0.5,2\n", "may be a header"),
+        ("words", ",,\n1,2,3\n", "row 1: every value is missing"),
         ("none", "1,2,3,4,5\n", "5 column(s)"),
     ],
 )
@@ -200,3 +202,26 @@ def test_a_copy_without_its_last_state_gives_no_earlier_one(command, tmp_path):
     with pytest.raises(mirrorflow.SolverError, match="lacks the state of its end"):
         command(later, data=(X, Y), output=tmp_path / "b", quiet=True)
     assert_allclose(run.predict(X, 0.5), half, rtol=0)
+
+
+def test_a_header_of_numbers_is_no_row_when_the_columns_are_named_either(runs, tmp_path):
+    for features in ("[1, 2, 3]", '["450", "550", "650"]'):
+        words = ["--set", f"data.features={features}"]
+        found = in_shell(runs["numbers", from_file], "450,550,650\n1.5,2,3\n", tmp_path, *words)
+        assert_allclose(found, [MEAN @ [1.5, 2, 3]])
+
+
+def test_a_structured_array_has_names(runs):
+    table = pd.DataFrame(X, columns=NAMES["words"]).iloc[:, ::-1]
+    assert_allclose(runs["words", from_python].predict(table.to_records(index=False)), X @ MEAN)
+
+
+def test_a_test_file_beside_arrays_needs_names(tmp_path):
+    table = pd.DataFrame(np.c_[Y, X[:, ::-1]], columns=["y", "x_3", "x_2", "x_1"])
+    keys = {"data.test_file": tmp_path / "t.csv"}
+    table.to_csv(tmp_path / "t.csv", index=False)
+    run = from_python(tmp_path, None, overrides=keys)
+    assert run.history["test_risk"][0] == pytest.approx(0.005, abs=1e-12)
+    table.to_csv(tmp_path / "t.csv", index=False, header=False)
+    with pytest.raises(ValueError, match="without names"):
+        from_python(tmp_path / "other", None, overrides=keys)

@@ -97,3 +97,12 @@ def test_events_are_lines_of_json(ranks, tmp_path):
     ]
     refused = run(tmp_path, "--events", X=X, y=SIGNS, ranks=ranks, status=2)
     assert "already holds" in json.loads(refused.stdout.splitlines()[-1])["message"]
+
+
+def test_a_file_is_its_own_test_file_whatever_the_order_of_the_features(tmp_path):
+    keys = {"data.features": [3, 1, 2], "data.test_file": "d.npz"}
+    run(tmp_path, X=X[:, [1, 2, 0]], y=SIGNS, settings=keys)
+    (row,) = history(tmp_path / "out")
+    assert row["risk"] == row["test_risk"] == pytest.approx(np.mean((X @ THETA - SIGNS) ** 2) / 2)
+    mirrorflow("predict", tmp_path / "out", "--data", tmp_path / "d.npz", "-o", tmp_path / "h.csv")
+    assert table(tmp_path / "h.csv")["prediction"] == pytest.approx(X @ THETA)

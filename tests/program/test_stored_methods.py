@@ -106,3 +106,5 @@ def test_a_folder_that_python_wrote_goes_on_where_it_has_been_moved(name, tmp_pa
     for run in (in_shell, library.run(CASE, **options, **ROWS[name])):
         gap = abs(run.history["test_risk"].iloc[-1] - fresh.history["test_risk"].iloc[-1])
         assert gap <= run.errors["test_risk"] + fresh.errors["test_risk"] < 1e-4
+        mean = run.history[["mean_1", "mean_2"]].iloc[-1]
+        np.testing.assert_allclose(run.predict(TABLE), X @ mean, atol=1e-12)

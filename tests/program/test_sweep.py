@@ -213,3 +213,18 @@ def test_an_edit_does_not_reach_a_sweep_that_has_begun(ranks, tmp_path):
     assert len({row["risk"] for row in rows(tmp_path / "a")}) == 1
     write_case(tmp_path)
     assert mirrorflow(*words, settings={"mesh.cells": 24}).stdout.count("already finished") == 12
+
+
+@pytest.mark.parametrize("words", [[], ["--width=20"]], ids=["runs", "trainings"])
+def test_a_warm_sweep_makes_good_whatever_is_lost(words, tmp_path):
+    words = ["--vary=energy.weight_decay=0,0.1,0.2", "--warm-start", "--resume", *words]
+    sweep(tmp_path / "whole", *words)
+    first, second = "energy.weight_decay=0", "energy.weight_decay=0.1"
+    for k, lost in enumerate(
+        [[first], [f"{second}/states"], ["summary.json", f"{second}/summary.json"]]
+    ):
+        folder = shutil.copytree(tmp_path / "whole", tmp_path / str(k))
+        for path in (folder / name for name in lost):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        sweep(folder, *words)
+        assert last_rows(folder) == last_rows(tmp_path / "whole")

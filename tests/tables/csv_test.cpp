@@ -150,7 +150,8 @@ TEST_F(Csv, ALossGetsTheLabelsThatItIsWrittenFor) {
   for (const char* labels : {"1,2,no\n3,4,yes\n", "1,2,-1\n3,4,1\n"}) {
     for (const char* formula :
          {"log(1 + exp(h)) - y*h", "(y - 1/(1 + exp(-h)))^2", "max(0, 1 - (2*y - 1)*h)",
-          "3*y*log(1 + exp(-h)) + (1 - y)*log(1 + exp(h))", "y ? 2*exp(-h) : exp(h)"}) {
+          "3*y*log(1 + exp(-h)) + (1 - y)*log(1 + exp(h))", "y ? 2*exp(-h) : exp(h)",
+          "(1 + 2*y)*(y - 1/(1 + exp(-h)))^2"}) {
       EXPECT_EQ(other_label(formula, labels), 0) << formula;
     }
     for (const char* formula : {"log(1 + exp(-y*h))", "(y - h)^2", "h^2/2 - y*h", "(y - tanh(h))^2",
