@@ -41,7 +41,7 @@ target_compile_features(mirrorflow PUBLIC cxx_std_20)
 target_include_directories(mirrorflow PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(mirrorflow PRIVATE
-  $<BUILD_INTERFACE:mirrorflow_internal> PkgConfig::PETSC PkgConfig::HWY PkgConfig::MUPARSER
+  $<BUILD_INTERFACE:mirrorflow_internal> PkgConfig::PETSC PkgConfig::HWY
   PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES}
   PkgConfig::ZLIB PkgConfig::LIBZIP Boost::headers)
 

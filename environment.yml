@@ -20,7 +20,6 @@ dependencies:
   - fmt
   - nlohmann_json
   - libhwy
-  - muparser
   - xxhash
   - zlib
   - libzip

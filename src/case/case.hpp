@@ -12,11 +12,11 @@
 
 #include "core/diagnostic.hpp"
 #include "core/point.hpp"
+#include "formula/formula.hpp"
 #include "mirrorflow/model.hpp"
 #include "model/data.hpp"
 #include "model/energy.hpp"
 #include "model/flow.hpp"
-#include "model/formula.hpp"
 #include "model/initial.hpp"
 #include "model/limiter.hpp"
 

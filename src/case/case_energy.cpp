@@ -61,7 +61,7 @@ void read_interaction(const Section& section, std::size_t parameters, Energy& en
       section.fail("interaction",
                    fmt::format("uses z{}, but there are {} parameters", d, parameters));
   }
-  energy.interaction = energy.directional ? kernel : Formula(kernel.text(), {"r"});
+  energy.interaction = kernel;
   if (energy.directional) require_even(section, energy, parameters);
 }
 
@@ -73,11 +73,8 @@ Energy read_energy(const Section& section, std::size_t parameters) {
   read_schedule(section, "weight_decay", energy.weight_decay, energy.weight_decay_schedule);
   read_schedule(section, "temperature", energy.temperature, energy.temperature_schedule);
   if (section.has("confinement")) {
-    const Formula formula =
-        read_formula(section, "confinement", theta_variables(parameters, {"t"}));
-    energy.moving_confinement = formula.uses("t");
-    energy.confinement =
-        energy.moving_confinement ? formula : Formula(formula.text(), theta_variables(parameters));
+    energy.confinement = read_formula(section, "confinement", theta_variables(parameters, {"t"}));
+    energy.moving_confinement = energy.confinement->uses("t");
   }
   if (section.has("interaction")) read_interaction(section, parameters, energy);
   return energy;

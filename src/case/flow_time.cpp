@@ -1,26 +1,24 @@
 #include "case/flow_time.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
 
-#include "model/formula_text.hpp"
 #include "model/learning_rate.hpp"
 
 namespace mirrorflow {
 namespace {
 
-using TimeMap = std::function<double(double)>;
-
 class RetimedFlow final : public PrescribedFlow {
  public:
-  RetimedFlow(std::shared_ptr<const PrescribedFlow> flow, TimeMap time_at)
-      : flow_(std::move(flow)), time_at_(std::move(time_at)) {}
+  RetimedFlow(std::shared_ptr<const PrescribedFlow> flow, std::shared_ptr<const Clock> clock)
+      : flow_(std::move(flow)), clock_(std::move(clock)) {
+    for (const Formula& formula : flow_->formulas()) formulas_.push_back(formula.retimed(clock_));
+  }
 
   void evaluate(const Points& thetas, double time, Points& velocities) const override {
-    flow_->evaluate(thetas, time_at_(time), velocities);
+    flow_->evaluate(thetas, clock_->to_own(time), velocities);
   }
   bool steady() const override { return false; }
-  bool smooth() const override { return false; }
-  bool smooth_in_space() const override { return flow_->smooth_in_space(); }
+  std::span<const Formula> formulas() const override { return formulas_; }
   std::optional<std::vector<double>> origin(std::vector<double> /*theta*/,
                                             double /*time*/) const override {
     return std::nullopt;
@@ -28,20 +26,23 @@ class RetimedFlow final : public PrescribedFlow {
 
  private:
   std::shared_ptr<const PrescribedFlow> flow_;
-  TimeMap time_at_;
+  std::shared_ptr<const Clock> clock_;
+  std::vector<Formula> formulas_;
 };
 
-/// The step control looks for a pulse at the times that a key's text names. Each formula gets a
-/// second key, which names their flow times.
-void name_flow_times(const LearningRate& rate, Settings& settings) {
-  for (const auto& [key, text] : Settings(settings)) {
-    if (!key.starts_with("energy.") && !key.starts_with("velocity.")) continue;
-    for (const double time : times_named_in(text))
-      settings[key + ".flow_times"] += fmt::format("{} ", rate.flow_time(time));
-  }
-}
-
 }  // namespace
+
+std::vector<Formula> formulas_in_time(const Model& model) {
+  std::vector<Formula> all;
+  const Energy& energy = model.energy;
+  for (const auto& term :
+       {energy.weight_decay_schedule, energy.temperature_schedule, energy.confinement}) {
+    if (term) all.push_back(*term);
+  }
+  if (model.flow) std::ranges::copy(model.flow->formulas(), std::back_inserter(all));
+  std::erase_if(all, [](const Formula& formula) { return !formula.uses("t"); });
+  return all;
+}
 
 Case in_flow_time(Case problem) {
   const std::shared_ptr<const LearningRate> rate = problem.time.learning_rate;
@@ -56,16 +57,17 @@ Case in_flow_time(Case problem) {
   problem.output.times = std::move(times);
   problem.output.interval.reset();
 
-  const TimeMap time_at = [rate](double flow) { return rate->time_at(flow); };
+  const auto clock =
+      std::make_shared<Clock>(Clock{[rate](double flow) { return rate->time_at(flow); },
+                                    [rate](double time) { return rate->flow_time(time); }});
   Model& model = problem.model;
   Energy& energy = model.energy;
   for (std::optional<Formula>* formula : {&energy.weight_decay_schedule, &model.exact,
                                           &energy.temperature_schedule, &energy.confinement}) {
-    if (*formula) *formula = (*formula)->composed("t", time_at);
+    if (*formula) *formula = (*formula)->retimed(clock);
   }
   if (model.flow && !model.flow->steady())
-    model.flow = std::make_shared<RetimedFlow>(model.flow, time_at);
-  name_flow_times(*rate, problem.model_settings);
+    model.flow = std::make_shared<RetimedFlow>(model.flow, clock);
   return problem;
 }
 

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "case/flow_time.hpp"
 #include "core/subnormals.hpp"
 #include "field/moments.hpp"
 #include "field/point_velocity.hpp"
+#include "formula/breaks.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/distributions.hpp"
 #include "model/region.hpp"
@@ -54,6 +56,7 @@ Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Comm
   }
   if (model_.energy.interaction) kernel_.emplace(problem);
   kink_ = find_kink();
+  formulas_in_time_ = formulas_in_time(model_);
 }
 
 std::string Dynamics::find_kink() const {
@@ -61,7 +64,8 @@ std::string Dynamics::find_kink() const {
   if (model_.energy.confinement && !model_.energy.confinement->smooth_in_theta())
     return "energy.confinement has kinks";
   if (kernel_ && !kernel_->smooth()) return "energy.interaction has kinks, or is singular";
-  if (model_.flow && !model_.flow->smooth_in_space()) return "the velocity has kinks";
+  if (model_.flow && !std::ranges::all_of(model_.flow->formulas(), &Formula::smooth_in_theta))
+    return "the velocity has kinks";
   if (period_ && jumps_across_period()) return "the velocity jumps across the period";
   return {};
 }
@@ -99,6 +103,16 @@ bool Dynamics::jumps_across_period() const {
 
 bool Dynamics::depends_on_time() const {
   return model_.flow ? !model_.flow->steady() : model_.energy.scheduled();
+}
+
+/// A jump gets a very short step of its own, so that no stage of another lies on its wrong side.
+double Dynamics::step_end(double time, double wanted) const {
+  const auto forward = [&](double t) { return path_ != nullptr ? retraced_from_ - t : t; };
+  const Break next = next_break(formulas_in_time_, forward(time), forward(wanted));
+  if (!next.jump && next.time == forward(wanted)) return wanted;
+  const double at = forward(next.time);
+  const double margin = 1e-13 * std::max(at, retraced_from_);
+  return std::min(wanted, at - time < 2 * margin ? at + margin : next.jump ? at - margin : at);
 }
 
 void Dynamics::retrace(const PredictionHistory& path, double from) {
@@ -185,15 +199,7 @@ void Dynamics::add_given_curvature(double time, const Points& thetas, Curvature&
     model_.flow->evaluate(at, time, velocities);
     return velocities;
   };
-  const auto confinement = [&](const Points& at) {
-    std::vector<double> values(at.size());
-    std::vector<double> theta(at.dimension());
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      at.load(k, theta);
-      values[k] = energy.external(theta);
-    }
-    return values;
-  };
+  const auto confinement = [&](const Points& at) { return energy.external(at); };
   if (model_.flow) add_curvature_of_velocity(flow, thetas, curvature);
   if (decay != 0) curvature.add_isotropic(decay);
   if (energy.confinement) add_curvature_of_values(confinement, thetas, curvature);

@@ -66,6 +66,8 @@ class Dynamics {
   bool has_interpolated() const { return interpolated_; }
 
   bool depends_on_time() const;
+  /// Where a step from `time` ends, short of `wanted` if a formula of t has a jump or a pulse.
+  double step_end(double time, double wanted) const;
   /// Whether the velocity has jumps or is singular. Then `kink` names the term.
   bool kinked() const { return !kink_.empty(); }
   const std::string& kink() const { return kink_; }
@@ -110,6 +112,7 @@ class Dynamics {
   bool any_omega_;
   std::optional<Region> period_;  // in θ if `period_in_theta_`, and otherwise in ω
   bool period_in_theta_ = false;
+  std::vector<Formula> formulas_in_time_;
   std::string kink_;
   const PredictionHistory* path_ = nullptr;
   double retraced_from_ = 0;

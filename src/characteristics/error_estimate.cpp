@@ -199,7 +199,7 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
         steps *= slowness;
         if (!(steps < 1 + 0.01 * std::abs(sample.pooled[c]))) continue;
       }
-      // One difference may vanish by chance, and formulas are differentiated to ten digits.
+      // One difference may vanish by chance, and no result is trusted beyond ten digits.
       const double least = 0.1 * tolerance * std::abs(sample.pooled[c] - samples[0].pooled[c]) +
                            1e-10 * std::abs(sample.pooled[c]);
       bound = rounded_bound(scatter + bias + steps + least);

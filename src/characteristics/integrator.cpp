@@ -62,9 +62,9 @@ double PointIntegrator::first_step(double span) {
   return rounded_step(std::isnormal(step) ? step : 1e-3 * span);
 }
 
-/// A formula in t may have a pulse that all the stages miss. So at some of the points, the method's
-/// own mean of it over the step is set against a composite Gauss rule with panels of a fixed
-/// length.
+/// A feature that moves in θ reaches each point at its own time, and all the stages may miss it. So
+/// at some of the points, the method's own mean of it over the step is set against a composite
+/// Gauss rule with panels of a fixed length.
 double PointIntegrator::error_between_stages(const TimeStep& method, double end) const {
   const double step = end - state_.time;
   const double panels = std::ceil(2048 * step / dynamics_.problem().time.end);
@@ -144,7 +144,8 @@ void PointIntegrator::advance(double stop, double longest) {
       continue;
     }
     const double steps = std::ceil((stop - next.time) / wanted * (1 - 1e-10));
-    const double end = steps <= 1 ? stop : next.time + (stop - next.time) / steps;
+    const double end =
+        dynamics_.step_end(next.time, steps <= 1 ? stop : next.time + (stop - next.time) / steps);
     const double step = end - next.time;
     const bool implicit = next.implicit;
     TimeStep& method = stepper(implicit);

@@ -14,7 +14,7 @@ namespace {
 constexpr int dropped_bits = 42;
 constexpr double least_square = 0x1p-60;
 constexpr double most_square = 0x1p40;
-/// Nearer to zero, differences of a smooth W are lost in rounding.
+/// Nearer to zero, the slope of a smooth W such as sin(r)/r is lost in rounding.
 constexpr double smallest_resolved_square = 0x1p-27;
 
 std::uint64_t node_below(double square) {
@@ -147,20 +147,20 @@ void PairKernel::add_velocity(ConstVector partner, double weight, const Points& 
 }
 
 PairKernel::Radial PairKernel::radial(double square) {
-  const Formula& kernel = energy_.interaction.value();
+  const auto kernel = [&](double r) { return energy_.interaction.value()({r, 0, 0, 0}); };
   if (smooth_ && square < smallest_resolved_square) {
     const Radial near = radial(smallest_resolved_square);
     return {near.value - near.slope * (smallest_resolved_square - square) / 2, near.slope, 0};
   }
   const double slope = slope_over_distance(square);
   if (!(square >= least_square && square < most_square)) {
-    const double value = kernel({std::sqrt(square)});
+    const double value = kernel(std::sqrt(square));
     return {square == 0 && !std::isfinite(value) ? 0 : value, slope, 0};
   }
   const std::uint64_t node = node_below(square);
   const std::size_t index = node - node_below(least_square);
   const double below = square_at(node);
-  if (std::isnan(values_[index])) values_[index] = kernel({std::sqrt(below)});
+  if (std::isnan(values_[index])) values_[index] = kernel(std::sqrt(below));
   // dW/d(r²) is half the slope, which the table makes linear between two nodes.
   return {values_[index] + (table_[index] + slope) * (square - below) / 4, slope,
           (table_[index + 1] - table_[index]) / (square_at(node + 1) - below)};

@@ -46,20 +46,8 @@ Points PointVelocity::operator()(const Samples& examples, const Points& thetas, 
 
 void add_external_velocity(const Energy& energy, const Points& thetas, double weight,
                            Points& sums) {
-  if (!energy.confinement) {
-    if (energy.weight_decay != 0) add_multiple(-weight * energy.weight_decay, thetas, sums);
-    return;
-  }
-  const std::size_t count = thetas.size();
-  std::vector<double> theta(thetas.dimension());
-  std::vector<double> slope(thetas.dimension());
-  for (std::size_t k = 0; k < count; ++k) {
-    thetas.load(k, theta);
-    energy.external_gradient(theta, slope);
-    for (std::size_t d = 0; d < slope.size(); ++d) {
-      sums.coordinates[d * count + k] -= weight * slope[d];
-    }
-  }
+  if (energy.weight_decay != 0) add_multiple(-weight * energy.weight_decay, thetas, sums);
+  if (energy.confinement) energy.confinement->add_gradient(thetas, energy.time, -weight, sums);
 }
 
 void add_multiple(double factor, const Points& points, Points& sums) {

@@ -55,11 +55,12 @@ double ExternalPotential::value_at(const Point& point) const {
 void ExternalPotential::evaluate(double time) {
   energy_ = schedule_.at(time);
   const Points thetas = mesh_.chart().theta(tensor_points(mesh_.centres(mesh_.cells())));
-  const bool rough = energy_.confinement && !energy_.confinement->smooth();
+  const bool rough = energy_.confinement && !energy_.confinement->smooth_in_theta();
+  const std::vector<double> at_centres = energy_.external(thetas);
   jumps_.clear();
   mesh_.ranks().agree([&] {
     for_each(mesh_.cells(), [&](const Index& cell) {
-      values_[cell] = energy_.external(thetas[mesh_.cells().place(cell)]);
+      values_[cell] = at_centres[mesh_.cells().place(cell)];
       if (rough && holds_jump(cell)) {
         jumps_.push_back(cell);
         if (energy_.temperature > 0) values_[cell] = gibbs_mean(cell);

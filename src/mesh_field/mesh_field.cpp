@@ -75,7 +75,7 @@ void MeshField::set_external(double time) {
   external_time_ = time;
   const Energy energy = model_.energy.at(time);
   mesh_.ranks().agree([&] {
-    external_ = external_values(energy, mass_thetas_);
+    external_ = energy.external(mass_thetas_);
     external_slopes_ = external_slopes(energy, velocity_thetas_);
     require_finite(energy, external_, mass_thetas_);
     if (needs_slopes_) require_finite(energy, external_slopes_, velocity_thetas_);

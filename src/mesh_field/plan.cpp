@@ -97,7 +97,7 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
     add([energy](const Points& thetas) { return external_slopes(energy, thetas); }, 1);
     // A jump shows in no slope.
     if (!model.energy.confinement->smooth())
-      add([energy](const Points& thetas) { return external_values(energy, thetas); }, 1);
+      add([energy](const Points& thetas) { return energy.external(thetas); }, 1);
   }
   if (model.flow) {
     const auto at_start = [&](const Points& thetas) {
@@ -127,12 +127,6 @@ std::vector<double> external_slopes(const Energy& energy, const Points& thetas) 
   Points slopes(thetas.size(), thetas.dimension());
   add_external_velocity(energy, thetas, -1, slopes);
   return std::move(slopes.coordinates);
-}
-
-std::vector<double> external_values(const Energy& energy, const Points& thetas) {
-  std::vector<double> values(thetas.size());
-  for (std::size_t k = 0; k < values.size(); ++k) values[k] = energy.external(thetas[k]);
-  return values;
 }
 
 FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,

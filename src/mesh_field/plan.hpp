@@ -44,7 +44,6 @@ struct FieldPlan {
 
 /// The gradient of the external potential, one coordinate after the other.
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas);
-std::vector<double> external_values(const Energy& energy, const Points& thetas);
 
 /// Chooses the quadrature, the modes and the nodes for the given start, the same on every rank,
 /// and keeps to the tolerance and the quadrature's order if they are among the choices already.

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "core/section.hpp"
+#include "formula/formula.hpp"
 #include "mirrorflow/model.hpp"
 #include "model/data.hpp"
 #include "model/flow.hpp"
-#include "model/formula.hpp"
 #include "model/initial.hpp"
 
 namespace mirrorflow {

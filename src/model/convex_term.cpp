@@ -51,8 +51,8 @@ Real between(Real a, Real b) {
 
 }  // namespace
 
-ConvexTerm::ConvexTerm(Expression expression, const Interval& domain)
-    : expression_(std::move(expression)), domain_(domain) {
+ConvexTerm::ConvexTerm(FormulaJet function, const Interval& domain)
+    : function_(std::move(function)), domain_(domain) {
   sample(places_in(domain));
   check_zero();
   check_curvatures();
@@ -68,7 +68,7 @@ void ConvexTerm::sample(const std::vector<Real>& thetas) {
   std::optional<Real> broken;
   for (const Real theta : thetas) {
     std::feclearexcept(FE_OVERFLOW);
-    const Jet<Real> jet = expression_.at(theta);
+    const Jet<Real> jet = function_.at(theta);
     if (std::fetestexcept(FE_OVERFLOW) != 0) continue;
     if (jet.finite() && !std::isnan(jet.curvature)) {
       samples_.push_back({theta, jet});
@@ -132,7 +132,7 @@ void ConvexTerm::check_between(Sample left, Sample right) const {
   if (!(first > 0)) return;
   for (int halving = 0; halving < 50; ++halving) {
     const Real theta = (left.theta + right.theta) / 2;
-    const Sample middle{theta, expression_.at(theta)};
+    const Sample middle{theta, function_.at(theta)};
     (unexplained(left, middle) > unexplained(middle, right) ? right : left) = middle;
     if (!(unexplained(left, right) > first / 100)) return;
   }
@@ -142,8 +142,8 @@ void ConvexTerm::check_between(Sample left, Sample right) const {
 
 void ConvexTerm::check_zero() const {
   if (domain_.lower >= 0 || domain_.upper <= 0) return;
-  const Jet<Real> below = expression_.at(-Expression::beside_zero);
-  const Jet<Real> above = expression_.at(Expression::beside_zero);
+  const Jet<Real> below = function_.at(-FormulaJet::beside_zero);
+  const Jet<Real> above = function_.at(FormulaJet::beside_zero);
   const Real rise = above.slope - below.slope;
   if (!(std::abs(above.value - below.value) < 1e-9) || !(rise > -1e-9))
     refuse("is not convex at", 0, ", where it or its slope jumps");
@@ -157,10 +157,10 @@ double ConvexTerm::limit_of_slope(double end, Real side) {
     return samples_[side < 0 ? k : samples_.size() - 1 - k].jet.slope;
   };
   Real before = outermost(7);
-  for (const Real small : {std::sqrt(Expression::beside_zero), Expression::beside_zero}) {
+  for (const Real small : {std::sqrt(FormulaJet::beside_zero), FormulaJet::beside_zero}) {
     const Real theta = std::isinf(end) ? side / small : -side * small;
     std::feclearexcept(FE_OVERFLOW);
-    const Jet<Real> jet = expression_.at(theta);
+    const Jet<Real> jet = function_.at(theta);
     if ((end != 0 && std::isfinite(end)) || std::fetestexcept(FE_OVERFLOW) != 0 || !jet.finite())
       break;
     before = outermost(0);
@@ -188,11 +188,11 @@ Jet<Real> ConvexTerm::conjugate(Real omega) const {
   if (lower < 0 && upper > 0) {
     const Real at_zero = (*this)(0).slope;
     if (at_zero == omega) return at(0);
-    (at_zero < omega ? lower : upper) = std::copysign(Expression::beside_zero, omega - at_zero);
+    (at_zero < omega ? lower : upper) = std::copysign(FormulaJet::beside_zero, omega - at_zero);
   }
   Real theta = between(lower, upper);
   for (int iteration = 0; iteration < 300; ++iteration) {
-    const Jet<Real> jet = expression_.at(theta);
+    const Jet<Real> jet = function_.at(theta);
     (jet.slope < omega ? lower : upper) = theta;
     const Real newton = theta - (jet.slope - omega) / jet.curvature;
     if (std::abs(newton - theta) <= 1e-17L * std::abs(theta)) break;
@@ -214,7 +214,7 @@ bool ConvexTerm::quadratic() const {
 double ConvexTerm::exponent_at_zero() const {
   if (domain_.lower >= 0 || domain_.upper <= 0 || (*this)(0).slope != 0) return 1;
   const Real theta = 1e-100L;
-  const Jet<Real> jet = expression_.at(theta);
+  const Jet<Real> jet = function_.at(theta);
   const auto exponent = static_cast<double>(jet.slope / (theta * jet.curvature));
   return std::isnormal(exponent) && std::abs(exponent - 1) > 1e-9 ? exponent : 1;
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/expression.hpp"
+#include "formula/jet.hpp"
 #include "model/separable.hpp"
 
 namespace mirrorflow {
@@ -12,9 +12,9 @@ class ConvexTerm {
  public:
   /// Looks at some thousands of points, on all scales. Throws InputError, whose message is a
   /// complaint that names the place: "is not convex at theta = 1".
-  ConvexTerm(Expression expression, const Interval& domain);
+  ConvexTerm(FormulaJet function, const Interval& domain);
 
-  Jet<long double> operator()(long double theta) const { return expression_.precisely(theta); }
+  Jet<long double> operator()(long double theta) const { return function_.precisely(theta); }
   /// The convex conjugate, whose slope is the inverse of the term's slope.
   Jet<long double> conjugate(long double omega) const;
 
@@ -37,7 +37,7 @@ class ConvexTerm {
   void check_zero() const;
   double limit_of_slope(double end, long double side);
 
-  Expression expression_;
+  FormulaJet function_;
   Interval domain_;
   Interval image_;
   std::vector<Sample> samples_;  // by increasing θ

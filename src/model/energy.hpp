@@ -1,9 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
+#include "formula/formula.hpp"
 #include "mirrorflow/model.hpp"
-#include "model/formula.hpp"
 
 namespace mirrorflow {
 
@@ -12,8 +13,8 @@ struct Energy {
   /// In a case with schedules, these two only say that the term exists. Take values from `at`.
   double weight_decay = 0;
   double temperature = 0;
-  std::optional<Formula> confinement;  ///< V(theta1, theta2, …), and then t if `moving_confinement`
-  std::optional<Formula> interaction;  ///< W(r), and then z1, z2, … if `directional`
+  std::optional<Formula> confinement;  ///< V(theta1, theta2, …, t)
+  std::optional<Formula> interaction;  ///< W(r, z1, z2, z3). It is `directional` if it uses a z
   std::optional<Formula> weight_decay_schedule{};
   std::optional<Formula> temperature_schedule{};
   bool moving_confinement = false;
@@ -28,9 +29,7 @@ struct Energy {
   /// The external potential λ‖θ‖²/2 + V(θ), which does not depend on the density.
   bool has_external() const { return weight_decay != 0 || confinement.has_value(); }
   double external(ConstVector theta) const;
-  /// V is differentiated numerically, with a step that shrinks near a singularity or where the
-  /// formula stops being defined.
-  void external_gradient(ConstVector theta, Vector gradient) const;
+  std::vector<double> external(const Points& thetas) const;
 
   /// W at the separation θ − θ′, and likewise its gradient, which is zero at zero.
   double kernel(ConstVector gap) const;

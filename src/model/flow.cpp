@@ -114,19 +114,11 @@ class FormulaFlow final : public PrescribedFlow {
   }
 
   void evaluate(const Points& thetas, double time, Points& velocities) const override {
-    std::vector<double> arguments(components_.size() + 1, time);
-    std::vector<double> velocity(components_.size());
-    for (std::size_t k = 0; k < thetas.size(); ++k) {
-      thetas.load(k, arguments);
-      for (std::size_t d = 0; d < velocity.size(); ++d) velocity[d] = components_[d](arguments);
-      velocities.store(k, velocity);
-    }
+    for (int d = 0; d < thetas.dimension(); ++d)
+      components_[d].evaluate(thetas, time, {velocities.axis(d), thetas.size()});
   }
   bool steady() const override { return steady_; }
-  bool smooth() const override { return std::ranges::all_of(components_, &Formula::smooth); }
-  bool smooth_in_space() const override {
-    return std::ranges::all_of(components_, &Formula::smooth_in_theta);
-  }
+  std::span<const Formula> formulas() const override { return components_; }
   Place origin(std::vector<double> /*theta*/, double /*time*/) const override {
     return std::nullopt;
   }

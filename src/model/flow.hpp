@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/point.hpp"
+#include "formula/formula.hpp"
 
 namespace mirrorflow {
 
@@ -16,10 +17,8 @@ class PrescribedFlow {
   /// Whether the velocity is the same at every time.
   virtual bool steady() const = 0;
 
-  /// False if it may have a jump or a kink.
-  virtual bool smooth() const { return true; }
-  /// The same at each fixed time.
-  virtual bool smooth_in_space() const { return true; }
+  /// Its components, if the user gave them as formulas.
+  virtual std::span<const Formula> formulas() const { return {}; }
 
   /// Where the particle at θ at `time` started if H = I, where the flow has a closed form for that.
   virtual std::optional<std::vector<double>> origin(std::vector<double> theta,

@@ -89,8 +89,8 @@ Interval read_domain(const Section& section) {
 class FormulaLoss final : public Loss {
  public:
   explicit FormulaLoss(const Formula& formula)
-      : expression_(formula, "h"), of_minus_(for_label(-1)), of_plus_(for_label(1)) {
-    margin_ = agrees([&](double y, double h) { return expression_.precisely(y * h, 1).value; });
+      : function_(formula), of_minus_(for_label(-1)), of_plus_(for_label(1)) {
+    margin_ = agrees([&](double y, double h) { return function_.precisely(y * h, 1).value; });
     squared_ = agrees([](long double y, double h) { return (y - h) * (y - h) / 2; });
   }
   FormulaLoss(const FormulaLoss&) = delete;
@@ -103,14 +103,14 @@ class FormulaLoss final : public Loss {
 
  private:
   Piecewise for_label(double y) const {
-    return {[this, y](long double h) { return expression_.precisely(h, y); }, high_degree, 0};
+    return {[this, y](long double h) { return function_.precisely(h, y); }, high_degree, 0};
   }
 
   Jet<double> at(double y, double h) const {
     if (squared_) return {(y - h) * (y - h) / 2, h - y};
     if (std::abs(y) == 1) return (y < 0 ? of_minus_ : of_plus_)(h);
-    if (const Jet<double> jet = expression_.at(h, y); jet.finite() && h != 0) return jet;
-    const Jet<long double> jet = expression_.precisely(h, y);
+    if (const Jet<double> jet = function_.at(h, y); jet.finite() && h != 0) return jet;
+    const Jet<long double> jet = function_.precisely(h, y);
     return {static_cast<double>(jet.value), static_cast<double>(jet.slope)};
   }
 
@@ -120,7 +120,7 @@ class FormulaLoss final : public Loss {
     for (const double y : {-3.0, -1.0, 0.5, 1.0, 2.0}) {
       for (int k = -400; k <= 400; ++k) {
         const double h = std::sinh(k / 16.0) / 8;
-        const long double value = expression_.precisely(h, y).value;
+        const long double value = function_.precisely(h, y).value;
         const long double other = function(y, h);
         if (value != other && !(std::abs(value - other) <= 1e-12L * (1 + std::abs(other))))
           return false;
@@ -129,7 +129,7 @@ class FormulaLoss final : public Loss {
     return true;
   }
 
-  Expression expression_;
+  FormulaJet function_;
   Piecewise of_minus_;
   Piecewise of_plus_;
   bool margin_ = false;
@@ -146,11 +146,10 @@ Formula formula_in(const Section& section, const std::vector<std::string>& varia
 }  // namespace
 
 Shared<Potential> formula_potential(const Section& section, const std::size_t& parameters) {
-  Expression expression(formula_in(section, {"theta"}), "theta");
+  FormulaJet function(formula_in(section, {"theta"}));
   const Interval domain = read_domain(section);
   try {
-    return std::make_shared<FormulaPotential>(ConvexTerm(std::move(expression), domain),
-                                              parameters);
+    return std::make_shared<FormulaPotential>(ConvexTerm(std::move(function), domain), parameters);
   } catch (const InputError& complaint) {
     section.fail("formula", complaint.what());
   }
@@ -162,17 +161,17 @@ Shared<Loss> formula_loss(const Section& section) {
 
 FormulaActivation formula_activation(const Section& section) {
   const Formula formula = formula_in(section, {"z"});
-  const Expression expression(formula, "z");
+  const FormulaJet function(formula);
   double size = 0;
   for (int k = 0; k <= 256; ++k) {
     for (const double z : {k / 16.0, -k / 16.0}) {
-      const Jet<long double> jet = expression.precisely(z);
+      const Jet<long double> jet = function.precisely(z);
       if (!jet.finite())
         section.fail("formula", fmt::format("or its slope is not finite at z = {}", z));
       if (k <= 32) size = std::max(size, std::abs(static_cast<double>(jet.value)));
     }
   }
-  const auto exact = [expression](long double z) { return expression.precisely(z); };
+  const auto exact = [function](long double z) { return function.precisely(z); };
   return {std::make_shared<Piecewise>(exact, activation_degree, 1e-13 * size), formula.smooth()};
 }
 

@@ -236,11 +236,11 @@ class FormulaDensity final : public InitialDensity {
         place_(fmt::format("{}: initial.{}", section.at(key).origin.describe(), key)) {}
 
   void evaluate(const Points& thetas, std::span<double> densities) const override {
-    std::vector<double> theta(thetas.dimension());
+    formula_.evaluate(thetas, 0, densities);
     for (std::size_t k = 0; k < thetas.size(); ++k) {
-      thetas.load(k, theta);
-      densities[k] = formula_(theta);
       if (densities[k] >= 0 && std::isfinite(densities[k])) continue;
+      std::vector<double> theta(thetas.dimension());
+      thetas.load(k, theta);
       throw InputError(
           fmt::format("{} is {:g} at theta = ({:g}). A density must be finite and not "
                       "negative on the whole mesh",
@@ -285,7 +285,7 @@ Shared<InitialDensity> at_point(const Section& section, const std::size_t& size)
   return std::make_shared<PointStart>(section.coordinates("at", size));
 }
 
-Shared<InitialDensity> formula(const Section& section, const std::size_t& size) {
+Shared<InitialDensity> by_formula(const Section& section, const std::size_t& size) {
   section.either({"density"}, {"formula"});
   return std::make_shared<FormulaDensity>(section, section.has("formula") ? "formula" : "density",
                                           size);
@@ -315,7 +315,7 @@ const std::vector<Entry<InitialDensity, std::size_t>>& initial_types() {
        "center = [0, 1], radius = 1.5", uniform},
       {"point", "all the mass at one θ", {"at"}, "at = [0.5, -1]", at_point},
       {"formula", "a formula in theta1, theta2, …, under either key", {"density", "formula"},
-       "density = \"exp(-theta1^4 - theta2^2)\"", formula},
+       "density = \"exp(-theta1^4 - theta2^2)\"", by_formula},
       {"run", "the state of an earlier run or training", {"folder", "time"},
        "folder = \"results/first\", time = 4", earlier_run},
   };

@@ -5,24 +5,33 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formula/breaks.hpp"
 #include "mirrorflow/error.hpp"
-#include "model/formula_text.hpp"
 
 namespace mirrorflow {
 namespace {
 
 constexpr int first_pieces = 4096;
 constexpr std::size_t most_pieces = 4'000'000;
+constexpr std::size_t most_breaks = most_pieces / 32;  // each takes more pieces than that
+
+[[noreturn]] void refuse_after(std::size_t pieces, double time) {
+  throw InputError(
+      fmt::format("jumps or oscillates too often to be integrated: {} pieces reach only t = {:.6g}",
+                  pieces, time));
+}
 
 }  // namespace
 
 LearningRate::LearningRate(Formula rate, double end) : rate_(std::move(rate)) {
-  std::vector<double> ends = times_named_in(rate_.text());
-  std::erase_if(ends, [&](double time) { return time >= end; });
+  std::vector<double> ends{0};
+  while (ends.back() < end) {
+    if (ends.size() > most_breaks) refuse_after(most_breaks, ends.back());
+    ends.push_back(next_break({&rate_, 1}, ends.back(), end).time);
+  }
   // The offsets vary, so that the ends fall in step with no periodic formula.
   for (int k = 0; k < first_pieces; ++k)
     ends.push_back(end * (k + std::fmod(0.6180339887498949 * k, 1.0)) / first_pieces);
-  ends.push_back(end);
   std::ranges::sort(ends);
   ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
   std::vector<double> wholes{0};
@@ -58,11 +67,7 @@ double LearningRate::integral(double from, double to) const {
 }
 
 void LearningRate::add_pieces(double from, double to, double whole, double negligible) {
-  if (times_.size() > most_pieces) {
-    throw InputError(fmt::format(
-        "jumps or oscillates too often to be integrated: {} pieces reach only t = {:.6g}",
-        most_pieces, from));
-  }
+  if (times_.size() > most_pieces) refuse_after(most_pieces, from);
   const double middle = (from + to) / 2;
   const double left = integral(from, middle);
   const double right = integral(middle, to);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/formula.hpp"
+#include "formula/formula.hpp"
 
 namespace mirrorflow {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "model/expression.hpp"
+#include "formula/jet.hpp"
 
 namespace mirrorflow {
 

@@ -57,7 +57,8 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
       input_(problem.model.data ? problem.model.data->inputs() : 0),
       uniforms_(problem.model.data ? problem.model.data->uniforms() : 0),
       velocity_(problem, {std::vector(thetas_.size(), 1.0), 1.0 * training.width, ranks},
-                training.time_step() / training.batch) {
+                training.time_step() / training.batch),
+      schedule_(problem, training.time_step()) {
   const Points* earlier = units_to_carry_on(problem.model, training.width);
   ranks_.agree([&] {
     std::vector<double> theta(thetas_.dimension());
@@ -156,7 +157,8 @@ void Ensemble::add_forces(const Points& thetas, double scale, Points& sums) {
       velocity_.add_partner(random_partner(thetas, sample), weight, thetas, sums);
     }
   }
-  add_external_velocity(energy(), thetas, scale, sums);
+  for (const auto& [time, share] : schedule_(updates_))
+    add_external_velocity(model.energy.at(time), thetas, share * scale, sums);
 }
 
 /// Its mean over the next update, so that the steps add up to its integral.
@@ -191,7 +193,10 @@ void Ensemble::mirror_update() {
   const double step = training_.time_step() * learning_rate();
   if (guarded_) previous_omegas_ = omegas_;
   add_forces(thetas_, step, omegas_);
-  if (const double temperature = energy().temperature; temperature > 0) {
+  double temperature = 0;
+  for (const auto& [time, share] : schedule_(updates_))
+    temperature += share * problem_.model.energy.at(time).temperature;
+  if (temperature > 0) {
     random_.fill_normal(updates_, first_, work_);
     add_noise(potential_, thetas_, previous_omegas_, work_, 2 * temperature * step, omegas_);
   }

@@ -10,6 +10,7 @@
 #include "particles/local_metric.hpp"
 #include "particles/random.hpp"
 #include "particles/sampler.hpp"
+#include "particles/schedule_rule.hpp"
 #include "particles/training.hpp"
 
 namespace mirrorflow {
@@ -76,6 +77,7 @@ class Ensemble {
   std::vector<double> input_;
   std::vector<double> uniforms_;
   PointVelocity velocity_;
+  ScheduleRule schedule_;
   std::optional<LocalMetric> metric_;
   std::unique_ptr<Lbfgs> lbfgs_;
   std::optional<long> converged_after_;

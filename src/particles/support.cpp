@@ -9,7 +9,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "case/flow_time.hpp"
 #include "field/point_velocity.hpp"
+#include "formula/breaks.hpp"
 #include "particles/noise.hpp"
 #include "particles/random.hpp"
 #include "particles/sampler.hpp"
@@ -107,6 +109,7 @@ class Cloud {
   /// One step of the midpoint rule, with noise. Returns its length. Where the motion is stiff, the
   /// bound on the moves keeps the overshoot within `stride`.
   double advance(int index, double time, double longest) {
+    longest = before_break(time, longest);
     const Points first = velocity_(examples_, thetas_, time);
     const Points kicks = noise(index, time, std::min(last_step_, longest));
     const double step = std::min({longest, stride / relative_size(first, 0.002),
@@ -121,6 +124,17 @@ class Cloud {
   }
 
  private:
+  /// A step ends at a jump in time, and climbs a pulse no faster than the speed at its end allows.
+  double before_break(double time, double longest) {
+    const Break next = next_break(formulas_in_time(model_), time, time + longest);
+    if (next.time == time + longest) return longest;
+    double step = next.time - time;
+    while (!next.jump && step > 1e-12 * next.time &&
+           step * relative_size(velocity_(examples_, thetas_, time + step), 0.002) > stride)
+      step /= 2;
+    return step;
+  }
+
   void place_tracers(const StartTable& table) {
     std::vector<double> roots = table.masses();
     for (double& root : roots) root = std::sqrt(std::sqrt(root));

@@ -118,7 +118,9 @@ void StepControl::remember(const Changes& changes, const Step& step, StepperStat
       variation.rate = std::max(change.rate, decay * variation.rate);
     }
     // Unlike the velocity, the other parts are stable at any step once they have come to rest.
-    if (!change.significant && &variation != &state.velocity) variation.rate *= decay;
+    // With a formula in t its steps grow too, or those of a pulse would outlast it.
+    if (!change.significant && (&variation != &state.velocity || slowest_share_ == 0))
+      variation.rate *= decay;
   }
 }
 

@@ -98,7 +98,10 @@ void Stepper::require_progress() const {
   // After a sharp start the error asks for very short steps, but only in that initial layer.
   const bool initial_layer = ahead <= control_.stable_step(state_, bounds()) * limits::steps &&
                              longest > std::max(state_.time, 1e-12 * ahead) / limits::steps;
-  if (!initial_layer) fail_step_collapsed(problem_, rhs_, state_.time, longest);
+  const bool in_pulse = std::ranges::any_of(samplers_, [&](const TimeSampler& sampler) {
+    return sampler.pulse_passes(state_.time, longest, limits::steps);
+  });
+  if (!initial_layer && !in_pulse) fail_step_collapsed(problem_, rhs_, state_.time, longest);
 }
 
 /// After a try that gave no result.

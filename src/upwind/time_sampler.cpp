@@ -1,18 +1,17 @@
 #include "upwind/time_sampler.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "formula/breaks.hpp"
 #include "mesh_field/error_probe.hpp"
-#include "mesh_field/plan.hpp"
-#include "model/formula_text.hpp"
 
 namespace mirrorflow {
 namespace {
 
 constexpr int even_times = 4096;
 constexpr std::size_t places = 128;
+constexpr std::size_t most_breaks = 64;  // in one step
 /// The step that crosses a jump, over the time itself.
 constexpr double shortest_step = 1e-10;
 
@@ -28,19 +27,11 @@ double largest_gap(const std::vector<double>& a, const std::vector<double>& b) {
 
 double size_of(const std::vector<double>& values) { return largest_gap(values, {}); }
 
-std::vector<double> named_times(const Settings& settings, const std::string& prefix) {
-  std::string texts;
-  for (const auto& [key, text] : settings) {
-    if (key.starts_with(prefix)) texts += text + ' ';
-  }
-  return times_named_in(texts);
-}
-
 }  // namespace
 
 bool has_formula_in_time(const Case& problem) {
   return problem.model.flow && !problem.model.flow->steady() &&
-         problem.model_settings.at("velocity.type") == "\"formula\"";
+         !problem.model.flow->formulas().empty();
 }
 
 /// A schedule counts from its first value, so that a small change of a large term is still seen.
@@ -51,41 +42,41 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
   if (!unsteady && !energy.scheduled()) return {};
   const Points thetas = spread_points(chart, places, 0);
   std::vector<TimeSampler> all;
-  const auto add_schedule = [&](const char* key, const Values& values) {
-    all.push_back({problem, key, [values, first = values(0)](double time) {
+  const auto add_schedule = [&](const Formula& formula, const Values& values) {
+    all.push_back({problem, {&formula, 1}, [values, first = values(0)](double time) {
                      std::vector<double> changes = values(time);
                      std::ranges::transform(changes, first, changes.begin(), std::minus());
                      return changes;
                    }});
   };
   if (unsteady) {
-    all.push_back({problem, "velocity.", [&model, thetas](double time) {
+    all.push_back({problem, model.flow->formulas(), [&model, thetas](double time) {
                      Points velocities(thetas.size(), thetas.dimension());
                      model.flow->evaluate(thetas, time, velocities);
                      return std::move(velocities.coordinates);
                    }});
   }
   if (energy.temperature_schedule)
-    add_schedule("energy.temperature",
+    add_schedule(*energy.temperature_schedule,
                  [&energy](double time) { return std::vector{energy.at(time).temperature}; });
   if (energy.weight_decay_schedule)
-    add_schedule("energy.weight_decay",
+    add_schedule(*energy.weight_decay_schedule,
                  [&energy](double time) { return std::vector{energy.at(time).weight_decay}; });
-  if (energy.moving_confinement) {
-    add_schedule("energy.confinement", [&energy, thetas](double time) {
+  if (energy.confinement && energy.moving_confinement) {
+    add_schedule(*energy.confinement, [&energy, thetas](double time) {
       Energy now = energy.at(time);
       now.weight_decay = 0;
-      return external_values(now, thetas);
+      return now.external(thetas);
     });
   }
   return all;
 }
 
-TimeSampler::TimeSampler(const Case& problem, const std::string& key, Values values)
-    : values_at_(std::move(values)),
+TimeSampler::TimeSampler(const Case& problem, std::span<const Formula> formulas, Values values)
+    : formulas_(formulas),
+      values_at_(std::move(values)),
       end_(problem.time.end),
-      schedule_(!problem.model.flow),
-      times_(named_times(problem.model_settings, key)) {
+      schedule_(!problem.model.flow) {
   std::vector<double> sizes;
   for (int k = 0; k < even_times; ++k) {
     // The offsets vary, so that the times fall in step with no periodic formula.
@@ -95,65 +86,39 @@ TimeSampler::TimeSampler(const Case& problem, const std::string& key, Values val
   // Without the largest hundredth, lest a singularity or a pulse set the scale for the rest.
   std::ranges::sort(sizes);
   for (int k = 0; k < even_times - even_times / 100; ++k) mean_size_ += sizes[k] / even_times;
-  mean_size_ = std::max(mean_size_, 1e-9 * sizes.back());
-  std::erase_if(times_, [&](double time) { return time > end_; });
+  largest_size_ = sizes.back();
+  double time = 0;
+  for (int k = 0; k < 4 * most_breaks && time < end_; ++k) {
+    time = times_.emplace_back(next_break(formulas_, time, end_).time);
+    largest_size_ = std::max(largest_size_, size_of(values_at_(time)));
+  }
+  mean_size_ = std::max(mean_size_, 1e-9 * largest_size_);
   std::ranges::sort(times_);
-  find_jumps();
 }
 
 double TimeSampler::shortest_at(double time) const {
   return shortest_step * std::max(time, end_ / even_times);
 }
 
-/// Between two times whose values differ much faster than those beside them, halves the interval
-/// toward the larger difference. Only a jump keeps its size.
-void TimeSampler::find_jumps() {
-  std::vector<double> times{0};
-  std::ranges::copy(times_, std::back_inserter(times));
-  times.push_back(end_);
-  times.erase(std::unique(times.begin(), times.end()), times.end());
-  std::vector<double> rates;
-  std::vector<double> before = values_at_(0);
-  for (std::size_t k = 1; k < times.size(); ++k) {
-    std::vector<double> after = values_at_(times[k]);
-    rates.push_back(largest_gap(before, after) / (times[k] - times[k - 1]));
-    before = std::move(after);
-  }
-  for (std::size_t k = 0; k < rates.size(); ++k) {
-    double slowest = rates[k];
-    for (std::size_t n = k - std::min<std::size_t>(k, 3); n < std::min(k + 4, rates.size()); ++n)
-      slowest = std::min(slowest, rates[n]);
-    if (!(rates[k] > 3 * slowest)) continue;
-    std::array ends{times[k], times[k + 1]};
-    std::array values{values_at_(ends[0]), values_at_(ends[1])};
-    const double least = std::max(rates[k] * (ends[1] - ends[0]) / 4, 1e-9 * mean_size_);
-    while (largest_gap(values[0], values[1]) > least) {
-      if (ends[1] - ends[0] <= shortest_at(ends[1]) / 4) {
-        jumps_.push_back(ends[1]);
-        break;
-      }
-      const double middle = (ends[0] + ends[1]) / 2;
-      std::vector<double> there = values_at_(middle);
-      const int moved = largest_gap(values[0], there) > largest_gap(there, values[1]) ? 1 : 0;
-      ends[moved] = middle;
-      values[moved] = std::move(there);
-    }
-  }
-}
-
 TimeSampler::Limit TimeSampler::limit(double time, double longest, double change) const {
-  if (const auto jump = std::ranges::upper_bound(jumps_, time); jump != jumps_.end()) {
-    const double margin = shortest_at(*jump);
-    if (*jump - time <= 1.5 * margin) return {2 * margin, true};
-    longest = std::min(longest, *jump - time - margin / 2);
+  std::vector<double> times;
+  const double horizon = std::min(time + longest + shortest_at(time), end_);
+  for (Break next{time}; next.time < horizon && !next.jump;) {
+    next = next_break(formulas_, next.time, horizon);
+    const double margin = shortest_at(next.time);
+    if (next.jump && next.time - time <= 1.5 * margin) return {2 * margin, true};
+    if (next.jump) longest = std::min(longest, next.time - time - margin / 2);
+    if (times.size() == most_breaks) longest = std::min(longest, next.time - time);
+    if (next.time >= std::min(time + longest, end_)) break;
+    times.push_back(next.time);
   }
   const std::vector<double> now = values_at_(time);
   // A change of 1 would let the values vanish unnoticed.
   const double allowed = std::min(change, 0.5) * std::max(size_of(now), mean_size_);
   const auto strays = [&](double later) { return largest_gap(values_at_(later), now) > allowed; };
   const double last = std::min(time + longest, end_);
-  std::vector<double> times(std::ranges::upper_bound(times_, time),
-                            std::ranges::upper_bound(times_, last));
+  times.insert(times.end(), std::ranges::upper_bound(times_, time),
+               std::ranges::upper_bound(times_, last));
   for (const double fraction : {0.31, 0.64, 1.0}) times.push_back(std::lerp(time, last, fraction));
   std::ranges::sort(times);
   const auto first_stray = std::ranges::find_if(times, strays);
@@ -168,8 +133,23 @@ TimeSampler::Limit TimeSampler::limit(double time, double longest, double change
   return good - time > shortest ? Limit{good - time} : Limit{2 * shortest, true};
 }
 
+/// The steps shrink as the values grow, so a pole never passes.
+bool TimeSampler::pulse_passes(double time, double step, double steps) const {
+  const std::vector<double> now = values_at_(time);
+  for (double taken = 1; taken < steps && largest_size_ > 100 * mean_size_; taken *= 2) {
+    // Just after a pulse, the step still comes from the speed within it.
+    for (const double then : {time + taken * step, time - step}) {
+      const double change = largest_gap(values_at_(std::clamp(then, 0.0, end_)), now);
+      if (taken * largest_size_ < steps * change) return true;
+    }
+  }
+  return false;
+}
+
 bool TimeSampler::changes_later(double time) {
   if (time < next_change_) return true;
+  // The step across a jump has not yet felt it.
+  if (next_break(formulas_, time, std::max(time - 3 * shortest_at(time), 0.0)).jump) return true;
   const std::vector<double> now = values_at_(time);
   const double size = size_of(now) * (schedule_ ? 1e-9 : 1);
   const auto found =

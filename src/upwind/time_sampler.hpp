@@ -12,8 +12,8 @@ namespace mirrorflow {
 bool has_formula_in_time(const Case& problem);
 
 /// Looks at a prescribed velocity or a schedule between the steps, so that none passes over a pulse
-/// or a jump. It takes some hundred points of the box, at evenly spaced times and at the numbers
-/// that the formulas name. Every rank gets the same answers without communicating.
+/// or a jump. It takes some hundred points of the box, at evenly spaced times and at the
+/// formulas' breaks. Every rank gets the same answers without communicating.
 class TimeSampler {
  public:
   /// One for each thing in the case that depends on t.
@@ -27,23 +27,25 @@ class TimeSampler {
   /// of their size.
   Limit limit(double time, double longest, double change) const;
 
+  /// Whether this is within a pulse that so many steps will get through, starting with that one.
+  bool pulse_passes(double time, double step, double steps) const;
+
   /// Whether the values will later change by more than their present size, as after a lull. For a
   /// schedule any change counts.
   bool changes_later(double time);
 
  private:
   using Values = std::function<std::vector<double>(double time)>;
-  /// `key` names the formulas, or starts their names.
-  TimeSampler(const Case& problem, const std::string& key, Values values);
+  TimeSampler(const Case& problem, std::span<const Formula> formulas, Values values);
   double shortest_at(double time) const;
-  void find_jumps();
 
+  std::span<const Formula> formulas_;
   Values values_at_;
   double end_;
   bool schedule_;
   std::vector<double> times_;
-  std::vector<double> jumps_;  // a time just after each
-  double mean_size_ = 0;       // over the whole run
+  double mean_size_ = 0;  // over the whole run
+  double largest_size_ = 0;
   double next_change_ = -1;
 };
 

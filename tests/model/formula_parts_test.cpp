@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "model/expression.hpp"
+#include "formula/jet.hpp"
 #include "model/inverse_hessian.hpp"
 #include "support/cases.hpp"
 
@@ -27,7 +27,7 @@ testing::AssertionResult close(double found, double wanted, double floor = 0) {
   return testing::AssertionFailure() << fmt::format("{} is not {}", found, wanted);
 }
 
-TEST(Expression, HasTheValuesAndTheDerivativesOfTheFormula) {
+TEST(FormulaJet, HasTheValuesAndTheDerivativesOfTheFormula) {
   for (const char* text :
        {"-x^2 + 2^-x*3 - x/y/2", "x^y^x", "y^x", "x > 0.5 && y < 9 || 0 ? x^3 : -x", "1 - x - y",
         "exp(x)*log(x)/sqrt(x) + ln(x) + log2(x)*log10(x)", "erf(x) + tanh(2*x) + tan(x)",
@@ -35,11 +35,11 @@ TEST(Expression, HasTheValuesAndTheDerivativesOfTheFormula) {
         "acosh(1 + x) + atanh(x)", "atan2(x, 0.5 - x^2)", "abs(x - y)*sign(x) + rint(y)*x",
         "min(x, y, x^2) + max(x, 0.5) + sum(x, y, pi) + avg(x^3, e, .5)",
         "x < 0.5 ? 1 : x < y ? x : 3"}) {
-    const Formula formula(text, {"x", "y"});
-    const Expression expression(formula, "x");
+    const Formula formula(text, {"y", "x"});
+    const FormulaJet function(formula);
     for (const double x : {0.2, 0.7}) {
-      const auto f = [&](double shift) { return formula({x + shift, 1.3}); };
-      const Jet<double> jet = expression.at(x, 1.3);
+      const auto f = [&](double shift) { return formula({1.3, x + shift}); };
+      const Jet<double> jet = function.at(x, 1.3);
       constexpr double h = 1e-4;
       EXPECT_NEAR(jet.value, f(0), 1e-14) << text;
       EXPECT_NEAR(jet.slope, (f(h) - f(-h)) / (2 * h), 1e-5) << text;

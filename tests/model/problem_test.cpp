@@ -3,6 +3,7 @@
 #include <numbers>
 #include <random>
 
+#include "field/point_velocity.hpp"
 #include "support/cases.hpp"
 
 namespace mirrorflow {
@@ -23,9 +24,10 @@ struct Moments {
 };
 
 Point gradient_of(const Energy& energy, const Point& theta) {
-  Point gradient{0, 0};
-  energy.external_gradient(theta, gradient);
-  return gradient;
+  const Points thetas = tensor_points({{theta[0]}, {theta[1]}});
+  Points gradient(1, 2);
+  add_external_velocity(energy, thetas, -1, gradient);
+  return gradient[0];
 }
 
 constexpr int draws = 100'000;

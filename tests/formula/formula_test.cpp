@@ -1,4 +1,4 @@
-#include "model/formula.hpp"
+#include "formula/formula.hpp"
 
 #include <fmt/format.h>
 
@@ -84,6 +84,13 @@ TEST(Formula, ReadsTypesetSigns) {
 }
 
 TEST(Formula, NamesWhatIsWrong) {
+  EXPECT_TRUE(refused("(theta1 + 1", {"\")\" is missing"}));
+  EXPECT_TRUE(refused("theta1 + 1)", {"\"(\" is missing"}));
+  EXPECT_TRUE(refused("(theta1 ? 1) : 2", {"no \":\""}));
+  EXPECT_TRUE(refused("theta1 ? (1 : 2)", {"no \"?\""}));
+  EXPECT_TRUE(refused("theta1 * / 2", {"missing before \"/\""}));
+  EXPECT_TRUE(refused("atan2(1)", {"two arguments"}));
+  EXPECT_TRUE(refused("1e999 + 1.2.3", {"\"1e999\" is not a finite number"}));
   EXPECT_TRUE(refused("2π", {"*", "between \"2\" and \"pi\""}));
   EXPECT_TRUE(refused("θ₁²3", {"between \"2\" and \"3\""}));
   EXPECT_TRUE(refused("1 000", {"between"}));
@@ -95,6 +102,16 @@ TEST(Formula, NamesWhatIsWrong) {
   EXPECT_TRUE(refused("∞", {"\"∞\""}));
   EXPECT_TRUE(refused("max()", {"max"}));
   EXPECT_TRUE(refused(std::string(20'000, '1'), {"too long"}));
+}
+
+TEST(Formula, GroupsPowersAndSignsAsInMathematics) {
+  EXPECT_EQ(at("2^3^theta1"), 512);
+  EXPECT_EQ(at("2^-theta1 * 3"), 0.75);
+  EXPECT_EQ(at("2^-theta1^2"), 0.0625);
+  EXPECT_EQ(at("8 / -theta1 * 2"), -8);
+  EXPECT_EQ(at("(-theta1)^7 + (-theta1)^17"), -128 - 131072);
+  EXPECT_EQ(at("1 ? 0 ? 3 : 4 : 5"), 4);
+  EXPECT_EQ(at(std::string(9000, '(') + "theta1" + std::string(9000, ')')), 2);
 }
 
 /// Random expressions, printed with the fewest parentheses that mathematics needs.

@@ -1,12 +1,10 @@
-// Derivatives of a formula by forward automatic differentiation (Griewank and Walther 2008,
-// chapter 13), which muParser cannot do.
 #pragma once
 
 #include <cmath>
+#include <memory>
 #include <string>
-#include <vector>
 
-#include "model/formula.hpp"
+#include "formula/formula.hpp"
 
 namespace mirrorflow {
 
@@ -20,10 +18,10 @@ struct Jet {
   bool finite() const { return std::isfinite(value) && std::isfinite(slope); }
 };
 
-/// A formula as a function of one of its variables. It may have a second, which is held fixed.
-class Expression {
+/// A formula as a function of its last variable. It may have one before that, which is held fixed.
+class FormulaJet {
  public:
-  Expression(const Formula& formula, const std::string& variable);
+  explicit FormulaJet(const Formula& formula);
 
   /// For `double` and `long double`. At a kink it gives one side's derivatives, or their mean.
   template <class Real>
@@ -38,24 +36,8 @@ class Expression {
   static constexpr long double beside_zero = 1e-1000L;
 
  private:
-  enum class Operation : unsigned char;
-  struct Node {
-    Operation operation;
-    std::size_t left = 0;
-    std::size_t right = 0;
-    std::size_t condition = 0;
-    double number = 0;
-  };
-  class Parser;
-
-  template <class Real>
-  Jet<Real> evaluate(const Node& node, Real x, Real other) const;
-  template <class Real>
-  static Jet<Real> of_one(Operation operation, Real u);
-  template <class Real>
-  static Jet<Real> of_two(Operation operation, const Jet<Real>& a, const Jet<Real>& b);
-
-  std::vector<Node> nodes_;  // the last is the whole formula
+  struct Programs;
+  std::shared_ptr<const Programs> programs_;
 };
 
 }  // namespace mirrorflow

@@ -1,16 +1,14 @@
-#include "model/formula_text.hpp"
+#include "formula/tokens.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <utility>
 
 #include "core/text.hpp"
 #include "mirrorflow/error.hpp"
 
-namespace mirrorflow {
+namespace mirrorflow::formula {
 namespace {
 
 using Spellings = std::vector<std::pair<std::string_view, std::string_view>>;
@@ -92,34 +90,6 @@ bool may_be_decimal(const std::vector<Token>& tokens, std::size_t k) {
          after.text.find('.') == std::string_view::npos;
 }
 
-}  // namespace
-
-std::string plain_formula(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    std::string exponent;
-    while (translate(superscripts, text, exponent)) {
-    }
-    if (!exponent.empty()) {
-      plain +=
-          exponent.size() == 1 ? fmt::format("^{} ", exponent) : fmt::format("^({})", exponent);
-    } else if (!translate(typeset, text, plain)) {
-      plain += text.front();
-      text.remove_prefix(1);
-    }
-  }
-  return plain;
-}
-
-std::vector<Token> tokens_of(std::string_view plain) {
-  std::vector<Token> tokens;
-  for (std::size_t start = 0; (start = plain.find_first_not_of(' ')) != std::string_view::npos;) {
-    tokens.push_back(first_token(plain.substr(start), start > 0));
-    plain.remove_prefix(start + tokens.back().text.size());
-  }
-  return tokens;
-}
-
 void check_tokens(const std::vector<Token>& tokens) {
   std::vector<Level> levels(1);
   for (std::size_t k = 0; k < tokens.size(); ++k) {
@@ -156,18 +126,33 @@ void check_tokens(const std::vector<Token>& tokens) {
   }
 }
 
-std::vector<double> times_named_in(std::string_view text) {
-  std::vector<double> numbers;
-  for (const char* at = text.data(); at < text.data() + text.size(); ++at) {
-    if (std::isdigit(static_cast<unsigned char>(*at)) == 0 && *at != '.') continue;
-    double number = 0;
-    at = std::max(at, std::from_chars(at, text.data() + text.size(), number).ptr - 1);
-    numbers.push_back(number);
+}  // namespace
+
+std::string plain_formula(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    std::string exponent;
+    while (translate(superscripts, text, exponent)) {
+    }
+    if (!exponent.empty()) {
+      plain +=
+          exponent.size() == 1 ? fmt::format("^{} ", exponent) : fmt::format("^({})", exponent);
+    } else if (!translate(typeset, text, plain)) {
+      plain += text.front();
+      text.remove_prefix(1);
+    }
   }
-  std::ranges::sort(numbers);
-  for (std::size_t k = numbers.size(); k-- > 1;)
-    numbers.push_back((numbers[k - 1] + numbers[k]) / 2);
-  return numbers;
+  return plain;
 }
 
-}  // namespace mirrorflow
+std::vector<Token> tokens_of(std::string_view plain) {
+  std::vector<Token> tokens;
+  for (std::size_t start = 0; (start = plain.find_first_not_of(' ')) != std::string_view::npos;) {
+    tokens.push_back(first_token(plain.substr(start), start > 0));
+    plain.remove_prefix(start + tokens.back().text.size());
+  }
+  check_tokens(tokens);
+  return tokens;
+}
+
+}  // namespace mirrorflow::formula

@@ -1,0 +1,112 @@
+#include "formula/program.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+namespace mirrorflow::formula {
+namespace {
+
+constexpr int time_place = 2;
+constexpr std::size_t block = 64;
+
+template <Op op>
+void apply_to_block(std::size_t count, const double* a, const double* b, const double* c,
+                    double* __restrict result) {
+  for (std::size_t k = 0; k < count; ++k) result[k] = apply(op, a[k], b[k], c[k]);
+}
+
+constexpr auto loops = []<std::size_t... op>(std::index_sequence<op...>) {
+  return std::array{&apply_to_block<static_cast<Op>(op)>...};
+}
+(std::make_index_sequence<static_cast<std::size_t>(Op::lower_power) + 1>());
+
+/// A condition's node, and whether it holds.
+using Branch = std::pair<int, bool>;
+constexpr Branch always{Graph::one, true};
+
+/// For each node that the outputs need, the branch of a ?: in which all its uses lie.
+std::vector<std::optional<Branch>> branches_of(const Graph& graph,
+                                               const std::vector<int>& outputs) {
+  std::vector<std::optional<Branch>> branches(graph.size());
+  for (const int output : outputs) branches[output] = always;
+  for (int n = graph.size(); n-- > 0;) {
+    const std::optional<Branch> own = branches[n];
+    const std::array<int, 3>& operands = graph[n].operands;
+    for (int k = 0; k < 3 && own; ++k) {
+      Branch use = graph[n].op == Op::choose && k > 0 ? Branch(operands[0], k == 1) : *own;
+      if (use.first >= operands[k]) use = always;  // the condition is not known so early
+      branches[operands[k]] = branches[operands[k]].value_or(use) == use ? use : always;
+    }
+  }
+  return branches;
+}
+
+}  // namespace
+
+template <class Real>
+Program<Real>::Program(const Graph& graph, const std::vector<int>& outputs) {
+  const std::vector<std::optional<Branch>> branches = branches_of(graph, outputs);
+  std::vector<int> places{Graph::zero, Graph::one};
+  places.resize(graph.size(), time_place);
+  for (int n = Graph::one + 1; n < graph.size(); ++n) {
+    const Node& node = graph[n];
+    const std::optional<Branch> branch = branches[n];
+    if (!branch || node.op == Op::time) continue;
+    const int a = places[node.operands[0]];
+    const int b = places[node.operands[1]];
+    const int c = places[node.operands[2]];
+    places[n] = static_cast<int>(values_.size());
+    // For a constant this is its value for good.
+    values_.push_back(node.op == Op::number ? node.number
+                                            : apply(node.op, values_[a], values_[b], values_[c]));
+    if (node.op == Op::variable) {
+      inputs_.emplace_back(places[n], static_cast<int>(node.number));
+    } else if (node.in_space || node.in_time) {
+      steps_.push_back(
+          {node.op, places[n], a, b, c, places[branch->first], branch->second, node.in_space});
+    }
+  }
+  for (const int output : outputs) outputs_.push_back(places[output]);
+}
+
+template <class Real>
+void Program<Real>::run(const Real* point, Real time) const {
+  Real* values = values_.data();
+  values[time_place] = time;
+  for (const auto& [place, index] : inputs_) values[place] = point[index];
+  for (const Step& step : steps_) {
+    if (step.condition != Graph::one && (values[step.condition] != 0) != step.expected) continue;
+    values[step.result] = apply(step.op, values[step.a], values[step.b], values[step.c]);
+  }
+}
+
+template <>
+void Program<double>::run(const Points& points, double time, const Take& take) const {
+  const auto at = [&](std::size_t place) { return &blocks_[place * block]; };
+  const std::size_t size = points.size();
+  if (blocks_.empty()) {
+    for (const double value : values_) blocks_.insert(blocks_.end(), block, value);
+  }
+  std::fill_n(at(time_place), block, time);
+  for (const Step& step : steps_) {
+    if (step.in_space) continue;
+    std::fill_n(at(step.result), block, apply(step.op, *at(step.a), *at(step.b), *at(step.c)));
+  }
+  for (std::size_t first = 0; first < size; first += block) {
+    const std::size_t count = std::min(block, size - first);
+    for (const auto& [place, index] : inputs_)
+      std::copy_n(&points.coordinates[index * size + first], count, at(place));
+    for (const Step& step : steps_) {
+      if (!step.in_space) continue;
+      loops[static_cast<int>(step.op)](count, at(step.a), at(step.b), at(step.c), at(step.result));
+    }
+    for (std::size_t k = 0; k < outputs_.size(); ++k) take(k, first, {at(outputs_[k]), count});
+  }
+}
+
+template class Program<double>;
+template Program<long double>::Program(const Graph&, const std::vector<int>&);
+template void Program<long double>::run(const long double*, long double) const;
+
+}  // namespace mirrorflow::formula
