@@ -96,8 +96,9 @@ TimeSampler::TimeSampler(const Case& problem, std::span<const Formula> formulas,
   std::ranges::sort(times_);
 }
 
+/// With a stopping rule the end may be far off, so it counts for at most a unit of time.
 double TimeSampler::shortest_at(double time) const {
-  return shortest_step * std::max(time, end_ / even_times);
+  return shortest_step * std::max(time, std::min(end_ / even_times, 1.0));
 }
 
 TimeSampler::Limit TimeSampler::limit(double time, double longest, double change) const {
@@ -147,14 +148,13 @@ bool TimeSampler::pulse_passes(double time, double step, double steps) const {
 }
 
 bool TimeSampler::changes_later(double time) {
-  if (time < next_change_) return true;
   // The step across a jump has not yet felt it.
   if (next_break(formulas_, time, std::max(time - 3 * shortest_at(time), 0.0)).jump) return true;
   const std::vector<double> now = values_at_(time);
   const double size = size_of(now) * (schedule_ ? 1e-9 : 1);
-  const auto found =
-      std::find_if(std::ranges::upper_bound(times_, time), times_.end(),
-                   [&](double later) { return largest_gap(values_at_(later), now) > size; });
+  const auto differs = [&](double later) { return largest_gap(values_at_(later), now) > size; };
+  if (time < next_change_ && differs(next_change_)) return true;
+  const auto found = std::find_if(std::ranges::upper_bound(times_, time), times_.end(), differs);
   if (found != times_.end()) next_change_ = *found;
   return found != times_.end();
 }

@@ -15,6 +15,12 @@ CASES = {
     "risk": ("triangles-p2", STOP),
     "longest step": ("triangles-p2", STOP | {"time.max_step": 0.1}),
     "learning rate": ("triangles-p2", STOP | {"time.learning_rate": "1 + exp(-t)"}),
+    "jumps": ("triangles-p2", STOP | {"energy.weight_decay": "t < 0.7 ? 0 : (t < 0.8 ? 1 : 0)"}),
+    "pulse": ("triangles-p2", STOP | {"energy.weight_decay": "exp(-400 * (t - 1.5)^2)"}),
+    "rest after a pulse": (
+        "gibbs",
+        {"mesh.cells": 32, "energy.temperature": "0.5 + 0.1 * exp(-(t - 60)^2)"},
+    ),
     "points": ("triangles-p2", STOP | {"scheme.method": "characteristics", "scheme.points": 1024}),
 }
 
