@@ -136,10 +136,16 @@ TimeSampler::Limit TimeSampler::limit(double time, double longest, double change
 
 /// The steps shrink as the values grow, so a pole never passes.
 bool TimeSampler::pulse_passes(double time, double step, double steps) const {
+  // Beside a pulse, the values at two other times are alike.
+  if (100 * largest_gap(values_at_(0.382 * end_), values_at_(0.618 * end_)) >= largest_size_)
+    return false;
   const std::vector<double> now = values_at_(time);
-  for (double taken = 1; taken < steps && largest_size_ > 100 * mean_size_; taken *= 2) {
+  const auto next = std::ranges::upper_bound(times_, time);
+  const double top = next == times_.end() ? end_ : *next;
+  for (long taken = 1; taken < steps; taken *= 2) {
     // Just after a pulse, the step still comes from the speed within it.
-    for (const double then : {time + taken * step, time - step}) {
+    for (const double then :
+         {time + taken * step, std::min(time + taken * step, top), time - step}) {
       const double change = largest_gap(values_at_(std::clamp(then, 0.0, end_)), now);
       if (taken * largest_size_ < steps * change) return true;
     }

@@ -49,6 +49,17 @@ def test_a_run_meets_the_pulse(method, place, pulse, tmp_path):
         assert abs(last[column] - value) <= errors[column] < 0.02, column
 
 
+@pytest.mark.parametrize("method", SETTINGS)
+@pytest.mark.parametrize(
+    "decay", ["(t < 1e-7) * 1e7", "1e7 * exp(-1e7 * t)", "1e8 * exp(-pi * (1e8 * (t - e))^2)"]
+)
+def test_the_steps_of_a_strong_pulse_do_not_pass_for_a_collapse(method, decay, tmp_path):
+    case = write_case(tmp_path, "weight_decay", "box")
+    settings = {**SETTINGS[method], "output.frames": False, "energy.weight_decay": decay}
+    last = solve(case, tmp_path / "out", settings)[-1]
+    assert abs(last["mean_1"] - 1 / np.e) <= summary(tmp_path / "out")["errors"]["mean_1"] < 0.02
+
+
 @pytest.mark.parametrize("pulse", PULSES)
 @pytest.mark.parametrize("place", ["weight_decay", "confinement", "temperature", "both"])
 def test_a_training_takes_the_whole_of_the_pulse(place, pulse, tmp_path):
