@@ -33,9 +33,8 @@ class Characteristics final : public Method {
   /// For the present density. Empty if it cannot be traced, or is too thin for the case's cells.
   std::optional<DensityTracer> density_tracer() const;
 
-  const PointSets& sets() const { return integrator_.sets(); }
-
  private:
+  const PointSets& sets() const { return integrator_.sets(); }
   void take_measurement();
   void extend_path();
   double speed_in_last_step() const;
@@ -43,7 +42,7 @@ class Characteristics final : public Method {
   Phases phases_;
   const Case problem_;
   Choices choices_;
-  SobolStart start_;
+  Sampler start_;
   Dynamics dynamics_;
   PointIntegrator integrator_;
   Measurement measurement_;

@@ -33,12 +33,11 @@ Selection select(const Points& all, const Test& test) {
 
 }  // namespace
 
-DensityTracer::DensityTracer(const Dynamics& forward, const SobolStart& start,
-                             PredictionHistory path)
+DensityTracer::DensityTracer(const Dynamics& forward, const Sampler& start, PredictionHistory path)
     : problem_(forward.problem()),
       resolution_(forward.resolution()),
       tolerance_(std::max(10 * time_tolerance(forward), 1e-9)),
-      log_total_(start(0, 1 << 14, forward.ranks()).log_total),
+      log_total_(start.sobol(0, 1 << 14, forward.ranks()).log_total),
       path_(std::move(path)) {}
 
 /// Where the points came from. Each log-density is that now less that at the start.

@@ -11,7 +11,7 @@ namespace mirrorflow {
 /// start. It keeps copies of all that it needs.
 class DensityTracer {
  public:
-  DensityTracer(const Dynamics& forward, const SobolStart& start, PredictionHistory path);
+  DensityTracer(const Dynamics& forward, const Sampler& start, PredictionHistory path);
 
   /// ρ at this rank's points. Empty, on all the given ranks, if some point cannot be traced in a
   /// few dozen steps. All of those ranks call it.

@@ -6,8 +6,6 @@
 
 #include "case/flow_time.hpp"
 #include "core/subnormals.hpp"
-#include "field/moments.hpp"
-#include "field/point_velocity.hpp"
 #include "formula/breaks.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/distributions.hpp"
@@ -20,6 +18,15 @@ void negate(std::vector<double>& values) {
   for (double& value : values) value = -value;
 }
 
+std::vector<Samples> examples_of(const DataSource* data, const Resolution& resolution) {
+  if (data == nullptr) return {};
+  const bool sampled = !data->finite() && data->inputs() > most_tensor_inputs;
+  std::vector<Samples> examples(sampled ? resolution.sets : 1);
+  for (int set = 0; set < std::ssize(examples); ++set)
+    examples[set] = data->quadrature(resolution.quadrature, set);
+  return examples;
+}
+
 }  // namespace
 
 Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Communicator& ranks,
@@ -30,18 +37,14 @@ Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Comm
       resolution_(resolution),
       ranks_(ranks),
       phases_(phases),
+      velocity_(problem, {.points = resolution.set_size,
+                          .ranks = ranks,
+                          .examples = examples_of(model_.data.get(), resolution),
+                          .interpolation = resolution.interpolation,
+                          .phases = &phases}),
       any_omega_(is_everything(model_.parameters, [&](ConstVector omega) {
         return potential_.contains_mirror(omega);
       })) {
-  if (model_.data) {
-    const bool sampled = !model_.data->finite() && model_.data->inputs() > most_tensor_inputs;
-    for (int set = 0; set < (sampled ? resolution.sets : 1); ++set)
-      examples_.push_back(model_.data->quadrature(resolution.quadrature, set));
-    risk_.emplace(*model_.unit, *model_.loss);
-    if (resolution.interpolation > 0)
-      lattice_ = LatticeVelocity::of(*model_.unit, *model_.loss, examples_.front(),
-                                     resolution.interpolation);
-  }
   if (potential_.quadratic()) {
     const Points origin(1, model_.parameters);
     constant_metric_ = inverse_hessian(potential_, origin, origin);
@@ -54,20 +57,9 @@ Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Comm
       potential_.gradient(problem.mesh.box->upper, period_->upper);
     }
   }
-  if (model_.energy.interaction) kernel_.emplace(problem);
-  kink_ = find_kink();
+  kink_ = velocity_.kink();
+  if (!kinked() && period_ && jumps_across_period()) kink_ = "the velocity jumps across the period";
   formulas_in_time_ = formulas_in_time(model_);
-}
-
-std::string Dynamics::find_kink() const {
-  if (model_.unit && !model_.unit->smooth()) return "the unit has kinks";
-  if (model_.energy.confinement && !model_.energy.confinement->smooth_in_theta())
-    return "energy.confinement has kinks";
-  if (kernel_ && !kernel_->smooth()) return "energy.interaction has kinks, or is singular";
-  if (model_.flow && !std::ranges::all_of(model_.flow->formulas(), &Formula::smooth_in_theta))
-    return "the velocity has kinks";
-  if (period_ && jumps_across_period()) return "the velocity jumps across the period";
-  return {};
 }
 
 bool Dynamics::jumps_across_period() const {
@@ -88,7 +80,7 @@ bool Dynamics::jumps_across_period() const {
     if (!period_in_theta_)
       potential_.inverse_gradient_many(count, Points(thetas).coordinates, thetas.coordinates);
     Points found(count, size);
-    add_given_velocity(0.382 * problem_.time.end, thetas, found);
+    velocity_.add_given(0.382 * problem_.time.end, 1, thetas, found);
     return found.coordinates;
   };
   double largest = 0;
@@ -120,7 +112,7 @@ void Dynamics::retrace(const PredictionHistory& path, double from) {
   retraced_from_ = from;
 }
 
-PointSet Dynamics::place(SobolStart::Sample sample) const {
+PointSet Dynamics::place(Sampler::Sample sample) const {
   PointSet set{.masses = std::move(sample.masses), .omegas = sample.thetas};
   set.thetas = std::move(sample.thetas);
   set.entropy_correction = sample.entropy_correction;
@@ -186,57 +178,12 @@ std::vector<double> Dynamics::log_determinants(const PointSet& set) const {
   return std::vector(set.masses.size(), constant_metric_->log_determinants()[0]);
 }
 
-void Dynamics::add_given_velocity(double time, const Points& thetas, Points& velocities) const {
-  if (model_.flow) return model_.flow->evaluate(thetas, time, velocities);
-  add_external_velocity(model_.energy.at(time), thetas, 1, velocities);
-}
-
-void Dynamics::add_given_curvature(double time, const Points& thetas, Curvature& curvature) const {
-  Energy energy = model_.energy.at(time);
-  const double decay = std::exchange(energy.weight_decay, 0);
-  const auto flow = [&](const Points& at) {
-    Points velocities = at;
-    model_.flow->evaluate(at, time, velocities);
-    return velocities;
-  };
-  const auto confinement = [&](const Points& at) { return energy.external(at); };
-  if (model_.flow) add_curvature_of_velocity(flow, thetas, curvature);
-  if (decay != 0) curvature.add_isotropic(decay);
-  if (energy.confinement) add_curvature_of_values(confinement, thetas, curvature);
-}
-
-double Dynamics::add_interaction(const Points& thetas, std::span<const double> masses,
-                                 Points& velocities, Curvature* curvature) {
-  const auto timer = phases_.time(Phase::convolution);
-  return kernel_.value().add_pairs(thetas, masses, resolution_.set_size, ranks_, velocities,
-                                   curvature);
-}
-
-/// Newton's method takes differences of the velocity, so it gets the direct sum every time.
-void Dynamics::add_risk(double time, int index, PointSet& set, Detail detail,
-                        Curvature* curvature) {
-  const auto timer = phases_.time(Phase::field);
-  const Samples& data = examples(index);
-  set.predictions = path_ != nullptr ? path_->at(time) : std::vector<double>();
-  if (lattice_ && detail != Detail::jacobian &&
-      lattice_->add(set.thetas, set.masses, resolution_.set_size, ranks_, set.predictions,
-                    set.velocities, curvature)) {
-    interpolated_ = true;
-  } else if (path_ != nullptr) {
-    risk_->add(data, set.predictions, set.thetas, set.velocities, curvature);
-  } else {
-    set.predictions = risk_->add(data, set.thetas, set.masses, resolution_.set_size, ranks_,
-                                 set.velocities, curvature);
-  }
-}
-
 void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
   const FlushSubnormals flush;
   const std::size_t count = set.masses.size();
   const int size = model_.parameters;
   if (path_ != nullptr) time = retraced_from_ - time;
   set.thetas = thetas_of(set.omegas);
-  set.velocities = Points(count, size);
   if (detail != Detail::velocity) find_metric(set);
 
   std::optional<Curvature> wanted;
@@ -245,13 +192,14 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
     wanted.emplace(Curvature{metric(set), constant_metric(), Points(diagonal ? count : 0, size),
                              std::vector<double>(count)});
   }
-  Curvature* curvature = wanted ? &*wanted : nullptr;
-
-  add_given_velocity(time, set.thetas, set.velocities);
-  if (wanted) add_given_curvature(time, set.thetas, *wanted);
-  if (risk_) add_risk(time, index, set, detail, curvature);
-  if (kernel_)
-    set.interaction_energy = add_interaction(set.thetas, set.masses, set.velocities, curvature);
+  const std::vector<double> past = path_ != nullptr ? path_->at(time) : std::vector<double>();
+  // Newton's method takes differences of the velocity, so it gets the direct sum every time.
+  velocity_.evaluate(time, set,
+                     {.set = index,
+                      .curvature = wanted ? &*wanted : nullptr,
+                      .direct = detail == Detail::jacobian,
+                      .predictions = past});
+  interpolated_ = interpolated_ || set.interpolated;
 
   if (wanted) {
     set.curvatures = std::move(wanted->diagonal);
@@ -263,23 +211,11 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
   negate(set.other_curvature);
 }
 
-Points Dynamics::nearby_velocity(double time, int index, const PointSet& set,
-                                 const Points& thetas) {
+Points Dynamics::nearby_velocity(double time, int index, const PointSet& set, Points thetas) {
   const FlushSubnormals flush;
-  Points velocities(thetas.size(), thetas.dimension());
-  add_given_velocity(time, thetas, velocities);
-  if (risk_) {
-    const auto timer = phases_.time(Phase::field);
-    const Samples& data = examples(index);
-    if (model_.unit->smooth()) {
-      risk_->add(data, thetas, set.masses, resolution_.set_size, ranks_, velocities, nullptr);
-    } else {
-      risk_->add(data, predictions_of(*model_.unit, data.xs(), thetas, set.masses, ranks_),
-                 set.thetas, velocities, nullptr);
-    }
-  }
-  if (kernel_) add_interaction(thetas, set.masses, velocities, nullptr);
-  return velocities;
+  PointSet moved{.masses = set.masses, .thetas = std::move(thetas)};
+  velocity_.evaluate(time, moved, {.set = index, .direct = true, .kinks_at = &set.thetas});
+  return std::move(moved.velocities);
 }
 
 }  // namespace mirrorflow

@@ -1,18 +1,13 @@
 // The right-hand side of the characteristics: dω/dt = v = −∇Φ(θ), and d log π/dt = tr(H⁻¹∇²Φ).
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "case/case.hpp"
-#include "characteristics/point_set.hpp"
 #include "characteristics/prediction_history.hpp"
-#include "characteristics/start.hpp"
-#include "core/phases.hpp"
-#include "field/lattice_velocity.hpp"
-#include "field/pair_kernel.hpp"
-#include "field/risk_velocity.hpp"
+#include "particles/sampler.hpp"
+#include "velocity/velocity.hpp"
 
 namespace mirrorflow {
 
@@ -43,24 +38,23 @@ class Dynamics {
   void retrace(const PredictionHistory& path, double from);
 
   /// A sample of the start as a set. It is not yet evaluated.
-  PointSet place(SobolStart::Sample sample) const;
+  PointSet place(Sampler::Sample sample) const;
   /// NaN for a point outside the mirror domain.
   Points thetas_of(const Points& omegas) const;
   void evaluate(double time, int index, PointSet& set, Detail detail);
   /// The velocity if an evaluated set's points were at other θ nearby. A unit's kinks stay where
   /// they were, so that the change is proportional to the move.
-  Points nearby_velocity(double time, int index, const PointSet& set, const Points& thetas);
-  /// Adds the part of the velocity that does not depend on the density.
-  void add_given_velocity(double time, const Points& thetas, Points& velocities) const;
+  Points nearby_velocity(double time, int index, const PointSet& set, Points thetas);
 
   const Case& problem() const { return problem_; }
+  const Velocity& velocity() const { return velocity_; }
   const Resolution& resolution() const { return resolution_; }
   const Communicator& ranks() const { return ranks_; }
   Phases& phases() const { return phases_; }
 
   /// With many inputs, each set has a sample of the data's distribution of its own.
-  bool shares_examples() const { return examples_.size() <= 1; }
-  const Samples& examples(int index) const { return examples_[shares_examples() ? 0 : index]; }
+  bool shares_examples() const { return velocity_.shares_examples(); }
+  const Samples& examples(int index) const { return velocity_.examples(index); }
 
   /// Whether some velocity has gone through a lattice since this was made.
   bool has_interpolated() const { return interpolated_; }
@@ -90,12 +84,7 @@ class Dynamics {
 
  private:
   Points within_period(Points omegas) const;
-  std::string find_kink() const;
   bool jumps_across_period() const;
-  void add_given_curvature(double time, const Points& thetas, Curvature& curvature) const;
-  void add_risk(double time, int index, PointSet& set, Detail detail, Curvature* curvature);
-  double add_interaction(const Points& thetas, std::span<const double> masses, Points& velocities,
-                         Curvature* curvature);
 
   const Case& problem_;
   const Model& model_;
@@ -103,11 +92,8 @@ class Dynamics {
   Resolution resolution_;
   Communicator ranks_;
   Phases& phases_;
-  std::vector<Samples> examples_;
-  std::optional<RiskVelocity> risk_;
-  std::optional<LatticeVelocity> lattice_;
+  Velocity velocity_;
   bool interpolated_ = false;
-  std::optional<PairKernel> kernel_;
   std::optional<InverseHessian> constant_metric_;
   bool any_omega_;
   std::optional<Region> period_;  // in θ if `period_in_theta_`, and otherwise in ω

@@ -54,7 +54,7 @@ struct Rerun {
 };
 
 /// The samples of another run at the same times. Those after a failure are missing.
-std::optional<std::vector<ErrorSample>> repeat(const Dynamics& original, const SobolStart& start,
+std::optional<std::vector<ErrorSample>> repeat(const Dynamics& original, const Sampler& start,
                                                const Rerun& rerun,
                                                const std::vector<ErrorSample>& samples,
                                                const std::function<bool()>& stop) {
@@ -142,7 +142,7 @@ std::vector<ErrorSample> ErrorSamples::ending_with(const Measurement& last) cons
   return samples;
 }
 
-std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const SobolStart& start,
+std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const Sampler& start,
                                                  const ErrorSamples& sampled,
                                                  const Measurement& last, Warnings& warnings,
                                                  const std::function<bool()>& stop) {

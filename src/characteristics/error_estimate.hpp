@@ -39,7 +39,7 @@ class ErrorSamples {
 /// The sum of three parts, which docs/characteristics.md explains: the scatter of the sets, the
 /// bias of a finite set, and what a run of one set with finer steps and data shows. Empty if `stop`
 /// ended the work. All ranks call it.
-std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const SobolStart& start,
+std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const Sampler& start,
                                                  const ErrorSamples& samples,
                                                  const Measurement& last, Warnings& warnings,
                                                  const std::function<bool()>& stop);

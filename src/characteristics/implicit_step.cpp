@@ -173,7 +173,7 @@ class ImplicitStep final : public PetscStep {
       Points moved = set.thetas;
       const std::size_t size = moved.coordinates.size();
       for (std::size_t e = 0; e < size; ++e) moved.coordinates[e] += by * in_theta_[r * size + e];
-      moved = dynamics_.nearby_velocity(stage_time_, static_cast<int>(r), set, moved);
+      moved = dynamics_.nearby_velocity(stage_time_, static_cast<int>(r), set, std::move(moved));
       for (std::size_t e = 0; e < size; ++e) {
         products.all()[r * size + e] =
             in_omega_[r * size + e] -

@@ -77,11 +77,9 @@ double PointIntegrator::error_between_stages(const TimeStep& method, double end)
   for (int d = 0; d < thetas.dimension(); ++d)
     std::copy_n(set.thetas.axis(d), count, thetas.axis(d));
 
-  std::vector<double> gaps(thetas.coordinates.size());
+  Points gaps(count, thetas.dimension());
   const auto add = [&](double fraction, double weight) {
-    Points velocities(count, thetas.dimension());
-    dynamics_.add_given_velocity(state_.time + fraction * step, thetas, velocities);
-    for (std::size_t e = 0; e < gaps.size(); ++e) gaps[e] += weight * velocities.coordinates[e];
+    dynamics_.velocity().add_given(state_.time + fraction * step, weight, thetas, gaps);
   };
   for (const auto& [fraction, weight] : method.quadrature()) add(fraction, weight);
   for (int panel = 0; panel < panels; ++panel) {
@@ -89,8 +87,8 @@ double PointIntegrator::error_between_stages(const TimeStep& method, double end)
       add((panel + 0.5 + side * std::numbers::inv_sqrt3) / panels, -0.5 / panels);
   }
   double error = 0;
-  for (std::size_t e = 0; e < gaps.size(); ++e)
-    error = std::max(error, step * std::abs(gaps[e]) / norm_.allowed()[e / count]);
+  for (std::size_t e = 0; e < gaps.coordinates.size(); ++e)
+    error = std::max(error, step * std::abs(gaps.coordinates[e]) / norm_.allowed()[e / count]);
   return dynamics_.ranks().max(error);
 }
 

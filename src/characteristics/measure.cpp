@@ -23,16 +23,6 @@ void add_share(double share, std::span<const double> part, std::vector<double>& 
   for (std::size_t k = 0; k < part.size(); ++k) whole[k] += share * part[k];
 }
 
-double external_energy(const Energy& energy, const PointSet& set) {
-  double sum = 0;
-  std::vector<double> theta(set.thetas.dimension());
-  for (std::size_t k = 0; k < set.masses.size() && energy.has_external(); ++k) {
-    set.thetas.load(k, theta);
-    sum += set.masses[k] * energy.external(theta);
-  }
-  return sum;
-}
-
 /// Beyond the walls that the case gives a mesh.
 double mass_outside(const MeshSettings& mesh, const PointSet& set) {
   if (!mesh.box) return 0;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/node_table.hpp"
 #include "characteristics/mesh_density.hpp"
 #include "core/limits.hpp"
 #include "particles/footprint.hpp"
+#include "velocity/terms.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -17,23 +19,23 @@ constexpr int order_of_samples = 8;
 
 /// The velocity of a small sample of the start, as it is and twice as wide, as it may become.
 std::vector<double> probe_velocities(const Model& model, const Samples& examples,
-                                     const SobolStart::Sample& sample) {
-  RiskVelocity risk(*model.unit, *model.loss);
+                                     const Sampler::Sample& sample) {
+  const Summation summation{.points = sample.masses.size(), .examples = {examples}};
+  const std::unique_ptr<CoupledTerm> risk = risk_term(model, summation);
   std::vector<double> all;
   for (const double stretch : {1.0, 2.0}) {
-    Points thetas = sample.thetas;
-    for (double& entry : thetas.coordinates) entry *= stretch;
-    Points velocities(thetas.size(), thetas.dimension());
-    risk.add(examples, thetas, sample.masses, thetas.size(), Communicator::self(), velocities,
-             nullptr);
-    all.insert(all.end(), velocities.coordinates.begin(), velocities.coordinates.end());
+    PointSet set{.masses = sample.masses, .thetas = sample.thetas};
+    for (double& entry : set.thetas.coordinates) entry *= stretch;
+    set.velocities = Points(set.thetas.size(), set.thetas.dimension());
+    risk->add({}, set);
+    all.insert(all.end(), set.velocities.coordinates.begin(), set.velocities.coordinates.end());
   }
   return all;
 }
 
-int choose_order(const Model& model, const SobolStart& start, double tolerance) {
+int choose_order(const Model& model, const Sampler& start, double tolerance) {
   if (model.data->inputs() > most_tensor_inputs) return order_of_samples;
-  const SobolStart::Sample sample = start(0, 256, Communicator::self());
+  const Sampler::Sample sample = start.sobol(0, 256, Communicator::self());
   // A single point shows nothing of the θ that it will reach.
   int order = model.initial->point() ? 16 : 4;
   std::vector<double> coarse = probe_velocities(model, model.data->quadrature(order), sample);
@@ -108,7 +110,7 @@ double point_bytes_needed(const Case& problem, int ranks) {
 
 int finer_order(int order) { return std::min(order + 1 + order / 3, limits::quadrature_order); }
 
-Resolution choose_resolution(const Case& problem, const SobolStart& start, Choices& choices) {
+Resolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices) {
   const Model& model = problem.model;
   const bool summed = model.data && !model.data->finite();
   if (model.data && !choices.field_tolerance) choices.field_tolerance = usual_field_tolerance;
@@ -128,12 +130,12 @@ Resolution choose_resolution(const Case& problem, const SobolStart& start, Choic
   return {summed && model.data->inputs() > most_tensor_inputs ? sets : 1, 1, order};
 }
 
-PointSets first_sets(const Dynamics& dynamics, const SobolStart& start) {
+PointSets first_sets(const Dynamics& dynamics, const Sampler& start) {
   PointSets sets;
   const Resolution& resolution = dynamics.resolution();
   dynamics.ranks().agree([&] {
     for (int r = 0; r < resolution.sets; ++r)
-      sets.push_back(dynamics.place(start(r, resolution.set_size, dynamics.ranks())));
+      sets.push_back(dynamics.place(start.sobol(r, resolution.set_size, dynamics.ranks())));
   });
   return sets;
 }

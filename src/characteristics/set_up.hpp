@@ -13,12 +13,12 @@ double point_bytes_needed(const Case& problem, int ranks);
 
 /// The sets that the case asks for. The quadrature is the lowest whose velocity is within
 /// field.tolerance of the next one's, unless the choices have one. Both are written into them.
-Resolution choose_resolution(const Case& problem, const SobolStart& start, Choices& choices);
+Resolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices);
 
 /// The order with which a quadrature's error is measured.
 int finer_order(int order);
 
 /// The sets at time zero, not yet evaluated. All ranks call it. Throws InputError.
-PointSets first_sets(const Dynamics& dynamics, const SobolStart& start);
+PointSets first_sets(const Dynamics& dynamics, const Sampler& start);
 
 }  // namespace mirrorflow

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "backend/unit_table.hpp"
 #include "field/coupling.hpp"
 #include "field/panel.hpp"
-#include "field/unit_table.hpp"
 
 namespace mirrorflow {
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/backend.hpp"
 #include "core/dense.hpp"
-#include "field/ridge_sums.hpp"
-#include "field/unit_table.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -60,21 +59,14 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
   return moments;
 }
 
-std::vector<double> predictions_of(const Unit& unit, Inputs inputs, Points thetas,
+std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
                                    std::span<const double> masses, const Communicator& ranks) {
   std::vector<double> sums(inputs.size());
-  if (const std::optional<UnitForm> form = form_of(unit);
-      form && !form->width && !ReluSectors::pay(unit, inputs.size(), thetas.size())) {
-    constexpr std::size_t block = 32;
-    RidgeSums ridges(*form);
-    ridges.start(thetas, masses, nullptr);
-    for (std::size_t first = 0; first < sums.size(); first += block) {
-      const std::size_t rows = std::min(block, sums.size() - first);
-      ridges.predict(inputs.part(first, rows), {&sums[first], rows}, false);
-    }
-  } else if (!masses.empty()) {
-    sums =
-        UnitTable(unit, inputs.coordinates, std::move(thetas), UnitTable::values).integrate(masses);
+  const std::unique_ptr<Backend> backend = cpu_backend(unit, inputs.size(), thetas.size());
+  backend->start(thetas, masses, nullptr);
+  for (std::size_t first = 0, rows = 0; first < sums.size(); first += rows) {
+    rows = std::min(backend->block_rows(false), sums.size() - first);
+    backend->predict(inputs.part(first, rows), {&sums[first], rows}, false);
   }
   ranks.sum(sums);
   return sums;

@@ -29,7 +29,7 @@ std::vector<double> power_sums(const Points& thetas, std::span<const double> mas
 PointMoments moments_from(std::span<const double> sums, ConstVector origin);
 
 /// h(x) = Σ mass · σ(x, θ) over the points of all the ranks, which all call it.
-std::vector<double> predictions_of(const Unit& unit, Inputs inputs, Points thetas,
+std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
                                    std::span<const double> masses, const Communicator& ranks);
 
 /// Σ w ℓ(y, h), given h at each example.

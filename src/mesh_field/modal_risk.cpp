@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "field/unit_table.hpp"
+#include "backend/unit_table.hpp"
 
 namespace mirrorflow {
 namespace {

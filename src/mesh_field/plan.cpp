@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "field/point_velocity.hpp"
-#include "field/unit_table.hpp"
+#include "backend/unit_table.hpp"
 #include "mesh_field/breaks.hpp"
 #include "mesh_field/convolution.hpp"
 #include "mesh_field/risk_plan.hpp"
 #include "mesh_field/tolerance.hpp"
 #include "mirrorflow/error.hpp"
+#include "velocity/velocity.hpp"
 
 namespace mirrorflow {
 namespace {

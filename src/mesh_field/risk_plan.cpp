@@ -7,9 +7,9 @@
 #include <functional>
 #include <optional>
 
+#include "backend/relu_sectors.hpp"
 #include "core/codes.hpp"
 #include "core/limits.hpp"
-#include "field/relu_sectors.hpp"
 #include "mesh_field/modal_risk.hpp"
 #include "mesh_field/shared_set_up.hpp"
 

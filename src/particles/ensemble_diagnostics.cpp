@@ -5,17 +5,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/pair_kernel.hpp"
 #include "field/means.hpp"
 #include "field/moments.hpp"
 #include "field/scores.hpp"
 #include "mirrorflow/error.hpp"
+#include "velocity/velocity.hpp"
 
 namespace mirrorflow {
 
 EnsembleDiagnostics::EnsembleDiagnostics(const Ensemble& ensemble)
     : ensemble_(ensemble),
       model_(ensemble.problem().model),
-      masses_(ensemble.thetas().size(), 1.0 / static_cast<double>(ensemble.width())),
+      masses_(ensemble.units().masses),
       order_(ensemble.problem().field.quadrature.value_or(first_order)) {
   if (model_.data) examples_ = model_.data->quadrature(order_);
 }
@@ -55,9 +57,10 @@ double EnsembleDiagnostics::interaction_energy() const {
   const std::size_t width = ensemble_.width();
   const Points& thetas = ensemble_.thetas();
   const std::size_t size = thetas.dimension();
+  const std::size_t first = ensemble_.ranks().share(width).first;
   std::vector<double> all(width * size);  // unit by unit
   const auto unit = [&](std::size_t k) {
-    return Vector(all).subspan((ensemble_.first() + k) % width * size, size);
+    return Vector(all).subspan((first + k) % width * size, size);
   };
   for (std::size_t k = 0; k < thetas.size(); ++k) thetas.load(k, unit(k));
   ensemble_.ranks().sum(all);
@@ -74,14 +77,9 @@ double EnsembleDiagnostics::interaction_energy() const {
 }
 
 double EnsembleDiagnostics::potential_energy() const {
-  const Points& thetas = ensemble_.thetas();
-  double sum = model_.energy.interaction ? interaction_energy() : 0;
-  std::vector<double> theta(thetas.dimension());
-  for (std::size_t k = 0; k < thetas.size() && model_.energy.has_external(); ++k) {
-    thetas.load(k, theta);
-    sum += ensemble_.energy().external(theta) / ensemble_.width();
-  }
-  return ensemble_.ranks().sum(sum);
+  return ensemble_.ranks().sum(
+      (model_.energy.interaction ? interaction_energy() : 0) +
+      external_energy(model_.energy.at(ensemble_.time()), ensemble_.units()));
 }
 
 Columns EnsembleDiagnostics::moments() const {

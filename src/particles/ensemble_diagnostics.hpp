@@ -23,7 +23,6 @@ class EnsembleDiagnostics {
   int order() const { return order_; }
   /// Goes on from where `refine` had got to.
   void restore(int order, double quadrature_error);
-  const std::vector<double>& masses() const { return masses_; }
 
   /// h at the given inputs, one after the other.
   std::vector<double> predict(std::span<const double> inputs) const;
@@ -44,7 +43,7 @@ class EnsembleDiagnostics {
 
   const Ensemble& ensemble_;
   const Model& model_;
-  std::vector<double> masses_;
+  const std::vector<double>& masses_;
   int order_;
   Samples examples_;
   double quadrature_error_ = 0;

@@ -53,7 +53,7 @@ double training_bytes_needed(const Case& problem, const Training& training, int 
   if (model.energy.temperature > 0) numbers += 4 * size;
   if (model.energy.interaction) numbers += size + 1;
   if (training.optimizer != Optimizer::mirror) numbers += 4 * size;
-  if (training.optimizer == Optimizer::natural_gradient) numbers += 3 * size * size;
+  if (training.optimizer == Optimizer::natural_gradient) numbers += 4 * size * size;
   // Its matrix, up to 16 iterates with their checkpoint, and a block of activations.
   if (training.optimizer == Optimizer::lbfgs) numbers += 96 * size + 192;
   // The interaction's energy, or its sum over the pairs, gathers all the units.

@@ -1,5 +1,3 @@
-#include "particles/lbfgs.hpp"
-
 #include <petscksp.h>
 #include <petsctao.h>
 
@@ -10,8 +8,8 @@
 
 #include "core/petsc_entries.hpp"
 #include "field/moments.hpp"
-#include "field/point_velocity.hpp"
-#include "field/risk_velocity.hpp"
+#include "particles/update.hpp"
+#include "velocity/velocity.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -19,61 +17,27 @@ namespace {
 /// The pairs of steps and changes of the gradient that the matrix keeps.
 constexpr int history_size = 5;
 
-/// The width times the energy, whose gradient at each unit is ∇Φ = −v.
-class Objective {
+/// The order of the quadrature that stands for the full batch of a distribution.
+constexpr int full_batch_order = 12;
+
+Summation full_batch(const Case& problem, std::size_t width, const Communicator& ranks) {
+  Summation summation{width, ranks};
+  if (const auto& data = problem.model.data)
+    summation.examples.push_back(
+        data->quadrature(problem.field.quadrature.value_or(full_batch_order)));
+  return summation;
+}
+
+class Lbfgs final : public Update {
  public:
-  Objective(const Case& problem, std::size_t count, std::size_t width, const Communicator& ranks)
+  Lbfgs(const Case& problem, const PointSet& units, std::size_t width, const Communicator& ranks)
       : model_(problem.model),
-        width_(width),
+        width_(static_cast<double>(width)),
         ranks_(ranks),
-        masses_(count, 1.0 / static_cast<double>(width)),
-        thetas_(count, model_.parameters) {
-    if (model_.energy.interaction) kernel_.emplace(problem);
-    if (!model_.data) return;
-    examples_ = model_.data->quadrature(full_batch_order(problem));
-    risk_.emplace(*model_.unit, *model_.loss);
-  }
-
-  double operator()(std::span<const double> at, std::span<double> gradient) {
-    std::ranges::copy(at, thetas_.coordinates.begin());
-    Points velocities(masses_.size(), model_.parameters);
-    double mine = 0;
-    ranks_.agree([&] {
-      add_external_velocity(model_.energy, thetas_, 1, velocities);
-      std::vector<double> theta(model_.parameters);
-      for (std::size_t k = 0; k < masses_.size() && model_.energy.has_external(); ++k) {
-        thetas_.load(k, theta);
-        mine += masses_[k] * model_.energy.external(theta);
-      }
-    });
-    if (kernel_) mine += kernel_->add_pairs(thetas_, masses_, width_, ranks_, velocities, nullptr);
-    double energy = ranks_.sum(mine);
-    if (risk_) {
-      energy +=
-          risk_of(*model_.loss, examples_,
-                  risk_->add(examples_, thetas_, masses_, width_, ranks_, velocities, nullptr));
-    }
-    std::ranges::transform(velocities.coordinates, gradient.begin(), std::negate());
-    return energy * static_cast<double>(width_);
-  }
-
- private:
-  const Model& model_;
-  std::size_t width_;
-  Communicator ranks_;
-  std::vector<double> masses_;
-  Points thetas_;
-  Samples examples_;
-  std::optional<RiskVelocity> risk_;
-  std::optional<PairKernel> kernel_;
-};
-
-}  // namespace
-
-class Lbfgs::Search {
- public:
-  Search(const Case& problem, const Points& thetas, std::size_t width, const Communicator& ranks)
-      : objective_(problem, thetas.size(), width, ranks), last_gradient_(thetas) {
+        velocity_(problem, full_batch(problem, width, ranks)),
+        points_(units),
+        last_gradient_(units.thetas) {
+    const Points& thetas = units.thetas;
     const auto size = static_cast<PetscInt>(thetas.coordinates.size());
     check(VecCreateMPI(ranks.handle(), size, PETSC_DETERMINE, place_.out()));
     for (auto* vector : {&gradient_, &direction_, &trial_, &trial_gradient_})
@@ -93,36 +57,39 @@ class Lbfgs::Search {
     check(TaoLineSearchSetObjectiveAndGradientRoutine(line_, callback, this));
   }
 
-  bool update(Points& thetas) {
+  /// It never raises the energy, and has converged once not even a step along the gradient lowers
+  /// it.
+  void take(PointSet& units, UpdateLog& log) override {
     learn();
     check(MatSolve(hessian_, gradient_, direction_));
-    bool moved = descend();
-    if (!moved) {
+    if (!descend()) {
       check(MatLMVMReset(hessian_, PETSC_FALSE));
       iterates_.clear();
       check(VecCopy(gradient_, direction_));
-      moved = descend();
+      if (!descend()) log.converged_after = log.updates;
     }
-    std::ranges::copy(Entries<const double>(place_).all(), thetas.coordinates.begin());
-    return moved;
+    std::ranges::copy(Entries<const double>(place_).all(), units.thetas.coordinates.begin());
   }
 
-  Json state() const { return {{"value", value_}, {"iterates", iterates_.size()}}; }
+  Json state() const override {
+    return {{"lbfgs", {{"value", value_}, {"iterates", iterates_.size()}}}};
+  }
 
-  std::vector<Points*> memory() {
+  std::vector<Points*> memory(PointSet& /*units*/) override {
     last_gradient_ = points_of(gradient_);
     std::vector arrays{&last_gradient_};
     for (Iterate& each : iterates_) arrays.insert(arrays.end(), {&each.place, &each.gradient});
     return arrays;
   }
 
-  void set_state(const Json& state) {
+  void set_state(const Json& description) override {
+    const Json& state = description.at("lbfgs");
     value_ = state.at("value");
     iterates_.assign(state.at("iterates"), {last_gradient_, last_gradient_});
   }
 
   /// PETSc does not give the matrix's content out, so the matrix learns the same iterates again.
-  void resume(const Points& thetas) {
+  void resume(const PointSet& units) override {
     const auto move_to = [&](const Points& place, const Points& gradient) {
       std::ranges::copy(place.coordinates, Entries<double>(place_).all().begin());
       std::ranges::copy(gradient.coordinates, Entries<double>(gradient_).all().begin());
@@ -131,7 +98,7 @@ class Lbfgs::Search {
       move_to(each.place, each.gradient);
       learn();
     }
-    move_to(thetas, last_gradient_);
+    move_to(units.thetas, last_gradient_);
   }
 
  private:
@@ -162,14 +129,22 @@ class Lbfgs::Search {
       iterates_.pop_front();
   }
 
+  /// The width times the energy, whose gradient at each unit is ∇Φ = −v.
   double evaluate(Vec at, Vec gradient) {
-    return objective_(Entries<const double>(at).all(), Entries<double>(gradient).all());
+    std::ranges::copy(Entries<const double>(at).all(), points_.thetas.coordinates.begin());
+    velocity_.evaluate(0, points_);
+    std::ranges::transform(points_.velocities.coordinates, Entries<double>(gradient).all().begin(),
+                           std::negate());
+    double energy =
+        ranks_.sum(external_energy(model_.energy, points_) + points_.interaction_energy);
+    if (model_.data) energy += risk_of(*model_.loss, velocity_.examples(0), points_.predictions);
+    return energy * width_;
   }
 
   /// An exception cannot pass through PETSc, and waits for `descend`.
   static PetscErrorCode callback(TaoLineSearch, Vec at, PetscReal* value, Vec gradient,
                                  void* context) noexcept {
-    auto& self = *static_cast<Search*>(context);
+    auto& self = *static_cast<Lbfgs*>(context);
     try {
       *value = self.evaluate(at, gradient);
       return PetscErrorCode{};
@@ -213,7 +188,11 @@ class Lbfgs::Search {
     return false;
   }
 
-  Objective objective_;
+  const Model& model_;
+  double width_;
+  Communicator ranks_;
+  Velocity velocity_;
+  PointSet points_;  // at which the energy was last evaluated
   Owned<Vec, VecDestroy> place_;
   Owned<Vec, VecDestroy> gradient_;
   Owned<Vec, VecDestroy> direction_;
@@ -227,19 +206,11 @@ class Lbfgs::Search {
   std::exception_ptr failure_;
 };
 
-Lbfgs::Lbfgs(const Case& problem, const Points& thetas, std::size_t width,
-             const Communicator& ranks)
-    : search_(std::make_unique<Search>(problem, thetas, width, ranks)) {}
+}  // namespace
 
-Lbfgs::~Lbfgs() = default;
-
-bool Lbfgs::update(Points& thetas) { return search_->update(thetas); }
-
-Json Lbfgs::state() const { return search_->state(); }
-std::vector<Points*> Lbfgs::memory() { return search_->memory(); }
-void Lbfgs::set_state(const Json& state) { search_->set_state(state); }
-void Lbfgs::resume(const Points& thetas) { search_->resume(thetas); }
-
-int full_batch_order(const Case& problem) { return problem.field.quadrature.value_or(12); }
+std::unique_ptr<Update> lbfgs_update(const Case& problem, const Training& training,
+                                     const PointSet& units, const Communicator& ranks) {
+  return std::make_unique<Lbfgs>(problem, units, training.width, ranks);
+}
 
 }  // namespace mirrorflow

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/learning_rate.hpp"
+#include "particles/batch_velocity.hpp"
 
 namespace mirrorflow {
 
@@ -13,7 +14,7 @@ RiskWatch::RiskWatch(const Ensemble& ensemble, const Training& training, double 
       probe_(1, problem_.model.parameters),
       update_(ensemble.updates()),
       risk_(risk) {
-  probe_.store(0, ensemble.unit(ensemble.thetas(), 0));
+  probe_.store(0, unit_of_all(ensemble.thetas(), 0, ensemble.width(), ensemble.ranks()));
 }
 
 /// The updates so far, each counted by its learning rate.

@@ -9,7 +9,6 @@
 
 #include "core/sobol.hpp"
 #include "mirrorflow/error.hpp"
-#include "particles/start_table.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -26,14 +25,8 @@ double temper(const std::vector<double>& logarithms, double power, std::vector<d
 
 }  // namespace
 
-StartProposal::StartProposal(const Case& problem) {
-  problem.model.parameters <= StartTable::most_parameters ? fit_marginals(problem)
-                                                          : fit_normals(problem);
-}
-
-void StartProposal::fit_marginals(const Case& problem) {
-  const StartTable table(problem);
-  for (int d = 0; d < problem.model.parameters; ++d) {
+StartProposal::StartProposal(const StartTable& table) {
+  for (std::size_t d = 0; d < table.edges().size(); ++d) {
     const std::vector<double> masses = table.marginal(d);
     Marginal marginal{table.edges()[d], {0}};
     const std::vector<double>& edges = marginal.edges;
@@ -61,7 +54,7 @@ void StartProposal::CutNormal::set(double centre, double width) {
 
 /// Adaptive importance sampling: each round takes the moments of the last one's weighted points.
 /// While the weights are very unequal, a power of them stands in.
-void StartProposal::fit_normals(const Case& problem) {
+StartProposal::StartProposal(const Case& problem) {
   const int size = problem.model.parameters;
   const MeshSettings& mesh = problem.mesh;
   const bool boxed = mesh.box && mesh.coordinates == Coordinates::primal;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "case/case.hpp"
+#include "particles/start_table.hpp"
 
 namespace mirrorflow {
 
@@ -12,7 +12,9 @@ namespace mirrorflow {
 /// normal.
 class StartProposal {
  public:
-  /// Throws InputError if it finds no mass, or the weights would be too unequal.
+  explicit StartProposal(const StartTable& table);
+  /// With normal factors. Throws InputError if it finds no mass, or the weights would be too
+  /// unequal.
   explicit StartProposal(const Case& problem);
 
   /// Makes a θ from one uniform number for each coordinate, and returns the log-density there.
@@ -23,9 +25,6 @@ class StartProposal {
   bool accepts(const Case& problem, Uniforms uniforms, Vector theta) const;
 
  private:
-  void fit_marginals(const Case& problem);
-  void fit_normals(const Case& problem);
-
   struct Marginal {
     std::vector<double> edges;
     std::vector<double> below;  // the probability below each edge

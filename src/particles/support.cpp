@@ -10,11 +10,12 @@
 #include <numeric>
 
 #include "case/flow_time.hpp"
-#include "field/point_velocity.hpp"
+#include "field/moments.hpp"
 #include "formula/breaks.hpp"
 #include "particles/noise.hpp"
 #include "particles/random.hpp"
 #include "particles/sampler.hpp"
+#include "velocity/velocity.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -55,7 +56,8 @@ class Cloud {
         size_(model_.parameters),
         thetas_(sources + (model_.energy.temperature > 0 ? 2 : 1) * tracers, size_),
         omegas_(thetas_),
-        velocity_(problem, {std::vector(sources, 1.0), sources}) {
+        velocity_(problem, {.points = thetas_.size(),
+                            .examples = {model_.data ? few_examples(*model_.data) : Samples()}}) {
     const Sampler sampler(problem);
     const KroneckerSequence sequence(uniforms_for_start(size_));
     std::vector<double> theta(size_);
@@ -68,7 +70,6 @@ class Cloud {
     }
     place_tracers(StartTable(problem));
     potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas_.coordinates);
-    if (model_.data) examples_ = few_examples(*model_.data);
     cover(thetas_, theta_region_);
     cover(omegas_, omega_region_);
   }
@@ -77,11 +78,7 @@ class Cloud {
     return coordinates == Coordinates::mirror ? omega_region_ : theta_region_;
   }
 
-  Points sample() const {
-    Points thetas(sources, size_);
-    for (int d = 0; d < size_; ++d) std::copy_n(thetas_.axis(d), sources, thetas.axis(d));
-    return thetas;
-  }
+  Points sample() const { return sources_of(thetas_); }
 
   /// The mean distance from an earlier sample, in sides of the region in θ.
   double moved_since(const Points& before) const {
@@ -95,42 +92,54 @@ class Cloud {
   }
 
   double risk(const Samples& examples) const {
-    const Points thetas = sample();
-    std::vector<double> values(sources);
-    double sum = 0;
-    for (std::size_t q = 0; q < examples.size(); ++q) {
-      model_.unit->evaluate_many(examples.x(q), sources, thetas.coordinates, values, {});
-      const double prediction = std::reduce(values.begin(), values.end()) / sources;
-      sum += examples.weights[q] * model_.loss->value(examples.labels[q], prediction);
-    }
-    return sum;
+    return risk_of(*model_.loss, examples, predict(examples, thetas_));
   }
 
   /// One step of the midpoint rule, with noise. Returns its length. Where the motion is stiff, the
   /// bound on the moves keeps the overshoot within `stride`.
   double advance(int index, double time, double longest) {
     longest = before_break(time, longest);
-    const Points first = velocity_(examples_, thetas_, time);
+    const Points first = velocity_at(thetas_, time);
     const Points kicks = noise(index, time, std::min(last_step_, longest));
     const double step = std::min({longest, stride / relative_size(first, 0.002),
                                   std::pow(2 * stride / relative_size(kicks, 0.05), 2)});
     Points thetas(thetas_.size(), size_);
     moved(first, step / 2, kicks, 0, thetas);
-    omegas_ =
-        moved(velocity_(examples_, thetas, time + step / 2), step, kicks, std::sqrt(step), thetas_);
+    omegas_ = moved(velocity_at(thetas, time + step / 2), step, kicks, std::sqrt(step), thetas_);
     cover(thetas_, theta_region_);
     cover(omegas_, omega_region_);
     return last_step_ = step;
   }
 
  private:
+  static Points sources_of(const Points& all) {
+    Points thetas(sources, all.dimension());
+    for (int d = 0; d < all.dimension(); ++d) std::copy_n(all.axis(d), sources, thetas.axis(d));
+    return thetas;
+  }
+
+  std::vector<double> predict(const Samples& examples, const Points& thetas) const {
+    if (!model_.data) return {};
+    return predictions_of(*model_.unit, examples.xs(), sources_of(thetas),
+                          std::vector(sources, 1.0 / sources), Communicator::self());
+  }
+
+  /// The other points have no mass, and may lie where a unit has no finite value.
+  Points velocity_at(const Points& thetas, double time) {
+    PointSet set{.masses = std::vector(sources, 1.0 / sources), .thetas = thetas};
+    set.masses.resize(thetas.size());
+    velocity_.evaluate(time, set,
+                       {.energy = false, .predictions = predict(velocity_.examples(0), thetas)});
+    return std::move(set.velocities);
+  }
+
   /// A step ends at a jump in time, and climbs a pulse no faster than the speed at its end allows.
   double before_break(double time, double longest) {
     const Break next = next_break(formulas_in_time(model_), time, time + longest);
     if (next.time == time + longest) return longest;
     double step = next.time - time;
     while (!next.jump && step > 1e-12 * next.time &&
-           step * relative_size(velocity_(examples_, thetas_, time + step), 0.002) > stride)
+           step * relative_size(velocity_at(thetas_, time + step), 0.002) > stride)
       step /= 2;
     return step;
   }
@@ -242,8 +251,7 @@ class Cloud {
   Points omegas_;
   std::vector<double> masses_;  // of the tracers
   double last_step_ = HUGE_VAL;
-  Samples examples_;
-  PointVelocity velocity_;
+  Velocity velocity_;
   Region theta_region_{std::vector(size_, HUGE_VAL), std::vector(size_, -HUGE_VAL)};
   Region omega_region_ = theta_region_;
 };

@@ -74,7 +74,7 @@ class Trainer final : public Method {
 
   void monitor(Warnings& warnings) override {
     if (record_.time < problem_.time.end && !reached_stop_risk(problem_, record_.risk)) return;
-    const double held = ensemble_->ranks().sum(static_cast<double>(ensemble_->held_back()));
+    const double held = ensemble_->ranks().sum(static_cast<double>(ensemble_->log().held_back));
     if (held > 0) warnings.add(held_back_warning(held, 1.0 * record_.step * training_.width));
   }
 
@@ -109,7 +109,7 @@ class Trainer final : public Method {
     write_point_frame(folder, stem, ensemble_->thetas(), ensemble_->omegas());
   }
 
-  State state() override { return {{ensemble_->thetas(), diagnostics_.masses()}}; }
+  State state() override { return {{ensemble_->thetas(), ensemble_->units().masses}}; }
 
   std::vector<double> predict(std::span<const double> inputs) override {
     return diagnostics_.predict(inputs);
@@ -120,7 +120,7 @@ class Trainer final : public Method {
     details.update({{"solve_seconds", seconds_},
                     {"examples", diagnostics_.examples()},
                     {"quadrature_error", diagnostics_.quadrature_error()}});
-    if (const std::optional<long> updates = ensemble_->converged_after())
+    if (const std::optional<long> updates = ensemble_->log().converged_after)
       details["converged_after"] = *updates;
     return details;
   }
@@ -129,11 +129,11 @@ class Trainer final : public Method {
 
  private:
   void update_until(long updates) {
-    const std::optional<long> before = ensemble_->converged_after();
+    const std::optional<long> before = ensemble_->log().converged_after;
     const Stopwatch watch;
     ensemble_->advance_to(updates);
     seconds_ += watch.seconds();
-    if (const std::optional<long> now = ensemble_->converged_after(); now && !before)
+    if (const std::optional<long> now = ensemble_->log().converged_after; now && !before)
       console_.line(fmt::format("converged after {} updates: no step lowers the energy", *now));
   }
 

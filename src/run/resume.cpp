@@ -38,7 +38,10 @@ void require_resumable(Settings stored, Settings now, const std::string& where) 
 }
 
 StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* training)
-    : folder_(folder), problem_(problem), choices_(choices_of(problem)) {
+    : folder_(folder),
+      problem_(problem),
+      choices_(choices_of(problem)),
+      training_(training != nullptr) {
   const Communicator& ranks = folder.ranks();
   const std::optional<Json> summary = read_summary(folder, command_of(training));
   std::vector<Settings> identities;
@@ -92,7 +95,7 @@ void StoredRun::require_not_past(double reached, double risk) const {
 }
 
 std::string StoredRun::unapplied_change() const {
-  if (!finished_) return {};
+  if (!finished_ || training_) return {};
   return first_change(finished_->value("stepping", Settings()), stepping_of(problem_));
 }
 
@@ -128,7 +131,7 @@ std::optional<Json> StoredRun::restore(Method& method, Warnings& warnings) {
   }
   const std::string change =
       first_change(description.at("stepping").get<Settings>(), stepping_of(problem_));
-  if (!change.empty() && !finished_) {
+  if (!change.empty() && !finished_ && !training_) {
     warnings.add_another({Code::stepping_changed, {{"change", change}, {"time", time}}});
   }
   return stored;

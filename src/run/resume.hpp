@@ -53,6 +53,7 @@ class StoredRun {
   OutputFolder& folder_;
   const Case& problem_;
   Choices choices_;
+  bool training_;           // whose updates owe nothing to the settings of a step
   bool same_stop_ = false;  // whether it is a training that was to stop at the same risk
   std::optional<Json> finished_;
   std::vector<Checkpoint> checkpoints_;

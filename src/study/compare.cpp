@@ -166,12 +166,12 @@ class Study {
       diagnostics.refine();
       result[risk] = diagnostics.risk() - limit_->risk;
       result[potential_energy] = diagnostics.potential_energy() - limit_->potential_energy;
-      result[wasserstein] = limit_->slices.distance(
-          ensemble.thetas(), std::vector(training.width, 1.0 / training.width), ensemble.ranks());
+      result[wasserstein] =
+          limit_->slices.distance(ensemble.thetas(), ensemble.units().masses, ensemble.ranks());
       if (!std::isfinite(result[risk] + result[potential_energy] + result[wasserstein])) {
         throw RunError("the errors are not finite. Try a smaller --step");
       }
-      result[held_back] = static_cast<double>(ensemble.held_back());
+      result[held_back] = static_cast<double>(ensemble.log().held_back);
       result[done] = 1;
     } catch (const RunError& error) {
       throw RunError(fmt::format("{}: {}", name, error.what()));

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "characteristics/characteristics.hpp"
 #include "core/limits.hpp"
+#include "formats/state.hpp"
+#include "mesh/partition.hpp"
+#include "method/method.hpp"
 #include "run/run_case.hpp"
 #include "study/levels.hpp"
 #include "study/study_folder.hpp"
-#include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -26,15 +27,23 @@ Case coarsened(Case problem) {
 }
 
 /// This rank's points, or its cells as point masses in θ.
-std::pair<Points, std::vector<double>> point_masses(const Method& method) {
-  if (const auto* points = dynamic_cast<const Characteristics*>(&method))
-    return {pooled_points(points->sets(), &PointSet::thetas), pooled_masses(points->sets())};
-  const auto& solver = dynamic_cast<const Upwind&>(method);
-  const Mesh& mesh = solver.mesh();
-
-  std::vector<double> masses;
-  for_each(mesh.cells(), [&](const Index& cell) { masses.push_back(solver.masses()[cell]); });
-  return {mesh.chart().theta(tensor_points(mesh.centres(mesh.cells()))), std::move(masses)};
+std::pair<Points, std::vector<double>> point_masses(const Case& problem, State state,
+                                                    const Communicator& ranks) {
+  if (!state.mesh) return {std::move(state.points.thetas), std::move(state.points.weights)};
+  GridLines centres = state.mesh->edges;
+  for (std::vector<double>& line : centres) {
+    for (std::size_t k = 1; k < line.size(); ++k) line[k - 1] = (line[k - 1] + line[k]) / 2;
+    line.pop_back();
+  }
+  // A rank has an even share of the last direction.
+  const auto [first, last] = ranks.share(centres.back().size());
+  centres.back() = std::vector(centres.back().data() + first, centres.back().data() + last);
+  const Points points = tensor_points(centres);
+  Points thetas = points;
+  if (state.mesh->mirror)
+    problem.model.potential->inverse_gradient_many(points.size(), points.coordinates,
+                                                   thetas.coordinates);
+  return {std::move(thetas), std::move(state.mesh->masses)};
 }
 
 double potential_energy(const Case& problem, const Record& record) {
@@ -68,7 +77,7 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
   Case settled;
   RunHooks hooks;
   hooks.at_end = [&](Method& solver) {
-    const auto [points, masses] = point_masses(solver);
+    const auto [points, masses] = point_masses(problem, solver.state(), job.ranks);
     limit = MeanFieldLimit{solver.measure().risk,
                            potential_energy(problem, solver.measure()),
                            {points, masses, job.ranks}};
@@ -83,7 +92,7 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
                        : "mesh      again with half the cells, to estimate its error");
   hooks.brief = true;
   hooks.at_end = [&](Method& solver) {
-    const auto [points, masses] = point_masses(solver);
+    const auto [points, masses] = point_masses(problem, solver.state(), job.ranks);
     limit->mesh_errors = {
         std::abs(solver.measure().risk - limit->risk),
         std::abs(potential_energy(problem, solver.measure()) - limit->potential_energy),

@@ -7,8 +7,8 @@
 
 #include "core/gauss.hpp"
 #include "field/moments.hpp"
-#include "field/point_velocity.hpp"
 #include "mesh/chart.hpp"
+#include "velocity/velocity.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -123,13 +123,17 @@ Translation linear_unit_translation(const Case& problem, const Communicator& ran
   const Samples samples = model.data->quadrature(problem.field.quadrature.value_or(24));
   Translation result{Point::filled(model.parameters)};
   // The unit is linear, so one point at the mean gives the whole density's predictions.
-  PointVelocity at_mean(problem, {{1.0}});
+  Velocity at_mean(problem, {.points = 1, .examples = {samples}});
   const auto mean = [&](const Point& shift) {
     Points point(1, model.parameters);
     point.set(0, cloud.mean(shift));
     return point;
   };
-  const auto velocity = [&](const Point& shift) { return at_mean(samples, mean(shift), 0)[0]; };
+  const auto velocity = [&](const Point& shift) {
+    PointSet set{.masses = {1}, .thetas = mean(shift)};
+    at_mean.evaluate(0, set);
+    return set.velocities[0];
+  };
 
   // The classical Runge–Kutta method, with twice the steps until the answer stands still.
   for (int steps = 16; steps <= 2048; steps *= 2) {

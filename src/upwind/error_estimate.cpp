@@ -7,9 +7,9 @@
 #include <cmath>
 #include <deque>
 
+#include "backend/relu_sectors.hpp"
 #include "core/lagrange.hpp"
 #include "core/limits.hpp"
-#include "field/relu_sectors.hpp"
 #include "method/richardson.hpp"
 #include "mirrorflow/error.hpp"
 #include "upwind/resolution.hpp"

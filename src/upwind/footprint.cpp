@@ -8,7 +8,7 @@
 #include <limits>
 #include <numeric>
 
-#include "field/relu_sectors.hpp"
+#include "backend/relu_sectors.hpp"
 #include "mesh/cell_array.hpp"
 #include "mesh_field/modal_risk.hpp"
 #include "mesh_field/plan.hpp"

@@ -3,8 +3,8 @@
 #include <numbers>
 #include <random>
 
-#include "field/point_velocity.hpp"
 #include "support/cases.hpp"
+#include "velocity/velocity.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -169,7 +169,7 @@ TEST(Ensemble, CountsTheNoisyMovesThatItHoldsBack) {
       parse_case(energy_case, "case.toml", {"potential.type=softplus", "energy.temperature=1"});
   Ensemble ensemble(problem, Sampler(problem), {.width = 100, .step = 10}, Communicator::self());
   ensemble.advance_to(5);
-  EXPECT_GT(ensemble.held_back(), 0);
+  EXPECT_GT(ensemble.log().held_back, 0);
   for (const double omega : ensemble.omegas().coordinates) EXPECT_TRUE(omega > 0 && omega < 1);
 }
 

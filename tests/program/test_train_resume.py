@@ -102,7 +102,8 @@ def test_a_finished_training_goes_on_to_a_lower_risk_and_not_to_a_higher_one(tmp
 
     to(0.47, tmp_path / "a")
     before = contents(tmp_path / "a")
-    assert "already finished" in to(0.47, tmp_path / "a", "--resume").stdout
+    again = to(0.47, tmp_path / "a", "--resume", "--set", "scheme.cfl=0.5")
+    assert "already finished" in again.stdout and again.stderr == ""
     assert "past time.stop_risk" in only_error(to(0.48, tmp_path / "a", "--resume", status=2))
     assert "--seed" in only_error(to(0.47, tmp_path / "a", "--resume", "--seed", 1, status=2))
     assert contents(tmp_path / "a") == before

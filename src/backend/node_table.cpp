@@ -1,4 +1,4 @@
-#include "field/node_table.hpp"
+#include "backend/node_table.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "field/pair_kernel.hpp"
+#include "backend/pair_kernel.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -179,25 +179,6 @@ std::vector<double> PairKernel::directed_values(ConstVector partner, double weig
     values[k] = same && !std::isfinite(value) ? 0 : weight * value;
   }
   return values;
-}
-
-double PairKernel::add_pairs(const Points& thetas, std::span<const double> masses,
-                             std::size_t total, const Communicator& ranks, Points& sums,
-                             Curvature* curvature) {
-  std::vector<double> all(total * (size_ + 1));  // each θ with its mass
-  const auto entry = [&](std::size_t k) { return Vector(all).subspan(k * (size_ + 1), size_ + 1); };
-  const std::size_t first = ranks.share(total).first;
-  for (std::size_t k = 0; k < masses.size(); ++k) {
-    thetas.load(k, entry(first + k));
-    entry(first + k).back() = masses[k];
-  }
-  ranks.sum(all);
-  double energy = 0;
-  for (std::size_t k = 0; k < total; ++k) {
-    const double mass = entry(k).back();
-    energy += mass / 2 * add_all(entry(k).first(size_), mass, thetas, masses, sums, curvature);
-  }
-  return energy;
 }
 
 /// ∇²W = g I + 2 g′ z zᵀ, where z = θ − partner and g(r²) = W′(r)/r.

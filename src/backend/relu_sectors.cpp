@@ -1,4 +1,4 @@
-#include "field/relu_sectors.hpp"
+#include "backend/relu_sectors.hpp"
 
 #include <algorithm>
 #include <cmath>

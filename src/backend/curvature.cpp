@@ -1,4 +1,4 @@
-#include "field/curvature.hpp"
+#include "backend/curvature.hpp"
 
 #include <algorithm>
 #include <cmath>

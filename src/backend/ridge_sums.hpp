@@ -4,31 +4,24 @@
 #include <span>
 #include <vector>
 
+#include "backend/backend.hpp"
+#include "backend/ridge_kernels.hpp"
 #include "core/buffer.hpp"
-#include "field/curvature.hpp"
-#include "field/ridge_kernels.hpp"
-#include "model/data.hpp"
 
 namespace mirrorflow {
 
 /// The data go through it a block of rows at a time. The activations of one block are kept until
 /// its predictions are known, so that each is computed once and no table has all the rows.
-class RidgeSums {
+class RidgeSums final : public Backend {
  public:
-  /// The form is not a bump.
-  explicit RidgeSums(const UnitForm& form);
+  /// The form is not a bump. There are about so many points on each rank.
+  RidgeSums(const UnitForm& form, std::size_t points);
 
-  /// The rows in a block, for about so many points on each rank.
-  std::size_t block_rows(std::size_t points) const;
-
-  /// Begins the sums over some points. `masses` may be empty, and `curvature` null.
-  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature);
-  /// Adds Σ mass · σ(x, θ) to the sum of each row of a block. Without `keep`, that is all.
-  void predict(Inputs block, std::span<double> sums, bool keep);
-  /// Adds Σ coefficient · σ(x, ·) over the last block to Φ.
-  void add_block(std::span<const double> coefficients);
-  /// Adds −∇Φ, and the curvature.
-  void finish(const Points& thetas, Points& velocities);
+  std::size_t block_rows(bool keep) const override;
+  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature) override;
+  void predict(Inputs block, std::span<double> sums, bool keep) override;
+  void pull_back(std::span<const double> coefficients, Points& velocities) override;
+  void finish(Points& velocities) override;
 
  private:
   /// `depth` numbers for each point, tile by tile, so that a tile's are together in memory.
@@ -53,6 +46,8 @@ class RidgeSums {
   UnitForm form_;
   int weights_;  // the inputs and the bias
   int planes_;
+  std::size_t usual_points_;
+  const Points* points_ = nullptr;
   int width_ = 0;
   std::size_t tiles_ = 0;
   int rows_ = 0;

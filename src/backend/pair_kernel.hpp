@@ -2,9 +2,8 @@
 
 #include <vector>
 
+#include "backend/curvature.hpp"
 #include "case/case.hpp"
-#include "core/communicator.hpp"
-#include "field/curvature.hpp"
 
 namespace mirrorflow {
 
@@ -19,20 +18,16 @@ class PairKernel {
   /// −∇W.
   void add_velocity(ConstVector partner, double weight, const Points& thetas, Points& sums);
 
-  /// −∇(W ∗ ρ) for the density of the points themselves, with its curvature unless that is null.
-  /// Returns this rank's part of ½ ∬ W dρ dρ. All the ranks call it, with even shares of `total`.
-  double add_pairs(const Points& thetas, std::span<const double> masses, std::size_t total,
-                   const Communicator& ranks, Points& sums, Curvature* curvature);
+  /// The same, with its curvature unless that is null. Returns Σ mass · W over the θ. A θ that is
+  /// the partner itself counts where W is finite there, as a quadrature of the density needs.
+  double add_all(ConstVector partner, double weight, const Points& thetas,
+                 std::span<const double> masses, Points& sums, Curvature* curvature);
   /// Whether ∇W has a derivative everywhere, also at zero and across a period.
   bool smooth() const { return smooth_; }
   /// W for one pair.
   double operator()(ConstVector theta, ConstVector partner) const;
 
  private:
-  /// Returns Σ mass · W over the θ. A θ that is the partner itself counts where W is finite there,
-  /// as a quadrature of the density needs.
-  double add_all(ConstVector partner, double weight, const Points& thetas,
-                 std::span<const double> masses, Points& sums, Curvature* curvature);
   /// Sets `gaps_` to θ − partner, and `squares_` to their squared lengths.
   void separate(ConstVector partner, const Points& thetas);
   /// For a kernel in the components of `gaps_`, which no table holds.

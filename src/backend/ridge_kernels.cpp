@@ -1,11 +1,11 @@
 #include "core/simd.hpp"
 
-#include "field/ridge_kernels.hpp"
+#include "backend/ridge_kernels.hpp"
 
 #include "core/buffer.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "field/ridge_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backend/ridge_kernels.cpp"
 #include <hwy/foreach_target.h>
 
 #include "model/activations-inl.hpp"

@@ -1,10 +1,10 @@
-#include "field/relu_sectors.hpp"
+#include "backend/relu_sectors.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "field/unit_table.hpp"
+#include "backend/unit_table.hpp"
 
 namespace mirrorflow {
 namespace {

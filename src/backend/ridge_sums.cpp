@@ -1,7 +1,7 @@
 // With Φ = s a Σ c f(w·x), where x has a 1 for the bias and s is the scale:
 //   ∂Φ/∂w = s a Σ c f′ x        ∂²Φ/∂w² = s a Σ c f″ x xᵀ
 //   ∂Φ/∂a = s Σ c f             ∂²Φ/∂w∂a = s Σ c f′ x
-#include "field/ridge_sums.hpp"
+#include "backend/ridge_sums.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -30,17 +30,19 @@ void RidgeSums::Tiles::fill(const Points& points) {
   }
 }
 
-RidgeSums::RidgeSums(const UnitForm& form)
+RidgeSums::RidgeSums(const UnitForm& form, std::size_t points)
     : form_(form),
       weights_(static_cast<int>(form.inputs) + (form.bias ? 1 : 0)),
       planes_(!keeps_slopes(form.activation) ? 1
               : form.amplitude               ? 3
-                                             : 2) {}
+                                             : 2),
+      usual_points_(points) {}
 
 /// Each block reads all the θ and the gradients, so many weights call for many rows. Otherwise the
 /// table should stay in the second-level cache.
-std::size_t RidgeSums::block_rows(std::size_t points) const {
-  const std::size_t cached = 32768 / (planes_ * (points + 1));
+std::size_t RidgeSums::block_rows(bool keep) const {
+  if (!keep) return 32;
+  const std::size_t cached = 32768 / (planes_ * (usual_points_ + 1));
   return std::clamp<std::size_t>(std::max<std::size_t>(cached, weights_), 12, 64) / 4 * 4;
 }
 
@@ -48,6 +50,7 @@ void RidgeSums::start(const Points& thetas, std::span<const double> masses, Curv
   const std::size_t count = thetas.size();
   width_ = padded(static_cast<int>(std::clamp<std::size_t>(count, 1, widest_tile)));
   tiles_ = (count + width_ - 1) / width_;
+  points_ = &thetas;
   curvature_ = curvature;
   thetas_.resize(tiles_, weights_, width_);
   thetas_.fill(thetas);
@@ -89,7 +92,7 @@ void RidgeSums::predict(Inputs block, std::span<double> sums, bool keep) {
   }
   for (int row = 0; row < rows_; ++row) {
     const double* parts = &partial[row * widest_vector];
-    sums[row] += std::accumulate(parts, parts + widest_vector, 0.0);
+    sums[row] = std::accumulate(parts, parts + widest_vector, 0.0);
   }
 }
 
@@ -111,7 +114,7 @@ std::vector<double> RidgeSums::trace_weights(std::span<const double> coefficient
   return weights;
 }
 
-void RidgeSums::add_block(std::span<const double> coefficients) {
+void RidgeSums::pull_back(std::span<const double> coefficients, Points& /*velocities*/) {
   const bool curved = curvature_ != nullptr && is_curved(form_.activation);
   const bool diagonal = curved && curvature_->has_diagonal();
   std::vector<double> firsts(weights_ * rows_);   // c x, transposed
@@ -148,7 +151,8 @@ void RidgeSums::add_block(std::span<const double> coefficients) {
   }
 }
 
-void RidgeSums::finish(const Points& thetas, Points& velocities) {
+void RidgeSums::finish(Points& velocities) {
+  const Points& thetas = *points_;
   for (std::size_t t = 0; t < tiles_; ++t) {
     const std::size_t first = t * width_;
     const std::size_t count = std::min<std::size_t>(width_, thetas.size() - first);

@@ -1,4 +1,4 @@
-#include "field/lattice_kernels.hpp"
+#include "backend/lattice_kernels.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include "core/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "field/lattice_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backend/lattice_kernels.cpp"
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "backend/curvature.hpp"
+#include "backend/node_table.hpp"
 #include "core/communicator.hpp"
-#include "field/curvature.hpp"
-#include "field/node_table.hpp"
 
 namespace mirrorflow {
 
@@ -19,9 +19,9 @@ class LatticeVelocity {
   static std::optional<LatticeVelocity> of(const Unit& unit, const Loss& loss,
                                            const Samples& examples, double tolerance);
 
-  /// As `RiskVelocity::add`, for `total` points over all ranks, which all call it. The predictions
-  /// are the points' own if they come in empty. False, with nothing changed, if the direct sum is
-  /// quicker. That does not depend on the number of ranks.
+  /// Adds it and the curvature, for `total` points over all ranks, which all call it. The
+  /// predictions are the points' own if they come in empty. False, with nothing changed, if the
+  /// direct sum is quicker. That does not depend on the number of ranks.
   bool add(const Points& thetas, std::span<const double> masses, std::size_t total,
            const Communicator& ranks, std::vector<double>& predictions, Points& velocities,
            Curvature* curvature);

@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
+#include "backend/relu_sectors.hpp"
 #include "core/buffer.hpp"
 #include "core/dense.hpp"
 #include "core/point.hpp"
-#include "field/relu_sectors.hpp"
 #include "mirrorflow/model.hpp"
 
 namespace mirrorflow {

@@ -1,4 +1,4 @@
-#include "field/lattice_velocity.hpp"
+#include "velocity/lattice_velocity.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "backend/lattice_kernels.hpp"
 #include "core/buffer.hpp"
-#include "field/lattice_kernels.hpp"
 #include "model/data.hpp"
 #include "model/units.hpp"
 

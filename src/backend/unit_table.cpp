@@ -1,4 +1,4 @@
-#include "field/unit_table.hpp"
+#include "backend/unit_table.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,0 +1,40 @@
+// The sums over points and rows of data, which are most of the work of moving points.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "backend/curvature.hpp"
+#include "model/data.hpp"
+
+namespace mirrorflow {
+
+/// Sums of one unit σ(x, θ) over some points, for a block of rows at a time. It knows nothing of
+/// ranks: between `predict` and `pull_back`, the caller adds up the predictions of all of them.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// The most rows in a block. Blocks that are not to be pulled back may be larger.
+  virtual std::size_t block_rows(bool /*keep*/) const { return std::size_t{1} << 40; }
+
+  /// Begins the sums, and keeps references to its arguments until they end. Without masses nothing
+  /// is predicted. `curvature` may be null.
+  virtual void start(const Points& thetas, std::span<const double> masses,
+                     Curvature* curvature) = 0;
+  /// Sets Σ mass · σ(x, θ) for each row of a block. With `keep`, `pull_back` may follow.
+  virtual void predict(Inputs block, std::span<double> sums, bool keep) = 0;
+  /// Adds −∇Φ and the curvature, for Φ = Σ coefficient · σ(x, ·) over the last block. Either may
+  /// wait for `finish`.
+  virtual void pull_back(std::span<const double> coefficients, Points& velocities) = 0;
+  virtual void finish(Points& /*velocities*/) {}
+};
+
+/// The quickest for the unit, and for about so many rows and points. It keeps a reference to the
+/// unit.
+std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::size_t points);
+
+/// `sums` += `factor` · `points`.
+void add_multiple(double factor, const Points& points, Points& sums);
+
+}  // namespace mirrorflow

@@ -1,0 +1,49 @@
+#include "velocity/velocity.hpp"
+
+#include "velocity/terms.hpp"
+
+namespace mirrorflow {
+
+Velocity::Velocity(const Case& problem, Summation summation) : summation_(std::move(summation)) {
+  const Model& model = problem.model;
+  if (model.flow) given_.push_back(prescribed_term(*model.flow));
+  if (model.energy.has_external()) given_.push_back(external_term(model.energy));
+  if (model.data) coupled_.emplace_back(Phase::field, risk_term(model, summation_));
+  if (model.energy.interaction)
+    coupled_.emplace_back(Phase::convolution, interaction_term(problem, summation_));
+}
+
+Velocity::~Velocity() = default;
+
+void Velocity::evaluate(double time, PointSet& set, const Request& request) {
+  set.velocities = Points(set.thetas.size(), set.thetas.dimension());
+  for (const auto& term : given_) {
+    term->add(time, 1, set.thetas, set.velocities);
+    if (request.curvature != nullptr) term->add_curvature(time, set.thetas, *request.curvature);
+  }
+  for (const auto& [phase, term] : coupled_) {
+    std::optional<Phases::Scope> timer;
+    if (summation_.phases != nullptr) timer.emplace(*summation_.phases, phase);
+    term->add(request, set);
+  }
+}
+
+void Velocity::add_given(double time, double weight, const Points& thetas, Points& sums) const {
+  for (const auto& term : given_) term->add(time, weight, thetas, sums);
+}
+
+void Velocity::add_estimate(Draw& draw, double weight, const Points& thetas, Points& sums) {
+  for (const auto& [phase, term] : coupled_) term->add_estimate(draw, weight, thetas, sums);
+}
+
+std::string Velocity::kink() const {
+  for (const auto& [phase, term] : coupled_) {
+    if (!term->kink().empty()) return term->kink();
+  }
+  for (const auto& term : given_) {
+    if (!term->kink().empty()) return term->kink();
+  }
+  return {};
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,85 @@
+// The velocity v = −∇Φ that weighted points give each other. Φ is the first variation of the
+// energy: Σ w ∂₂ℓ(y, h(x)) σ(x, θ) + λ‖θ‖²/2 + V(θ) + (W ∗ ρ)(θ). A case may also prescribe v.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/curvature.hpp"
+#include "case/case.hpp"
+#include "core/communicator.hpp"
+#include "core/phases.hpp"
+#include "velocity/point_set.hpp"
+
+namespace mirrorflow {
+
+class CoupledTerm;
+class GivenTerm;
+
+/// How the sums over the points and the data are taken.
+struct Summation {
+  std::size_t points;  ///< of a set, over all the ranks, which have even shares
+  Communicator ranks = Communicator::self();
+  std::vector<Samples> examples{};  ///< one list for all the sets, or one for each
+  double interpolation = 0;  ///< the tolerance of the velocity through a lattice; 0 forbids one
+  double step = 0;           ///< by which the interaction is softened: see `PairKernel`
+  Phases* phases = nullptr;
+};
+
+/// What is special about one evaluation.
+struct Request {
+  int set = 0;                     ///< whose examples are summed
+  Curvature* curvature = nullptr;  ///< gets each term's part
+  bool direct = false;             ///< forbids the lattice
+  bool energy = true;              ///< whether the interaction's is wanted
+  /// h at the examples, in place of the points' own.
+  std::span<const double> predictions{};
+  /// A unit's kinks are taken at these θ, so that v is smooth in a small move away from them.
+  const Points* kinks_at = nullptr;
+};
+
+/// One random example and one random point, which stand for the sums over all of them.
+struct Draw {
+  std::vector<double> input;
+  double label = 0;
+  std::vector<double> partner{};
+  Points slopes{};  ///< gets ∇σ at the input
+};
+
+/// A sum of terms: see terms.hpp. All ranks call the functions that are not const.
+class Velocity {
+ public:
+  /// Keeps a reference to the case. Throws InputError.
+  Velocity(const Case& problem, Summation summation);
+  ~Velocity();
+
+  /// Sets the velocities and what comes with them, from the masses and θ.
+  void evaluate(double time, PointSet& set, const Request& request = {});
+
+  /// Adds `weight` times the terms that do not depend on the density.
+  void add_given(double time, double weight, const Points& thetas, Points& sums) const;
+  /// Adds `weight` times an unbiased estimate of the others, for points of equal mass.
+  void add_estimate(Draw& draw, double weight, const Points& thetas, Points& sums);
+
+  bool shares_examples() const { return summation_.examples.size() <= 1; }
+  const Samples& examples(int set) const {
+    return summation_.examples[shares_examples() ? 0 : set];
+  }
+
+  /// Names a term that has jumps or is singular. Empty if none has.
+  std::string kink() const;
+
+ private:
+  const Summation summation_;
+  std::vector<std::unique_ptr<GivenTerm>> given_;
+  std::vector<std::pair<Phase, std::unique_ptr<CoupledTerm>>> coupled_;
+};
+
+/// Adds `weight` times −∇(λ‖θ‖²/2 + V).
+void add_external_velocity(const Energy& energy, const Points& thetas, double weight, Points& sums);
+
+/// Σ mass · (λ‖θ‖²/2 + V) over this rank's points.
+double external_energy(const Energy& energy, const PointSet& set);
+
+}  // namespace mirrorflow
