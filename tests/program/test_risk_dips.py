@@ -99,3 +99,10 @@ def test_a_training_ends_in_a_dip_that_its_samples_make(seed, tmp_path):
     settings["time.stop_risk"] = every["risk"].min()
     run(case, tmp_path / "a", "train", settings, *words, "--rows", 1)
     assert summary(tmp_path / "a")["steps"] == every["step"][every["risk"].argmin()]
+
+
+def test_a_noisy_run_ends_in_the_dip_too(tmp_path):
+    """Under a linear unit, noise leaves the mean as it is."""
+    settings = {"energy.temperature": 0.2, "time.stop_risk": 1e-10}
+    run(case_in(tmp_path), tmp_path / "a", "upwind", settings)
+    assert history(tmp_path / "a")["time"][-1] == pytest.approx(moment(1e-10), abs=1e-3)
