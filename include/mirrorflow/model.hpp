@@ -48,9 +48,6 @@ class Potential {
 
   /// Whether θ may have this many coordinates. The spans' sizes then tell how many it has.
   virtual bool accepts(std::size_t parameters) const { return parameters == 2; }
-
-  /// ψ(a) − ψ(b) − ∇ψ(b)·(a − b).
-  double bregman(ConstVector a, ConstVector b) const;
 };
 
 /// One member σ(x, θ) of the ensemble.

@@ -27,25 +27,25 @@ double nearest_image(double gap, double period) {
 }
 
 std::vector<double> period_of(const Case& problem) {
-  Region box = problem.mesh.box.value();
+  Region box = problem.domain().box.value();
   if (problem.mesh.coordinates == Coordinates::mirror) {
-    problem.model.potential->inverse_gradient(problem.mesh.box->lower, box.lower);
-    problem.model.potential->inverse_gradient(problem.mesh.box->upper, box.upper);
+    problem.model().potential->inverse_gradient(problem.domain().box->lower, box.lower);
+    problem.model().potential->inverse_gradient(problem.domain().box->upper, box.upper);
   }
   for (std::size_t d = 0; d < box.lower.size(); ++d)
-    box.upper[d] = problem.mesh.periodic(d) ? box.upper[d] - box.lower[d] : 0;
+    box.upper[d] = problem.domain().periodic(d) ? box.upper[d] - box.lower[d] : 0;
   return box.upper;
 }
 
 }  // namespace
 
 PairKernel::PairKernel(const Case& problem, double step)
-    : energy_(problem.model.energy),
-      size_(problem.model.parameters),
+    : energy_(problem.model().energy),
+      size_(problem.model().parameters),
       step_(step),
       table_(node_below(most_square) - node_below(least_square) + 1, std::nan("")),
       values_(table_) {
-  if (problem.mesh.any_periodic()) period_ = period_of(problem);
+  if (problem.domain().any_periodic()) period_ = period_of(problem);
   smooth_ = is_smooth();
 }
 

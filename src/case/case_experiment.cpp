@@ -15,24 +15,24 @@ namespace {
 
 constexpr std::size_t most_observed = 100;
 
-void read_learning_rate(const Section& time, Case& problem) {
+void read_learning_rate(const Section& time, CaseDraft& problem) {
   if (!time.has("learning_rate")) return;
   Formula formula = read_formula(time, "learning_rate", {"t"});
   try {
-    problem.time.learning_rate =
-        std::make_shared<LearningRate>(std::move(formula), problem.time.end);
+    problem.times().learning_rate =
+        std::make_shared<LearningRate>(std::move(formula), problem.times().end);
   } catch (const InputError& complaint) {
     time.fail("learning_rate", complaint.what());
   }
   problem.model_settings["time.learning_rate"] = time.at("learning_rate").toml();
 }
 
-void read_stop_risk(const Section& time, Case& problem) {
+void read_stop_risk(const Section& time, CaseDraft& problem) {
   if (!time.has("stop_risk")) return;
-  if (!problem.model.data) time.fail("stop_risk", "needs [data], without which there is no risk");
-  if (problem.time.method != TimeMethod::march)
+  if (!problem.model().data) time.fail("stop_risk", "needs [data], without which there is no risk");
+  if (problem.steps.method != TimeMethod::march)
     time.fail("stop_risk", "needs time.method = \"march\"");
-  problem.time.stop_risk = time.number("stop_risk");
+  problem.times().stop_risk = time.number("stop_risk");
 }
 
 /// The columns of a history and of a sweep's tables.
@@ -51,7 +51,7 @@ bool is_identifier(const std::string& name) {
   return name.size() <= 64 && std::regex_match(name, word);
 }
 
-void read_observed(const Section& output, Case& problem) {
+void read_observed(const Section& output, CaseDraft& problem) {
   if (!output.has("observe")) return;
   const Section observe = output.section("observe");
   std::list<Value>& items = observe.table().items;
@@ -70,15 +70,15 @@ void read_observed(const Section& output, Case& problem) {
     }
     if (is_taken(item.key))
       observe.fail(item.key, "is the name of a column that the program writes. Choose another");
-    problem.model.observed.emplace_back(
-        item.key, read_formula(observe, item.key, theta_variables(problem.model.parameters)));
+    problem.model().observed.emplace_back(
+        item.key, read_formula(observe, item.key, theta_variables(problem.model().parameters)));
   }
   problem.model_settings["output.observe"] = observe.table().toml();
 }
 
 }  // namespace
 
-void read_experiment(const Section& document, Case& problem) {
+void read_experiment(const Section& document, CaseDraft& problem) {
   read_learning_rate(document.section("time"), problem);
   read_stop_risk(document.section("time"), problem);
   read_observed(document.section("output"), problem);

@@ -106,7 +106,7 @@ Case parse_case(const std::string& text, const fs::path& path,
   tables.emplace_back("format");
   document.allow(tables);
 
-  Case problem;
+  CaseDraft problem;
   problem.path = path;
   read_model(document, parts, readers, problem);
   read_mesh(document.section("mesh"), *readers.files, problem);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
 
 #include "case/case_sections.hpp"
 #include "case/input_files.hpp"
@@ -20,24 +19,25 @@
 namespace mirrorflow {
 namespace {
 
-void read_boundary(const Section& section, std::size_t size, MeshSettings& mesh) {
+void read_boundary(const Section& section, std::size_t size, Domain& domain) {
   const std::vector<std::string> typed = section.texts("boundary");
   section.require(typed.size() == 1 || typed.size() == size, "boundary",
                   "one word, or a list with one for each axis");
-  mesh.boundary.resize(typed.size());
+  domain.boundary.resize(typed.size());
   for (std::size_t d = 0; d < typed.size(); ++d) {
     Value one;
     one.set("boundary", Value::of(typed[d])).origin = section.at("boundary").origin;
-    mesh.boundary[d] =
+    domain.boundary[d] =
         read_enum(Section(one, "mesh"), "boundary", words::boundary, Boundary::closed);
   }
 }
 
-/// The keys that a case and a mesh file share. What `mesh` already holds is the default.
-void read_layout(const Section& section, std::size_t size, MeshSettings& mesh) {
+/// The keys that a case and a mesh file share. What the case already holds is the default.
+void read_layout(const Section& section, std::size_t size, CaseDraft& problem) {
+  MeshSettings& mesh = problem.mesh;
   if (section.has("coordinates"))
     mesh.coordinates = read_enum(section, "coordinates", words::coordinates, mesh.coordinates);
-  if (section.has("boundary")) read_boundary(section, size, mesh);
+  if (section.has("boundary")) read_boundary(section, size, problem.domain());
   if (section.has("lower") || section.has("upper")) mesh.box = read_box(section, size);
   if (section.has("cells")) {
     std::vector<double> cells = section.coordinates("cells", size);
@@ -88,7 +88,8 @@ void take_edges(GridLines edges, const std::vector<std::string>& names, MeshSett
 }
 
 /// Returns the keys that the file settles.
-Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, MeshSettings& mesh) {
+Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, CaseDraft& problem) {
+  MeshSettings& mesh = problem.mesh;
   Value tree = parse_toml(files.text(path, "mesh file", limits::mesh_file_bytes), path.string());
   const Section file(tree, "");
   check_format(file);
@@ -103,7 +104,7 @@ Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, MeshS
   Names settled{"coordinates", "grading"};
   if (file.has("boundary")) settled.emplace_back("boundary");
   if (file.has("cells") || listed_edges) settled.emplace_back("cells");
-  read_layout(file, mesh.dimension(), mesh);
+  read_layout(file, mesh.dimension(), problem);
   if (listed_edges) {
     GridLines edges;
     std::vector<std::string> names;
@@ -119,11 +120,11 @@ Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, MeshS
   return settled;
 }
 
-void read_mesh_file(const Section& section, InputFiles& files, Case& problem) {
-  if (problem.model.parameters > most_mesh_dimensions)
+void read_mesh_file(const Section& section, InputFiles& files, CaseDraft& problem) {
+  if (problem.model().parameters > most_mesh_dimensions)
     section.fail("file",
                  fmt::format("gives a mesh, which takes at most {} parameters, but there are {}",
-                             most_mesh_dimensions, problem.model.parameters));
+                             most_mesh_dimensions, problem.model().parameters));
   const std::filesystem::path path = locate_file(section, files, problem);
   problem.files["mesh.file"] = path;
   problem.model_settings["mesh.file"] = section.at("file").toml();
@@ -139,7 +140,7 @@ void read_mesh_file(const Section& section, InputFiles& files, Case& problem) {
                names, problem.mesh);
   } else {
     section.require(extension == ".toml", "file", "a .toml, .vtr or .vtk file");
-    settled = read_toml_mesh(path, files, problem.mesh);
+    settled = read_toml_mesh(path, files, problem);
   }
   problem.file_hashes["mesh.file"] = files.hash(path);
   if (!section.overridden("file")) return;
@@ -179,51 +180,44 @@ void check_corner(const Section& section, std::string_view key, ConstVector corn
                                 subject, mirror ? "theta" : "omega", fmt::join(image, ", ")));
 }
 
-void wrap_start(const MeshSettings& mesh, Model& model) {
+void wrap_start(CaseDraft& problem) {
+  const MeshSettings& mesh = problem.mesh;
+  Model& model = problem.model();
   Periods periods{
       *mesh.box, {}, mesh.coordinates == Coordinates::mirror ? model.potential : nullptr};
   for (int d = 0; d < model.parameters; ++d) {
-    if (mesh.periodic(d)) periods.axes.push_back(d);
+    if (problem.domain().periodic(d)) periods.axes.push_back(d);
   }
   model.initial = wrapped_around(model.initial, periods);
 }
 
 }  // namespace
 
-std::string MeshSettings::cells_text() const { return fmt::format("{}", fmt::join(cells, " x ")); }
-
-double MeshSettings::cell_count() const {
-  return std::accumulate(cells.begin(), cells.end(), 1.0, std::multiplies());
-}
-
-bool MeshSettings::any_periodic() const {
-  return std::ranges::count(boundary, Boundary::periodic) > 0;
-}
-
 int usual_cells(int parameters) { return parameters == 1 ? 1024 : parameters == 3 ? 64 : 256; }
 
-void read_mesh(const Section& section, InputFiles& files, Case& problem) {
+void read_mesh(const Section& section, InputFiles& files, CaseDraft& problem) {
   section.allow({"coordinates", "boundary", "lower", "upper", "cells", "grading", "file"});
   section.either({"file"}, {"lower", "upper"});
   MeshSettings& mesh = problem.mesh;
-  const int parameters = problem.model.parameters;
+  const int parameters = problem.model().parameters;
   mesh.cells.resize(parameters <= most_mesh_dimensions ? parameters : 1, mesh.cells[0]);
   mesh.grading = Point::filled(mesh.dimension(), 1);
   if (section.has("file")) {
     mesh.cells.assign(mesh.dimension(), usual_cells(parameters));
     read_mesh_file(section, files, problem);
   }
-  read_layout(section, problem.model.parameters, mesh);
+  read_layout(section, problem.model().parameters, problem);
+  problem.domain().box = mesh.box;
   if (!mesh.box) return;
 
   const auto [lower, upper] = *mesh.box;
   const auto check = [&](std::string_view key, const std::vector<double>& corner) {
     check_corner(section, section.has("file") ? "file" : key, corner,
-                 mesh.coordinates == Coordinates::mirror, *problem.model.potential);
+                 mesh.coordinates == Coordinates::mirror, *problem.model().potential);
   };
   check("lower", lower);
   check("upper", upper);
-  wrap_start(mesh, problem.model);
+  wrap_start(problem);
   if (lower.size() > most_mesh_dimensions) return;
   for (const std::vector<double>& corner : corners_of(*mesh.box)) check("lower", corner);
 }

@@ -18,10 +18,10 @@ long usual_points(const Model& model) {
 
 void require_characteristics(const Section& document, const Case& problem) {
   const MeshSettings& mesh = problem.mesh;
-  if (problem.time.method != TimeMethod::march)
+  if (problem.steps.method != TimeMethod::march)
     document.section("time").fail("method", "must be \"march\" for the characteristics");
-  if (!mesh.any_periodic()) return;
-  const Potential& potential = *problem.model.potential;
+  if (!problem.domain().any_periodic()) return;
+  const Potential& potential = *problem.model().potential;
   if (!mesh.box)
     document.section("mesh").fail("boundary",
                                   "needs mesh.lower and mesh.upper, which set the period");
@@ -34,8 +34,8 @@ void require_characteristics(const Section& document, const Case& problem) {
 }
 
 /// The defaults of a mesh on a line or in space, which depend on the method.
-void suit_mesh_to_dimension(const Section& document, Case& problem) {
-  const int dimension = problem.model.parameters;
+void suit_mesh_to_dimension(const Section& document, CaseDraft& problem) {
+  const int dimension = problem.model().parameters;
   if (dimension != 1 && dimension != 3) return;
   const Section section = document.section("mesh");
   MeshSettings& mesh = problem.mesh;
@@ -44,7 +44,7 @@ void suit_mesh_to_dimension(const Section& document, Case& problem) {
   if (dimension == 1) return;
 
   // A box that is given is in θ unless the case says otherwise.
-  if (!problem.model.potential->separable() && !section.has("coordinates") && !mesh.box)
+  if (!problem.model().potential->separable() && !section.has("coordinates") && !mesh.box)
     mesh.coordinates = Coordinates::mirror;
   if (document.section("output").has("fields")) return;
   problem.output.fields = {"density", "velocity"};
@@ -64,9 +64,9 @@ void carry_sets_on(const Section& section, const StoredPoints& stored) {
 
 }  // namespace
 
-void read_method(const Section& document, Case& problem) {
+void read_method(const Section& document, CaseDraft& problem) {
   const Section section = document.section("scheme");
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   SchemeSettings& scheme = problem.scheme;
   const StoredPoints* stored = stored_points(*model.initial);
   scheme.method = read_enum(section, "method", words::scheme_method,

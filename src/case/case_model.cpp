@@ -62,7 +62,7 @@ Shared<Unit> usual_unit(const Section& section, const CustomParts& parts, int pa
 }
 
 void read_learning(const Section& document, const CustomParts& parts, const CaseReaders& readers,
-                   Case& problem) {
+                   CaseDraft& problem) {
   if (!document.has("data") && !document.has("unit") && !document.has("loss")) return;
   for (const auto* table : {"data", "unit", "loss"}) {
     if (document.has(table)) continue;
@@ -72,7 +72,7 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
   }
   if (const Section data = document.section("data"); data.has("file") && !data.has("type"))
     data.choice("type", {"csv"}, 0);
-  Model& model = problem.model;
+  Model& model = problem.model();
   const Shared<Unit> usual = usual_unit(document.section("unit"), parts, model.parameters);
   model.loss = make_loss(document.section("loss"), parts);
   model.data = make_data(
@@ -93,8 +93,8 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
 
 /// What moves the density: data and energy terms, or a prescribed velocity.
 void read_dynamics(const Section& document, const CustomParts& parts, const CaseReaders& readers,
-                   Case& problem) {
-  Model& model = problem.model;
+                   CaseDraft& problem) {
+  Model& model = problem.model();
   if (document.has("velocity")) {
     for (const auto* table : {"data", "unit", "loss", "energy"}) {
       if (!document.has(table)) continue;
@@ -132,8 +132,8 @@ double mass_outside(const Model& model) {
   return static_cast<double>(outside) / draws;
 }
 
-void read_start(const Section& document, const CaseReaders& readers, Case& problem) {
-  Model& model = problem.model;
+void read_start(const Section& document, const CaseReaders& readers, CaseDraft& problem) {
+  Model& model = problem.model();
   if (!document.has("initial")) {
     document.fail("", "the table [initial] is missing. It gives the density at time 0");
   }
@@ -154,17 +154,17 @@ void read_start(const Section& document, const CaseReaders& readers, Case& probl
 }  // namespace
 
 void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
-                Case& problem) {
-  problem.model.parameters = read_parameters(document).value_or(problem.model.parameters);
+                CaseDraft& problem) {
+  problem.model().parameters = read_parameters(document).value_or(problem.model().parameters);
   read_dynamics(document, parts, readers, problem);
-  problem.model.potential = read_potential(document, parts, problem.model.parameters);
+  problem.model().potential = read_potential(document, parts, problem.model().parameters);
   problem.model_settings["potential.type"] = document.section("potential").at("type").toml();
   read_start(document, readers, problem);
   if (document.has("exact")) {
     const Section exact = document.section("exact");
     exact.allow({"density"});
-    problem.model.exact =
-        read_formula(exact, "density", theta_variables(problem.model.parameters, {"t"}));
+    problem.model().exact =
+        read_formula(exact, "density", theta_variables(problem.model().parameters, {"t"}));
   }
   for (const std::string_view table : model_tables) {
     if (!document.has(table)) continue;

@@ -47,41 +47,41 @@ bool may_stop_early(const Section& time) {
   return time.has("steady_tolerance") || time.has("stop_risk");
 }
 
-TimeSettings read_time(const Section& section, const Case& problem) {
+void read_time(const Section& section, CaseDraft& problem) {
   section.allow({"end", "method", "max_step", "tolerance", "steady_tolerance", "picard_tolerance",
                  "picard_sweeps", "learning_rate", "stop_risk"});
-  TimeSettings time;
-  time.method = read_enum(section, "method", words::time_method, time.method);
-  if (time.method == TimeMethod::steady) {
+  TimeSpan& time = problem.times();
+  StepSettings& steps = problem.steps;
+  steps.method = read_enum(section, "method", words::time_method, steps.method);
+  if (steps.method == TimeMethod::steady) {
     if (!section.has("end") && !problem.mesh.box) {
       section.fail("method",
                    "= \"steady\" needs mesh.lower and mesh.upper, or a time.end up to which the "
                    "mass is followed to choose them");
     }
     time.end = section.positive("end", 1);
-    if (problem.model.energy.at(time.end).temperature == 0)
+    if (problem.model().energy.at(time.end).temperature == 0)
       section.fail("method", "= \"steady\" needs an energy.temperature above zero");
   } else {
     time.end = section.non_negative("end");
   }
-  check_schedules(problem.model.energy, time.end);
+  check_schedules(problem.model().energy, time.end);
   if (section.has("max_step")) {
-    time.max_step = section.positive("max_step");
-    section.require(may_stop_early(section) || time.end <= *time.max_step * limits::steps,
+    steps.max_step = section.positive("max_step");
+    section.require(may_stop_early(section) || time.end <= *steps.max_step * limits::steps,
                     "max_step",
                     fmt::format("at least time.end / {0:.0e}, since a run may take {0:.0e} steps",
                                 limits::steps));
   }
   if (section.has("tolerance")) {
-    time.tolerance = section.number("tolerance");
-    section.require(*time.tolerance >= limits::time_tolerance && *time.tolerance <= 0.1,
+    steps.tolerance = section.number("tolerance");
+    section.require(*steps.tolerance >= limits::time_tolerance && *steps.tolerance <= 0.1,
                     "tolerance", "from 1e-13 to 0.1");
   }
   if (section.has("steady_tolerance")) time.steady_tolerance = section.positive("steady_tolerance");
-  time.picard_tolerance = section.positive("picard_tolerance", time.picard_tolerance);
-  time.picard_sweeps =
-      static_cast<int>(section.integer("picard_sweeps", 1, 1'000'000, time.picard_sweeps));
-  return time;
+  steps.picard_tolerance = section.positive("picard_tolerance", steps.picard_tolerance);
+  steps.picard_sweeps =
+      static_cast<int>(section.integer("picard_sweeps", 1, 1'000'000, steps.picard_sweeps));
 }
 
 std::vector<double> read_times(const Section& section, double end, bool end_overridden) {
@@ -108,7 +108,8 @@ std::vector<std::string> read_fields(const Section& section, const std::vector<s
   return fields;
 }
 
-OutputSettings read_output(const Section& section, const Section& time, double end) {
+OutputSettings read_output(const Section& section, const Section& time, TimeSpan& span) {
+  const double end = span.end;
   section.allow({"times", "interval", "fields", "frames", "errors", "observe"});
   section.either({"times"}, {"interval"});
   OutputSettings output;
@@ -118,14 +119,14 @@ OutputSettings read_output(const Section& section, const Section& time, double e
                  fmt::format("asks for {:.0f} frames, and the limit is {}", count, limits::frames));
   };
   if (section.has("interval")) {
-    output.interval = section.positive("interval");
-    if (!may_stop_early(time)) limit_frames("interval", end / *output.interval);
-    output.times = interval_times(*output.interval, end);
+    span.interval = section.positive("interval");
+    if (!may_stop_early(time)) limit_frames("interval", end / *span.interval);
+    span.outputs = interval_times(*span.interval, end);
   } else if (section.has("times")) {
-    output.times = read_times(section, end, time.overridden("end"));
-    limit_frames("times", output.times.size() - 1);
+    span.outputs = read_times(section, end, time.overridden("end"));
+    limit_frames("times", span.outputs.size() - 1);
   } else {
-    output.times = times_until({}, end);
+    span.outputs = times_until({}, end);
   }
   if (section.has("fields")) output.fields = read_fields(section, output.fields);
   output.frames = section.flag("frames", output.frames);
@@ -162,15 +163,16 @@ std::vector<double> interval_times(double interval, double end) {
   return times_until(times, end);
 }
 
-void read_numerics(const Section& document, Case& problem) {
+void read_numerics(const Section& document, CaseDraft& problem) {
   problem.scheme = read_scheme(document.section("scheme"));
   const Section mesh = document.section("mesh");
   problem.mesh.automatic_grading = !problem.mesh.box && !mesh.has("grading");
   problem.field = read_field(document.section("field"));
   const Section time = document.section("time");
-  problem.time = read_time(time, problem);
-  problem.output = read_output(document.section("output"), time, problem.time.end);
-  if (problem.time.method == TimeMethod::steady) problem.output.times = {0, problem.time.end};
+  read_time(time, problem);
+  problem.output = read_output(document.section("output"), time, problem.times());
+  if (problem.steps.method == TimeMethod::steady)
+    problem.times().outputs = {0, problem.times().end};
   problem.checkpoint = read_checkpoint(document.section("checkpoint"));
   read_method(document, problem);
 }

@@ -5,7 +5,7 @@
 
 namespace mirrorflow {
 
-struct Case;
+class CaseDraft;
 class InitialDensity;
 class InputFiles;
 class Section;
@@ -15,7 +15,7 @@ struct CaseReaders {
   /// Without it, the files are read afresh.
   InputFiles* files = nullptr;
   /// The start that [initial] takes from a result folder. Without it, that is refused.
-  std::function<std::shared_ptr<const InitialDensity>(const Section&, InputFiles&, Case&)>
+  std::function<std::shared_ptr<const InitialDensity>(const Section&, InputFiles&, CaseDraft&)>
       earlier_run{};
 };
 

@@ -10,6 +10,19 @@
 
 namespace mirrorflow {
 
+/// A case while it is read, which is the only time that its problem can change.
+class CaseDraft : public Case {
+ public:
+  CaseDraft() { posed = open_; }
+
+  Model& model() { return open_->model; }
+  Domain& domain() { return open_->domain; }
+  TimeSpan& times() { return open_->times; }
+
+ private:
+  std::shared_ptr<Problem> open_ = std::make_shared<Problem>();
+};
+
 /// The words for each enumeration, in its order.
 namespace words {
 inline const Names coordinates{"primal", "mirror"};
@@ -45,32 +58,32 @@ bool is_earlier_python_table(const std::filesystem::path& path);
 
 /// Fills `model` and `model_settings`.
 void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
-                Case& problem);
+                CaseDraft& problem);
 
 /// The training examples in the CSV file that `[data]` names, whose weights are not normalised.
 /// Also fills `table` and the model's `test`.
-Samples read_csv_samples(const Section& data, InputFiles& files, Case& problem);
+Samples read_csv_samples(const Section& data, InputFiles& files, CaseDraft& problem);
 
 /// With data.train_rows, replaces a distribution by tables of rows drawn from it.
-void draw_rows(const Section& data, Case& problem);
+void draw_rows(const Section& data, CaseDraft& problem);
 
 Energy read_energy(const Section& section, std::size_t parameters);
 /// Throws InputError if a schedule fails at some time of the run.
 void check_schedules(const Energy& energy, double end);
 
 /// Fills `mesh`, and checks the box against the model's potential.
-void read_mesh(const Section& section, InputFiles& files, Case& problem);
+void read_mesh(const Section& section, InputFiles& files, CaseDraft& problem);
 /// Along each side of a mesh, unless the case says otherwise.
 int usual_cells(int parameters);
 
 /// Fills the method of `scheme` and the keys of the characteristics, once the rest is read.
-void read_method(const Section& document, Case& problem);
+void read_method(const Section& document, CaseDraft& problem);
 
 /// Fills `scheme`, `field`, `time`, `output` and `checkpoint`.
-void read_numerics(const Section& document, Case& problem);
+void read_numerics(const Section& document, CaseDraft& problem);
 
 /// After that: the learning rate, the risk at which to stop, and the observed formulas.
-void read_experiment(const Section& document, Case& problem);
+void read_experiment(const Section& document, CaseDraft& problem);
 
 /// 0, the multiples of `interval` before `end`, and `end`.
 std::vector<double> interval_times(double interval, double end);

@@ -20,10 +20,10 @@ std::string word(const Names& names, Enum value) {
   return Value::of(names.at(static_cast<std::size_t>(value))).toml();
 }
 
-void add_mesh(Settings& settings, const MeshSettings& mesh) {
+void add_mesh(Settings& settings, const MeshSettings& mesh, const Domain& domain) {
   settings["mesh.coordinates"] = word(words::coordinates, mesh.coordinates);
   std::vector<std::string> sides;
-  for (const Boundary side : mesh.boundary) sides.push_back(word(words::boundary, side));
+  for (const Boundary side : domain.boundary) sides.push_back(word(words::boundary, side));
   settings["mesh.boundary"] = std::ranges::count(sides, sides[0]) == std::ssize(sides)
                                   ? sides[0]
                                   : fmt::format("[{}]", fmt::join(sides, ", "));
@@ -36,11 +36,11 @@ void add_mesh(Settings& settings, const MeshSettings& mesh) {
   }
 }
 
-void add_output(Settings& settings, const OutputSettings& output, double end) {
-  if (output.interval && output.times == interval_times(*output.interval, end)) {
-    settings["output.interval"] = number(*output.interval);
+void add_output(Settings& settings, const OutputSettings& output, const TimeSpan& span) {
+  if (span.interval && span.outputs == interval_times(*span.interval, span.end)) {
+    settings["output.interval"] = number(*span.interval);
   } else {
-    settings["output.times"] = Value::array(times_until(output.times, end)).toml();
+    settings["output.times"] = Value::array(times_until(span.outputs, span.end)).toml();
   }
   settings["output.fields"] = Value::array(output.fields).toml();
   settings["output.frames"] = Value::flag(output.frames).toml();
@@ -64,11 +64,11 @@ Settings settings_of(const Case& problem) {
   const auto add_if_set = [&](const char* key, const auto& value) {
     if (value) settings[key] = number(*value);
   };
-  add_mesh(settings, problem.mesh);
+  add_mesh(settings, problem.mesh, problem.domain());
   // One number stands for all the axes of a picture of the characteristics.
   const std::vector<int>& cells = problem.mesh.cells;
-  if ((problem.model.parameters > most_mesh_dimensions ||
-       (problem.model.parameters != 2 && problem.scheme.on_points())) &&
+  if ((problem.model().parameters > most_mesh_dimensions ||
+       (problem.model().parameters != 2 && problem.scheme.on_points())) &&
       problem.mesh.edges.empty() && std::ranges::count(cells, cells[0]) == std::ssize(cells)) {
     settings["mesh.cells"] = number(problem.mesh.cells[0]);
     settings.erase("mesh.grading");
@@ -88,15 +88,15 @@ Settings settings_of(const Case& problem) {
   settings["field.method"] = word(words::field_method, problem.field.method);
   add_if_set("field.tolerance", problem.field.tolerance);
   add_if_set("field.quadrature", problem.field.quadrature);
-  settings["time.end"] = number(problem.time.end);
-  settings["time.method"] = word(words::time_method, problem.time.method);
-  add_if_set("time.max_step", problem.time.max_step);
-  add_if_set("time.tolerance", problem.time.tolerance);
-  add_if_set("time.stop_risk", problem.time.stop_risk);
-  add_if_set("time.steady_tolerance", problem.time.steady_tolerance);
-  settings["time.picard_tolerance"] = number(problem.time.picard_tolerance);
-  settings["time.picard_sweeps"] = number(problem.time.picard_sweeps);
-  add_output(settings, problem.output, problem.time.end);
+  settings["time.end"] = number(problem.times().end);
+  settings["time.method"] = word(words::time_method, problem.steps.method);
+  add_if_set("time.max_step", problem.steps.max_step);
+  add_if_set("time.tolerance", problem.steps.tolerance);
+  add_if_set("time.stop_risk", problem.times().stop_risk);
+  add_if_set("time.steady_tolerance", problem.times().steady_tolerance);
+  settings["time.picard_tolerance"] = number(problem.steps.picard_tolerance);
+  settings["time.picard_sweeps"] = number(problem.steps.picard_sweeps);
+  add_output(settings, problem.output, problem.times());
   settings["checkpoint.steps"] = number(problem.checkpoint.steps);
   settings["checkpoint.wall_seconds"] = number(problem.checkpoint.wall_seconds);
   return settings;

@@ -68,7 +68,7 @@ void record_features(const Section& data, const DataFile& file) {
 }
 
 DataFile read_file(const Section& data, const std::string& key, const fs::path& path,
-                   const CsvOptions& options, InputFiles& files, Case& problem) {
+                   const CsvOptions& options, InputFiles& files, CaseDraft& problem) {
   DataFile file{files.table(path, options), 0};
   problem.files["data." + key] = path;
   problem.file_hashes["data." + key] = files.hash(path);
@@ -84,7 +84,7 @@ DataFile read_file(const Section& data, const std::string& key, const fs::path& 
   return file;
 }
 
-DataFile read_training_file(const Section& data, InputFiles& files, Case& problem) {
+DataFile read_training_file(const Section& data, InputFiles& files, CaseDraft& problem) {
   const fs::path path = locate_file(data, files, problem);
   CsvOptions options = read_table_options(data, "data");
   options.other_columns = !data.has("features");
@@ -109,7 +109,7 @@ DataFile read_training_file(const Section& data, InputFiles& files, Case& proble
 }
 
 DataFile read_test_file(const Section& data, const DataFile& training, InputFiles& files,
-                        Case& problem) {
+                        CaseDraft& problem) {
   const fs::path path = locate_file(data, files, problem, "test_file");
   CsvOptions options = read_table_options(data, "data", "test_");
   KnownColumns& known = options.like.emplace();
@@ -241,7 +241,8 @@ void describe_columns_of(const Section& data, const DataFile& file, TableDescrip
 
 /// Warns if the table has two classes, of which the training rows lack one.
 void check_classes(const DataFile& file, const std::vector<std::size_t>& rows,
-                   const std::vector<std::size_t>& training, const LabelMap& map, Case& problem) {
+                   const std::vector<std::size_t>& training, const LabelMap& map,
+                   CaseDraft& problem) {
   std::set<double> labels;
   for (auto row = rows.begin(); row != rows.end() && labels.size() <= 2; ++row)
     labels.insert(file.labels[*row]);
@@ -256,7 +257,7 @@ void check_classes(const DataFile& file, const std::vector<std::size_t>& rows,
 
 }  // namespace
 
-Samples read_csv_samples(const Section& data, InputFiles& files, Case& problem) {
+Samples read_csv_samples(const Section& data, InputFiles& files, CaseDraft& problem) {
   data.either({"test_file"}, {"test_fraction"});
   const bool scaled = data.flag("standardize", false);
   std::vector<std::string>& notes = problem.notes;
@@ -267,10 +268,10 @@ Samples read_csv_samples(const Section& data, InputFiles& files, Case& problem) 
   describe_columns_of(data, file, *description);
   const CsvColumn& labels = file.table.columns[file.inputs];
   const std::vector<std::size_t> rows = file.rows_with_weight();
-  const LabelMap map(data, file.table, labels, rows, *problem.model.loss);
+  const LabelMap map(data, file.table, labels, rows, *problem.model().loss);
   map.describe(notes);
   file.labels = map(file.table, labels, rows);
-  problem.model.signed_labels =
+  problem.model().signed_labels =
       std::ranges::all_of(rows, [&](std::size_t row) { return std::abs(file.labels[row]) == 1; });
 
   const RowSplit split = split_rows(data, rows);
@@ -285,12 +286,12 @@ Samples read_csv_samples(const Section& data, InputFiles& files, Case& problem) 
         split.test.empty() ? "" : fmt::format(" and {} for the test", split.test.size())));
   }
   if (!split.test.empty())
-    set_test_rows(samples_of(file, split.test, *description), *description, problem.model);
+    set_test_rows(samples_of(file, split.test, *description), *description, problem.model());
   if (data.has("test_file")) {
     DataFile test = read_test_file(data, file, files, problem);
     const std::vector<std::size_t> tested = test.rows_with_weight();
     test.labels = map(test.table, test.table.columns[test.inputs], tested);
-    set_test_rows(samples_of(test, tested, *description), *description, problem.model);
+    set_test_rows(samples_of(test, tested, *description), *description, problem.model());
     notes.push_back("Test rows from " + describe(test));
   }
   return samples_of(file, split.training, *description);

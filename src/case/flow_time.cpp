@@ -45,22 +45,22 @@ std::vector<Formula> formulas_in_time(const Model& model) {
 }
 
 Case in_flow_time(Case problem) {
-  const std::shared_ptr<const LearningRate> rate = problem.time.learning_rate;
+  const std::shared_ptr<const LearningRate> rate = problem.times().learning_rate;
   if (!rate) return problem;
   std::vector<double> times{0};
-  for (const double time : problem.output.times) {
+  for (const double time : problem.times().outputs) {
     if (const double flow = rate->flow_time(time); is_later_flow_time(flow, times.back()))
       times.push_back(flow);
   }
-  problem.time.learning_rate = nullptr;
-  problem.time.end = times.back();
-  problem.output.times = std::move(times);
-  problem.output.interval.reset();
+  const TimeSpan span{.end = times.back(),
+                      .outputs = times,
+                      .steady_tolerance = problem.times().steady_tolerance,
+                      .stop_risk = problem.times().stop_risk};
 
   const auto clock =
       std::make_shared<Clock>(Clock{[rate](double flow) { return rate->time_at(flow); },
                                     [rate](double time) { return rate->flow_time(time); }});
-  Model& model = problem.model;
+  Model model = problem.model();
   Energy& energy = model.energy;
   for (std::optional<Formula>* formula : {&energy.weight_decay_schedule, &model.exact,
                                           &energy.temperature_schedule, &energy.confinement}) {
@@ -68,6 +68,7 @@ Case in_flow_time(Case problem) {
   }
   if (model.flow && !model.flow->steady())
     model.flow = std::make_shared<RetimedFlow>(model.flow, clock);
+  problem.posed = std::make_shared<Problem>(Problem{std::move(model), problem.domain(), span});
   return problem;
 }
 

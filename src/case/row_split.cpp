@@ -68,14 +68,14 @@ RowSplit split_rows(const Section& data, std::vector<std::size_t> rows) {
   return split;
 }
 
-void draw_rows(const Section& data, Case& problem) {
+void draw_rows(const Section& data, CaseDraft& problem) {
   if (!data.has("train_rows")) {
     for (const char* key : {"seed", "test_rows"}) {
       if (data.has(key)) data.fail(key, "goes with data.train_rows, which is not given");
     }
     return;
   }
-  Model& model = problem.model;
+  Model& model = problem.model();
   const long most = 2 * limits::csv_rows / std::max<std::size_t>(model.data->inputs(), 2);
   const long trained = data.integer("train_rows", 1, most);
   const long tested = data.integer("test_rows", 0, most, 1000);

@@ -49,7 +49,7 @@ Characteristics::Characteristics(Case problem, Choices choices, const Communicat
         "the velocity or the energy is not finite at some points of the start. Keep the start "
         "inside the region where the potential and the formulas are defined");
   }
-  const Model& model = problem_.model;
+  const Model& model = problem_.model();
   if (model.parameters <= most_mesh_parameters && dynamics_.carries_density() &&
       !dynamics_.cusped() && !model.energy.interaction && dynamics_.shares_examples() &&
       stored_points(*model.initial) == nullptr) {
@@ -58,15 +58,16 @@ Characteristics::Characteristics(Case problem, Choices choices, const Communicat
 }
 
 void Characteristics::describe(const Say& say, Warnings& /*warnings*/) const {
-  const Resolution& resolution = dynamics_.resolution();
+  const PointResolution& resolution = dynamics_.resolution();
   const std::string points =
       resolution.sets * resolution.set_size == 1
           ? "1"
           : fmt::format("{} in {} scrambling(s) of {}", resolution.sets * resolution.set_size,
                         resolution.sets, resolution.set_size);
   say(fmt::format("points    {}, with {} parameter(s), on {} rank(s); time.tolerance {:g}", points,
-                  problem_.model.parameters, dynamics_.ranks().size(), time_tolerance(dynamics_)));
-  if (!problem_.model.data) return;
+                  problem_.model().parameters, dynamics_.ranks().size(),
+                  time_tolerance(dynamics_)));
+  if (!problem_.model().data) return;
   say(fmt::format("field     summed over {} examples{}", dynamics_.examples(0).size(),
                   dynamics_.shares_examples() ? "" : ", which each scrambling draws anew"));
 }
@@ -91,7 +92,7 @@ void Characteristics::extend_path() {
 /// The mean over the points of ‖Δθ‖ / Δt.
 double Characteristics::speed_in_last_step() const {
   double sum = 0;
-  std::vector<double> before(problem_.model.parameters);
+  std::vector<double> before(problem_.model().parameters);
   std::vector<double> after(before.size());
   for (std::size_t r = 0; r < sets().size(); ++r) {
     for (std::size_t k = 0; k < sets()[r].masses.size(); ++k) {
@@ -106,12 +107,12 @@ double Characteristics::speed_in_last_step() const {
 }
 
 void Characteristics::advance() {
-  const std::vector<double>& times = problem_.output.times;
+  const std::vector<double>& times = problem_.times().outputs;
   integrator_.advance(*std::ranges::upper_bound(times, measure().time),
-                      problem_.time.max_step.value_or(HUGE_VAL));
+                      problem_.steps.max_step.value_or(HUGE_VAL));
   take_measurement();
   extend_path();
-  if (!problem_.time.steady_tolerance) return;
+  if (!problem_.times().steady_tolerance) return;
   const double speed = speed_in_last_step();
   slowing_ = speed <= speed_;
   speed_ = speed;
@@ -126,7 +127,7 @@ void Characteristics::shorten_step(double time) {
 
 /// A speed that grows may be an instability that has yet to show.
 bool Characteristics::steady() const {
-  const std::optional<double>& wanted = problem_.time.steady_tolerance;
+  const std::optional<double>& wanted = problem_.times().steady_tolerance;
   return wanted && slowing_ && speed_ < *wanted && !dynamics_.depends_on_time();
 }
 
@@ -180,7 +181,7 @@ std::optional<DensityTracer> Characteristics::density_tracer() const {
 }
 
 std::vector<Method::Series> Characteristics::series() const {
-  if (problem_.model.parameters > most_mesh_parameters) return {point_frames};
+  if (problem_.model().parameters > most_mesh_parameters) return {point_frames};
   return {mesh_frames, point_frames};
 }
 
@@ -197,8 +198,9 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
   }
   const Points thetas = pooled_points(sets(), &PointSet::thetas);
   Points omegas = pooled_points(sets(), &PointSet::omegas);
-  if (problem_.mesh.any_periodic())
-    problem_.model.potential->gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
+  if (problem_.domain().any_periodic())
+    problem_.model().potential->gradient_many(thetas.size(), thetas.coordinates,
+                                              omegas.coordinates);
   PointValues values{{"weight", pooled_masses(sets())}};
   for (std::size_t r = 0; r < sets().size() && dynamics_.carries_density(); ++r) {
     const std::vector<double> logarithms = log_densities_in_theta(dynamics_, sets()[r]);
@@ -221,23 +223,23 @@ State Characteristics::state() {
 }
 
 std::vector<double> Characteristics::predict(std::span<const double> inputs) {
-  const Unit& unit = *problem_.model.unit;
+  const Unit& unit = *problem_.model().unit;
   return predictions_of(unit, {unit.inputs(), inputs}, pooled_points(sets(), &PointSet::thetas),
                         pooled_masses(sets()), dynamics_.ranks());
 }
 
 Json Characteristics::details() {
   const IntegratorState& state = integrator_.state();
-  const Resolution& resolution = dynamics_.resolution();
+  const PointResolution& resolution = dynamics_.resolution();
   Json details{{"method", "characteristics"},
-               {"parameters", problem_.model.parameters},
+               {"parameters", problem_.model().parameters},
                {"points", resolution.sets * resolution.set_size},
                {"scramblings", resolution.sets},
                {"time_tolerance", time_tolerance(dynamics_)},
                {"retaken_steps", state.retaken},
                {"implicit_steps", state.implicit_steps},
                {"evaluations", state.evaluations}};
-  if (problem_.model.data)
+  if (problem_.model().data)
     details["field"] = {{"method", dynamics_.has_interpolated() ? "interpolated" : "direct"},
                         {"examples", dynamics_.examples(0).size()}};
   if (traced_until_) details["density_traced_until"] = *traced_until_;

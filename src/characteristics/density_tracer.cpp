@@ -72,7 +72,7 @@ std::optional<PointSet> DensityTracer::trace_back(Points thetas, const Communica
 
 std::optional<std::vector<double>> DensityTracer::operator()(const Points& thetas,
                                                              const Communicator& ranks) const {
-  const Model& model = problem_.model;
+  const Model& model = problem_.model();
   const Selection inside =
       select(thetas, [&](ConstVector theta) { return model.potential->contains(theta); });
   std::vector<double> densities(thetas.size());

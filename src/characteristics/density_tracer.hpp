@@ -22,7 +22,7 @@ class DensityTracer {
   std::optional<PointSet> trace_back(Points thetas, const Communicator& ranks) const;
 
   Case problem_;
-  Resolution resolution_;  // of the run
+  PointResolution resolution_;  // of the run
   double tolerance_;
   double log_total_;  // of the start before it is normalised
   PredictionHistory path_;

@@ -18,7 +18,7 @@ void negate(std::vector<double>& values) {
   for (double& value : values) value = -value;
 }
 
-std::vector<Samples> examples_of(const DataSource* data, const Resolution& resolution) {
+std::vector<Samples> examples_of(const DataSource* data, const PointResolution& resolution) {
   if (data == nullptr) return {};
   const bool sampled = !data->finite() && data->inputs() > most_tensor_inputs;
   std::vector<Samples> examples(sampled ? resolution.sets : 1);
@@ -29,10 +29,10 @@ std::vector<Samples> examples_of(const DataSource* data, const Resolution& resol
 
 }  // namespace
 
-Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Communicator& ranks,
-                   Phases& phases)
+Dynamics::Dynamics(const Case& problem, const PointResolution& resolution,
+                   const Communicator& ranks, Phases& phases)
     : problem_(problem),
-      model_(problem.model),
+      model_(problem.model()),
       potential_(*model_.potential),
       resolution_(resolution),
       ranks_(ranks),
@@ -49,7 +49,7 @@ Dynamics::Dynamics(const Case& problem, const Resolution& resolution, const Comm
     const Points origin(1, model_.parameters);
     constant_metric_ = inverse_hessian(potential_, origin, origin);
   }
-  if (problem.mesh.any_periodic()) {
+  if (problem.domain().any_periodic()) {
     period_ = problem.mesh.box.value();
     period_in_theta_ = problem.mesh.coordinates == Coordinates::primal && !potential_.separable();
     if (problem.mesh.coordinates == Coordinates::primal && !period_in_theta_) {
@@ -80,14 +80,15 @@ bool Dynamics::jumps_across_period() const {
     if (!period_in_theta_)
       potential_.inverse_gradient_many(count, Points(thetas).coordinates, thetas.coordinates);
     Points found(count, size);
-    velocity_.add_given(0.382 * problem_.time.end, 1, thetas, found);
+    velocity_.add_given(0.382 * problem_.times().end, 1, thetas, found);
     return found.coordinates;
   };
   double largest = 0;
   for (const double entry : velocities(size, 0)) largest = std::max(largest, std::abs(entry));
   const auto near = [&](double a, double b) { return std::abs(a - b) <= 1e-6 * largest; };
   for (int d = 0; d < size; ++d) {
-    if (problem_.mesh.periodic(d) && !std::ranges::equal(velocities(d, 0), velocities(d, 1), near))
+    if (problem_.domain().periodic(d) &&
+        !std::ranges::equal(velocities(d, 0), velocities(d, 1), near))
       return true;
   }
   return false;
@@ -132,7 +133,7 @@ Points Dynamics::within_period(Points omegas) const {
   if (period_in_theta_)
     potential_.inverse_gradient_many(count, omegas.coordinates, points.coordinates);
   for (int d = 0; d < points.dimension(); ++d) {
-    if (!problem_.mesh.periodic(d)) continue;
+    if (!problem_.domain().periodic(d)) continue;
     for (double& x : std::span(points.axis(d), count))
       x = wrapped(x, period_->lower[d], period_->upper[d]);
   }

@@ -12,7 +12,7 @@
 namespace mirrorflow {
 
 /// How many points there are, and how finely the data are summed.
-struct Resolution {
+struct PointResolution {
   int sets = 1;
   std::size_t set_size = 1;
   int quadrature = 1;
@@ -31,7 +31,7 @@ enum class Detail {
 class Dynamics {
  public:
   /// Keeps references to the case and the phases. Throws InputError.
-  Dynamics(const Case& problem, const Resolution& resolution, const Communicator& ranks,
+  Dynamics(const Case& problem, const PointResolution& resolution, const Communicator& ranks,
            Phases& phases);
 
   /// From now on the velocity is that of a stored path, and time runs backward from `from`.
@@ -48,7 +48,7 @@ class Dynamics {
 
   const Case& problem() const { return problem_; }
   const Velocity& velocity() const { return velocity_; }
-  const Resolution& resolution() const { return resolution_; }
+  const PointResolution& resolution() const { return resolution_; }
   const Communicator& ranks() const { return ranks_; }
   Phases& phases() const { return phases_; }
 
@@ -68,7 +68,7 @@ class Dynamics {
   /// Whether θ(ω) is infinitely steep on the axes, as under a power above 2.
   bool cusped() const { return exponent_at_zero(potential_) < 1; }
   bool smooth() const { return !kinked() && !cusped(); }
-  bool carries_density() const { return !kinked() && problem_.model.initial->has_density(); }
+  bool carries_density() const { return !kinked() && problem_.model().initial->has_density(); }
 
   bool constant_metric() const { return constant_metric_.has_value(); }
   /// Of an evaluated set: at each point, or at one if it is constant.
@@ -89,7 +89,7 @@ class Dynamics {
   const Case& problem_;
   const Model& model_;
   const Potential& potential_;
-  Resolution resolution_;
+  PointResolution resolution_;
   Communicator ranks_;
   Phases& phases_;
   Velocity velocity_;

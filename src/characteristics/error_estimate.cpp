@@ -48,7 +48,7 @@ std::vector<double> numbers_in(const Json& array) {
 }
 
 struct Rerun {
-  Resolution resolution;
+  PointResolution resolution;
   double tolerance;
   bool halves_steps;  ///< that time.max_step or the samples' times set
 };
@@ -65,7 +65,7 @@ std::optional<std::vector<ErrorSample>> repeat(const Dynamics& original, const S
   std::vector<ErrorSample> found;
   if (!integrator.restart(first_sets(dynamics, start))) return found;
   const double share = rerun.halves_steps ? 0.5 : 1;
-  const std::vector<double>& outputs = problem.output.times;
+  const std::vector<double>& outputs = problem.times().outputs;
   try {
     for (const ErrorSample& sample : samples) {
       while (integrator.state().time < sample.time) {
@@ -75,7 +75,7 @@ std::optional<std::vector<ErrorSample>> repeat(const Dynamics& original, const S
         const double to = output != outputs.end() ? std::min(*output, sample.time) : sample.time;
         while (integrator.state().time < to) {
           if (stop()) return std::nullopt;
-          integrator.advance(to, share * std::min(to - from, problem.time.max_step.value_or(to)));
+          integrator.advance(to, share * std::min(to - from, problem.steps.max_step.value_or(to)));
         }
       }
       found.push_back(sample_of(measure_sets(dynamics, integrator)));
@@ -88,7 +88,7 @@ std::optional<std::vector<ErrorSample>> repeat(const Dynamics& original, const S
 
 void explain_missing(const Dynamics& dynamics, const Columns& last, bool reruns_ended,
                      Warnings& warnings) {
-  const Model& model = dynamics.problem().model;
+  const Model& model = dynamics.problem().model();
   const bool unscattered = dynamics.resolution().sets == 1 && !model.initial->point();
   if (unscattered) {
     warnings.add({Code::one_scrambling});
@@ -147,14 +147,14 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
                                                  const Measurement& last, Warnings& warnings,
                                                  const std::function<bool()>& stop) {
   const Case& problem = dynamics.problem();
-  const Resolution& own = dynamics.resolution();
+  const PointResolution& own = dynamics.resolution();
   const std::vector<ErrorSample> samples = sampled.ending_with(last);
   const double tolerance = time_tolerance(dynamics);
   const bool smooth = dynamics.smooth();
 
   std::optional<std::vector<ErrorSample>> finer = std::vector<ErrorSample>();
   std::optional<std::vector<ErrorSample>> coarser = samples;
-  if (own.sets > 1 || problem.model.initial->point()) {
+  if (own.sets > 1 || problem.model().initial->point()) {
     // A sample of the data has its error in the scatter, since each set has its own.
     const int order = dynamics.shares_examples() ? finer_order(own.quadrature) : own.quadrature;
     finer = repeat(
@@ -173,16 +173,16 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
   const double student =
       own.sets > 1 ? quantile(boost::math::students_t(own.sets - 1), 1 - chance_short / 2) : 0;
   // The quadrature of the entropy across a cusp converges only as a small power of the step.
-  const double slowness = 1 / std::min(exponent_at_zero(*problem.model.potential), 1.0);
+  const double slowness = 1 / std::min(exponent_at_zero(*problem.model().potential), 1.0);
   const Columns columns = bounded_columns(last.pooled);
   const std::size_t known = std::min(finer->size(), coarser->size());
-  const auto main = problem.model.data ? Quantity::Kind::risk : Quantity::Kind::energy;
+  const auto main = problem.model().data ? Quantity::Kind::risk : Quantity::Kind::energy;
   ErrorBounds bounds;
   for (std::size_t k = 0; k < samples.size(); ++k) {
     const ErrorSample& sample = samples[k];
     Columns& row = bounds.rows.emplace_back(Columns{{"time", sample.time}});
     for (std::size_t c = 0; c < columns.size(); ++c) {
-      const Quantity quantity(columns[c].first, problem.model.parameters);
+      const Quantity quantity(columns[c].first, problem.model().parameters);
       double& bound = row.emplace_back(quantity.name, NAN).second;
       if (k >= known) continue;
       const ErrorSample& coarse = (*coarser)[k];

@@ -28,10 +28,10 @@ double sum_of(std::size_t count, const Term& term) {
 double time_tolerance(const Dynamics& dynamics) {
   const Case& problem = dynamics.problem();
   // A single point has no error of sampling that would hide that of the steps.
-  const double share = problem.model.initial->point() ? 0.01 : 1;
-  return problem.time.tolerance.value_or(dynamics.kinked()   ? 1e-4
-                                         : dynamics.cusped() ? 1e-4 * share
-                                                             : 1e-6 * share);
+  const double share = problem.model().initial->point() ? 0.01 : 1;
+  return problem.steps.tolerance.value_or(dynamics.kinked()   ? 1e-4
+                                          : dynamics.cusped() ? 1e-4 * share
+                                                              : 1e-6 * share);
 }
 
 ErrorNorm::ErrorNorm(const Dynamics& dynamics, double tolerance)
@@ -45,7 +45,7 @@ ErrorNorm::ErrorNorm(const Dynamics& dynamics, double tolerance)
                                        : std::clamp(1e-11 / tolerance, 1e-6, 1.0)) {}
 
 void ErrorNorm::find_scales(const PointSets& from, const PointSets& to) {
-  const int size = dynamics_.problem().model.parameters;
+  const int size = dynamics_.problem().model().parameters;
   const int spaces = needs_theta() ? 2 : 1;
   std::vector<double> sums(3 * size * spaces);
   for (std::size_t r = 0; r < from.size(); ++r) {
@@ -81,7 +81,7 @@ void ErrorNorm::find_scales(const PointSets& from, const PointSets& to) {
 double ErrorNorm::operator()(const PointSets& from, const PointSets& to,
                              std::span<const double> in_omega, std::span<const double> in_theta) {
   find_scales(from, to);
-  const int size = dynamics_.problem().model.parameters;
+  const int size = dynamics_.problem().model().parameters;
   const int spaces = needs_theta() ? 2 : 1;
   std::vector<double> sums(size * spaces);
   for (std::size_t r = 0; r < from.size(); ++r) {

@@ -186,7 +186,7 @@ class ImplicitStep final : public PetscStep {
 
   /// Takes a change from s, which has been split.
   void subtract(std::span<const double> change, std::span<double> omegas) const {
-    const double exponent = exponent_at_zero(*dynamics_.problem().model.potential);
+    const double exponent = exponent_at_zero(*dynamics_.problem().model().potential);
     const double usual_height = norm_.sizes()[1] / std::pow(norm_.sizes()[0], exponent);
     std::size_t e = 0;
     for (const PointSet& set : *to_) {

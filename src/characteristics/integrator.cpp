@@ -67,7 +67,7 @@ double PointIntegrator::first_step(double span) {
 /// Gauss rule with panels of a fixed length.
 double PointIntegrator::error_between_stages(const TimeStep& method, double end) const {
   const double step = end - state_.time;
-  const double panels = std::ceil(2048 * step / dynamics_.problem().time.end);
+  const double panels = std::ceil(2048 * step / dynamics_.problem().times().end);
   if (!dynamics_.depends_on_time() || panels < 2) return 0;
   const std::size_t first = dynamics_.ranks().share(dynamics_.resolution().set_size).first;
   const PointSet& set = now_.front();
@@ -107,7 +107,7 @@ void PointIntegrator::compete(const Attempt& attempt, double gain, IntegratorSta
     }
   } else if (may_switch_ && state.until_switch < 0 && gain > 0) {
     state.explicit_pace = 0.9 * state.proposed_step / work;
-    const double left = (dynamics_.problem().time.end - state.time) / state.explicit_pace;
+    const double left = (dynamics_.problem().times().end - state.time) / state.explicit_pace;
     if (left > 2 * allowance) switch_kind(state, 10 * allowance);
   }
 }

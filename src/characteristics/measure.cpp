@@ -24,12 +24,13 @@ void add_share(double share, std::span<const double> part, std::vector<double>& 
 }
 
 /// Beyond the walls that the case gives a mesh.
-double mass_outside(const MeshSettings& mesh, const PointSet& set) {
+double mass_outside(const Case& problem, const PointSet& set) {
+  const MeshSettings& mesh = problem.mesh;
   if (!mesh.box) return 0;
   const Points& points = mesh.coordinates == Coordinates::mirror ? set.omegas : set.thetas;
   std::vector<double> beyond(set.masses.size());
   for (int d = 0; d < points.dimension(); ++d) {
-    if (mesh.periodic(d)) continue;
+    if (problem.domain().periodic(d)) continue;
     const double* x = points.axis(d);
     for (std::size_t k = 0; k < beyond.size(); ++k) {
       if (x[k] < mesh.box->lower[d] || x[k] > mesh.box->upper[d]) beyond[k] = 1;
@@ -40,7 +41,7 @@ double mass_outside(const MeshSettings& mesh, const PointSet& set) {
 
 /// ∫ vᵀH⁻¹v dρ, the rate at which the energy falls.
 double dissipation_of(const Dynamics& dynamics, const PointSet& set) {
-  if (dynamics.problem().model.flow) return 0;
+  if (dynamics.problem().model().flow) return 0;
   Points products = dynamics.metric_times(set, set.velocities);
   for (std::size_t e = 0; e < products.coordinates.size(); ++e)
     products.coordinates[e] *= set.velocities.coordinates[e];
@@ -86,7 +87,7 @@ void add_scores(const Model& model, const Samples& examples, std::span<const dou
 }
 
 void measure_predictions(const Dynamics& dynamics, const PointSets& sets, Measurement& found) {
-  const Model& model = dynamics.problem().model;
+  const Model& model = dynamics.problem().model();
   const double share = 1.0 / static_cast<double>(sets.size());
   std::vector<double> pooled_test;
   for (std::size_t r = 0; r < sets.size(); ++r) {
@@ -117,7 +118,7 @@ void measure_means(const Dynamics& dynamics, const PointSets& sets, Measurement&
   Columns pooled;
   for (std::size_t r = 0; r < sets.size(); ++r) {
     const Columns means =
-        means_of(dynamics.problem().model, sets[r].thetas, sets[r].masses, dynamics.ranks());
+        means_of(dynamics.problem().model(), sets[r].thetas, sets[r].masses, dynamics.ranks());
     std::ranges::copy(means, std::back_inserter(found.sets[r].further_columns));
     pooled.resize(means.size());
     for (std::size_t c = 0; c < means.size(); ++c)
@@ -171,9 +172,9 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
                  dynamics.carries_density()
                      ? set.entropy_correction - mean_of(set.masses, logarithms.data())
                      : NAN,
-                 external_energy(problem.model.energy.at(integrator.state().time), set) +
+                 external_energy(problem.model().energy.at(integrator.state().time), set) +
                      set.interaction_energy,
-                 mass_outside(problem.mesh, set)});
+                 mass_outside(problem, set)});
     totals.insert(totals.end(), mine.begin(), mine.end());
   }
   dynamics.ranks().sum(totals);
@@ -188,7 +189,7 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
   found.pooled = record_of(pooled, origin, integrator.state());
   found.pooled.min_density =
       dynamics.carries_density() ? std::exp(-dynamics.ranks().max(-least_logarithm)) : NAN;
-  if (problem.model.data) measure_predictions(dynamics, sets, found);
+  if (problem.model().data) measure_predictions(dynamics, sets, found);
   measure_means(dynamics, sets, found);
   return found;
 }

@@ -11,7 +11,7 @@ Region box_for(const Dynamics& dynamics, const PointSets& sets) {
   const MeshSettings& mesh = dynamics.problem().mesh;
   if (mesh.box && mesh.coordinates == Coordinates::primal) return *mesh.box;
   Region box;
-  for (int d = 0; d < dynamics.problem().model.parameters; ++d) {
+  for (int d = 0; d < dynamics.problem().model().parameters; ++d) {
     std::array<double, 2> reach{-HUGE_VAL, -HUGE_VAL};
     for (const PointSet& set : sets) {
       for (const double x : std::span(set.thetas.axis(d), set.masses.size()))

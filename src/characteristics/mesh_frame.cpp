@@ -61,7 +61,7 @@ void write_mesh_frame(const Case& problem, const MeshDensity& mesh, OutputFolder
     std::vector<double> volumes;
     for (const auto& [name, power] : kinds) {
       if (power != 0 && std::ranges::count(problem.output.fields, name) == 0) continue;
-      if (power != 0 && volumes.empty()) volumes = determinants(*problem.model.potential, mesh);
+      if (power != 0 && volumes.empty()) volumes = determinants(*problem.model().potential, mesh);
       std::vector<double> values = mesh.densities;
       for (std::size_t k = 0; k < volumes.size(); ++k)
         values[k] *= power == 1 ? volumes[k] : std::sqrt(volumes[k]);

@@ -9,10 +9,10 @@ namespace mirrorflow {
 PetscStep::PetscStep(Dynamics& dynamics, ErrorNorm& norm, TSType type)
     : dynamics_(dynamics), norm_(norm), compression_(dynamics) {
   const Communicator& ranks = dynamics.ranks();
-  const Resolution& resolution = dynamics.resolution();
+  const PointResolution& resolution = dynamics.resolution();
   const auto [first, last] = ranks.share(resolution.set_size);
   const std::size_t size = resolution.mine.value_or(last - first) * resolution.sets *
-                           dynamics.problem().model.parameters;
+                           dynamics.problem().model().parameters;
   check(
       VecCreateMPI(ranks.handle(), static_cast<PetscInt>(size), PETSC_DETERMINE, solution_.out()));
   check(VecDuplicate(solution_, embedded_.out()));

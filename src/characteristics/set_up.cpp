@@ -71,17 +71,17 @@ constexpr double numbers_in_tables = 3 * 64;
 
 /// A frame of the density: the root's arrays, and the cells that a rank traces at once.
 double numbers_in_frame(const Case& problem, int ranks) {
-  if (!problem.output.frames || problem.model.parameters > most_mesh_parameters) return 0;
+  if (!problem.output.frames || problem.model().parameters > most_mesh_parameters) return 0;
   const auto cells = static_cast<double>(MeshDensity{{}, frame_cells(problem)}.size());
   const double at_once = std::min<double>(cells, cells_at_once);
-  const double tracing = at_once / ranks * (numbers_a_point(problem.model, false) + 3 * 12);
+  const double tracing = at_once / ranks * (numbers_a_point(problem.model(), false) + 3 * 12);
   return 2 * cells + std::max(8 * cells + 16 * at_once, tracing);
 }
 
 }  // namespace
 
 double point_bytes_needed(const Case& problem, int ranks) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const double sets = problem.scheme.scramblings;
   const double set_size = model.initial->point() ? 1 : problem.scheme.points / sets;
   // The runs that measure the errors have one set, or an eighth of each.
@@ -110,8 +110,8 @@ double point_bytes_needed(const Case& problem, int ranks) {
 
 int finer_order(int order) { return std::min(order + 1 + order / 3, limits::quadrature_order); }
 
-Resolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices) {
-  const Model& model = problem.model;
+PointResolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices) {
+  const Model& model = problem.model();
   const bool summed = model.data && !model.data->finite();
   if (model.data && !choices.field_tolerance) choices.field_tolerance = usual_field_tolerance;
   if (summed && !choices.quadrature)
@@ -123,7 +123,7 @@ Resolution choose_resolution(const Case& problem, const Sampler& start, Choices&
     const double interpolation = problem.field.method == FieldMethod::direct
                                      ? 0
                                      : std::min(choices.field_tolerance.value_or(0),
-                                                10 * problem.time.tolerance.value_or(1e-6));
+                                                10 * problem.steps.tolerance.value_or(1e-6));
     return {sets, static_cast<std::size_t>(problem.scheme.points / sets), order, interpolation};
   }
   // Sets of one point differ only if each has its own sample of the data.
@@ -132,7 +132,7 @@ Resolution choose_resolution(const Case& problem, const Sampler& start, Choices&
 
 PointSets first_sets(const Dynamics& dynamics, const Sampler& start) {
   PointSets sets;
-  const Resolution& resolution = dynamics.resolution();
+  const PointResolution& resolution = dynamics.resolution();
   dynamics.ranks().agree([&] {
     for (int r = 0; r < resolution.sets; ++r)
       sets.push_back(dynamics.place(start.sobol(r, resolution.set_size, dynamics.ranks())));

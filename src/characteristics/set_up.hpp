@@ -13,7 +13,7 @@ double point_bytes_needed(const Case& problem, int ranks);
 
 /// The sets that the case asks for. The quadrature is the lowest whose velocity is within
 /// field.tolerance of the next one's, unless the choices have one. Both are written into them.
-Resolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices);
+PointResolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices);
 
 /// The order with which a quadrature's error is measured.
 int finer_order(int order);

@@ -51,18 +51,18 @@ Case load_reference(const Invocation& call, const Case& problem) {
   const auto& name = call.options["reference"].as<std::string>();
   if (name != "characteristics")
     throw InputError(fmt::format("--reference must be characteristics, not \"{}\"", excerpt(name)));
-  if (problem.model.energy.temperature > 0) {
+  if (problem.model().energy.temperature > 0) {
     throw InputError(
         "--reference characteristics needs a case without energy.temperature. Leave it out to "
         "measure between levels");
   }
   if (call.options.count("substeps") > 0)
     throw InputError("--reference measures the error of the mesh, so use --cells or --target");
-  if (problem.time.steady_tolerance || problem.time.stop_risk) {
+  if (problem.times().steady_tolerance || problem.times().stop_risk) {
     throw InputError(
         "--reference compares at time.end, so leave out time.steady_tolerance and time.stop_risk");
   }
-  std::vector<int> points{problem.model.energy.interaction ? 1 << 14 : 1 << 17};
+  std::vector<int> points{problem.model().energy.interaction ? 1 << 14 : 1 << 17};
   if (call.options.count("points") > 0) points = call.numbers("points");
   if (points.size() != 1) throw InputError("with --reference, --points takes one number");
   return call.load({"scheme.method=characteristics", "time.method=march",
@@ -78,7 +78,7 @@ void refine_points(const Invocation& call, const Case& problem, Refinement& refi
   refinement.points = levels(call, "points");
   if (refinement.points.empty()) return;
   if (!refinement.substeps.empty()) throw InputError("give --points or --substeps, and not both");
-  if (1.0 * refinement.points.back() * problem.model.parameters > limits::particle_numbers) {
+  if (1.0 * refinement.points.back() * problem.model().parameters > limits::particle_numbers) {
     throw InputError(fmt::format("--points times the number of parameters may be at most {:g}",
                                  limits::particle_numbers));
   }
@@ -105,10 +105,10 @@ int execute(const Invocation& call) {
                         call.options.count("successive") > 0, read_target(call)};
   Case problem = call.load();
   if (call.options.count("reference") > 0 && problem.scheme.on_points()) {
-    if (problem.model.parameters > most_mesh_dimensions) {
+    if (problem.model().parameters > most_mesh_dimensions) {
       throw InputError(
           fmt::format("--reference measures the mesh, which takes at most {} parameters and not {}",
-                      most_mesh_dimensions, problem.model.parameters));
+                      most_mesh_dimensions, problem.model().parameters));
     }
     problem = call.load({"scheme.method=upwind"});
   }

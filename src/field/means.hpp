@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "case/case.hpp"
 #include "formats/history.hpp"
+#include "model/problem.hpp"
 
 namespace mirrorflow {
 

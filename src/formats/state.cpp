@@ -115,7 +115,7 @@ void write_state(OutputFolder& folder, long number, double time, const Case& pro
   std::ranges::copy(mine, &shares[mine.size() * ranks.rank()]);
   ranks.sum(shares);
 
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   Json description{{"time", time},
                    {"parameters", model.parameters},
                    {"inputs", model.unit ? model.unit->inputs() : 0},

@@ -54,7 +54,7 @@ std::vector<double> resampled_edges(const std::vector<double>& listed, int cells
 
 }  // namespace
 
-Axis::Axis(const MeshSettings& settings, int direction) : periodic_(settings.periodic(direction)) {
+Axis::Axis(const MeshSettings& settings, int direction, bool periodic) : periodic_(periodic) {
   const int count = settings.cells[direction];
   const Region& box = settings.box.value();
   edges_ = settings.edges.empty() ? graded_edges(box.lower[direction], box.upper[direction], count,

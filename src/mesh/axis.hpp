@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "case/case.hpp"
+#include "model/resolution.hpp"
 
 namespace mirrorflow {
 
 /// The cell edges along one direction of the whole mesh, in the mesh's own coordinates.
 class Axis {
  public:
-  Axis(const MeshSettings& settings, int direction);
+  Axis(const MeshSettings& settings, int direction, bool periodic);
 
   int cells() const { return static_cast<int>(edges_.size()) - 1; }
   bool periodic() const { return periodic_; }

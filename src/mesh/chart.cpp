@@ -8,9 +8,10 @@
 
 namespace mirrorflow {
 
-Chart::Chart(const MeshSettings& settings, std::shared_ptr<const Potential> potential)
-    : potential_(std::move(potential)), mirror_(settings.coordinates == Coordinates::mirror) {
-  for (int d = 0; d < settings.dimension(); ++d) axes_.emplace_back(settings, d);
+Chart::Chart(const MeshSettings& settings, const Problem& problem)
+    : potential_(problem.model.potential), mirror_(settings.coordinates == Coordinates::mirror) {
+  for (int d = 0; d < settings.dimension(); ++d)
+    axes_.emplace_back(settings, d, problem.domain.periodic(d));
 }
 
 bool Chart::periodic() const { return std::ranges::any_of(axes_, &Axis::periodic); }

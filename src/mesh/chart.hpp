@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "case/case.hpp"
 #include "mesh/axis.hpp"
+#include "model/problem.hpp"
 
 namespace mirrorflow {
 
@@ -14,7 +14,7 @@ namespace mirrorflow {
 /// The *image* of a point is its other coordinate: ω on a primal mesh, θ on a mirror mesh.
 class Chart {
  public:
-  Chart(const MeshSettings& settings, std::shared_ptr<const Potential> potential);
+  Chart(const MeshSettings& settings, const Problem& problem);
 
   int dimension() const { return static_cast<int>(axes_.size()); }
   const Axis& axis(int d) const { return axes_[d]; }

@@ -50,7 +50,7 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
         "mesh.coordinates = \"primal\" without grading");
   }
 
-  const auto kernel = kernel_as_unit(problem.model.energy, chart.dimension());
+  const auto kernel = kernel_as_unit(problem.model().energy, chart.dimension());
   const auto as_inputs = [](const Points& points) {
     std::vector<double> inputs;
     for (std::size_t k = 0; k < points.size(); ++k)
@@ -73,7 +73,7 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
       "the kernel is interpolated, and {} terms do not reach field.tolerance = {:g}: W is singular "
       "at r = 0, or narrow beside the box. Use a primal mesh without grading, where the FFT takes "
       "any integrable kernel",
-      problem.model.energy.interaction->text(), highest_kernel_rank, probe.tolerance));
+      problem.model().energy.interaction->text(), highest_kernel_rank, probe.tolerance));
 }
 
 /// Everything that is read off the nodes: each coupling's test velocities, the external force,
@@ -131,7 +131,7 @@ std::vector<double> external_slopes(const Energy& energy, const Points& thetas) 
 
 FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
                      const CellArray& masses, SharedSetUp* shared) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const ErrorProbe probe{mesh, TestEnsembles(mesh, masses), spread_points(mesh.chart(), 256, 0),
                          choices.field_tolerance.value_or(default_tolerance(problem))};
 

@@ -168,7 +168,7 @@ CompressedRisk compress_risk(const Case& problem, const Risk& risk, const ErrorP
 }  // namespace
 
 void plan_risk(const Case& problem, const ErrorProbe& probe, bool compress, FieldPlan& plan) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   FieldReport& report = plan.report;
   report.quadrature_error = choose_quadrature(model, probe, report.quadrature);
   if (report.quadrature_error > probe.tolerance) {

@@ -10,12 +10,12 @@
 namespace mirrorflow {
 
 double tightest_default_tolerance(const Case& problem) {
-  if (problem.model.flow) return 1e-11;
+  if (problem.model().flow) return 1e-11;
   return problem.scheme.order == 4 ? 1e-7 : 1e-6;
 }
 
 double default_tolerance(const Case& problem, double factor) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const double tightest = tightest_default_tolerance(problem);
   // Accuracy takes time only where tables are built for many nodes.
   const bool costly =

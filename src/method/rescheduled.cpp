@@ -15,8 +15,8 @@ class Rescheduled final : public MethodWrapper {
  public:
   Rescheduled(const Case& problem, std::unique_ptr<Method> inner, Console& console)
       : MethodWrapper(std::move(inner)),
-        rate_(problem.time.learning_rate),
-        outputs_(problem.output.times),
+        rate_(problem.times().learning_rate),
+        outputs_(problem.times().outputs),
         inner_warnings_(console, true) {
     take_record(0, 0);
   }

@@ -15,10 +15,10 @@ class StopAtRisk final : public MethodWrapper {
  public:
   StopAtRisk(const Case& problem, std::unique_ptr<Method> inner)
       : MethodWrapper(std::move(inner)),
-        target_(problem.time.stop_risk.value()),
-        rate_(problem.time.learning_rate),
-        may_rise_(problem.model.energy.has_external() || problem.model.energy.interaction ||
-                  problem.model.energy.temperature > 0) {}
+        target_(problem.times().stop_risk.value()),
+        rate_(problem.times().learning_rate),
+        may_rise_(problem.model().energy.has_external() || problem.model().energy.interaction ||
+                  problem.model().energy.temperature > 0) {}
 
   void advance() override {
     Record before = measure();

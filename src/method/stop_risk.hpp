@@ -11,7 +11,7 @@ namespace mirrorflow {
 inline constexpr double stop_risk_tolerance = 1e-9;
 
 inline bool reached_stop_risk(const Case& problem, double risk) {
-  const std::optional<double>& wanted = problem.time.stop_risk;
+  const std::optional<double>& wanted = problem.times().stop_risk;
   return wanted && risk <= *wanted + stop_risk_tolerance * std::abs(*wanted);
 }
 

@@ -38,14 +38,6 @@ void Potential::inverse_gradient_many(std::size_t n, ConstVector omegas, Vector 
              [&](ConstVector omega, Vector theta) { inverse_gradient(omega, theta); });
 }
 
-double Potential::bregman(ConstVector a, ConstVector b) const {
-  std::vector<double> omega(b.size());
-  gradient(b, omega);
-  double divergence = value(a) - value(b);
-  for (std::size_t d = 0; d < b.size(); ++d) divergence -= omega[d] * (a[d] - b[d]);
-  return divergence;
-}
-
 void Unit::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                          Vector slopes) const {
   for_points(n, thetas, [&](std::size_t k, ConstVector theta) { values[k] = value(x, theta); });

@@ -16,12 +16,12 @@ BatchVelocity::BatchVelocity(const Case& problem, const Training& training,
                           .ranks = ranks,
                           .step = training.time_step() / training.batch}),
       schedule_(problem, training.time_step()),
-      draw_{std::vector<double>(problem.model.data ? problem.model.data->inputs() : 0)},
-      uniforms_(problem.model.data ? problem.model.data->uniforms() : 0) {}
+      draw_{std::vector<double>(problem.model().data ? problem.model().data->inputs() : 0)},
+      uniforms_(problem.model().data ? problem.model().data->uniforms() : 0) {}
 
 void BatchVelocity::add(long update, double scale, const Points& thetas, Points& sums,
                         const std::function<void(const Points&)>& observe) {
-  const Model& model = problem_.model;
+  const Model& model = problem_.model();
   const std::size_t width = training_.width;
   for (int sample = 0; sample < training_.batch; ++sample) {
     if (model.data) {
@@ -41,7 +41,7 @@ void BatchVelocity::add(long update, double scale, const Points& thetas, Points&
 }
 
 double BatchVelocity::learning_rate(long update) const {
-  const auto& rate = problem_.time.learning_rate;
+  const auto& rate = problem_.times().learning_rate;
   if (!rate) return 1;
   const double step = training_.time_step();
   return std::max(rate->flow_time((update + 1) * step) - rate->flow_time(update * step), 0.0) /
@@ -49,7 +49,7 @@ double BatchVelocity::learning_rate(long update) const {
 }
 
 double BatchVelocity::temperature(long update) {
-  const Energy& energy = problem_.model.energy;
+  const Energy& energy = problem_.model().energy;
   if (!energy.temperature_schedule) return energy.temperature;
   double mean = 0;
   for (const auto& [time, share] : schedule_(update)) mean += share * energy.at(time).temperature;

@@ -28,7 +28,8 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
 Points Ensemble::omegas() const {
   if (units_.omegas.size() > 0) return units_.omegas;
   Points omegas = thetas();
-  problem_.model.potential->gradient_many(omegas.size(), thetas().coordinates, omegas.coordinates);
+  problem_.model().potential->gradient_many(omegas.size(), thetas().coordinates,
+                                            omegas.coordinates);
   return omegas;
 }
 

@@ -16,7 +16,7 @@ namespace mirrorflow {
 
 EnsembleDiagnostics::EnsembleDiagnostics(const Ensemble& ensemble)
     : ensemble_(ensemble),
-      model_(ensemble.problem().model),
+      model_(ensemble.problem().model()),
       masses_(ensemble.units().masses),
       order_(ensemble.problem().field.quadrature.value_or(first_order)) {
   if (model_.data) examples_ = model_.data->quadrature(order_);

@@ -9,7 +9,7 @@ namespace {
 
 /// The examples of the finest quadrature that a training may measure with or minimise over.
 double most_examples(const Case& problem) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   if (problem.field.quadrature) return example_count(model, *problem.field.quadrature);
   int order = first_order;
   // A Gauss rule loses its lightest corners, and so may go an order further than its bound says.
@@ -29,7 +29,7 @@ double example_count(const Model& model, int order) {
 }
 
 double bytes_beside_points(const Case& problem, double examples) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   double bytes = 120e6;
   if (!model.initial->normalised()) bytes += 60e6;
   for (const auto& [key, path] : problem.files) {
@@ -45,7 +45,7 @@ double bytes_beside_points(const Case& problem, double examples) {
 }
 
 double training_bytes_needed(const Case& problem, const Training& training, int ranks) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const double size = model.parameters;
   const auto width = static_cast<double>(training.width);
   // For each unit: θ, ω, their updates and ∇σ, and then a frame, a state or a checkpoint.

@@ -22,7 +22,7 @@ constexpr int full_batch_order = 12;
 
 Summation full_batch(const Case& problem, std::size_t width, const Communicator& ranks) {
   Summation summation{width, ranks};
-  if (const auto& data = problem.model.data)
+  if (const auto& data = problem.model().data)
     summation.examples.push_back(
         data->quadrature(problem.field.quadrature.value_or(full_batch_order)));
   return summation;
@@ -31,7 +31,7 @@ Summation full_batch(const Case& problem, std::size_t width, const Communicator&
 class Lbfgs final : public Update {
  public:
   Lbfgs(const Case& problem, const PointSet& units, std::size_t width, const Communicator& ranks)
-      : model_(problem.model),
+      : model_(problem.model()),
         width_(static_cast<double>(width)),
         ranks_(ranks),
         velocity_(problem, full_batch(problem, width, ranks)),

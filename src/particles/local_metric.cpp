@@ -15,7 +15,7 @@ class LocalMetric final : public Update {
               const Communicator& ranks)
       : training_(training),
         velocity_(problem, training, ranks),
-        moves_(count, problem.model.parameters),
+        moves_(count, problem.model().parameters),
         forces_(moves_) {
     if (training.optimizer == Optimizer::natural_gradient) {
       fisher_ = batch_fisher_ = std::vector<double>(count * matrix_size());

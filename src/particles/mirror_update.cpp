@@ -25,14 +25,14 @@ class MirrorUpdate final : public Update {
   MirrorUpdate(const Case& problem, const Training& training, const PointSet& units,
                const Communicator& ranks)
       : problem_(problem),
-        potential_(*problem.model.potential),
+        potential_(*problem.model().potential),
         time_step_(training.time_step()),
         velocity_(problem, training, ranks),
         random_(training.seed, training.width),
         first_(ranks.share(training.width).first),
         guarded_(
-            problem.model.energy.temperature > 0 ||
-            !is_everything(problem.model.parameters,
+            problem.model().energy.temperature > 0 ||
+            !is_everything(problem.model().parameters,
                            [&](ConstVector omega) { return potential_.contains_mirror(omega); })),
         work_(guarded_ ? units.thetas : Points()) {}
 
@@ -48,7 +48,7 @@ class MirrorUpdate final : public Update {
     potential_.inverse_gradient_many(units.thetas.size(), units.omegas.coordinates,
                                      (guarded_ ? work_ : units.thetas).coordinates);
     if (guarded_) guard_domain(units, log);
-    if (problem_.mesh.any_periodic()) wrap(units);
+    if (problem_.domain().any_periodic()) wrap(units);
   }
 
   std::vector<Points*> memory(PointSet& units) override { return {&units.omegas}; }
@@ -65,7 +65,7 @@ class MirrorUpdate final : public Update {
       if (potential_.contains_mirror(omega) && finite(theta) && potential_.contains(theta))
         continue;
       units.thetas.load(k, theta);
-      if (finite(omega) && problem_.model.energy.temperature > 0) {
+      if (finite(omega) && problem_.model().energy.temperature > 0) {
         ++log.held_back;
       } else if (!log.fault) {
         log.fault = {
@@ -91,7 +91,8 @@ class MirrorUpdate final : public Update {
       (mirror ? units.omegas : units.thetas).load(k, inside);
       bool moved = false;
       for (std::size_t d = 0; d < inside.size(); ++d) {
-        if (!problem_.mesh.periodic(d) || (inside[d] >= box.lower[d] && inside[d] < box.upper[d]))
+        if (!problem_.domain().periodic(d) ||
+            (inside[d] >= box.lower[d] && inside[d] < box.upper[d]))
           continue;
         inside[d] = wrapped(inside[d], box.lower[d], box.upper[d]);
         moved = true;

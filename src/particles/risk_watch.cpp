@@ -11,7 +11,7 @@ namespace mirrorflow {
 RiskWatch::RiskWatch(const Ensemble& ensemble, const Training& training, double risk)
     : problem_(ensemble.problem()),
       time_step_(training.time_step()),
-      probe_(1, problem_.model.parameters),
+      probe_(1, problem_.model().parameters),
       update_(ensemble.updates()),
       risk_(risk) {
   probe_.store(0, unit_of_all(ensemble.thetas(), 0, ensemble.width(), ensemble.ranks()));
@@ -19,12 +19,12 @@ RiskWatch::RiskWatch(const Ensemble& ensemble, const Training& training, double 
 
 /// The updates so far, each counted by its learning rate.
 double RiskWatch::progress(long updates) const {
-  const auto& rate = problem_.time.learning_rate;
+  const auto& rate = problem_.times().learning_rate;
   return rate ? rate->flow_time(updates * time_step_) / time_step_ : updates;
 }
 
 std::vector<double> RiskWatch::schedules(long update) const {
-  const Energy energy = problem_.model.energy.at(update * time_step_);
+  const Energy energy = problem_.model().energy.at(update * time_step_);
   Points velocity(1, probe_.dimension());
   add_external_velocity(energy, probe_, 1, velocity);
   velocity.coordinates.push_back(energy.temperature);
@@ -34,10 +34,10 @@ std::vector<double> RiskWatch::schedules(long update) const {
 /// Once a formula in t has changed the forces, the pace so far says nothing about the next updates.
 std::optional<long> RiskWatch::next_look(long done, long last) {
   const double goal = progress(update_) + gap_;
-  const auto& rate = problem_.time.learning_rate;
+  const auto& rate = problem_.times().learning_rate;
   const double due = std::floor(rate ? rate->time_at(goal * time_step_) / time_step_ : goal);
   const long look = std::max(std::lround(std::min(due, last + 1.0)), done + 1);
-  if (problem_.model.energy.scheduled()) {
+  if (problem_.model().energy.scheduled()) {
     const std::vector<double> before = schedules(std::max(update_ - 1, 0L));
     const auto near = [](double a, double b) { return !(std::abs(a - b) > std::abs(a) / 16); };
     for (long update = done; update < std::min(look, last); ++update) {
@@ -58,18 +58,18 @@ void RiskWatch::note(long update, double risk) {
   if (made > 0) {
     pace_ = std::max(0.75 * pace_, std::abs(risk - risk_) / made);
     noise_ = std::max(0.99 * noise_, (risk - risk_) / std::sqrt(made));
-    const double quarter = (risk - problem_.time.stop_risk.value()) / 4;
+    const double quarter = (risk - problem_.times().stop_risk.value()) / 4;
     const double safe = std::fmin(quarter / pace_, std::pow(quarter / noise_ / 2, 2));
     const double one = progress(update) - progress(update - 1);
     const double gap = std::fmin(safe, 2 * (gap_ > 0 ? made : one));
-    gap_ = std::max(problem_.time.learning_rate ? gap : std::round(gap), std::min(one, 1.0));
+    gap_ = std::max(problem_.times().learning_rate ? gap : std::round(gap), std::min(one, 1.0));
   }
   update_ = update;
   risk_ = risk;
 }
 
 Json RiskWatch::save() const {
-  return {{"target", problem_.time.stop_risk.value()},
+  return {{"target", problem_.times().stop_risk.value()},
           {"update", update_},
           {"risk", risk_},
           {"pace", pace_},
@@ -79,7 +79,7 @@ Json RiskWatch::save() const {
 }
 
 void RiskWatch::restore(const Json& stored) {
-  if (stored.at("target") != problem_.time.stop_risk.value()) return;
+  if (stored.at("target") != problem_.times().stop_risk.value()) return;
   update_ = stored.at("update");
   risk_ = stored.at("risk");
   pace_ = stored.at("pace");

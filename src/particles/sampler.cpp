@@ -36,15 +36,15 @@ Sampler::Sample carried_on(const WeightedSets& stored, int set, std::size_t size
 }  // namespace
 
 Sampler::Sampler(const Case& problem) : problem_(problem) {
-  if (const std::optional<Gaussian> gaussian = problem.model.initial->gaussian()) {
-    Points peak(1, problem.model.parameters);
+  if (const std::optional<Gaussian> gaussian = problem.model().initial->gaussian()) {
+    Points peak(1, problem.model().parameters);
     peak.store(0, gaussian->mean);
     double logarithm = 0;
-    problem.model.initial->evaluate_log(peak, {&logarithm, 1});
-    entropy_ = problem.model.parameters / 2.0 - logarithm;
+    problem.model().initial->evaluate_log(peak, {&logarithm, 1});
+    entropy_ = problem.model().parameters / 2.0 - logarithm;
   }
-  if (problem.model.initial->normalised()) return;
-  if (problem.model.parameters > StartTable::most_parameters) {
+  if (problem.model().initial->normalised()) return;
+  if (problem.model().parameters > StartTable::most_parameters) {
     proposal_.emplace(problem);
     return;
   }
@@ -63,7 +63,7 @@ void Sampler::draw(const std::function<void(int, Vector)>& fill, Vector theta) c
     if (table_) {
       table_->within((*chooser_)(uniforms.back()), uniforms, theta);
     } else {
-      problem_.model.initial->draw(uniforms, theta);
+      problem_.model().initial->draw(uniforms, theta);
     }
     if (may_start_at(problem_, theta)) return;
   }
@@ -73,13 +73,13 @@ void Sampler::draw(const std::function<void(int, Vector)>& fill, Vector theta) c
 }
 
 Points Sampler::random(std::uint64_t seed, std::size_t size, const Communicator& ranks) const {
-  const StoredPoints* stored = stored_points(*problem_.model.initial);
+  const StoredPoints* stored = stored_points(*problem_.model().initial);
   const bool same =
       stored != nullptr && stored->size() == size &&
       std::ranges::min(stored->points().weights) == std::ranges::max(stored->points().weights);
   const Random numbers(seed, size);
   const auto [first, last] = ranks.share(size);
-  Points thetas(last - first, problem_.model.parameters);
+  Points thetas(last - first, problem_.model().parameters);
   std::vector<double> theta(thetas.dimension());
   for (std::size_t k = first; k < last; ++k) {
     const auto fill = [&](int attempt, Vector uniforms) {
@@ -92,11 +92,11 @@ Points Sampler::random(std::uint64_t seed, std::size_t size, const Communicator&
 }
 
 Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communicator& ranks) const {
-  const Model& model = problem_.model;
+  const Model& model = problem_.model();
   if (const StoredPoints* stored = stored_points(*model.initial);
       stored != nullptr && stored->points().sets > 1)
     return carried_on(stored->points(), scrambling, size, ranks);
-  if (proposal_ || problem_.mesh.any_periodic() ||
+  if (proposal_ || problem_.domain().any_periodic() ||
       !is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {
     return screened(scrambling, size, ranks);
@@ -125,7 +125,7 @@ Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communica
 /// Every rank goes through the whole sequence, since it cannot know which points the others skip.
 Sampler::Sample Sampler::screened(int scrambling, std::size_t size,
                                   const Communicator& ranks) const {
-  const Model& model = problem_.model;
+  const Model& model = problem_.model();
   const auto [first, last] = ranks.share(size);
   Sample sample{Points(last - first, model.parameters), {}, {}};
   std::vector<double> uniforms(uniforms_for_start(model.parameters));

@@ -7,8 +7,8 @@
 namespace mirrorflow {
 
 ScheduleRule::ScheduleRule(const Case& problem, double time_step)
-    : formulas_(formulas_in_time(problem.model)),
-      rate_(problem.time.learning_rate),
+    : formulas_(formulas_in_time(problem.model())),
+      rate_(problem.times().learning_rate),
       time_step_(time_step) {}
 
 const std::vector<std::pair<double, double>>& ScheduleRule::operator()(long update) {

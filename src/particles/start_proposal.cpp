@@ -55,7 +55,7 @@ void StartProposal::CutNormal::set(double centre, double width) {
 /// Adaptive importance sampling: each round takes the moments of the last one's weighted points.
 /// While the weights are very unequal, a power of them stands in.
 StartProposal::StartProposal(const Case& problem) {
-  const int size = problem.model.parameters;
+  const int size = problem.model().parameters;
   const MeshSettings& mesh = problem.mesh;
   const bool boxed = mesh.box && mesh.coordinates == Coordinates::primal;
   for (int d = 0; d < size; ++d) {
@@ -77,7 +77,7 @@ StartProposal::StartProposal(const Case& problem) {
       const double log_proposal = transform(uniforms, point.coordinates);
       double log_density = -HUGE_VAL;
       if (may_start_at(problem, point.coordinates))
-        problem.model.initial->evaluate_log(point, {&log_density, 1});
+        problem.model().initial->evaluate_log(point, {&log_density, 1});
       if (std::isinf(log_density)) continue;
       thetas.insert(thetas.end(), point.coordinates.begin(), point.coordinates.end());
       logarithms.push_back(log_density - log_proposal);
@@ -137,7 +137,7 @@ bool StartProposal::accepts(const Case& problem, Uniforms uniforms, Vector theta
   Points point(1, static_cast<int>(theta.size()));
   point.store(0, theta);
   double log_density = 0;
-  problem.model.initial->evaluate_log(point, {&log_density, 1});
+  problem.model().initial->evaluate_log(point, {&log_density, 1});
   return 2 * uniforms.back() < std::exp(log_density - log_proposal - log_largest_weight_);
 }
 

@@ -63,7 +63,7 @@ Region theta_region(const Case& problem, std::size_t side) {
       outer = outer || rest % (side + 1) % side == 0;
     }
     if (!outer) continue;
-    problem.model.potential->inverse_gradient(omega, theta);
+    problem.model().potential->inverse_gradient(omega, theta);
     for (std::size_t d = 0; d < size; ++d) {
       region.lower[d] = std::min(region.lower[d], theta[d]);
       region.upper[d] = std::max(region.upper[d], theta[d]);
@@ -75,10 +75,10 @@ Region theta_region(const Case& problem, std::size_t side) {
 }  // namespace
 
 bool may_start_at(const Case& problem, ConstVector theta) {
-  const Potential& potential = *problem.model.potential;
+  const Potential& potential = *problem.model().potential;
   if (!potential.contains(theta)) return false;
   const MeshSettings& mesh = problem.mesh;
-  if (!mesh.box || (problem.model.initial->normalised() && !mesh.any_periodic())) {
+  if (!mesh.box || (problem.model().initial->normalised() && !problem.domain().any_periodic())) {
     return true;
   }
   std::vector<double> omega;
@@ -94,9 +94,9 @@ bool may_start_at(const Case& problem, ConstVector theta) {
 }
 
 StartTable::StartTable(const Case& problem)
-    : side_(std::array<std::size_t, most_parameters>{8192, 512, 96}.at(problem.model.parameters -
+    : side_(std::array<std::size_t, most_parameters>{8192, 512, 96}.at(problem.model().parameters -
                                                                        1)) {
-  if (const std::optional<Region> support = problem.model.initial->support(tail)) {
+  if (const std::optional<Region> support = problem.model().initial->support(tail)) {
     fill(problem, edges_over(*support, side_));
   } else if (problem.mesh.box) {
     fill(problem, edges_over(theta_region(problem, side_), side_));
@@ -110,7 +110,7 @@ void StartTable::search(const Case& problem) {
   // A formula may overflow far from its mass, so the search falls back on smaller squares.
   for (const double radius : {4096.0, 256.0, 16.0}) {
     try {
-      fill(problem, Edges(problem.model.parameters, edges_out_to(radius, side_)));
+      fill(problem, Edges(problem.model().parameters, edges_out_to(radius, side_)));
     } catch (const InputError& error) {
       if (radius > 16) continue;
       throw InputError(
@@ -142,7 +142,7 @@ void StartTable::fill(const Case& problem, Edges edges) {
     centres.store(k, theta);
   }
   std::vector<double> densities(cells.size());
-  problem.model.initial->evaluate(centres, densities);
+  problem.model().initial->evaluate(centres, densities);
 
   for (std::size_t k = 0; k < cells.size(); ++k) {
     double& mass = masses_[cells[k]] = densities[k];

@@ -51,7 +51,7 @@ double nearly_largest(std::vector<double> values, double fraction) {
 class Cloud {
  public:
   explicit Cloud(const Case& problem)
-      : model_(problem.model),
+      : model_(problem.model()),
         potential_(*model_.potential),
         size_(model_.parameters),
         thetas_(sources + (model_.energy.temperature > 0 ? 2 : 1) * tracers, size_),
@@ -264,10 +264,10 @@ double sum_of_sides(const Region& region) {
 }  // namespace
 
 double time_to_follow(const Case& problem) {
-  const double end = problem.time.end;
-  const std::optional<double>& stop_risk = problem.time.stop_risk;
-  const Model& model = problem.model;
-  const bool may_rest = problem.time.steady_tolerance && model.energy.temperature == 0 &&
+  const double end = problem.times().end;
+  const std::optional<double>& stop_risk = problem.times().stop_risk;
+  const Model& model = problem.model();
+  const bool may_rest = problem.times().steady_tolerance && model.energy.temperature == 0 &&
                         !model.energy.scheduled() && !model.flow;
   if (!stop_risk && !may_rest) return end;
   Cloud cloud(problem);
@@ -280,7 +280,7 @@ double time_to_follow(const Case& problem) {
     time += length;
     // On the mesh, the density changes in L1 by at most twice the cells that the mass crosses.
     const double crossed = cloud.moved_since(before) * std::ranges::max(problem.mesh.cells);
-    if ((may_rest && 2 * crossed / length < *problem.time.steady_tolerance) ||
+    if ((may_rest && 2 * crossed / length < *problem.times().steady_tolerance) ||
         (stop_risk && step % 4 == 3 && cloud.risk(examples) <= *stop_risk))
       return std::min(2 * time, end);
   }
@@ -290,7 +290,7 @@ double time_to_follow(const Case& problem) {
 Support estimate_support(const Case& problem) {
   Cloud cloud(problem);
   const Region& region = cloud.region(problem.mesh.coordinates);
-  const double end = problem.time.end;
+  const double end = problem.times().end;
   double time = 0;
   double halfway = 0;
   std::vector<Points> samples;

@@ -26,11 +26,11 @@ class Trainer final : public Method {
         diagnostics_(*ensemble_) {
     diagnostics_.refine();
     take_row(0);
-    if (problem_.time.stop_risk) watch_.emplace(*ensemble_, training_, record_.risk);
+    if (problem_.times().stop_risk) watch_.emplace(*ensemble_, training_, record_.risk);
     // A row costs as much as one update for each example, which is much for a large table.
     const long rows =
         training.rows.value_or(std::clamp<long>(1'000'000 / (diagnostics_.examples() + 1), 1, 100));
-    row_gap_ = std::max(1L, (training.updates_by(problem_.time.end) + rows - 1) / rows);
+    row_gap_ = std::max(1L, (training.updates_by(problem_.times().end) + rows - 1) / rows);
   }
 
   const Choices& choices() const override { return choices_; }
@@ -39,7 +39,7 @@ class Trainer final : public Method {
     if (const std::string note = note_on(training_); !note.empty()) say("note      " + note);
     say(fmt::format("training  {} units by {}: {} updates {}, seed {}", training_.width,
                     optimizer_names[static_cast<std::size_t>(training_.optimizer)],
-                    training_.updates_by(problem_.time.end),
+                    training_.updates_by(problem_.times().end),
                     training_.optimizer == Optimizer::lbfgs
                         ? "on the full batch"
                         : fmt::format("of {} sample(s)", training_.batch),
@@ -50,7 +50,7 @@ class Trainer final : public Method {
   /// at an output time is the one after the last update before it.
   void advance() override {
     const long done = ensemble_->updates();
-    const double output = *std::ranges::upper_bound(problem_.output.times, record_.time);
+    const double output = *std::ranges::upper_bound(problem_.times().outputs, record_.time);
     const long output_update = training_.updates_by(output);
     const long row_update = std::min(output_update, next_multiple(row_gap_, done));
     long last = std::min(row_update, done + ensemble_->burst());
@@ -73,7 +73,7 @@ class Trainer final : public Method {
   bool states_errors() const override { return false; }
 
   void monitor(Warnings& warnings) override {
-    if (record_.time < problem_.time.end && !reached_stop_risk(problem_, record_.risk)) return;
+    if (record_.time < problem_.times().end && !reached_stop_risk(problem_, record_.risk)) return;
     const double held = ensemble_->ranks().sum(static_cast<double>(ensemble_->log().held_back));
     if (held > 0) warnings.add(held_back_warning(held, 1.0 * record_.step * training_.width));
   }

@@ -13,7 +13,7 @@ namespace mirrorflow {
 namespace {
 
 void require_local_metric(const Case& problem, Optimizer optimizer) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const auto refuse = [&](const std::string& reason) {
     throw InputError(fmt::format("--optimizer {} {}",
                                  optimizer_names[static_cast<std::size_t>(optimizer)], reason));
@@ -21,11 +21,12 @@ void require_local_metric(const Case& problem, Optimizer optimizer) {
   if (model.energy.temperature > 0) {
     refuse("has no Langevin form. Use mirror descent, or --set energy.temperature=0");
   }
-  if (problem.mesh.any_periodic()) refuse("does not run on a periodic mesh");
+  if (problem.domain().any_periodic()) refuse("does not run on a periodic mesh");
   if (optimizer == Optimizer::natural_gradient && !model.data) {
     refuse("needs [data] and [unit], from which it takes its Fisher matrix");
   }
-  if (optimizer == Optimizer::lbfgs && (model.energy.scheduled() || problem.time.learning_rate)) {
+  if (optimizer == Optimizer::lbfgs &&
+      (model.energy.scheduled() || problem.times().learning_rate)) {
     refuse("minimises a fixed energy with steps of its own, so it takes no formula in t");
   }
   if (!is_everything(model.parameters,
@@ -77,20 +78,20 @@ std::string note_on(const Training& training) {
 }
 
 void require_trainable(const Case& problem, const Training& training) {
-  if (problem.model.flow) {
+  if (problem.model().flow) {
     throw InputError("a case with a prescribed [velocity] has nothing to train");
   }
-  if (problem.mesh.any_periodic() && !problem.mesh.box) {
+  if (problem.domain().any_periodic() && !problem.mesh.box) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
-  if (problem.time.learning_rate && training.optimizer == Optimizer::lbfgs)
+  if (problem.times().learning_rate && training.optimizer == Optimizer::lbfgs)
     throw InputError("--optimizer lbfgs finds its own steps, and takes no time.learning_rate");
   if (training.width > limits::width) {
     throw InputError(
         fmt::format("the width is {}, and the limit is {}", training.width, limits::width));
   }
   // Natural gradient descent keeps two matrices for each unit.
-  const double parameters = problem.model.parameters;
+  const double parameters = problem.model().parameters;
   const double numbers = static_cast<double>(training.width) * parameters *
                          (training.optimizer == Optimizer::natural_gradient ? parameters : 1);
   if (numbers > limits::particle_numbers) {
@@ -98,14 +99,14 @@ void require_trainable(const Case& problem, const Training& training) {
         "width {} with {} parameters takes arrays of {:.3g} numbers, and the limit is {:g}",
         training.width, parameters, numbers, limits::particle_numbers));
   }
-  const double updates = problem.time.end / training.time_step();
-  if (!problem.time.stop_risk && !(updates * training.batch <= limits::samples)) {
+  const double updates = problem.times().end / training.time_step();
+  if (!problem.times().stop_risk && !(updates * training.batch <= limits::samples)) {
     throw InputError(fmt::format(
         "width {} takes {:.3g} samples (time.end * width * batch / step), and the limit is {:g}. "
         "Raise --step, or lower the others",
         training.width, updates * training.batch, limits::samples));
   }
-  if (problem.time.end > 0 && training.updates_by(problem.time.end) == 0) {
+  if (problem.times().end > 0 && training.updates_by(problem.times().end) == 0) {
     throw InputError(fmt::format(
         "at width {} one update takes the time {:g}, which is more than time.end. Lower --step",
         training.width, training.time_step()));

@@ -24,7 +24,7 @@ namespace {
 constexpr double margin = 0.08;
 
 bool admits(const Case& problem, const Point& corner) {
-  const Potential& potential = *problem.model.potential;
+  const Potential& potential = *problem.model().potential;
   Point theta = corner;
   Point omega = corner;
   if (problem.mesh.coordinates == Coordinates::mirror) {
@@ -37,7 +37,7 @@ bool admits(const Case& problem, const Point& corner) {
   return std::isfinite(std::reduce(theta.begin(), theta.end()) +
                        std::reduce(omega.begin(), omega.end())) &&
          potential.contains(theta) && potential.contains_mirror(omega) &&
-         std::isfinite(problem.model.energy.external(theta));
+         std::isfinite(problem.model().energy.external(theta));
 }
 
 /// The domains are convex, so the corners stand for the whole box.
@@ -96,7 +96,7 @@ Region box_around(const Case& problem, const Region& reach) {
 
 Choices with_box(Choices choices, const Case& problem, const Job& job) {
   if (choices.box) return choices;
-  if (problem.mesh.any_periodic()) {
+  if (problem.domain().any_periodic()) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
   Region box;
@@ -104,12 +104,12 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
   std::vector<double> grading;
   job.ranks.on_root([&] {
     Case in_flow = in_flow_time(problem);
-    const double flow_end = std::exchange(in_flow.time.end, time_to_follow(in_flow));
+    const double flow_end = std::exchange(in_flow.times().end, time_to_follow(in_flow));
     const Support support = estimate_support(in_flow);
     box = box_around(problem, support.region);
-    const auto& rate = problem.time.learning_rate;
-    for (const double flow : {support.time, in_flow.time.end})
-      time.push_back(flow >= flow_end ? problem.time.end : rate ? rate->time_at(flow) : flow);
+    const auto& rate = problem.times().learning_rate;
+    for (const double flow : {support.time, in_flow.times().end})
+      time.push_back(flow >= flow_end ? problem.times().end : rate ? rate->time_at(flow) : flow);
     const Point ratios =
         choices.grading ? *choices.grading : choose_grading(problem, box, support.samples);
     grading.assign(ratios.begin(), ratios.end());

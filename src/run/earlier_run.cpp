@@ -37,7 +37,7 @@ Shared<Potential> earlier_potential(const StoredState& stored, const Case& probl
   if (std::ranges::any_of(potential_types(), is_type))
     return make_potential(section, {}, stored.parameters());
   if (problem.model_settings.at("potential.type") == section.at("type").toml())
-    return problem.model.potential;
+    return problem.model().potential;
   initial.fail("folder", fmt::format("holds a mirror mesh under the potential \"{}\", which this "
                                      "case does not have",
                                      excerpt(type)));
@@ -56,7 +56,8 @@ void require_inside(const WeightedSets& points, const Potential& potential,
 
 }  // namespace
 
-Shared<InitialDensity> read_earlier_run(const Section& initial, InputFiles& files, Case& problem) {
+Shared<InitialDensity> read_earlier_run(const Section& initial, InputFiles& files,
+                                        CaseDraft& problem) {
   const fs::path folder = named_path(initial, files, problem, "folder");
   const std::optional<double> time =
       initial.has("time") ? std::optional(initial.non_negative("time")) : std::nullopt;
@@ -72,9 +73,9 @@ Shared<InitialDensity> read_earlier_run(const Section& initial, InputFiles& file
           ? read()
           : files.own(fmt::format("state {} {}", time.value_or(-1), folder.string()), read);
   const StoredState& stored = earlier->stored;
-  if (stored.parameters() != problem.model.parameters) {
+  if (stored.parameters() != problem.model().parameters) {
     initial.fail("folder", fmt::format("holds a run with {} parameter(s), and this case has {}",
-                                       stored.parameters(), problem.model.parameters));
+                                       stored.parameters(), problem.model().parameters));
   }
   initial.at("folder").kind = Value::Kind::text;
   initial.at("folder").text = earlier->folder.string();
@@ -87,7 +88,7 @@ Shared<InitialDensity> read_earlier_run(const Section& initial, InputFiles& file
       folder.string(), stored.time()));
   const State& state = earlier->state;
   if (!state.mesh) {
-    require_inside(state.points, *problem.model.potential, initial);
+    require_inside(state.points, *problem.model().potential, initial);
     return std::make_shared<StoredPoints>(state.points);
   }
   return std::make_shared<StoredDensity>(

@@ -18,7 +18,7 @@ std::string stem(const Method::Series& series, std::size_t index) {
 std::vector<Method::Series> all_series(const Case& problem, const Method& method) {
   if (!problem.output.frames) return {};
   std::vector<Method::Series> series = method.series();
-  if (InputGrid::suits(problem.model.data.get())) series.push_back(predictions);
+  if (InputGrid::suits(problem.model().data.get())) series.push_back(predictions);
   return series;
 }
 
@@ -41,7 +41,7 @@ FrameObserver::FrameObserver(const Case& problem, const Method& method, OutputFo
       times_(std::move(times)) {
   if (series_.empty()) return;
   if (series_.back().name == predictions.name) {
-    grid_.emplace(*problem.model.data);
+    grid_.emplace(*problem.model().data);
     folder.write("examples.csv", grid_->examples_text());
   }
   write_lists();
@@ -57,7 +57,7 @@ FrameObserver::FrameObserver(const Case& problem, const Method& method, OutputFo
 void FrameObserver::observe(Method& method) {
   const double time = method.measure().time;
   const bool due =
-      at_end(problem_, method) || std::ranges::binary_search(problem_.output.times, time);
+      at_end(problem_, method) || std::ranges::binary_search(problem_.times().outputs, time);
   if (series_.empty() || !due || (!times_.empty() && times_.back() == time)) return;
   const auto timer = method.phases().time(Phase::output);
   for (const Method::Series& series : method.series())

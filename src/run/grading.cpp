@@ -49,7 +49,7 @@ double coarseness(const Chart& chart, int d, const Points& thetas) {
 /// Noise leads toward exp(−U/τ), which the coarse steps of the sampled particles overshoot. This is
 /// a systematic sample of it, from a grid in θ. Empty if there is no such state.
 Points gibbs_sample(const Case& problem, const Chart& chart) {
-  const Energy energy = problem.model.energy.at(problem.time.end);
+  const Energy energy = problem.model().energy.at(problem.times().end);
   if (energy.temperature == 0 || !energy.has_external() || !chart.rectangular_in_theta()) return {};
   const int side = std::array{4096, 256, 48}[chart.dimension() - 1];
   constexpr std::size_t count = 512;
@@ -81,19 +81,19 @@ Point choose_grading(const Case& problem, const Region& box, std::vector<Points>
                     .cells = std::vector(problem.mesh.dimension(), 256)};
   Point chosen = mesh.grading;
   // The FFT needs cells of one size in θ.
-  if (problem.model.energy.interaction &&
-      (mesh.coordinates == Coordinates::primal || problem.model.potential->quadratic())) {
+  if (problem.model().energy.interaction &&
+      (mesh.coordinates == Coordinates::primal || problem.model().potential->quadratic())) {
     return chosen;
   }
-  if (Points gibbs = gibbs_sample(problem, Chart(mesh, problem.model.potential)); gibbs.size() > 0)
+  if (Points gibbs = gibbs_sample(problem, Chart(mesh, *problem.posed)); gibbs.size() > 0)
     samples.push_back(std::move(gibbs));
   // Narrow cells shorten the upwind scheme's steps, but not the implicit scheme's.
-  const double slack = problem.model.energy.temperature > 0 ? 1.1 : 2;
+  const double slack = problem.model().energy.temperature > 0 ? 1.1 : 2;
   for (int d = 0; d < mesh.dimension(); ++d) {
     std::vector<std::pair<double, double>> costs;  // each with its grading
     for (double grading = 1; grading <= limits::grading; grading *= 10) {
       mesh.grading = Point::filled(mesh.dimension(), grading);
-      const Chart chart(mesh, problem.model.potential);
+      const Chart chart(mesh, *problem.posed);
       double cost = 0;
       for (const Points& sample : samples) cost += coarseness(chart, d, sample);
       costs.emplace_back(cost, grading);

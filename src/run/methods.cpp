@@ -33,7 +33,7 @@ Case on_at_most(double cell_count, Case problem) {
 /// A case that no method solves may still be trained, so reading it does not refuse it.
 void require_solvable(const Case& problem, const Training* training) {
   if (training != nullptr) return require_trainable(problem, *training);
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   if (problem.scheme.on_points() && model.energy.temperature > 0) {
     throw InputError(
         "the characteristics take no energy.temperature. With up to three parameters use the mesh, "
@@ -87,11 +87,11 @@ std::string memory_text(double bytes, int ranks) {
 
 void dry_run_of_points(const Case& problem, const Job& job, int ranks, const Training* training) {
   for (const std::string& note : problem.notes) job.console.note(note);
-  const long points = training != nullptr              ? static_cast<long>(training->width)
-                      : problem.model.initial->point() ? 1
-                                                       : problem.scheme.points;
+  const long points = training != nullptr                ? static_cast<long>(training->width)
+                      : problem.model().initial->point() ? 1
+                                                         : problem.scheme.points;
   job.console.line(fmt::format("points    {} with {} parameter(s), on {} rank(s)", points,
-                               problem.model.parameters, ranks));
+                               problem.model().parameters, ranks));
   job.console.line(memory_text(bytes_of_points(problem, training, ranks), ranks));
   if (ranks == job.ranks.size()) require_method_fits(problem, job.ranks, training);
   job.ranks.on_root([&] { try_few_points(problem, training); });
@@ -107,7 +107,7 @@ void require_method_fits(const Case& problem, const Communicator& ranks, const T
                                   ? fmt::format("the width {}", training->width)
                                   : fmt::format("scheme.points = {}", problem.scheme.points);
   require_memory(bytes_of_points(problem, training, ranks.size()),
-                 fmt::format("{} with {} parameter(s)", setting, problem.model.parameters),
+                 fmt::format("{} with {} parameter(s)", setting, problem.model().parameters),
                  training != nullptr ? "units" : "points", ranks);
 }
 
@@ -121,12 +121,12 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
   } else {
     auto solver = std::make_unique<Upwind>(
         in_flow_time(problem), with_box(std::move(choices), problem, job), job.ranks, job.shared);
-    method = problem.time.method == TimeMethod::picard ? with_picard_iteration(std::move(solver))
-                                                       : std::move(solver);
+    method = problem.steps.method == TimeMethod::picard ? with_picard_iteration(std::move(solver))
+                                                        : std::move(solver);
   }
-  if (problem.time.learning_rate)
+  if (problem.times().learning_rate)
     method = with_learning_rate(problem, std::move(method), job.console);
-  return problem.time.stop_risk ? with_stop_risk(problem, std::move(method)) : std::move(method);
+  return problem.times().stop_risk ? with_stop_risk(problem, std::move(method)) : std::move(method);
 }
 
 void preflight(const Case& problem, const Communicator& ranks, const Training* training) {
@@ -137,7 +137,7 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
   Choices choices = with_box(choices_of(problem), problem, {ranks, silent});
   // Most of the set-up goes into the velocity's accuracy, which only an interaction can fail to
   // meet.
-  if (!problem.model.energy.interaction) choices.field_tolerance = 1e-2;
+  if (!problem.model().energy.interaction) choices.field_tolerance = 1e-2;
   ranks.on_root(
       [&] { const Upwind small(on_at_most(128 * 128, problem), choices, Communicator::self()); });
 }

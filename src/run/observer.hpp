@@ -13,7 +13,7 @@ class Observer {
 };
 
 inline bool at_end(const Case& problem, const Method& method) {
-  return method.measure().time >= problem.time.end || method.steady() ||
+  return method.measure().time >= problem.times().end || method.steady() ||
          reached_stop_risk(problem, method.measure().risk);
 }
 

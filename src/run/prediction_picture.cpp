@@ -85,7 +85,7 @@ double largest(const std::vector<double>& values) {
 
 std::vector<double> prediction_picture(const Case& problem, std::span<const double> grid,
                                        const Predictor& predict) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   if (model.unit->inputs() != 2 || !model.unit->smooth()) return predict(grid);
   const double tolerance = 10 * problem.field.tolerance.value_or(1e-6);
   // An h that has not yet grown is measured against the labels.

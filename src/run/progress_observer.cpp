@@ -15,13 +15,13 @@ std::string state_text(const Model& model, const Record& record) {
 
 ProgressObserver::ProgressObserver(const Case& problem, Console& console, double first_time)
     : problem_(problem), console_(console) {
-  console_.start_progress(first_time / problem.time.end);
+  console_.start_progress(first_time / problem.times().end);
 }
 
 void ProgressObserver::observe(Method& method) {
   if (at_end(problem_, method)) return;
   const Record& record = method.measure();
-  console_.progress(record.time / problem_.time.end, state_text(problem_.model, record));
+  console_.progress(record.time / problem_.times().end, state_text(problem_.model(), record));
 }
 
 }  // namespace mirrorflow

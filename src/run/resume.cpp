@@ -22,7 +22,7 @@ constexpr const char* stop_key = "time.stop_risk";
 Settings identity_of(const Case& problem, const Training* training) {
   Settings identity = identity_of(problem);
   if (training == nullptr) return identity;
-  if (problem.time.stop_risk) identity[stop_key] = settings_of(problem).at(stop_key);
+  if (problem.times().stop_risk) identity[stop_key] = settings_of(problem).at(stop_key);
   const Json options = options_of(*training);
   for (const auto& [name, value] : options.items()) identity["--" + name] = value.dump();
   return identity;
@@ -73,25 +73,25 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* 
   const double reached = summary->at("final").at("time");
   const double risk = summary->at("final").value("risk", 0.0);
   require_not_past(reached, risk);
-  const std::optional<double>& wanted = problem.time.steady_tolerance;
-  if (reached == problem.time.end || reached_stop_risk(problem, risk) ||
+  const std::optional<double>& wanted = problem.times().steady_tolerance;
+  if (reached == problem.times().end || reached_stop_risk(problem, risk) ||
       (wanted && summary->value("steady_change", *wanted) < *wanted))
     finished_ = summary;
 }
 
 /// A run ends at time.stop_risk itself, and a training at the first update that is below it.
 void StoredRun::require_not_past(double reached, double risk) const {
-  const std::optional<double>& stop = problem_.time.stop_risk;
+  const std::optional<double>& stop = problem_.times().stop_risk;
   if (stop && !same_stop_ && reached > 0 &&
       risk < *stop - 1000 * stop_risk_tolerance * std::abs(*stop)) {
     throw InputError(
         fmt::format("cannot resume in {}: its risk has fallen to {:.7g}, past time.stop_risk = {}",
                     folder_.path().string(), risk, *stop));
   }
-  if (reached <= problem_.time.end) return;
+  if (reached <= problem_.times().end) return;
   throw InputError(
       fmt::format("cannot resume in {}: it has reached t = {}, which is past time.end = {}",
-                  folder_.path().string(), reached, problem_.time.end));
+                  folder_.path().string(), reached, problem_.times().end));
 }
 
 std::string StoredRun::unapplied_change() const {

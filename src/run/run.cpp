@@ -74,7 +74,7 @@ RunOutcome Run::operator()() {
   bool finished = done_before || prepare();
   if (checkpoint) {
     if (!finished) return outcome(false);
-    say("resuming  at " + state_text(problem_.model, method_->measure()));
+    say("resuming  at " + state_text(problem_.model(), method_->measure()));
   }
   if (!done_before) {
     try {
@@ -89,9 +89,10 @@ RunOutcome Run::operator()() {
                     !finished           ? "stopped "
                     : method_->steady() ? "steady  "
                                         : "finished",
-                    state_text(problem_.model, method_->measure()), duration_text(solve_seconds_)));
+                    state_text(problem_.model(), method_->measure()),
+                    duration_text(solve_seconds_)));
     if (errors_) {
-      for (const std::string& line : error_lines(problem_.model, method_->measure(), *errors_))
+      for (const std::string& line : error_lines(problem_.model(), method_->measure(), *errors_))
         say(line);
     }
   }

@@ -79,7 +79,7 @@ RunResult run(const std::filesystem::path& case_file, const RunOptions& options)
   RunOutcome outcome =
       run_case(load_on_all(case_file, options.overrides, options.parts, ranks), job, hooks);
   for (const Diagnostic& each : outcome.diagnostics) outcome.warnings.push_back(each.message());
-  return std::move(outcome);
+  return outcome;
 }
 
 }  // namespace mirrorflow

@@ -18,9 +18,9 @@ class StateObserver final : public Observer {
 
   void observe(Method& method) override {
     const Record& record = method.measure();
-    const OutputSettings& output = problem_.output;
     if (!at_end(problem_, method) &&
-        !(output.frames && std::ranges::binary_search(output.times, record.time)))
+        !(problem_.output.frames &&
+          std::ranges::binary_search(problem_.times().outputs, record.time)))
       return;
     const auto timer = method.phases().time(Phase::output);
     write_state(folder_, method.row_number(), record.time, problem_, method.state());

@@ -154,7 +154,7 @@ class Study {
 
   void train_one(const Training& training, double work, double* result) const {
     const std::string name = fmt::format("width {}, seed {}", training.width, training.seed);
-    const long updates = training.updates_by(problem_.time.end);
+    const long updates = training.updates_by(problem_.times().end);
     try {
       Ensemble ensemble(problem_, sampler_, training, Communicator::self());
       while (ensemble.updates() < updates) {
@@ -179,7 +179,7 @@ class Study {
   }
 
   double moves_of(const Training& training) const {
-    return 1.0 * training.width * training.updates_by(problem_.time.end);
+    return 1.0 * training.width * training.updates_by(problem_.times().end);
   }
 
   /// Writes the tables, which hold only the ensembles that this command asks for.
@@ -237,7 +237,7 @@ class Study {
 }  // namespace
 
 bool compare(const Case& problem, const Comparison& comparison, const Job& job) {
-  if (problem.time.stop_risk) {
+  if (problem.times().stop_risk) {
     throw InputError(
         "`compare` measures at time.end, so leave out time.stop_risk. To compare at equal risk, "
         "use "

@@ -56,9 +56,9 @@ void check_mesh(const Measure& measure, const MeanFieldLimit& limit, bool on_poi
 
 ComparisonReport::ComparisonReport(const Case& problem, const MeanFieldLimit& limit,
                                    const Members& members) {
-  const Energy& energy = problem.model.energy;
+  const Energy& energy = problem.model().energy;
   std::array measures{
-      Measure{"risk", "risk_error", &Errors::risk, problem.model.data != nullptr},
+      Measure{"risk", "risk_error", &Errors::risk, problem.model().data != nullptr},
       Measure{"wasserstein", "wasserstein", &Errors::wasserstein, true},
       Measure{"potential_energy", "potential_energy_error", &Errors::potential_energy,
               energy.has_external() || energy.interaction.has_value()}};

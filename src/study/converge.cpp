@@ -105,7 +105,7 @@ class Study {
 }  // namespace
 
 bool converge(Case problem, const Refinement& refinement, const Job& job) {
-  if (problem.time.stop_risk) {
+  if (problem.times().stop_risk) {
     throw InputError(
         "the levels of a study must end at the same time, so give time.end in place of "
         "time.stop_risk. `run` states the errors at that risk");

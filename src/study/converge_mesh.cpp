@@ -44,7 +44,7 @@ class MeshLevels final : public LevelSequence {
           "error in time apart from that in space");
     }
     for (const int amount : amounts) require_room(refined(problem_, amount), job.ranks);
-    const Model& model = problem_.model;
+    const Model& model = problem_.model();
     table_.in_time = in_time_;
     table_.design_order = design_order(problem_);
     table_.has_risk = model.data != nullptr;
@@ -91,7 +91,7 @@ class MeshLevels final : public LevelSequence {
   RunOutcome solve(int amount, const std::string& name) override {
     Level level{name};
     Case problem = refined(problem_, amount);
-    if (step_by_cells_ > 0) problem.time.max_step = step_by_cells_ / amount;
+    if (step_by_cells_ > 0) problem.steps.max_step = step_by_cells_ / amount;
     RunOutcome outcome =
         run_case(problem, job_.member(name, &shared_),
                  {.at_end = [&](Method& method) { measure(dynamic_cast<Upwind&>(method), level); },
@@ -228,7 +228,7 @@ class MeshLevels final : public LevelSequence {
   }
 
   Assessment assess(Upwind& finest, const std::string& column) {
-    const Quantity quantity(column, problem_.model.parameters);
+    const Quantity quantity(column, problem_.model().parameters);
     const SystematicErrors errors = systematic_errors(finest);
     const double velocity = value_in(errors.velocity, column);
     if (in_time_) return {velocity, static_cast<double>(table_.design_order)};
@@ -236,7 +236,7 @@ class MeshLevels final : public LevelSequence {
     return {velocity + value_in(errors.box, column), highest_order(finest, quantity),
             finest.monitored().all_in_doubt ||
                 (finest.monitored().entropy_in_doubt &&
-                 quantity.needs_entropy(problem_.model.energy.temperature > 0))};
+                 quantity.needs_entropy(problem_.model().energy.temperature > 0))};
   }
 
   /// A whole number of steps fits between outputs. Where they are few, as in 2, 3 and 6, that

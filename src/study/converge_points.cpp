@@ -27,7 +27,7 @@ class PointLevels final : public LevelSequence {
  public:
   PointLevels(Case problem, const Refinement& refinement, const Job& job)
       : problem_(std::move(problem)), job_(job) {
-    const Model& model = problem_.model;
+    const Model& model = problem_.model();
     if (model.initial->point() && !refinement.points.empty())
       throw InputError("a start from a point has one characteristic, so refine it with --substeps");
     table_.in_time = !refinement.substeps.empty() || model.initial->point();
@@ -65,7 +65,7 @@ class PointLevels final : public LevelSequence {
     RunOutcome outcome =
         run_case(problem, job_.member(name), {.brief = true, .silent_warnings = true});
     if (!outcome.finished) return outcome;
-    const long points = problem.model.initial->point() ? 1 : problem.scheme.points;
+    const long points = problem.model().initial->point() ? 1 : problem.scheme.points;
     table_.levels.push_back({points, outcome.last, outcome.errors, outcome.solve_seconds});
     for (const std::string& quantity : table_.quantities)
       table_.levels.back().errors.try_emplace(quantity, NAN);
@@ -85,7 +85,7 @@ class PointLevels final : public LevelSequence {
           fmt::format("shorter steps no longer lessen the error of {:.1e}", uncertainty));
     }
     const double needed = last * std::max(uncertainty / target, 4.0);
-    const double most = limits::particle_numbers / problem_.model.parameters;
+    const double most = limits::particle_numbers / problem_.model().parameters;
     if (!table_.in_time && needed > most) {
       throw InputError(fmt::format("it would take at least {:.1g} points, and the limit is {:.1g}",
                                    needed, most));
@@ -110,9 +110,9 @@ class PointLevels final : public LevelSequence {
                              ? std::pow(amount, step_order_)
                              : std::max(amount / static_cast<double>(problem_.scheme.points), 1.0);
     problem.output.errors = true;
-    problem.time.tolerance = std::max(tolerance_ / finer, limits::time_tolerance);
-    if (problem.time.max_step) *problem.time.max_step /= std::pow(finer, 1.0 / step_order_);
-    if (problem.model.data) {
+    problem.steps.tolerance = std::max(tolerance_ / finer, limits::time_tolerance);
+    if (problem.steps.max_step) *problem.steps.max_step /= std::pow(finer, 1.0 / step_order_);
+    if (problem.model().data) {
       problem.field.tolerance = std::max(
           problem.field.tolerance.value_or(usual_field_tolerance) / finer, limits::field_tolerance);
     }

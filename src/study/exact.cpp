@@ -77,12 +77,12 @@ ExactSolution translated(std::string name, const Model& model, const Point& shif
 /// The prescribed flows keep volumes, so with H = I the density is the start's at the origin.
 ExactSolution carried(const Case& problem) {
   return {"the start, carried by the prescribed flow", [&problem](const Mesh& mesh) {
-            const Model& model = problem.model;
+            const Model& model = problem.model();
             const auto density = [&](const Points& thetas, std::span<double> values) {
               Points origins = thetas;
               for (std::size_t k = 0; k < thetas.size(); ++k) {
                 std::vector<double> origin =
-                    *model.flow->origin(thetas[k].list(), problem.time.end);
+                    *model.flow->origin(thetas[k].list(), problem.times().end);
                 for (int d = 0; d < mesh.dimension(); ++d) {
                   if (!mesh.chart().axis(d).periodic()) continue;
                   const Axis& axis = mesh.chart().axis(d);
@@ -124,10 +124,10 @@ ExactSolution ornstein_uhlenbeck(const Model& model, const Gaussian& start, doub
 
 ExactSolution gibbs(const Case& problem) {
   // Measured from its least value on a coarse mesh, lest exp(−U/τ) overflow or vanish.
-  const Energy& energy = problem.model.energy;
+  const Energy& energy = problem.model().energy;
   MeshSettings coarse = problem.mesh;
   coarse.cells.assign(coarse.dimension(), 64);
-  const Chart chart(coarse, problem.model.potential);
+  const Chart chart(coarse, *problem.posed);
   double least = std::numeric_limits<double>::infinity();
   for_each(Block::cube(chart.dimension(), 64), [&](const Index& cell) {
     Point centre = chart.lower();
@@ -142,10 +142,10 @@ ExactSolution gibbs(const Case& problem) {
 }  // namespace
 
 std::optional<ExactSolution> exact_solution(const Case& problem, const Communicator& ranks) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const Energy& energy = model.energy;
-  const double end = problem.time.end;
-  const bool closed = !problem.mesh.any_periodic();
+  const double end = problem.times().end;
+  const bool closed = !problem.domain().any_periodic();
   const bool quadratic = model.potential->quadratic();
   if (model.exact) {
     const auto formula = [&model, end](const Point& at) {
@@ -156,7 +156,8 @@ std::optional<ExactSolution> exact_solution(const Case& problem, const Communica
     return pointwise("exact.density", formula, model.exact->smooth());
   }
   if (energy.scheduled()) return std::nullopt;
-  const bool settles = problem.time.steady_tolerance || problem.time.method == TimeMethod::steady;
+  const bool settles =
+      problem.times().steady_tolerance || problem.steps.method == TimeMethod::steady;
   if (!model.data && !energy.interaction && energy.temperature > 0 && closed && settles) {
     return gibbs(problem);
   }

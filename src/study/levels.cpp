@@ -28,8 +28,8 @@ Case resized(Case problem, int cells) {
 }
 
 Case with_shorter_steps(Case problem, double factor) {
-  if (problem.time.max_step) *problem.time.max_step /= factor;
-  if (std::optional<double>& tolerance = problem.time.tolerance) {
+  if (problem.steps.max_step) *problem.steps.max_step /= factor;
+  if (std::optional<double>& tolerance = problem.steps.tolerance) {
     tolerance =
         std::max(*tolerance / std::pow(factor, design_order(problem)), limits::time_tolerance);
   }
@@ -42,9 +42,9 @@ Case on_cells(Case problem, int cells, const std::vector<int>& all) {
   // The default bound on a step's change follows the cells only within a range of them.
   const StepControl first(resized(problem, all[0]));
   const StepControl second(resized(problem, all[1]));
-  if (problem.time.tolerance || problem.model.energy.temperature > 0 ||
+  if (problem.steps.tolerance || problem.model().energy.temperature > 0 ||
       second.largest_change() == first.largest_change()) {
-    problem.time.tolerance = first.tolerance();
+    problem.steps.tolerance = first.tolerance();
   }
   // All levels change over between the schemes for the drift at about the same time.
   problem.scheme.max_peclet *= 1.0 * all[0] / cells;

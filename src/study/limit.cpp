@@ -41,13 +41,13 @@ std::pair<Points, std::vector<double>> point_masses(const Case& problem, State s
   const Points points = tensor_points(centres);
   Points thetas = points;
   if (state.mesh->mirror)
-    problem.model.potential->inverse_gradient_many(points.size(), points.coordinates,
-                                                   thetas.coordinates);
+    problem.model().potential->inverse_gradient_many(points.size(), points.coordinates,
+                                                     thetas.coordinates);
   return {std::move(thetas), std::move(state.mesh->masses)};
 }
 
 double potential_energy(const Case& problem, const Record& record) {
-  const double temperature = problem.model.energy.at(record.time).temperature;
+  const double temperature = problem.model().energy.at(record.time).temperature;
   return record.energy - record.risk + (temperature > 0 ? temperature * record.entropy : 0);
 }
 

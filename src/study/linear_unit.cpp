@@ -30,11 +30,11 @@ Rule rule_between(double lower, double upper, int panels) {
 
 /// The smallest box in θ around the box, less what the start leaves empty.
 Region start_region(const Case& problem) {
-  const Chart chart(problem.mesh, problem.model.potential);
+  const Chart chart(problem.mesh, *problem.posed);
   std::array<double, 65> fractions{};
   for (std::size_t k = 0; k < fractions.size(); ++k) fractions[k] = k / 64.0;
   const Points thetas = chart.theta(chart.at_fractions(fractions));
-  const std::optional<Region> support = problem.model.initial->support(1e-14);
+  const std::optional<Region> support = problem.model().initial->support(1e-14);
   Region region = problem.mesh.box.value();
   for (int d = 0; d < chart.dimension(); ++d) {
     const auto [least, most] = std::minmax_element(thetas.axis(d), thetas.axis(d) + thetas.size());
@@ -48,9 +48,9 @@ Region start_region(const Case& problem) {
 class Cloud {
  public:
   Cloud(const Case& problem, const Communicator& ranks)
-      : potential_(*problem.model.potential), ranks_(ranks) {
+      : potential_(*problem.model().potential), ranks_(ranks) {
     const Region region = start_region(problem);
-    const int dimension = problem.model.parameters;
+    const int dimension = problem.model().parameters;
     GridLines nodes;
     GridLines weights;
     for (int d = 0; d < dimension; ++d) {
@@ -70,7 +70,7 @@ class Cloud {
     Points thetas(places.size(), dimension);
     for (std::size_t k = 0; k < places.size(); ++k) thetas.set(k, places[k]);
     std::vector<double> densities(places.size());
-    ranks.agree([&] { problem.model.initial->evaluate(thetas, densities); });
+    ranks.agree([&] { problem.model().initial->evaluate(thetas, densities); });
     for (std::size_t k = 0; k < places.size(); ++k) weights_[k] *= densities[k];
     omegas_ = thetas;
     potential_.gradient_many(places.size(), thetas.coordinates, omegas_.coordinates);
@@ -118,7 +118,7 @@ bool has_linear_unit(const Case& problem) {
 }
 
 Translation linear_unit_translation(const Case& problem, const Communicator& ranks) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const Cloud cloud(problem, ranks);
   const Samples samples = model.data->quadrature(problem.field.quadrature.value_or(24));
   Translation result{Point::filled(model.parameters)};
@@ -137,7 +137,7 @@ Translation linear_unit_translation(const Case& problem, const Communicator& ran
 
   // The classical Runge–Kutta method, with twice the steps until the answer stands still.
   for (int steps = 16; steps <= 2048; steps *= 2) {
-    const double step = problem.time.end / steps;
+    const double step = problem.times().end / steps;
     Point shift = Point::filled(model.parameters);
     for (int k = 0; k < steps; ++k) {
       const Point a = velocity(shift);

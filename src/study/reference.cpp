@@ -56,12 +56,11 @@ Case reference_case(Case problem, const Case& levels) {
   problem.mesh.box = levels.mesh.box;
   std::ranges::fill(problem.mesh.cells, 128);
   problem.field = {FieldMethod::automatic, 1e-6, std::nullopt};
-  problem.time.tolerance.reset();
-  problem.time.steady_tolerance.reset();
+  problem.steps.tolerance.reset();
   // The density is traced through a polynomial in time, which needs some steps.
-  if (problem.time.end > 0)
-    problem.time.max_step =
-        std::min(problem.time.max_step.value_or(HUGE_VAL), in_flow_time(problem).time.end / 12);
+  if (problem.times().end > 0)
+    problem.steps.max_step =
+        std::min(problem.steps.max_step.value_or(HUGE_VAL), in_flow_time(problem).times().end / 12);
   problem.output.errors = true;
   problem.output.frames = false;
   return problem;

@@ -31,7 +31,7 @@ bool is_small(const Case& problem, const std::optional<Training>& training) {
   if (!training && problem.scheme.method == SchemeMethod::upwind)
     return problem.mesh.cell_count() <= most_cells;
   const double points = training ? training->width : problem.scheme.points;
-  return points * problem.model.parameters <= most_coordinates;
+  return points * problem.model().parameters <= most_coordinates;
 }
 
 /// Does the work, and names the member in any error.

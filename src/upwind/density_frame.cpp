@@ -33,7 +33,7 @@ Points missing_slopes(Upwind& solver) {
   const Mesh& mesh = solver.mesh();
   Points slopes = mesh.chart().theta(tensor_points(mesh.centres(mesh.cells())));
   slopes.coordinates =
-      external_slopes(solver.problem().model.energy.at(solver.measure().time), slopes);
+      external_slopes(solver.problem().model().energy.at(solver.measure().time), slopes);
   return slopes;
 }
 

@@ -25,17 +25,13 @@ constexpr int fewest_cells_to_coarsen = 4 * limits::fewest_cells;
 /// Half the cells, and an even number if they were, so that a kink at the middle stays on an edge.
 int halved(int cells) { return cells % 2 == 0 ? 2 * ((cells + 2) / 4) : (cells + 1) / 2; }
 
-Case coarsened(Case problem, const Index& finest, double end) {
+Case coarsened(Case problem, const Index& finest) {
   for (int d = 0; d < problem.mesh.dimension(); ++d) {
     if (finest[d] >= fewest_cells_to_coarsen) problem.mesh.cells[d] = halved(problem.mesh.cells[d]);
   }
-  if (problem.time.max_step) *problem.time.max_step *= 2;
-  problem.time.end = end;
+  if (problem.steps.max_step) *problem.steps.max_step *= 2;
   problem.scheme.max_peclet *= 2;  // so that it changes over at about the same time
-  if (problem.time.method == TimeMethod::picard) problem.time.method = TimeMethod::march;
-  problem.time.steady_tolerance.reset();
-  problem.time.stop_risk.reset();
-  problem.output.times = {0, end};
+  if (problem.steps.method == TimeMethod::picard) problem.steps.method = TimeMethod::march;
   return problem;
 }
 
@@ -106,13 +102,13 @@ std::optional<Levels> solve_levels(const Upwind& solver, const std::vector<Colum
   const Index cells = solver.mesh().partition().cells();
   bool same_steps = false;
   for (int level = 1; level >= 0; --level) {
-    coarse = coarsened(std::move(coarse), cells, value_in(rows.back(), "time"));
+    coarse = coarsened(std::move(coarse), cells);
     levels.spacings[level] = 1.0 * std::ranges::max(cells) / std::ranges::max(coarse.mesh.cells);
     if (!solve(levels.rows[level])) return std::nullopt;
     if (level == 1) same_steps = 1.4 * last.step > static_cast<double>(solver.measure().step);
   }
-  if (same_steps && last.step > 0 && coarse.time.method != TimeMethod::steady) {
-    coarse.time.max_step = last.peak_step / 2;
+  if (same_steps && last.step > 0 && coarse.steps.method != TimeMethod::steady) {
+    coarse.steps.max_step = last.peak_step / 2;
     if (!solve(levels.shorter_steps)) return std::nullopt;
   }
   return levels;
@@ -130,8 +126,8 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
                                                       const std::function<bool()>& stop) {
   constexpr int lowest_order = 12;
   const int order = solver.choices().quadrature.value_or(0);
-  if (order < lowest_order || !coarse.model.data || coarse.model.data->finite() ||
-      !ReluSectors::serve(*coarse.model.unit))
+  if (order < lowest_order || !coarse.model().data || coarse.model().data->finite() ||
+      !ReluSectors::serve(*coarse.model().unit))
     return std::vector<Columns>();
   std::vector<std::vector<Columns>> found;
   for (const int quarters : {4, 3, 2}) {
@@ -227,17 +223,17 @@ SystematicErrors systematic_errors(Upwind& solver) {
 
   const FieldReport& field = solver.field().report();
   double relative = field.error + field.quadrature_error + 1e-13 * std::sqrt(record.step + 100.0);
-  if (problem.time.method == TimeMethod::picard) relative += 10 * problem.time.picard_tolerance;
-  if (problem.model.energy.temperature > 0) relative += 3e-9;  // from the implicit solver
+  if (problem.steps.method == TimeMethod::picard) relative += 10 * problem.steps.picard_tolerance;
+  if (problem.model().energy.temperature > 0) relative += 3e-9;  // from the implicit solver
   relative += 3 * (solver.stepper().state().steady_error + solver.monitored().distortion);
 
   const Columns last = bounded_columns(record);
   const auto range_of = [&](const Quantity& quantity) {
     switch (quantity.kind) {
       case Quantity::Kind::risk:
-        return problem.model.data ? phi_range : 0;
+        return problem.model().data ? phi_range : 0;
       case Quantity::Kind::energy:
-        return phi_range + problem.model.energy.at(record.time).temperature * log_range;
+        return phi_range + problem.model().energy.at(record.time).temperature * log_range;
       case Quantity::Kind::entropy:
         return log_range + std::abs(record.entropy - value_in(first, quantity.name));
       case Quantity::Kind::mean:
@@ -253,7 +249,7 @@ SystematicErrors systematic_errors(Upwind& solver) {
   };
   SystematicErrors errors;
   for (const auto& [name, value] : last) {
-    const Quantity quantity(name, problem.model.parameters);
+    const Quantity quantity(name, problem.model().parameters);
     const double size = quantity.scale(first, last);
     errors.box.emplace_back(name, 1.5 * lost * range_of(quantity));
     errors.velocity.emplace_back(name, relative * size);
@@ -267,11 +263,11 @@ double highest_order(const Upwind& solver, const Quantity& quantity) {
   double order = design_order(solver.problem());
   // The entropy is that of the cells' averages.
   if (entropy || solver.means().rough(quantity.name)) order = std::min(order, 2.0);
-  const bool kinked = has_kink(solver.problem().model) || solver.monitored().cusp_exponent < 1;
+  const bool kinked = has_kink(solver.problem().model()) || solver.monitored().cusp_exponent < 1;
   if (kinked) order = std::min(order, entropy ? 1.0 : 2.0);
   // A steady state does not remember how rough the start was.
   const MonitorState& monitored = solver.monitored();
-  const bool steady = solver.problem().time.method == TimeMethod::steady;
+  const bool steady = solver.problem().steps.method == TimeMethod::steady;
   if (std::ranges::max(steady ? monitored.roughness : monitored.peak_roughness) > 0.1 ||
       monitored.met_jump ||
       (noise_jumps_at_seam(solver.problem()) && !solver.stepper().state().implicit))
@@ -302,7 +298,11 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
 
   std::optional<Levels> levels;
   std::optional<std::vector<Columns>> of_quadrature;
+  // The coarser meshes go straight to the time at which the run ended, whatever ended it.
+  const double end = value_in(rows.back(), "time");
   Case coarse = solver.problem();
+  coarse.posed =
+      std::make_shared<Problem>(Problem{coarse.model(), coarse.domain(), {end, {0, end}}});
   try {
     levels = solve_levels(solver, rows, coarse, stop);
     if (levels) of_quadrature = quadrature_bounds(solver, coarse, rows, stop);
@@ -314,7 +314,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   if (!levels || !of_quadrature) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
-  const bool kinked = has_kink(coarse.model) || singular_at_zero(solver.mesh().chart());
+  const bool kinked = has_kink(coarse.model()) || singular_at_zero(solver.mesh().chart());
   const int dimension = coarse.mesh.dimension();
   std::vector<std::string> unsettled;
   for (std::size_t k = 0; k < rows.size(); ++k) {
@@ -334,7 +334,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
         const double most = value_in(systematic.quadrature, name);
         velocity -= most - std::clamp((*of_quadrature)[k][c].second, most / 100, most);
       }
-      const bool doubted = quantity.needs_entropy(coarse.model.energy.temperature > 0) &&
+      const bool doubted = quantity.needs_entropy(coarse.model().energy.temperature > 0) &&
                            monitored.entropy_in_doubt &&
                            rows[k][0].second >= monitored.unresolved_from;
       if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);

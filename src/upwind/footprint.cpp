@@ -24,28 +24,29 @@ double fullest_block(const Partition& partition) {
 }
 
 double doubles_a_cell(const Case& problem) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const int dimension = problem.mesh.dimension();
   const bool curved = dimension > 1 && !model.potential->separable();
   double doubles = stages_of(problem).arrays + 3;  // and the DMDA's indices
   if (curved) doubles += dimension + 1;
   doubles += problem.output.frames ? 8 : 3;  // the arrays of a frame, or of a stored state
   doubles += model.observed.size() + (model.potential->quadratic() ? 0 : 1);
-  if (problem.time.stop_risk) doubles += 2;
-  if (problem.time.tolerance) doubles += 2;
+  if (problem.times().stop_risk) doubles += 2;
+  if (problem.steps.tolerance) doubles += 2;
   if (problem.output.frames && problem.mesh.coordinates == Coordinates::mirror) doubles += 9;
   if (model.energy.interaction) doubles += dimension == 3 ? 40 : 20;
   // The links' rates, matrices, multigrid and Krylov vectors.
   const double implicit = dimension < 3 ? 130 : curved ? 500 : 200;
   // Only under a tilt does the steady solver take implicit steps.
-  const bool no_steps = problem.time.method == TimeMethod::steady && !problem.mesh.any_periodic();
+  const bool no_steps =
+      problem.steps.method == TimeMethod::steady && !problem.domain().any_periodic();
   return doubles + (model.energy.temperature == 0 ? 0 : no_steps ? implicit / 2 : implicit);
 }
 
 /// The nodes of the fullest rank, on a mesh with this share of the cells along each side.
 double node_count(const Case& problem, const Partition& partition, const FieldReport* field,
                   std::span<const int> planned_cells, double share) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const bool direct = problem.field.method == FieldMethod::direct || model.flow ||
                       model.energy.moving_confinement || (model.unit && !model.unit->smooth());
   if (field == nullptr && !direct) return 0;
@@ -62,7 +63,7 @@ double node_count(const Case& problem, const Partition& partition, const FieldRe
 
 /// Each coupling has a table of its values at the nodes, and one of its slopes.
 double table_bytes(const Case& problem, const FieldReport& field, double nodes) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const auto table = [&](std::size_t features) {
     return std::min<double>(sizeof(double) * features * nodes, most_table_bytes);
   };
@@ -74,10 +75,10 @@ double table_bytes(const Case& problem, const FieldReport& field, double nodes) 
 
 /// The examples with their copies and test predictions, and the search for their modes.
 double example_bytes(const Case& problem, const FieldReport& field, int ranks) {
-  if (!problem.model.data) return 0;
+  if (!problem.model().data) return 0;
   const double examples = static_cast<double>(field.examples);
   const double modes = std::min<double>(8192 * examples / ranks, most_modal_table_bytes);
-  return 50e6 + sizeof(double) * examples * (4.0 * problem.model.data->inputs() + 40) +
+  return 50e6 + sizeof(double) * examples * (4.0 * problem.model().data->inputs() + 40) +
          (field.modes > 0 ? modes : 0);
 }
 
@@ -103,9 +104,9 @@ double bytes_needed(const Case& problem, const Partition& partition, const Field
 
 void require_indexable(const Case& problem, const Partition& partition) {
   const bool solid = partition.dimension() == 3;
-  const double entries_a_cell = problem.model.energy.temperature > 0 ? (solid ? 19 : 9)
-                                : problem.model.energy.interaction   ? (solid ? 9 : 5)
-                                                                     : 1;
+  const double entries_a_cell = problem.model().energy.temperature > 0 ? (solid ? 19 : 9)
+                                : problem.model().energy.interaction   ? (solid ? 9 : 5)
+                                                                       : 1;
   const auto most = static_cast<double>(std::numeric_limits<PetscInt>::max());
   const double blocks = partition.ranks();
   if (blocks * fullest_block(partition) > most ||

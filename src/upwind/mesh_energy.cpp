@@ -5,9 +5,9 @@
 namespace mirrorflow {
 
 MeshEnergy::MeshEnergy(const Case& problem, RightHandSide& rhs) : problem_(problem), rhs_(rhs) {
-  const Energy& energy = problem.model.energy;
+  const Energy& energy = problem.model().energy;
   if (energy.temperature > 0 || (energy.confinement && !energy.confinement->smooth()) ||
-      (energy.has_external() && problem.mesh.any_periodic())) {
+      (energy.has_external() && problem.domain().any_periodic())) {
     external_.emplace(rhs.mesh(), energy);
   }
   set_time(0);
@@ -16,12 +16,12 @@ MeshEnergy::MeshEnergy(const Case& problem, RightHandSide& rhs) : problem_(probl
 void MeshEnergy::set_time(double time) {
   time_ = time;
   // A schedule may reach zero, where the fitted flux becomes the upwind one.
-  temperature_ = std::max(problem_.model.energy.at(time).temperature, 1e-100);
+  temperature_ = std::max(problem_.model().energy.at(time).temperature, 1e-100);
   if (external_) external_->set_time(time);
 }
 
 bool MeshEnergy::falls() const {
-  return !problem_.model.flow && !scheduled() && has_potential_values(problem_) &&
+  return !problem_.model().flow && !scheduled() && has_potential_values(problem_) &&
          !(external_ && external_->tilted()) && !rhs_.field().follows_path();
 }
 

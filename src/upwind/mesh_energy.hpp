@@ -10,14 +10,14 @@ namespace mirrorflow {
 
 /// Whether Φ has values that fit together across the mesh's seams. A unit need not be periodic.
 inline bool has_potential_values(const Case& problem) {
-  return !(problem.model.data && problem.mesh.any_periodic());
+  return !(problem.model().data && problem.domain().any_periodic());
 }
 
 /// Whether the noise differs between the sides that are joined, where the splitting is then only of
 /// first order.
 inline bool noise_jumps_at_seam(const Case& problem) {
-  return problem.model.energy.temperature > 0 && problem.mesh.any_periodic() &&
-         !problem.model.potential->quadratic();
+  return problem.model().energy.temperature > 0 && problem.domain().any_periodic() &&
+         !problem.model().potential->quadratic();
 }
 
 /// A case's free energy on the cells. Its coupled part comes from the velocity's own tables, and
@@ -32,8 +32,10 @@ class MeshEnergy final : public CellEnergy {
   double couple(const CellArray& masses, CellArray& potential) override {
     return rhs_.couple(masses, time_, potential);
   }
-  bool coupled() const override { return problem_.model.data || problem_.model.energy.interaction; }
-  bool scheduled() const override { return problem_.model.energy.scheduled(); }
+  bool coupled() const override {
+    return problem_.model().data || problem_.model().energy.interaction;
+  }
+  bool scheduled() const override { return problem_.model().energy.scheduled(); }
   bool falls() const override;
 
   /// Without noise it is there only if it may have a jump or a tilt.

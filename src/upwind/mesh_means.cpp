@@ -119,7 +119,7 @@ double mean_of_quadratic(const Potential& potential, const Record& record) {
 }  // namespace
 
 MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
-    : potential_(*problem.model.potential), observables_(observables_of(problem.model)) {
+    : potential_(*problem.model().potential), observables_(observables_of(problem.model())) {
   for (const Observable& f : observables_) {
     if (ranges_.empty() && potential_.quadratic()) {
       ranges_.emplace_back(f.name, range_of_quadratic(f, mesh.chart()));

@@ -60,7 +60,7 @@ void fail_not_finite(const RightHandSide& rhs, const CellArray& masses, double t
 void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, double longest) {
   const Mesh& mesh = rhs.mesh();
   std::string where;
-  if (longest != problem.time.max_step) {
+  if (longest != problem.steps.max_step) {
     double fastest = -1;
     Index place{};
     rhs.for_each_velocity([&](const Index& cell, const Point& v) {
@@ -75,7 +75,7 @@ void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, d
                        {{"step", longest},
                         {"time", time},
                         {"most_steps", limits::steps},
-                        {"by_max_step", longest == problem.time.max_step},
+                        {"by_max_step", longest == problem.steps.max_step},
                         {"place", where}}});
 }
 

@@ -46,7 +46,7 @@ Point deviations(const Record& record) {
 /// Walls are part of the problem if the user has put the start against them.
 bool walls_wanted(const Case& problem, const Record& start) {
   if (!problem.mesh.box || start.boundary_mass <= wall_mass) return false;
-  const std::optional<Region> support = problem.model.initial->support(0);
+  const std::optional<Region> support = problem.model().initial->support(0);
   return !support ||
          (support->lower == problem.mesh.box->lower && support->upper == problem.mesh.box->upper);
 }
@@ -78,7 +78,7 @@ void monitor_walls(const Upwind& solver, MonitorState& monitored, Warnings& warn
   warnings.add({Code::wall,
                 {{"time", record.time},
                  {"percent", 100 * record.boundary_mass},
-                 {"given_box", solver.problem().mesh.box.has_value()}}});
+                 {"given_box", solver.problem().domain().box.has_value()}}});
 }
 
 /// Only an attraction that does not fall off linearly toward r = 0 can gather mass in a point in
@@ -89,7 +89,7 @@ bool can_collapse(const Energy& energy) {
 }
 
 void warn_thin(const Upwind& solver, double size, MonitorState& monitored, Warnings& warnings) {
-  const Energy& energy = solver.problem().model.energy;
+  const Energy& energy = solver.problem().model().energy;
   const double time = solver.measure().time;
   monitored.entropy_in_doubt = true;
   monitored.all_in_doubt = monitored.all_in_doubt || size > too_thin;
@@ -109,12 +109,12 @@ void monitor_cusp(const Upwind& solver, MonitorState& monitored, Warnings& warni
   const Chart& chart = solver.mesh().chart();
   const Cusp cusp = cusp_at_zero(chart, Point(record.mean), deviations(record));
   if (cusp.share > 0.02) monitored.cusp_exponent = std::min(monitored.cusp_exponent, cusp.exponent);
-  if (cusp.exponent > 0.28 || cusp.share < 0.1 || solver.problem().time.end == 0) return;
+  if (cusp.exponent > 0.28 || cusp.share < 0.1 || solver.problem().times().end == 0) return;
   monitored.all_in_doubt = true;
   warnings.add({Code::cusp,
                 {{"percent", 100 * cusp.share},
                  {"mirror", chart.mirror()},
-                 {"given_box", solver.problem().mesh.box.has_value()}}});
+                 {"given_box", solver.problem().domain().box.has_value()}}});
 }
 
 void monitor_jumps(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
@@ -128,7 +128,7 @@ void monitor_jumps(const Upwind& solver, MonitorState& monitored, Warnings& warn
 
 void monitor_distortion(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   // The steady state does not depend on the conductances.
-  if (solver.diffusion() == nullptr || (solver.problem().time.method == TimeMethod::steady &&
+  if (solver.diffusion() == nullptr || (solver.problem().steps.method == TimeMethod::steady &&
                                         !solver.energy().external_potential().value().tilted()))
     return;
   monitored.distortion = std::max(monitored.distortion,
@@ -156,7 +156,7 @@ void monitor_resolution(const Upwind& solver, MonitorState& monitored, Warnings&
   solver.energy().set_time(record.time);
 
   // Noise may widen a thin density again, as it does a sharp start. Without noise the harm stays.
-  const bool noisy = solver.problem().model.energy.temperature > 0;
+  const bool noisy = solver.problem().model().energy.temperature > 0;
   const double size = std::ranges::max(noisy ? monitored.roughness : monitored.peak_roughness);
   if (size <= thin) {
     monitored.unresolved_from = -1;
@@ -170,7 +170,7 @@ void monitor_resolution(const Upwind& solver, MonitorState& monitored, Warnings&
 /// The free energy of the exact solution falls, and at the rate that the dissipation gives.
 void monitor_energy(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const Record& record = solver.measure();
-  const double temperature = solver.problem().model.energy.temperature;
+  const double temperature = solver.problem().model().energy.temperature;
   // The logarithmic mean is exact for a dissipation that decays exponentially.
   const double ratio = record.dissipation / monitored.last_dissipation;
   const double mean = ratio > 0 && std::isnormal(std::log(ratio)) && std::abs(ratio - 1) > 1e-4

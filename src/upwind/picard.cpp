@@ -33,7 +33,7 @@ class Picard final : public MethodWrapper {
       : MethodWrapper(std::move(owner)), solver_(solver), problem_(solver.problem()) {}
 
   bool prepare(const Say& say, const std::function<bool()>& stop) override {
-    if (!problem_.model.data)
+    if (!problem_.model().data)
       throw InputError("time.method = \"picard\" iterates on the predictions, so it needs [data]");
     if (checkpoint_) restart({});
     const bool converged = iterate(say, stop);
@@ -76,7 +76,7 @@ class Picard final : public MethodWrapper {
     MeshField& field = solver_.field();
     Path path{{0}, {field.predictions()}};
     follow(path);
-    while (std::ssize(residuals_) < problem_.time.picard_sweeps) {
+    while (std::ssize(residuals_) < problem_.steps.picard_sweeps) {
       Path next;
       double residual = 0;
       for (;; solver_.advance()) {
@@ -95,12 +95,12 @@ class Picard final : public MethodWrapper {
       say(fmt::format("picard    sweep {:2}  residual {:.3e}", residuals_.size(), residual));
       path = std::move(next);
       follow(path);
-      if (residual <= problem_.time.picard_tolerance) return true;
+      if (residual <= problem_.steps.picard_tolerance) return true;
     }
     throw RunError(
         fmt::format("Picard's iteration has a residual of {:.3g} after {} sweeps, above "
                     "time.picard_tolerance = {:g}. Raise time.picard_sweeps, or shorten time.end",
-                    residuals_.back(), residuals_.size(), problem_.time.picard_tolerance));
+                    residuals_.back(), residuals_.size(), problem_.steps.picard_tolerance));
   }
 
   Upwind& solver_;

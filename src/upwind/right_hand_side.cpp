@@ -15,7 +15,7 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
     : mesh_(mesh),
       geometry_(geometry),
       phases_(phases),
-      field_(problem.model, mesh, std::move(plan), problem.scheme.order, needs_slopes, phases,
+      field_(problem.model(), mesh, std::move(plan), problem.scheme.order, needs_slopes, phases,
              finer != nullptr ? &finer->field_ : nullptr),
       transport_(geometry, kernel_of(problem), problem.scheme.limiter),
       tiles_(make_tiles(geometry.dimension, geometry.cells)) {

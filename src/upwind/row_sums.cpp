@@ -49,7 +49,7 @@ void RowSums::finish(const CellArray& masses, Reduction& reduction) {
   at_walls_ = boundary_mass(rhs_.geometry(), masses);
   // With noise the external energy is the implicit scheme's, which sees jumps.
   external_energy_ = 0;
-  for_each(problem_.model.energy.temperature > 0 ? rhs_.mesh().cells() : Block{},
+  for_each(problem_.model().energy.temperature > 0 ? rhs_.mesh().cells() : Block{},
            [&](const Index& cell) { external_energy_ += masses[cell] * energy_.external()[cell]; });
   minus_least_density_ = -cells_.min_density;
   for (double* sum :
@@ -64,7 +64,7 @@ void RowSums::finish(const CellArray& masses, Reduction& reduction) {
 Record RowSums::record(const Stepper& stepper) {
   const FlushSubnormals flush;
   const auto timer = rhs_.phases().time(Phase::reduce);
-  const Model& model = problem_.model;
+  const Model& model = problem_.model();
   const Moments moments = rhs_.field().moments(moment_sums_);
   const bool noisy = model.energy.temperature > 0;
   const StepperState& state = stepper.state();
@@ -88,7 +88,7 @@ Record RowSums::record(const Stepper& stepper) {
   if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
   record.further_columns =
       rhs_.field().scores(stepper.steady() || reached_stop_risk(problem_, record.risk) ||
-                          std::ranges::binary_search(problem_.output.times, state.time));
+                          std::ranges::binary_search(problem_.times().outputs, state.time));
   std::ranges::copy(means_.columns(mean_sums_, record), std::back_inserter(record.further_columns));
   return record;
 }

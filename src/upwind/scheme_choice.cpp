@@ -10,7 +10,7 @@ Kernel kernel_of(const Case& problem) {
   // Hancock's step needs a forecast of the velocity. There is none for a convolution, which lives
   // on the mesh, for a schedule, or for the half steps around the diffusion, between which the
   // velocity jumps.
-  const Energy& energy = problem.model.energy;
+  const Energy& energy = problem.model().energy;
   const bool foreseeable = !energy.interaction && energy.temperature == 0 && !energy.scheduled();
   // Koren's face values are not those of one line through the cell.
   const bool suits = foreseeable && problem.scheme.limiter != Limiter::koren;
@@ -24,13 +24,13 @@ RungeKutta stages_of(const Case& problem) {
 
 /// The diffusion and its splitting are of order 2.
 int design_order(const Case& problem) {
-  return std::min(problem.scheme.order, problem.model.energy.temperature > 0 ? 2 : 4);
+  return std::min(problem.scheme.order, problem.model().energy.temperature > 0 ? 2 : 4);
 }
 
 SchemeChoice::SchemeChoice(const Case& problem, RightHandSide& rhs, MeshEnergy& energy,
                            const StepControl& control)
     : problem_(problem), energy_(energy), control_(control), stages_(problem, rhs) {
-  if (problem.model.energy.temperature > 0) {
+  if (problem.model().energy.temperature > 0) {
     diffusion_ = std::make_unique<Diffusion>(rhs.mesh(), rhs.geometry(), energy);
     explicit_ = split_scheme(stages_, *diffusion_, control);
     implicit_ = implicit_scheme(stages_, *diffusion_, control);
@@ -44,7 +44,7 @@ SchemeChoice::SchemeChoice(const Case& problem, RightHandSide& rhs, MeshEnergy& 
 /// At a cell Péclet number P the fitted fluxes add a diffusion of about τP²/12, which smears a
 /// front that travels. It does no harm to the part of the drift that the diffusion balances.
 bool SchemeChoice::drift_is_implicit(const StepperState& state) const {
-  if (problem_.time.method == TimeMethod::steady) return true;
+  if (problem_.steps.method == TimeMethod::steady) return true;
   if (!has_potential_values(problem_)) return false;
   if (problem_.scheme.drift != Drift::automatic)
     return problem_.scheme.drift == Drift::with_diffusion;

@@ -73,7 +73,7 @@ int start_points(const InitialDensity& initial, int order) {
 }
 
 Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings) {
-  const InitialDensity& initial = *problem.model.initial;
+  const InitialDensity& initial = *problem.model().initial;
   CellArray masses;
   mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
   if (!initial.normalised() && may_hide_spikes(mesh, masses)) {
@@ -100,7 +100,7 @@ Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warning
   if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
     warnings.push_back(
         {Code::start_cut_off,
-         {{"percent", 100 * (1 - captured)}, {"given_box", problem.mesh.box.has_value()}}});
+         {{"percent", 100 * (1 - captured)}, {"given_box", problem.domain().box.has_value()}}});
   } else if (std::abs(captured - 1) > 1e-2) {
     warnings.push_back({Code::start_too_coarse, {{"mass", captured}}});
   }

@@ -43,15 +43,15 @@ std::array<std::pair<Change, Variation&>, 3> parts_of(Changes changes, bool same
 StepControl::StepControl(const Case& problem)
     : cells_(std::ranges::max(problem.mesh.cells)),
       cfl_(problem.scheme.cfl),
-      max_step_(problem.time.max_step.value_or(INFINITY)),
+      max_step_(problem.steps.max_step.value_or(INFINITY)),
       order_(design_order(problem)),
-      same_steps_(problem.time.method == TimeMethod::picard) {
+      same_steps_(problem.steps.method == TimeMethod::picard) {
   // As the flow slows, its steps stay within 4 times their shortest. A built-in flow, which may
   // stop and turn, never gets longer ones. A formula in t is sampled instead.
-  slowest_share_ = has_formula_in_time(problem) || problem.model.energy.scheduled() ? 0
-                   : problem.model.flow || same_steps_                              ? 1
-                                                                                    : 0.25;
-  const std::optional<double>& tolerance = problem.time.tolerance;
+  slowest_share_ = has_formula_in_time(problem) || problem.model().energy.scheduled() ? 0
+                   : problem.model().flow || same_steps_                              ? 1
+                                                                                      : 0.25;
+  const std::optional<double>& tolerance = problem.steps.tolerance;
   largest_change_ =
       tolerance ? std::min(std::pow(std::tgamma(order_ + 2) * *tolerance, 1.0 / order_), 0.5)
                 : default_change(problem);
@@ -125,7 +125,7 @@ void StepControl::remember(const Changes& changes, const Step& step, StepperStat
 }
 
 Step next_step(const Case& problem, double time, double longest) {
-  const std::vector<double>& times = problem.output.times;
+  const std::vector<double>& times = problem.times().outputs;
   const auto target = std::upper_bound(times.begin(), times.end(), time);
   if (target == times.end()) return {time, 0, time};
   const double steps = std::ceil((*target - time) / longest * (1 - 1e-10));

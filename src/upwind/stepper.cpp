@@ -33,9 +33,9 @@ void Stepper::restart(CellArray masses, const StepperState& state, double latest
 /// A built-in flow may start from rest, so it is also sampled at later times.
 void Stepper::measure_first_rate() {
   const int samples =
-      problem_.model.flow && !samplers_.empty() && !has_formula_in_time(problem_) ? 7 : 1;
+      problem_.model().flow && !samplers_.empty() && !has_formula_in_time(problem_) ? 7 : 1;
   for (int k = 0; k < samples; ++k) {
-    rhs_.set_masses(masses_, problem_.time.end * k / samples);
+    rhs_.set_masses(masses_, problem_.times().end * k / samples);
     scheme().restart({});
     state_.rate = std::max(state_.rate, scheme().begin(masses_, {}, nullptr));
   }
@@ -47,7 +47,7 @@ void Stepper::measure_first_rate() {
 void Stepper::look_ahead() {
   const bool changed_over = schemes_.choose(masses_, state_);
   scheme().record(state_);
-  const std::optional<double>& wanted = problem_.time.steady_tolerance;
+  const std::optional<double>& wanted = problem_.times().steady_tolerance;
   steady_ = wanted && state_.slowing && state_.change < *wanted && !changed_over &&
             std::ranges::none_of(samplers_, [&](TimeSampler& sampler) {
               return sampler.changes_later(state_.time);
@@ -88,10 +88,10 @@ void Stepper::step() {
 
 /// Fails if the steps are too short for the run ever to end.
 void Stepper::require_progress() const {
-  double ahead = problem_.time.end - state_.time;
+  double ahead = problem_.times().end - state_.time;
   // A run with a stopping rule is expected to go on for as long as it has run, and at first for a
   // unit of time, or less if the density changes sooner.
-  if (problem_.time.steady_tolerance || problem_.time.stop_risk)
+  if (problem_.times().steady_tolerance || problem_.times().stop_risk)
     ahead = std::min(ahead, std::max(state_.time, std::min(1.0, 1 / state_.change)));
   const double longest = control_.longest_step(state_, bounds());
   if (ahead <= longest * limits::steps) return;
@@ -135,7 +135,8 @@ void Stepper::accept(const StepAttempt& attempt) {
 }
 
 void Stepper::measure_steadiness(const CellArray& result) {
-  if (!problem_.time.steady_tolerance && !problem_.time.stop_risk && !schemes_.diffusion()) return;
+  if (!problem_.times().steady_tolerance && !problem_.times().stop_risk && !schemes_.diffusion())
+    return;
   const auto timer = rhs_.phases().time(Phase::reduce);
   double sum = 0;
   for_each(rhs_.mesh().cells(),

@@ -30,13 +30,13 @@ double size_of(const std::vector<double>& values) { return largest_gap(values, {
 }  // namespace
 
 bool has_formula_in_time(const Case& problem) {
-  return problem.model.flow && !problem.model.flow->steady() &&
-         !problem.model.flow->formulas().empty();
+  return problem.model().flow && !problem.model().flow->steady() &&
+         !problem.model().flow->formulas().empty();
 }
 
 /// A schedule counts from its first value, so that a small change of a large term is still seen.
 std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& chart) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   const Energy& energy = model.energy;
   const bool unsteady = model.flow && !model.flow->steady();
   if (!unsteady && !energy.scheduled()) return {};
@@ -75,8 +75,8 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
 TimeSampler::TimeSampler(const Case& problem, std::span<const Formula> formulas, Values values)
     : formulas_(formulas),
       values_at_(std::move(values)),
-      end_(problem.time.end),
-      schedule_(!problem.model.flow) {
+      end_(problem.times().end),
+      schedule_(!problem.model().flow) {
   std::vector<double> sizes;
   for (int k = 0; k < even_times; ++k) {
     // The offsets vary, so that the times fall in step with no periodic formula.

@@ -24,9 +24,9 @@ namespace {
 /// Opposite sides are joined vertex to vertex, so they must look alike in ω, and with noise in θ
 /// too.
 Chart chart_of(const Case& problem) {
-  Chart chart(problem.mesh, problem.model.potential);
+  Chart chart(problem.mesh, *problem.posed);
   if (!chart.periodic() || chart.potential().quadratic() || chart.separable()) return chart;
-  if (problem.model.energy.temperature > 0) {
+  if (problem.model().energy.temperature > 0) {
     throw InputError(
         "with a temperature, a periodic axis needs a separable or a quadratic potential. Under any "
         "other the noise differs between the sides that are joined");
@@ -48,17 +48,17 @@ Case with_drift(Case problem, Drift drift) {
 Mesh mesh_of(const Case& problem, const Communicator& ranks) {
   Chart chart = chart_of(problem);
   const int halo = std::max(Transport::halo(problem.scheme.order),
-                            problem.model.energy.temperature > 0 ? Conductances::halo(chart) : 0);
+                            problem.model().energy.temperature > 0 ? Conductances::halo(chart) : 0);
   return {std::move(chart), ranks, halo};
 }
 
 void check_seams(const Case& problem, const MeshEnergy& energy, Diagnostics& warnings) {
-  if (problem.model.energy.temperature == 0) return;
+  if (problem.model().energy.temperature == 0) return;
   if (energy.external_potential().value().jumps_at_seam()) {
     warnings.push_back({Code::jump_at_seam});
   }
   if (has_potential_values(problem)) return;
-  if (problem.time.method == TimeMethod::steady) {
+  if (problem.steps.method == TimeMethod::steady) {
     throw InputError(
         "time.method = \"steady\" does not take data on a periodic axis, where the risk has no "
         "values "
@@ -91,7 +91,7 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
       geometry_(mesh_, problem_.scheme.order) {
   auto [masses, cut_off] = initial_masses(problem_, mesh_, setup_warnings_);
   mass_cut_off_ = cut_off;
-  const bool noisy = problem_.model.energy.temperature > 0;
+  const bool noisy = problem_.model().energy.temperature > 0;
   const bool upwind_only =
       !noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_);
   FieldPlan plan = finer != nullptr ? finer->rhs_->field().plan()
@@ -130,8 +130,8 @@ void Upwind::restart(CellArray masses, const StepperState& state) {
 /// The steady state counts as one step, to the end time.
 void Upwind::settle() {
   StepperState state = stepper_->state();
-  state.step_size = problem_.time.end - state.time;
-  state.time = problem_.time.end;
+  state.step_size = problem_.times().end - state.time;
+  state.time = problem_.times().end;
   energy_->set_time(state.time);
   SteadyState found;
   {
@@ -148,8 +148,8 @@ void Upwind::settle() {
 }
 
 void Upwind::advance() {
-  if (problem_.time.method == TimeMethod::steady) return settle();
-  if (problem_.time.stop_risk) {
+  if (problem_.steps.method == TimeMethod::steady) return settle();
+  if (problem_.times().stop_risk) {
     previous_masses_ = mesh_.copy_of(masses());
     previous_state_ = stepper_->state();
   }
@@ -219,7 +219,7 @@ State Upwind::state() {
   State state{
       {},
       MeshMasses{mesh_.chart().mirror(), mesh_.edges(whole), to_natural_order(mesh_, masses())}};
-  if (problem_.model.data) state.points = {field().mass_thetas(), field().node_masses()};
+  if (problem_.model().data) state.points = {field().mass_thetas(), field().node_masses()};
   return state;
 }
 
@@ -251,11 +251,11 @@ Json Upwind::details() {
       {"busiest_rank",
        {{"cells", most(mesh_.block().size())}, {"node_multiply_adds", most(field().node_work())}}}};
   if (diffusion() != nullptr) {
-    details["diffusion"] = {{"monotone", true},
-                            {"implicit_steps", state.implicit_steps},
+    details["diffusion"] = {{"implicit_steps", state.implicit_steps},
                             {"first_order_steps", state.first_order_steps}};
   }
-  if (state.change >= 0 && problem_.time.steady_tolerance) details["steady_change"] = state.change;
+  if (state.change >= 0 && problem_.times().steady_tolerance)
+    details["steady_change"] = state.change;
   return details;
 }
 

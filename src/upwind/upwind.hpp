@@ -30,8 +30,8 @@ class Upwind final : public Method {
   void shorten_step(double time) override;
   const Record& measure() const override { return record_; }
   bool steady() const override {
-    return problem_.time.method == TimeMethod::steady ? record_.time >= problem_.time.end
-                                                      : stepper_->steady();
+    return problem_.steps.method == TimeMethod::steady ? record_.time >= problem_.times().end
+                                                       : stepper_->steady();
   }
   void monitor(Warnings& warnings) override;
   std::optional<ErrorBounds> estimate_errors(Warnings& warnings,
@@ -48,7 +48,7 @@ class Upwind final : public Method {
   /// Starts from other masses.
   void restart(CellArray masses, const StepperState& state);
   bool finished() const {
-    return record_.time >= problem_.time.end || steady() ||
+    return record_.time >= problem_.times().end || steady() ||
            reached_stop_risk(problem_, record_.risk);
   }
 

@@ -46,7 +46,7 @@ bool UpwindStages::finish(StateVector& masses, const Step& step, double& rate) {
 
 RightHandSide::Movement UpwindStages::movement_since(
     const RightHandSide::Velocities& before) const {
-  if (problem_.model.flow) return {};
+  if (problem_.model().flow) return {};
   const auto timer = rhs_.phases().time(Phase::reduce);
   RightHandSide::Movement movement = rhs_.movement_since(before);
   Reduction reduction;
@@ -60,7 +60,7 @@ RightHandSide::Movement UpwindStages::movement_since(
 void UpwindStages::note_velocity_change(const RightHandSide::Movement& movement, double duration,
                                         double size, double noise, const StepperState& state,
                                         StepAttempt& attempt) const {
-  if (problem_.model.flow) return;
+  if (problem_.model().flow) return;
   const auto [change, speed] = movement.sizes(problem_.mesh.cell_count());
   attempt.changes.velocity = {
       speed, change / speed / duration,
@@ -93,7 +93,7 @@ void UpwindStages::note_transport_change(StateVector& masses, const Step& part, 
   const double larger = std::max(sums[1], sums[2]);
   // A prescribed velocity may pass through zero, where no relative change is small. Its own change
   // is bounded by the sampler, so here only the masses' counts.
-  const Model& model = problem_.model;
+  const Model& model = problem_.model();
   const bool sampled = (model.flow && !model.flow->steady()) || model.energy.scheduled();
   const double relative = sampled ? std::min(sums[0] / larger, larger) : sums[0] / larger;
   if (larger > 1e-10 && relative / size >= attempt.changes.transport.rate)

@@ -40,7 +40,7 @@ class UpwindStages {
   RightHandSide::Movement movement_since(const RightHandSide::Velocities& before) const;
 
   // A given time.tolerance also bounds the change of the transport itself.
-  bool measures_transport() const { return problem_.time.tolerance.has_value(); }
+  bool measures_transport() const { return problem_.steps.tolerance.has_value(); }
   /// Right after `begin`.
   void keep_first_stage(const StateVector& masses);
   /// Compares the Euler step from these masses with that from the last ones, in L1.

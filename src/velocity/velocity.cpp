@@ -5,7 +5,7 @@
 namespace mirrorflow {
 
 Velocity::Velocity(const Case& problem, Summation summation) : summation_(std::move(summation)) {
-  const Model& model = problem.model;
+  const Model& model = problem.model();
   if (model.flow) given_.push_back(prescribed_term(*model.flow));
   if (model.energy.has_external()) given_.push_back(external_term(model.energy));
   if (model.data) coupled_.emplace_back(Phase::field, risk_term(model, summation_));

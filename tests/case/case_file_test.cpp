@@ -120,14 +120,15 @@ TEST(CaseFile, SizeAndNestingAreLimited) {
 }
 
 TEST(CaseFile, OverridesDisplaceWhatTheyContradict) {
-  EXPECT_TRUE(small_case_with({"potential.type=euclidean"}).model.potential->quadratic());
-  EXPECT_EQ(small_case_with({"time.end=1"}).output.times, (Times{0, 1}));
-  EXPECT_EQ(small_case_with({"time.end=5"}).output.times, (Times{0, 2, 4, 5}));
-  EXPECT_EQ(small_case_with({"time.end=0"}).output.times, (Times{0}));
-  EXPECT_EQ(small_case_with({"output.interval=1.5"}).output.times, (Times{0, 1.5, 3, 4}));
-  EXPECT_EQ(
-      parse_case(edited("times = [0, 2, 4]", "interval = 1"), "c", {"output.times=3"}).output.times,
-      (Times{0, 3, 4}));
+  EXPECT_TRUE(small_case_with({"potential.type=euclidean"}).model().potential->quadratic());
+  EXPECT_EQ(small_case_with({"time.end=1"}).times().outputs, (Times{0, 1}));
+  EXPECT_EQ(small_case_with({"time.end=5"}).times().outputs, (Times{0, 2, 4, 5}));
+  EXPECT_EQ(small_case_with({"time.end=0"}).times().outputs, (Times{0}));
+  EXPECT_EQ(small_case_with({"output.interval=1.5"}).times().outputs, (Times{0, 1.5, 3, 4}));
+  EXPECT_EQ(parse_case(edited("times = [0, 2, 4]", "interval = 1"), "c", {"output.times=3"})
+                .times()
+                .outputs,
+            (Times{0, 3, 4}));
   const Case wide = small_case_with({"initial.covariance=[[2,1],[1,3]]", "initial.mean=.5"});
   const Gaussian gaussian = wide.model.initial->gaussian().value();
   EXPECT_EQ(gaussian.covariance, (Times{2, 1, 1, 3}));
@@ -142,7 +143,7 @@ TEST(CaseFile, OverridesDisplaceWhatTheyContradict) {
 
 TEST(CaseFile, IntervalTimesDoNotDependOnTheEnd) {
   const auto times = [](const std::string& end) {
-    return small_case_with({"output.interval=0.1", "time.end=" + end}).output.times;
+    return small_case_with({"output.interval=0.1", "time.end=" + end}).times().outputs;
   };
   EXPECT_EQ(times("0.3"), (Times{0, 0.1, 0.2, 0.3}));
   EXPECT_EQ(times("0.45"), (Times{0, 0.1, 0.2, 0.3, 0.4, 0.45}));
@@ -151,11 +152,11 @@ TEST(CaseFile, IntervalTimesDoNotDependOnTheEnd) {
 }
 
 TEST(CaseFile, CustomPartsAreFoundByType) {
-  const Model own = small_case_with({"potential.type=euclidean", "loss.type=huber"}).model;
+  const Model own = small_case_with({"potential.type=euclidean", "loss.type=huber"}).model();
   const CustomParts parts{{{"mine", own.potential}}, {{"cell", own.unit}}, {{"cost", own.loss}}};
   const Strings overrides{"potential.type=mine", "potential.scale=4", "unit.type=cell",
                           "loss.type=cost"};
-  const Model model = parse_case(small_case, "case.toml", overrides, parts).model;
+  const Model model = parse_case(small_case, "case.toml", overrides, parts).model();
   EXPECT_EQ(model.potential->value(Point{1, 2}), 10);
   EXPECT_EQ(model.unit, own.unit);
   EXPECT_EQ(model.loss, own.loss);
@@ -169,7 +170,7 @@ TEST(CaseFile, EveryExampleSurvivesARoundTrip) {
     const Case original = load_case(entry.path());
     const Case copy = parse_case(to_toml(original), "elsewhere/case.toml");
     EXPECT_EQ(settings_of(copy), settings_of(original));
-    EXPECT_EQ(copy.output.times, original.output.times);
+    EXPECT_EQ(copy.times().outputs, original.times().outputs);
     EXPECT_EQ(copy.files, original.files);
     ++count;
   }
@@ -195,16 +196,17 @@ TEST(CaseFile, TheResolvedCaseKeepsLaterChangesInAnyLocale) {
   problem.mesh.cells = {4096, 61};
   problem.scheme = {4, Limiter::koren, 0.7, Drift::with_diffusion, Integrator::runge_kutta};
   problem.field = {FieldMethod::direct, 1e-7, 12};
-  problem.time = {2.5, TimeMethod::picard, 0.01, 1e-5, 1e-6, 7};
-  problem.output.times = {0, 0.7, 2.5};
+  problem.steps = {TimeMethod::picard, 0.01, std::nullopt, 1e-6, 7};
+  problem.posed = std::make_shared<Problem>(
+      Problem{problem.model(), problem.domain(), {2.5, {0, 0.7, 2.5}, 1, 1e-5}});
   problem.output.frames = false;
   problem.checkpoint = {5000, 0};
 
   const Case copy = parse_case(to_toml(problem));
   EXPECT_EQ(settings_of(copy), settings_of(problem));
   EXPECT_EQ(copy.files.at("data.file"), csv);
-  EXPECT_EQ(copy.model.data->quadrature(1).coordinates, (Times{1.5, 2}));
-  EXPECT_EQ(copy.model.energy.external(Point{8, 0}), 1);
+  EXPECT_EQ(copy.model().data->quadrature(1).coordinates, (Times{1.5, 2}));
+  EXPECT_EQ(copy.model().energy.external(Point{8, 0}), 1);
   EXPECT_EQ(copy.mesh.box.value().lower, problem.mesh.box->lower);
   EXPECT_EQ(copy.mesh.box.value().upper, problem.mesh.box->upper);
   EXPECT_EQ(copy.mesh.cells, problem.mesh.cells);
@@ -213,10 +215,10 @@ TEST(CaseFile, TheResolvedCaseKeepsLaterChangesInAnyLocale) {
               copy.scheme.integrator == Integrator::runge_kutta);
   EXPECT_TRUE(copy.field.method == FieldMethod::direct && copy.field.tolerance == 1e-7 &&
               copy.field.quadrature == 12);
-  EXPECT_TRUE(copy.time.method == TimeMethod::picard && copy.time.max_step == 0.01 &&
-              copy.time.steady_tolerance == 1e-5 && copy.time.picard_tolerance == 1e-6 &&
-              copy.time.picard_sweeps == 7);
-  EXPECT_EQ(copy.output.times, problem.output.times);
+  EXPECT_TRUE(copy.steps.method == TimeMethod::picard && copy.steps.max_step == 0.01 &&
+              copy.times().steady_tolerance == 1e-5 && copy.steps.picard_tolerance == 1e-6 &&
+              copy.steps.picard_sweeps == 7);
+  EXPECT_EQ(copy.times().outputs, problem.times().outputs);
   EXPECT_TRUE(!copy.output.frames && copy.checkpoint.steps == 5000 &&
               copy.checkpoint.wall_seconds == 0);
 }
@@ -243,12 +245,13 @@ TEST(MeshFile, TheCaseOverridesTheFile) {
   const auto load = [&](const Strings& overrides) {
     return parse_case(text, scratch.path() / "case.toml", overrides);
   };
-  const MeshSettings mesh = parse_case(to_toml(load({}))).mesh;
+  const Case copy = parse_case(to_toml(load({})));
+  const MeshSettings& mesh = copy.mesh;
   EXPECT_EQ(mesh.edges[0], (Times{0, 1, 3, 4, 8}));
   EXPECT_EQ(mesh.box.value().upper, (std::vector<double>{8, 5}));
   EXPECT_EQ(mesh.cells, (std::vector{32, 32}));
-  EXPECT_TRUE(mesh.periodic(0) && mesh.periodic(1));
-  EXPECT_FALSE(load({"mesh.boundary=closed"}).mesh.any_periodic());
+  EXPECT_TRUE(copy.domain().periodic(0) && copy.domain().periodic(1));
+  EXPECT_FALSE(load({"mesh.boundary=closed"}).domain().any_periodic());
   EXPECT_TRUE(load({"mesh.grading=2"}).mesh.edges.empty());
   EXPECT_TRUE(load({"mesh.lower=-1", "mesh.upper=1"}).files.empty());
   EXPECT_EQ(with_mesh(scratch.path() / "m.toml").mesh.cells, (std::vector{4, 5}));

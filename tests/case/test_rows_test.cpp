@@ -33,7 +33,7 @@ class TestRows : public testing::Test {
     for (int k = 0; k < rows; ++k) text += fmt::format("{},{},{}\n", k * k, k % 3, k);
     return text;
   }
-  static Samples training(const Case& problem) { return problem.model.data->quadrature(1); }
+  static Samples training(const Case& problem) { return problem.model().data->quadrature(1); }
 
   Scratch scratch;
 };
@@ -44,7 +44,7 @@ TEST_F(TestRows, FeaturesAreTheOtherColumnsButAnIndex) {
   EXPECT_EQ(training(problem).weights, (Numbers{0.25, 0.75}));
   EXPECT_EQ(problem.model_settings.at("data.features"), R"(["a", "b"])");
   EXPECT_EQ(to_toml(parse_case(to_toml(problem))), to_toml(problem));
-  EXPECT_FALSE(problem.model.signed_labels);
+  EXPECT_FALSE(problem.model().signed_labels);
   EXPECT_EQ(training(load("5,7,2\n3,8,4\n", {"data.label=2"})).coordinates, (Numbers{5, 2, 3, 4}));
   EXPECT_TRUE(refuses([&] { load("y\n1\n2\n"); }, {"data.features", "no inputs"}));
 }
@@ -52,16 +52,16 @@ TEST_F(TestRows, FeaturesAreTheOtherColumnsButAnIndex) {
 TEST_F(TestRows, ATestFileGetsTheTrainingRowsScalingAndClasses) {
   const Case problem = with_test("a,b,y\n1,10,cat\n3,30,dog\n", "y,b,a\nDOG,50,2\ncat,20,0\n",
                                  {"data.standardize=true"});
-  EXPECT_EQ(problem.model.test->coordinates, (Numbers{0, 3, -2, 0}));
-  EXPECT_EQ(problem.model.test->labels, (Numbers{1, -1}));
-  EXPECT_EQ(problem.model.test->weights, (Numbers{0.5, 0.5}));
+  EXPECT_EQ(problem.model().test->coordinates, (Numbers{0, 3, -2, 0}));
+  EXPECT_EQ(problem.model().test->labels, (Numbers{1, -1}));
+  EXPECT_EQ(problem.model().test->weights, (Numbers{0.5, 0.5}));
   EXPECT_EQ(problem.table->means, (Numbers{2, 20}));
-  EXPECT_TRUE(problem.model.signed_labels);
+  EXPECT_TRUE(problem.model().signed_labels);
 }
 
 TEST_F(TestRows, ColumnsMatchByNameIfBothTablesHaveNamesAndOtherwiseByPosition) {
   const auto inputs = [&](const std::string& text, const std::string& test, const Strings& more) {
-    return with_test(text, test, more).model.test->coordinates;
+    return with_test(text, test, more).model().test->coordinates;
   };
   const std::string named = "y,a,b\n1,2,3\n4,5,6\n";
   const Strings placed{"data.features=[2, 3]", "data.label=1"};

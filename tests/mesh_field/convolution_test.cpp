@@ -22,8 +22,8 @@ TEST(Convolution, MatchesTheDoubleSum) {
           {"mesh.cells=" + cells, "mesh.lower=-2.2",
            fmt::format("mesh.upper={}", fmt::join(upper.begin(), upper.begin() + dimension, ",")),
            "energy.interaction=r^2/2 - log(r)", "mesh.boundary=" + boundary});
-      const Energy& kernel = problem.model.energy;
-      const Mesh mesh(Chart(problem.mesh, problem.model.potential), Communicator::world(), 2);
+      const Energy& kernel = problem.model().energy;
+      const Mesh mesh(Chart(problem.mesh, *problem.posed), Communicator::world(), 2);
       const CellArray masses = random_masses(mesh, 7);
       Convolution convolution(mesh, kernel, 2);
       convolution.update(masses);

@@ -120,7 +120,7 @@ TEST(Field, TheDirectSumIsThePapersMeshConvolution) {
   const Case problem =
       example_case("triangles-p2", {"mesh.cells=9,8", "mesh.lower=-3", "mesh.upper=2",
                                     "field.method=direct", "field.quadrature=3"});
-  const Samples data = problem.model.data->quadrature(3);
+  const Samples data = problem.model().data->quadrature(3);
   const auto mean = [&](auto term) {
     double sum = 0;
     for (std::size_t q = 0; q < data.size(); ++q)

@@ -123,8 +123,12 @@ TEST_F(Catalogue, PotentialsAreConsistentAndStrictlyConvex) {
       ASSERT_EQ(psi.quadratic(), h == first);
 
       const Point at_b = gradient(psi, b), at_c = gradient(psi, c);
-      ASSERT_GT(psi.bregman(a, b), 0);
-      ASSERT_NEAR(psi.bregman(a, b) + psi.bregman(b, c) - psi.bregman(a, c),
+      const auto bregman = [&](const Point& x, const Point& y) {
+        const Point omega = gradient(psi, y);
+        return psi.value(x) - psi.value(y) - omega[0] * (x[0] - y[0]) - omega[1] * (x[1] - y[1]);
+      };
+      ASSERT_GT(bregman(a, b), 0);
+      ASSERT_NEAR(bregman(a, b) + bregman(b, c) - bregman(a, c),
                   (at_c[0] - at_b[0]) * (a[0] - b[0]) + (at_c[1] - at_b[1]) * (a[1] - b[1]), 1e-11);
     }
   }

@@ -39,7 +39,7 @@ std::array<double, 4> next_uniforms(std::mt19937_64& random) {
 }
 
 void expect_data_moments(const Strings& overrides, const std::array<double, 6>& exact) {
-  const auto data = small_case_with(overrides).model.data;
+  const auto data = small_case_with(overrides).model().data;
   const Samples rule = data->quadrature(60);
   Moments integrated, drawn;
   for (std::size_t q = 0; q < rule.size(); ++q) {
@@ -81,7 +81,7 @@ TEST(Data, TeachersHaveTheirMoments) {
 }
 
 TEST(Data, QuadratureGivesTheMeanOfAnErfUnit) {
-  const Model model = small_case_with({}).model;
+  const Model model = small_case_with({}).model();
   const Samples rule = model.data->quadrature(24);
   const Point theta{1.5, -2};
   double mean = 0;
@@ -93,7 +93,8 @@ TEST(Data, QuadratureGivesTheMeanOfAnErfUnit) {
 }
 
 TEST(Data, QuadratureGivesTheArcsineKernel) {
-  const Model model = small_case_with({"data={type='teacher', units=[{theta=[0.6,-0.3]}]}"}).model;
+  const Model model =
+      small_case_with({"data={type='teacher', units=[{theta=[0.6,-0.3]}]}"}).model();
   const Samples rule = model.data->quadrature(200);
   double kernel = 0;
   for (std::size_t q = 0; q < rule.size(); ++q) {
@@ -105,7 +106,7 @@ TEST(Data, QuadratureGivesTheArcsineKernel) {
 
 void expect_start_moments(const std::string& keys, const std::array<double, 6>& exact) {
   SCOPED_TRACE(keys);
-  const auto start = small_case_with({"initial={" + keys + "}"}).model.initial;
+  const auto start = small_case_with({"initial={" + keys + "}"}).model().initial;
   const Region box = start->support(1e-10).value();
   constexpr int side = 401;
   const Point step{(box.upper[0] - box.lower[0]) / side, (box.upper[1] - box.lower[1]) / side};
@@ -150,7 +151,7 @@ TEST(Start, DensitiesAndSamplersHaveTheirMoments) {
 
 TEST(Start, AFormulaNamesThePlaceWhereItIsNoDensity) {
   const auto start =
-      small_case_with({"initial={type='formula', formula='log(theta1)'}"}).model.initial;
+      small_case_with({"initial={type='formula', formula='log(theta1)'}"}).model().initial;
   Points theta(1, 2);
   std::vector<double> density(1);
   theta.set(0, {std::numbers::e, 0});
@@ -192,7 +193,7 @@ TEST(Energy, DerivativesHoldNearSingularities) {
 }
 
 std::shared_ptr<const PrescribedFlow> flow_of(const std::string& keys) {
-  return parse_case("initial.type = 'gaussian'\ntime.end = 1\n[velocity]\n" + keys).model.flow;
+  return parse_case("initial.type = 'gaussian'\ntime.end = 1\n[velocity]\n" + keys).model().flow;
 }
 
 Point velocity(const PrescribedFlow& flow, const Point& theta, double time) {

@@ -8,7 +8,7 @@ namespace {
 double slope(const std::string& confinement, double theta1) {
   const Case problem = small_case_with({"energy.confinement=" + confinement + " + theta2^2"});
   Point gradient{0, 0};
-  problem.model.energy.confinement.value().gradient(Point{theta1, 2}, 0, gradient);
+  problem.model().energy.confinement.value().gradient(Point{theta1, 2}, 0, gradient);
   return gradient[0];
 }
 

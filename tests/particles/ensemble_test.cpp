@@ -24,7 +24,7 @@ end = 0
 std::map<std::string, double> trained(const Strings& overrides, const Training& training) {
   const Case problem = parse_case(energy_case, "case.toml", overrides);
   Ensemble ensemble(problem, Sampler(problem), training, Communicator::self());
-  ensemble.advance_to(training.updates_by(problem.time.end));
+  ensemble.advance_to(training.updates_by(problem.times().end));
   const Columns columns = EnsembleDiagnostics(ensemble).columns();
   return {columns.begin(), columns.end()};
 }
@@ -49,8 +49,8 @@ TEST(Ensemble, EveryPotentialUpdatesInTheMirrorDomain) {
     for (std::size_t k = 0; k < before.size(); ++k) {
       Point from{0, 0};
       Point to{0, 0};
-      problem.model.potential->gradient(before[k], from);
-      problem.model.potential->gradient(ensemble.thetas()[k], to);
+      problem.model().potential->gradient(before[k], from);
+      problem.model().potential->gradient(ensemble.thetas()[k], to);
       for (int d = 0; d < 2; ++d) {
         EXPECT_NEAR(to[d] - from[d], -3.0 / 37 * before[k][d], 1e-12);
       }

@@ -15,7 +15,7 @@ Point after(int updates, decltype(mirror_update)* make, const Training& training
       "energy.weight_decay = 1\ninitial.type = 'gaussian'\ntime.end = 9\n", "case.toml", overrides);
   PointSet unit{.masses = {1}, .omegas = Points(1, 2), .thetas = Points(1, 2)};
   unit.thetas.coordinates = {1, 2};
-  problem.model.potential->gradient(unit.thetas.coordinates, unit.omegas.coordinates);
+  problem.model().potential->gradient(unit.thetas.coordinates, unit.omegas.coordinates);
   const std::unique_ptr<Update> update = make(problem, training, unit, Communicator::self());
   for (UpdateLog log; log.updates < updates && !log.converged_after; ++log.updates)
     update->take(unit, log);

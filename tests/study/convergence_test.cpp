@@ -39,7 +39,7 @@ TEST(Richardson, GivesNoOrderForValuesThatSwingOrStandStill) {
 TEST(Restriction, IsConservativeAndExactForQuartics) {
   const auto mesh_of = [](const std::string& cells) {
     const Case problem = small_case_with({"mesh.cells=" + cells, "mesh.grading=3,1"});
-    return Mesh(Chart(problem.mesh, problem.model.potential), Communicator::world(), 2);
+    return Mesh(Chart(problem.mesh, *problem.posed), Communicator::world(), 2);
   };
   const auto quartic = [](const Points& at, std::span<double> values) {
     for (std::size_t k = 0; k < at.size(); ++k)

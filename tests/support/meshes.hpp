@@ -42,7 +42,7 @@ inline Mesh random_mesh(MeshShape shape, std::mt19937& generator) {
   for (int& count : cells) count = side(generator);
   shape.settings.push_back(fmt::format("mesh.cells={}", fmt::join(cells, ",")));
   const Case problem = case_of_dimension(shape.dimension, shape.settings);
-  return {Chart(problem.mesh, problem.model.potential), Communicator::world(), ArrayLayout::ghosts};
+  return {Chart(problem.mesh, *problem.posed), Communicator::world(), ArrayLayout::ghosts};
 }
 
 inline Mesh random_mesh(Strings settings, int dimension, std::mt19937& generator) {

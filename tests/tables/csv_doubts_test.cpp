@@ -18,7 +18,7 @@ class CsvDoubt : public testing::Test {
     return parse_case(small_case, scratch_.path() / "case.toml", overrides);
   }
   Numbers inputs(const std::string& text, const Strings& more = {}) const {
-    return load(text, more).model.data->quadrature(1).coordinates;
+    return load(text, more).model().data->quadrature(1).coordinates;
   }
   void expect_refused(const std::string& text, const Strings& pieces,
                       const Strings& more = {}) const {
@@ -138,7 +138,7 @@ TEST_F(CsvDoubt, WhatWasUsedIsAlwaysSaid) {
             "comment(s) and 1 in skip_rows and 1 with a missing value. Features: columns 4 "
             "(\"x1\"), 1 (\"x2\"). Label: column 3 (\"y\"). Weight: column 2 (\"w\"), which is 0 "
             "in 1 of the rows.");
-  EXPECT_EQ(problem.model.data->quadrature(1).coordinates, (Numbers{2, 1, 6, 5}));
+  EXPECT_EQ(problem.model().data->quadrature(1).coordinates, (Numbers{2, 1, 6, 5}));
   expect_refused("x1,x2,y\n1,,3\n", {"every row"}, {"data.missing=drop"});
 }
 

@@ -18,7 +18,7 @@ class Csv : public testing::Test {
     return parse_case(small_case, scratch_.path() / "case.toml", overrides);
   }
   Samples samples(const std::string& text, const Strings& more = {}) const {
-    return load(text, more).model.data->quadrature(1);
+    return load(text, more).model().data->quadrature(1);
   }
   void expect_refused(const std::string& text, const Strings& pieces,
                       const Strings& more = {}) const {
@@ -111,14 +111,14 @@ TEST_F(Csv, LabelsAreMappedOpenly) {
 TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
   const std::string text = "x1,x2,y,w\n0,10,1,4\n99,99,2,0\n5,0,3,1\n";
   const Case problem = load(text, {"data.weight=w", "data.standardize=true"});
-  const Samples read = problem.model.data->quadrature(1);
+  const Samples read = problem.model().data->quadrature(1);
   EXPECT_EQ(read.weights, (Numbers{0.8, 0.2}));
   EXPECT_EQ(read.coordinates, (Numbers{-0.5, 0.5, 2, -2}));
   Point x{0, 0};
-  EXPECT_EQ(problem.model.data->draw(Numbers{0.79}, x), 1);
-  EXPECT_EQ(problem.model.data->draw(Numbers{0.81}, x), 3);
+  EXPECT_EQ(problem.model().data->draw(Numbers{0.79}, x), 1);
+  EXPECT_EQ(problem.model().data->draw(Numbers{0.81}, x), 3);
   EXPECT_EQ(x, (Point{2, -2}));
-  EXPECT_EQ(load(text).model.data->draw(Numbers{0.5}, x), 2);
+  EXPECT_EQ(load(text).model().data->draw(Numbers{0.5}, x), 2);
   expect_refused(text + "1,1,1,-2\n", {"row 5, column 4", "negative"}, {"data.weight=w"});
   expect_refused("x1,x2,y,w\n1,2,3,0\n", {"positive"}, {"data.weight=w"});
 }
@@ -164,7 +164,7 @@ TEST_F(Csv, ALossGetsTheLabelsThatItIsWrittenFor) {
                            "{label=1, mean=[1,0]}]}"}) {
     const Case problem =
         small_case_with({"loss={type='formula', formula='log(1 + exp(h)) - y*h'}", data});
-    const Numbers labels = problem.model.data->quadrature(4).labels;
+    const Numbers labels = problem.model().data->quadrature(4).labels;
     EXPECT_EQ(std::set(labels.begin(), labels.end()), (std::set<double>{0, 1}));
   }
 }

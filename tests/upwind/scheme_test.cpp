@@ -145,7 +145,7 @@ TEST(Picard, TheResidualsAreTheTermsOfTheExponentialSeries) {
   const double mean_square_input = 1 + 0.3 * 0.3;
   for (int n = 1; n < 6; ++n)
     EXPECT_NEAR(residuals.at(n) / residuals.at(n - 1), mean_square_input / (n + 1), 1e-3) << n;
-  while (method->measure().time < problem.time.end) method->advance();
+  while (method->measure().time < problem.times().end) method->advance();
   EXPECT_LT(error_of(dynamic_cast<const Upwind&>(method->solver())), 1e-4);
 }
 

@@ -19,7 +19,7 @@ Solved follow_exponential(const Case& problem, double lambda) {
   const StepControl control(problem);
   StepperState state;
   Solved solved;
-  while (state.time < problem.time.end) {
+  while (state.time < problem.times().end) {
     const Step step = next_step(problem, state.time, control.longest_step(state, {}));
     const double z = lambda * step.size;
     const double next = solved.y * (1 + z + z * z / 2);

@@ -53,11 +53,11 @@ Case linear_case(const auto& entry, int cells, bool mirror) {
   };
   const Point centre = entry.name == "gamma" ? Point{-0.36, -0.34} : Point{0.32, 0.34};
   Case problem = parse_case(text(centre));
-  const Potential& potential = *problem.model.potential;
+  const Potential& potential = *problem.model().potential;
   std::array<double, 4> hessian{};
   potential.hessian(centre, hessian);
-  problem.time.end = 0.008 * (std::min(hessian[0], hessian[3]) - std::abs(hessian[1]));
-  problem.output.times = {0, problem.time.end};
+  const double end = 0.008 * (std::min(hessian[0], hessian[3]) - std::abs(hessian[1]));
+  problem.posed = std::make_shared<Problem>(Problem{problem.model(), {}, {end, {0, end}}});
 
   Region box{{1e9, 1e9}, {-1e9, -1e9}};
   for (int k = 0; k < 64; ++k) {

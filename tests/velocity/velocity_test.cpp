@@ -133,7 +133,7 @@ TEST(Velocity, EveryWayOfSummingTheRiskGivesItsGradient) {
            {"any unit", "{type = 'bump', width = 1}", 0, 1e-13, 1e-4, bump}}) {
     SCOPED_TRACE(each.name);
     const Case problem = case_of_unit(each.unit);
-    const Samples examples = problem.model.data->quadrature(14);
+    const Samples examples = problem.model().data->quadrature(14);
     Velocity velocity(
         problem, {.points = count, .examples = {examples}, .interpolation = each.interpolation});
     PointSet set = random_points(count);
@@ -167,8 +167,10 @@ TEST(Velocity, EveryWayOfSummingTheRiskGivesItsGradient) {
 
 TEST(Velocity, TheEstimatesOfAllDrawsHaveTheVelocityAsTheirMean) {
   Case problem = case_of_unit("{type = 'ridge', activation = 'tanh'}");
-  problem.model.energy = case_with({"energy.interaction=r^2/2"}).model.energy;
-  const Samples examples = problem.model.data->quadrature(3);
+  Problem posed = *problem.posed;
+  posed.model.energy = case_with({"energy.interaction=r^2/2"}).model().energy;
+  problem.posed = std::make_shared<Problem>(posed);
+  const Samples examples = problem.model().data->quadrature(3);
   Velocity velocity(problem, {.points = 6, .examples = {examples}});
   PointSet set = random_points(6);
   set.masses.assign(6, 1.0 / 6);
