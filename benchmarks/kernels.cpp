@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <map>
 
-#include "case/case_file.hpp"
-#include "run/box.hpp"
-#include "upwind/upwind.hpp"
+#include "finite_volume/upwind.hpp"
+#include "input/case_file.hpp"
+#include "refinement/box.hpp"
 
 namespace mirrorflow {
 namespace {

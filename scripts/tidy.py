@@ -47,7 +47,7 @@ def grouped(sources: list[Path]) -> list[list[Path]]:
     A source that could clash with another folder's headers joins only those of its own folder.
     So does an example, which is a program of its own that sees only the library's headers.
     """
-    headers = "".join(path.read_text() for path in ROOT.glob("src/*/*.hpp"))
+    headers = "".join(path.read_text() for path in ROOT.glob("src/**/*.hpp"))
     types = set(re.findall(r"^(?:struct|class|enum class|using) (\w+)", headers, re.MULTILINE))
     groups: list[tuple[Path | None, list[Path], set[str]]] = []
     for source in sources:

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backend/curvature.hpp"
-#include "case/case.hpp"
+#include "input/case.hpp"
 
 namespace mirrorflow {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "case/case.hpp"
-#include "run/job.hpp"
+#include "input/case.hpp"
+#include "method/job.hpp"
 
 namespace mirrorflow::cli {
 

@@ -5,8 +5,8 @@
 
 #include "cli/command.hpp"
 #include "core/text.hpp"
-#include "formats/files.hpp"
 #include "mirrorflow/error.hpp"
+#include "output/files.hpp"
 
 namespace mirrorflow::cli {
 namespace {

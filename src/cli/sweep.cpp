@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "case/input_files.hpp"
 #include "cli/training_options.hpp"
+#include "input/input_files.hpp"
 #include "mirrorflow/error.hpp"
 #include "run/run_case.hpp"
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cli/command.hpp"
-#include "particles/training.hpp"
+#include "points/training.hpp"
 
 namespace mirrorflow::cli {
 

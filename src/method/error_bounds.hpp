@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/summary.hpp"
 #include "method/quantity.hpp"
+#include "output/summary.hpp"
 
 namespace mirrorflow {
 

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "case/choices.hpp"
 #include "core/phases.hpp"
-#include "formats/summary.hpp"
+#include "input/choices.hpp"
 #include "method/error_bounds.hpp"
 #include "method/warnings.hpp"
 #include "mirrorflow/run.hpp"
+#include "output/summary.hpp"
 
 namespace mirrorflow {
 

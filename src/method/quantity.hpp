@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/history.hpp"
+#include "output/history.hpp"
 
 namespace mirrorflow {
 

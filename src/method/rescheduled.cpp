@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/flow_time.hpp"
 #include "core/failure.hpp"
+#include "input/flow_time.hpp"
 #include "method/wrapper.hpp"
 #include "model/learning_rate.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "formats/state.hpp"
 #include "method/method.hpp"
+#include "output/state.hpp"
 
 namespace mirrorflow {
 

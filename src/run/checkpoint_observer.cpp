@@ -1,6 +1,6 @@
 #include "run/checkpoint_observer.hpp"
 
-#include "formats/checkpoint.hpp"
+#include "output/checkpoint.hpp"
 
 namespace mirrorflow {
 

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/reduction.hpp"
-#include "run/job.hpp"
+#include "method/job.hpp"
 #include "run/observer.hpp"
 
 namespace mirrorflow {

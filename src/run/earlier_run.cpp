@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "case/case_sections.hpp"
-#include "case/input_files.hpp"
-#include "case/toml_document.hpp"
 #include "core/input_file.hpp"
-#include "formats/state.hpp"
+#include "input/case_sections.hpp"
+#include "input/input_files.hpp"
+#include "input/toml_document.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
+#include "output/state.hpp"
 
 namespace mirrorflow {
 namespace {

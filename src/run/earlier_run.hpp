@@ -1,7 +1,7 @@
 #pragma once
 
-#include "case/case.hpp"
 #include "core/section.hpp"
+#include "input/case.hpp"
 
 namespace mirrorflow {
 

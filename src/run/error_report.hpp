@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "case/case.hpp"
+#include "input/case.hpp"
 #include "method/error_bounds.hpp"
 
 namespace mirrorflow {

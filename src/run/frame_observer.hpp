@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "formats/prediction_frame.hpp"
-#include "formats/vtk_files.hpp"
+#include "output/prediction_frame.hpp"
+#include "output/vtk_files.hpp"
 #include "run/observer.hpp"
 
 namespace mirrorflow {

@@ -3,7 +3,7 @@
 #include <exception>
 
 #include "core/reduction.hpp"
-#include "formats/history.hpp"
+#include "output/history.hpp"
 #include "run/observer.hpp"
 
 namespace mirrorflow {

@@ -1,6 +1,6 @@
 // Reading a case on all ranks, of which only the root opens the case file and parses the tables.
-#include "case/case_file.hpp"
-#include "case/input_files.hpp"
+#include "input/case_file.hpp"
+#include "input/input_files.hpp"
 #include "run/earlier_run.hpp"
 #include "run/run_case.hpp"
 

@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/flow_time.hpp"
-#include "characteristics/characteristics.hpp"
-#include "characteristics/set_up.hpp"
+#include "finite_volume/footprint.hpp"
+#include "finite_volume/messages.hpp"
+#include "finite_volume/picard.hpp"
+#include "input/flow_time.hpp"
 #include "method/rescheduled.hpp"
 #include "method/stop_risk.hpp"
 #include "model/stored_start.hpp"
-#include "particles/footprint.hpp"
-#include "particles/sampler.hpp"
-#include "particles/trainer.hpp"
-#include "run/box.hpp"
-#include "upwind/footprint.hpp"
-#include "upwind/messages.hpp"
-#include "upwind/picard.hpp"
+#include "points/characteristics/characteristics.hpp"
+#include "points/characteristics/set_up.hpp"
+#include "points/footprint.hpp"
+#include "points/sampler.hpp"
+#include "points/trainer.hpp"
+#include "refinement/box.hpp"
 
 namespace mirrorflow {
 namespace {

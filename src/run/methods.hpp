@@ -4,8 +4,8 @@
 
 #include <memory>
 
+#include "method/job.hpp"
 #include "method/method.hpp"
-#include "run/job.hpp"
 
 namespace mirrorflow {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "case/case.hpp"
+#include "input/case.hpp"
 
 namespace mirrorflow {
 

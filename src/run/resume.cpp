@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/case_file.hpp"
-#include "case/identity.hpp"
-#include "formats/checkpoint.hpp"
-#include "formats/history.hpp"
+#include "input/case_file.hpp"
+#include "input/identity.hpp"
 #include "method/stop_risk.hpp"
-#include "particles/training.hpp"
+#include "output/checkpoint.hpp"
+#include "output/history.hpp"
+#include "points/training.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -4,17 +4,17 @@
 
 #include <cmath>
 
-#include "case/case_file.hpp"
-#include "case/identity.hpp"
 #include "core/dense.hpp"
 #include "core/failure.hpp"
-#include "formats/checkpoint.hpp"
+#include "finite_volume/footprint.hpp"
+#include "input/case_file.hpp"
+#include "input/identity.hpp"
+#include "output/checkpoint.hpp"
 #include "run/error_report.hpp"
 #include "run/methods.hpp"
 #include "run/monitor_observer.hpp"
 #include "run/progress_observer.hpp"
 #include "run/state_observer.hpp"
-#include "upwind/footprint.hpp"
 
 namespace mirrorflow {
 namespace {

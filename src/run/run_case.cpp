@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "case/case_file.hpp"
+#include "input/case_file.hpp"
 #include "run/methods.hpp"
 #include "run/run.hpp"
 

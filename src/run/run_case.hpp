@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "case/case.hpp"
+#include "input/case.hpp"
+#include "method/job.hpp"
 #include "mirrorflow/run.hpp"
-#include "run/job.hpp"
 
 namespace mirrorflow {
 

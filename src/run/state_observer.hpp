@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/state.hpp"
+#include "output/state.hpp"
 #include "run/observer.hpp"
 
 namespace mirrorflow {

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <set>
 
-#include "case/case_file.hpp"
-#include "case/identity.hpp"
 #include "core/limits.hpp"
+#include "finite_volume/footprint.hpp"
+#include "input/case_file.hpp"
+#include "input/identity.hpp"
 #include "mirrorflow/error.hpp"
-#include "particles/ensemble_diagnostics.hpp"
-#include "particles/footprint.hpp"
+#include "points/ensemble_diagnostics.hpp"
+#include "points/footprint.hpp"
 #include "study/comparison_report.hpp"
 #include "study/study_folder.hpp"
-#include "upwind/footprint.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "particles/training.hpp"
-#include "run/job.hpp"
+#include "method/job.hpp"
+#include "points/training.hpp"
 
 namespace mirrorflow {
 

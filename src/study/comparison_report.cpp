@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "case/case.hpp"
 #include "core/codes.hpp"
+#include "input/case.hpp"
 #include "study/rate.hpp"
 
 namespace mirrorflow {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/summary.hpp"
+#include "output/summary.hpp"
 #include "study/limit.hpp"
 
 namespace mirrorflow {

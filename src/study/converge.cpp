@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "case/case_file.hpp"
+#include "input/case_file.hpp"
 #include "study/level_sequence.hpp"
 
 namespace mirrorflow {

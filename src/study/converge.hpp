@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "case/case.hpp"
-#include "run/job.hpp"
+#include "input/case.hpp"
+#include "method/job.hpp"
 
 namespace mirrorflow {
 

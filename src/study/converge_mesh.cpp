@@ -4,22 +4,22 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/flow_time.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "finite_volume/error_estimate.hpp"
+#include "finite_volume/footprint.hpp"
+#include "finite_volume/scheme_choice.hpp"
+#include "finite_volume/upwind.hpp"
+#include "finite_volume/velocity/shared_set_up.hpp"
+#include "finite_volume/velocity/tolerance.hpp"
+#include "input/flow_time.hpp"
 #include "mesh/integrate.hpp"
-#include "mesh_field/shared_set_up.hpp"
-#include "mesh_field/tolerance.hpp"
-#include "run/box.hpp"
+#include "refinement/box.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
 #include "study/level_sequence.hpp"
 #include "study/levels.hpp"
 #include "study/reference.hpp"
-#include "upwind/error_estimate.hpp"
-#include "upwind/footprint.hpp"
-#include "upwind/scheme_choice.hpp"
-#include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "characteristics/error_norm.hpp"
-#include "characteristics/set_up.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "points/characteristics/error_norm.hpp"
+#include "points/characteristics/set_up.hpp"
 #include "run/methods.hpp"
 #include "study/level_sequence.hpp"
 #include "study/levels.hpp"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/summary.hpp"
 #include "mesh/cell_array.hpp"
+#include "output/summary.hpp"
 #include "study/distance.hpp"
 
 namespace mirrorflow {

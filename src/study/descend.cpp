@@ -10,8 +10,8 @@
 
 #include "core/codes.hpp"
 #include "core/subnormals.hpp"
-#include "formats/summary.hpp"
 #include "mirrorflow/error.hpp"
+#include "output/summary.hpp"
 #include "study/simplex_problem.hpp"
 
 namespace mirrorflow {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "case/case.hpp"
+#include "input/case.hpp"
 #include "mesh/mesh.hpp"
 
 namespace mirrorflow {

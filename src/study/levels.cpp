@@ -7,9 +7,9 @@
 #include <cmath>
 
 #include "core/limits.hpp"
+#include "finite_volume/scheme_choice.hpp"
+#include "finite_volume/step_control.hpp"
 #include "mirrorflow/error.hpp"
-#include "upwind/scheme_choice.hpp"
-#include "upwind/step_control.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "case/case.hpp"
+#include "input/case.hpp"
 
 namespace mirrorflow {
 

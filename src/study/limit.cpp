@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
-#include "formats/state.hpp"
 #include "mesh/partition.hpp"
 #include "method/method.hpp"
+#include "output/state.hpp"
 #include "run/run_case.hpp"
 #include "study/levels.hpp"
 #include "study/study_folder.hpp"

@@ -6,8 +6,9 @@
 #include <numeric>
 
 #include "core/gauss.hpp"
-#include "field/moments.hpp"
 #include "mesh/chart.hpp"
+#include "model/units.hpp"
+#include "velocity/moments.hpp"
 #include "velocity/velocity.hpp"
 
 namespace mirrorflow {
@@ -109,12 +110,9 @@ Point plus(Point a, double factor, const Point& b) {
 }  // namespace
 
 bool has_linear_unit(const Case& problem) {
-  const auto is = [&](const char* key, const char* value) {
-    const auto found = problem.model_settings.find(key);
-    return found != problem.model_settings.end() && found->second == value;
-  };
-  return is("unit.activation", "\"linear\"") &&
-         (is("unit.type", "\"ridge\"") || is("unit.type", "\"affine\""));
+  const std::optional<UnitForm> form =
+      problem.model().unit ? form_of(*problem.model().unit) : std::nullopt;
+  return form && form->activation == Activation::linear && !form->amplitude && !form->width;
 }
 
 Translation linear_unit_translation(const Case& problem, const Communicator& ranks) {

@@ -1,8 +1,8 @@
 // If σ = g(x)·θ, the velocity v = −E[∂ℓ(y, g·Eθ) g] is the same everywhere, so π moves rigidly.
 #pragma once
 
-#include "case/case.hpp"
 #include "core/communicator.hpp"
+#include "input/case.hpp"
 
 namespace mirrorflow {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/summary.hpp"
 #include "mirrorflow/run.hpp"
+#include "output/summary.hpp"
 
 namespace mirrorflow {
 

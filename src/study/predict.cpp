@@ -6,14 +6,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/table_options.hpp"
-#include "case/toml_document.hpp"
 #include "core/limits.hpp"
-#include "field/moments.hpp"
-#include "formats/state.hpp"
+#include "input/table_options.hpp"
+#include "input/tables/csv_table.hpp"
+#include "input/toml_document.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
-#include "tables/csv_table.hpp"
+#include "output/state.hpp"
+#include "velocity/moments.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "case/flow_time.hpp"
-#include "characteristics/characteristics.hpp"
 #include "core/codes.hpp"
+#include "input/flow_time.hpp"
 #include "mesh/integrate.hpp"
+#include "points/characteristics/characteristics.hpp"
 
 namespace mirrorflow {
 namespace {

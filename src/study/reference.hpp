@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/summary.hpp"
+#include "output/summary.hpp"
 #include "run/run_case.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"

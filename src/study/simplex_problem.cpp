@@ -5,12 +5,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "case/table_options.hpp"
-#include "case/toml_document.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
-#include "particles/random.hpp"
-#include "tables/csv_table.hpp"
+#include "input/table_options.hpp"
+#include "input/tables/csv_table.hpp"
+#include "input/toml_document.hpp"
+#include "points/random.hpp"
 
 namespace mirrorflow {
 namespace {

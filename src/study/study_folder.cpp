@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/checkpoint.hpp"
 #include "mirrorflow/error.hpp"
+#include "output/checkpoint.hpp"
 #include "run/methods.hpp"
 #include "run/resume.hpp"
 #include "run/run.hpp"

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "case/choices.hpp"
-#include "formats/summary.hpp"
-#include "run/job.hpp"
+#include "input/choices.hpp"
+#include "method/job.hpp"
+#include "output/summary.hpp"
 
 namespace mirrorflow {
 

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "case/case_file.hpp"
-#include "case/identity.hpp"
 #include "core/value.hpp"
-#include "formats/checkpoint.hpp"
-#include "formats/state.hpp"
-#include "mesh_field/shared_set_up.hpp"
+#include "finite_volume/velocity/shared_set_up.hpp"
+#include "input/case_file.hpp"
+#include "input/identity.hpp"
+#include "output/checkpoint.hpp"
+#include "output/state.hpp"
 #include "run/methods.hpp"
 #include "run/resume.hpp"
 #include "run/run_case.hpp"

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "particles/training.hpp"
-#include "run/job.hpp"
+#include "method/job.hpp"
+#include "points/training.hpp"
 #include "study/variants.hpp"
 
 namespace mirrorflow {

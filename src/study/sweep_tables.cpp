@@ -10,7 +10,7 @@
 #include <unordered_map>
 
 #include "core/text.hpp"
-#include "formats/history.hpp"
+#include "output/history.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "formats/summary.hpp"
+#include "output/summary.hpp"
 #include "study/variants.hpp"
 
 namespace mirrorflow {

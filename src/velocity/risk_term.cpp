@@ -3,8 +3,8 @@
 
 #include "backend/backend.hpp"
 #include "core/dense.hpp"
-#include "field/moments.hpp"
 #include "velocity/lattice_velocity.hpp"
+#include "velocity/moments.hpp"
 #include "velocity/terms.hpp"
 
 namespace mirrorflow {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "backend/curvature.hpp"
-#include "case/case.hpp"
 #include "core/communicator.hpp"
 #include "core/phases.hpp"
+#include "input/case.hpp"
 #include "velocity/point_set.hpp"
 
 namespace mirrorflow {

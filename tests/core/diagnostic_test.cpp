@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "core/codes.hpp"
-#include "formats/summary.hpp"
+#include "output/summary.hpp"
 
 namespace mirrorflow {
 namespace {

@@ -4,21 +4,27 @@ import re
 
 from program import ROOT
 
-ORDER = re.findall(r"^\| `src/(\w+)/`", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+ORDER = re.findall(
+    r"^\| `src/([\w/]+)/`", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+)
 
 
 def includes_against_the_order(source):
     found = []
-    for path in sorted(source.glob("*/*.[ch]pp")):
-        allowed = {"mirrorflow", *ORDER[: ORDER.index(path.parent.name) + 1]}
+    for path in sorted(source.rglob("*.[ch]pp")):
+        folder = str(path.parent.relative_to(source))
+        allowed = {"mirrorflow", *ORDER[: ORDER.index(folder) + 1]}
+        if folder.startswith("points"):
+            allowed = {name for name in allowed if not name.startswith("finite_volume")}
         for target in re.findall(r'^#\s*include "([^"]*)"', path.read_text(), re.MULTILINE):
-            if target.split("/")[0] not in allowed:
+            if target.rpartition("/")[0] not in allowed:
                 found.append(f"{path.relative_to(source)} includes {target}")
     return found
 
 
 def test_every_folder_is_listed_once():
-    assert sorted(ORDER) == sorted(path.name for path in (ROOT / "src").iterdir())
+    folders = [path for path in (ROOT / "src").rglob("*") if path.is_dir()]
+    assert sorted(ORDER) == sorted(str(path.relative_to(ROOT / "src")) for path in folders)
 
 
 def test_no_include_goes_against_the_order():
@@ -32,12 +38,15 @@ def test_the_public_headers_need_no_others():
 
 def test_a_wrong_include_is_noticed(tmp_path):
     (tmp_path / "model").mkdir()
-    (tmp_path / "model/a.cpp").write_text('#include "core/point.hpp"\n#include "case/case.hpp"\n')
-    assert includes_against_the_order(tmp_path) == ["model/a.cpp includes case/case.hpp"]
+    (tmp_path / "model/a.cpp").write_text('#include "core/point.hpp"\n#include "input/case.hpp"\n')
+    assert includes_against_the_order(tmp_path) == ["model/a.cpp includes input/case.hpp"]
+    (tmp_path / "points").mkdir()
+    (tmp_path / "points/b.cpp").write_text('#include "finite_volume/upwind.hpp"\n')
+    assert len(includes_against_the_order(tmp_path)) == 2
 
 
 def test_a_file_that_joins_includes_the_header_that_newer_releases_of_fmt_need():
-    texts = {path.name: path.read_text() for path in (ROOT / "src").glob("*/*.[ch]pp")}
+    texts = {path: path.read_text() for path in (ROOT / "src").rglob("*.[ch]pp")}
     joining = [name for name, text in texts.items() if "fmt::join" in text]
     assert joining
     assert [name for name in joining if "<fmt/ranges.h>" not in texts[name]] == []

@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "case/toml_document.hpp"
+#include "input/toml_document.hpp"
 #include "model/vector_math.hpp"
 #include "support/cases.hpp"
 

@@ -13,7 +13,7 @@ namespace {
 
 Model model_with(const std::string& assignment) {
   return small_case_with({"mesh={}", "initial={type='uniform', lower=0.3, upper=0.4}", assignment})
-      .model;
+      .model();
 }
 
 Model with_potential(const std::string& formula, const std::string& domain = "[-inf, inf]") {

@@ -180,7 +180,8 @@ TEST(Energy, DerivativesHoldNearSingularities) {
   const Energy energy =
       small_case_with({"energy.weight_decay=0.5", "energy.interaction=r^2/2 - log(r)",
                        "energy.confinement=-6*log(theta1) + theta2^4 - theta2^3"})
-          .model.energy;
+          .model()
+          .energy;
   EXPECT_NEAR(energy.external(Point{1, 2}), 1.25 + 8, 1e-14);
   for (const double a : {1e-12, 1e-7, 1e-3, 0.3, 1.0, 1e3}) {
     EXPECT_NEAR(gradient_of(energy, {a, 1})[0] / (a / 2 - 6 / a), 1, 1e-9) << a;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "case/case_file.hpp"
+#include "input/case_file.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {

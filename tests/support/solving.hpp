@@ -5,8 +5,8 @@
 #include <random>
 #include <string>
 
+#include "finite_volume/upwind.hpp"
 #include "support/cases.hpp"
-#include "upwind/upwind.hpp"
 
 namespace mirrorflow {
 

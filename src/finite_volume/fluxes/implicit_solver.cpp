@@ -1,0 +1,276 @@
+#include "finite_volume/fluxes/implicit_solver.hpp"
+
+#include <fmt/format.h>
+#include <petscsnes.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "core/petsc.hpp"
+#include "finite_volume/fluxes/fitted_fluxes.hpp"
+#include "finite_volume/fluxes/preconditioner.hpp"
+#include "finite_volume/fluxes/preconditioner_matrix.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Of the residual, against the change of the masses: a tiny change is found as well as a large
+/// one.
+constexpr double tolerance = 1e-9;
+constexpr int most_newton_steps = 20;
+
+/// The entries of a vector with the layout of a `StateVector`, indexed as the cells are.
+template <class Value, PetscErrorCode (*borrow)(Vec, Value**),
+          PetscErrorCode (*restore)(Vec, Value**)>
+class Borrowed {
+ public:
+  Borrowed(Vec vector, const Mesh& mesh) : vector_(vector) {
+    check(borrow(vector, &values_));
+    view = ArrayLayout{mesh.block().count}.view(values_);
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() { (void)restore(vector_, &values_); }
+
+  View<Value> view;
+
+ private:
+  Vec vector_;
+  Value* values_ = nullptr;
+};
+using Reading = Borrowed<const double, VecGetArrayRead, VecRestoreArrayRead>;
+using Writing = Borrowed<double, VecGetArray, VecRestoreArray>;
+
+}  // namespace
+
+/// The unknowns are the densities over the preconditioner's scales.
+struct ImplicitSolver::System {
+  System(const Mesh& of, const Geometry& geometry, const Conductances& conductances,
+         CellEnergy& source)
+      : mesh(of),
+        energy(source),
+        fluxes(mesh, conductances),
+        matrix(mesh, conductances),
+        unknowns(mesh) {
+    for (CellArray* array : {&volumes, &masses, &density, &coupled, &potential, &other_masses,
+                             &other_density, &other_coupled})
+      *array = mesh.make_array();
+    for_each(mesh.cells(), [&](const Index& cell) { volumes[cell] = geometry.volume(cell); });
+    const auto size = static_cast<PetscInt>(ArrayLayout{mesh.block().count}.size());
+    check(MatCreateShell(mesh.ranks().handle(), size, size, PETSC_DETERMINE, PETSC_DETERMINE, this,
+                         jacobian.out()));
+    check(MatShellSetOperation(jacobian, MATOP_MULT, reinterpret_cast<void (*)()>(&on_multiply)));
+    check(SNESCreate(mesh.ranks().handle(), snes.out()));
+    check(SNESSetFunction(snes, nullptr, on_residual, this));
+    check(SNESSetJacobian(snes, jacobian, matrix.get(), on_jacobian, this));
+    configure();
+  }
+
+  void configure() {
+    SNESLineSearch search = nullptr;
+    check(SNESGetLineSearch(snes, &search));
+    check(SNESLineSearchSetType(search, SNESLINESEARCHBASIC));
+    check(SNESGetKSP(snes, &ksp));
+    check(KSPSetType(ksp, KSPGMRES));
+    check(KSPSetTolerances(ksp, energy.coupled() ? 1e-4 : 1e-10, 1e-300, PETSC_DEFAULT, 200));
+    PC pc = nullptr;
+    check(KSPGetPC(ksp, &pc));
+    preconditioner.emplace(pc, mesh.dimension());
+    // Those that work with the operator would otherwise get the one without a matrix.
+    check(PCSetUseAmat(pc, PETSC_FALSE));
+    check(SNESSetFromOptions(snes));
+    check(SNESSetConvergenceTest(snes, on_iteration, this, nullptr));
+    KSPType type = nullptr;
+    check(KSPGetType(ksp, &type));
+    iterates = std::string_view(type) != KSPPREONLY;
+    PetscBool side_given = PETSC_FALSE;
+    check(PetscOptionsHasName(nullptr, nullptr, "-ksp_pc_side", &side_given));
+    // From the right, GMRES's own residual is the true one. Other methods keep their own side.
+    true_norm = std::string_view(type) == KSPGMRES && side_given == PETSC_FALSE;
+    if (true_norm) check(KSPSetPCSide(ksp, PC_RIGHT));
+  }
+
+  double stiffness() const {
+    double most = 0;
+    for_each(mesh.cells(), [&](const Index& cell) {
+      most = std::max(most, fluxes.outflow_rate(cell) / volumes[cell]);
+    });
+    return step * mesh.ranks().max(most);
+  }
+
+  bool nonlinear() const { return drift && energy.coupled(); }
+
+  /// For `masses`.
+  void update_fluxes() {
+    if (nonlinear()) {
+      energy.couple(masses, coupled);
+      mesh.fill_ghosts(coupled);
+    }
+    const std::size_t size = ArrayLayout{mesh.block().count}.size();
+    for (std::size_t k = 0; k < size; ++k)
+      potential.storage()[k] = drift ? coupled.storage()[k] + energy.external().storage()[k] : 0;
+    fluxes.set_potential(potential, energy.temperature());
+  }
+
+  void unscale(Vec scaled, CellArray& to_density, CellArray& to_masses) const {
+    const Reading in(scaled, mesh);
+    for_each(mesh.cells(), [&](const Index& cell) {
+      to_density[cell] = in.view[cell] * matrix.scales()[cell];
+      to_masses[cell] = to_density[cell] * volumes[cell];
+    });
+    mesh.fill_ghosts(to_density);
+  }
+
+  /// m − Δt f(m), with Φ held fixed.
+  void apply(const CellArray& of_density, const CellArray& of_masses, Vec result) const {
+    check(VecZeroEntries(result));
+    const Writing out(result, mesh);
+    fluxes.add_inflow(-step, of_density, out.view);
+    for_each(mesh.cells(), [&](const Index& cell) { out.view[cell] += of_masses[cell]; });
+  }
+
+  /// The change of Φ is a finite difference, which is exact for an interaction or the squared loss.
+  void multiply(Vec direction, Vec result) {
+    unscale(direction, other_density, other_masses);
+    apply(other_density, other_masses, result);
+    if (!nonlinear()) return;
+    double size = 0;
+    for_each(mesh.cells(), [&](const Index& cell) { size += std::abs(other_masses[cell]); });
+    const double distance = 1e-3 / mesh.ranks().sum(size);
+    if (!std::isfinite(distance)) return;
+    for_each(mesh.cells(), [&](const Index& cell) {
+      other_masses[cell] = masses[cell] + distance * other_masses[cell];
+    });
+    energy.couple(other_masses, other_coupled);
+    for_each(mesh.cells(), [&](const Index& cell) { other_coupled[cell] -= coupled[cell]; });
+    mesh.fill_ghosts(other_coupled);
+    fluxes.add_response(-step / distance, other_coupled, Writing(result, mesh).view);
+  }
+
+  /// In a long step the fluxes are far larger than the masses, and their rounding errors stay in
+  /// the residual. They could hide a slow change, so then Newton's last correction must be small
+  /// too.
+  bool converged(int iteration, double residual_norm) {
+    std::array<double, 4> squares{};
+    for_each(mesh.cells(), [&](const Index& cell) {
+      const std::array parts{(*start)[cell], masses[cell] - (*start)[cell],
+                             masses[cell] - (*last)[cell],
+                             step * fluxes.outflow_rate(cell) * density[cell]};
+      for (std::size_t k = 0; k < parts.size(); ++k) squares[k] += parts[k] * parts[k];
+      (*last)[cell] = masses[cell];
+    });
+    mesh.ranks().sum(squares);
+    for (double& square : squares) square = std::sqrt(square);
+    const auto [size, change, correction, turnover] = squares;
+    const double wanted = tolerance * change + 1e-15 * size;
+    residual = residual_norm / size;
+    if (true_norm) {
+      const double aim =
+          change > 0 ? wanted : std::max(wanted, tolerance * std::min(residual_norm, size));
+      check(KSPSetTolerances(ksp, PETSC_DEFAULT, aim / 4, PETSC_DEFAULT, PETSC_DEFAULT));
+    }
+    if (residual_norm <= wanted) return true;
+    return iteration > 0 &&
+           (residual_norm <= wanted + std::min(1e-15 * turnover, 1e-13 * size) ||
+            (residual_norm <= 1e-12 * (size + turnover) && correction <= wanted + 1e-12 * size));
+  }
+
+  static PetscErrorCode on_residual(SNES /*snes*/, Vec scaled, Vec result, void* context) {
+    System& system = *static_cast<System*>(context);
+    system.unscale(scaled, system.density, system.masses);
+    if (system.nonlinear() && !std::exchange(system.fluxes_fresh, false)) system.update_fluxes();
+    system.apply(system.density, system.masses, result);
+    return PetscErrorCode{};
+  }
+  static PetscErrorCode on_jacobian(SNES /*snes*/, Vec /*at*/, Mat /*jacobian*/, Mat /*matrix*/,
+                                    void* context) {
+    System& system = *static_cast<System*>(context);
+    if (system.nonlinear()) system.fluxes.linearise(system.density);
+    return PetscErrorCode{};
+  }
+  static PetscErrorCode on_multiply(Mat shell, Vec direction, Vec result) {
+    System* system = nullptr;
+    check(MatShellGetContext(shell, &system));
+    system->multiply(direction, result);
+    return PetscErrorCode{};
+  }
+  static PetscErrorCode on_iteration(SNES /*snes*/, PetscInt iteration, double /*size*/,
+                                     double /*step*/, double residual_norm,
+                                     SNESConvergedReason* reason, void* context) {
+    System& system = *static_cast<System*>(context);
+    system.solved = system.converged(static_cast<int>(iteration), residual_norm);
+    *reason = system.solved                    ? SNES_CONVERGED_FNORM_ABS
+              : iteration >= most_newton_steps ? SNES_DIVERGED_MAX_IT
+                                               : SNES_CONVERGED_ITERATING;
+    return PetscErrorCode{};
+  }
+
+  const Mesh& mesh;
+  CellEnergy& energy;
+  FittedFluxes fluxes;
+  PreconditionerMatrix matrix;
+  StateVector unknowns;
+  CellArray volumes;
+  // Newton's present iterate, and a direction from it.
+  CellArray masses, density, coupled, potential;
+  CellArray other_masses, other_density, other_coupled;
+  Owned<Mat, MatDestroy> jacobian;
+  Owned<SNES, SNESDestroy> snes;
+  KSP ksp = nullptr;
+  std::optional<Preconditioner> preconditioner;
+  bool iterates = true;
+  bool true_norm = true;
+
+  // The solve in hand.
+  const CellArray* start = nullptr;
+  CellArray* last = nullptr;  // the iterate before the present one
+  double step = 0;
+  bool drift = false;
+  bool has_fluxes = false;
+  bool fluxes_fresh = false;  // for the guess, whose residual comes first
+  bool solved = false;
+  double residual = 0;
+};
+
+ImplicitSolver::ImplicitSolver(const Mesh& mesh, const Geometry& geometry,
+                               const Conductances& conductances, CellEnergy& energy)
+    : system_(std::make_unique<System>(mesh, geometry, conductances, energy)) {}
+
+ImplicitSolver::~ImplicitSolver() = default;
+
+ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, bool drift,
+                                              StateVector& masses) {
+  System& system = *system_;
+  const Block cells = system.mesh.cells();
+  const bool same_fluxes = std::exchange(system.has_fluxes, true) && drift == system.drift &&
+                           !system.nonlinear() && !system.energy.scheduled();
+  system.start = &start;
+  system.last = &masses;
+  system.step = step;
+  system.drift = drift;
+  for_each(cells, [&](const Index& cell) { system.masses[cell] = masses[cell]; });
+  if (!same_fluxes) system.update_fluxes();
+  // Without iterations around it, the preconditioner must be that of this very system.
+  system.matrix.update(system.fluxes, system.volumes, system.potential, system.energy.temperature(),
+                       step, !system.iterates || !system.solved);
+  if (system.preconditioner.value().adapts()) system.preconditioner->suit(system.stiffness());
+  system.fluxes_fresh = true;
+  system.solved = false;
+  for_each(cells, [&](const Index& cell) {
+    system.unknowns[cell] = masses[cell] / system.volumes[cell] / system.matrix.scales()[cell];
+  });
+  check(SNESSolve(system.snes, start.vec(), system.unknowns.vec()));
+
+  PetscInt iterations = 0;
+  check(SNESGetLinearSolveIterations(system.snes, &iterations));
+  if (system.solved) return {iterations};
+  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+  check(KSPGetConvergedReason(system.ksp, &reason));
+  return {iterations, fmt::format("its true relative residual is {:.1e}, and the last linear solve "
+                                  "ended with {}",
+                                  system.residual, KSPConvergedReasons[reason])};
+}
+
+}  // namespace mirrorflow

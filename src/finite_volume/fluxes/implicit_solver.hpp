@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "finite_volume/fluxes/cell_energy.hpp"
+#include "finite_volume/fluxes/conductance.hpp"
+#include "mesh/geometry.hpp"
+#include "mesh/state_vector.hpp"
+
+namespace mirrorflow {
+
+/// Solves m = m₀ + Δt f(m), where f is the net inflow by the fitted fluxes, by Newton's method in
+/// PETSc's SNES. The Jacobian is applied without a matrix, since Φ couples all cells. Its part with
+/// Φ held fixed is sparse, and is the preconditioner's matrix.
+///
+/// A solve is judged by its true residual, whatever PETSc's options say. All ranks call it.
+class ImplicitSolver {
+ public:
+  ImplicitSolver(const Mesh& mesh, const Geometry& geometry, const Conductances& conductances,
+                 CellEnergy& energy);
+  ~ImplicitSolver();
+
+  struct Outcome {
+    long iterations = 0;    ///< of the linear solver
+    std::string failure{};  ///< empty if it converged
+  };
+  /// `masses` holds a guess. The energy's time must be set. Without `drift`, Φ counts as zero.
+  Outcome solve(StateVector& start, double step, bool drift, StateVector& masses);
+
+ private:
+  struct System;
+  std::unique_ptr<System> system_;
+};
+
+}  // namespace mirrorflow

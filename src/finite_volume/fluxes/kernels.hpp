@@ -1,0 +1,32 @@
+// The entry points of the transport kernels, each dispatched on the instruction set.
+#pragma once
+
+#include "finite_volume/fluxes/stage.hpp"
+
+namespace mirrorflow {
+
+/// Scratch rows have room for a tile's row and an array's margins.
+constexpr int scratch_stride(int dimension) {
+  return static_cast<int>(ArrayLayout{tile_size(dimension)}.row_stride());
+}
+/// Enough for two copies of a tile with its ghosts, and for some rows of each of a few layers.
+constexpr int scratch_rows(int dimension) {
+  const ArrayLayout layout{tile_size(dimension)};
+  return (2 * layout.extent(2) + 16) * layout.extent(1);
+}
+
+struct TileWork {
+  const Geometry& geometry;
+  Block tile;
+  TileVelocity velocity;
+  Stage stage;
+  double* scratch;
+};
+
+/// Each returns the tile's rate.
+double advance_first_order(const TileWork& work);
+double advance_second_order(const TileWork& work, Limiter limiter);
+double advance_hancock(const TileWork& work, Limiter limiter);
+double advance_fourth_order(const TileWork& work);
+
+}  // namespace mirrorflow

@@ -1,0 +1,115 @@
+#include "finite_volume/resolution.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace mirrorflow {
+namespace {
+
+/// For the density m / V. `sides` give the volumes V, unless the cells are curved in this
+/// coordinate.
+std::vector<double> second_differences(const Geometry& geometry, const AllSides& sides, bool curved,
+                                       const CellArray& masses) {
+  const int width = geometry.cells[0];
+  std::vector<double> inverse(width + 2);
+  // Also fills `inverse` with 1 / V.
+  const auto densities = [&](const Index& row, std::vector<double>& values) {
+    const double across = curved ? 0 : sides[1].inverse[row[1]] * sides[2].inverse[row[2]];
+    const double* factors = curved ? &geometry.inverse_curved_volume[row] : sides[0].inverse.at(0);
+    const double* mass = &masses[row];
+    for (int i = -1; i <= width; ++i) {
+      inverse[i + 1] = curved ? factors[i] : factors[i] * across;
+      values[i + 1] = mass[i] * inverse[i + 1];
+    }
+  };
+  std::vector<double> below(width + 2);
+  std::vector<double> centre(width + 2);
+  std::vector<double> above(width + 2);
+  std::vector<double> volumes(width + 2);
+  std::vector<double> sums(geometry.dimension);
+  for_each_row({{}, geometry.cells}, [&](const Index& row) {
+    densities(row, centre);
+    for (int i = 1; i <= width; ++i) volumes[i] = 1 / inverse[i];
+    for (int d = 0; d < geometry.dimension; ++d) {
+      if (d > 0) densities(row - along(d), below);
+      if (d > 0) densities(row + along(d), above);
+      const double* before = d > 0 ? below.data() + 1 : centre.data();
+      const double* after = d > 0 ? above.data() + 1 : centre.data() + 2;
+      for (int i = 0; i < width; ++i) below[i] = std::abs(before[i] + after[i] - 2 * centre[i + 1]);
+      add_product(1, width, {below.data(), width}, &volumes[1], &sums[d]);
+    }
+  });
+  return sums;
+}
+
+/// Along direction d, of an interval on the line through a point, within the box.
+double width_of_image(const Chart& chart, int d, double from, double to, Point point) {
+  const auto image = [&](double x) {
+    point[d] = x;
+    for (int a = 0; a < chart.dimension(); ++a)
+      point[a] = std::clamp(point[a], chart.axis(a).lower(), chart.axis(a).upper());
+    return chart.image(point)[d];
+  };
+  return image(to) - image(from);
+}
+
+}  // namespace
+
+std::vector<double> roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses) {
+  std::vector<double> of_pi = second_differences(geometry, geometry.omega,
+                                                 geometry.shape == Shape::curved_in_omega, masses);
+  mesh.ranks().sum(of_pi);
+  std::vector<double> of_rho = of_pi;
+  if (!mesh.chart().potential().quadratic()) {
+    of_rho = second_differences(geometry, geometry.theta, geometry.shape == Shape::curved_in_theta,
+                                masses);
+    mesh.ranks().sum(of_rho);
+  }
+  for (std::size_t d = 0; d < of_pi.size(); ++d) of_pi[d] = std::min(of_pi[d], of_rho[d]) / 4;
+  return of_pi;
+}
+
+Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation) {
+  // The mass's extent in the mesh's coordinates, where the potential allows that.
+  Points ends(2, chart.dimension());
+  for (int side = 0; side < 2; ++side) {
+    Point theta = mean;
+    for (int d = 0; d < chart.dimension(); ++d) theta[d] = mean[d] + (4 * side - 2) * deviation[d];
+    if (!chart.potential().contains(theta)) return {};
+    Point point = theta;
+    if (chart.mirror()) chart.potential().gradient(theta, point);
+    ends.set(side, point);
+  }
+  Cusp worst;
+  for (int d = 0; d < chart.dimension(); ++d) {
+    const Axis& axis = chart.axis(d);
+    const auto [lower, upper] = std::minmax(ends.axis(d)[0], ends.axis(d)[1]);
+    if (!(axis.lower() < 0 && axis.upper() > 0 && 3 * lower < upper && 3 * upper > lower)) continue;
+    const auto image_width = [&](double from, double to) {
+      return width_of_image(chart, d, from, to, ends[1]);
+    };
+    const int vertex = axis.nearest_vertex(0);
+    const double width = (axis.edge(vertex + 1) - axis.edge(vertex - 1)) / 2;
+    const double tiny = 1e-6 * width;
+    const Cusp cusp{
+        std::log2(image_width(0, 2 * tiny) / image_width(0, tiny)),
+        image_width(0, width) / image_width(std::min(lower, -width), std::max(upper, width))};
+    if (cusp.exponent < 0.99 && cusp.share > worst.share) worst = cusp;
+  }
+  return worst;
+}
+
+bool singular_at_zero(const Chart& chart) {
+  for (int d = 0; d < chart.dimension(); ++d) {
+    const Axis& axis = chart.axis(d);
+    if (!(axis.lower() < 0 && axis.upper() > 0)) continue;
+    const double tiny = 1e-7 * axis.upper();
+    const Point across = chart.upper();
+    const double ratio =
+        width_of_image(chart, d, 0, 2 * tiny, across) / width_of_image(chart, d, 0, tiny, across);
+    if (!(std::abs(ratio - 2) < 0.02)) return true;
+  }
+  return false;
+}
+
+}  // namespace mirrorflow

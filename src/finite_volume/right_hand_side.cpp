@@ -1,0 +1,140 @@
+#include "finite_volume/right_hand_side.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/dense.hpp"
+#include "finite_volume/scheme_choice.hpp"
+
+namespace mirrorflow {
+
+RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry,
+                             FieldPlan plan, bool needs_slopes, Phases& phases,
+                             const RightHandSide* finer)
+    : mesh_(mesh),
+      geometry_(geometry),
+      phases_(phases),
+      field_(problem.model(), mesh, std::move(plan), problem.scheme.order, needs_slopes, phases,
+             finer != nullptr ? &finer->field_ : nullptr),
+      transport_(geometry, kernel_of(problem), problem.scheme.limiter),
+      tiles_(make_tiles(geometry.dimension, geometry.cells)) {
+  if (mesh.ranks().size() > 1)
+    interior_tiles_ = put_interior_first(geometry.dimension, geometry.cells, tiles_);
+}
+
+void RightHandSide::spread(const CellArray& masses) {
+  field_.spreader().restart();
+  for (const Block& tile : tiles_) field_.spreader().add(tile, masses.view());
+  Reduction reduction;
+  field_.integrate(reduction);
+  reduction.run(mesh_.ranks());
+}
+
+void RightHandSide::set_masses(const CellArray& masses, double time) {
+  spread(masses);
+  update_velocity(masses, time);
+}
+
+double RightHandSide::couple(const CellArray& masses, double time, CellArray& potential) {
+  spread(masses);
+  return field_.couple(masses, time, potential);
+}
+
+double RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* forecast,
+                            StageSums* sums) {
+  const auto exchange = [&](auto part) {
+    const auto timer = phases_.time(Phase::halo);
+    (mesh_.halo().*part)(masses.storage(), masses.storage());
+  };
+  field_.spreader().restart();
+  if (sums != nullptr) sums->restart();
+  exchange(&Exchange::begin);
+  double rate = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, forecast, sums);
+  exchange(&Exchange::end);
+  rate = std::max(rate,
+                  advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, forecast, sums));
+  if (!result_is_finite()) rate = INFINITY;
+
+  Reduction reduction;
+  reduction.max(rate);
+  field_.integrate(reduction);
+  const auto timer = phases_.time(Phase::reduce);
+  if (sums != nullptr) sums->finish(masses, reduction);
+  reduction.run(mesh_.ranks());
+  return rate;
+}
+
+/// For each tile: interpolate the velocity, apply the fluxes, add up the diagnostics, and spread
+/// the new masses to the nodes.
+double RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& stage,
+                                    Forecast* forecast, StageSums* sums) {
+  const auto timer = phases_.time(Phase::tiles);
+  double rate = 0;
+  for (const Block& tile : tiles) {
+    const TileVelocity velocity =
+        forecast != nullptr ? forecast->velocity(tile) : field_.velocity(tile);
+    rate = std::max(rate, transport_.advance(tile, velocity, stage));
+    if (sums != nullptr)
+      sums->add(tile, forecast != nullptr ? field_.velocity(tile) : velocity, stage.masses);
+    field_.spreader().add(tile, stage.result.out);
+  }
+  return rate;
+}
+
+/// A NaN or an infinity in any cell spreads to a node, so checking the nodes is enough.
+bool RightHandSide::result_is_finite() {
+  const auto timer = phases_.time(Phase::tiles);
+  const std::span<const double> nodes = field_.spreader().finish();
+  return std::isfinite(std::reduce(nodes.begin(), nodes.end())) && !field_.broken_node();
+}
+
+RightHandSide::Velocities RightHandSide::velocities() const {
+  Velocities all{field_.node_velocities(), {}};
+  for (int d = 0; d < mesh_.dimension() && field_.convolution() != nullptr; ++d) {
+    const CellArray& velocity = field_.convolution()->velocity(d);
+    for_each(mesh_.cells(), [&](const Index& cell) { all.convolution.push_back(velocity[cell]); });
+  }
+  return all;
+}
+
+/// The nodes count by their largest value, since ranks share some of them. The convolution counts
+/// by its root mean square, since under a singular kernel it changes at once wherever a front
+/// passes.
+RightHandSide::Movement RightHandSide::movement_since(const Velocities& before) const {
+  const Velocities now = velocities();
+  Movement movement;
+  const std::size_t count = now.nodes.size();
+  movement.largest = {
+      largest_difference(count, now.nodes.data(), before.nodes.data()),
+      std::max(largest_size(count, now.nodes.data()), largest_size(count, before.nodes.data()))};
+  for (std::size_t k = 0; k < now.convolution.size(); ++k) {
+    const std::array values{now.convolution[k] - before.convolution[k], now.convolution[k],
+                            before.convolution[k]};
+    for (std::size_t s = 0; s < values.size(); ++s) movement.squares[s] += values[s] * values[s];
+  }
+  return movement;
+}
+
+std::array<double, 2> RightHandSide::Movement::sizes(double cells) const {
+  return {std::max(largest[0], std::sqrt(squares[0] / cells)),
+          std::max(largest[1], std::sqrt(std::max(squares[1], squares[2]) / cells))};
+}
+
+void RightHandSide::for_each_velocity(
+    const std::function<void(const Index&, const Point&)>& visit) {
+  const Block corners = Block::cube(mesh_.dimension(), 2);
+  for (const Block& tile : tiles_) {
+    const TileVelocity v = field_.velocity(tile);
+    for_each({{}, tile.count}, [&](const Index& cell) {
+      Point mean = Point::filled(mesh_.dimension());
+      for (std::size_t d = 0; d < mean.size(); ++d) {
+        for_each(corners, [&](const Index& corner) { mean[d] += v[d][cell + corner]; });
+        mean[d] /= static_cast<double>(corners.size());
+      }
+      visit(tile.first + cell, mean);
+    });
+  }
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/phases.hpp"
+#include "finite_volume/fluxes/stage.hpp"
+#include "finite_volume/velocity/forecast.hpp"
+#include "finite_volume/velocity/mesh_field.hpp"
+#include "input/choices.hpp"
+#include "mesh/geometry.hpp"
+
+namespace mirrorflow {
+
+/// What else is summed over the masses from which a stage starts, in the same pass.
+class StageSums {
+ public:
+  virtual ~StageSums() = default;
+  virtual void restart() = 0;
+  virtual void add(const Block& tile, const TileVelocity& velocity, ConstView masses) = 0;
+  virtual void finish(const CellArray& masses, Reduction& reduction) = 0;
+};
+
+/// The upwind discretisation of −div(π v), with the velocity that the masses give. It is never
+/// stored: each tile's is added to the masses while it is in the cache. All ranks call every
+/// function but the accessors.
+class RightHandSide {
+ public:
+  /// For `needs_slopes` see `MeshField`. `finer`, if
+  /// it is not null, has the same plan and lends its tables.
+  RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry, FieldPlan plan,
+                bool needs_slopes, Phases& phases, const RightHandSide* finer);
+
+  /// Computes the velocity for any masses.
+  void set_masses(const CellArray& masses, double time);
+  /// The same for the result of the last stage, which that stage has already spread to the nodes.
+  void update_velocity(const CellArray& masses, double time) { field_.update(masses, time); }
+
+  /// See `MeshField::couple`.
+  double couple(const CellArray& masses, double time, CellArray& potential);
+
+  /// One stage from `masses`, for which the velocity is up to date. It makes one reduction, which
+  /// also serves `sums` and the next `update_velocity`. Returns the rate (see
+  /// `Transport::advance`), which is infinite if the result or the velocity is not finite.
+  /// A `forecast`, unless it is null, gives the velocity that moves the masses.
+  double apply(CellArray& masses, const Stage& stage, Forecast* forecast, StageSums* sums);
+
+  /// The velocity as a list of numbers: at the nodes, and the convolution's at the vertices.
+  struct Velocities {
+    std::vector<double> nodes;
+    std::vector<double> convolution;
+  };
+  Velocities velocities() const;
+  /// How far the velocity has come from an earlier one.
+  struct Movement {
+    std::array<double, 2> largest{};  ///< at the nodes: the change, and the larger of the two sizes
+    std::array<double, 3> squares{};  ///< of the convolution's: the change, and each of the sizes
+
+    void join(Reduction& reduction) {
+      reduction.max(largest);
+      reduction.sum(squares);
+    }
+    /// After the reduction: the size of the change, and the larger of the two sizes.
+    std::array<double, 2> sizes(double cells) const;
+  };
+  Movement movement_since(const Velocities& before) const;
+
+  /// Calls visit(cell, v) with the velocity −∇Φ of each of this rank's cells.
+  void for_each_velocity(const std::function<void(const Index&, const Point&)>& visit);
+
+  const Mesh& mesh() const { return mesh_; }
+  const Geometry& geometry() const { return geometry_; }
+  MeshField& field() { return field_; }
+  const MeshField& field() const { return field_; }
+  Phases& phases() { return phases_; }
+
+ private:
+  void spread(const CellArray& masses);
+  double advance_tiles(std::span<const Block> tiles, const Stage& stage, Forecast* forecast,
+                       StageSums* sums);
+  bool result_is_finite();
+
+  const Mesh& mesh_;
+  const Geometry& geometry_;
+  Phases& phases_;
+  MeshField field_;
+  Transport transport_;
+  std::vector<Block> tiles_;
+  std::size_t interior_tiles_ = 0;  // the first ones, which are done while the halos travel
+};
+
+}  // namespace mirrorflow

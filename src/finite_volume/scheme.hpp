@@ -1,0 +1,59 @@
+// What the stepper asks of a way to take a step. Each scheme has a file of its own.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "finite_volume/fluxes/diffusion.hpp"
+#include "finite_volume/step_control.hpp"
+#include "mesh/state_vector.hpp"
+
+namespace mirrorflow {
+
+class StageSums;
+class UpwindStages;
+
+/// What one try at a step has shown.
+struct StepAttempt {
+  StateVector* result = nullptr;  ///< null if there is none. The stepper swaps it with the masses
+  double rate = 0;                ///< the transport's largest
+  Changes changes{};
+  long linear_iterations = 0;
+  bool corrected = false;    ///< whether a forecast of the velocity had to be corrected
+  bool first_order = false;  ///< whether the diffusion fell back on backward Euler
+  std::string failure{};     ///< of an implicit solver
+  bool nonlinear = false;    ///< whether that is Newton's method, which a shorter step may help
+};
+
+/// A state's diagnostics need its velocity at every cell, and so does the first stage of the next
+/// step. One pass over the mesh does both, so a step comes in two parts. All ranks call them.
+class Scheme {
+ public:
+  virtual ~Scheme() = default;
+
+  /// For new masses, once the velocity is up to date for them.
+  virtual void restart(const StepperState& /*state*/) {}
+  /// `activity` is that of the present masses, and is empty without noise.
+  virtual StepBounds bounds(const Diffusion::Activity& activity) const = 0;
+  /// Takes the first stage, and the `sums` of the masses unless they are null. Returns the rate.
+  virtual double begin(StateVector& masses, const Step& step, StageSums* sums) = 0;
+  /// Takes the rest, after which the velocity is up to date for the result.
+  virtual StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) = 0;
+  /// After a step that stands.
+  virtual void accept(const Step& /*step*/) {}
+  /// Adds what a `restart` needs to repeat the next step.
+  virtual void record(StepperState& /*state*/) const {}
+};
+
+std::unique_ptr<Scheme> runge_kutta_scheme(UpwindStages& stages);
+std::unique_ptr<Scheme> hancock_scheme(UpwindStages& stages);
+std::unique_ptr<Scheme> split_scheme(UpwindStages& stages, Diffusion& diffusion,
+                                     const StepControl& control);
+std::unique_ptr<Scheme> implicit_scheme(UpwindStages& stages, Diffusion& diffusion,
+                                        const StepControl& control);
+
+/// The implicit part of the last two, with or without the drift. False if there is no result.
+bool diffuse(Diffusion& diffusion, const StepControl& control, const Step& step,
+             const StepperState& state, StateVector& start, StateVector& end, StepAttempt& attempt);
+
+}  // namespace mirrorflow

@@ -1,0 +1,77 @@
+#include "finite_volume/scheme_choice.hpp"
+
+#include <algorithm>
+
+namespace mirrorflow {
+
+Kernel kernel_of(const Case& problem) {
+  if (problem.scheme.order == 1) return Kernel::first_order;
+  if (problem.scheme.order == 4) return Kernel::fourth_order;
+  // Hancock's step needs a forecast of the velocity. There is none for a convolution, which lives
+  // on the mesh, for a schedule, or for the half steps around the diffusion, between which the
+  // velocity jumps.
+  const Energy& energy = problem.model().energy;
+  const bool foreseeable = !energy.interaction && energy.temperature == 0 && !energy.scheduled();
+  // Koren's face values are not those of one line through the cell.
+  const bool suits = foreseeable && problem.scheme.limiter != Limiter::koren;
+  return suits && problem.scheme.integrator == Integrator::automatic ? Kernel::hancock
+                                                                     : Kernel::second_order;
+}
+
+RungeKutta stages_of(const Case& problem) {
+  return runge_kutta(kernel_of(problem) == Kernel::hancock ? 1 : problem.scheme.order);
+}
+
+/// The diffusion and its splitting are of order 2.
+int design_order(const Case& problem) {
+  return std::min(problem.scheme.order, problem.model().energy.temperature > 0 ? 2 : 4);
+}
+
+SchemeChoice::SchemeChoice(const Case& problem, RightHandSide& rhs, MeshEnergy& energy,
+                           const StepControl& control)
+    : problem_(problem), energy_(energy), control_(control), stages_(problem, rhs) {
+  if (problem.model().energy.temperature > 0) {
+    diffusion_ = std::make_unique<Diffusion>(rhs.mesh(), rhs.geometry(), energy);
+    explicit_ = split_scheme(stages_, *diffusion_, control);
+    implicit_ = implicit_scheme(stages_, *diffusion_, control);
+  } else if (kernel_of(problem) == Kernel::hancock) {
+    explicit_ = hancock_scheme(stages_);
+  } else {
+    explicit_ = runge_kutta_scheme(stages_);
+  }
+}
+
+/// At a cell Péclet number P the fitted fluxes add a diffusion of about τP²/12, which smears a
+/// front that travels. It does no harm to the part of the drift that the diffusion balances.
+bool SchemeChoice::drift_is_implicit(const StepperState& state) const {
+  if (problem_.steps.method == TimeMethod::steady) return true;
+  if (!has_potential_values(problem_)) return false;
+  if (problem_.scheme.drift != Drift::automatic)
+    return problem_.scheme.drift == Drift::with_diffusion;
+  if (energy_.needs_values() || noise_jumps_at_seam(problem_)) return true;
+  if (control_.same_steps()) return false;
+  double peclet = activity_.peclet;
+  // A density that is too narrow for the cells looks out of balance even at rest. The speed at
+  // which it changes, over that at which it would spread, is the Péclet number of its true motion.
+  if (state.change >= 0 && !energy_.scheduled())
+    peclet = std::min(peclet, state.change / std::ranges::min(activity_.spreading));
+  return peclet <= problem_.scheme.max_peclet * (state.implicit ? 1.25 : 1);
+}
+
+bool SchemeChoice::choose(const CellArray& masses, StepperState& state) {
+  if (!diffusion_) return false;
+  const auto timer = stages_.rhs().phases().time(Phase::diffusion);
+  activity_ = diffusion_->activity(masses, state.time, state.implicit);
+  if (drift_is_implicit(state) == state.implicit) return false;
+  state.implicit = !state.implicit;
+  activity_ = diffusion_->activity(masses, state.time, state.implicit);
+  state.velocity = state.diffusion = state.transport = {};
+  state.peak_rate = state.rate;
+  if (state.implicit) {
+    state.diffusion.rate =
+        control_.largest_change() * (activity_.total_spreading() + state.rate / 4);
+  }
+  return true;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,110 @@
+#include "finite_volume/start.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/codes.hpp"
+#include "finite_volume/narrow_start.hpp"
+#include "finite_volume/remap.hpp"
+#include "mesh/integrate.hpp"
+#include "mirrorflow/error.hpp"
+#include "model/periodic_start.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Whether the box holds the region, given in θ.
+bool covers(const Chart& chart, const Region& region) {
+  constexpr int steps = 16;
+  GridLines lines(chart.dimension());
+  for (int d = 0; d < chart.dimension(); ++d) {
+    for (int k = 0; k <= steps; ++k)
+      lines[d].push_back(std::lerp(region.lower[d], region.upper[d], 1.0 * k / steps));
+  }
+  const Points thetas = tensor_points(lines);
+  for (std::size_t k = 0; k < thetas.size(); ++k) {
+    if (!lies_on(chart, thetas[k])) return false;
+  }
+  return true;
+}
+
+/// The least tail for which the box holds the start's support, to within a factor of 2.
+double tail_outside(const Chart& chart, const InitialDensity& initial) {
+  if (covers(chart, initial.support(1e-17).value())) return 0;
+  double tail = 1;
+  while (covers(chart, initial.support(tail / 2).value())) tail /= 2;
+  return tail;
+}
+
+CellArray averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
+  return cell_masses(
+      mesh,
+      [&](const Points& thetas, std::span<double> values) { initial.evaluate(thetas, values); },
+      start_points(initial, order));
+}
+
+bool is_stored(const InitialDensity& initial) {
+  return dynamic_cast<const StoredDensity*>(&unwrapped(initial)) != nullptr;
+}
+
+/// Not yet normalised. Gauss points can miss what is narrower than a cell, so that is deposited.
+CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
+  if (is_stored(initial)) return remapped(initial, mesh);
+  const auto narrow = [&](const InitialDensity& part) {
+    return is_narrow(unwrapped(part), mesh.chart());
+  };
+  const auto components = initial.components();
+  if (std::ranges::none_of(components, [&](const auto& part) { return narrow(*part.second); }))
+    return narrow(initial) ? deposited(unwrapped(initial), mesh) : averaged(initial, mesh, order);
+  CellArray masses = mesh.make_array();
+  for (const auto& component : components) {
+    const CellArray part = masses_of(*component.second, mesh, order);
+    for_each(mesh.cells(),
+             [&](const Index& cell) { masses[cell] += component.first * part[cell]; });
+  }
+  return masses;
+}
+
+}  // namespace
+
+int start_points(const InitialDensity& initial, int order) {
+  if (!initial.smooth()) return 6;
+  return order == 4 ? 3 : 2;
+}
+
+Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings) {
+  const InitialDensity& initial = *problem.model().initial;
+  CellArray masses;
+  mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
+  if (!initial.normalised() && may_hide_spikes(mesh, masses)) {
+    mesh.ranks().agree([&] {
+      if (std::optional<CellArray> spikes = deposited_spikes(initial, mesh))
+        masses = std::move(*spikes);
+    });
+  }
+  const double captured = normalise(mesh, masses);
+  if (!std::isnormal(captured)) {
+    throw InputError(
+        "the initial density has no finite, positive mass on the mesh: move mesh.lower and "
+        "mesh.upper over it, or use more cells if it is narrower than one");
+  }
+  if (!initial.normalised()) return {std::move(masses)};
+  // What the cells have captured tells the same, but only down to the error of their averages.
+  const double cut_off =
+      is_stored(initial) ? std::abs(1 - captured)
+                         : std::min(tail_outside(mesh.chart(), unwrapped(initial)),
+                                    std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
+  if (std::abs(captured - 1) < 1e-4) return {std::move(masses), cut_off};
+
+  const std::optional<Region> support = unwrapped(initial).support(1e-5);
+  if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
+    warnings.push_back(
+        {Code::start_cut_off,
+         {{"percent", 100 * (1 - captured)}, {"given_box", problem.domain().box.has_value()}}});
+  } else if (std::abs(captured - 1) > 1e-2) {
+    warnings.push_back({Code::start_too_coarse, {{"mass", captured}}});
+  }
+  return {std::move(masses), cut_off};
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "finite_volume/fluxes/diffusion.hpp"
+
+namespace mirrorflow {
+
+struct SteadyState {
+  CellArray masses;
+  long iterations = 0;  ///< of the linear solver
+  double error = 0;     ///< the last correction, in L1
+};
+
+// All ranks call these, with the energy's time set. They throw SolverFailure.
+
+/// The local minimum of the free energy that a descent from `start` reaches, where ρ ∝
+/// exp(−Φ[ρ]/τ).
+SteadyState minimise_free_energy(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy,
+                                 const CellArray& start);
+
+/// For a tilted potential, whose steady state carries a current and minimises nothing: backward
+/// Euler steps of growing length (Kelley and Keyes 1998).
+SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
+                             const CellArray& start);
+
+}  // namespace mirrorflow

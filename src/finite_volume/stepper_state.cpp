@@ -1,0 +1,53 @@
+#include "finite_volume/stepper_state.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace mirrorflow {
+namespace {
+
+/// The names are part of the stored format, and stay if a member is renamed.
+template <class State, class Visit>
+void for_each_number(State& state, Visit visit) {
+  visit("time", state.time);
+  visit("step", state.step);
+  visit("step_size", state.step_size);
+  visit("peak_step", state.peak_step);
+  visit("rate", state.rate);
+  visit("peak_rate", state.peak_rate);
+  visit("stiffness", state.velocity.rate);
+  visit("diffusion_rate", state.diffusion.rate);
+  visit("transport_rate", state.transport.rate);
+  for (const auto& [name, part] : {std::pair{"velocity", &state.velocity},
+                                   {"diffusion", &state.diffusion},
+                                   {"transport", &state.transport}}) {
+    visit(name + std::string("_size"), part->size);
+    visit(name + std::string("_peak"), part->peak);
+    visit(name + std::string("_trough"), part->trough);
+  }
+  visit("slowing", state.slowing);
+  visit("change", state.change);
+  visit("implicit", state.implicit);
+  visit("implicit_steps", state.implicit_steps);
+  visit("steady_error", state.steady_error);
+  visit("retaken", state.retaken);
+  visit("linear_iterations", state.linear_iterations);
+  visit("corrected", state.corrected);
+}
+
+}  // namespace
+
+void to_json(nlohmann::ordered_json& stored, const StepperState& state) {
+  for_each_number(state, [&](const std::string& name, auto value) { stored[name] = value; });
+  auto& snapshots = stored["snapshots"] = nlohmann::ordered_json::array();
+  for (const Snapshot& snapshot : state.snapshots)
+    snapshots.push_back({{"time", snapshot.time}, {"coefficients", snapshot.coefficients}});
+}
+
+void from_json(const nlohmann::ordered_json& stored, StepperState& state) {
+  for_each_number(state,
+                  [&](const std::string& name, auto& value) { value = stored.value(name, value); });
+  for (const auto& snapshot : stored.value("snapshots", nlohmann::ordered_json::array()))
+    state.snapshots.push_back({snapshot.at("time"), snapshot.at("coefficients")});
+}
+
+}  // namespace mirrorflow

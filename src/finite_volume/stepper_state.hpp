@@ -1,0 +1,46 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <vector>
+
+#include "finite_volume/velocity/snapshot.hpp"
+
+namespace mirrorflow {
+
+/// How fast a part of the right-hand side changes, beside its own size.
+struct Variation {
+  double rate = 0;    ///< the relative change in unit time: |λ| for a mode that goes as exp(λt)
+  double size = 0;    ///< in the last step
+  double peak = 0;    ///< the largest size since it last began to grow
+  double trough = 0;  ///< and the smallest since then
+};
+
+/// All that a run carries from step to step beside the masses.
+struct StepperState {
+  double time = 0;
+  long step = 0;
+  double step_size = 0;
+  double peak_step = 0;  ///< the longest so far
+  double rate = 0;       ///< the transport's, over the last step
+  double peak_rate = 0;  ///< and over all steps so far
+  Variation velocity{};
+  Variation diffusion{};  ///< of ∂ρ/∂t by diffusion
+  Variation transport{};  ///< of ∂ρ/∂t by transport, which only a given time.tolerance asks for
+  double change = -1;     ///< ‖∂ρ/∂t‖₁ over the last step, if it is measured
+  bool slowing = false;   ///< whether that was no more than in the step before
+  bool implicit = false;  ///< whether the diffusion's fluxes carry the drift
+  long implicit_steps = 0;
+  long first_order_steps = 0;  ///< of the diffusion, by backward Euler
+  double steady_error = 0;     ///< what the steady solver may have left, in L1
+  long retaken = 0;
+  long linear_iterations = 0;
+  long corrected = 0;                 ///< steps whose forecast of the velocity had to be corrected
+  std::vector<Snapshot> snapshots{};  ///< from which it is forecast, the present first
+};
+
+/// As a checkpoint's `clock`. A member that it lacks keeps its default, and an entry that is no
+/// member is passed over.
+void to_json(nlohmann::ordered_json& stored, const StepperState& state);
+void from_json(const nlohmann::ordered_json& stored, StepperState& state);
+
+}  // namespace mirrorflow

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "finite_volume/monitors.hpp"
+#include "finite_volume/row_sums.hpp"
+#include "finite_volume/stepper.hpp"
+#include "method/method.hpp"
+#include "method/stop_risk.hpp"
+
+namespace mirrorflow {
+
+/// The finite-volume scheme as a `Method`.
+class Upwind final : public Method {
+ public:
+  /// The choices must have a box. What else they leave open is settled here.
+  Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared = nullptr)
+      : Upwind(std::move(problem), std::move(choices), ranks, shared, nullptr) {}
+  Upwind(const Case& problem, const Communicator& ranks)
+      : Upwind(problem, choices_of(problem), ranks) {}
+  /// The case of `finer` on fewer cells, with its choices and its velocity's tables.
+  Upwind(Case problem, const Upwind& finer, const Communicator& ranks)
+      : Upwind(std::move(problem), finer.choices(), ranks, nullptr, &finer) {}
+
+  const Choices& choices() const override { return choices_; }
+  void describe(const Say& say, Warnings& warnings) const override;
+  void advance() override;
+  void set_poll(Poll* poll) override { row_sums_->set_poll(poll); }
+  void shorten_step(double time) override;
+  const Record& measure() const override { return record_; }
+  bool steady() const override {
+    return problem_.steps.method == TimeMethod::steady ? record_.time >= problem_.times().end
+                                                       : stepper_->steady();
+  }
+  void monitor(Warnings& warnings) override;
+  std::optional<ErrorBounds> estimate_errors(Warnings& warnings,
+                                             const std::function<bool()>& stop) override;
+  Json save(const std::filesystem::path& file) const override;
+  bool restore(const std::filesystem::path& file, const Json& description) override;
+  std::vector<Series> series() const override;
+  void write_frame(const Series& series, OutputFolder& folder, const std::string& stem) override;
+  State state() override;
+  std::vector<double> predict(std::span<const double> inputs) override;
+  Json details() override;
+  Phases& phases() override { return phases_; }
+
+  /// Starts from other masses.
+  void restart(CellArray masses, const StepperState& state);
+  bool finished() const {
+    return record_.time >= problem_.times().end || steady() ||
+           reached_stop_risk(problem_, record_.risk);
+  }
+
+  const Case& problem() const { return problem_; }
+  const Mesh& mesh() const { return mesh_; }
+  const Geometry& geometry() const { return geometry_; }
+  const CellArray& masses() const { return stepper_->masses(); }
+  const Stepper& stepper() const { return *stepper_; }
+  RightHandSide& right_hand_side() { return *rhs_; }
+  MeshField& field() { return rhs_->field(); }
+  MeshEnergy& energy() const { return *energy_; }
+  /// Null without a temperature.
+  Diffusion* diffusion() const { return stepper_->schemes().diffusion(); }
+
+  // What the error bounds are made from.
+  const MonitorState& monitored() const { return monitored_; }
+  bool monitored_from_start() const { return monitored_from_start_; }
+  /// The time and the `bounded_columns` of the present state.
+  Columns error_row() const;
+  /// Those of some states from the first to the present.
+  std::vector<Columns> sampled_rows() const { return samples_.ending_with(error_row()); }
+  const MeshMeans& means() const { return row_sums_->means(); }
+  double mass_cut_off() const { return mass_cut_off_; }
+  double first_range_of_phi() const { return first_range_of_phi_; }
+
+ private:
+  Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared,
+         const Upwind* finer);
+  void settle();
+  void take_record();
+
+  Phases phases_;
+  const Case problem_;
+  Choices choices_;
+  Diagnostics setup_warnings_;
+  Mesh mesh_;
+  Geometry geometry_;
+  std::unique_ptr<RightHandSide> rhs_;
+  std::unique_ptr<MeshEnergy> energy_;
+  std::unique_ptr<RowSums> row_sums_;
+  std::unique_ptr<Stepper> stepper_;
+  Record record_;
+  // Before the last step, if the case has time.stop_risk.
+  CellArray previous_masses_;
+  StepperState previous_state_;
+  MonitorState monitored_;
+  ThinnedHistory samples_;
+  bool monitored_from_start_ = true;
+  double mass_cut_off_ = 0;
+  double first_range_of_phi_ = 0;
+};
+
+}  // namespace mirrorflow

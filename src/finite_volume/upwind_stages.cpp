@@ -1,0 +1,103 @@
+#include "finite_volume/upwind_stages.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "finite_volume/messages.hpp"
+#include "finite_volume/scheme_choice.hpp"
+
+namespace mirrorflow {
+
+UpwindStages::UpwindStages(const Case& problem, RightHandSide& rhs)
+    : problem_(problem), rhs_(rhs), method_(stages_of(problem)) {
+  if (measures_transport()) increments_ = {rhs.mesh().make_array(), rhs.mesh().make_array()};
+  for (int k = 1; k < method_.arrays; ++k) work_.emplace_back(rhs.mesh());
+}
+
+double UpwindStages::take_stage(StateVector& start, std::size_t index, const Step& step,
+                                StageSums* sums) {
+  const RungeKutta::Stage& stage = method_.stages[index];
+  const auto blend = [&](const RungeKutta::Result& result) {
+    if (result.out == 0) return Blend{};
+    return Blend{result.keep, array(start, result.base).view(), array(start, result.out).view()};
+  };
+  CellArray& in = array(start, stage.in);
+  const double rate = rhs_.apply(
+      in, {stage.step * step.size, in.view(), blend(stage.result), blend(stage.second_output)},
+      forecast_, sums);
+  if (std::isinf(rate)) fail_not_finite(rhs_, array(start, stage.result.out), step.start);
+  return rate;
+}
+
+double UpwindStages::begin(StateVector& masses, const Step& step, StageSums* sums) {
+  return stage_rate_ = take_stage(masses, 0, step, sums);
+}
+
+bool UpwindStages::finish(StateVector& masses, const Step& step, double& rate) {
+  for (std::size_t k = 0; k < method_.stages.size(); ++k) {
+    const RungeKutta::Stage& stage = method_.stages[k];
+    if (k > 0) rhs_.update_velocity(array(masses, stage.in), step.start + stage.time * step.size);
+    const double seen = k == 0 ? stage_rate_ : take_stage(masses, k, step, nullptr);
+    rate = std::max(rate, seen);
+    if (seen * stage.step * step.size > 1 - 1e-10) return false;
+  }
+  return true;
+}
+
+RightHandSide::Movement UpwindStages::movement_since(
+    const RightHandSide::Velocities& before) const {
+  if (problem_.model().flow) return {};
+  const auto timer = rhs_.phases().time(Phase::reduce);
+  RightHandSide::Movement movement = rhs_.movement_since(before);
+  Reduction reduction;
+  movement.join(reduction);
+  reduction.run(rhs_.mesh().ranks());
+  return movement;
+}
+
+/// Near a point of rest the velocity is small, but its answer to the density may still be fast. The
+/// change of a prescribed one is bounded by its `TimeSampler`.
+void UpwindStages::note_velocity_change(const RightHandSide::Movement& movement, double duration,
+                                        double size, double noise, const StepperState& state,
+                                        StepAttempt& attempt) const {
+  if (problem_.model().flow) return;
+  const auto [change, speed] = movement.sizes(problem_.mesh.cell_count());
+  attempt.changes.velocity = {
+      speed, change / speed / duration,
+      attempt.rate * size > noise && speed > 1e-6 * state.velocity.peak && speed > 0};
+}
+
+void UpwindStages::keep_first_stage(const StateVector& masses) {
+  if (!measures_transport()) return;
+  const CellArray& first = work_[method_.stages[0].result.out - 1];
+  for_each(rhs_.mesh().cells(),
+           [&](const Index& cell) { increments_[0][cell] = first[cell] - masses[cell]; });
+}
+
+void UpwindStages::note_transport_change(StateVector& masses, const Step& part, double size,
+                                         StepAttempt& attempt) {
+  if (!measures_transport()) return;
+  std::swap(increments_[0], increments_[1]);
+  CellArray& now = increments_[0];
+  const CellArray& before = increments_[1];
+  const double step = method_.stages[0].step * part.size;
+  rhs_.apply(masses, {step, masses.view(), {0, {}, now.view()}, {}}, forecast_, nullptr);
+  std::array<double, 3> sums{};
+  for_each(rhs_.mesh().cells(), [&](const Index& cell) {
+    now[cell] -= masses[cell];
+    sums[0] += std::abs(now[cell] - before[cell]);
+    sums[1] += std::abs(now[cell]);
+    sums[2] += std::abs(before[cell]);
+  });
+  rhs_.mesh().ranks().sum(sums);
+  const double larger = std::max(sums[1], sums[2]);
+  // A prescribed velocity may pass through zero, where no relative change is small. Its own change
+  // is bounded by the sampler, so here only the masses' counts.
+  const Model& model = problem_.model();
+  const bool sampled = (model.flow && !model.flow->steady()) || model.energy.scheduled();
+  const double relative = sampled ? std::min(sums[0] / larger, larger) : sums[0] / larger;
+  if (larger > 1e-10 && relative / size >= attempt.changes.transport.rate)
+    attempt.changes.transport = {larger / step, relative / size, true};
+}
+
+}  // namespace mirrorflow

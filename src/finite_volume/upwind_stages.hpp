@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vector>
+
+#include "finite_volume/fluxes/runge_kutta.hpp"
+#include "finite_volume/right_hand_side.hpp"
+#include "finite_volume/scheme.hpp"
+
+namespace mirrorflow {
+
+/// The transport over a `Step` by a Runge–Kutta method, and the measures of its error, from which
+/// the schemes are made. All ranks call every function but the accessors.
+class UpwindStages {
+ public:
+  UpwindStages(const Case& problem, RightHandSide& rhs);
+
+  /// From now on the stages take the velocity from the forecast.
+  void use(Forecast& forecast) { forecast_ = &forecast; }
+
+  /// Takes the first stage, and returns its rate.
+  double begin(StateVector& masses, const Step& step, StageSums* sums);
+  /// Takes the others, which raise `rate`. False as soon as one breaks the positivity bound.
+  bool finish(StateVector& masses, const Step& step, double& rate);
+  /// Takes them all.
+  bool take(StateVector& masses, const Step& step, double& rate) {
+    stage_rate_ = take_stage(masses, 0, step, nullptr);
+    return finish(masses, step, rate);
+  }
+  StateVector& result() { return work_[method_.stages.back().result.out - 1]; }
+
+  /// The whole step over its longest Euler step.
+  double step_bound_factor() const { return method_.step_bound_factor; }
+  RightHandSide& rhs() const { return rhs_; }
+
+  /// Notes how the velocity has moved in the time `duration`, within a step of the given size.
+  /// A movement by less than `noise`, in cells crossed, does not count.
+  void note_velocity_change(const RightHandSide::Movement& movement, double duration, double size,
+                            double noise, const StepperState& state, StepAttempt& attempt) const;
+  /// Over all ranks.
+  RightHandSide::Movement movement_since(const RightHandSide::Velocities& before) const;
+
+  // A given time.tolerance also bounds the change of the transport itself.
+  bool measures_transport() const { return problem_.steps.tolerance.has_value(); }
+  /// Right after `begin`.
+  void keep_first_stage(const StateVector& masses);
+  /// Compares the Euler step from these masses with that from the last ones, in L1.
+  void note_transport_change(StateVector& masses, const Step& part, double size,
+                             StepAttempt& attempt);
+
+ private:
+  /// Array 0 of the Runge–Kutta method is the one that it starts from.
+  StateVector& array(StateVector& start, int index) {
+    return index == 0 ? start : work_[index - 1];
+  }
+  double take_stage(StateVector& start, std::size_t index, const Step& step, StageSums* sums);
+
+  const Case& problem_;
+  RightHandSide& rhs_;
+  RungeKutta method_;
+  Forecast* forecast_ = nullptr;
+  std::vector<StateVector> work_;
+  std::array<CellArray, 2> increments_;  // the Euler step from a state, and from the one before
+  double stage_rate_ = 0;                // of the first
+};
+
+}  // namespace mirrorflow

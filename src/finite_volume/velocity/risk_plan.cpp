@@ -1,0 +1,192 @@
+#include "finite_volume/velocity/risk_plan.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "backend/relu_sectors.hpp"
+#include "core/codes.hpp"
+#include "core/limits.hpp"
+#include "finite_volume/velocity/modal_risk.hpp"
+#include "finite_volume/velocity/shared_set_up.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Features are mixed from up to this many examples, and from a cross approximation of any more.
+constexpr std::size_t few_examples = 8192;
+
+Risk risk_of(const Model& model, int order) {
+  return {model.unit, model.loss, std::make_shared<const Samples>(model.data->quadrature(order))};
+}
+
+/// The lowest order whose velocity is within the tolerance of the next one's where the mass is, or
+/// the order that is given. Returns the error.
+double choose_quadrature(const Model& model, const ErrorProbe& probe,
+                         std::optional<int>& quadrature) {
+  if (model.data->finite()) return 0;
+  const MassSample places(probe.mesh.chart(), probe.ensembles);
+  const auto slopes_of = [&](const Risk& risk) {
+    const std::unique_ptr<Coupling> coupling = exact_risk(risk);
+    return ensemble_slopes(*coupling, probe.ensembles.coefficients(*coupling), places.thetas);
+  };
+  // Across a kink the rule converges slowly, and there are no modes. Unless the sums go by sectors,
+  // every point then costs a pass over the mesh.
+  const bool sectors = ReluSectors::serve(*model.unit);
+  const std::size_t most_points = model.unit->smooth() ? 16384 : sectors ? 4096 : 1024;
+  const auto next = [&](int order) {
+    return order + (sectors ? order : 2 * std::max(1, order / 8));
+  };
+  int order = quadrature.value_or(4);
+  std::vector<double> slopes = slopes_of(risk_of(model, order));
+  for (;; order = next(order)) {
+    // The highest orders have no finer rule, and are measured against a coarser one.
+    const int other = next(order) <= limits::quadrature_order ? next(order) : order * 3 / 4;
+    const Risk finer = risk_of(model, other);
+    std::vector<double> finer_slopes = slopes_of(finer);
+    const double error = probe.mesh.ranks().max(places.error(slopes, finer_slopes));
+    if (quadrature || error <= probe.tolerance || finer.samples->size() > most_points ||
+        next(order) > 160) {
+      quadrature = order;
+      return error;
+    }
+    slopes = std::move(finer_slopes);
+  }
+}
+
+/// Measures couplings against the sum over a risk's examples, on a probe's ensembles.
+class CompressionError {
+ public:
+  CompressionError(const Risk& risk, const ErrorProbe& probe) : risk_(risk), probe_(probe) {}
+
+  double operator()(Coupling& coupling) {
+    if (exact_.empty()) exact_ = probe_.slopes(*exact_risk(risk_));
+    return probe_.mesh.ranks().max(relative_error(probe_.slopes(coupling), exact_));
+  }
+
+ private:
+  const Risk& risk_;
+  const ErrorProbe& probe_;
+  std::vector<double> exact_;
+};
+
+Modes modes_of(const Risk& risk, const ErrorProbe& probe, double threshold) {
+  const Samples examples = representatives(*risk.samples, 3072);
+  const std::size_t probes = std::clamp<std::size_t>(2 * examples.size(), 512, 2048);
+  Modes modes = principal_modes(*risk.unit, examples, spread_points(probe.mesh.chart(), probes, 1),
+                                std::max(threshold, 1e-14), std::min(examples.size(), probes / 2));
+  for (std::vector<double>* part : {&modes.thetas.coordinates, &modes.weights, &modes.strengths})
+    probe.mesh.ranks().broadcast(*part);
+  return modes;
+}
+
+/// Takes more modes, and a finer cross approximation, until the velocity meets the tolerance.
+CompressedRisk search_modes(const Risk& risk, const ErrorProbe& probe,
+                            const std::function<double(Coupling&)>& error_of) {
+  const Communicator& ranks = probe.mesh.ranks();
+  double depth = probe.tolerance / 1000;
+  Modes modes = modes_of(risk, probe, depth);
+  if (modes.size() == 0) return {};
+  std::optional<CrossSearch> search;
+  if (risk.samples->size() > few_examples) {
+    constexpr std::size_t probes = 6144;
+    search.emplace(*risk.unit, representatives(*risk.samples, probes),
+                   spread_points(probe.mesh.chart(), probes, 1), probes / 3);
+  }
+
+  const double wanted = probe.tolerance / 3;
+  // The error is near a multiple of the strength of the first mode left out. A try on many examples
+  // is slow, so there the first one is generous.
+  double weakest = wanted / (search ? 3000 : 200);
+  double threshold = probe.tolerance;
+  for (std::size_t count = 0;;) {
+    if (count == modes.size()) {
+      modes = modes_of(risk, probe, depth /= 1000);
+      if (count >= modes.size()) return {};
+    }
+    count = std::max<std::size_t>(count + 1,
+                                  std::count_if(modes.strengths.begin(), modes.strengths.end(),
+                                                [&](double s) { return s > weakest; }));
+    if (3 * count > 2 * risk.samples->size()) return {};
+    CrossApproximation cross;
+    if (search) {
+      search->refine(std::max(threshold, 1e-14));
+      cross = search->cross();
+      ranks.broadcast(cross.inputs);
+      ranks.broadcast(cross.thetas.coordinates);
+    }
+    std::unique_ptr<Coupling> coupling =
+        modal_risk(risk, modes.first(count), search ? &cross : nullptr, probe);
+    const double error = error_of(*coupling);
+    if (error <= wanted) return {std::move(coupling), error};
+    const double shortfall = std::min(2 * error / wanted, 1000.0);
+    weakest /= shortfall;
+    threshold /= shortfall;
+  }
+}
+
+/// All that the modes depend on, for units near the sides of the box: the unit and the loss, the
+/// examples, the tolerance, and the box in θ. The probe's points stand for that, and the potential
+/// for how other points would be placed in it.
+std::string key_of(const Case& problem, const Samples& samples, const ErrorProbe& probe) {
+  std::string key = fmt::format("{} {}", probe.tolerance, probe.mesh.ranks().size());
+  for (const auto& [name, value] : problem.model_settings) {
+    if (name.starts_with("unit.") || name.starts_with("loss.") ||
+        (name.starts_with("potential.") && probe.mesh.chart().mirror()))
+      key += fmt::format("\n{} = {}", name, value);
+  }
+  for (const std::span<const double> numbers :
+       {std::span(samples.coordinates), std::span(samples.labels), std::span(samples.weights),
+        std::span(probe.checks.coordinates)})
+    key += fmt::format("\n{:x}", XXH3_64bits(numbers.data(), numbers.size_bytes()));
+  return key;
+}
+
+/// Single units near the sides of the box have the roughest predictions, so the modes that serve
+/// them nearly always serve the start too. Those do not depend on the start, and can be shared.
+CompressedRisk compress_risk(const Case& problem, const Risk& risk, const ErrorProbe& near,
+                             SharedSetUp* shared) {
+  const ErrorProbe far{near.mesh, TestEnsembles(near.mesh.chart()), near.checks, near.tolerance};
+  CompressionError far_error(risk, far);
+  CompressionError near_error(risk, near);
+  const auto search = [&] { return search_modes(risk, far, std::ref(far_error)); };
+  CompressedRisk found =
+      shared != nullptr ? shared->risk(key_of(problem, *risk.samples, far), search) : search();
+  if (!found.coupling) return found;
+  found.error = std::max(found.error, near_error(*found.coupling));
+  if (found.error <= near.tolerance / 3) return found;
+  found = {};
+  return search_modes(risk, far, [&](Coupling& coupling) {
+    const double error = far_error(coupling);
+    return std::max(error, near_error(coupling));
+  });
+}
+
+}  // namespace
+
+void plan_risk(const Case& problem, const ErrorProbe& probe, bool compress, FieldPlan& plan) {
+  const Model& model = problem.model();
+  FieldReport& report = plan.report;
+  report.quadrature_error = choose_quadrature(model, probe, report.quadrature);
+  if (report.quadrature_error > probe.tolerance) {
+    report.warnings.push_back({Code::quadrature,
+                               {{"order", *report.quadrature},
+                                {"error", report.quadrature_error},
+                                {"tolerance", probe.tolerance}}});
+  }
+  const Risk risk = risk_of(model, report.quadrature.value_or(1));
+  report.examples = risk.samples->size();
+  plan.risk = exact_risk(risk);
+  constexpr std::size_t fewest_worth_compressing = 64;
+  if (!compress || report.examples < fewest_worth_compressing) return;
+  if (const auto [coupling, error] = compress_risk(problem, risk, probe, plan.shared); coupling) {
+    plan.risk = coupling;
+    report.modes = coupling->size();
+    report.error = error;
+  }
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,38 @@
+#include "finite_volume/velocity/tolerance.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace mirrorflow {
+
+double tightest_default_tolerance(const Case& problem) {
+  if (problem.model().flow) return 1e-11;
+  return problem.scheme.order == 4 ? 1e-7 : 1e-6;
+}
+
+double default_tolerance(const Case& problem, double factor) {
+  const Model& model = problem.model();
+  const double tightest = tightest_default_tolerance(problem);
+  // Accuracy takes time only where tables are built for many nodes.
+  const bool costly =
+      (model.data && model.parameters > 1) || (model.energy.interaction && model.parameters > 2);
+  if (!costly) return tightest;
+
+  // A scheme of order p leaves a relative error of about (c / cells)^p, where c grows with the box
+  // over the density's width. c² = 10 is about that of a Gaussian in a box of six deviations each
+  // way, whose variance the cells change by h²/12.
+  const double cells = std::ranges::max(problem.mesh.cells);
+  const double of_mesh = std::pow(10 / (cells * cells), problem.scheme.order == 4 ? 2 : 1);
+  // With noise the density tends to exp(−Φ/τ), which the implicit scheme gets exactly, and in which
+  // a low temperature magnifies an error in Φ.
+  if (model.energy.temperature > 0) factor /= 100;
+  const double tolerance = factor * std::min(of_mesh, model.parameters > 2 ? 3e-3 : 1e-3);
+  // It is rounded to one digit, since it is printed and written into case.toml.
+  return std::max(tightest, to_number(fmt::format("{:.0e}", tolerance)).value());
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,95 @@
+// The choice between the mesh and the characteristics, and the keys of the second.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "core/limits.hpp"
+#include "input/case_sections.hpp"
+#include "model/stored_start.hpp"
+
+namespace mirrorflow {
+namespace {
+
+long usual_points(const Model& model) {
+  if (model.energy.interaction) return 4096;  // its cost goes as the square of a set's size
+  return static_cast<long>(std::bit_floor(std::min(16384U, (1U << 22) / model.parameters)));
+}
+
+void require_characteristics(const Section& document, const Case& problem) {
+  const MeshSettings& mesh = problem.mesh;
+  if (problem.steps.method != TimeMethod::march)
+    document.section("time").fail("method", "must be \"march\" for the characteristics");
+  if (!problem.domain().any_periodic()) return;
+  const Potential& potential = *problem.model().potential;
+  if (!mesh.box)
+    document.section("mesh").fail("boundary",
+                                  "needs mesh.lower and mesh.upper, which set the period");
+  if (mesh.coordinates == Coordinates::primal && !potential.separable() && !potential.quadratic()) {
+    document.section("mesh").fail(
+        "boundary",
+        "cannot join the sides of a box in theta, which differ in shape under this potential. Use "
+        "mesh.coordinates = \"mirror\"");
+  }
+}
+
+/// The defaults of a mesh on a line or in space, which depend on the method.
+void suit_mesh_to_dimension(const Section& document, CaseDraft& problem) {
+  const int dimension = problem.model().parameters;
+  if (dimension != 1 && dimension != 3) return;
+  const Section section = document.section("mesh");
+  MeshSettings& mesh = problem.mesh;
+  if (!section.has("cells") && !section.has("file"))
+    mesh.cells.assign(dimension, usual_cells(dimension));
+  if (dimension == 1) return;
+
+  // A box that is given is in θ unless the case says otherwise.
+  if (!problem.model().potential->separable() && !section.has("coordinates") && !mesh.box)
+    mesh.coordinates = Coordinates::mirror;
+  if (document.section("output").has("fields")) return;
+  problem.output.fields = {"density", "velocity"};
+  if (mesh.coordinates == Coordinates::mirror) problem.output.fields.emplace_back("mirror_density");
+}
+
+/// The sets of an earlier run go on as they are, or with their first points.
+void carry_sets_on(const Section& section, const StoredPoints& stored) {
+  const auto sets = static_cast<long>(stored.points().sets);
+  const long each = static_cast<long>(stored.size()) / sets;
+  const long kept = section.integer("scramblings", 1, limits::scramblings, sets);
+  section.require(kept <= sets, "scramblings",
+                  fmt::format("at most the {} of initial.folder", sets));
+  section.require(section.positive("points", kept * each) < kept * (each + 1), "points",
+                  fmt::format("at most the {} of initial.folder", kept * each));
+}
+
+}  // namespace
+
+void read_method(const Section& document, CaseDraft& problem) {
+  const Section section = document.section("scheme");
+  const Model& model = problem.model();
+  SchemeSettings& scheme = problem.scheme;
+  const StoredPoints* stored = stored_points(*model.initial);
+  scheme.method = read_enum(section, "method", words::scheme_method,
+                            model.parameters <= most_mesh_dimensions && stored == nullptr
+                                ? SchemeMethod::upwind
+                                : SchemeMethod::characteristics);
+  if (stored != nullptr && stored->points().sets > 1) carry_sets_on(section, *stored);
+  scheme.points =
+      section.integer("points", 1, static_cast<long>(limits::particle_numbers) / model.parameters,
+                      usual_points(model));
+  // Sets of fewer points have a bias that their scatter does not show.
+  // With fewer sets, Student's interval would be far wider than the error.
+  const long usual = std::min(scheme.points < 1024 ? 8L : 16L, scheme.points);
+  scheme.scramblings = static_cast<int>(
+      section.integer("scramblings", 1, std::min(scheme.points, limits::scramblings), usual));
+  scheme.seed = section.integer("seed", 0, limits::seed, 0);
+  if (!scheme.on_points()) return suit_mesh_to_dimension(document, problem);
+  require_characteristics(document, problem);
+  if (scheme.points % scheme.scramblings == 0) return;
+  problem.notes.push_back(
+      fmt::format("scheme.points is rounded down to {}, a multiple of the {} scramblings. A power "
+                  "of 2 is best.",
+                  scheme.points / scheme.scramblings * scheme.scramblings, scheme.scramblings));
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,177 @@
+// The tables of a case file that pose the problem.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/limits.hpp"
+#include "input/case_sections.hpp"
+#include "model/catalogue.hpp"
+#include "model/distributions.hpp"
+#include "model/region.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// A start with less than this outside the domain is cut off there, like one that a wall crosses.
+constexpr double most_mass_outside = 0.01;
+
+Shared<Potential> read_potential(const Section& document, const CustomParts& parts,
+                                 std::size_t parameters) {
+  const bool written = document.has("potential") && !document.overridden("potential");
+  const Section potential = document.section("potential");
+  if (!potential.has("type") && (!written || document.has("velocity"))) {
+    potential.choice("type", {"euclidean"}, 0);
+  }
+  return make_potential(potential, parts, parameters);
+}
+
+std::optional<int> read_parameters(const Section& document) {
+  if (!document.has("model")) return std::nullopt;
+  const Section model = document.section("model");
+  model.allow({"parameters"});
+  if (!model.has("parameters")) return std::nullopt;
+  return static_cast<int>(model.integer("parameters", 1, limits::parameters));
+}
+
+/// Makes the unit for the number of inputs that the data's `key` gives, which settles d.
+void settle_unit(const Section& document, const CustomParts& parts, const Section& data,
+                 std::string_view key, std::size_t inputs, Model& model) {
+  if (inputs == 0) data.fail(key, "gives no inputs, and a unit needs at least one");
+  model.unit = make_unit(document.section("unit"), parts, inputs);
+  if (model.unit->inputs() != inputs) {
+    data.fail(
+        key, fmt::format("gives {} input(s), but the unit takes {}", inputs, model.unit->inputs()));
+  }
+  const std::size_t parameters = model.unit->parameters();
+  const std::string found =
+      fmt::format("gives {} input(s), for which the unit has {} parameter(s)", inputs, parameters);
+  if (parameters < 1 || parameters > limits::parameters) {
+    data.fail(key, fmt::format("{}, and the limit is {}", found, limits::parameters));
+  }
+  if (const std::optional<int> asked = read_parameters(document); asked && *asked != parameters) {
+    data.fail(key, fmt::format("{}, but model.parameters is {}", found, *asked));
+  }
+  model.parameters = static_cast<int>(parameters);
+}
+
+/// The unit whose number of parameters is nearest to the model's.
+Shared<Unit> usual_unit(const Section& section, const CustomParts& parts, int parameters) {
+  const auto fewest = static_cast<int>(make_unit(section, parts, 1)->parameters());
+  return make_unit(section, parts, 1 + std::max(0, parameters - fewest));
+}
+
+void read_learning(const Section& document, const CustomParts& parts, const CaseReaders& readers,
+                   CaseDraft& problem) {
+  if (!document.has("data") && !document.has("unit") && !document.has("loss")) return;
+  for (const auto* table : {"data", "unit", "loss"}) {
+    if (document.has(table)) continue;
+    document.fail("", fmt::format("the table [{}] is missing. Give [data], [unit] and [loss] "
+                                  "together, or none of them",
+                                  table));
+  }
+  if (const Section data = document.section("data"); data.has("file") && !data.has("type"))
+    data.choice("type", {"csv"}, 0);
+  Model& model = problem.model();
+  const Shared<Unit> usual = usual_unit(document.section("unit"), parts, model.parameters);
+  model.loss = make_loss(document.section("loss"), parts);
+  model.data = make_data(
+      document.section("data"),
+      {usual,
+       [&](const Section& data, std::string_view key, std::size_t inputs) {
+         settle_unit(document, parts, data, key, inputs, model);
+         return model.unit;
+       },
+       model.loss,
+       [&](const Section& data) { return read_csv_samples(data, *readers.files, problem); },
+       [&](std::string note) { problem.notes.push_back(std::move(note)); }});
+  if (model.data->finite()) return;
+  model.signed_labels = std::ranges::all_of(model.data->quadrature(3).labels,
+                                            [](double label) { return std::abs(label) == 1; });
+  draw_rows(document.section("data"), problem);
+}
+
+/// What moves the density: data and energy terms, or a prescribed velocity.
+void read_dynamics(const Section& document, const CustomParts& parts, const CaseReaders& readers,
+                   CaseDraft& problem) {
+  Model& model = problem.model();
+  if (document.has("velocity")) {
+    for (const auto* table : {"data", "unit", "loss", "energy"}) {
+      if (!document.has(table)) continue;
+      document.fail(table, "cannot be given with [velocity], which prescribes the whole motion");
+    }
+    model.flow = make_flow(document.section("velocity"), model.parameters);
+    return;
+  }
+  read_learning(document, parts, readers, problem);
+  model.energy = read_energy(document.section("energy"), model.parameters);
+  const Energy& energy = model.energy;
+  if (!model.data && !energy.has_external() && !energy.interaction && energy.temperature == 0) {
+    document.fail("",
+                  "nothing moves the density. Give [data] with [unit] and [loss], a term in "
+                  "[energy], or a prescribed [velocity]");
+  }
+}
+
+/// By draws at the points of a Kronecker sequence, which are the same in every run.
+double mass_outside(const Model& model) {
+  const InitialDensity& initial = *model.initial;
+  const Potential& potential = *model.potential;
+  const std::optional<Region> bulk = initial.support(most_mass_outside / 10);
+  if (!bulk) return 0;
+  // The domain is convex. Beyond a few parameters the corners are too many to try.
+  const auto inside = [&](const std::vector<double>& theta) { return potential.contains(theta); };
+  if (model.parameters <= 12 && std::ranges::all_of(corners_of(*bulk), inside)) return 0;
+  const int draws = std::min(20'000, 4'000'000 / model.parameters);
+  const KroneckerSequence sequence(uniforms_for_start(model.parameters));
+  std::vector<double> theta(model.parameters);
+  int outside = 0;
+  for (int k = 0; k < draws; ++k) {
+    if (initial.draw(sequence(k), theta) && !inside(theta)) ++outside;
+  }
+  return static_cast<double>(outside) / draws;
+}
+
+void read_start(const Section& document, const CaseReaders& readers, CaseDraft& problem) {
+  Model& model = problem.model();
+  if (!document.has("initial")) {
+    document.fail("", "the table [initial] is missing. It gives the density at time 0");
+  }
+  const Section initial = document.section("initial");
+  model.initial = make_initial(initial, model.parameters);
+  if (!model.initial) {
+    if (!readers.earlier_run) initial.fail("type", "cannot be \"run\" here");
+    model.initial = readers.earlier_run(initial, *readers.files, problem);
+  }
+  const double outside = mass_outside(model);
+  if (outside <= most_mass_outside) return;
+  document.fail("initial",
+                fmt::format("puts {:.3g} % of its mass outside the potential's domain ({}). Move "
+                            "it inside the domain or make it narrower, or change potential.type",
+                            100 * outside, model.potential->domain()));
+}
+
+}  // namespace
+
+void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
+                CaseDraft& problem) {
+  problem.model().parameters = read_parameters(document).value_or(problem.model().parameters);
+  read_dynamics(document, parts, readers, problem);
+  problem.model().potential = read_potential(document, parts, problem.model().parameters);
+  problem.model_settings["potential.type"] = document.section("potential").at("type").toml();
+  read_start(document, readers, problem);
+  if (document.has("exact")) {
+    const Section exact = document.section("exact");
+    exact.allow({"density"});
+    problem.model().exact =
+        read_formula(exact, "density", theta_variables(problem.model().parameters, {"t"}));
+  }
+  for (const std::string_view table : model_tables) {
+    if (!document.has(table)) continue;
+    for (const Value& item : document.at(table).items) {
+      problem.model_settings[fmt::format("{}.{}", table, item.key)] = item.toml();
+    }
+  }
+}
+
+}  // namespace mirrorflow

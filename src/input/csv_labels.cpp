@@ -1,0 +1,165 @@
+#include "input/csv_labels.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "mirrorflow/error.hpp"
+#include "model/labels.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Of two words: one that plainly means "yes", or else the one without a minus sign where that is
+/// all their difference, or else the later in the alphabet.
+bool is_more_positive(std::string_view word, std::string_view other) {
+  const std::vector<std::string> both{std::string(unquoted(word)), std::string(unquoted(other))};
+  for (const char* yes : {"yes", "true", "positive", "pos", "+"}) {
+    if (const std::size_t index = find_class(both, yes); index < 2) return index == 0;
+  }
+  const auto rank = [](std::string text) {
+    if (const auto at = text.find("\u2212"); at != std::string::npos) text.replace(at, 3, "-");
+    std::string letters = folded(text);
+    std::erase(letters, '+');
+    return std::tuple(letters, -std::ranges::count(text, '-'), folded(text), text);
+  };
+  return rank(both[0]) > rank(both[1]);
+}
+
+}  // namespace
+
+std::string column_title(const CsvColumn& column) {
+  return column.name.empty() ? fmt::format("column {}", column.position + 1)
+                             : fmt::format("column \"{}\"", column.name);
+}
+
+LabelMap::LabelMap(const Section& data, const CsvTable& table, const CsvColumn& labels, Rows rows,
+                   const Loss& loss)
+    : title_(column_title(labels)), classes_(labels.classes) {
+  std::vector<std::size_t> all(table.rows());
+  std::iota(all.begin(), all.end(), 0);
+  collect(labels, all);
+  // A row without weight may name one of two classes, but makes no third.
+  if (values_.size() > 2 && !data.has("positive")) collect(labels, rows);
+  choose_positive(data, table, labels, loss);
+  if (!positive_ && data.has("negative"))
+    data.fail("negative", "has no class to relabel. Name the other one in data.positive");
+  negative_ = positive_ ? read_negative_label(data, loss) : negative_label_of(loss);
+}
+
+void LabelMap::collect(const CsvColumn& labels, Rows rows) {
+  values_.clear();
+  for (const std::size_t row : rows) {
+    if (has(labels.values[row])) continue;
+    values_.push_back(labels.values[row]);
+    if (values_.size() == 3) third_row_ = row;
+    if (values_.size() > most_classes) return;
+  }
+}
+
+bool LabelMap::has(double value) const {
+  return std::ranges::find(values_, value) != values_.end();
+}
+
+bool LabelMap::within(double a, double b) const { return has(a) + has(b) == values_.size(); }
+
+Value LabelMap::as_written(double value) const {
+  return classes_.empty() ? Value::of(value) : Value::of(classes_[static_cast<std::size_t>(value)]);
+}
+
+std::string LabelMap::listing() const {
+  return excerpt(classes_.empty() ? fmt::format("{}", fmt::join(values_, ", "))
+                                  : fmt::format("{}", fmt::join(classes_, ", ")));
+}
+
+void LabelMap::choose_positive(const Section& data, const CsvTable& table, const CsvColumn& labels,
+                               const Loss& loss) {
+  const bool words = !classes_.empty();
+  if (data.has("positive")) {
+    if (values_.size() > most_classes) {
+      data.fail("positive", fmt::format("needs classes, but {} has more than {} different values",
+                                        title_, most_classes));
+    }
+    const std::string typed = data.text("positive");
+    positive_ = words ? find_class(classes_, trimmed(typed)) : to_number(unquoted(typed));
+    data.require(positive_ && has(*positive_), "positive",
+                 fmt::format("one of the labels ({})", listing()));
+    if (words || to_number(typed)) data.table().set("positive", as_written(*positive_));
+    return;
+  }
+  // Numbers stay, unless the loss is written for two others.
+  const bool zero = data.has("negative") || negative_label_of(loss) == 0;
+  if (!words && (within(-1, 1) ? !has(-1) || !zero : !loss.margin())) return;
+  if (values_.size() > 2) {
+    const auto spelt = [&](std::size_t k) { return excerpt(as_written(values_[k]).toml()); };
+    throw InputError(fmt::format(
+        "{}: the label {} is a third {}, after {} and {}. To set one class against the rest, name "
+        "it in data.positive{}",
+        table.place(third_row_, labels), spelt(2), words ? "class" : "value", spelt(0), spelt(1),
+        words ? "" : ". For regression, use the \"squared\" or \"huber\" loss"));
+  }
+  if (words && values_.size() == 1)
+    data.fail("positive", "is needed: every label is " + as_written(values_[0]).toml());
+  if (!words && !within(0, 1) && !within(-1, 1)) {
+    data.fail("label", fmt::format("has the values {}, but the loss needs -1 and 1. Set "
+                                   "data.positive to the value that stands for +1",
+                                   fmt::join(values_, " and ")));
+  }
+  positive_ =
+      words ? values_[is_more_positive(as_written(values_[1]).text, as_written(values_[0]).text)]
+            : 1;
+  data.table().set("positive", as_written(*positive_));
+}
+
+std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels, Rows rows) const {
+  if (!positive_ && classes_.empty() && labels.classes.empty() && !within(-1, 1) && !within(0, 1))
+    return std::move(labels.values);
+  // A column's words are numbered in the order in which its own file has them.
+  std::vector<double> indices;
+  for (const std::string& word : labels.classes) indices.push_back(find_class(classes_, word));
+  for (const std::size_t row : rows) {
+    double& label = labels.values[row];
+    const auto k = static_cast<std::size_t>(indices.empty() ? 0 : label);
+    const double value = indices.empty() ? label : indices[k];
+    if (indices.empty() != classes_.empty() || !has(value)) {
+      throw InputError(fmt::format(
+          "{}: the label {} is not among those of the training rows ({})", table.place(row, labels),
+          excerpt((indices.empty() ? Value::of(label) : Value::of(labels.classes[k])).toml()),
+          listing()));
+    }
+    if (positive_) label = value == *positive_ ? 1 : negative_;
+  }
+  return std::move(labels.values);
+}
+
+std::string LabelMap::classes_of(double label) const {
+  if (!positive_ || label == 1) return as_written(positive_.value_or(label)).toml();
+  std::vector<std::string> rest;
+  for (const double value : values_) {
+    if (value != *positive_) rest.push_back(as_written(value).toml());
+  }
+  return fmt::format("{}", fmt::join(rest, ", "));
+}
+
+void LabelMap::describe(std::vector<std::string>& notes) const {
+  if (!positive_) {
+    if (values_.size() != 2 || !within(0, 1) || negative_ == 0) return;
+    notes.push_back(fmt::format(
+        "The labels 0 and 1 in {} are used as they are. Set data.positive = 1 to make them -1 and "
+        "+1.",
+        title_));
+    return;
+  }
+  const std::size_t rest = values_.size() - has(*positive_);
+  notes.push_back(
+      fmt::format("Labels in {}: {} is +1{}. data.positive chooses the class that is +1.", title_,
+                  classes_of(1),
+                  rest == 0 ? ""
+                            : fmt::format(" and {} {} {}", classes_of(negative_),
+                                          rest == 1 ? "is" : "are", negative_)));
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/section.hpp"
+#include "input/tables/csv_table.hpp"
+#include "mirrorflow/model.hpp"
+
+namespace mirrorflow {
+
+/// 'column "Kind"', or "column 3" without a header.
+std::string column_title(const CsvColumn& column);
+
+/// What a training table's labels become. They stay, or else one class is +1 and the rest are −1,
+/// or 0 for a loss that is written for 0 and 1.
+class LabelMap {
+ public:
+  using Rows = std::span<const std::size_t>;
+
+  /// `rows` are those with weight. Fills in data.positive and data.negative. Throws InputError.
+  LabelMap(const Section& data, const CsvTable& table, const CsvColumn& labels, Rows rows,
+           const Loss& loss);
+
+  /// The labels of the training table or of another, of which only those of `rows` count. Throws
+  /// InputError for a class that the training table does not have.
+  std::vector<double> operator()(const CsvTable& table, CsvColumn labels, Rows rows) const;
+
+  /// What the user should know, if anything.
+  void describe(std::vector<std::string>& notes) const;
+  /// The class or the classes that became `label`, as the file has them.
+  std::string classes_of(double label) const;
+
+ private:
+  void collect(const CsvColumn& labels, Rows rows);
+  bool has(double value) const;
+  bool within(double a, double b) const;
+  Value as_written(double value) const;
+  std::string listing() const;
+  void choose_positive(const Section& data, const CsvTable& table, const CsvColumn& labels,
+                       const Loss& loss);
+
+  std::string title_;
+  std::vector<std::string> classes_;  // empty if the labels are numbers
+  std::vector<double> values_;        // the different ones, up to one more than `most_classes`
+  std::size_t third_row_ = 0;         // where the third of them first stands
+  std::optional<double> positive_;
+  double negative_ = -1;  // what the other classes become
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,26 @@
+// What makes a stored result the result of this case and of no other.
+#pragma once
+
+#include <string>
+
+#include "input/case.hpp"
+#include "input/keys.hpp"
+
+namespace mirrorflow {
+
+/// The keys on which the solution depends, with each file's hash in place of its path. The end
+/// time, the step size, the output and the checkpoints are not among them.
+Settings identity_of(const Case& problem);
+
+/// The keys that set the step's size. A resumed run may change them, to get past a failure.
+Settings stepping_of(const Case& problem);
+
+/// As "potential.p has changed from 1.5 to 2", for the first key that differs. Empty if none does.
+/// A key that the earlier release did not have counts as the value that it implied.
+std::string first_change(Settings earlier, const Settings& now,
+                         std::span<const KeyRule> rules = key_rules());
+
+/// Throws InputError, naming the first key that differs. `where` is the folder, for the message.
+void require_same(const Settings& earlier, const Settings& now, const std::string& where);
+
+}  // namespace mirrorflow

@@ -1,0 +1,89 @@
+// Random choices of rows. They use only the raw numbers of std::mt19937_64, which the C++ standard
+// fixes, so a seed means the same everywhere.
+#include "input/row_split.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "core/limits.hpp"
+#include "input/case_sections.hpp"
+#include "model/catalogue.hpp"
+
+namespace mirrorflow {
+namespace {
+
+std::uint64_t read_seed(const Section& data) { return data.integer("seed", 0, limits::seed, 0); }
+
+Samples drawn(const DataSource& source, std::size_t count, std::uint64_t seed) {
+  std::mt19937_64 engine(seed);
+  const std::size_t inputs = source.inputs();
+  Samples samples{inputs, std::vector<double>(count * inputs), {}, std::vector(count, 1.0 / count)};
+  std::vector<double> uniforms(source.uniforms());
+  for (std::size_t row = 0; row < count; ++row) {
+    for (double& uniform : uniforms) uniform = static_cast<double>(engine() >> 11 | 1) * 0x1p-53;
+    samples.labels.push_back(source.draw(uniforms, {&samples.coordinates[row * inputs], inputs}));
+  }
+  return samples;
+}
+
+}  // namespace
+
+RowSplit split_rows(const Section& data, std::vector<std::size_t> rows) {
+  if (!data.has("test_fraction") && !data.has("train_rows")) {
+    if (data.has("seed"))
+      data.fail("seed", "has nothing to choose without data.test_fraction or data.train_rows");
+    return {std::move(rows), {}};
+  }
+  // The shuffle of Fisher and Yates (Knuth 1997, section 3.4.2).
+  std::mt19937_64 engine(read_seed(data));
+  for (std::size_t k = rows.size(); k > 1; --k) std::swap(rows[k - 1], rows[engine() % k]);
+
+  const auto count = static_cast<long>(rows.size());
+  long tested = 0;
+  if (data.has("test_fraction")) {
+    const double fraction = data.number("test_fraction");
+    data.require(fraction >= 0 && fraction < 1, "test_fraction", "at least 0 and below 1");
+    tested = std::lround(fraction * count);
+    if (tested == count || (tested == 0 && fraction > 0)) {
+      data.fail("test_fraction", fmt::format("leaves none of the {} rows for {}", count,
+                                             tested == 0 ? "the test" : "training"));
+    }
+  }
+  long trained = count - tested;
+  if (data.has("train_rows")) {
+    const long asked = data.integer("train_rows", 1, limits::csv_rows);
+    if (asked > trained) {
+      data.fail("train_rows", fmt::format("is {}, but the table has only {} rows{}", asked, trained,
+                                          tested > 0 ? " beside the test rows" : ""));
+    }
+    trained = asked;
+  }
+  const auto middle = rows.begin() + tested;
+  RowSplit split{{middle, middle + trained}, {rows.begin(), middle}};
+  std::ranges::sort(split.training);
+  std::ranges::sort(split.test);
+  return split;
+}
+
+void draw_rows(const Section& data, CaseDraft& problem) {
+  if (!data.has("train_rows")) {
+    for (const char* key : {"seed", "test_rows"}) {
+      if (data.has(key)) data.fail(key, "goes with data.train_rows, which is not given");
+    }
+    return;
+  }
+  Model& model = problem.model();
+  const long most = 2 * limits::csv_rows / std::max<std::size_t>(model.data->inputs(), 2);
+  const long trained = data.integer("train_rows", 1, most);
+  const long tested = data.integer("test_rows", 0, most, 1000);
+  const std::uint64_t seed = read_seed(data);
+  if (tested > 0) model.test = std::make_shared<Samples>(drawn(*model.data, tested, 2 * seed + 1));
+  model.data = table_of(drawn(*model.data, trained, 2 * seed));
+  problem.notes.push_back(fmt::format("Drew {} rows for training and {} for the test, by seed {}.",
+                                      trained, tested, seed));
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,58 @@
+// Columns of numbers from a CSV file, as people and spreadsheets save it: see docs/data.md.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "input/tables/csv_options.hpp"
+
+namespace mirrorflow {
+
+inline constexpr std::size_t most_classes = 1000;
+
+struct CsvColumn {
+  std::string name;          ///< empty if there is no header
+  std::size_t position = 0;  ///< from 0
+  std::vector<double> values;
+  /// If there are any, `values` are indices into them.
+  std::vector<std::string> classes;
+};
+
+struct CsvTable {
+  std::string file_name;
+  std::vector<CsvColumn> columns;        ///< in the order of the request
+  std::vector<std::size_t> row_numbers;  ///< of each row in the file
+  std::size_t header_row = 0;            ///< zero if there is none
+  std::size_t width = 0;                 ///< the file's columns, read or not
+  /// Of a NumPy file: how many of `columns` come from X. Then come y and any weight.
+  std::size_t array_columns = 0;
+  /// The rows below the header that were left out.
+  std::size_t comments = 0;
+  std::size_t skipped = 0;
+  std::size_t incomplete = 0;
+  std::size_t empty_lines = 0;  ///< counted only where every row gets an answer
+
+  std::size_t rows() const { return row_numbers.size(); }
+  /// The file, row and column of a value, for a message.
+  std::string place(std::size_t row, const CsvColumn& column) const;
+  /// "d.csv: read 8 rows, from row 2 to row 9, below the header in row 1", and what was left out.
+  std::string describe_rows() const;
+};
+
+/// 'column 2 ("Mass")', or a list of such. A long list loses its middle.
+std::string describe_columns(std::span<const CsvColumn> columns, bool of_array = false);
+
+/// The index of `name` in any letter case, or the number of classes if it is not among them.
+std::size_t find_class(const std::vector<std::string>& classes, std::string_view name);
+
+bool is_npz(const std::filesystem::path& path);
+
+/// The table has at least one row, and every value is finite. Both throw InputError. In a NumPy
+/// file, the columns that `options` asks for are those of X.
+CsvTable read_npz(const std::filesystem::path& path, CsvOptions options);
+CsvTable read_csv(const std::filesystem::path& path, CsvOptions options = {});
+
+}  // namespace mirrorflow

@@ -1,0 +1,126 @@
+// The arrays X, y, weight and names of a NumPy file, as a table.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "input/tables/csv_layout.hpp"
+#include "input/tables/csv_table.hpp"
+#include "input/tables/npy_array.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+void require_shape(const NpyArray& array, std::size_t rows) {
+  if (array.rows() == rows && array.columns() == 1) return;
+  throw InputError(fmt::format("{} has {} x {} values, and must have {} x 1", array.title(),
+                               array.rows(), array.columns(), rows));
+}
+
+NpyArray required(const fs::path& path, const std::string& name) {
+  NpyArray array(path, name);
+  if (array.exists()) return array;
+  throw InputError(fmt::format("{} has no array \"{}\". Save it as in numpy.savez(file, X=X, y=y)",
+                               path.string(), name));
+}
+
+/// Words count as in a CSV file: as numbers if all are, and otherwise as classes.
+void read_labels(NpyArray& y, CsvColumn& column) {
+  if (!y.holds_words()) {
+    column.values = std::move(y.read_columns()[0]);
+    if (y.holds_truth_values()) column.classes = {"false", "true"};
+    return;
+  }
+  const std::vector<std::string> words = y.read_words();
+  const auto number = [](const std::string& word) { return to_number(unquoted(word)); };
+  const bool numbers = std::ranges::all_of(words, [&](auto& w) { return w.empty() || number(w); });
+  for (const std::string& word : words) {
+    if (numbers || word.empty()) {
+      column.values.push_back(number(word).value_or(NAN));
+      continue;
+    }
+    column.values.push_back(find_class(column.classes, word));
+    if (column.values.back() == column.classes.size()) column.classes.push_back(word);
+    if (column.classes.size() > most_classes) {
+      throw InputError(
+          fmt::format("{} has more than the limit of {} classes", y.title(), most_classes));
+    }
+  }
+}
+
+/// Refuses a value that is not finite, unless it is NaN and its row may be dropped.
+void settle_gaps(CsvTable& table, const CsvOptions& options) {
+  std::vector<bool> dropped(table.rows());
+  for (const CsvColumn& column : table.columns) {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const double value = column.values[row];
+      if (std::isfinite(value)) continue;
+      dropped[row] = true;
+      if (std::isnan(value) && options.drop_missing) continue;
+      throw InputError(fmt::format("{}: the value is {}{}", table.place(row, column),
+                                   std::isnan(value) ? "missing, or is no number" : "infinite",
+                                   std::isinf(value) || options.every_row
+                                       ? ""
+                                       : ". Fill it in, or set data.missing = \"drop\""));
+    }
+  }
+  table.incomplete = std::ranges::count(dropped, true);
+  if (table.incomplete == table.rows())
+    throw InputError(table.file_name + " has a missing value in every row");
+  const auto drop_from = [&](auto& values) {
+    std::size_t kept = 0;
+    for (std::size_t row = 0; row < dropped.size(); ++row) {
+      if (!dropped[row]) values[kept++] = values[row];
+    }
+    values.resize(kept);
+  };
+  drop_from(table.row_numbers);
+  for (CsvColumn& column : table.columns) drop_from(column.values);
+}
+
+}  // namespace
+
+bool is_npz(const fs::path& path) { return folded(path.extension().string()) == ".npz"; }
+
+CsvTable read_npz(const fs::path& path, CsvOptions options) {
+  NpyArray x = required(path, "X");
+  CsvLayout layout{.header = {}, .width = x.columns(), .of_array = true};
+  if (NpyArray names(path, "names"); names.exists()) {
+    require_shape(names, x.columns());
+    layout.header = names.read_words();
+  }
+  std::vector<std::size_t> positions = options.like && options.columns.empty()
+                                           ? match_array_columns(layout, x.title(), options)
+                                           : find_csv_columns(layout, x.title(), options);
+  CsvTable table{.file_name = path.string(),
+                 .columns = {},
+                 .row_numbers = std::vector<std::size_t>(x.rows()),
+                 .width = x.columns(),
+                 .array_columns = positions.size()};
+  std::iota(table.row_numbers.begin(), table.row_numbers.end(), 0);
+  std::vector<std::vector<double>> values = x.read_columns();
+  for (auto k = positions.begin(); k != positions.end(); ++k) {
+    CsvColumn& column = table.columns.emplace_back(
+        CsvColumn{layout.header.empty() ? "" : layout.header[*k], *k, {}, {}});
+    const bool last_use = std::find(k + 1, positions.end(), *k) == positions.end();
+    column.values = last_use ? std::move(values[*k]) : std::vector(values[*k]);
+  }
+  if (!options.every_row) {
+    NpyArray y = required(path, "y");
+    require_shape(y, x.rows());
+    read_labels(y, table.columns.emplace_back(CsvColumn{"y", x.columns(), {}, {}}));
+    if (NpyArray weight(path, "weight"); weight.exists()) {
+      require_shape(weight, x.rows());
+      table.columns.push_back({"weight", x.columns() + 1, std::move(weight.read_columns()[0]), {}});
+    }
+  }
+  settle_gaps(table, options);
+  return table;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,164 @@
+#include "input/toml_document.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "core/input_file.hpp"
+#include "core/limits.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// The position of the last character of the string that opens at `start`.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const std::string triple(3, quote);
+  const bool multiline = text.substr(start).starts_with(triple);
+  for (std::size_t k = start + (multiline ? 3 : 1); k < text.size(); ++k) {
+    if (quote == '"' && text[k] == '\\') {
+      ++k;
+    } else if (multiline && text.substr(k).starts_with(triple)) {
+      return std::min(text.find_first_not_of(quote, k), text.size()) - 1;
+    } else if (!multiline && (text[k] == quote || text[k] == '\n')) {
+      return k;
+    }
+  }
+  return text.size();
+}
+
+/// toml++ recurses once for each bracket and each part of a dotted key, so depth is checked first.
+void check_nesting(std::string_view text, Origin origin) {
+  int brackets = 0;
+  int dots = 0;
+  for (std::size_t k = 0; k < text.size(); ++k) {
+    const char c = text[k];
+    if (c == '"' || c == '\'') k = end_of_string(text, k);
+    if (c == '#') k = std::min(text.find('\n', k), text.size()) - 1;
+    if (c == '[' || c == '{') ++brackets;
+    if (c == ']' || c == '}') --brackets;
+    if (c == '.') ++dots;
+    if (c == ',' || c == '=' || c == '\n') dots = 0;
+    if (brackets <= limits::nesting && dots < limits::nesting) continue;
+    if (!origin.overridden) origin.line = 1 + std::count(text.begin(), text.begin() + k, '\n');
+    throw InputError(fmt::format("{}: values are nested too deeply. The limit is {} levels",
+                                 origin.describe(), limits::nesting));
+  }
+}
+
+Value convert(const toml::node& node, Origin origin) {
+  if (!origin.overridden) origin.line = static_cast<int>(node.source().begin.line);
+  Value value;
+  if (const auto* table = node.as_table()) {
+    for (const auto& [key, entry] : *table) {
+      value.items.emplace_back(convert(entry, origin)).key = key.str();
+    }
+  } else if (const auto* array = node.as_array()) {
+    value.kind = Value::Kind::array;
+    for (const toml::node& item : *array) value.items.push_back(convert(item, origin));
+  } else if (const auto* integer = node.as_integer()) {
+    value = Value::of(static_cast<double>(integer->get()));
+  } else if (const auto* real = node.as_floating_point()) {
+    value = Value::of(real->get());
+  } else if (const auto* flag = node.as_boolean()) {
+    value = Value::flag(flag->get());
+  } else if (const auto* text = node.as_string()) {
+    value = Value::of(text->get());
+  } else {  // no key takes a date or a time, so one is kept as it was spelt
+    std::ostringstream spelling;
+    spelling.imbue(std::locale::classic());
+    if (const auto* date = node.as_date()) spelling << date->get();
+    if (const auto* time = node.as_time()) spelling << time->get();
+    if (const auto* both = node.as_date_time()) spelling << both->get();
+    value = Value::of(spelling.str());
+  }
+  value.origin = std::move(origin);
+  return value;
+}
+
+Value override_value(const std::string& text, const Origin& origin) {
+  check_nesting(text, origin);
+  for (const std::string& candidate : {text, fmt::format("[{}]", text)}) {
+    try {
+      const toml::table parsed = toml::parse("value = " + candidate);
+      if (parsed.size() == 1) return convert(*parsed.get("value"), origin);
+    } catch (const toml::parse_error&) {
+      continue;
+    }
+  }
+  // TOML has no ".5" or "2.", but command lines do.
+  const std::optional<double> number = to_number(text);
+  Value value = number ? Value::of(*number) : Value::of(text);
+  value.origin = origin;
+  return value;
+}
+
+}  // namespace
+
+Value parse_toml(std::string_view text, const std::string& name) {
+  const Origin origin{std::make_shared<std::string>(name)};
+  check_is_text(name, text);
+  check_nesting(text, origin);
+  try {
+    Value document = convert(toml::parse(text), origin);
+    document.origin = origin;
+    return document;
+  } catch (const toml::parse_error& error) {
+    const toml::source_position place = error.source().begin;
+    throw InputError(fmt::format("{}, line {}, column {}: not valid TOML. {}", name, place.line,
+                                 place.column, error.description()));
+  }
+}
+
+void apply_override(Value& document, const std::string& assignment) {
+  const Origin origin{std::make_shared<std::string>("--set " + excerpt(assignment)), 0, true};
+  const auto fault = [&](const std::string& what) {
+    return InputError(fmt::format("{}: {}", origin.describe(), what));
+  };
+  const std::size_t equals = std::min(assignment.find('='), assignment.size());
+  const std::string key(trimmed(assignment.substr(0, equals)));
+  const std::string text(trimmed(assignment.substr(std::min(equals + 1, assignment.size()))));
+  const toml::path path(key);
+  if (key.empty() || path.empty() || text.empty())
+    throw fault("write KEY=VALUE, as in potential.p=1.5");
+  check_nesting(key, origin);
+
+  Value* target = &document;
+  for (const toml::path_component& part : path) {
+    if (part.type() == toml::path_component_type::array_index) {
+      if (target->kind != Value::Kind::array || part.index() >= target->items.size()) {
+        throw fault(fmt::format("\"{}\" has no entry [{}]. Entries are counted from 0", target->key,
+                                part.index()));
+      }
+      target = &*std::next(target->items.begin(), static_cast<long>(part.index()));
+    } else if (target->kind != Value::Kind::table) {
+      throw fault(
+          fmt::format("\"{}\" is not a table, so it has no key \"{}\"", target->key, part.key()));
+    } else if (Value* entry = target->find(part.key())) {
+      target = entry;
+    } else {
+      target = &target->set(part.key(), Value{});
+      target->origin = origin;
+    }
+    // A fault in an array of numbers is reported for the whole array.
+    if (target->kind == Value::Kind::array) target->origin = origin;
+  }
+  Value value = override_value(text, origin);
+  value.key = target->key;
+  *target = std::move(value);
+}
+
+void check_format(const Section& document) {
+  if (!document.has("format")) return;
+  const long format = document.integer("format", 1, 1'000'000);
+  if (format <= file_format) return;
+  document.fail("format", fmt::format("is {}, but mirrorflow {} reads formats up to {}. Use a "
+                                      "later release of mirrorflow",
+                                      format, MIRRORFLOW_VERSION, file_format));
+}
+
+}  // namespace mirrorflow

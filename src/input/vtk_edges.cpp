@@ -1,0 +1,89 @@
+#include "input/vtk_edges.hpp"
+
+#include <fmt/format.h>
+#include <vtkDataArray.h>
+#include <vtkLogger.h>
+#include <vtkNew.h>
+#include <vtkRectilinearGrid.h>
+#include <vtkRectilinearGridReader.h>
+#include <vtkSmartPointer.h>
+#include <vtkStringOutputWindow.h>
+#include <vtkXMLRectilinearGridReader.h>
+
+#include "core/input_file.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// VTK's readers print their errors and carry on. For its lifetime, this collects them instead.
+class Complaints {
+ public:
+  Complaints() {
+    vtkLogger::SetStderrVerbosity(vtkLogger::VERBOSITY_OFF);
+    vtkObject::GlobalWarningDisplayOn();
+    vtkOutputWindow::SetInstance(collected_);
+  }
+  Complaints(const Complaints&) = delete;
+  Complaints& operator=(const Complaints&) = delete;
+  ~Complaints() {
+    vtkOutputWindow::SetInstance(window_);
+    vtkObject::SetGlobalWarningDisplay(display_);
+    vtkLogger::SetStderrVerbosity(verbosity_);
+  }
+
+  /// A legacy file from a later VTK draws a warning but is read in full.
+  bool any() const {
+    const std::string text = collected_->GetOutput();
+    return text.find("ERROR") != std::string::npos || text.find("Error") != std::string::npos;
+  }
+
+ private:
+  vtkSmartPointer<vtkOutputWindow> window_ = vtkOutputWindow::GetInstance();
+  vtkLogger::Verbosity verbosity_ = vtkLogger::GetCurrentVerbosityCutoff();
+  int display_ = vtkObject::GetGlobalWarningDisplay();
+  vtkNew<vtkStringOutputWindow> collected_;
+};
+
+template <class Reader>
+vtkSmartPointer<vtkRectilinearGrid> read_with(const std::filesystem::path& path) {
+  const Complaints complaints;
+  vtkNew<Reader> reader;
+  reader->SetFileName(path.c_str());
+  reader->Update();
+  return complaints.any() ? nullptr : reader->GetOutput();
+}
+
+}  // namespace
+
+GridLines read_vtk_edges(const std::filesystem::path& path, int dimension) {
+  open_input(path, "mesh file", limits::mesh_file_bytes);
+  const auto grid = folded(path.extension().string()) == ".vtr"
+                        ? read_with<vtkXMLRectilinearGridReader>(path)
+                        : read_with<vtkRectilinearGridReader>(path);
+  const auto unreadable = [&] {
+    return InputError(fmt::format(
+        "{} is damaged, or is not a VTK rectilinear grid. Other kinds of grid cannot be used",
+        path.string()));
+  };
+  if (grid == nullptr || grid->GetNumberOfPoints() == 0) throw unreadable();
+  const int* points = grid->GetDimensions();
+  for (int d = dimension; d < 3; ++d) {
+    if (points[d] <= 2) continue;
+    throw InputError(fmt::format(
+        "{0} has {1} points along {2}. The grid must lie {3}, with one or two points along {2}",
+        path.string(), points[d], "xyz"[d], dimension == 2 ? "in the x-y plane" : "on the x axis"));
+  }
+  const std::array axes{grid->GetXCoordinates(), grid->GetYCoordinates(), grid->GetZCoordinates()};
+  GridLines edges(dimension);
+  for (int d = 0; d < dimension; ++d) {
+    vtkDataArray* axis = axes[d];
+    if (axis == nullptr || axis->GetNumberOfTuples() != points[d]) throw unreadable();
+    for (int k = 0; k < points[d]; ++k) edges[d].push_back(axis->GetComponent(k, 0));
+  }
+  return edges;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,68 @@
+#include "points/batch_velocity.hpp"
+
+#include <algorithm>
+
+#include "model/learning_rate.hpp"
+
+namespace mirrorflow {
+
+BatchVelocity::BatchVelocity(const Case& problem, const Training& training,
+                             const Communicator& ranks)
+    : problem_(problem),
+      training_(training),
+      ranks_(ranks),
+      random_(training.seed, training.width),
+      velocity_(problem, {.points = training.width,
+                          .ranks = ranks,
+                          .step = training.time_step() / training.batch}),
+      schedule_(problem, training.time_step()),
+      draw_{std::vector<double>(problem.model().data ? problem.model().data->inputs() : 0)},
+      uniforms_(problem.model().data ? problem.model().data->uniforms() : 0) {}
+
+void BatchVelocity::add(long update, double scale, const Points& thetas, Points& sums,
+                        const std::function<void(const Points&)>& observe) {
+  const Model& model = problem_.model();
+  const std::size_t width = training_.width;
+  for (int sample = 0; sample < training_.batch; ++sample) {
+    if (model.data) {
+      random_.fill(Stream::example, update, sample, uniforms_);
+      draw_.label = model.data->draw(uniforms_, draw_.input);
+    }
+    if (model.energy.interaction) {
+      const auto partner =
+          static_cast<std::size_t>(random_(Stream::partner, update, sample)[0] * width);
+      draw_.partner = unit_of_all(thetas, std::min(partner, width - 1), width, ranks_);
+    }
+    velocity_.add_estimate(draw_, scale / training_.batch, thetas, sums);
+    if (observe) observe(draw_.slopes);
+  }
+  for (const auto& [time, share] : schedule_(update))
+    velocity_.add_given(time, share * scale, thetas, sums);
+}
+
+double BatchVelocity::learning_rate(long update) const {
+  const auto& rate = problem_.times().learning_rate;
+  if (!rate) return 1;
+  const double step = training_.time_step();
+  return std::max(rate->flow_time((update + 1) * step) - rate->flow_time(update * step), 0.0) /
+         step;
+}
+
+double BatchVelocity::temperature(long update) {
+  const Energy& energy = problem_.model().energy;
+  if (!energy.temperature_schedule) return energy.temperature;
+  double mean = 0;
+  for (const auto& [time, share] : schedule_(update)) mean += share * energy.at(time).temperature;
+  return mean;
+}
+
+std::vector<double> unit_of_all(const Points& thetas, std::size_t number, std::size_t width,
+                                const Communicator& ranks) {
+  const auto [first, last] = ranks.share(width);
+  std::vector<double> theta(thetas.dimension());
+  if (number >= first && number < last) thetas.load(number - first, theta);
+  ranks.sum(theta);
+  return theta;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,222 @@
+#include "points/characteristics/dynamics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/subnormals.hpp"
+#include "formula/breaks.hpp"
+#include "input/flow_time.hpp"
+#include "mirrorflow/error.hpp"
+#include "model/distributions.hpp"
+#include "model/region.hpp"
+
+namespace mirrorflow {
+namespace {
+
+void negate(std::vector<double>& values) {
+  for (double& value : values) value = -value;
+}
+
+std::vector<Samples> examples_of(const DataSource* data, const PointResolution& resolution) {
+  if (data == nullptr) return {};
+  const bool sampled = !data->finite() && data->inputs() > most_tensor_inputs;
+  std::vector<Samples> examples(sampled ? resolution.sets : 1);
+  for (int set = 0; set < std::ssize(examples); ++set)
+    examples[set] = data->quadrature(resolution.quadrature, set);
+  return examples;
+}
+
+}  // namespace
+
+Dynamics::Dynamics(const Case& problem, const PointResolution& resolution,
+                   const Communicator& ranks, Phases& phases)
+    : problem_(problem),
+      model_(problem.model()),
+      potential_(*model_.potential),
+      resolution_(resolution),
+      ranks_(ranks),
+      phases_(phases),
+      velocity_(problem, {.points = resolution.set_size,
+                          .ranks = ranks,
+                          .examples = examples_of(model_.data.get(), resolution),
+                          .interpolation = resolution.interpolation,
+                          .phases = &phases}),
+      any_omega_(is_everything(model_.parameters, [&](ConstVector omega) {
+        return potential_.contains_mirror(omega);
+      })) {
+  if (potential_.quadratic()) {
+    const Points origin(1, model_.parameters);
+    constant_metric_ = inverse_hessian(potential_, origin, origin);
+  }
+  if (problem.domain().any_periodic()) {
+    period_ = problem.mesh.box.value();
+    period_in_theta_ = problem.mesh.coordinates == Coordinates::primal && !potential_.separable();
+    if (problem.mesh.coordinates == Coordinates::primal && !period_in_theta_) {
+      potential_.gradient(problem.mesh.box->lower, period_->lower);
+      potential_.gradient(problem.mesh.box->upper, period_->upper);
+    }
+  }
+  kink_ = velocity_.kink();
+  if (!kinked() && period_ && jumps_across_period()) kink_ = "the velocity jumps across the period";
+  formulas_in_time_ = formulas_in_time(model_);
+}
+
+bool Dynamics::jumps_across_period() const {
+  if (model_.data) return true;
+  constexpr std::size_t count = 16;
+  const int size = model_.parameters;
+  const KroneckerSequence sequence(size + 1);
+  // The velocity at some points of the box, with one coordinate at the given fraction of its side.
+  const auto velocities = [&](int axis, double fraction) {
+    Points thetas(count, size);
+    for (std::size_t k = 0; k < count; ++k) {
+      std::vector<double> point = sequence(k);
+      point[axis] = fraction;
+      for (int d = 0; d < size; ++d)
+        point[d] = std::lerp(period_->lower[d], period_->upper[d], point[d]);
+      thetas.store(k, point);
+    }
+    if (!period_in_theta_)
+      potential_.inverse_gradient_many(count, Points(thetas).coordinates, thetas.coordinates);
+    Points found(count, size);
+    velocity_.add_given(0.382 * problem_.times().end, 1, thetas, found);
+    return found.coordinates;
+  };
+  double largest = 0;
+  for (const double entry : velocities(size, 0)) largest = std::max(largest, std::abs(entry));
+  const auto near = [&](double a, double b) { return std::abs(a - b) <= 1e-6 * largest; };
+  for (int d = 0; d < size; ++d) {
+    if (problem_.domain().periodic(d) &&
+        !std::ranges::equal(velocities(d, 0), velocities(d, 1), near))
+      return true;
+  }
+  return false;
+}
+
+bool Dynamics::depends_on_time() const {
+  return model_.flow ? !model_.flow->steady() : model_.energy.scheduled();
+}
+
+/// A jump gets a very short step of its own, so that no stage of another lies on its wrong side.
+double Dynamics::step_end(double time, double wanted) const {
+  const auto forward = [&](double t) { return path_ != nullptr ? retraced_from_ - t : t; };
+  const Break next = next_break(formulas_in_time_, forward(time), forward(wanted));
+  if (!next.jump && next.time == forward(wanted)) return wanted;
+  const double at = forward(next.time);
+  const double margin = 1e-13 * std::max(at, retraced_from_);
+  return std::min(wanted, at - time < 2 * margin ? at + margin : next.jump ? at - margin : at);
+}
+
+void Dynamics::retrace(const PredictionHistory& path, double from) {
+  path_ = &path;
+  retraced_from_ = from;
+}
+
+PointSet Dynamics::place(Sampler::Sample sample) const {
+  PointSet set{.masses = std::move(sample.masses), .omegas = sample.thetas};
+  set.thetas = std::move(sample.thetas);
+  set.entropy_correction = sample.entropy_correction;
+  potential_.gradient_many(set.thetas.size(), set.thetas.coordinates, set.omegas.coordinates);
+  if (!carries_density()) return set;
+  find_metric(set);
+  set.log_densities = log_determinants(set);
+  for (std::size_t k = 0; k < set.masses.size(); ++k)
+    set.log_densities[k] += sample.log_densities[k];
+  return set;
+}
+
+Points Dynamics::within_period(Points omegas) const {
+  if (!period_) return omegas;
+  const std::size_t count = omegas.size();
+  Points points = omegas;
+  if (period_in_theta_)
+    potential_.inverse_gradient_many(count, omegas.coordinates, points.coordinates);
+  for (int d = 0; d < points.dimension(); ++d) {
+    if (!problem_.domain().periodic(d)) continue;
+    for (double& x : std::span(points.axis(d), count))
+      x = wrapped(x, period_->lower[d], period_->upper[d]);
+  }
+  if (!period_in_theta_) return points;
+  potential_.gradient_many(count, points.coordinates, omegas.coordinates);
+  return omegas;
+}
+
+Points Dynamics::thetas_of(const Points& omegas) const {
+  const std::size_t count = omegas.size();
+  const Points images = period_ ? within_period(omegas) : Points();
+  const Points& inside = period_ ? images : omegas;
+  Points thetas(count, omegas.dimension());
+  potential_.inverse_gradient_many(count, inside.coordinates, thetas.coordinates);
+  std::vector<double> omega(omegas.dimension());
+  for (std::size_t k = 0; k < count && !any_omega_; ++k) {
+    inside.load(k, omega);
+    if (!potential_.contains_mirror(omega)) thetas.coordinates[k] = NAN;
+  }
+  return thetas;
+}
+
+void Dynamics::find_metric(PointSet& set) const {
+  if (!constant_metric_)
+    set.metric = inverse_hessian(potential_, set.thetas, within_period(set.omegas));
+}
+
+Points Dynamics::metric_times(const PointSet& set, const Points& vectors) const {
+  if (!constant_metric_) return set.metric.times(vectors);
+  Points products(vectors.size(), vectors.dimension());
+  potential_.inverse_gradient_many(vectors.size(), vectors.coordinates, products.coordinates);
+  // The map is affine, and a program's own may not take the origin to itself.
+  std::vector<double> origin(vectors.dimension());
+  potential_.inverse_gradient(std::vector(origin), origin);
+  for (int d = 0; d < vectors.dimension(); ++d) {
+    for (double& entry : std::span(products.axis(d), vectors.size())) entry -= origin[d];
+  }
+  return products;
+}
+
+std::vector<double> Dynamics::log_determinants(const PointSet& set) const {
+  if (!constant_metric_) return set.metric.log_determinants();
+  return std::vector(set.masses.size(), constant_metric_->log_determinants()[0]);
+}
+
+void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
+  const FlushSubnormals flush;
+  const std::size_t count = set.masses.size();
+  const int size = model_.parameters;
+  if (path_ != nullptr) time = retraced_from_ - time;
+  set.thetas = thetas_of(set.omegas);
+  if (detail != Detail::velocity) find_metric(set);
+
+  std::optional<Curvature> wanted;
+  if (detail == Detail::jacobian || (detail == Detail::state && carries_density())) {
+    const bool diagonal = detail == Detail::jacobian || !constant_metric();
+    wanted.emplace(Curvature{metric(set), constant_metric(), Points(diagonal ? count : 0, size),
+                             std::vector<double>(count)});
+  }
+  const std::vector<double> past = path_ != nullptr ? path_->at(time) : std::vector<double>();
+  // Newton's method takes differences of the velocity, so it gets the direct sum every time.
+  velocity_.evaluate(time, set,
+                     {.set = index,
+                      .curvature = wanted ? &*wanted : nullptr,
+                      .direct = detail == Detail::jacobian,
+                      .predictions = past});
+  interpolated_ = interpolated_ || set.interpolated;
+
+  if (wanted) {
+    set.curvatures = std::move(wanted->diagonal);
+    set.other_curvature = std::move(wanted->rest);
+  }
+  if (path_ == nullptr) return;
+  negate(set.velocities.coordinates);
+  negate(set.curvatures.coordinates);
+  negate(set.other_curvature);
+}
+
+Points Dynamics::nearby_velocity(double time, int index, const PointSet& set, Points thetas) {
+  const FlushSubnormals flush;
+  PointSet moved{.masses = set.masses, .thetas = std::move(thetas)};
+  velocity_.evaluate(time, moved, {.set = index, .direct = true, .kinks_at = &set.thetas});
+  return std::move(moved.velocities);
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,107 @@
+// The right-hand side of the characteristics: dω/dt = v = −∇Φ(θ), and d log π/dt = tr(H⁻¹∇²Φ).
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "input/case.hpp"
+#include "points/characteristics/prediction_history.hpp"
+#include "points/sampler.hpp"
+#include "velocity/velocity.hpp"
+
+namespace mirrorflow {
+
+/// How many points there are, and how finely the data are summed.
+struct PointResolution {
+  int sets = 1;
+  std::size_t set_size = 1;
+  int quadrature = 1;
+  double interpolation = 0;  ///< the tolerance of the velocity through a lattice; 0 forbids one
+  /// The points of a set on this rank, if that is not its even share.
+  std::optional<std::size_t> mine{};
+};
+
+enum class Detail {
+  velocity,
+  state,     ///< also the metric, and the curvature if there is a density to carry
+  jacobian,  ///< also the metric and the curvature, with its diagonal
+};
+
+/// All ranks call the functions that take a set.
+class Dynamics {
+ public:
+  /// Keeps references to the case and the phases. Throws InputError.
+  Dynamics(const Case& problem, const PointResolution& resolution, const Communicator& ranks,
+           Phases& phases);
+
+  /// From now on the velocity is that of a stored path, and time runs backward from `from`.
+  void retrace(const PredictionHistory& path, double from);
+
+  /// A sample of the start as a set. It is not yet evaluated.
+  PointSet place(Sampler::Sample sample) const;
+  /// NaN for a point outside the mirror domain.
+  Points thetas_of(const Points& omegas) const;
+  void evaluate(double time, int index, PointSet& set, Detail detail);
+  /// The velocity if an evaluated set's points were at other θ nearby. A unit's kinks stay where
+  /// they were, so that the change is proportional to the move.
+  Points nearby_velocity(double time, int index, const PointSet& set, Points thetas);
+
+  const Case& problem() const { return problem_; }
+  const Velocity& velocity() const { return velocity_; }
+  const PointResolution& resolution() const { return resolution_; }
+  const Communicator& ranks() const { return ranks_; }
+  Phases& phases() const { return phases_; }
+
+  /// With many inputs, each set has a sample of the data's distribution of its own.
+  bool shares_examples() const { return velocity_.shares_examples(); }
+  const Samples& examples(int index) const { return velocity_.examples(index); }
+
+  /// Whether some velocity has gone through a lattice since this was made.
+  bool has_interpolated() const { return interpolated_; }
+
+  bool depends_on_time() const;
+  /// Where a step from `time` ends, short of `wanted` if a formula of t has a jump or a pulse.
+  double step_end(double time, double wanted) const;
+  /// Whether the velocity has jumps or is singular. Then `kink` names the term.
+  bool kinked() const { return !kink_.empty(); }
+  const std::string& kink() const { return kink_; }
+  /// Whether θ(ω) is infinitely steep on the axes, as under a power above 2.
+  bool cusped() const { return exponent_at_zero(potential_) < 1; }
+  bool smooth() const { return !kinked() && !cusped(); }
+  bool carries_density() const { return !kinked() && problem_.model().initial->has_density(); }
+
+  bool constant_metric() const { return constant_metric_.has_value(); }
+  /// Of an evaluated set: at each point, or at one if it is constant.
+  const InverseHessian& metric(const PointSet& set) const {
+    return constant_metric_ ? *constant_metric_ : set.metric;
+  }
+  /// H⁻¹ times a vector at each point of an evaluated set.
+  Points metric_times(const PointSet& set, const Points& vectors) const;
+  /// log det H⁻¹ at each point of a set whose metric is known.
+  std::vector<double> log_determinants(const PointSet& set) const;
+  /// Sets the metric from the set's θ and ω.
+  void find_metric(PointSet& set) const;
+
+ private:
+  Points within_period(Points omegas) const;
+  bool jumps_across_period() const;
+
+  const Case& problem_;
+  const Model& model_;
+  const Potential& potential_;
+  PointResolution resolution_;
+  Communicator ranks_;
+  Phases& phases_;
+  Velocity velocity_;
+  bool interpolated_ = false;
+  std::optional<InverseHessian> constant_metric_;
+  bool any_omega_;
+  std::optional<Region> period_;  // in θ if `period_in_theta_`, and otherwise in ω
+  bool period_in_theta_ = false;
+  std::vector<Formula> formulas_in_time_;
+  std::string kink_;
+  const PredictionHistory* path_ = nullptr;
+  double retraced_from_ = 0;
+};
+
+}  // namespace mirrorflow

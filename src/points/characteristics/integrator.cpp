@@ -1,0 +1,192 @@
+#include "points/characteristics/integrator.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "core/failure.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// The evaluations that a trial of implicit steps may lose before it is given up.
+constexpr double allowance = 1000;
+
+/// Steps are powers of 2^(1/16), so that rounding in an error's sum over the ranks has no say.
+double rounded_step(double step) { return std::exp2(std::floor(16 * std::log2(step)) / 16); }
+
+void switch_kind(IntegratorState& state, double until_switch) {
+  state.implicit = !state.implicit;
+  std::swap(state.proposed_step, state.other_step);
+  if (state.implicit) state.proposed_step = std::max(state.proposed_step, 8 * state.other_step);
+  state.previous_error = 1;
+  state.credit = allowance;
+  state.until_switch = until_switch;
+}
+
+}  // namespace
+
+PointIntegrator::PointIntegrator(Dynamics& dynamics, double tolerance)
+    : dynamics_(dynamics), norm_(dynamics, tolerance), explicit_(explicit_step(dynamics, norm_)) {}
+
+TimeStep& PointIntegrator::stepper(bool implicit) {
+  if (implicit && !implicit_) implicit_ = implicit_step(dynamics_, norm_);
+  return implicit ? *implicit_ : *explicit_;
+}
+
+bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
+  state_ = state;
+  now_ = std::move(sets);
+  trial_.clear();
+  for (const PointSet& set : now_)
+    trial_.push_back({set.masses, set.omegas, {}, set.entropy_correction});
+  previous_ = trial_;
+  bool finite = true;
+  for (std::size_t r = 0; r < now_.size(); ++r) {
+    dynamics_.evaluate(state.time, static_cast<int>(r), now_[r],
+                       stepper(state.was_implicit).detail());
+    finite = finite && std::ranges::all_of(now_[r].velocities.coordinates,
+                                           [](double entry) { return std::isfinite(entry); });
+  }
+  return !dynamics_.ranks().any(!finite);
+}
+
+/// The time in which the points move by a tenth of their size, if they have one.
+double PointIntegrator::first_step(double span) {
+  std::array<double, 2> squares{};
+  for (const PointSet& set : now_) {
+    for (const double entry : set.omegas.coordinates) squares[0] += entry * entry;
+    for (const double entry : set.velocities.coordinates) squares[1] += entry * entry;
+  }
+  dynamics_.ranks().sum(squares);
+  const double step = 0.1 * std::sqrt(squares[0] / squares[1]);
+  return rounded_step(std::isnormal(step) ? step : 1e-3 * span);
+}
+
+/// A feature that moves in θ reaches each point at its own time, and all the stages may miss it. So
+/// at some of the points, the method's own mean of it over the step is set against a composite
+/// Gauss rule with panels of a fixed length.
+double PointIntegrator::error_between_stages(const TimeStep& method, double end) const {
+  const double step = end - state_.time;
+  const double panels = std::ceil(2048 * step / dynamics_.problem().times().end);
+  if (!dynamics_.depends_on_time() || panels < 2) return 0;
+  const std::size_t first = dynamics_.ranks().share(dynamics_.resolution().set_size).first;
+  const PointSet& set = now_.front();
+  constexpr std::size_t most = 32;
+  const std::size_t count = std::min(most - std::min(first, most), set.masses.size());
+  Points thetas(count, set.thetas.dimension());
+  for (int d = 0; d < thetas.dimension(); ++d)
+    std::copy_n(set.thetas.axis(d), count, thetas.axis(d));
+
+  Points gaps(count, thetas.dimension());
+  const auto add = [&](double fraction, double weight) {
+    dynamics_.velocity().add_given(state_.time + fraction * step, weight, thetas, gaps);
+  };
+  for (const auto& [fraction, weight] : method.quadrature()) add(fraction, weight);
+  for (int panel = 0; panel < panels; ++panel) {
+    for (const double side : {-0.5, 0.5})
+      add((panel + 0.5 + side * std::numbers::inv_sqrt3) / panels, -0.5 / panels);
+  }
+  double error = 0;
+  for (std::size_t e = 0; e < gaps.coordinates.size(); ++e)
+    error = std::max(error, step * std::abs(gaps.coordinates[e]) / norm_.allowed()[e / count]);
+  return dynamics_.ranks().max(error);
+}
+
+/// Explicit steps get a trial of implicit ones now and then, if much of the run is left. Those go
+/// on while they gain more time for their work, and now and then let the explicit ones try again.
+void PointIntegrator::compete(const Attempt& attempt, double gain, IntegratorState& state) const {
+  const auto work = static_cast<double>(attempt.evaluations);
+  state.until_switch -= work;
+  if (state.implicit) {
+    state.credit = std::min(state.credit + gain / state.explicit_pace - work, 2 * allowance);
+    if (state.credit < 0) {
+      switch_kind(state, state.patience *= 2);
+      state.other_step = 0;
+    } else if (state.until_switch < 0) {
+      switch_kind(state, 200);
+    }
+  } else if (may_switch_ && state.until_switch < 0 && gain > 0) {
+    state.explicit_pace = 0.9 * state.proposed_step / work;
+    const double left = (dynamics_.problem().times().end - state.time) / state.explicit_pace;
+    if (left > 2 * allowance) switch_kind(state, 10 * allowance);
+  }
+}
+
+void PointIntegrator::accept(double end, const Attempt& attempt, bool implicit) {
+  std::swap(previous_, now_);
+  std::swap(now_, trial_);
+  for (PointSet& set : previous_) set.predictions = std::vector<double>();  // one for each row
+  previous_time_ = state_.time;
+  state_.step_size = end - state_.time;
+  state_.time = end;
+  state_.linear_iterations = attempt.linear_iterations;
+  state_.was_implicit = implicit;
+}
+
+void PointIntegrator::advance(double stop, double longest) {
+  IntegratorState next = state_;
+  if (next.proposed_step == 0) next.proposed_step = first_step(stop - next.time);
+  norm_.set_peaks(next.peaks);
+  bool switched = !may_switch_;
+  for (int retaken = 0;; ++retaken) {
+    const double wanted = std::min(next.proposed_step, longest);
+    if (!(wanted > 1e-15 * next.time && wanted > 1e-280) || retaken > 200) {
+      if (switched) {
+        throw SolverFailure({Code::no_step_possible, {{"time", next.time}}});
+      }
+      switched = true;
+      next.explicit_pace = std::max(wanted, 1e-280);
+      switch_kind(next, allowance);
+      next.proposed_step = 1e-6 * (stop - next.time);
+      next.other_step = std::max(next.other_step, 1e-12 * next.time);
+      continue;
+    }
+    const double steps = std::ceil((stop - next.time) / wanted * (1 - 1e-10));
+    const double end =
+        dynamics_.step_end(next.time, steps <= 1 ? stop : next.time + (stop - next.time) / steps);
+    const double step = end - next.time;
+    const bool implicit = next.implicit;
+    TimeStep& method = stepper(implicit);
+    Attempt attempt = method.take(now_, next.time, end, trial_);
+    if (attempt.error <= 1)
+      attempt.error = std::max(attempt.error, error_between_stages(method, end));
+    next.evaluations += attempt.evaluations;
+
+    // The PI controller of Hairer and Wanner (1996), IV.2, which keeps the step steady where
+    // stability bounds it.
+    const double order = method.error_order();
+    const double error = std::max(attempt.error, 1e-10);
+    if (!(attempt.error <= 1)) {
+      next.proposed_step = rounded_step(step * std::max(0.9 * std::pow(error, -1 / order), 0.2));
+      ++next.retaken;
+      compete(attempt, 0, next);
+      continue;
+    }
+    const double factor =
+        0.92 * std::pow(error, -0.85 / order) * std::pow(next.previous_error, 0.2 / order);
+    const double proposed = rounded_step(step * std::clamp(factor, 0.2, retaken > 0 ? 1.0 : 6.0));
+    // A step that was cut short says nothing against a longer one.
+    next.proposed_step = factor >= 1 && retaken == 0 ? std::max(proposed, wanted) : proposed;
+    next.previous_error = std::max(error, 1e-2);
+    for (int space = 0; space < 2; ++space)
+      next.peaks[space] = std::max(next.peaks[space], norm_.sizes()[space]);
+    ++next.step;
+    next.implicit_steps += implicit ? 1 : 0;
+    // Where output times or time.max_step set the step, an implicit one would gain nothing.
+    if (implicit || (steps > 8 && proposed < longest)) compete(attempt, step, next);
+    state_ = next;
+    return accept(end, attempt, implicit);
+  }
+}
+
+void PointIntegrator::shorten_step(double time) {
+  const bool implicit = state_.was_implicit;
+  const Attempt attempt = stepper(implicit).take(previous_, previous_time_, time, trial_);
+  if (!std::isfinite(attempt.error)) throw SolverFailure({Code::step_failed, {{"time", time}}});
+  std::swap(now_, previous_);
+  state_.time = previous_time_;
+  state_.evaluations += attempt.evaluations;
+  accept(time, attempt, implicit);
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,77 @@
+// The control of the step's size, and the choice between explicit and implicit steps.
+#pragma once
+
+#include <cmath>
+#include <memory>
+
+#include "points/characteristics/time_step.hpp"
+
+namespace mirrorflow {
+
+/// With the sets, all that the next step depends on.
+struct IntegratorState {
+  double time = 0;
+  long step = 0;
+  double step_size = 0;        ///< of the step that led here
+  long linear_iterations = 0;  ///< likewise
+  bool was_implicit = false;   ///< likewise
+  double proposed_step = 0;
+  double previous_error = 1;
+  ErrorNorm::Sizes peaks{};
+
+  // The two kinds of step compete in the time that they gain for each evaluation of the velocity.
+  bool implicit = false;
+  double other_step = 0;     ///< the last that the other kind proposed
+  double explicit_pace = 0;  ///< the time for each evaluation, as it last was
+  double credit = 0;         ///< the evaluations that implicit steps may still lose
+  double patience = 1500;    ///< the evaluations between two trials of implicit steps
+  double until_switch = 1500;
+
+  long evaluations = 0;
+  long retaken = 0;
+  long implicit_steps = 0;
+};
+
+/// All ranks call every function but the accessors.
+class PointIntegrator {
+ public:
+  /// Keeps a reference to the dynamics.
+  PointIntegrator(Dynamics& dynamics, double tolerance);
+
+  /// Evaluates the sets. False if a velocity is not finite.
+  bool restart(PointSets sets, const IntegratorState& state = {});
+
+  /// Takes one step, which neither passes `stop` nor is longer than `longest`. Throws
+  /// SolverFailure, with the state as it was.
+  void advance(double stop, double longest = HUGE_VAL);
+  /// Takes the last step again, so that it ends at an earlier time.
+  void shorten_step(double time);
+
+  /// Keeps it to explicit steps.
+  void stay_explicit() { may_switch_ = false; }
+
+  const PointSets& sets() const { return now_; }
+  /// Before the last step, if this integrator took it.
+  const PointSets& previous_sets() const { return previous_; }
+  const IntegratorState& state() const { return state_; }
+
+ private:
+  TimeStep& stepper(bool implicit);
+  double first_step(double span);
+  double error_between_stages(const TimeStep& method, double end) const;
+  void accept(double end, const Attempt& attempt, bool implicit);
+  void compete(const Attempt& attempt, double gain, IntegratorState& state) const;
+
+  Dynamics& dynamics_;
+  ErrorNorm norm_;
+  std::unique_ptr<TimeStep> explicit_;
+  std::unique_ptr<TimeStep> implicit_;  // made when it is first needed
+  bool may_switch_ = true;
+  PointSets now_;
+  PointSets trial_;
+  PointSets previous_;
+  IntegratorState state_;
+  double previous_time_ = 0;
+};
+
+}  // namespace mirrorflow

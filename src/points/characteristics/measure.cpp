@@ -1,0 +1,197 @@
+#include "points/characteristics/measure.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "velocity/means.hpp"
+#include "velocity/moments.hpp"
+#include "velocity/scores.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// The sums over a set's points that follow its power sums.
+enum Sum : std::size_t { mass, dissipation, entropy, potential_energy, outside, sums };
+
+double mean_of(std::span<const double> masses, const double* values) {
+  return std::transform_reduce(masses.begin(), masses.end(), values, 0.0);
+}
+
+void add_share(double share, std::span<const double> part, std::vector<double>& whole) {
+  whole.resize(part.size());
+  for (std::size_t k = 0; k < part.size(); ++k) whole[k] += share * part[k];
+}
+
+/// Beyond the walls that the case gives a mesh.
+double mass_outside(const Case& problem, const PointSet& set) {
+  const MeshSettings& mesh = problem.mesh;
+  if (!mesh.box) return 0;
+  const Points& points = mesh.coordinates == Coordinates::mirror ? set.omegas : set.thetas;
+  std::vector<double> beyond(set.masses.size());
+  for (int d = 0; d < points.dimension(); ++d) {
+    if (problem.domain().periodic(d)) continue;
+    const double* x = points.axis(d);
+    for (std::size_t k = 0; k < beyond.size(); ++k) {
+      if (x[k] < mesh.box->lower[d] || x[k] > mesh.box->upper[d]) beyond[k] = 1;
+    }
+  }
+  return mean_of(set.masses, beyond.data());
+}
+
+/// ∫ vᵀH⁻¹v dρ, the rate at which the energy falls.
+double dissipation_of(const Dynamics& dynamics, const PointSet& set) {
+  if (dynamics.problem().model().flow) return 0;
+  Points products = dynamics.metric_times(set, set.velocities);
+  for (std::size_t e = 0; e < products.coordinates.size(); ++e)
+    products.coordinates[e] *= set.velocities.coordinates[e];
+  double sum = 0;
+  for (int d = 0; d < products.dimension(); ++d) sum += mean_of(set.masses, products.axis(d));
+  return sum;
+}
+
+std::vector<double> pooled_mean(const PointSets& sets, const Communicator& ranks) {
+  std::vector<double> mean(sets.front().thetas.dimension());
+  for (const PointSet& set : sets) {
+    for (std::size_t d = 0; d < mean.size(); ++d) {
+      mean[d] += mean_of(set.masses, set.thetas.axis(static_cast<int>(d))) /
+                 static_cast<double>(sets.size());
+    }
+  }
+  ranks.sum(mean);
+  return mean;
+}
+
+/// Without the parts that come from the predictions.
+Record record_of(std::span<const double> totals, ConstVector origin, const IntegratorState& state) {
+  const std::span<const double> others = totals.last(sums);
+  auto [mean, covariance] = moments_from(totals, origin);
+  return {.time = state.time,
+          .step = state.step,
+          .step_size = state.step_size,
+          .energy = others[potential_energy],
+          .dissipation = others[dissipation],
+          .entropy = std::isfinite(others[entropy]) ? others[entropy] : NAN,
+          .mass = others[mass],
+          .boundary_mass = others[outside],
+          .mean = std::move(mean),
+          .covariance = std::move(covariance),
+          .linear_iterations = state.linear_iterations};
+}
+
+void add_scores(const Model& model, const Samples& examples, std::span<const double> predictions,
+                std::span<const double> test_predictions, Record& record) {
+  record.risk = risk_of(*model.loss, examples, predictions);
+  record.energy += record.risk;
+  record.further_columns = scores_of(model, examples, predictions, test_predictions);
+}
+
+void measure_predictions(const Dynamics& dynamics, const PointSets& sets, Measurement& found) {
+  const Model& model = dynamics.problem().model();
+  const double share = 1.0 / static_cast<double>(sets.size());
+  std::vector<double> pooled_test;
+  for (std::size_t r = 0; r < sets.size(); ++r) {
+    std::vector<double> test;
+    if (model.test) {
+      test = predictions_of(*model.unit, model.test->xs(), sets[r].thetas, sets[r].masses,
+                            dynamics.ranks());
+    }
+    add_scores(model, dynamics.examples(static_cast<int>(r)), sets[r].predictions, test,
+               found.sets[r]);
+    add_share(share, test, pooled_test);
+    if (dynamics.shares_examples()) add_share(share, sets[r].predictions, found.predictions);
+  }
+  Record& pooled = found.pooled;
+  if (dynamics.shares_examples())
+    return add_scores(model, dynamics.examples(0), found.predictions, pooled_test, pooled);
+  // Each set has examples of its own, so the scores are means over the sets.
+  pooled.further_columns = found.sets.front().further_columns;
+  for (auto& [name, value] : pooled.further_columns) {
+    value = 0;
+    for (const Record& set : found.sets) value += share * value_in(set.further_columns, name);
+  }
+  for (const Record& set : found.sets) pooled.risk += share * set.risk;
+  pooled.energy += pooled.risk;
+}
+
+void measure_means(const Dynamics& dynamics, const PointSets& sets, Measurement& found) {
+  Columns pooled;
+  for (std::size_t r = 0; r < sets.size(); ++r) {
+    const Columns means =
+        means_of(dynamics.problem().model(), sets[r].thetas, sets[r].masses, dynamics.ranks());
+    std::ranges::copy(means, std::back_inserter(found.sets[r].further_columns));
+    pooled.resize(means.size());
+    for (std::size_t c = 0; c < means.size(); ++c)
+      pooled[c] = {means[c].first, pooled[c].second + means[c].second / sets.size()};
+  }
+  std::ranges::copy(pooled, std::back_inserter(found.pooled.further_columns));
+}
+
+}  // namespace
+
+std::vector<double> log_densities_in_theta(const Dynamics& dynamics, const PointSet& set) {
+  if (!dynamics.carries_density()) return {};
+  std::vector<double> logarithms = dynamics.log_determinants(set);
+  for (std::size_t k = 0; k < logarithms.size(); ++k)
+    logarithms[k] = set.log_densities[k] - logarithms[k];
+  return logarithms;
+}
+
+Points pooled_points(const PointSets& sets, Points PointSet::*points) {
+  const std::size_t count = sets.front().masses.size();
+  Points all(count * sets.size(), sets.front().omegas.dimension());
+  for (std::size_t r = 0; r < sets.size(); ++r) {
+    for (int d = 0; d < all.dimension(); ++d)
+      std::copy_n((sets[r].*points).axis(d), count, all.axis(d) + r * count);
+  }
+  return all;
+}
+
+std::vector<double> pooled_masses(const PointSets& sets) {
+  std::vector<double> masses;
+  for (const PointSet& set : sets) {
+    for (const double each : set.masses) masses.push_back(each / static_cast<double>(sets.size()));
+  }
+  return masses;
+}
+
+Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integrator) {
+  const auto timer = dynamics.phases().time(Phase::reduce);
+  const Case& problem = dynamics.problem();
+  const PointSets& sets = integrator.sets();
+  const std::vector<double> origin = pooled_mean(sets, dynamics.ranks());
+  std::vector<double> totals;
+  double least_logarithm = HUGE_VAL;
+  for (const PointSet& set : sets) {
+    std::vector<double> mine = power_sums(set.thetas, set.masses, origin);
+    const std::vector<double> logarithms = log_densities_in_theta(dynamics, set);
+    for (const double logarithm : logarithms)
+      least_logarithm = std::min(least_logarithm, logarithm);
+    mine.insert(mine.end(),
+                {std::reduce(set.masses.begin(), set.masses.end()), dissipation_of(dynamics, set),
+                 dynamics.carries_density()
+                     ? set.entropy_correction - mean_of(set.masses, logarithms.data())
+                     : NAN,
+                 external_energy(problem.model().energy.at(integrator.state().time), set) +
+                     set.interaction_energy,
+                 mass_outside(problem, set)});
+    totals.insert(totals.end(), mine.begin(), mine.end());
+  }
+  dynamics.ranks().sum(totals);
+
+  Measurement found;
+  std::vector<double> pooled;
+  for (std::size_t r = 0, each = totals.size() / sets.size(); r < sets.size(); ++r) {
+    const auto part = std::span(totals).subspan(r * each, each);
+    found.sets.push_back(record_of(part, origin, integrator.state()));
+    add_share(1.0 / static_cast<double>(sets.size()), part, pooled);
+  }
+  found.pooled = record_of(pooled, origin, integrator.state());
+  found.pooled.min_density =
+      dynamics.carries_density() ? std::exp(-dynamics.ranks().max(-least_logarithm)) : NAN;
+  if (problem.model().data) measure_predictions(dynamics, sets, found);
+  measure_means(dynamics, sets, found);
+  return found;
+}
+
+}  // namespace mirrorflow

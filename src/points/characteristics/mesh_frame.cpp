@@ -1,0 +1,75 @@
+#include "points/characteristics/mesh_frame.hpp"
+
+#include <fmt/core.h>
+#include <vtkCellData.h>
+#include <vtkDoubleArray.h>
+#include <vtkNew.h>
+#include <vtkRectilinearGrid.h>
+#include <vtkSmartPointer.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "output/vtk_files.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// Each density is ρ times this power of det H⁻¹.
+const std::pair<const char*, double> kinds[]{
+    {"density", 0}, {"mirror_density", 1}, {"riemannian_density", 0.5}};
+
+vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::span<const double> values) {
+  auto array = vtk_array(name, values.size());
+  std::ranges::copy(values, array->GetPointer(0));
+  return array;
+}
+
+vtkSmartPointer<vtkDoubleArray> edges_of(const MeshDensity& mesh, std::size_t d) {
+  std::vector<double> edges(d < mesh.cells.size() ? mesh.cells[d] + 1 : 1);
+  for (std::size_t k = 0; k < edges.size() && d < mesh.cells.size(); ++k)
+    edges[k] = std::lerp(mesh.box.lower[d], mesh.box.upper[d], 1.0 * k / mesh.cells[d]);
+  return array_of(fmt::format("theta{}", d + 1), edges);
+}
+
+/// Zero for a centre outside the domain.
+std::vector<double> determinants(const Potential& potential, const MeshDensity& mesh) {
+  std::vector<double> values;
+  values.reserve(mesh.size());
+  for (std::size_t first = 0; first < mesh.size(); first += cells_at_once) {
+    const Points thetas = mesh.centres(first, std::min(cells_at_once, mesh.size() - first));
+    Points omegas = thetas;
+    potential.gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
+    for (const double logarithm : inverse_hessian(potential, thetas, omegas).log_determinants())
+      values.push_back(std::isfinite(std::exp(logarithm)) ? std::exp(logarithm) : 0);
+  }
+  return values;
+}
+
+}  // namespace
+
+void write_mesh_frame(const Case& problem, const MeshDensity& mesh, OutputFolder& folder,
+                      const std::string& stem) {
+  Extent extent{};
+  for (std::size_t d = 0; d < mesh.cells.size(); ++d) extent[2 * d + 1] = mesh.cells[d];
+  write_in_pieces(folder, stem + ".pvtr", {extent}, [&]() -> vtkSmartPointer<vtkDataSet> {
+    vtkNew<vtkRectilinearGrid> grid;
+    grid->SetExtent(extent.data());
+    grid->SetXCoordinates(edges_of(mesh, 0));
+    grid->SetYCoordinates(edges_of(mesh, 1));
+    grid->SetZCoordinates(edges_of(mesh, 2));
+    std::vector<double> volumes;
+    for (const auto& [name, power] : kinds) {
+      if (power != 0 && std::ranges::count(problem.output.fields, name) == 0) continue;
+      if (power != 0 && volumes.empty()) volumes = determinants(*problem.model().potential, mesh);
+      std::vector<double> values = mesh.densities;
+      for (std::size_t k = 0; k < volumes.size(); ++k)
+        values[k] *= power == 1 ? volumes[k] : std::sqrt(volumes[k]);
+      grid->GetCellData()->AddArray(array_of(name, values));
+    }
+    grid->GetCellData()->SetActiveScalars("density");
+    return grid;
+  });
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,24 @@
+// What a run along the characteristics checks and chooses before its first step.
+#pragma once
+
+#include "input/choices.hpp"
+#include "points/characteristics/dynamics.hpp"
+
+namespace mirrorflow {
+
+inline constexpr double usual_field_tolerance = 1e-4;
+
+/// An upper estimate for one of so many ranks. Nothing is allocated.
+double point_bytes_needed(const Case& problem, int ranks);
+
+/// The sets that the case asks for. The quadrature is the lowest whose velocity is within
+/// field.tolerance of the next one's, unless the choices have one. Both are written into them.
+PointResolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices);
+
+/// The order with which a quadrature's error is measured.
+int finer_order(int order);
+
+/// The sets at time zero, not yet evaluated. All ranks call it. Throws InputError.
+PointSets first_sets(const Dynamics& dynamics, const Sampler& start);
+
+}  // namespace mirrorflow

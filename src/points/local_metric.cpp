@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/cholesky.hpp"
+#include "points/batch_velocity.hpp"
+#include "points/update.hpp"
+
+namespace mirrorflow {
+namespace {
+
+class LocalMetric final : public Update {
+ public:
+  LocalMetric(const Case& problem, const Training& training, std::size_t count,
+              const Communicator& ranks)
+      : training_(training),
+        velocity_(problem, training, ranks),
+        moves_(count, problem.model().parameters),
+        forces_(moves_) {
+    if (training.optimizer == Optimizer::natural_gradient) {
+      fisher_ = batch_fisher_ = std::vector<double>(count * matrix_size());
+    } else if (has_damping(training.optimizer)) {
+      squares_ = moves_;
+    }
+  }
+
+  void take(PointSet& units, UpdateLog& log) override {
+    std::ranges::fill(forces_.coordinates, 0.0);
+    velocity_.add(log.updates, 1, look_ahead(units.thetas), forces_,
+                  [this](const Points& slopes) { observe(slopes); });
+    const double alpha = training_.time_step();
+    const double beta = training_.momentum;
+    // The newest term's weight in a running average that is corrected for having started at zero.
+    const auto newest = [&](double decay) {
+      return (1 - decay) / (1 - std::pow(decay, log.updates + 1.0));
+    };
+    switch (training_.optimizer) {
+      case Optimizer::adagrad:
+        diagonal_update(alpha, 0, 1);
+        break;
+      case Optimizer::rmsprop:
+        diagonal_update(alpha, 0, 1 - training_.decay);
+        break;
+      case Optimizer::adam:
+        diagonal_update(alpha * newest(beta), 1 - newest(beta), newest(training_.decay));
+        break;
+      case Optimizer::natural_gradient:
+        fisher_update(alpha, newest(training_.decay));
+        break;
+      default:  // H = I
+        for (std::size_t k = 0; k < moves_.coordinates.size(); ++k)
+          moves_.coordinates[k] = alpha * forces_.coordinates[k] + beta * moves_.coordinates[k];
+    }
+    const double rate = velocity_.learning_rate(log.updates);
+    for (std::size_t k = 0; k < moves_.coordinates.size(); ++k)
+      units.thetas.coordinates[k] += rate * moves_.coordinates[k];
+  }
+
+  std::vector<Points*> memory(PointSet& /*units*/) override {
+    stored_fisher_ = Points(fisher_.size() / matrix_size(), matrix_size());
+    for (std::size_t k = 0; k < stored_fisher_.size(); ++k) stored_fisher_.store(k, matrix(k));
+    return {&moves_, &squares_, &stored_fisher_};
+  }
+
+  void resume(const PointSet& /*units*/) override {
+    for (std::size_t k = 0; k < stored_fisher_.size(); ++k) stored_fisher_.load(k, matrix(k));
+  }
+
+ private:
+  int matrix_size() const { return moves_.dimension() * moves_.dimension(); }
+  Vector matrix(std::size_t unit) {
+    return Vector(fisher_).subspan(unit * matrix_size(), matrix_size());
+  }
+
+  /// Where the next gradient is to be taken.
+  const Points& look_ahead(const Points& thetas) {
+    if (training_.optimizer != Optimizer::nesterov) return thetas;
+    ahead_ = thetas;
+    for (std::size_t k = 0; k < ahead_.coordinates.size(); ++k)
+      ahead_.coordinates[k] += training_.momentum * moves_.coordinates[k];
+    return ahead_;
+  }
+
+  /// Takes note of ∇σ at one example of the batch, for the Fisher matrix.
+  void observe(const Points& slopes) {
+    if (batch_fisher_.empty()) return;
+    const double share = 1.0 / training_.batch;
+    const std::size_t count = slopes.size();
+    const int size = slopes.dimension();
+    double* entry = batch_fisher_.data();
+    for (std::size_t k = 0; k < count; ++k) {
+      const double* s = &slopes.coordinates[k];
+      for (int i = 0; i < size; ++i) {
+        for (int j = 0; j < size; ++j) *entry++ += share * s[i * count] * s[j * count];
+      }
+    }
+  }
+
+  void diagonal_update(double alpha, double beta, double weight) {
+    const double kept = training_.optimizer == Optimizer::adagrad ? 1 : 1 - weight;
+    const double damping = training_.damping;
+    for (std::size_t k = 0; k < moves_.coordinates.size(); ++k) {
+      const double force = forces_.coordinates[k];
+      double& square = squares_.coordinates[k];
+      const double carried = beta * (std::sqrt(square) + damping) * moves_.coordinates[k];
+      square = kept * square + weight * force * force;
+      moves_.coordinates[k] = (alpha * force + carried) / (std::sqrt(square) + damping);
+    }
+  }
+
+  void fisher_update(double alpha, double weight) {
+    for (std::size_t e = 0; e < fisher_.size(); ++e)
+      fisher_[e] += weight * (std::exchange(batch_fisher_[e], 0) - fisher_[e]);
+    const std::size_t count = forces_.size();
+    const std::size_t size = forces_.dimension();
+    std::vector<double> metric(size * size);
+    std::vector<double> f(size);
+    for (std::size_t k = 0; k < count; ++k) {
+      const double* fisher = &fisher_[k * size * size];
+      if (size == 2) {  // by Cramer's rule, which is many times faster
+        const double a = fisher[0] + training_.damping;
+        const double c = fisher[3] + training_.damping;
+        const double factor = alpha / (a * c - fisher[1] * fisher[1]);
+        const double* force = &forces_.coordinates[k];
+        moves_.coordinates[k] = factor * (c * force[0] - fisher[1] * force[count]);
+        moves_.coordinates[count + k] = factor * (a * force[count] - fisher[1] * force[0]);
+        continue;
+      }
+      std::copy_n(fisher, metric.size(), metric.begin());
+      for (std::size_t d = 0; d < size; ++d) metric[d * size + d] += training_.damping;
+      factor_cholesky(size, metric);
+      forces_.load(k, f);
+      solve_cholesky(metric, f);
+      for (double& entry : f) entry *= alpha;
+      moves_.store(k, f);
+    }
+  }
+
+  Training training_;
+  BatchVelocity velocity_;
+  Points moves_;
+  Points forces_;  // −∇f, averaged over the batch
+  Points ahead_;
+  Points squares_;  // the diagonal of G, from which H = √G + damping
+  // ∇σ∇σᵀ for each unit, row by row: the running average, and the mean over this batch.
+  std::vector<double> fisher_;
+  std::vector<double> batch_fisher_;
+  Points stored_fisher_;  // the first, as a checkpoint takes it
+};
+
+}  // namespace
+
+std::unique_ptr<Update> local_metric_update(const Case& problem, const Training& training,
+                                            const PointSet& units, const Communicator& ranks) {
+  return std::make_unique<LocalMetric>(problem, training, units.thetas.size(), ranks);
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,165 @@
+#include "points/sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/sobol.hpp"
+#include "mirrorflow/error.hpp"
+#include "model/region.hpp"
+#include "model/stored_start.hpp"
+#include "points/random.hpp"
+
+namespace mirrorflow {
+
+namespace {
+
+/// The first points of one of an earlier run's sets. A probe that asks for more gets them again.
+Sampler::Sample carried_on(const WeightedSets& stored, int set, std::size_t size,
+                           const Communicator& ranks) {
+  const std::size_t each = stored.weights.size() / stored.sets;
+  const auto place = [&](std::size_t k) { return set * each + k % each; };
+  double total = 0;
+  for (std::size_t k = 0; k < size; ++k) total += stored.weights[place(k)];
+  const auto [first, last] = ranks.share(size);
+  Sampler::Sample sample{Points(last - first, stored.thetas.dimension()), {}, {}};
+  std::vector<double> theta(stored.thetas.dimension());
+  for (std::size_t k = first; k < last; ++k) {
+    stored.thetas.load(place(k), theta);
+    sample.thetas.store(k - first, theta);
+    sample.masses.push_back(stored.weights[place(k)] / total);
+    if (!stored.log_densities.empty())
+      sample.log_densities.push_back(stored.log_densities[place(k)]);
+  }
+  return sample;
+}
+
+}  // namespace
+
+Sampler::Sampler(const Case& problem) : problem_(problem) {
+  if (const std::optional<Gaussian> gaussian = problem.model().initial->gaussian()) {
+    Points peak(1, problem.model().parameters);
+    peak.store(0, gaussian->mean);
+    double logarithm = 0;
+    problem.model().initial->evaluate_log(peak, {&logarithm, 1});
+    entropy_ = problem.model().parameters / 2.0 - logarithm;
+  }
+  if (problem.model().initial->normalised()) return;
+  if (problem.model().parameters > StartTable::most_parameters) {
+    proposal_.emplace(problem);
+    return;
+  }
+  proposal_.emplace(table_.emplace(problem));
+  chooser_.emplace(table_->masses());
+}
+
+void Sampler::draw(const std::function<void(int, Vector)>& fill, Vector theta) const {
+  std::vector<double> uniforms(uniforms_for_start(theta.size()));
+  for (int attempt = 0; attempt < 10'000; ++attempt) {
+    fill(attempt, uniforms);
+    if (proposal_ && !table_) {
+      if (proposal_->accepts(problem_, uniforms, theta)) return;
+      continue;
+    }
+    if (table_) {
+      table_->within((*chooser_)(uniforms.back()), uniforms, theta);
+    } else {
+      problem_.model().initial->draw(uniforms, theta);
+    }
+    if (may_start_at(problem_, theta)) return;
+  }
+  throw InputError(
+      "almost none of the initial density lies between mesh.lower and mesh.upper: move them over "
+      "it");
+}
+
+Points Sampler::random(std::uint64_t seed, std::size_t size, const Communicator& ranks) const {
+  const StoredPoints* stored = stored_points(*problem_.model().initial);
+  const bool same =
+      stored != nullptr && stored->size() == size &&
+      std::ranges::min(stored->points().weights) == std::ranges::max(stored->points().weights);
+  const Random numbers(seed, size);
+  const auto [first, last] = ranks.share(size);
+  Points thetas(last - first, problem_.model().parameters);
+  std::vector<double> theta(thetas.dimension());
+  for (std::size_t k = first; k < last; ++k) {
+    const auto fill = [&](int attempt, Vector uniforms) {
+      numbers.fill(Stream::start, k, attempt, uniforms);
+    };
+    same ? stored->points().thetas.load(k, theta) : draw(fill, theta);
+    thetas.store(k - first, theta);
+  }
+  return thetas;
+}
+
+Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communicator& ranks) const {
+  const Model& model = problem_.model();
+  if (const StoredPoints* stored = stored_points(*model.initial);
+      stored != nullptr && stored->points().sets > 1)
+    return carried_on(stored->points(), scrambling, size, ranks);
+  if (proposal_ || problem_.domain().any_periodic() ||
+      !is_everything(model.parameters,
+                     [&](ConstVector theta) { return model.potential->contains(theta); })) {
+    return screened(scrambling, size, ranks);
+  }
+  const auto [first, last] = ranks.share(size);
+  Sample sample{Points(last - first, model.parameters),
+                std::vector(last - first, 1.0 / static_cast<double>(size)),
+                {}};
+  std::vector<double> uniforms(uniforms_for_start(model.parameters));
+  std::vector<double> theta(model.parameters);
+  ScrambledSobol sequence(uniforms.size(), problem_.scheme.seed, scrambling);
+  sequence.skip(first);
+  for (std::size_t k = 0; k < last - first; ++k) {
+    sequence.next(uniforms);
+    model.initial->transform(uniforms, theta);
+    sample.thetas.store(k, theta);
+  }
+  if (!model.initial->has_density()) return sample;
+  sample.log_densities.resize(last - first);
+  model.initial->evaluate_log(sample.thetas, sample.log_densities);
+  for (std::size_t k = 0; k < last - first && entropy_; ++k)
+    sample.entropy_correction += sample.masses[k] * (*entropy_ + sample.log_densities[k]);
+  return sample;
+}
+
+/// Every rank goes through the whole sequence, since it cannot know which points the others skip.
+Sampler::Sample Sampler::screened(int scrambling, std::size_t size,
+                                  const Communicator& ranks) const {
+  const Model& model = problem_.model();
+  const auto [first, last] = ranks.share(size);
+  Sample sample{Points(last - first, model.parameters), {}, {}};
+  std::vector<double> uniforms(uniforms_for_start(model.parameters));
+  Points point(1, model.parameters);
+  ScrambledSobol sequence(uniforms.size(), problem_.scheme.seed, scrambling);
+  std::vector<double> log_weights;
+  double attempts = 0;
+  while (log_weights.size() < size) {
+    if (++attempts > 1000 * (static_cast<double>(log_weights.size()) + 10)) {
+      throw InputError(
+          "almost none of the initial density lies where a point may start. Move mesh.lower and "
+          "mesh.upper over it");
+    }
+    sequence.next(uniforms);
+    const double log_proposal = proposal_ ? proposal_->transform(uniforms, point.coordinates) : 0;
+    if (!proposal_) model.initial->transform(uniforms, point.coordinates);
+    if (!may_start_at(problem_, point.coordinates)) continue;
+    double log_density = 0;
+    if (model.initial->has_density()) model.initial->evaluate_log(point, {&log_density, 1});
+    if (std::isinf(log_density)) continue;
+    if (const std::size_t k = log_weights.size(); k >= first && k < last) {
+      sample.thetas.store(k - first, point.coordinates);
+      if (model.initial->has_density()) sample.log_densities.push_back(log_density);
+    }
+    log_weights.push_back(proposal_ ? log_density - log_proposal : 0);
+  }
+  const double top = std::ranges::max(log_weights);
+  double total = 0;
+  for (const double log_weight : log_weights) total += std::exp(log_weight - top);
+  for (std::size_t k = first; k < last; ++k)
+    sample.masses.push_back(std::exp(log_weights[k] - top) / total);
+  sample.log_total = top + std::log(total / attempts);
+  for (double& log_density : sample.log_densities) log_density -= sample.log_total;
+  return sample;
+}
+
+}  // namespace mirrorflow

@@ -1,0 +1,196 @@
+#include "points/start_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "mirrorflow/error.hpp"
+
+namespace mirrorflow {
+namespace {
+
+using Edges = StartTable::Edges;
+
+/// The mass that the grid may leave out.
+constexpr double tail = 1e-9;
+
+/// Chebyshev spacing, which resolves a density that is cut off or singular at the region's sides.
+Edges edges_over(const Region& region, std::size_t side) {
+  Edges edges(region.lower.size());
+  for (std::size_t d = 0; d < edges.size(); ++d) {
+    for (std::size_t k = 0; k <= side; ++k) {
+      const double fraction = (1 - std::cos(std::numbers::pi * k / side)) / 2;
+      edges[d].push_back(std::lerp(region.lower[d], region.upper[d], fraction));
+    }
+  }
+  return edges;
+}
+
+/// Cells in proportion to their distance from the origin, to find a density of unknown scale.
+std::vector<double> edges_out_to(double radius, std::size_t side) {
+  constexpr double stretch = 12;
+  std::vector<double> edges(side + 1);
+  for (std::size_t k = 0; k <= side; ++k) {
+    edges[k] = radius * std::sinh(stretch * (2.0 * k / side - 1)) / std::sinh(stretch);
+  }
+  // Exactly, since mass that reaches them is found by comparing with the radius.
+  edges.front() = -radius;
+  edges.back() = radius;
+  return edges;
+}
+
+std::size_t cells_of(std::size_t side, std::size_t dimensions) {
+  return dimensions == 0 ? 1 : side * cells_of(side, dimensions - 1);
+}
+
+/// A box in θ around the image of the mesh's boundary.
+Region theta_region(const Case& problem, std::size_t side) {
+  const Region& box = problem.mesh.box.value();
+  if (problem.mesh.coordinates == Coordinates::primal) return box;
+  const std::size_t size = box.lower.size();
+  Region region{std::vector(size, HUGE_VAL), std::vector(size, -HUGE_VAL)};
+  const Edges edges = edges_over(box, side);
+  std::vector<double> omega(size);
+  std::vector<double> theta(size);
+  for (std::size_t vertex = 0; vertex < cells_of(side + 1, size); ++vertex) {
+    bool outer = false;
+    for (std::size_t d = 0, rest = vertex; d < size; ++d, rest /= side + 1) {
+      omega[d] = edges[d][rest % (side + 1)];
+      outer = outer || rest % (side + 1) % side == 0;
+    }
+    if (!outer) continue;
+    problem.model().potential->inverse_gradient(omega, theta);
+    for (std::size_t d = 0; d < size; ++d) {
+      region.lower[d] = std::min(region.lower[d], theta[d]);
+      region.upper[d] = std::max(region.upper[d], theta[d]);
+    }
+  }
+  return region;
+}
+
+}  // namespace
+
+bool may_start_at(const Case& problem, ConstVector theta) {
+  const Potential& potential = *problem.model().potential;
+  if (!potential.contains(theta)) return false;
+  const MeshSettings& mesh = problem.mesh;
+  if (!mesh.box || (problem.model().initial->normalised() && !problem.domain().any_periodic())) {
+    return true;
+  }
+  std::vector<double> omega;
+  if (mesh.coordinates == Coordinates::mirror) {
+    omega.resize(theta.size());
+    potential.gradient(theta, omega);
+  }
+  const ConstVector point = omega.empty() ? theta : omega;
+  for (std::size_t d = 0; d < point.size(); ++d) {
+    if (!(point[d] >= mesh.box->lower[d] && point[d] <= mesh.box->upper[d])) return false;
+  }
+  return true;
+}
+
+StartTable::StartTable(const Case& problem)
+    : side_(std::array<std::size_t, most_parameters>{8192, 512, 96}.at(problem.model().parameters -
+                                                                       1)) {
+  if (const std::optional<Region> support = problem.model().initial->support(tail)) {
+    fill(problem, edges_over(*support, side_));
+  } else if (problem.mesh.box) {
+    fill(problem, edges_over(theta_region(problem, side_), side_));
+  } else {
+    search(problem);
+  }
+  for (int zoom = 0; zoom < 3; ++zoom) fill(problem, edges_over(occupied(), side_));
+}
+
+void StartTable::search(const Case& problem) {
+  // A formula may overflow far from its mass, so the search falls back on smaller squares.
+  for (const double radius : {4096.0, 256.0, 16.0}) {
+    try {
+      fill(problem, Edges(problem.model().parameters, edges_out_to(radius, side_)));
+    } catch (const InputError& error) {
+      if (radius > 16) continue;
+      throw InputError(
+          fmt::format("{}. Give mesh.lower and mesh.upper to say where it applies", error.what()));
+    }
+    const Region found = occupied();
+    if (std::max(-std::ranges::min(found.lower), std::ranges::max(found.upper)) < radius) return;
+    throw InputError(
+        fmt::format("the initial density still has mass {:g} away from the origin. Give "
+                    "mesh.lower and mesh.upper to say where it ends",
+                    radius));
+  }
+}
+
+void StartTable::fill(const Case& problem, Edges edges) {
+  edges_ = std::move(edges);
+  const std::size_t size = edges_.size();
+  const std::vector middle(size, 0.5);
+  std::vector<double> theta(size);
+  masses_.assign(cells_of(side_, size), 0);
+  std::vector<std::size_t> cells;
+  for (std::size_t cell = 0; cell < masses_.size(); ++cell) {
+    within(cell, middle, theta);
+    if (may_start_at(problem, theta)) cells.push_back(cell);
+  }
+  Points centres(cells.size(), static_cast<int>(size));
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    within(cells[k], middle, theta);
+    centres.store(k, theta);
+  }
+  std::vector<double> densities(cells.size());
+  problem.model().initial->evaluate(centres, densities);
+
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    double& mass = masses_[cells[k]] = densities[k];
+    for (std::size_t d = 0, rest = cells[k]; d < size; ++d, rest /= side_) {
+      mass *= edges_[d][rest % side_ + 1] - edges_[d][rest % side_];
+    }
+  }
+  const double total = std::accumulate(masses_.begin(), masses_.end(), 0.0);
+  if (!std::isnormal(total)) {
+    throw InputError(fmt::format(
+        "no finite, positive mass of the initial density was found {}",
+        problem.mesh.box ? "between mesh.lower and mesh.upper" : "inside the potential's domain"));
+  }
+  for (double& mass : masses_) mass /= total;
+}
+
+std::vector<double> StartTable::marginal(std::size_t d) const {
+  std::vector<double> sums(side_);
+  for (std::size_t cell = 0, stride = cells_of(side_, d); cell < masses_.size(); ++cell)
+    sums[cell / stride % side_] += masses_[cell];
+  return sums;
+}
+
+/// With a cell to spare on each side.
+Region StartTable::occupied() const {
+  Region region;
+  for (std::size_t d = 0; d < edges_.size(); ++d) {
+    const std::vector<double> marginal = this->marginal(d);
+    std::size_t first = 0;
+    std::size_t last = side_ - 1;
+    for (double cut = marginal[first]; cut < tail / 16;) cut += marginal[++first];
+    for (double cut = marginal[last]; cut < tail / 16;) cut += marginal[--last];
+    region.lower.push_back(edges_[d][std::max<std::size_t>(first, 1) - 1]);
+    region.upper.push_back(edges_[d][std::min(last + 2, side_)]);
+  }
+  return region;
+}
+
+void StartTable::within(std::size_t cell, ConstVector fractions, Vector theta) const {
+  for (std::size_t d = 0; d < edges_.size(); ++d, cell /= side_) {
+    theta[d] = std::lerp(edges_[d][cell % side_], edges_[d][cell % side_ + 1], fractions[d]);
+  }
+}
+
+std::vector<double> StartTable::centre(std::size_t cell) const {
+  std::vector theta(edges_.size(), 0.5);
+  within(cell, theta, theta);
+  return theta;
+}
+
+}  // namespace mirrorflow

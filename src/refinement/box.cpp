@@ -1,0 +1,135 @@
+#include "refinement/box.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/codes.hpp"
+#include "input/flow_time.hpp"
+#include "mirrorflow/error.hpp"
+#include "model/learning_rate.hpp"
+#include "model/region.hpp"
+#include "points/support.hpp"
+#include "refinement/grading.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// The room on each side, as a fraction of the width, for the particles' errors and the scheme's
+/// own spreading.
+constexpr double margin = 0.08;
+
+bool admits(const Case& problem, const Point& corner) {
+  const Potential& potential = *problem.model().potential;
+  Point theta = corner;
+  Point omega = corner;
+  if (problem.mesh.coordinates == Coordinates::mirror) {
+    if (!potential.contains_mirror(omega)) return false;
+    potential.inverse_gradient_many(1, omega, theta);
+  } else {
+    if (!potential.contains(theta)) return false;
+    potential.gradient_many(1, theta, omega);
+  }
+  return std::isfinite(std::reduce(theta.begin(), theta.end()) +
+                       std::reduce(omega.begin(), omega.end())) &&
+         potential.contains(theta) && potential.contains_mirror(omega) &&
+         std::isfinite(problem.model().energy.external(theta));
+}
+
+/// The domains are convex, so the corners stand for the whole box.
+bool admits(const Case& problem, const Region& box) {
+  return std::ranges::all_of(corners_of(box),
+                             [&](const auto& corner) { return admits(problem, Point(corner)); });
+}
+
+/// The nearest short decimal that is at least `value` and less than `slack` above it.
+double rounded_up(double value, double slack) {
+  const double digits = std::floor(std::log10(slack));
+  const double power = std::pow(10.0, std::abs(digits));
+  return 0.0 + (digits < 0 ? std::ceil(value * power) / power : std::ceil(value / power) * power);
+}
+
+/// Moves one side out by `room`, or by less than half of the way to the domain's edge.
+void widen(const Case& problem, Region& box, int d, double sign, double room) {
+  const auto with_side = [&](double side) {
+    Region wider = box;
+    (sign > 0 ? wider.upper : wider.lower)[d] = sign * side;
+    return wider;
+  };
+  const double side = sign * (sign > 0 ? box.upper : box.lower)[d];
+  for (int halving = 0; halving < 40; ++halving, room /= 2) {
+    if (!admits(problem, with_side(side + 3 * room))) continue;
+    box = with_side(rounded_up(side + room, room / 2));
+    return;
+  }
+}
+
+Region box_around(const Case& problem, const Region& reach) {
+  if (!admits(problem, reach)) {
+    const bool mirror = problem.mesh.coordinates == Coordinates::mirror;
+    throw InputError(fmt::format(
+        "the mass reaches over {} in {}, and that box does not "
+        "fit where the potential and the energy are defined. Set mesh.coordinates = \"{}\", or "
+        "give mesh.lower and mesh.upper",
+        box_text(reach, 3), mirror ? "omega" : "theta", mirror ? "primal" : "mirror"));
+  }
+  Region box = reach;
+  for (int d = 0; d < problem.mesh.dimension(); ++d) {
+    const double width = reach.upper[d] - reach.lower[d];
+    for (const double sign : {-1.0, 1.0}) widen(problem, box, d, sign, margin * width);
+    // A box that is nearly symmetric is made so, which puts cell edges on the potentials' kinks.
+    Region symmetric = box;
+    symmetric.upper[d] = std::max(box.upper[d], -box.lower[d]);
+    symmetric.lower[d] = -symmetric.upper[d];
+    if (std::abs(box.upper[d] + box.lower[d]) < width / 8 && admits(problem, symmetric)) {
+      box = symmetric;
+    }
+  }
+  return box;
+}
+
+}  // namespace
+
+Choices with_box(Choices choices, const Case& problem, const Job& job) {
+  if (choices.box) return choices;
+  if (problem.domain().any_periodic()) {
+    throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
+  }
+  Region box;
+  std::vector<double> time;  // that to which the mass was followed, and that which was wanted
+  std::vector<double> grading;
+  job.ranks.on_root([&] {
+    const Case in_flow = in_flow_time(problem);
+    const double flow_end = in_flow.times().end;
+    const double followed = time_to_follow(in_flow);
+    const Support support = estimate_support(in_flow, followed);
+    box = box_around(problem, support.region);
+    const auto& rate = problem.times().learning_rate;
+    for (const double flow : {support.time, followed})
+      time.push_back(flow >= flow_end ? problem.times().end : rate ? rate->time_at(flow) : flow);
+    const Point ratios =
+        choices.grading ? *choices.grading : choose_grading(problem, box, support.samples);
+    grading.assign(ratios.begin(), ratios.end());
+  });
+  for (std::vector<double>* part : {&box.lower, &box.upper, &time, &grading})
+    job.ranks.broadcast(*part);
+  choices.box = box;
+  job.console.line(
+      fmt::format("box       chosen to hold the mass up to t = {:.6g}: lower = [{}], upper = [{}]",
+                  time[0], fmt::join(box.lower, ", "), fmt::join(box.upper, ", ")));
+  if (!choices.grading && std::ranges::max(grading) > 1) {
+    job.console.line(fmt::format("grading   chosen to put the cells where the mass is: [{}]",
+                                 fmt::join(grading, ", ")));
+  }
+  choices.grading = Point(grading);
+  if (time[0] < time[1]) {
+    job.console.warning({Code::box_unsure, {{"time", time[0]}}});
+  }
+  return choices;
+}
+
+}  // namespace mirrorflow

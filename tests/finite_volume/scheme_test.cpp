@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <complex>
+#include <numbers>
+
+#include "finite_volume/picard.hpp"
+#include "mesh/integrate.hpp"
+#include "study/distance.hpp"
+#include "study/exact.hpp"
+#include "support/solving.hpp"
+
+namespace mirrorflow {
+namespace {
+
+using Complex = std::complex<double>;
+
+constexpr int ring_cells = 16;
+constexpr double width = 2 * std::numbers::pi / ring_cells;
+
+/// The factor by which one step of the given size multiplies the wave exp(iθ) on a ring.
+Complex amplification(const std::string& terms, double size) {
+  const std::string ring = fmt::format(
+      "model.parameters = 1\n"
+      "initial = {{ type = 'formula', density = '2 + cos(theta1)' }}\n"
+      "mesh = {{ lower = 0, upper = {}, cells = {}, boundary = 'periodic' }}\n"
+      "time.end = {}\n",
+      2 * std::numbers::pi, ring_cells, size);
+  Upwind solver(parse_case(ring + terms), Communicator::self());
+  const auto wave = [&] {
+    Complex sum = 0;
+    for (int k = 0; k < ring_cells; ++k)
+      sum += solver.masses()[Index{k, 0, 0}] * std::polar(1.0, -k * width);
+    return sum;
+  };
+  const Complex before = wave();
+  solver.advance();
+  EXPECT_TRUE(solver.finished());
+  return wave() / before;
+}
+
+/// Of an Euler step of the donor-cell flux with a Courant number.
+Complex donor_cell(double courant) { return 1.0 - courant * (1.0 - std::polar(1.0, -width)); }
+
+/// Of Alexander's SDIRK method for y′ = λy, with z = λΔt.
+Complex sdirk(Complex z) {
+  const double gamma = 1 - 1 / std::numbers::sqrt2;
+  return (1.0 + (1 - 2 * gamma) * z) / std::pow(1.0 - gamma * z, 2);
+}
+
+TEST(Scheme, AnEulerStepHasTheDonorCellsAmplification) {
+  const Complex found =
+      amplification("scheme.order = 1\nvelocity = { type = 'constant', value = 2 }", 0.1);
+  EXPECT_LT(std::abs(found - donor_cell(0.2 / width)), 1e-14);
+}
+
+TEST(Scheme, ASplitStepIsHalfATransportADiffusionAndTheOtherHalf) {
+  const Complex found = amplification(
+      "scheme = { order = 1, drift = 'transport' }\n"
+      "energy = { temperature = 0.5, confinement = '-2 * theta1' }",
+      0.1);
+  const double laplacian = -std::pow(2 * std::sin(width / 2) / width, 2);
+  EXPECT_LT(std::abs(found - std::pow(donor_cell(0.1 / width), 2) * sdirk(0.05 * laplacian)), 1e-8);
+}
+
+TEST(Scheme, AnImplicitStepIsSdirkOnTheFluxOfScharfetterAndGummel) {
+  const Complex found = amplification(
+      "scheme.drift = 'diffusion'\nenergy = { temperature = 0.5, confinement = '-2 * theta1' }",
+      0.1);
+  const auto bernoulli = [](double x) { return x / std::expm1(x); };
+  const double peclet = 2 * width / 0.5;
+  const Complex shift = std::polar(1.0, width);
+  const Complex flux = 0.5 / width * (bernoulli(-peclet) - bernoulli(peclet) * shift);
+  EXPECT_LT(std::abs(found - sdirk(-0.1 * flux * (1.0 - 1.0 / shift) / width)), 1e-8);
+}
+
+/// A linear unit, whose velocity answers to the density, or with noise the Ornstein–Uhlenbeck
+/// process.
+Case on_a_line(Strings settings, bool noisy, int cells) {
+  settings.push_back(fmt::format("mesh.cells={}", cells));
+  return parse_case(std::string(R"(model.parameters = 1
+initial = { type = "gaussian", mean = -1, std = 0.5 }
+mesh = { lower = -5, upper = 5 }
+time.end = 1
+)") + (noisy ? "energy = { weight_decay = 1, temperature = 0.4 }"
+             : R"(unit = { type = "ridge", activation = "linear" }
+loss.type = "squared"
+data = { type = "gaussian-mixture", components = [{ label = 1, mean = [1], std = 0.3 }] })"),
+                    "case.toml", settings);
+}
+
+double error_of(const Upwind& solver) {
+  CellArray exact =
+      exact_solution(solver.problem(), Communicator::world()).value().masses(solver.mesh());
+  normalise(solver.mesh(), exact);
+  return distance(solver.mesh(), solver.masses(), exact).l1;
+}
+
+struct Kind {
+  Strings settings;
+  bool noisy;
+  double order;
+};
+const Kind kinds[]{{{"scheme.order=1"}, false, 1},
+                   {{}, false, 2},
+                   {{"scheme.integrator=runge-kutta"}, false, 2},
+                   {{"scheme.order=4"}, false, 4},
+                   {{"scheme.drift=transport"}, true, 2},
+                   {{"scheme.drift=diffusion"}, true, 2}};
+
+TEST(Scheme, EachConvergesToAnExactSolutionAtItsOrder) {
+  for (const auto& [settings, noisy, order] : kinds) {
+    SCOPED_TRACE(testing::PrintToString(settings));
+    const double coarse = error_of(*solved(on_a_line(settings, noisy, 400)));
+    const double fine = error_of(*solved(on_a_line(settings, noisy, 800)));
+    EXPECT_GT(std::log2(coarse / fine), 0.9 * order) << coarse << ", " << fine;
+  }
+}
+
+TEST(Scheme, EachRepeatsItsStepsFromAStoredState) {
+  for (const auto& [settings, noisy, order] : kinds) {
+    SCOPED_TRACE(testing::PrintToString(settings));
+    const Case problem = on_a_line(settings, noisy, 400);
+    Upwind unbroken(problem, Communicator::world());
+    for (int step = 0; step < 4; ++step) unbroken.advance();
+    Upwind resumed(problem, Communicator::world());
+    resumed.restart(unbroken.mesh().copy_of(unbroken.masses()),
+                    Json(unbroken.stepper().state()).get<StepperState>());
+    for (Upwind* solver : {&unbroken, &resumed}) {
+      while (!solver->finished()) solver->advance();
+    }
+    EXPECT_GT(unbroken.measure().step, 8);
+    // The linear solver keeps its preconditioner from step to step, so it repeats only to its
+    // tolerance.
+    EXPECT_LE(distance(resumed.mesh(), resumed.masses(), unbroken.masses()).l1, noisy ? 1e-10 : 0);
+  }
+}
+
+/// The predictions obey h′ = −a (h − h∞), so sweep n changes them by (at)ⁿ / n! of h − h∞ at t = 0.
+TEST(Picard, TheResidualsAreTheTermsOfTheExponentialSeries) {
+  const Case problem = on_a_line({"time.method=picard", "scheme.order=4"}, false, 400);
+  const std::unique_ptr<Method> method =
+      with_picard_iteration(std::make_unique<Upwind>(problem, Communicator::world()));
+  ASSERT_TRUE(method->prepare([](const std::string&) {}, [] { return false; }));
+  const std::vector<double> residuals = method->details().at("picard_residuals");
+  const double mean_square_input = 1 + 0.3 * 0.3;
+  for (int n = 1; n < 6; ++n)
+    EXPECT_NEAR(residuals.at(n) / residuals.at(n - 1), mean_square_input / (n + 1), 1e-3) << n;
+  while (method->measure().time < problem.times().end) method->advance();
+  EXPECT_LT(error_of(dynamic_cast<const Upwind&>(method->solver())), 1e-4);
+}
+
+}  // namespace
+}  // namespace mirrorflow
