@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from faults import fault, run_under
-from program import ENVIRONMENT, TIMEOUT, command_line, config, history, mirrorflow, summary
+from program import ENVIRONMENT, ROOT, TIMEOUT, command_line, config, history, mirrorflow, summary
 from run_folder import SMALL, assert_identical, contents, listed, only_error, read_grid
 
 SETTINGS = {"checkpoint.steps": 4, "time.end": 2}
@@ -87,11 +87,13 @@ def test_a_failed_write_on_one_rank_ends_them_all(tmp_path, victim, file, calls,
     assert f"cannot write {tmp_path / file}: " in error and reason in error
 
 
-def test_a_case_that_one_rank_cannot_read_ends_them_all(tmp_path):
-    unmounted = fault("openat", [SMALL], "error=ENOENT")
-    error = only_error(run(tmp_path / "out", prefix=unmounted, ranks=3, victim=2, status=2))
-    assert "cannot read the case file" in error
-    assert not (tmp_path / "out").exists()
+def test_a_file_that_one_rank_cannot_read_ends_them_all(tmp_path):
+    grid = ROOT / "meshes" / "sinh.vtr"
+    for path, victim, kind in ((SMALL, 0, "case"), (grid, 2, "mesh")):
+        options = {"prefix": fault("openat", [path], "error=ENOENT"), "ranks": 3, "victim": victim}
+        refused = run(tmp_path / "out", settings={"mesh.file": str(grid)}, status=2, **options)
+        assert f"cannot read the {kind} file" in only_error(refused)
+        assert not (tmp_path / "out").exists()
 
 
 def test_a_rank_that_fails_while_the_others_wait_for_it_ends_them_all(tmp_path):
