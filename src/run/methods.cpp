@@ -106,7 +106,8 @@ void require_method_fits(const Case& problem, const Communicator& ranks, const T
   const std::string setting = training != nullptr
                                   ? fmt::format("the width {}", training->width)
                                   : fmt::format("scheme.points = {}", problem.scheme.points);
-  require_memory(bytes_of_points(problem, training, ranks.size()),
+  const double caches = training != nullptr ? 0 : point_bytes_of_caches(problem);
+  require_memory(bytes_of_points(problem, training, ranks.size()) - caches,
                  fmt::format("{} with {} parameter(s)", setting, problem.model().parameters),
                  training != nullptr ? "units" : "points", ranks);
 }

@@ -80,6 +80,18 @@ double numbers_in_frame(const Case& problem, int ranks) {
 
 }  // namespace
 
+double point_bytes_of_caches(const Case& problem) {
+  const Model& model = problem.model();
+  if (!model.data) return 0;
+  const double history = model.parameters <= most_mesh_parameters
+                             ? 3.0 * sizeof(double) * PredictionHistory::most_numbers
+                             : 0;
+  // Either run, or the tracing of a frame, may also have a lattice with a table of its nodes.
+  return history + (model.parameters <= Lattice::most_dimensions + 1
+                        ? 2 * (NodeTable::most_bytes + 4e6 * (8 * model.parameters + 1))
+                        : 0);
+}
+
 double point_bytes_needed(const Case& problem, int ranks) {
   const Model& model = problem.model();
   const double sets = problem.scheme.scramblings;
@@ -99,12 +111,7 @@ double point_bytes_needed(const Case& problem, int ranks) {
       std::max(example_count(model, sampled ? order : finer_order(order)), 4.0 * most_examples);
   // Each set has its predictions at two states, in the run and in one that measures its errors.
   numbers += (4 * sets + 8) * examples;
-  if (model.parameters <= most_mesh_parameters) numbers += 3.0 * PredictionHistory::most_numbers;
-  // Either run, or the tracing of a frame, may also have a lattice with a table of its nodes.
-  const double lattices = model.parameters <= Lattice::most_dimensions + 1
-                              ? 2 * (NodeTable::most_bytes + 4e6 * (8 * model.parameters + 1))
-                              : 0;
-  return sizeof(double) * numbers + lattices +
+  return sizeof(double) * numbers + point_bytes_of_caches(problem) +
          bytes_beside_points(problem, (sampled ? 2 * sets + 2 : 4) * examples);
 }
 

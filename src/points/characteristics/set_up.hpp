@@ -10,6 +10,8 @@ inline constexpr double usual_field_tolerance = 1e-4;
 
 /// An upper estimate for one of so many ranks. Nothing is allocated.
 double point_bytes_needed(const Case& problem, int ranks);
+/// The part of that which is the most that some tables may grow to, and which few runs use.
+double point_bytes_of_caches(const Case& problem);
 
 /// The sets that the case asks for. The quadrature is the lowest whose velocity is within
 /// field.tolerance of the next one's, unless the choices have one. Both are written into them.
