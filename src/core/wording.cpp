@@ -38,8 +38,8 @@ constexpr Wording wordings[]{
      "energy.confinement has jumps, so its difference between the joined sides of the box is "
      "taken as one more jump, and not as a tilt"},
     {Code::drift_overruled, "drift-overruled", Concerns::nothing,
-     "with data on a periodic axis the upwind scheme carries the drift, whatever scheme.drift "
-     "says"},
+     "with a [velocity], or with data on a periodic axis, the upwind scheme carries the drift, "
+     "whatever scheme.drift says"},
     {Code::unused_petsc_option, "unused-petsc-option", Concerns::nothing,
      "the PETSc option -{option} was not used"},
     {Code::wall, "wall", Concerns::everything,

@@ -8,9 +8,10 @@
 
 namespace mirrorflow {
 
-/// Whether Φ has values that fit together across the mesh's seams. A unit need not be periodic.
+/// Whether the drift is the gradient of a Φ whose values fit together across the mesh's seams. A
+/// prescribed velocity need not be a gradient, and a unit need not be periodic.
 inline bool has_potential_values(const Case& problem) {
-  return !(problem.model().data && problem.domain().any_periodic());
+  return !problem.model().flow && !(problem.model().data && problem.domain().any_periodic());
 }
 
 /// Whether the noise differs between the sides that are joined, where the splitting is then only of

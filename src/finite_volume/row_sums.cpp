@@ -7,6 +7,7 @@
 #include "core/subnormals.hpp"
 #include "finite_volume/messages.hpp"
 #include "method/stop_risk.hpp"
+#include "model/terms.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -71,20 +72,21 @@ Record RowSums::record(const Stepper& stepper) {
   const double temperature = model.energy.at(state.time).temperature;
   const double potential_energy =
       moments.potential_energy + (noisy ? external_energy_ - moments.external_energy : 0);
-  Record record{
-      .time = state.time,
-      .step = state.step,
-      .step_size = state.step_size,
-      .risk = moments.risk,
-      .energy = moments.risk + potential_energy - temperature * cells_.entropy,
-      .dissipation = noisy ? stepper.schemes().activity().dissipation : cells_.dissipation,
-      .entropy = cells_.entropy,
-      .mass = cells_.mass,
-      .min_density = 0 - minus_least_density_,
-      .boundary_mass = at_walls_,
-      .mean = moments.theta.mean,
-      .covariance = moments.theta.covariance,
-      .linear_iterations = state.linear_iterations};
+  Record record{.time = state.time,
+                .step = state.step,
+                .step_size = state.step_size,
+                .risk = moments.risk,
+                .energy = moments.risk + potential_energy - temperature * cells_.entropy,
+                .dissipation = is_driven(model) ? NAN
+                               : noisy          ? stepper.schemes().activity().dissipation
+                                                : cells_.dissipation,
+                .entropy = cells_.entropy,
+                .mass = cells_.mass,
+                .min_density = 0 - minus_least_density_,
+                .boundary_mass = at_walls_,
+                .mean = moments.theta.mean,
+                .covariance = moments.theta.covariance,
+                .linear_iterations = state.linear_iterations};
   if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
   record.further_columns =
       rhs_.field().scores(stepper.steady() || reached_stop_risk(problem_, record.risk) ||

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/terms.hpp"
+
 namespace mirrorflow {
 
 Kernel kernel_of(const Case& problem) {
@@ -11,7 +13,8 @@ Kernel kernel_of(const Case& problem) {
   // on the mesh, for a schedule, or for the half steps around the diffusion, between which the
   // velocity jumps.
   const Energy& energy = problem.model().energy;
-  const bool foreseeable = !energy.interaction && energy.temperature == 0 && !energy.scheduled();
+  const bool foreseeable = !energy.interaction && energy.temperature == 0 && !energy.scheduled() &&
+                           !is_driven(problem.model());
   // Koren's face values are not those of one line through the cell.
   const bool suits = foreseeable && problem.scheme.limiter != Limiter::koren;
   return suits && problem.scheme.integrator == Integrator::automatic ? Kernel::hancock

@@ -5,6 +5,7 @@
 
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/time_sampler.hpp"
+#include "model/terms.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -48,9 +49,11 @@ StepControl::StepControl(const Case& problem)
       same_steps_(problem.steps.method == TimeMethod::picard) {
   // As the flow slows, its steps stay within 4 times their shortest. A built-in flow, which may
   // stop and turn, never gets longer ones. A formula in t is sampled instead.
-  slowest_share_ = has_formula_in_time(problem) || problem.model().energy.scheduled() ? 0
-                   : problem.model().flow || same_steps_                              ? 1
-                                                                                      : 0.25;
+  const Model& model = problem.model();
+  const bool may_turn = is_pure_transport(model) || (model.flow && !model.flow->steady());
+  slowest_share_ = has_formula_in_time(problem) || model.energy.scheduled() ? 0
+                   : may_turn || same_steps_                                ? 1
+                                                                            : 0.25;
   const std::optional<double>& tolerance = problem.steps.tolerance;
   largest_change_ =
       tolerance ? std::min(std::pow(std::tgamma(order_ + 2) * *tolerance, 1.0 / order_), 0.5)

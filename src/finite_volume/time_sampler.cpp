@@ -43,14 +43,14 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
   const Points thetas = spread_points(chart, places, 0);
   std::vector<TimeSampler> all;
   const auto add_schedule = [&](const Formula& formula, const Values& values) {
-    all.push_back({problem, {&formula, 1}, [values, first = values(0)](double time) {
+    all.push_back({problem, {&formula, 1}, true, [values, first = values(0)](double time) {
                      std::vector<double> changes = values(time);
                      std::ranges::transform(changes, first, changes.begin(), std::minus());
                      return changes;
                    }});
   };
   if (unsteady) {
-    all.push_back({problem, model.flow->formulas(), [&model, thetas](double time) {
+    all.push_back({problem, model.flow->formulas(), false, [&model, thetas](double time) {
                      Points velocities(thetas.size(), thetas.dimension());
                      model.flow->evaluate(thetas, time, velocities);
                      return std::move(velocities.coordinates);
@@ -72,11 +72,12 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
   return all;
 }
 
-TimeSampler::TimeSampler(const Case& problem, std::span<const Formula> formulas, Values values)
+TimeSampler::TimeSampler(const Case& problem, std::span<const Formula> formulas, bool schedule,
+                         Values values)
     : formulas_(formulas),
       values_at_(std::move(values)),
       end_(problem.times().end),
-      schedule_(!problem.model().flow) {
+      schedule_(schedule) {
   std::vector<double> sizes;
   for (int k = 0; k < even_times; ++k) {
     // The offsets vary, so that the times fall in step with no periodic formula.

@@ -36,7 +36,7 @@ class TimeSampler {
 
  private:
   using Values = std::function<std::vector<double>(double time)>;
-  TimeSampler(const Case& problem, std::span<const Formula> formulas, Values values);
+  TimeSampler(const Case& problem, std::span<const Formula> formulas, bool schedule, Values values);
   double shortest_at(double time) const;
 
   std::span<const Formula> formulas_;

@@ -60,9 +60,8 @@ void check_seams(const Case& problem, const MeshEnergy& energy, Diagnostics& war
   if (has_potential_values(problem)) return;
   if (problem.steps.method == TimeMethod::steady) {
     throw InputError(
-        "time.method = \"steady\" does not take data on a periodic axis, where the risk has no "
-        "values "
-        "that fit across the joined sides. Use \"march\" with time.steady_tolerance");
+        "time.method = \"steady\" needs the drift to be a gradient, which it need not be with a "
+        "[velocity], or with data on a periodic axis. Use \"march\" with time.steady_tolerance");
   }
   if (problem.scheme.drift == Drift::with_diffusion) warnings.push_back({Code::drift_overruled});
 }

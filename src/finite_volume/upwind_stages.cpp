@@ -5,6 +5,7 @@
 
 #include "finite_volume/messages.hpp"
 #include "finite_volume/scheme_choice.hpp"
+#include "model/terms.hpp"
 
 namespace mirrorflow {
 
@@ -46,7 +47,7 @@ bool UpwindStages::finish(StateVector& masses, const Step& step, double& rate) {
 
 RightHandSide::Movement UpwindStages::movement_since(
     const RightHandSide::Velocities& before) const {
-  if (problem_.model().flow) return {};
+  if (is_pure_transport(problem_.model())) return {};
   const auto timer = rhs_.phases().time(Phase::reduce);
   RightHandSide::Movement movement = rhs_.movement_since(before);
   Reduction reduction;
@@ -60,7 +61,7 @@ RightHandSide::Movement UpwindStages::movement_since(
 void UpwindStages::note_velocity_change(const RightHandSide::Movement& movement, double duration,
                                         double size, double noise, const StepperState& state,
                                         StepAttempt& attempt) const {
-  if (problem_.model().flow) return;
+  if (is_pure_transport(problem_.model())) return;
   const auto [change, speed] = movement.sizes(problem_.mesh.cell_count());
   attempt.changes.velocity = {
       speed, change / speed / duration,

@@ -9,6 +9,7 @@
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
 #include "model/region.hpp"
+#include "model/terms.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -91,22 +92,16 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
   draw_rows(document.section("data"), problem);
 }
 
-/// What moves the density: data and energy terms, or a prescribed velocity.
+/// What moves the density: data, energy terms and a prescribed velocity.
 void read_dynamics(const Section& document, const CustomParts& parts, const CaseReaders& readers,
                    CaseDraft& problem) {
   Model& model = problem.model();
-  if (document.has("velocity")) {
-    for (const auto* table : {"data", "unit", "loss", "energy"}) {
-      if (!document.has(table)) continue;
-      document.fail(table, "cannot be given with [velocity], which prescribes the whole motion");
-    }
-    model.flow = make_flow(document.section("velocity"), model.parameters);
-    return;
-  }
   read_learning(document, parts, readers, problem);
-  model.energy = read_energy(document.section("energy"), model.parameters);
-  const Energy& energy = model.energy;
-  if (!model.data && !energy.has_external() && !energy.interaction && energy.temperature == 0) {
+  if (document.has("energy") || !document.has("velocity"))
+    model.energy = read_energy(document.section("energy"), model.parameters);
+  if (document.has("velocity")) {
+    model.flow = make_flow(document.section("velocity"), model.parameters);
+  } else if (!has_free_energy(model)) {
     document.fail("",
                   "nothing moves the density. Give [data] with [unit] and [loss], a term in "
                   "[energy], or a prescribed [velocity]");

@@ -17,8 +17,8 @@ class StopAtRisk final : public MethodWrapper {
       : MethodWrapper(std::move(inner)),
         target_(problem.times().stop_risk.value()),
         rate_(problem.times().learning_rate),
-        may_rise_(problem.model().energy.has_external() || problem.model().energy.interaction ||
-                  problem.model().energy.temperature > 0) {}
+        may_rise_(problem.model().flow || problem.model().energy.has_external() ||
+                  problem.model().energy.interaction || problem.model().energy.temperature > 0) {}
 
   void advance() override {
     Record before = measure();

@@ -50,7 +50,9 @@ double coarseness(const Chart& chart, int d, const Points& thetas) {
 /// a systematic sample of it, from a grid in θ. Empty if there is no such state.
 Points gibbs_sample(const Case& problem, const Chart& chart) {
   const Energy energy = problem.model().energy.at(problem.times().end);
-  if (energy.temperature == 0 || !energy.has_external() || !chart.rectangular_in_theta()) return {};
+  if (problem.model().flow || energy.temperature == 0 || !energy.has_external() ||
+      !chart.rectangular_in_theta())
+    return {};
   const int side = std::array{4096, 256, 48}[chart.dimension() - 1];
   constexpr std::size_t count = 512;
   GridLines lines(chart.dimension());

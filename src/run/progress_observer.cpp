@@ -4,11 +4,13 @@
 
 #include <cmath>
 
+#include "model/terms.hpp"
+
 namespace mirrorflow {
 
 std::string state_text(const Model& model, const Record& record) {
   std::string when = fmt::format("t = {:.6g}  step {}", record.time, record.step);
-  if (model.flow || (!model.data && std::isnan(record.energy))) return when;
+  if (is_pure_transport(model) || (!model.data && std::isnan(record.energy))) return when;
   return when + (model.data ? fmt::format("  risk {:.7f}", record.risk)
                             : fmt::format("  energy {:.7g}", record.energy));
 }

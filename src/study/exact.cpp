@@ -8,6 +8,7 @@
 
 #include "mesh/integrate.hpp"
 #include "model/region.hpp"
+#include "model/terms.hpp"
 #include "study/linear_unit.hpp"
 
 namespace mirrorflow {
@@ -155,7 +156,7 @@ std::optional<ExactSolution> exact_solution(const Case& problem, const Communica
     };
     return pointwise("exact.density", formula, model.exact->smooth());
   }
-  if (energy.scheduled()) return std::nullopt;
+  if (energy.scheduled() || is_driven(model)) return std::nullopt;
   const bool settles =
       problem.times().steady_tolerance || problem.steps.method == TimeMethod::steady;
   if (!model.data && !energy.interaction && energy.temperature > 0 && closed && settles) {

@@ -73,7 +73,6 @@ TEST(CaseFile, BadValuesAreRefusedWithTheirCause) {
       {{"energy.temperature=-1"}, {"zero or positive"}},
       {{"energy.confinement=x^2"}, {"energy.confinement", "theta1, theta2"}},
       {{"exact.density=r"}, {"exact.density", "theta2, t"}},
-      {{"velocity.type=swirl"}, {"cannot be given with [velocity]"}},
       {{"mesh.upper=[4,-4]"}, {"empty", "coordinate 2"}},
       {{"mesh.lower=[-inf,0]"}, {"finite"}},
       {{"mesh.cells=3"}, {"from 4 to 1048576"}},

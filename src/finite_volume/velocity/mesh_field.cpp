@@ -85,13 +85,13 @@ void MeshField::set_external(double time) {
 }
 
 std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
-  if (model_.flow) {
-    if (model_.flow->steady() && !velocities_.empty()) return velocities_;
-    Points velocities(velocity_thetas_.size(), mesh_.dimension());
-    model_.flow->evaluate(velocity_thetas_, snapshot.time, velocities);
-    return std::move(velocities.coordinates);
+  if (model_.flow && (prescribed_.empty() || !model_.flow->steady())) {
+    Points prescribed(velocity_thetas_.size(), mesh_.dimension());
+    model_.flow->evaluate(velocity_thetas_, snapshot.time, prescribed);
+    prescribed_ = std::move(prescribed.coordinates);
   }
-  std::vector<double> velocities(velocity_thetas_.coordinates.size());
+  std::vector<double> velocities = prescribed_;
+  velocities.resize(velocity_thetas_.coordinates.size());
   const auto subtract = [&](const std::vector<double>& slopes) {
     for (std::size_t k = 0; k < slopes.size(); ++k) velocities[k] -= slopes[k];
   };

@@ -137,6 +137,7 @@ class MeshField {
   std::optional<UnitTable> test_table_;
   std::vector<double> external_;         // at the mass nodes
   std::vector<double> external_slopes_;  // at the velocity nodes
+  std::vector<double> prescribed_;       // likewise, if there is such a velocity
   double external_time_ = 0;
   bool needs_slopes_;
   bool lacks_slopes_ = false;

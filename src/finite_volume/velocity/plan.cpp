@@ -11,6 +11,7 @@
 #include "finite_volume/velocity/risk_plan.hpp"
 #include "finite_volume/velocity/tolerance.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/terms.hpp"
 #include "velocity/velocity.hpp"
 
 namespace mirrorflow {
@@ -179,8 +180,8 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
     }
     plan.pieces.emplace_back(mesh.chart().axis(d), found.breaks, nodes_each);
   }
-  report.method = model.flow ? "prescribed" : all_exact ? "direct" : "interpolated";
-  if (all_exact && interpolate && !model.flow)
+  report.method = is_pure_transport(model) ? "prescribed" : all_exact ? "direct" : "interpolated";
+  if (all_exact && interpolate && !is_pure_transport(model))
     report.reason = "the mesh is no finer than the nodes would be";
   return plan;
 }

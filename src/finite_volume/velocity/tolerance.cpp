@@ -6,11 +6,12 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "model/terms.hpp"
 
 namespace mirrorflow {
 
 double tightest_default_tolerance(const Case& problem) {
-  if (problem.model().flow) return 1e-11;
+  if (is_pure_transport(problem.model())) return 1e-11;
   return problem.scheme.order == 4 ? 1e-7 : 1e-6;
 }
 

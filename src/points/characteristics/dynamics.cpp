@@ -95,7 +95,7 @@ bool Dynamics::jumps_across_period() const {
 }
 
 bool Dynamics::depends_on_time() const {
-  return model_.flow ? !model_.flow->steady() : model_.energy.scheduled();
+  return (model_.flow && !model_.flow->steady()) || model_.energy.scheduled();
 }
 
 /// A jump gets a very short step of its own, so that no stage of another lies on its wrong side.

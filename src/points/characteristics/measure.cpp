@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/terms.hpp"
 #include "velocity/means.hpp"
 #include "velocity/moments.hpp"
 #include "velocity/scores.hpp"
@@ -41,7 +42,8 @@ double mass_outside(const Case& problem, const PointSet& set) {
 
 /// ∫ vᵀH⁻¹v dρ, the rate at which the energy falls.
 double dissipation_of(const Dynamics& dynamics, const PointSet& set) {
-  if (dynamics.problem().model().flow) return 0;
+  if (const Model& model = dynamics.problem().model(); model.flow)
+    return is_driven(model) ? NAN : 0;
   Points products = dynamics.metric_times(set, set.velocities);
   for (std::size_t e = 0; e < products.coordinates.size(); ++e)
     products.coordinates[e] *= set.velocities.coordinates[e];
