@@ -95,9 +95,12 @@ void Stepper::require_progress() const {
     ahead = std::min(ahead, std::max(state_.time, std::min(1.0, 1 / state_.change)));
   const double longest = control_.longest_step(state_, bounds());
   if (ahead <= longest * limits::steps) return;
-  // After a sharp start the error asks for very short steps, but only in that initial layer.
-  const bool initial_layer = ahead <= control_.stable_step(state_, bounds()) * limits::steps &&
-                             longest > std::max(state_.time, 1e-12 * ahead) / limits::steps;
+  // After a sharp start the error asks for very short steps, but only in that initial layer. A
+  // formula in t that sets the density moving starts another such layer, at any time.
+  const double shortest = samplers_.empty() ? std::max(state_.time, 1e-12 * ahead) / limits::steps
+                                            : 1e-15 * std::max(state_.time, 1e-12 * ahead);
+  const bool initial_layer =
+      ahead <= control_.stable_step(state_, bounds()) * limits::steps && longest > shortest;
   const bool in_pulse = std::ranges::any_of(samplers_, [&](const TimeSampler& sampler) {
     return sampler.pulse_passes(state_.time, longest, limits::steps);
   });

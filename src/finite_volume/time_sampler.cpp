@@ -12,8 +12,10 @@ namespace {
 constexpr int even_times = 4096;
 constexpr std::size_t places = 128;
 constexpr std::size_t most_breaks = 64;  // in one step
-/// The step that crosses a jump, over the time itself.
-constexpr double shortest_step = 1e-10;
+/// The step that crosses a jump is at most this share of the shortest pulse.
+constexpr double share_of_pulse = 1e-6;
+/// Over the time itself, it stays near what doubles can still divide.
+constexpr double least_shortest_step = 4e-15;
 
 /// Those that are not finite are left to the stage that meets them, which names the place.
 double largest_gap(const std::vector<double>& a, const std::vector<double>& b) {
@@ -89,17 +91,34 @@ TimeSampler::TimeSampler(const Case& problem, std::span<const Formula> formulas,
   for (int k = 0; k < even_times - even_times / 100; ++k) mean_size_ += sizes[k] / even_times;
   largest_size_ = sizes.back();
   double time = 0;
-  for (int k = 0; k < 4 * most_breaks && time < end_; ++k) {
-    time = times_.emplace_back(next_break(formulas_, time, end_).time);
-    largest_size_ = std::max(largest_size_, size_of(values_at_(time)));
-  }
-  mean_size_ = std::max(mean_size_, 1e-9 * largest_size_);
+  for (int k = 0; k < 4 * most_breaks && time < end_; ++k)
+    measure_pulse(time = times_.emplace_back(next_break(formulas_, time, end_).time));
+  // A long step may begin or end where a pulse has this size, and must gain little by that.
+  double least = 1e-9 * largest_size_;
+  for (const auto& pulse : pulses_) least = std::min(least, 1e-4 * pulse.second / end_);
+  mean_size_ = std::max(mean_size_, least);
   std::ranges::sort(times_);
+}
+
+/// Its width is the time in which it changes by half of its size.
+void TimeSampler::measure_pulse(double time) {
+  const std::vector<double> top = values_at_(time);
+  const double size = size_of(top);
+  largest_size_ = std::max(largest_size_, size);
+  if (std::ranges::any_of(top, [](double value) { return std::isinf(value); }))
+    pulses_.emplace_back(time, INFINITY);
+  if (size == 0 || time == end_) return;
+  double width = end_ - time;
+  while (largest_gap(values_at_(time + width), top) > size / 2) width /= 2;
+  width = std::max(width, least_shortest_step * time);
+  pulses_.emplace_back(time, size * width);
+  if (width < end_ - time)
+    shortest_step_ = std::clamp(share_of_pulse * width / time, least_shortest_step, shortest_step_);
 }
 
 /// With a stopping rule the end may be far off, so it counts for at most a unit of time.
 double TimeSampler::shortest_at(double time) const {
-  return shortest_step * std::max(time, std::min(end_ / even_times, 1.0));
+  return shortest_step_ * std::max(time, std::min(end_ / even_times, 1.0));
 }
 
 TimeSampler::Limit TimeSampler::limit(double time, double longest, double change) const {
@@ -128,7 +147,7 @@ TimeSampler::Limit TimeSampler::limit(double time, double longest, double change
 
   const double shortest = shortest_at(time);
   double good = first_stray == times.begin() ? time : *(first_stray - 1);
-  for (double bad = *first_stray; bad - good > shortest / 4;) {
+  for (double bad = *first_stray; bad - good > shortest_at(good) / 4;) {
     const double middle = (good + bad) / 2;
     (strays(middle) ? bad : good) = middle;
   }
@@ -141,6 +160,10 @@ bool TimeSampler::pulse_passes(double time, double step, double steps) const {
   if (100 * largest_gap(values_at_(0.382 * end_), values_at_(0.618 * end_)) >= largest_size_)
     return false;
   const std::vector<double> now = values_at_(time);
+  const double each_step = size_of(now) * step;
+  for (const auto& [top, integral] : pulses_) {
+    if (top > time && each_step > 0 && integral > steps * each_step) return false;
+  }
   const auto next = std::ranges::upper_bound(times_, time);
   const double top = next == times_.end() ? end_ : *next;
   for (long taken = 1; taken < steps; taken *= 2) {

@@ -37,12 +37,15 @@ class TimeSampler {
  private:
   using Values = std::function<std::vector<double>(double time)>;
   TimeSampler(const Case& problem, std::span<const Formula> formulas, bool schedule, Values values);
+  void measure_pulse(double time);
   double shortest_at(double time) const;
 
   std::span<const Formula> formulas_;
   Values values_at_;
   double end_;
   bool schedule_;
+  std::vector<std::pair<double, double>> pulses_;  // the time of each, and about its integral
+  double shortest_step_ = 1e-10;                   // which crosses a jump, over the time itself
   std::vector<double> times_;
   double mean_size_ = 0;  // over the whole run
   double largest_size_ = 0;

@@ -21,6 +21,12 @@ BatchVelocity::BatchVelocity(const Case& problem, const Training& training,
 
 void BatchVelocity::add(long update, double scale, const Points& thetas, Points& sums,
                         const std::function<void(const Points&)>& observe) {
+  add_sampled(update, scale, thetas, sums, observe);
+  for (const auto& [time, share] : schedule_(update)) add_given(time, share * scale, thetas, sums);
+}
+
+void BatchVelocity::add_sampled(long update, double scale, const Points& thetas, Points& sums,
+                                const std::function<void(const Points&)>& observe) {
   const Model& model = problem_.model();
   const std::size_t width = training_.width;
   for (int sample = 0; sample < training_.batch; ++sample) {
@@ -36,8 +42,6 @@ void BatchVelocity::add(long update, double scale, const Points& thetas, Points&
     velocity_.add_estimate(draw_, scale / training_.batch, thetas, sums);
     if (observe) observe(draw_.slopes);
   }
-  for (const auto& [time, share] : schedule_(update))
-    velocity_.add_given(time, share * scale, thetas, sums);
 }
 
 double BatchVelocity::learning_rate(long update) const {

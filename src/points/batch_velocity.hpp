@@ -21,6 +21,14 @@ class BatchVelocity {
   void add(long update, double scale, const Points& thetas, Points& sums,
            const std::function<void(const Points&)>& observe = {});
 
+  // Its two parts. The given terms are taken at the times of the update's `ScheduleRule`.
+  void add_sampled(long update, double scale, const Points& thetas, Points& sums,
+                   const std::function<void(const Points&)>& observe = {});
+  void add_given(double time, double scale, const Points& thetas, Points& sums) const {
+    velocity_.add_given(time, scale, thetas, sums);
+  }
+  const std::vector<std::pair<double, double>>& schedule(long update) { return schedule_(update); }
+
   // Their means over an update, so that the updates add up to their integrals.
   double learning_rate(long update) const;
   double temperature(long update);

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "model/region.hpp"
@@ -26,6 +27,7 @@ class MirrorUpdate final : public Update {
                const Communicator& ranks)
       : problem_(problem),
         potential_(*problem.model().potential),
+        ranks_(ranks),
         time_step_(training.time_step()),
         velocity_(problem, training, ranks),
         random_(training.seed, training.width),
@@ -39,7 +41,12 @@ class MirrorUpdate final : public Update {
   void take(PointSet& units, UpdateLog& log) override {
     const double step = time_step_ * velocity_.learning_rate(log.updates);
     if (guarded_) previous_omegas_ = units.omegas;
-    velocity_.add(log.updates, step, units.thetas, units.omegas);
+    if (const auto& pieces = velocity_.schedule(log.updates); pieces.size() == 1) {
+      velocity_.add(log.updates, step, units.thetas, units.omegas);
+    } else {
+      velocity_.add_sampled(log.updates, step, units.thetas, units.omegas);
+      for (const auto& [time, share] : pieces) follow_given(time, share * step, units.omegas);
+    }
     if (const double temperature = velocity_.temperature(log.updates); temperature > 0) {
       random_.fill_normal(log.updates, first_, work_);
       add_noise(potential_, units.thetas, previous_omegas_, work_, 2 * temperature * step,
@@ -54,6 +61,45 @@ class MirrorUpdate final : public Update {
   std::vector<Points*> memory(PointSet& units) override { return {&units.omegas}; }
 
  private:
+  /// Moves ω under the terms that do not depend on the density. A pulse may be so strong that one
+  /// step of Euler's method would overshoot, so this takes Heun's steps, over each of which the
+  /// velocity changes by at most a twentieth. All ranks take the same ones.
+  void follow_given(double time, double duration, Points& omegas) const {
+    const std::size_t count = omegas.size();
+    Points thetas = omegas;
+    const auto velocity_at = [&](const Points& at) {
+      Points found(count, at.dimension());
+      potential_.inverse_gradient_many(count, at.coordinates, thetas.coordinates);
+      velocity_.add_given(time, 1, thetas, found);
+      return std::move(found.coordinates);
+    };
+    // A unit on a kink turns round in every step, so they have a least length.
+    const double shortest = duration / 1024;
+    Points ahead = omegas;
+    for (double left = duration, step = duration; left > 0;) {
+      step = std::min(step, left);
+      const std::vector<double> first = velocity_at(omegas);
+      for (std::size_t e = 0; e < first.size(); ++e)
+        ahead.coordinates[e] = omegas.coordinates[e] + step * first[e];
+      const std::vector<double> second = velocity_at(ahead);
+      std::array<double, 2> most{};  // of the velocity, and of its change
+      for (std::size_t e = 0; e < first.size(); ++e) {
+        const double change = std::abs(second[e] - first[e]);
+        most = {std::max(most[0], std::abs(first[e])),
+                std::isnan(change) ? INFINITY : std::max(most[1], change)};
+      }
+      ranks_.max(most);
+      if (most[1] > most[0] / 20 && step > shortest) {
+        step /= 2;
+        continue;
+      }
+      for (std::size_t e = 0; e < first.size(); ++e)
+        omegas.coordinates[e] += step * (first[e] + second[e]) / 2;
+      left -= step;
+      if (most[1] < most[0] / 50) step *= 2;
+    }
+  }
+
   /// Takes the new θ from `work_`. Normal noise can reach any distance in one step, so a noisy move
   /// out of the domain is only passed over. Without noise it means that the iterate does not exist.
   void guard_domain(PointSet& units, UpdateLog& log) {
@@ -106,6 +152,7 @@ class MirrorUpdate final : public Update {
 
   const Case& problem_;
   const Potential& potential_;
+  Communicator ranks_;
   double time_step_;
   BatchVelocity velocity_;
   Random random_;
