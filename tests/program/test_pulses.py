@@ -63,7 +63,6 @@ def test_the_steps_of_a_strong_pulse_do_not_pass_for_a_collapse(method, decay, t
 @pytest.mark.parametrize("pulse", PULSES)
 @pytest.mark.parametrize("place", ["weight_decay", "confinement", "temperature", "both"])
 def test_a_training_takes_the_whole_of_the_pulse(place, pulse, tmp_path):
-    """A pulse within one update is one step of Euler's method, so it is made weak here."""
     case = write_case(tmp_path, place, pulse)
     case.write_text(case.read_text().replace(PULSES[pulse], f"0.01 * {PULSES[pulse]}"))
     if place == "temperature":
@@ -73,5 +72,31 @@ def test_a_training_takes_the_whole_of_the_pulse(place, pulse, tmp_path):
     if place == "temperature":
         assert rows["var_1"][-1] == pytest.approx(20.09, rel=0.08)
     else:
-        moved = 0.01 if place == "confinement" else -0.01 * rows["mean_1"][0]
+        moved = 0.01 if place == "confinement" else np.expm1(-0.01) * rows["mean_1"][0]
         assert rows["mean_1"][-1] - rows["mean_1"][0] == pytest.approx(moved, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("decay", "end", "integral"),
+    [
+        ("t > 6.37 && t < 6.37 + 1e-9 ? 1e9 : 0", 10, 1),
+        ("t > 1e5 && t < 1e5 + 1e-5 ? 1e5 : 0", 2e5, 1),
+        ("1e10 * exp(-pi * (1e10 * (t - 6.37))^2)", 10, 1),
+        ("0.001 * max(0, t - 5)", 50, 1.0125),
+        ("t > 5 ? 0.1 * (t - 5) : 0", 9, 0.8),
+    ],
+)
+def test_the_mesh_meets_a_pulse_near_the_rounding_and_a_late_ramp(decay, end, integral, tmp_path):
+    settings = {**SETTINGS["upwind"], "energy.weight_decay": decay, "time.end": end}
+    last = solve(write_case(tmp_path, "weight_decay", "box"), tmp_path / "out", settings)[-1]
+    error = abs(last["mean_1"] - np.exp(-integral))
+    assert error <= summary(tmp_path / "out")["errors"]["mean_1"] < 0.02
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_training_does_not_overshoot_in_a_strong_pulse(ranks, tmp_path):
+    case = write_case(tmp_path, "weight_decay", "box")
+    settings = {"energy.weight_decay": "t > 6.37 && t < 6.371 ? 3000 : 0", "output.frames": False}
+    mirrorflow("train", case, "--width=100", "-o", tmp_path / "out", settings=settings, ranks=ranks)
+    means = history(tmp_path / "out")["mean_1"]
+    assert means[-1] / means[0] == pytest.approx(np.exp(-3), rel=0.003)
