@@ -13,19 +13,25 @@ SHOWN = ("risk", "test_risk", "accuracy", "test_accuracy", "margin", "energy", "
 MOST_WARNINGS = 5
 
 
+def _place_of(size: float) -> int:
+    return math.floor(math.log10(size) + 1e-9)
+
+
 def with_error(value: float, error: float | None) -> str:
     """As "0.41360 ± 0.00004": the value to the place of its error's first digit."""
     if error is None:
         return f"{value:.6g}, with no error bound"
     if error == 0:
         return f"{value:.10g} ± 0"
-    place = math.floor(math.log10(error) + 1e-9)
-    shown = math.ceil(error / 10**place * (1 - 1e-9)) * 10**place
-    if place < -9:
-        digits = math.floor(math.log10(abs(value))) - place + 1 if value else 0
-        return f"{value if digits > 0 else 0:.{min(max(digits, 1), 16)}g} ± {shown:.1g}"
-    digits = max(0, -place)
-    return f"{round(value, -place) + 0.0:.{digits}f} ± {shown:.{digits}f}"
+    first = 10.0 ** _place_of(error)
+    shown = math.ceil(error / first * (1 - 1e-9)) * first
+    place = _place_of(shown)
+    if max(abs(value), shown) >= 1e-3 and -9 <= place <= 5:
+        digits = max(0, -place)
+        return f"{round(value, -place) + 0.0:.{digits}f} ± {shown:.{digits}f}"
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g} ± {shown:.0e}"
+    return f"{value:.{min(max(_place_of(abs(value)) - place, 0), 15)}e} ± {shown:.0e}"
 
 
 def _last_values(run: Output, names: list[str]) -> dict[str, str]:

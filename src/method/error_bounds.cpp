@@ -19,16 +19,20 @@ double rounded_bound(double bound) {
 std::string with_error(double value, double error) {
   if (!std::isfinite(error)) return fmt::format("{:.6g}, with no error bound", value);
   if (error == 0) return fmt::format("{:.10g} ± 0", value);
-  const int place = static_cast<int>(std::floor(std::log10(error) + 1e-9));
-  const double unit = std::pow(10.0, place);
-  const double shown = std::ceil(error / unit * (1 - 1e-9)) * unit;
-  if (place <= 0 && place >= -9) {
-    const bool zero = std::abs(value) < unit / 2;  // and not −0
-    return fmt::format("{0:.{2}f} ± {1:.{2}f}", zero ? 0 : value, shown, -place);
+  const auto place_of = [](double x) { return static_cast<int>(std::floor(std::log10(x) + 1e-9)); };
+  const double first = std::pow(10.0, place_of(error));
+  const double shown = std::ceil(error / first * (1 - 1e-9)) * first;
+  const int place = place_of(shown);
+  const double size = std::max(std::abs(value), shown);
+  if (size >= 1e-3 && place >= -9 && place <= 5) {
+    const double unit = std::pow(10.0, place);
+    const double rounded = place > 0 ? std::nearbyint(value / unit) * unit : value;
+    const bool zero = std::abs(value) <= unit / 2;  // and not −0
+    return fmt::format("{0:.{2}f} ± {1:.{2}f}", zero ? 0 : rounded, shown, std::max(-place, 0));
   }
-  const double digits = std::floor(std::log10(std::abs(value))) - place + 1;
-  return fmt::format("{:.{}g} ± {:.1g}", digits < 1 ? 0 : value,
-                     static_cast<int>(std::clamp(digits, 1.0, 16.0)), shown);
+  if (!std::isnormal(value)) return fmt::format("{:g} ± {:.0e}", value, shown);
+  const int decimals = std::clamp(place_of(std::abs(value)) - place, 0, 15);
+  return fmt::format("{:.{}e} ± {:.0e}", value, decimals, shown);
 }
 
 ThinnedHistory::ThinnedHistory(const Json& stored) : stride_(stored.at("stride")) {

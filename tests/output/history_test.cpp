@@ -45,6 +45,10 @@ TEST(History, ColumnsAndRecordsAreEachOthersInverse) {
 TEST(ErrorBounds, AreShownRoundedUp) {
   EXPECT_EQ(with_error(0.4136024, 3.2e-5), "0.41360 ± 0.00004");
   EXPECT_EQ(with_error(-1e-7, 2e-3), "0.000 ± 0.002");
+  EXPECT_EQ(with_error(3.1e-7, 8e-6), "3e-07 ± 8e-06");
+  EXPECT_EQ(with_error(1.2347e-5, 2.5e-8), "1.235e-05 ± 3e-08");
+  EXPECT_EQ(with_error(0.4136024, 9.5e-8), "0.4136024 ± 0.0000001");
+  EXPECT_EQ(with_error(12345.6, 210), "12300 ± 300");
   EXPECT_EQ(with_error(0.5, NAN), "0.5, with no error bound");
   EXPECT_EQ(rounded_bound(1.231e-7), 1.3e-7);
 }
