@@ -85,7 +85,7 @@ struct Formula::Programs {
   }
 
   /// The distance balances the error of the mean against the rounding of a quotient such as
-  /// sin(x)/x. The wider range also serves where a part overflows, as in log(1 + exp(x)).
+  /// sin(x)/x.
   double slope_from_sides(const Tree& tree, std::span<const double> point, double time, int d) {
     if (!precise_gradient) precise_gradient = gradient_of<long double>(tree);
     std::vector<long double> beside(point.begin(), point.end());

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "formula/wide.hpp"
+
 namespace mirrorflow::formula {
 namespace {
 
@@ -65,6 +67,8 @@ Program<Real>::Program(const Graph& graph, const std::vector<int>& outputs) {
     } else if (node.in_space || node.in_time) {
       steps_.push_back(
           {node.op, places[n], a, b, c, places[branch->first], branch->second, node.in_space});
+      if (node.op == Op::exp || node.op == Op::sinh || node.op == Op::cosh || node.op == Op::power)
+        exponentials_.push_back(places[n]);
     }
   }
   for (const int output : outputs) outputs_.push_back(places[output]);
@@ -78,6 +82,23 @@ void Program<Real>::run(const Real* point, Real time) const {
   for (const Step& step : steps_) {
     if (step.condition != Graph::one && (values[step.condition] != 0) != step.expected) continue;
     values[step.result] = apply(step.op, values[step.a], values[step.b], values[step.c]);
+  }
+  if (exponentials_.empty()) return;
+  const auto finite = [&](int place) { return std::isfinite(values[place]); };
+  const auto normal = [&](int place) { return std::isnormal(values[place]); };
+  if (!std::ranges::all_of(outputs_, finite) && !std::ranges::all_of(exponentials_, normal))
+    repeat_widely();
+}
+
+template <class Real>
+void Program<Real>::repeat_widely() const {
+  std::vector<Wide> wide(values_.begin(), values_.end());
+  for (const Step& step : steps_) {
+    if ((wide[step.condition].fraction != 0) != step.expected) continue;
+    wide[step.result] = apply_widely(step.op, wide[step.a], wide[step.b], wide[step.c]);
+  }
+  for (const int place : outputs_) {
+    if (!std::isfinite(values_[place])) values_[place] = static_cast<Real>(wide[place].rounded());
   }
 }
 
@@ -100,6 +121,15 @@ void Program<double>::run(const Points& points, double time, const Take& take) c
     for (const Step& step : steps_) {
       if (!step.in_space) continue;
       loops[static_cast<int>(step.op)](count, at(step.a), at(step.b), at(step.c), at(step.result));
+    }
+    for (std::size_t o = 0; o < outputs_.size() && !exponentials_.empty(); ++o) {
+      for (std::size_t k = 0; k < count; ++k) {
+        if (std::isfinite(at(outputs_[o])[k])) continue;
+        std::vector<double> point(points.dimension());
+        points.load(first + k, point);
+        run(point.data(), time);
+        for (const int place : outputs_) at(place)[k] = values_[place];
+      }
     }
     for (std::size_t k = 0; k < outputs_.size(); ++k) take(k, first, {at(outputs_[k]), count});
   }

@@ -32,6 +32,10 @@ class Program {
     bool in_space;
   };
 
+  /// After a run at one point: mends the outputs that an overflow on the way has spoilt.
+  void repeat_widely() const;
+
+  std::vector<int> exponentials_;            // the places of the values that may overflow or vanish
   std::vector<std::pair<int, int>> inputs_;  // the place and the index of each variable
   std::vector<Step> steps_;
   std::vector<int> outputs_;
