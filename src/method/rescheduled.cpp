@@ -95,7 +95,8 @@ class Rescheduled final : public MethodWrapper {
     record_.time = time;
     record_.step += idle_steps_;
     record_.step_size = step_size;
-    record_.dissipation *= (*rate_)(time);
+    const double rate = (*rate_)(time);  // which may be infinite at t = 0
+    record_.dissipation *= std::isfinite(rate) ? rate : NAN;
   }
 
   /// The inner method knows only the flow time.

@@ -15,6 +15,9 @@ constexpr int first_pieces = 4096;
 constexpr std::size_t most_pieces = 4'000'000;
 constexpr std::size_t most_breaks = most_pieces / 32;  // each takes more pieces than that
 
+/// The integral of a rate that is infinite at t = 0 begins at this time.
+constexpr double first_instant = 1e-290;
+
 [[noreturn]] void refuse_after(std::size_t pieces, double time) {
   throw InputError(
       fmt::format("jumps or oscillates too often to be integrated: {} pieces reach only t = {:.6g}",
@@ -24,14 +27,20 @@ constexpr std::size_t most_breaks = most_pieces / 32;  // each takes more pieces
 }  // namespace
 
 LearningRate::LearningRate(Formula rate, double end) : rate_(std::move(rate)) {
-  std::vector<double> ends{0};
+  // What comes before that instant must be below rounding, as it is for 1/sqrt(t) and not for 1/t.
+  if (end > first_instant && rate_({0.0}) == HUGE_VAL &&
+      first_instant * rate_({first_instant}) < 1e-14 * end * std::max(rate_({end}), 1.0))
+    times_.front() = first_instant;
+  std::vector<double> ends{times_.front()};
   while (ends.back() < end) {
     if (ends.size() > most_breaks) refuse_after(most_breaks, ends.back());
     ends.push_back(next_break({&rate_, 1}, ends.back(), end).time);
   }
   // The offsets vary, so that the ends fall in step with no periodic formula.
-  for (int k = 0; k < first_pieces; ++k)
+  for (int k = 1; k < first_pieces; ++k)
     ends.push_back(end * (k + std::fmod(0.6180339887498949 * k, 1.0)) / first_pieces);
+  // One piece for each doubling of the time follows such a rate down from its pole.
+  for (double time = 2 * times_.front(); time > 0 && time < end; time *= 2) ends.push_back(time);
   std::ranges::sort(ends);
   ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
   std::vector<double> wholes{0};
@@ -48,6 +57,7 @@ LearningRate::LearningRate(Formula rate, double end) : rate_(std::move(rate)) {
 
 double LearningRate::operator()(double time) const {
   const double value = rate_({time});
+  if (time < times_.front()) return value;
   // 1 + cos(πt) may round to just below zero.
   if (std::isfinite(value) && value > -1e-14) return std::max(value, 0.0);
   throw InputError(
@@ -84,6 +94,7 @@ void LearningRate::add_pieces(double from, double to, double whole, double negli
 
 double LearningRate::flow_time(double time) const {
   if (time >= times_.back()) return flows_.back();
+  if (time < times_.front()) return 0;
   const std::size_t k = std::ranges::upper_bound(times_, time) - times_.begin() - 1;
   return std::min(flows_[k] + integral(times_[k], time), flows_[k + 1]);
 }
