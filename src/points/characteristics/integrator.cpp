@@ -14,6 +14,12 @@ constexpr double allowance = 1000;
 /// Steps are powers of 2^(1/16), so that rounding in an error's sum over the ranks has no say.
 double rounded_step(double step) { return std::exp2(std::floor(16 * std::log2(step)) / 16); }
 
+bool all_at_origin(const PointSets& sets, const Communicator& ranks) {
+  return !ranks.any(std::ranges::any_of(sets, [](const PointSet& set) {
+    return std::ranges::any_of(set.omegas.coordinates, [](double entry) { return entry != 0; });
+  }));
+}
+
 void switch_kind(IntegratorState& state, double until_switch) {
   state.implicit = !state.implicit;
   std::swap(state.proposed_step, state.other_step);
@@ -148,6 +154,11 @@ void PointIntegrator::advance(double stop, double longest) {
     const bool implicit = next.implicit;
     TimeStep& method = stepper(implicit);
     Attempt attempt = method.take(now_, next.time, end, trial_);
+    // At the origin an error can be measured only against the step's own change. If a kink lies
+    // there, no step makes that ratio small, so one that is too short to matter is taken.
+    if (std::isfinite(attempt.error) && step < 1e-12 * (next.time + 1e-6 * stop) &&
+        all_at_origin(now_, dynamics_.ranks()))
+      attempt.error = std::min(attempt.error, 1.0);
     if (attempt.error <= 1)
       attempt.error = std::max(attempt.error, error_between_stages(method, end));
     next.evaluations += attempt.evaluations;
