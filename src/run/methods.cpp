@@ -9,6 +9,7 @@
 #include "finite_volume/messages.hpp"
 #include "finite_volume/picard.hpp"
 #include "input/flow_time.hpp"
+#include "method/kinked_dissipation.hpp"
 #include "method/rescheduled.hpp"
 #include "method/stop_risk.hpp"
 #include "model/stored_start.hpp"
@@ -125,6 +126,7 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
     method = problem.steps.method == TimeMethod::picard ? with_picard_iteration(std::move(solver))
                                                         : std::move(solver);
   }
+  method = with_dissipation_checked(problem.model(), std::move(method));
   if (problem.times().learning_rate)
     method = with_learning_rate(problem, std::move(method), job.console);
   return problem.times().stop_risk ? with_stop_risk(problem, std::move(method)) : std::move(method);
