@@ -4,8 +4,11 @@
 #include <cmath>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "core/small_matrix.hpp"
+#include "formula/peaks.hpp"
+#include "model/formula_start.hpp"
 #include "model/region.hpp"
 
 namespace mirrorflow {
@@ -92,6 +95,8 @@ Frame frame_of(const Region& box) {
 }
 
 constexpr double deviations = 7;
+/// The cells that a deviation must span, for Gauss points to integrate a normal density.
+constexpr double narrow_deviation = 0.8;
 
 /// From the Cholesky factor whose pivot is always the direction in which what is left spans the
 /// most cells. The last side is then about its thinnest.
@@ -276,7 +281,93 @@ std::vector<Region> patches(const InitialDensity& initial, const Region& box, in
   return found;
 }
 
+/// A box in θ around the mesh.
+Region theta_box(const Chart& chart) {
+  GridLines lines(chart.dimension());
+  for (int d = 0; d < chart.dimension(); ++d) {
+    for (int k = 0; k <= 16; ++k)
+      lines[d].push_back(std::lerp(chart.axis(d).lower(), chart.axis(d).upper(), k / 16.0));
+  }
+  Points points = tensor_points(lines);
+  if (chart.mirror())
+    chart.potential().inverse_gradient_many(points.size(), Points(points).coordinates,
+                                            points.coordinates);
+  Region box;
+  for (int d = 0; d < chart.dimension(); ++d) {
+    const auto [lower, upper] = std::ranges::minmax(std::span(points.axis(d), points.size()));
+    box.lower.push_back(lower);
+    box.upper.push_back(upper);
+  }
+  return box;
+}
+
+bool overlap(const Region& a, const Region& b) {
+  for (std::size_t d = 0; d < a.lower.size(); ++d) {
+    if (a.upper[d] < b.lower[d] || b.upper[d] < a.lower[d]) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+WithoutNarrowPeaks::WithoutNarrowPeaks(const InitialDensity& start, const Chart& chart)
+    : start_(start) {
+  const Region whole = theta_box(chart);
+  for (const Peak& peak : peaks_of(*formula_of(start), whole)) {
+    const Frame core = frame_of(peak.within(0.5));
+    std::vector<double> cells(chart.dimension());
+    for (int d = 0; d < chart.dimension(); ++d) cells[d] = core.cells_along(d, 1, chart);
+    const auto thinnest = std::ranges::min_element(cells);
+    if (!(*thinnest < narrow_deviation) || !lies_on(chart, Point(peak.at))) continue;
+    Region box = peak.within(Peak::reach);
+    const auto meets = [&](const Patch& patch) { return overlap(patch.box, box); };
+    for (auto other = std::ranges::find_if(patches_, meets); other != patches_.end();
+         other = std::ranges::find_if(patches_, meets)) {
+      for (int d = 0; d < chart.dimension(); ++d) {
+        box.lower[d] = std::min(box.lower[d], other->box.lower[d]);
+        box.upper[d] = std::max(box.upper[d], other->box.upper[d]);
+      }
+      patches_.erase(other);
+    }
+    for (int d = 0; d < chart.dimension(); ++d) {
+      box.lower[d] = std::max(box.lower[d], whole.lower[d]);
+      box.upper[d] = std::min(box.upper[d], whole.upper[d]);
+    }
+    patches_.push_back({std::move(box), static_cast<int>(thinnest - cells.begin())});
+  }
+}
+
+/// Within a patch, the surroundings are the straight line between two of its faces.
+void WithoutNarrowPeaks::evaluate(const Points& thetas, std::span<double> densities) const {
+  start_.evaluate(thetas, densities);
+  const Formula& formula = *formula_of(start_);
+  std::vector<double> theta(thetas.dimension());
+  for (const auto& [box, across] : patches_) {
+    for (std::size_t k = 0; k < thetas.size(); ++k) {
+      thetas.load(k, theta);
+      bool inside = true;
+      for (std::size_t d = 0; d < theta.size(); ++d)
+        inside = inside && box.lower[d] <= theta[d] && theta[d] <= box.upper[d];
+      if (!inside) continue;
+      const double x = std::exchange(theta[across], box.lower[across]);
+      const double below = formula(theta);
+      theta[across] = box.upper[across];
+      const double fraction = (x - box.lower[across]) / (box.upper[across] - box.lower[across]);
+      const double line = std::lerp(below, formula(theta), fraction);
+      if (line >= 0) densities[k] = std::min(densities[k], line);
+    }
+  }
+}
+
+void WithoutNarrowPeaks::deposit_peaks(const Mesh& mesh, CellArray& masses) const {
+  for (const Patch& patch : patches_) {
+    const Frame frame = frame_of(patch.box);
+    WeightedPoints points = sampled(start_, frame, mesh.chart());
+    const std::vector<double> rest = sampled(*this, frame, mesh.chart()).weights;
+    for (std::size_t k = 0; k < rest.size(); ++k) points.weights[k] -= rest[k];
+    deposit(points, mesh, masses);
+  }
+}
 
 bool lies_on(const Chart& chart, Point theta) {
   if (chart.mirror() && !chart.potential().contains(theta)) return false;
@@ -291,7 +382,7 @@ bool lies_on(const Chart& chart, Point theta) {
 bool is_narrow(const InitialDensity& initial, const Chart& chart) {
   if (const std::optional<Gaussian> gaussian = initial.gaussian())
     return frame_of(*gaussian, chart).cells_along(chart.dimension() - 1, 0.5 / deviations, chart) <
-           0.8;
+           narrow_deviation;
   if (initial.smooth() || !initial.normalised()) return false;
   const Frame frame = frame_of(initial.support(0).value());
   for (int d = 0; d < chart.dimension(); ++d) {
@@ -325,11 +416,7 @@ bool may_hide_spikes(const Mesh& mesh, const CellArray& masses) {
 
 std::optional<CellArray> deposited_spikes(const InitialDensity& initial, const Mesh& mesh) {
   const Chart& chart = mesh.chart();
-  Region box;
-  for (int d = 0; d < mesh.dimension(); ++d) {
-    box.lower.push_back(chart.theta_along(d, chart.axis(d).lower()));
-    box.upper.push_back(chart.theta_along(d, chart.axis(d).upper()));
-  }
+  const Region box = theta_box(chart);
   const Sampling sampling = Sampling::of(mesh.dimension());
   // The first grid may only graze a spike, so there any value counts.
   std::vector<Region> found = patches(initial, box, sampling.first_search, 0);

@@ -8,6 +8,7 @@
 #include "finite_volume/remap.hpp"
 #include "mesh/integrate.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/formula_start.hpp"
 #include "model/periodic_start.hpp"
 
 namespace mirrorflow {
@@ -65,6 +66,21 @@ CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) 
   return masses;
 }
 
+/// Not yet normalised. All ranks call it.
+CellArray masses_of_formula(const InitialDensity& initial, const Mesh& mesh, int order) {
+  const WithoutNarrowPeaks broad(initial, mesh.chart());
+  CellArray masses;
+  mesh.ranks().agree([&] { masses = averaged(broad, mesh, order); });
+  // There may be more peaks than the search by ranges finds.
+  const bool spiky = may_hide_spikes(mesh, masses);
+  mesh.ranks().agree([&] {
+    if (std::optional<CellArray> spikes = spiky ? deposited_spikes(broad, mesh) : std::nullopt)
+      masses = std::move(*spikes);
+    broad.deposit_peaks(mesh, masses);
+  });
+  return masses;
+}
+
 }  // namespace
 
 int start_points(const InitialDensity& initial, int order) {
@@ -75,12 +91,10 @@ int start_points(const InitialDensity& initial, int order) {
 Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings) {
   const InitialDensity& initial = *problem.model().initial;
   CellArray masses;
-  mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
-  if (!initial.normalised() && may_hide_spikes(mesh, masses)) {
-    mesh.ranks().agree([&] {
-      if (std::optional<CellArray> spikes = deposited_spikes(initial, mesh))
-        masses = std::move(*spikes);
-    });
+  if (formula_of(initial) != nullptr) {
+    masses = masses_of_formula(initial, mesh, problem.scheme.order);
+  } else {
+    mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
   }
   const double captured = normalise(mesh, masses);
   if (!std::isnormal(captured)) {

@@ -54,19 +54,28 @@ Range range_of(Op op, Range a, Range b, Range c) {
   return found;
 }
 
-}  // namespace
-
-std::vector<Range> ranges_of(const Graph& graph, int last, Range space, Range time) {
+std::vector<Range> all_ranges(const Graph& graph, int last, const auto& coordinate, Range time) {
   std::vector<Range> ranges(last + 1);
   for (int n = 0; n <= last; ++n) {
     const Node& node = graph[n];
     const auto [a, b, c] = node.operands;
     ranges[n] = node.op == Op::number     ? Range{node.number, node.number}
-                : node.op == Op::variable ? space
+                : node.op == Op::variable ? coordinate(static_cast<std::size_t>(node.number))
                 : node.op == Op::time     ? time
                                           : range_of(node.op, ranges[a], ranges[b], ranges[c]);
   }
   return ranges;
+}
+
+}  // namespace
+
+std::vector<Range> ranges_of(const Graph& graph, int last, Range space, Range time) {
+  return all_ranges(
+      graph, last, [&](std::size_t) { return space; }, time);
+}
+
+Range range_over(const Graph& graph, int node, std::span<const Range> box) {
+  return all_ranges(graph, node, [&](std::size_t d) { return box[d]; }, {}).back();
 }
 
 }  // namespace mirrorflow::formula

@@ -13,6 +13,7 @@
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
+#include "model/formula_start.hpp"
 #include "model/vector_math.hpp"
 
 namespace mirrorflow {
@@ -251,6 +252,7 @@ class FormulaDensity final : public InitialDensity {
   bool smooth() const override { return formula_.smooth(); }
   std::optional<Region> support(double /*tail*/) const override { return std::nullopt; }
   bool draw(Uniforms /*uniforms*/, Vector /*theta*/) const override { return false; }
+  const Formula& formula() const { return formula_; }
 
  private:
   Formula formula_;
@@ -297,6 +299,11 @@ Shared<InitialDensity> earlier_run(const Section& /*section*/, const std::size_t
 }
 
 }  // namespace
+
+const Formula* formula_of(const InitialDensity& start) {
+  const auto* density = dynamic_cast<const FormulaDensity*>(&start);
+  return density != nullptr ? &density->formula() : nullptr;
+}
 
 void InitialDensity::evaluate_log(const Points& thetas, std::span<double> logarithms) const {
   evaluate(thetas, logarithms);

@@ -52,6 +52,9 @@ void migrate_summary(Json& summary) { add_diagnostics(summary); }
 void migrate_description(Json& description) {
   if (description.contains("data") && description["data"].is_object())
     complete_table(description["data"]);
+  // The characteristics did not look for a start's rare parts, nor give up an entropy.
+  if (description.contains("error_samples"))
+    add_if_absent(description, {{"rare_parts", false}, {"entropy_lost", false}});
   if (!description.contains("tally")) return;
   add_diagnostics(description["tally"]);
   // The first release had no monitors, and kept no rows for the stated errors.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/sobol.hpp"
 #include "mirrorflow/error.hpp"
@@ -33,9 +34,18 @@ Sampler::Sample carried_on(const WeightedSets& stored, int set, std::size_t size
   return sample;
 }
 
+/// A mixture's components, if one of them is so rare that it needs more than its share of points.
+InitialDensity::Components strata_of(const InitialDensity& start) {
+  InitialDensity::Components parts = start.components();
+  std::erase_if(parts, [](const auto& part) { return part.first == 0; });
+  const auto rare = [&](const auto& part) { return part.first < least_share(parts.size()); };
+  return std::ranges::any_of(parts, rare) ? parts : InitialDensity::Components();
+}
+
 }  // namespace
 
-Sampler::Sampler(const Case& problem) : problem_(problem) {
+Sampler::Sampler(const Case& problem)
+    : problem_(problem), strata_(strata_of(*problem.model().initial)) {
   if (const std::optional<Gaussian> gaussian = problem.model().initial->gaussian()) {
     Points peak(1, problem.model().parameters);
     peak.store(0, gaussian->mean);
@@ -49,6 +59,15 @@ Sampler::Sampler(const Case& problem) : problem_(problem) {
     return;
   }
   proposal_.emplace(table_.emplace(problem));
+  chooser_.emplace(table_->masses());
+}
+
+void Sampler::set_rare_parts(RareParts rare) {
+  if (std::exchange(rare_, rare) == rare) return;
+  strata_.clear();
+  if (rare == RareParts::sought) strata_ = strata_of(*problem_.model().initial);
+  if (!table_) return;
+  proposal_.emplace(table_.emplace(problem_, rare));
   chooser_.emplace(table_->masses());
 }
 
@@ -96,7 +115,7 @@ Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communica
   if (const StoredPoints* stored = stored_points(*model.initial);
       stored != nullptr && stored->points().sets > 1)
     return carried_on(stored->points(), scrambling, size, ranks);
-  if (proposal_ || problem_.domain().any_periodic() ||
+  if (proposal_ || !strata_.empty() || problem_.domain().any_periodic() ||
       !is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {
     return screened(scrambling, size, ranks);
@@ -133,6 +152,14 @@ Sampler::Sample Sampler::screened(int scrambling, std::size_t size,
   ScrambledSobol sequence(uniforms.size(), problem_.scheme.seed, scrambling);
   std::vector<double> log_weights;
   double attempts = 0;
+  // Stratified sampling: a component's weight is divided among the attempts that it has had.
+  std::vector<double> shares;
+  shares.reserve(strata_.size());
+  for (const auto& part : strata_)
+    shares.push_back(std::max(part.first, least_share(strata_.size())));
+  const Chooser stratum_at(shares);
+  std::vector<double> attempts_in(strata_.size());
+  std::vector<std::size_t> strata;
   while (log_weights.size() < size) {
     if (++attempts > 1000 * (static_cast<double>(log_weights.size()) + 10)) {
       throw InputError(
@@ -141,7 +168,13 @@ Sampler::Sample Sampler::screened(int scrambling, std::size_t size,
     }
     sequence.next(uniforms);
     const double log_proposal = proposal_ ? proposal_->transform(uniforms, point.coordinates) : 0;
-    if (!proposal_) model.initial->transform(uniforms, point.coordinates);
+    const std::size_t stratum = strata_.empty() ? 0 : stratum_at(uniforms[0]);
+    if (!strata_.empty()) {
+      ++attempts_in[stratum];
+      strata_[stratum].second->transform(Uniforms(uniforms).subspan(1), point.coordinates);
+    } else if (!proposal_) {
+      model.initial->transform(uniforms, point.coordinates);
+    }
     if (!may_start_at(problem_, point.coordinates)) continue;
     double log_density = 0;
     if (model.initial->has_density()) model.initial->evaluate_log(point, {&log_density, 1});
@@ -151,7 +184,10 @@ Sampler::Sample Sampler::screened(int scrambling, std::size_t size,
       if (model.initial->has_density()) sample.log_densities.push_back(log_density);
     }
     log_weights.push_back(proposal_ ? log_density - log_proposal : 0);
+    if (!strata_.empty()) strata.push_back(stratum);
   }
+  for (std::size_t k = 0; k < strata.size(); ++k)
+    log_weights[k] = std::log(strata_[strata[k]].first * attempts / attempts_in[strata[k]]);
   const double top = std::ranges::max(log_weights);
   double total = 0;
   for (const double log_weight : log_weights) total += std::exp(log_weight - top);

@@ -33,13 +33,19 @@ class Sampler {
     /// The start's exact entropy less that of the sample, if it is known: this rank's part.
     double entropy_correction = 0;
   };
-  /// The first points of a scrambled Sobol sequence. Those of a formula are weighted.
+  /// The first points of a scrambled Sobol sequence. Those of a formula are weighted, and
+  /// so are those of a mixture with a rare component.
   Sample sobol(int scrambling, std::size_t size, const Communicator& ranks) const;
+
+  RareParts rare_parts() const { return rare_; }
+  void set_rare_parts(RareParts rare);
 
  private:
   Sample screened(int scrambling, std::size_t size, const Communicator& ranks) const;
 
   const Case& problem_;
+  RareParts rare_ = RareParts::sought;
+  InitialDensity::Components strata_;  // of a mixture, if one of them is rare
   // For a start that has no sampler of its own. With few parameters it has a table too.
   std::optional<StartProposal> proposal_;
   std::optional<StartTable> table_;

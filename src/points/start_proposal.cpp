@@ -1,6 +1,7 @@
 #include "points/start_proposal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -23,11 +24,29 @@ double temper(const std::vector<double>& logarithms, double power, std::vector<d
   return 1 / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
 }
 
+/// A marginal of the table, with more mass where a rare peak lies.
+std::vector<double> with_rare_peaks(const StartTable& table, std::size_t d) {
+  std::vector<double> masses = table.marginal(d);
+  const std::vector<double>& edges = table.edges()[d];
+  const std::size_t count = table.peaks().size();
+  for (const Peak& peak : table.peaks()) {
+    if (count == 1 || peak.log_mass > std::log(least_share(count))) continue;
+    // A point must fall on the peak along every axis at once.
+    const double share = std::pow(least_share(count), 1 / static_cast<double>(peak.at.size()));
+    const auto below = [&](double x) {
+      return std::erf((x - peak.at[d]) / peak.widths[d] / 2) / 2;
+    };
+    for (std::size_t k = 0; k < masses.size(); ++k)
+      masses[k] += share * (below(edges[k + 1]) - below(edges[k]));
+  }
+  return masses;
+}
+
 }  // namespace
 
 StartProposal::StartProposal(const StartTable& table) {
   for (std::size_t d = 0; d < table.edges().size(); ++d) {
-    const std::vector<double> masses = table.marginal(d);
+    const std::vector<double> masses = with_rare_peaks(table, d);
     Marginal marginal{table.edges()[d], {0}};
     const std::vector<double>& edges = marginal.edges;
     for (std::size_t k = 0; k < masses.size(); ++k) {
@@ -50,6 +69,34 @@ void StartProposal::CutNormal::set(double centre, double width) {
   };
   below = probability(lower);
   inside = probability(upper) - below;
+}
+
+double StartProposal::CutNormal::log_density(double z) const {
+  return -(z * z / 2 + std::log(std::sqrt(2 * std::numbers::pi) * deviation * inside));
+}
+
+/// The fit has seen only its own points. A peak that it has missed has a far larger weight.
+void StartProposal::refuse_missed_peaks(const Case& problem, double log_total) const {
+  const std::vector<Peak> peaks = start_peaks(problem);
+  Points point(1, problem.model().parameters);
+  for (const Peak& peak : peaks) {
+    if (peaks.size() == 1 || peak.log_mass < log_total + std::log(StartTable::tail)) continue;
+    point.store(0, peak.at);
+    double log_weight = 0;
+    problem.model().initial->evaluate_log(point, {&log_weight, 1});
+    for (std::size_t d = 0; d < normals_.size(); ++d)
+      log_weight -=
+          normals_[d].log_density((peak.at[d] - normals_[d].mean) / normals_[d].deviation);
+    if (log_weight < log_largest_weight_ + std::log(10)) continue;
+    std::vector<double> shown = peak.at;
+    for (std::size_t d = 0; d < shown.size(); ++d) {
+      if (std::abs(shown[d]) < peak.widths[d] / 10) shown[d] = 0;
+    }
+    throw InputError(fmt::format(
+        "with more than {} parameters, a formula for the start must have a single peak. This one "
+        "has another near theta = ({:.3g}). Use initial.type = \"gaussian-mixture\"",
+        StartTable::most_parameters, fmt::join(shown, ", ")));
+  }
 }
 
 /// Adaptive importance sampling: each round takes the moments of the last one's weighted points.
@@ -90,7 +137,11 @@ StartProposal::StartProposal(const Case& problem) {
     std::vector<double> weights;
     share = temper(logarithms, 1, weights) / static_cast<double>(count);
     log_largest_weight_ = std::ranges::max(logarithms);
-    if (share > 0.05 && ++settled == 3) return;
+    if (share > 0.05 && ++settled == 3) {
+      const double largest = std::ranges::max(weights) * static_cast<double>(count);
+      refuse_missed_peaks(problem, log_largest_weight_ - std::log(largest));
+      return;
+    }
     for (double power = 1;
          temper(logarithms, power, weights) < 0.05 * static_cast<double>(logarithms.size());)
       power *= 0.7;
@@ -125,8 +176,7 @@ double StartProposal::transform(Uniforms uniforms, Vector theta) const {
     const double z =
         normal_quantile(std::min(normal.below + uniforms[d] * normal.inside, 1 - 1e-16));
     theta[d] = normal.mean + normal.deviation * z;
-    log_density -=
-        z * z / 2 + std::log(std::sqrt(2 * std::numbers::pi) * normal.deviation * normal.inside);
+    log_density += normal.log_density(z);
   }
   return log_density;
 }

@@ -9,14 +9,15 @@
 #include <numeric>
 
 #include "mirrorflow/error.hpp"
+#include "model/formula_start.hpp"
 
 namespace mirrorflow {
 namespace {
 
 using Edges = StartTable::Edges;
 
-/// The mass that the grid may leave out.
-constexpr double tail = 1e-9;
+/// How far from the origin a formula's mass is looked for, if the case has no box.
+constexpr double search_radius = 4096;
 
 /// Chebyshev spacing, which resolves a density that is cut off or singular at the region's sides.
 Edges edges_over(const Region& region, std::size_t side) {
@@ -40,6 +41,30 @@ std::vector<double> edges_out_to(double radius, std::size_t side) {
   // Exactly, since mass that reaches them is found by comparing with the radius.
   edges.front() = -radius;
   edges.back() = radius;
+  return edges;
+}
+
+/// Each of the regions gets an equal share of the cells, evenly spread over it.
+std::vector<double> edges_shared_by(const std::vector<Region>& regions, std::size_t d,
+                                    std::size_t side) {
+  std::vector<double> ends;
+  for (const Region& region : regions) ends.insert(ends.end(), {region.lower[d], region.upper[d]});
+  std::ranges::sort(ends);
+  std::vector<double> below(ends.size());
+  for (std::size_t j = 0; j < ends.size(); ++j) {
+    for (const Region& region : regions) {
+      below[j] +=
+          std::clamp((ends[j] - region.lower[d]) / (region.upper[d] - region.lower[d]), 0.0, 1.0);
+    }
+  }
+  std::vector<double> edges{ends.front()};
+  for (std::size_t k = 1; k < side; ++k) {
+    const double wanted = below.back() * static_cast<double>(k) / static_cast<double>(side);
+    const auto j = std::ranges::upper_bound(below, wanted) - below.begin();
+    edges.push_back(
+        std::lerp(ends[j - 1], ends[j], (wanted - below[j - 1]) / (below[j] - below[j - 1])));
+  }
+  edges.push_back(ends.back());
   return edges;
 }
 
@@ -72,7 +97,25 @@ Region theta_region(const Case& problem, std::size_t side) {
   return region;
 }
 
+Region searched_region(const Case& problem) {
+  const int size = problem.model().parameters;
+  if (problem.mesh.box &&
+      (problem.mesh.coordinates == Coordinates::primal || size <= StartTable::most_parameters))
+    return theta_region(problem, 16);
+  return {std::vector(size, -search_radius), std::vector(size, search_radius)};
+}
+
 }  // namespace
+
+std::vector<Peak> start_peaks(const Case& problem) {
+  const Formula* formula = formula_of(*problem.model().initial);
+  if (formula == nullptr) return {};
+  std::vector<Peak> peaks = peaks_of(*formula, searched_region(problem));
+  std::erase_if(peaks, [&](const Peak& peak) {
+    return !may_start_at(problem, peak.at) || !((*formula)(peak.at) > 0);
+  });
+  return peaks;
+}
 
 bool may_start_at(const Case& problem, ConstVector theta) {
   const Potential& potential = *problem.model().potential;
@@ -93,7 +136,7 @@ bool may_start_at(const Case& problem, ConstVector theta) {
   return true;
 }
 
-StartTable::StartTable(const Case& problem)
+StartTable::StartTable(const Case& problem, RareParts rare)
     : side_(std::array<std::size_t, most_parameters>{8192, 512, 96}.at(problem.model().parameters -
                                                                        1)) {
   if (const std::optional<Region> support = problem.model().initial->support(tail)) {
@@ -104,11 +147,53 @@ StartTable::StartTable(const Case& problem)
     search(problem);
   }
   for (int zoom = 0; zoom < 3; ++zoom) fill(problem, edges_over(occupied(), side_));
+  if (rare == RareParts::sought) resolve_peaks(problem);
+}
+
+bool StartTable::resolves(const Peak& peak) const {
+  for (std::size_t d = 0; d < edges_.size(); ++d) {
+    const auto above = std::ranges::upper_bound(edges_[d], peak.at[d]);
+    if (above == edges_[d].begin() || above == edges_[d].end() ||
+        above[0] - above[-1] > peak.widths[d])
+      return false;
+  }
+  return true;
+}
+
+/// A grid sees only what is about as wide as its cells, so it may have missed a peak.
+void StartTable::resolve_peaks(const Case& problem) {
+  peaks_ = start_peaks(problem);
+  std::erase_if(
+      peaks_, [&](const Peak& peak) { return peak.log_mass < log_total_ + std::log(100 * tail); });
+  if (!std::ranges::all_of(peaks_, [&](const Peak& peak) { return resolves(peak); })) {
+    const Region limits = searched_region(problem);
+    std::vector<Region> regions{occupied()};
+    for (const Peak& peak : peaks_) {
+      Region& region = regions.emplace_back(peak.within(Peak::reach));
+      for (std::size_t d = 0; d < edges_.size(); ++d) {
+        region.lower[d] = std::max(region.lower[d], limits.lower[d]);
+        region.upper[d] = std::min(region.upper[d], limits.upper[d]);
+      }
+    }
+    // The gaps between them get some cells too.
+    Region& whole = regions.emplace_back(Region(regions.front()));
+    for (const Region& region : regions) {
+      for (std::size_t d = 0; d < edges_.size(); ++d) {
+        whole.lower[d] = std::min(whole.lower[d], region.lower[d]);
+        whole.upper[d] = std::max(whole.upper[d], region.upper[d]);
+      }
+    }
+    Edges edges;
+    for (std::size_t d = 0; d < edges_.size(); ++d)
+      edges.push_back(edges_shared_by(regions, d, side_));
+    fill(problem, std::move(edges));
+  }
+  for (Peak& peak : peaks_) peak.log_mass -= log_total_;
 }
 
 void StartTable::search(const Case& problem) {
   // A formula may overflow far from its mass, so the search falls back on smaller squares.
-  for (const double radius : {4096.0, 256.0, 16.0}) {
+  for (const double radius : {search_radius, 256.0, 16.0}) {
     try {
       fill(problem, Edges(problem.model().parameters, edges_out_to(radius, side_)));
     } catch (const InputError& error) {
@@ -157,6 +242,7 @@ void StartTable::fill(const Case& problem, Edges edges) {
         problem.mesh.box ? "between mesh.lower and mesh.upper" : "inside the potential's domain"));
   }
   for (double& mass : masses_) mass /= total;
+  log_total_ = std::log(total);
 }
 
 std::vector<double> StartTable::marginal(std::size_t d) const {

@@ -73,7 +73,10 @@ void Characteristics::describe(const Say& say, Warnings& /*warnings*/) const {
 }
 
 void Characteristics::take_measurement() {
+  // The points carry their densities on, so an entropy that is lost stays so.
+  const bool lost = std::isnan(measure().entropy) && measure().step > 0;
   measurement_ = measure_sets(dynamics_, integrator_);
+  if (lost) measurement_.pooled.entropy = NAN;
   samples_.note(measurement_);
 }
 
@@ -139,7 +142,7 @@ void Characteristics::monitor(Warnings& warnings) {
 
 std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
                                                             const std::function<bool()>& stop) {
-  return estimate_point_errors(dynamics_, start_, samples_, measurement_, warnings, stop);
+  return estimate_point_errors(dynamics_, start_, samples_, measurement_, sets(), warnings, stop);
 }
 
 Json Characteristics::save(const std::filesystem::path& file) const {
@@ -149,13 +152,16 @@ Json Characteristics::save(const std::filesystem::path& file) const {
                    {"path", {{"times", path_.times}, {"numbers", path_.predictions.size()}}},
                    {"error_samples", samples_.to_json()},
                    {"speed", speed_},
-                   {"slowing", slowing_}};
+                   {"slowing", slowing_},
+                   {"entropy_lost", std::isnan(measure().entropy)},
+                   {"rare_parts", start_.rare_parts() == RareParts::sought}};
   if (traced_until_) description["traced_until"] = *traced_until_;
   return description;
 }
 
 bool Characteristics::restore(const std::filesystem::path& file, const Json& description) {
-  PointSets stored = sets();
+  start_.set_rare_parts(RareParts{description.at("rare_parts").get<bool>()});
+  PointSets stored = first_sets(dynamics_, start_);
   PredictionHistory path{description.at("path").at("times").get<std::vector<double>>(), {}};
   path.predictions.resize(description.at("path").at("numbers"));
   if (!read_points(file, description.at("checksum"),
@@ -165,6 +171,7 @@ bool Characteristics::restore(const std::filesystem::path& file, const Json& des
   integrator_.restart(std::move(stored),
                       nlohmann::json(description.at("clock")).get<IntegratorState>());
   measurement_ = measure_sets(dynamics_, integrator_);
+  if (description.at("entropy_lost")) measurement_.pooled.entropy = NAN;
   samples_ = ErrorSamples(description.at("error_samples"));
   speed_ = description.at("speed");
   slowing_ = description.at("slowing");

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/failure.hpp"
+#include "points/characteristics/beyond_points.hpp"
 #include "points/characteristics/set_up.hpp"
 
 namespace mirrorflow {
@@ -47,6 +48,15 @@ std::vector<double> numbers_in(const Json& array) {
   return numbers;
 }
 
+Columns errors_beyond(const Dynamics& dynamics, const PointSets& sets) {
+  const Model& model = dynamics.problem().model();
+  Columns errors;
+  if (model.initial->point()) return errors;
+  for (const auto& [name, formula] : model.observed)
+    errors.emplace_back(name, error_beyond_points(formula, sets, dynamics.ranks()));
+  return errors;
+}
+
 struct Rerun {
   PointResolution resolution;
   double tolerance;
@@ -79,6 +89,8 @@ std::optional<std::vector<ErrorSample>> repeat(const Dynamics& original, const S
         }
       }
       found.push_back(sample_of(measure_sets(dynamics, integrator)));
+      if (rerun.resolution.sets > 1)
+        found.back().beyond = errors_beyond(dynamics, integrator.sets());
     }
   } catch (const SolverFailure&) {
     return found;
@@ -144,7 +156,8 @@ std::vector<ErrorSample> ErrorSamples::ending_with(const Measurement& last) cons
 
 std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const Sampler& start,
                                                  const ErrorSamples& sampled,
-                                                 const Measurement& last, Warnings& warnings,
+                                                 const Measurement& last, const PointSets& sets,
+                                                 Warnings& warnings,
                                                  const std::function<bool()>& stop) {
   const Case& problem = dynamics.problem();
   const PointResolution& own = dynamics.resolution();
@@ -177,6 +190,7 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
   const Columns columns = bounded_columns(last.pooled);
   const std::size_t known = std::min(finer->size(), coarser->size());
   const auto main = problem.model().data ? Quantity::Kind::risk : Quantity::Kind::energy;
+  const Columns beyond_last = errors_beyond(dynamics, sets);
   ErrorBounds bounds;
   for (std::size_t k = 0; k < samples.size(); ++k) {
     const ErrorSample& sample = samples[k];
@@ -202,7 +216,10 @@ std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const
       // One difference may vanish by chance, and no result is trusted beyond ten digits.
       const double least = 0.1 * tolerance * std::abs(sample.pooled[c] - samples[0].pooled[c]) +
                            1e-10 * std::abs(sample.pooled[c]);
-      bound = rounded_bound(scatter + bias + steps + least);
+      // The run's earlier points are gone, so the fewer ones of the other run stand in for them.
+      const Columns& tails = k + 1 == samples.size() ? beyond_last : coarse.beyond;
+      const double beyond = std::fmax(value_in(tails, quantity.name), 0);
+      bound = rounded_bound(scatter + bias + steps + least + beyond);
       if (k + 1 == samples.size() && quantity.kind == main) {
         bounds.details["error_parts"] = {{"of", quantity.name},
                                          {"scatter", scatter},

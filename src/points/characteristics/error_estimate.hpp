@@ -18,6 +18,8 @@ struct ErrorSample {
   std::vector<double> means{};            ///< of the sets' own values
   std::vector<double> standard_errors{};  ///< of those means; zero if there is one set
   std::vector<double> first_set{};
+  /// For each of `output.observe`: see `error_beyond_points`. A run stores none.
+  Columns beyond{};
 };
 
 /// Samples that are evenly spread over a run's steps, however many those become.
@@ -41,7 +43,8 @@ class ErrorSamples {
 /// ended the work. All ranks call it.
 std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const Sampler& start,
                                                  const ErrorSamples& samples,
-                                                 const Measurement& last, Warnings& warnings,
+                                                 const Measurement& last, const PointSets& sets,
+                                                 Warnings& warnings,
                                                  const std::function<bool()>& stop);
 
 }  // namespace mirrorflow

@@ -64,6 +64,33 @@ std::vector<double> pooled_mean(const PointSets& sets, const Communicator& ranks
   return mean;
 }
 
+/// On a cusp the rate of compression has no bound. Points that rest there gain density with every
+/// step, however short, until they outweigh the others in the entropy.
+bool entropy_is_lost(const Dynamics& dynamics, const PointSets& sets, double entropy) {
+  if (!dynamics.cusped() || !dynamics.carries_density()) return false;
+  const int size = dynamics.problem().model().parameters;
+  const auto count = static_cast<double>(sets.size());
+  double square = 0;
+  for (const PointSet& set : sets) {
+    for (std::size_t e = 0; e < set.omegas.coordinates.size(); ++e)
+      square += set.masses[e % set.masses.size()] * std::pow(set.omegas.coordinates[e], 2);
+  }
+  // The steps do not tell an ω below this from zero.
+  const double near =
+      10 * time_tolerance(dynamics) * std::sqrt(dynamics.ranks().sum(square) / count / size);
+  double excess = 0;
+  for (const PointSet& set : sets) {
+    const std::vector<double> logarithms = log_densities_in_theta(dynamics, set);
+    for (std::size_t k = 0; k < logarithms.size(); ++k) {
+      bool on_cusp = false;
+      for (int d = 0; d < size; ++d) on_cusp = on_cusp || std::abs(set.omegas.axis(d)[k]) < near;
+      if (on_cusp) excess += set.masses[k] * std::max(logarithms[k] + entropy, 0.0);
+    }
+  }
+  // For all the points of a normal density together, it is under a third of this.
+  return dynamics.ranks().sum(excess) / count > std::sqrt(size);
+}
+
 /// Without the parts that come from the predictions.
 Record record_of(std::span<const double> totals, ConstVector origin, const IntegratorState& state) {
   const std::span<const double> others = totals.last(sums);
@@ -189,6 +216,7 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
     add_share(1.0 / static_cast<double>(sets.size()), part, pooled);
   }
   found.pooled = record_of(pooled, origin, integrator.state());
+  if (entropy_is_lost(dynamics, sets, found.pooled.entropy)) found.pooled.entropy = NAN;
   found.pooled.min_density =
       dynamics.carries_density() ? std::exp(-dynamics.ranks().max(-least_logarithm)) : NAN;
   if (problem.model().data) measure_predictions(dynamics, sets, found);
