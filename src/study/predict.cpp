@@ -111,11 +111,10 @@ void write_predictions(const Prediction& request, const Job& job) {
   job.console.note(
       fmt::format("{}. Features: {}.", rows.describe_rows(), describe_columns(rows.columns)));
 
-  WeightedSets points = stored.read().points;
+  const WeightedSets points = stored.read().points;
   const std::vector<double> inputs = inputs_in(rows, table);
-  const std::vector<double> values =
-      predictions_of(*unit, {stored.inputs(), inputs}, std::move(points.thetas), points.weights,
-                     Communicator::self());
+  const std::vector<double> values = predictions_of(*unit, {stored.inputs(), inputs}, points.thetas,
+                                                    points.weights, Communicator::self());
   const auto broken = std::ranges::find_if(values, [](double h) { return !std::isfinite(h); });
   if (broken != values.end()) {
     throw InputError(fmt::format("{}, row {}: the prediction for these inputs is not finite",

@@ -254,7 +254,7 @@ std::vector<double> MeshField::predict(std::span<const double> inputs) {
     thetas.set(weights.size(), mass_thetas_[k]);
     weights.push_back(node_masses_[k]);
   }
-  return predictions_of(*model_.unit, {model_.unit->inputs(), inputs}, std::move(thetas), weights,
+  return predictions_of(*model_.unit, {model_.unit->inputs(), inputs}, thetas, weights,
                         mesh_.ranks());
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <set>
 
 #include "input/tables/csv_table.hpp"
@@ -132,7 +134,8 @@ TEST_F(Csv, WhichClassIsPositiveDependsOnNoQuoteAndNoOrderOfRows) {
                                     {"A\u2212", "A+"},
                                     {"'zero'", "'pos'"}}) {
     const auto labels = [&](const std::string& first, const std::string& second) {
-      return samples("x1,x2,y\n1,2," + first + "\n3,4," + second + "\n", {"loss.type=logistic"})
+      return samples(fmt::format("x1,x2,y\n1,2,{}\n3,4,{}\n", first, second),
+                     {"loss.type=logistic"})
           .labels;
     };
     EXPECT_EQ(labels(minus, plus), (Numbers{-1, 1})) << plus;
