@@ -21,7 +21,7 @@ bool is_more_positive(std::string_view word, std::string_view other) {
     if (const std::size_t index = find_class(both, yes); index < 2) return index == 0;
   }
   const auto rank = [](std::string text) {
-    if (const auto at = text.find("\u2212"); at != std::string::npos) text.replace(at, 3, "-");
+    if (const auto at = text.find("\u2212"); at != std::string::npos) text.replace(at, 3, 1, '-');
     std::string letters = folded(text);
     std::erase(letters, '+');
     return std::tuple(letters, -std::ranges::count(text, '-'), folded(text), text);
