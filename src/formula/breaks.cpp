@@ -20,6 +20,8 @@ constexpr int most_bisections = 400;
 constexpr double least_pulse = 0.1;
 /// The share of its size by which a straight node may leave its chord.
 constexpr double most_bend = 1e-3;
+/// And a resolved one, which then has some ten samples in a period or across a pulse.
+constexpr double most_resolved_bend = 0.05;
 
 bool can_halve(double a, double b) {
   const double middle = (a + b) / 2;
@@ -62,6 +64,21 @@ class Search {
       const double bend = size_of({(at[0][n].lower + at[2][n].lower) / 2 - at[1][n].lower,
                                    (at[0][n].upper + at[2][n].upper) / 2 - at[1][n].upper});
       return bend > most_bend * size && size > 1e-12 * size_of(whole[n]);
+    });
+  }
+
+  /// Whether each node is near its chord at a time between the ends. Sums and products are as
+  /// smooth as their operands, and are left out since they may touch zero.
+  bool near_chord(double from, double time, double to) const {
+    const std::array at{over(root_, from, from), over(root_, time, time), over(root_, to, to)};
+    const double share = (time - from) / (to - from);
+    return std::ranges::none_of(varying(over(from, to)), [&](int n) {
+      constexpr std::array polynomial{Op::add, Op::subtract, Op::multiply, Op::negate, Op::square};
+      const double size = std::max({size_of(at[0][n]), size_of(at[1][n]), size_of(at[2][n])});
+      const double bend =
+          size_of({std::lerp(at[0][n].lower, at[2][n].lower, share) - at[1][n].lower,
+                   std::lerp(at[0][n].upper, at[2][n].upper, share) - at[1][n].upper});
+      return bend > most_resolved_bend * size && std::ranges::count(polynomial, graph_[n].op) == 0;
     });
   }
 
@@ -194,12 +211,18 @@ Break next_break(std::span<const Formula> formulas, double from, double to) {
   return found;
 }
 
-bool is_straight(std::span<const Formula> formulas, double from, double to) {
-  if (next_break(formulas, from, to).time != to) return false;
-  for (const Formula& formula : formulas) {
-    for (const Search& search : searches_of(formula)) {
-      if (!search.straight(from, to, search.over(from, to))) return false;
-    }
+bool is_resolved(std::span<const Formula> formulas, double from, double to) {
+  const auto near_chord = [&](double time) {
+    return std::ranges::all_of(formulas, [&](const Formula& formula) {
+      return std::ranges::all_of(searches_of(formula), [&](const Search& search) {
+        return search.near_chord(from, time, to);
+      });
+    });
+  };
+  if (!near_chord((from + to) / 2)) return false;
+  for (Break next = next_break(formulas, from, to); next.time < to;
+       next = next_break(formulas, next.time, to)) {
+    if (next.jump || !near_chord(next.time)) return false;
   }
   return true;
 }

@@ -20,8 +20,9 @@ Break next_break(std::span<const Formula> formulas, double from, double to);
 
 // These two are for formulas that have not been retimed.
 
-/// Whether the formulas have no break between these times, and are nearly linear in t.
-bool is_straight(std::span<const Formula> formulas, double from, double to);
+/// Whether samples this far apart follow the formulas: none jumps between these times, or strays
+/// far from a straight line.
+bool is_resolved(std::span<const Formula> formulas, double from, double to);
 
 /// Increasing times from `from` to `to`, between which the formulas are straight or negligible.
 std::vector<double> straight_pieces(std::span<const Formula> formulas, double from, double to);

@@ -15,13 +15,13 @@ const std::vector<std::pair<double, double>>& ScheduleRule::operator()(long upda
   constexpr long together = 32;
   if (std::exchange(update_, update) == update) return rule_;
   if (const long block = update / together; std::exchange(block_, block) != block) {
-    block_is_straight_ =
-        is_straight(formulas_, block * together * time_step_, (block + 1) * together * time_step_);
+    block_is_resolved_ =
+        is_resolved(formulas_, block * together * time_step_, (block + 1) * together * time_step_);
   }
   const double from = update * time_step_;
   const double to = (update + 1) * time_step_;
   const auto flow = [&](double time) { return rate_ ? rate_->flow_time(time) : time; };
-  if (block_is_straight_ || is_straight(formulas_, from, to) || !(flow(to) > flow(from)))
+  if (block_is_resolved_ || is_resolved(formulas_, from, to) || !(flow(to) > flow(from)))
     return rule_ = {{from, 1}};
   rule_.clear();
   const std::vector<double> times = straight_pieces(formulas_, from, to);

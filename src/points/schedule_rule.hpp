@@ -8,7 +8,8 @@
 namespace mirrorflow {
 
 /// The times at which an update takes the energy's schedules. That is its start, unless a schedule
-/// jumps or bends within the update. It then gets their mean, so that a pulse counts in full.
+/// jumps or turns sharply within the update. It then gets their mean, so that a pulse counts in
+/// full.
 class ScheduleRule {
  public:
   ScheduleRule(const Case& problem, double time_step);
@@ -22,7 +23,7 @@ class ScheduleRule {
   double time_step_;
   // Many updates are looked at together, which is enough for most.
   long block_ = -1;
-  bool block_is_straight_ = true;
+  bool block_is_resolved_ = true;
   long update_ = -1;
   std::vector<std::pair<double, double>> rule_;
 };

@@ -100,3 +100,12 @@ def test_a_training_does_not_overshoot_in_a_strong_pulse(ranks, tmp_path):
     mirrorflow("train", case, "--width=100", "-o", tmp_path / "out", settings=settings, ranks=ranks)
     means = history(tmp_path / "out")["mean_1"]
     assert means[-1] / means[0] == pytest.approx(np.exp(-3), rel=0.003)
+
+
+def test_a_training_takes_a_smooth_schedule_at_the_start_of_each_update(tmp_path):
+    case = write_case(tmp_path, "weight_decay", "box")
+    settings = {"energy.weight_decay": "0.1 * (1 + cos(20 * t))", "output.frames": False}
+    mirrorflow("train", case, "--width=100", "-o", tmp_path / "out", settings=settings)
+    means, starts = history(tmp_path / "out")["mean_1"], 0.01 * np.arange(1000)
+    factors = 1 - 0.001 * (1 + np.cos(20 * starts))
+    assert means[-1] / means[0] == pytest.approx(factors.prod(), rel=1e-12)
