@@ -124,8 +124,8 @@ TEST_F(Catalogue, PotentialsAreConsistentAndStrictlyConvex) {
 
       const Point at_b = gradient(psi, b), at_c = gradient(psi, c);
       const auto bregman = [&](const Point& x, const Point& y) {
-        const Point omega = gradient(psi, y);
-        return psi.value(x) - psi.value(y) - omega[0] * (x[0] - y[0]) - omega[1] * (x[1] - y[1]);
+        const Point slope = gradient(psi, y);
+        return psi.value(x) - psi.value(y) - slope[0] * (x[0] - y[0]) - slope[1] * (x[1] - y[1]);
       };
       ASSERT_GT(bregman(a, b), 0);
       ASSERT_NEAR(bregman(a, b) + bregman(b, c) - bregman(a, c),
