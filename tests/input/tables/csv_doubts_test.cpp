@@ -1,6 +1,5 @@
 // Files that could be read in two ways: each is refused, and the key in the message settles it.
-#include "support/cases.hpp"
-#include "support/scratch.hpp"
+#include "support/csv_cases.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -9,24 +8,11 @@ using Numbers = std::vector<double>;
 
 const std::string by_position = "data={type='csv', file='d.csv', features=[1, 2], label=3}";
 
-class CsvDoubt : public testing::Test {
+class CsvDoubt : public CsvCase {
  protected:
-  Case load(const std::string& text, const Strings& more = {}) const {
-    scratch_.write("d.csv", text);
-    Strings overrides{"data={type='csv', file='d.csv', features=['x1','x2'], label='y'}"};
-    overrides.insert(overrides.end(), more.begin(), more.end());
-    return parse_case(small_case, scratch_.path() / "case.toml", overrides);
-  }
   Numbers inputs(const std::string& text, const Strings& more = {}) const {
-    return load(text, more).model().data->quadrature(1).coordinates;
+    return samples(text, more).coordinates;
   }
-  void expect_refused(const std::string& text, const Strings& pieces,
-                      const Strings& more = {}) const {
-    EXPECT_TRUE(refuses([&] { load(text, more); }, pieces)) << text;
-  }
-
- private:
-  Scratch scratch_;
 };
 
 TEST_F(CsvDoubt, RowsOfAnotherLength) {

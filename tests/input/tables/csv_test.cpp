@@ -3,33 +3,18 @@
 #include <set>
 
 #include "input/tables/csv_table.hpp"
-#include "support/cases.hpp"
-#include "support/scratch.hpp"
+#include "support/csv_cases.hpp"
 
 namespace mirrorflow {
 namespace {
 
 using Numbers = std::vector<double>;
 
-class Csv : public testing::Test {
+class Csv : public CsvCase {
  protected:
-  Case load(const std::string& text, const Strings& more = {}) const {
-    scratch_.write("d.csv", text);
-    Strings overrides{"data={type='csv', file='d.csv', features=['x1','x2'], label='y'}"};
-    overrides.insert(overrides.end(), more.begin(), more.end());
-    return parse_case(small_case, scratch_.path() / "case.toml", overrides);
+  CsvTable matrix(const std::string& text) const {
+    return read_csv(scratch().write("m.csv", text));
   }
-  Samples samples(const std::string& text, const Strings& more = {}) const {
-    return load(text, more).model().data->quadrature(1);
-  }
-  void expect_refused(const std::string& text, const Strings& pieces,
-                      const Strings& more = {}) const {
-    EXPECT_TRUE(refuses([&] { load(text, more); }, pieces)) << text.substr(0, 100);
-  }
-  CsvTable matrix(const std::string& text) const { return read_csv(scratch_.write("m.csv", text)); }
-
- private:
-  Scratch scratch_;
 };
 
 TEST_F(Csv, EveryWayOfSavingGivesTheSameNumbers) {
