@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/diagnostic.hpp"
@@ -27,6 +30,17 @@ struct CheckpointSettings {
   double wall_seconds = 600;
 };
 
+/// How accurate a run is to be, and which of the numerics it may choose to that end.
+struct RefineSettings {
+  std::optional<double> tolerance;   ///< a share of each number's scale
+  std::vector<std::string> columns;  ///< that must meet it, if the case lists them
+  double budget = 1;
+  /// The numerical keys that the case gives, such as "mesh.cells". They are obeyed.
+  std::vector<std::string> given;
+
+  bool gives(std::string_view key) const { return std::ranges::count(given, key) > 0; }
+};
+
 /// TOML values by dotted key, such as "potential.p" → "1.5".
 using Settings = std::map<std::string, std::string>;
 
@@ -38,6 +52,7 @@ struct Case : Resolution {
   const TimeSpan& times() const { return posed->times; }
 
   std::shared_ptr<const Problem> posed;
+  RefineSettings refine;
   OutputSettings output;
   CheckpointSettings checkpoint;
 

@@ -32,10 +32,12 @@ struct Model {
   /// Formulas in θ whose means are columns of the history, each with its name.
   std::vector<std::pair<std::string, Formula>> observed;
   Energy energy;
-  /// If set, there are no data and no energy terms.
+  /// A velocity that is added to that of the data and the energy.
   std::shared_ptr<const PrescribedFlow> flow;
   /// The user's exact density in (theta1, theta2, …, t), for convergence studies.
   std::optional<Formula> exact;
+  /// Whether the equation has the source that makes `exact`, once normalised, its solution.
+  bool manufactured = false;
 };
 
 enum class Boundary { closed, periodic };
