@@ -49,7 +49,9 @@ struct WeightedSets {
   Points thetas;                        ///< one set after the other
   std::vector<double> weights;          ///< of all the sets together, they add up to 1
   std::vector<double> log_densities{};  ///< in θ; empty if the points carry none
-  std::size_t sets = 1;                 ///< independent, and of equal size
+  std::size_t sets = 1;                 ///< of equal size
+  /// Whether they stand for a mean-field limit, and are not the units of a training.
+  bool of_limit = false;
 };
 
 /// A draw is one of the points. The characteristics carry several sets on as they are.

@@ -81,6 +81,7 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
     limit = MeanFieldLimit{solver.measure().risk,
                            potential_energy(problem, solver.measure()),
                            {points, masses, job.ranks}};
+    limit->scores = solver.measure().further_columns;
     settled = with_choices(problem, solver.choices());
   };
   const RunOutcome fine = run_case(problem, job.member("pde"), hooks);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "method/job.hpp"
+#include "output/history.hpp"
 #include "study/slices.hpp"
 
 namespace mirrorflow {
@@ -28,6 +29,7 @@ struct MeanFieldLimit {
   /// are about as large as this run's own, or larger.
   Errors mesh_errors{};
   Diagnostics warnings{};
+  Columns scores{};  ///< the further columns of its history, such as test_risk
 };
 
 /// The folders of the two runs.
