@@ -34,6 +34,7 @@ enum class Code : int {
   stop_risk_missed,
   stop_risk_at_start,
   observed_not_finite,
+  tolerance_missed,
   begun_without_errors,
   too_few_cells,
   coarse_run_failed,

@@ -24,7 +24,7 @@ class Console {
   /// Announces a level of a study, or run `index` of a sweep's `count`, counted from 0.
   void level(std::string_view name);
   void member(std::size_t index, std::size_t count, std::string_view label);
-  /// To standard error, even when quiet.
+  /// To standard error, even when quiet. One that is only a note is printed as a note.
   void warning(const Diagnostic& diagnostic);
 
   /// Begins a piece of work, of which `done` is already behind.

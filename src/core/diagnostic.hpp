@@ -30,6 +30,8 @@ struct Diagnostic {
 
   std::string_view name() const;  ///< of the code, as in "too-thin"
   Concerns concerns() const;
+  /// Whether it only explains a column that is left empty. Then it is no warning.
+  bool is_note() const;
   /// The field "message" takes the place of its words, as it does once it has been stored.
   std::string message() const;
 

@@ -20,7 +20,9 @@ inline nlohmann::ordered_json json_of(const Diagnostic& diagnostic) {
   }
   if (!diagnostic.member.empty()) fields["member"] = diagnostic.member;
   return {{"code", diagnostic.name()},
-          {"severity", diagnostic.concerns() == Concerns::failure ? "error" : "warning"},
+          {"severity", diagnostic.concerns() == Concerns::failure ? "error"
+                       : diagnostic.is_note()                     ? "note"
+                                                                  : "warning"},
           {"concerns", concerns.at(static_cast<std::size_t>(diagnostic.concerns()))},
           {"message", diagnostic.message()},
           {"fields", fields}};

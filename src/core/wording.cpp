@@ -15,6 +15,7 @@ struct Wording {
   Concerns concerns;
   /// {field} is a field, with fmt's formats. <field?a|b> is a if that field is not 0, and else b.
   std::string_view words;
+  bool note = false;
 };
 
 // clang-format off
@@ -106,6 +107,11 @@ constexpr Wording wordings[]{
     {Code::observed_not_finite, "observed-not-finite", Concerns::nothing,
      "output.observe.{name} has no mean, since its formula is not finite at some of the points. "
      "Change it where it is not defined, as in theta1 > 0 ? log(theta1) : 0"},
+    {Code::tolerance_missed, "tolerance-missed", Concerns::nothing,
+     "refine.tolerance = {tolerance:g} is not met: <bounded?the stated error of {column} is "
+     "{excess:.2g} times too large|{column} has no error bound>. <fixed?The numerical keys of the "
+     "case allow no more: leave them out to have them chosen|These are the best numbers that the "
+     "work allowed gives. Raise refine.budget for better ones>"},
     {Code::begun_without_errors, "begun-without-errors", Concerns::everything,
      "the run has no error bounds, since it began under an earlier release, which did not "
      "control the error in time. To get them, repeat it with --overwrite"},
@@ -124,13 +130,13 @@ constexpr Wording wordings[]{
      "a run that was to measure the errors could not reach the end, so none is stated. Points "
      "may be about to run away: try an earlier time.end, or a lower time.tolerance"},
     {Code::no_density, "no-density", Concerns::entropy,
-     "this start has no density, so there is no entropy. A narrow Gaussian start has one"},
+     "this start has no density, so there is no entropy. A narrow Gaussian start has one", true},
     {Code::entropy_at_kink, "entropy-at-kink", Concerns::entropy,
      "{kink}, at which mass may gather, so there is no entropy. The other numbers hold. A smooth"
-     " form has one, as softplus has for relu"},
+     " form has one, as softplus has for relu", true},
     {Code::entropy_unresolved, "entropy-unresolved", Concerns::entropy,
-     "the density contracts faster than the steps can follow, so the entropy has no stated "
-     "error. The other numbers hold. A lower time.tolerance may give one"},
+     "the density contracts faster than the steps can follow, so the entropy is left empty. "
+     "The other numbers hold", true},
     {Code::checkpoint_damaged, "checkpoint-damaged", Concerns::nothing,
      "{file} is damaged (truncated or altered); resuming from the previous checkpoint, at t = "
      "{time:.6g}"},
@@ -203,6 +209,8 @@ Code code_named(std::string_view name) {
 std::string_view Diagnostic::name() const { return wording_of(code).name; }
 
 Concerns Diagnostic::concerns() const { return wording_of(code).concerns; }
+
+bool Diagnostic::is_note() const { return wording_of(code).note; }
 
 std::string Diagnostic::message() const {
   std::string words(fields.contains("message") ? "{message}" : wording_of(code).words);

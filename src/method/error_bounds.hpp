@@ -1,6 +1,7 @@
 // The errors that a run states, whichever method found them.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,16 @@
 
 namespace mirrorflow {
 
+/// The parts of a bound, by what lessens each.
+struct ErrorSources {
+  double size = 0;   ///< more cells or points
+  double steps = 0;  ///< a lower time.tolerance
+  double field = 0;  ///< a lower field.tolerance, which also raises the order of the quadrature
+  double box = 0;    ///< a wider box
+  /// `size` is expected to fall as this power of the cells along a side, or of the points.
+  double order = 1;
+};
+
 struct ErrorBounds {
   /// At increasing times, of which the last is the end: `time`, and a bound for each of the
   /// `bounded_columns`. A NaN says that the run cannot vouch for that number.
@@ -18,6 +29,8 @@ struct ErrorBounds {
   std::optional<double> unresolved_from{};
   /// What else the method has to say in the summary.
   Json details = Json::object();
+  /// At the end, for each column that has a bound.
+  std::map<std::string, ErrorSources> sources{};
 };
 
 /// Rounded up to two digits, so that rounding errors in a bound do not show.

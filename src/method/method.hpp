@@ -55,6 +55,9 @@ class Method {
   /// a row, but none at an output time or at the end.
   virtual Columns row() const { return columns_of(measure()); }
   virtual long row_number() const { return measure().step; }
+  /// What the set-up and the steps since time zero have cost, in seconds of a nominal core. It is
+  /// made of counts, so it is the same on any machine, on any ranks and after a resumption.
+  virtual double work() const { return 0; }
   /// Whether time.steady_tolerance is met.
   virtual bool steady() const { return false; }
   /// Warns if the present state should not be trusted.

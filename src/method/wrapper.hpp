@@ -24,6 +24,7 @@ class MethodWrapper : public Method {
   void set_poll(Poll* poll) override { inner_->set_poll(poll); }
   void shorten_step(double time) override { inner_->shorten_step(time); }
   const Record& measure() const override { return inner_->measure(); }
+  double work() const override { return inner_->work(); }
   bool steady() const override { return inner_->steady(); }
   void monitor(Warnings& warnings) override { inner_->monitor(warnings); }
   std::optional<ErrorBounds> estimate_errors(Warnings& warnings,

@@ -45,7 +45,7 @@ std::string command_by_files(const OutputFolder& folder, std::string_view wanted
 Json diagnostic_details(const Diagnostics& diagnostics) {
   Json details{{"warnings", Json::array()}, {"diagnostics", Json::array()}};
   for (const Diagnostic& each : diagnostics) {
-    details["warnings"].push_back(each.message());
+    if (!each.is_note()) details["warnings"].push_back(each.message());
     details["diagnostics"].push_back(json_of(each));
   }
   return details;

@@ -78,7 +78,9 @@ RunResult run(const std::filesystem::path& case_file, const RunOptions& options)
   const RunHooks hooks{.observer = options.watch ? &callback : nullptr};
   RunOutcome outcome =
       run_case(load_on_all(case_file, options.overrides, options.parts, ranks), job, hooks);
-  for (const Diagnostic& each : outcome.diagnostics) outcome.warnings.push_back(each.message());
+  for (const Diagnostic& each : outcome.diagnostics) {
+    if (!each.is_note()) outcome.warnings.push_back(each.message());
+  }
   return outcome;
 }
 
