@@ -14,6 +14,7 @@
 #include "finite_volume/monitors.hpp"
 #include "finite_volume/start.hpp"
 #include "finite_volume/steady_state.hpp"
+#include "finite_volume/work.hpp"
 #include "mesh/natural_order.hpp"
 #include "output/checkpoint.hpp"
 #include "output/state.hpp"
@@ -112,6 +113,10 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
 }
 
 void Upwind::take_record() { record_ = row_sums_->record(*stepper_); }
+
+double Upwind::work() const {
+  return run_seconds(problem_, rhs_->field().report(), stepper_->state());
+}
 
 void Upwind::describe(const Say& say, Warnings& warnings) const {
   const FieldReport& report = rhs_->field().report();

@@ -29,6 +29,7 @@ class Upwind final : public Method {
   void set_poll(Poll* poll) override { row_sums_->set_poll(poll); }
   void shorten_step(double time) override;
   const Record& measure() const override { return record_; }
+  double work() const override;
   bool steady() const override {
     return problem_.steps.method == TimeMethod::steady ? record_.time >= problem_.times().end
                                                        : stepper_->steady();

@@ -17,6 +17,7 @@ SchemeSettings read_scheme(const Section& section) {
   const double order = section.number("order", scheme.order);
   section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
   scheme.order = static_cast<int>(order);
+  scheme.automatic_order = !section.has("order");
   scheme.limiter = read_enum(section, "limiter", names_of(limiter_options()), scheme.limiter);
   scheme.cfl = section.number("cfl", scheme.cfl);
   section.require(scheme.cfl > 0 && scheme.cfl <= 1, "cfl", "above 0 and at most 1");

@@ -19,8 +19,9 @@ double between(double lower, double upper, int k, int cells) {
 
 /// x = focus + a sinh(s) at even steps in s. Widths go as √(a² + (x − focus)²), which is smooth, so
 /// the schemes keep their order.
-std::vector<double> graded_edges(double lower, double upper, int cells, double grading) {
-  const double focus = std::clamp(0.0, lower, upper);
+std::vector<double> graded_edges(double lower, double upper, int cells, double grading,
+                                 double focus) {
+  focus = std::clamp(focus, lower, upper);
   const double a = std::max(upper - focus, focus - lower) / std::sqrt(grading * grading - 1);
   std::vector<double> edges(cells + 1);
   for (int k = 0; k <= cells; ++k) {
@@ -57,8 +58,9 @@ std::vector<double> resampled_edges(const std::vector<double>& listed, int cells
 Axis::Axis(const MeshSettings& settings, int direction, bool periodic) : periodic_(periodic) {
   const int count = settings.cells[direction];
   const Region& box = settings.box.value();
+  const double focus = settings.focus ? (*settings.focus)[direction] : 0;
   edges_ = settings.edges.empty() ? graded_edges(box.lower[direction], box.upper[direction], count,
-                                                 settings.grading[direction])
+                                                 settings.grading[direction], focus)
                                   : resampled_edges(settings.edges[direction], count);
   for (int k = 0; k < count; ++k) {
     if (!(edges_[k + 1] > edges_[k])) {

@@ -17,8 +17,9 @@ struct MeshSettings {
   std::optional<Region> box;  ///< the domain's, or else empty until it is chosen
   /// Along each direction. With more parameters than a mesh can have, there is one unused entry.
   std::vector<int> cells{256, 256};
-  /// The widest cell over the narrowest, which lies at the origin or as near to it as the box goes.
+  /// The widest cell over the narrowest, which lies at the focus or as near to it as the box goes.
   Point grading = Point::filled(dimension(), 1);
+  std::optional<Point> focus{};  ///< where the cells are narrowest, if not at the origin
   /// Whether the set-up may choose the grading, as it may if the case gives neither it nor a box.
   bool automatic_grading = false;
   /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
@@ -39,6 +40,8 @@ enum class SchemeMethod { upwind, characteristics };
 
 struct SchemeSettings {
   int order = 2;
+  /// Whether the case leaves the order open, so that a resumed run keeps the one that it had.
+  bool automatic_order = false;
   Limiter limiter = Limiter::mc;
   double cfl = 0.9;
   Drift drift = Drift::automatic;
@@ -56,10 +59,13 @@ struct SchemeSettings {
 
 enum class FieldMethod { automatic, direct };
 
+enum class Precision { automatic, single, full };
+
 struct FieldSettings {
   FieldMethod method = FieldMethod::automatic;
   std::optional<double> tolerance;
-  std::optional<int> quadrature;  ///< points along each input
+  std::optional<int> quadrature;               ///< points along each input
+  Precision precision = Precision::automatic;  ///< of the sums over points and rows
 };
 
 enum class TimeMethod { march, picard, steady };

@@ -1,0 +1,16 @@
+// What a run on the mesh costs, in seconds of a nominal core. The figures are made of counts alone,
+// so they are the same on any machine and on any ranks.
+#pragma once
+
+#include "finite_volume/stepper_state.hpp"
+#include "finite_volume/velocity/plan.hpp"
+
+namespace mirrorflow {
+
+/// Of finding the part of Φ that depends on the density, or its gradient, once.
+double coupling_seconds(const Case& problem, const FieldReport& field);
+
+/// Of the set-up and of all the steps up to this state.
+double run_seconds(const Case& problem, const FieldReport& field, const StepperState& state);
+
+}  // namespace mirrorflow
