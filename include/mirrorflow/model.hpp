@@ -69,6 +69,11 @@ class Unit {
 
   /// The number of coordinates of θ.
   virtual std::size_t parameters() const { return 2; }
+
+  /// A unit with several outputs has a unit for each, and all take the same x and θ. The functions
+  /// above are then those of the first.
+  virtual std::size_t outputs() const { return 1; }
+  virtual const Unit& output(std::size_t /*k*/) const { return *this; }
 };
 
 /// A loss ℓ(y, h) that is convex in the prediction h.
@@ -83,6 +88,12 @@ class Loss {
   virtual bool margin() const { return false; }
   /// Whether ℓ is ½(y − h)², whose steps need no pass over the data.
   virtual bool squared() const { return false; }
+
+  /// ℓ and its gradient in h, for several outputs. By default ℓ is the sum over them.
+  virtual double joint_value(ConstVector labels, ConstVector predictions) const;
+  virtual void joint_gradient(ConstVector labels, ConstVector predictions, Vector slopes) const;
+  /// Whether there is an output for each class, whose label is 1 in its own rows and otherwise 0.
+  virtual bool classes() const { return false; }
 };
 
 /// A program's own parts, each under the `type` by which a case file names it.

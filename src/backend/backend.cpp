@@ -1,9 +1,11 @@
 #include "backend/backend.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "backend/ridge_sums.hpp"
 #include "backend/unit_table.hpp"
+#include "model/diagonal_unit.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -30,9 +32,11 @@ class PlainSums final : public Backend {
     if (thetas.size() == 0) return;
     Points slopes = thetas;
     std::vector<double> values(thetas.size());
-    for (std::size_t q = 0; q < block_.size(); ++q) {
-      unit_.evaluate_many(block_[q], thetas.size(), thetas.coordinates, values, slopes.coordinates);
-      add_multiple(-coefficients[q], slopes, velocities);
+    for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
+      unit_.output(e % outputs)
+          .evaluate_many(block_[e / outputs], thetas.size(), thetas.coordinates, values,
+                         slopes.coordinates);
+      add_multiple(-coefficients[e], slopes, velocities);
     }
     if (curvature_ == nullptr || !unit_.smooth()) return;
     const auto first_variation = [&](const Points& at) {
@@ -83,12 +87,72 @@ class SectorSums final : public Backend {
   std::optional<ReluSectors> sectors_;
 };
 
+/// The prediction is linear in x, and Φ = Σ gᵢ (uᵢ² − vᵢ²) with g = scale · Σ coefficient · x. So
+/// the work is the sum of that for the rows and that for the points, and not their product.
+class DiagonalSums final : public Backend {
+ public:
+  explicit DiagonalSums(const DiagonalUnit& unit)
+      : inputs_(static_cast<int>(unit.inputs())), scale_(unit.scale()) {}
+
+  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature) override {
+    thetas_ = &thetas;
+    curvature_ = curvature;
+    predictor_.assign(inputs_, 0);
+    pull_.assign(inputs_, 0);
+    for (int d = 0; d < inputs_; ++d) {
+      const double* u = thetas.axis(d);
+      const double* v = thetas.axis(inputs_ + d);
+      for (std::size_t k = 0; k < masses.size(); ++k)
+        predictor_[d] += scale_ * masses[k] * (u[k] - v[k]) * (u[k] + v[k]);
+    }
+  }
+
+  void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
+    block_ = {block.coordinates.data(), inputs_};
+    std::ranges::fill(sums, 0.0);
+    add_product(static_cast<int>(sums.size()), inputs_, block_, predictor_.data(), sums.data());
+  }
+
+  void pull_back(std::span<const double> coefficients, Points& /*velocities*/) override {
+    add_transposed_product(static_cast<int>(coefficients.size()), inputs_, block_,
+                           coefficients.data(), pull_.data());
+  }
+
+  void finish(Points& velocities) override {
+    const std::size_t count = thetas_->size();
+    for (int d = 0; d < 2 * inputs_; ++d) {
+      const double bend = 2 * scale_ * (d < inputs_ ? pull_[d] : -pull_[d - inputs_]);
+      const double* theta = thetas_->axis(d);
+      double* velocity = velocities.axis(d);
+      for (std::size_t k = 0; k < count; ++k) velocity[k] -= bend * theta[k];
+      for (std::size_t k = 0; k < count && curvature_ != nullptr; ++k) {
+        curvature_->add_diagonal(d, k, bend);
+        for (const Points& direction : curvature_->metric.directions)
+          curvature_->rest[k] +=
+              curvature_->metric.factor * bend * std::pow(curvature_->entry(direction, d, k), 2);
+      }
+    }
+  }
+
+ private:
+  int inputs_;
+  double scale_;
+  const Points* thetas_ = nullptr;
+  Curvature* curvature_ = nullptr;
+  ConstRows block_;
+  std::vector<double> predictor_;  // scale · Σ mass · (u² − v²)
+  std::vector<double> pull_;       // Σ coefficient · x
+};
+
 }  // namespace
 
-std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::size_t points) {
+std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::size_t points,
+                                     bool single) {
+  if (const auto* diagonal = dynamic_cast<const DiagonalUnit*>(&unit))
+    return std::make_unique<DiagonalSums>(*diagonal);
   if (ReluSectors::pay(unit, rows, points)) return std::make_unique<SectorSums>(unit);
   if (const std::optional<UnitForm> form = form_of(unit); form && !form->width)
-    return std::make_unique<RidgeSums>(*form, points);
+    return ridge_sums(*form, points, single);
   return std::make_unique<PlainSums>(unit);
 }
 

@@ -22,17 +22,19 @@ class Backend {
   /// is predicted. `curvature` may be null.
   virtual void start(const Points& thetas, std::span<const double> masses,
                      Curvature* curvature) = 0;
-  /// Sets Σ mass · σ(x, θ) for each row of a block. With `keep`, `pull_back` may follow.
+  /// Sets Σ mass · σ(x, θ) for each row of a block and each output. With `keep`, `pull_back` may
+  /// follow.
   virtual void predict(Inputs block, std::span<double> sums, bool keep) = 0;
-  /// Adds −∇Φ and the curvature, for Φ = Σ coefficient · σ(x, ·) over the last block. Either may
-  /// wait for `finish`.
+  /// Adds −∇Φ and the curvature, for Φ = Σ coefficient · σ(x, ·) over the last block's rows and
+  /// outputs. Either may wait for `finish`.
   virtual void pull_back(std::span<const double> coefficients, Points& velocities) = 0;
   virtual void finish(Points& /*velocities*/) {}
 };
 
 /// The quickest for the unit, and for about so many rows and points. It keeps a reference to the
-/// unit.
-std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::size_t points);
+/// unit. `single` allows single precision.
+std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::size_t points,
+                                     bool single = false);
 
 /// `sums` += `factor` · `points`.
 void add_multiple(double factor, const Points& points, Points& sums);

@@ -52,8 +52,8 @@ double dot(const Pair& a, const Pair& b) { return a[0] * b[0] + a[1] * b[1]; }
 
 bool ReluSectors::serve(const Unit& unit) {
   const std::optional<UnitForm> form = form_of(unit);
-  return form && !form->width && form->activation == Activation::relu &&
-         form->inputs + (form->bias ? 1 : 0) <= 2;
+  return form && !form->width && form->activation == Activation::relu && form->weights() <= 2 &&
+         form->outputs == 1;
 }
 
 /// Sorting an input costs about 200 terms, and placing a θ about 60.

@@ -1,45 +1,76 @@
-// The activations of a tile: some rows of data by some points, stored by rows.
+// The loops of `RidgeSums`, for `float` and `double`. They work on tiles: matrices that are stored
+// by rows, and whose columns are as many points as two vector registers hold.
 #pragma once
 
+#include <cstddef>
+
+#include "core/dense.hpp"
 #include "model/units.hpp"
 
 namespace mirrorflow {
 
-/// The most points in a tile. Its width is a multiple of the widest vector.
-inline constexpr int widest_tile = 48;
-
-/// What is kept of a tile between the two passes over it. f, f′ and f″ follow from the first plane
-/// alone for most activations.
-struct RidgeTile {
-  int rows;
-  int width;
-  double* first;   ///< comes in as w·x + b
-  double* slopes;  ///< f′, for an activation that `keeps_slopes`
-  double* values;  ///< f, for the same, unless it is null
-};
-
-constexpr bool keeps_slopes(Activation f) {
-  return f == Activation::erf || f == Activation::softplus || f == Activation::formula;
+/// What is kept of some rows of data at a tile's points: f, and then f′ and f″ if they do not
+/// follow from it.
+constexpr int planes_of(Activation f) {
+  return f == Activation::erf || f == Activation::softplus || f == Activation::formula ? 3 : 1;
 }
 constexpr bool is_curved(Activation f) { return f != Activation::relu && f != Activation::linear; }
 
-/// Adds Σ weight · f over the points to each row's `widest_vector` partial sums.
-void activate_tile(const UnitForm& form, const RidgeTile& tile, const double* weights,
-                   double* row_sums);
+/// A left factor is stored in panels of nearly equal heights, each one column after the other.
+/// Calls visit(first row, height) for each.
+template <class Visit>
+void for_panels(int rows, int most_height, const Visit& visit) {
+  for (int top = 0, left = (rows + most_height - 1) / most_height; left > 0; --left) {
+    const int height = (rows - top) / left;
+    visit(top, height);
+    top += height;
+  }
+}
 
-/// The second pass. The last three may be null.
-struct TileDerivatives {
-  const double* coefficients;  ///< of each row
-  const double* trace_weights;
-  double* slopes;      ///< gets f′
-  double* bends;       ///< gets f″
-  double* value_sums;  ///< Σ coefficient · f is added for each point
-  double* trace_sums;  ///< and Σ trace weight · f″
+template <class Real>
+struct RidgeKernels {
+  /// `predict` reads a tile's rows in groups of so many.
+  static constexpr int row_group = 4;
+
+  /// The second pass over a tile. B = Σ coefficient · amplitude, over the outputs.
+  struct Derivatives {
+    int rows;
+    const Real* planes;
+    std::size_t plane;  ///< the distance from one to the next
+    /// With one output, B is made from these two. Otherwise they are null.
+    const Real* coefficients;
+    const Real* amplitudes;
+    Real* pulls;           ///< gets B f′, and for several outputs comes in as B
+    Real* amplitude_sums;  ///< with one output, Σ coefficient · f is added
+    /// Unless it is null, Σ (bend weight · B f″ + slope weight · f′) is added.
+    Real* traces;
+    const Real* bend_weights;
+    const Real* slope_weights;
+    /// Unless they are null, they get B f″ and f′.
+    Real* bends;
+    Real* slopes;
+  };
+
+  int width;   ///< of a tile
+  int height;  ///< the most rows of a panel
+
+  /// The tile C (m rows) = or += the panels A (m × k) times the tile B.
+  void (*multiply)(int m, int k, const Real* a, const Real* b, Real* c, Write write);
+  /// Turns the `count` numbers w·x + b of the first plane into the planes.
+  void (*activate)(const UnitForm& form, int count, Real* planes, std::size_t plane);
+  /// Adds Σ weight · f over the points of some tiles, for each row and output. The tiles of f are
+  /// `stride` apart, and those of the weights have a row for each output.
+  void (*predict)(int rows, int outputs, int tiles, const Real* values, std::size_t stride,
+                  const Real* weights, double* sums);
+  void (*differentiate)(Activation f, const Derivatives& tile);
 };
-void differentiate_tile(const UnitForm& form, const RidgeTile& tile, const TileDerivatives& out);
 
-/// Adds Σ coefficient · bend · z² over the rows for each point.
-void add_weighted_squares(int rows, int width, const double* coefficients, const double* bends,
-                          const double* z, double* sums);
+/// Those for this processor.
+template <class Real>
+RidgeKernels<Real> ridge_kernels();
+template <>
+RidgeKernels<float> ridge_kernels();
+template <>
+RidgeKernels<double> ridge_kernels();
 
 }  // namespace mirrorflow

@@ -1,193 +1,314 @@
-// With Φ = s a Σ c f(w·x), where x has a 1 for the bias and s is the scale:
-//   ∂Φ/∂w = s a Σ c f′ x        ∂²Φ/∂w² = s a Σ c f″ x xᵀ
-//   ∂Φ/∂a = s Σ c f             ∂²Φ/∂w∂a = s Σ c f′ x
+// Φ = s Σ B f(w·x) over the rows, where x has a 1 for the bias, s is the scale, and B = Σ cₖ aₖ
+// over the outputs:
+//   ∂Φ/∂w = s Σ B f′ x        ∂²Φ/∂w² = s Σ B f″ x xᵀ
+//   ∂Φ/∂aₖ = s Σ cₖ f         ∂²Φ/∂w∂aₖ = s Σ cₖ f′ x
 #include "backend/ridge_sums.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "core/dense.hpp"
+#include "backend/ridge_kernels.hpp"
+#include "core/buffer.hpp"
 
 namespace mirrorflow {
+namespace {
 
-void RidgeSums::Tiles::resize(std::size_t tiles, std::size_t depth, int width) {
-  tiles_ = tiles;
-  depth_ = depth;
-  width_ = width;
-  if (storage_.size() < tiles * depth * width) storage_ = Buffer(tiles * depth * width);
-}
-
-void RidgeSums::Tiles::clear() { std::fill_n(storage_.data(), tiles_ * depth_ * width_, 0.0); }
-
-void RidgeSums::Tiles::fill(const Points& points) {
-  for (std::size_t tile = 0; tile < tiles_; ++tile) {
-    const std::size_t count = std::min<std::size_t>(width_, points.size() - tile * width_);
-    for (std::size_t d = 0; d < depth_; ++d) {
-      double* row = (*this)[tile] + d * width_;
-      std::fill(std::copy_n(points.axis(static_cast<int>(d)) + tile * width_, count, row),
-                row + width_, 0.0);
-    }
+/// `depth` numbers for each point, tile by tile, so that a tile's are together in memory.
+template <class Real>
+class Tiles {
+ public:
+  void resize(std::size_t tiles, std::size_t depth, int width) {
+    tiles_ = tiles;
+    depth_ = depth;
+    width_ = width;
+    const std::size_t doubles = tiles * stride() * sizeof(Real) / sizeof(double);
+    if (storage_.size() < doubles) storage_ = Buffer(doubles);
   }
-}
-
-RidgeSums::RidgeSums(const UnitForm& form, std::size_t points)
-    : form_(form),
-      weights_(static_cast<int>(form.inputs) + (form.bias ? 1 : 0)),
-      planes_(!keeps_slopes(form.activation) ? 1
-              : form.amplitude               ? 3
-                                             : 2),
-      usual_points_(points) {}
-
-/// Each block reads all the θ and the gradients, so many weights call for many rows. Otherwise the
-/// table should stay in the second-level cache.
-std::size_t RidgeSums::block_rows(bool keep) const {
-  if (!keep) return 32;
-  const std::size_t cached = 32768 / (planes_ * (usual_points_ + 1));
-  return std::clamp<std::size_t>(std::max<std::size_t>(cached, weights_), 12, 64) / 4 * 4;
-}
-
-void RidgeSums::start(const Points& thetas, std::span<const double> masses, Curvature* curvature) {
-  const std::size_t count = thetas.size();
-  width_ = padded(static_cast<int>(std::clamp<std::size_t>(count, 1, widest_tile)));
-  tiles_ = (count + width_ - 1) / width_;
-  points_ = &thetas;
-  curvature_ = curvature;
-  thetas_.resize(tiles_, weights_, width_);
-  thetas_.fill(thetas);
-  masses_.assign(tiles_ * width_, 0);
-  for (std::size_t k = 0; k < masses.size(); ++k)
-    masses_[k] = form_.scale * masses[k] * (form_.amplitude ? thetas.axis(weights_)[k] : 1);
-  gradients_.resize(tiles_, weights_ + 1, width_);
-  gradients_.clear();
-  if (curvature == nullptr) return;
-  traces_.resize(tiles_, 1, width_);
-  traces_.clear();
-  diagonals_.resize(tiles_, curvature->has_diagonal() ? weights_ : 0, width_);
-  diagonals_.clear();
-  directions_.resize(curvature->constant ? 0 : curvature->metric.directions.size());
-  for (std::size_t j = 0; j < directions_.size(); ++j) {
-    directions_[j].resize(tiles_, weights_, width_);
-    directions_[j].fill(curvature->metric.directions[j]);
+  std::size_t stride() const { return depth_ * width_; }
+  Real* operator[](std::size_t tile) {
+    return reinterpret_cast<Real*>(storage_.data()) + tile * stride();
   }
-}
 
-RidgeTile RidgeSums::tile(std::size_t index) {
-  double* first = table_[index];
-  const int plane = rows_ * width_;
-  return {rows_, width_, first, planes_ > 1 ? first + plane : nullptr,
-          planes_ > 2 ? first + 2 * plane : nullptr};
-}
+  void clear() { std::fill_n((*this)[0], tiles_ * stride(), Real{0}); }
 
-void RidgeSums::predict(Inputs block, std::span<double> sums, bool keep) {
-  rows_ = static_cast<int>(block.size());
-  inputs_.assign(rows_ * weights_, 1);
-  for (int row = 0; row < rows_; ++row) std::ranges::copy(block[row], &inputs_[row * weights_]);
-  table_.resize(keep ? tiles_ : 1, planes_ * rows_, width_);
-  std::vector<double> partial(rows_ * widest_vector);
-  for (std::size_t t = 0; t < tiles_; ++t) {
-    const RidgeTile kept = tile(keep ? t : 0);
-    multiply(rows_, width_, weights_, {inputs_.data(), weights_}, {thetas_[t], width_},
-             {kept.first, width_}, Write::replace);
-    activate_tile(form_, kept, &masses_[t * width_], partial.data());
+  /// From `depth` arrays of `count` numbers. The last tile is padded with zeros.
+  void fill(const double* arrays, std::size_t count) {
+    for_rows(count, [&](Real* row, std::size_t place, std::size_t n) {
+      std::fill(std::copy_n(arrays + place, n, row), row + width_, Real{0});
+    });
   }
-  for (int row = 0; row < rows_; ++row) {
-    const double* parts = &partial[row * widest_vector];
-    sums[row] = std::accumulate(parts, parts + widest_vector, 0.0);
-  }
-}
 
-/// c xᵀH⁻¹x for each row, under a constant metric.
-std::vector<double> RidgeSums::trace_weights(std::span<const double> coefficients) const {
-  std::vector<double> weights(rows_);
-  if (curvature_ == nullptr || !curvature_->constant) return weights;
-  const InverseHessian& metric = curvature_->metric;
-  for (int row = 0; row < rows_; ++row) {
-    const double* x = &inputs_[row * weights_];
-    for (int d = 0; d < weights_ && !curvature_->has_diagonal(); ++d)
-      weights[row] += metric.diagonal.coordinates[d] * x[d] * x[d];
-    for (const Points& direction : metric.directions) {
-      const double along = std::inner_product(x, x + weights_, direction.coordinates.data(), 0.0);
-      weights[row] += metric.factor * along * along;
-    }
-    weights[row] *= coefficients[row];
+  /// Adds `factor` times the first `depth` rows to such arrays, and clears all.
+  void empty_into(double factor, double* arrays, std::size_t count, std::size_t depth) {
+    for_rows(count, [&](Real* row, std::size_t place, std::size_t n) {
+      if (place < depth * count) {
+        for (std::size_t k = 0; k < n; ++k) arrays[place + k] += factor * row[k];
+      }
+      std::fill_n(row, width_, Real{0});
+    });
   }
-  return weights;
-}
 
-void RidgeSums::pull_back(std::span<const double> coefficients, Points& /*velocities*/) {
-  const bool curved = curvature_ != nullptr && is_curved(form_.activation);
-  const bool diagonal = curved && curvature_->has_diagonal();
-  std::vector<double> firsts(weights_ * rows_);   // c x, transposed
-  std::vector<double> seconds(weights_ * rows_);  // c x²
-  for (int row = 0; row < rows_; ++row) {
-    for (int d = 0; d < weights_; ++d) {
-      const double x = inputs_[row * weights_ + d];
-      firsts[d * rows_ + row] = coefficients[row] * x;
-      seconds[d * rows_ + row] = coefficients[row] * x * x;
-    }
-  }
-  const std::vector<double> by_row = trace_weights(coefficients);
-  std::vector<double> by_direction(coefficients.begin(), coefficients.end());
-  for (double& entry : by_direction) entry *= curved ? curvature_->metric.factor : 0;
-  scratch_.resize(2, rows_, width_);
-  double* slopes = scratch_[0];
-  double* bends = diagonal ? scratch_[1] : nullptr;
-  for (std::size_t t = 0; t < tiles_; ++t) {
-    differentiate_tile(form_, tile(t),
-                       {coefficients.data(), by_row.data(), slopes, bends,
-                        form_.amplitude ? gradients_[t] + weights_ * width_ : nullptr,
-                        curved && curvature_->constant ? traces_[t] : nullptr});
-    multiply(weights_, width_, rows_, {firsts.data(), rows_}, {slopes, width_},
-             {gradients_[t], width_}, Write::add);
-    if (!diagonal) continue;
-    multiply(weights_, width_, rows_, {seconds.data(), rows_}, {bends, width_},
-             {diagonals_[t], width_}, Write::add);
-    for (Tiles& direction : directions_) {
-      double* along = slopes;
-      multiply(rows_, width_, weights_, {inputs_.data(), weights_}, {direction[t], width_},
-               {along, width_}, Write::replace);
-      add_weighted_squares(rows_, width_, by_direction.data(), bends, along, traces_[t]);
-    }
-  }
-}
-
-void RidgeSums::finish(Points& velocities) {
-  const Points& thetas = *points_;
-  for (std::size_t t = 0; t < tiles_; ++t) {
-    const std::size_t first = t * width_;
-    const std::size_t count = std::min<std::size_t>(width_, thetas.size() - first);
-    const double* amplitudes = form_.amplitude ? thetas.axis(weights_) + first : nullptr;
-    for (int d = 0; d < thetas.dimension(); ++d) {
-      const double* sums = gradients_[t] + d * width_;
-      double* out = velocities.axis(d) + first;
-      const bool amplified = form_.amplitude && d < weights_;
-      for (std::size_t k = 0; k < count; ++k)
-        out[k] -= form_.scale * (amplified ? amplitudes[k] : 1) * sums[k];
-    }
-  }
-  if (curvature_ != nullptr) finish_curvature(thetas);
-}
-
-void RidgeSums::finish_curvature(const Points& thetas) {
-  Curvature& curvature = *curvature_;
-  const int diagonals = curvature.has_diagonal() ? weights_ : 0;
-  for (std::size_t t = 0, k = 0, count = thetas.size(); t < tiles_; ++t) {
-    for (int i = 0; i < width_ && k < count; ++i, ++k) {
-      const double factor =
-          form_.scale * (form_.amplitude ? thetas.coordinates[weights_ * count + k] : 1);
-      curvature.rest[k] += factor * traces_[t][i];
-      for (int d = 0; d < diagonals; ++d)
-        curvature.diagonal.coordinates[d * count + k] += factor * diagonals_[t][d * width_ + i];
-      if (!form_.amplitude) continue;
-      for (const Points& direction : curvature.metric.directions) {
-        double along = 0;
-        for (int d = 0; d < weights_; ++d)
-          along += curvature.entry(direction, d, k) * gradients_[t][d * width_ + i];
-        curvature.rest[k] += 2 * curvature.metric.factor * form_.scale * along *
-                             curvature.entry(direction, weights_, k);
+ private:
+  /// A few tiles at a time, since the arrays are often a power of 2 apart, and so share cache sets.
+  template <class Visit>
+  void for_rows(std::size_t count, const Visit& visit) {
+    constexpr std::size_t together = 8;
+    for (std::size_t first = 0; first < tiles_; first += together) {
+      for (std::size_t d = 0; d < depth_; ++d) {
+        for (std::size_t tile = first; tile < std::min(first + together, tiles_); ++tile) {
+          visit((*this)[tile] + d * width_, d * count + tile * width_,
+                std::min(width_, count - tile * width_));
+        }
       }
     }
   }
+
+  Buffer storage_;
+  std::size_t tiles_ = 0;
+  std::size_t depth_ = 0;
+  std::size_t width_ = 0;
+};
+
+/// The data go through it a block of rows at a time. The activations of one block are kept until
+/// its predictions are known, so that each is computed once and no table has all the rows.
+template <class Real>
+class RidgeSums final : public Backend {
+ public:
+  RidgeSums(const UnitForm& form, std::size_t points)
+      : form_(form),
+        weights_(static_cast<int>(form.weights())),
+        outputs_(static_cast<int>(form.outputs)),
+        planes_(planes_of(form.activation)),
+        usual_points_(points),
+        ones_(width_, 1) {}
+
+  /// Each block reads all the θ and the gradients, so many weights call for many rows. Otherwise
+  /// the table should stay in the second-level cache, as the block's inputs must.
+  std::size_t block_rows(bool keep) const override {
+    constexpr std::size_t cached = (400 << 10) / sizeof(Real);
+    const std::size_t by_table = keep ? cached / (planes_ * (usual_points_ + 1)) : 32;
+    const std::size_t wanted = std::max<std::size_t>(by_table, 4 * (weights_ + outputs_));
+    const std::size_t most = std::min<std::size_t>(planes_ > 1 ? 64 : 128, cached / weights_);
+    return std::max<std::size_t>(std::min(wanted, most) / 8 * 8, 16);
+  }
+
+  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature) override {
+    count_ = thetas.size();
+    tiles_ = (count_ + width_ - 1) / width_;
+    curvature_ = curvature;
+    predicts_ = !masses.empty();
+    thetas_.resize(tiles_, thetas.dimension(), width_);
+    thetas_.fill(thetas.coordinates.data(), count_);
+    if (predicts_) weigh_amplitudes(thetas, masses);
+    pulled_blocks_ = 0;
+    if (curvature == nullptr) return;
+    directions_.resize(curvature->constant ? 0 : curvature->metric.directions.size());
+    for (std::size_t j = 0; j < directions_.size(); ++j) {
+      directions_[j].resize(tiles_, thetas.dimension(), width_);
+      directions_[j].fill(curvature->metric.directions[j].coordinates.data(), count_);
+    }
+  }
+
+  void predict(Inputs block, std::span<double> sums, bool keep) override {
+    block_ = block;
+    rows_ = static_cast<int>(block.size());
+    constexpr int group = RidgeKernels<Real>::row_group;
+    plane_ = static_cast<std::size_t>((rows_ + group - 1) / group * group) * width_;
+    pack(rows_, weights_, inputs_, [&](int row, int d) { return input(row, d); });
+    constexpr std::size_t together = 16;  // whose predictions are summed in registers
+    table_.resize(keep ? tiles_ : std::min(tiles_, together), planes_ * plane_ / width_, width_);
+    std::ranges::fill(sums, 0.0);
+    for (std::size_t first = 0; first < tiles_; first += together) {
+      const std::size_t count = std::min(together, tiles_ - first);
+      const std::size_t kept = keep ? first : 0;
+      for (std::size_t t = 0; t < count; ++t) {
+        kernels_.multiply(rows_, weights_, inputs_.data(), thetas_[first + t], table_[kept + t],
+                          Write::replace);
+        kernels_.activate(form_, rows_ * width_, table_[kept + t], plane_);
+      }
+      if (!predicts_) continue;
+      kernels_.predict(rows_, outputs_, static_cast<int>(count), table_[kept], table_.stride(),
+                       masses_[first], sums.data());
+    }
+  }
+
+  void pull_back(std::span<const double> coefficients, Points& velocities) override {
+    if (pulled_blocks_++ == 0) clear_sums();
+    const auto coefficient = [&](int row, int c) { return coefficients[row * outputs_ + c]; };
+    pack(rows_, outputs_, by_row_, coefficient);
+    pack(outputs_, rows_, by_output_, [&](int c, int row) { return coefficient(row, c); });
+    pack(weights_, rows_, transposed_, [&](int d, int row) { return input(row, d); });
+    if (has_diagonal())
+      pack(weights_, rows_, squares_,
+           [&](int d, int row) { return input(row, d) * input(row, d); });
+    if (curvature_ != nullptr) weigh_traces(coefficients);
+    scratch_.resize(4, rows_, width_);
+    for (std::size_t t = 0; t < tiles_; ++t) pull_back_tile(t);
+    if (std::is_same_v<Real, float> && pulled_blocks_ % 16 == 0) finish(velocities);
+  }
+
+  void finish(Points& velocities) override {
+    if (pulled_blocks_ == 0) return;
+    gradients_.empty_into(-form_.scale, velocities.coordinates.data(), count_,
+                          velocities.dimension());
+    if (curvature_ == nullptr) return;
+    traces_.empty_into(form_.scale, curvature_->rest.data(), count_, 1);
+    if (has_diagonal())
+      diagonals_.empty_into(form_.scale, curvature_->diagonal.coordinates.data(), count_, weights_);
+  }
+
+ private:
+  double input(int row, int d) const {
+    return d < block_.dimension ? block_.coordinates[row * block_.dimension + d] : 1;
+  }
+  bool has_diagonal() const {
+    return curvature_ != nullptr && curvature_->has_diagonal() && is_curved(form_.activation);
+  }
+
+  /// The m × k matrix with those entries, as a left factor.
+  template <class Entry>
+  void pack(int m, int k, std::vector<Real>& panels, const Entry& entry) const {
+    panels.resize(static_cast<std::size_t>(m) * k);
+    Real* next = panels.data();
+    for_panels(m, kernels_.height, [&](int top, int height) {
+      for (int p = 0; p < k; ++p) {
+        for (int r = top; r < top + height; ++r) *next++ = static_cast<Real>(entry(r, p));
+      }
+    });
+  }
+
+  void weigh_amplitudes(const Points& thetas, std::span<const double> masses) {
+    std::vector<double> products(outputs_ * count_, 1);
+    if (form_.amplitude) std::copy_n(thetas.axis(weights_), products.size(), products.begin());
+    for (int c = 0; c < outputs_; ++c) {
+      for (std::size_t k = 0; k < count_; ++k) products[c * count_ + k] *= form_.scale * masses[k];
+    }
+    masses_.resize(tiles_, outputs_, width_);
+    masses_.fill(products.data(), count_);
+  }
+
+  void clear_sums() {
+    gradients_.resize(tiles_, weights_ + outputs_, width_);
+    traces_.resize(tiles_, curvature_ != nullptr ? 1 : 0, width_);
+    diagonals_.resize(tiles_, has_diagonal() ? weights_ : 0, width_);
+    for (Tiles<Real>* sums : {&gradients_, &traces_, &diagonals_}) sums->clear();
+  }
+
+  /// Under a constant metric M, tr(M ∇²Φ) = s Σ (xᵀ M x B f″ + 2 xᵀ M c f′), where x and c stand
+  /// for vectors along w and along a. What `Curvature::diagonal` holds is left out.
+  void weigh_traces(std::span<const double> coefficients) {
+    bend_weights_.assign(rows_, 0);
+    slope_weights_.assign(rows_, 0);
+    if (!curvature_->constant) return;
+    const InverseHessian& metric = curvature_->metric;
+    for (int row = 0; row < rows_; ++row) {
+      double of_bend = 0;
+      double of_slope = 0;
+      for (int d = 0; d < weights_ && !curvature_->has_diagonal(); ++d)
+        of_bend += metric.diagonal.coordinates[d] * input(row, d) * input(row, d);
+      for (const Points& direction : metric.directions) {
+        const std::vector<double>& u = direction.coordinates;
+        double along = 0;
+        for (int d = 0; d < weights_; ++d) along += u[d] * input(row, d);
+        of_bend += metric.factor * along * along;
+        of_slope +=
+            2 * metric.factor * along *
+            std::inner_product(u.begin() + weights_, u.end(), &coefficients[row * outputs_], 0.0);
+      }
+      bend_weights_[row] = static_cast<Real>(of_bend);
+      slope_weights_[row] = static_cast<Real>(of_slope);
+    }
+  }
+
+  void pull_back_tile(std::size_t t) {
+    const bool one = outputs_ == 1;
+    const bool curved = curvature_ != nullptr;
+    const bool directed = curved && !directions_.empty();
+    const Real* amplitudes = form_.amplitude ? thetas_[t] + weights_ * width_ : ones_.data();
+    Real* amplitude_sums = gradients_[t] + weights_ * width_;
+    Real* pulls = scratch_[0];
+    Real* bends = scratch_[1];
+    if (!one) {
+      kernels_.multiply(rows_, outputs_, by_row_.data(), amplitudes, pulls, Write::replace);
+      kernels_.multiply(outputs_, rows_, by_output_.data(), table_[t], amplitude_sums, Write::add);
+    }
+    kernels_.differentiate(form_.activation, {.rows = rows_,
+                                              .planes = table_[t],
+                                              .plane = plane_,
+                                              .coefficients = one ? by_row_.data() : nullptr,
+                                              .amplitudes = one ? amplitudes : nullptr,
+                                              .pulls = pulls,
+                                              .amplitude_sums = amplitude_sums,
+                                              .traces = curved ? traces_[t] : nullptr,
+                                              .bend_weights = bend_weights_.data(),
+                                              .slope_weights = slope_weights_.data(),
+                                              .bends = has_diagonal() || directed ? bends : nullptr,
+                                              .slopes = directed ? scratch_[2] : nullptr});
+    kernels_.multiply(weights_, rows_, transposed_.data(), pulls, gradients_[t], Write::add);
+    if (has_diagonal())
+      kernels_.multiply(weights_, rows_, squares_.data(), bends, diagonals_[t], Write::add);
+    if (!directed) return;
+    for (Tiles<Real>& direction : directions_)
+      add_direction(direction[t], bends, scratch_[2], traces_[t]);
+  }
+
+  /// uᵀ∇²Φ u, for one direction u of a metric that varies.
+  void add_direction(const Real* u, const Real* bends, const Real* slopes, Real* traces) {
+    Real* along_w = scratch_[0];
+    Real* along_a = scratch_[3];
+    kernels_.multiply(rows_, weights_, inputs_.data(), u, along_w, Write::replace);
+    kernels_.multiply(rows_, form_.amplitude ? outputs_ : 0, by_row_.data(), u + weights_ * width_,
+                      along_a, Write::replace);
+    const auto factor = static_cast<Real>(curvature_->metric.factor);
+    for (int first = 0; first < rows_ * width_; first += width_) {
+      for (int i = 0, k = first; i < width_; ++i, ++k)
+        traces[i] += factor * along_w[k] * (bends[k] * along_w[k] + 2 * slopes[k] * along_a[k]);
+    }
+  }
+
+  const RidgeKernels<Real> kernels_ = ridge_kernels<Real>();
+  const int width_ = kernels_.width;
+  const UnitForm form_;
+  const int weights_;  // the inputs and the bias
+  const int outputs_;
+  const int planes_;
+  const std::size_t usual_points_;
+  const std::vector<Real> ones_;  // the amplitudes of a unit that has none
+
+  std::size_t count_ = 0;
+  std::size_t tiles_ = 0;
+  bool predicts_ = false;
+  Curvature* curvature_ = nullptr;
+  Tiles<Real> thetas_;
+  Tiles<Real> masses_;                   // times the amplitudes and the scale
+  std::vector<Tiles<Real>> directions_;  // of a metric that varies
+  // Sums over the rows, without the scale.
+  int pulled_blocks_ = 0;
+  Tiles<Real> gradients_;
+  Tiles<Real> diagonals_;
+  Tiles<Real> traces_;
+
+  // Of one block.
+  Inputs block_{};
+  int rows_ = 0;
+  std::size_t plane_ = 0;
+  Tiles<Real> table_;
+  Tiles<Real> scratch_;
+  std::vector<Real> bend_weights_;
+  std::vector<Real> slope_weights_;
+  // Its left factors: x, xᵀ, the squares of xᵀ, c and cᵀ.
+  std::vector<Real> inputs_;
+  std::vector<Real> transposed_;
+  std::vector<Real> squares_;
+  std::vector<Real> by_row_;
+  std::vector<Real> by_output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> ridge_sums(const UnitForm& form, std::size_t points, bool single) {
+  if (single) return std::make_unique<RidgeSums<float>>(form, points);
+  return std::make_unique<RidgeSums<double>>(form, points);
 }
 
 }  // namespace mirrorflow

@@ -28,6 +28,7 @@ void UnitTable::for_each_block(Visit visit) {
   std::vector<double> thetas(thetas_.dimension() * block_thetas);
   std::array<double, block_thetas> unwanted{};
   const std::size_t size = unit_.inputs();
+  const std::size_t outputs = unit_.outputs();
   std::size_t offset = 0;
   for (std::size_t first = 0; first < thetas_.size(); first += block_thetas) {
     const std::size_t n = std::min<std::size_t>(block_thetas, thetas_.size() - first);
@@ -42,9 +43,11 @@ void UnitTable::for_each_block(Visit visit) {
       offset += m * width;
       for (std::size_t k = 0; k < m && !(kept && filled_); ++k) {
         const Vector row{rows[k], width};
-        unit_.evaluate_many(
-            inputs_.subspan((input + k) * size, size), n, {thetas.data(), thetas_.dimension() * n},
-            kind_ == values ? row : Vector{unwanted.data(), n}, kind_ == values ? Vector{} : row);
+        unit_.output((input + k) % outputs)
+            .evaluate_many(inputs_.subspan((input + k) / outputs * size, size), n,
+                           {thetas.data(), thetas_.dimension() * n},
+                           kind_ == values ? row : Vector{unwanted.data(), n},
+                           kind_ == values ? Vector{} : row);
       }
       visit(input, static_cast<int>(m), first, static_cast<int>(n), rows);
     }

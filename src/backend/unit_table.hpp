@@ -25,7 +25,8 @@ class UnitTable {
   UnitTable(const Unit& unit, std::span<const double> inputs, Points thetas, Kind kind,
             std::size_t budget_bytes = 0);
 
-  std::size_t input_count() const { return inputs_.size() / unit_.inputs(); }
+  /// An input counts once for each of the unit's outputs.
+  std::size_t input_count() const { return inputs_.size() / unit_.inputs() * unit_.outputs(); }
   /// The multiply-adds of one product.
   std::size_t entries() const {
     return (sectors_ ? 2 : input_count()) * thetas_.size() * components_;

@@ -6,10 +6,12 @@
 
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
+#include "input/csv_samples.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
 #include "model/region.hpp"
 #include "model/terms.hpp"
+#include "model/units.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -17,14 +19,30 @@ namespace {
 /// A start with less than this outside the domain is cut off there, like one that a wall crosses.
 constexpr double most_mass_outside = 0.01;
 
+/// Fills in potential.outer.parameters, if the unit tells it.
+void count_output_weights(const Section& outer, const Model& model) {
+  const std::optional<UnitForm> form = model.unit ? form_of(*model.unit) : std::nullopt;
+  if (form && form->amplitude) {
+    const auto outputs = static_cast<double>(form->outputs);
+    outer.require(outer.number("parameters", outputs) == outputs, "parameters",
+                  fmt::format("the unit's {} output weight(s)", outputs));
+  } else if (!outer.has("parameters")) {
+    outer.fail("",
+               "needs a unit with output weights, such as \"two-layer\". For another model, say "
+               "in potential.outer.parameters how many of the last parameters it covers");
+  }
+}
+
 Shared<Potential> read_potential(const Section& document, const CustomParts& parts,
-                                 std::size_t parameters) {
+                                 const Model& model) {
   const bool written = document.has("potential") && !document.overridden("potential");
   const Section potential = document.section("potential");
-  if (!potential.has("type") && (!written || document.has("velocity"))) {
+  const bool only_outer = potential.has("outer") && potential.table().items.size() == 1;
+  if (!potential.has("type") && (!written || only_outer || document.has("velocity"))) {
     potential.choice("type", {"euclidean"}, 0);
   }
-  return make_potential(potential, parts, parameters);
+  if (potential.has("outer")) count_output_weights(potential.section("outer"), model);
+  return make_potential(potential, parts, model.parameters);
 }
 
 std::optional<int> read_parameters(const Section& document) {
@@ -37,9 +55,19 @@ std::optional<int> read_parameters(const Section& document) {
 
 /// Makes the unit for the number of inputs that the data's `key` gives, which settles d.
 void settle_unit(const Section& document, const CustomParts& parts, const Section& data,
-                 std::string_view key, std::size_t inputs, Model& model) {
+                 std::string_view key, UnitShape shape, Model& model) {
+  const std::size_t inputs = shape.inputs;
+  shape.parameters = read_parameters(document).value_or(0);
   if (inputs == 0) data.fail(key, "gives no inputs, and a unit needs at least one");
-  model.unit = make_unit(document.section("unit"), parts, inputs);
+  model.unit = make_unit(document.section("unit"), parts, shape);
+  if (model.unit->outputs() != shape.outputs) {
+    document.section("unit").fail(
+        "type",
+        fmt::format("names a unit with {} output(s), but the data need {}, one for each {}. Use "
+                    "\"two-layer\", or \"formula\" with a formula for each",
+                    model.unit->outputs(), shape.outputs,
+                    model.loss->classes() ? "class" : "label"));
+  }
   if (model.unit->inputs() != inputs) {
     data.fail(
         key, fmt::format("gives {} input(s), but the unit takes {}", inputs, model.unit->inputs()));
@@ -56,12 +84,6 @@ void settle_unit(const Section& document, const CustomParts& parts, const Sectio
   model.parameters = static_cast<int>(parameters);
 }
 
-/// The unit whose number of parameters is nearest to the model's.
-Shared<Unit> usual_unit(const Section& section, const CustomParts& parts, int parameters) {
-  const auto fewest = static_cast<int>(make_unit(section, parts, 1)->parameters());
-  return make_unit(section, parts, 1 + std::max(0, parameters - fewest));
-}
-
 void read_learning(const Section& document, const CustomParts& parts, const CaseReaders& readers,
                    CaseDraft& problem) {
   if (!document.has("data") && !document.has("unit") && !document.has("loss")) return;
@@ -74,20 +96,29 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
   if (const Section data = document.section("data"); data.has("file") && !data.has("type"))
     data.choice("type", {"csv"}, 0);
   Model& model = problem.model();
-  const Shared<Unit> usual = usual_unit(document.section("unit"), parts, model.parameters);
+  // The parameters grow evenly with the inputs, if at all.
+  const Shared<Unit> least = make_unit(document.section("unit"), parts, {1});
+  const std::size_t each =
+      make_unit(document.section("unit"), parts, {2})->parameters() - least->parameters();
+  const auto inputs_for = [&](std::size_t parameters) -> std::size_t {
+    return each == 0 || parameters < least->parameters()
+               ? 0
+               : 1 + (parameters - least->parameters()) / each;
+  };
   model.loss = make_loss(document.section("loss"), parts);
   model.data = make_data(
       document.section("data"),
-      {usual,
-       [&](const Section& data, std::string_view key, std::size_t inputs) {
-         settle_unit(document, parts, data, key, inputs, model);
+      {std::max(least->inputs(), inputs_for(model.parameters)), inputs_for,
+       [&](const Section& data, std::string_view key, UnitShape shape) {
+         settle_unit(document, parts, data, key, shape, model);
          return model.unit;
        },
        model.loss,
-       [&](const Section& data) { return read_csv_samples(data, *readers.files, problem); },
+       [&](const Section& data) { return read_table_rows(data, *readers.files, problem); },
        [&](std::string note) { problem.notes.push_back(std::move(note)); }});
   if (model.data->finite()) return;
-  model.signed_labels = std::ranges::all_of(model.data->quadrature(3).labels,
+  model.signed_labels = model.unit->outputs() == 1 &&
+                        std::ranges::all_of(model.data->quadrature(3).labels,
                                             [](double label) { return std::abs(label) == 1; });
   draw_rows(document.section("data"), problem);
 }
@@ -152,7 +183,7 @@ void read_model(const Section& document, const CustomParts& parts, const CaseRea
                 CaseDraft& problem) {
   problem.model().parameters = read_parameters(document).value_or(problem.model().parameters);
   read_dynamics(document, parts, readers, problem);
-  problem.model().potential = read_potential(document, parts, problem.model().parameters);
+  problem.model().potential = read_potential(document, parts, problem.model());
   problem.model_settings["potential.type"] = document.section("potential").at("type").toml();
   read_start(document, readers, problem);
   if (document.has("exact")) {

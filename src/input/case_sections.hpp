@@ -60,10 +60,6 @@ bool is_earlier_python_table(const std::filesystem::path& path);
 void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
                 CaseDraft& problem);
 
-/// The training examples in the CSV file that `[data]` names, whose weights are not normalised.
-/// Also fills `table` and the model's `test`.
-Samples read_csv_samples(const Section& data, InputFiles& files, CaseDraft& problem);
-
 /// With data.train_rows, replaces a distribution by tables of rows drawn from it.
 void draw_rows(const Section& data, CaseDraft& problem);
 

@@ -38,7 +38,12 @@ std::string column_title(const CsvColumn& column) {
 
 LabelMap::LabelMap(const Section& data, const CsvTable& table, const CsvColumn& labels, Rows rows,
                    const Loss& loss)
-    : title_(column_title(labels)), classes_(labels.classes) {
+    : title_(column_title(labels)), classes_(labels.classes), one_hot_(loss.classes()) {
+  if (one_hot_) {
+    collect(labels, rows);
+    sort_classes(data);
+    return;
+  }
   std::vector<std::size_t> all(table.rows());
   std::iota(all.begin(), all.end(), 0);
   collect(labels, all);
@@ -75,6 +80,34 @@ std::string LabelMap::listing() const {
                                   : fmt::format("{}", fmt::join(classes_, ", ")));
 }
 
+void LabelMap::sort_classes(const Section& data) {
+  for (const char* key : {"positive", "negative"}) {
+    if (data.has(key))
+      data.fail(key, "does not apply to a loss with an output for each class. Remove it");
+  }
+  if (values_.size() > most_classes) {
+    data.fail(
+        "file",
+        fmt::format("has more than {} different values in {}, which is the limit for classes. "
+                    "For regression, use the \"squared\" or \"huber\" loss",
+                    most_classes, title_));
+  }
+  if (values_.size() < 2) {
+    data.fail("file", fmt::format("has only the label {}, and the loss needs two classes or more",
+                                  excerpt(as_written(values_[0]).toml())));
+  }
+  std::ranges::sort(values_, [&](double a, double b) {
+    return classes_.empty() ? a < b : as_written(a).text < as_written(b).text;
+  });
+}
+
+std::vector<std::string> LabelMap::class_names() const {
+  std::vector<std::string> names;
+  for (const double value : one_hot_ ? values_ : std::vector<double>())
+    names.push_back(classes_.empty() ? fmt::format("{}", value + 0.0) : as_written(value).text);
+  return names;
+}
+
 void LabelMap::choose_positive(const Section& data, const CsvTable& table, const CsvColumn& labels,
                                const Loss& loss) {
   const bool words = !classes_.empty();
@@ -97,7 +130,7 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
     const auto spelt = [&](std::size_t k) { return excerpt(as_written(values_[k]).toml()); };
     throw InputError(fmt::format(
         "{}: the label {} is a third {}, after {} and {}. To set one class against the rest, name "
-        "it in data.positive{}",
+        "it in data.positive. To tell all apart, use the \"softmax\" loss{}",
         table.place(third_row_, labels), spelt(2), words ? "class" : "value", spelt(0), spelt(1),
         words ? "" : ". For regression, use the \"squared\" or \"huber\" loss"));
   }
@@ -115,11 +148,13 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
 }
 
 std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels, Rows rows) const {
-  if (!positive_ && classes_.empty() && labels.classes.empty() && !within(-1, 1) && !within(0, 1))
+  if (!one_hot_ && !positive_ && classes_.empty() && labels.classes.empty() && !within(-1, 1) &&
+      !within(0, 1))
     return std::move(labels.values);
   // A column's words are numbered in the order in which its own file has them.
   std::vector<double> indices;
   for (const std::string& word : labels.classes) indices.push_back(find_class(classes_, word));
+  std::vector<double> indicators(one_hot_ ? table.rows() * values_.size() : 0);
   for (const std::size_t row : rows) {
     double& label = labels.values[row];
     const auto k = static_cast<std::size_t>(indices.empty() ? 0 : label);
@@ -131,8 +166,10 @@ std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels
           listing()));
     }
     if (positive_) label = value == *positive_ ? 1 : negative_;
+    if (one_hot_)
+      indicators[row * values_.size() + (std::ranges::find(values_, value) - values_.begin())] = 1;
   }
-  return std::move(labels.values);
+  return std::move(one_hot_ ? indicators : labels.values);
 }
 
 std::string LabelMap::classes_of(double label) const {
@@ -145,6 +182,11 @@ std::string LabelMap::classes_of(double label) const {
 }
 
 void LabelMap::describe(std::vector<std::string>& notes) const {
+  if (one_hot_) {
+    notes.push_back(fmt::format("The outputs are the {} classes in {}: {}.", values_.size(), title_,
+                                excerpt(fmt::format("{}", fmt::join(class_names(), ", ")))));
+    return;
+  }
   if (!positive_) {
     if (values_.size() != 2 || !within(0, 1) || negative_ == 0) return;
     notes.push_back(fmt::format(

@@ -15,7 +15,8 @@ namespace mirrorflow {
 std::string column_title(const CsvColumn& column);
 
 /// What a training table's labels become. They stay, or else one class is +1 and the rest are −1,
-/// or 0 for a loss that is written for 0 and 1.
+/// or 0 for a loss that is written for 0 and 1. For a loss of classes, each becomes a 1 among
+/// zeros.
 class LabelMap {
  public:
   using Rows = std::span<const std::size_t>;
@@ -28,6 +29,9 @@ class LabelMap {
   /// InputError for a class that the training table does not have.
   std::vector<double> operator()(const CsvTable& table, CsvColumn labels, Rows rows) const;
 
+  /// In sorted order, for a loss of classes. Otherwise there are none.
+  std::vector<std::string> class_names() const;
+
   /// What the user should know, if anything.
   void describe(std::vector<std::string>& notes) const;
   /// The class or the classes that became `label`, as the file has them.
@@ -39,6 +43,7 @@ class LabelMap {
   bool within(double a, double b) const;
   Value as_written(double value) const;
   std::string listing() const;
+  void sort_classes(const Section& data);
   void choose_positive(const Section& data, const CsvTable& table, const CsvColumn& labels,
                        const Loss& loss);
 
@@ -46,6 +51,7 @@ class LabelMap {
   std::vector<std::string> classes_;  // empty if the labels are numbers
   std::vector<double> values_;        // the different ones, up to one more than `most_classes`
   std::size_t third_row_ = 0;         // where the third of them first stands
+  bool one_hot_;
   std::optional<double> positive_;
   double negative_ = -1;  // what the other classes become
 };

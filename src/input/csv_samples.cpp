@@ -1,5 +1,9 @@
 // From the columns of CSV files to weighted, labelled examples.
+#include "input/csv_samples.hpp"
+
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +12,6 @@
 
 #include "core/codes.hpp"
 #include "core/limits.hpp"
-#include "input/case_sections.hpp"
 #include "input/csv_labels.hpp"
 #include "input/input_files.hpp"
 #include "input/row_split.hpp"
@@ -24,13 +27,17 @@ namespace fs = std::filesystem;
 /// With more inputs, one note covers the standardisation of all.
 constexpr std::size_t most_inputs_noted = 3;
 
-/// A file's columns: the features, the label, and the weight if there is one.
+/// A file's columns: the features, the labels, and the weight if there is one.
 struct DataFile {
   CsvTable table;
   std::size_t inputs;
-  std::vector<double> labels{};
+  std::size_t label_count = 1;
+  std::vector<double> labels{};  ///< as the model takes them, row by row
 
-  bool weighted() const { return table.columns.size() > inputs + 1; }
+  std::span<const CsvColumn> label_columns() const {
+    return std::span(table.columns).subspan(inputs, label_count);
+  }
+  bool weighted() const { return table.columns.size() > inputs + label_count; }
   double weight(std::size_t row) const { return weighted() ? table.columns.back().values[row] : 1; }
 
   std::vector<std::size_t> rows_with_weight() const {
@@ -40,6 +47,18 @@ struct DataFile {
     return rows;
   }
 };
+
+std::string label_name(const CsvColumn& column) {
+  return column.name.empty() ? std::to_string(column.position + 1) : column.name;
+}
+
+/// One label's name may have a comma in it, so only brackets make a list.
+std::vector<CsvRequest> requested_labels(const Section& data) {
+  const Value& label = data.at("label");
+  const bool list =
+      label.kind == Value::Kind::array || (label.origin.overridden && label.text.starts_with('['));
+  return list ? read_columns(data, "label") : std::vector{read_column(data, "label")};
+}
 
 void check_weights(const CsvTable& table, const CsvColumn& weights) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -68,15 +87,22 @@ void record_features(const Section& data, const DataFile& file) {
 }
 
 DataFile read_file(const Section& data, const std::string& key, const fs::path& path,
-                   const CsvOptions& options, InputFiles& files, CaseDraft& problem) {
+                   const CsvOptions& options, std::size_t labels, InputFiles& files,
+                   CaseDraft& problem) {
   DataFile file{files.table(path, options), 0};
   problem.files["data." + key] = path;
   problem.file_hashes["data." + key] = files.hash(path);
   std::vector<CsvColumn>& columns = file.table.columns;
-  const long others = data.has("weight") ? 2 : 1;
+  const auto names = data.has("label") ? requested_labels(data) : std::vector<CsvRequest>();
+  file.label_count = is_npz(path) ? file.table.array_labels : labels;
+  const auto others = static_cast<long>(file.label_count) + (data.has("weight") ? 1 : 0);
   file.inputs = is_npz(path) ? file.table.array_columns : columns.size() - others;
   if (is_npz(path)) {
-    if (data.has("label")) columns[file.inputs].name = data.text("label");
+    if (!names.empty() && names.size() != file.label_count) {
+      data.fail("label", fmt::format("names {} label(s), but y of {} has {} column(s)",
+                                     names.size(), path.string(), file.label_count));
+    }
+    for (std::size_t k = 0; k < names.size(); ++k) columns[file.inputs + k].name = names[k].column;
   } else if (options.other_columns) {
     std::rotate(columns.begin(), columns.begin() + others, columns.end());
   }
@@ -92,19 +118,25 @@ DataFile read_training_file(const Section& data, InputFiles& files, CaseDraft& p
   if (is_npz(path)) {
     if (!options.skip_rows.empty()) data.fail("skip_rows", "applies only to a CSV file");
   } else {
-    options.columns.push_back(read_column(data, "label"));
-    options.columns.back().may_name_classes = true;
+    std::vector<CsvRequest> labels = requested_labels(data);
+    data.require(!labels.empty(), "label", "a column, or a list of some");
+    labels[0].may_name_classes = labels.size() == 1;
+    std::ranges::copy(labels, std::back_inserter(options.columns));
     if (data.has("weight")) options.columns.push_back(read_column(data, "weight"));
   }
-  DataFile file = read_file(data, "file", path, options, files, problem);
+  DataFile file = read_file(data, "file", path, options,
+                            is_npz(path) ? 0 : requested_labels(data).size(), files, problem);
   if (options.other_columns) record_features(data, file);
   if (data.has("weight") && !file.weighted())
     data.fail("weight", "is given, but " + path.string() + " has no array \"weight\"");
   const std::span<const CsvColumn> columns = file.table.columns;
-  const CsvColumn& label = columns[file.inputs];
-  if (std::ranges::count(columns.first(file.inputs), label.position, &CsvColumn::position) > 0)
-    data.fail("label",
-              fmt::format("is {}, which is also among data.features", column_title(label)));
+  for (const CsvColumn& label : file.label_columns()) {
+    if (std::ranges::count(columns.first(file.inputs), label.position, &CsvColumn::position) > 0)
+      data.fail("label",
+                fmt::format("is {}, which is also among data.features", column_title(label)));
+    if (std::ranges::count(file.label_columns(), label_name(label), label_name) > 1)
+      data.fail("label", fmt::format("has {} twice", column_title(label)));
+  }
   return file;
 }
 
@@ -114,12 +146,13 @@ DataFile read_test_file(const Section& data, const DataFile& training, InputFile
   CsvOptions options = read_table_options(data, "data", "test_");
   KnownColumns& known = options.like.emplace();
   // A NumPy file has its labels and weights apart from X.
-  const std::size_t others = is_npz(path) ? 0 : data.has("weight") && training.weighted() ? 2 : 1;
+  const std::size_t others =
+      is_npz(path) ? 0 : training.label_count + (data.has("weight") && training.weighted() ? 1 : 0);
   for (std::size_t c = 0; c < training.inputs + others; ++c) {
     const CsvColumn& column = training.table.columns[c];
     known.columns.push_back(
         {column.name.empty() && c < training.inputs ? problem.table->features[c].name : column.name,
-         column.position, c == training.inputs});
+         column.position, c == training.inputs && training.label_count == 1});
   }
   known.may_stand_alone = is_npz(path);
   known.placeholders = problem.table->placeholders && is_npz(path);
@@ -131,7 +164,12 @@ DataFile read_test_file(const Section& data, const DataFile& training, InputFile
     known.fewest = problem.table->by_name ? training.table.width : 0;
     known.most = problem.table->by_name ? training.table.width : limits::csv_columns;
   }
-  return read_file(data, "test_file", path, options, files, problem);
+  DataFile test = read_file(data, "test_file", path, options, training.label_count, files, problem);
+  if (test.label_count != training.label_count) {
+    data.fail("test_file", fmt::format("has {} label(s) in a row, and data.file has {}",
+                                       test.label_count, training.label_count));
+  }
+  return test;
 }
 
 /// The rows and the columns that were used.
@@ -140,9 +178,8 @@ std::string describe(const DataFile& file) {
   const auto listed = [&](std::span<const CsvColumn> some) {
     return describe_columns(some, file.table.array_columns > 0);
   };
-  std::string text =
-      fmt::format("{}. Features: {}. Label: {}.", file.table.describe_rows(),
-                  listed(columns.first(file.inputs)), listed(columns.subspan(file.inputs, 1)));
+  std::string text = fmt::format("{}. Features: {}. Label: {}.", file.table.describe_rows(),
+                                 listed(columns.first(file.inputs)), listed(file.label_columns()));
   if (!file.weighted()) return text;
   const auto weightless = std::ranges::count(columns.back().values, 0.0);
   return fmt::format(
@@ -150,7 +187,7 @@ std::string describe(const DataFile& file) {
       weightless > 0 ? fmt::format(", which is 0 in {} of the rows", weightless) : "");
 }
 
-/// The weighted mean and standard deviation of a feature, or 0 for that if it is constant.
+/// The weighted mean and standard deviation of a column, or 0 for that if it is constant.
 std::pair<double, double> spread_of(const DataFile& file, const CsvColumn& feature,
                                     const std::vector<std::size_t>& rows) {
   const auto average = [&](const auto& term) {
@@ -193,25 +230,97 @@ void standardize(const DataFile& file, const std::vector<std::size_t>& rows,
   notes.emplace_back("The inputs are standardised. summary.json has their means and deviations.");
 }
 
-Samples samples_of(const DataFile& file, const std::vector<std::size_t>& rows,
-                   const TableDescription& description) {
-  Samples samples;
-  samples.inputs = file.inputs;
-  samples.coordinates.reserve(file.inputs * rows.size());
-  samples.labels.reserve(rows.size());
+/// Hands the pages that the first `count` values fill back to the system, which spoils those
+/// values.
+void release(std::vector<double>& values, std::size_t count) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* first = values.data();
+  std::size_t bytes = count * sizeof(double);
+  if (std::align(page, page, first, bytes) != nullptr)
+    madvise(first, bytes / page * page, MADV_DONTNEED);
+}
+
+/// The `rows` increase. With `last_use` the features' columns are spent on the way, so that a large
+/// table is not in memory twice.
+Samples samples_of(DataFile& file, const std::vector<std::size_t>& rows,
+                   const TableDescription& description, const Outputs& outputs, bool last_use) {
+  constexpr std::size_t block = 16;  // rows, which share the cache lines of a column
+  constexpr std::size_t between_releases = 4096;
+  std::vector<double> xs;
+  xs.reserve(file.inputs * rows.size());
+  for (std::size_t first = 0; first < rows.size(); first += block) {
+    const std::size_t last = std::min(first + block, rows.size());
+    xs.resize(file.inputs * last);
+    for (std::size_t d = 0; d < file.inputs; ++d) {
+      std::vector<double>& column = file.table.columns[d].values;
+      for (std::size_t q = first; q < last; ++q) {
+        const double x = column[rows[q]];
+        xs[q * file.inputs + d] =
+            description.means.empty()
+                ? x
+                : standardized(x, description.means[d], description.deviations[d]);
+      }
+      if (last_use && last % between_releases == 0) release(column, rows[last - 1]);
+    }
+  }
+  Samples samples{file.inputs, std::move(xs), {}, {}};
+  samples.labels.reserve(outputs.size() * rows.size());
   samples.weights.reserve(rows.size());
   for (const std::size_t row : rows) {
-    for (std::size_t d = 0; d < file.inputs; ++d) {
-      const double x = file.table.columns[d].values[row];
-      samples.coordinates.push_back(
-          description.means.empty()
-              ? x
-              : standardized(x, description.means[d], description.deviations[d]));
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      const double y = file.labels[row * outputs.size() + k];
+      samples.labels.push_back(
+          outputs.means.empty() ? y : standardized(y, outputs.means[k], outputs.deviations[k]));
     }
-    samples.labels.push_back(file.labels[row]);
     samples.weights.push_back(file.weight(row));
   }
   return samples;
+}
+
+/// Several labels, or one that is to be standardised, are the numbers that they are.
+std::vector<double> plain_labels(const DataFile& file, const std::vector<std::size_t>& rows,
+                                 const Loss& loss) {
+  std::vector<double> labels(file.table.rows() * file.label_count);
+  for (std::size_t k = 0; k < file.label_count; ++k) {
+    const CsvColumn& column = file.label_columns()[k];
+    for (const std::size_t row : rows) {
+      const double y = labels[row * file.label_count + k] = column.values[row];
+      if (column.classes.empty() && (!loss.margin() || std::abs(y) == 1)) continue;
+      throw InputError(
+          fmt::format("{}: {}", file.table.place(row, column),
+                      column.classes.empty()
+                          ? "each of several labels must be -1 or 1 for a loss of the margin"
+                          : "the label is a class, and data.standardize_label needs numbers"));
+    }
+  }
+  return labels;
+}
+
+void check_plain_labels(const Section& data, const Loss& loss, bool scaled) {
+  if (scaled && (loss.classes() || loss.margin()))
+    data.fail("standardize_label", "is for regression, and this loss takes classes. Remove it");
+  if (loss.classes())
+    data.fail(data.has("label") ? "label" : "file",
+              "gives several labels, and the loss takes one, which names each row's class");
+  for (const char* key : {"positive", "negative"}) {
+    if (data.has(key))
+      data.fail(key, scaled ? "does not go with data.standardize_label"
+                            : "does not apply to several labels");
+  }
+}
+
+void standardize_labels(const DataFile& file, const std::vector<std::size_t>& rows,
+                        Outputs& outputs, std::vector<std::string>& notes) {
+  for (const CsvColumn& label : file.label_columns()) {
+    const auto [mean, deviation] = spread_of(file, label, rows);
+    outputs.means.push_back(mean);
+    // A constant label is only shifted, so that the test rows keep their distance from it.
+    outputs.deviations.push_back(deviation > 0 ? deviation : 1);
+  }
+  notes.emplace_back(
+      "The labels are standardised, and the risks are in those units. Predictions are in the "
+      "file's. "
+      "summary.json has the means and deviations.");
 }
 
 void set_test_rows(Samples test, TableDescription& description, Model& model) {
@@ -257,7 +366,7 @@ void check_classes(const DataFile& file, const std::vector<std::size_t>& rows,
 
 }  // namespace
 
-Samples read_csv_samples(const Section& data, InputFiles& files, CaseDraft& problem) {
+TableRows read_table_rows(const Section& data, InputFiles& files, CaseDraft& problem) {
   data.either({"test_file"}, {"test_fraction"});
   const bool scaled = data.flag("standardize", false);
   std::vector<std::string>& notes = problem.notes;
@@ -266,18 +375,34 @@ Samples read_csv_samples(const Section& data, InputFiles& files, CaseDraft& prob
 
   DataFile file = read_training_file(data, files, problem);
   describe_columns_of(data, file, *description);
-  const CsvColumn& labels = file.table.columns[file.inputs];
   const std::vector<std::size_t> rows = file.rows_with_weight();
-  const LabelMap map(data, file.table, labels, rows, *problem.model().loss);
-  map.describe(notes);
-  file.labels = map(file.table, labels, rows);
-  problem.model().signed_labels =
-      std::ranges::all_of(rows, [&](std::size_t row) { return std::abs(file.labels[row]) == 1; });
+  const Loss& loss = *problem.model().loss;
+  const bool scaled_label = data.has("standardize_label") && data.flag("standardize_label", false);
+  Outputs outputs{.classes = loss.classes()};
+  std::optional<LabelMap> map;
+  if (file.label_count == 1 && !scaled_label) {
+    map.emplace(data, file.table, file.label_columns()[0], rows, loss);
+    map->describe(notes);
+    outputs.names = map->class_names();
+  } else {
+    check_plain_labels(data, loss, scaled_label);
+    if (file.label_count > 1)
+      std::ranges::transform(file.label_columns(), std::back_inserter(outputs.names), label_name);
+  }
+  const auto set_labels = [&](DataFile& of, const std::vector<std::size_t>& at) {
+    of.labels = map ? (*map)(of.table, of.label_columns()[0], at) : plain_labels(of, at, loss);
+  };
+  set_labels(file, rows);
+  const bool one_label = map && !outputs.classes;
+  problem.model().signed_labels = one_label && std::ranges::all_of(rows, [&](std::size_t row) {
+                                    return std::abs(file.labels[row]) == 1;
+                                  });
 
   const RowSplit split = split_rows(data, rows);
-  check_classes(file, rows, split.training, map, problem);
+  if (one_label) check_classes(file, rows, split.training, *map, problem);
   description->training_rows = split.training.size();
   if (scaled) standardize(file, split.training, *description, notes);
+  if (scaled_label) standardize_labels(file, split.training, outputs, notes);
   notes.push_back(describe(file));
   if (data.has("seed")) {
     notes.push_back(fmt::format(
@@ -286,15 +411,17 @@ Samples read_csv_samples(const Section& data, InputFiles& files, CaseDraft& prob
         split.test.empty() ? "" : fmt::format(" and {} for the test", split.test.size())));
   }
   if (!split.test.empty())
-    set_test_rows(samples_of(file, split.test, *description), *description, problem.model());
+    set_test_rows(samples_of(file, split.test, *description, outputs, false), *description,
+                  problem.model());
   if (data.has("test_file")) {
     DataFile test = read_test_file(data, file, files, problem);
     const std::vector<std::size_t> tested = test.rows_with_weight();
-    test.labels = map(test.table, test.table.columns[test.inputs], tested);
-    set_test_rows(samples_of(test, tested, *description), *description, problem.model());
+    set_labels(test, tested);
+    set_test_rows(samples_of(test, tested, *description, outputs, true), *description,
+                  problem.model());
     notes.push_back("Test rows from " + describe(test));
   }
-  return samples_of(file, split.training, *description);
+  return {samples_of(file, split.training, *description, outputs, true), outputs};
 }
 
 }  // namespace mirrorflow

@@ -37,8 +37,9 @@ void broadcast_table(CsvTable& table, const Communicator& ranks) {
   ranks.broadcast(table.file_name);
   ranks.broadcast(table.row_numbers);
   match_size(table.columns, ranks);
-  std::vector<std::size_t*> counts{&table.header_row, &table.width,   &table.array_columns,
-                                   &table.comments,   &table.skipped, &table.incomplete};
+  std::vector<std::size_t*> counts{&table.header_row,  &table.width,   &table.array_columns,
+                                   &table.comments,    &table.skipped, &table.incomplete,
+                                   &table.array_labels};
   for (CsvColumn& column : table.columns) {
     counts.push_back(&column.position);
     ranks.broadcast(column.name);

@@ -11,6 +11,7 @@
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
 #include "model/catalogue.hpp"
+#include "model/distributions.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -19,14 +20,9 @@ std::uint64_t read_seed(const Section& data) { return data.integer("seed", 0, li
 
 Samples drawn(const DataSource& source, std::size_t count, std::uint64_t seed) {
   std::mt19937_64 engine(seed);
-  const std::size_t inputs = source.inputs();
-  Samples samples{inputs, std::vector<double>(count * inputs), {}, std::vector(count, 1.0 / count)};
-  std::vector<double> uniforms(source.uniforms());
-  for (std::size_t row = 0; row < count; ++row) {
+  return drawn_sample(source, count, [&](std::size_t /*row*/, Vector uniforms) {
     for (double& uniform : uniforms) uniform = static_cast<double>(engine() >> 11 | 1) * 0x1p-53;
-    samples.labels.push_back(source.draw(uniforms, {&samples.coordinates[row * inputs], inputs}));
-  }
-  return samples;
+  });
 }
 
 }  // namespace
@@ -81,7 +77,7 @@ void draw_rows(const Section& data, CaseDraft& problem) {
   const long tested = data.integer("test_rows", 0, most, 1000);
   const std::uint64_t seed = read_seed(data);
   if (tested > 0) model.test = std::make_shared<Samples>(drawn(*model.data, tested, 2 * seed + 1));
-  model.data = table_of(drawn(*model.data, trained, 2 * seed));
+  model.data = table_of(drawn(*model.data, trained, 2 * seed), model.data->outputs());
   problem.notes.push_back(fmt::format("Drew {} rows for training and {} for the test, by seed {}.",
                                       trained, tested, seed));
 }

@@ -15,8 +15,8 @@ struct TableDescription {
   std::vector<Column> features;
   bool by_name = true;        ///< false if the case gives any feature by its position
   bool placeholders = false;  ///< whether the features' names stand for none
-  Column label;
-  std::size_t columns = 0;  ///< of the file, used or not
+  Column label;               ///< the first
+  std::size_t columns = 0;    ///< of the file, used or not
   /// See `standardized`. Empty unless the features were standardised.
   std::vector<double> means;
   std::vector<double> deviations;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "mirrorflow/error.hpp"
+#include "model/outer_potential.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -77,18 +78,27 @@ Names names_of(const std::vector<Option>& options) {
 
 Shared<Potential> make_potential(const Section& section, const CustomParts& parts,
                                  std::size_t parameters) {
-  auto potential =
-      make(section, potential_types(), parts.potentials, {"type", "scale"}, parameters);
-  if (!potential->accepts(parameters)) {
-    section.fail("type", fmt::format("names a potential that does not take {} parameter(s). A "
+  const auto part = [&](const Section& table, std::size_t size, const Names& own_keys) {
+    auto potential = make(table, potential_types(), parts.potentials, own_keys, size);
+    if (!potential->accepts(size)) {
+      table.fail("type", fmt::format("names a potential that does not take {} parameter(s). A "
                                      "program's own says what it takes in Potential::accepts",
-                                     parameters));
-  }
-  return scaled(std::move(potential), section.positive("scale", 1));
+                                     size));
+    }
+    return scaled(std::move(potential), table.positive("scale", 1));
+  };
+  const Names keys{"type", "scale", "outer"};
+  if (!section.has("outer")) return part(section, parameters, keys);
+  if (parameters < 2) section.fail("outer", "needs at least two parameters");
+  const Section outer = section.section("outer");
+  const std::size_t last = outer.integer("parameters", 1, static_cast<long>(parameters) - 1);
+  Shared<Potential> inner = part(section, parameters - last, keys);
+  return with_outer(std::move(inner), part(outer, last, {"type", "scale", "parameters"}),
+                    static_cast<int>(parameters), static_cast<int>(last));
 }
 
-Shared<Unit> make_unit(const Section& section, const CustomParts& parts, std::size_t inputs) {
-  auto unit = make(section, unit_types(), parts.units, {"type", "scale"}, inputs);
+Shared<Unit> make_unit(const Section& section, const CustomParts& parts, const UnitShape& shape) {
+  auto unit = make(section, unit_types(), parts.units, {"type", "scale"}, shape);
   return section.has("scale") ? scaled(std::move(unit), section.positive("scale")) : unit;
 }
 

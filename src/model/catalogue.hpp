@@ -28,21 +28,36 @@ struct Entry {
   Shared<Part> (*make)(const Section&, const Context&...);
 };
 
+/// What a unit is made for. Most kinds have parameters, and some inputs or outputs, of their own.
+struct UnitShape {
+  std::size_t inputs = 1;
+  std::size_t outputs = 1;
+  std::size_t parameters = 0;  ///< zero if the case does not say
+};
+
+/// A file's training rows, whose weights need not be normalised.
+struct TableRows {
+  Samples samples;
+  Outputs outputs;
+};
+
 /// What the data need from the rest of the case.
 struct DataContext {
-  /// The unit with as many inputs as it takes when the data do not say.
-  Shared<Unit> usual_unit;
+  /// The unit's inputs when the data do not say.
+  std::size_t usual_inputs;
+  /// Those for which it has about so many parameters, or zero if those do not tell.
+  std::function<std::size_t(std::size_t parameters)> inputs_for;
   /// Settles the unit, once the section's `key` has told the number of inputs.
-  std::function<Shared<Unit>(const Section&, std::string_view key, std::size_t inputs)> unit_for;
+  std::function<Shared<Unit>(const Section&, std::string_view key, UnitShape)> unit_for;
   Shared<Loss> loss;
   /// Reads the file that a section names, which the model cannot do itself.
-  std::function<Samples(const Section&)> read_csv;
+  std::function<TableRows(const Section&)> read_csv;
   std::function<void(std::string)> note;
 };
 
-/// A unit is made for a number of inputs, and the other parts for a number of parameters.
+/// The parts that take a number are made for so many parameters.
 const std::vector<Entry<Potential, std::size_t>>& potential_types();
-const std::vector<Entry<Unit, std::size_t>>& unit_types();
+const std::vector<Entry<Unit, UnitShape>>& unit_types();
 const std::vector<Entry<Loss>>& loss_types();
 const std::vector<Entry<DataSource, DataContext>>& data_types();
 const std::vector<Entry<InitialDensity, std::size_t>>& initial_types();
@@ -62,7 +77,7 @@ Names names_of(const std::vector<Option>& options);
 /// Each checks its section's keys and builds the part that the section's `type` names.
 Shared<Potential> make_potential(const Section& section, const CustomParts& parts,
                                  std::size_t parameters);
-Shared<Unit> make_unit(const Section& section, const CustomParts& parts, std::size_t inputs);
+Shared<Unit> make_unit(const Section& section, const CustomParts& parts, const UnitShape& shape);
 Shared<Loss> make_loss(const Section& section, const CustomParts& parts);
 Shared<DataSource> make_data(const Section& section, const DataContext& context);
 /// Null for an earlier run, whose files the model cannot read.
@@ -70,7 +85,10 @@ Shared<InitialDensity> make_initial(const Section& section, std::size_t paramete
 Shared<PrescribedFlow> make_flow(const Section& section, std::size_t parameters);
 
 /// Data that are these examples, whose weights need not be normalised.
-Shared<DataSource> table_of(Samples samples);
+Shared<DataSource> table_of(Samples samples, Outputs outputs);
+
+/// The unit whose outputs are these units, which have one each.
+Shared<Unit> side_by_side(std::vector<Shared<Unit>> outputs);
 
 /// The potential `scale` · ψ.
 Shared<Potential> scaled(Shared<Potential> potential, double scale);

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <numbers>
+#include <set>
 
 #include "core/gauss.hpp"
 #include "core/limits.hpp"
@@ -20,11 +23,15 @@ namespace {
 
 enum class Weight { normal, uniform };
 
-void append(Samples& samples, Input x, double label, double weight) {
+void append(Samples& samples, Input x, ConstVector y, double weight) {
   if (weight == 0) return;
-  samples.coordinates.insert(samples.coordinates.end(), x.begin(), x.end());
-  samples.labels.push_back(label);
+  std::ranges::copy(x, std::back_inserter(samples.coordinates.edit()));
+  std::ranges::copy(y, std::back_inserter(samples.labels));
   samples.weights.push_back(weight);
+}
+
+void append(Samples& samples, Input x, double label, double weight) {
+  append(samples, x, std::array{label}, weight);
 }
 
 void require_within_limit(std::size_t points, std::size_t inputs) {
@@ -95,6 +102,7 @@ class Mixture final : public DataSource {
       : Mixture(section, section.sections("components", limits::components), context) {}
 
   std::size_t inputs() const override { return inputs_; }
+  const Outputs& outputs() const override { return outputs_; }
   bool finite() const override { return false; }
 
   Samples quadrature(int order, int scrambling) const override {
@@ -113,11 +121,11 @@ class Mixture final : public DataSource {
   }
 
   std::size_t uniforms() const override { return 1 + uniforms_for_normals(inputs_); }
-  double draw(Uniforms uniforms, std::span<double> x) const override {
+  void draw(Uniforms uniforms, Vector x, Vector y) const override {
     const std::size_t c = chooser_(uniforms[0]);
     standard_normals(uniforms.subspan(1), x);
     normals_[c].from_standard(x);
-    return labels_[c];
+    std::ranges::copy(labels_[c], y.begin());
   }
 
  private:
@@ -127,33 +135,68 @@ class Mixture final : public DataSource {
     for (const Section& component : components) {
       component.allow({"label", "weight", "mean", "std", "covariance"});
       const std::size_t inputs = component.numbers("mean").size();
-      if (normals_.empty()) inputs_ = context.unit_for(component, "mean", inputs)->inputs();
+      if (normals_.empty()) inputs_ = inputs;
       if (inputs != inputs_) {
         component.fail("mean", fmt::format("gives {} input(s), but the first component has {}",
                                            inputs, inputs_));
       }
       normals_.emplace_back(component, inputs_);
-      labels_.push_back(component.number("label"));
-      component.require(!context.loss->margin() || std::abs(labels_.back()) == 1, "label",
+      labels_.push_back(component.at("label").kind == Value::Kind::array
+                            ? component.numbers("label")
+                            : std::vector{component.number("label")});
+      const std::vector<double>& y = labels_.back();
+      component.require(!y.empty() && y.size() == labels_[0].size(), "label",
+                        "as long as the first component's, and not empty");
+      component.require(!context.loss->classes() || y.size() == 1, "label",
+                        "one number, which names its class");
+      component.require(!context.loss->margin() || std::ranges::all_of(y, is_sign), "label",
                         "-1 or 1 for a loss of the margin (\"squared\" and \"huber\" take any)");
     }
-    if (std::ranges::count(labels_, -1) > 0 &&
-        std::ranges::all_of(labels_, [](double label) { return std::abs(label) == 1; })) {
-      std::ranges::replace(labels_, -1.0, other_class(section, context));
+    if (context.loss->classes()) {
+      number_classes(section);
+    } else if (labels_[0].size() > 1) {
+      for (std::size_t k = 1; k <= labels_[0].size(); ++k)
+        outputs_.names.push_back(std::to_string(k));
+    } else if (const std::vector minus{-1.0};
+               std::ranges::count(labels_, minus) > 0 &&
+               std::ranges::all_of(labels_, [](const auto& y) { return is_sign(y[0]); })) {
+      std::ranges::replace(labels_, minus, std::vector{other_class(section, context)});
+    }
+    context.unit_for(components[0], "mean", {inputs_, outputs_.size()});
+  }
+
+  static bool is_sign(double label) { return std::abs(label) == 1; }
+
+  void number_classes(const Section& section) {
+    const std::set<std::vector<double>> classes(labels_.begin(), labels_.end());
+    if (classes.size() < 2)
+      section.fail("components", "have one label, and the loss needs two classes or more");
+    outputs_.classes = true;
+    for (const std::vector<double>& each : classes)
+      outputs_.names.push_back(fmt::format("{}", each[0]));
+    for (std::vector<double>& y : labels_) {
+      const auto own = std::distance(classes.begin(), classes.find(y));
+      y.assign(classes.size(), 0);
+      y[own] = 1;
     }
   }
 
   std::size_t inputs_ = 0;
+  Outputs outputs_;
   std::vector<double> weights_;
   Chooser chooser_;
   std::vector<Normal> normals_;
-  std::vector<double> labels_;
+  std::vector<std::vector<double>> labels_;
 };
 
 /// Random inputs, labelled by a fixed ensemble h(x) = Σ weight · σ(x, θ).
 class Teacher final : public DataSource {
  public:
   Teacher(const Section& section, const DataContext& context) {
+    if (context.loss->classes())
+      section.fail("type",
+                   "is \"teacher\", which has one output and so no classes. For two, use the "
+                   "\"logistic\" loss");
     const std::vector<Section> units = section.sections("units", limits::components);
     unit_ = settle_unit(section, units, context);
     inputs_ = unit_->inputs();
@@ -167,28 +210,39 @@ class Teacher final : public DataSource {
   }
 
   std::size_t inputs() const override { return inputs_; }
+  const Outputs& outputs() const override { return outputs_; }
   bool finite() const override { return false; }
 
   Samples quadrature(int order, int scrambling) const override {
-    Samples nodes =
-        standard_nodes(normal_ ? Weight::normal : Weight::uniform, order, inputs_, scrambling);
+    // The noise on a value has a Gauss rule, which for the squared loss is exact with two points.
+    // Otherwise it is one more coordinate of a sample.
+    const bool noisy = noise_ > 0 && labels_ == Labels::value;
+    const bool sampled = noisy && !squared_ && inputs_ > most_tensor_inputs;
+    const Samples nodes = standard_nodes(normal_ ? Weight::normal : Weight::uniform, order,
+                                         inputs_ + (sampled ? 1 : 0), scrambling);
+    Rule noise = noisy && !sampled ? gauss_hermite(squared_ ? 2 : order) : Rule{{0}, {1}};
+    require_within_limit(nodes.size() * noise.nodes.size(), inputs_);
     Samples samples{inputs_, {}, {}, {}};
+    std::vector<double> x(inputs_);
     for (std::size_t q = 0; q < nodes.size(); ++q) {
-      const Vector x{&nodes.coordinates[q * inputs_], inputs_};
+      std::copy_n(nodes.x(q).begin(), inputs_, x.begin());
       from_standard(x);
       const double h = output(x);
-      if (labels_ == Labels::value) {
-        append(samples, x, h, nodes.weights[q]);
-      } else {
+      if (labels_ != Labels::value) {
         append(samples, x, 1, nodes.weights[q] * chance_of_plus(h));
         append(samples, x, negative_, nodes.weights[q] * chance_of_plus(-h));
+        continue;
       }
+      if (sampled)
+        noise.nodes[0] = normal_ ? nodes.x(q).back() : normal_quantile(nodes.x(q).back());
+      for (std::size_t k = 0; k < noise.nodes.size(); ++k)
+        append(samples, x, h + noise_ * noise.nodes[k], nodes.weights[q] * noise.weights[k]);
     }
     return normalised(std::move(samples));
   }
 
   std::size_t uniforms() const override { return uniforms_for_normals(inputs_) + 1; }
-  double draw(Uniforms uniforms, std::span<double> x) const override {
+  void draw(Uniforms uniforms, Vector x, Vector y) const override {
     if (normal_) {
       standard_normals(uniforms, x);
     } else {
@@ -196,8 +250,12 @@ class Teacher final : public DataSource {
     }
     from_standard(x);
     const double h = output(x);
-    if (labels_ == Labels::value) return h;
-    return uniforms[uniforms_for_normals(inputs_)] < chance_of_plus(h) ? 1 : negative_;
+    const double uniform = uniforms[uniforms_for_normals(inputs_)];
+    if (labels_ == Labels::value) {
+      y[0] = noise_ > 0 ? h + noise_ * normal_quantile(uniform) : h;
+    } else {
+      y[0] = uniform < chance_of_plus(h) ? 1 : negative_;
+    }
   }
 
  private:
@@ -210,16 +268,14 @@ class Teacher final : public DataSource {
     const auto length = [](const Section& table, const char* key) -> std::size_t {
       return table.has(key) ? table.at(key).items.size() : 0;
     };
-    const Unit& usual = *context.usual_unit;
     for (const Section& member : units) {
-      const std::size_t parameters = length(member, "theta");
-      if (parameters + usual.inputs() <= usual.parameters() || parameters == 0) continue;
-      return context.unit_for(member, "theta", parameters + usual.inputs() - usual.parameters());
+      const std::size_t inputs = context.inputs_for(length(member, "theta"));
+      if (inputs > 0) return context.unit_for(member, "theta", {inputs});
     }
     for (const auto* key : {"mean", "std", "covariance", "lower", "upper"}) {
-      if (length(section, key) > 0) return context.unit_for(section, key, length(section, key));
+      if (length(section, key) > 0) return context.unit_for(section, key, {length(section, key)});
     }
-    return context.unit_for(section, "units", usual.inputs());
+    return context.unit_for(section, "units", {context.usual_inputs});
   }
 
   void read_inputs(const Section& section) {
@@ -256,6 +312,12 @@ class Teacher final : public DataSource {
     section.require(!margin || labels_ != Labels::value, "labels",
                     "\"logistic\" or \"sign\" for a loss of the margin, which needs -1 and +1");
     if (labels_ != Labels::value) negative_ = other_class(section, context);
+    if (section.has("noise")) noise_ = section.non_negative("noise");
+    if (noise_ > 0 && labels_ == Labels::logistic)
+      section.fail("noise",
+                   "does not go with \"logistic\" labels, which are random already. Set "
+                   "data.labels = \"sign\"");
+    squared_ = context.loss->squared();
   }
 
   void from_standard(Vector x) const {
@@ -273,6 +335,7 @@ class Teacher final : public DataSource {
 
   double chance_of_plus(double h) const {
     if (labels_ == Labels::logistic || h == 0) return sigmoid(h);
+    if (noise_ > 0) return std::erfc(-h / noise_ / std::numbers::sqrt2) / 2;
     return h > 0 ? 1 : 0;
   }
 
@@ -284,32 +347,39 @@ class Teacher final : public DataSource {
   Region box_;
   Labels labels_ = Labels::value;
   double negative_ = -1;
+  double noise_ = 0;  ///< the deviation of what is added to h
+  bool squared_ = false;
+  Outputs outputs_;
 };
 
 class Table final : public DataSource {
  public:
-  explicit Table(Samples samples)
-      : samples_(normalised(std::move(samples))), chooser_(samples_.weights) {}
+  Table(Samples samples, Outputs outputs)
+      : samples_(normalised(std::move(samples))),
+        outputs_(std::move(outputs)),
+        chooser_(samples_.weights) {}
 
   std::size_t inputs() const override { return samples_.inputs; }
+  const Outputs& outputs() const override { return outputs_; }
   bool finite() const override { return true; }
   Samples quadrature(int /*order*/, int /*scrambling*/) const override { return samples_; }
   std::size_t uniforms() const override { return 1; }
-  double draw(Uniforms uniforms, std::span<double> x) const override {
+  void draw(Uniforms uniforms, Vector x, Vector y) const override {
     const std::size_t row = chooser_(uniforms[0]);
     std::copy_n(samples_.x(row).begin(), samples_.inputs, x.begin());
-    return samples_.labels[row];
+    std::ranges::copy(samples_.y(row), y.begin());
   }
 
  private:
   Samples samples_;
+  Outputs outputs_;
   Chooser chooser_;
 };
 
 Shared<DataSource> csv(const Section& section, const DataContext& context) {
-  Samples samples = context.read_csv(section);
-  context.unit_for(section, "features", samples.inputs);
-  return table_of(std::move(samples));
+  auto [samples, outputs] = context.read_csv(section);
+  context.unit_for(section, "features", {samples.inputs, outputs.size()});
+  return table_of(std::move(samples), std::move(outputs));
 }
 
 template <class Part>
@@ -319,7 +389,9 @@ Shared<DataSource> make(const Section& section, const DataContext& context) {
 
 }  // namespace
 
-Shared<DataSource> table_of(Samples samples) { return std::make_shared<Table>(std::move(samples)); }
+Shared<DataSource> table_of(Samples samples, Outputs outputs) {
+  return std::make_shared<Table>(std::move(samples), std::move(outputs));
+}
 
 const std::vector<Entry<DataSource, DataContext>>& data_types() {
   static const std::vector<Entry<DataSource, DataContext>> types{
@@ -331,15 +403,18 @@ const std::vector<Entry<DataSource, DataContext>>& data_types() {
       {"teacher",
        "normal or uniform inputs, labelled by h(x) = Σ weight σ(x, theta)",
        {"units", "inputs", "mean", "std", "covariance", "lower", "upper", "labels", "negative",
-        "train_rows", "test_rows", "seed"},
+        "noise", "train_rows", "test_rows", "seed"},
        "units = [{ weight = 1, theta = [1, -0.5] }], inputs = \"gaussian\"",
        make<Teacher>},
       {"csv",
        "the rows of a CSV file, or the arrays X and y of a NumPy file",
-       {"file",      "features",       "label",         "weight",     "positive",
-        "negative",  "standardize",    "decimal",       "missing",    "header",
-        "row_names", "comments",       "ragged",        "skip_rows",  "keep_rows",
-        "test_file", "test_skip_rows", "test_fraction", "train_rows", "seed"},
+       {"file",        "features",       "label",
+        "weight",      "positive",       "negative",
+        "standardize", "decimal",        "missing",
+        "header",      "row_names",      "comments",
+        "ragged",      "skip_rows",      "keep_rows",
+        "test_file",   "test_skip_rows", "test_fraction",
+        "train_rows",  "seed",           "standardize_label"},
        "file = \"data.csv\", features = [\"x1\", \"x2\"], label = \"y\"",
        csv},
   };

@@ -46,4 +46,14 @@ void Unit::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vecto
              [&](ConstVector theta, Vector slope) { gradient(x, theta, slope); });
 }
 
+double Loss::joint_value(ConstVector labels, ConstVector predictions) const {
+  double sum = 0;
+  for (std::size_t k = 0; k < labels.size(); ++k) sum += value(labels[k], predictions[k]);
+  return sum;
+}
+
+void Loss::joint_gradient(ConstVector labels, ConstVector predictions, Vector slopes) const {
+  for (std::size_t k = 0; k < labels.size(); ++k) slopes[k] = derivative(labels[k], predictions[k]);
+}
+
 }  // namespace mirrorflow

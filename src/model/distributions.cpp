@@ -118,14 +118,25 @@ std::vector<double> KroneckerSequence::operator()(std::size_t k) const {
   return uniforms;
 }
 
-Samples even_sample(const DataSource& data, std::size_t count) {
-  const std::size_t size = data.inputs();
-  const KroneckerSequence sequence(data.uniforms());
-  Samples sample{size, std::vector<double>(count * size), {}, std::vector(count, 1.0 / count)};
+Samples drawn_sample(const DataSource& data, std::size_t count,
+                     const std::function<void(std::size_t, Vector)>& fill) {
+  const std::size_t inputs = data.inputs();
+  const std::size_t outputs = data.outputs().size();
+  std::vector<double> xs(count * inputs);
+  std::vector<double> ys(count * outputs);
+  std::vector<double> uniforms(data.uniforms());
   for (std::size_t q = 0; q < count; ++q) {
-    sample.labels.push_back(data.draw(sequence(q), {&sample.coordinates[q * size], size}));
+    fill(q, uniforms);
+    data.draw(uniforms, {&xs[q * inputs], inputs}, {&ys[q * outputs], outputs});
   }
-  return sample;
+  return {inputs, std::move(xs), std::move(ys), std::vector(count, 1.0 / count)};
+}
+
+Samples even_sample(const DataSource& data, std::size_t count) {
+  const KroneckerSequence sequence(data.uniforms());
+  return drawn_sample(data, count, [&](std::size_t q, Vector uniforms) {
+    std::ranges::copy(sequence(q), uniforms.begin());
+  });
 }
 
 std::vector<double> read_weights(const Section& mixture, const std::vector<Section>& components) {

@@ -1,6 +1,7 @@
 // The distributions from which both data and starts are made.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/section.hpp"
@@ -63,7 +64,11 @@ class KroneckerSequence {
   std::vector<double> roots_;
 };
 
-/// `count` equally weighted examples, drawn at the points of Kronecker's sequence.
+/// `count` equally weighted examples. `fill` gets each one's number, and sets its uniform numbers.
+Samples drawn_sample(const DataSource& data, std::size_t count,
+                     const std::function<void(std::size_t, Vector)>& fill);
+
+/// The same, drawn at the points of Kronecker's sequence.
 Samples even_sample(const DataSource& data, std::size_t count);
 
 /// The `weight` (default 1) of each of a mixture's components, normalised.

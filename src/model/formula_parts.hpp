@@ -9,6 +9,8 @@ class Piecewise;
 
 Shared<Potential> formula_potential(const Section& section, const std::size_t& parameters);
 
+Shared<Unit> formula_unit(const Section& section, const UnitShape& asked);
+
 Shared<Loss> formula_loss(const Section& section);
 
 struct FormulaActivation {

@@ -36,6 +36,36 @@ struct Huber final : Loss {
   double delta;
 };
 
+/// The cross-entropy −Σ y log softmax(h). One output alone stands against a class whose h is 0.
+struct Softmax final : Loss {
+  double value(double y, double h) const override { return softplus(h) - y * h; }
+  double derivative(double y, double h) const override { return sigmoid(h) - y; }
+  bool classes() const override { return true; }
+
+  // The largest output is kept apart, so that a nearly certain class loses no digits.
+  double joint_value(ConstVector y, ConstVector h) const override {
+    const std::size_t top = std::ranges::max_element(h) - h.begin();
+    double others = 0;
+    double gaps = 0;
+    for (std::size_t k = 0; k < h.size(); ++k) {
+      if (k != top) others += std::exp(h[k] - h[top]);
+      gaps += y[k] * (h[top] - h[k]);
+    }
+    return std::log1p(others) + gaps;
+  }
+  void joint_gradient(ConstVector y, ConstVector h, Vector slopes) const override {
+    const std::size_t top = std::ranges::max_element(h) - h.begin();
+    double others = 0;
+    for (std::size_t k = 0; k < h.size(); ++k) {
+      slopes[k] = k == top ? 0 : std::exp(h[k] - h[top]);
+      others += slopes[k];
+    }
+    const double share = 1 / (1 + others);
+    for (std::size_t k = 0; k < h.size(); ++k) slopes[k] = share * slopes[k] - y[k];
+    slopes[top] = (1 - y[top]) - share * others;
+  }
+};
+
 template <class Part>
 Shared<Loss> make(const Section& section) {
   if constexpr (std::is_constructible_v<Part, Section>) {
@@ -55,6 +85,7 @@ const std::vector<Entry<Loss>>& loss_types() {
       {"huber", "½(y − h)² if |y − h| ≤ delta, else delta (|y − h| − delta/2)",
        {"delta"}, "delta = 0.5", make<Huber>},
       {"exponential", "exp(−yh), labels ±1", {}, "", make<Exponential>},
+      {"softmax", "log Σ exp hₖ − h of the row's class, with an output for each class", {}, "", make<Softmax>},
       {"formula", "a formula in y and h; labels ±1 if it depends on yh alone", {"formula"},
        "formula = \"log(cosh(y - h))\"", formula_loss},
   };

@@ -28,7 +28,7 @@ struct Model {
   std::shared_ptr<const Loss> loss;
   std::shared_ptr<const DataSource> data;
   std::shared_ptr<const Samples> test;  ///< rows that are only measured, if there are any
-  bool signed_labels = false;           ///< whether every label is −1 or +1
+  bool signed_labels = false;           ///< whether there is one label, which is −1 or +1
   /// Formulas in θ whose means are columns of the history, each with its name.
   std::vector<std::pair<std::string, Formula>> observed;
   Energy energy;
@@ -38,6 +38,9 @@ struct Model {
   std::optional<Formula> exact;
   /// Whether the equation has the source that makes `exact`, once normalised, its solution.
   bool manufactured = false;
+
+  /// Whether each row has a class, so that there is an accuracy.
+  bool classifies() const { return data && (signed_labels || data->outputs().classes); }
 };
 
 enum class Boundary { closed, periodic };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/catalogue.hpp"
+#include "model/diagonal_unit.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/units.hpp"
 
@@ -100,10 +101,16 @@ class ScaledUnit final : public Unit {
 
 Shared<Unit> scaled(Shared<Unit> unit, double scale) {
   if (scale == 1) return unit;
-  std::optional<UnitForm> form = form_of(*unit);
-  if (!form) return std::make_shared<ScaledUnit>(std::move(unit), scale);
-  form->scale *= scale;
-  return unit_of(*form);
+  if (std::optional<UnitForm> form = form_of(*unit)) {
+    form->scale *= scale;
+    return unit_of(*form);
+  }
+  if (const auto* diagonal = dynamic_cast<const DiagonalUnit*>(unit.get()))
+    return std::make_shared<DiagonalUnit>(diagonal->inputs(), scale * diagonal->scale());
+  std::vector<Shared<Unit>> outputs(unit->outputs());
+  for (std::size_t k = 0; k < outputs.size(); ++k)
+    outputs[k] = std::make_shared<ScaledUnit>(Shared<Unit>(unit, &unit->output(k)), scale);
+  return side_by_side(std::move(outputs));
 }
 
 Shared<Potential> scaled(Shared<Potential> potential, double scale) {

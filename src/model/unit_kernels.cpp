@@ -21,6 +21,7 @@ struct Part {
   const double* thetas;
   double* values;
   double* slopes;
+  std::size_t output;
 };
 
 /// Multiplies the values and the `factors` by the amplitude and the scale. The slope along the
@@ -34,9 +35,16 @@ HWY_INLINE void amplify(const UnitForm& form, const Part& part, double* HWY_REST
     }
   }
   if (!form.amplitude) return;
-  const std::size_t last = (form.parameters() - 1) * part.stride;
-  if (part.slopes != nullptr) std::copy_n(values, part.count, part.slopes + last);
-  const double* HWY_RESTRICT amplitudes = part.thetas + last;
+  for (std::size_t c = 0; c < form.outputs && part.slopes != nullptr; ++c) {
+    double* slopes = part.slopes + (form.weights() + c) * part.stride;
+    if (c == part.output) {
+      std::copy_n(values, part.count, slopes);
+    } else {
+      std::fill_n(slopes, part.count, 0.0);
+    }
+  }
+  const double* HWY_RESTRICT amplitudes =
+      part.thetas + (form.weights() + part.output) * part.stride;
   for (std::size_t k = 0; k < part.count; ++k) {
     values[k] *= amplitudes[k];
     factors[k] *= amplitudes[k];
@@ -48,7 +56,7 @@ template <Activation F>
 void ridges(const UnitForm& form, const double* x, const Part& part) {
   const Series& coefficients = series();
   const std::size_t count = part.count;
-  const std::size_t weights = form.inputs + (form.bias ? 1 : 0);
+  const std::size_t weights = form.weights();
   const auto input = [&](std::size_t d) { return d < form.inputs ? x[d] : 1; };
   HWY_ALIGN double z[block];
   HWY_ALIGN double factors[block];
@@ -110,8 +118,12 @@ void bumps(const UnitForm& form, double width, const double* x, const Part& part
 
 void units_kernel(const UnitForm& form, const double* x, const UnitBatch& batch) {
   for (std::size_t start = 0; start < batch.n; start += block) {
-    const Part part{std::min(block, batch.n - start), batch.n, batch.thetas + start,
-                    batch.values + start, batch.slopes != nullptr ? batch.slopes + start : nullptr};
+    const Part part{std::min(block, batch.n - start),
+                    batch.n,
+                    batch.thetas + start,
+                    batch.values + start,
+                    batch.slopes != nullptr ? batch.slopes + start : nullptr,
+                    batch.output};
     if (form.width) {
       bumps(form, *form.width, x, part);
     } else {

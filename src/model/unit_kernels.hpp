@@ -13,6 +13,7 @@ struct UnitBatch {
   const double* thetas;
   double* values;
   double* slopes;
+  std::size_t output = 0;
 };
 
 void evaluate_units(const UnitForm& form, const double* x, const UnitBatch& batch);

@@ -11,8 +11,9 @@ class Piecewise;
 
 enum class Activation { erf, tanh, sigmoid, softplus, relu, linear, formula };
 
-/// Every unit in the catalogue is `scale` · a · f(w·x + b), or `scale` · a · exp(−‖x − w‖² / (2
-/// width²)). θ holds w, then b if there is a bias, and then a if there is an amplitude.
+/// The usual units are `scale` · a · f(w·x + b), or `scale` · a · exp(−‖x − w‖² / (2
+/// width²)). θ holds w, then b if there is a bias, and then, if there is an amplitude, an a for
+/// each output.
 struct UnitForm {
   std::size_t inputs = 0;
   Activation activation = Activation::linear;
@@ -22,13 +23,15 @@ struct UnitForm {
   double scale = 1;
   std::shared_ptr<const Piecewise> formula{};  ///< f, for `Activation::formula`
   bool smooth = true;
+  std::size_t outputs = 1;  ///< several need an amplitude
 
-  std::size_t parameters() const { return inputs + (bias ? 1 : 0) + (amplitude ? 1 : 0); }
+  std::size_t weights() const { return inputs + (bias ? 1 : 0); }
+  std::size_t parameters() const { return weights() + (amplitude ? outputs : 0); }
 };
 
 std::shared_ptr<const Unit> unit_of(const UnitForm& form);
 
-/// Empty for a program's own unit.
+/// Empty for a unit of another kind.
 std::optional<UnitForm> form_of(const Unit& unit);
 
 }  // namespace mirrorflow

@@ -15,7 +15,29 @@
 
 namespace mirrorflow {
 
-InputGrid::InputGrid(const DataSource& data) {
+namespace {
+
+/// As RFC 4180 has it.
+std::string csv_field(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string field = "\"";
+  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
+  return field + '"';
+}
+
+}  // namespace
+
+std::vector<std::string> csv_header(const Outputs& outputs, const std::string& stem) {
+  std::vector<std::string> fields(outputs.size());
+  for (std::size_t k = 0; k < fields.size(); ++k) fields[k] = csv_field(outputs.column(stem, k));
+  return fields;
+}
+
+std::string csv_class(const Outputs& outputs, std::span<const double> entries) {
+  return csv_field(outputs.names.at(std::ranges::max_element(entries) - entries.begin()));
+}
+
+InputGrid::InputGrid(const DataSource& data) : outputs_(data.outputs()) {
   constexpr std::size_t count = 1200;
   const std::size_t size = data.inputs();
   examples_ = even_sample(data, count);
@@ -41,23 +63,37 @@ InputGrid::InputGrid(const DataSource& data) {
 
 void InputGrid::write(std::span<const double> predictions,
                       const std::filesystem::path& path) const {
-  vtkNew<vtkDoubleArray> values;
-  values->SetName("prediction");
-  for (const double prediction : predictions) values->InsertNextValue(prediction);
   vtkNew<vtkImageData> image;
   image->SetDimensions(counts_.data());
   image->SetOrigin(origin_.data());
   image->SetSpacing(spacing_.data());
-  image->GetPointData()->SetScalars(values);
+  const std::vector<double> rows = outputs_.in_file_units({predictions.begin(), predictions.end()});
+  for (std::size_t k = 0; k < outputs_.size(); ++k) {
+    vtkNew<vtkDoubleArray> values;
+    values->SetName(outputs_.column("prediction", k).c_str());
+    for (std::size_t e = k; e < rows.size(); e += outputs_.size()) values->InsertNextValue(rows[e]);
+    if (k == 0) {
+      image->GetPointData()->SetScalars(values);
+    } else {
+      image->GetPointData()->AddArray(values);
+    }
+  }
   write_data_set(image, path);
 }
 
 std::string InputGrid::examples_text() const {
   std::string text;
   for (std::size_t d = 1; d <= examples_.inputs; ++d) text += fmt::format("x_{},", d);
-  text += "label\n";
+  text += fmt::format("{}\n", fmt::join(outputs_.classes ? std::vector<std::string>{"class"}
+                                                         : csv_header(outputs_, "label"),
+                                        ","));
   for (std::size_t q = 0; q < examples_.size(); ++q) {
-    text += fmt::format("{},{}\n", fmt::join(examples_.x(q), ","), examples_.labels[q]);
+    const std::span<const double> y = examples_.y(q);
+    text += fmt::format(
+        "{},{}\n", fmt::join(examples_.x(q), ","),
+        outputs_.classes
+            ? csv_class(outputs_, y)
+            : fmt::format("{}", fmt::join(outputs_.in_file_units({y.begin(), y.end()}), ",")));
   }
   return text;
 }

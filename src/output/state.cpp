@@ -93,6 +93,10 @@ Json table_details(const Case& problem) {
                   {"placeholders", table.placeholders}});
   if (!table.means.empty())
     details.update({{"means", table.means}, {"deviations", table.deviations}});
+  const Outputs& outputs = problem.model().data->outputs();
+  if (!outputs.names.empty()) details[outputs.classes ? "classes" : "labels"] = outputs.names;
+  if (!outputs.means.empty())
+    details.update({{"label_means", outputs.means}, {"label_deviations", outputs.deviations}});
   details.update({{"training_rows", table.training_rows}, {"test_rows", table.test_rows}});
   return details;
 }
@@ -124,6 +128,13 @@ void write_state(OutputFolder& folder, long number, double time, const Case& pro
                    {"data", table_details(problem)},
                    {"sets", points.sets},
                    {"shares", std::vector<std::uint64_t>(shares.begin(), shares.end())}};
+  if (model.data) {
+    const Outputs& outputs = model.data->outputs();
+    description["outputs"] = {{"names", outputs.names},
+                              {"classes", outputs.classes},
+                              {"means", outputs.means},
+                              {"deviations", outputs.deviations}};
+  }
   if (state.mesh)
     description.update({{"mirror", state.mesh->mirror}, {"edges", state.mesh->edges}});
 
@@ -200,6 +211,13 @@ TableDescription StoredState::table() const {
   table.means = details.value("means", table.means);
   table.deviations = details.value("deviations", table.deviations);
   return table;
+}
+
+Outputs StoredState::outputs() const {
+  if (!description_.contains("outputs")) return {};
+  const Json& outputs = description_.at("outputs");
+  return {outputs.at("names"), outputs.at("classes"), outputs.at("means"),
+          outputs.at("deviations")};
 }
 
 State StoredState::read() const {

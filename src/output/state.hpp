@@ -43,6 +43,7 @@ class StoredState {
   std::string part(const char* table) const { return description_.at(table); }
   /// Data from a distribution count as the table `examples.csv`, whose width is not known.
   TableDescription table() const;
+  Outputs outputs() const;
 
   State read() const;
 

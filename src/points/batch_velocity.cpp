@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/learning_rate.hpp"
+#include "model/units.hpp"
 
 namespace mirrorflow {
 
@@ -16,31 +17,49 @@ BatchVelocity::BatchVelocity(const Case& problem, const Training& training,
                           .ranks = ranks,
                           .step = training.time_step() / training.batch}),
       schedule_(problem, training.time_step()),
-      draw_{std::vector<double>(problem.model().data ? problem.model().data->inputs() : 0)},
       uniforms_(problem.model().data ? problem.model().data->uniforms() : 0) {}
 
 void BatchVelocity::add(long update, double scale, const Points& thetas, Points& sums,
-                        const std::function<void(const Points&)>& observe) {
+                        const std::function<void(const Samples&)>& observe) {
   add_sampled(update, scale, thetas, sums, observe);
   for (const auto& [time, share] : schedule_(update)) add_given(time, share * scale, thetas, sums);
 }
 
 void BatchVelocity::add_sampled(long update, double scale, const Points& thetas, Points& sums,
-                                const std::function<void(const Points&)>& observe) {
+                                const std::function<void(const Samples&)>& observe) {
   const Model& model = problem_.model();
   const std::size_t width = training_.width;
-  for (int sample = 0; sample < training_.batch; ++sample) {
-    if (model.data) {
-      random_.fill(Stream::example, update, sample, uniforms_);
-      draw_.label = model.data->draw(uniforms_, draw_.input);
-    }
+  // Matrix products pay from a few examples on. An interaction has a partner for each example.
+  const std::optional<UnitForm> form = model.data ? form_of(*model.unit) : std::nullopt;
+  const bool together =
+      form && !form->width && !model.energy.interaction && training_.batch * form->outputs >= 8;
+  const int most = together ? 256 : 1;
+  for (int first = 0; first < training_.batch; first += most) {
+    const int count = std::min(most, training_.batch - first);
+    if (model.data) draw_examples(update, first, count);
     if (model.energy.interaction) {
       const auto partner =
-          static_cast<std::size_t>(random_(Stream::partner, update, sample)[0] * width);
+          static_cast<std::size_t>(random_(Stream::partner, update, first)[0] * width);
       draw_.partner = unit_of_all(thetas, std::min(partner, width - 1), width, ranks_);
     }
-    velocity_.add_estimate(draw_, scale / training_.batch, thetas, sums);
-    if (observe) observe(draw_.slopes);
+    velocity_.add_estimate(draw_, scale * count / training_.batch, thetas, sums);
+    if (observe) observe(draw_.examples);
+  }
+}
+
+void BatchVelocity::draw_examples(long update, int first, int count) {
+  const DataSource& data = *problem_.model().data;
+  const std::size_t inputs = data.inputs();
+  const std::size_t outputs = data.outputs().size();
+  Samples& examples = draw_.examples;
+  std::vector<double>& xs = examples.coordinates.edit();
+  examples.inputs = inputs;
+  xs.resize(count * inputs);
+  examples.labels.resize(count * outputs);
+  examples.weights.assign(count, 1.0 / count);
+  for (int k = 0; k < count; ++k) {
+    random_.fill(Stream::example, update, first + k, uniforms_);
+    data.draw(uniforms_, {&xs[k * inputs], inputs}, {&examples.labels[k * outputs], outputs});
   }
 }
 

@@ -17,13 +17,14 @@ class BatchVelocity {
   /// Keeps a reference to the case.
   BatchVelocity(const Case& problem, const Training& training, const Communicator& ranks);
 
-  /// Adds `scale` times the velocity. `observe` gets ∇σ at each example. All ranks call it.
+  /// Adds `scale` times the velocity. `observe` gets the examples, some at a time. All ranks call
+  /// it.
   void add(long update, double scale, const Points& thetas, Points& sums,
-           const std::function<void(const Points&)>& observe = {});
+           const std::function<void(const Samples&)>& observe = {});
 
   // Its two parts. The given terms are taken at the times of the update's `ScheduleRule`.
   void add_sampled(long update, double scale, const Points& thetas, Points& sums,
-                   const std::function<void(const Points&)>& observe = {});
+                   const std::function<void(const Samples&)>& observe = {});
   void add_given(double time, double scale, const Points& thetas, Points& sums) const {
     velocity_.add_given(time, scale, thetas, sums);
   }
@@ -34,6 +35,8 @@ class BatchVelocity {
   double temperature(long update);
 
  private:
+  void draw_examples(long update, int first, int count);
+
   const Case& problem_;
   Training training_;
   Communicator ranks_;

@@ -14,6 +14,7 @@ class LocalMetric final : public Update {
   LocalMetric(const Case& problem, const Training& training, std::size_t count,
               const Communicator& ranks)
       : training_(training),
+        unit_(problem.model().unit.get()),
         velocity_(problem, training, ranks),
         moves_(count, problem.model().parameters),
         forces_(moves_) {
@@ -27,7 +28,7 @@ class LocalMetric final : public Update {
   void take(PointSet& units, UpdateLog& log) override {
     std::ranges::fill(forces_.coordinates, 0.0);
     velocity_.add(log.updates, 1, look_ahead(units.thetas), forces_,
-                  [this](const Points& slopes) { observe(slopes); });
+                  [&](const Samples& examples) { observe(examples, units.thetas); });
     const double alpha = training_.time_step();
     const double beta = training_.momentum;
     // The newest term's weight in a running average that is corrected for having started at zero.
@@ -81,9 +82,20 @@ class LocalMetric final : public Update {
     return ahead_;
   }
 
-  /// Takes note of ∇σ at one example of the batch, for the Fisher matrix.
-  void observe(const Points& slopes) {
+  /// Takes note of ∇σ at some examples of the batch, for the Fisher matrix. It sums the outputs.
+  void observe(const Samples& examples, const Points& thetas) {
     if (batch_fisher_.empty()) return;
+    Points slopes = thetas;
+    std::vector<double> values(thetas.size());
+    for (std::size_t e = 0, outputs = unit_->outputs(); e < examples.labels.size(); ++e) {
+      unit_->output(e % outputs)
+          .evaluate_many(examples.x(e / outputs), thetas.size(), thetas.coordinates, values,
+                         slopes.coordinates);
+      add_outer_products(slopes);
+    }
+  }
+
+  void add_outer_products(const Points& slopes) {
     const double share = 1.0 / training_.batch;
     const std::size_t count = slopes.size();
     const int size = slopes.dimension();
@@ -137,6 +149,7 @@ class LocalMetric final : public Update {
   }
 
   Training training_;
+  const Unit* unit_;
   BatchVelocity velocity_;
   Points moves_;
   Points forces_;  // −∇f, averaged over the batch

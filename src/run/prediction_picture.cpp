@@ -86,7 +86,8 @@ double largest(const std::vector<double>& values) {
 std::vector<double> prediction_picture(const Case& problem, std::span<const double> grid,
                                        const Predictor& predict) {
   const Model& model = problem.model();
-  if (model.unit->inputs() != 2 || !model.unit->smooth()) return predict(grid);
+  if (model.unit->inputs() != 2 || model.unit->outputs() > 1 || !model.unit->smooth())
+    return predict(grid);
   const double tolerance = 10 * problem.field.tolerance.value_or(1e-6);
   // An h that has not yet grown is measured against the labels.
   const double least_size = std::min(largest(even_sample(*model.data, 64).labels), 1.0);

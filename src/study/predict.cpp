@@ -12,6 +12,7 @@
 #include "input/toml_document.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
+#include "output/prediction_frame.hpp"
 #include "output/state.hpp"
 #include "velocity/moments.hpp"
 
@@ -34,7 +35,7 @@ CsvOptions read_options(const std::vector<std::string>& overrides) {
   return options;
 }
 
-KnownColumns features_of(const TableDescription& table) {
+KnownColumns features_of(const TableDescription& table, const Outputs& outputs) {
   KnownColumns known{.columns = {},
                      .placeholders = table.placeholders,
                      .fewest = table.columns,
@@ -47,7 +48,8 @@ KnownColumns features_of(const TableDescription& table) {
     label_last = label_last && position < table.label.position;
   }
   if (table.by_name) return known;
-  if (label_last) --known.fewest;  // the label may be left off
+  if (label_last && table.columns > 0)
+    known.fewest -= outputs.classes ? 1 : outputs.size();  // labels may be left off
   if (table.columns == 0) {
     known.fewest = known.columns.size();
     known.most = limits::csv_columns;
@@ -79,7 +81,7 @@ Shared<Unit> unit_of(const StoredState& stored, const fs::path& folder) {
     throw InputError(fmt::format("the unit \"{}\" of {} is a program's own, and is not known here",
                                  excerpt(type), folder.string()));
   }
-  return make_unit(section, {}, stored.inputs());
+  return make_unit(section, {}, {stored.inputs(), stored.outputs().size(), stored.parameters()});
 }
 
 void require_writable(const Prediction& request, const Job& job) {
@@ -96,13 +98,24 @@ void require_writable(const Prediction& request, const Job& job) {
     throw InputError(name + " already exists: use --overwrite to replace it, or another -o");
 }
 
+std::string table_text(const Outputs& outputs, std::span<const double> values) {
+  std::string text = fmt::format("{}{}\n", fmt::join(csv_header(outputs, "prediction"), ","),
+                                 outputs.classes ? ",class" : "");
+  for (std::size_t first = 0; first < values.size(); first += outputs.size()) {
+    const std::span<const double> row = values.subspan(first, outputs.size());
+    fmt::format_to(std::back_inserter(text), "{}{}\n", fmt::join(row, ","),
+                   outputs.classes ? ',' + csv_class(outputs, row) : "");
+  }
+  return text;
+}
+
 void write_predictions(const Prediction& request, const Job& job) {
   require_writable(request, job);
   const StoredState stored(request.folder, request.time, "--time");
   const Shared<Unit> unit = unit_of(stored, request.folder);
   CsvOptions options = read_options(request.overrides);
   const TableDescription table = stored.table();
-  options.like = features_of(table);
+  options.like = features_of(table, stored.outputs());
   if (!options.columns.empty() && options.columns.size() != stored.inputs()) {
     throw InputError(fmt::format("data.features names {} column(s), and the unit takes {} input(s)",
                                  options.columns.size(), stored.inputs()));
@@ -113,14 +126,16 @@ void write_predictions(const Prediction& request, const Job& job) {
 
   const WeightedSets points = stored.read().points;
   const std::vector<double> inputs = inputs_in(rows, table);
-  const std::vector<double> values = predictions_of(*unit, {stored.inputs(), inputs}, points.thetas,
-                                                    points.weights, Communicator::self());
+  const Outputs outputs = stored.outputs();
+  const std::vector<double> values = outputs.in_file_units(predictions_of(
+      *unit, {stored.inputs(), inputs}, points.thetas, points.weights, Communicator::self()));
   const auto broken = std::ranges::find_if(values, [](double h) { return !std::isfinite(h); });
   if (broken != values.end()) {
     throw InputError(fmt::format("{}, row {}: the prediction for these inputs is not finite",
-                                 rows.file_name, rows.row_numbers[broken - values.begin()]));
+                                 rows.file_name,
+                                 rows.row_numbers[(broken - values.begin()) / outputs.size()]));
   }
-  const std::string text = fmt::format("prediction\n{}\n", fmt::join(values, "\n"));
+  const std::string text = table_text(outputs, values);
   // A pipe or a device, such as /dev/stdout, must not be replaced by a file.
   if (fs::is_other(job.output)) {
     FileWriter(job.output, FileWriter::append_in_place).write(text);
@@ -128,7 +143,7 @@ void write_predictions(const Prediction& request, const Job& job) {
     write_atomically(job.output, text);
   }
   job.console.line(fmt::format("results   {}: {} prediction(s) at t = {:.6g}", job.output.string(),
-                               values.size(), stored.time()));
+                               rows.rows(), stored.time()));
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "velocity/moments.hpp"
+
 namespace mirrorflow {
 namespace {
 
@@ -12,7 +14,7 @@ class ExactRisk final : public Coupling {
   const Unit& unit() const override { return *risk_.unit; }
   std::span<const double> inputs() const override { return risk_.samples->coordinates; }
   Response respond(std::span<const double> moments) override { return risk_.weigh(0, moments); }
-  const Samples* examples() const override { return risk_.samples.get(); }
+  const Samples* examples() const override { return risk_.examples.get(); }
   std::vector<double> predictions(std::span<const double> moments) override {
     return {moments.begin(), moments.end()};
   }
@@ -25,6 +27,33 @@ class ExactRisk final : public Coupling {
 
  private:
   Risk risk_;
+};
+
+/// The output of a unit that a further input names.
+class ChosenOutput final : public Unit {
+ public:
+  explicit ChosenOutput(std::shared_ptr<const Unit> unit) : unit_(std::move(unit)) {}
+  std::size_t inputs() const override { return unit_->inputs() + 1; }
+  std::size_t parameters() const override { return unit_->parameters(); }
+  bool smooth() const override { return unit_->smooth(); }
+  double value(ConstVector x, ConstVector theta) const override {
+    return chosen(x).value(own(x), theta);
+  }
+  void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
+    chosen(x).gradient(own(x), theta, slope);
+  }
+  void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
+                     Vector slopes) const override {
+    chosen(x).evaluate_many(own(x), n, thetas, values, slopes);
+  }
+
+ private:
+  const Unit& chosen(ConstVector x) const {
+    return unit_->output(static_cast<std::size_t>(x.back()));
+  }
+  static ConstVector own(ConstVector x) { return x.first(x.size() - 1); }
+
+  std::shared_ptr<const Unit> unit_;
 };
 
 class KernelAsUnit final : public Unit {
@@ -84,16 +113,30 @@ double Coupling::norm(std::span<const double> change) const {
   return std::sqrt(std::inner_product(change.begin(), change.end(), change.begin(), 0.0));
 }
 
-Coupling::Response Risk::weigh(std::size_t first, std::span<const double> predictions) const {
-  Coupling::Response response{std::vector<double>(predictions.size())};
-  long double sum = 0;  // a million terms must add up alike on any number of ranks
-  for (std::size_t q = 0; q < predictions.size(); ++q) {
-    const double label = samples->labels[first + q];
-    const double weight = samples->weights[first + q];
-    response.coefficients[q] = weight * loss->derivative(label, predictions[q]);
-    sum += weight * loss->value(label, predictions[q]);
+Risk::Risk(std::shared_ptr<const Unit> whole_unit, std::shared_ptr<const Loss> its_loss,
+           Samples rows)
+    : unit(std::move(whole_unit)),
+      loss(std::move(its_loss)),
+      examples(std::make_shared<const Samples>(std::move(rows))),
+      samples(examples) {
+  const std::size_t outputs = unit->outputs();
+  if (outputs == 1) return;
+  unit = std::make_shared<ChosenOutput>(unit);
+  Samples entries{unit->inputs(), {}, examples->labels, {}};
+  std::vector<double>& xs = entries.coordinates.edit();
+  for (std::size_t e = 0; e < entries.labels.size(); ++e) {
+    std::ranges::copy(examples->x(e / outputs), std::back_inserter(xs));
+    xs.push_back(static_cast<double>(e % outputs));
+    entries.weights.push_back(examples->weights[e / outputs]);
   }
-  response.energy = static_cast<double>(sum);
+  samples = std::make_shared<const Samples>(std::move(entries));
+}
+
+Coupling::Response Risk::weigh(std::size_t first, std::span<const double> predictions) const {
+  const std::size_t row = first / examples->outputs();
+  Coupling::Response response{std::vector<double>(predictions.size()),
+                              risk_of(*loss, *examples, predictions, row)};
+  weigh_slopes(*loss, *examples, predictions, row, response.coefficients);
   return response;
 }
 

@@ -43,13 +43,17 @@ class Coupling {
   std::size_t size() const { return mix().empty() ? input_count() : mix().size() / input_count(); }
 };
 
-/// The risk over some examples.
+/// The risk over some examples. `unit` has one output: if the model's has several, each example is
+/// among the `samples` once for each, with that output's number as a last input.
 struct Risk {
+  Risk(std::shared_ptr<const Unit> whole_unit, std::shared_ptr<const Loss> its_loss, Samples rows);
+
   std::shared_ptr<const Unit> unit;
   std::shared_ptr<const Loss> loss;
+  std::shared_ptr<const Samples> examples;
   std::shared_ptr<const Samples> samples;
 
-  /// w ∂ℓ for the examples from `first` on, and their part of the risk.
+  /// w ∂ℓ for the samples of whole examples from `first` on, and their part of the risk.
   Coupling::Response weigh(std::size_t first, std::span<const double> predictions) const;
 };
 

@@ -31,7 +31,7 @@ Samples binned(const Samples& samples, std::span<const double> lower, std::span<
     }
     const auto [entry, fresh] = place.try_emplace(box, chosen.size());
     if (fresh) {
-      chosen.coordinates.insert(chosen.coordinates.end(), samples.x(q).begin(), samples.x(q).end());
+      std::ranges::copy(samples.x(q), std::back_inserter(chosen.coordinates.edit()));
       chosen.labels.push_back(samples.labels[q]);
       chosen.weights.push_back(0);
     }

@@ -103,7 +103,7 @@ void add_hessian_row(int d, const Points& slopes, Curvature& curvature) {
 std::optional<LatticeVelocity> LatticeVelocity::of(const Unit& unit, const Loss& loss,
                                                    const Samples& examples, double tolerance) {
   const std::optional<UnitForm> form = form_of(unit);
-  if (!form || form->width || form->inputs + (form->bias ? 1 : 0) > Lattice::most_dimensions ||
+  if (!form || form->width || form->outputs > 1 || form->weights() > Lattice::most_dimensions ||
       std::isinf(ninth_derivative(*form))) {
     return std::nullopt;
   }

@@ -61,23 +61,41 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
 
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
                                    std::span<const double> masses, const Communicator& ranks) {
-  std::vector<double> sums(inputs.size());
+  const std::size_t outputs = unit.outputs();
+  std::vector<double> sums(inputs.size() * outputs);
   const std::unique_ptr<Backend> backend = cpu_backend(unit, inputs.size(), thetas.size());
   backend->start(thetas, masses, nullptr);
-  for (std::size_t first = 0, rows = 0; first < sums.size(); first += rows) {
-    rows = std::min(backend->block_rows(false), sums.size() - first);
-    backend->predict(inputs.part(first, rows), {&sums[first], rows}, false);
+  for (std::size_t first = 0, rows = 0; first < inputs.size(); first += rows) {
+    rows = std::min(backend->block_rows(false), inputs.size() - first);
+    backend->predict(inputs.part(first, rows), {&sums[first * outputs], rows * outputs}, false);
   }
   ranks.sum(sums);
   return sums;
 }
 
-double risk_of(const Loss& loss, const Samples& examples, std::span<const double> predictions) {
-  long double sum = 0;
-  for (std::size_t q = 0; q < examples.size(); ++q) {
-    sum += examples.weights[q] * loss.value(examples.labels[q], predictions[q]);
+double risk_of(const Loss& loss, const Samples& examples, std::span<const double> predictions,
+               std::size_t first) {
+  const std::size_t outputs = examples.outputs();
+  long double sum = 0;  // a million terms must add up alike on any number of ranks
+  for (std::size_t e = 0, q = first; e < predictions.size(); e += outputs, ++q) {
+    sum += examples.weights[q] *
+           (outputs == 1 ? loss.value(examples.labels[q], predictions[e])
+                         : loss.joint_value(examples.y(q), predictions.subspan(e, outputs)));
   }
   return static_cast<double>(sum);
+}
+
+void weigh_slopes(const Loss& loss, const Samples& examples, std::span<const double> predictions,
+                  std::size_t first, std::span<double> slopes) {
+  const std::size_t outputs = examples.outputs();
+  for (std::size_t e = 0, q = first; e < predictions.size(); e += outputs, ++q) {
+    if (outputs == 1) {
+      slopes[e] = examples.weights[q] * loss.derivative(examples.labels[q], predictions[e]);
+      continue;
+    }
+    loss.joint_gradient(examples.y(q), predictions.subspan(e, outputs), slopes.subspan(e, outputs));
+    for (double& slope : slopes.subspan(e, outputs)) slope *= examples.weights[q];
+  }
 }
 
 }  // namespace mirrorflow

@@ -28,11 +28,17 @@ std::vector<double> power_sums(const Points& thetas, std::span<const double> mas
 /// From the power sums of all the points, whose masses add up to 1.
 PointMoments moments_from(std::span<const double> sums, ConstVector origin);
 
-/// h(x) = Σ mass · σ(x, θ) over the points of all the ranks, which all call it.
+/// h(x) = Σ mass · σ(x, θ) over the points of all the ranks, which all call it. Each input's
+/// outputs are together.
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
                                    std::span<const double> masses, const Communicator& ranks);
 
-/// Σ w ℓ(y, h), given h at each example.
-double risk_of(const Loss& loss, const Samples& examples, std::span<const double> predictions);
+/// Σ w ℓ(y, h), given h at some examples from `first` on.
+double risk_of(const Loss& loss, const Samples& examples, std::span<const double> predictions,
+               std::size_t first = 0);
+
+/// Sets w ∂ℓ/∂h for the same.
+void weigh_slopes(const Loss& loss, const Samples& examples, std::span<const double> predictions,
+                  std::size_t first, std::span<double> slopes);
 
 }  // namespace mirrorflow

@@ -14,11 +14,11 @@ class RiskTerm final : public CoupledTerm {
  public:
   RiskTerm(const Model& model, const Summation& summation)
       : unit_(*model.unit), loss_(*model.loss), summation_(summation), ranks_(summation.ranks) {
-    if (summation.examples.empty()) return;
-    const Samples& examples = summation.examples.front();
-    backend_ = cpu_backend(unit_, examples.size(), summation.points / ranks_.size());
-    if (summation.interpolation > 0)
-      lattice_ = LatticeVelocity::of(unit_, loss_, examples, summation.interpolation);
+    const std::size_t rows = summation.examples.empty() ? 1 : summation.examples.front().size();
+    backend_ = cpu_backend(unit_, rows, summation.points / ranks_.size());
+    if (summation.interpolation > 0 && !summation.examples.empty())
+      lattice_ =
+          LatticeVelocity::of(unit_, loss_, summation.examples.front(), summation.interpolation);
   }
 
   void add(const Request& request, PointSet& set) override {
@@ -31,44 +31,54 @@ class RiskTerm final : public CoupledTerm {
     set.interpolated = lattice_ && !request.direct &&
                        lattice_->add(set.thetas, set.masses, summation_.points, ranks_,
                                      set.predictions, set.velocities, request.curvature);
-    if (!set.interpolated)
-      add_directly(examples, held ? *request.kinks_at : set.thetas, request.curvature, set);
+    if (set.interpolated) return;
+    add_directly(examples, held ? *request.kinks_at : set.thetas, set.masses, 1, request.curvature,
+                 set.predictions, set.velocities);
   }
 
   void add_estimate(Draw& draw, double weight, const Points& thetas, Points& sums) override {
-    if (draw.slopes.size() != thetas.size()) draw.slopes = thetas;
+    const Samples& examples = draw.examples;
+    const auto count = static_cast<double>(summation_.points);
+    if (examples.labels.size() > 1) {
+      std::vector<double> predictions;
+      return add_directly(examples, thetas, std::vector(thetas.size(), 1 / count), weight, nullptr,
+                          predictions, sums);
+    }
+    // One number is not worth arranging the points for matrix products.
+    if (slopes_.size() != thetas.size()) slopes_ = thetas;
     values_.resize(thetas.size());
     ones_.resize(thetas.size(), 1);
-    unit_.evaluate_many(draw.input, thetas.size(), thetas.coordinates, values_,
-                        draw.slopes.coordinates);
+    unit_.evaluate_many(examples.x(0), thetas.size(), thetas.coordinates, values_,
+                        slopes_.coordinates);
     double sum = 0;
     add_product(1, static_cast<int>(ones_.size()), {values_.data(), 0}, ones_.data(), &sum);
-    const double prediction = ranks_.sum(sum) / static_cast<double>(summation_.points);
-    add_multiple(-weight * loss_.derivative(draw.label, prediction), draw.slopes, sums);
+    const double prediction = ranks_.sum(sum) / count;
+    add_multiple(-weight * loss_.derivative(examples.labels[0], prediction), slopes_, sums);
   }
 
   std::string kink() const override { return unit_.smooth() ? "" : "the unit has kinks"; }
 
  private:
-  /// Under the set's predictions, which are found on the way if it has none.
-  void add_directly(const Samples& examples, const Points& thetas, Curvature* curvature,
-                    PointSet& set) {
-    const bool own = set.predictions.empty();
-    set.predictions.resize(examples.size());
-    backend_->start(thetas, own ? set.masses : std::span<const double>(), curvature);
+  /// Adds `weight` times the velocity. The predictions are found on the way if they come in empty.
+  void add_directly(const Samples& examples, const Points& thetas, std::span<const double> masses,
+                    double weight, Curvature* curvature, std::vector<double>& predictions,
+                    Points& velocities) {
+    const bool own = predictions.empty();
+    const std::size_t outputs = examples.outputs();
+    predictions.resize(examples.labels.size());
+    backend_->start(thetas, own ? masses : std::span<const double>(), curvature);
     std::vector<double> block;
-    for (std::size_t first = 0; first < examples.size(); first += block.size()) {
-      block.resize(std::min(backend_->block_rows(true), examples.size() - first));
-      backend_->predict(examples.xs().part(first, block.size()), block, true);
-      if (own) {
-        ranks_.sum(block);
-        std::ranges::copy(block, &set.predictions[first]);
-      }
-      for (std::size_t k = 0, q = first; k < block.size(); ++k, ++q)
-        block[k] = examples.weights[q] * loss_.derivative(examples.labels[q], set.predictions[q]);
-      backend_->pull_back(block, set.velocities);
+    for (std::size_t first = 0, rows = 0; first < examples.size(); first += rows) {
+      rows = std::min(backend_->block_rows(true), examples.size() - first);
+      const auto wanted = std::span(predictions).subspan(first * outputs, rows * outputs);
+      block.resize(wanted.size());
+      backend_->predict(examples.xs().part(first, rows), own ? wanted : block, true);
+      if (own) ranks_.sum(wanted);
+      weigh_slopes(loss_, examples, wanted, first, block);
+      for (double& coefficient : block) coefficient *= weight;
+      backend_->pull_back(block, velocities);
     }
-    backend_->finish(set.velocities);
+    backend_->finish(velocities);
   }
 
   const Unit& unit_;
@@ -77,7 +87,9 @@ class RiskTerm final : public CoupledTerm {
   const Communicator& ranks_;
   std::unique_ptr<Backend> backend_;
   std::optional<LatticeVelocity> lattice_;
-  std::vector<double> values_;  // of σ at a drawn example
+  // σ and its gradient at a drawn example.
+  std::vector<double> values_;
+  Points slopes_;
   std::vector<double> ones_;
 };
 

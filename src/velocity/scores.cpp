@@ -12,21 +12,36 @@ namespace {
 /// Where h vanishes by symmetry, as at a centred start, its sign is that of the rounding.
 constexpr double least_margin_that_counts = 1e-12;
 
+/// y·h, or by how much h of the row's class exceeds that of every other.
+double margin_at(const Samples& examples, std::span<const double> predictions, std::size_t q) {
+  const std::span<const double> y = examples.y(q);
+  const std::span<const double> h = predictions.subspan(q * y.size(), y.size());
+  if (y.size() == 1) return y[0] * h[0];
+  const std::size_t own = std::ranges::max_element(y) - y.begin();
+  double least = HUGE_VAL;
+  for (std::size_t k = 0; k < h.size(); ++k) {
+    if (k != own) least = std::min(h[own] - h[k], least);
+  }
+  return least;
+}
+
 double accuracy_of(const Samples& examples, std::span<const double> predictions) {
+  if (predictions.empty()) return NAN;
   double right = 0;
   double total = 0;
-  for (std::size_t q = 0; q < predictions.size(); ++q) {
-    if (examples.labels[q] * predictions[q] > least_margin_that_counts)
+  for (std::size_t q = 0; q < examples.size(); ++q) {
+    if (margin_at(examples, predictions, q) > least_margin_that_counts)
       right += examples.weights[q];
     total += examples.weights[q];
   }
-  return predictions.empty() ? NAN : right / total;
+  return right / total;
 }
 
 double margin_of(const Samples& examples, std::span<const double> predictions) {
-  double least = predictions.empty() ? NAN : HUGE_VAL;
-  for (std::size_t q = 0; q < predictions.size(); ++q)
-    least = std::min(least, examples.labels[q] * predictions[q]);
+  if (predictions.empty()) return NAN;
+  double least = HUGE_VAL;
+  for (std::size_t q = 0; q < examples.size(); ++q)
+    least = std::min(least, margin_at(examples, predictions, q));
   return least;
 }
 
@@ -38,7 +53,7 @@ std::vector<std::size_t> least_margins(const Samples& examples, std::span<const 
   std::iota(rows.begin(), rows.end(), 0);
   if (rows.size() <= count) return rows;
   std::ranges::nth_element(rows, rows.begin() + static_cast<std::ptrdiff_t>(count), {},
-                           [&](std::size_t q) { return examples.labels[q] * predictions[q]; });
+                           [&](std::size_t q) { return margin_at(examples, predictions, q); });
   rows.resize(count);
   return rows;
 }
@@ -51,7 +66,7 @@ Columns scores_of(const Model& model, const Samples& examples, std::span<const d
                                           ? NAN
                                           : risk_of(*model.loss, *model.test, test_predictions));
   }
-  if (!model.data || !model.signed_labels) return columns;
+  if (!model.classifies()) return columns;
   columns.emplace_back("accuracy", accuracy_of(examples, predictions));
   if (model.test) columns.emplace_back("test_accuracy", accuracy_of(*model.test, test_predictions));
   // A distribution has no least margin, and that of its quadrature would mean nothing.

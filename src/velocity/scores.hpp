@@ -13,7 +13,7 @@ namespace mirrorflow {
 Columns scores_of(const Model& model, const Samples& examples, std::span<const double> predictions,
                   std::span<const double> test_predictions);
 
-/// The examples with the least y·h, at most `count` of them.
+/// The examples with the least margin, at most `count` of them.
 std::vector<std::size_t> least_margins(const Samples& examples, std::span<const double> predictions,
                                        std::size_t count);
 

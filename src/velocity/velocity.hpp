@@ -25,6 +25,7 @@ struct Summation {
   double interpolation = 0;  ///< the tolerance of the velocity through a lattice; 0 forbids one
   double step = 0;           ///< by which the interaction is softened: see `PairKernel`
   Phases* phases = nullptr;
+  bool single = false;  ///< whether the risk's sums may be in single precision
 };
 
 /// What is special about one evaluation.
@@ -39,12 +40,10 @@ struct Request {
   const Points* kinks_at = nullptr;
 };
 
-/// One random example and one random point, which stand for the sums over all of them.
+/// Random examples and one random point, which stand for the sums over all of them.
 struct Draw {
-  std::vector<double> input;
-  double label = 0;
+  Samples examples;
   std::vector<double> partner{};
-  Points slopes{};  ///< gets ∇σ at the input
 };
 
 /// A sum of terms: see terms.hpp. All ranks call the functions that are not const.

@@ -16,8 +16,15 @@ template <class Part>
 Shared<Part> build(Shared<Part> (*make)(const Section&, const CustomParts&, std::size_t),
                    const std::string& keys) {
   Value tree = parse_toml("part = { " + keys + " }", "test");
-  const bool one_input = keys.find("affine") != keys.npos || keys.find("two-layer") != keys.npos;
-  return make(Section(tree, "").section("part"), {}, one_input ? 1 : 2);
+  return make(Section(tree, "").section("part"), {}, 2);
+}
+
+/// With two parameters.
+Shared<Unit> build(decltype(make_unit) make, const std::string& keys) {
+  Value tree = parse_toml("part = { " + keys + " }", "test");
+  const Section section = Section(tree, "").section("part");
+  const Shared<Unit> unit = make(section, {}, {1});
+  return unit->parameters() == 2 ? unit : make(section, {}, {2});
 }
 
 template <class Part>
@@ -48,7 +55,7 @@ Strings every_unit() {
   Strings all;
   for (const auto& entry : unit_types()) {
     all.push_back(example(entry));
-    if (entry.keys.front() != "activation") continue;
+    if (entry.keys.empty() || entry.keys.front() != "activation") continue;
     for (const Option& f : activation_options()) {
       all.emplace_back("type = '").append(entry.name).append("', activation = '");
       all.back().append(f.name).append("'");

@@ -50,7 +50,8 @@ void expect_data_moments(const Strings& overrides, const std::array<double, 6>& 
   std::mt19937_64 random(1);
   for (int k = 0; k < draws; ++k) {
     Point x{0, 0};
-    const double label = data->draw(next_uniforms(random), {x.begin(), data->inputs()});
+    double label = 0;
+    data->draw(next_uniforms(random), {x.begin(), data->inputs()}, {&label, 1});
     drawn.add(x, label, 1.0 / draws);
   }
   drawn.expect(exact, 0.02);

@@ -14,9 +14,9 @@ TEST(Representatives, KeepTheMeanAlongEveryInputOfASortedTable) {
     std::mt19937 generator(1);
     Samples samples{inputs, {}, std::vector<double>(count), std::vector(count, 1.0 / count)};
     for (std::size_t q = 0; q < count; ++q) {
-      samples.coordinates.push_back(static_cast<double>(q) / count);
+      samples.coordinates.edit().push_back(static_cast<double>(q) / count);
       for (std::size_t d = 1; d < inputs; ++d)
-        samples.coordinates.push_back(std::uniform_real_distribution()(generator));
+        samples.coordinates.edit().push_back(std::uniform_real_distribution()(generator));
     }
     const Samples chosen = representatives(samples, 3000);
     EXPECT_LE(chosen.size(), 3000U);

@@ -178,7 +178,8 @@ TEST(Velocity, TheEstimatesOfAllDrawsHaveTheVelocityAsTheirMean) {
   for (std::size_t q = 0; q < examples.size(); ++q) {
     for (std::size_t k = 0; k < 6; ++k) {
       Draw draw{
-          {examples.x(q).begin(), examples.x(q).end()}, examples.labels[q], set.thetas[k].list()};
+          {2, std::vector(examples.x(q).begin(), examples.x(q).end()), {examples.labels[q]}, {1}},
+          set.thetas[k].list()};
       velocity.add_estimate(draw, examples.weights[q] / 6, set.thetas, mean);
     }
   }

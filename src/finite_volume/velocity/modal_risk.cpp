@@ -86,6 +86,12 @@ std::vector<double> orthonormaliser(const std::vector<double>& gram, int count) 
   return triangle;
 }
 
+/// A rank's samples, which are those of whole examples.
+std::pair<std::size_t, std::size_t> share_of(const Samples& examples, const Communicator& ranks) {
+  const auto [first, last] = ranks.share(examples.size());
+  return {first * examples.outputs(), last * examples.outputs()};
+}
+
 class ModalRisk final : public Coupling {
  public:
   ModalRisk(const Risk& risk, const Modes& modes, const CrossApproximation* cross,
@@ -94,7 +100,7 @@ class ModalRisk final : public Coupling {
         modes_(modes),
         tolerance_(probe.tolerance),
         ranks_(cross != nullptr ? probe.mesh.ranks() : Communicator::self()),
-        share_(ranks_.share(risk.samples->size())),
+        share_(share_of(*risk.examples, ranks_)),
         examples_(*risk.unit, my_inputs(), modes.thetas, UnitTable::values,
                   risk.loss->squared() && cross != nullptr
                       ? 0
@@ -118,7 +124,7 @@ class ModalRisk final : public Coupling {
 
   const Unit& unit() const override { return *risk_.unit; }
   std::span<const double> inputs() const override {
-    return cross_inputs_.empty() ? risk_.samples->coordinates : cross_inputs_;
+    return cross_inputs_.empty() ? risk_.samples->xs().coordinates : std::span(cross_inputs_);
   }
   std::span<const double> mix() const override { return mix_; }
 
@@ -135,7 +141,7 @@ class ModalRisk final : public Coupling {
     return risk_.loss->squared() ? respond_squared(moments) : respond_by_example(moments);
   }
 
-  const Samples* examples() const override { return risk_.samples.get(); }
+  const Samples* examples() const override { return risk_.examples.get(); }
   std::vector<double> predictions(std::span<const double> moments) override {
     std::vector<double> all(risk_.samples->size());
     std::ranges::copy(my_predictions(moments), all.data() + share_.first);

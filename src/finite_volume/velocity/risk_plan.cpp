@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t few_examples = 8192;
 
 Risk risk_of(const Model& model, int order) {
-  return {model.unit, model.loss, std::make_shared<const Samples>(model.data->quadrature(order))};
+  return {model.unit, model.loss, model.data->quadrature(order)};
 }
 
 /// The lowest order whose velocity is within the tolerance of the next one's where the mass is, or
@@ -178,7 +178,7 @@ void plan_risk(const Case& problem, const ErrorProbe& probe, bool compress, Fiel
                                 {"tolerance", probe.tolerance}}});
   }
   const Risk risk = risk_of(model, report.quadrature.value_or(1));
-  report.examples = risk.samples->size();
+  report.examples = risk.examples->size();
   plan.risk = exact_risk(risk);
   constexpr std::size_t fewest_worth_compressing = 64;
   if (!compress || report.examples < fewest_worth_compressing) return;

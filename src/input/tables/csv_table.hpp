@@ -27,8 +27,9 @@ struct CsvTable {
   std::vector<std::size_t> row_numbers;  ///< of each row in the file
   std::size_t header_row = 0;            ///< zero if there is none
   std::size_t width = 0;                 ///< the file's columns, read or not
-  /// Of a NumPy file: how many of `columns` come from X. Then come y and any weight.
+  /// Of a NumPy file: how many of `columns` come from X, and then from y. Any weight is last.
   std::size_t array_columns = 0;
+  std::size_t array_labels = 0;
   /// The rows below the header that were left out.
   std::size_t comments = 0;
   std::size_t skipped = 0;

@@ -16,10 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void require_shape(const NpyArray& array, std::size_t rows) {
-  if (array.rows() == rows && array.columns() == 1) return;
-  throw InputError(fmt::format("{} has {} x {} values, and must have {} x 1", array.title(),
-                               array.rows(), array.columns(), rows));
+void require_shape(const NpyArray& array, std::size_t rows, std::size_t columns = 1) {
+  if (array.rows() == rows && array.columns() == columns) return;
+  throw InputError(fmt::format("{} has {} x {} values, and must have {} x {}", array.title(),
+                               array.rows(), array.columns(), rows, columns));
 }
 
 NpyArray required(const fs::path& path, const std::string& name) {
@@ -112,11 +112,21 @@ CsvTable read_npz(const fs::path& path, CsvOptions options) {
   }
   if (!options.every_row) {
     NpyArray y = required(path, "y");
-    require_shape(y, x.rows());
-    read_labels(y, table.columns.emplace_back(CsvColumn{"y", x.columns(), {}, {}}));
+    require_shape(y, x.rows(), y.holds_words() ? 1 : y.columns());
+    table.array_labels = y.columns();
+    if (y.columns() == 1) {
+      read_labels(y, table.columns.emplace_back(CsvColumn{"y", x.columns(), {}, {}}));
+    } else {
+      for (std::size_t k = 0; std::vector<double> & labels : y.read_columns()) {
+        table.columns.push_back(
+            {fmt::format("y{}", k + 1), x.columns() + k, std::move(labels), {}});
+        ++k;
+      }
+    }
     if (NpyArray weight(path, "weight"); weight.exists()) {
       require_shape(weight, x.rows());
-      table.columns.push_back({"weight", x.columns() + 1, std::move(weight.read_columns()[0]), {}});
+      table.columns.push_back(
+          {"weight", x.columns() + y.columns(), std::move(weight.read_columns()[0]), {}});
     }
   }
   settle_gaps(table, options);

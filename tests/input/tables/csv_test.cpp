@@ -102,10 +102,15 @@ TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
   EXPECT_EQ(read.weights, (Numbers{0.8, 0.2}));
   EXPECT_EQ(read.coordinates, (Numbers{-0.5, 0.5, 2, -2}));
   Point x{0, 0};
-  EXPECT_EQ(problem.model().data->draw(Numbers{0.79}, x), 1);
-  EXPECT_EQ(problem.model().data->draw(Numbers{0.81}, x), 3);
+  const auto label_at = [&](const Case& of, double uniform) {
+    double label = 0;
+    of.model().data->draw(Numbers{uniform}, x, {&label, 1});
+    return label;
+  };
+  EXPECT_EQ(label_at(problem, 0.79), 1);
+  EXPECT_EQ(label_at(problem, 0.81), 3);
   EXPECT_EQ(x, (Point{2, -2}));
-  EXPECT_EQ(load(text).model().data->draw(Numbers{0.5}, x), 2);
+  EXPECT_EQ(label_at(load(text), 0.5), 2);
   expect_refused(text + "1,1,1,-2\n", {"row 5, column 4", "negative"}, {"data.weight=w"});
   expect_refused("x1,x2,y,w\n1,2,3,0\n", {"positive"}, {"data.weight=w"});
 }

@@ -1,0 +1,195 @@
+// The quick sums against those of one point and one row at a time, with differences for Φ's
+// Hessian.
+#include "backend/backend.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "input/toml_document.hpp"
+#include "model/catalogue.hpp"
+#include "support/cases.hpp"
+
+namespace mirrorflow {
+namespace {
+
+using Numbers = std::vector<double>;
+
+struct Sums {
+  Numbers predictions;
+  Points velocities;
+  Numbers traces;  // tr(M ∇²Φ)
+};
+
+class Backends : public testing::Test {
+ protected:
+  static constexpr std::size_t inputs = 3;
+
+  Points random(std::size_t count, int dimension) {
+    Points points(count, dimension);
+    for (double& entry : points.coordinates) entry = std::normal_distribution(0.0, 0.7)(generator_);
+    return points;
+  }
+
+  void pose(const std::string& keys, std::size_t outputs, std::size_t rows, std::size_t count,
+            bool constant) {
+    Value tree = parse_toml(keys, "test");
+    unit_ = make_unit(Section(tree, "unit"), {}, {inputs, outputs});
+    const int size = static_cast<int>(unit_->parameters());
+    xs_ = random(rows, inputs).coordinates;
+    coefficients_ = random(rows, static_cast<int>(outputs)).coordinates;
+    for (double& entry : coefficients_) entry /= std::sqrt(rows);
+    thetas_ = random(count, size);
+    masses_ = random(count, 1).coordinates;
+    for (double& entry : masses_) entry /= std::sqrt(count);
+    const std::size_t distinct = constant ? 1 : count;
+    metric_ = {random(distinct, size), {random(distinct, size), random(distinct, size)}, -0.6};
+  }
+
+  Numbers gradient_at(const Numbers& theta) const {
+    Numbers sum(theta.size());
+    Numbers slope(theta.size());
+    for (std::size_t e = 0, outputs = unit_->outputs(); e < coefficients_.size(); ++e) {
+      unit_->output(e % outputs).gradient(Inputs{inputs, xs_}[e / outputs], theta, slope);
+      for (std::size_t d = 0; d < sum.size(); ++d) sum[d] += coefficients_[e] * slope[d];
+    }
+    return sum;
+  }
+
+  /// uᵀ∇²Φ u.
+  double bend_at(const Numbers& theta, const Numbers& u) const {
+    constexpr double step = 1e-7;
+    double sum = 0;
+    for (const double side : {-step, step}) {
+      Numbers moved = theta;
+      for (std::size_t d = 0; d < u.size(); ++d) moved[d] += side * u[d];
+      sum += std::inner_product(u.begin(), u.end(), gradient_at(moved).begin(), 0.0) / (2 * side);
+    }
+    return sum;
+  }
+
+  Sums plainly() const {
+    Sums sums{Numbers(coefficients_.size()), thetas_, Numbers(masses_.size())};
+    Numbers theta(thetas_.dimension());
+    for (std::size_t k = 0; k < masses_.size(); ++k) {
+      thetas_.load(k, theta);
+      for (std::size_t e = 0, outputs = unit_->outputs(); e < coefficients_.size(); ++e)
+        sums.predictions[e] +=
+            masses_[k] * unit_->output(e % outputs).value(Inputs{inputs, xs_}[e / outputs], theta);
+      Numbers u = gradient_at(theta);
+      for (double& entry : u) entry = -entry;
+      sums.velocities.store(k, u);
+      const std::size_t at = k % metric_.diagonal.size();
+      for (int d = 0; d < thetas_.dimension(); ++d) {
+        u.assign(u.size(), 0);
+        u[d] = 1;
+        sums.traces[k] += metric_.diagonal.axis(d)[at] * bend_at(theta, u);
+      }
+      for (const Points& direction : metric_.directions) {
+        direction.load(at, u);
+        sums.traces[k] += metric_.factor * bend_at(theta, u);
+      }
+    }
+    return sums;
+  }
+
+  Sums quickly(bool single, bool diagonal) const {
+    const std::size_t count = masses_.size();
+    const std::size_t outputs = unit_->outputs();
+    const Inputs all{inputs, xs_};
+    Sums sums{Numbers(coefficients_.size()), Points(count, thetas_.dimension()), {}};
+    Curvature curvature{metric_, metric_.diagonal.size() == 1,
+                        Points(diagonal ? count : 0, thetas_.dimension()), Numbers(count)};
+    const std::unique_ptr<Backend> backend = cpu_backend(*unit_, all.size(), count, single);
+    backend->start(thetas_, masses_, &curvature);
+    for (std::size_t first = 0, rows = 0; first < all.size(); first += rows) {
+      rows = std::min<std::size_t>(13, all.size() - first);
+      backend->predict(all.part(first, rows), {&sums.predictions[first * outputs], rows * outputs},
+                       true);
+      backend->pull_back({&coefficients_[first * outputs], rows * outputs}, sums.velocities);
+    }
+    backend->finish(sums.velocities);
+    sums.traces = curvature.rest;
+    for (int d = 0; d < thetas_.dimension() && diagonal; ++d) {
+      for (std::size_t k = 0; k < count; ++k)
+        sums.traces[k] += curvature.entry(metric_.diagonal, d, k) * curvature.diagonal.axis(d)[k];
+    }
+    return sums;
+  }
+
+  static void expect_near(const Numbers& found, const Numbers& wanted, double tolerance) {
+    for (std::size_t e = 0; e < wanted.size(); ++e)
+      ASSERT_NEAR(found[e], wanted[e], tolerance * (1 + std::abs(wanted[e]))) << "entry " << e;
+  }
+
+  void expect_right(double trace_tolerance = 1e-6) const {
+    const Sums wanted = plainly();
+    for (const bool single : {false, true}) {
+      for (const bool diagonal : {true, metric_.diagonal.size() > 1}) {
+        SCOPED_TRACE(testing::Message() << "single " << single << ", diagonal " << diagonal);
+        const Sums found = quickly(single, diagonal);
+        expect_near(found.predictions, wanted.predictions, single ? 3e-6 : 1e-13);
+        expect_near(found.velocities.coordinates, wanted.velocities.coordinates,
+                    single ? 3e-6 : 1e-13);
+        expect_near(found.traces, wanted.traces, std::max(trace_tolerance, single ? 3e-5 : 0));
+      }
+    }
+  }
+
+  std::mt19937 generator_{1};
+  Shared<Unit> unit_;
+  Numbers xs_;
+  Numbers coefficients_;
+  Points thetas_;
+  Numbers masses_;
+  InverseHessian metric_;
+};
+
+TEST_F(Backends, EveryActivationWithAnyOutputsAndMetric) {
+  for (const Option& f : activation_options()) {
+    std::string keys = "scale = 1.5\nactivation = '" + std::string(f.name) + "'\n";
+    if (f.name == "formula") keys += "formula = 'z / (1 + exp(-z))'\n";
+    for (const bool constant : {true, false}) {
+      SCOPED_TRACE(testing::Message() << f.name << ", constant " << constant);
+      pose(keys + "type = 'affine'", 1, 30, 37, constant);
+      expect_right();
+      for (const std::size_t outputs : {1, 2, 10}) {
+        SCOPED_TRACE(outputs);
+        pose(keys + "type = 'two-layer'\nbias = true", outputs, 15, 37, constant);
+        expect_right();
+      }
+    }
+  }
+}
+
+TEST_F(Backends, LongSumsOverRowsAndOverPoints) {
+  const std::string keys = "type = 'two-layer'\nactivation = 'tanh'";
+  pose(keys, 2, 500, 3, false);
+  expect_right();
+  pose(keys, 2, 3, 1100, true);
+  expect_right();
+}
+
+TEST_F(Backends, OtherUnits) {
+  for (const bool constant : {true, false}) {
+    pose("type = 'diagonal'\nscale = 0.5", 1, 30, 9, constant);
+    expect_right();
+    // These two take second differences of their values.
+    pose("type = 'bump'\namplitude = true", 3, 30, 9, constant);
+    expect_right(1e-4);
+    pose("type = 'formula'\nscale = 2\nformula = ['sin(theta1 * x1) * theta2', 'theta2^2 * x3']", 2,
+         30, 9, constant);
+    expect_right(1e-4);
+  }
+}
+
+TEST_F(Backends, ReluHasTheSlopeOneHalfAtZero) {
+  pose("type = 'ridge'\nactivation = 'relu'", 1, 5, 2, true);
+  thetas_.store(0, Numbers{0, 0, 0});
+  for (const bool single : {false, true})
+    expect_near(quickly(single, true).velocities.coordinates, plainly().velocities.coordinates,
+                1e-6);
+}
+
+}  // namespace
+}  // namespace mirrorflow
