@@ -8,7 +8,6 @@ namespace mirrorflow {
 enum class Code : int {
   // Input and set-up
   one_class,
-  box_unsure,
   start_cut_off,
   start_too_coarse,
   quadrature,
@@ -44,6 +43,7 @@ enum class Code : int {
   no_density,
   entropy_at_kink,
   entropy_unresolved,
+  entropy_with_noise,
   // Resuming
   checkpoint_damaged,
   history_incomplete,

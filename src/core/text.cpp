@@ -1,5 +1,7 @@
 #include "core/text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -81,6 +83,10 @@ std::optional<double> to_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), last, number);
   if (error != std::errc{} || end != last || !std::isfinite(number)) return std::nullopt;
   return number;
+}
+
+double one_digit(double number) {
+  return to_number(fmt::format("{:.0e}", number)).value_or(number);
 }
 
 std::string_view nearest(std::string_view word, const Names& names) {

@@ -22,6 +22,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 /// The whole of `text` as a finite number with a decimal point.
 std::optional<double> to_number(std::string_view text);
 
+/// Rounded to one digit, for a number that the program chooses and writes down.
+double one_digit(double number);
+
 /// The name that the fewest edits turn `word` into. There must be at least one.
 std::string_view nearest(std::string_view word, const Names& names);
 

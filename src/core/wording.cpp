@@ -23,8 +23,6 @@ constexpr Wording wordings[]{
     {Code::one_class, "one-class", Concerns::everything,
      "the {rows} training row(s) are all of one class, and none has the label {label}, so "
      "nothing can be learnt about it. Train on more rows, or choose them by another data.seed"},
-    {Code::box_unsure, "box-unsure", Concerns::everything,
-     "the mass was followed only to t = {time:.6g} to choose the box, and was still spreading"},
     {Code::start_cut_off, "start-cut-off", Concerns::everything,
      "the mesh cuts off {percent:.3g} % of the initial mass, and the rest was normalised. "
      "<given_box?Widen mesh.lower and mesh.upper, or leave them out to have them chosen|Raise "
@@ -137,6 +135,9 @@ constexpr Wording wordings[]{
     {Code::entropy_unresolved, "entropy-unresolved", Concerns::entropy,
      "the density contracts faster than the steps can follow, so the entropy is left empty. "
      "The other numbers hold", true},
+    {Code::entropy_with_noise, "entropy-with-noise", Concerns::entropy,
+     "noisy points carry no density, so the entropy, the free energy and the dissipation are left "
+     "empty. The column potential_energy has the other terms of the energy", true},
     {Code::checkpoint_damaged, "checkpoint-damaged", Concerns::nothing,
      "{file} is damaged (truncated or altered); resuming from the previous checkpoint, at t = "
      "{time:.6g}"},

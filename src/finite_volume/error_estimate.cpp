@@ -344,6 +344,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"velocity", velocity},
                                                {"order", believed_order(solver, quantity, kinked)},
                                                {"levels", levels->values(k, c)}};
+      bounds.sources[name] = {mesh, 0, velocity, box, believed_order(solver, quantity, kinked)};
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }

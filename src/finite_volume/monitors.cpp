@@ -45,7 +45,7 @@ Point deviations(const Record& record) {
 
 /// Walls are part of the problem if the user has put the start against them.
 bool walls_wanted(const Case& problem, const Record& start) {
-  if (!problem.mesh.box || start.boundary_mass <= wall_mass) return false;
+  if (!problem.domain().box || start.boundary_mass <= wall_mass) return false;
   const std::optional<Region> support = problem.model().initial->support(0);
   return !support ||
          (support->lower == problem.mesh.box->lower && support->upper == problem.mesh.box->upper);

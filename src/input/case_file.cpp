@@ -109,6 +109,7 @@ Case parse_case(const std::string& text, const fs::path& path,
   CaseDraft problem;
   problem.path = path;
   read_model(document, parts, readers, problem);
+  problem.refine = read_refine(document);
   read_mesh(document.section("mesh"), *readers.files, problem);
   read_numerics(document, problem);
   read_experiment(document, problem);

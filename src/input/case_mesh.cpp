@@ -196,7 +196,7 @@ void wrap_start(CaseDraft& problem) {
 int usual_cells(int parameters) { return parameters == 1 ? 1024 : parameters == 3 ? 64 : 256; }
 
 void read_mesh(const Section& section, InputFiles& files, CaseDraft& problem) {
-  section.allow({"coordinates", "boundary", "lower", "upper", "cells", "grading", "file"});
+  section.allow({"coordinates", "boundary", "lower", "upper", "cells", "grading", "focus", "file"});
   section.either({"file"}, {"lower", "upper"});
   MeshSettings& mesh = problem.mesh;
   const int parameters = problem.model().parameters;
@@ -207,6 +207,8 @@ void read_mesh(const Section& section, InputFiles& files, CaseDraft& problem) {
     read_mesh_file(section, files, problem);
   }
   read_layout(section, problem.model().parameters, problem);
+  if (section.has("focus") && parameters <= most_mesh_dimensions)
+    mesh.focus = Point(section.coordinates("focus", parameters));
   problem.domain().box = mesh.box;
   if (!mesh.box) return;
 

@@ -37,7 +37,8 @@ inline const Names time_method{"march", "picard", "steady"};
 /// The tables from which the model is built, in the order in which they are written.
 inline const Names model_tables{"model",  "potential", "unit",    "loss", "data",
                                 "energy", "velocity",  "initial", "exact"};
-inline const Names numerical_tables{"mesh", "scheme", "field", "time", "output", "checkpoint"};
+inline const Names numerical_tables{"mesh", "scheme", "field",     "refine",
+                                    "time", "output", "checkpoint"};
 
 template <class Enum>
 Enum read_enum(const Section& section, std::string_view key, const Names& names, Enum fallback) {
@@ -66,6 +67,9 @@ void draw_rows(const Section& data, CaseDraft& problem);
 Energy read_energy(const Section& section, std::size_t parameters);
 /// Throws InputError if a schedule fails at some time of the run.
 void check_schedules(const Energy& energy, double end);
+
+/// Call it before the numerical tables are read, which fills in their defaults.
+RefineSettings read_refine(const Section& document);
 
 /// Fills `mesh`, and checks the box against the model's potential.
 void read_mesh(const Section& section, InputFiles& files, CaseDraft& problem);

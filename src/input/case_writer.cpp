@@ -30,6 +30,7 @@ void add_mesh(Settings& settings, const MeshSettings& mesh, const Domain& domain
   settings["mesh.cells"] = Value::array(mesh.cells).toml();
   // A grading would take the place of a file's edges, and a box the place of the file.
   if (mesh.edges.empty()) settings["mesh.grading"] = Value::array(mesh.grading.list()).toml();
+  if (mesh.focus) settings["mesh.focus"] = Value::array(mesh.focus->list()).toml();
   if (mesh.box && !settings.contains("mesh.file")) {
     settings["mesh.lower"] = Value::array(mesh.box->lower).toml();
     settings["mesh.upper"] = Value::array(mesh.box->upper).toml();
@@ -88,6 +89,10 @@ Settings settings_of(const Case& problem) {
   settings["field.method"] = word(words::field_method, problem.field.method);
   add_if_set("field.tolerance", problem.field.tolerance);
   add_if_set("field.quadrature", problem.field.quadrature);
+  add_if_set("refine.tolerance", problem.refine.tolerance);
+  if (!problem.refine.columns.empty())
+    settings["refine.columns"] = Value::array(problem.refine.columns).toml();
+  if (problem.refine.budget != 1) settings["refine.budget"] = number(problem.refine.budget);
   settings["time.end"] = number(problem.times().end);
   settings["time.method"] = word(words::time_method, problem.steps.method);
   add_if_set("time.max_step", problem.steps.max_step);

@@ -26,6 +26,8 @@ Choices choices_of(const Case& problem, const Settings& stored) {
     choices.field_tolerance = numbers("field.tolerance").at(0);
   if (!choices.quadrature && stored.contains("field.quadrature"))
     choices.quadrature = static_cast<int>(numbers("field.quadrature").at(0));
+  if (problem.scheme.automatic_order && stored.contains("scheme.order"))
+    choices.order = static_cast<int>(numbers("scheme.order").at(0));
   if (choices.drift == Drift::automatic && stored.contains("scheme.drift")) {
     const std::string& drift = stored.at("scheme.drift");
     if (drift == "\"transport\"") choices.drift = Drift::with_transport;
@@ -41,6 +43,7 @@ Case with_choices(Case problem, const Choices& choices) {
   problem.field.tolerance = choices.field_tolerance;
   problem.field.quadrature = choices.quadrature;
   problem.scheme.drift = choices.drift;
+  problem.scheme.order = choices.order.value_or(problem.scheme.order);
   return problem;
 }
 

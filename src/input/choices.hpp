@@ -13,6 +13,7 @@ struct Choices {
   std::optional<int> quadrature{};
   Drift drift = Drift::automatic;
   std::optional<Point> grading{};
+  std::optional<int> order{};  ///< of a stored run, if the case gives none
 };
 
 /// Those that the case makes itself.

@@ -17,6 +17,8 @@ std::span<const KeyRule> key_rules() {
       {"scheme.cfl", OnResume::stepping},
       {"scheme.method", OnResume::fixed, "\"upwind\""},
       {"scheme.max_peclet", OnResume::stepping, "0.5"},
+      {"scheme.scramblings", OnResume::free},
+      {"refine.", OnResume::free},
       {"time.end", OnResume::free},
       {"time.max_step", OnResume::stepping},
       {"time.tolerance", OnResume::stepping},

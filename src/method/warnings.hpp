@@ -16,12 +16,18 @@ class Warnings {
   void add_another(const Diagnostic& diagnostic);
   bool given(Code code) const;
 
+  /// Prints those that silence has held back.
+  void release();
+  /// Forgets one that has been held back.
+  void withdraw(Code code);
+
   const Diagnostics& all() const { return given_; }
 
  private:
   Console& console_;
   bool silent_;
   Diagnostics given_;
+  std::size_t printed_ = 0;
 };
 
 }  // namespace mirrorflow

@@ -8,13 +8,13 @@
 #include <numeric>
 #include <utility>
 
-#include "core/codes.hpp"
 #include "input/flow_time.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/learning_rate.hpp"
 #include "model/region.hpp"
 #include "points/support.hpp"
 #include "refinement/grading.hpp"
+#include "refinement/wells.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -77,10 +77,27 @@ Region box_around(const Case& problem, const Region& reach) {
         "give mesh.lower and mesh.upper",
         box_text(reach, 3), mirror ? "omega" : "theta", mirror ? "primal" : "mirror"));
   }
-  Region box = reach;
+  Region wanted = reach;
   for (int d = 0; d < problem.mesh.dimension(); ++d) {
-    const double width = reach.upper[d] - reach.lower[d];
-    for (const double sign : {-1.0, 1.0}) widen(problem, box, d, sign, margin * width);
+    const double room = margin * (reach.upper[d] - reach.lower[d]);
+    wanted.lower[d] -= room;
+    wanted.upper[d] += room;
+  }
+  return moved_toward(problem, reach, wanted);
+}
+
+}  // namespace
+
+Region moved_toward(const Case& problem, Region box, const Region& wanted) {
+  for (int d = 0; d < problem.mesh.dimension(); ++d) {
+    const double width = std::min(box.upper[d] - box.lower[d], wanted.upper[d] - wanted.lower[d]);
+    if (wanted.lower[d] == box.lower[d] && wanted.upper[d] == box.upper[d]) continue;
+    for (const double sign : {-1.0, 1.0}) {
+      double& side = (sign > 0 ? box.upper : box.lower)[d];
+      const double room = sign * ((sign > 0 ? wanted.upper : wanted.lower)[d] - side);
+      if (room < 0) side = sign * rounded_up(sign * side + room, width / 50);
+      if (room > 0) widen(problem, box, d, sign, room);
+    }
     // A box that is nearly symmetric is made so, which puts cell edges on the potentials' kinks.
     Region symmetric = box;
     symmetric.upper[d] = std::max(box.upper[d], -box.lower[d]);
@@ -92,25 +109,22 @@ Region box_around(const Case& problem, const Region& reach) {
   return box;
 }
 
-}  // namespace
-
 Choices with_box(Choices choices, const Case& problem, const Job& job) {
   if (choices.box) return choices;
   if (problem.domain().any_periodic()) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
   Region box;
-  std::vector<double> time;  // that to which the mass was followed, and that which was wanted
+  std::vector<double> time;  // to which the mass was followed
   std::vector<double> grading;
   job.ranks.on_root([&] {
     const Case in_flow = in_flow_time(problem);
     const double flow_end = in_flow.times().end;
-    const double followed = time_to_follow(in_flow);
-    const Support support = estimate_support(in_flow, followed);
-    box = box_around(problem, support.region);
+    const Support support = estimate_support(in_flow, time_to_follow(in_flow));
+    box = box_around(problem, with_deepest_wells(problem, support.region));
     const auto& rate = problem.times().learning_rate;
-    for (const double flow : {support.time, followed})
-      time.push_back(flow >= flow_end ? problem.times().end : rate ? rate->time_at(flow) : flow);
+    const double flow = support.time;
+    time.push_back(flow >= flow_end ? problem.times().end : rate ? rate->time_at(flow) : flow);
     const Point ratios =
         choices.grading ? *choices.grading : choose_grading(problem, box, support.samples);
     grading.assign(ratios.begin(), ratios.end());
@@ -126,9 +140,6 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
                                  fmt::join(grading, ", ")));
   }
   choices.grading = Point(grading);
-  if (time[0] < time[1]) {
-    job.console.warning({Code::box_unsure, {{"time", time[0]}}});
-  }
   return choices;
 }
 

@@ -9,4 +9,8 @@ namespace mirrorflow {
 /// All ranks call it. Throws InputError.
 Choices with_box(Choices choices, const Case& problem, const Job& job);
 
+/// The box with each side moved to the wanted one's, rounded outward, as far as the potential and
+/// the energy are defined.
+Region moved_toward(const Case& problem, Region box, const Region& wanted);
+
 }  // namespace mirrorflow

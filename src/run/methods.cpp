@@ -8,6 +8,7 @@
 #include "finite_volume/footprint.hpp"
 #include "finite_volume/messages.hpp"
 #include "finite_volume/picard.hpp"
+#include "input/chosen_keys.hpp"
 #include "input/flow_time.hpp"
 #include "method/kinked_dissipation.hpp"
 #include "method/rescheduled.hpp"
@@ -18,6 +19,7 @@
 #include "points/footprint.hpp"
 #include "points/sampler.hpp"
 #include "points/trainer.hpp"
+#include "refinement/accuracy.hpp"
 #include "refinement/box.hpp"
 
 namespace mirrorflow {
@@ -31,15 +33,49 @@ Case on_at_most(double cell_count, Case problem) {
   return problem;
 }
 
-/// A case that no method solves may still be trained, so reading it does not refuse it.
+/// What is wrong with a start or a formula shows on a few points too.
+void try_few_points(Case problem, const Training* training) {
+  if (training != nullptr) {
+    const Sampler start(problem);
+    return;
+  }
+  problem.scheme.points = std::min(problem.scheme.points, 1024L);
+  const Characteristics few(problem, choices_of(problem), Communicator::self());
+}
+
+bool on_points(const Case& problem, const Training* training) {
+  return training != nullptr || problem.scheme.on_points();
+}
+
+double bytes_of_points(const Case& problem, const Training* training, int ranks) {
+  return training != nullptr ? training_bytes_needed(problem, *training, ranks)
+                             : point_bytes_needed(problem, ranks);
+}
+
+std::string memory_text(double bytes, int ranks) {
+  return fmt::format("memory    at most about {:.0f} MB a rank, {:.0f} MB in all", bytes / 1e6,
+                     ranks * bytes / 1e6);
+}
+
+void dry_run_of_points(const Case& problem, const Job& job, int ranks, const Training* training) {
+  for (const std::string& note : problem.notes) job.console.note(note);
+  const long points = training != nullptr ? static_cast<long>(training->width)
+                      : problem.model().initial->point() && problem.model().energy.temperature == 0
+                          ? 1
+                          : problem.scheme.points;
+  job.console.line(fmt::format("points    {} with {} parameter(s), on {} rank(s)", points,
+                               problem.model().parameters, ranks));
+  job.console.line(memory_text(bytes_of_points(problem, training, ranks), ranks));
+  if (ranks == job.ranks.size()) require_method_fits(problem, job.ranks, training);
+  job.ranks.on_root([&] { try_few_points(problem, training); });
+  job.console.line("The case is valid. Nothing was written.");
+}
+
+}  // namespace
+
 void require_solvable(const Case& problem, const Training* training) {
   if (training != nullptr) return require_trainable(problem, *training);
   const Model& model = problem.model();
-  if (problem.scheme.on_points() && model.energy.temperature > 0) {
-    throw InputError(
-        "the characteristics take no energy.temperature. With up to three parameters use the mesh, "
-        "scheme.method = \"upwind\". With any number, `mirrorflow train` moves noisy particles");
-  }
   if (!problem.scheme.on_points() && stored_points(*model.initial) != nullptr) {
     throw InputError(
         "initial.folder holds points, which give the mesh no density. Use scheme.method = "
@@ -61,46 +97,6 @@ void require_solvable(const Case& problem, const Training* training) {
   }
 }
 
-/// What is wrong with a start or a formula shows on a few points too.
-void try_few_points(Case problem, const Training* training) {
-  if (training != nullptr) {
-    const Sampler start(problem);
-    return;
-  }
-  problem.scheme.points = std::min(problem.scheme.points / problem.scheme.scramblings, 1024L);
-  problem.scheme.scramblings = 1;
-  const Characteristics few(problem, choices_of(problem), Communicator::self());
-}
-
-bool on_points(const Case& problem, const Training* training) {
-  return training != nullptr || problem.scheme.on_points();
-}
-
-double bytes_of_points(const Case& problem, const Training* training, int ranks) {
-  return training != nullptr ? training_bytes_needed(problem, *training, ranks)
-                             : point_bytes_needed(problem, ranks);
-}
-
-std::string memory_text(double bytes, int ranks) {
-  return fmt::format("memory    at most about {:.0f} MB a rank, {:.0f} MB in all", bytes / 1e6,
-                     ranks * bytes / 1e6);
-}
-
-void dry_run_of_points(const Case& problem, const Job& job, int ranks, const Training* training) {
-  for (const std::string& note : problem.notes) job.console.note(note);
-  const long points = training != nullptr                ? static_cast<long>(training->width)
-                      : problem.model().initial->point() ? 1
-                                                         : problem.scheme.points;
-  job.console.line(fmt::format("points    {} with {} parameter(s), on {} rank(s)", points,
-                               problem.model().parameters, ranks));
-  job.console.line(memory_text(bytes_of_points(problem, training, ranks), ranks));
-  if (ranks == job.ranks.size()) require_method_fits(problem, job.ranks, training);
-  job.ranks.on_root([&] { try_few_points(problem, training); });
-  job.console.line("The case is valid. Nothing was written.");
-}
-
-}  // namespace
-
 void require_method_fits(const Case& problem, const Communicator& ranks, const Training* training) {
   require_solvable(problem, training);
   if (!on_points(problem, training)) return require_room(problem, ranks);
@@ -121,8 +117,10 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
     method =
         std::make_unique<Characteristics>(in_flow_time(problem), std::move(choices), job.ranks);
   } else {
+    Case in_flow = in_flow_time(problem);
+    in_flow.scheme.order = choices.order.value_or(problem.scheme.order);
     auto solver = std::make_unique<Upwind>(
-        in_flow_time(problem), with_box(std::move(choices), problem, job), job.ranks, job.shared);
+        std::move(in_flow), with_box(std::move(choices), problem, job), job.ranks, job.shared);
     method = problem.steps.method == TimeMethod::picard ? with_picard_iteration(std::move(solver))
                                                         : std::move(solver);
   }
@@ -147,6 +145,12 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
 
 void dry_run(const Case& problem, const Job& job, int ranks, const Training* training) {
   require_solvable(problem, training);
+  if (training == nullptr && chooses_size(problem)) {
+    job.console.line(
+        fmt::format("refine    a run chooses its own method and size, to a tolerance of {:g}. This "
+                    "is a typical one",
+                    tolerance_of(problem)));
+  }
   if (on_points(problem, training)) return dry_run_of_points(problem, job, ranks, training);
   const Partition partition(problem.mesh.cells, ranks);
   require_indexable(problem, partition);

@@ -11,7 +11,11 @@ namespace mirrorflow {
 
 struct Training;
 
-/// Throws InputError if the case cannot fit on these ranks. Nothing is allocated.
+/// Throws InputError if the method cannot solve the case. Reading a case does not refuse it for
+/// that, since it may still be trained.
+void require_solvable(const Case& problem, const Training* training = nullptr);
+
+/// The same, and also if the case cannot fit on these ranks. Nothing is allocated.
 void require_method_fits(const Case& problem, const Communicator& ranks,
                          const Training* training = nullptr);
 

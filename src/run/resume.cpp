@@ -29,8 +29,10 @@ Settings identity_of(const Case& problem, const Training* training) {
 }
 
 void require_resumable(Settings stored, Settings now, const std::string& where) {
-  const auto may_change = [](const auto& entry) {
-    return rule_for(entry.first).on_resume != OnResume::fixed;
+  const bool training = std::ranges::any_of(now, [](const auto& e) { return e.first[0] == '-'; });
+  const auto may_change = [&](const auto& entry) {
+    return rule_for(entry.first).on_resume != OnResume::fixed ||
+           (training && entry.first == "scheme.order");
   };
   std::erase_if(stored, may_change);
   std::erase_if(now, may_change);

@@ -33,6 +33,9 @@ class StoredRun {
   /// Its summary, if it has already gone as far as the case asks.
   const std::optional<Json>& finished() const { return finished_; }
 
+  /// Makes it count as unfinished, so that its end is judged again.
+  void reopen() { finished_.reset(); }
+
   /// The setting of the step's size in which the case differs from the finished run, if any.
   std::string unapplied_change() const;
 

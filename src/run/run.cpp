@@ -10,6 +10,7 @@
 #include "input/case_file.hpp"
 #include "input/identity.hpp"
 #include "output/checkpoint.hpp"
+#include "refinement/refiner.hpp"
 #include "run/error_report.hpp"
 #include "run/methods.hpp"
 #include "run/monitor_observer.hpp"
@@ -59,7 +60,8 @@ Run::Run(const Case& problem, const Training* training, const Job& job, const Ru
                           training)),
       problem_(with_choices(problem, method_->choices())),
       setup_seconds_(since_start_.seconds()),
-      warnings_(job.console, hooks.silent_warnings) {
+      warnings_(job.console, hooks.silent_warnings || hooks.refiner != nullptr) {
+  if (hooks.refiner != nullptr) hooks.refiner->begin(problem_, *method_, job.ranks);
   for (const Diagnostic& each : problem.warnings) warnings_.add(each);
   method_->describe([&](const std::string& line) { say(line); }, warnings_);
 }
@@ -69,6 +71,8 @@ RunOutcome Run::operator()() {
   const std::optional<Json> checkpoint =
       stored_ != nullptr ? stored_->restore(*method_, warnings_) : std::nullopt;
   if (checkpoint) solve_seconds_ = checkpoint->at("tally").value("solve_seconds", 0.0);
+  if (checkpoint && checkpoint->contains("level") && hooks_.refiner != nullptr)
+    hooks_.refiner->restore(checkpoint->at("level"));
   const bool done_before = checkpoint && stored_->finished() &&
                            method_->measure().time == stored_->finished()->at("final").at("time");
   bool finished = done_before || prepare();
@@ -79,12 +83,19 @@ RunOutcome Run::operator()() {
   if (!done_before) {
     try {
       if (folder_ != nullptr) open_folder(checkpoint);
-      finished = finished && march(checkpoint.has_value());
+      const Ending ending = finished ? march(checkpoint.has_value()) : Ending::stopped;
+      if (ending == Ending::superseded) return {{}, 0, {}, true};
+      finished = ending == Ending::finished;
+      if (finished) tell_warnings();
       summarise(finished ? "finished" : "stopped");
     } catch (const std::exception& error) {
+      tell_warnings();
       if (frames_) mark_failed(*folder_, error.what(), progress_details());
       throw;
     }
+    if (const std::string reason = hooks_.refiner != nullptr ? hooks_.refiner->reason() : "";
+        !reason.empty() && finished)
+      say("method    " + reason);
     say(fmt::format("{}  {}, solved in {}",
                     !finished           ? "stopped "
                     : method_->steady() ? "steady  "
@@ -96,12 +107,18 @@ RunOutcome Run::operator()() {
         say(line);
     }
   }
+  if (done_before) tell_warnings();
   if (finished && hooks_.at_end) hooks_.at_end(method_->solver());
   return outcome(finished);
 }
 
 void Run::say(const std::string& text) const {
   if (!hooks_.brief) job_.console.line(text);
+}
+
+/// Those of a level are held back for as long as another level may cure them.
+void Run::tell_warnings() {
+  if (!hooks_.silent_warnings) warnings_.release();
 }
 
 bool Run::prepare() {
@@ -137,15 +154,16 @@ void Run::open_folder(const std::optional<Json>& checkpoint) {
   summarise("running");
 }
 
-/// False if it stopped before the end.
-bool Run::march(bool resumed) {
+Run::Ending Run::march(bool resumed) {
+  constexpr double longest_trial = 1;  // in the seconds of `Method::work`
+  Refiner* const refiner = hooks_.refiner;
   const long first_step = method_->measure().step;
   MonitorObserver monitor(warnings_);
   ProgressObserver progress(problem_, job_.console, method_->measure().time);
   CheckpointObserver checkpoints(
       problem_, job_, folder_, method_->measure(), resumed,
       [&] { return checkpoint_description(); }, poll_);
-  std::vector<Observer*> observers{&monitor};
+  std::vector<Observer*> observers;
   std::optional<StateObserver> states;
   if (history_ && frames_) {
     observers.insert(observers.end(), {&*history_, &*frames_,
@@ -154,18 +172,34 @@ bool Run::march(bool resumed) {
   if (hooks_.observer != nullptr) observers.push_back(hooks_.observer);
   observers.insert(observers.end(), {&progress, &checkpoints});
 
-  for (;; advance(checkpoints)) {
+  for (;;) {
     poll_.settle(job_.ranks);
+    monitor.observe(*method_);
+    if (refiner != nullptr && !refiner->goes_on(*method_, warnings_.all()))
+      return Ending::superseded;
+    if (refiner == nullptr || refiner->size_is_final()) tell_warnings();
     for (Observer* observer : observers) observer->observe(*method_);
-    if (checkpoints.stopping()) return false;
+    if (checkpoints.stopping()) return Ending::stopped;
     if (at_end(problem_, *method_)) break;
+    if (hooks_.trial && method_->work() > longest_trial &&
+        method_->measure().time < problem_.times().end / 2)
+      return Ending::stopped;
+    if (!advance(checkpoints)) return Ending::superseded;
   }
   if (history_) history_->check();
   monitor.conclude(problem_, *method_);
-  if (!problem_.output.errors || !method_->states_errors()) return true;
-  if (estimate_errors(method_->measure().step > first_step)) return true;
-  checkpoints.save(*method_);
-  return false;
+  const bool needs_errors =
+      problem_.output.errors || (refiner != nullptr && !refiner->size_is_final());
+  if (needs_errors && method_->states_errors() &&
+      !estimate_errors(method_->measure().step > first_step)) {
+    checkpoints.save(*method_);
+    return Ending::stopped;
+  }
+  if (refiner != nullptr && !refiner->accepts(*method_, errors_, warnings_))
+    return Ending::superseded;
+  if (!problem_.output.errors) errors_.reset();
+  if (errors_ && folder_ != nullptr) folder_->write(errors_name, errors_table(*errors_));
+  return Ending::finished;
 }
 
 /// False if the job had to stop. The estimate is not saved in parts, so a job that has had nothing
@@ -175,11 +209,11 @@ bool Run::estimate_errors(bool took_steps) {
   errors_ = method_->estimate_errors(
       warnings_, [&] { return job_.ranks.any(took_steps ? job_.stop.due() : job_.stop.asked()); });
   error_seconds_ = watch.seconds();
-  if (errors_ && folder_ != nullptr) folder_->write(errors_name, errors_table(*errors_));
   return errors_.has_value();
 }
 
-void Run::advance(CheckpointObserver& checkpoints) {
+/// False if the step failed, and the refiner has chosen another level.
+bool Run::advance(CheckpointObserver& checkpoints) {
   const Stopwatch watch;
   const Traffic before = job_.ranks.traffic();
   try {
@@ -187,6 +221,10 @@ void Run::advance(CheckpointObserver& checkpoints) {
     method_->advance();
     method_->set_poll(nullptr);
   } catch (const SolverFailure& failure) {
+    if (hooks_.refiner != nullptr && !hooks_.refiner->size_is_final()) {
+      hooks_.refiner->failed();
+      return false;
+    }
     if (folder_ == nullptr) throw;
     checkpoints.save(*method_);
     summarise("failed", failure.what());
@@ -199,6 +237,7 @@ void Run::advance(CheckpointObserver& checkpoints) {
   traffic_.reduced_bytes += after.reduced_bytes - before.reduced_bytes;
   traffic_.messages += after.messages - before.messages;
   traffic_.message_bytes += after.message_bytes - before.message_bytes;
+  return true;
 }
 
 Json Run::checkpoint_description() {
@@ -206,11 +245,15 @@ Json Run::checkpoint_description() {
   history_->history().sync();
   Json tally = diagnostic_details(warnings_.all());
   tally["solve_seconds"] = solve_seconds_;
-  return {{"case", to_toml(problem_)},
-          {"identity", identity_},
-          {"stepping", stepping_of(problem_)},
-          {"frame_times", frames_.value().times()},
-          {"tally", tally}};
+  Json description{{"case", to_toml(problem_)},
+                   {"identity", identity_},
+                   {"stepping", stepping_of(problem_)},
+                   {"frame_times", frames_.value().times()},
+                   {"tally", tally}};
+  if (hooks_.refiner != nullptr)
+    description.update(
+        {{"refinement", hooks_.refiner->details()}, {"level", hooks_.refiner->progress()}});
+  return description;
 }
 
 /// The part of the summary that a rank knows without asking the others.
@@ -228,6 +271,7 @@ void Run::summarise(std::string_view status, const std::string& error) {
   frames_->list_all();
   Json details = progress_details();
   if (errors_) details.update(error_details(*errors_));
+  if (hooks_.refiner != nullptr) details["refinement"] = hooks_.refiner->details();
   details["steady"] = method_->steady();
   if (problem_.table) details["data"] = table_details(problem_);
   details.update(method_->details());

@@ -24,12 +24,15 @@ class Run {
   static std::vector<std::string> file_names(const Case& problem, const Method& method);
 
  private:
+  enum class Ending { finished, stopped, superseded };
+
   void say(const std::string& text) const;
   bool prepare();
   void open_folder(const std::optional<Json>& checkpoint);
-  bool march(bool resumed);
+  Ending march(bool resumed);
+  void tell_warnings();
   bool estimate_errors(bool took_steps);
-  void advance(CheckpointObserver& checkpoints);
+  bool advance(CheckpointObserver& checkpoints);
   Json checkpoint_description();
   Json progress_details() const;
   void summarise(std::string_view status, const std::string& error = {});

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "input/case_file.hpp"
+#include "refinement/refiner.hpp"
 #include "run/methods.hpp"
+#include "run/refined_run.hpp"
 #include "run/run.hpp"
 
 namespace mirrorflow {
@@ -46,17 +48,33 @@ RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks,
     if (!hooks.brief) job.console.note(note);
   }
   std::optional<OutputFolder> folder;
-  std::optional<StoredRun> stored;
   if (!job.output.empty()) folder.emplace(job.output, job.existing, job.ranks);
-  if (folder && job.resumes()) stored.emplace(*folder, problem, training);
+  return run_in(folder ? &*folder : nullptr, folder && job.resumes(), problem, job, hooks,
+                training);
+}
+
+RunOutcome run_in(OutputFolder* folder, bool resumes, const Case& problem, const Job& job,
+                  const RunHooks& hooks, const Training* training) {
+  std::optional<StoredRun> stored;
+  if (resumes) stored.emplace(*folder, problem, training);
+  if (stored && hooks.refiner != nullptr && hooks.refiner->asks_anew()) stored->reopen();
   if (stored && stored->finished()) {
     job.console.line(job.output.string() + " is already finished");
     if (const std::string change = stored->unapplied_change(); !change.empty())
       job.console.warning({Code::change_not_applied, {{"change", change}}});
     if (!hooks.at_end) return outcome_in(*stored->finished());
   }
-  return Run(problem, training, job, hooks, folder ? &*folder : nullptr,
-             stored ? &*stored : nullptr)();
+  std::optional<Run> run;
+  try {
+    require_method_fits(problem, job.ranks, training);
+    run.emplace(problem, training, job, hooks, folder, stored ? &*stored : nullptr);
+  } catch (const std::runtime_error&) {
+    // Another level may avoid the cause. If none does, the last one throws again.
+    if (hooks.refiner == nullptr || hooks.refiner->is_last() || stored) throw;
+    hooks.refiner->failed();
+    return RunOutcome{{}, 0, {}, true};
+  }
+  return (*run)();
 }
 
 RunResult run(const std::filesystem::path& case_file, const RunOptions& options) {
@@ -77,7 +95,7 @@ RunResult run(const std::filesystem::path& case_file, const RunOptions& options)
   CallbackObserver callback(options, ranks);
   const RunHooks hooks{.observer = options.watch ? &callback : nullptr};
   RunOutcome outcome =
-      run_case(load_on_all(case_file, options.overrides, options.parts, ranks), job, hooks);
+      run_refined(load_on_all(case_file, options.overrides, options.parts, ranks), job, hooks);
   for (const Diagnostic& each : outcome.diagnostics) {
     if (!each.is_note()) outcome.warnings.push_back(each.message());
   }

@@ -13,6 +13,7 @@ namespace mirrorflow {
 class InputFiles;
 class Method;
 class Observer;
+class Refiner;
 struct Training;
 
 /// Reads a case on every rank. If any cannot, all throw. A command that reads several cases keeps
@@ -28,15 +29,25 @@ struct RunHooks {
   bool brief = false;
   /// Its warnings are kept, and not printed.
   bool silent_warnings = false;
+  /// If the case is a level on the way from coarse to fine, this judges it.
+  Refiner* refiner = nullptr;
+  /// It stops once it proves too long to be solved without a folder.
+  bool trial = false;
 };
 
 struct RunOutcome : RunResult {
   double solve_seconds = 0;
   Diagnostics diagnostics{};  ///< in place of `warnings`, which only `run` puts into words
+  bool superseded = false;    ///< the refiner has chosen another level, and nothing else is set
 };
 
-/// The whole of `mirrorflow run`, or with a training of `mirrorflow train`. All ranks call it.
+/// Solves the case once, as it stands. With a training it is the whole of `mirrorflow train`. All
+/// ranks call it.
 RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks = {},
                     const Training* training = nullptr);
+
+/// The same in a folder that is open already, or null.
+RunOutcome run_in(OutputFolder* folder, bool resumes, const Case& problem, const Job& job,
+                  const RunHooks& hooks, const Training* training = nullptr);
 
 }  // namespace mirrorflow

@@ -1,0 +1,62 @@
+// One solution of a case on the way from coarse to fine, and the one that should follow it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "refinement/accuracy.hpp"
+
+namespace mirrorflow {
+
+class Marginals;
+
+/// Work is in the seconds of `Method::work`, with the estimate of the errors counted in.
+struct Level {
+  Settings keys;          ///< its `chosen_keys`
+  bool finished = false;  ///< or else it failed, or was given up
+  /// What put it in doubt, or ended it: the name of a diagnostic, or one of the causes below.
+  std::string cause{};
+  double work = 0;
+  double set_up_work = 0;
+  double whole_work = 0;  ///< to the end time, which is a forecast if it did not finish
+  Accuracy accuracy{};
+  /// The keys that its results call for, apart from its size.
+  Settings better_keys{};
+  /// On the mesh: with those keys, the cells along each axis that would be as accurate as it was.
+  std::vector<double> like_cells{};
+
+  bool met() const { return finished && cause.empty() && accuracy.met(); }
+};
+
+namespace cause {
+inline constexpr const char* too_slow = "too-slow";
+inline constexpr const char* failed = "failed";
+/// In a long run with noise, a tail at the wall may have led on to another well.
+inline constexpr const char* leak = "leak";
+}  // namespace cause
+
+/// Whether a wider box is the cure.
+bool calls_for_box(const std::string& cause);
+
+void to_json(Json& stored, const Level& level);
+void from_json(const Json& stored, Level& level);
+
+struct Plan {
+  Case level;
+  double work = 0;
+  /// That of the level that is expected to meet the tolerance, which may be a later one.
+  double last_work = 0;
+};
+
+/// The coarsest level of the case, whose method and coordinates are set.
+Case first_level(Case problem);
+
+/// Whether its frames are fine enough for a figure.
+bool suits_figures(const Case& level);
+
+/// The level to try after the given one of the case, with at most `most_work`. Empty if none would
+/// do better.
+std::optional<Plan> plan_after(const Case& problem, const Level& last, double most_work);
+
+}  // namespace mirrorflow

@@ -1,0 +1,58 @@
+#include "refinement/ways.hpp"
+
+#include <algorithm>
+
+#include "input/chosen_keys.hpp"
+#include "model/region.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// A key that only the mesh has is obeyed by using the mesh.
+bool may_use_points(const Case& problem) {
+  constexpr std::array of_mesh{"scheme.method",     "scheme.order", "scheme.limiter",
+                               "scheme.cfl",        "scheme.drift", "scheme.integrator",
+                               "scheme.max_peclet", "mesh.grading", "mesh.focus"};
+  const auto given = [&](const char* key) { return problem.refine.gives(key); };
+  // With noise the density stays smooth, and points gain digits far too slowly.
+  return chooses_size(problem) && problem.model().energy.temperature == 0 &&
+         problem.steps.method == TimeMethod::march && std::ranges::none_of(of_mesh, given) &&
+         (problem.domain().box || !given("mesh.coordinates"));
+}
+
+std::vector<Coordinates> open_coordinates(const Case& problem) {
+  const Model& model = problem.model();
+  const Potential& potential = *model.potential;
+  if (problem.domain().box || problem.refine.gives("mesh.coordinates") || potential.quadratic() ||
+      (model.parameters == 3 && !potential.separable()))
+    return {problem.mesh.coordinates};
+  // Without noise the velocity is that of ω. With it the density tends to one that is smooth in θ,
+  // unless θ has a boundary, which ω puts at infinity. An interaction's FFT needs θ.
+  const bool unbounded = is_everything(
+      model.parameters, [&](std::span<const double> theta) { return potential.contains(theta); });
+  const bool primal = !chooses_size(problem) ||
+                      (unbounded && (model.energy.temperature > 0 || model.energy.interaction));
+  return primal ? std::vector{Coordinates::primal, Coordinates::mirror}
+                : std::vector{Coordinates::mirror, Coordinates::primal};
+}
+
+}  // namespace
+
+std::vector<Case> ways_to_solve(const Case& problem) {
+  if (problem.scheme.on_points()) return {problem};
+  std::vector<Case> ways;
+  for (const Coordinates coordinates : open_coordinates(problem))
+    ways.emplace_back(problem).mesh.coordinates = coordinates;
+  if (!may_use_points(problem)) return ways;
+  // A point stays a point, which no mesh resolves.
+  const auto place = problem.model().initial->point() ? ways.begin() : ways.end();
+  ways.insert(place, problem)->scheme.method = SchemeMethod::characteristics;
+  return ways;
+}
+
+bool same_way(const Case& one, const Case& other) {
+  return one.scheme.method == other.scheme.method &&
+         (one.scheme.on_points() || one.mesh.coordinates == other.mesh.coordinates);
+}
+
+}  // namespace mirrorflow

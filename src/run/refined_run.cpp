@@ -1,0 +1,84 @@
+#include "run/refined_run.hpp"
+
+#include "input/chosen_keys.hpp"
+#include "mesh/partition.hpp"
+#include "output/checkpoint.hpp"
+#include "refinement/refiner.hpp"
+#include "run/methods.hpp"
+#include "run/resume.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// The summary, or else the newest checkpoint's description. Null if neither says what was solved.
+Json stored_record(const OutputFolder& folder) {
+  const std::optional<Json> summary = read_summary(folder, "run");
+  Json record = summary && summary->contains("identity") ? *summary : Json();
+  for (const std::string& name : checkpoint_names) {
+    if (!folder.has(name)) continue;
+    const std::optional<Json> description = read_description(folder.path() / name, folder.ranks());
+    if (!description) continue;
+    if (record.is_null()) record = *description;
+    record["frame_times"] = description->value("frame_times", Json::array());
+    break;
+  }
+  return record;
+}
+
+/// Solves a level and writes nothing. False if it must be solved again in the folder: as the
+/// result, or so that it can be saved.
+bool try_level(Refiner& refiner, const Job& job, const RunHooks& hooks) {
+  const Case level = refiner.level();
+  // A mesh that is too small for all the ranks is solved by each of them alone.
+  const bool shared =
+      level.scheme.on_points() || Partition::exists(level.mesh.cells, job.ranks.size());
+  const Communicator ranks = shared ? job.ranks : Communicator::self();
+  Console silent(ranks, true);
+  // However little time a job has, it gets as far as a level that it can save.
+  const StopRule stop{shared ? job.stop.signalled : nullptr};
+  const Job trial{ranks, silent, {}, Existing::refuse, stop, job.shared};
+  const RunHooks quiet{.brief = true,
+                       .silent_warnings = true,
+                       .refiner = &refiner,
+                       .trial = shared && hooks.observer == nullptr};
+  return run_in(nullptr, false, level, trial, quiet).superseded;
+}
+
+}  // namespace
+
+RunOutcome run_refined(const Case& problem, const Job& job, const RunHooks& hooks) {
+  require_solvable(problem);
+  for (const std::string& note : problem.notes) {
+    if (!hooks.brief) job.console.note(note);
+  }
+  std::optional<OutputFolder> folder;
+  if (!job.output.empty()) folder.emplace(job.output, job.existing, job.ranks);
+  Refiner refiner(problem, job);
+  RunHooks own = hooks;
+  own.refiner = &refiner;
+
+  const Json record = folder && job.resumes() ? stored_record(*folder) : Json();
+  bool resumes = folder && job.resumes();
+  if (record.contains("refinement")) {
+    refiner.resume(record, record.value("frame_times", std::vector<double>()));
+  } else if (!record.is_null()) {
+    // An earlier release's run, or a study's, goes on at the size that it has.
+    return run_in(&*folder, true, with_chosen(problem, record.at("identity").get<Settings>()), job,
+                  hooks);
+  } else if (resumes) {
+    const StoredRun nothing_lost(*folder, problem);
+    resumes = folder->has(checkpoint_names[0]) || folder->has(checkpoint_names[1]);
+  }
+
+  for (;; resumes = false) {
+    const bool watched = hooks.observer != nullptr && chooses_size(problem) && !refiner.is_last();
+    const bool written = resumes || (refiner.worth_writing() && !watched);
+    if (!written && try_level(refiner, job, hooks)) continue;
+    refiner.fit_ranks();
+    const Case level = refiner.level();
+    RunOutcome outcome = run_in(folder ? &*folder : nullptr, resumes, level, job, own);
+    if (!outcome.superseded) return outcome;
+  }
+}
+
+}  // namespace mirrorflow
