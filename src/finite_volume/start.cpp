@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/codes.hpp"
+#include "finite_volume/narrow_peaks.hpp"
 #include "finite_volume/narrow_start.hpp"
 #include "finite_volume/remap.hpp"
 #include "mesh/integrate.hpp"
