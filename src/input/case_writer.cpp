@@ -87,6 +87,9 @@ Settings settings_of(const Case& problem) {
   settings["scheme.drift"] = word(words::drift, problem.scheme.drift);
   settings["scheme.max_peclet"] = number(problem.scheme.max_peclet);
   settings["field.method"] = word(words::field_method, problem.field.method);
+  // Earlier runs lack the key, and must keep their identity.
+  if (problem.field.precision != Precision::automatic)
+    settings["field.precision"] = word({"auto", "single", "double"}, problem.field.precision);
   add_if_set("field.tolerance", problem.field.tolerance);
   add_if_set("field.quadrature", problem.field.quadrature);
   add_if_set("refine.tolerance", problem.refine.tolerance);

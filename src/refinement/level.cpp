@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/codes.hpp"
+#include "core/text.hpp"
 #include "input/chosen_keys.hpp"
 #include "model/stored_start.hpp"
 
@@ -54,10 +55,7 @@ bool has_fixed_points(const Case& level) {
 /// By what factor the error that the size leaves should fall. There is no use in taking it far
 /// below a part that the case's own keys hold up.
 double size_excess(const Case& problem, const Accuracy& accuracy) {
-  const auto gives = [&](const char* key) { return problem.refine.gives(key); };
-  const double held = (gives("time.tolerance") ? accuracy.steps : 0) +
-                      (gives("field.quadrature") || gives("field.tolerance") ? accuracy.field : 0) +
-                      (problem.domain().box ? accuracy.box : 0);
+  const double held = error_of_given_keys(problem, accuracy);
   const double others = accuracy.steps + accuracy.field + accuracy.box;
   return accuracy.size / (held > 0.8 ? held : 0.85 - std::min(others, 0.35));
 }
@@ -137,6 +135,20 @@ class Sizes {
 
 bool calls_for_box(const std::string& cause) {
   return is(cause, Code::wall) || is(cause, Code::start_cut_off) || cause == cause::leak;
+}
+
+bool calls_for_cells(const std::string& cause) {
+  constexpr std::array codes{Code::too_thin,         Code::collapse,   Code::rise,
+                             Code::balance,          Code::distortion, Code::start_too_coarse,
+                             Code::coarse_run_failed};
+  return std::ranges::count(codes, code_named(cause)) > 0;
+}
+
+double error_of_given_keys(const Case& problem, const Accuracy& accuracy) {
+  const auto gives = [&](const char* key) { return problem.refine.gives(key); };
+  return (gives("time.tolerance") ? accuracy.steps : 0) +
+         (gives("field.quadrature") || gives("field.tolerance") ? accuracy.field : 0) +
+         (problem.domain().box ? accuracy.box : 0);
 }
 
 void to_json(Json& stored, const Level& level) {

@@ -9,8 +9,6 @@
 
 namespace mirrorflow {
 
-class Marginals;
-
 /// Work is in the seconds of `Method::work`, with the estimate of the errors counted in.
 struct Level {
   Settings keys;          ///< its `chosen_keys`
@@ -38,6 +36,11 @@ inline constexpr const char* leak = "leak";
 
 /// Whether a wider box is the cure.
 bool calls_for_box(const std::string& cause);
+/// Whether narrower cells are.
+bool calls_for_cells(const std::string& cause);
+
+/// The part of the error that keys of the case hold up.
+double error_of_given_keys(const Case& problem, const Accuracy& accuracy);
 
 void to_json(Json& stored, const Level& level);
 void from_json(const Json& stored, Level& level);

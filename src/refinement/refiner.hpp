@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "method/job.hpp"
-#include "refinement/level.hpp"
-#include "refinement/marginals.hpp"
+#include "refinement/assessment.hpp"
+#include "refinement/planner.hpp"
 
 namespace mirrorflow {
 
@@ -23,22 +23,15 @@ class Refiner {
   /// Whether the table [refine] differs from that run's.
   bool asks_anew() const { return asks_anew_; }
 
-  /// The case to be solved next.
-  const Case& level() const { return level_; }
-  /// Whether it is likely to be the last, or takes too long to be solved without checkpoints.
-  bool worth_writing() const;
+  const NextLevel& next() const { return next_; }
   /// Before it is written: gives it more cells, if it has too few for the job's ranks.
   void fit_ranks();
-  /// Whether it is solved to its end, whatever happens.
-  bool is_last() const { return last_; }
-  /// Whether no finer level can follow. Its warnings and failures are then the run's own.
+  /// Whether no finer level can follow it. Its warnings and failures are then the run's own.
   bool size_is_final() const;
 
-  /// The level is set up, with these choices. It starts at time zero, unless `restore` follows.
-  void begin(const Case& with_choices, Method& method, const Communicator& ranks);
-  /// Of the state within the level, for a checkpoint.
-  Json progress() const;
-  void restore(const Json& progress);
+  /// It is set up, with these choices, and is at time zero.
+  void begin(const Case& with_choices, const Method& method, const Communicator& ranks);
+  Assessment& assessment() { return assessment_.value(); }
 
   /// After every step. False if the level is given up, and another is to be solved.
   bool goes_on(Method& method, const Diagnostics& found);
@@ -53,38 +46,19 @@ class Refiner {
   Json details() const;
 
  private:
-  struct Progress {
-    Columns first;
-    double boundary_mass = 0;  // the most
-    Marginals marginals;
-  };
-
-  double spent() const;
-  std::vector<Case> untried() const;
   std::string doubt(const Method& method, const Diagnostics& found) const;
-  double tail(const Record& record) const;
-  Level assess(Method& method, std::string cause, const std::optional<ErrorBounds>& bounds);
   bool move_on(Level done);
-  void choose(const Plan& plan, bool has_rival);
-  std::optional<std::size_t> best() const;
   void warn_if_missed(Warnings& warnings) const;
 
   Case problem_;
   const Job& job_;
-  Communicator ranks_;  // that solve the level
   Json request_;
-  std::vector<double> kept_times_;
-  std::vector<Level> levels_;
-  std::optional<Level> result_;
-  Case level_;
-  Case set_up_;  // the level with the set-up's choices
-  double set_up_work_ = 0;
-  double forecast_ = 0;
-  double most_work_ = HUGE_VAL;
-  bool promising_ = false;
-  bool last_ = false;
   bool asks_anew_ = false;
-  Progress progress_;
+  std::vector<double> kept_times_;
+  std::vector<Level> earlier_;
+  NextLevel next_;
+  std::optional<Assessment> assessment_;
+  std::optional<Level> result_;
 };
 
 }  // namespace mirrorflow

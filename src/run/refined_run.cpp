@@ -28,7 +28,7 @@ Json stored_record(const OutputFolder& folder) {
 /// Solves a level and writes nothing. False if it must be solved again in the folder: as the
 /// result, or so that it can be saved.
 bool try_level(Refiner& refiner, const Job& job, const RunHooks& hooks) {
-  const Case level = refiner.level();
+  const Case level = refiner.next().level;
   // A mesh that is too small for all the ranks is solved by each of them alone.
   const bool shared =
       level.scheme.on_points() || Partition::exists(level.mesh.cells, job.ranks.size());
@@ -71,11 +71,11 @@ RunOutcome run_refined(const Case& problem, const Job& job, const RunHooks& hook
   }
 
   for (;; resumes = false) {
-    const bool watched = hooks.observer != nullptr && chooses_size(problem) && !refiner.is_last();
-    const bool written = resumes || (refiner.worth_writing() && !watched);
+    const bool watched = hooks.observer != nullptr && chooses_size(problem) && !refiner.next().last;
+    const bool written = resumes || (refiner.next().worth_writing && !watched);
     if (!written && try_level(refiner, job, hooks)) continue;
     refiner.fit_ranks();
-    const Case level = refiner.level();
+    const Case level = refiner.next().level;
     RunOutcome outcome = run_in(folder ? &*folder : nullptr, resumes, level, job, own);
     if (!outcome.superseded) return outcome;
   }

@@ -72,7 +72,7 @@ RunOutcome Run::operator()() {
       stored_ != nullptr ? stored_->restore(*method_, warnings_) : std::nullopt;
   if (checkpoint) solve_seconds_ = checkpoint->at("tally").value("solve_seconds", 0.0);
   if (checkpoint && checkpoint->contains("level") && hooks_.refiner != nullptr)
-    hooks_.refiner->restore(checkpoint->at("level"));
+    hooks_.refiner->assessment().restore(checkpoint->at("level"));
   const bool done_before = checkpoint && stored_->finished() &&
                            method_->measure().time == stored_->finished()->at("final").at("time");
   bool finished = done_before || prepare();
@@ -105,6 +105,11 @@ RunOutcome Run::operator()() {
     if (errors_) {
       for (const std::string& line : error_lines(problem_.model(), method_->measure(), *errors_))
         say(line);
+    }
+    for (const std::string name : {"test_risk", "accuracy", "test_accuracy"}) {
+      const double value = value_in(method_->row(), name);
+      if (!std::isnan(value) && !(errors_ && name == "test_risk"))
+        say(fmt::format("{:9} {:.6g}", name, value));
     }
   }
   if (done_before) tell_warnings();
@@ -251,8 +256,8 @@ Json Run::checkpoint_description() {
                    {"frame_times", frames_.value().times()},
                    {"tally", tally}};
   if (hooks_.refiner != nullptr)
-    description.update(
-        {{"refinement", hooks_.refiner->details()}, {"level", hooks_.refiner->progress()}});
+    description.update({{"refinement", hooks_.refiner->details()},
+                        {"level", hooks_.refiner->assessment().progress()}});
   return description;
 }
 

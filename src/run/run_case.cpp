@@ -70,7 +70,7 @@ RunOutcome run_in(OutputFolder* folder, bool resumes, const Case& problem, const
     run.emplace(problem, training, job, hooks, folder, stored ? &*stored : nullptr);
   } catch (const std::runtime_error&) {
     // Another level may avoid the cause. If none does, the last one throws again.
-    if (hooks.refiner == nullptr || hooks.refiner->is_last() || stored) throw;
+    if (hooks.refiner == nullptr || hooks.refiner->next().last || stored) throw;
     hooks.refiner->failed();
     return RunOutcome{{}, 0, {}, true};
   }

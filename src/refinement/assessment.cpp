@@ -1,0 +1,129 @@
+#include "refinement/assessment.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "input/chosen_keys.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// An error in a variance is some hundred times the mass at a wall, and should be a small part of
+/// what is allowed.
+constexpr double tail_margin = 3e3;
+
+/// A tolerance of the steps or of the field that leaves a small part of the error allowed.
+double tightened(double tolerance, double error) {
+  return std::max(one_digit(tolerance * std::max(0.1 / error, 1e-3)), limits::time_tolerance);
+}
+
+}  // namespace
+
+Assessment::Assessment(const Case& asked, Case level, const Method& method, Communicator ranks)
+    : asked_field_(asked.field),
+      level_(std::move(level)),
+      ranks_(std::move(ranks)),
+      first_(bounded_columns(method.measure())),
+      set_up_work_(method.work()) {
+  require_columns(level_, method.measure());
+}
+
+Json Assessment::progress() const {
+  return {{"boundary_mass", boundary_mass_}, {"marginals", marginals_.to_json()}};
+}
+
+void Assessment::restore(const Json& progress) {
+  boundary_mass_ = progress.at("boundary_mass");
+  marginals_ = Marginals(progress.at("marginals"));
+}
+
+void Assessment::observe(Method& method) {
+  const Record& record = method.measure();
+  boundary_mass_ = std::max(boundary_mass_, record.boundary_mass);
+  if (!level_.scheme.on_points() && chooses_size(level_) &&
+      marginals_.wants(record, level_.times().end))
+    marginals_.add(method, ranks_);
+}
+
+/// The estimate repeats the run on coarser meshes, or on several sets of fewer points.
+double Assessment::work_of_steps(const Method& method) const {
+  return (method.work() - set_up_work_) * (level_.scheme.on_points() ? 2 : 1.4);
+}
+
+/// The mass that a slab of cells at a wall may hold. Noise tries the wall anew each time that it
+/// has crossed the density, and there may be a deeper well behind it.
+double Assessment::tail(const Record& record) const {
+  const double temperature = level_.model().energy.at(record.time).temperature;
+  double variance = HUGE_VAL;
+  for (std::size_t d = 0; d < record.mean.size(); ++d)
+    variance = std::min(variance, record.covariance[d * (record.mean.size() + 1)]);
+  const bool marches = level_.steps.method != TimeMethod::steady;
+  const double trials = marches && variance > 0 ? temperature * record.time / variance : 0;
+  return std::min(tolerance_of(level_), 1e-3) / std::max(tail_margin, 10 * trials);
+}
+
+void Assessment::improve_tolerances(const Accuracy& accuracy, std::span<const Level> earlier,
+                                    Case& better) const {
+  if (accuracy.steps > 0.25 && level_.steps.tolerance)
+    better.steps.tolerance = tightened(*level_.steps.tolerance, accuracy.steps);
+  if (accuracy.field <= 0.2) return;
+  if (level_.field.tolerance)
+    better.field.tolerance = tightened(*level_.field.tolerance, accuracy.field);
+  // The order that a tolerance chooses has a cap, which only an order that is given can pass.
+  const bool stuck = std::ranges::any_of(earlier, [&](const Level& other) {
+    return other.accuracy.field > 0.2 && accuracy.field > other.accuracy.field / 3;
+  });
+  if (const std::optional<int> order = level_.field.quadrature; order && stuck)
+    better.field.quadrature = std::min(3 * *order / 2 + 1, limits::quadrature_order * 3 / 4);
+}
+
+void Assessment::improve_mesh(Method& method, Level& found, Case& better) {
+  const bool free_box = !level_.domain().box;
+  const bool sized = chooses_size(level_);
+  double allowed = tail(method.measure());
+  if (free_box && found.cause.empty() && boundary_mass_ > tail_margin * allowed)
+    found.cause = cause::leak;
+  if (!sized && !calls_for_box(found.cause)) return;
+  if (found.accuracy.box > 0.2)
+    allowed = std::min(allowed, boundary_mass_ * 0.05 / found.accuracy.box);
+
+  marginals_.add(method, ranks_);
+  const Region box =
+      free_box ? marginals_.box(level_, allowed, sized && found.finished) : level_.mesh.box.value();
+  // Mass that has come to a wall is not where it will be.
+  if (calls_for_box(found.cause)) {
+    better.mesh.box = box;
+    found.like_cells.assign(level_.mesh.cells.begin(), level_.mesh.cells.end());
+    return;
+  }
+  better.mesh = marginals_.graded(level_, box, found.like_cells).mesh;
+}
+
+Level Assessment::conclude(Method& method, std::string cause,
+                           const std::optional<ErrorBounds>& bounds,
+                           std::span<const Level> earlier) {
+  const double steps = work_of_steps(method);
+  const double time = method.measure().time;
+  // Steps often grow, so the rest of the way is not taken to cost in proportion.
+  const double ahead = bounds || time == 0 ? 1 : std::min(level_.times().end / time, 8.0);
+  Level found{.keys = chosen_keys(level_),
+              .finished = bounds.has_value(),
+              .cause = std::move(cause),
+              .work = set_up_work_ + steps,
+              .set_up_work = set_up_work_};
+  found.whole_work =
+      set_up_work_ + steps * std::max(ahead, found.cause == cause::too_slow ? 3.0 : 1);
+  if (bounds) found.accuracy = accuracy_of(level_, method, first_, *bounds, ranks_);
+
+  Case better = level_;
+  better.field = asked_field_;
+  if (!found.accuracy.met() && chooses_size(level_))
+    improve_tolerances(found.accuracy, earlier, better);
+  if (!level_.scheme.on_points()) improve_mesh(method, found, better);
+  found.better_keys = chosen_keys(better);
+  return found;
+}
+
+}  // namespace mirrorflow

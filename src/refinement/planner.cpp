@@ -1,0 +1,163 @@
+#include "refinement/planner.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "input/chosen_keys.hpp"
+#include "refinement/ways.hpp"
+
+namespace mirrorflow {
+namespace {
+
+// In the seconds of `Method::work`.
+constexpr double work_of_budget = 40;
+/// Up to this much the mesh is kept, although points might be quicker.
+constexpr double affordable = 2;
+/// A level that costs less is not worth a trial of another way.
+constexpr double cheap = 0.5;
+constexpr std::size_t most_levels = 20;
+
+bool on_points(const Plan& plan) { return plan.level.scheme.on_points(); }
+
+class Planner {
+ public:
+  Planner(const Case& problem, std::span<const Level> levels)
+      : problem_(problem),
+        levels_(levels),
+        untried_(untried_ways(problem, levels)),
+        budget_(problem.refine.budget * work_of_budget) {
+    for (const Level& level : levels) {
+      spent_ += level.work;
+      if (level.finished && (best_ == nullptr || rank(level) <= rank(*best_))) best_ = &level;
+    }
+    if (levels.size() < most_levels) make_plans();
+  }
+
+  std::optional<NextLevel> operator()() const {
+    if (levels_.empty()) return begin(untried_.front());
+    const Level& latest = levels_.back();
+    if (!chooses_size(problem_)) {
+      if (!plans_.empty()) return follow(plans_.front());
+      if (!untried_.empty() && !calls_for_box(latest.cause)) return begin(untried_.front());
+    } else if (const Plan* plan = good_plan()) {
+      return follow(*plan);
+    } else if (!untried_.empty()) {
+      return begin(next_way());
+    } else if (!plans_.empty()) {
+      return follow(plans_.front());
+    }
+    if (best_ == &latest) return std::nullopt;
+    return NextLevel{.level = last_resort(), .last = true};
+  }
+
+ private:
+  static std::tuple<bool, int, double> rank(const Level& level) {
+    return {!level.cause.empty(), level.accuracy.unbounded, std::max(level.accuracy.error, 1.0)};
+  }
+
+  /// The next level of each way that has been tried, by the work that it takes to the tolerance.
+  void make_plans() {
+    std::vector<Case> seen;
+    for (const Level& level : levels_ | std::views::reverse) {
+      const Case way = with_chosen(problem_, level.keys);
+      if (std::ranges::any_of(seen, [&](const Case& other) { return same_way(way, other); }))
+        continue;
+      seen.push_back(way);
+      std::optional<Plan> plan = plan_after(problem_, level, budget_ - spent_);
+      // A tolerance that is far out of reach does not get the whole budget.
+      if (plan && plan->last_work > 4 * budget_ && best_ != nullptr && best_->cause.empty())
+        plan = plan_after(problem_, level, budget_ / 4 - spent_);
+      if (plan && (plan->work <= budget_ - spent_ || best_ == nullptr || level.met() ||
+                   !chooses_size(problem_)))
+        plans_.push_back(std::move(*plan));
+    }
+    std::ranges::stable_sort(plans_, {}, &Plan::last_work);
+  }
+
+  bool points_left() const {
+    return std::ranges::any_of(untried_, [](const Case& way) { return way.scheme.on_points(); });
+  }
+
+  /// Whether the density has been thinner than a cell on so many meshes.
+  bool was_thin(int meshes) const {
+    return std::ranges::count_if(levels_, [](const Level& level) {
+             return calls_for_cells(level.cause) || level.accuracy.unbounded > 0;
+           }) >= meshes;
+  }
+
+  /// One beside which no other way needs trying.
+  const Plan* good_plan() const {
+    if (plans_.empty()) return nullptr;
+    const Plan& first = plans_.front();
+    if (levels_.back().met() || (on_points(first) && first.last_work <= budget_ / 2)) return &first;
+    // Without noise a density that is too thin for two meshes mostly goes on thinning.
+    if (on_points(first) || (points_left() && was_thin(2))) return nullptr;
+    const bool mesh_next = !untried_.empty() && !next_way().scheme.on_points();
+    return first.last_work <= (mesh_next ? cheap : affordable) ? &first : nullptr;
+  }
+
+  /// A density that is thin in θ is so in ω too.
+  const Case& next_way() const {
+    return points_left() && was_thin(1) ? untried_.back() : untried_.front();
+  }
+
+  NextLevel begin(const Case& way) const { return follow({first_level(way)}); }
+
+  NextLevel follow(const Plan& plan) const {
+    const bool expected = suits_figures(plan.level) && plan.last_work <= plan.work;
+    NextLevel next{plan.level, expected || plan.work > affordable};
+    if (!chooses_size(problem_)) return next;
+    // The first level of a way has no forecast, and the way that it would leave is cut short too.
+    if (plans_.size() + untried_.size() > 1) {
+      next.most_work = std::max(4 * plan.work, on_points(plan) ? affordable : cheap / 2);
+    } else if (best_ != nullptr) {
+      next.most_work = std::max(budget_ - spent_, 2 * plan.work);
+    }
+    return next;
+  }
+
+  /// With nothing to show, the case is solved as it stands, and says itself what is wrong.
+  Case last_resort() const {
+    if (best_ != nullptr) return with_chosen(problem_, best_->keys);
+    if (problem_.scheme.on_points()) return first_level(problem_);
+    for (const Level& level : levels_ | std::views::reverse) {
+      if (!chooses_size(problem_) && calls_for_box(level.cause))
+        return with_chosen(problem_, level.keys);
+    }
+    return problem_;
+  }
+
+  const Case& problem_;
+  std::span<const Level> levels_;
+  std::vector<Case> untried_;
+  double budget_;
+  double spent_ = 0;
+  const Level* best_ = nullptr;  // of those that finished
+  std::vector<Plan> plans_;
+};
+
+}  // namespace
+
+std::vector<Case> untried_ways(const Case& problem, std::span<const Level> levels) {
+  std::vector<Case> ways = ways_to_solve(problem);
+  for (const Level& level : levels) {
+    const Case tried = with_chosen(problem, level.keys);
+    // Points are as blind to a jump in V as the mesh, but would not say so.
+    const bool jump = code_named(level.cause) == Code::jump;
+    std::erase_if(ways, [&](const Case& way) { return jump || same_way(way, tried); });
+  }
+  return ways;
+}
+
+std::optional<NextLevel> next_level(const Case& problem, std::span<const Level> levels) {
+  if (!levels.empty() && levels.back().finished) {
+    const Level& latest = levels.back();
+    const bool good = chooses_size(problem)
+                          ? latest.met() && suits_figures(with_chosen(problem, latest.keys))
+                          : latest.cause.empty();
+    if (good) return std::nullopt;
+  }
+  return Planner(problem, levels)();
+}
+
+}  // namespace mirrorflow
