@@ -11,8 +11,10 @@
 namespace mirrorflow {
 namespace {
 
+constexpr long usual_scramblings = 8;
+
 long usual_points(const Model& model) {
-  if (model.energy.interaction) return 4096;  // its cost goes as the square of a set's size
+  if (model.energy.interaction) return 4096;  // its cost goes as the square of their number
   return static_cast<long>(std::bit_floor(std::min(16384U, (1U << 22) / model.parameters)));
 }
 
@@ -51,17 +53,6 @@ void suit_mesh_to_dimension(const Section& document, CaseDraft& problem) {
   if (mesh.coordinates == Coordinates::mirror) problem.output.fields.emplace_back("mirror_density");
 }
 
-/// The sets of an earlier run go on as they are, or with their first points.
-void carry_sets_on(const Section& section, const StoredPoints& stored) {
-  const auto sets = static_cast<long>(stored.points().sets);
-  const long each = static_cast<long>(stored.size()) / sets;
-  const long kept = section.integer("scramblings", 1, limits::scramblings, sets);
-  section.require(kept <= sets, "scramblings",
-                  fmt::format("at most the {} of initial.folder", sets));
-  section.require(section.positive("points", kept * each) < kept * (each + 1), "points",
-                  fmt::format("at most the {} of initial.folder", kept * each));
-}
-
 }  // namespace
 
 void read_method(const Section& document, CaseDraft& problem) {
@@ -69,27 +60,26 @@ void read_method(const Section& document, CaseDraft& problem) {
   const Model& model = problem.model();
   SchemeSettings& scheme = problem.scheme;
   const StoredPoints* stored = stored_points(*model.initial);
-  scheme.method = read_enum(section, "method", words::scheme_method,
-                            model.parameters <= most_mesh_dimensions && stored == nullptr
-                                ? SchemeMethod::upwind
-                                : SchemeMethod::characteristics);
-  if (stored != nullptr && stored->points().sets > 1) carry_sets_on(section, *stored);
+  Names methods = words::scheme_method;
+  methods.emplace_back("auto");
+  const std::size_t chosen = section.choice("method", methods, methods.size() - 1);
+  const bool meshed = model.parameters <= most_mesh_dimensions && stored == nullptr;
+  scheme.method = chosen + 1 < methods.size() ? static_cast<SchemeMethod>(chosen)
+                  : meshed                    ? SchemeMethod::upwind
+                                              : SchemeMethod::characteristics;
+  // The points of an earlier run go on as they are, or its first ones do.
+  const long kept =
+      stored != nullptr && stored->points().of_limit ? static_cast<long>(stored->size()) : 0;
   scheme.points =
       section.integer("points", 1, static_cast<long>(limits::particle_numbers) / model.parameters,
-                      usual_points(model));
-  // Sets of fewer points have a bias that their scatter does not show.
-  // With fewer sets, Student's interval would be far wider than the error.
-  const long usual = std::min(scheme.points < 1024 ? 8L : 16L, scheme.points);
-  scheme.scramblings = static_cast<int>(
-      section.integer("scramblings", 1, std::min(scheme.points, limits::scramblings), usual));
+                      kept > 0 ? kept : usual_points(model));
+  section.require(kept == 0 || scheme.points <= kept, "points",
+                  fmt::format("at most the {} of initial.folder", kept));
+  scheme.scramblings =
+      static_cast<int>(section.integer("scramblings", 1, limits::scramblings, usual_scramblings));
   scheme.seed = section.integer("seed", 0, limits::seed, 0);
   if (!scheme.on_points()) return suit_mesh_to_dimension(document, problem);
   require_characteristics(document, problem);
-  if (scheme.points % scheme.scramblings == 0) return;
-  problem.notes.push_back(
-      fmt::format("scheme.points is rounded down to {}, a multiple of the {} scramblings. A power "
-                  "of 2 is best.",
-                  scheme.points / scheme.scramblings * scheme.scramblings, scheme.scramblings));
 }
 
 }  // namespace mirrorflow

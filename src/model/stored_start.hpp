@@ -54,7 +54,7 @@ struct WeightedSets {
   bool of_limit = false;
 };
 
-/// A draw is one of the points. The characteristics carry several sets on as they are.
+/// A draw is one of the points. The characteristics carry those of a limit on as they are.
 class StoredPoints final : public InitialDensity {
  public:
   explicit StoredPoints(WeightedSets points);
@@ -67,7 +67,7 @@ class StoredPoints final : public InitialDensity {
   bool smooth() const override { return false; }
   std::optional<Region> support(double tail) const override;
   bool draw(Uniforms uniforms, Vector theta) const override;
-  bool has_density() const override { return points_.sets > 1 && !points_.log_densities.empty(); }
+  bool has_density() const override { return points_.of_limit && !points_.log_densities.empty(); }
   std::optional<std::vector<double>> point() const override;
 
  private:

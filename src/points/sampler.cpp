@@ -14,11 +14,13 @@ namespace mirrorflow {
 
 namespace {
 
-/// The first points of one of an earlier run's sets. A probe that asks for more gets them again.
+/// One of the parts of that size into which an earlier run's points divide, or the first points of
+/// one of its sets. A probe that asks for more gets them again.
 Sampler::Sample carried_on(const WeightedSets& stored, int set, std::size_t size,
                            const Communicator& ranks) {
   const std::size_t each = stored.weights.size() / stored.sets;
-  const auto place = [&](std::size_t k) { return set * each + k % each; };
+  const std::size_t stride = stored.sets > 1 ? std::max(each, size) : size;
+  const auto place = [&](std::size_t k) { return (set * stride + k) % stored.weights.size(); };
   double total = 0;
   for (std::size_t k = 0; k < size; ++k) total += stored.weights[place(k)];
   const auto [first, last] = ranks.share(size);
@@ -110,11 +112,15 @@ Points Sampler::random(std::uint64_t seed, std::size_t size, const Communicator&
   return thetas;
 }
 
+bool Sampler::carries_on() const {
+  const StoredPoints* stored = stored_points(*problem_.model().initial);
+  return stored != nullptr && stored->points().of_limit;
+}
+
 Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communicator& ranks) const {
   const Model& model = problem_.model();
-  if (const StoredPoints* stored = stored_points(*model.initial);
-      stored != nullptr && stored->points().sets > 1)
-    return carried_on(stored->points(), scrambling, size, ranks);
+  if (carries_on())
+    return carried_on(stored_points(*model.initial)->points(), scrambling, size, ranks);
   if (proposal_ || !strata_.empty() || problem_.domain().any_periodic() ||
       !is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {

@@ -37,6 +37,9 @@ class Sampler {
   /// so are those of a mixture with a rare component.
   Sample sobol(int scrambling, std::size_t size, const Communicator& ranks) const;
 
+  /// Whether the points are those of an earlier run's limit, and the scramblings are parts of them.
+  bool carries_on() const;
+
   RareParts rare_parts() const { return rare_; }
   void set_rare_parts(RareParts rare);
 

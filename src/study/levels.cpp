@@ -58,7 +58,6 @@ Case with_substeps(Case problem, int substeps) {
 
 Case with_points(Case problem, long points) {
   problem.scheme.points = points;
-  problem.scheme.scramblings = static_cast<int>(std::min<long>(problem.scheme.scramblings, points));
   return problem;
 }
 

@@ -6,6 +6,7 @@
 #include "core/limits.hpp"
 #include "mesh/partition.hpp"
 #include "method/method.hpp"
+#include "method/point_masses.hpp"
 #include "output/state.hpp"
 #include "run/run_case.hpp"
 #include "study/levels.hpp"
@@ -24,26 +25,6 @@ Case coarsened(Case problem) {
   }
   for (int& cells : problem.mesh.cells) cells /= 2;
   return problem;
-}
-
-/// This rank's points, or its cells as point masses in θ.
-std::pair<Points, std::vector<double>> point_masses(const Case& problem, State state,
-                                                    const Communicator& ranks) {
-  if (!state.mesh) return {std::move(state.points.thetas), std::move(state.points.weights)};
-  GridLines centres = state.mesh->edges;
-  for (std::vector<double>& line : centres) {
-    for (std::size_t k = 1; k < line.size(); ++k) line[k - 1] = (line[k - 1] + line[k]) / 2;
-    line.pop_back();
-  }
-  // A rank has an even share of the last direction.
-  const auto [first, last] = ranks.share(centres.back().size());
-  centres.back() = std::vector(centres.back().data() + first, centres.back().data() + last);
-  const Points points = tensor_points(centres);
-  Points thetas = points;
-  if (state.mesh->mirror)
-    problem.model().potential->inverse_gradient_many(points.size(), points.coordinates,
-                                                     thetas.coordinates);
-  return {std::move(thetas), std::move(state.mesh->masses)};
 }
 
 double potential_energy(const Case& problem, const Record& record) {

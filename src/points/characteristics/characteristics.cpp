@@ -6,6 +6,7 @@
 
 #include "mirrorflow/error.hpp"
 #include "output/state.hpp"
+#include "points/characteristics/error_estimate.hpp"
 #include "points/characteristics/mesh_frame.hpp"
 #include "points/characteristics/set_up.hpp"
 #include "points/particle_frames.hpp"
@@ -34,15 +35,24 @@ PointArrays<Number> stored_arrays(Sets& sets, std::span<Number> path) {
   return points;
 }
 
+int stored_sets(const Model& model, const Json& description) {
+  if (description.contains("sets")) return description.at("sets");
+  if (is_one_point(model) && !samples_data(model)) return 1;
+  return std::stoi(description.at("identity").at("scheme.scramblings").get<std::string>());
+}
+
 }  // namespace
 
 Characteristics::Characteristics(Case problem, Choices choices, const Communicator& ranks)
     : problem_(std::move(problem)),
       choices_(std::move(choices)),
       start_(problem_),
-      dynamics_(problem_, choose_resolution(problem_, start_, choices_), ranks, phases_),
-      integrator_(dynamics_, time_tolerance(dynamics_)) {
-  const bool finite = integrator_.restart(first_sets(dynamics_, start_));
+      dynamics_(std::make_unique<Dynamics>(problem_, choose_resolution(problem_, start_, choices_),
+                                           ranks, phases_)),
+      integrator_(std::make_unique<PointIntegrator>(*dynamics_, time_tolerance(*dynamics_))) {
+  if (problem_.model().energy.temperature > 0)
+    throw InputError("the characteristics take no energy.temperature: use \"upwind\" or train");
+  const bool finite = integrator_->restart(first_sets(*dynamics_, start_));
   if (finite) take_measurement();
   if (!finite || !std::isfinite(measure().energy)) {
     throw InputError(
@@ -50,34 +60,27 @@ Characteristics::Characteristics(Case problem, Choices choices, const Communicat
         "inside the region where the potential and the formulas are defined");
   }
   const Model& model = problem_.model();
-  if (model.parameters <= most_mesh_parameters && dynamics_.carries_density() &&
-      !dynamics_.cusped() && !model.energy.interaction && dynamics_.shares_examples() &&
+  if (model.parameters <= most_mesh_parameters && dynamics_->carries_density() &&
+      !dynamics_->cusped() && !model.energy.interaction &&
       stored_points(*model.initial) == nullptr) {
     path_ = {{0}, measurement_.predictions};
   }
 }
 
 void Characteristics::describe(const Say& say, Warnings& /*warnings*/) const {
-  const PointResolution& resolution = dynamics_.resolution();
-  const std::string points =
-      resolution.sets * resolution.set_size == 1
-          ? "1"
-          : fmt::format("{} in {} scrambling(s) of {}", resolution.sets * resolution.set_size,
-                        resolution.sets, resolution.set_size);
-  say(fmt::format("points    {}, with {} parameter(s), on {} rank(s); time.tolerance {:g}", points,
-                  problem_.model().parameters, dynamics_.ranks().size(),
-                  time_tolerance(dynamics_)));
+  say(fmt::format("points    {}, with {} parameter(s), on {} rank(s); time.tolerance {:g}",
+                  dynamics_->resolution().set_size, problem_.model().parameters,
+                  dynamics_->ranks().size(), time_tolerance(*dynamics_)));
   if (!problem_.model().data) return;
-  say(fmt::format("field     summed over {} examples{}", dynamics_.examples(0).size(),
-                  dynamics_.shares_examples() ? "" : ", which each scrambling draws anew"));
+  say(fmt::format("field     summed over {} examples", dynamics_->examples(0).size()));
 }
 
 void Characteristics::take_measurement() {
   // The points carry their densities on, so an entropy that is lost stays so.
   const bool lost = std::isnan(measure().entropy) && measure().step > 0;
-  measurement_ = measure_sets(dynamics_, integrator_);
+  measurement_ = measure_sets(*dynamics_, *integrator_);
   if (lost) measurement_.pooled.entropy = NAN;
-  samples_.note(measurement_);
+  log_.note(integrator_->state(), measure());
 }
 
 void Characteristics::extend_path() {
@@ -99,20 +102,20 @@ double Characteristics::speed_in_last_step() const {
   std::vector<double> after(before.size());
   for (std::size_t r = 0; r < sets().size(); ++r) {
     for (std::size_t k = 0; k < sets()[r].masses.size(); ++k) {
-      integrator_.previous_sets()[r].thetas.load(k, before);
+      integrator_->previous_sets()[r].thetas.load(k, before);
       sets()[r].thetas.load(k, after);
       double square = 0;
       for (std::size_t d = 0; d < before.size(); ++d) square += std::pow(after[d] - before[d], 2);
       sum += sets()[r].masses[k] * std::sqrt(square);
     }
   }
-  return dynamics_.ranks().sum(sum) / static_cast<double>(sets().size()) / measure().step_size;
+  return dynamics_->ranks().sum(sum) / static_cast<double>(sets().size()) / measure().step_size;
 }
 
 void Characteristics::advance() {
   const std::vector<double>& times = problem_.times().outputs;
-  integrator_.advance(*std::ranges::upper_bound(times, measure().time),
-                      problem_.steps.max_step.value_or(HUGE_VAL));
+  integrator_->advance(*std::ranges::upper_bound(times, measure().time),
+                       problem_.steps.max_step.value_or(HUGE_VAL));
   take_measurement();
   extend_path();
   if (!problem_.times().steady_tolerance) return;
@@ -122,7 +125,7 @@ void Characteristics::advance() {
 }
 
 void Characteristics::shorten_step(double time) {
-  integrator_.shorten_step(time);
+  integrator_->shorten_step(time);
   if (!path_.times.empty()) path_.times.back() = time;
   take_measurement();
   extend_path();
@@ -131,7 +134,7 @@ void Characteristics::shorten_step(double time) {
 /// A speed that grows may be an instability that has yet to show.
 bool Characteristics::steady() const {
   const std::optional<double>& wanted = problem_.times().steady_tolerance;
-  return wanted && slowing_ && speed_ < *wanted && !dynamics_.depends_on_time();
+  return wanted && slowing_ && speed_ < *wanted && !dynamics_->depends_on_time();
 }
 
 void Characteristics::monitor(Warnings& warnings) {
@@ -142,15 +145,18 @@ void Characteristics::monitor(Warnings& warnings) {
 
 std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
                                                             const std::function<bool()>& stop) {
-  return estimate_point_errors(dynamics_, start_, samples_, measurement_, sets(), warnings, stop);
+  return estimate_point_errors(*dynamics_, start_,
+                               log_.ending_with(integrator_->state(), measure()), measure(), sets(),
+                               warnings, stop);
 }
 
 Json Characteristics::save(const std::filesystem::path& file) const {
   const auto points = stored_arrays<const double>(sets(), path_.predictions);
-  Json description{{"checksum", write_points(file, points, dynamics_.ranks())},
-                   {"clock", nlohmann::json(integrator_.state())},
+  Json description{{"checksum", write_points(file, points, dynamics_->ranks())},
+                   {"clock", nlohmann::json(integrator_->state())},
                    {"path", {{"times", path_.times}, {"numbers", path_.predictions.size()}}},
-                   {"error_samples", samples_.to_json()},
+                   {"error_samples", log_.to_json()},
+                   {"sets", sets().size()},
                    {"speed", speed_},
                    {"slowing", slowing_},
                    {"entropy_lost", std::isnan(measure().entropy)},
@@ -161,18 +167,32 @@ Json Characteristics::save(const std::filesystem::path& file) const {
 
 bool Characteristics::restore(const std::filesystem::path& file, const Json& description) {
   start_.set_rare_parts(RareParts{description.at("rare_parts").get<bool>()});
-  PointSets stored = first_sets(dynamics_, start_);
+  // Earlier releases divided the points into sets that did not feel each other. Those go on so.
+  std::unique_ptr<Dynamics> divided;
+  if (PointResolution resolution = dynamics_->resolution();
+      (resolution.sets = stored_sets(problem_.model(), description)) !=
+      dynamics_->resolution().sets) {
+    resolution.set_size =
+        is_one_point(problem_.model()) ? 1 : problem_.scheme.points / resolution.sets;
+    resolution.own_examples = samples_data(problem_.model());
+    divided = std::make_unique<Dynamics>(problem_, resolution, dynamics_->ranks(), phases_);
+  }
+  PointSets stored = first_sets(divided ? *divided : *dynamics_, start_);
   PredictionHistory path{description.at("path").at("times").get<std::vector<double>>(), {}};
   path.predictions.resize(description.at("path").at("numbers"));
   if (!read_points(file, description.at("checksum"),
-                   stored_arrays<double>(stored, path.predictions), dynamics_.ranks()))
+                   stored_arrays<double>(stored, path.predictions), dynamics_->ranks()))
     return false;
   path_ = std::move(path);
-  integrator_.restart(std::move(stored),
-                      nlohmann::json(description.at("clock")).get<IntegratorState>());
-  measurement_ = measure_sets(dynamics_, integrator_);
+  if (divided) {
+    integrator_ = std::make_unique<PointIntegrator>(*divided, time_tolerance(*divided));
+    dynamics_ = std::move(divided);
+  }
+  integrator_->restart(std::move(stored),
+                       nlohmann::json(description.at("clock")).get<IntegratorState>());
+  measurement_ = measure_sets(*dynamics_, *integrator_);
   if (description.at("entropy_lost")) measurement_.pooled.entropy = NAN;
-  samples_ = ErrorSamples(description.at("error_samples"));
+  log_ = StepLog(description.at("error_samples"));
   speed_ = description.at("speed");
   slowing_ = description.at("slowing");
   if (description.contains("traced_until"))
@@ -182,8 +202,8 @@ bool Characteristics::restore(const std::filesystem::path& file, const Json& des
 
 std::optional<DensityTracer> Characteristics::density_tracer() const {
   if (path_.times.empty()) return std::nullopt;
-  DensityTracer tracer(dynamics_, start_, path_);
-  if (!traced_density(dynamics_, sets(), tracer)) return std::nullopt;
+  DensityTracer tracer(*dynamics_, start_, path_);
+  if (!traced_density(*dynamics_, sets(), tracer)) return std::nullopt;
   return tracer;
 }
 
@@ -196,11 +216,12 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
                                   const std::string& stem) {
   if (series.name == mesh_frames.name) {
     std::optional<MeshDensity> mesh;
-    if (!path_.times.empty()) mesh = traced_density(dynamics_, sets(), {dynamics_, start_, path_});
+    if (!path_.times.empty())
+      mesh = traced_density(*dynamics_, sets(), {*dynamics_, start_, path_});
     if (mesh) traced_until_ = measure().time;
     // A start may be too narrow for the cells, and spread. What has since grown thin stays so.
     if (!mesh && measure().step > 0) path_ = {};
-    if (!mesh) mesh = counted_density(dynamics_, sets());
+    if (!mesh) mesh = counted_density(*dynamics_, sets());
     return write_mesh_frame(problem_, *mesh, folder, stem);
   }
   const Points thetas = pooled_points(sets(), &PointSet::thetas);
@@ -209,8 +230,8 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
     problem_.model().potential->gradient_many(thetas.size(), thetas.coordinates,
                                               omegas.coordinates);
   PointValues values{{"weight", pooled_masses(sets())}};
-  for (std::size_t r = 0; r < sets().size() && dynamics_.carries_density(); ++r) {
-    const std::vector<double> logarithms = log_densities_in_theta(dynamics_, sets()[r]);
+  for (std::size_t r = 0; r < sets().size() && dynamics_->carries_density(); ++r) {
+    const std::vector<double> logarithms = log_densities_in_theta(*dynamics_, sets()[r]);
     std::vector<double>& all = values["log_density"];
     all.insert(all.end(), logarithms.begin(), logarithms.end());
   }
@@ -219,11 +240,11 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
 
 State Characteristics::state() {
   WeightedSets points{
-      pooled_points(sets(), &PointSet::thetas), pooled_masses(sets()), {}, sets().size()};
+      pooled_points(sets(), &PointSet::thetas), pooled_masses(sets()), {}, sets().size(), true};
   for (const PointSet& set : sets()) {
     // A later run takes its entropy from these alone, so they carry the set's correction.
-    const double correction = dynamics_.ranks().sum(set.entropy_correction);
-    for (const double logarithm : log_densities_in_theta(dynamics_, set))
+    const double correction = dynamics_->ranks().sum(set.entropy_correction);
+    for (const double logarithm : log_densities_in_theta(*dynamics_, set))
       points.log_densities.push_back(logarithm - correction);
   }
   return {std::move(points)};
@@ -232,23 +253,31 @@ State Characteristics::state() {
 std::vector<double> Characteristics::predict(std::span<const double> inputs) {
   const Unit& unit = *problem_.model().unit;
   return predictions_of(unit, {unit.inputs(), inputs}, pooled_points(sets(), &PointSet::thetas),
-                        pooled_masses(sets()), dynamics_.ranks());
+                        pooled_masses(sets()), dynamics_->ranks());
+}
+
+double Characteristics::work() const {
+  const PointResolution& resolution = dynamics_->resolution();
+  // Drawing the start and measuring each step cost about one more evaluation each.
+  const IntegratorState& state = integrator_->state();
+  return static_cast<double>((2 + state.evaluations + state.step / 2) * resolution.sets) *
+         seconds_an_evaluation(*dynamics_);
 }
 
 Json Characteristics::details() {
-  const IntegratorState& state = integrator_.state();
-  const PointResolution& resolution = dynamics_.resolution();
+  const IntegratorState& state = integrator_->state();
+  const PointResolution& resolution = dynamics_->resolution();
   Json details{{"method", "characteristics"},
                {"parameters", problem_.model().parameters},
                {"points", resolution.sets * resolution.set_size},
-               {"scramblings", resolution.sets},
-               {"time_tolerance", time_tolerance(dynamics_)},
+               {"scramblings", problem_.scheme.scramblings},
+               {"time_tolerance", time_tolerance(*dynamics_)},
                {"retaken_steps", state.retaken},
                {"implicit_steps", state.implicit_steps},
                {"evaluations", state.evaluations}};
   if (problem_.model().data)
-    details["field"] = {{"method", dynamics_.has_interpolated() ? "interpolated" : "direct"},
-                        {"examples", dynamics_.examples(0).size()}};
+    details["field"] = {{"method", dynamics_->has_interpolated() ? "interpolated" : "direct"},
+                        {"examples", dynamics_->examples(0).size()}};
   if (traced_until_) details["density_traced_until"] = *traced_until_;
   if (speed_ >= 0) details["steady_change"] = speed_;
   return details;

@@ -2,7 +2,8 @@
 
 #include "method/method.hpp"
 #include "points/characteristics/density_tracer.hpp"
-#include "points/characteristics/error_estimate.hpp"
+#include "points/characteristics/measure.hpp"
+#include "points/characteristics/step_log.hpp"
 
 namespace mirrorflow {
 
@@ -27,6 +28,7 @@ class Characteristics final : public Method {
   void write_frame(const Series& series, OutputFolder& folder, const std::string& stem) override;
   State state() override;
   std::vector<double> predict(std::span<const double> inputs) override;
+  double work() const override;
   Json details() override;
   Phases& phases() override { return phases_; }
 
@@ -34,7 +36,7 @@ class Characteristics final : public Method {
   std::optional<DensityTracer> density_tracer() const;
 
  private:
-  const PointSets& sets() const { return integrator_.sets(); }
+  const PointSets& sets() const { return integrator_->sets(); }
   void take_measurement();
   void extend_path();
   double speed_in_last_step() const;
@@ -43,10 +45,10 @@ class Characteristics final : public Method {
   const Case problem_;
   Choices choices_;
   Sampler start_;
-  Dynamics dynamics_;
-  PointIntegrator integrator_;
+  std::unique_ptr<Dynamics> dynamics_;
+  std::unique_ptr<PointIntegrator> integrator_;
   Measurement measurement_;
-  ErrorSamples samples_;
+  StepLog log_;
   PredictionHistory path_;  // empty once the density can no longer be traced
   std::optional<double> traced_until_;
   double speed_ = -1;  // in θ, if time.steady_tolerance asks for it

@@ -20,8 +20,7 @@ void negate(std::vector<double>& values) {
 
 std::vector<Samples> examples_of(const DataSource* data, const PointResolution& resolution) {
   if (data == nullptr) return {};
-  const bool sampled = !data->finite() && data->inputs() > most_tensor_inputs;
-  std::vector<Samples> examples(sampled ? resolution.sets : 1);
+  std::vector<Samples> examples(resolution.own_examples ? resolution.sets : 1);
   for (int set = 0; set < std::ssize(examples); ++set)
     examples[set] = data->quadrature(resolution.quadrature, set);
   return examples;

@@ -13,13 +13,28 @@ namespace mirrorflow {
 
 /// How many points there are, and how finely the data are summed.
 struct PointResolution {
-  int sets = 1;
+  int sets = 1;  ///< each of which moves under its own velocity
   std::size_t set_size = 1;
   int quadrature = 1;
   double interpolation = 0;  ///< the tolerance of the velocity through a lattice; 0 forbids one
   /// The points of a set on this rank, if that is not its even share.
   std::optional<std::size_t> mine{};
+  int first_scrambling = 0;
+  bool same_points = false;   ///< whether all the sets start from that scrambling
+  bool own_examples = false;  ///< whether each set has its own sample of the data
+
+  int scrambling(int set) const { return first_scrambling + (same_points ? 0 : set); }
 };
+
+/// Whether all the mass follows one characteristic.
+inline bool is_one_point(const Model& model) {
+  return model.initial->point() && model.energy.temperature == 0;
+}
+
+/// Whether the data are a distribution with too many inputs for a Gauss rule.
+inline bool samples_data(const Model& model) {
+  return model.data && !model.data->finite() && model.data->inputs() > most_tensor_inputs;
+}
 
 enum class Detail {
   velocity,
@@ -52,7 +67,6 @@ class Dynamics {
   const Communicator& ranks() const { return ranks_; }
   Phases& phases() const { return phases_; }
 
-  /// With many inputs, each set has a sample of the data's distribution of its own.
   bool shares_examples() const { return velocity_.shares_examples(); }
   const Samples& examples(int index) const { return velocity_.examples(index); }
 

@@ -1,234 +1,321 @@
 #include "points/characteristics/error_estimate.hpp"
 
 #include <algorithm>
-#include <boost/math/distributions/students_t.hpp>
+#include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "core/failure.hpp"
 #include "points/characteristics/beyond_points.hpp"
+#include "points/characteristics/measure.hpp"
+#include "points/characteristics/sampling_error.hpp"
 #include "points/characteristics/set_up.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// The chance that the scatter's part alone falls short, if the sets' values are normal.
-constexpr double chance_short = 1e-3;
-/// The normal quantile for that chance.
-constexpr double normal = 3.29;
-/// The sets that show the bias are smaller by this factor.
-constexpr std::size_t coarsening = 8;
-
-std::vector<double> bounded_values(const Record& record) {
-  std::vector<double> values;
-  for (const auto& column : bounded_columns(record)) values.push_back(column.second);
-  return values;
-}
-
-ErrorSample sample_of(const Measurement& found) {
-  ErrorSample sample{found.pooled.step, found.pooled.time, bounded_values(found.pooled)};
-  std::vector<std::vector<double>> sets;
-  sets.reserve(found.sets.size());
-  for (const Record& record : found.sets) sets.push_back(bounded_values(record));
-  sample.first_set = sets.front();
-  const auto count = static_cast<double>(sets.size());
-  for (std::size_t c = 0; c < sample.pooled.size(); ++c) {
-    double mean = 0;
-    double squares = 0;
-    for (const auto& values : sets) mean += values[c] / count;
-    for (const auto& values : sets) squares += std::pow(values[c] - mean, 2);
-    sample.means.push_back(mean);
-    sample.standard_errors.push_back(count > 1 ? std::sqrt(squares / (count - 1) / count) : 0);
-  }
-  return sample;
-}
-
-std::vector<double> numbers_in(const Json& array) {
-  std::vector<double> numbers;
-  for (const Json& entry : array) numbers.push_back(entry.is_number() ? entry.get<double>() : NAN);
-  return numbers;
-}
-
 Columns errors_beyond(const Dynamics& dynamics, const PointSets& sets) {
   const Model& model = dynamics.problem().model();
   Columns errors;
-  if (model.initial->point()) return errors;
+  if (is_one_point(model)) return errors;
   for (const auto& [name, formula] : model.observed)
     errors.emplace_back(name, error_beyond_points(formula, sets, dynamics.ranks()));
   return errors;
 }
 
+/// Independent sets that repeat the run's steps. They have a row for each mark with values.
 struct Rerun {
-  PointResolution resolution;
-  double tolerance;
-  bool halves_steps;  ///< that time.max_step or the samples' times set
+  struct Row {
+    std::vector<std::vector<double>> sets;  ///< the bounded values of each
+    Columns beyond{};                       ///< see `error_beyond_points`
+  };
+  std::vector<Row> rows;
+  double ratio = 1;  ///< the points of the run over those of a set
+
+  /// Of column c in row k.
+  Deviations about(double centre, std::size_t k, std::size_t c) const {
+    return k >= rows.size() ? Deviations() : Deviations(column(k, c), centre);
+  }
+  /// What its sets differ by from the first sets of another.
+  Deviations change_from(const Rerun& other, std::size_t k, std::size_t c) const {
+    if (rows.empty()) return {};
+    std::vector<double> values = column(k, c);
+    for (std::size_t r = 0; r < values.size(); ++r) values[r] -= other.rows[k].sets[r][c];
+    return {values, 0};
+  }
+  /// Of the other sets from the first.
+  Deviations about_first(std::size_t k, std::size_t c) const {
+    if (rows.empty()) return {};
+    const std::vector<double> values = column(k, c);
+    return {std::span(values).subspan(1), values.front()};
+  }
+  std::vector<double> column(std::size_t k, std::size_t c) const {
+    std::vector<double> values;
+    values.reserve(rows[k].sets.size());
+    for (const std::vector<double>& set : rows[k].sets) values.push_back(set[c]);
+    return values;
+  }
 };
 
-/// The samples of another run at the same times. Those after a failure are missing.
-std::optional<std::vector<ErrorSample>> repeat(const Dynamics& original, const Sampler& start,
-                                               const Rerun& rerun,
-                                               const std::vector<ErrorSample>& samples,
-                                               const std::function<bool()>& stop) {
-  const Case& problem = original.problem();
+class Estimate {
+ public:
+  Estimate(const Dynamics& dynamics, const Sampler& start, const std::vector<Mark>& marks,
+           const std::function<bool()>& stop)
+      : dynamics_(dynamics),
+        model_(dynamics.problem().model()),
+        start_(start),
+        marks_(marks),
+        stop_(stop),
+        tolerance_(time_tolerance(dynamics)),
+        points_(dynamics.resolution().sets * dynamics.resolution().set_size) {
+    for (const Mark& mark : marks) {
+      if (mark.values.empty()) continue;
+      times_.push_back(mark.time);
+      own_.rows.push_back({{mark.values}});
+    }
+  }
+
+  /// False if it had to stop.
+  bool run();
+  ErrorBounds bounds(const Record& last, const Columns& beyond_last) const;
+  bool reached_the_end() const { return known_ == times_.size(); }
+
+ private:
+  enum class Purpose {
+    steps,  // each is taken in two halves
+    order,  // it may be given up
+    other,
+  };
+  struct Parts {
+    ErrorSources sources{};
+    double bias = 0;  // the part of `sources.size` that the small sets have in common
+    double total = NAN;
+  };
+
+  Rerun repeat(const PointResolution& resolution, double tolerance,
+               Purpose purpose = Purpose::other);
+  std::vector<double> observed_orders(std::size_t k) const;
+  Parts parts(std::size_t k, std::size_t c, const Quantity& quantity, double order,
+              double beyond) const;
+
+  const Dynamics& dynamics_;
+  const Model& model_;
+  const Sampler& start_;
+  const std::vector<Mark>& marks_;
+  const std::function<bool()>& stop_;
+  const double tolerance_;
+  const std::size_t points_;
+  std::vector<double> times_;
+  std::size_t known_ = 0;  // the rows that every rerun has
+  bool stopped_ = false;
+
+  Rerun own_;
+  Rerun coupled_;  // all the points as one set, which is the run unless an earlier release began it
+  Rerun small_;
+  Rerun smaller_;
+  Rerun shorter_steps_;
+  Rerun finer_rule_;
+  Rerun other_examples_;
+};
+
+/// The run's steps are cut further where the tolerance demands it.
+Rerun Estimate::repeat(const PointResolution& resolution, double tolerance, Purpose purpose) {
+  const int pieces = purpose == Purpose::steps ? 2 : 1;
+  Rerun rerun{.rows = {},
+              .ratio = static_cast<double>(points_) / static_cast<double>(resolution.set_size)};
+  if (stopped_) return rerun;
   Phases phases;
-  Dynamics dynamics(problem, rerun.resolution, original.ranks(), phases);
-  PointIntegrator integrator(dynamics, rerun.tolerance);
-  std::vector<ErrorSample> found;
-  if (!integrator.restart(first_sets(dynamics, start))) return found;
-  const double share = rerun.halves_steps ? 0.5 : 1;
-  const std::vector<double>& outputs = problem.times().outputs;
+  Dynamics dynamics(dynamics_.problem(), resolution, dynamics_.ranks(), phases);
+  PointIntegrator integrator(dynamics, tolerance);
+  const bool finite = integrator.restart(first_sets(dynamics, start_));
+  const long patience = 32 + 3 * pieces * marks_.back().step / 2;
+  bool keeps_up = true;
   try {
-    for (const ErrorSample& sample : samples) {
-      while (integrator.state().time < sample.time) {
-        // Output times cut the run's own steps short, so they do that to these too.
-        const double from = integrator.state().time;
-        const auto output = std::ranges::upper_bound(outputs, from);
-        const double to = output != outputs.end() ? std::min(*output, sample.time) : sample.time;
-        while (integrator.state().time < to) {
-          if (stop()) return std::nullopt;
-          integrator.advance(to, share * std::min(to - from, problem.steps.max_step.value_or(to)));
-        }
+    for (std::size_t m = 0; finite && m < marks_.size() && rerun.rows.size() < known_; ++m) {
+      const Mark& mark = marks_[m];
+      const long steps = pieces * std::max(mark.step - (m > 0 ? marks_[m - 1].step : 0), 1L);
+      const double step = (mark.time - integrator.state().time) / static_cast<double>(steps);
+      // Sets that could not keep up with the last steps go on under their own control.
+      const long before = integrator.state().step;
+      if (keeps_up) integrator.propose(step, mark.implicit);
+      while (integrator.state().time < mark.time) {
+        stopped_ = stop_();
+        if (stopped_) return rerun;
+        integrator.advance(mark.time, step);
+        // A few points on a cusp are far stiffer than many. Their cost is kept down at the price of
+        // a larger stated error.
+        if (integrator.state().step % patience != 0) continue;
+        if (purpose == Purpose::order) return rerun;
+        if (tolerance < 0.01) integrator.set_tolerance(tolerance *= 4);
       }
-      found.push_back(sample_of(measure_sets(dynamics, integrator)));
-      if (rerun.resolution.sets > 1)
-        found.back().beyond = errors_beyond(dynamics, integrator.sets());
+      keeps_up = integrator.state().step - before <= 2 * steps;
+      if (mark.values.empty()) continue;
+      Rerun::Row& row = rerun.rows.emplace_back();
+      for (const Record& record : measure_sets(dynamics, integrator).sets)
+        row.sets.push_back(bounded_values(record));
+      if (small_.rows.empty()) row.beyond = errors_beyond(dynamics, integrator.sets());
     }
   } catch (const SolverFailure&) {
-    return found;
+    if (purpose == Purpose::order) return rerun;
   }
-  return found;
+  // The rows after a failure get no bounds.
+  known_ = std::min(known_, rerun.rows.size());
+  return rerun;
+}
+
+bool Estimate::run() {
+  const int count = dynamics_.problem().scheme.scramblings;
+  const bool single = is_one_point(model_);
+  if (count == 1 && !single) return true;
+  known_ = times_.size();
+  // A rerun is not to refuse a step that the run has only just accepted.
+  const double lenient = 2 * tolerance_;
+  const PointResolution whole{1, single ? 1 : points_, dynamics_.resolution().quadrature,
+                              dynamics_.resolution().interpolation};
+  const std::size_t fewest = std::min<std::size_t>(whole.set_size, 32);
+  const auto sets_of = [&](int sets, std::size_t size, int first) {
+    PointResolution resolution = whole;
+    resolution.sets = sets;
+    resolution.set_size = size;
+    resolution.first_scrambling = first;
+    return resolution;
+  };
+  coupled_ = dynamics_.resolution().sets == 1 ? own_ : repeat(whole, lenient);
+
+  // Together the small sets are as much work as the run. That of an interaction goes as the square.
+  const std::size_t divisor = model_.energy.interaction
+                                  ? std::bit_ceil(static_cast<std::size_t>(std::sqrt(2 * count)))
+                                  : count;
+  PointResolution probe = single ? whole : sets_of(count, std::max(points_ / divisor, fewest), 1);
+  small_ = single ? coupled_ : repeat(probe, lenient);
+  // Points that an earlier run has moved carry its error, which parts of them show only roughly.
+  if (const std::size_t fewer = std::max<std::size_t>(probe.set_size / 16, 4);
+      4 * fewer <= probe.set_size && !start_.carries_on())
+    smaller_ = repeat(sets_of(2 * count, fewer, count + 1), lenient, Purpose::order);
+
+  if (samples_data(model_)) {
+    PointResolution same = sets_of(std::max(count, 2), std::max(whole.set_size / 32, fewest), 0);
+    same.same_points = same.own_examples = true;
+    other_examples_ = repeat(same, lenient);
+  } else if (model_.data && !model_.data->finite()) {
+    PointResolution finer = probe;
+    finer.sets = 1;
+    finer.quadrature = finer_order(probe.quadrature);
+    finer_rule_ = repeat(finer, single ? tolerance_ : lenient);
+  }
+
+  // At kinks and cusps a step's error differs from point to point, so more points measure it.
+  probe.sets = std::min(probe.sets, dynamics_.smooth() ? 1 : 2);
+  probe.interpolation /= 30;
+  shorter_steps_ = repeat(probe, tolerance_ / (dynamics_.smooth() ? 16 : 3), Purpose::steps);
+  return !stopped_;
+}
+
+std::vector<double> Estimate::observed_orders(std::size_t k) const {
+  std::vector<double> orders = coupled_.rows[k].sets[0];
+  for (std::size_t c = 0; c < orders.size(); ++c) {
+    orders[c] = observed_order(small_.about(orders[c], k, c), smaller_.about(orders[c], k, c),
+                               smaller_.ratio / small_.ratio);
+  }
+  return orders;
+}
+
+Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& quantity,
+                                double order, double beyond) const {
+  const double value = own_.rows[k].sets[0][c];
+  const double centre = coupled_.rows[k].sets[0][c];
+  const double progress = std::abs(value - own_.rows[0].sets[0][c]);
+
+  // Half the step has at most half the error, and far less if the flow is smooth.
+  const Deviations change = shorter_steps_.change_from(small_, k, c);
+  double factor = dynamics_.smooth() ? 1.5 : 2;
+  // One difference may vanish by chance, and the small sets may need no lattice. No result is
+  // trusted beyond ten digits.
+  double least = (dynamics_.resolution().interpolation > 0 ? 0.1 : 0.01) * tolerance_ * progress +
+                 1e-10 * std::abs(value);
+  if (quantity.kind == Quantity::Kind::entropy) {
+    // Its quadrature across a cusp converges only as a small power of the step, and the curvature
+    // of a formula comes from differences.
+    factor /= std::min(exponent_at_zero(*model_.potential), 1.0);
+    least += 1e-7 * progress;
+    if (!(factor * change.root_mean_square < 1 + 0.01 * std::abs(value))) return {};
+  }
+  // The part of the change that differs between the sets falls with more points.
+  const double random = factor * std::min(std::abs(change.mean), change.standard_error());
+  const double of_steps = factor * std::abs(change.mean) - random + least;
+
+  const Deviations small = small_.about(centre, k, c);
+  const double of_points = std::hypot(small.interval() * std::pow(small_.ratio, -order), random);
+  const double unseen = std::abs(value - centre) + beyond;
+  // The difference of two samples of the data has twice the variance of one.
+  const double of_examples = other_examples_.about_first(k, c).interval() / std::numbers::sqrt2;
+  const double of_rule = 2 * finer_rule_.change_from(small_, k, c).root_mean_square;
+  const double common = small.mean != 0 ? std::pow(small.mean / small.root_mean_square, 2) : 0;
+  // The errors of the points and of the data's sample are independent.
+  return {{.size = of_points + unseen,
+           .steps = of_steps,
+           .field = of_examples + of_rule,
+           .order = order},
+          common * of_points + std::abs(value - centre),
+          std::hypot(of_points, of_examples) + unseen + of_steps + of_rule};
+}
+
+ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) const {
+  const Columns columns = bounded_columns(last);
+  const auto main = model_.data ? Quantity::Kind::risk : Quantity::Kind::energy;
+  ErrorBounds bounds;
+  for (std::size_t k = 0; k < times_.size(); ++k) {
+    const bool at_end = k + 1 == times_.size();
+    Columns& row = bounds.rows.emplace_back(Columns{{"time", times_[k]}});
+    const std::vector<double> orders = k < known_ ? observed_orders(k) : std::vector<double>();
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+      const Quantity quantity(columns[c].first, model_.parameters);
+      double& bound = row.emplace_back(quantity.name, NAN).second;
+      if (k >= known_) continue;
+      // The run's earlier points are gone, so those of the small sets stand in for them.
+      const Columns& tails = at_end ? beyond_last : small_.rows[k].beyond;
+      const Parts found = parts(k, c, quantity, cautious_order(orders[c], orders),
+                                std::fmax(value_in(tails, quantity.name), 0));
+      bound = rounded_bound(found.total);
+      if (!at_end || std::isnan(bound)) continue;
+      bounds.sources[quantity.name] = found.sources;
+      if (quantity.kind != main) continue;
+      bounds.details["error_parts"] = {
+          {"of", quantity.name},
+          {"scatter", found.sources.size - found.bias},
+          {"bias", found.bias},
+          {"steps_and_data", found.sources.steps + found.sources.field}};
+    }
+  }
+  return bounds;
 }
 
 void explain_missing(const Dynamics& dynamics, const Columns& last, bool reruns_ended,
                      Warnings& warnings) {
   const Model& model = dynamics.problem().model();
-  const bool unscattered = dynamics.resolution().sets == 1 && !model.initial->point();
-  if (unscattered) {
-    warnings.add({Code::one_scrambling});
-  } else if (!reruns_ended) {
-    warnings.add({Code::rerun_failed});
+  if (!reruns_ended) {
+    const bool unscattered = dynamics.problem().scheme.scramblings == 1 && !is_one_point(model);
+    warnings.add({unscattered ? Code::one_scrambling : Code::rerun_failed});
   }
   if (!model.initial->has_density()) {
     warnings.add({Code::no_density});
   } else if (dynamics.kinked()) {
     warnings.add({Code::entropy_at_kink, {{"kink", dynamics.kink()}}});
-  } else if (!unscattered && reruns_ended && std::isnan(value_in(last, "entropy"))) {
+  } else if (reruns_ended && std::isnan(value_in(last, "entropy"))) {
     warnings.add({Code::entropy_unresolved});
   }
 }
 
 }  // namespace
 
-ErrorSamples::ErrorSamples(const Json& stored) : stride_(stored.at("stride")) {
-  for (const Json& row : stored.at("rows")) {
-    samples_.push_back({row.at(0), row.at(1), numbers_in(row.at(2)), numbers_in(row.at(3)),
-                        numbers_in(row.at(4)), numbers_in(row.at(5))});
-  }
-}
-
-Json ErrorSamples::to_json() const {
-  Json rows = Json::array();
-  for (const ErrorSample& row : samples_) {
-    rows.push_back(Json::array(
-        {row.step, row.time, row.pooled, row.means, row.standard_errors, row.first_set}));
-  }
-  return {{"stride", stride_}, {"rows", rows}};
-}
-
-void ErrorSamples::note(const Measurement& measurement) {
-  constexpr std::size_t most = 32;
-  if (measurement.pooled.step % stride_ != 0) return;
-  if (!samples_.empty() && samples_.back().step == measurement.pooled.step) samples_.pop_back();
-  samples_.push_back(sample_of(measurement));
-  if (samples_.size() <= most) return;
-  stride_ *= 2;
-  std::erase_if(samples_, [&](const ErrorSample& kept) { return kept.step % stride_ != 0; });
-}
-
-std::vector<ErrorSample> ErrorSamples::ending_with(const Measurement& last) const {
-  std::vector<ErrorSample> samples{sample_of(last)};
-  for (const ErrorSample& sample : samples_) {
-    // A resumed run may observe other columns than it did.
-    if (sample.step < last.pooled.step && sample.pooled.size() == samples.back().pooled.size())
-      samples.insert(samples.end() - 1, sample);
-  }
-  return samples;
-}
-
 std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const Sampler& start,
-                                                 const ErrorSamples& sampled,
-                                                 const Measurement& last, const PointSets& sets,
-                                                 Warnings& warnings,
+                                                 const std::vector<Mark>& marks, const Record& last,
+                                                 const PointSets& sets, Warnings& warnings,
                                                  const std::function<bool()>& stop) {
-  const Case& problem = dynamics.problem();
-  const PointResolution& own = dynamics.resolution();
-  const std::vector<ErrorSample> samples = sampled.ending_with(last);
-  const double tolerance = time_tolerance(dynamics);
-  const bool smooth = dynamics.smooth();
-
-  std::optional<std::vector<ErrorSample>> finer = std::vector<ErrorSample>();
-  std::optional<std::vector<ErrorSample>> coarser = samples;
-  if (own.sets > 1 || problem.model().initial->point()) {
-    // A sample of the data has its error in the scatter, since each set has its own.
-    const int order = dynamics.shares_examples() ? finer_order(own.quadrature) : own.quadrature;
-    finer = repeat(
-        dynamics, start,
-        {{1, own.set_size, order, own.interpolation / 30}, tolerance / (smooth ? 30 : 6), true},
-        samples, stop);
-  }
-  if (finer && own.sets > 1 && own.set_size > 1) {
-    const std::size_t fewer = std::max<std::size_t>(own.set_size / coarsening, 1);
-    coarser = repeat(dynamics, start,
-                     {{own.sets, fewer, own.quadrature, own.interpolation}, tolerance, false},
-                     samples, stop);
-  }
-  if (!finer || !coarser) return std::nullopt;
-
-  const double student =
-      own.sets > 1 ? quantile(boost::math::students_t(own.sets - 1), 1 - chance_short / 2) : 0;
-  // The quadrature of the entropy across a cusp converges only as a small power of the step.
-  const double slowness = 1 / std::min(exponent_at_zero(*problem.model().potential), 1.0);
-  const Columns columns = bounded_columns(last.pooled);
-  const std::size_t known = std::min(finer->size(), coarser->size());
-  const auto main = problem.model().data ? Quantity::Kind::risk : Quantity::Kind::energy;
-  const Columns beyond_last = errors_beyond(dynamics, sets);
-  ErrorBounds bounds;
-  for (std::size_t k = 0; k < samples.size(); ++k) {
-    const ErrorSample& sample = samples[k];
-    Columns& row = bounds.rows.emplace_back(Columns{{"time", sample.time}});
-    for (std::size_t c = 0; c < columns.size(); ++c) {
-      const Quantity quantity(columns[c].first, problem.model().parameters);
-      double& bound = row.emplace_back(quantity.name, NAN).second;
-      if (k >= known) continue;
-      const ErrorSample& coarse = (*coarser)[k];
-      // A start's tails make the sets' values skewed, so that their scatter is often too small.
-      // With tails it falls no faster than one over the points, which gives a second estimate. That
-      // is only a floor, so it gets the normal interval and not Student's.
-      const double scatter = std::max(student * sample.standard_errors[c],
-                                      normal * coarse.standard_errors[c] / coarsening) +
-                             std::abs(sample.pooled[c] - sample.means[c]);
-      const double bias = std::max(
-          std::abs(coarse.pooled[c] - sample.pooled[c]) - student * coarse.standard_errors[c], 0.0);
-      double steps = 2 * std::abs((*finer)[k].first_set[c] - sample.first_set[c]);
-      if (quantity.kind == Quantity::Kind::entropy) {
-        steps *= slowness;
-        if (!(steps < 1 + 0.01 * std::abs(sample.pooled[c]))) continue;
-      }
-      // One difference may vanish by chance, and no result is trusted beyond ten digits.
-      const double least = 0.1 * tolerance * std::abs(sample.pooled[c] - samples[0].pooled[c]) +
-                           1e-10 * std::abs(sample.pooled[c]);
-      // The run's earlier points are gone, so the fewer ones of the other run stand in for them.
-      const Columns& tails = k + 1 == samples.size() ? beyond_last : coarse.beyond;
-      const double beyond = std::fmax(value_in(tails, quantity.name), 0);
-      bound = rounded_bound(scatter + bias + steps + least + beyond);
-      if (k + 1 == samples.size() && quantity.kind == main) {
-        bounds.details["error_parts"] = {{"of", quantity.name},
-                                         {"scatter", scatter},
-                                         {"bias", bias},
-                                         {"steps_and_data", steps + least}};
-      }
-    }
-  }
-  explain_missing(dynamics, bounds.rows.back(), known == samples.size(), warnings);
+  Estimate estimate(dynamics, start, marks, stop);
+  if (!estimate.run()) return std::nullopt;
+  ErrorBounds bounds = estimate.bounds(last, errors_beyond(dynamics, sets));
+  explain_missing(dynamics, bounds.rows.back(), estimate.reached_the_end(), warnings);
   return bounds;
 }
 

@@ -28,7 +28,7 @@ double sum_of(std::size_t count, const Term& term) {
 double time_tolerance(const Dynamics& dynamics) {
   const Case& problem = dynamics.problem();
   // A single point has no error of sampling that would hide that of the steps.
-  const double share = problem.model().initial->point() ? 0.01 : 1;
+  const double share = is_one_point(problem.model()) ? 0.01 : 1;
   return problem.steps.tolerance.value_or(dynamics.kinked()   ? 1e-4
                                           : dynamics.cusped() ? 1e-4 * share
                                                               : 1e-6 * share);

@@ -22,6 +22,9 @@ class ErrorNorm {
 
   ErrorNorm(const Dynamics& dynamics, double tolerance);
 
+  double tolerance() const { return tolerance_; }
+  void set_tolerance(double tolerance) { tolerance_ = tolerance; }
+
   /// Whether the error in θ is more than a fixed multiple of that in ω.
   bool needs_theta() const { return !dynamics_.constant_metric(); }
 

@@ -129,6 +129,14 @@ void PointIntegrator::accept(double end, const Attempt& attempt, bool implicit) 
   state_.was_implicit = implicit;
 }
 
+void PointIntegrator::propose(double step, bool implicit) {
+  state_.proposed_step = state_.other_step = step;
+  state_.implicit = implicit;
+  state_.explicit_pace = step / allowance;
+  state_.credit = allowance;
+  state_.until_switch = state_.patience;
+}
+
 void PointIntegrator::advance(double stop, double longest) {
   IntegratorState next = state_;
   if (next.proposed_step == 0) next.proposed_step = first_step(stop - next.time);

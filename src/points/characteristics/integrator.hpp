@@ -47,6 +47,9 @@ class PointIntegrator {
   /// Takes the last step again, so that it ends at an earlier time.
   void shorten_step(double time);
 
+  /// Sets the length and the kind of the next step to be tried.
+  void propose(double step, bool implicit);
+  void set_tolerance(double tolerance) { norm_.set_tolerance(tolerance); }
   /// Keeps it to explicit steps.
   void stay_explicit() { may_switch_ = false; }
 

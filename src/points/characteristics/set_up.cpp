@@ -1,10 +1,12 @@
 #include "points/characteristics/set_up.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "backend/node_table.hpp"
 #include "core/limits.hpp"
+#include "model/units.hpp"
 #include "points/characteristics/mesh_density.hpp"
 #include "points/footprint.hpp"
 #include "velocity/terms.hpp"
@@ -14,8 +16,13 @@ namespace {
 
 /// Of a quadrature that the set-up chooses.
 constexpr std::size_t most_examples = 2048;
-/// With many inputs, each set has 1,024 examples of each component.
-constexpr int order_of_samples = 8;
+
+/// A sample of the data has 16 order² examples of each component, and its error falls at best as
+/// one over their number. The usual tolerance gives 4,096.
+int order_of_sample(double tolerance) {
+  const double examples = std::clamp(0.4 / tolerance, 256.0, 65536.0);
+  return static_cast<int>(std::sqrt(std::bit_ceil(static_cast<std::size_t>(examples)) / 16));
+}
 
 /// The velocity of a small sample of the start, as it is and twice as wide, as it may become.
 std::vector<double> probe_velocities(const Model& model, const Samples& examples,
@@ -34,7 +41,7 @@ std::vector<double> probe_velocities(const Model& model, const Samples& examples
 }
 
 int choose_order(const Model& model, const Sampler& start, double tolerance) {
-  if (model.data->inputs() > most_tensor_inputs) return order_of_samples;
+  if (samples_data(model)) return order_of_sample(tolerance);
   const Sampler::Sample sample = start.sobol(0, 256, Communicator::self());
   // A single point shows nothing of the θ that it will reach.
   int order = model.initial->point() ? 16 : 4;
@@ -94,25 +101,52 @@ double point_bytes_of_caches(const Case& problem) {
 
 double point_bytes_needed(const Case& problem, int ranks) {
   const Model& model = problem.model();
-  const double sets = problem.scheme.scramblings;
-  const double set_size = model.initial->point() ? 1 : problem.scheme.points / sets;
-  // The runs that measure the errors have one set, or an eighth of each.
-  const double all_sets = sets + (problem.output.errors && sets > 1 ? std::max(1.0, sets / 8) : 0);
-  double numbers = std::ceil(set_size / ranks) *
-                   (all_sets * numbers_a_point(model, true) + 2 * numbers_in_tables);
+  const double sets = problem.output.errors ? problem.scheme.scramblings : 0;
+  const double set_size = is_one_point(model) ? 1 : static_cast<double>(problem.scheme.points);
+  // The sets that measure the errors have as many points again, or more with an interaction.
+  const double copies = 1 + (sets < 2 ? 0 : model.energy.interaction ? std::sqrt(sets) : 1);
+  double numbers =
+      std::ceil(set_size / ranks) * (copies * numbers_a_point(model, true) + 2 * numbers_in_tables);
   // Every rank screens the start of a whole set, and gathers one for an interaction.
   numbers += set_size * (model.energy.interaction ? 2 * model.parameters + 4 : 2);
   numbers += numbers_in_frame(problem, ranks);
   if (!model.data) return sizeof(double) * numbers + bytes_beside_points(problem, 0);
 
-  const bool sampled = !model.data->finite() && model.data->inputs() > most_tensor_inputs;
-  const int order = problem.field.quadrature.value_or(sampled ? order_of_samples : 16);
+  const bool sampled = samples_data(model);
+  const int order = problem.field.quadrature.value_or(
+      sampled ? order_of_sample(problem.field.tolerance.value_or(usual_field_tolerance)) : 16);
   const double examples =
       std::max(example_count(model, sampled ? order : finer_order(order)), 4.0 * most_examples);
   // Each set has its predictions at two states, in the run and in one that measures its errors.
   numbers += (4 * sets + 8) * examples;
   return sizeof(double) * numbers + point_bytes_of_caches(problem) +
-         bytes_beside_points(problem, (sampled ? 2 * sets + 2 : 4) * examples);
+         bytes_beside_points(problem, (sampled ? sets + 3 : 4) * examples);
+}
+
+double seconds_an_evaluation(const Dynamics& dynamics) {
+  const Model& model = dynamics.problem().model();
+  const auto points = static_cast<double>(dynamics.resolution().set_size);
+  const double size = model.parameters;
+  // In nanoseconds. A formula's curvature takes two values for each coordinate.
+  double each = size * (dynamics.constant_metric() ? 10 : 25);
+  const double passes = dynamics.carries_density() ? 1 + size : 1;
+  const auto add = [&](const Formula& formula) {
+    each += 0.3 * passes * static_cast<double>(formula.text().size());
+  };
+  if (model.energy.confinement) add(*model.energy.confinement);
+  if (model.flow) std::ranges::for_each(model.flow->formulas(), add);
+  if (model.energy.interaction) each += points * (model.energy.directional ? 100 * size : 4 + size);
+  if (model.data) {
+    const auto rows = static_cast<double>(dynamics.examples(0).size());
+    const std::optional<UnitForm> form = form_of(*model.unit);
+    double sums = rows * (form ? 1.5 + 0.05 * size : 10 * size);
+    const std::size_t weights = form ? form->inputs + (form->bias ? 1 : 0) : 0;
+    if (form && form->smooth && !form->width && weights <= Lattice::most_dimensions &&
+        dynamics.resolution().interpolation > 0)
+      sums = std::min(sums, 2 * std::pow(8, weights) + 0.3 * rows * std::pow(40, weights) / points);
+    each += sums;
+  }
+  return 1e-9 * (5000 + points * each);
 }
 
 int finer_order(int order) { return std::min(order + 1 + order / 3, limits::quadrature_order); }
@@ -124,25 +158,23 @@ PointResolution choose_resolution(const Case& problem, const Sampler& start, Cho
   if (summed && !choices.quadrature)
     choices.quadrature = choose_order(model, start, choices.field_tolerance.value());
   const int order = choices.quadrature.value_or(1);
-  const int sets = problem.scheme.scramblings;
-  if (!model.initial->point()) {
-    // A larger error in the velocity would disturb the control of the steps.
-    const double interpolation = problem.field.method == FieldMethod::direct
-                                     ? 0
-                                     : std::min(choices.field_tolerance.value_or(0),
-                                                10 * problem.steps.tolerance.value_or(1e-6));
-    return {sets, static_cast<std::size_t>(problem.scheme.points / sets), order, interpolation};
-  }
-  // Sets of one point differ only if each has its own sample of the data.
-  return {summed && model.data->inputs() > most_tensor_inputs ? sets : 1, 1, order};
+  if (is_one_point(model)) return {1, 1, order};
+  // A larger error in the velocity would disturb the control of the steps.
+  const double interpolation = problem.field.method == FieldMethod::direct
+                                   ? 0
+                                   : std::min(choices.field_tolerance.value_or(0),
+                                              10 * problem.steps.tolerance.value_or(1e-6));
+  return {1, static_cast<std::size_t>(problem.scheme.points), order, interpolation};
 }
 
 PointSets first_sets(const Dynamics& dynamics, const Sampler& start) {
   PointSets sets;
   const PointResolution& resolution = dynamics.resolution();
   dynamics.ranks().agree([&] {
-    for (int r = 0; r < resolution.sets; ++r)
-      sets.push_back(dynamics.place(start.sobol(r, resolution.set_size, dynamics.ranks())));
+    for (int r = 0; r < resolution.sets; ++r) {
+      sets.push_back(dynamics.place(
+          start.sobol(resolution.scrambling(r), resolution.set_size, dynamics.ranks())));
+    }
   });
   return sets;
 }
