@@ -379,7 +379,7 @@ def test_frames_hold_the_density_on_a_mesh(size, tmp_path):
     [
         ({"energy.temperature": 0.1}, ["upwind", "train"]),
         ({"scheme.points": 0}, ["scheme.points"]),
-        ({"scheme.points": 8, "scheme.scramblings": 9}, ["scheme.scramblings"]),
+        ({"scheme.scramblings": 0}, ["scheme.scramblings"]),
         ({"time.method": "picard"}, ["time.method", "march"]),
         (
             {"scheme.method": "upwind", "unit.type": "two-layer", "unit.bias": True},

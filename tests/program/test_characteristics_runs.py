@@ -84,7 +84,7 @@ def test_a_signalled_run_resumes_on_any_ranks(tmp_path):
 def test_a_run_resumes_among_its_implicit_steps(tmp_path):
     case, settings = (
         CASES / "cancer-p10.toml",
-        {"scheme.points": 128, "output.frames": False, "time.end": 1e4},
+        {"scheme.points": 128, "output.frames": False, "time.end": 1e5},
     )
     rows = solve(case, tmp_path / "whole", settings)
     step = np.flatnonzero(rows["linear_iterations"])[-3]
