@@ -104,7 +104,7 @@ def test_stored_tables_follow_the_results(tmp_path):
     [
         ((X, Y[:-1]), None, "y of data has 19 rows, but X has 20"),
         ((X[None], Y), None, r"X of data must have the shape .* not \(1, 20, 2\)"),
-        ((X, X), None, r"y of data must have the shape \(rows,\), not \(20, 2\)"),
+        ((X, X[..., None]), None, r"y of data must have the shape .*, not \(20, 2, 1\)"),
         (([[1, 2], [3]], [1, 2]), None, "rows of X of data differ in length"),
         ((X[:0], Y[:0]), None, "X of data is empty"),
         ((TABLE.mask(TABLE == X[4, 1]), Y), None, "X of data has NaN in row 104, column 'b'"),
