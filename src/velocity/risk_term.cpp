@@ -1,5 +1,7 @@
 // −Σ w ∂₂ℓ(y, h(x)) ∇σ(x, θ) over the examples, where h(x) = Σ mass · σ(x, θ) over the points.
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "backend/backend.hpp"
 #include "core/dense.hpp"
@@ -10,15 +12,71 @@
 namespace mirrorflow {
 namespace {
 
+/// Tells where single precision meets the tolerance of a velocity, and saves time that matters.
+class RoundingCheck {
+ public:
+  RoundingCheck(const UnitForm& form, const Summation& summation)
+      : summation_(summation), scale_(form.scale) {
+    const Samples& examples = summation.examples.front();
+    const auto rows = static_cast<double>(examples.size());
+    // Below a few million products a sum takes microseconds.
+    worthwhile_ = summation.interpolation > 50 * unit_roundoff &&
+                  rows * summation.points * form.parameters() > 8e6;
+    if (!worthwhile_) return;
+    input_size_ = std::sqrt(squares_of(examples.coordinates) / rows + (form.bias ? 1 : 0));
+    label_size_ = std::sqrt(squares_of(examples.labels) / rows);
+  }
+
+  /// All ranks call it, and get the same answer. Roundings add up as a random walk.
+  bool allows(const Points& thetas) const {
+    if (!worthwhile_) return false;
+    const auto count = static_cast<double>(summation_.points);
+    const double size = std::sqrt(summation_.ranks.sum(squares_of(thetas.coordinates)) / count /
+                                  thetas.dimension());
+    const double in_unit = unit_roundoff * (1 + input_size_ * size);
+    const double in_prediction = in_unit * scale_ * size / std::sqrt(count) / label_size_;
+    // Products of three such numbers stay in the range of a float.
+    const auto moderate = [](double x) { return x > 1e-10 && x < 1e10; };
+    return std::max(in_unit, in_prediction) < summation_.interpolation &&
+           std::ranges::all_of(std::array{size, input_size_, label_size_, scale_}, moderate);
+  }
+
+ private:
+  static constexpr double unit_roundoff = std::numeric_limits<float>::epsilon() / 2;
+
+  static double squares_of(std::span<const double> numbers) {
+    constexpr std::size_t block = 1 << 20;
+    double sum = 0;
+    for (std::size_t first = 0; first < numbers.size(); first += block) {
+      const ConstRows part{&numbers[first], 0};
+      sum +=
+          sum_of_products(1, static_cast<int>(std::min(block, numbers.size() - first)), part, part);
+    }
+    return sum;
+  }
+
+  const Summation& summation_;
+  double scale_;
+  bool worthwhile_;
+  double input_size_ = 0;  // root mean squares over the rows
+  double label_size_ = 0;
+};
+
 class RiskTerm final : public CoupledTerm {
  public:
-  RiskTerm(const Model& model, const Summation& summation)
+  RiskTerm(const Model& model, const Summation& summation, Precision precision)
       : unit_(*model.unit), loss_(*model.loss), summation_(summation), ranks_(summation.ranks) {
     const std::size_t rows = summation.examples.empty() ? 1 : summation.examples.front().size();
     backend_ = cpu_backend(unit_, rows, summation.points / ranks_.size());
     if (summation.interpolation > 0 && !summation.examples.empty())
       lattice_ =
           LatticeVelocity::of(unit_, loss_, summation.examples.front(), summation.interpolation);
+    const std::optional<UnitForm> form = form_of(unit_);
+    if (precision == Precision::automatic && form && !form->width && !lattice_ &&
+        !summation.examples.empty())
+      rounding_.emplace(*form, summation);
+    if (precision == Precision::single || rounding_)
+      single_backend_ = cpu_backend(unit_, rows, summation.points / ranks_.size(), true);
   }
 
   void add(const Request& request, PointSet& set) override {
@@ -32,7 +90,8 @@ class RiskTerm final : public CoupledTerm {
                        lattice_->add(set.thetas, set.masses, summation_.points, ranks_,
                                      set.predictions, set.velocities, request.curvature);
     if (set.interpolated) return;
-    add_directly(examples, held ? *request.kinks_at : set.thetas, set.masses, 1, request.curvature,
+    add_directly(request.direct ? *backend_ : quickest(set.thetas), examples,
+                 held ? *request.kinks_at : set.thetas, set.masses, 1, request.curvature,
                  set.predictions, set.velocities);
   }
 
@@ -41,8 +100,8 @@ class RiskTerm final : public CoupledTerm {
     const auto count = static_cast<double>(summation_.points);
     if (examples.labels.size() > 1) {
       std::vector<double> predictions;
-      return add_directly(examples, thetas, std::vector(thetas.size(), 1 / count), weight, nullptr,
-                          predictions, sums);
+      return add_directly(quickest(thetas), examples, thetas, std::vector(thetas.size(), 1 / count),
+                          weight, nullptr, predictions, sums);
     }
     // One number is not worth arranging the points for matrix products.
     if (slopes_.size() != thetas.size()) slopes_ = thetas;
@@ -59,26 +118,31 @@ class RiskTerm final : public CoupledTerm {
   std::string kink() const override { return unit_.smooth() ? "" : "the unit has kinks"; }
 
  private:
+  Backend& quickest(const Points& thetas) const {
+    return single_backend_ && (!rounding_ || rounding_->allows(thetas)) ? *single_backend_
+                                                                        : *backend_;
+  }
+
   /// Adds `weight` times the velocity. The predictions are found on the way if they come in empty.
-  void add_directly(const Samples& examples, const Points& thetas, std::span<const double> masses,
-                    double weight, Curvature* curvature, std::vector<double>& predictions,
-                    Points& velocities) {
+  void add_directly(Backend& backend, const Samples& examples, const Points& thetas,
+                    std::span<const double> masses, double weight, Curvature* curvature,
+                    std::vector<double>& predictions, Points& velocities) {
     const bool own = predictions.empty();
     const std::size_t outputs = examples.outputs();
     predictions.resize(examples.labels.size());
-    backend_->start(thetas, own ? masses : std::span<const double>(), curvature);
+    backend.start(thetas, own ? masses : std::span<const double>(), curvature);
     std::vector<double> block;
     for (std::size_t first = 0, rows = 0; first < examples.size(); first += rows) {
-      rows = std::min(backend_->block_rows(true), examples.size() - first);
+      rows = std::min(backend.block_rows(true), examples.size() - first);
       const auto wanted = std::span(predictions).subspan(first * outputs, rows * outputs);
       block.resize(wanted.size());
-      backend_->predict(examples.xs().part(first, rows), own ? wanted : block, true);
+      backend.predict(examples.xs().part(first, rows), own ? wanted : block, true);
       if (own) ranks_.sum(wanted);
       weigh_slopes(loss_, examples, wanted, first, block);
       for (double& coefficient : block) coefficient *= weight;
-      backend_->pull_back(block, velocities);
+      backend.pull_back(block, velocities);
     }
-    backend_->finish(velocities);
+    backend.finish(velocities);
   }
 
   const Unit& unit_;
@@ -86,6 +150,8 @@ class RiskTerm final : public CoupledTerm {
   const Summation& summation_;
   const Communicator& ranks_;
   std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Backend> single_backend_;
+  std::optional<RoundingCheck> rounding_;  // unless the case asks for a precision
   std::optional<LatticeVelocity> lattice_;
   // σ and its gradient at a drawn example.
   std::vector<double> values_;
@@ -95,8 +161,9 @@ class RiskTerm final : public CoupledTerm {
 
 }  // namespace
 
-std::unique_ptr<CoupledTerm> risk_term(const Model& model, const Summation& summation) {
-  return std::make_unique<RiskTerm>(model, summation);
+std::unique_ptr<CoupledTerm> risk_term(const Model& model, const Summation& summation,
+                                       Precision precision) {
+  return std::make_unique<RiskTerm>(model, summation, precision);
 }
 
 }  // namespace mirrorflow

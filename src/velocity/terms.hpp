@@ -27,7 +27,8 @@ class CoupledTerm {
 std::unique_ptr<GivenTerm> prescribed_term(const PrescribedFlow& flow);
 /// The weight decay and the confinement.
 std::unique_ptr<GivenTerm> external_term(const Energy& energy);
-std::unique_ptr<CoupledTerm> risk_term(const Model& model, const Summation& summation);
+std::unique_ptr<CoupledTerm> risk_term(const Model& model, const Summation& summation,
+                                       Precision precision = Precision::automatic);
 std::unique_ptr<CoupledTerm> interaction_term(const Case& problem, const Summation& summation);
 
 }  // namespace mirrorflow

@@ -8,7 +8,8 @@ Velocity::Velocity(const Case& problem, Summation summation) : summation_(std::m
   const Model& model = problem.model();
   if (model.flow) given_.push_back(prescribed_term(*model.flow));
   if (model.energy.has_external()) given_.push_back(external_term(model.energy));
-  if (model.data) coupled_.emplace_back(Phase::field, risk_term(model, summation_));
+  if (model.data)
+    coupled_.emplace_back(Phase::field, risk_term(model, summation_, problem.field.precision));
   if (model.energy.interaction)
     coupled_.emplace_back(Phase::convolution, interaction_term(problem, summation_));
 }

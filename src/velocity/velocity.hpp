@@ -22,17 +22,16 @@ struct Summation {
   std::size_t points;  ///< of a set, over all the ranks, which have even shares
   Communicator ranks = Communicator::self();
   std::vector<Samples> examples{};  ///< one list for all the sets, or one for each
-  double interpolation = 0;  ///< the tolerance of the velocity through a lattice; 0 forbids one
+  double interpolation = 0;  ///< the relative error allowed to a lattice or to single precision
   double step = 0;           ///< by which the interaction is softened: see `PairKernel`
   Phases* phases = nullptr;
-  bool single = false;  ///< whether the risk's sums may be in single precision
 };
 
 /// What is special about one evaluation.
 struct Request {
   int set = 0;                     ///< whose examples are summed
   Curvature* curvature = nullptr;  ///< gets each term's part
-  bool direct = false;             ///< forbids the lattice
+  bool direct = false;             ///< forbids the lattice and single precision
   bool energy = true;              ///< whether the interaction's is wanted
   /// h at the examples, in place of the points' own.
   std::span<const double> predictions{};
