@@ -127,6 +127,7 @@ void write_state(OutputFolder& folder, long number, double time, const Case& pro
                    {"potential", table_text(problem.model_settings, "potential.")},
                    {"data", table_details(problem)},
                    {"sets", points.sets},
+                   {"of_limit", points.of_limit},
                    {"shares", std::vector<std::uint64_t>(shares.begin(), shares.end())}};
   if (model.data) {
     const Outputs& outputs = model.data->outputs();
@@ -235,6 +236,7 @@ State StoredState::read() const {
   if (description_.contains("edges"))
     state.mesh = {description_.at("mirror"), description_.at("edges").get<GridLines>(), {}};
   WeightedSets& points = state.points;
+  points.of_limit = description_.value("of_limit", points.sets > 1);
   const double* next = numbers.data();
   for (std::size_t k = 0, before = 0; k < shares.size(); k += 4) {
     const double* first = next;
