@@ -93,11 +93,20 @@ Columns EnsembleDiagnostics::moments() const {
   return moment_columns(mean, covariance);
 }
 
+Columns EnsembleDiagnostics::scores() const {
+  if (!model_.data) return {};
+  const std::vector<double> predictions = predict(examples_.coordinates);
+  Columns columns =
+      scores_of(model_, examples_, predictions,
+                model_.test ? predict(model_.test->coordinates) : std::vector<double>());
+  columns.emplace(columns.begin(), "risk", risk_of(*model_.loss, examples_, predictions));
+  return columns;
+}
+
 Columns EnsembleDiagnostics::columns() const {
   Columns columns;
-  const std::vector<double> predictions =
-      model_.data ? predict(examples_.coordinates) : std::vector<double>();
-  const double risk = model_.data ? risk_of(*model_.loss, examples_, predictions) : 0;
+  const Columns scored = scores();
+  const double risk = model_.data ? scored[0].second : 0;
   const double potential = potential_energy();
   if (model_.data) columns.emplace_back("risk", risk);
   // Particles have no entropy, and so no free energy at a positive temperature.
@@ -106,10 +115,7 @@ Columns EnsembleDiagnostics::columns() const {
     columns.emplace_back("potential_energy", potential);
   }
   for (auto& column : moments()) columns.push_back(std::move(column));
-  for (auto& column :
-       scores_of(model_, examples_, predictions,
-                 model_.test ? predict(model_.test->coordinates) : std::vector<double>()))
-    columns.push_back(std::move(column));
+  if (model_.data) columns.insert(columns.end(), scored.begin() + 1, scored.end());
   for (auto& column : means_of(model_, ensemble_.thetas(), masses_, ensemble_.ranks())) {
     if (!std::isfinite(column.second) && column.first != "potential") {
       throw RunError(fmt::format("output.observe.{} is not finite at some unit after {} updates",

@@ -32,6 +32,9 @@ class EnsembleDiagnostics {
   /// λ E‖θ‖²/2 + E V + ½ E W, the last from up to 32 partners of each unit.
   double potential_energy() const;
 
+  /// The risk, and then those of `scores_of`. Empty without data.
+  Columns scores() const;
+
   /// Those columns of history.csv that apply to the case, other than the time and the step. Throws
   /// RunError if one is not finite.
   Columns columns() const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "core/limits.hpp"
@@ -66,7 +67,9 @@ class Study {
       held_back_ = earlier->at("held_back");
       moves_ = earlier->at("moves");
       for (const Json& row : earlier->at("members")) {
-        finished_[{row.at(0), row.at(1)}] = {row.at(2), row.at(3), row.at(4)};
+        Member& member = finished_[{row.at(0), row.at(1)}];
+        member.errors = {row.at(2), row.at(3), row.at(4)};
+        if (row.size() > 5) row.at(5).get_to(member.scores);
       }
     } else if (folder_.resumed() && folder_.has("members.csv")) {
       throw InputError(fmt::format(
@@ -95,8 +98,8 @@ class Study {
   }
 
  private:
-  /// What a rank brings back from a round.
-  enum Slot : std::size_t { done, risk, potential_energy, wasserstein, held_back, slots };
+  /// What a rank brings back from a round. The scores are last.
+  enum Slot : std::size_t { done, risk, potential_energy, wasserstein, held_back, first_score };
 
   bool train_all() {
     std::vector<Training> pending;
@@ -126,6 +129,7 @@ class Study {
   bool round(std::span<const Training> trainings) {
     double work = 0;
     for (const Training& training : trainings) work += moves_of(training);
+    const std::size_t slots = first_score + score_names_.size();
     std::vector<double> results(slots * trainings.size());
     try {
       job_.ranks.agree([&] {
@@ -144,8 +148,10 @@ class Study {
       const double* result = &results[slots * k];
       whole = whole && result[done] > 0;
       if (result[done] == 0) continue;
-      finished_[{trainings[k].width, trainings[k].seed}] = {result[risk], result[potential_energy],
-                                                            result[wasserstein]};
+      Member& member = finished_[{trainings[k].width, trainings[k].seed}];
+      member.errors = {result[risk], result[potential_energy], result[wasserstein]};
+      for (std::size_t c = 0; c < score_names_.size(); ++c)
+        member.scores[score_names_[c]] = result[first_score + c];
       held_back_ += result[held_back];
       moves_ += moves_of(trainings[k]);
     }
@@ -164,11 +170,15 @@ class Study {
       }
       EnsembleDiagnostics diagnostics(ensemble);
       diagnostics.refine();
-      result[risk] = diagnostics.risk() - limit_->risk;
+      const Columns scores = diagnostics.scores();
+      for (std::size_t c = 0; c < score_names_.size(); ++c)
+        result[first_score + c] = value_in(scores, score_names_[c]);
+      result[risk] = (scores.empty() ? 0 : value_in(scores, "risk")) - limit_->risk;
       result[potential_energy] = diagnostics.potential_energy() - limit_->potential_energy;
       result[wasserstein] =
           limit_->slices.distance(ensemble.thetas(), ensemble.units().masses, ensemble.ranks());
-      if (!std::isfinite(result[risk] + result[potential_energy] + result[wasserstein])) {
+      if (!std::isfinite(
+              std::accumulate(result, result + first_score + score_names_.size(), 0.0))) {
         throw RunError("the errors are not finite. Try a smaller --step");
       }
       result[held_back] = static_cast<double>(ensemble.log().held_back);
@@ -212,9 +222,10 @@ class Study {
     if (!error.empty()) details["error"] = error;
     details.update({{"identity", identity_}, {"held_back", held_back_}, {"moves", moves_}});
     Json& rows = details["members"] = Json::array();
-    for (const auto& [key, errors] : finished_) {
-      rows.push_back(
-          {key.first, key.second, errors.risk, errors.potential_energy, errors.wasserstein});
+    for (const auto& [key, member] : finished_) {
+      const Errors& errors = member.errors;
+      rows.push_back({key.first, key.second, errors.risk, errors.potential_energy,
+                      errors.wasserstein, member.scores});
     }
     write_summary(folder_, "compare", status, details);
   }
@@ -227,6 +238,7 @@ class Study {
   Settings identity_;
   StudyFolder folder_;
   std::optional<MeanFieldLimit> limit_;
+  std::vector<std::string> score_names_ = score_names(problem_.model());
   Members finished_;
   double held_back_ = 0;
   double moves_ = 0;

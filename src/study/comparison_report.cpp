@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "core/codes.hpp"
 #include "input/case.hpp"
@@ -52,7 +54,57 @@ void check_mesh(const Measure& measure, const MeanFieldLimit& limit, bool on_poi
   }
 }
 
+struct Score {
+  std::string name;
+  std::map<std::size_t, std::vector<double>> by_width{};
+
+  /// NaN if it was not measured.
+  double of(const std::map<std::string, double>& scores) const {
+    const auto find = [&](const std::string& key) {
+      return scores.contains(key) ? scores.at(key) : NAN;
+    };
+    return name == gap ? find("test_risk") - find("risk") : find(name);
+  }
+  double mean(std::size_t width) const {
+    const std::vector<double>& values = by_width.at(width);
+    return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+  }
+
+  static constexpr const char* gap = "generalisation_gap";
+};
+
+std::string score_cell(double value) { return std::isnan(value) ? "," : fmt::format(",{}", value); }
+
+/// The means over the seeds, above the limit's values.
+void add_scores(const std::vector<Score>& scores, const MeanFieldLimit& limit,
+                ComparisonReport& report) {
+  if (scores.empty()) return;
+  std::map<std::string, double> of_limit(limit.scores.begin(), limit.scores.end());
+  of_limit["risk"] = limit.risk;
+  const auto add_line = [&](const std::string& first, const auto& text_of) {
+    std::string& line = report.lines.emplace_back(fmt::format("{:>9}", first));
+    for (const Score& score : scores)
+      line += fmt::format("  {:>{}}", text_of(score), std::max<std::size_t>(10, score.name.size()));
+  };
+  add_line("width", [](const Score& score) { return score.name; });
+  for (const auto& entry : scores[0].by_width) {
+    add_line(std::to_string(entry.first),
+             [&](const Score& score) { return fmt::format("{:.4g}", score.mean(entry.first)); });
+  }
+  add_line("limit", [&](const Score& score) { return fmt::format("{:.4g}", score.of(of_limit)); });
+  for (const Score& score : scores) report.details["pde"][score.name] = score.of(of_limit);
+}
+
 }  // namespace
+
+std::vector<std::string> score_names(const Model& model) {
+  if (!model.test && !model.classifies()) return {};
+  std::vector<std::string> names{"risk"};
+  if (model.test) names.emplace_back("test_risk");
+  if (model.classifies()) names.emplace_back("accuracy");
+  if (model.classifies() && model.test) names.emplace_back("test_accuracy");
+  return names;
+}
 
 ComparisonReport::ComparisonReport(const Case& problem, const MeanFieldLimit& limit,
                                    const Members& members) {
@@ -72,17 +124,26 @@ ComparisonReport::ComparisonReport(const Case& problem, const MeanFieldLimit& li
     if (measure.applies) lines.back() += fmt::format("  {:>11}", measure.column);
   }
 
-  members_csv = "width,seed" + columns + '\n';
-  for (const auto& [key, errors] : members) {
+  std::vector<Score> scores;
+  for (const std::string& name : score_names(problem.model())) scores.push_back({name});
+  if (problem.model().test) scores.push_back({Score::gap});
+  std::string score_columns;
+  for (const Score& score : scores) score_columns += "," + score.name;
+
+  members_csv = "width,seed" + columns + score_columns + '\n';
+  for (const auto& [key, member] : members) {
+    const Errors& errors = member.errors;
     members_csv += fmt::format("{},{}", key.first, key.second);
     for (Measure& measure : measures) {
       measure.by_width[key.first].push_back(errors.*measure.error);
       members_csv += cell(measure, errors.*measure.error);
     }
+    for (Score& score : scores)
+      members_csv += score_cell(score.by_width[key.first].emplace_back(score.of(member.scores)));
     members_csv += '\n';
   }
 
-  comparison_csv = "width" + columns + ",seeds\n";
+  comparison_csv = "width" + columns + ",seeds" + score_columns + '\n';
   for (const auto& [width, seeds] : measures[0].by_width) {
     comparison_csv += std::to_string(width);
     lines.push_back(fmt::format("{:9}{:7}", width, seeds.size()));
@@ -93,12 +154,15 @@ ComparisonReport::ComparisonReport(const Case& problem, const MeanFieldLimit& li
         lines.back() +=
             fmt::format("  {:{}.3e}", error, std::max<std::size_t>(11, measure.column.size()));
     }
-    comparison_csv += fmt::format(",{}\n", seeds.size());
+    comparison_csv += fmt::format(",{}", seeds.size());
+    for (const Score& score : scores) comparison_csv += score_cell(score.mean(width));
+    comparison_csv += '\n';
   }
 
   details["distance"] = "sliced Wasserstein-1 in theta";
   details["pde"] = {{"risk", limit.risk}, {"potential_energy", limit.potential_energy}};
   for (const Measure& measure : measures) add_rate(measure, *this);
+  add_scores(scores, limit, *this);
   for (const Measure& measure : measures)
     check_mesh(measure, limit, problem.scheme.on_points(), *this);
 }

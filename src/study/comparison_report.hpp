@@ -10,8 +10,19 @@
 
 namespace mirrorflow {
 
-/// Each ensemble's signed errors, by its width and its seed.
-using Members = std::map<std::pair<std::size_t, std::uint64_t>, Errors>;
+struct Model;
+
+/// An ensemble's signed errors, and how well it predicts.
+struct Member {
+  Errors errors;
+  std::map<std::string, double> scores;
+};
+
+/// By their widths and seeds.
+using Members = std::map<std::pair<std::size_t, std::uint64_t>, Member>;
+
+/// The columns of a history that are reported for each ensemble.
+std::vector<std::string> score_names(const Model& model);
 
 /// What `compare` has found, in each of the forms in which it says so.
 struct ComparisonReport {
