@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import erf, expit, log_expit, softmax
+from scipy.special import erf, expit, softmax
 
 from mirrorflow._commands import Common, run, train
 from mirrorflow._errors import EntropyWarning
@@ -15,7 +15,7 @@ from mirrorflow._tables import names_of
 from mirrorflow._types import Array
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
     from sklearn.preprocessing import StandardScaler
     from sklearn.utils import check_random_state, gen_batches
     from sklearn.utils.multiclass import check_classification_targets
@@ -42,7 +42,6 @@ class _Network(BaseEstimator):
     The fitted estimator holds the weighted points θ, so it needs no folder and no solver.
     """
 
-    _loss: str
     _names: list[str] | None = None
 
     def __init__(
@@ -51,12 +50,13 @@ class _Network(BaseEstimator):
         potential: str | Mapping[str, Any] = "power",
         p: float = 2.0,
         activation: str = "tanh",
-        scale: float = 1.0,
-        std: float = 1.0,
+        scale: float | None = None,
+        std: float | None = None,
         weight_decay: float = 0.0,
         time: float = 50.0,
         stop_risk: float | None = None,
-        points: int = 1024,
+        tolerance: float = 0.02,
+        points: int | None = None,
         width: int | None = None,
         standardize: bool = True,
         overrides: Mapping[str, object] | None = None,
@@ -70,13 +70,14 @@ class _Network(BaseEstimator):
         self.weight_decay = weight_decay
         self.time = time
         self.stop_risk = stop_risk
+        self.tolerance = tolerance
         self.points = points
         self.width = width
         self.standardize = standardize
         self.overrides = overrides
         self.random_state = random_state
 
-    def _case(self, seed: int) -> dict[str, Any]:
+    def _case(self, loss: str, inputs: int, seed: int) -> dict[str, Any]:
         if self.activation not in ACTIVATIONS:
             raise ValueError(
                 f"activation is one of {', '.join(ACTIVATIONS)}, not {self.activation!r}"
@@ -89,15 +90,18 @@ class _Network(BaseEstimator):
             has_power = potential in ("power", "norm-squared", "quasi-norm")
             potential = {"type": potential, "p": self.p if has_power else None}
         unit = {"type": "two-layer", "bias": True, "activation": self.activation}
-        return {
+        # At the start w·x + b then has the variance 1, as has the output weight scale · a.
+        root = float(np.sqrt(inputs + 1))
+        limit = {
+            "scheme": {"method": "characteristics", "points": self.points, "seed": seed},
+            "refine": {"tolerance": self.tolerance, "columns": ["risk"]},
+        }
+        return (limit if self.width is None else {}) | {
             "potential": potential,
-            "unit": unit | {"scale": self.scale},
-            "loss": {"type": self._loss},
+            "unit": unit | {"scale": root if self.scale is None else self.scale},
+            "loss": {"type": loss},
             "energy": {"weight_decay": self.weight_decay},
-            "initial": {"type": "gaussian", "std": self.std},
-            "scheme": None
-            if self.width is not None
-            else {"method": "characteristics", "points": self.points, "seed": seed},
+            "initial": {"type": "gaussian", "std": 1 / root if self.std is None else self.std},
             "time": {"end": self.time, "stop_risk": self.stop_risk},
         }
 
@@ -105,33 +109,27 @@ class _Network(BaseEstimator):
         scaler = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
         return scaler.set_output(transform="default").fit(values, sample_weight=weights)
 
-    def _fit(self, X: Array, targets: list[Array], weights: Array | None) -> None:
-        """Trains a network for each of the targets."""
+    def _fit(self, X: Array, y: Array, weights: Array | None, loss: str) -> None:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        case = self._case(seed)
+        case = self._case(loss, X.shape[1], seed)
         self.scaler_ = self._scaler(X, weights)
         if self.standardize:  # a constant feature becomes 0, in new rows too
             self.scaler_.scale_[np.ptp(X, axis=0) == 0] = np.inf
         inputs = self.scaler_.transform(X)
-        thetas, masses, self.histories_, self.errors_ = [], [], [], []
-        for y in targets:
-            with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-                warnings.simplefilter("ignore", EntropyWarning)  # which no prediction needs
-                common = Common(data=(inputs, y, weights), output=folder, quiet=True)
-                if self.width is None:
-                    result = run(case, self.overrides, **common)
-                else:
-                    result = train(case, self.overrides, width=self.width, seed=seed, **common)
-                last = result.particles[-1]
-                thetas.append(last.theta)
-                masses.append(last.weights)
-                self.histories_.append(result.history)
-                self.errors_.append(result.errors)
-        self.theta_, self.weights_ = np.array(thetas), np.array(masses)
-        self._unit = self.activation, self.scale
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore", EntropyWarning)  # which no prediction needs
+            common = Common(data=(inputs, y, weights), output=folder, quiet=True)
+            if self.width is None:
+                result = run(case, self.overrides, **common)
+            else:
+                result = train(case, self.overrides, width=self.width, seed=seed, **common)
+            last = result.particles[-1]
+            self.theta_, self.weights_ = last.theta[None], last.weights[None]
+            self.histories_, self.errors_ = [result.history], [result.errors]
+        self._unit = self.activation, case["unit"]["scale"]
 
     def _outputs(self, X: Any) -> Array:
-        """h(x), with a column for each network."""
+        """h(x), with a column for each output."""
         check_is_fitted(self, "theta_")
         if (names := names_of(X)) and self._names and not hasattr(self, "feature_names_in_"):
             # scikit-learn checks only names that are strings.
@@ -140,12 +138,13 @@ class _Network(BaseEstimator):
             X = X.iloc[:, [names.index(name) for name in self._names]]
         inputs = self.scaler_.transform(validate_data(self, X, reset=False, dtype=np.float64))
         activation, scale = self._unit
-        outputs = np.empty((len(inputs), len(self.theta_)))
-        for k, (theta, weights) in enumerate(zip(self.theta_, self.weights_, strict=True)):
-            w, b, a = theta[:, :-2], theta[:, -2], theta[:, -1]
-            for rows in gen_batches(len(inputs), max(1, BLOCK // len(theta))):
-                outputs[rows, k] = ACTIVATIONS[activation](inputs[rows] @ w.T + b) @ (a * weights)
-        return scale * outputs
+        columns = []
+        for theta, weights in zip(self.theta_, self.weights_, strict=True):
+            w, b, a = np.split(theta.T, [inputs.shape[1], inputs.shape[1] + 1])
+            blocks = gen_batches(len(inputs), max(1, BLOCK // len(theta)))
+            units = (ACTIVATIONS[activation](inputs[rows] @ w + b) for rows in blocks)
+            columns.append(np.vstack([values @ (a * weights).T for values in units]))
+        return np.asarray(scale * np.hstack(columns))
 
 
 def _weighted(
@@ -164,24 +163,24 @@ def _weighted(
 
 
 class MirrorFlowClassifier(ClassifierMixin, _Network):
-    """A two-layer network under the logistic loss, in the limit of infinite width.
+    """A two-layer network that tells classes apart, in the limit of infinite width.
 
-    More than two classes are each set against the rest. docs/estimators.md lists the
-    parameters.
+    It has the logistic loss for two classes, and the softmax loss with an output for each of more.
+    docs/estimators.md lists the parameters.
     """
-
-    _loss = "logistic"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         inputs, labels, weights = _weighted(inputs, labels, sample_weight)
         self._names = names_of(X)
-        self.classes_ = np.unique(labels)
+        self.classes_, numbers = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("a classifier needs two classes or more, but y has one class")
-        positive = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
-        self._fit(inputs, [np.where(labels == each, 1.0, -1.0) for each in positive], weights)
+        if len(self.classes_) == 2:
+            self._fit(inputs, 2.0 * numbers - 1, weights, "logistic")
+        else:
+            self._fit(inputs, numbers.astype(float), weights, "softmax")
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
@@ -191,31 +190,36 @@ class MirrorFlowClassifier(ClassifierMixin, _Network):
 
     def predict_proba(self, X: ArrayLike) -> Array:
         outputs = self._outputs(X)
-        odds = np.hstack([-outputs, outputs]) if len(self.classes_) == 2 else outputs
-        return np.asarray(softmax(log_expit(odds), axis=1))
+        odds = np.hstack([0 * outputs, outputs]) if len(self.classes_) == 2 else outputs
+        return np.asarray(softmax(odds, axis=1))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         h = self.decision_function(X)
         return np.asarray(self.classes_[(h > 0).astype(int) if h.ndim == 1 else h.argmax(axis=1)])
 
 
-class MirrorFlowRegressor(RegressorMixin, _Network):
+class MirrorFlowRegressor(MultiOutputMixin, RegressorMixin, _Network):
     """A two-layer network under the squared loss, in the limit of infinite width.
 
-    `standardize` also applies to y. docs/estimators.md lists the parameters.
+    It has an output for each column of y, to which `standardize` also applies. docs/estimators.md
+    lists the parameters.
     """
 
-    _loss = "squared"
+    _flat = True  # whether y was a vector
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        inputs, labels = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        inputs, labels = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, multi_output=True
+        )
         inputs, labels, weights = _weighted(inputs, labels, sample_weight)
         self._names = names_of(X)
-        column = labels.astype(float)[:, None]
-        self.y_scaler_ = self._scaler(column, weights)
-        self._fit(inputs, [self.y_scaler_.transform(column)[:, 0]], weights)
+        self._flat = labels.ndim == 1
+        columns = labels.astype(float).reshape(len(inputs), -1)
+        self.y_scaler_ = self._scaler(columns, weights)
+        self._fit(inputs, self.y_scaler_.transform(columns), weights, "squared")
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         outputs = self._outputs(X)
-        return np.asarray(self.y_scaler_.inverse_transform(outputs)[:, 0])
+        values = np.asarray(self.y_scaler_.inverse_transform(outputs))
+        return values[:, 0] if self._flat else values
