@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mirrorflow import _tables
 from mirrorflow._errors import ResultError, solver_error, warn
@@ -32,4 +33,6 @@ def predict(result: Output, X: Any, time: float | None) -> Array:
             warn(warning)
         if outcome.status != 0:
             raise solver_error(outcome.error, outcome.status)
-        return np.atleast_1d(np.genfromtxt(answers, delimiter=",", names=True)["prediction"])
+        table = pd.read_csv(answers, dtype=object)  # since Python reads every digit
+        h = table.drop(columns="class", errors="ignore").to_numpy().astype(float)
+        return h[:, 0] if h.shape[1] == 1 else h

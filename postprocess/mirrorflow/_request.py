@@ -16,8 +16,18 @@ from mirrorflow._migration import stored_as_csv
 from mirrorflow._tables import Data, Examples, Inputs
 
 # The keys of [data] that say what to do with the rows, and not how to find them in a file.
-ROW_KEYS = ("positive", "negative", "standardize", "missing", "test_fraction", "seed", "train_rows")
+ROW_KEYS = (
+    "positive",
+    "negative",
+    "standardize",
+    "standardize_label",
+    "missing",
+    "test_fraction",
+    "seed",
+    "train_rows",
+)
 COLUMN_KEYS = ("features", "label", "weight")
+LOSSES_OF_CLASSES = ("logistic", "exponential", "softmax")
 
 
 def _feature_names(keys: Mapping[str, Any]) -> list[str] | None:
@@ -98,16 +108,17 @@ class Request:
             train = replace(train, X=Inputs(train.X.table.set_axis(wanted, axis=1), named=True))
         self._rows["data"] = train
         if test is not None:
-            self._rows["test"] = _tables.examples_of(test, "test", keys, wanted or train.X.names)
-            margin = _cases.lookup(self._tables, "loss.type") in ("logistic", "exponential")
-            _tables.require_known_labels(train, self._rows["test"], margin or "positive" in keys)
+            tested = _tables.examples_of(test, "test", keys, wanted or train.X.names)
+            self._rows["test"] = _tables.with_labels_of(train, tested)
+            classes = _cases.lookup(self._tables, "loss.type") in LOSSES_OF_CLASSES
+            _tables.require_known_labels(train, tested, classes or "positive" in keys)
             keys.pop("test_fraction", None)
         if isinstance(keys.get("positive"), bool):
             keys["positive"] = toml(keys["positive"])
         self._data_keys = _cases.with_paths("", keys, Path.cwd()) | {
             "type": "csv",
             "features": None if train.X.names == wanted else wanted,
-            "label": train.y.name or None,
+            "label": train.label or None,
         }
 
     def _take_test(self, test: Data) -> None:

@@ -38,6 +38,7 @@ class Result(Output):
         """h(x) for each row of X, in the data's own units, at an output time (the last).
 
         The columns of a pandas table are found by their names, and those of an array by place.
+        With several classes or labels, the result has a column for each.
         """
         self._files.unchanged("summary.json")
         return predict(self, X, time)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -149,16 +149,37 @@ def _labels(y: "pd.Series[Any]", what: str, gaps: bool) -> "pd.Series[Any]":
     return words
 
 
+def _label_table(
+    values: Any, X: pd.DataFrame, what: str, gaps: bool
+) -> tuple[pd.DataFrame, str | list[str] | None]:
+    """A column for each label, and data.label if they have names. Several must be numbers."""
+    if not isinstance(values, pd.DataFrame | pd.Series):
+        values = _unmasked(values, what)
+    if values.ndim != 2 or values.shape[1] < 2:
+        y = _column(values, X, what)
+        return _labels(y, what, gaps).to_frame(), y.name if isinstance(y.name, str) else None
+    if len(values) != len(X):
+        raise ValueError(f"{what} has {len(values)} rows, but X has {len(X)}")
+    several = inputs_of(values, what, gaps=gaps)
+    return several.table, several.names
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     X: Inputs
-    y: "pd.Series[Any]"
+    y: pd.DataFrame
+    label: str | list[str] | None
     weights: "pd.Series[Any] | None"
 
     def arrays(self) -> dict[str, Any]:
-        y = self.y.to_numpy() if self.y.dtype.kind == "f" else self.y.fillna("").to_numpy(str)
+        labels = self.y if self.y.shape[1] > 1 else self.y.iloc[:, 0]
+        y = labels.fillna("").to_numpy(str) if self.has_words else labels.to_numpy()
         weights = {} if self.weights is None else {"weight": self.weights.to_numpy()}
         return {**self.X.arrays(), "y": y, **weights}
+
+    @property
+    def has_words(self) -> bool:
+        return not pd.api.types.is_float_dtype(self.y.iloc[:, 0])
 
     def file_name(self, what: str) -> str:
         """It follows the values, and not how NumPy lays them out."""
@@ -174,10 +195,12 @@ def _split(table: pd.DataFrame, what: str, keys: Mapping[str, Any]) -> tuple[Any
     """The features, labels and weights of one table, as the case's keys name them."""
     if "label" not in keys:
         raise ValueError(f'{what} is one table, so set "data.label". Or else pass {what}=(X, y)')
-    names = [keys[key] for key in ("label", "weight") if key in keys]
+    parts = [keys[key] for key in ("label", "weight") if key in keys]
+    parts = [list(part) if isinstance(part, tuple) else part for part in parts]
+    names = [name for part in parts for name in (part if isinstance(part, list) else [part])]
     if missing := [name for name in names if name not in table]:
         raise ValueError(f"{what} has no column {_listed(missing)}, only {_listed([*table])}")
-    return table.drop(columns=names), *(table[name] for name in names)
+    return table.drop(columns=names), *(table[part] for part in parts)
 
 
 def examples_of(
@@ -199,22 +222,33 @@ def examples_of(
             )
     gaps = keys.get("missing") == "drop"
     X = inputs_of(parts[0], f"X of {what}", names, gaps)
-    y = _column(parts[1], X.table, f"y of {what}")
+    y, label = _label_table(parts[1], X.table, f"y of {what}", gaps)
     weights = None
     if len(parts) == 3 and parts[2] is not None:
         name = f"weights of {what}"
         weights = _numbers(_column(parts[2], X.table, name).to_frame("w"), name, gaps)["w"]
         if (weights < 0).any():
             raise ValueError(f"{name} is negative in row {weights.idxmin()}")
-    name = y.name if isinstance(y.name, str) else ""
-    return Examples(X, _labels(y, f"y of {what}", gaps).rename(name), weights)
+    return Examples(X, y, label, weights)
+
+
+def with_labels_of(train: Examples, test: Examples) -> Examples:
+    """The test rows with several labels in the order of the training rows, if both name them."""
+    if not isinstance(train.label, list) or not isinstance(test.label, list):
+        return test
+    if sorted(train.label) != sorted(test.label):
+        raise ValueError(
+            f"y of test has the columns {_listed(test.label)}, and y of data {_listed(train.label)}"
+        )
+    order = [test.label.index(name) for name in train.label]
+    return replace(test, y=test.y.iloc[:, order], label=train.label)
 
 
 def require_known_labels(train: Examples, test: Examples, classes: bool) -> None:
     """`classes` says that even numbers are classes."""
-    if classes or not pd.api.types.is_float_dtype(train.y):
-        known = train.y.dropna().drop_duplicates().tolist()
-        if unknown := test.y[~test.y.isin(known)].dropna().tolist():
+    if (classes or train.has_words) and train.y.shape[1] == 1:
+        known, tested = train.y.iloc[:, 0].dropna().drop_duplicates().tolist(), test.y.iloc[:, 0]
+        if unknown := tested[~tested.isin(known)].dropna().tolist():
             raise ValueError(
                 f"y of test has the label {unknown[0]!r}, which training never sees. "
                 f"The labels in data are {_listed(known)}"

@@ -136,6 +136,8 @@ def test_the_mesh_takes_two_outputs(loss, ranks, tmp_path):
     risk, errors = LOSSES[loss](y, h)[0].mean(), summary(tmp_path / "out")["errors"]
     for name, value in {"risk": risk, "test_risk": risk, "mean_3": masses @ end[:, 2]}.items():
         assert abs(last[name] - value) <= errors[name] < 5e-3, name
+    if loss == "softmax":
+        assert last["accuracy"] == pytest.approx(np.mean(h.argmax(1) == y.argmax(1)))
 
 
 def test_a_mixture_may_have_three_classes(tmp_path):

@@ -1,5 +1,6 @@
 """The kinds of whole figure, laid out from the panels."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -195,9 +196,14 @@ class Drawing(Page):
     def prediction(self) -> None:
         count = len(self.options.times or [0])
         size = PanelSize(3.9, PLANE.least_width, 1)
-        (row,) = self.add_grids(Grid(size, count * len(self.runs), count if count > 1 else 4))
+        grid = Grid(size, count * len(self.runs), count if count > 1 else 4)
+        prediction.require_data(first := self.runs[0])
+        # Over two inputs, each of several labels has its own panels and colours.
+        names = prediction.label_names(first) if "x_2" in first.examples else []
+        rows = self.add_grids(*[grid] * max(len(names), 1))
         times, clim, cmap = self.options.times, self.options.clim, self.options.cmap
-        panels.prediction(self.runs, times, ax=row, clim=clim, cmap=cmap)
+        for row, name in itertools.zip_longest(rows, names):
+            panels.prediction(self.runs, times, ax=row, clim=clim, cmap=cmap, output=name)
 
     def data(self) -> None:
         (row,) = self.add_grids(Grid(PanelSize(4.3, 3, 1), len(self.runs)))
@@ -274,7 +280,10 @@ class Drawing(Page):
 
     def compare(self) -> None:
         measures = studies.measures(self.results[0])
-        (row,) = self.add_grids(Grid(STUDY, len(measures)))
+        scores = studies.scores(self.results[0], ("generalisation_gap", "test_accuracy"))
+        row, below = self.add_grids(Grid(STUDY, len(measures)), Grid(STUDY, len(scores)))
+        for axes, score in zip(below, scores, strict=True):
+            panels.comparison(self.results, score, ax=axes)
         for axes, measure in zip(row, measures, strict=True):
             panels.comparison(self.results, measure, ax=axes)
 

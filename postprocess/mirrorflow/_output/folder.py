@@ -142,7 +142,10 @@ class Output:
 
     @cached_property
     def examples(self) -> pd.DataFrame:
-        """A sample of the data, with the columns x_1, x_2 (for two inputs) and label."""
+        """A sample of the data, with the columns x_1, x_2 (for two inputs) and label.
+
+        Several labels are label_NAME, and the classes of the softmax loss are words in `class`.
+        """
         return self._table("examples.csv")
 
     @cached_property
@@ -188,9 +191,10 @@ class Output:
             )
         except ValueError as error:
             raise ResultError(f"{path} is damaged: {error}") from error
-        names = ["folder", "label"] if name == "sweep.csv" else []
+        names = ["folder", "label"] if name == "sweep.csv" else ["class"] * (name == "examples.csv")
         table = pd.DataFrame({c: text[c] if c in names else _typed(c, text[c]) for c in text})
-        if name != "sweep.csv" and len(words := table.select_dtypes(exclude="number").columns):
+        words = table.select_dtypes(exclude="number").columns.difference(names)
+        if name != "sweep.csv" and len(words):
             raise ResultError(f'{path} is damaged: "{words[0]}" has a value that is no number')
         return table
 

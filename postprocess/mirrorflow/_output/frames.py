@@ -79,6 +79,9 @@ class PredictionFrame:
     axes: tuple[Array, ...]
     """The grid's coordinates along each input."""
     values: Array
+    """With several outputs, these are along a last axis."""
+    outputs: tuple[str, ...] = ()
+    """The names of the classes or the labels, if there are several."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,10 +185,16 @@ def read_prediction(time: float, path: Path) -> PredictionFrame:
     image = piece.data_set
     sides = zip(image.GetOrigin(), image.GetSpacing(), image.GetDimensions(), strict=True)
     axes = tuple(first + step * np.arange(count) for first, step, count in sides if count > 1)
-    if "prediction" not in piece.points:
+    found = {
+        name.removeprefix("prediction_"): values.reshape([len(axis) for axis in axes], order="F")
+        for name, values in piece.points.items()
+        if name.startswith("prediction")
+    }
+    if not found:
         raise damaged(path, "it has no prediction")
-    values = piece.points["prediction"].reshape([len(axis) for axis in axes], order="F")
-    return PredictionFrame(time, axes, values)
+    if len(found) == 1:
+        return PredictionFrame(time, axes, found.popitem()[1])
+    return PredictionFrame(time, axes, np.stack(list(found.values()), axis=-1), tuple(found))
 
 
 def read_particles(time: float, path: Path, dimension: int) -> ParticleFrame:

@@ -24,6 +24,7 @@ QUANTITIES = {
     "energy": "free energy",
     "test_risk": "test risk",
     "test_accuracy": "test accuracy",
+    "generalisation_gap": "test risk less training risk",
     "min_density": "least density",
     "boundary_mass": "mass at the walls",
     "potential": r"mean potential $\psi$",
@@ -175,4 +176,6 @@ def data_names(result: Output) -> tuple[list[str], str]:
     if data["type"] != "csv":
         return (["$x_1$", "$x_2$"] if "x_2" in result.examples else ["$x$"]), "$y$"
     note = ", standardised" if data.get("standardize") else ""
-    return [column(feature) + note for feature in data["features"]], column(data["label"])
+    label = data.get("label", "y")
+    names = ", ".join(map(column, label if isinstance(label, list) else [label]))
+    return [column(feature) + note for feature in data["features"]], names

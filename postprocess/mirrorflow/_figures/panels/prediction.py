@@ -20,10 +20,12 @@ from mirrorflow._figures.layout import labels, legends
 from mirrorflow._figures.layout.colours import Colours, add_bar
 from mirrorflow._figures.layout.fitting import size_factor
 from mirrorflow._figures.layout.grids import axes_list
-from mirrorflow._figures.options import Options
+from mirrorflow._figures.options import Options, require_choice
+from mirrorflow._figures.panels import outputs
 from mirrorflow._figures.runs import Source, runs_of, single
 from mirrorflow._output.folder import Output
 from mirrorflow._output.frames import PredictionFrame
+from mirrorflow._types import Array
 
 PREDICTION = "prediction $h(x)$"
 CLASS_COLOURS = ("#2143a6", "#b2182b")
@@ -33,8 +35,33 @@ SIGNED = ListedColormap(colormaps["coolwarm"](np.linspace(0.12, 0.88, 256)), "si
 
 def _classes(result: Output) -> list[float]:
     """The two labels of a classification, lower first, and none for a regression."""
-    values = sorted(result.examples["label"].unique())
+    values = sorted(result.examples["label"].unique()) if "label" in result.examples else []
     return values if len(values) == 2 else []
+
+
+def label_names(result: Output) -> list[str]:
+    """Those of several labels."""
+    return [
+        name.removeprefix("label_") for name in result.examples.columns if name.startswith("label_")
+    ]
+
+
+def _chosen(result: Output, output: str | None) -> str | None:
+    """Of several labels, the one that a colour shows."""
+    names = label_names(result)
+    if output is not None and names:
+        require_choice("output", output, names)
+    elif output is not None:
+        raise ValueError("output chooses among several labels, which this case does not have")
+    return output or next(iter(names), None)
+
+
+def _values(frame: PredictionFrame, output: str | None) -> Array:
+    return frame.values if output is None else frame.values[..., frame.outputs.index(output)]
+
+
+def _label_column(output: str | None) -> str:
+    return "label" if output is None else f"label_{output}"
 
 
 def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> bool:
@@ -68,18 +95,27 @@ def _label_axes(axes: Axes, result: Output) -> None:
         axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
 
 
-def prediction_colours(results: Sequence[Output]) -> Colours | None:
-    """One scale for all times, centred on the decision boundary. One input needs none."""
-    results = [result for result in results if "x_2" in result.examples]
+def prediction_colours(results: Sequence[Output], output: str | None = None) -> Colours | None:
+    """One scale for all times, centred on the decision boundary.
+
+    One input needs none, and nor do the classes of the softmax loss.
+    """
+    results = [r for r in results if "x_2" in r.examples and "class" not in r.examples]
     if not results:
         return None
-    values = np.concatenate([r.predictions[k].values.ravel() for r in results for k in (0, -1)])
+    chosen = [(result, _chosen(result, output)) for result in results]
+    values = np.concatenate(
+        [_values(run.predictions[k], name).ravel() for run, name in chosen for k in (0, -1)]
+    )
     if classes := _classes(results[0]):
         middle = float(np.mean(classes))
         reach = max(float(np.abs(values - middle).max()), 1e-6 * (classes[1] - classes[0]))
         return Colours(Normalize(middle - reach, middle + reach), SIGNED, PREDICTION)
-    values = np.concatenate([values, *(result.examples["label"] for result in results)])
-    return Colours(Normalize(values.min(), values.max()), "viridis", PREDICTION)
+    values = np.concatenate([values, *(run.examples[_label_column(name)] for run, name in chosen)])
+    title = (
+        PREDICTION if (name := chosen[0][1]) is None else f"prediction of {labels.literal(name)}"
+    )
+    return Colours(Normalize(values.min(), values.max()), "viridis", title)
 
 
 def draw_prediction(
@@ -88,18 +124,29 @@ def draw_prediction(
     time: float,
     colours: Colours | None,
     colour: ColorType | None = None,
+    output: str | None = None,
 ) -> Artist:
     """`colours` are for two inputs, and `colour` is that of the curve over one."""
     examples, frame = result.examples, result.predictions.at(time)
     drawn: Artist
-    if colours is None or len(frame.axes) == 1:
+    chosen = _chosen(result, output)
+    if "class" in examples:
+        drawn = outputs.draw_class_prediction(axes, examples, frame)
+    elif frame.outputs and len(frame.axes) == 1:
+        drawn = outputs.draw_labels(axes, examples, [output] if output else frame.outputs, frame)
+    elif colours is None or len(frame.axes) == 1:
         axes.scatter(examples["x_1"], examples["label"], s=5, color="0.65", lw=0, label="data")
         colour = CLASS_COLOURS[1] if colour is None else colour
         (drawn,) = axes.plot(frame.axes[0], frame.values, color=colour, label="$h(x)$")
     else:
         norm, cmap = colours.norm, colours.cmap
         drawn = axes.pcolormesh(
-            *frame.axes, frame.values.T, norm=norm, cmap=cmap, shading="gouraud", rasterized=True
+            *frame.axes,
+            _values(frame, chosen).T,
+            norm=norm,
+            cmap=cmap,
+            shading="gouraud",
+            rasterized=True,
         )
         if classes := _classes(result):
             _draw_boundary(axes, frame, classes)
@@ -108,10 +155,12 @@ def draw_prediction(
             # The rows are an even sequence, whose start lies in stripes. A small panel gets fewer.
             room = size_factor(axes)
             some = examples.sample(min(len(examples), int(300 * room)), random_state=0)
-            x, y, values = (some[name] for name in ("x_1", "x_2", "label"))
+            x, y, values = (some[name] for name in ("x_1", "x_2", _label_column(chosen)))
             look: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3 * room}
             axes.scatter(x, y, 9 * room**1.5, values, norm=norm, cmap=cmap, **look)
     _label_axes(axes, result)
+    if "class" in examples and isinstance(drawn, Line2D):
+        axes.set_ylabel("probability")
     if isinstance(drawn, Line2D):
         legends.show(axes)
     return drawn
@@ -149,14 +198,15 @@ def draw_predictions(
     options: Options,
     colour: ColorType | None = None,
     colorbar: bool = True,
+    output: str | None = None,
 ) -> list[Artist]:
     """A panel for each result, time and name. The risks get a line of their own if they need it."""
     titles = [(labels.titled(name, run, t), labels.risk_at(run, t)) for run, t, name in shown]
-    if colours := prediction_colours(list(dict.fromkeys(run for run, _, _ in shown))):
+    if colours := prediction_colours(list(dict.fromkeys(run for run, _, _ in shown)), output):
         norm = colours.norm if options.clim is None else Normalize(options.clim[0], options.clim[1])
         colours = replace(colours, norm=norm, cmap=options.cmap or colours.cmap)
     pairs = zip(panels, shown, strict=True)
-    drawn = [draw_prediction(axes, run, time, colours, colour) for axes, (run, time, _) in pairs]
+    drawn = [draw_prediction(axes, run, t, colours, colour, output) for axes, (run, t, _) in pairs]
     for separator in (", ", "\n"):
         texts = [axes.set_title(separator.join(t)) for axes, t in zip(panels, titles, strict=True)]
         if all(text.get_window_extent().width <= 1.05 * panels[0].bbox.width for text in texts):
@@ -175,11 +225,13 @@ def prediction(
     color: ColorType | None = None,
     colorbar: bool = True,
     label: str | Sequence[str] | None = None,
+    output: str | None = None,
 ) -> Any:
     """h(x) over the data, for each run at each of the times (the last), on one colour scale.
 
     `label` names each run in the titles. Returns a `QuadMesh`, or for one input a line in `color`:
-    one for one axes, and a list for an array of axes.
+    one for one axes, and a list for an array of axes. Of several labels, `output` names the one to
+    draw, which over two inputs is otherwise the first.
     """
     options = Options.among(locals())
     runs = runs_of(source, "a prediction")
@@ -190,11 +242,11 @@ def prediction(
         for run, name in zip(runs, legends.titles(runs, label), strict=True)
         for time in options.times or run.predictions.times[-1:]
     ]
-    drawn = draw_predictions(axes_list(ax, len(shown)), shown, options, color, colorbar)
+    drawn = draw_predictions(axes_list(ax, len(shown)), shown, options, color, colorbar, output)
     return drawn[0] if ax is None or isinstance(ax, Axes) else drawn
 
 
-def data(source: Source, *, ax: Axes | None = None) -> list[Collection]:
+def data(source: Source, *, ax: Axes | None = None, output: str | None = None) -> list[Collection]:
     """A sample of the data with the last decision boundary, as in the paper's Figure 1."""
     result = single(source, "a panel of the data")
     require_data(result)
@@ -202,11 +254,19 @@ def data(source: Source, *, ax: Axes | None = None) -> list[Collection]:
     earlier = len(axes.collections)
     examples = result.examples
     classes = _classes(result)
-    if "x_2" not in examples:
+    chosen = _chosen(result, output)
+    if "class" in examples:
+        outputs.draw_class_data(axes, examples, result.predictions[-1])
+    elif chosen and "x_2" not in examples:
+        outputs.draw_labels(axes, examples, [output] if output else label_names(result))
+        legends.show(axes)
+    elif "x_2" not in examples:
         axes.scatter(examples["x_1"], examples["label"], s=8, linewidths=0)
     elif not classes:
-        dots = axes.scatter(examples["x_1"], examples["x_2"], 8, examples["label"], linewidths=0)
-        axes.figure.colorbar(dots, ax=axes, label=labels.data_names(result)[1], shrink=0.85)
+        values = examples[_label_column(chosen)]
+        dots = axes.scatter(examples["x_1"], examples["x_2"], 8, values, linewidths=0)
+        title = labels.literal(chosen) if chosen else labels.data_names(result)[1]
+        axes.figure.colorbar(dots, ax=axes, label=title, shrink=0.85)
     else:
         _draw_classes(axes, result, classes, alpha=0.35)
         keys: list[Line2D] = []

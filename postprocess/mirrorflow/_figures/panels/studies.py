@@ -1,5 +1,7 @@
 """Panels of the studies: converge, compare and descend."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot, rcParams
@@ -20,6 +22,7 @@ MEASURES = {
     "potential_energy_error": ("potential_energy", "error of the energy less its entropy"),
     "wasserstein": ("wasserstein", "sliced Wasserstein distance"),
 }
+SCORES = ("risk", "test_risk", "accuracy", "test_accuracy", "generalisation_gap")
 NORMS = {
     "l1": ("$L^1$", "o"),
     "l2": ("$L^2$", "s"),
@@ -136,6 +139,24 @@ def measures(result: Output) -> list[str]:
     return found
 
 
+def scores(result: Output, among: Sequence[str] = SCORES) -> list[str]:
+    """The columns of comparison.csv that are means over the seeds."""
+    return [name for name in among if name in result.table and result.table[name].notna().any()]
+
+
+def _draw_score(axes: Axes, result: Output, score: str, label: str, color: ColorType) -> Line2D:
+    widths, means = result.table["width"], result.table[score]
+    (points,) = axes.semilogx(widths, means, "o-", color=color, label=label, zorder=3)
+    bars = result.members.groupby("width")[score].sem().reindex(widths)
+    if bars.notna().any():
+        axes.errorbar(widths, means, bars, fmt="none", color=color, capsize=0)
+    if (limit := result.summary["pde"].get(score)) is not None:
+        axes.axhline(limit, color="black", linewidth=0.9, linestyle="--", label="limit")
+    axes.set(ylabel=quantity(score))
+    _finish(axes, widths, "width $n$")
+    return points
+
+
 def _standard_errors(result: Output, measure: str, widths: "pd.Series[int]") -> Array:
     """Of a root mean square over seeds: that of the mean square, over twice the root."""
     squares = (result.members[measure] ** 2).groupby(result.members["width"])
@@ -150,9 +171,14 @@ def comparison(
     label: str = "measured",
     color: ColorType = "C0",
 ) -> Line2D:
-    """A measure of `compare` against the width, with its standard error and the fitted rate."""
+    """A column of `compare` against the width, with its standard error.
+
+    An error has its fitted rate, and a score such as `generalisation_gap` has the limit's value.
+    """
     result = single(source, "a panel of a comparison", ["compare"])
-    require_choice("measure", measure, measures(result))
+    require_choice("measure", measure, measures(result) + scores(result))
+    if measure in SCORES:
+        return _draw_score(ax or pyplot.gca(), result, measure, label, color)
     rows, (key, title) = _positive(result.table, measure), MEASURES[measure]
     widths, errors = rows["width"], rows[measure]
     axes = ax or pyplot.gca()
