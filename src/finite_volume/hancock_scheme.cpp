@@ -40,7 +40,7 @@ class HancockScheme final : public Scheme {
     return attempt;
   }
 
-  void accept(const Step& step) override {
+  void accept(const StateVector& /*masses*/, const Step& step) override {
     step.crosses_jump ? forecast_.restart({}) : forecast_.remember();
   }
 

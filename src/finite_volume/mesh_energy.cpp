@@ -2,13 +2,18 @@
 
 #include <algorithm>
 
+#include "mesh/point_masses.hpp"
+
 namespace mirrorflow {
 
 MeshEnergy::MeshEnergy(const Case& problem, RightHandSide& rhs) : problem_(problem), rhs_(rhs) {
   const Energy& energy = problem.model().energy;
   if (energy.temperature > 0 || (energy.confinement && !energy.confinement->smooth()) ||
       (energy.has_external() && problem.domain().any_periodic())) {
-    external_.emplace(rhs.mesh(), energy);
+    const Mesh& mesh = rhs.mesh();
+    external_.emplace(
+        mesh, energy,
+        holds_point_values(problem) ? grid_points(mesh, mesh.cells()) : mesh.centres(mesh.cells()));
   }
   set_time(0);
 }

@@ -8,6 +8,10 @@
 
 namespace mirrorflow {
 
+inline bool holds_point_values(const Case& problem) {
+  return holds_point_values(problem.model(), problem.scheme.order);
+}
+
 /// Whether the drift is the gradient of a Φ whose values fit together across the mesh's seams. A
 /// prescribed velocity need not be a gradient, and a unit need not be periodic.
 inline bool has_potential_values(const Case& problem) {

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "finite_volume/mesh_energy.hpp"
 #include "mesh/integrate.hpp"
+#include "mesh/point_masses.hpp"
 #include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
@@ -77,11 +79,15 @@ void average_across_jumps(const Observable& f, const Mesh& mesh, const Block& ro
   });
 }
 
-CellArray weights_of(const Observable& f, const Mesh& mesh, int order) {
+CellArray weights_of(const Observable& f, const Mesh& mesh, const Case& problem) {
   CellArray weights = mesh.make_array();
   for_each_row(mesh.cells(), [&](const Index& first) {
-    std::vector<double> row = row_of_weights(f, mesh, mesh.cells().row(first), order);
-    if (!f.smooth) average_across_jumps(f, mesh, mesh.cells().row(first), row);
+    const Block cells = mesh.cells().row(first);
+    std::vector<double> row =
+        holds_point_values(problem)
+            ? values_at(f, mesh.chart(), tensor_points(grid_points(mesh, cells)))
+            : row_of_weights(f, mesh, cells, problem.scheme.order);
+    if (!f.smooth) average_across_jumps(f, mesh, cells, row);
     std::ranges::copy(row, &weights[first]);
     const auto broken = std::ranges::find_if(row, [](double x) { return !std::isfinite(x); });
     if (broken == row.end()) return;
@@ -125,7 +131,7 @@ MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
       ranges_.emplace_back(f.name, range_of_quadratic(f, mesh.chart()));
       continue;
     }
-    mesh.ranks().agree([&] { weights_.push_back(weights_of(f, mesh, problem.scheme.order)); });
+    mesh.ranks().agree([&] { weights_.push_back(weights_of(f, mesh, problem)); });
     ranges_.emplace_back(f.name, range_of(mesh, weights_.back()));
   }
 }

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/lagrange.hpp"
-#include "finite_volume/start.hpp"
 #include "method/wrapper.hpp"
 
 namespace mirrorflow {
@@ -35,7 +34,7 @@ class Picard final : public MethodWrapper {
   bool prepare(const Say& say, const std::function<bool()>& stop) override {
     if (!problem_.model().data)
       throw InputError("time.method = \"picard\" iterates on the predictions, so it needs [data]");
-    if (checkpoint_) restart({});
+    if (checkpoint_) solver_.start_again({});
     const bool converged = iterate(say, stop);
     if (checkpoint_ && !solver_.restore(checkpoint_->first, checkpoint_->second))
       throw RunError(checkpoint_->first.string() + " has changed during Picard's iteration");
@@ -55,19 +54,14 @@ class Picard final : public MethodWrapper {
   }
 
  private:
-  void restart(const StepperState& state) {
-    Diagnostics repeated_warnings;
-    solver_.restart(initial_masses(problem_, solver_.mesh(), repeated_warnings).masses, state);
-  }
-
   /// With the peak rates carried over, the sweeps settle on one sequence of steps.
   void follow(const Path& path) {
     solver_.field().follow(path);
     const StepperState& last = solver_.stepper().state();
-    restart({.peak_rate = last.peak_rate,
-             .velocity = last.velocity,
-             .diffusion = last.diffusion,
-             .transport = last.transport});
+    solver_.start_again({.peak_rate = last.peak_rate,
+                         .velocity = last.velocity,
+                         .diffusion = last.diffusion,
+                         .transport = last.transport});
   }
 
   /// A residual is the largest over time of the root mean square change in h. The solver is left at

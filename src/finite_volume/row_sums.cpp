@@ -62,9 +62,26 @@ void RowSums::finish(const CellArray& masses, Reduction& reduction) {
   if (poll_ != nullptr) poll_->join(reduction);
 }
 
-Record RowSums::record(const Stepper& stepper) {
+/// Integrals come from the point masses, and what describes the frames from the cells' masses.
+void RowSums::sum_points(const FokkerPlanck& equation, const CellArray& masses) {
+  restart();
+  const Geometry& geometry = rhs_.geometry();
+  for_each(rhs_.mesh().cells(), [&](const Index& cell) {
+    cells_.mass += masses[cell];
+    cells_.min_density = std::min(cells_.min_density, masses[cell] / geometry.volume(cell));
+  });
+  means_.add(rhs_.mesh().cells(), equation.corrected_masses().view(), mean_sums_);
+  Reduction reduction;
+  finish(masses, reduction);
+  reduction.run(rhs_.mesh().ranks());
+  cells_.entropy = equation.last_measures().entropy;
+}
+
+Record RowSums::record(const Stepper& stepper, const CellArray& masses) {
   const FlushSubnormals flush;
   const auto timer = rhs_.phases().time(Phase::reduce);
+  const FokkerPlanck* equation = stepper.schemes().equation();
+  if (equation != nullptr) sum_points(*equation, masses);
   const Model& model = problem_.model();
   const Moments moments = rhs_.field().moments(moment_sums_);
   const bool noisy = model.energy.temperature > 0;
@@ -76,10 +93,13 @@ Record RowSums::record(const Stepper& stepper) {
                 .step = state.step,
                 .step_size = state.step_size,
                 .risk = moments.risk,
-                .energy = moments.risk + potential_energy - temperature * cells_.entropy,
-                .dissipation = is_driven(model) ? NAN
-                               : noisy          ? stepper.schemes().activity().dissipation
-                                                : cells_.dissipation,
+                .energy = equation != nullptr
+                              ? equation->last_measures().free_energy
+                              : moments.risk + potential_energy - temperature * cells_.entropy,
+                .dissipation = is_driven(model)      ? NAN
+                               : equation != nullptr ? equation->last_measures().dissipation
+                               : noisy               ? stepper.schemes().activity().dissipation
+                                                     : cells_.dissipation,
                 .entropy = cells_.entropy,
                 .mass = cells_.mass,
                 .min_density = 0 - minus_least_density_,

@@ -15,15 +15,17 @@ class RowSums final : public StageSums {
   void add(const Block& tile, const TileVelocity& velocity, ConstView masses) override;
   void finish(const CellArray& masses, Reduction& reduction) override;
 
-  /// For the stepper's present state. All ranks call it. Throws SolverFailure if the energy is not
-  /// finite.
-  Record record(const Stepper& stepper);
+  /// For the stepper's present state, whose cells have these masses. All ranks call it. Throws
+  /// SolverFailure if the energy is not finite.
+  Record record(const Stepper& stepper, const CellArray& masses);
 
   const MeshMeans& means() const { return means_; }
   /// It joins the reduction of the sums, unless it is null.
   void set_poll(Poll* poll) { poll_ = poll; }
 
  private:
+  void sum_points(const FokkerPlanck& equation, const CellArray& masses);
+
   const Case& problem_;
   RightHandSide& rhs_;
   const MeshEnergy& energy_;

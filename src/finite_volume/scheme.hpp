@@ -10,6 +10,7 @@
 
 namespace mirrorflow {
 
+class FokkerPlanck;
 class StageSums;
 class UpwindStages;
 
@@ -23,6 +24,7 @@ struct StepAttempt {
   bool first_order = false;  ///< whether the diffusion fell back on backward Euler
   std::string failure{};     ///< of an implicit solver
   bool nonlinear = false;    ///< whether that is Newton's method, which a shorter step may help
+  bool shortened = false;  ///< whether there is no result, and the scheme has shortened its bounds
 };
 
 /// A state's diagnostics need its velocity at every cell, and so does the first stage of the next
@@ -31,6 +33,8 @@ class Scheme {
  public:
   virtual ~Scheme() = default;
 
+  /// For new masses. A scheme that moves them without the velocity does it in place of `restart`.
+  virtual void load(const StateVector& /*masses*/, const StepperState& /*state*/) {}
   /// For new masses, once the velocity is up to date for them.
   virtual void restart(const StepperState& /*state*/) {}
   /// `activity` is that of the present masses, and is empty without noise.
@@ -39,14 +43,15 @@ class Scheme {
   virtual double begin(StateVector& masses, const Step& step, StageSums* sums) = 0;
   /// Takes the rest, after which the velocity is up to date for the result.
   virtual StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) = 0;
-  /// After a step that stands.
-  virtual void accept(const Step& /*step*/) {}
+  /// After a step that stands, with its result.
+  virtual void accept(const StateVector& /*masses*/, const Step& /*step*/) {}
   /// Adds what a `restart` needs to repeat the next step.
   virtual void record(StepperState& /*state*/) const {}
 };
 
 std::unique_ptr<Scheme> runge_kutta_scheme(UpwindStages& stages);
 std::unique_ptr<Scheme> hancock_scheme(UpwindStages& stages);
+std::unique_ptr<Scheme> point_scheme(FokkerPlanck& equation, const StepControl& control);
 std::unique_ptr<Scheme> split_scheme(UpwindStages& stages, Diffusion& diffusion,
                                      const StepControl& control);
 std::unique_ptr<Scheme> implicit_scheme(UpwindStages& stages, Diffusion& diffusion,

@@ -25,22 +25,25 @@ RungeKutta stages_of(const Case& problem) {
   return runge_kutta(kernel_of(problem) == Kernel::hancock ? 1 : problem.scheme.order);
 }
 
-/// The diffusion and its splitting are of order 2.
-int design_order(const Case& problem) {
-  return std::min(problem.scheme.order, problem.model().energy.temperature > 0 ? 2 : 4);
-}
+int design_order(const Case& problem) { return problem.scheme.order; }
 
 SchemeChoice::SchemeChoice(const Case& problem, RightHandSide& rhs, MeshEnergy& energy,
                            const StepControl& control)
-    : problem_(problem), energy_(energy), control_(control), stages_(problem, rhs) {
+    : problem_(problem), energy_(energy), control_(control) {
+  if (holds_point_values(problem)) {
+    equation_ = std::make_unique<FokkerPlanck>(problem, rhs, energy);
+    implicit_ = point_scheme(*equation_, control);
+    return;
+  }
+  UpwindStages& stages = stages_.emplace(problem, rhs);
   if (problem.model().energy.temperature > 0) {
     diffusion_ = std::make_unique<Diffusion>(rhs.mesh(), rhs.geometry(), energy);
-    explicit_ = split_scheme(stages_, *diffusion_, control);
-    implicit_ = implicit_scheme(stages_, *diffusion_, control);
+    explicit_ = split_scheme(stages, *diffusion_, control);
+    implicit_ = implicit_scheme(stages, *diffusion_, control);
   } else if (kernel_of(problem) == Kernel::hancock) {
-    explicit_ = hancock_scheme(stages_);
+    explicit_ = hancock_scheme(stages);
   } else {
-    explicit_ = runge_kutta_scheme(stages_);
+    explicit_ = runge_kutta_scheme(stages);
   }
 }
 
@@ -63,7 +66,7 @@ bool SchemeChoice::drift_is_implicit(const StepperState& state) const {
 
 bool SchemeChoice::choose(const CellArray& masses, StepperState& state) {
   if (!diffusion_) return false;
-  const auto timer = stages_.rhs().phases().time(Phase::diffusion);
+  const auto timer = stages_.value().rhs().phases().time(Phase::diffusion);
   activity_ = diffusion_->activity(masses, state.time, state.implicit);
   if (drift_is_implicit(state) == state.implicit) return false;
   state.implicit = !state.implicit;

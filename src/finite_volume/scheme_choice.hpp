@@ -1,6 +1,9 @@
 // Which scheme takes a case's steps.
 #pragma once
 
+#include <optional>
+
+#include "finite_volume/fokker_planck.hpp"
 #include "finite_volume/mesh_energy.hpp"
 #include "finite_volume/upwind_stages.hpp"
 
@@ -23,7 +26,9 @@ class SchemeChoice {
   /// of the last steps. All ranks call it.
   bool choose(const CellArray& masses, StepperState& state);
 
-  /// Null without a temperature.
+  /// Null but with a temperature at order 4.
+  FokkerPlanck* equation() const { return equation_.get(); }
+  /// Null but with a temperature at a lower order.
   Diffusion* diffusion() const { return diffusion_.get(); }
   /// Of the masses for which the last choice was made.
   const Diffusion::Activity& activity() const { return activity_; }
@@ -35,9 +40,10 @@ class SchemeChoice {
   const MeshEnergy& energy_;
   const StepControl& control_;
   std::unique_ptr<Diffusion> diffusion_;
-  UpwindStages stages_;
+  std::unique_ptr<FokkerPlanck> equation_;
+  std::optional<UpwindStages> stages_;
   std::unique_ptr<Scheme> explicit_;  // in which the upwind fluxes carry the drift
-  std::unique_ptr<Scheme> implicit_;
+  std::unique_ptr<Scheme> implicit_;  // in which the fitted fluxes do
   Diffusion::Activity activity_;
 };
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <tuple>
 #include <utility>
 
 #include "core/failure.hpp"
+#include "finite_volume/implicit_step.hpp"
+#include "mesh/point_masses.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -28,13 +31,15 @@ Field plus(Field a, double factor, const Field& b) {
 /// weigh, the Jacobian is symmetric: τ, plus a few large or small eigenvalues from the coupling.
 class Minimiser {
  public:
-  Minimiser(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy)
+  /// The coupling sees the masses plus `shift`, unless that is null.
+  Minimiser(const Mesh& mesh, const CellArray& volumes, CellEnergy& energy, const CellArray* shift)
       : mesh_(mesh),
         energy_(energy),
+        shift_(shift),
         temperature_(energy.temperature()),
         in_(mesh.make_array()),
         out_(mesh.make_array()) {
-    volumes_ = field([&](const Index& cell) { return geometry.volume(cell); });
+    volumes_ = field([&](const Index& cell) { return volumes[cell]; });
     external_ = field([&](const Index& cell) { return energy.external()[cell]; });
   }
 
@@ -90,6 +95,8 @@ class Minimiser {
   }
   std::pair<Field, double> couple(const Field& masses) {
     store(masses);
+    for_each(shift_ != nullptr ? mesh_.cells() : Block{},
+             [&](const Index& cell) { in_[cell] += (*shift_)[cell]; });
     const double energy = energy_.coupled() ? energy_.couple(in_, out_) : 0;
     return {field([&](const Index& cell) { return out_[cell]; }), energy};
   }
@@ -221,6 +228,7 @@ class Minimiser {
 
   const Mesh& mesh_;
   CellEnergy& energy_;
+  const CellArray* shift_;
   double temperature_;
   CellArray in_;
   CellArray out_;
@@ -231,33 +239,24 @@ class Minimiser {
   double error_ = 0;
 };
 
-}  // namespace
+using EulerStep =
+    std::function<ImplicitSolver::Outcome(StateVector& from, double size, StateVector& to)>;
 
-SteadyState minimise_free_energy(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy,
-                                 const CellArray& start) {
-  return Minimiser(mesh, geometry, energy)(start);
-}
-
-SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
-                             const CellArray& start) {
+SteadyState step_to_rest(const Mesh& mesh, const CellArray& start, double turnover,
+                         const EulerStep& backward_euler) {
   StateVector masses(mesh, mesh.copy_of(start));
   StateVector next(mesh);
-  const double shortest = 1 / diffusion.activity(masses, time, true).turnover;
-  const double longest = 1e12 * shortest;
+  const double longest = 1e12 / turnover;
   SteadyState found;
-  double step = 100 * shortest;
+  double step = 100 / turnover;
   for (int k = 0; k < 300; ++k) {
-    const Diffusion::Outcome outcome =
-        diffusion.backward_euler(masses, {time - step, step, true}, next);
+    const ImplicitSolver::Outcome outcome = backward_euler(masses, step, next);
     found.iterations += outcome.iterations;
     if (!outcome.failure.empty()) {
       step /= 3;
       continue;
     }
-    double change = 0;
-    for_each(mesh.cells(),
-             [&](const Index& cell) { change += std::abs(next[cell] - masses[cell]); });
-    found.error = mesh.ranks().sum(change);
+    found.error = mesh.distance(next, masses);
     std::swap(masses, next);
     if (step >= longest && found.error <= 10 * tolerance) {
       found.masses = mesh.copy_of(masses);
@@ -266,6 +265,63 @@ SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time
     step = std::min(10 * step, longest);
   }
   fail_unsettled(found.error);
+}
+
+}  // namespace
+
+SteadyState minimise_free_energy(const Mesh& mesh, const CellArray& volumes, CellEnergy& energy,
+                                 const CellArray& start) {
+  return Minimiser(mesh, volumes, energy, nullptr)(start);
+}
+
+/// The corrections at the walls depend on the state, so each pass takes them from the last.
+SteadyState minimise_free_energy(FokkerPlanck& equation, double time, const CellArray& start) {
+  const Mesh& mesh = equation.rhs().mesh();
+  const std::unique_ptr<PointFluxes> fluxes = equation.make_fluxes();
+  SteadyState found{mesh.copy_of(start)};
+  CellArray volumes = mesh.make_array();
+  CellArray shift = mesh.make_array();
+  for (int pass = 0; pass < 30; ++pass) {
+    equation.update(found.masses, time, *fluxes);
+    double moved = 0;
+    for_each(mesh.cells(), [&](const Index& cell) {
+      const double mass = found.masses[cell];
+      const double volume = equation.weights()[cell] / fluxes->wall_factors()[cell];
+      const double correction = equation.coupled() ? equation.corrected_masses()[cell] - mass : 0;
+      moved += mass * std::abs(std::exchange(volumes[cell], volume) / volume - 1) +
+               std::abs(std::exchange(shift[cell], correction) - correction);
+    });
+    moved = mesh.ranks().sum(moved);
+    found.error += moved;
+    if (moved <= tolerance) break;
+    SteadyState next = Minimiser(mesh, volumes, equation.energy(), &shift)(found.masses);
+    next.iterations += found.iterations;
+    found = std::move(next);
+  }
+  return found;
+}
+
+SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
+                             const CellArray& start) {
+  return step_to_rest(
+      mesh, start, diffusion.activity(start, time, true).turnover,
+      [&](StateVector& from, double size, StateVector& to) {
+        const auto outcome = diffusion.backward_euler(from, {time - size, size, true}, to);
+        return ImplicitSolver::Outcome{outcome.iterations, outcome.failure};
+      });
+}
+
+SteadyState continue_to_rest(FokkerPlanck& equation, double time, const CellArray& start) {
+  const Mesh& mesh = equation.rhs().mesh();
+  ImplicitStep steps(equation);
+  equation.update(start, time, steps.fluxes());
+  SteadyState found =
+      step_to_rest(mesh, start, equation.measure(start, time, steps.fluxes()).turnover,
+                   [&](StateVector& from, double size, StateVector& to) -> ImplicitSolver::Outcome {
+                     return steps.backward_euler(from, {time - size, size, time}, to);
+                   });
+  fill_negative_masses(mesh, found.masses, tolerance);
+  return found;
 }
 
 }  // namespace mirrorflow

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "finite_volume/fluxes/diffusion.hpp"
+#include "finite_volume/fokker_planck.hpp"
 
 namespace mirrorflow {
 
@@ -14,12 +15,15 @@ struct SteadyState {
 
 /// The local minimum of the free energy that a descent from `start` reaches, where ρ ∝
 /// exp(−Φ[ρ]/τ).
-SteadyState minimise_free_energy(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy,
+SteadyState minimise_free_energy(const Mesh& mesh, const CellArray& volumes, CellEnergy& energy,
                                  const CellArray& start);
+/// The same for point masses.
+SteadyState minimise_free_energy(FokkerPlanck& equation, double time, const CellArray& start);
 
 /// For a tilted potential, whose steady state carries a current and minimises nothing: backward
 /// Euler steps of growing length (Kelley and Keyes 1998).
 SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
                              const CellArray& start);
+SteadyState continue_to_rest(FokkerPlanck& equation, double time, const CellArray& start);
 
 }  // namespace mirrorflow

@@ -11,10 +11,13 @@ namespace mirrorflow {
 namespace {
 
 /// Without a tolerance, the error in time is kept about as large as that in space, and falls with
-/// it. Hancock's step takes the velocity's mean to third order, and so can be longer.
+/// it. Hancock's step takes the velocity's mean to third order, and so can be longer. Point values
+/// are more accurate in space.
 double default_change(const Case& problem) {
   const double cells = std::ranges::max(problem.mesh.cells);
-  const double change = (kernel_of(problem) == Kernel::hancock ? 32 : 16) / cells;
+  const double change = holds_point_values(problem)
+                            ? std::min(10 / cells, 0.35)
+                            : (kernel_of(problem) == Kernel::hancock ? 32 : 16) / cells;
   return std::min(change, 0.5) * problem.scheme.cfl / SchemeSettings().cfl;
 }
 
@@ -61,6 +64,7 @@ StepControl::StepControl(const Case& problem)
   // At most an eighth, so that the two coarser runs of the error estimate have room to double it.
   change_of_formula_ =
       std::min(tolerance ? largest_change_ : 8 * cfl_ / SchemeSettings().cfl / cells_, 0.125);
+  if (holds_point_values(problem)) change_of_formula_ = std::min(largest_change_, 0.25);
 }
 
 StepControl StepControl::coarsened(const Case& coarse) const {
@@ -90,7 +94,7 @@ double StepControl::stable_step(const StepperState& state, const StepBounds& bou
 }
 
 double StepControl::longest_step(const StepperState& state, const StepBounds& bounds) const {
-  double longest = stable_step(state, bounds);
+  double longest = std::min(stable_step(state, bounds), bounds.longest);
   for (const Variation& part : {state.velocity, state.diffusion, state.transport})
     longest = std::min(longest, allowed_change(part) / part.rate);
   return longest;

@@ -6,6 +6,8 @@
 // tiny today may grow into the whole answer.
 #pragma once
 
+#include <cmath>
+
 #include "finite_volume/stepper_state.hpp"
 #include "input/case.hpp"
 
@@ -21,8 +23,9 @@ struct Step {
 
 /// What bounds a scheme's step beside its error.
 struct StepBounds {
-  double euler_steps = 1;  ///< the step over the transport's longest Euler step
-  double rate = 0;         ///< the step is also at most about the inverse of this
+  double euler_steps = 1;     ///< the step over the transport's longest Euler step
+  double rate = 0;            ///< the step is also at most about the inverse of this
+  double longest = HUGE_VAL;  ///< and at most this, for a reason that may pass
 };
 
 /// What one step showed of a part of the right-hand side.

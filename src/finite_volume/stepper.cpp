@@ -24,9 +24,14 @@ void Stepper::restart(CellArray masses, const StepperState& state, double latest
   masses_ = StateVector(rhs_.mesh(), std::move(masses));
   state_ = state;
   latest_end_ = latest_end;
-  if (state_.step == 0 && state_.rate == 0) measure_first_rate();
-  rhs_.set_masses(masses_, state_.time);
-  scheme().restart(state_);
+  if (schemes_.equation() != nullptr) {
+    state_.implicit = true;
+    scheme().load(masses_, state_);
+  } else {
+    if (state_.step == 0 && state_.rate == 0) measure_first_rate();
+    rhs_.set_masses(masses_, state_.time);
+    scheme().restart(state_);
+  }
   look_ahead();
 }
 
@@ -81,7 +86,7 @@ void Stepper::step() {
       return accept(attempt);
     }
     ++state_.retaken;
-    rhs_.set_masses(masses_, state_.time);
+    if (schemes_.equation() == nullptr) rhs_.set_masses(masses_, state_.time);
     begin_step(nullptr);
   }
 }
@@ -104,11 +109,14 @@ void Stepper::require_progress() const {
   const bool in_pulse = std::ranges::any_of(samplers_, [&](const TimeSampler& sampler) {
     return sampler.pulse_passes(state_.time, longest, limits::steps);
   });
-  if (!initial_layer && !in_pulse) fail_step_collapsed(problem_, rhs_, state_.time, longest);
+  if (initial_layer || in_pulse) return;
+  rhs_.set_masses(masses_, state_.time);
+  fail_step_collapsed(problem_, rhs_, state_.time, longest);
 }
 
 /// After a try that gave no result.
 void Stepper::shorten(const StepAttempt& attempt, int& failures) {
+  if (attempt.shortened) return;
   if (attempt.failure.empty()) {
     // A step that was far too long sees rates that a proper one never meets.
     state_.rate = std::min(1.02 * attempt.rate, 4 * bounds().euler_steps / next_.size);
@@ -122,7 +130,7 @@ void Stepper::shorten(const StepAttempt& attempt, int& failures) {
 void Stepper::accept(const StepAttempt& attempt) {
   measure_steadiness(*attempt.result);
   std::swap(masses_, *attempt.result);
-  scheme().accept(next_);
+  scheme().accept(masses_, next_);
   control_.remember(attempt.changes, next_, state_);
   state_.implicit_steps += state_.implicit ? 1 : 0;
   state_.first_order_steps += attempt.first_order ? 1 : 0;
@@ -141,10 +149,7 @@ void Stepper::measure_steadiness(const CellArray& result) {
   if (!problem_.times().steady_tolerance && !problem_.times().stop_risk && !schemes_.diffusion())
     return;
   const auto timer = rhs_.phases().time(Phase::reduce);
-  double sum = 0;
-  for_each(rhs_.mesh().cells(),
-           [&](const Index& cell) { sum += std::abs(result[cell] - masses_[cell]); });
-  const double change = rhs_.mesh().ranks().sum(sum) / next_.size;
+  const double change = rhs_.mesh().distance(result, masses_) / next_.size;
   state_.slowing = change <= state_.change;
   state_.change = change;
 }

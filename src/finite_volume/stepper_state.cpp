@@ -32,6 +32,14 @@ void for_each_number(State& state, Visit visit) {
   visit("retaken", state.retaken);
   visit("linear_iterations", state.linear_iterations);
   visit("corrected", state.corrected);
+  visit("pace_step", state.pace.step);
+  visit("pace_break_even", state.pace.break_even);
+  visit("pace_on_trial", state.pace.on_trial);
+  visit("pace_work", state.pace.work);
+  visit("pace_work_at_trial", state.pace.work_at_trial);
+  visit("pace_exponential_steps", state.pace.exponential_steps);
+  visit("pace_implicit_steps", state.pace.implicit_steps);
+  visit("pace_second_order_steps", state.pace.second_order_steps);
 }
 
 }  // namespace

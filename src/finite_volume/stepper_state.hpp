@@ -15,6 +15,18 @@ struct Variation {
   double trough = 0;  ///< and the smallest since then
 };
 
+/// What the steps on point values carry. Work is in seconds of a nominal core.
+struct Pace {
+  double step = 0;        ///< the longest that the next may be, whatever its error
+  double break_even = 0;  ///< if above zero, a step from this length on is implicit
+  bool on_trial = false;  ///< whether the next step is the first such
+  double work = 0;
+  double work_at_trial = 0;
+  long exponential_steps = 0;
+  long implicit_steps = 0;
+  long second_order_steps = 0;
+};
+
 /// All that a run carries from step to step beside the masses.
 struct StepperState {
   double time = 0;
@@ -36,6 +48,7 @@ struct StepperState {
   long linear_iterations = 0;
   long corrected = 0;                 ///< steps whose forecast of the velocity had to be corrected
   std::vector<Snapshot> snapshots{};  ///< from which it is forecast, the present first
+  Pace pace{};
 };
 
 /// As a checkpoint's `clock`. A member that it lacks keeps its default, and an entry that is no

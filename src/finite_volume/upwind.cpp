@@ -12,10 +12,12 @@
 #include "finite_volume/footprint.hpp"
 #include "finite_volume/messages.hpp"
 #include "finite_volume/monitors.hpp"
+#include "finite_volume/narrow_start.hpp"
 #include "finite_volume/start.hpp"
-#include "finite_volume/steady_state.hpp"
 #include "finite_volume/work.hpp"
 #include "mesh/natural_order.hpp"
+#include "mesh/point_masses.hpp"
+#include "model/periodic_start.hpp"
 #include "output/checkpoint.hpp"
 #include "output/state.hpp"
 
@@ -64,7 +66,8 @@ void check_seams(const Case& problem, const MeshEnergy& energy, Diagnostics& war
         "time.method = \"steady\" needs the drift to be a gradient, which it need not be with a "
         "[velocity], or with data on a periodic axis. Use \"march\" with time.steady_tolerance");
   }
-  if (problem.scheme.drift == Drift::with_diffusion) warnings.push_back({Code::drift_overruled});
+  if (problem.scheme.drift == Drift::with_diffusion && !holds_point_values(problem))
+    warnings.push_back({Code::drift_overruled});
 }
 
 /// A sum over the cells of a hash of each one's place and bits, so the same on any ranks.
@@ -93,7 +96,8 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
   mass_cut_off_ = cut_off;
   const bool noisy = problem_.model().energy.temperature > 0;
   const bool upwind_only =
-      !noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_);
+      !holds_point_values(problem_) &&
+      (!noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_));
   FieldPlan plan = finer != nullptr ? finer->rhs_->field().plan()
                                     : plan_field(problem_, choices_, mesh_, masses, shared);
   if (finer == nullptr) require_room(problem_, ranks, &plan.report);
@@ -106,13 +110,47 @@ Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedS
   choices_.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
-  stepper_ =
-      std::make_unique<Stepper>(problem_, *rhs_, *energy_, std::move(masses), control, *row_sums_);
+  stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_,
+                                       unknowns_of_start(std::move(masses)), control, *row_sums_);
   take_record();
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
 
-void Upwind::take_record() { record_ = row_sums_->record(*stepper_); }
+/// A narrow start is shared among the centres, so its masses are point masses as they are.
+CellArray Upwind::unknowns_of_start(CellArray masses) const {
+  if (!holds_point_values(problem_) ||
+      is_narrow(unwrapped(*problem_.model().initial), mesh_.chart()))
+    return masses;
+  return to_point_masses(mesh_, masses);
+}
+
+void Upwind::take_record() {
+  if (equation() != nullptr) {
+    const FlushSubnormals flush;
+    const auto timer = phases_.time(Phase::reduce);
+    if (scratch_.storage() == nullptr)
+      std::tie(scratch_, cell_masses_) = std::pair{mesh_.make_array(), mesh_.make_array()};
+    for_each(mesh_.cells(),
+             [&](const Index& cell) { cell_masses_[cell] = stepper_->masses()[cell]; });
+    to_cell_masses(mesh_, cell_masses_, scratch_);
+    mesh_.fill_ghosts(cell_masses_);
+  }
+  record_ = row_sums_->record(*stepper_, masses());
+}
+
+const Conductances* Upwind::conductances() const {
+  if (equation() != nullptr) return &equation()->conductances();
+  return diffusion() != nullptr ? &diffusion()->conductances() : nullptr;
+}
+
+void Upwind::update_velocity() {
+  if (equation() != nullptr) rhs_->set_masses(equation()->corrected_masses(), record_.time);
+}
+
+void Upwind::start_again(const StepperState& state) {
+  Diagnostics repeated_warnings;
+  restart(unknowns_of_start(initial_masses(problem_, mesh_, repeated_warnings).masses), state);
+}
 
 double Upwind::work() const {
   return run_seconds(problem_, rhs_->field().report(), stepper_->state());
@@ -131,20 +169,25 @@ void Upwind::restart(CellArray masses, const StepperState& state) {
   take_record();
 }
 
+SteadyState Upwind::steady_state(double time) {
+  const FlushSubnormals flush;
+  const bool tilted = energy_->external_potential().value().tilted();
+  const CellArray& start = stepper_->masses();
+  if (equation() != nullptr)
+    return tilted ? continue_to_rest(*equation(), time, start)
+                  : minimise_free_energy(*equation(), time, start);
+  const auto timer = phases_.time(Phase::diffusion);
+  return tilted ? continue_to_rest(mesh_, *diffusion(), time, start)
+                : minimise_free_energy(mesh_, geometry_.volumes(), *energy_, start);
+}
+
 /// The steady state counts as one step, to the end time.
 void Upwind::settle() {
   StepperState state = stepper_->state();
   state.step_size = problem_.times().end - state.time;
   state.time = problem_.times().end;
   energy_->set_time(state.time);
-  SteadyState found;
-  {
-    const FlushSubnormals flush;
-    const auto timer = phases_.time(Phase::diffusion);
-    found = energy_->external_potential().value().tilted()
-                ? continue_to_rest(mesh_, *diffusion(), state.time, masses())
-                : minimise_free_energy(mesh_, geometry_, *energy_, masses());
-  }
+  SteadyState found = steady_state(state.time);
   ++state.step;
   state.linear_iterations = found.iterations;
   state.steady_error = found.error;
@@ -154,7 +197,7 @@ void Upwind::settle() {
 void Upwind::advance() {
   if (problem_.steps.method == TimeMethod::steady) return settle();
   if (problem_.times().stop_risk) {
-    previous_masses_ = mesh_.copy_of(masses());
+    previous_masses_ = mesh_.copy_of(stepper_->masses());
     previous_state_ = stepper_->state();
   }
   stepper_->step();
@@ -186,12 +229,13 @@ std::optional<ErrorBounds> Upwind::estimate_errors(Warnings& warnings,
 }
 
 Json Upwind::save(const std::filesystem::path& file) const {
-  write_numbers(file, to_natural_order(mesh_, masses()), mesh_.ranks());
+  write_numbers(file, to_natural_order(mesh_, stepper_->masses()), mesh_.ranks());
   return {{"cells", problem_.mesh.cells},
           {"findings", monitored_},
           {"sampled_rows", samples_.to_json()},
           {"monitored_from_start", monitored_from_start_},
-          {"checksum", checksum_of(mesh_, masses())},
+          {"checksum", checksum_of(mesh_, stepper_->masses())},
+          {"point_masses", equation() != nullptr},
           {"clock", stepper_->state()},
           {"tally", {{"first_order_steps", stepper_->state().first_order_steps}}}};
 }
@@ -206,6 +250,8 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   samples_ = ThinnedHistory(description.at("sampled_rows"));
   auto clock = description.at("clock").get<StepperState>();
   clock.first_order_steps = description.at("tally").value("first_order_steps", 0L);
+  if (equation() != nullptr && description.at("point_masses") == false)
+    stored = to_point_masses(mesh_, stored);
   restart(std::move(stored), clock);
   return true;
 }
@@ -215,6 +261,7 @@ std::vector<Method::Series> Upwind::series() const {
 }
 
 void Upwind::write_frame(const Series& /*series*/, OutputFolder& folder, const std::string& stem) {
+  if (std::ranges::count(problem_.output.fields, "velocity") > 0) update_velocity();
   write_density_frame(*this, folder, stem);
 }
 
@@ -257,6 +304,12 @@ Json Upwind::details() {
   if (diffusion() != nullptr) {
     details["diffusion"] = {{"implicit_steps", state.implicit_steps},
                             {"first_order_steps", state.first_order_steps}};
+  }
+  if (equation() != nullptr) {
+    details["diffusion"] = {{"exponential_steps", state.pace.exponential_steps},
+                            {"implicit_steps", state.pace.implicit_steps},
+                            {"second_order_steps", state.pace.second_order_steps},
+                            {"first_order_steps", 0}};
   }
   if (state.change >= 0 && problem_.times().steady_tolerance)
     details["steady_change"] = state.change;

@@ -5,6 +5,7 @@
 
 #include "finite_volume/monitors.hpp"
 #include "finite_volume/row_sums.hpp"
+#include "finite_volume/steady_state.hpp"
 #include "finite_volume/stepper.hpp"
 #include "method/method.hpp"
 #include "method/stop_risk.hpp"
@@ -46,8 +47,12 @@ class Upwind final : public Method {
   Json details() override;
   Phases& phases() override { return phases_; }
 
-  /// Starts from other masses.
+  /// Starts from other masses, of the kind that the stepper holds.
   void restart(CellArray masses, const StepperState& state);
+  /// Likewise from the case's start.
+  void start_again(const StepperState& state);
+  /// The steps on point values do without the velocity. This computes it for the present state.
+  void update_velocity();
   bool finished() const {
     return record_.time >= problem_.times().end || steady() ||
            reached_stop_risk(problem_, record_.risk);
@@ -56,12 +61,18 @@ class Upwind final : public Method {
   const Case& problem() const { return problem_; }
   const Mesh& mesh() const { return mesh_; }
   const Geometry& geometry() const { return geometry_; }
-  const CellArray& masses() const { return stepper_->masses(); }
+  /// Those of the cells.
+  const CellArray& masses() const {
+    return equation() != nullptr ? cell_masses_ : stepper_->masses();
+  }
   const Stepper& stepper() const { return *stepper_; }
   RightHandSide& right_hand_side() { return *rhs_; }
   MeshField& field() { return rhs_->field(); }
   MeshEnergy& energy() const { return *energy_; }
   /// Null without a temperature.
+  const Conductances* conductances() const;
+  // With one, either of these two is not null.
+  FokkerPlanck* equation() const { return stepper_->schemes().equation(); }
   Diffusion* diffusion() const { return stepper_->schemes().diffusion(); }
 
   // What the error bounds are made from.
@@ -78,6 +89,8 @@ class Upwind final : public Method {
  private:
   Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared,
          const Upwind* finer);
+  CellArray unknowns_of_start(CellArray masses) const;
+  SteadyState steady_state(double time);
   void settle();
   void take_record();
 
@@ -92,6 +105,9 @@ class Upwind final : public Method {
   std::unique_ptr<RowSums> row_sums_;
   std::unique_ptr<Stepper> stepper_;
   Record record_;
+  // If the stepper holds point masses.
+  CellArray cell_masses_;
+  CellArray scratch_;
   // Before the last step, if the case has time.stop_risk.
   CellArray previous_masses_;
   StepperState previous_state_;

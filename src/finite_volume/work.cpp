@@ -30,10 +30,24 @@ double coupling_seconds(const Case& problem, const FieldReport& field) {
          (field.interaction == "fft" ? 1.5e-8 * padding : 2e-9) * problem.mesh.cell_count();
 }
 
+PointCosts::PointCosts(const Case& problem, const FieldReport& field, int kinds) {
+  const Model& model = problem.model();
+  const double cells = problem.mesh.cell_count();
+  const bool coupled = model.data || model.energy.interaction;
+  const double coupling =
+      coupled ? coupling_seconds(problem, field) / (1 + problem.mesh.dimension()) : 0;
+  product = 3e-7 + 5e-10 * (1 + kinds) * cells;
+  evaluation = 3e-6 + 12 * product + coupling;
+  step = 2e-5 + 3e-8 * cells;
+  const double iteration = 1e-5 + (problem.mesh.dimension() < 3 ? 3e-8 : 5e-8) * kinds * cells;
+  implicit_step = coupled ? 150 * (iteration + evaluation) : 70 * iteration;
+}
+
 double run_seconds(const Case& problem, const FieldReport& field, const StepperState& state) {
   const double cells = problem.mesh.cell_count();
   const double set_up = 3e-3 + 2e-7 * cells +
                         5e-9 * table_entries(problem, field, static_cast<double>(field.examples));
+  if (holds_point_values(problem)) return set_up + state.pace.work;
   const double a_cell = (problem.scheme.order == 4 ? 5e-9 : 1.5e-9) * problem.mesh.dimension();
   const double stage = 5e-6 + a_cell * cells + coupling_seconds(problem, field);
   double step = static_cast<double>(stages_of(problem).stages.size()) * stage;

@@ -10,18 +10,19 @@
 namespace mirrorflow {
 namespace {
 
-SchemeSettings read_scheme(const Section& section) {
+SchemeSettings read_scheme(const Section& section, const Model& model) {
   section.allow({"order", "limiter", "cfl", "drift", "integrator", "max_peclet", "method", "points",
                  "scramblings", "seed"});
   SchemeSettings scheme;
-  const double order = section.number("order", scheme.order);
+  scheme.drift = read_enum(section, "drift", words::drift, scheme.drift);
+  scheme.automatic_order = !section.has("order");
+  const bool fitted = model.energy.temperature > 0 && scheme.drift != Drift::with_transport;
+  const double order = section.number("order", fitted ? 4 : scheme.order);
   section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
   scheme.order = static_cast<int>(order);
-  scheme.automatic_order = !section.has("order");
   scheme.limiter = read_enum(section, "limiter", names_of(limiter_options()), scheme.limiter);
   scheme.cfl = section.number("cfl", scheme.cfl);
   section.require(scheme.cfl > 0 && scheme.cfl <= 1, "cfl", "above 0 and at most 1");
-  scheme.drift = read_enum(section, "drift", words::drift, scheme.drift);
   scheme.integrator = read_enum(section, "integrator", words::integrator, scheme.integrator);
   scheme.max_peclet = section.non_negative("max_peclet", scheme.max_peclet);
   return scheme;
@@ -165,7 +166,7 @@ std::vector<double> interval_times(double interval, double end) {
 }
 
 void read_numerics(const Section& document, CaseDraft& problem) {
-  problem.scheme = read_scheme(document.section("scheme"));
+  problem.scheme = read_scheme(document.section("scheme"), problem.model());
   const Section mesh = document.section("mesh");
   problem.mesh.automatic_grading = !problem.mesh.box && !mesh.has("grading");
   problem.field = read_field(document.section("field"));

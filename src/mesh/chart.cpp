@@ -67,6 +67,21 @@ Point Chart::image(const Point& point) const {
   return image(one)[0];
 }
 
+Points Chart::continued_image(const GridLines& lines) const {
+  if (!periodic() || !separable()) return image(tensor_points(lines));
+  GridLines images(lines.size());
+  for (int d = 0; d < dimension(); ++d) {
+    const double lower = axes_[d].lower();
+    const double upper = axes_[d].upper();
+    for (const double x : lines[d]) {
+      const int periods = x < lower ? -1 : x > upper ? 1 : 0;
+      images[d].push_back(image_along(d, x - periods * (upper - lower)) +
+                          periods * (image_along(d, upper) - image_along(d, lower)));
+    }
+  }
+  return tensor_points(images);
+}
+
 double Chart::image_along(int d, double x) const {
   Point point = upper();
   point[d] = x;

@@ -39,6 +39,8 @@ class Chart {
 
   Points image(const Points& points) const;
   Point image(const Point& point) const;
+  /// Of a tensor grid. Beyond a seam, the images of a separable potential go on as in the box.
+  Points continued_image(const GridLines& lines) const;
   Point theta(const Point& point) const { return mirror_ ? image(point) : point; }
   Points theta(const Points& points) const { return mirror_ ? image(points) : points; }
   Points omega(const Points& points) const { return mirror_ ? points : image(points); }

@@ -163,6 +163,12 @@ Geometry::Geometry(const Mesh& mesh, int order)
   even_capacity = !mesh.ranks().any(!even);
 }
 
+CellArray Geometry::volumes() const {
+  CellArray all(cells);
+  for_each({{}, cells}, [&](const Index& cell) { all[cell] = volume(cell); });
+  return all;
+}
+
 Matrix Geometry::inverse_hessian(const Index& cell) const {
   Matrix result = identity_matrix;
   if (shape == Shape::rectangles) {

@@ -53,6 +53,7 @@ struct Geometry {
   double volume(const Index& cell) const {
     return shape == Shape::curved_in_theta ? 1 / inverse_curved_volume[cell] : product(theta, cell);
   }
+  CellArray volumes() const;
   /// H⁻¹ = ∂θ/∂ω from differences across the cell, which are finite where H is singular.
   Matrix inverse_hessian(const Index& cell) const;
 

@@ -2,6 +2,7 @@
 
 #include <petscdmda.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "core/petsc.hpp"
@@ -145,6 +146,12 @@ double Mesh::total(const CellArray& array) const {
   for_each_row(cells(), [&](const Index& row) {
     sum += std::reduce(&array[row], &array[row] + block_.count[0]);
   });
+  return ranks_.sum(sum);
+}
+
+double Mesh::distance(const CellArray& a, const CellArray& b) const {
+  double sum = 0;
+  for_each(cells(), [&](const Index& cell) { sum += std::abs(a[cell] - b[cell]); });
   return ranks_.sum(sum);
 }
 

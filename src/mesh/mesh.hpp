@@ -52,6 +52,11 @@ class Mesh {
   /// Copies each ghost cell from the cell that it stands for.
   void fill_ghosts(CellArray& array) const { halo_(array.storage(), array.storage()); }
 
+  /// The same, but those beyond a wall may stay as they are.
+  void fill_open_ghosts(CellArray& array) const {
+    if (ranks_.size() > 1 || chart_.periodic()) fill_ghosts(array);
+  }
+
   const Exchange& halo() const { return halo_; }
 
   /// Where the owner of a cell, given by its global index, keeps it in an array.
@@ -62,6 +67,8 @@ class Mesh {
 
   /// The sum over the whole mesh. All ranks call it.
   double total(const CellArray& array) const;
+  /// Likewise that of |a − b|.
+  double distance(const CellArray& a, const CellArray& b) const;
 
  private:
   Exchange make_halo(int width) const;

@@ -55,6 +55,8 @@ void migrate_description(Json& description) {
   // The characteristics did not look for a start's rare parts, nor give up an entropy.
   if (description.contains("error_samples"))
     add_if_absent(description, {{"rare_parts", false}, {"entropy_lost", false}});
+  // With a temperature, order 4 too held the masses of cells.
+  if (description.contains("checksum")) add_if_absent(description, {{"point_masses", false}});
   if (!description.contains("tally")) return;
   add_diagnostics(description["tally"]);
   // The first release had no monitors, and kept no rows for the stated errors.

@@ -10,31 +10,13 @@
 namespace mirrorflow {
 namespace {
 
-/// Beyond a seam, the images of a separable potential go on as they do in the box.
-Points images_of(const Chart& chart, const GridLines& lines) {
-  if (!chart.periodic() || !chart.separable()) return chart.image(tensor_points(lines));
-  GridLines images(lines.size());
-  for (int d = 0; d < chart.dimension(); ++d) {
-    const Axis& axis = chart.axis(d);
-    const auto image = [&](double x) {
-      return chart.mirror() ? chart.theta_along(d, x) : chart.omega_along(d, x);
-    };
-    for (const double x : lines[d]) {
-      const int periods = x < axis.lower() ? -1 : x > axis.upper() ? 1 : 0;
-      images[d].push_back(image(x - periods * (axis.upper() - axis.lower())) +
-                          periods * (image(axis.upper()) - image(axis.lower())));
-    }
-  }
-  return tensor_points(images);
-}
-
 /// The images of a tensor grid of points, whose first has the given index.
 class Images {
  public:
   Images(const Chart& chart, GridLines lines, const Index& first)
       : lines_(std::move(lines)),
         indices_{first, Block::of(lines_).count},
-        images_(images_of(chart, lines_)) {}
+        images_(chart.continued_image(lines_)) {}
 
   /// The distance from a point to the next along direction d.
   double gap(int d, const Index& at) const {
@@ -120,22 +102,24 @@ int squared_length(const Index& step) {
 
 }  // namespace
 
-Conductances::Conductances(const Mesh& mesh) : mesh_(mesh), open_(mesh.cells()) {
+Conductances::Conductances(const Mesh& mesh, Unlinked /*none*/) : mesh_(mesh), open_(mesh.cells()) {
   for (int d = 0; d < mesh.dimension(); ++d) {
     const int beyond = mesh.chart().axis(d).periodic() ? 2 * ArrayLayout::ghosts : 0;
     open_.first[d] = -mesh.block().first[d] - beyond;
     open_.count[d] = mesh.partition().cells()[d] + 2 * beyond;
   }
+}
+
+Conductances::Conductances(const Mesh& mesh) : Conductances(mesh, Unlinked{}) {
   link_neighbours();
   if (mesh.chart().separable()) return;
   lengthen_links();
   drop_negative_links();
 }
 
-void Conductances::fill_ghosts(const Index& step, CellArray& values) const {
+void Conductances::fill_ghosts(const Index& step, CellArray& values, int width) const {
   mesh_.fill_ghosts(values);
-  const auto [least, most] = std::ranges::minmax(step);
-  for (const Block& side : mesh_.ghosts(std::max(-least, most))) {
+  for (const Block& side : mesh_.ghosts(std::max(length_of(step), width))) {
     for_each(side, [&](const Index& cell) {
       if (!inside(cell) || !inside(cell + step)) values[cell] = 0;
     });
@@ -218,7 +202,7 @@ void Conductances::lengthen_links() {
 }
 
 void Conductances::drop_negative_links() {
-  distortion_ = mesh_.make_array();
+  CellArray shares = mesh_.make_array();
   for_each(mesh_.cells(), [&](const Index& cell) {
     double dropped = 0;
     double all = 0;
@@ -229,11 +213,15 @@ void Conductances::drop_negative_links() {
       dropped += size;
       conductance[cell] = 0;
     }
-    if (dropped > 1e-12 * all) distortion_[cell] = dropped / all;
-    distorted_ = distorted_ || distortion_[cell] > 0;
+    if (dropped > 1e-12 * all) shares[cell] = dropped / all;
   });
-  distorted_ = mesh_.ranks().any(distorted_);
+  set_distortion(std::move(shares));
   for (auto& [step, conductance] : links_) fill_ghosts(step, conductance);
+}
+
+void Conductances::set_distortion(CellArray shares) {
+  distortion_ = std::move(shares);
+  distorted_ = mesh_.total(distortion_) > 0;
 }
 
 double Conductances::distortion(const CellArray& masses) const {

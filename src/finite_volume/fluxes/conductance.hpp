@@ -3,11 +3,18 @@
 // farther cells, so that no conductance is negative.
 #pragma once
 
+#include <algorithm>
+#include <cstdlib>
 #include <vector>
 
 #include "mesh/mesh.hpp"
 
 namespace mirrorflow {
+
+/// The most cells that a step goes along any direction.
+inline int length_of(const Index& step) {
+  return std::max({std::abs(step[0]), std::abs(step[1]), std::abs(step[2])});
+}
 
 class Conductances {
  public:
@@ -24,17 +31,21 @@ class Conductances {
   }
 
   // All ranks call these.
+  /// Between the cells' centres, to second order.
   explicit Conductances(const Mesh& mesh);
   /// The mean share of the conductance that is there only to keep all links positive. It is zero
   /// but beside walls, and where the tensor needs longer links than the halo allows.
   double distortion(const CellArray& masses) const;
-  /// Of a value for each link of one kind: as the conductances' are.
-  void fill_ghosts(const Index& step, CellArray& values) const;
+  /// Of a value for each link of one kind: as the conductances' are, to a link's length or to
+  /// `width`.
+  void fill_ghosts(const Index& step, CellArray& values, int width = 0) const;
 
   /// The first ones cross the faces, one for each direction.
   const std::vector<Links>& links() const { return links_; }
 
- private:
+  // For building links in another way.
+  struct Unlinked {};
+  Conductances(const Mesh& mesh, Unlinked none);
   /// Each kind of link costs several arrays, and in three dimensions the long ones are many.
   static int longest_link(int dimension) { return dimension == 2 ? ArrayLayout::ghosts : 2; }
   bool inside(const Index& cell) const { return open_.contains(cell); }
@@ -42,6 +53,10 @@ class Conductances {
     return inside(cell + step) && inside(cell - step);
   }
   CellArray& conductances_along(const Index& step);
+  /// For each cell. All ranks call it.
+  void set_distortion(CellArray shares);
+
+ private:
   void link_neighbours();
   void lengthen_links();
   void drop_negative_links();

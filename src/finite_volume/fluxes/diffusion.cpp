@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "finite_volume/fluxes/fitted_fluxes.hpp"
-
 namespace mirrorflow {
 namespace {
 
@@ -19,7 +17,8 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& ene
       geometry_(geometry),
       energy_(energy),
       conductances_(mesh),
-      solver_(mesh, geometry, conductances_, energy),
+      fluxes_(mesh, conductances_),
+      solver_(mesh, geometry.volumes(), fluxes_, energy, false),
       stage_(mesh),
       potential_(mesh.make_array()) {}
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "finite_volume/fluxes/implicit_solver.hpp"
+#include "mesh/geometry.hpp"
 
 namespace mirrorflow {
 
@@ -66,6 +67,7 @@ class Diffusion {
   const Geometry& geometry_;
   CellEnergy& energy_;
   Conductances conductances_;
+  FittedFluxes fluxes_;
   ImplicitSolver solver_;
   StateVector stage_;
   CellArray potential_;

@@ -25,21 +25,23 @@ class FittedFluxes {
   };
 
   FittedFluxes(const Mesh& mesh, const Conductances& conductances);
+  virtual ~FittedFluxes() = default;
 
-  void set_potential(const CellArray& potential, double temperature);
+  virtual void set_potential(const CellArray& potential, double temperature);
+  const Conductances& conductances() const { return conductances_; }
   const std::vector<Rates>& rates() const { return rates_; }
 
   /// Adds `factor` times each cell's net inflow to `out`.
-  void add_inflow(double factor, const CellArray& density, View<double> out) const;
+  virtual void add_inflow(double factor, const CellArray& density, View<double> out) const;
   /// The flux out of a cell, for a density of 1.
   double outflow_rate(const Index& cell) const;
 
   /// Prepares `add_response` for this density.
-  void linearise(const CellArray& density);
+  virtual void linearise(const CellArray& density);
   /// The same as `add_inflow` for what a small change of Φ adds to the fluxes.
-  void add_response(double factor, const CellArray& change, View<double> out) const;
+  virtual void add_response(double factor, const CellArray& change, View<double> out) const;
 
- private:
+ protected:
   const Mesh& mesh_;
   const Conductances& conductances_;
   double temperature_ = 0;

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "core/petsc.hpp"
-#include "finite_volume/fluxes/fitted_fluxes.hpp"
 #include "finite_volume/fluxes/preconditioner.hpp"
 #include "finite_volume/fluxes/preconditioner_matrix.hpp"
 
@@ -47,17 +46,17 @@ using Writing = Borrowed<double, VecGetArray, VecRestoreArray>;
 
 /// The unknowns are the densities over the preconditioner's scales.
 struct ImplicitSolver::System {
-  System(const Mesh& of, const Geometry& geometry, const Conductances& conductances,
-         CellEnergy& source)
+  System(const Mesh& of, const CellArray& sizes, FittedFluxes& links, CellEnergy& source,
+         bool may_factorise)
       : mesh(of),
         energy(source),
-        fluxes(mesh, conductances),
-        matrix(mesh, conductances),
-        unknowns(mesh) {
-    for (CellArray* array : {&volumes, &masses, &density, &coupled, &potential, &other_masses,
-                             &other_density, &other_coupled})
+        fluxes(links),
+        matrix(mesh, links.conductances()),
+        unknowns(mesh),
+        volumes(mesh.copy_of(sizes)) {
+    for (CellArray* array :
+         {&masses, &density, &coupled, &potential, &other_masses, &other_density, &other_coupled})
       *array = mesh.make_array();
-    for_each(mesh.cells(), [&](const Index& cell) { volumes[cell] = geometry.volume(cell); });
     const auto size = static_cast<PetscInt>(ArrayLayout{mesh.block().count}.size());
     check(MatCreateShell(mesh.ranks().handle(), size, size, PETSC_DETERMINE, PETSC_DETERMINE, this,
                          jacobian.out()));
@@ -65,10 +64,10 @@ struct ImplicitSolver::System {
     check(SNESCreate(mesh.ranks().handle(), snes.out()));
     check(SNESSetFunction(snes, nullptr, on_residual, this));
     check(SNESSetJacobian(snes, jacobian, matrix.get(), on_jacobian, this));
-    configure();
+    configure(may_factorise);
   }
 
-  void configure() {
+  void configure(bool may_factorise) {
     SNESLineSearch search = nullptr;
     check(SNESGetLineSearch(snes, &search));
     check(SNESLineSearchSetType(search, SNESLINESEARCHBASIC));
@@ -77,7 +76,9 @@ struct ImplicitSolver::System {
     check(KSPSetTolerances(ksp, energy.coupled() ? 1e-4 : 1e-10, 1e-300, PETSC_DEFAULT, 200));
     PC pc = nullptr;
     check(KSPGetPC(ksp, &pc));
-    preconditioner.emplace(pc, mesh.dimension());
+    const bool small =
+        mesh.ranks().size() == 1 && mesh.block().size() <= (mesh.dimension() < 3 ? 100'000 : 4096);
+    preconditioner.emplace(pc, mesh.dimension(), may_factorise && small);
     // Those that work with the operator would otherwise get the one without a matrix.
     check(PCSetUseAmat(pc, PETSC_FALSE));
     check(SNESSetFromOptions(snes));
@@ -209,7 +210,7 @@ struct ImplicitSolver::System {
 
   const Mesh& mesh;
   CellEnergy& energy;
-  FittedFluxes fluxes;
+  FittedFluxes& fluxes;
   PreconditionerMatrix matrix;
   StateVector unknowns;
   CellArray volumes;
@@ -234,9 +235,11 @@ struct ImplicitSolver::System {
   double residual = 0;
 };
 
-ImplicitSolver::ImplicitSolver(const Mesh& mesh, const Geometry& geometry,
-                               const Conductances& conductances, CellEnergy& energy)
-    : system_(std::make_unique<System>(mesh, geometry, conductances, energy)) {}
+ImplicitSolver::ImplicitSolver(const Mesh& mesh, const CellArray& volumes, FittedFluxes& fluxes,
+                               CellEnergy& energy, bool may_factorise)
+    : system_(std::make_unique<System>(mesh, volumes, fluxes, energy, may_factorise)) {}
+
+void ImplicitSolver::renew() { system_->has_fluxes = system_->solved = false; }
 
 ImplicitSolver::~ImplicitSolver() = default;
 

@@ -4,8 +4,7 @@
 #include <string>
 
 #include "finite_volume/fluxes/cell_energy.hpp"
-#include "finite_volume/fluxes/conductance.hpp"
-#include "mesh/geometry.hpp"
+#include "finite_volume/fluxes/fitted_fluxes.hpp"
 #include "mesh/state_vector.hpp"
 
 namespace mirrorflow {
@@ -17,8 +16,10 @@ namespace mirrorflow {
 /// A solve is judged by its true residual, whatever PETSc's options say. All ranks call it.
 class ImplicitSolver {
  public:
-  ImplicitSolver(const Mesh& mesh, const Geometry& geometry, const Conductances& conductances,
-                 CellEnergy& energy);
+  /// A density is a mass over its volume. It sets the fluxes as it needs them. If it
+  /// `may_factorise`, a small matrix on one rank is its own preconditioner.
+  ImplicitSolver(const Mesh& mesh, const CellArray& volumes, FittedFluxes& fluxes,
+                 CellEnergy& energy, bool may_factorise);
   ~ImplicitSolver();
 
   struct Outcome {
@@ -27,6 +28,8 @@ class ImplicitSolver {
   };
   /// `masses` holds a guess. The energy's time must be set. Without `drift`, Φ counts as zero.
   Outcome solve(StateVector& start, double step, bool drift, StateVector& masses);
+  /// The next solve keeps nothing from the earlier ones.
+  void renew();
 
  private:
   struct System;

@@ -19,11 +19,16 @@ bool named_by_user() {
 
 }  // namespace
 
-Preconditioner::Preconditioner(PC preconditioner, int dimension)
+Preconditioner::Preconditioner(PC preconditioner, int dimension, bool factorise)
     : preconditioner_(preconditioner),
       dimension_(dimension),
-      adapts_(dimension == 3 && !named_by_user()) {
-  use_multigrid();
+      adapts_(dimension == 3 && !factorise && !named_by_user()) {
+  if (!factorise || named_by_user()) {
+    use_multigrid();
+    return;
+  }
+  check(PCSetType(preconditioner_, PCLU));
+  check(PCFactorSetZeroPivot(preconditioner_, 1e-300));
 }
 
 void Preconditioner::suit(double stiffness) {

@@ -7,8 +7,8 @@ namespace mirrorflow {
 /// Chooses the preconditioner of the implicit steps, unless PETSc's options name one.
 class Preconditioner {
  public:
-  /// Starts with algebraic multigrid. The options must be read afterwards.
-  Preconditioner(PC preconditioner, int dimension);
+  /// Starts with algebraic multigrid, or an LU factorisation. The options must be read afterwards.
+  Preconditioner(PC preconditioner, int dimension, bool factorise);
 
   /// Whether `suit` may change anything.
   bool adapts() const { return adapts_; }

@@ -167,9 +167,10 @@ bool Convolution::suits(const Chart& chart) {
   return true;
 }
 
-Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order)
+Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order, bool at_points)
     : mesh_(mesh),
       order_(order),
+      at_points_(at_points),
       widths_(theta_widths(mesh.chart())),
       transform_(std::make_unique<Transform>(mesh)),
       potential_(mesh.make_array()) {
@@ -208,6 +209,8 @@ void Convolution::transform_kernel() {
   const auto bend = [&](std::ptrdiff_t mode, int d) {
     return 4 * std::pow(std::sin(std::numbers::pi * static_cast<double>(mode) / lengths[d]), 2);
   };
+  // With point masses only W is averaged. This undoes it to sixth order along one direction.
+  const auto unaverage = [](double x) { return 1 + x / 24 + 3 * x * x / 640; };
   Transform::execute(fft.there);
   for (int a = 0; a < fft.modes; ++a) {
     // Since W(−z) = W(z), the slabs below zero have the conjugate modes of those above.
@@ -216,10 +219,12 @@ void Convolution::transform_kernel() {
     fftw_execute(fft.along_last[0].get());
     const std::ptrdiff_t mode = fft.first_mode + a;
     const int in_a_row = lengths[0] / 2 + 1;
-    const double within_slab = bend(mode % in_a_row, 0) + bend(mode / in_a_row, 1);
+    const std::array across{bend(mode % in_a_row, 0), bend(mode / in_a_row, 1)};
     for (int b = 0; b < length; ++b) {
       // Averaging both W and ρ over cells adds δ²/12 to the result; order 4 takes that back.
-      const double sharpen = order_ == 4 ? 1 + (within_slab + bend(b, fft.last)) / 12 : 1;
+      double sharpen = order_ == 4 ? 1 + (across[0] + across[1] + bend(b, fft.last)) / 12 : 1;
+      if (at_points_)
+        sharpen = unaverage(across[0]) * unaverage(across[1]) * unaverage(bend(b, fft.last));
       fft.multiplier.push_back(fft.line(1)[b].real() * sharpen / lengths[0] / lengths[1] /
                                lengths[2]);
     }
@@ -243,6 +248,9 @@ void Convolution::update(const CellArray& masses) {
   }
   Transform::execute(fft.back);
   (*fft.from_slabs)(fft.values.data(), potential_.storage());
+}
+
+void Convolution::find_velocity() {
   for (int d = 0; d < mesh_.dimension(); ++d) differentiate(d);
 }
 

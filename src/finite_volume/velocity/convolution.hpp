@@ -15,11 +15,14 @@ class Convolution {
   /// Whether all the cells are the same box in θ.
   static bool suits(const Chart& chart);
 
-  Convolution(const Mesh& mesh, const Energy& energy, int order);
+  /// The masses are the cells', unless they are `at_points`.
+  Convolution(const Mesh& mesh, const Energy& energy, int order, bool at_points = false);
   ~Convolution();
 
   /// All ranks call it.
   void update(const CellArray& masses);
+  /// For the last update.
+  void find_velocity();
 
   /// W ∗ ρ at the cells.
   const CellArray& potential() const { return potential_; }
@@ -34,6 +37,7 @@ class Convolution {
 
   const Mesh& mesh_;
   int order_;
+  bool at_points_;
   Point widths_;
   std::unique_ptr<Transform> transform_;
   CellArray potential_;

@@ -36,8 +36,12 @@ bool jumps_within(const Function& f, double lower, double upper, double unit) {
 
 }  // namespace
 
-ExternalPotential::ExternalPotential(const Mesh& mesh, const Energy& energy)
-    : mesh_(mesh), schedule_(energy), values_(mesh.make_array()) {
+ExternalPotential::ExternalPotential(const Mesh& mesh, const Energy& energy,
+                                     const GridLines& points)
+    : mesh_(mesh),
+      schedule_(energy),
+      thetas_(mesh.chart().theta(tensor_points(points))),
+      values_(mesh.make_array()) {
   evaluate(0);
 }
 
@@ -54,13 +58,12 @@ double ExternalPotential::value_at(const Point& point) const {
 
 void ExternalPotential::evaluate(double time) {
   energy_ = schedule_.at(time);
-  const Points thetas = mesh_.chart().theta(tensor_points(mesh_.centres(mesh_.cells())));
   const bool rough = energy_.confinement && !energy_.confinement->smooth_in_theta();
-  const std::vector<double> at_centres = energy_.external(thetas);
+  const std::vector<double> at_points = energy_.external(thetas_);
   jumps_.clear();
   mesh_.ranks().agree([&] {
     for_each(mesh_.cells(), [&](const Index& cell) {
-      values_[cell] = at_centres[mesh_.cells().place(cell)];
+      values_[cell] = at_points[mesh_.cells().place(cell)];
       if (rough && holds_jump(cell)) {
         jumps_.push_back(cell);
         if (energy_.temperature > 0) values_[cell] = gibbs_mean(cell);
@@ -72,7 +75,7 @@ void ExternalPotential::evaluate(double time) {
     });
   });
   has_jumps_ = mesh_.ranks().any(!jumps_.empty());
-  mesh_.fill_ghosts(values_);
+  mesh_.fill_open_ghosts(values_);
   if (mesh_.chart().periodic()) continue_across_seams();
 }
 

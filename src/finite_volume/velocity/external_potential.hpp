@@ -11,12 +11,13 @@ namespace mirrorflow {
 /// periodic axis. All ranks call every function but the accessors.
 class ExternalPotential {
  public:
-  /// At time zero. Throws InputError where U is not finite.
-  ExternalPotential(const Mesh& mesh, const Energy& energy);
+  /// At time zero, and at one of the given points in each cell. Throws InputError where U is not
+  /// finite.
+  ExternalPotential(const Mesh& mesh, const Energy& energy, const GridLines& points);
 
   void set_time(double time);
 
-  /// At the centres, with the ghosts filled. Beyond a seam they carry on with U's tilt.
+  /// With the ghosts filled. Beyond a seam they carry on with U's tilt.
   const CellArray& values() const { return values_; }
   /// Whether U changes once around a periodic axis, so that it drives a current.
   bool tilted() const { return tilted_; }
@@ -34,6 +35,7 @@ class ExternalPotential {
 
   const Mesh& mesh_;
   const Energy& schedule_;
+  Points thetas_;
   Energy energy_;  // at the time of the values
   CellArray values_;
   std::vector<Index> jumps_;

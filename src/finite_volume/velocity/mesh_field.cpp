@@ -39,7 +39,9 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
       phases_(phases),
       plan_(std::move(plan)),
       reach_(order == 4 ? 1 : 0),
-      mass_grid_(NodeGrid::at_cells(mesh, plan_.pieces, order)),
+      at_points_(holds_point_values(model, order)),
+      mass_grid_(at_points_ ? NodeGrid::at_points(mesh, plan_.pieces)
+                            : NodeGrid::at_cells(mesh, plan_.pieces, order)),
       velocity_grid_(NodeGrid::at_vertices(mesh, plan_.pieces, 1)),
       mass_thetas_(mesh.chart().theta(mass_grid_.points())),
       velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
@@ -61,13 +63,15 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
          lent != nullptr && finer->mass_thetas_.coordinates == mass_thetas_.coordinates
              ? lent->values
              : table(*coupling, mass_thetas_, UnitTable::values, most_table_bytes),
-         lent != nullptr && finer->velocity_thetas_.coordinates == velocity_thetas_.coordinates
+         at_points_ ? nullptr
+         : lent != nullptr && finer->velocity_thetas_.coordinates == velocity_thetas_.coordinates
              ? lent->slopes
              : table(*coupling, velocity_thetas_, UnitTable::slopes,
                      mesh.dimension() * most_table_bytes),
          {}});
   }
-  if (plan_.convolution) convolution_ = std::make_unique<Convolution>(mesh, model.energy, order);
+  if (plan_.convolution)
+    convolution_ = std::make_unique<Convolution>(mesh, model.energy, order, at_points_);
   if (model.energy.has_external()) set_external(0);
 }
 
@@ -96,8 +100,14 @@ std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
     for (std::size_t k = 0; k < slopes.size(); ++k) velocities[k] -= slopes[k];
   };
   subtract(external_slopes_);
-  for (std::size_t t = 0; t < terms_.size(); ++t)
-    subtract(terms_[t].slopes->combine(snapshot.coefficients[t]));
+  for (std::size_t t = 0; t < terms_.size(); ++t) {
+    Term& term = terms_[t];
+    // Point values move without a velocity, so only a frame asks for it.
+    if (!term.slopes)
+      term.slopes = std::make_shared<FeatureTable>(
+          term.coupling, velocity_thetas_, UnitTable::slopes, mesh_.dimension() * most_table_bytes);
+    subtract(term.slopes->combine(snapshot.coefficients[t]));
+  }
   return velocities;
 }
 
@@ -111,7 +121,7 @@ void MeshField::integrate(Reduction& reduction) {
   }
 }
 
-void MeshField::respond(const CellArray& masses, double time) {
+void MeshField::weigh(const CellArray& masses, double time) {
   if (convolution_) {
     const auto timer = phases_.time(Phase::convolution);
     convolution_->update(masses);
@@ -129,7 +139,11 @@ void MeshField::respond(const CellArray& masses, double time) {
 }
 
 void MeshField::update(const CellArray& masses, double time) {
-  respond(masses, time);
+  weigh(masses, time);
+  if (convolution_) {
+    const auto timer = phases_.time(Phase::convolution);
+    convolution_->find_velocity();
+  }
   const auto timer = phases_.time(Phase::field);
   if (model_.energy.external_scheduled() && time != external_time_) set_external(time);
   velocities_ = node_velocities(snapshot_);
@@ -139,6 +153,7 @@ void MeshField::update(const CellArray& masses, double time) {
 /// At order 4 the masses, being averages, meet Φ − δ²Φ/24.
 double MeshField::convolution_at(const Index& cell) const {
   const CellArray& phi = convolution_->potential();
+  if (at_points_) return phi[cell];
   double bend = 0;
   for (int d = 0; d < reach_ * mesh_.dimension(); ++d)
     bend += phi[cell - along(d)] + phi[cell + along(d)] - 2 * phi[cell];
@@ -146,9 +161,13 @@ double MeshField::convolution_at(const Index& cell) const {
 }
 
 double MeshField::couple(const CellArray& masses, double time, CellArray& potential) {
-  respond(masses, time);
+  weigh(masses, time);
   const auto timer = phases_.time(Phase::field);
-  interpolate_to_cells(first_variation_at_nodes(false), potential);
+  if (terms_.empty()) {
+    for_each(mesh_.cells(), [&](const Index& cell) { potential[cell] = 0; });
+  } else {
+    interpolate_to_cells(first_variation_at_nodes(false), potential);
+  }
   double energy = 0;
   if (convolution_) {
     for_each(mesh_.cells(), [&](const Index& cell) {
@@ -203,6 +222,8 @@ Moments MeshField::moments(const std::vector<double>& sums) const {
 }
 
 std::vector<double> MeshField::first_variation_at_nodes(bool with_external) {
+  if (with_external && model_.energy.external_scheduled() && snapshot_.time != external_time_)
+    set_external(snapshot_.time);
   std::vector<double> at_nodes = with_external ? external_ : std::vector<double>();
   at_nodes.resize(mass_thetas_.size());
   for (std::size_t t = 0; t < terms_.size(); ++t) {
@@ -287,7 +308,8 @@ Columns MeshField::scores(bool thorough) {
 
 std::size_t MeshField::node_work() const {
   std::size_t work = 0;
-  for (const Term& term : terms_) work += term.values->entries() + term.slopes->entries();
+  for (const Term& term : terms_)
+    work += term.values->entries() + (at_points_ ? 0 : term.slopes->entries());
   return work;
 }
 

@@ -29,6 +29,11 @@ struct Moments {
   PointMoments theta;
 };
 
+/// Whether the masses are point masses, as `point_masses.hpp` describes them, and not the cells'.
+inline bool holds_point_values(const Model& model, int order) {
+  return order == 4 && model.energy.temperature > 0;
+}
+
 /// The moments of the risk's features, which fix the predictions, as a function of time.
 using PredictionPath = std::function<std::vector<double>(double time)>;
 
@@ -59,6 +64,9 @@ class MeshField {
   /// For masses that were integrated: the part of Φ that depends on them, at the cells. Returns its
   /// energy. It leaves the velocity out of date. All ranks call it.
   double couple(const CellArray& masses, double time, CellArray& potential);
+
+  /// For masses that were integrated: only the integrals. It leaves the velocity out of date too.
+  void weigh(const CellArray& masses, double time);
 
   bool lacks_external_slopes() const { return lacks_slopes_; }
 
@@ -108,7 +116,7 @@ class MeshField {
   struct Term {
     Coupling& coupling;
     std::shared_ptr<FeatureTable> values;
-    std::shared_ptr<FeatureTable> slopes;
+    std::shared_ptr<FeatureTable> slopes;  // null until they are needed
     std::vector<double> moments;
     double energy = 0;
     std::vector<double> next_moments{};
@@ -116,7 +124,6 @@ class MeshField {
 
   Point origin() const;
   void set_external(double time);
-  void respond(const CellArray& masses, double time);
   double convolution_at(const Index& cell) const;
   std::vector<double> first_variation_at_nodes(bool with_external);
   void interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result);
@@ -126,6 +133,7 @@ class MeshField {
   Phases& phases_;
   FieldPlan plan_;
   int reach_;
+  bool at_points_;
   NodeGrid mass_grid_;
   NodeGrid velocity_grid_;
   Points mass_thetas_;

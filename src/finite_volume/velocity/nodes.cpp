@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/lagrange.hpp"
+#include "mesh/point_masses.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -120,6 +121,17 @@ NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::vector<Pieces>& piec
     const Axis& axis = mesh.chart().axis(d);
     grid.axes[d] = make_axis(pieces[d], -reach, mesh.block().count[d] + 1 + reach, [&](int target) {
       return Functional{{axis.edge(axis.home_vertex(mesh.block().first[d] + target)), 1}};
+    });
+  }
+  return grid;
+}
+
+NodeGrid NodeGrid::at_points(const Mesh& mesh, const std::vector<Pieces>& pieces) {
+  NodeGrid grid = grid_of_one_node(mesh.dimension());
+  const GridLines points = grid_points(mesh, mesh.cells());
+  for (int d = 0; d < mesh.dimension(); ++d) {
+    grid.axes[d] = make_axis(pieces[d], 0, mesh.block().count[d], [&](int target) {
+      return Functional{{points[d][target], 1}};
     });
   }
   return grid;

@@ -63,6 +63,8 @@ struct NodeGrid {
   static NodeGrid at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces, int reach);
   /// The targets are the cells: Σ m · (a cell's weights) · g integrates g to the given order.
   static NodeGrid at_cells(const Mesh& mesh, const std::vector<Pieces>& pieces, int order);
+  /// The targets are the cells' grid points.
+  static NodeGrid at_points(const Mesh& mesh, const std::vector<Pieces>& pieces);
 
   std::size_t size() const {
     return axes[0].nodes.size() * axes[1].nodes.size() * axes[2].nodes.size();

@@ -28,10 +28,11 @@ double default_tolerance(const Case& problem, double factor) {
   // way, whose variance the cells change by h²/12.
   const double cells = std::ranges::max(problem.mesh.cells);
   const double of_mesh = std::pow(10 / (cells * cells), problem.scheme.order == 4 ? 2 : 1);
-  // With noise the density tends to exp(−Φ/τ), which the implicit scheme gets exactly, and in which
+  // With noise the density tends to exp(−Φ/τ), which the fitted fluxes get exactly, and in which
   // a low temperature magnifies an error in Φ.
-  if (model.energy.temperature > 0) factor /= 100;
-  const double tolerance = factor * std::min(of_mesh, model.parameters > 2 ? 3e-3 : 1e-3);
+  const double share = model.energy.temperature > 0 ? 0.01 : 1;
+  const double tolerance = factor * std::min(problem.scheme.order == 4 ? of_mesh : share * of_mesh,
+                                             share * (model.parameters > 2 ? 3e-3 : 1e-3));
   // It is rounded to one digit, since it is printed and written into case.toml.
   return std::max(tightest, to_number(fmt::format("{:.0e}", tolerance)).value());
 }

@@ -1,0 +1,79 @@
+// A fitted flux of order 4 between grid points. Along each kind of link, with the rise P of Φ/τ,
+// the conductance k and differences δ from link to link,
+//
+//     κ = ((P/2) coth(P/2) − 1) / P²        C = τ k exp(κ (δP + P δ log k))
+//     F = a ρ − b ρ′                        a = C B(P),  b = C B(−P)
+//     G = F + a q − b q′ + β δ²F            q = κ δF / (τ k),  β = 2P²κ² + 2κ − 1/6.
+//
+// F is the flux of Scharfetter and Gummel, and G adds the terms of second order that it lacks. Both
+// vanish on the Gibbs state. As P grows, G becomes the upwind flux of third order.
+#pragma once
+
+#include <memory>
+
+#include "finite_volume/fluxes/fitted_fluxes.hpp"
+#include "finite_volume/fluxes/link_drift.hpp"
+#include "finite_volume/fluxes/point_kernels.hpp"
+
+namespace mirrorflow {
+
+/// A density here is a point mass over its weight. All ranks call every function but the accessors.
+class PointFluxes final : public FittedFluxes {
+ public:
+  /// `drift` may be null, and its time must be set before the potential is. With `open_seams`, Φ
+  /// need not be periodic, and its difference across a seam is taken as a tilt.
+  PointFluxes(const Mesh& mesh, const Conductances& conductances, const CellArray& weights,
+              const LinkDrift* drift, bool open_seams);
+
+  void set_potential(const CellArray& potential, double temperature) override;
+  /// At order 2 the flux is F, which keeps every density positive. It applies at once.
+  void set_order(int order);
+
+  void add_inflow(double factor, const CellArray& density, View<double> out) const override;
+  void linearise(const CellArray& density) override;
+  void add_response(double factor, const CellArray& change, View<double> out) const override;
+
+  /// ∂ρ/∂t. It fills the density's ghosts.
+  void rate(CellArray& density, CellArray& out) const;
+  /// A bound on the eigenvalues of that map, which is infinite if Φ or the drift is not finite.
+  double spectral_radius() const;
+  /// The L1 norm of a density.
+  double size_of(const CellArray& density) const;
+
+  /// A point's true density over the one that its weight gives. It is 1 but along the walls, whose
+  /// end correction follows the slope of Φ.
+  const CellArray& wall_factors() const { return shrink_; }
+  /// −Σ G δ(Φ + τ log ρ) over this rank's links, but for those with an empty end.
+  double dissipation(const CellArray& density, const CellArray& logarithm) const;
+
+ private:
+  struct Wall {
+    Index cell;
+    int direction;
+    int inward;
+    double growth;  // the inward slope of the logarithm of the weights
+    double factor;  // which the weight already has for that
+  };
+  void find_walls();
+  void open_seams();
+  void weigh_walls();
+  void weigh();
+
+  const CellArray& weights_;
+  const LinkDrift* drift_;
+  bool open_seams_;
+  int order_ = 4;
+  std::vector<Wall> walls_;
+  CellArray inverse_weights_;
+  CellArray potential_;
+  CellArray shrink_;
+  std::vector<std::array<CellArray, 5>> storage_;  // the rises and the weights of each kind
+  std::vector<LinkArrays> kinds_;
+  std::array<CellArray, 4> fit_;
+  // For the implicit solver.
+  mutable CellArray scratch_;
+  CellArray linearised_;
+  std::unique_ptr<PointFluxes> shifted_;
+};
+
+}  // namespace mirrorflow

@@ -1,0 +1,55 @@
+// The loops of the fitted flux of order 4. All arrays have the layout of the mesh's, and the link
+// with an index leads from that point to the one a step further.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "mesh/cell_array.hpp"
+
+namespace mirrorflow {
+
+/// The links of one kind.
+struct LinkArrays {
+  std::ptrdiff_t step = 0;  ///< in an array
+  /// The same, or zero if the links are so long that the ghosts allow only order 2.
+  std::ptrdiff_t outer_step = 0;
+  ConstView conductance;  ///< zero where there is no link
+  View<double> rise;      ///< of Φ/τ
+  /// The flux of order 2 is forward · ρ − backward · ρ′.
+  View<double> forward;
+  View<double> backward;
+  /// That of order 4 has a weight for the point before the link, its two ends, and the point after.
+  std::array<View<double>, 4> weights;
+};
+
+/// What `fit_links` hands to `weigh_links`.
+struct LinkFit {
+  View<double> a, b, kappa, beta;
+};
+
+/// `falls` may be a view of nothing.
+void find_rises(const Block& links, ConstView potential, ConstView falls, double temperature,
+                const LinkArrays& arrays);
+/// Reads the rises one link before and after.
+void fit_links(const Block& links, const LinkArrays& arrays, bool fourth_order,
+               const LinkFit& result);
+/// Reads the fit one link before and after. `shrink` is 1 over the factor of the walls.
+void weigh_links(const Block& links, const LinkFit& fitted, ConstView shrink, double temperature,
+                 const LinkArrays& arrays);
+
+/// out = scale · (the net inflow for this density).
+void net_inflow(const Block& cells, std::span<const LinkArrays> kinds, ConstView density,
+                ConstView scale, View<double> out);
+/// The largest sum of the sizes of the entries in a row of that map, or infinity if one is not
+/// finite.
+double largest_row_sum(const Block& cells, std::span<const LinkArrays> kinds, ConstView scale);
+
+/// previous ← Σ factors · arrays − previous, and sum ← sum + coefficient · previous.
+void add_series_term(const Block& cells, std::span<const ConstView> arrays,
+                     std::span<const double> factors, double coefficient, View<double> previous,
+                     View<double> sum);
+/// Σ weights · |values|.
+double weighted_size(const Block& cells, ConstView weights, ConstView values);
+
+}  // namespace mirrorflow
