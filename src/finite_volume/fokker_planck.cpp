@@ -33,6 +33,7 @@ bool FokkerPlanck::scheduled() const {
 void FokkerPlanck::correct(const CellArray& masses) {
   std::copy_n(masses.storage(), ArrayLayout{mesh_.block().count}.size(), corrected_.storage());
   correct_at_walls(mesh_, corrected_);
+  if (problem_.model().data) correct_at_seams(mesh_, corrected_);
 }
 
 double FokkerPlanck::couple(const CellArray& masses, CellArray& potential) {
@@ -58,18 +59,27 @@ void FokkerPlanck::update(const CellArray& masses, double time, PointFluxes& flu
   fluxes.set_potential(coupled() ? potential_ : external(), temperature());
 }
 
-/// Φ + τ log ρ has no slope at a wall, so the correction there moves the free energy only at fourth
-/// order. It is left out of it, and the Gibbs state is then its exact minimum.
 const FokkerPlanck::Measures& FokkerPlanck::measure(const CellArray& masses, double time,
                                                     const PointFluxes& fluxes) {
-  if (!coupled()) {
-    correct(masses);
-    rhs_.weigh(corrected_, time);
-  }
+  if (!coupled()) correct(masses);
+  // The moments always need the correction at a seam. Periodic terms do better without it.
+  const bool seams = !problem_.model().data && mesh_.chart().periodic();
+  if (seams && !falls()) correct_at_seams(mesh_, corrected_);
+  sum_up(masses, fluxes);
+  if (seams && falls()) correct_at_seams(mesh_, corrected_);
+  if (seams || !coupled()) rhs_.weigh(corrected_, time);
+  return measures_;
+}
+
+/// In a gradient flow Φ + τ log ρ has no slope at a wall, so the correction there moves the free
+/// energy only at fourth order. It is left out of it, and the Gibbs state is then its exact
+/// minimum.
+void FokkerPlanck::sum_up(const CellArray& masses, const PointFluxes& fluxes) {
   const auto timer = rhs_.phases().time(Phase::reduce);
   const CellArray& outer = external();
   const CellArray& shrink = fluxes.wall_factors();
   const double tau = temperature();
+  const bool gradient = falls();
   const int width = mesh_.block().count[0];
   std::array<double, 4> sums{};
   long double energy = 0;
@@ -81,8 +91,9 @@ const FokkerPlanck::Measures& FokkerPlanck::measure(const CellArray& masses, dou
     log_many(width, &logarithm_[row], &logarithm_[row]);
     double in_row = 0;
     for_each(mesh_.cells().row(row), [&](const Index& cell) {
-      in_row += masses[cell] * (outer[cell] + tau * logarithm_[cell]) -
-                (corrected_[cell] - masses[cell]) * coupled_[cell];
+      const double local = outer[cell] + tau * logarithm_[cell];
+      in_row += gradient ? masses[cell] * local - (corrected_[cell] - masses[cell]) * coupled_[cell]
+                         : corrected_[cell] * local;
       sums[1] -= corrected_[cell] * logarithm_[cell];
       sums[3] += density_[cell] * fluxes.outflow_rate(cell);
     });
@@ -93,7 +104,7 @@ const FokkerPlanck::Measures& FokkerPlanck::measure(const CellArray& masses, dou
   sums[0] = static_cast<double>(energy);
   sums[2] = fluxes.dissipation(density_, logarithm_);
   mesh_.ranks().sum(sums);
-  return measures_ = {sums[0] + coupled_energy_, sums[1], std::max(sums[2], 0.0), sums[3]};
+  measures_ = {sums[0] + coupled_energy_, sums[1], std::max(sums[2], 0.0), sums[3]};
 }
 
 }  // namespace mirrorflow

@@ -51,6 +51,7 @@ class FokkerPlanck final : public CellEnergy {
 
  private:
   void correct(const CellArray& masses);
+  void sum_up(const CellArray& masses, const PointFluxes& fluxes);
 
   const Case& problem_;
   const Mesh& mesh_;

@@ -9,6 +9,7 @@
 #include "finite_volume/implicit_step.hpp"
 #include "finite_volume/messages.hpp"
 #include "finite_volume/scheme.hpp"
+#include "finite_volume/signed_start.hpp"
 #include "finite_volume/work.hpp"
 #include "mesh/point_masses.hpp"
 
@@ -47,8 +48,15 @@ class PointScheme final : public Scheme {
     pace_ = state.pace;
     equation_.update(masses, state.time, *frozen_);
     measures_ = equation_.measure(masses, state.time, *frozen_);
-    start_from(masses, state.time);
+    signed_start_.reset();
+    if (state.step == 0) signed_start_ = signed_start(*equation_.problem().model().initial, mesh_);
+    start_from(start_for(masses, 4), state.time);
     if (pace_.step > 0) return;
+    // The first step should spread such a start over a few cells.
+    if (signed_start_) {
+      pace_.step = rounded(2 * mesh_.dimension() / measures_.turnover);
+      return;
+    }
     const double speed = exponential_.speed();
     const double rate = speed > 0 ? exponential_.acceleration() / speed : 0;
     pace_.step =
@@ -101,6 +109,7 @@ class PointScheme final : public Scheme {
   }
 
   void accept(const StateVector& masses, const Step& step) override {
+    signed_start_.reset();
     if (moving_) std::swap(frozen_, moving_);
     measures_ = next_measures_;
     const double speed = exponential_.speed();
@@ -118,6 +127,10 @@ class PointScheme final : public Scheme {
   }
 
  private:
+  const CellArray& start_for(const CellArray& masses, int order) const {
+    return signed_start_ && order == 4 ? *signed_start_ : masses;
+  }
+
   void start_from(const CellArray& masses, double time) {
     exponential_.start_from(masses, time, *frozen_);
     if (std::isfinite(exponential_.spectral_radius() + exponential_.speed())) return;
@@ -177,7 +190,7 @@ class PointScheme final : public Scheme {
     const auto use_order = [&](int used) {
       frozen_->set_order(used);
       moving.set_order(used);
-      exponential_.start_from(masses, step.start, *frozen_);
+      exponential_.start_from(start_for(masses, used), step.start, *frozen_);
     };
     if (order != 4) use_order(order);
     const bool taken = exponential_.take(step, kind_ == Kind::exponential, moving, result_);
@@ -193,7 +206,7 @@ class PointScheme final : public Scheme {
     {
       const auto timer = equation_.rhs().phases().time(Phase::diffusion);
       implicit_->fluxes().set_order(order);
-      outcome = order == 4 ? implicit_->take(masses, step, result_)
+      outcome = order == 4 ? implicit_->take(start_for(masses, order), step, result_)
                            : implicit_->backward_euler(masses, step, result_);
     }
     pace_.work += costs_.implicit_step;
@@ -238,6 +251,7 @@ class PointScheme final : public Scheme {
   std::unique_ptr<PointFluxes> moving_;  // of a stage, or null if they are the same
   ExponentialStep exponential_;
   std::optional<ImplicitStep> implicit_;
+  std::optional<CellArray> signed_start_;  // from which the first step goes
   Pace pace_;
   FokkerPlanck::Measures measures_;
 

@@ -172,6 +172,31 @@ void correct_at_walls(const Mesh& mesh, CellArray& masses) {
   }
 }
 
+/// The same term stands on both sides, with g and g′ from the parabola through three points.
+void correct_at_seams(const Mesh& mesh, CellArray& masses) {
+  for (int d = 0; d < mesh.dimension(); ++d) {
+    if (!mesh.chart().axis(d).periodic()) continue;
+    mesh.fill_ghosts(masses);
+    const std::array at_seam{mesh.block().first[d] == 0,
+                             mesh.block().end(d) == mesh.partition().cells()[d]};
+    for (int side = 0; side < 2; ++side) {
+      const int inward = 1 - 2 * side;
+      const Block cells = mesh.cells().with(d, side * (mesh.block().count[d] - 1), 1);
+      for_each(at_seam[side] ? cells : Block{}, [&](const Index& cell) {
+        const double near = masses[cell];
+        const double far = masses[cell - along(d, inward)];
+        // This fades out where the density is not resolved.
+        const double value = near > 0 && far > 0 ? 2 * near * far / (near + far) : 0;
+        const double slope = value > 0 ? 2 * value * (near - far) / (near + far) : 0;
+        constexpr std::array to_value{15.0 / 8, -10.0 / 8, 3.0 / 8};
+        constexpr std::array to_slope{-2.0, 3.0, -1.0};
+        for (int k = 0; k < 3; ++k)
+          masses[cell + along(d, k * inward)] -= (slope * to_value[k] + value * to_slope[k]) / 24;
+      });
+    }
+  }
+}
+
 void fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible) {
   std::array<double, 2> sums = totals(mesh, masses);
   for (int pass = 0; pass < 4 && sums[1] > negligible; ++pass) {

@@ -13,7 +13,7 @@ namespace mirrorflow {
 /// The grid points of some cells, in the mesh's coordinates. Beyond a wall they repeat the last.
 GridLines grid_points(const Mesh& mesh, const Block& cells);
 
-// All ranks call the rest. Each keeps the total mass, and leaves no mass negative that was not.
+// All ranks call the rest. Each keeps the total mass. The first two keep every mass's sign.
 
 /// To sixth order where the masses are smooth. No more than the share `most` of a cell's mass
 /// crosses one of its faces.
@@ -24,6 +24,9 @@ void to_cell_masses(const Mesh& mesh, CellArray& masses, CellArray& scratch);
 
 /// Moves point masses toward the walls, so that Σ mass · g is ∫ g dρ to fourth order for any g.
 void correct_at_walls(const Mesh& mesh, CellArray& masses);
+
+/// Likewise for a g that is not periodic, such as θ itself, across the seams.
+void correct_at_seams(const Mesh& mesh, CellArray& masses);
 
 /// Fills negative masses from their neighbours, which hardly moves a mean. Once no more than
 /// `negligible` is left, that is cut off, and all masses are scaled to make up for it.

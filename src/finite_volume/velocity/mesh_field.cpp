@@ -280,20 +280,22 @@ std::vector<double> MeshField::predict(std::span<const double> inputs) {
 }
 
 Columns MeshField::scores(bool thorough) {
-  if (!model_.test && !(model_.data && model_.signed_labels)) return {};
+  if (!model_.test && !model_.classifies()) return {};
   constexpr std::size_t few_rows = 8192;
   const Samples& examples = *plan_.risk->examples();
   std::vector<double> training;
-  if (model_.signed_labels && (thorough || report().modes == 0 || examples.size() <= few_rows))
+  if (model_.classifies() && (thorough || report().modes == 0 || examples.size() <= few_rows))
     training = plan_.risk->predictions(predictions());
-  if (model_.signed_labels && thorough && model_.data->finite() && report().modes > 0) {
+  if (model_.classifies() && thorough && model_.data->finite() && report().modes > 0) {
     // The modes are right on average, and the margin needs the worst rows summed in full.
     const std::vector<std::size_t> rows = least_margins(examples, training, few_rows);
     std::vector<double> inputs;
     for (const std::size_t q : rows) std::ranges::copy(examples.x(q), std::back_inserter(inputs));
     const std::vector<double> exact = predictions_of(*model_.unit, {examples.inputs, inputs},
                                                      mass_thetas_, node_masses_, mesh_.ranks());
-    for (std::size_t k = 0; k < rows.size(); ++k) training[rows[k]] = exact[k];
+    const std::size_t outputs = examples.outputs();
+    for (std::size_t e = 0; e < exact.size(); ++e)
+      training[rows[e / outputs] * outputs + e % outputs] = exact[e];
   }
   std::vector<double> test;
   if (model_.test && (thorough || model_.test->size() <= few_rows)) {
