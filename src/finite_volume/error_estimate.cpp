@@ -261,14 +261,16 @@ SystematicErrors systematic_errors(Upwind& solver) {
 double highest_order(const Upwind& solver, const Quantity& quantity) {
   const bool entropy = quantity.kind == Quantity::Kind::entropy;
   double order = design_order(solver.problem());
-  // The entropy is that of the cells' averages.
-  if (entropy || solver.means().rough(quantity.name)) order = std::min(order, 2.0);
+  // Without point values the entropy is that of the cells' averages.
+  const bool at_points = holds_point_values(solver.problem());
+  if ((entropy && !at_points) || solver.means().rough(quantity.name)) order = std::min(order, 2.0);
   const bool kinked = has_kink(solver.problem().model()) || solver.monitored().cusp_exponent < 1;
   if (kinked) order = std::min(order, entropy ? 1.0 : 2.0);
   // A steady state does not remember how rough the start was.
   const MonitorState& monitored = solver.monitored();
   const bool steady = solver.problem().steps.method == TimeMethod::steady;
-  if (std::ranges::max(steady ? monitored.roughness : monitored.peak_roughness) > 0.1 ||
+  if (std::ranges::max(steady ? monitored.roughness : monitored.peak_roughness) >
+          (at_points ? 0.2 : 0.1) ||
       monitored.met_jump ||
       (noise_jumps_at_seam(solver.problem()) && !solver.stepper().state().implicit))
     order = std::min(order, 1.0);

@@ -128,11 +128,11 @@ void monitor_jumps(const Upwind& solver, MonitorState& monitored, Warnings& warn
 
 void monitor_distortion(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   // The steady state does not depend on the conductances.
-  if (solver.diffusion() == nullptr || (solver.problem().steps.method == TimeMethod::steady &&
-                                        !solver.energy().external_potential().value().tilted()))
+  if (solver.conductances() == nullptr || (solver.problem().steps.method == TimeMethod::steady &&
+                                           !solver.energy().external_potential().value().tilted()))
     return;
-  monitored.distortion = std::max(monitored.distortion,
-                                  solver.diffusion()->conductances().distortion(solver.masses()));
+  monitored.distortion =
+      std::max(monitored.distortion, solver.conductances()->distortion(solver.masses()));
   if (monitored.distortion <= 0.02) return;
   monitored.all_in_doubt = true;
   warnings.add({Code::distortion});

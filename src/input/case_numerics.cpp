@@ -29,9 +29,10 @@ SchemeSettings read_scheme(const Section& section, const Model& model) {
 }
 
 FieldSettings read_field(const Section& section) {
-  section.allow({"method", "tolerance", "quadrature"});
+  section.allow({"method", "tolerance", "quadrature", "precision"});
   FieldSettings field;
   field.method = read_enum(section, "method", words::field_method, field.method);
+  field.precision = read_enum(section, "precision", {"auto", "single", "double"}, field.precision);
   if (section.has("tolerance")) {
     const double tolerance = section.number("tolerance");
     section.require(tolerance >= limits::field_tolerance && tolerance <= 0.1, "tolerance",

@@ -1,7 +1,5 @@
 #include "finite_volume/velocity/tolerance.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -34,7 +32,7 @@ double default_tolerance(const Case& problem, double factor) {
   const double tolerance = factor * std::min(problem.scheme.order == 4 ? of_mesh : share * of_mesh,
                                              share * (model.parameters > 2 ? 3e-3 : 1e-3));
   // It is rounded to one digit, since it is printed and written into case.toml.
-  return std::max(tightest, to_number(fmt::format("{:.0e}", tolerance)).value());
+  return std::max(tightest, one_digit(tolerance));
 }
 
 }  // namespace mirrorflow
