@@ -62,7 +62,8 @@ def test_its_steady_state_is_found_by_marching(case, tmp_path):
     assert "steady_tolerance" in only_error(mirrorflow(*words, status=2))
 
 
-def test_the_density_converges_at_second_order(case, tmp_path):
+@pytest.mark.parametrize("order", [2, 4])
+def test_the_density_converges_at_its_order(order, case, tmp_path):
     """A rotation leaves a round Gaussian round."""
     variance = "(0.4 - 0.15*exp(-t))"
     x, y = "exp(-t/2)*(-0.4*cos(t) - 0.3*sin(t))", "exp(-t/2)*(0.3*cos(t) - 0.4*sin(t))"
@@ -73,11 +74,12 @@ def test_the_density_converges_at_second_order(case, tmp_path):
         "mesh.lower": -4,
         "mesh.upper": 4,
         "time.end": 1,
+        "scheme.order": order,
         "output.frames": False,
     }
     mirrorflow("converge", case, "--cells=48,96,192", "-o", tmp_path / "a", settings=settings)
-    # A term of third order leaves a gap to 2 that halves with the cells' width.
-    _, coarse, fine = 2 - table(tmp_path / "a" / "convergence.csv")["order_l1"]
+    # The next term leaves a gap to the order that at least halves with the cells' width.
+    _, coarse, fine = order - table(tmp_path / "a" / "convergence.csv")["order_l1"]
     assert abs(fine) < min(0.2, 0.6 * abs(coarse))
 
 

@@ -12,6 +12,7 @@ POTENTIALS = {
     "norm-squared": {"potential.p": 1.5},
     "hypentropy": {},
 }
+ORDER_2 = {"scheme.order": 2}
 DENSITY = {"output.frames": True, "output.fields": ["density"]}
 
 
@@ -33,7 +34,7 @@ def expect_invariants(history, rise=1e-10):
 )
 def test_the_gaussian_converges_at_second_order(cells, settings, tmp_path):
     words = ("converge", config("gaussian-decay"), "--cells", cells, "-o", tmp_path)
-    mirrorflow(*words, settings={"output.frames": False, **settings})
+    mirrorflow(*words, settings={"output.frames": False, **ORDER_2, **settings})
     assert table(tmp_path / "convergence.csv")["order_l1"][-1] >= 1.85
 
 
@@ -50,7 +51,7 @@ def test_the_gaussians_variance_entropy_and_dissipation(tmp_path):
 def test_every_potential_finds_the_gibbs_state_by_its_own_path(tmp_path):
     early = []
     for name, keys in POTENTIALS.items():
-        settings = {"potential.type": name, "mesh.cells": 48, **keys, **DENSITY}
+        settings = {"potential.type": name, "mesh.cells": 48, **keys, **DENSITY, **ORDER_2}
         history = solve(config("gibbs"), tmp_path, settings)
         assert summary(tmp_path)["steady"]
         expect_invariants(history)
@@ -107,7 +108,9 @@ def test_the_free_energy_falls_with_data_noise_and_decay(tmp_path):
 
 def test_steps_grow_as_the_cells_and_iterations_hardly_at_all(tmp_path):
     coarse, fine = (
-        solve(config("gaussian-decay"), tmp_path, {"mesh.cells": cells, "time.end": 0.25})
+        solve(
+            config("gaussian-decay"), tmp_path, {"mesh.cells": cells, "time.end": 0.25, **ORDER_2}
+        )
         for cells in (64, 256)
     )
     assert fine["step"][-1] < 4.5 * coarse["step"][-1]
@@ -115,6 +118,6 @@ def test_steps_grow_as_the_cells_and_iterations_hardly_at_all(tmp_path):
 
 
 def test_petsc_options_reach_the_solver_and_a_failed_solve_is_an_error(tmp_path):
-    words = ("run", config("gaussian-decay"), "-o", tmp_path)
+    words = ("run", config("gaussian-decay"), "-o", tmp_path, "--set=scheme.order=2")
     result = mirrorflow(*words, petsc=["-pc_type", "none", "-ksp_max_it", "1"], ranks=2, status=1)
     assert result.stderr.count("did not converge") == 1

@@ -13,6 +13,7 @@ from run_folder import only_error
 
 NOISE = ROOT / "tests" / "reference" / "noise"
 STEADY = {"time.method": "steady"}
+ORDER_2 = {"scheme.order": 2}
 DENSITY = {"output.frames": True, "output.fields": ["density", "first_variation"]}
 # The corners of its box set the step, and it takes some 20,000.
 SLOW = {"ellipse": pytest.mark.slow}
@@ -29,6 +30,7 @@ def test_a_reference_case_holds(case, tmp_path):
 def test_the_steady_state_is_the_gibbs_state_of_its_own_first_variation(method, tmp_path):
     settings = {"mesh.cells": 40, "time.end": 1e4, "time.method": method, "output.errors": False}
     settings |= {"energy.temperature": 0.01, "energy.interaction": "0.05 * exp(-r^2)", **DENSITY}
+    settings |= ORDER_2
     rows = solve(NOISE / "cold-data.toml", tmp_path, settings, ranks=2)
     frame = load(tmp_path).frames[-1]
     gibbs = np.exp(-(frame["first_variation"] - frame["first_variation"].min()) / 0.01)
@@ -40,7 +42,7 @@ def test_the_steady_state_is_the_gibbs_state_of_its_own_first_variation(method, 
 def test_a_cold_front_stays_with_the_upwind_scheme_until_it_comes_to_rest(tmp_path):
     settings = {"energy.temperature": 0.004, "initial.mean": [2, 0], "initial.std": 0.2}
     settings |= {"mesh.lower": [-1, -1], "mesh.upper": [3, 1], "mesh.cells": [128, 64]}
-    settings |= {"time.end": 12, "output.times": [1], "output.errors": False}
+    settings |= {"time.end": 12, "output.times": [1], "output.errors": False, **ORDER_2}
     rows = solve(config("gaussian-decay"), tmp_path, settings)
     exact = 0.004 + 0.036 * np.exp(-2 * rows["time"])
     assert rows["var_1"] == pytest.approx(exact, rel=0.1)
@@ -58,7 +60,9 @@ def test_the_choice_of_scheme_keeps_a_symmetry(tmp_path):
 
 @pytest.mark.parametrize("cells", [24, 96, pytest.param(512, marks=pytest.mark.slow)])
 def test_the_gibbs_state_takes_few_steps_and_iterations_on_any_mesh(cells, tmp_path):
-    rows = solve(config("gibbs"), tmp_path, {"mesh.cells": cells, "output.errors": False})
+    rows = solve(
+        config("gibbs"), tmp_path, {"mesh.cells": cells, "output.errors": False, **ORDER_2}
+    )
     assert summary(tmp_path)["steady"] and rows["step"][-1] <= 300
     assert rows["linear_iterations"].mean() < 18
 
@@ -92,7 +96,8 @@ def test_the_steady_solver_and_a_long_march_agree(tmp_path):
 def test_the_steady_solver_carries_a_current_and_states_its_error(tmp_path):
     settings = {"initial.type": "formula", "initial.density": "1", "mesh.cells": [128, 16]}
     rows = solve(NOISE / "tilted.toml", tmp_path, {**settings, **STEADY})
-    assert abs(rows["mean_1"][-1] - 3.6775113) < summary(tmp_path)["errors"]["mean_1"] < 0.01
+    error = abs(rows["mean_1"][-1] - tilted_mean("euclidean"))
+    assert error < summary(tmp_path)["errors"]["mean_1"] < 1e-5
 
 
 def tilted_mean(potential):

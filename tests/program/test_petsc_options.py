@@ -6,6 +6,7 @@ from program import config, mirrorflow, summary
 from run_folder import only_error
 
 QUICK = {"mesh.cells": 16, "time.end": 0.01, "output.frames": False, "output.errors": False}
+QUICK |= {"scheme.order": 2}  # whose every step solves a linear system
 
 
 def run(folder, **options):
