@@ -1,6 +1,6 @@
 #include "cli/training_options.hpp"
 #include "run/methods.hpp"
-#include "run/run_case.hpp"
+#include "run/refined_run.hpp"
 
 namespace mirrorflow::cli {
 
@@ -18,7 +18,10 @@ int execute_run(const Invocation& call, const Training* training) {
   }
   if (planned)
     throw InputError("--ranks goes with --dry-run. To run on N ranks, start with mpirun -n N");
-  const bool finished = run_case(call.load(), call.job, {}, training).finished;
+  const Case problem = call.load();
+  const bool finished = (training != nullptr ? run_case(problem, call.job, {}, training)
+                                             : run_refined(problem, call.job))
+                            .finished;
   call.job.console.line("results   " + call.job.output.string());
   return finished ? done : stopped;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -17,6 +18,22 @@ constexpr double tail_margin = 3e3;
 /// A tolerance of the steps or of the field that leaves a small part of the error allowed.
 double tightened(double tolerance, double error) {
   return std::max(one_digit(tolerance * std::max(0.1 / error, 1e-3)), limits::time_tolerance);
+}
+
+/// The error of Sobol points falls as a power from ½ to about 1 of their number. Until two levels
+/// show it, the best is assumed, since too few points cost less than too many.
+double order_of_points(const Case& level, const Accuracy& accuracy,
+                       std::span<const Level> earlier) {
+  for (const Level& other : earlier | std::views::reverse) {
+    const Case coarse = with_chosen(level, other.keys);
+    if (!other.finished || !coarse.scheme.on_points() ||
+        4 * coarse.scheme.points > level.scheme.points)
+      continue;
+    const double order = std::log(other.accuracy.size / accuracy.size) /
+                         std::log(1.0 * level.scheme.points / coarse.scheme.points);
+    return order > 0.5 ? std::min(order, 1.0) : 0.5;
+  }
+  return 1;
 }
 
 }  // namespace
@@ -116,6 +133,8 @@ Level Assessment::conclude(Method& method, std::string cause,
   found.whole_work =
       set_up_work_ + steps * std::max(ahead, found.cause == cause::too_slow ? 3.0 : 1);
   if (bounds) found.accuracy = accuracy_of(level_, method, first_, *bounds, ranks_);
+  if (level_.scheme.on_points() && level_.model().energy.temperature == 0)
+    found.accuracy.order = order_of_points(level_, found.accuracy, earlier);
 
   Case better = level_;
   better.field = asked_field_;

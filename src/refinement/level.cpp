@@ -144,6 +144,10 @@ bool calls_for_cells(const std::string& cause) {
   return std::ranges::count(codes, code_named(cause)) > 0;
 }
 
+bool is_blind(const Level& level) {
+  return calls_for_cells(level.cause) || level.accuracy.unbounded > 0;
+}
+
 double error_of_given_keys(const Case& problem, const Accuracy& accuracy) {
   const auto gives = [&](const char* key) { return problem.refine.gives(key); };
   return (gives("time.tolerance") ? accuracy.steps : 0) +
@@ -212,8 +216,7 @@ std::optional<Plan> plan_after(const Case& problem, const Level& last, double mo
       is(cause, Code::outside_the_box))
     return std::nullopt;
 
-  // Without a bound there is no telling how many more it takes.
-  const bool blind = !calls_for_box(cause) && (!cause.empty() || last.accuracy.unbounded > 0);
+  const bool blind = is_blind(last);
   const double needed =
       calls_for_box(cause) ? 1
       : blind              ? 4
@@ -227,6 +230,7 @@ std::optional<Plan> plan_after(const Case& problem, const Level& last, double mo
       std::pow(growth, last.accuracy.order) < std::min(2.0, last.accuracy.error))
     return std::nullopt;
   Plan plan = sizes.plan(growth);
+  plan.informed = last.finished && !blind;
   plan.last_work = std::max(plan.work, sizes.plan(needed).last_work);
   // The field's keys are filled in as a level is set up, so their absence is no change.
   const Settings keys = chosen_keys(plan.level);

@@ -39,6 +39,10 @@ bool calls_for_box(const std::string& cause);
 /// Whether narrower cells are.
 bool calls_for_cells(const std::string& cause);
 
+/// Whether the density was too thin for its errors to be stated, so that there is no telling how
+/// many more cells it takes.
+bool is_blind(const Level& level);
+
 /// The part of the error that keys of the case hold up.
 double error_of_given_keys(const Case& problem, const Accuracy& accuracy);
 
@@ -50,6 +54,7 @@ struct Plan {
   double work = 0;
   /// That of the level that is expected to meet the tolerance, which may be a later one.
   double last_work = 0;
+  bool informed = false;  ///< whether that rests on errors that were stated
 };
 
 /// The coarsest level of the case, whose method and coordinates are set.

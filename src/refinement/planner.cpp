@@ -63,9 +63,14 @@ class Planner {
       if (std::ranges::any_of(seen, [&](const Case& other) { return same_way(way, other); }))
         continue;
       seen.push_back(way);
+      // Beside a way that states its errors, one that cannot is not worth the guess.
+      const bool guess =
+          is_blind(level) || (level.cause == cause::too_slow && !way.scheme.on_points() &&
+                              problem_.model().energy.temperature == 0);
+      if (guess && best_ != nullptr && !is_blind(*best_)) continue;
       std::optional<Plan> plan = plan_after(problem_, level, budget_ - spent_);
       // A tolerance that is far out of reach does not get the whole budget.
-      if (plan && plan->last_work > 4 * budget_ && best_ != nullptr && best_->cause.empty())
+      if (plan && plan->last_work > 4 * budget_ && best_ != nullptr && !is_blind(*best_))
         plan = plan_after(problem_, level, budget_ / 4 - spent_);
       if (plan && (plan->work <= budget_ - spent_ || best_ == nullptr || level.met() ||
                    !chooses_size(problem_)))
@@ -79,19 +84,20 @@ class Planner {
   }
 
   /// Whether the density has been thinner than a cell on so many meshes.
-  bool was_thin(int meshes) const {
-    return std::ranges::count_if(levels_, [](const Level& level) {
-             return calls_for_cells(level.cause) || level.accuracy.unbounded > 0;
-           }) >= meshes;
-  }
+  bool was_thin(int meshes) const { return std::ranges::count_if(levels_, is_blind) >= meshes; }
 
   /// One beside which no other way needs trying.
   const Plan* good_plan() const {
     if (plans_.empty()) return nullptr;
     const Plan& first = plans_.front();
-    if (levels_.back().met() || (on_points(first) && first.last_work <= budget_ / 2)) return &first;
+    if (levels_.back().met()) return &first;
+    // Points that state their errors are left only for a mesh that has done so too.
+    if (std::ranges::any_of(plans_, on_points) && best_ != nullptr && !is_blind(*best_)) {
+      return &*std::ranges::find_if(
+          plans_, [](const Plan& plan) { return on_points(plan) || plan.informed; });
+    }
     // Without noise a density that is too thin for two meshes mostly goes on thinning.
-    if (on_points(first) || (points_left() && was_thin(2))) return nullptr;
+    if (points_left() && was_thin(2)) return nullptr;
     const bool mesh_next = !untried_.empty() && !next_way().scheme.on_points();
     return first.last_work <= (mesh_next ? cheap : affordable) ? &first : nullptr;
   }

@@ -8,12 +8,13 @@
 #include "core/value.hpp"
 #include "finite_volume/velocity/shared_set_up.hpp"
 #include "input/case_file.hpp"
+#include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
 #include "output/checkpoint.hpp"
 #include "output/state.hpp"
 #include "run/methods.hpp"
+#include "run/refined_run.hpp"
 #include "run/resume.hpp"
-#include "run/run_case.hpp"
 #include "study/study_folder.hpp"
 #include "study/sweep_tables.hpp"
 
@@ -132,6 +133,12 @@ class Sweep {
         .value("identity", Settings());
   }
 
+  /// The case at the level that the member has come to.
+  Case as_stored(const std::string& name, const Case& problem, const Communicator& ranks) const {
+    const bool stored = std::ranges::count(folder_.stored_members(), name) > 0;
+    return stored ? with_chosen(problem, stored_identity(name, ranks)) : problem;
+  }
+
   /// Whether it has finished, but lacks the state from which another is to start.
   bool has_lost_its_end(const Variant& variant, const Communicator& ranks) const {
     if (std::ranges::count(all_, variant.folder, &Variant::follows) == 0 ||
@@ -168,8 +175,10 @@ class Sweep {
                            const Communicator& ranks) const {
     Settings stored = stored_identity(name, ranks);
     if (stored.empty()) return;
-    Settings now = training ? identity_of(problem, &*training)
-                            : identity_of(with_choices(problem, choices_of(problem, stored)));
+    Settings now =
+        training
+            ? identity_of(problem, &*training)
+            : identity_of(with_choices(with_chosen(problem, stored), choices_of(problem, stored)));
     for (Settings* settings : {&stored, &now}) {
       std::erase_if(*settings, [&](const auto& entry) {
         // A start from units also changes the defaults of keys that a training does not use.
@@ -211,7 +220,7 @@ class Sweep {
       const std::optional<Training> training = plan_.training(variant.training_options());
       if (training) preflight(problem, ranks, &*training);
       if (!training && !outdated_.contains(variant.folder)) {
-        folder_.check_on(ranks, variant.folder, problem);
+        folder_.check_on(ranks, variant.folder, as_stored(variant.folder, problem, ranks));
       } else if (is_stored(variant)) {
         require_same_member(variant.folder, problem, training, ranks);
       }
@@ -226,7 +235,7 @@ class Sweep {
     const std::optional<Training> training = plan_.training(variant.training_options());
     if (training || outdated_.contains(name))
       return require_same_member(name, problem, training, job_.ranks);
-    folder_.stored_choices(name, problem);
+    folder_.stored_choices(name, as_stored(name, problem, job_.ranks));
   }
 
   /// False if it stopped early.
@@ -240,7 +249,9 @@ class Sweep {
         OutputFolder(job.output, job.existing, ranks).start_afresh({}, inputs_of(problem));
       }
       const std::optional<Training> training = plan_.training(variant.training_options());
-      return run_case(problem, job, {.brief = true}, training ? &*training : nullptr).finished;
+      return (training ? run_case(problem, job, {.brief = true}, &*training)
+                       : run_refined(problem, job, {.brief = true}))
+          .finished;
     });
   }
 
@@ -250,6 +261,7 @@ class Sweep {
     Json summary = summary_of(all_[k].folder, ranks);
     summary.erase("identity");
     summary.erase("error_sources");
+    summary.erase("refinement");
     finished_[k] = std::move(summary);
   }
 
