@@ -42,6 +42,7 @@ class _Network(BaseEstimator):
     The fitted estimator holds the weighted points θ, so it needs no folder and no solver.
     """
 
+    _least_scale = 1.0
     _names: list[str] | None = None
 
     def __init__(
@@ -90,15 +91,16 @@ class _Network(BaseEstimator):
             has_power = potential in ("power", "norm-squared", "quasi-norm")
             potential = {"type": potential, "p": self.p if has_power else None}
         unit = {"type": "two-layer", "bias": True, "activation": self.activation}
-        # At the start w·x + b then has the variance 1, as has the output weight scale · a.
+        # At the start w·x + b then has the variance 1, and scale · a has at least that.
         root = float(np.sqrt(inputs + 1))
+        scale = max(root, self._least_scale) if self.scale is None else self.scale
         limit = {
             "scheme": {"method": "characteristics", "points": self.points, "seed": seed},
             "refine": {"tolerance": self.tolerance, "columns": ["risk"]},
         }
         return (limit if self.width is None else {}) | {
             "potential": potential,
-            "unit": unit | {"scale": root if self.scale is None else self.scale},
+            "unit": unit | {"scale": scale},
             "loss": {"type": loss},
             "energy": {"weight_decay": self.weight_decay},
             "initial": {"type": "gaussian", "std": 1 / root if self.std is None else self.std},
@@ -112,6 +114,7 @@ class _Network(BaseEstimator):
     def _fit(self, X: Array, y: Array, weights: Array | None, loss: str) -> None:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         case = self._case(loss, X.shape[1], seed)
+        scale = case["unit"]["scale"]
         self.scaler_ = self._scaler(X, weights)
         if self.standardize:  # a constant feature becomes 0, in new rows too
             self.scaler_.scale_[np.ptp(X, axis=0) == 0] = np.inf
@@ -122,11 +125,15 @@ class _Network(BaseEstimator):
             if self.width is None:
                 result = run(case, self.overrides, **common)
             else:
-                result = train(case, self.overrides, width=self.width, seed=seed, **common)
+                # An update lasts step / width, and the loss's curvature goes as the scale squared.
+                step = min(1, self.width / max(2 * scale**2, 1))
+                result = train(
+                    case, self.overrides, width=self.width, step=step, seed=seed, **common
+                )
             last = result.particles[-1]
             self.theta_, self.weights_ = last.theta[None], last.weights[None]
             self.histories_, self.errors_ = [result.history], [result.errors]
-        self._unit = self.activation, case["unit"]["scale"]
+        self._unit = self.activation, scale
 
     def _outputs(self, X: Any) -> Array:
         """h(x), with a column for each output."""
@@ -168,6 +175,8 @@ class MirrorFlowClassifier(ClassifierMixin, _Network):
     It has the logistic loss for two classes, and the softmax loss with an output for each of more.
     docs/estimators.md lists the parameters.
     """
+
+    _least_scale = 8.0  # since log-odds grow several times larger than a standardised label
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, labels = validate_data(self, X, y, dtype=np.float64)

@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
-from sklearn.datasets import load_iris, make_moons
+from sklearn.datasets import load_digits, load_iris, make_moons
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mirrorflow import MirrorFlowClassifier, MirrorFlowRegressor
@@ -46,6 +47,29 @@ def test_a_linear_network_ends_at_least_squares(width, tolerance):
     model = MirrorFlowRegressor(activation="linear", time=20, points=256, width=width).fit(X, y)
     design = np.column_stack([X, np.ones(60)])
     assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=tolerance)
+
+
+def test_each_column_of_y_has_its_own_least_squares():
+    random = np.random.default_rng(1)
+    X = random.normal(size=(40, 2))
+    y = X @ [[1, 30], [-2, 50]] + [5, -100] + random.normal(0, 0.3, (40, 2))
+    model = MirrorFlowRegressor(activation="linear", time=20).fit(X, y)
+    design = np.column_stack([X, np.ones(40)])
+    assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], rtol=1e-3, atol=0.01)
+
+
+def test_one_network_tells_the_digits_apart_as_well_as_logistic_regression():
+    X, y = load_digits(return_X_y=True)
+    rival, gains = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)), []
+    for seed in range(5):
+        seen, unseen = np.split(np.random.default_rng(seed).permutation(len(y)), [500])
+        model = MirrorFlowClassifier().fit(X[seen], y[seen])
+        wanted = rival.fit(X[seen], y[seen]).score(X[unseen], y[unseen])
+        gains.append(model.score(X[unseen], y[unseen]) - wanted)
+    assert np.mean(gains) >= 0
+    (history,) = model.histories_
+    risk = log_loss(y[seen], model.predict_proba(X[seen]))
+    assert risk == pytest.approx(history["risk"].iloc[-1], rel=1e-4)
 
 
 def test_three_classes_in_a_pipeline_and_a_grid_search():

@@ -12,6 +12,7 @@ from scipy.stats import norm
 
 from particles import integrate, read_points, write_case
 from program import history, mirrorflow, solve, summary, table
+from reference_cases import assert_holds, cases_in
 from run_folder import only_error
 
 RNG = np.random.default_rng(28)
@@ -72,6 +73,12 @@ def read_rows(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.parametrize("name", ["digits", "outputs"])
+def test_the_reference_values_hold(name, tmp_path):
+    (case,) = [case for case in cases_in("networks") if case.stem == name]
+    assert_holds(case, tmp_path)
+
+
 @pytest.mark.parametrize(("loss", "ranks"), [("softmax", 2), ("squared", 1), ("huber", 1)])
 def test_points_with_several_outputs_follow_the_gradient_flow(loss, ranks, tmp_path):
     labels, y = (CLASSES[KINDS], np.eye(3)[KINDS]) if loss == "softmax" else (2 * TARGETS,) * 2
@@ -102,6 +109,38 @@ def test_points_with_several_outputs_follow_the_gradient_flow(loss, ranks, tmp_p
     margins = np.sum(h * y, 1) - np.where(y, -np.inf, h).max(1)
     assert last["margin"] == pytest.approx(margins[:30].min(), abs=1e-6)
     assert [row["class"] for row in rows] == list(CLASSES[h[30:].argmax(1)])
+
+
+def test_single_precision_is_taken_where_its_rounding_is_harmless(tmp_path):
+    rng = np.random.default_rng(7)
+    x, changes = rng.normal(size=(300, 30)), {"time": {"end": 1}}
+    changes["scheme"] = {"method": "characteristics", "points": 1024}
+
+    def risks(offset, *precisions, ranks=1):
+        case = case_in(tmp_path, changes, X=x + offset, y=np.sin(x[:, :2]))
+        keys = {"time.end": 1 / (1 + offset) ** 2}
+        runs = ({"field.precision": each, **keys} for each in precisions)
+        return [solve(case, tmp_path / "out", run, ranks=ranks)["risk"][-1] for run in runs]
+
+    automatic, single, double = risks(0, "auto", "single", "double")
+    assert automatic == single != double
+    assert [single, *risks(0, "auto", ranks=3)] == pytest.approx([double] * 2, abs=1e-7)
+    # With inputs far from zero, w·x would lose too many digits.
+    automatic, single, double = risks(1e3, "auto", "single", "double")
+    assert automatic == double != single
+
+
+def test_a_large_table_is_not_held_twice(tmp_path):
+    x = np.random.default_rng(0).integers(0, 256, (40000, 500), np.uint8)
+    changes = {"loss": {"type": "softmax"}, "data": {"file": "d.npz", "standardize": True}}
+    peaks = []
+    for rows in (400, 40000):
+        case = case_in(tmp_path, changes | {"time": {"end": 0}}, X=x[:rows], y=x[:rows, 0] % 10)
+        first = solve(case, tmp_path / "out", {"output.frames": True})[0]
+        peaks.append(summary(tmp_path / "out")["peak_memory_bytes"])
+    assert peaks[1] - peaks[0] < 1.4 * 8 * x.size
+    h = outputs_of(read_points(tmp_path / "out")["theta"], (x - x.mean(0)) / x.std(0), 10)[0]
+    assert first["risk"] == pytest.approx(LOSSES["softmax"](np.eye(10)[x[:, 0] % 10], h)[0].mean())
 
 
 def test_classes_that_are_numbers_are_sorted_by_value(tmp_path):
