@@ -133,10 +133,19 @@ struct Gamma {
 struct Hypentropy {
   static constexpr Interval domain = reals, image = reals;
   double beta;
-  double value(double t) const { return t * slope(t) - std::hypot(t, beta); }
+  double value(double t) const { return t * slope(t) - radius(t); }
   double slope(double t) const { return std::asinh(t / beta); }
   double inverse(double w) const { return beta * std::sinh(w); }
-  double curvature(double t) const { return 1 / std::hypot(t, beta); }
+  double curvature(double t) const { return 1 / radius(t); }
+  /// The slow `hypot` is needed only where the squares overflow or vanish.
+  double radius(double t) const {
+    const double square = t * t + beta * beta;
+    return std::isnormal(square) ? std::sqrt(square) : std::hypot(t, beta);
+  }
+  void slopes(std::size_t n, const double* t, double* w) const {
+    for (std::size_t k = 0; k < n; ++k) w[k] = t[k] / beta;
+    asinh_many(n, w, w);
+  }
   void inverses(std::size_t n, const double* w, double* t) const {
     sinh_many(n, w, t);
     for (std::size_t k = 0; k < n; ++k) t[k] *= beta;

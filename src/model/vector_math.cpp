@@ -46,6 +46,12 @@ void sinh_kernel(std::size_t n, const double* x, double* result) {
   });
 }
 
+void asinh_kernel(std::size_t n, const double* x, double* result) {
+  for_packs(n, {x}, {result}, [](const Pack* in, Pack* out) HWY_ATTR {
+    *out = hn::IfThenElse(hn::Abs(*in) < all(infinity), hn::Asinh(tag, *in), *in);
+  });
+}
+
 void sincos_kernel(std::size_t n, const double* x, double* sines, double* cosines) {
   for_packs(n, {x}, {sines, cosines}, [](const Pack* in, Pack* out) HWY_ATTR {
     out[0] = hn::Sin(tag, *in);
@@ -164,6 +170,7 @@ namespace mirrorflow {
 HWY_EXPORT(exp_kernel);
 HWY_EXPORT(log_kernel);
 HWY_EXPORT(sinh_kernel);
+HWY_EXPORT(asinh_kernel);
 HWY_EXPORT(sincos_kernel);
 HWY_EXPORT(normal_kernel);
 HWY_EXPORT(signed_power_kernel);
@@ -179,6 +186,10 @@ void log_many(std::size_t n, const double* x, double* result) {
 
 void sinh_many(std::size_t n, const double* x, double* result) {
   HWY_DYNAMIC_DISPATCH(sinh_kernel)(n, x, result);
+}
+
+void asinh_many(std::size_t n, const double* x, double* result) {
+  HWY_DYNAMIC_DISPATCH(asinh_kernel)(n, x, result);
 }
 
 void sincos_many(std::size_t n, const double* x, double* sines, double* cosines) {

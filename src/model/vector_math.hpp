@@ -14,6 +14,8 @@ void log_many(std::size_t n, const double* x, double* result);
 /// Infinite from |x| = 709 on.
 void sinh_many(std::size_t n, const double* x, double* result);
 
+void asinh_many(std::size_t n, const double* x, double* result);
+
 /// For |x| < 39,000.
 void sincos_many(std::size_t n, const double* x, double* sines, double* cosines);
 

@@ -308,6 +308,8 @@ TEST(VectorMath, MatchesTheStandardLibrary) {
   }
   sinh_many(n, x.data(), a.data());
   for (std::size_t k = 0; k < n; ++k) ASSERT_NEAR(a[k] / std::sinh(x[k]), 1, 1e-15);
+  asinh_many(n, a.data(), b.data());
+  for (std::size_t k = 0; k < n; ++k) ASSERT_NEAR(b[k] / x[k], 1, 1e-15);
   sincos_many(n, x.data(), a.data(), b.data());
   for (std::size_t k = 0; k < n; ++k) {
     ASSERT_NEAR(a[k], std::sin(x[k]), 1e-15);
