@@ -6,6 +6,7 @@
 #include "backend/ridge_sums.hpp"
 #include "backend/unit_table.hpp"
 #include "model/diagonal_unit.hpp"
+#include "model/formula_unit.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -39,6 +40,10 @@ class PlainSums final : public Backend {
       add_multiple(-coefficients[e], slopes, velocities);
     }
     if (curvature_ == nullptr || !unit_.smooth()) return;
+    // A formula's exact derivatives share their factors, while differences take two values each.
+    if (dynamic_cast<const FormulaUnit*>(&unit_.output(0)) != nullptr &&
+        curvature_->metric.directions.empty())
+      return add_exact_curvature(coefficients);
     const auto first_variation = [&](const Points& at) {
       return values_at(at).combine(coefficients);
     };
@@ -46,6 +51,18 @@ class PlainSums final : public Backend {
   }
 
  private:
+  void add_exact_curvature(std::span<const double> coefficients) {
+    Points bends(thetas_->size(), thetas_->dimension());
+    for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
+      dynamic_cast<const FormulaUnit&>(unit_.output(e % outputs))
+          .add_bends(block_[e / outputs], *thetas_, coefficients[e], bends);
+    }
+    for (int d = 0; d < bends.dimension(); ++d) {
+      for (std::size_t k = 0; k < bends.size(); ++k)
+        curvature_->add_diagonal(d, k, bends.axis(d)[k]);
+    }
+  }
+
   UnitTable values_at(const Points& thetas) const {
     return {unit_, block_.coordinates, thetas, UnitTable::values};
   }

@@ -1,52 +1,18 @@
+#include "model/formula_unit.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <regex>
 
+#include "formula/derivative.hpp"
+#include "formula/parser.hpp"
+#include "formula/program.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/formula_parts.hpp"
 
 namespace mirrorflow {
 namespace {
-
-/// Its formula's variables are θ and then x.
-class FormulaUnit final : public Unit {
- public:
-  FormulaUnit(Formula formula, const UnitShape& shape)
-      : formula_(std::move(formula)), shape_(shape) {}
-
-  std::size_t inputs() const override { return shape_.inputs; }
-  std::size_t parameters() const override { return shape_.parameters; }
-  bool smooth() const override { return formula_.smooth(); }
-
-  double value(ConstVector x, ConstVector theta) const override {
-    return formula_(arguments(x, 1, theta).coordinates);
-  }
-  void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
-    double unused = 0;
-    evaluate_many(x, 1, theta, {&unused, 1}, slope);
-  }
-  void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
-                     Vector slopes) const override {
-    const Points points = arguments(x, n, thetas);
-    formula_.evaluate(points, 0, values.first(n));
-    if (slopes.empty()) return;
-    Points sums(n, points.dimension());
-    formula_.add_gradient(points, 0, 1, sums);
-    std::copy_n(sums.coordinates.begin(), n * parameters(), slopes.begin());
-  }
-
- private:
-  Points arguments(ConstVector x, std::size_t n, ConstVector thetas) const {
-    Points points(n, static_cast<int>(parameters() + inputs()));
-    auto next = std::copy_n(thetas.begin(), n * parameters(), points.coordinates.begin());
-    for (const double coordinate : x.first(inputs())) next = std::fill_n(next, n, coordinate);
-    return points;
-  }
-
-  Formula formula_;
-  UnitShape shape_;
-};
 
 /// The highest k for which some text has the variable `stem`k, or 0.
 std::size_t highest_index(const std::vector<std::string>& texts, const std::string& stem) {
@@ -61,6 +27,61 @@ std::size_t highest_index(const std::vector<std::string>& texts, const std::stri
 
 }  // namespace
 
+FormulaUnit::FormulaUnit(Formula formula, std::size_t inputs, std::size_t parameters)
+    : formula_(std::move(formula)), inputs_(inputs), parameters_(parameters) {}
+
+Shared<Unit> FormulaUnit::times(double scale) const {
+  const auto copy = std::make_shared<FormulaUnit>(*this);
+  copy->scale_ *= scale;
+  return copy;
+}
+
+Points FormulaUnit::arguments(ConstVector x, std::size_t n, ConstVector thetas) const {
+  Points points(n, static_cast<int>(parameters_ + inputs_));
+  auto next = std::copy_n(thetas.begin(), n * parameters_, points.coordinates.begin());
+  for (const double coordinate : x.first(inputs_)) next = std::fill_n(next, n, coordinate);
+  return points;
+}
+
+double FormulaUnit::value(ConstVector x, ConstVector theta) const {
+  return scale_ * formula_(arguments(x, 1, theta).coordinates);
+}
+
+void FormulaUnit::gradient(ConstVector x, ConstVector theta, Vector slope) const {
+  double unused = 0;
+  evaluate_many(x, 1, theta, {&unused, 1}, slope);
+}
+
+void FormulaUnit::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
+                                Vector slopes) const {
+  const Points points = arguments(x, n, thetas);
+  formula_.evaluate(points, 0, values.first(n));
+  for (double& value : values.first(n)) value *= scale_;
+  if (slopes.empty()) return;
+  Points sums(n, points.dimension());
+  formula_.add_gradient(points, 0, scale_, sums);
+  std::copy_n(sums.coordinates.begin(), n * parameters_, slopes.begin());
+}
+
+void FormulaUnit::add_bends(ConstVector x, const Points& thetas, double weight,
+                            Points& sums) const {
+  if (!bends_) {
+    const formula::Tree& tree = formula_.tree();
+    formula::Graph graph = tree.graph;
+    std::vector<int> outputs;
+    for (const int theta : std::span(tree.coordinates).first(parameters_))
+      outputs.push_back(derivative(graph, derivative(graph, tree.root, theta), theta));
+    bends_ = std::make_shared<formula::Program<double>>(graph, outputs);
+  }
+  const double factor = weight * scale_;
+  bends_->run(arguments(x, thetas.size(), thetas.coordinates), 0,
+              [&](std::size_t d, std::size_t first, std::span<const double> bends) {
+                double* sum = sums.axis(static_cast<int>(d)) + first;
+                for (std::size_t k = 0; k < bends.size(); ++k)
+                  sum[k] += std::isnan(bends[k]) ? 0 : factor * bends[k];
+              });
+}
+
 Shared<Unit> formula_unit(const Section& section, const UnitShape& asked) {
   const std::vector<std::string> texts = section.at("formula").kind == Value::Kind::array
                                              ? section.texts("formula")
@@ -74,7 +95,8 @@ Shared<Unit> formula_unit(const Section& section, const UnitShape& asked) {
   std::vector<Shared<Unit>> outputs;
   try {
     for (const std::string& text : texts)
-      outputs.push_back(std::make_shared<FormulaUnit>(Formula(text, variables), shape));
+      outputs.push_back(
+          std::make_shared<FormulaUnit>(Formula(text, variables), shape.inputs, shape.parameters));
   } catch (const InputError& error) {
     section.fail("formula", fmt::format("is not valid: {}", error.what()));
   }

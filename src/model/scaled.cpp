@@ -4,6 +4,7 @@
 
 #include "model/catalogue.hpp"
 #include "model/diagonal_unit.hpp"
+#include "model/formula_unit.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/units.hpp"
 
@@ -108,8 +109,12 @@ Shared<Unit> scaled(Shared<Unit> unit, double scale) {
   if (const auto* diagonal = dynamic_cast<const DiagonalUnit*>(unit.get()))
     return std::make_shared<DiagonalUnit>(diagonal->inputs(), scale * diagonal->scale());
   std::vector<Shared<Unit>> outputs(unit->outputs());
-  for (std::size_t k = 0; k < outputs.size(); ++k)
-    outputs[k] = std::make_shared<ScaledUnit>(Shared<Unit>(unit, &unit->output(k)), scale);
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    const Shared<Unit> output(unit, &unit->output(k));
+    const auto* typed = dynamic_cast<const FormulaUnit*>(output.get());
+    outputs[k] =
+        typed != nullptr ? typed->times(scale) : std::make_shared<ScaledUnit>(output, scale);
+  }
   return side_by_side(std::move(outputs));
 }
 

@@ -180,6 +180,8 @@ TEST_F(Backends, OtherUnits) {
     pose("type = 'formula'\nscale = 2\nformula = ['sin(theta1 * x1) * theta2', 'theta2^2 * x3']", 2,
          30, 9, constant);
     expect_right(1e-4);
+    metric_.directions.clear();  // which lets a formula take its exact derivatives
+    expect_right();
   }
 }
 
