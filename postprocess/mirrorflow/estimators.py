@@ -96,7 +96,7 @@ class _Network(BaseEstimator):
         scale = max(root, self._least_scale) if self.scale is None else self.scale
         limit = {
             "scheme": {"method": "characteristics", "points": self.points, "seed": seed},
-            "refine": {"tolerance": self.tolerance, "columns": ["risk"]},
+            "refine": None if self.points else {"tolerance": self.tolerance, "columns": ["risk"]},
         }
         return (limit if self.width is None else {}) | {
             "potential": potential,

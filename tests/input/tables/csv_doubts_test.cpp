@@ -11,7 +11,7 @@ const std::string by_position = "data={type='csv', file='d.csv', features=[1, 2]
 class CsvDoubt : public CsvCase {
  protected:
   Numbers inputs(const std::string& text, const Strings& more = {}) const {
-    return samples(text, more).coordinates;
+    return samples(text, more).coordinates.edit();
   }
 };
 
