@@ -103,13 +103,13 @@ def test_case_toml_repeats_the_run(tmp_path):
 
 @pytest.fixture
 def linear(tmp_path):
-    """Five parameters, and the exact risk at the end."""
+    """Five parameters, and the exact risk at the end. The points do not have a ball's exact mean."""
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(8, 5)), rng.normal(size=8)
     case = {
         "unit": {"type": "ridge", "activation": "linear"},
         "loss": {"type": "squared"},
-        "initial": {"type": "gaussian"},
+        "initial": {"type": "uniform", "radius": 1},
         "time": {"end": 1},
         "output": {"frames": False},
     }
@@ -128,7 +128,7 @@ def test_converge_adds_points_until_the_target_is_met(linear, tmp_path):
     assert len(levels) > 2 and np.all(np.abs(levels["risk"] - risk) <= levels["stated_error_risk"])
 
     before = contents(tmp_path / "out")
-    mirrorflow(*words, "--resume", settings={"initial.std": 2}, status=2)
+    mirrorflow(*words, "--resume", settings={"initial.radius": 2}, status=2)
     assert contents(tmp_path / "out") == before
     mirrorflow(*words, "--resume")
     assert contents(tmp_path / "out")["convergence.csv"] == before["convergence.csv"]
