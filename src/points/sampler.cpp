@@ -44,10 +44,19 @@ InitialDensity::Components strata_of(const InitialDensity& start) {
   return std::ranges::any_of(parts, rare) ? parts : InitialDensity::Components();
 }
 
+/// Weights that vanish in the tails speed up the convergence of Sobol points with one or two
+/// parameters. With more, or with noise, their inequality costs more than that gains.
+double widening_for(const Model& model) {
+  if (model.parameters > 2 || model.energy.temperature > 0) return 1;
+  return 1 + 0.5 / model.parameters;
+}
+
 }  // namespace
 
 Sampler::Sampler(const Case& problem)
-    : problem_(problem), strata_(strata_of(*problem.model().initial)) {
+    : problem_(problem),
+      normals_(*problem.model().initial, widening_for(problem.model())),
+      strata_(strata_of(*problem.model().initial)) {
   if (const std::optional<Gaussian> gaussian = problem.model().initial->gaussian()) {
     Points peak(1, problem.model().parameters);
     peak.store(0, gaussian->mean);
@@ -121,11 +130,29 @@ Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communica
   const Model& model = problem_.model();
   if (carries_on())
     return carried_on(stored_points(*model.initial)->points(), scrambling, size, ranks);
-  if (proposal_ || !strata_.empty() || problem_.domain().any_periodic() ||
+  const bool matched = matches_moments_ && !normals_.empty();
+  if (proposal_ || (!strata_.empty() && !matched) || problem_.domain().any_periodic() ||
       !is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {
     return screened(scrambling, size, ranks);
   }
+  Sample sample;
+  if (matched) {
+    auto [thetas, masses] = normals_(problem_.scheme.seed, scrambling, size, ranks);
+    sample = {std::move(thetas), std::move(masses), {}};
+  } else {
+    sample = plain(scrambling, size, ranks);
+  }
+  if (!model.initial->has_density()) return sample;
+  sample.log_densities.resize(sample.masses.size());
+  model.initial->evaluate_log(sample.thetas, sample.log_densities);
+  for (std::size_t k = 0; k < sample.masses.size() && entropy_; ++k)
+    sample.entropy_correction += sample.masses[k] * (*entropy_ + sample.log_densities[k]);
+  return sample;
+}
+
+Sampler::Sample Sampler::plain(int scrambling, std::size_t size, const Communicator& ranks) const {
+  const Model& model = problem_.model();
   const auto [first, last] = ranks.share(size);
   Sample sample{Points(last - first, model.parameters),
                 std::vector(last - first, 1.0 / static_cast<double>(size)),
@@ -139,11 +166,6 @@ Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communica
     model.initial->transform(uniforms, theta);
     sample.thetas.store(k, theta);
   }
-  if (!model.initial->has_density()) return sample;
-  sample.log_densities.resize(last - first);
-  model.initial->evaluate_log(sample.thetas, sample.log_densities);
-  for (std::size_t k = 0; k < last - first && entropy_; ++k)
-    sample.entropy_correction += sample.masses[k] * (*entropy_ + sample.log_densities[k]);
   return sample;
 }
 

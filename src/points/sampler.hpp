@@ -6,6 +6,7 @@
 #include "core/communicator.hpp"
 #include "input/case.hpp"
 #include "model/distributions.hpp"
+#include "points/normal_sample.hpp"
 #include "points/start_proposal.hpp"
 #include "points/start_table.hpp"
 
@@ -33,20 +34,24 @@ class Sampler {
     /// The start's exact entropy less that of the sample, if it is known: this rank's part.
     double entropy_correction = 0;
   };
-  /// The first points of a scrambled Sobol sequence. Those of a formula are weighted, and
-  /// so are those of a mixture with a rare component.
+  /// The first points of a scrambled Sobol sequence. They may have unequal weights.
   Sample sobol(int scrambling, std::size_t size, const Communicator& ranks) const;
 
   /// Whether the points are those of an earlier run's limit, and the scramblings are parts of them.
   bool carries_on() const;
 
+  bool matches_moments() const { return matches_moments_; }
+  void set_matches_moments(bool matches) { matches_moments_ = matches; }
   RareParts rare_parts() const { return rare_; }
   void set_rare_parts(RareParts rare);
 
  private:
+  Sample plain(int scrambling, std::size_t size, const Communicator& ranks) const;
   Sample screened(int scrambling, std::size_t size, const Communicator& ranks) const;
 
   const Case& problem_;
+  NormalSample normals_;
+  bool matches_moments_ = true;
   RareParts rare_ = RareParts::sought;
   InitialDensity::Components strata_;  // of a mixture, if one of them is rare
   // For a start that has no sampler of its own. With few parameters it has a table too.
