@@ -35,13 +35,17 @@ double bytes_beside_points(const Case& problem, double examples) {
   for (const auto& [key, path] : problem.files) {
     std::error_code no_size;  // as of a pipe
     const auto size = std::filesystem::file_size(path, no_size);
-    if (!no_size) bytes += 3.0 * static_cast<double>(size);
+    if (!no_size && !key.starts_with("data.")) bytes += 3.0 * static_cast<double>(size);
   }
   if (!model.data) return bytes;
-  // A table's rows are also its columns as they were read, which grew by doubling, and the source.
+  // The copies of a table share its inputs. It is read as columns, which the root keeps while it
+  // sends them. A distribution's examples each have their own.
   double rows = model.data->finite() ? example_count(model, 1) : 0;
   if (model.test) rows += static_cast<double>(model.test->size());
-  return bytes + sizeof(double) * (examples + 3 * rows) * (model.data->inputs() + 4.0);
+  const double with_inputs = 2.2 * rows + (model.data->finite() ? 0 : examples);
+  const double others = 3.0 + static_cast<double>(model.unit->outputs());
+  return bytes + sizeof(double) * (with_inputs * static_cast<double>(model.data->inputs()) +
+                                   (examples + 3 * rows) * others);
 }
 
 double training_bytes_needed(const Case& problem, const Training& training, int ranks) {

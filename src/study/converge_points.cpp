@@ -26,14 +26,14 @@ std::vector<int> usual_amounts(const Case& problem, bool in_time) {
 class PointLevels final : public LevelSequence {
  public:
   PointLevels(Case problem, const Refinement& refinement, const Job& job)
-      : problem_(std::move(problem)), job_(job) {
+      : problem_(std::move(problem)), job_(job), noisy_(problem_.model().energy.temperature > 0) {
     const Model& model = problem_.model();
-    if (model.initial->point() && !refinement.points.empty())
+    if (is_one_point(model) && !refinement.points.empty())
       throw InputError("a start from a point has one characteristic, so refine it with --substeps");
-    table_.in_time = !refinement.substeps.empty() || model.initial->point();
+    table_.in_time = !refinement.substeps.empty() || is_one_point(model);
     if (model.data) table_.quantities.emplace_back("risk");
     if (model.energy.has_external() || model.energy.interaction)
-      table_.quantities.emplace_back("energy");
+      table_.quantities.emplace_back(noisy_ ? "potential_energy" : "energy");
     if (table_.quantities.empty()) {
       throw InputError(
           "along the characteristics, converge follows the risk or the energy, and this case has "
@@ -44,8 +44,8 @@ class PointLevels final : public LevelSequence {
     Phases phases;
     const Dynamics dynamics(problem_, {}, job.ranks, phases);
     tolerance_ = time_tolerance(dynamics);
-    step_order_ = dynamics.smooth() ? 5 : 3;
-    table_.order = table_.in_time ? step_order_ : 1;
+    step_order_ = noisy_ ? 2 : dynamics.smooth() ? 5 : 3;
+    table_.order = table_.in_time ? step_order_ : noisy_ ? 0.5 : 1;
   }
 
   const Case& problem() const override { return problem_; }
@@ -65,7 +65,7 @@ class PointLevels final : public LevelSequence {
     RunOutcome outcome =
         run_case(problem, job_.member(name), {.brief = true, .silent_warnings = true});
     if (!outcome.finished) return outcome;
-    const long points = problem.model().initial->point() ? 1 : problem.scheme.points;
+    const long points = is_one_point(problem.model()) ? 1 : problem.scheme.points;
     table_.levels.push_back({points, outcome.last, outcome.errors, outcome.solve_seconds});
     for (const std::string& quantity : table_.quantities)
       table_.levels.back().errors.try_emplace(quantity, NAN);
@@ -84,7 +84,7 @@ class PointLevels final : public LevelSequence {
       throw InputError(
           fmt::format("shorter steps no longer lessen the error of {:.1e}", uncertainty));
     }
-    const double needed = last * std::max(uncertainty / target, 4.0);
+    const double needed = last * std::max(std::pow(uncertainty / target, noisy_ ? 2 : 1), 4.0);
     const double most = limits::particle_numbers / problem_.model().parameters;
     if (!table_.in_time && needed > most) {
       throw InputError(fmt::format("it would take at least {:.1g} points, and the limit is {:.1g}",
@@ -102,13 +102,13 @@ class PointLevels final : public LevelSequence {
   bool measures_density() const override { return false; }
 
  private:
-  /// The error of Sobol points falls about as 1 / points at best, so the tolerances do too, from
-  /// the case's own at its own points.
+  /// The error of Sobol points falls about as 1 / points, or with noise as the root of that. So the
+  /// tolerances do too, from the case's own at its own points, or with noise at 1,024.
   Case refined(int amount, bool in_time) const {
     Case problem = in_time ? problem_ : with_points(problem_, amount);
-    const double finer = in_time
-                             ? std::pow(amount, step_order_)
-                             : std::max(amount / static_cast<double>(problem_.scheme.points), 1.0);
+    const double own = noisy_ ? 1024 : static_cast<double>(problem_.scheme.points);
+    const double finer = in_time ? std::pow(amount, step_order_)
+                                 : std::pow(std::max(amount / own, 1.0), noisy_ ? 0.5 : 1);
     problem.output.errors = true;
     problem.steps.tolerance = std::max(tolerance_ / finer, limits::time_tolerance);
     if (problem.steps.max_step) *problem.steps.max_step /= std::pow(finer, 1.0 / step_order_);
@@ -122,6 +122,7 @@ class PointLevels final : public LevelSequence {
 
   const Case problem_;
   const Job& job_;
+  const bool noisy_;
   double tolerance_ = 0;  // in time, of the case as it is
   int step_order_ = 1;
   PointTable table_;

@@ -8,6 +8,7 @@
 #include "method/method.hpp"
 #include "method/point_masses.hpp"
 #include "output/state.hpp"
+#include "points/characteristics/measure.hpp"
 #include "run/run_case.hpp"
 #include "study/levels.hpp"
 #include "study/study_folder.hpp"
@@ -25,11 +26,6 @@ Case coarsened(Case problem) {
   }
   for (int& cells : problem.mesh.cells) cells /= 2;
   return problem;
-}
-
-double potential_energy(const Case& problem, const Record& record) {
-  const double temperature = problem.model().energy.at(record.time).temperature;
-  return record.energy - record.risk + (temperature > 0 ? temperature * record.entropy : 0);
 }
 
 void require_coarser_mesh(const Case& problem, int ranks) {
@@ -60,7 +56,7 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
   hooks.at_end = [&](Method& solver) {
     const auto [points, masses] = point_masses(problem, solver.state(), job.ranks);
     limit = MeanFieldLimit{solver.measure().risk,
-                           potential_energy(problem, solver.measure()),
+                           potential_energy(problem.model(), solver.measure()),
                            {points, masses, job.ranks}};
     limit->scores = solver.measure().further_columns;
     settled = with_choices(problem, solver.choices());
@@ -77,7 +73,7 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
     const auto [points, masses] = point_masses(problem, solver.state(), job.ranks);
     limit->mesh_errors = {
         std::abs(solver.measure().risk - limit->risk),
-        std::abs(potential_energy(problem, solver.measure()) - limit->potential_energy),
+        std::abs(potential_energy(problem.model(), solver.measure()) - limit->potential_energy),
         limit->slices.distance(points, masses, job.ranks)};
   };
   if (!run_case(coarsened(settled), job.member("pde-coarse"), hooks).finished) return std::nullopt;

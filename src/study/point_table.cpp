@@ -12,7 +12,7 @@ namespace mirrorflow {
 namespace {
 
 double value_of(const PointLevel& level, const std::string& quantity) {
-  return quantity == "risk" ? level.last.risk : level.last.energy;
+  return value_in(columns_of(level.last), quantity);
 }
 
 double step_size(const PointLevel& level) {

@@ -20,8 +20,8 @@ struct PointLevel {
 /// The error of random points has no expansion to extrapolate, so the limit is the finest value.
 struct PointTable {
   bool in_time = false;
-  int order = 1;                          ///< at best, in the steps or in the points
-  std::vector<std::string> quantities{};  ///< "risk", "energy" or both
+  double order = 1;                       ///< at best, in the steps or in the points
+  std::vector<std::string> quantities{};  ///< the risk, an energy or both
   std::vector<PointLevel> levels{};
 
   /// The finest level's stated error, or its change from the level before if their errors do not

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import dimension_cases
+import noisy_cases
 import numpy as np
 import pandas as pd
 import point_cases
@@ -20,6 +21,7 @@ from program import mirrorflow, summary
 PROBLEMS = {
     "upwind": random_cases.problem,
     "characteristics": point_cases.problem,
+    "noisy": noisy_cases.problem,
     "dimensions": dimension_cases.problem,
 }
 

@@ -377,7 +377,6 @@ def test_frames_hold_the_density_on_a_mesh(size, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"energy.temperature": 0.1}, ["upwind", "train"]),
         ({"scheme.points": 0}, ["scheme.points"]),
         ({"scheme.scramblings": 0}, ["scheme.scramblings"]),
         ({"time.method": "picard"}, ["time.method", "march"]),

@@ -19,6 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(IntegratorState, time, step, ste
                                                 linear_iterations, was_implicit, proposed_step,
                                                 previous_error, peaks, implicit, other_step,
                                                 explicit_pace, credit, patience, until_switch,
+                                                span_start, span_end, level, pieces_done,
                                                 evaluations, retaken, implicit_steps)
 
 namespace {
@@ -50,11 +51,9 @@ Characteristics::Characteristics(Case problem, Choices choices, const Communicat
       dynamics_(std::make_unique<Dynamics>(problem_, choose_resolution(problem_, start_, choices_),
                                            ranks, phases_)),
       integrator_(std::make_unique<PointIntegrator>(*dynamics_, time_tolerance(*dynamics_))) {
-  if (problem_.model().energy.temperature > 0)
-    throw InputError("the characteristics take no energy.temperature: use \"upwind\" or train");
   const bool finite = integrator_->restart(first_sets(*dynamics_, start_));
   if (finite) take_measurement();
-  if (!finite || !std::isfinite(measure().energy)) {
+  if (!finite || !std::isfinite(measure().risk + potential_energy(problem_.model(), measure()))) {
     throw InputError(
         "the velocity or the energy is not finite at some points of the start. Keep the start "
         "inside the region where the potential and the formulas are defined");
@@ -118,7 +117,7 @@ void Characteristics::advance() {
                        problem_.steps.max_step.value_or(HUGE_VAL));
   take_measurement();
   extend_path();
-  if (!problem_.times().steady_tolerance) return;
+  if (!problem_.times().steady_tolerance || dynamics_->noisy()) return;
   const double speed = speed_in_last_step();
   slowing_ = speed <= speed_;
   speed_ = speed;
@@ -157,6 +156,7 @@ Json Characteristics::save(const std::filesystem::path& file) const {
                    {"path", {{"times", path_.times}, {"numbers", path_.predictions.size()}}},
                    {"error_samples", log_.to_json()},
                    {"sets", sets().size()},
+                   {"matched_moments", start_.matches_moments()},
                    {"speed", speed_},
                    {"slowing", slowing_},
                    {"entropy_lost", std::isnan(measure().entropy)},
@@ -167,6 +167,7 @@ Json Characteristics::save(const std::filesystem::path& file) const {
 
 bool Characteristics::restore(const std::filesystem::path& file, const Json& description) {
   start_.set_rare_parts(RareParts{description.at("rare_parts").get<bool>()});
+  start_.set_matches_moments(description.value("matched_moments", false));
   // Earlier releases divided the points into sets that did not feel each other. Those go on so.
   std::unique_ptr<Dynamics> divided;
   if (PointResolution resolution = dynamics_->resolution();

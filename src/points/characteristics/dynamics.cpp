@@ -10,6 +10,7 @@
 #include "mirrorflow/error.hpp"
 #include "model/distributions.hpp"
 #include "model/region.hpp"
+#include "points/characteristics/resting_kinks.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -41,9 +42,9 @@ Dynamics::Dynamics(const Case& problem, const PointResolution& resolution,
                           .examples = examples_of(model_.data.get(), resolution),
                           .interpolation = resolution.interpolation,
                           .phases = &phases}),
-      any_omega_(is_everything(model_.parameters, [&](ConstVector omega) {
-        return potential_.contains_mirror(omega);
-      })) {
+      any_omega_(is_everything(
+          model_.parameters, [&](ConstVector omega) { return potential_.contains_mirror(omega); })),
+      holds_on_kinks_(!noisy() && has_kinks_across_axes(model_)) {
   if (potential_.quadratic()) {
     const Points origin(1, model_.parameters);
     constant_metric_ = inverse_hessian(potential_, origin, origin);
@@ -95,6 +96,11 @@ bool Dynamics::jumps_across_period() const {
 
 bool Dynamics::depends_on_time() const {
   return (model_.flow && !model_.flow->steady()) || model_.energy.scheduled();
+}
+
+double Dynamics::temperature(double time) const {
+  const Energy& energy = model_.energy;
+  return energy.temperature_schedule ? energy.at(time).temperature : energy.temperature;
 }
 
 /// A jump gets a very short step of its own, so that no stage of another lies on its wrong side.
@@ -199,6 +205,7 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
                       .curvature = wanted ? &*wanted : nullptr,
                       .direct = detail == Detail::jacobian,
                       .predictions = past});
+  if (holds_on_kinks_) hold_on_kinks(*this, time, set);
   interpolated_ = interpolated_ || set.interpolated;
 
   if (wanted) {
@@ -215,6 +222,9 @@ Points Dynamics::nearby_velocity(double time, int index, const PointSet& set, Po
   const FlushSubnormals flush;
   PointSet moved{.masses = set.masses, .thetas = std::move(thetas)};
   velocity_.evaluate(time, moved, {.set = index, .direct = true, .kinks_at = &set.thetas});
+  for (std::size_t e = 0; e < moved.velocities.coordinates.size() && holds_on_kinks_; ++e) {
+    if (set.velocities.coordinates[e] == 0) moved.velocities.coordinates[e] = 0;
+  }
   return std::move(moved.velocities);
 }
 

@@ -79,10 +79,16 @@ class Dynamics {
   /// Whether the velocity has jumps or is singular. Then `kink` names the term.
   bool kinked() const { return !kink_.empty(); }
   const std::string& kink() const { return kink_; }
+  /// Whether points may rest on those: see resting_kinks.hpp.
+  bool holds_on_kinks() const { return holds_on_kinks_; }
   /// Whether θ(ω) is infinitely steep on the axes, as under a power above 2.
   bool cusped() const { return exponent_at_zero(potential_) < 1; }
   bool smooth() const { return !kinked() && !cusped(); }
-  bool carries_density() const { return !kinked() && problem_.model().initial->has_density(); }
+  bool noisy() const { return model_.energy.temperature > 0; }
+  double temperature(double time) const;
+  bool carries_density() const {
+    return !kinked() && !noisy() && problem_.model().initial->has_density();
+  }
 
   bool constant_metric() const { return constant_metric_.has_value(); }
   /// Of an evaluated set: at each point, or at one if it is constant.
@@ -114,6 +120,7 @@ class Dynamics {
   bool period_in_theta_ = false;
   std::vector<Formula> formulas_in_time_;
   std::string kink_;
+  bool holds_on_kinks_;
   const PredictionHistory* path_ = nullptr;
   double retraced_from_ = 0;
 };

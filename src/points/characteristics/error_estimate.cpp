@@ -23,6 +23,15 @@ Columns errors_beyond(const Dynamics& dynamics, const PointSets& sets) {
   return errors;
 }
 
+/// Those that are at least two steps apart, and the last.
+std::vector<Mark> in_pairs(std::vector<Mark> marks) {
+  const long last = marks.back().step;
+  std::erase_if(marks, [&](const Mark& mark) {
+    return mark.step != 0 && mark.step != last && (mark.step % 2 != 0 || mark.step == last - 1);
+  });
+  return marks;
+}
+
 /// Independent sets that repeat the run's steps. They have a row for each mark with values.
 struct Rerun {
   struct Row {
@@ -57,6 +66,19 @@ struct Rerun {
   }
 };
 
+/// A bound on the steps' error, over the change that other steps make.
+double share_of_change(const Dynamics& dynamics) {
+  // Half the step has at most half the error, and far less if the flow is smooth.
+  if (!dynamics.noisy()) return dynamics.smooth() ? 1.5 : 2;
+  // Twice the step changes a number by 2^order − 1 times its error. On a cusp the order is twice
+  // its exponent, once the steps are very short.
+  const Potential& potential = *dynamics.problem().model().potential;
+  const double exponent = exponent_at_zero(potential);
+  if (!dynamics.kinked() && exponent == 1 && (potential.separable() || potential.quadratic()))
+    return 0.5;
+  return 1.5 / (std::exp2(std::min(1.6 * exponent, 1.0)) - 1);
+}
+
 class Estimate {
  public:
   Estimate(const Dynamics& dynamics, const Sampler& start, const std::vector<Mark>& marks,
@@ -64,11 +86,11 @@ class Estimate {
       : dynamics_(dynamics),
         model_(dynamics.problem().model()),
         start_(start),
-        marks_(marks),
+        marks_(dynamics.noisy() ? in_pairs(marks) : marks),
         stop_(stop),
         tolerance_(time_tolerance(dynamics)),
         points_(dynamics.resolution().sets * dynamics.resolution().set_size) {
-    for (const Mark& mark : marks) {
+    for (const Mark& mark : marks_) {
       if (mark.values.empty()) continue;
       times_.push_back(mark.time);
       own_.rows.push_back({{mark.values}});
@@ -82,7 +104,7 @@ class Estimate {
 
  private:
   enum class Purpose {
-    steps,  // each is taken in two halves
+    steps,  // they are halved, or with noise doubled
     order,  // it may be given up
     other,
   };
@@ -101,7 +123,7 @@ class Estimate {
   const Dynamics& dynamics_;
   const Model& model_;
   const Sampler& start_;
-  const std::vector<Mark>& marks_;
+  const std::vector<Mark> marks_;
   const std::function<bool()>& stop_;
   const double tolerance_;
   const std::size_t points_;
@@ -113,14 +135,14 @@ class Estimate {
   Rerun coupled_;  // all the points as one set, which is the run unless an earlier release began it
   Rerun small_;
   Rerun smaller_;
-  Rerun shorter_steps_;
+  Rerun other_steps_;
   Rerun finer_rule_;
   Rerun other_examples_;
 };
 
 /// The run's steps are cut further where the tolerance demands it.
 Rerun Estimate::repeat(const PointResolution& resolution, double tolerance, Purpose purpose) {
-  const int pieces = purpose == Purpose::steps ? 2 : 1;
+  const double pieces = purpose != Purpose::steps ? 1 : dynamics_.noisy() ? 0.5 : 2;
   Rerun rerun{.rows = {},
               .ratio = static_cast<double>(points_) / static_cast<double>(resolution.set_size)};
   if (stopped_) return rerun;
@@ -128,13 +150,18 @@ Rerun Estimate::repeat(const PointResolution& resolution, double tolerance, Purp
   Dynamics dynamics(dynamics_.problem(), resolution, dynamics_.ranks(), phases);
   PointIntegrator integrator(dynamics, tolerance);
   const bool finite = integrator.restart(first_sets(dynamics, start_));
-  const long patience = 32 + 3 * pieces * marks_.back().step / 2;
+  const long patience =
+      32 + std::lround(1.5 * std::max(pieces, 1.0) * static_cast<double>(marks_.back().step));
   bool keeps_up = true;
   try {
     for (std::size_t m = 0; finite && m < marks_.size() && rerun.rows.size() < known_; ++m) {
       const Mark& mark = marks_[m];
-      const long steps = pieces * std::max(mark.step - (m > 0 ? marks_[m - 1].step : 0), 1L);
-      const double step = (mark.time - integrator.state().time) / static_cast<double>(steps);
+      const auto taken =
+          static_cast<std::size_t>(std::max(mark.step - (m > 0 ? marks_[m - 1].step : 0), 1L));
+      const double steps =
+          pieces * static_cast<double>(
+                       dynamics.noisy() ? std::bit_floor(std::max<std::size_t>(taken, 2)) : taken);
+      const double step = (mark.time - integrator.state().time) / steps;
       // Sets that could not keep up with the last steps go on under their own control.
       const long before = integrator.state().step;
       if (keeps_up) integrator.propose(step, mark.implicit);
@@ -148,7 +175,7 @@ Rerun Estimate::repeat(const PointResolution& resolution, double tolerance, Purp
         if (purpose == Purpose::order) return rerun;
         if (tolerance < 0.01) integrator.set_tolerance(tolerance *= 4);
       }
-      keeps_up = integrator.state().step - before <= 2 * steps;
+      keeps_up = static_cast<double>(integrator.state().step - before) <= 2 * steps;
       if (mark.values.empty()) continue;
       Rerun::Row& row = rerun.rows.emplace_back();
       for (const Record& record : measure_sets(dynamics, integrator).sets)
@@ -169,7 +196,8 @@ bool Estimate::run() {
   if (count == 1 && !single) return true;
   known_ = times_.size();
   // A rerun is not to refuse a step that the run has only just accepted.
-  const double lenient = 2 * tolerance_;
+  const bool noisy = dynamics_.noisy();
+  const double lenient = (noisy ? 4 : 2) * tolerance_;
   const PointResolution whole{1, single ? 1 : points_, dynamics_.resolution().quadrature,
                               dynamics_.resolution().interpolation};
   const std::size_t fewest = std::min<std::size_t>(whole.set_size, 32);
@@ -204,10 +232,11 @@ bool Estimate::run() {
     finer_rule_ = repeat(finer, single ? tolerance_ : lenient);
   }
 
-  // At kinks and cusps a step's error differs from point to point, so more points measure it.
-  probe.sets = std::min(probe.sets, dynamics_.smooth() ? 1 : 2);
+  // With noise, kinks or cusps a step's error differs from point to point, so more measure it.
+  if (!noisy) probe.sets = std::min(probe.sets, dynamics_.smooth() ? 1 : 2);
   probe.interpolation /= 30;
-  shorter_steps_ = repeat(probe, tolerance_ / (dynamics_.smooth() ? 16 : 3), Purpose::steps);
+  other_steps_ = repeat(probe, noisy ? 16 * lenient : tolerance_ / (dynamics_.smooth() ? 16 : 3),
+                        Purpose::steps);
   return !stopped_;
 }
 
@@ -226,9 +255,8 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
   const double centre = coupled_.rows[k].sets[0][c];
   const double progress = std::abs(value - own_.rows[0].sets[0][c]);
 
-  // Half the step has at most half the error, and far less if the flow is smooth.
-  const Deviations change = shorter_steps_.change_from(small_, k, c);
-  double factor = dynamics_.smooth() ? 1.5 : 2;
+  const Deviations change = other_steps_.change_from(small_, k, c);
+  double factor = share_of_change(dynamics_);
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
   double least = (dynamics_.resolution().interpolation > 0 ? 0.1 : 0.01) * tolerance_ * progress +
@@ -262,7 +290,7 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
 
 ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) const {
   const Columns columns = bounded_columns(last);
-  const auto main = model_.data ? Quantity::Kind::risk : Quantity::Kind::energy;
+  const std::string main = model_.data ? "risk" : dynamics_.noisy() ? "potential_energy" : "energy";
   ErrorBounds bounds;
   for (std::size_t k = 0; k < times_.size(); ++k) {
     const bool at_end = k + 1 == times_.size();
@@ -279,7 +307,7 @@ ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) con
       bound = rounded_bound(found.total);
       if (!at_end || std::isnan(bound)) continue;
       bounds.sources[quantity.name] = found.sources;
-      if (quantity.kind != main) continue;
+      if (quantity.name != main) continue;
       bounds.details["error_parts"] = {
           {"of", quantity.name},
           {"scatter", found.sources.size - found.bias},
@@ -297,7 +325,9 @@ void explain_missing(const Dynamics& dynamics, const Columns& last, bool reruns_
     const bool unscattered = dynamics.problem().scheme.scramblings == 1 && !is_one_point(model);
     warnings.add({unscattered ? Code::one_scrambling : Code::rerun_failed});
   }
-  if (!model.initial->has_density()) {
+  if (dynamics.noisy()) {
+    warnings.add({Code::entropy_with_noise});
+  } else if (!model.initial->has_density()) {
     warnings.add({Code::no_density});
   } else if (dynamics.kinked()) {
     warnings.add({Code::entropy_at_kink, {{"kink", dynamics.kink()}}});

@@ -27,6 +27,8 @@ double sum_of(std::size_t count, const Term& term) {
 
 double time_tolerance(const Dynamics& dynamics) {
   const Case& problem = dynamics.problem();
+  // Its error is measured with steps that are twice as long, so a noisy run must have a few.
+  if (dynamics.noisy()) return std::min(problem.steps.tolerance.value_or(1e-3), 0.01);
   // A single point has no error of sampling that would hide that of the steps.
   const double share = is_one_point(problem.model()) ? 0.01 : 1;
   return problem.steps.tolerance.value_or(dynamics.kinked()   ? 1e-4

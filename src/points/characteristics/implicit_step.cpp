@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/outer_potential.hpp"
 #include "points/characteristics/petsc_step.hpp"
 
 namespace mirrorflow {
@@ -186,18 +187,24 @@ class ImplicitStep final : public PetscStep {
 
   /// Takes a change from s, which has been split.
   void subtract(std::span<const double> change, std::span<double> omegas) const {
-    const double exponent = exponent_at_zero(*dynamics_.problem().model().potential);
-    const double usual_height = norm_.sizes()[1] / std::pow(norm_.sizes()[0], exponent);
+    const Model& model = dynamics_.problem().model();
+    std::vector<double> exponents;
+    for (const PotentialPart& part : parts_of(*model.potential, model.parameters))
+      exponents.insert(exponents.end(), part.size, exponent_at_zero(*part.potential));
     std::size_t e = 0;
     for (const PointSet& set : *to_) {
       for (const double theta : set.thetas.coordinates) {
         double& omega = omegas[e];
+        const double exponent = exponents[e / set.masses.size() % exponents.size()];
         if (exponent >= 1 || std::abs(in_omega_[e]) < 1e-3 * std::abs(omega) || kappas_[e] == 0) {
           omega -= in_omega_[e];
         } else {
           const double height = std::abs(theta) / std::pow(std::abs(omega), exponent);
           omega = on_cusp(omega + kappas_[e] * theta - change[e], kappas_[e],
-                          std::isnormal(height) ? height : usual_height, exponent);
+                          std::isnormal(height)
+                              ? height
+                              : norm_.sizes()[1] / std::pow(norm_.sizes()[0], exponent),
+                          exponent);
         }
         ++e;
       }

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/failure.hpp"
+#include "points/characteristics/resting_kinks.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -32,10 +33,13 @@ void switch_kind(IntegratorState& state, double until_switch) {
 }  // namespace
 
 PointIntegrator::PointIntegrator(Dynamics& dynamics, double tolerance)
-    : dynamics_(dynamics), norm_(dynamics, tolerance), explicit_(explicit_step(dynamics, norm_)) {}
+    : dynamics_(dynamics), norm_(dynamics, tolerance) {
+  if (dynamics.noisy()) langevin_.emplace(dynamics);
+}
 
 TimeStep& PointIntegrator::stepper(bool implicit) {
   if (implicit && !implicit_) implicit_ = implicit_step(dynamics_, norm_);
+  if (!implicit && !explicit_) explicit_ = explicit_step(dynamics_, norm_);
   return implicit ? *implicit_ : *explicit_;
 }
 
@@ -49,7 +53,7 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
   bool finite = true;
   for (std::size_t r = 0; r < now_.size(); ++r) {
     dynamics_.evaluate(state.time, static_cast<int>(r), now_[r],
-                       stepper(state.was_implicit).detail());
+                       langevin_ ? Detail::velocity : stepper(state.was_implicit).detail());
     finite = finite && std::ranges::all_of(now_[r].velocities.coordinates,
                                            [](double entry) { return std::isfinite(entry); });
   }
@@ -119,6 +123,10 @@ void PointIntegrator::compete(const Attempt& attempt, double gain, IntegratorSta
 }
 
 void PointIntegrator::accept(double end, const Attempt& attempt, bool implicit) {
+  for (int r = 0; r < std::ssize(now_) && dynamics_.holds_on_kinks(); ++r) {
+    if (dynamics_.ranks().any(land_on_kinks(dynamics_, now_[r], end - state_.time, end, trial_[r])))
+      dynamics_.evaluate(end, r, trial_[r], stepper(implicit).detail());
+  }
   std::swap(previous_, now_);
   std::swap(now_, trial_);
   for (PointSet& set : previous_) set.predictions = std::vector<double>();  // one for each row
@@ -137,7 +145,49 @@ void PointIntegrator::propose(double step, bool implicit) {
   state_.until_switch = state_.patience;
 }
 
+void PointIntegrator::advance_with_noise(double stop, double longest) {
+  constexpr int deepest = 40;
+  IntegratorState next = state_;
+  if (next.time >= next.span_end || stop < next.span_end) {
+    next.span_start = next.time;
+    next.span_end = dynamics_.step_end(next.time, stop);
+    next.level = 0;
+    next.pieces_done = 0;
+  }
+  const double span = next.span_end - next.span_start;
+  // The estimate does not see the error of the noise itself, so the tolerance bounds the step too.
+  longest = std::min(longest, 4 * std::sqrt(norm_.tolerance()) * dynamics_.problem().times().end);
+  if (next.proposed_step == 0) next.proposed_step = longest;
+  for (;;) {
+    const double wanted = std::min(next.proposed_step, longest) * (1 + 1e-9);
+    for (; next.level > 0 && next.pieces_done % 2 == 0; --next.level) next.pieces_done /= 2;
+    for (; std::ldexp(span, -next.level) > wanted; ++next.level) next.pieces_done *= 2;
+    const double done = std::ldexp(static_cast<double>(next.pieces_done + 1), -next.level);
+    const double end = done == 1 ? next.span_end : next.span_start + done * span;
+    if (next.level > deepest || !(end > next.time))
+      throw SolverFailure({Code::no_step_possible, {{"time", next.time}}});
+    const double step = end - next.time;
+    const Attempt attempt =
+        langevin_->take(now_, next.time, end, {next.span_start, next.level, next.pieces_done},
+                        norm_.tolerance(), trial_);
+    next.evaluations += attempt.evaluations;
+    const double factor = 1 / std::sqrt(attempt.error);
+    if (!(attempt.error <= 1)) {
+      next.proposed_step = step * std::clamp(factor, 0.125, 0.75);
+      ++next.retaken;
+      continue;
+    }
+    next.proposed_step =
+        std::max(step * std::clamp(0.85 * factor, 1.25, 5.0), factor > 2 ? next.proposed_step : 0);
+    ++next.pieces_done;
+    ++next.step;
+    state_ = next;
+    return accept(end, attempt, false);
+  }
+}
+
 void PointIntegrator::advance(double stop, double longest) {
+  if (langevin_) return advance_with_noise(stop, longest);
   IntegratorState next = state_;
   if (next.proposed_step == 0) next.proposed_step = first_step(stop - next.time);
   norm_.set_peaks(next.peaks);
@@ -200,10 +250,16 @@ void PointIntegrator::advance(double stop, double longest) {
 
 void PointIntegrator::shorten_step(double time) {
   const bool implicit = state_.was_implicit;
-  const Attempt attempt = stepper(implicit).take(previous_, previous_time_, time, trial_);
+  // The same normal numbers serve a shorter noisy step, which then ends its span.
+  const Attempt attempt =
+      langevin_ ? langevin_->take(previous_, previous_time_, time,
+                                  {state_.span_start, state_.level, state_.pieces_done - 1},
+                                  norm_.tolerance(), trial_)
+                : stepper(implicit).take(previous_, previous_time_, time, trial_);
   if (!std::isfinite(attempt.error)) throw SolverFailure({Code::step_failed, {{"time", time}}});
   std::swap(now_, previous_);
   state_.time = previous_time_;
+  if (langevin_) state_.span_end = time;
   state_.evaluations += attempt.evaluations;
   accept(time, attempt, implicit);
 }

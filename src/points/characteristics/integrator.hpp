@@ -4,7 +4,7 @@
 #include <cmath>
 #include <memory>
 
-#include "points/characteristics/time_step.hpp"
+#include "points/characteristics/langevin_step.hpp"
 
 namespace mirrorflow {
 
@@ -26,6 +26,13 @@ struct IntegratorState {
   double credit = 0;         ///< the evaluations that implicit steps may still lose
   double patience = 1500;    ///< the evaluations between two trials of implicit steps
   double until_switch = 1500;
+
+  // With noise, a step is one of the 2^level equal pieces of a span between two times at which a
+  // step must end. So runs with other tolerances follow the same Brownian paths.
+  double span_start = 0;
+  double span_end = 0;
+  int level = 0;
+  std::uint64_t pieces_done = 0;
 
   long evaluations = 0;
   long retaken = 0;
@@ -60,6 +67,7 @@ class PointIntegrator {
 
  private:
   TimeStep& stepper(bool implicit);
+  void advance_with_noise(double stop, double longest);
   double first_step(double span);
   double error_between_stages(const TimeStep& method, double end) const;
   void accept(double end, const Attempt& attempt, bool implicit);
@@ -67,8 +75,10 @@ class PointIntegrator {
 
   Dynamics& dynamics_;
   ErrorNorm norm_;
+  // Each is made when it is first needed.
   std::unique_ptr<TimeStep> explicit_;
-  std::unique_ptr<TimeStep> implicit_;  // made when it is first needed
+  std::unique_ptr<TimeStep> implicit_;
+  std::optional<LangevinStep> langevin_;
   bool may_switch_ = true;
   PointSets now_;
   PointSets trial_;

@@ -13,7 +13,7 @@ namespace mirrorflow {
 namespace {
 
 /// The sums over a set's points that follow its power sums.
-enum Sum : std::size_t { mass, dissipation, entropy, potential_energy, outside, sums };
+enum Sum : std::size_t { mass, dissipation, entropy, energy, outside, sums };
 
 double mean_of(std::span<const double> masses, const double* values) {
   return std::transform_reduce(masses.begin(), masses.end(), values, 0.0);
@@ -42,6 +42,7 @@ double mass_outside(const Case& problem, const PointSet& set) {
 
 /// ∫ vᵀH⁻¹v dρ, the rate at which the energy falls.
 double dissipation_of(const Dynamics& dynamics, const PointSet& set) {
+  if (dynamics.noisy()) return NAN;
   if (const Model& model = dynamics.problem().model(); model.flow)
     return is_driven(model) ? NAN : 0;
   Points products = dynamics.metric_times(set, set.velocities);
@@ -98,7 +99,7 @@ Record record_of(std::span<const double> totals, ConstVector origin, const Integ
   return {.time = state.time,
           .step = state.step,
           .step_size = state.step_size,
-          .energy = others[potential_energy],
+          .energy = others[energy],
           .dissipation = others[dissipation],
           .entropy = std::isfinite(others[entropy]) ? others[entropy] : NAN,
           .mass = others[mass],
@@ -156,7 +157,21 @@ void measure_means(const Dynamics& dynamics, const PointSets& sets, Measurement&
   std::ranges::copy(pooled, std::back_inserter(found.pooled.further_columns));
 }
 
+/// The free energy has the entropy in it, so only its other terms are known.
+void leave_out_free_energy(const Energy& terms, Record& record) {
+  if (terms.has_external() || terms.interaction)
+    record.further_columns.emplace_back("potential_energy", record.energy - record.risk);
+  record.energy = NAN;
+}
+
 }  // namespace
+
+double potential_energy(const Model& model, const Record& record) {
+  if (!model.energy.has_external() && !model.energy.interaction) return 0;
+  if (std::isnan(record.energy)) return value_in(record.further_columns, "potential_energy");
+  const double temperature = model.energy.at(record.time).temperature;
+  return record.energy - record.risk + (temperature > 0 ? temperature * record.entropy : 0);
+}
 
 std::vector<double> log_densities_in_theta(const Dynamics& dynamics, const PointSet& set) {
   if (!dynamics.carries_density()) return {};
@@ -221,6 +236,9 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
       dynamics.carries_density() ? std::exp(-dynamics.ranks().max(-least_logarithm)) : NAN;
   if (problem.model().data) measure_predictions(dynamics, sets, found);
   measure_means(dynamics, sets, found);
+  if (!dynamics.noisy()) return found;
+  leave_out_free_energy(problem.model().energy, found.pooled);
+  for (Record& record : found.sets) leave_out_free_energy(problem.model().energy, record);
   return found;
 }
 

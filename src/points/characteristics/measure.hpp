@@ -18,6 +18,9 @@ struct Measurement {
 /// All ranks call it.
 Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integrator);
 
+/// The mean of the weight decay, the confinement and the interaction, from a row of either method.
+double potential_energy(const Model& model, const Record& record);
+
 /// log ρ, the density in θ, at each point of an evaluated set. Empty if the flow carries none.
 std::vector<double> log_densities_in_theta(const Dynamics& dynamics, const PointSet& set);
 

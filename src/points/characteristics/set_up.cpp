@@ -118,7 +118,7 @@ double point_bytes_needed(const Case& problem, int ranks) {
   const double examples =
       std::max(example_count(model, sampled ? order : finer_order(order)), 4.0 * most_examples);
   // Each set has its predictions at two states, in the run and in one that measures its errors.
-  numbers += (4 * sets + 8) * examples;
+  numbers += (4 * sets + 8) * examples * static_cast<double>(model.unit->outputs());
   return sizeof(double) * numbers + point_bytes_of_caches(problem) +
          bytes_beside_points(problem, (sampled ? sets + 3 : 4) * examples);
 }
@@ -129,6 +129,7 @@ double seconds_an_evaluation(const Dynamics& dynamics) {
   const double size = model.parameters;
   // In nanoseconds. A formula's curvature takes two values for each coordinate.
   double each = size * (dynamics.constant_metric() ? 10 : 25);
+  if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 30);
   const double passes = dynamics.carries_density() ? 1 + size : 1;
   const auto add = [&](const Formula& formula) {
     each += 0.3 * passes * static_cast<double>(formula.text().size());
@@ -160,10 +161,11 @@ PointResolution choose_resolution(const Case& problem, const Sampler& start, Cho
   const int order = choices.quadrature.value_or(1);
   if (is_one_point(model)) return {1, 1, order};
   // A larger error in the velocity would disturb the control of the steps.
+  const double usual = model.energy.temperature > 0 ? 1e-3 : 1e-6;
   const double interpolation = problem.field.method == FieldMethod::direct
                                    ? 0
                                    : std::min(choices.field_tolerance.value_or(0),
-                                              10 * problem.steps.tolerance.value_or(1e-6));
+                                              10 * problem.steps.tolerance.value_or(usual));
   return {1, static_cast<std::size_t>(problem.scheme.points), order, interpolation};
 }
 

@@ -1,0 +1,221 @@
+#include "points/characteristics/langevin_step.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "backend/backend.hpp"
+#include "model/region.hpp"
+#include "model/stored_start.hpp"
+#include "points/characteristics/balanced_normals.hpp"
+
+namespace mirrorflow {
+namespace {
+
+Points part_of(const Points& all, const PotentialPart& part, int further_axes = 0) {
+  Points found(all.size(), part.size + further_axes);
+  std::copy_n(all.axis(part.first), part.size * all.size(), found.axis(0));
+  return found;
+}
+
+void put(const Points& values, const PotentialPart& part, Points& all) {
+  std::ranges::copy(values.coordinates, all.axis(part.first));
+}
+
+bool contains(const PotentialPart& part, bool in_theta, ConstVector place) {
+  return in_theta ? part.potential->contains(place) : part.potential->contains_mirror(place);
+}
+
+/// Goes from `place` to `target` one coordinate at a time, and reflects each at the boundary.
+void reflect(const PotentialPart& part, bool in_theta, ConstVector target, Vector place) {
+  for (std::size_t d = 0; d < place.size(); ++d) {
+    const auto allows = [&](double x) {
+      place[d] = x;
+      return contains(part, in_theta, place);
+    };
+    const double from = place[d];
+    if (allows(target[d])) continue;
+    double inside = from;
+    double outside = target[d];
+    for (int halving = 0; halving < 30; ++halving) {
+      const double middle = (inside + outside) / 2;
+      (allows(middle) ? inside : outside) = middle;
+    }
+    if (!allows(2 * inside - target[d])) place[d] = (from + inside) / 2;
+  }
+}
+
+/// For each axis, the sums from which the error of a step comes.
+enum Sum : std::size_t { turn, move, place, theta, product, sums };
+
+/// A later run must not repeat the noise that made its start.
+std::uint64_t stream_of(const Model& model) {
+  const StoredPoints* stored = stored_points(*model.initial);
+  return stored != nullptr ? std::bit_cast<std::uint64_t>(stored->points().thetas.coordinates[0])
+                           : 0;
+}
+
+}  // namespace
+
+LangevinStep::LangevinStep(Dynamics& dynamics) : dynamics_(dynamics) {
+  const Model& model = dynamics.problem().model();
+  int normals = model.parameters;
+  for (const PotentialPart& part : parts_of(*model.potential, model.parameters)) {
+    std::unique_ptr<PointNoise> noise = noise_for(*part.potential, part.size);
+    const bool free = is_everything(
+        part.size, [&](ConstVector x) { return contains(part, noise->in_theta(), x); });
+    parts_.push_back({part, std::move(noise), normals, !free});
+    normals += parts_.back().noise->further_normals();
+  }
+  const PointResolution& resolution = dynamics.resolution();
+  const auto [first, last] = dynamics.ranks().share(resolution.set_size);
+  for (int r = 0; r < resolution.sets; ++r) {
+    paths_.emplace_back(dynamics.problem().scheme.seed, stream_of(model) + resolution.scrambling(r),
+                        first, last - first, normals);
+  }
+}
+
+Points LangevinStep::places_of(const PointSet& set) const {
+  Points places = set.omegas;
+  for (const Part& part : parts_) {
+    if (part.noise->in_theta()) put(part_of(set.thetas, part), part, places);
+  }
+  return places;
+}
+
+Points LangevinStep::drift_of(const PointSet& set, double time, double step) const {
+  Points drift = set.velocities;
+  for (const Part& part : parts_) {
+    if (!part.noise->in_theta()) continue;
+    Points mine = part_of(drift, part);
+    part.noise->to_drift(part_of(set.thetas, part), part_of(set.omegas, part),
+                         dynamics_.temperature(time), step, mine);
+    put(mine, part, drift);
+  }
+  return drift;
+}
+
+Points LangevinStep::diffused(Points places, int index, const PointSet& set, const TimePiece& piece,
+                              double time, double end) {
+  const double variance =
+      (end - time) / 3 *
+      (dynamics_.temperature(time) + 4 * dynamics_.temperature((time + end) / 2) +
+       dynamics_.temperature(end));
+  if (variance == 0) return places;
+  const Points& normals = paths_[index].normals(piece);
+  const auto balance = [&](const Points& by, Points& some) {
+    balance_normals(by, set.masses, dynamics_.resolution().set_size, dynamics_.ranks(), some);
+  };
+  for (const Part& part : parts_) {
+    const int further = part.noise->further_normals();
+    Points mine = part_of(normals, part, further);
+    std::copy_n(normals.axis(part.further_normal), further * normals.size(), mine.axis(part.size));
+    Points moving = part_of(places, part);
+    add_multiple(1, part.noise->moves(moving, std::move(mine), variance, balance), moving);
+    put(moving, part, places);
+  }
+  return places;
+}
+
+Points LangevinStep::moved(Points from, double step, const Points& drift,
+                           const Points& inside) const {
+  add_multiple(step, drift, from);
+  std::vector<double> target(from.dimension());
+  std::vector<double> point(from.dimension());
+  for (const Part& part : parts_) {
+    const bool in_theta = part.noise->in_theta();
+    const Vector mine = Vector(target).subspan(part.first, part.size);
+    for (std::size_t k = 0, count = from.size(); k < count && part.bounded; ++k) {
+      from.load(k, target);
+      if (contains(part, in_theta, mine) || std::isnan(std::reduce(mine.begin(), mine.end())))
+        continue;
+      inside.load(k, point);
+      const Vector reflected = Vector(point).subspan(part.first, part.size);
+      reflect(part, in_theta, mine, reflected);
+      std::ranges::copy(reflected, mine.begin());
+      from.store(k, target);
+    }
+  }
+  return from;
+}
+
+bool LangevinStep::evaluate(const Points& places, double time, int index, PointSet& set) {
+  set.omegas = places;
+  for (const Part& part : parts_) {
+    if (!part.noise->in_theta()) continue;
+    const std::size_t entries = part.size * places.size();
+    part.potential->gradient_many(places.size(), {places.axis(part.first), entries},
+                                  {set.omegas.axis(part.first), entries});
+  }
+  dynamics_.evaluate(time, index, set, Detail::velocity);
+  const auto finite = [](const Points& points) {
+    return std::isfinite(std::reduce(points.coordinates.begin(), points.coordinates.end()));
+  };
+  return finite(set.omegas) && finite(set.thetas) && finite(set.velocities);
+}
+
+/// Under a drift that relaxes at the rate λ, a step h makes the variance at rest too small by the
+/// share (λh)²/4. For each axis, λ is taken from how the drift changes with the points' moves.
+Attempt LangevinStep::take(const PointSets& from, double time, double end, const TimePiece& piece,
+                           double tolerance, PointSets& to) {
+  const Communicator& ranks = dynamics_.ranks();
+  const int size = dynamics_.problem().model().parameters;
+  const double step = end - time;
+  // On a cusp, the least drift after the noise would move θ far. So there the noise comes in two
+  // halves, and the drift between them is that at the end of a half step.
+  const bool noise_last = dynamics_.cusped();
+  const double middle = time + step / 2;
+  const TimePiece first_half{piece.start, piece.level + 1, 2 * piece.index};
+  const TimePiece second_half{piece.start, piece.level + 1, 2 * piece.index + 1};
+  std::vector<double> totals(sums * size + 1);
+  for (int r = 0; r < std::ssize(from); ++r) {
+    const Points start = places_of(from[r]);
+    const Points first = drift_of(from[r], time, step);
+    Points noisy = moved(start, step / 2, first, start);
+    noisy = noise_last ? diffused(std::move(noisy), r, from[r], first_half, time, middle)
+                       : diffused(std::move(noisy), r, from[r], piece, time, end);
+    const Points guess = moved(noisy, noise_last ? 0 : step / 2, first, start);
+    bool finite = evaluate(guess, noise_last ? middle : end, r, to[r]);
+    const Points second = drift_of(to[r], noise_last ? middle : end, step);
+    const std::size_t count = from[r].masses.size();
+    for (int d = 0; d < size; ++d) {
+      std::array<double, sums> mine{};
+      for (std::size_t k = 0, e = d * count; k < count; ++k, ++e) {
+        const double mass = from[r].masses[k];
+        const double before = from[r].thetas.coordinates[e];
+        const double weight = mass * std::abs(to[r].thetas.coordinates[e] - before);
+        mine[turn] += weight * std::abs(second.coordinates[e] - first.coordinates[e]);
+        mine[move] += weight * std::abs(guess.coordinates[e] - start.coordinates[e]);
+        mine[place] += mass * start.coordinates[e];
+        mine[theta] += mass * before;
+        mine[product] += mass * start.coordinates[e] * before;
+      }
+      for (std::size_t j = 0; j < sums; ++j)
+        totals[sums * d + j] += mine[j] / static_cast<double>(from.size());
+    }
+    if (noise_last) {
+      noisy = moved(diffused(start, r, from[r], first_half, time, middle), step, second, guess);
+      noisy = diffused(std::move(noisy), r, from[r], second_half, middle, end);
+    }
+    finite &=
+        evaluate(moved(std::move(noisy), noise_last ? 0 : step / 2, second, guess), end, r, to[r]);
+    totals.back() += finite ? 0 : 1;
+  }
+  ranks.sum(totals);
+  if (totals.back() > 0 || !std::isfinite(std::reduce(totals.begin(), totals.end())))
+    return {HUGE_VAL, 2};
+
+  double rate = 0;
+  for (int d = 0; d < size; ++d) {
+    const double* axis = &totals[sums * d];
+    // A move that is small beside the points' spread need not be accurate.
+    const double slight =
+        tolerance * tolerance * std::abs(axis[product] - axis[place] * axis[theta]) +
+        1e-20 * std::abs(axis[product]);
+    if (axis[turn] > 0) rate = std::max(rate, axis[turn] / (axis[move] + slight));
+  }
+  return {std::pow(rate * step, 2) / 4 / tolerance, 2};
+}
+
+}  // namespace mirrorflow

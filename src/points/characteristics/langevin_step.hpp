@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/outer_potential.hpp"
+#include "points/characteristics/brownian_path.hpp"
+#include "points/characteristics/point_noise.hpp"
+#include "points/characteristics/time_step.hpp"
+
+namespace mirrorflow {
+
+/// A step of the mirror Langevin dynamics, by Strang's splitting of the drift and the noise. It has
+/// weak order 2 if the potential's `PointNoise` has.
+class LangevinStep {
+ public:
+  /// Keeps a reference to the dynamics.
+  explicit LangevinStep(Dynamics& dynamics);
+
+  /// As `TimeStep::take`, with the noise of that piece. The error goes as the square of the step.
+  Attempt take(const PointSets& from, double time, double end, const TimePiece& piece,
+               double tolerance, PointSets& to);
+
+ private:
+  struct Part : PotentialPart {
+    std::unique_ptr<PointNoise> noise;
+    int further_normal;  // its place among a point's normals
+    bool bounded;
+  };
+
+  /// Each part in its own coordinates.
+  Points places_of(const PointSet& set) const;
+  Points drift_of(const PointSet& set, double time, double step) const;
+  /// The places after the noise alone, over that piece, which lasts from `time` to `end`.
+  Points diffused(Points places, int index, const PointSet& set, const TimePiece& piece,
+                  double time, double end);
+  /// `from` + `step` · `drift`, but within the domain, where `inside` lies.
+  Points moved(Points from, double step, const Points& drift, const Points& inside) const;
+  /// False if the velocity is not finite on this rank.
+  bool evaluate(const Points& places, double time, int index, PointSet& set);
+
+  Dynamics& dynamics_;
+  std::vector<Part> parts_;
+  std::vector<BrownianPath> paths_;  // of each set
+};
+
+}  // namespace mirrorflow

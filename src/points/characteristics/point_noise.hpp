@@ -1,0 +1,37 @@
+// The noise of the mirror Langevin dynamics, dω = v dt + √(2τH) dB, under one potential. In θ the
+// same process is dθ = (H⁻¹v + τ div H⁻¹) dt + √(2τH⁻¹) dB. Each potential is stepped in the
+// coordinates in which its coefficients stay bounded.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/point.hpp"
+#include "mirrorflow/model.hpp"
+
+namespace mirrorflow {
+
+class PointNoise {
+ public:
+  /// See `balance_normals`.
+  using Balance = std::function<void(const Points& places, Points& normals)>;
+
+  virtual ~PointNoise() = default;
+
+  /// Whether its coordinates are θ, and not ω.
+  virtual bool in_theta() const { return false; }
+  /// The normal numbers that a point needs beyond one for each coordinate.
+  virtual int further_normals() const { return 0; }
+  /// Turns the velocities v into the drift of its coordinates. `step` sets the scale of
+  /// differences.
+  virtual void to_drift(const Points& /*thetas*/, const Points& /*omegas*/, double /*temperature*/,
+                        double /*step*/, Points& /*velocities*/) const {}
+  /// The noise in its coordinates, which has mean zero. `variance` is 2τ times the step.
+  virtual Points moves(const Points& places, Points normals, double variance,
+                       const Balance& balance) const = 0;
+};
+
+/// Keeps a reference to the potential, which takes `size` parameters.
+std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size);
+
+}  // namespace mirrorflow
