@@ -54,6 +54,7 @@ def test_the_tolerance_governs_the_error_in_time(drift, tmp_path):
     rate = (2 * np.sin(np.pi / 16) / (np.pi / 8)) ** 2
     for tolerance in (1e-3, 1e-5):
         settings = {"mesh.cells": 16, "time.tolerance": tolerance, "scheme.drift": drift}
+        settings |= {"scheme.order": 2}
         means = solve(TRUST / "heat.toml", tmp_path, settings)["mean_1"]
         error = abs(means[-1] / means[0] - np.exp(-3 * rate))
         assert tolerance / 300 < error < tolerance
@@ -144,7 +145,8 @@ def test_another_linear_solver_gives_the_same_answer(options, tmp_path):
     ],
 )
 def test_options_that_leave_a_system_unsolved_end_the_run(options, tmp_path):
-    result = mirrorflow("run", config("gibbs"), "-o", tmp_path, petsc=options.split(), status=1)
+    words = ("run", config("gibbs"), "-o", tmp_path, "--set=scheme.order=2")
+    result = mirrorflow(*words, petsc=options.split(), status=1)
     assert "did not converge" in only_error(result)
 
 

@@ -99,7 +99,7 @@ def test_a_file_that_one_rank_cannot_read_ends_them_all(tmp_path):
 def test_a_rank_that_fails_while_the_others_wait_for_it_ends_them_all(tmp_path):
     """Only one rank is given an option that PETSc rejects, in the midst of a collective set-up."""
     wrong = ["sh", "-c", 'exec "$@" -- -ksp_rtol nonsense', "sh"]
-    settings = {"energy.temperature": 0.1}
+    settings = {"energy.temperature": 0.1, "scheme.order": 2}
     error = only_error(run(tmp_path, prefix=wrong, ranks=3, victim=1, settings=settings, status=1))
     assert "nonsense" in error and error.endswith("(on rank 1)")
 

@@ -14,6 +14,7 @@ def test_arrays_of_several_blocks_hold_the_checkpoints_masses(tmp_path):
     for rows in (256, 300):
         settings = {"mesh.cells": [512, rows], "time.end": 0, "output.errors": False}
         settings |= {"mesh.lower": [-8, -rows / 32], "mesh.upper": [8, rows / 32]}
+        settings |= {"scheme.order": 2}  # whose checkpoint holds the masses of cells
         case = ROOT / "configs" / "gaussian-decay.toml"
         mirrorflow("run", case, "-o", tmp_path, "--overwrite", settings=settings)
         masses = np.fromfile(tmp_path / "checkpoint.bin", ">f8", 512 * rows)

@@ -53,6 +53,7 @@ def test_every_order_resumes_on_the_same_ranks_and_on_others(tmp_path, order, si
 def test_diffusion_resumes_to_the_linear_solvers_tolerance(tmp_path):
     """Each solve stops at a residual of 1e-12, and there are under a hundred of them."""
     settings = {"energy.temperature": 0.05, "energy.weight_decay": 0.2, "time.end": 2}
+    settings |= {"scheme.order": 2}
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     run(whole, settings=settings, ranks=2)
     assert history(whole)["linear_iterations"][-1] > 0
