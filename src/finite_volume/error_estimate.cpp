@@ -22,15 +22,21 @@ namespace {
 
 constexpr int fewest_cells_to_coarsen = 4 * limits::fewest_cells;
 
-/// Half the cells, and an even number if they were, so that a kink at the middle stays on an edge.
-int halved(int cells) { return cells % 2 == 0 ? 2 * ((cells + 2) / 4) : (cells + 1) / 2; }
+/// Order 4 is accurate on so few cells that a quarter of them would not resolve the density at all.
+bool has_close_levels(const Case& problem) {
+  return design_order(problem) == 4 && problem.mesh.cell_count() < 1 << 19;
+}
 
-Case coarsened(Case problem, const Index& finest) {
-  for (int d = 0; d < problem.mesh.dimension(); ++d) {
-    if (finest[d] >= fewest_cells_to_coarsen) problem.mesh.cells[d] = halved(problem.mesh.cells[d]);
+/// With that share of the cells along each side, and an even number if they were, so that a kink at
+/// the middle stays on an edge.
+Case coarsened(Case problem, double share) {
+  for (int& cells : problem.mesh.cells) {
+    const int unit = cells % 2 == 0 ? 2 : 1;
+    if (cells >= fewest_cells_to_coarsen)
+      cells = unit * static_cast<int>(std::lround(cells * share / unit));
   }
-  if (problem.steps.max_step) *problem.steps.max_step *= 2;
-  problem.scheme.max_peclet *= 2;  // so that it changes over at about the same time
+  if (problem.steps.max_step) *problem.steps.max_step /= share;
+  problem.scheme.max_peclet /= share;  // so that it changes over at about the same time
   if (problem.steps.method == TimeMethod::picard) problem.steps.method = TimeMethod::march;
   return problem;
 }
@@ -76,11 +82,25 @@ struct Levels {
   /// The coarsest again with half its step, if the levels' steps hardly differ. Empty otherwise.
   std::vector<Columns> shorter_steps{};
 
-  double error(std::size_t row, std::size_t column, double order) const {
+  /// That of the means and variances as one vector, in units of the deviations.
+  std::optional<double> common_order(std::size_t row, int dimension) const {
+    std::array<double, 2> squares{};
+    for (std::size_t c = 1; c < rows[2][row].size(); ++c) {
+      const Quantity quantity(rows[2][row][c].first, dimension);
+      if (!quantity.is_moment()) continue;
+      const std::array found = values(row, c);
+      for (int k = 0; k < 2; ++k)
+        squares.at(k) += std::pow((found.at(k + 1) - found.at(k)) / quantity.unit(rows[2][row]), 2);
+    }
+    return order_of_changes(spacings, {std::sqrt(squares[0]), std::sqrt(squares[1])});
+  }
+
+  double error(std::size_t row, std::size_t column, double order,
+               std::optional<double> common) const {
     const std::array found = values(row, column);
     const double in_time =
         shorter_steps.empty() ? 0 : 3 * std::abs(shorter_steps[row][column].second - found[0]);
-    return error_of_finest(spacings, found, order) + in_time;
+    return error_of_finest(spacings, found, order, common) + in_time;
   }
   std::array<double, 3> values(std::size_t row, std::size_t column) const {
     return {rows[0][row][column].second, rows[1][row][column].second, rows[2][row][column].second};
@@ -101,11 +121,16 @@ std::optional<Levels> solve_levels(const Upwind& solver, const std::vector<Colum
   Levels levels{{{{}, {}, rows}}};
   const Index cells = solver.mesh().partition().cells();
   bool same_steps = false;
+  const Case finest = coarse;
+  const std::array shares =
+      has_close_levels(finest) ? std::array{0.5, 0.75} : std::array{0.25, 0.5};
   for (int level = 1; level >= 0; --level) {
-    coarse = coarsened(std::move(coarse), cells);
+    coarse = coarsened(finest, shares.at(level));
     levels.spacings[level] = 1.0 * std::ranges::max(cells) / std::ranges::max(coarse.mesh.cells);
     if (!solve(levels.rows[level])) return std::nullopt;
-    if (level == 1) same_steps = 1.4 * last.step > static_cast<double>(solver.measure().step);
+    if (level == 1)
+      same_steps =
+          std::sqrt(levels.spacings[1]) * last.step > static_cast<double>(solver.measure().step);
   }
   if (same_steps && last.step > 0 && coarse.steps.method != TimeMethod::steady) {
     coarse.steps.max_step = last.peak_step / 2;
@@ -176,15 +201,16 @@ Point reach_of_box(const Chart& chart, const Record& record) {
   return reach;
 }
 
-bool has_kink(const Model& model) {
+bool has_kink(const Case& problem) {
+  const Model& model = problem.model();
   return (model.unit && !model.unit->smooth()) || !model.initial->smooth();
 }
 
 /// What three levels are believed to show. Beside a kink the error's constant depends on where the
-/// kink lies in its cell, and a quarter of a coarse mesh is too few cells for order 4.
+/// kink lies in its cell.
 double believed_order(const Upwind& solver, const Quantity& quantity, bool kinked) {
-  const bool coarse = std::ranges::min(solver.problem().mesh.cells) < 64;
-  return std::min(highest_order(solver, quantity), kinked ? 1.5 : coarse ? 3.0 : 4.0);
+  const double beside_kink = holds_point_values(solver.problem()) ? 2 : 1.5;
+  return std::min(highest_order(solver, quantity), kinked ? beside_kink : 4.0);
 }
 
 /// The moments all see the same error in the density, and one of them may stand still from level to
@@ -225,6 +251,9 @@ SystematicErrors systematic_errors(Upwind& solver) {
   double relative = field.error + field.quadrature_error + 1e-13 * std::sqrt(record.step + 100.0);
   if (problem.steps.method == TimeMethod::picard) relative += 10 * problem.steps.picard_tolerance;
   if (problem.model().energy.temperature > 0) relative += 3e-9;  // from the implicit solver
+  // The series of an exponential step is cut off at about the same place on every level.
+  if (holds_point_values(problem) && problem.steps.method != TimeMethod::steady)
+    relative += std::min(solver.stepper().control().tolerance() / 100, 1e-6);
   relative += 3 * (solver.stepper().state().steady_error + solver.monitored().distortion);
 
   const Columns last = bounded_columns(record);
@@ -264,13 +293,13 @@ double highest_order(const Upwind& solver, const Quantity& quantity) {
   // Without point values the entropy is that of the cells' averages.
   const bool at_points = holds_point_values(solver.problem());
   if ((entropy && !at_points) || solver.means().rough(quantity.name)) order = std::min(order, 2.0);
-  const bool kinked = has_kink(solver.problem().model()) || solver.monitored().cusp_exponent < 1;
-  if (kinked) order = std::min(order, entropy ? 1.0 : 2.0);
-  // A steady state does not remember how rough the start was.
+  const bool kinked = has_kink(solver.problem()) || solver.monitored().cusp_exponent < 1;
+  if (kinked) order = std::min(order, entropy && !at_points ? 1.0 : 2.0);
+  // A steady state does not remember how rough the start was, and point values keep its moments.
   const MonitorState& monitored = solver.monitored();
   const bool steady = solver.problem().steps.method == TimeMethod::steady;
-  if (std::ranges::max(steady ? monitored.roughness : monitored.peak_roughness) >
-          (at_points ? 0.2 : 0.1) ||
+  if (std::ranges::max(steady || at_points ? monitored.roughness : monitored.peak_roughness) >
+          (at_points ? 0.3 : 0.1) ||
       monitored.met_jump ||
       (noise_jumps_at_seam(solver.problem()) && !solver.stepper().state().implicit))
     order = std::min(order, 1.0);
@@ -316,14 +345,15 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   if (!levels || !of_quadrature) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
-  const bool kinked = has_kink(coarse.model()) || singular_at_zero(solver.mesh().chart());
+  const bool kinked = has_kink(coarse) || singular_at_zero(solver.mesh().chart());
   const int dimension = coarse.mesh.dimension();
   std::vector<std::string> unsettled;
   for (std::size_t k = 0; k < rows.size(); ++k) {
     Columns of_mesh = rows[k];
+    const std::optional<double> common = levels->common_order(k, dimension);
     for (std::size_t c = 1; c < of_mesh.size(); ++c)
-      of_mesh[c].second =
-          levels->error(k, c, believed_order(solver, {of_mesh[c].first, dimension}, kinked));
+      of_mesh[c].second = levels->error(
+          k, c, believed_order(solver, {of_mesh[c].first, dimension}, kinked), common);
     if (!of_quadrature->empty()) share_among_moments((*of_quadrature)[k], rows[k], dimension, 0.6);
     if (kinked) share_among_moments(of_mesh, rows[k], dimension, 0.6);
     for (std::size_t c = 1; c < of_mesh.size(); ++c) {
@@ -346,7 +376,9 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"velocity", velocity},
                                                {"order", believed_order(solver, quantity, kinked)},
                                                {"levels", levels->values(k, c)}};
-      bounds.sources[name] = {mesh, 0, velocity, box, believed_order(solver, quantity, kinked)};
+      const double order = believed_order(solver, quantity, kinked);
+      bounds.sources[name] = {mesh, 0, velocity, box,
+                              std::clamp(common.value_or(0), order, order + 2)};
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }

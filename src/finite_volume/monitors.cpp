@@ -4,15 +4,19 @@
 #include <cmath>
 
 #include "finite_volume/resolution.hpp"
+#include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/upwind.hpp"
 
 namespace mirrorflow {
 namespace {
 
 // docs/verification.md says how these were calibrated.
-constexpr double thin = 0.15;       // the roughness from which the entropy is in doubt
-constexpr double too_thin = 0.3;    // and from which everything is
 constexpr double wall_mass = 1e-3;  // in the cells along the walls
+
+/// The roughness from which the entropy is in doubt. Point values bear more than averages.
+double thin(const Upwind& solver) { return holds_point_values(solver.problem()) ? 0.3 : 0.15; }
+/// And that from which everything is.
+double too_thin(const Upwind& solver) { return thin(solver) + 0.15; }
 
 template <class State, class Visit>
 void for_each_member(State& monitored, Visit visit) {
@@ -92,11 +96,11 @@ void warn_thin(const Upwind& solver, double size, MonitorState& monitored, Warni
   const Energy& energy = solver.problem().model().energy;
   const double time = solver.measure().time;
   monitored.entropy_in_doubt = true;
-  monitored.all_in_doubt = monitored.all_in_doubt || size > too_thin;
-  if (size > too_thin && monitored.unresolved_from > 0 && can_collapse(energy)) {
+  monitored.all_in_doubt = monitored.all_in_doubt || size > too_thin(solver);
+  if (size > too_thin(solver) && monitored.unresolved_from > 0 && can_collapse(energy)) {
     warnings.add(
         {Code::collapse, {{"time", time}, {"time_of_collapse", monitored.unresolved_from}}});
-  } else if (size > too_thin) {
+  } else if (size > too_thin(solver)) {
     warnings.add({Code::too_thin, {{"time", time}, {"noisy", energy.temperature > 0}}});
   } else if (solver.finished() && !monitored.all_in_doubt) {
     warnings.add(
@@ -109,6 +113,8 @@ void monitor_cusp(const Upwind& solver, MonitorState& monitored, Warnings& warni
   const Chart& chart = solver.mesh().chart();
   const Cusp cusp = cusp_at_zero(chart, Point(record.mean), deviations(record));
   if (cusp.share > 0.02) monitored.cusp_exponent = std::min(monitored.cusp_exponent, cusp.exponent);
+  // In θ the fitted flux integrates across the cusp, and the density has none.
+  if (holds_point_values(solver.problem()) && !chart.mirror()) return;
   if (cusp.exponent > 0.28 || cusp.share < 0.1 || solver.problem().times().end == 0) return;
   monitored.all_in_doubt = true;
   warnings.add({Code::cusp,
@@ -158,12 +164,12 @@ void monitor_resolution(const Upwind& solver, MonitorState& monitored, Warnings&
   // Noise may widen a thin density again, as it does a sharp start. Without noise the harm stays.
   const bool noisy = solver.problem().model().energy.temperature > 0;
   const double size = std::ranges::max(noisy ? monitored.roughness : monitored.peak_roughness);
-  if (size <= thin) {
+  if (size <= thin(solver)) {
     monitored.unresolved_from = -1;
     return;
   }
   if (monitored.unresolved_from < 0) monitored.unresolved_from = record.time;
-  if (!noisy || solver.finished() || (monitored.unresolved_from > 0 && size > too_thin))
+  if (!noisy || solver.finished() || (monitored.unresolved_from > 0 && size > too_thin(solver)))
     warn_thin(solver, size, monitored, warnings);
 }
 

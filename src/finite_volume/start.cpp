@@ -45,6 +45,41 @@ CellArray averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
       start_points(initial, order));
 }
 
+/// A start that is uniform on a box, on cells that are boxes too. Gauss points would misplace its
+/// sides by a sixth of a cell. Empty for any other start or mesh.
+std::optional<CellArray> overlaps(const InitialDensity& initial, const Mesh& mesh) {
+  const Chart& chart = mesh.chart();
+  if (initial.smooth() || !initial.normalised() || !initial.components().empty() ||
+      &unwrapped(initial) != &initial || !chart.rectangular_in_theta())
+    return std::nullopt;
+  const Region box = initial.support(0).value();
+  GridLines near_ends(chart.dimension());
+  GridLines shares(chart.dimension());
+  double volume = 1;
+  for (int d = 0; d < chart.dimension(); ++d) {
+    const double width = box.upper[d] - box.lower[d];
+    volume *= width;
+    near_ends[d] = {box.lower[d] + width / 100, box.upper[d] - width / 100};
+    const auto below = [&](int vertex) {
+      return std::clamp((chart.theta_along(d, chart.axis(d).edge(vertex)) - box.lower[d]) / width,
+                        0.0, 1.0);
+    };
+    for (int i = 0; i < chart.axis(d).cells(); ++i) shares[d].push_back(below(i + 1) - below(i));
+  }
+  const Points corners = tensor_points(near_ends);
+  std::vector<double> densities(corners.size());
+  initial.evaluate(corners, densities);
+  if (!std::ranges::all_of(densities, [&](double x) { return std::abs(x * volume - 1) < 1e-12; }))
+    return std::nullopt;
+  CellArray masses = mesh.make_array();
+  for_each(mesh.cells(), [&](const Index& cell) {
+    masses[cell] = 1;
+    for (int d = 0; d < chart.dimension(); ++d)
+      masses[cell] *= shares[d][mesh.block().first[d] + cell[d]];
+  });
+  return masses;
+}
+
 bool is_stored(const InitialDensity& initial) {
   return dynamic_cast<const StoredDensity*>(&unwrapped(initial)) != nullptr;
 }
@@ -55,6 +90,8 @@ CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) 
   const auto narrow = [&](const InitialDensity& part) {
     return is_narrow(unwrapped(part), mesh.chart());
   };
+  if (std::optional<CellArray> exact = narrow(initial) ? std::nullopt : overlaps(initial, mesh))
+    return std::move(*exact);
   const auto components = initial.components();
   if (std::ranges::none_of(components, [&](const auto& part) { return narrow(*part.second); }))
     return narrow(initial) ? deposited(unwrapped(initial), mesh) : averaged(initial, mesh, order);

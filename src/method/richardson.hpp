@@ -28,8 +28,9 @@ Extrapolation extrapolate(std::span<const double> spacings, std::span<const doub
                           double design_order, bool smooth);
 
 /// A cautious bound on the error of the last of three values, whose order is at most `order`.
+/// `common` is the order that several such quantities show together, if they do.
 double error_of_finest(const std::array<double, 3>& spacings, const std::array<double, 3>& values,
-                       double order);
+                       double order, std::optional<double> common);
 
 /// Whether an observed order is close enough to the design order to pass for it.
 bool near_design(double observed, double design_order);

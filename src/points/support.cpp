@@ -101,8 +101,11 @@ class Cloud {
     longest = before_break(time, longest);
     const Points first = velocity_at(thetas_, time);
     const Points kicks = noise(index, time, std::min(last_step_, longest));
-    const double step = std::min({longest, stride / relative_size(first, 0.002),
-                                  std::pow(2 * stride / relative_size(kicks, 0.05), 2)});
+    const double of_drift = stride / relative_size(first, 0.002);
+    const double of_noise = std::pow(2 * stride / relative_size(kicks, 0.05), 2);
+    // Noise spreads a narrow start for long before the drift tells, and alike at every scale.
+    spreading_ = spreading_ && 30 * of_noise < std::min(of_drift, longest);
+    const double step = std::min({longest, of_drift, (spreading_ ? 9 : 1) * of_noise});
     Points thetas(thetas_.size(), size_);
     moved(first, step / 2, kicks, 0, thetas);
     omegas_ = moved(velocity_at(thetas, time + step / 2), step, kicks, std::sqrt(step), thetas_);
@@ -208,7 +211,7 @@ class Cloud {
     for (std::size_t k = 0; k < omegas.size(); ++k) {
       omegas.load(k, omega);
       for (int d = 0; d < size_; ++d) {
-        const double most = 4 * stride * width[d];
+        const double most = (spreading_ ? 12 : 4) * stride * width[d];
         omega[d] += std::clamp(step * drift.axis(d)[k] + spread * kicks.axis(d)[k], -most, most);
       }
       bool allowed = potential_.contains_mirror(omega);
@@ -226,14 +229,17 @@ class Cloud {
     std::vector<std::pair<double, double>> order(tracers);
     for (std::size_t k = 0; k < tracers; ++k)
       order[k] = {sign * coordinates[sources + k], masses_[k]};
-    std::sort(order.begin(), order.end(), std::greater{});
-    auto last = order.begin();
-    for (double beyond = last->second; beyond < tail; beyond += last->second) ++last;
+    // Only the outermost few are needed in order.
+    std::ranges::make_heap(order);
+    for (double beyond = order.front().second; beyond < tail; beyond += order.front().second) {
+      std::ranges::pop_heap(order);
+      order.pop_back();
+    }
+    const double last = order.front().first;
 
     std::vector<double> hot(coordinates + sources + tracers, coordinates + thetas_.size());
     for (double& coordinate : hot) coordinate *= sign;
-    return sign *
-           (hot.empty() ? last->first : std::max(last->first, nearly_largest(hot, hot_tail)));
+    return sign * (hot.empty() ? last : std::max(last, nearly_largest(hot, hot_tail)));
   }
 
   void cover(const Points& points, Region& region) const {
@@ -251,6 +257,7 @@ class Cloud {
   Points omegas_;
   std::vector<double> masses_;  // of the tracers
   double last_step_ = HUGE_VAL;
+  bool spreading_ = true;
   Velocity velocity_;
   Region theta_region_{std::vector(size_, HUGE_VAL), std::vector(size_, -HUGE_VAL)};
   Region omega_region_ = theta_region_;
@@ -291,15 +298,22 @@ Support estimate_support(const Case& problem, double end) {
   Cloud cloud(problem);
   const Region& region = cloud.region(problem.mesh.coordinates);
   double time = 0;
-  double halfway = 0;
+  std::vector<double> sizes;  // before each step
   std::vector<Points> samples;
+  // Under forces that do not change, a cloud that has stopped spreading is taken to stay so.
+  const Model& model = problem.model();
+  const bool autonomous = formulas_in_time(model).empty() && (!model.flow || model.flow->steady());
+  const auto has_grown = [&](double factor) {
+    return sum_of_sides(region) > factor * sizes[sizes.size() / 2];
+  };
   for (int step = 0; step < most_steps && time < end; ++step) {
     if (time >= end * static_cast<double>(samples.size()) / 4) samples.push_back(cloud.sample());
-    if (step == most_steps / 2) halfway = sum_of_sides(region);
+    sizes.push_back(sum_of_sides(region));
+    if (autonomous && step >= 4 * fewest_steps && !has_grown(1.02)) break;
     time = std::min(end, time + cloud.advance(step, time, end / fewest_steps));
   }
   samples.push_back(cloud.sample());
-  return {region, sum_of_sides(region) < 1.1 * halfway ? end : time, std::move(samples)};
+  return {region, sizes.empty() || !has_grown(1.1) ? end : time, std::move(samples)};
 }
 
 }  // namespace mirrorflow

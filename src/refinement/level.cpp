@@ -27,7 +27,7 @@ constexpr double most_cells = 1 << 23;
 constexpr double most_coordinates = 1 << 23;
 
 /// The forecast of a level's error is trusted this far from the last level.
-constexpr double most_cells_growth = 4;
+constexpr std::array most_cells_growth{8.0, 4.0, 2.0};
 constexpr double most_points_growth = 16;
 
 bool is(const std::string& cause, Code code) { return cause == Diagnostic{code}.name(); }
@@ -221,7 +221,10 @@ std::optional<Plan> plan_after(const Case& problem, const Level& last, double mo
       calls_for_box(cause) ? 1
       : blind              ? 4
                            : std::pow(size_excess(problem, last.accuracy), 1 / last.accuracy.order);
-  double growth = std::min(needed, blind ? 2 : on_points ? most_points_growth : most_cells_growth);
+  double growth =
+      std::min(needed, blind       ? 2
+                       : on_points ? most_points_growth
+                                   : most_cells_growth.at(problem.mesh.dimension() - 1));
   if (!last.accuracy.met()) growth = std::max(growth, last.accuracy.size > 0.5 ? 1.2 : 1);
   const bool cut = sizes.plan(growth).work > most_work;
   while (growth > 1 && sizes.plan(growth).work > most_work) growth /= 1.1;

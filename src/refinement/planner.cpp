@@ -64,9 +64,8 @@ class Planner {
         continue;
       seen.push_back(way);
       // Beside a way that states its errors, one that cannot is not worth the guess.
-      const bool guess =
-          is_blind(level) || (level.cause == cause::too_slow && !way.scheme.on_points() &&
-                              problem_.model().energy.temperature == 0);
+      const bool guess = is_blind(level) ||
+                         (level.cause == cause::too_slow && !way.scheme.on_points() && !noisy());
       if (guess && best_ != nullptr && !is_blind(*best_)) continue;
       std::optional<Plan> plan = plan_after(problem_, level, budget_ - spent_);
       // A tolerance that is far out of reach does not get the whole budget.
@@ -78,6 +77,9 @@ class Planner {
     }
     std::ranges::stable_sort(plans_, {}, &Plan::last_work);
   }
+
+  /// With noise the first coordinates are seldom the worse ones, and there are no points.
+  bool noisy() const { return problem_.model().energy.temperature > 0; }
 
   bool points_left() const {
     return std::ranges::any_of(untried_, [](const Case& way) { return way.scheme.on_points(); });
@@ -99,7 +101,11 @@ class Planner {
     // Without noise a density that is too thin for two meshes mostly goes on thinning.
     if (points_left() && was_thin(2)) return nullptr;
     const bool mesh_next = !untried_.empty() && !next_way().scheme.on_points();
-    return first.last_work <= (mesh_next ? cheap : affordable) ? &first : nullptr;
+    return first.last_work <= (noisy()     ? budget_ / 4
+                               : mesh_next ? cheap
+                                           : affordable)
+               ? &first
+               : nullptr;
   }
 
   /// A density that is thin in θ is so in ω too.
@@ -115,7 +121,7 @@ class Planner {
     if (!chooses_size(problem_)) return next;
     // The first level of a way has no forecast, and the way that it would leave is cut short too.
     if (plans_.size() + untried_.size() > 1) {
-      next.most_work = std::max(4 * plan.work, on_points(plan) ? affordable : cheap / 2);
+      next.most_work = std::max(4 * plan.work, on_points(plan) || noisy() ? affordable : cheap / 2);
     } else if (best_ != nullptr) {
       next.most_work = std::max(budget_ - spent_, 2 * plan.work);
     }

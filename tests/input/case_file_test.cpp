@@ -193,7 +193,7 @@ TEST(CaseFile, TheResolvedCaseKeepsLaterChangesInAnyLocale) {
                              "energy.confinement=0.125 * theta1", "output.interval=1"});
   problem.mesh.box = Region{{-0.1 - 0.2, -1e22}, {1.0 / 3, 5e-324}};
   problem.mesh.cells = {4096, 61};
-  problem.scheme = {4, Limiter::koren, 0.7, Drift::with_diffusion, Integrator::runge_kutta};
+  problem.scheme = {4, false, Limiter::koren, 0.7, Drift::with_diffusion, Integrator::runge_kutta};
   problem.field = {FieldMethod::direct, 1e-7, 12};
   problem.steps = {TimeMethod::picard, 0.01, std::nullopt, 1e-6, 7};
   problem.posed = std::make_shared<Problem>(
