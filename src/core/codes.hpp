@@ -29,6 +29,7 @@ enum class Code : int {
   // On points
   outside_the_box,
   held_back,
+  jump_on_points,
   // At the end of a run
   stop_risk_missed,
   stop_risk_at_start,

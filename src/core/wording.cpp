@@ -97,6 +97,10 @@ constexpr Wording wordings[]{
     {Code::held_back, "held-back", Concerns::everything,
      "{moves:.0f} noisy moves ({percent:.2g} % of all) would have left the potential's domain, "
      "and were not made. A smaller --step makes them rarer"},
+    {Code::jump_on_points, "jump-on-points", Concerns::everything,
+     "by t = {time:.6g} noisy points have crossed a jump in energy.confinement, which has no "
+     "gradient for them to feel, so the numbers have no error bounds. Smooth the jump, as with "
+     "tanh, or with up to three parameters use scheme.method = \"upwind\""},
     {Code::stop_risk_missed, "stop-risk-missed", Concerns::nothing,
      "the risk is still {risk:.6g} at the end, t = {time:.6g}, and has not fallen to "
      "time.stop_risk = {stop_risk}. Raise that, or time.end"},

@@ -209,7 +209,8 @@ bool has_kink(const Case& problem) {
 /// What three levels are believed to show. Beside a kink the error's constant depends on where the
 /// kink lies in its cell.
 double believed_order(const Upwind& solver, const Quantity& quantity, bool kinked) {
-  const double beside_kink = holds_point_values(solver.problem()) ? 2 : 1.5;
+  const double beside_kink =
+      holds_point_values(solver.problem()) && !solver.mesh().chart().mirror() ? 2 : 1.5;
   return std::min(highest_order(solver, quantity), kinked ? beside_kink : 4.0);
 }
 

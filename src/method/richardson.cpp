@@ -36,8 +36,8 @@ double error_of_finest(const std::array<double, 3>& spacings, const std::array<d
   const std::array changes{values[1] - values[0], values[2] - values[1]};
   const std::optional<double> own = order_of_changes(spacings, changes);
   const double seen = common.value_or(own.value_or(order / 2));
-  const double p =
-      own ? std::clamp(std::min(*own, seen), 0.5, order) : std::clamp(seen, order / 2, order);
+  // With its margin, a bound at half the order covers errors of a quarter of it.
+  const double p = std::clamp(std::min(own.value_or(seen), seen), order / 2, order);
   const auto power = [&](int k, double q) { return std::pow(spacings[k] / spacings[2], q); };
   // The last change may be small by accident, so it counts as at least what the one before implies.
   // Where the others fall faster than the order, the coarsest level was too coarse to go by.

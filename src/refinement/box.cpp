@@ -10,6 +10,7 @@
 
 #include "input/flow_time.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/inverse_hessian.hpp"
 #include "model/learning_rate.hpp"
 #include "model/region.hpp"
 #include "points/support.hpp"
@@ -99,10 +100,14 @@ Region moved_toward(const Case& problem, Region box, const Region& wanted) {
       if (room > 0) widen(problem, box, d, sign, room);
     }
     // A box that is nearly symmetric is made so, which puts cell edges on the potentials' kinks.
+    // Across a cusp inside a cell, noise converges erratically.
+    const bool cusp =
+        problem.model().energy.temperature > 0 && exponent_at_zero(*problem.model().potential) != 1;
     Region symmetric = box;
     symmetric.upper[d] = std::max(box.upper[d], -box.lower[d]);
     symmetric.lower[d] = -symmetric.upper[d];
-    if (std::abs(box.upper[d] + box.lower[d]) < width / 8 && admits(problem, symmetric)) {
+    if (std::abs(box.upper[d] + box.lower[d]) < (cusp ? 0.9 : 0.125) * width &&
+        admits(problem, symmetric)) {
       box = symmetric;
     }
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "mesh/axis.hpp"
+#include "model/inverse_hessian.hpp"
 #include "output/state.hpp"
 #include "refinement/box.hpp"
 
@@ -153,10 +154,16 @@ Case Marginals::graded(Case level, const Region& box, std::vector<double>& neede
     if (open && !level.domain().periodic(d) && std::isfinite(centre)) {
       MeshSettings other = mesh;
       other.focus = mesh.focus.value_or(Point::filled(dimension));
+      // Only a focus at zero leaves an edge on the cusp there.
+      const bool holds_cusp =
+          box.lower[d] == -box.upper[d] && exponent_at_zero(*level.model().potential) != 1;
+      if (holds_cusp) (*other.focus)[d] = 0;
+      if (holds_cusp && mesh.focus) mesh = other;
       // A change must pay, since the measure is rough.
       double least = work_on(mesh);
       for (const double grading : {1, 2, 3, 5, 10, 20, 50, 100, 300, 1000}) {
         for (const double focus : {0.0, rounded(centre, width / grading)}) {
+          if (focus != 0 && holds_cusp) continue;
           other.grading[d] = grading;
           (*other.focus)[d] = focus;
           if (const double work = work_on(other); work < least / 1.3) {

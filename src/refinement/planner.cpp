@@ -101,6 +101,7 @@ class Planner {
     // Without noise a density that is too thin for two meshes mostly goes on thinning.
     if (points_left() && was_thin(2)) return nullptr;
     const bool mesh_next = !untried_.empty() && !next_way().scheme.on_points();
+    if (mesh_next && is_blind(levels_.back()) && !noisy()) return nullptr;
     return first.last_work <= (noisy()     ? budget_ / 4
                                : mesh_next ? cheap
                                            : affordable)
@@ -110,7 +111,10 @@ class Planner {
 
   /// A density that is thin in θ is so in ω too.
   const Case& next_way() const {
-    return points_left() && was_thin(1) ? untried_.back() : untried_.front();
+    // That is not so of a start, which the mirror map may squeeze into a few cells.
+    const bool set_off = std::ranges::any_of(
+        levels_, [](const Level& level) { return level.work > level.set_up_work; });
+    return points_left() && was_thin(1) && set_off ? untried_.back() : untried_.front();
   }
 
   NextLevel begin(const Case& way) const { return follow({first_level(way)}); }

@@ -111,6 +111,8 @@ std::string Refiner::doubt(const Method& method, const Diagnostics& found) const
   const bool sized = chooses_size(problem_);
   const bool free_box = !problem_.domain().box;
   if (next_.level.scheme.on_points()) {
+    if (std::ranges::count(found, Code::jump_on_points, &Diagnostic::code) > 0)
+      return std::string(Diagnostic{Code::jump}.name());
     // Points meet no walls, so they stand in for a mesh only while none would.
     const bool outside = method.measure().boundary_mass > tolerance_of(next_.level) / 100;
     return outside && !problem_.scheme.on_points()

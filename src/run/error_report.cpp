@@ -39,7 +39,7 @@ std::vector<std::string> error_lines(const Model& model, const Record& last,
   names.emplace_back("entropy");
   const Energy& energy = model.energy;
   if (energy.has_external() || energy.interaction || energy.temperature > 0)
-    names.emplace_back("energy");
+    names.emplace_back(std::isnan(last.energy) ? "potential_energy" : "energy");
   for (const auto& entry : model.observed) names.push_back(entry.first);
   if (model.data) names.insert(names.end(), {"test_risk", "risk"});
 

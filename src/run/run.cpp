@@ -211,8 +211,14 @@ Run::Ending Run::march(bool resumed) {
 /// else to do finishes it whatever its limit on time. Otherwise resubmitting might never end.
 bool Run::estimate_errors(bool took_steps) {
   const Stopwatch watch;
-  errors_ = method_->estimate_errors(
-      warnings_, [&] { return job_.ranks.any(took_steps ? job_.stop.due() : job_.stop.asked()); });
+  job_.console.start_progress();
+  errors_ = method_->estimate_errors(warnings_, [&] {
+    // It takes about as long as the run did. Beyond that there is no telling.
+    if (const double seconds = watch.seconds(); seconds > 2)
+      job_.console.progress(seconds / std::max(solve_seconds_, 1.25 * seconds),
+                            "estimating the errors");
+    return job_.ranks.any(took_steps ? job_.stop.due() : job_.stop.asked());
+  });
   error_seconds_ = watch.seconds();
   return errors_.has_value();
 }
