@@ -17,6 +17,16 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// A panel's sums fill half of 32 registers, or three quarters of 16.
 constexpr int panel_height = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 8 : 6;
 
+/// Divides some rows into panels of nearly equal heights, and calls visit(first row, height).
+template <class Visit>
+HWY_INLINE void for_panels(int rows, int most_height, const Visit& visit) {
+  for (int top = 0, left = (rows + most_height - 1) / most_height; left > 0; --left) {
+    const int height = (rows - top) / left;
+    visit(top, height);
+    top += height;
+  }
+}
+
 template <class Real>
 struct Loops {
   using Tag = hn::ScalableTag<Real>;
@@ -31,16 +41,21 @@ struct Loops {
   static HWY_INLINE Pack load(const Real* from) { return hn::LoadU(tag, from); }
   static HWY_INLINE void store(Pack x, Real* to) { hn::StoreU(x, tag, to); }
 
+  static void convert(std::size_t count, const double* HWY_RESTRICT from, Real* HWY_RESTRICT to) {
+    for (std::size_t k = 0; k < count; ++k) to[k] = static_cast<Real>(from[k]);
+  }
+
   template <int height>
-  static HWY_NOINLINE void multiply_panel(int k, const Real* a, const Real* b, Real* c,
-                                          Write write) {
+  static HWY_NOINLINE void multiply_panel(int k, const Strided<Real>& left_factor, const Real* b,
+                                          Real* c, Write write) {
     Pack sums[2 * height];
     HWY_UNROLL(16) for (int e = 0; e < 2 * height; ++e) sums[e] = hn::Zero(tag);
-    for (int p = 0; p < k; ++p, a += height, b += width) {
+    auto [a, down, across] = left_factor;
+    for (int p = 0; p < k; ++p, a += across, b += width) {
       const Pack left = load(b);
       const Pack right = load(b + pack);
       HWY_UNROLL(8) for (int r = 0; r < height; ++r) {
-        const Pack factor = hn::Set(tag, a[r]);
+        const Pack factor = hn::Set(tag, a[r * down]);
         sums[2 * r] = hn::MulAdd(factor, left, sums[2 * r]);
         sums[2 * r + 1] = hn::MulAdd(factor, right, sums[2 * r + 1]);
       }
@@ -51,12 +66,13 @@ struct Loops {
     HWY_UNROLL(16) for (int e = 0; e < 2 * height; ++e) store(sums[e], c + e * pack);
   }
 
-  static void multiply(int m, int k, const Real* a, const Real* b, Real* c, Write write) {
+  static void multiply(int m, int k, Strided<Real> a, const Real* b, Real* c, Write write) {
     static constexpr decltype(&multiply_panel<1>) by_height[]{
         multiply_panel<1>, multiply_panel<2>, multiply_panel<3>, multiply_panel<4>,
         multiply_panel<5>, multiply_panel<6>, multiply_panel<7>, multiply_panel<8>};
     for_panels(m, panel_height, [&](int top, int height) {
-      by_height[height - 1](k, a + top * k, b, c + top * width, write);
+      by_height[height - 1](k, {a.first + top * a.down, a.down, a.across}, b, c + top * width,
+                            write);
     });
   }
 
@@ -263,7 +279,7 @@ struct Loops {
   }
 
   static RidgeKernels<Real> kernels() {
-    return {width, panel_height, multiply, activate, predict, differentiate};
+    return {width, convert, multiply, activate, predict, differentiate};
   }
 };
 

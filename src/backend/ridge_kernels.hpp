@@ -16,16 +16,15 @@ constexpr int planes_of(Activation f) {
 }
 constexpr bool is_curved(Activation f) { return f != Activation::relu && f != Activation::linear; }
 
-/// A left factor is stored in panels of nearly equal heights, each one column after the other.
-/// Calls visit(first row, height) for each.
-template <class Visit>
-void for_panels(int rows, int most_height, const Visit& visit) {
-  for (int top = 0, left = (rows + most_height - 1) / most_height; left > 0; --left) {
-    const int height = (rows - top) / left;
-    visit(top, height);
-    top += height;
-  }
-}
+/// The left factor of a product.
+template <class Real>
+struct Strided {
+  const Real* first;
+  std::ptrdiff_t down;    ///< from one row to the next
+  std::ptrdiff_t across;  ///< from one column to the next
+
+  Strided transposed() const { return {first, across, down}; }
+};
 
 template <class Real>
 struct RidgeKernels {
@@ -51,11 +50,12 @@ struct RidgeKernels {
     Real* slopes;
   };
 
-  int width;   ///< of a tile
-  int height;  ///< the most rows of a panel
+  int width;  ///< of a tile
 
-  /// The tile C (m rows) = or += the panels A (m × k) times the tile B.
-  void (*multiply)(int m, int k, const Real* a, const Real* b, Real* c, Write write);
+  /// Rounds `count` numbers.
+  void (*convert)(std::size_t count, const double* from, Real* to);
+  /// The tile C (m rows) = or += A (m × k) times the tile B.
+  void (*multiply)(int m, int k, Strided<Real> a, const Real* b, Real* c, Write write);
   /// Turns the `count` numbers w·x + b of the first plane into the planes.
   void (*activate)(const UnitForm& form, int count, Real* planes, std::size_t plane);
   /// Adds Σ weight · f over the points of some tiles, for each row and output. The tiles of f are

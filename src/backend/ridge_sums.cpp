@@ -114,7 +114,9 @@ class RidgeSums final : public Backend {
     rows_ = static_cast<int>(block.size());
     constexpr int group = RidgeKernels<Real>::row_group;
     plane_ = static_cast<std::size_t>((rows_ + group - 1) / group * group) * width_;
-    pack(rows_, weights_, inputs_, [&](int row, int d) { return input(row, d); });
+    inputs_.resize(rows_ * stride_, 1);
+    for (int row = 0; row < rows_; ++row)
+      kernels_.convert(block.dimension, block[row].data(), &inputs_[row * stride_]);
     constexpr std::size_t together = 16;  // whose predictions are summed in registers
     table_.resize(keep ? tiles_ : std::min(tiles_, together), planes_ * plane_ / width_, width_);
     std::ranges::fill(sums, 0.0);
@@ -122,7 +124,7 @@ class RidgeSums final : public Backend {
       const std::size_t count = std::min(together, tiles_ - first);
       const std::size_t kept = keep ? first : 0;
       for (std::size_t t = 0; t < count; ++t) {
-        kernels_.multiply(rows_, weights_, inputs_.data(), thetas_[first + t], table_[kept + t],
+        kernels_.multiply(rows_, weights_, xs(), thetas_[first + t], table_[kept + t],
                           Write::replace);
         kernels_.activate(form_, rows_ * width_, table_[kept + t], plane_);
       }
@@ -134,13 +136,11 @@ class RidgeSums final : public Backend {
 
   void pull_back(std::span<const double> coefficients, Points& velocities) override {
     if (pulled_blocks_++ == 0) clear_sums();
-    const auto coefficient = [&](int row, int c) { return coefficients[row * outputs_ + c]; };
-    pack(rows_, outputs_, by_row_, coefficient);
-    pack(outputs_, rows_, by_output_, [&](int c, int row) { return coefficient(row, c); });
-    pack(weights_, rows_, transposed_, [&](int d, int row) { return input(row, d); });
-    if (has_diagonal())
-      pack(weights_, rows_, squares_,
-           [&](int d, int row) { return input(row, d) * input(row, d); });
+    coefficients_.assign(coefficients.begin(), coefficients.end());
+    if (has_diagonal()) {
+      squares_.resize(inputs_.size());
+      std::ranges::transform(inputs_, squares_.begin(), [](Real x) { return x * x; });
+    }
     if (curvature_ != nullptr) weigh_traces(coefficients);
     scratch_.resize(4, rows_, width_);
     for (std::size_t t = 0; t < tiles_; ++t) pull_back_tile(t);
@@ -158,23 +158,11 @@ class RidgeSums final : public Backend {
   }
 
  private:
-  double input(int row, int d) const {
-    return d < block_.dimension ? block_.coordinates[row * block_.dimension + d] : 1;
-  }
+  double input(int row, int d) const { return inputs_[row * stride_ + d]; }
+  Strided<Real> xs() const { return {inputs_.data(), stride_, 1}; }
+  Strided<Real> cs() const { return {coefficients_.data(), outputs_, 1}; }
   bool has_diagonal() const {
     return curvature_ != nullptr && curvature_->has_diagonal() && is_curved(form_.activation);
-  }
-
-  /// The m × k matrix with those entries, as a left factor.
-  template <class Entry>
-  void pack(int m, int k, std::vector<Real>& panels, const Entry& entry) const {
-    panels.resize(static_cast<std::size_t>(m) * k);
-    Real* next = panels.data();
-    for_panels(m, kernels_.height, [&](int top, int height) {
-      for (int p = 0; p < k; ++p) {
-        for (int r = top; r < top + height; ++r) *next++ = static_cast<Real>(entry(r, p));
-      }
-    });
   }
 
   void weigh_amplitudes(const Points& thetas, std::span<const double> masses) {
@@ -201,11 +189,10 @@ class RidgeSums final : public Backend {
     slope_weights_.assign(rows_, 0);
     if (!curvature_->constant) return;
     const InverseHessian& metric = curvature_->metric;
+    std::vector<double> scaled(block_.dimension);
     for (int row = 0; row < rows_; ++row) {
-      double of_bend = 0;
+      double of_bend = curvature_->has_diagonal() ? 0 : diagonal_form(block_[row], scaled);
       double of_slope = 0;
-      for (int d = 0; d < weights_ && !curvature_->has_diagonal(); ++d)
-        of_bend += metric.diagonal.coordinates[d] * input(row, d) * input(row, d);
       for (const Points& direction : metric.directions) {
         const std::vector<double>& u = direction.coordinates;
         double along = 0;
@@ -220,6 +207,14 @@ class RidgeSums final : public Backend {
     }
   }
 
+  /// Σ Mᵢᵢ xᵢ², with the bias.
+  double diagonal_form(Input x, std::vector<double>& scaled) const {
+    const double* entries = curvature_->metric.diagonal.coordinates.data();
+    for (std::size_t d = 0; d < x.size(); ++d) scaled[d] = entries[d] * x[d];
+    return sum_of_products(1, static_cast<int>(x.size()), {scaled.data(), 0}, {x.data(), 0}) +
+           (form_.bias ? entries[x.size()] : 0);
+  }
+
   void pull_back_tile(std::size_t t) {
     const bool one = outputs_ == 1;
     const bool curved = curvature_ != nullptr;
@@ -229,13 +224,13 @@ class RidgeSums final : public Backend {
     Real* pulls = scratch_[0];
     Real* bends = scratch_[1];
     if (!one) {
-      kernels_.multiply(rows_, outputs_, by_row_.data(), amplitudes, pulls, Write::replace);
-      kernels_.multiply(outputs_, rows_, by_output_.data(), table_[t], amplitude_sums, Write::add);
+      kernels_.multiply(rows_, outputs_, cs(), amplitudes, pulls, Write::replace);
+      kernels_.multiply(outputs_, rows_, cs().transposed(), table_[t], amplitude_sums, Write::add);
     }
     kernels_.differentiate(form_.activation, {.rows = rows_,
                                               .planes = table_[t],
                                               .plane = plane_,
-                                              .coefficients = one ? by_row_.data() : nullptr,
+                                              .coefficients = one ? coefficients_.data() : nullptr,
                                               .amplitudes = one ? amplitudes : nullptr,
                                               .pulls = pulls,
                                               .amplitude_sums = amplitude_sums,
@@ -244,9 +239,10 @@ class RidgeSums final : public Backend {
                                               .slope_weights = slope_weights_.data(),
                                               .bends = has_diagonal() || directed ? bends : nullptr,
                                               .slopes = directed ? scratch_[2] : nullptr});
-    kernels_.multiply(weights_, rows_, transposed_.data(), pulls, gradients_[t], Write::add);
+    kernels_.multiply(weights_, rows_, xs().transposed(), pulls, gradients_[t], Write::add);
     if (has_diagonal())
-      kernels_.multiply(weights_, rows_, squares_.data(), bends, diagonals_[t], Write::add);
+      kernels_.multiply(weights_, rows_, {squares_.data(), 1, stride_}, bends, diagonals_[t],
+                        Write::add);
     if (!directed) return;
     for (Tiles<Real>& direction : directions_)
       add_direction(direction[t], bends, scratch_[2], traces_[t]);
@@ -256,9 +252,9 @@ class RidgeSums final : public Backend {
   void add_direction(const Real* u, const Real* bends, const Real* slopes, Real* traces) {
     Real* along_w = scratch_[0];
     Real* along_a = scratch_[3];
-    kernels_.multiply(rows_, weights_, inputs_.data(), u, along_w, Write::replace);
-    kernels_.multiply(rows_, form_.amplitude ? outputs_ : 0, by_row_.data(), u + weights_ * width_,
-                      along_a, Write::replace);
+    kernels_.multiply(rows_, weights_, xs(), u, along_w, Write::replace);
+    kernels_.multiply(rows_, form_.amplitude ? outputs_ : 0, cs(), u + weights_ * width_, along_a,
+                      Write::replace);
     const auto factor = static_cast<Real>(curvature_->metric.factor);
     for (int first = 0; first < rows_ * width_; first += width_) {
       for (int i = 0, k = first; i < width_; ++i, ++k)
@@ -269,7 +265,8 @@ class RidgeSums final : public Backend {
   const RidgeKernels<Real> kernels_ = ridge_kernels<Real>();
   const int width_ = kernels_.width;
   const UnitForm form_;
-  const int weights_;  // the inputs and the bias
+  const int weights_;                           // the inputs and the bias
+  const std::ptrdiff_t stride_ = weights_ | 1;  // odd, so that rows do not share cache sets
   const int outputs_;
   const int planes_;
   const std::size_t usual_points_;
@@ -296,12 +293,10 @@ class RidgeSums final : public Backend {
   Tiles<Real> scratch_;
   std::vector<Real> bend_weights_;
   std::vector<Real> slope_weights_;
-  // Its left factors: x, xᵀ, the squares of xᵀ, c and cᵀ.
-  std::vector<Real> inputs_;
-  std::vector<Real> transposed_;
+  // Row by row.
+  std::vector<Real> inputs_;  // with a 1 for the bias
   std::vector<Real> squares_;
-  std::vector<Real> by_row_;
-  std::vector<Real> by_output_;
+  std::vector<Real> coefficients_;
 };
 
 }  // namespace
