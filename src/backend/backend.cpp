@@ -86,7 +86,12 @@ class SectorSums final : public Backend {
   }
 
   void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
-    sectors_.emplace(unit_, block.coordinates, *thetas_);
+    if (sectors_ && std::ranges::equal(block.coordinates, inputs_)) {
+      sectors_->place(*thetas_);
+    } else {
+      inputs_.assign(block.coordinates.begin(), block.coordinates.end());
+      sectors_.emplace(unit_, inputs_, *thetas_);
+    }
     std::ranges::fill(sums, 0.0);
     if (!masses_.empty()) sectors_->integrate(*thetas_, masses_.data(), sums.data());
   }
@@ -101,6 +106,7 @@ class SectorSums final : public Backend {
   const Unit& unit_;
   const Points* thetas_ = nullptr;
   std::span<const double> masses_;
+  std::vector<double> inputs_;
   std::optional<ReluSectors> sectors_;
 };
 

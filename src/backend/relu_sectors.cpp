@@ -29,6 +29,25 @@ std::vector<Pair> sums_beside(std::span<const Pair> terms, bool after) {
   return sums;
 }
 
+/// The place of a slope among sorted lines, which is odd on a line and even between two.
+class PlaceFinder {
+ public:
+  explicit PlaceFinder(const std::vector<double>& lines) : lines_(lines), line_(lines.begin()) {}
+
+  /// Neighbouring θ of a mesh mostly have the same place, which saves the search.
+  std::uint32_t operator()(double slope) {
+    if ((line_ != lines_.end() && *line_ < slope) ||
+        (line_ != lines_.begin() && line_[-1] >= slope))
+      line_ = std::ranges::lower_bound(lines_, slope);
+    const bool on_it = line_ != lines_.end() && *line_ == slope;
+    return static_cast<std::uint32_t>(2 * (line_ - lines_.begin()) + (on_it ? 1 : 0));
+  }
+
+ private:
+  const std::vector<double>& lines_;
+  std::vector<double>::const_iterator line_;
+};
+
 /// The two weights and the amplitude of each θ. A missing weight is 0, and a missing amplitude 1.
 class UnitParts {
  public:
@@ -56,33 +75,29 @@ bool ReluSectors::serve(const Unit& unit) {
          form->outputs == 1;
 }
 
-/// Sorting an input costs about 200 terms, and placing a θ about 60.
+/// Once the inputs are sorted, each costs about 40 terms, and placing a θ about 60.
 bool ReluSectors::pay(const Unit& unit, std::size_t inputs, std::size_t thetas) {
-  return inputs * thetas > 200 * inputs + 60 * thetas && serve(unit);
+  return inputs * thetas > 40 * inputs + 60 * thetas && serve(unit);
 }
 
 ReluSectors::ReluSectors(const Unit& unit, std::span<const double> inputs, const Points& thetas)
     : form_(form_of(unit).value()),
       weights_(static_cast<int>(form_.inputs) + (form_.bias ? 1 : 0)) {
-  std::vector<double> lines;
   for (std::size_t first = 0; first < inputs.size(); first += form_.inputs) {
     const Pair x{inputs[first], form_.inputs > 1 ? inputs[first + 1] : form_.bias ? 1 : 0};
     kinks_.push_back({x, 0, x[1] != 0 ? x[1] > 0 : x[0] > 0});
-    lines.push_back(slope_of(x[1], -x[0]));
+    lines_.push_back(slope_of(x[1], -x[0]));
   }
-  std::ranges::sort(lines);
-  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
-  places_ = 2 * lines.size() + 1;
-  // Neighbouring θ of a mesh mostly have the same place, which saves the search.
-  auto line = lines.begin();
-  const auto place_of = [&](double slope) {
-    if ((line != lines.end() && *line < slope) || (line != lines.begin() && line[-1] >= slope))
-      line = std::ranges::lower_bound(lines, slope);
-    const bool on_it = line != lines.end() && *line == slope;
-    return static_cast<std::uint32_t>(2 * (line - lines.begin()) + (on_it ? 1 : 0));
-  };
+  std::ranges::sort(lines_);
+  lines_.erase(std::unique(lines_.begin(), lines_.end()), lines_.end());
+  places_ = 2 * lines_.size() + 1;
+  PlaceFinder place_of(lines_);
   for (Kink& kink : kinks_) kink.place = place_of(slope_of(kink.x[1], -kink.x[0]));
+  place(thetas);
+}
 
+void ReluSectors::place(const Points& thetas) {
+  PlaceFinder place_of(lines_);
   const UnitParts at(thetas, weights_);
   sectors_.resize(thetas.size());
   for (std::size_t k = 0; k < sectors_.size(); ++k) {

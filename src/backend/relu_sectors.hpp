@@ -19,11 +19,13 @@ class ReluSectors {
  public:
   /// Whether the unit is of that kind.
   static bool serve(const Unit& unit);
-  /// Whether making them for a single use is quicker than the sum term by term.
+  /// Whether they are quicker than the sum term by term, if they serve several sets of θ.
   static bool pay(const Unit& unit, std::size_t inputs, std::size_t thetas);
 
   /// For a unit that they `serve`. The inputs follow each other.
   ReluSectors(const Unit& unit, std::span<const double> inputs, const Points& thetas);
+  /// Goes on with other θ, which is far quicker than sorting the inputs again.
+  void place(const Points& thetas);
 
   // These take the same θ again.
 
@@ -51,6 +53,7 @@ class ReluSectors {
   /// Each half of the plane has so many places, in the order of w₂/w₁: the odd ones are the lines,
   /// and the even ones lie between them.
   std::uint32_t places_ = 0;
+  std::vector<double> lines_;  // the slopes of the different kinks, sorted
   std::vector<Kink> kinks_;
   /// Of each θ: its place, plus `places_` in the left half. The origin comes after both halves.
   std::vector<std::uint32_t> sectors_;

@@ -163,16 +163,19 @@ FormulaActivation formula_activation(const Section& section) {
   const Formula formula = formula_in(section, {"z"});
   const FormulaJet function(formula);
   double size = 0;
+  bool straight = true;  // between its kinks
   for (int k = 0; k <= 256; ++k) {
     for (const double z : {k / 16.0, -k / 16.0}) {
       const Jet<long double> jet = function.precisely(z);
       if (!jet.finite())
         section.fail("formula", fmt::format("or its slope is not finite at z = {}", z));
+      straight = straight && jet.curvature == 0 && function.precisely(z * 64).curvature == 0;
       if (k <= 32) size = std::max(size, std::abs(static_cast<double>(jet.value)));
     }
   }
   const auto exact = [function](long double z) { return function.precisely(z); };
-  return {std::make_shared<Piecewise>(exact, activation_degree, 1e-13 * size), formula.smooth()};
+  return {std::make_shared<Piecewise>(exact, straight ? 1 : activation_degree, 1e-13 * size),
+          formula.smooth()};
 }
 
 }  // namespace mirrorflow

@@ -35,6 +35,7 @@ Jet<double> horner(std::span<const double> coefficients, double u) {
 
 /// The coefficients of the interpolating polynomial (Golub and Van Loan 2013, algorithm 4.6.1).
 std::vector<Real> interpolate(const std::vector<Real>& nodes, std::vector<Real> values) {
+  if (values.empty()) return values;
   const std::size_t last = values.size() - 1;
   for (std::size_t k = 0; k < last; ++k) {
     for (std::size_t i = last; i > k; --i)
