@@ -42,6 +42,7 @@ class _Network(BaseEstimator):
     The fitted estimator holds the weighted points θ, so it needs no folder and no solver.
     """
 
+    tolerance = 0.02  # of an estimator that was pickled without one
     _least_scale = 1.0
     _names: list[str] | None = None
 
