@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
@@ -158,6 +159,19 @@ double mass_outside(const Model& model) {
   return static_cast<double>(outside) / draws;
 }
 
+/// A manufactured solution is also the start, unless the case has one.
+void read_exact(const Section& document, Model& model) {
+  const Section exact = document.section("exact");
+  exact.allow({"density", "manufactured"});
+  model.exact = read_formula(exact, "density", theta_variables(model.parameters, {"t"}));
+  model.manufactured = exact.has("manufactured") && exact.flag("manufactured", false);
+  if (!model.manufactured || document.has("initial")) return;
+  const std::string start = std::regex_replace(model.exact->text(), std::regex("\\bt\\b"), "(0)");
+  Value& initial = document.section("initial").table();
+  initial.set("type", Value::of(std::string("formula")));
+  initial.set("density", Value::of(start)).origin = exact.at("density").origin;
+}
+
 void read_start(const Section& document, const CaseReaders& readers, CaseDraft& problem) {
   Model& model = problem.model();
   if (!document.has("initial")) {
@@ -185,13 +199,8 @@ void read_model(const Section& document, const CustomParts& parts, const CaseRea
   read_dynamics(document, parts, readers, problem);
   problem.model().potential = read_potential(document, parts, problem.model());
   problem.model_settings["potential.type"] = document.section("potential").at("type").toml();
+  if (document.has("exact")) read_exact(document, problem.model());
   read_start(document, readers, problem);
-  if (document.has("exact")) {
-    const Section exact = document.section("exact");
-    exact.allow({"density"});
-    problem.model().exact =
-        read_formula(exact, "density", theta_variables(problem.model().parameters, {"t"}));
-  }
   for (const std::string_view table : model_tables) {
     if (!document.has(table)) continue;
     for (const Value& item : document.at(table).items) {

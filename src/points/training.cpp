@@ -81,6 +81,8 @@ void require_trainable(const Case& problem, const Training& training) {
   if (problem.model().flow) {
     throw InputError("a case with a prescribed [velocity] has nothing to train");
   }
+  if (problem.model().manufactured)
+    throw InputError("a training cannot follow the source that exact.manufactured adds. Remove it");
   if (problem.domain().any_periodic() && !problem.mesh.box) {
     throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
   }
