@@ -17,10 +17,11 @@ namespace mirrorflow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(IntegratorState, time, step, step_size,
                                                 linear_iterations, was_implicit, proposed_step,
-                                                previous_error, peaks, implicit, other_step,
-                                                explicit_pace, credit, patience, until_switch,
-                                                span_start, span_end, level, pieces_done,
-                                                evaluations, retaken, implicit_steps)
+                                                first_step, previous_error, peaks, implicit,
+                                                other_step, explicit_pace, credit, patience,
+                                                until_switch, span_start, span_end, level,
+                                                pieces_done, evaluations, retaken, implicit_steps,
+                                                exact_evaluations)
 
 namespace {
 
@@ -144,9 +145,11 @@ void Characteristics::monitor(Warnings& warnings) {
 
 std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
                                                             const std::function<bool()>& stop) {
-  return estimate_point_errors(*dynamics_, start_,
-                               log_.ending_with(integrator_->state(), measure()), measure(), sets(),
-                               warnings, stop);
+  std::optional<ErrorBounds> bounds =
+      estimate_point_errors(*dynamics_, start_, log_.ending_with(integrator_->state(), measure()),
+                            measure(), sets(), warnings, stop);
+  if (warnings.given(Code::entropy_unresolved)) measurement_.pooled.entropy = NAN;
+  return bounds;
 }
 
 Json Characteristics::save(const std::filesystem::path& file) const {
@@ -261,8 +264,10 @@ double Characteristics::work() const {
   const PointResolution& resolution = dynamics_->resolution();
   // Drawing the start and measuring each step cost about one more evaluation each.
   const IntegratorState& state = integrator_->state();
-  return static_cast<double>((2 + state.evaluations + state.step / 2) * resolution.sets) *
-         seconds_an_evaluation(*dynamics_);
+  const long usual = 2 + state.evaluations - state.exact_evaluations + state.step / 2;
+  return resolution.sets *
+         (static_cast<double>(usual) * seconds_an_evaluation(*dynamics_, false) +
+          static_cast<double>(state.exact_evaluations) * seconds_an_evaluation(*dynamics_, true));
 }
 
 Json Characteristics::details() {

@@ -46,8 +46,14 @@ void Compression::finish(const PointSets& from, double step, PointSets& to) cons
       const double rise = to[r].thetas.coordinates[e] - from[r].thetas.coordinates[e];
       const bool near =
           std::abs(after - before) > 0.5 * std::max(std::abs(before), std::abs(after));
+      // Where the speed changes little, it is nearly linear in θ, though not in the time.
+      const double first = from[r].velocities.coordinates[e];
+      const double ratio = to[r].velocities.coordinates[e] / first;
+      const bool steady = near && ratio > 0.5 && ratio < 2 && rise * first > 0;
+      const double per_rise =
+          steady ? (1 + 8 / (1 + ratio) + 1 / ratio) / (6 * first) : step / (after - before);
       logarithms[e % count] +=
-          step * (near ? means.curvatures[e] * rise / (after - before) : means.products[e]);
+          near ? means.curvatures[e] * rise * per_rise : step * means.products[e];
     }
   }
 }

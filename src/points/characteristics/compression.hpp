@@ -7,7 +7,7 @@ namespace mirrorflow {
 /// The change of each point's log π in one step: a quadrature of −div v over the step's stages.
 ///
 /// At a cusp the metric's diagonal ∂θᵢ/∂ωᵢ is infinite, and stages would miss most of its integral.
-/// For a coordinate that comes near zero, the slope of the secant through the step stands in.
+/// For a coordinate that comes near zero, the integral is taken over θ instead, as ∫ dθᵢ / vᵢ.
 class Compression {
  public:
   explicit Compression(const Dynamics& dynamics) : dynamics_(dynamics) {}

@@ -199,11 +199,10 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
                              std::vector<double>(count)});
   }
   const std::vector<double> past = path_ != nullptr ? path_->at(time) : std::vector<double>();
-  // Newton's method takes differences of the velocity, so it gets the direct sum every time.
   velocity_.evaluate(time, set,
                      {.set = index,
                       .curvature = wanted ? &*wanted : nullptr,
-                      .direct = detail == Detail::jacobian,
+                      .direct = detail == Detail::jacobian && exact_jacobian_,
                       .predictions = past});
   if (holds_on_kinks_) hold_on_kinks(*this, time, set);
   interpolated_ = interpolated_ || set.interpolated;
@@ -221,7 +220,8 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
 Points Dynamics::nearby_velocity(double time, int index, const PointSet& set, Points thetas) {
   const FlushSubnormals flush;
   PointSet moved{.masses = set.masses, .thetas = std::move(thetas)};
-  velocity_.evaluate(time, moved, {.set = index, .direct = true, .kinks_at = &set.thetas});
+  velocity_.evaluate(time, moved,
+                     {.set = index, .direct = !set.interpolated, .kinks_at = &set.thetas});
   for (std::size_t e = 0; e < moved.velocities.coordinates.size() && holds_on_kinks_; ++e) {
     if (set.velocities.coordinates[e] == 0) moved.velocities.coordinates[e] = 0;
   }

@@ -52,6 +52,9 @@ class Dynamics {
   /// From now on the velocity is that of a stored path, and time runs backward from `from`.
   void retrace(const PredictionHistory& path, double from);
 
+  /// Whether `Detail::jacobian` forbids the lattice, whose rounding a long implicit step magnifies.
+  void set_exact_jacobian(bool exact) { exact_jacobian_ = exact; }
+
   /// A sample of the start as a set. It is not yet evaluated.
   PointSet place(Sampler::Sample sample) const;
   /// NaN for a point outside the mirror domain.
@@ -114,6 +117,7 @@ class Dynamics {
   Phases& phases_;
   Velocity velocity_;
   bool interpolated_ = false;
+  bool exact_jacobian_ = true;
   std::optional<InverseHessian> constant_metric_;
   bool any_omega_;
   std::optional<Region> period_;  // in θ if `period_in_theta_`, and otherwise in ω

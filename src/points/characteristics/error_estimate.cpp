@@ -235,7 +235,7 @@ bool Estimate::run() {
   // With noise, kinks or cusps a step's error differs from point to point, so more measure it.
   if (!noisy) probe.sets = std::min(probe.sets, dynamics_.smooth() ? 1 : 2);
   probe.interpolation /= 30;
-  other_steps_ = repeat(probe, noisy ? 16 * lenient : tolerance_ / (dynamics_.smooth() ? 16 : 3),
+  other_steps_ = repeat(probe, noisy ? 16 * lenient : tolerance_ / (dynamics_.smooth() ? 16 : 1),
                         Purpose::steps);
   return !stopped_;
 }
@@ -268,12 +268,17 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
     least += 1e-7 * progress;
     if (!(factor * change.root_mean_square < 1 + 0.01 * std::abs(value))) return {};
   }
-  // The part of the change that differs between the sets falls with more points.
-  const double random = factor * std::min(std::abs(change.mean), change.standard_error());
-  const double of_steps = factor * std::abs(change.mean) - random + least;
-
   const Deviations small = small_.about(centre, k, c);
-  const double of_points = std::hypot(small.interval() * std::pow(small_.ratio, -order), random);
+  const double scatter = small.interval() * std::pow(small_.ratio, -order);
+  // Unless the flow is smooth, a part of the change differs between the sets, and falls with more
+  // points. Two sets show that only roughly, so a change that is slight beside the scatter counts
+  // as it.
+  const double random = change.count < 2
+                            ? 0
+                            : std::min(factor * std::abs(change.mean),
+                                       std::max(factor * change.standard_error(), scatter / 30));
+  const double of_steps = factor * std::abs(change.mean) - random + least;
+  const double of_points = std::hypot(scatter, random);
   const double unseen = std::abs(value - centre) + beyond;
   // The difference of two samples of the data has twice the variance of one.
   const double of_examples = other_examples_.about_first(k, c).interval() / std::numbers::sqrt2;

@@ -167,7 +167,9 @@ class ImplicitStep final : public PetscStep {
         largest[1] = std::max(largest[1], std::abs(entry));
     }
     dynamics_.ranks().max(largest);
-    const double by = largest[0] > 0 ? 1e-7 * (largest[1] > 0 ? largest[1] : 1) / largest[0] : 1;
+    // A velocity through a lattice has about seven digits.
+    const double share = std::ranges::any_of(*to_, &PointSet::interpolated) ? 1e-3 : 1e-7;
+    const double by = largest[0] > 0 ? share * (largest[1] > 0 ? largest[1] : 1) / largest[0] : 1;
     const Entries<double> products(out);
     for (std::size_t r = 0; r < to_->size(); ++r) {
       const PointSet& set = (*to_)[r];

@@ -5,6 +5,7 @@
 
 #include "core/failure.hpp"
 #include "points/characteristics/resting_kinks.hpp"
+#include "points/characteristics/set_up.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -33,7 +34,11 @@ void switch_kind(IntegratorState& state, double until_switch) {
 }  // namespace
 
 PointIntegrator::PointIntegrator(Dynamics& dynamics, double tolerance)
-    : dynamics_(dynamics), norm_(dynamics, tolerance) {
+    : dynamics_(dynamics),
+      norm_(dynamics, tolerance),
+      // A trial of implicit steps must be able to afford a few.
+      direct_cost_(std::min(
+          seconds_an_evaluation(dynamics, true) / seconds_an_evaluation(dynamics, false), 10.0)) {
   if (dynamics.noisy()) langevin_.emplace(dynamics);
 }
 
@@ -45,6 +50,7 @@ TimeStep& PointIntegrator::stepper(bool implicit) {
 
 bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
   state_ = state;
+  dynamics_.set_exact_jacobian(needs_exact_jacobian(state.step_size, state));
   now_ = std::move(sets);
   trial_.clear();
   for (const PointSet& set : now_)
@@ -70,6 +76,12 @@ double PointIntegrator::first_step(double span) {
   dynamics_.ranks().sum(squares);
   const double step = 0.1 * std::sqrt(squares[0] / squares[1]);
   return rounded_step(std::isnormal(step) ? step : 1e-3 * span);
+}
+
+/// A lattice's rounding, about 1e-7 of the first velocities, must move the points far less than the
+/// tolerance allows.
+bool PointIntegrator::needs_exact_jacobian(double step, const IntegratorState& state) const {
+  return 1e-7 * step >= 0.1 * norm_.tolerance() * state.first_step;
 }
 
 /// A feature that moves in θ reaches each point at its own time, and all the stages may miss it. So
@@ -104,8 +116,9 @@ double PointIntegrator::error_between_stages(const TimeStep& method, double end)
 
 /// Explicit steps get a trial of implicit ones now and then, if much of the run is left. Those go
 /// on while they gain more time for their work, and now and then let the explicit ones try again.
-void PointIntegrator::compete(const Attempt& attempt, double gain, IntegratorState& state) const {
-  const auto work = static_cast<double>(attempt.evaluations);
+void PointIntegrator::compete(const Attempt& attempt, double gain, bool exact,
+                              IntegratorState& state) const {
+  const double work = static_cast<double>(attempt.evaluations) * (exact ? direct_cost_ : 1);
   state.until_switch -= work;
   if (state.implicit) {
     state.credit = std::min(state.credit + gain / state.explicit_pace - work, 2 * allowance);
@@ -115,11 +128,18 @@ void PointIntegrator::compete(const Attempt& attempt, double gain, IntegratorSta
     } else if (state.until_switch < 0) {
       switch_kind(state, 200);
     }
-  } else if (may_switch_ && state.until_switch < 0 && gain > 0) {
-    state.explicit_pace = 0.9 * state.proposed_step / work;
-    const double left = (dynamics_.problem().times().end - state.time) / state.explicit_pace;
-    if (left > 2 * allowance) switch_kind(state, 10 * allowance);
+    return;
   }
+  if (!may_switch_ || gain == 0) return;
+  const double pace = 0.9 * state.proposed_step / work;
+  const double left = (dynamics_.problem().times().end - state.time) / pace;
+  // Points come to rest on a cusp in a finite time, and then hold up explicit steps for good. So
+  // the first trial comes sooner.
+  if (dynamics_.cusped() && state.implicit_steps == 0 && left > 10 * allowance)
+    state.until_switch -= 9 * work;
+  if (state.until_switch >= 0) return;
+  state.explicit_pace = pace;
+  if (left > 2 * allowance) switch_kind(state, 10 * allowance);
 }
 
 void PointIntegrator::accept(double end, const Attempt& attempt, bool implicit) {
@@ -189,7 +209,8 @@ void PointIntegrator::advance_with_noise(double stop, double longest) {
 void PointIntegrator::advance(double stop, double longest) {
   if (langevin_) return advance_with_noise(stop, longest);
   IntegratorState next = state_;
-  if (next.proposed_step == 0) next.proposed_step = first_step(stop - next.time);
+  if (next.step == 0) next.first_step = first_step(stop - next.time);
+  if (next.proposed_step == 0) next.proposed_step = next.first_step;
   norm_.set_peaks(next.peaks);
   bool switched = !may_switch_;
   for (int retaken = 0;; ++retaken) {
@@ -210,6 +231,8 @@ void PointIntegrator::advance(double stop, double longest) {
         dynamics_.step_end(next.time, steps <= 1 ? stop : next.time + (stop - next.time) / steps);
     const double step = end - next.time;
     const bool implicit = next.implicit;
+    const bool exact = implicit && needs_exact_jacobian(step, next);
+    dynamics_.set_exact_jacobian(exact);
     TimeStep& method = stepper(implicit);
     Attempt attempt = method.take(now_, next.time, end, trial_);
     // At the origin an error can be measured only against the step's own change. If a kink lies
@@ -220,6 +243,7 @@ void PointIntegrator::advance(double stop, double longest) {
     if (attempt.error <= 1)
       attempt.error = std::max(attempt.error, error_between_stages(method, end));
     next.evaluations += attempt.evaluations;
+    if (exact) next.exact_evaluations += attempt.evaluations;
 
     // The PI controller of Hairer and Wanner (1996), IV.2, which keeps the step steady where
     // stability bounds it.
@@ -228,7 +252,7 @@ void PointIntegrator::advance(double stop, double longest) {
     if (!(attempt.error <= 1)) {
       next.proposed_step = rounded_step(step * std::max(0.9 * std::pow(error, -1 / order), 0.2));
       ++next.retaken;
-      compete(attempt, 0, next);
+      compete(attempt, 0, exact, next);
       continue;
     }
     const double factor =
@@ -242,7 +266,7 @@ void PointIntegrator::advance(double stop, double longest) {
     ++next.step;
     next.implicit_steps += implicit ? 1 : 0;
     // Where output times or time.max_step set the step, an implicit one would gain nothing.
-    if (implicit || (steps > 8 && proposed < longest)) compete(attempt, step, next);
+    if (implicit || (steps > 8 && proposed < longest)) compete(attempt, step, exact, next);
     state_ = next;
     return accept(end, attempt, implicit);
   }
@@ -250,6 +274,7 @@ void PointIntegrator::advance(double stop, double longest) {
 
 void PointIntegrator::shorten_step(double time) {
   const bool implicit = state_.was_implicit;
+  dynamics_.set_exact_jacobian(needs_exact_jacobian(time - previous_time_, state_));
   // The same normal numbers serve a shorter noisy step, which then ends its span.
   const Attempt attempt =
       langevin_ ? langevin_->take(previous_, previous_time_, time,

@@ -16,6 +16,7 @@ struct IntegratorState {
   long linear_iterations = 0;  ///< likewise
   bool was_implicit = false;   ///< likewise
   double proposed_step = 0;
+  double first_step = 0;  ///< that was tried, which is about a tenth of the flow's time
   double previous_error = 1;
   ErrorNorm::Sizes peaks{};
 
@@ -37,6 +38,7 @@ struct IntegratorState {
   long evaluations = 0;
   long retaken = 0;
   long implicit_steps = 0;
+  long exact_evaluations = 0;  ///< in implicit steps that may not use a lattice
 };
 
 /// All ranks call every function but the accessors.
@@ -69,9 +71,10 @@ class PointIntegrator {
   TimeStep& stepper(bool implicit);
   void advance_with_noise(double stop, double longest);
   double first_step(double span);
+  bool needs_exact_jacobian(double step, const IntegratorState& state) const;
   double error_between_stages(const TimeStep& method, double end) const;
   void accept(double end, const Attempt& attempt, bool implicit);
-  void compete(const Attempt& attempt, double gain, IntegratorState& state) const;
+  void compete(const Attempt& attempt, double gain, bool exact, IntegratorState& state) const;
 
   Dynamics& dynamics_;
   ErrorNorm norm_;
@@ -80,6 +83,7 @@ class PointIntegrator {
   std::unique_ptr<TimeStep> implicit_;
   std::optional<LangevinStep> langevin_;
   bool may_switch_ = true;
+  double direct_cost_;  // of an evaluation, over that of one that may use a lattice
   PointSets now_;
   PointSets trial_;
   PointSets previous_;

@@ -31,10 +31,10 @@ double observed_order(const Deviations& small, const Deviations& smaller, double
   return std::log(smaller.root_mean_square / small.root_mean_square) / std::log(ratio);
 }
 
-/// Scrambled Sobol points are never much worse than random ones (Owen, 1997), and a start's tails
-/// keep their order from staying above 1. A column whose deviations are small by chance also shows
-/// too high an order, so the columns' mean bounds it. The order tends to fall with more points, as
-/// the smoothest part of the error dies out, which the margin allows for.
+/// Scrambled Sobol points are never much worse than random ones (Owen, 1997), and only the
+/// smoothest cases keep an order near its limit of 3/2. A column whose deviations are small by
+/// chance also shows too high an order, so the columns' mean bounds it. The order tends to fall
+/// with more points, as the smoothest part of the error dies out, which the margin allows for.
 double cautious_order(double own, std::span<const double> all) {
   constexpr double margin = 0.1;
   if (!std::isfinite(own)) return 0.5;
@@ -45,7 +45,7 @@ double cautious_order(double own, std::span<const double> all) {
     sum += std::clamp(order, 0.0, 1.5);
     ++count;
   }
-  return std::clamp(std::min(own, sum / count - margin), 0.5, 1.0);
+  return std::clamp(std::min(own, sum / count - margin), 0.5, 1.25);
 }
 
 }  // namespace mirrorflow

@@ -123,7 +123,7 @@ double point_bytes_needed(const Case& problem, int ranks) {
          bytes_beside_points(problem, (sampled ? sets + 3 : 4) * examples);
 }
 
-double seconds_an_evaluation(const Dynamics& dynamics) {
+double seconds_an_evaluation(const Dynamics& dynamics, bool direct) {
   const Model& model = dynamics.problem().model();
   const auto points = static_cast<double>(dynamics.resolution().set_size);
   const double size = model.parameters;
@@ -142,7 +142,7 @@ double seconds_an_evaluation(const Dynamics& dynamics) {
     const std::optional<UnitForm> form = form_of(*model.unit);
     double sums = rows * (form ? 1.5 + 0.05 * size : 10 * size);
     const std::size_t weights = form ? form->inputs + (form->bias ? 1 : 0) : 0;
-    if (form && form->smooth && !form->width && weights <= Lattice::most_dimensions &&
+    if (!direct && form && form->smooth && !form->width && weights <= Lattice::most_dimensions &&
         dynamics.resolution().interpolation > 0)
       sums = std::min(sums, 2 * std::pow(8, weights) + 0.3 * rows * std::pow(40, weights) / points);
     each += sums;

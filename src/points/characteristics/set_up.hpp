@@ -14,7 +14,8 @@ double point_bytes_needed(const Case& problem, int ranks);
 double point_bytes_of_caches(const Case& problem);
 
 /// What one evaluation of a set's velocity, with its share of a step, costs a nominal core.
-double seconds_an_evaluation(const Dynamics& dynamics);
+/// `direct` forbids a lattice.
+double seconds_an_evaluation(const Dynamics& dynamics, bool direct);
 
 /// The set that the case asks for. The quadrature is the lowest whose velocity is within
 /// field.tolerance of the next one's, unless the choices have one. Both are written into them.
