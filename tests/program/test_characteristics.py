@@ -6,7 +6,7 @@ from scipy.linalg import null_space
 from scipy.optimize import minimize
 
 from particles import first_variation_slopes, integrate, read_points, unit_values, write_case
-from program import ROOT, config, mirrorflow, solve, summary
+from program import ROOT, config, history, mirrorflow, solve, summary
 from reference_cases import assert_holds, cases_in
 from run_folder import cell_values, listed, only_error, read_grid
 
@@ -397,3 +397,75 @@ def test_refusals_name_the_way_out(settings, words, tmp_path):
 def test_a_mesh_that_loses_the_density_points_here(tmp_path):
     solve(config("triangles-p2"), tmp_path, {"mesh.cells": 48, "time.end": 40})
     assert any('"characteristics"' in warning for warning in summary(tmp_path)["warnings"])
+
+
+def test_the_points_are_one_network(tmp_path):
+    """Eight sets that did not feel each other would each predict with a quarter of the width."""
+    rng = np.random.default_rng(6)
+    x, y = rng.normal(size=(9, 4)), rng.normal(size=9)
+    unit = {"type": "two-layer", "activation": "tanh"}
+    case = {
+        "unit": unit,
+        "loss": {"type": "squared"},
+        "initial": {"type": "gaussian"},
+        "scheme": {"points": 64},
+        "time": {"end": 3},
+    }
+    out = tmp_path / "out"
+    solve(write_case(tmp_path, case, np.c_[x, y]), out, {"output.frames": True})
+
+    def slope(_, theta):
+        misses = unit_values(unit, theta, x).real.mean(0) - y
+        return -first_variation_slopes(unit, theta, x, misses / 9)
+
+    end = integrate(slope, read_points(out, 0)["theta"], 3)
+    assert np.abs(read_points(out)["theta"] - end).max() < 1e-4
+
+
+@pytest.mark.parametrize("size", [1, 2, 7])
+def test_a_mixtures_points_have_its_moments(size, tmp_path):
+    parts = [(0.7, -1, 0.5), (0.299, 2, 1.5), (0.001, 30, 2)]
+    components = ", ".join(f"{{weight = {w}, mean = {m}, std = {s}}}" for w, m, s in parts)
+    case = write_case(tmp_path, {"model": {"parameters": size}, "energy": {"weight_decay": 1}})
+    start = f'initial={{type = "gaussian-mixture", components = [{components}]}}'
+    settings = {**POINTS, "scheme.points": 300, "time.end": 0.1}
+    mirrorflow("run", case, "-o", tmp_path / "out", "--set", start, settings=settings, ranks=2)
+    first = history(tmp_path / "out")[0]
+    mean = sum(w * m for w, m, _ in parts)
+    variance = sum(w * ((m - mean) ** 2 + s**2) for w, m, s in parts)
+    assert [first["mean_1"], first[f"var_{size}"]] == pytest.approx([mean, variance], rel=1e-12)
+
+
+@pytest.mark.parametrize("potential", [{"type": "euclidean"}, {"type": "power", "p": 1.5}])
+def test_an_l1_penalty_ends_at_the_lasso(potential, tmp_path):
+    """Some weights pass through zero, some rest there, and one is pulled off again."""
+    rng = np.random.default_rng(7)
+    x = rng.normal(size=(20, 6))
+    y = x @ [1, -0.5, 0, 0, 0.05, 0.3] + 0.1 * rng.normal(size=20)
+    case = {
+        "potential": potential,
+        "unit": {"type": "ridge", "activation": "linear"},
+        "loss": {"type": "squared"},
+        "energy": {"confinement": " + ".join(f"0.1 * abs(theta{d + 1})" for d in range(6))},
+        "initial": {"type": "point", "at": [-1, 1, 0.5, -0.5, 1, 0]},
+        "time": {"end": 200},
+    }
+    rows = solve(write_case(tmp_path, case, np.c_[x, y]), tmp_path / "out")
+    lasso = np.zeros(6)
+    for _ in range(2000):
+        lasso -= 0.3 * x.T @ (x @ lasso - y) / 20
+        lasso = np.sign(lasso) * np.maximum(np.abs(lasso) - 0.03, 0)
+    assert 0 < np.count_nonzero(lasso) < 6
+    assert np.abs(moments(rows[-1], "mean", 6) - lasso).max() < 1e-3
+    assert len(rows) < 1000
+
+
+def test_points_slide_along_a_slanted_kink(tmp_path):
+    case = {
+        "energy": {"confinement": "abs(theta1 - theta2) - 0.2 * theta1"},
+        "initial": {"type": "point", "at": [0.1, 0]},
+        "scheme": {"method": "characteristics"},
+        "time": {"end": 1},
+    }
+    rows = solve(write_case(tmp_path, case), tmp_path / "out")
+    assert moments(rows[-1], "mean", 2) == pytest.approx([0.15, 0.15], abs=1e-3)

@@ -7,6 +7,7 @@
 #include "mirrorflow/error.hpp"
 #include "output/state.hpp"
 #include "points/characteristics/error_estimate.hpp"
+#include "points/characteristics/jumps.hpp"
 #include "points/characteristics/mesh_frame.hpp"
 #include "points/characteristics/set_up.hpp"
 #include "points/particle_frames.hpp"
@@ -138,6 +139,10 @@ bool Characteristics::steady() const {
 }
 
 void Characteristics::monitor(Warnings& warnings) {
+  if (!met_jump_ && crossed_jump(*dynamics_, *integrator_)) {
+    met_jump_ = true;
+    warnings.add({Code::jump_on_points, {{"time", measure().time}}});
+  }
   if (!(measure().boundary_mass > 0.01)) return;
   warnings.add({Code::outside_the_box,
                 {{"time", measure().time}, {"percent", 100 * measure().boundary_mass}}});
@@ -145,6 +150,11 @@ void Characteristics::monitor(Warnings& warnings) {
 
 std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
                                                             const std::function<bool()>& stop) {
+  if (met_jump_) {
+    Columns unknown{{"time", measure().time}};
+    for (const auto& column : bounded_columns(measure())) unknown.emplace_back(column.first, NAN);
+    return ErrorBounds{{unknown}};
+  }
   std::optional<ErrorBounds> bounds =
       estimate_point_errors(*dynamics_, start_, log_.ending_with(integrator_->state(), measure()),
                             measure(), sets(), warnings, stop);
@@ -162,6 +172,7 @@ Json Characteristics::save(const std::filesystem::path& file) const {
                    {"matched_moments", start_.matches_moments()},
                    {"speed", speed_},
                    {"slowing", slowing_},
+                   {"met_jump", met_jump_},
                    {"entropy_lost", std::isnan(measure().entropy)},
                    {"rare_parts", start_.rare_parts() == RareParts::sought}};
   if (traced_until_) description["traced_until"] = *traced_until_;
@@ -199,6 +210,7 @@ bool Characteristics::restore(const std::filesystem::path& file, const Json& des
   log_ = StepLog(description.at("error_samples"));
   speed_ = description.at("speed");
   slowing_ = description.at("slowing");
+  met_jump_ = description.value("met_jump", false);
   if (description.contains("traced_until"))
     traced_until_ = description.at("traced_until").get<double>();
   return true;

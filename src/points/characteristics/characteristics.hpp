@@ -53,6 +53,7 @@ class Characteristics final : public Method {
   std::optional<double> traced_until_;
   double speed_ = -1;  // in θ, if time.steady_tolerance asks for it
   bool slowing_ = false;
+  bool met_jump_ = false;
 };
 
 }  // namespace mirrorflow
