@@ -13,12 +13,16 @@ ExponentialStep::ExponentialStep(FokkerPlanck& equation, double tolerance)
 
 void ExponentialStep::start_from(const CellArray& masses, double time, const PointFluxes& frozen) {
   masses_ = &masses;
-  time_ = time;
   frozen_ = &frozen;
   const CellArray& weights = equation_.weights();
   for_each(mesh_.cells(),
            [&](const Index& cell) { density_[cell] = masses[cell] / weights[cell]; });
   frozen.rate(density_, slope_);
+  if (equation_.rhs().source() != nullptr) {
+    source_ = mesh_.make_array();
+    equation_.add_source(time, 1, true, source_);
+    for_each(mesh_.cells(), [&](const Index& cell) { slope_[cell] += source_[cell]; });
+  }
   radius_ = frozen.spectral_radius();
   speed_ = frozen.size_of(slope_);
 }
@@ -51,13 +55,16 @@ void ExponentialStep::advance_to(CellArray& masses) {
 }
 
 /// What the linear part leaves of the rate at the density of the last `advance_to`.
-void ExponentialStep::find_remainder(double /*time*/, const PointFluxes& moving,
-                                     CellArray& remainder) {
+void ExponentialStep::find_remainder(double time, const PointFluxes& moving, CellArray& remainder) {
   const auto timer = equation_.rhs().phases().time(Phase::diffusion);
   moving.rate(density_, remainder);
   if (exponential_) frozen_->rate(density_, scratch_);
   const CellArray& known = exponential_ ? scratch_ : slope_;
   for_each(mesh_.cells(), [&](const Index& cell) { remainder[cell] -= known[cell]; });
+  if (equation_.rhs().source() == nullptr) return;
+  equation_.add_source(time, 1, true, remainder);
+  for_each(exponential_ ? mesh_.cells() : Block{},
+           [&](const Index& cell) { remainder[cell] -= source_[cell]; });
 }
 
 bool ExponentialStep::take(const Step& step, bool exponential, PointFluxes& moving,

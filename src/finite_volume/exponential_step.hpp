@@ -42,12 +42,12 @@ class ExponentialStep {
   Exponential series_;
   const CellArray* masses_ = nullptr;
   const PointFluxes* frozen_ = nullptr;
-  double time_ = 0;
   double radius_ = 0;
   double speed_ = 0;
   bool exponential_ = true;
   // All these are densities, or their rates.
   CellArray slope_, change_, density_, linear_, quadratic_, scratch_;
+  CellArray source_;  // at the start, if there is one
   std::array<CellArray, 3> remainders_;
 };
 

@@ -27,7 +27,17 @@ void FokkerPlanck::set_time(double time) {
 }
 
 bool FokkerPlanck::scheduled() const {
-  return energy_.scheduled() || (drift_ && !problem_.model().flow->steady());
+  return energy_.scheduled() || problem_.model().manufactured ||
+         (drift_ && !problem_.model().flow->steady());
+}
+
+void FokkerPlanck::add_source(double time, double factor, bool to_density,
+                              CellArray& values) const {
+  if (rhs_.source() == nullptr) return;
+  const CellArray source = to_point_masses(mesh_, rhs_.source()->at(time), INFINITY);
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    values[cell] += factor * source[cell] / (to_density ? weights_[cell] : 1);
+  });
 }
 
 void FokkerPlanck::correct(const CellArray& masses) {

@@ -28,6 +28,9 @@ class FokkerPlanck final : public CellEnergy {
   /// Sets them for these masses at that time.
   void update(const CellArray& masses, double time, PointFluxes& fluxes);
 
+  /// Adds `factor` times a manufactured solution's source, if there is one, to masses or a density.
+  void add_source(double time, double factor, bool to_density, CellArray& values) const;
+
   /// What the history needs of a state beside the field's own integrals.
   struct Measures {
     double free_energy = 0;

@@ -30,7 +30,9 @@ ImplicitStep::ImplicitStep(FokkerPlanck& equation)
 
 bool ImplicitStep::solve(double time, double size, StateVector& masses, Outcome& outcome) {
   equation_.set_time(time);
+  equation_.add_source(time, size, false, start_);
   ImplicitSolver::Outcome solved = solver_.solve(start_, size, true, masses);
+  equation_.add_source(time, -size, false, start_);
   outcome.iterations += solved.iterations;
   outcome.failure = std::move(solved.failure);
   return outcome.failure.empty();

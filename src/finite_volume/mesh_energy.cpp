@@ -26,8 +26,8 @@ void MeshEnergy::set_time(double time) {
 }
 
 bool MeshEnergy::falls() const {
-  return !scheduled() && has_potential_values(problem_) && !(external_ && external_->tilted()) &&
-         !rhs_.field().follows_path();
+  return !scheduled() && !problem_.model().manufactured && has_potential_values(problem_) &&
+         !(external_ && external_->tilted()) && !rhs_.field().follows_path();
 }
 
 bool MeshEnergy::needs_values() const {

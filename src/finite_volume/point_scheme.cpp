@@ -104,6 +104,7 @@ class PointScheme final : public Scheme {
       // The cells do not resolve the density, and the flux of order 2 lowers the energy regardless.
       if (!take(masses, step, 2, attempt)) return shortened(step, attempt);
       next_measures_ = equation_.measure(result_, step.end, fluxes_at_end());
+      change_ = mesh_.distance(masses, result_);
     }
     return attempt;
   }
@@ -120,7 +121,9 @@ class PointScheme final : public Scheme {
 
     // Where no error limits the steps, they still follow the fall of the speed.
     const double slowing = std::abs(std::log(exponential_.speed() / speed));
-    const double growth = change_ > 1e-9 && slowing > 0.125 ? std::max(0.5 / slowing, 1.4) : 4;
+    double growth = change_ > 1e-9 && slowing > 0.125 ? std::max(0.5 / slowing, 1.4) : 4;
+    if (pace_.step < pace_.failed_step && kind_ != Kind::implicit && !at_rest(pace_.failed_step))
+      growth = 1.2;
     const double longer = std::max(pace_.step, std::min(growth * pace_.step, 4 * step.size));
     pace_.step = rounded(std::min(longer, most_change * step.size / std::max(change_, 1e-100)));
     consider_trial(step);
@@ -219,6 +222,7 @@ class PointScheme final : public Scheme {
   /// A shorter step is easier for Newton's method, and at last needs no solver.
   StepAttempt shortened(const Step& step, StepAttempt& attempt) {
     pace_.step = rounded(step.size / 4);
+    if (kind_ != Kind::implicit) pace_.failed_step = step.size;
     return {.linear_iterations = attempt.linear_iterations, .shortened = true};
   }
 
@@ -233,7 +237,7 @@ class PointScheme final : public Scheme {
   /// work.
   void consider_trial(const Step& step) {
     if (kind_ == Kind::implicit || control_.same_steps()) return;
-    if (pace_.work < 2 * pace_.work_at_trial + 3 * costs_.implicit_step) return;
+    if (pace_.work < 1.25 * pace_.work_at_trial + 4 * costs_.implicit_step) return;
     const double break_even = rounded(step.size * costs_.implicit_step / step_cost_);
     if (change_ * break_even / step.size > most_change) return;
     pace_.work_at_trial = pace_.work;

@@ -8,6 +8,17 @@
 #include "finite_volume/scheme_choice.hpp"
 
 namespace mirrorflow {
+namespace {
+
+void add_source(const Block& tile, const Stage& stage) {
+  for (const Blend& blend : {stage.result, stage.second_output}) {
+    for_each(blend.out.first != nullptr ? tile : Block{}, [&](const Index& cell) {
+      blend.out[cell] += (1 - blend.keep) * stage.step * stage.source[cell];
+    });
+  }
+}
+
+}  // namespace
 
 RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry,
                              FieldPlan plan, bool needs_slopes, Phases& phases,
@@ -21,6 +32,8 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
       tiles_(make_tiles(geometry.dimension, geometry.cells)) {
   if (mesh.ranks().size() > 1)
     interior_tiles_ = put_interior_first(geometry.dimension, geometry.cells, tiles_);
+  if (problem.model().manufactured)
+    source_ = std::make_unique<ManufacturedSource>(problem, mesh, geometry, field_.plan(), phases);
 }
 
 void RightHandSide::spread(const CellArray& masses) {
@@ -80,6 +93,7 @@ double RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& s
     const TileVelocity velocity =
         forecast != nullptr ? forecast->velocity(tile) : field_.velocity(tile);
     rate = std::max(rate, transport_.advance(tile, velocity, stage));
+    if (stage.source.first != nullptr) add_source(tile, stage);
     if (sums != nullptr)
       sums->add(tile, forecast != nullptr ? field_.velocity(tile) : velocity, stage.masses);
     field_.spreader().add(tile, stage.result.out);

@@ -5,6 +5,7 @@
 
 #include "core/phases.hpp"
 #include "finite_volume/fluxes/stage.hpp"
+#include "finite_volume/manufactured_source.hpp"
 #include "finite_volume/velocity/forecast.hpp"
 #include "finite_volume/velocity/mesh_field.hpp"
 #include "input/choices.hpp"
@@ -74,6 +75,8 @@ class RightHandSide {
   const Geometry& geometry() const { return geometry_; }
   MeshField& field() { return field_; }
   const MeshField& field() const { return field_; }
+  /// Null unless the solution is manufactured.
+  ManufacturedSource* source() const { return source_.get(); }
   Phases& phases() { return phases_; }
 
  private:
@@ -86,6 +89,7 @@ class RightHandSide {
   const Geometry& geometry_;
   Phases& phases_;
   MeshField field_;
+  std::unique_ptr<ManufacturedSource> source_;
   Transport transport_;
   std::vector<Block> tiles_;
   std::size_t interior_tiles_ = 0;  // the first ones, which are done while the halos travel

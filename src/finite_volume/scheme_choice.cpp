@@ -11,10 +11,10 @@ Kernel kernel_of(const Case& problem) {
   if (problem.scheme.order == 4) return Kernel::fourth_order;
   // Hancock's step needs a forecast of the velocity. There is none for a convolution, which lives
   // on the mesh, for a schedule, or for the half steps around the diffusion, between which the
-  // velocity jumps.
+  // velocity jumps. Nor does its half step know a source.
   const Energy& energy = problem.model().energy;
   const bool foreseeable = !energy.interaction && energy.temperature == 0 && !energy.scheduled() &&
-                           !is_driven(problem.model());
+                           !is_driven(problem.model()) && !problem.model().manufactured;
   // Koren's face values are not those of one line through the cell.
   const bool suits = foreseeable && problem.scheme.limiter != Limiter::koren;
   return suits && problem.scheme.integrator == Integrator::automatic ? Kernel::hancock
@@ -51,7 +51,7 @@ SchemeChoice::SchemeChoice(const Case& problem, RightHandSide& rhs, MeshEnergy& 
 /// front that travels. It does no harm to the part of the drift that the diffusion balances.
 bool SchemeChoice::drift_is_implicit(const StepperState& state) const {
   if (problem_.steps.method == TimeMethod::steady) return true;
-  if (!has_potential_values(problem_)) return false;
+  if (!has_potential_values(problem_) || problem_.model().manufactured) return false;
   if (problem_.scheme.drift != Drift::automatic)
     return problem_.scheme.drift == Drift::with_diffusion;
   if (energy_.needs_values() || noise_jumps_at_seam(problem_)) return true;

@@ -33,6 +33,7 @@ void for_each_number(State& state, Visit visit) {
   visit("linear_iterations", state.linear_iterations);
   visit("corrected", state.corrected);
   visit("pace_step", state.pace.step);
+  visit("pace_failed_step", state.pace.failed_step);
   visit("pace_break_even", state.pace.break_even);
   visit("pace_on_trial", state.pace.on_trial);
   visit("pace_work", state.pace.work);

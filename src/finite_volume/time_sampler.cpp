@@ -41,7 +41,7 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
   const Model& model = problem.model();
   const Energy& energy = model.energy;
   const bool unsteady = model.flow && !model.flow->steady();
-  if (!unsteady && !energy.scheduled()) return {};
+  if (!unsteady && !energy.scheduled() && !model.manufactured) return {};
   const Points thetas = spread_points(chart, places, 0);
   std::vector<TimeSampler> all;
   const auto add_schedule = [&](const Formula& formula, const Values& values) {
@@ -56,6 +56,14 @@ std::vector<TimeSampler> TimeSampler::all_of(const Case& problem, const Chart& c
                      Points velocities(thetas.size(), thetas.dimension());
                      model.flow->evaluate(thetas, time, velocities);
                      return std::move(velocities.coordinates);
+                   }});
+  }
+  if (model.exact && model.manufactured) {
+    const Formula& exact = *model.exact;
+    all.push_back({problem, {&exact, 1}, false, [&exact, thetas](double time) {
+                     std::vector<double> values(thetas.size());
+                     exact.evaluate(thetas, time, values);
+                     return values;
                    }});
   }
   if (energy.temperature_schedule)

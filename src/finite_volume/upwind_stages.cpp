@@ -23,8 +23,12 @@ double UpwindStages::take_stage(StateVector& start, std::size_t index, const Ste
     return Blend{result.keep, array(start, result.base).view(), array(start, result.out).view()};
   };
   CellArray& in = array(start, stage.in);
+  const ConstView source = rhs_.source() != nullptr
+                               ? rhs_.source()->at(step.start + stage.time * step.size).view()
+                               : ConstView{};
   const double rate = rhs_.apply(
-      in, {stage.step * step.size, in.view(), blend(stage.result), blend(stage.second_output)},
+      in,
+      {stage.step * step.size, in.view(), blend(stage.result), blend(stage.second_output), source},
       forecast_, sums);
   if (std::isinf(rate)) fail_not_finite(rhs_, array(start, stage.result.out), step.start);
   return rate;

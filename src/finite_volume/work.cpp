@@ -39,8 +39,8 @@ PointCosts::PointCosts(const Case& problem, const FieldReport& field, int kinds)
   product = 3e-7 + 5e-10 * (1 + kinds) * cells;
   evaluation = 3e-6 + 12 * product + coupling;
   step = 2e-5 + 3e-8 * cells;
-  const double iteration = 1e-5 + (problem.mesh.dimension() < 3 ? 3e-8 : 5e-8) * kinds * cells;
-  implicit_step = coupled ? 150 * (iteration + evaluation) : 70 * iteration;
+  const double iteration = 3e-6 + (problem.mesh.dimension() < 3 ? 3e-8 : 5e-8) * kinds * cells;
+  implicit_step = coupled ? 50 * (iteration + evaluation) : 50 * iteration;
 }
 
 double run_seconds(const Case& problem, const FieldReport& field, const StepperState& state) {

@@ -76,12 +76,24 @@ void read_observed(const Section& output, CaseDraft& problem) {
   problem.model_settings["output.observe"] = observe.table().toml();
 }
 
+void check_manufactured(const Section& document, CaseDraft& problem) {
+  if (!problem.model().manufactured) return;
+  const auto refuse_if = [&](bool clashes, const char* reason) {
+    if (clashes) document.section("exact").fail("manufactured", reason);
+  };
+  refuse_if(problem.scheme.on_points(),
+            "needs the mesh, and so at most three parameters: points cannot take a source");
+  refuse_if(problem.steps.method == TimeMethod::steady, "cannot go with time.method = \"steady\"");
+  refuse_if(problem.times().learning_rate != nullptr, "cannot go with time.learning_rate");
+}
+
 }  // namespace
 
 void read_experiment(const Section& document, CaseDraft& problem) {
   read_learning_rate(document.section("time"), problem);
   read_stop_risk(document.section("time"), problem);
   read_observed(document.section("output"), problem);
+  check_manufactured(document, problem);
 }
 
 }  // namespace mirrorflow

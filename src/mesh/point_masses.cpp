@@ -59,7 +59,7 @@ double end_correction(const CellArray& masses, const Index& cell, const Index& i
 void add_curvature(const Mesh& mesh, double sign, double third, double most, CellArray& masses,
                    CellArray& transfers) {
   const auto limited = [=](double difference, double a, double b) {
-    const double bound = most * std::max(std::min(a, b), 0.0);
+    const double bound = std::isinf(most) ? most : most * std::max(std::min(a, b), 0.0);
     return std::max(-bound, std::min(sign / 24 * difference, bound));
   };
   for (int d = 0; d < mesh.dimension(); ++d) {

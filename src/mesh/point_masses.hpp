@@ -16,7 +16,7 @@ GridLines grid_points(const Mesh& mesh, const Block& cells);
 // All ranks call the rest. Each keeps the total mass. The first two keep every mass's sign.
 
 /// To sixth order where the masses are smooth. No more than the share `most` of a cell's mass
-/// crosses one of its faces.
+/// crosses one of its faces. An infinite share suits values of either sign.
 CellArray to_point_masses(const Mesh& mesh, const CellArray& cell_masses, double most = 0.5);
 
 /// The inverse, in place. `scratch` is overwritten.

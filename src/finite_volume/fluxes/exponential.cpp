@@ -40,7 +40,7 @@ bool Exponential::solve(const Equation& equation, double time, double tolerance,
                         CellArray& result) {
   const double radius = std::max(equation.radius, 1 / time);
   const auto most = static_cast<std::size_t>(3 * terms(radius * time, tolerance) + 30);
-  const std::vector<double> coefficients = coefficients_of(radius * time / 2, most);
+  const std::vector<double> coefficients = coefficients_of(radius * time / 2, most + most / 4);
   std::vector<double> tails(coefficients.size());
   std::partial_sum(coefficients.rbegin(), coefficients.rend(), tails.rbegin());
 

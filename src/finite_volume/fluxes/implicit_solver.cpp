@@ -76,9 +76,7 @@ struct ImplicitSolver::System {
     check(KSPSetTolerances(ksp, energy.coupled() ? 1e-4 : 1e-10, 1e-300, PETSC_DEFAULT, 200));
     PC pc = nullptr;
     check(KSPGetPC(ksp, &pc));
-    const bool small =
-        mesh.ranks().size() == 1 && mesh.block().size() <= (mesh.dimension() < 3 ? 100'000 : 4096);
-    preconditioner.emplace(pc, mesh.dimension(), may_factorise && small);
+    preconditioner.emplace(pc, mesh, may_factorise);
     // Those that work with the operator would otherwise get the one without a matrix.
     check(PCSetUseAmat(pc, PETSC_FALSE));
     check(SNESSetFromOptions(snes));
@@ -90,6 +88,15 @@ struct ImplicitSolver::System {
     check(PetscOptionsHasName(nullptr, nullptr, "-ksp_pc_side", &side_given));
     // From the right, GMRES's own residual is the true one. Other methods keep their own side.
     true_norm = std::string_view(type) == KSPGMRES && side_given == PETSC_FALSE;
+    // A factorisation from the left turns a residual into the error of the masses, and damps the
+    // rounding of fluxes that are far larger than they.
+    by_corrections = true_norm && preconditioner->factorises();
+    if (by_corrections) {
+      true_norm = false;
+      check(
+          KSPSetTolerances(ksp, energy.coupled() ? 1e-4 : 1e-9, PETSC_DEFAULT, PETSC_DEFAULT, 29));
+      check(SNESSetMaxLinearSolveFailures(snes, 4));
+    }
     if (true_norm) check(KSPSetPCSide(ksp, PC_RIGHT));
   }
 
@@ -167,6 +174,13 @@ struct ImplicitSolver::System {
     const auto [size, change, correction, turnover] = squares;
     const double wanted = tolerance * change + 1e-15 * size;
     residual = residual_norm / size;
+    if (by_corrections) {
+      const double aim = wanted + 1e-14 * size;
+      check(KSPSetTolerances(ksp, PETSC_DEFAULT, aim / 4, PETSC_DEFAULT, PETSC_DEFAULT));
+      KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+      check(KSPGetConvergedReason(ksp, &reason));
+      return iteration > 0 && reason > 0 && correction <= (nonlinear() ? 100 : 1) * aim;
+    }
     if (true_norm) {
       const double aim =
           change > 0 ? wanted : std::max(wanted, tolerance * std::min(residual_norm, size));
@@ -223,6 +237,7 @@ struct ImplicitSolver::System {
   std::optional<Preconditioner> preconditioner;
   bool iterates = true;
   bool true_norm = true;
+  bool by_corrections = false;
 
   // The solve in hand.
   const CellArray* start = nullptr;
@@ -257,7 +272,7 @@ ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, b
   if (!same_fluxes) system.update_fluxes();
   // Without iterations around it, the preconditioner must be that of this very system.
   system.matrix.update(system.fluxes, system.volumes, system.potential, system.energy.temperature(),
-                       step, !system.iterates || !system.solved);
+                       step, !system.iterates || !system.solved, system.by_corrections);
   if (system.preconditioner.value().adapts()) system.preconditioner->suit(system.stiffness());
   system.fluxes_fresh = true;
   system.solved = false;

@@ -13,11 +13,12 @@ namespace mirrorflow {
 /// PETSc's SNES. The Jacobian is applied without a matrix, since Φ couples all cells. Its part with
 /// Φ held fixed is sparse, and is the preconditioner's matrix.
 ///
-/// A solve is judged by its true residual, whatever PETSc's options say. All ranks call it.
+/// A solve is judged by its true residual, whatever PETSc's options say, or under a factorisation
+/// by Newton's last correction. All ranks call it.
 class ImplicitSolver {
  public:
   /// A density is a mass over its volume. It sets the fluxes as it needs them. If it
-  /// `may_factorise`, a small matrix on one rank is its own preconditioner.
+  /// `may_factorise`, a small matrix is its own preconditioner.
   ImplicitSolver(const Mesh& mesh, const CellArray& volumes, FittedFluxes& fluxes,
                  CellEnergy& energy, bool may_factorise);
   ~ImplicitSolver();

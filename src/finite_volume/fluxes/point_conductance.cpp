@@ -23,6 +23,23 @@ double link_mean(double before, double from, double to, double after) {
   return mean - bend - (to - from) * (to - from) / (12 * mean);
 }
 
+/// No link that leans toward a wall across direction `normal` reaches the half cell beside it. No
+/// flux crosses that strip, so along the wall those links conduct by their Schur complement.
+void add_strip_along_wall(int normal, int dimension, std::vector<WeightedStep>& shares) {
+  const auto entry = [&](int a, int b) {
+    double sum = 0;
+    for (const auto& [step, weight] : shares)
+      sum += step[normal] != 0 ? std::max(weight, 0.0) * step[a] * step[b] : 0;
+    return sum;
+  };
+  const double across = entry(normal, normal);
+  for (int d = 0; d < dimension && across > 0; ++d) {
+    if (d != normal)
+      shares.push_back(
+          {along(d), std::max(entry(d, d) - std::pow(entry(d, normal), 2) / across, 0.0) / 2});
+  }
+}
+
 class Builder {
  public:
   Builder(const Mesh& mesh, const Geometry& geometry)
@@ -153,8 +170,12 @@ class Builder {
         trace += diagonal[d][cell] = tensor[d][d];
         slowness[d][cell] = determinant(inverse) / cofactor(inverse, d, d) / spacings_[d][cell];
       }
-      for (const auto& [step, weight] : selling_decomposition(tensor, dimension_, reach_at(cell))) {
-        if (weight > 1e-14 * trace) part(step)[cell] = weight;
+      std::vector<WeightedStep> shares = selling_decomposition(tensor, dimension_, reach_at(cell));
+      for (int d = 0; d < dimension_; ++d) {
+        if (!result_.spans(along(d), cell)) add_strip_along_wall(d, dimension_, shares);
+      }
+      for (const auto& [step, weight] : shares) {
+        if (weight > 1e-14 * trace) part(step)[cell] += weight;
         const int length = step[0] * step[0] + step[1] * step[1] + step[2] * step[2];
         if (weight < -1e-12 * trace) distortion[cell] -= length * weight / trace;
       }

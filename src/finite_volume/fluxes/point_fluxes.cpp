@@ -118,6 +118,7 @@ void PointFluxes::set_potential(const CellArray& potential, double temperature) 
     if (!within_ghosts) mesh_.fill_ghosts(storage_[k][4]);
   }
   weigh_walls();
+  if (drift_ != nullptr) add_curl_at_walls();
   weigh();
 }
 
@@ -139,6 +140,34 @@ void PointFluxes::weigh_walls() {
     shrink_[wall.cell] *= wall.factor / wall_factor(slope - wall.growth);
   }
   mesh_.fill_open_ghosts(shrink_);
+}
+
+/// The end correction of the flux along a wall is minus a 24th of its inward slope. The walls'
+/// factor gives all of that for a gradient. Any other drift adds its curl, times the density at the
+/// wall.
+void PointFluxes::add_curl_at_walls() {
+  for (int k = 0; k < 2 * mesh_.dimension() * mesh_.dimension(); ++k) {
+    const int side = k % 2;
+    const int normal = k / 2 % mesh_.dimension();
+    const int tangent = k / 2 / mesh_.dimension();
+    if (normal == tangent || !mesh_.at_wall(normal, side)) continue;
+    const Index inward = along(normal, 1 - 2 * side);
+    const Index step = along(tangent);
+    const auto across = [&](const Index& cell) {
+      const CellArray& falls = drift_->falls()[normal];
+      return side == 0 ? falls[cell] : -falls[cell + inward];
+    };
+    const auto curl = [&](const Index& cell) {
+      const CellArray& falls = drift_->falls()[tangent];
+      return (falls[cell + inward] - falls[cell]) - (across(cell + step) - across(cell));
+    };
+    const Block row = mesh_.cells().with(normal, side * (mesh_.block().count[normal] - 1), 1);
+    for_each(links_around(row, step, 3, 2), [&](const Index& cell) {
+      const double factor = 2 / (shrink_[cell] + shrink_[cell + step]);
+      kinds_[tangent].rise[cell] += std::clamp(12 * factor - 11, 0.0, 2.0) *
+                                    (2 * curl(cell) - curl(cell + inward)) / (24 * temperature_);
+    });
+  }
 }
 
 /// A rank works out the short links around its cells itself, and is sent the long ones.

@@ -57,6 +57,7 @@ class PointFluxes final : public FittedFluxes {
   void find_walls();
   void open_seams();
   void weigh_walls();
+  void add_curl_at_walls();
   void weigh();
 
   const CellArray& weights_;

@@ -11,6 +11,9 @@ namespace {
 /// the sweeps that a solve needs go as the square root of the stiffness.
 constexpr double most_stiffness_for_sweeps = 80;
 
+/// For each dimension. Beyond these, the factors fill in so far that multigrid is quicker.
+constexpr std::array<std::size_t, 3> most_cells_to_factorise{1 << 20, 100'000, 5000};
+
 bool named_by_user() {
   PetscBool named = PETSC_FALSE;
   check(PetscOptionsHasName(nullptr, nullptr, "-pc_type", &named));
@@ -19,16 +22,18 @@ bool named_by_user() {
 
 }  // namespace
 
-Preconditioner::Preconditioner(PC preconditioner, int dimension, bool factorise)
+Preconditioner::Preconditioner(PC preconditioner, const Mesh& mesh, bool may_factorise)
     : preconditioner_(preconditioner),
-      dimension_(dimension),
-      adapts_(dimension == 3 && !factorise && !named_by_user()) {
-  if (!factorise || named_by_user()) {
+      dimension_(mesh.dimension()),
+      factorises_(may_factorise && !named_by_user() &&
+                  Block{{}, mesh.partition().cells()}.size() <=
+                      most_cells_to_factorise[dimension_ - 1]),
+      adapts_(dimension_ == 3 && !factorises_ && !named_by_user()) {
+  if (!factorises_) {
     use_multigrid();
-    return;
+  } else {
+    check(PCSetType(preconditioner_, mesh.ranks().size() > 1 ? PCREDUNDANT : PCLU));
   }
-  check(PCSetType(preconditioner_, PCLU));
-  check(PCFactorSetZeroPivot(preconditioner_, 1e-300));
 }
 
 void Preconditioner::suit(double stiffness) {

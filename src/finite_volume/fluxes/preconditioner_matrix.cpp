@@ -48,7 +48,7 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
 
 void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& volumes,
                                   const CellArray& potential, double temperature, double step,
-                                  bool always) {
+                                  bool always, bool for_masses) {
   double least = INFINITY;
   for_each(mesh_.cells(), [&](const Index& cell) { least = std::min(least, potential[cell]); });
   least = -mesh_.ranks().max(-least);
@@ -62,11 +62,18 @@ void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& v
   const double stretch = std::log(step * temperature / (step_ * temperature_));
   if (!always && std::abs(stretch) < 0.5 && mesh_.ranks().max(moved) < 1) return;
 
+  // The density of a cell of no size still drives fluxes, so its error must count.
+  const double least_volume =
+      for_masses ? 0.01 * mesh_.total(volumes) /
+                       static_cast<double>(Block{{}, mesh_.partition().cells()}.size())
+                 : 0;
   step_ = step;
   temperature_ = temperature;
   for_each(mesh_.cells(), [&](const Index& cell) {
     heights_[cell] = height(cell);
-    scales_[cell] = std::exp(highest - heights_[cell]);  // a small one would pass for a zero pivot
+    // A small scale would pass for a zero pivot.
+    scales_[cell] =
+        for_masses ? 1 / (volumes[cell] + least_volume) : std::exp(highest - heights_[cell]);
   });
   mesh_.fill_ghosts(scales_);
   assemble(fluxes, volumes, step);

@@ -15,9 +15,9 @@ class PreconditionerMatrix {
   PreconditionerMatrix(const Mesh& mesh, const Conductances& conductances);
 
   /// Unless `always`, the matrix, and with it the multigrid hierarchy, is kept while the step and Φ
-  /// change little.
+  /// change little. `for_masses` scales the columns by the volumes instead.
   void update(const FittedFluxes& fluxes, const CellArray& volumes, const CellArray& potential,
-              double temperature, double step, bool always);
+              double temperature, double step, bool always, bool for_masses);
 
   Mat get() const { return matrix_; }
   const CellArray& scales() const { return scales_; }

@@ -41,6 +41,7 @@ struct Stage {
   ConstView masses;  ///< with their ghosts filled
   Blend result;
   Blend second_output;  ///< a second result, if `out` is set (order 4 only)
+  ConstView source{};  ///< a rate of the masses, if it is set, which the caller of the kernels adds
 };
 
 /// Hancock's takes a whole step of order 2, given the velocity's mean over it. The others take a
