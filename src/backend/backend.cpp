@@ -31,19 +31,16 @@ class PlainSums final : public Backend {
   void pull_back(std::span<const double> coefficients, Points& velocities) override {
     const Points& thetas = *thetas_;
     if (thetas.size() == 0) return;
-    Points slopes = thetas;
-    std::vector<double> values(thetas.size());
-    for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
-      unit_.output(e % outputs)
-          .evaluate_many(block_[e / outputs], thetas.size(), thetas.coordinates, values,
-                         slopes.coordinates);
-      add_multiple(-coefficients[e], slopes, velocities);
-    }
-    if (curvature_ == nullptr || !unit_.smooth()) return;
+    const bool typed =
+        dynamic_cast<const FormulaUnit*>(&unit_.output(0)) != nullptr && unit_.smooth();
     // A formula's exact derivatives share their factors, while differences take two values each.
-    if (dynamic_cast<const FormulaUnit*>(&unit_.output(0)) != nullptr &&
-        curvature_->metric.directions.empty())
-      return add_exact_curvature(coefficients);
+    const bool exact = typed && curvature_ != nullptr && curvature_->metric.directions.empty();
+    if (typed) {
+      pull_formulas_back(coefficients, exact, velocities);
+    } else {
+      pull_any_back(coefficients, velocities);
+    }
+    if (curvature_ == nullptr || !unit_.smooth() || exact) return;
     const auto first_variation = [&](const Points& at) {
       return values_at(at).combine(coefficients);
     };
@@ -51,11 +48,24 @@ class PlainSums final : public Backend {
   }
 
  private:
-  void add_exact_curvature(std::span<const double> coefficients) {
-    Points bends(thetas_->size(), thetas_->dimension());
+  void pull_any_back(std::span<const double> coefficients, Points& velocities) const {
+    Points slopes = *thetas_;
+    std::vector<double> values(slopes.size());
+    for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
+      unit_.output(e % outputs)
+          .evaluate_many(block_[e / outputs], values.size(), thetas_->coordinates, values,
+                         slopes.coordinates);
+      add_multiple(-coefficients[e], slopes, velocities);
+    }
+  }
+
+  void pull_formulas_back(std::span<const double> coefficients, bool curved,
+                          Points& velocities) const {
+    Points bends(curved ? thetas_->size() : 0, thetas_->dimension());
     for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
       dynamic_cast<const FormulaUnit&>(unit_.output(e % outputs))
-          .add_bends(block_[e / outputs], *thetas_, coefficients[e], bends);
+          .pull_back(block_[e / outputs], *thetas_, coefficients[e], velocities,
+                     curved ? &bends : nullptr);
     }
     for (int d = 0; d < bends.dimension(); ++d) {
       for (std::size_t k = 0; k < bends.size(); ++k)

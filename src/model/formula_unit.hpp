@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "core/point.hpp"
@@ -27,8 +28,10 @@ class FormulaUnit final : public Unit {
   void gradient(ConstVector x, ConstVector theta, Vector slope) const override;
   void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                      Vector slopes) const override;
-  /// Adds `weight` · ∂²σ/∂θᵢ², wherever that has a value.
-  void add_bends(ConstVector x, const Points& thetas, double weight, Points& sums) const;
+  /// For a smooth formula, in one pass: subtracts `weight` · ∇σ from the velocities, and unless
+  /// `bends` is null adds `weight` · ∂²σ/∂θᵢ² to those, wherever it has a value.
+  void pull_back(ConstVector x, const Points& thetas, double weight, Points& velocities,
+                 Points* bends) const;
 
  private:
   Points arguments(ConstVector x, std::size_t n, ConstVector thetas) const;
@@ -37,7 +40,8 @@ class FormulaUnit final : public Unit {
   std::size_t inputs_;
   std::size_t parameters_;
   double scale_ = 1;
-  mutable std::shared_ptr<const formula::Program<double>> bends_;  // made when first needed
+  // Without and with the second derivatives. Each is made when it is first needed.
+  mutable std::array<std::shared_ptr<const formula::Program<double>>, 2> derivatives_;
 };
 
 }  // namespace mirrorflow

@@ -185,6 +185,13 @@ TEST_F(Backends, OtherUnits) {
   }
 }
 
+TEST_F(Backends, AFormulaHasItsSlopeAtARemovableSingularity) {
+  pose("type = 'formula'\nformula = 'x1 * (exp(theta1) - 1) / theta1'", 1, 1, 2, true);
+  thetas_.coordinates[0] = 0;
+  metric_.directions.clear();
+  EXPECT_NEAR(quickly(false, true).velocities.coordinates[0], -coefficients_[0] * xs_[0] / 2, 1e-6);
+}
+
 TEST_F(Backends, ReluHasTheSlopeOneHalfAtZero) {
   pose("type = 'ridge'\nactivation = 'relu'", 1, 5, 2, true);
   thetas_.store(0, Numbers{0, 0, 0});
