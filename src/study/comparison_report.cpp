@@ -127,6 +127,9 @@ ComparisonReport::ComparisonReport(const Case& problem, const MeanFieldLimit& li
   std::vector<Score> scores;
   for (const std::string& name : score_names(problem.model())) scores.push_back({name});
   if (problem.model().test) scores.push_back({Score::gap});
+  // A resumed comparison keeps the columns that it began with.
+  if (std::ranges::any_of(members, [](const auto& entry) { return entry.second.scores.empty(); }))
+    scores.clear();
   std::string score_columns;
   for (const Score& score : scores) score_columns += "," + score.name;
 
