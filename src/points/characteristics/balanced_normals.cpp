@@ -12,6 +12,34 @@ constexpr double middle = 2.5;
 /// With fewer points in a slab, fixing their variance would make the noise far from normal.
 constexpr double enough_points = 7.5;
 
+/// Over the points of a slab.
+enum Sum : std::size_t { of_mass, of_mass_squared, of_normal, sums };
+
+bool has_enough(const double* totals) {
+  return totals[of_mass] * totals[of_mass] > enough_points * totals[of_mass_squared];
+}
+
+/// Joins the slabs across one axis that have too few points to their neighbours, and adds up their
+/// totals. Returns the slab that each has become part of.
+std::vector<std::uint8_t> join_sparse(std::span<double> totals) {
+  const std::size_t slabs = totals.size() / sums;
+  std::vector<std::uint8_t> joined(slabs);
+  const auto join = [&](std::size_t from, std::size_t into) {
+    for (std::size_t j = 0; j < sums; ++j) totals[sums * into + j] += totals[sums * from + j];
+  };
+  std::size_t open = 0;
+  for (std::size_t slab = 1; slab < slabs; ++slab) {
+    if (has_enough(&totals[sums * open])) open = slab;
+    if (open != slab) join(slab, open);
+    joined[slab] = static_cast<std::uint8_t>(open);
+  }
+  if (open > 0 && !has_enough(&totals[sums * open])) {
+    join(open, joined[open - 1]);
+    std::ranges::fill(std::span(joined).subspan(open), joined[open - 1]);
+  }
+  return joined;
+}
+
 /// Of each coordinate of each point, among so many across its axis.
 std::vector<std::uint8_t> slabs_of(const Points& places, std::span<const double> masses, int slabs,
                                    const Communicator& ranks) {
@@ -51,7 +79,7 @@ void balance_normals(const Points& places, std::span<const double> masses, std::
                      const Communicator& ranks, Points& normals) {
   // An odd number keeps a cloud that is one point off the slabs' edges.
   const int slabs = std::min(static_cast<int>(1.4 * std::sqrt(total)), 255) | 1;
-  const std::vector<std::uint8_t> slab_of = slabs_of(places, masses, slabs, ranks);
+  std::vector<std::uint8_t> slab_of = slabs_of(places, masses, slabs, ranks);
   const auto for_each = [&](const auto& visit) {
     for (int d = 0; d < places.dimension(); ++d) {
       for (std::size_t k = 0, e = d * masses.size(); k < masses.size(); ++k, ++e)
@@ -59,7 +87,6 @@ void balance_normals(const Points& places, std::span<const double> masses, std::
     }
   };
 
-  enum Sum : std::size_t { of_mass, of_mass_squared, of_normal, sums };
   std::vector<double> totals(sums * places.dimension() * slabs);
   for_each([&](int slab, double mass, double z) {
     totals[sums * slab + of_mass] += mass;
@@ -67,6 +94,11 @@ void balance_normals(const Points& places, std::span<const double> masses, std::
     totals[sums * slab + of_normal] += mass * z;
   });
   ranks.sum(totals);
+  for (int d = 0; d < places.dimension(); ++d) {
+    const auto joined = join_sparse(std::span(totals).subspan(sums * slabs * d, sums * slabs));
+    for (std::uint8_t& slab : std::span(slab_of).subspan(d * masses.size(), masses.size()))
+      slab = joined[slab];
+  }
   std::vector<double> squares(totals.size() / sums);
   for_each([&](int slab, double mass, double& z) {
     // An orthogonal projection, which leaves the share `left` of this point's variance.
@@ -78,9 +110,8 @@ void balance_normals(const Points& places, std::span<const double> masses, std::
   ranks.sum(squares);
   std::vector<double> factors(squares.size(), 1.0);
   for (std::size_t slab = 0; slab < factors.size(); ++slab) {
-    const double mass = totals[sums * slab + of_mass];
-    if (mass * mass > enough_points * totals[sums * slab + of_mass_squared])
-      factors[slab] = std::sqrt(mass / squares[slab]);
+    if (has_enough(&totals[sums * slab]) && squares[slab] > 0)
+      factors[slab] = std::sqrt(totals[sums * slab + of_mass] / squares[slab]);
   }
   for_each([&](int slab, double /*mass*/, double& z) { z *= factors[slab]; });
 }

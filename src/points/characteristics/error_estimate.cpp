@@ -72,9 +72,13 @@ double share_of_change(const Dynamics& dynamics) {
   if (!dynamics.noisy()) return dynamics.smooth() ? 1.5 : 2;
   // Twice the step changes a number by 2^order − 1 times its error. On a cusp the order is twice
   // its exponent, once the steps are very short.
-  const Potential& potential = *dynamics.problem().model().potential;
-  const double exponent = exponent_at_zero(potential);
-  if (!dynamics.kinked() && exponent == 1 && (potential.separable() || potential.quadratic()))
+  const Model& model = dynamics.problem().model();
+  const auto second_order = [](const PotentialPart& part) {
+    return noise_for(*part.potential, part.size)->second_order();
+  };
+  const double exponent = exponent_at_zero(*model.potential);
+  if (!dynamics.kinked() &&
+      std::ranges::all_of(parts_of(*model.potential, model.parameters), second_order))
     return 0.5;
   return 1.5 / (std::exp2(std::min(1.6 * exponent, 1.0)) - 1);
 }
@@ -89,6 +93,7 @@ class Estimate {
         marks_(dynamics.noisy() ? in_pairs(marks) : marks),
         stop_(stop),
         tolerance_(time_tolerance(dynamics)),
+        share_of_change_(share_of_change(dynamics)),
         points_(dynamics.resolution().sets * dynamics.resolution().set_size) {
     for (const Mark& mark : marks_) {
       if (mark.values.empty()) continue;
@@ -126,6 +131,7 @@ class Estimate {
   const std::vector<Mark> marks_;
   const std::function<bool()>& stop_;
   const double tolerance_;
+  const double share_of_change_;
   const std::size_t points_;
   std::vector<double> times_;
   std::size_t known_ = 0;  // the rows that every rerun has
@@ -256,7 +262,7 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
   const double progress = std::abs(value - own_.rows[0].sets[0][c]);
 
   const Deviations change = other_steps_.change_from(small_, k, c);
-  double factor = share_of_change(dynamics_);
+  double factor = share_of_change_;
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
   double least = (dynamics_.resolution().interpolation > 0 ? 0.1 : 0.01) * tolerance_ * progress +
@@ -279,14 +285,16 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
                                        std::max(factor * change.standard_error(), scatter / 30));
   const double of_steps = factor * std::abs(change.mean) - random + least;
   const double of_points = std::hypot(scatter, random);
+  // Only a change that stands clear of its scatter calls for shorter steps.
+  const double unclear = std::min(of_steps - least, 2 * random);
   const double unseen = std::abs(value - centre) + beyond;
   // The difference of two samples of the data has twice the variance of one.
   const double of_examples = other_examples_.about_first(k, c).interval() / std::numbers::sqrt2;
   const double of_rule = 2 * finer_rule_.change_from(small_, k, c).root_mean_square;
   const double common = small.mean != 0 ? std::pow(small.mean / small.root_mean_square, 2) : 0;
   // The errors of the points and of the data's sample are independent.
-  return {{.size = of_points + unseen,
-           .steps = of_steps,
+  return {{.size = of_points + unseen + unclear,
+           .steps = of_steps - unclear,
            .field = of_examples + of_rule,
            .order = order},
           common * of_points + std::abs(value - centre),

@@ -91,7 +91,10 @@ bool agrees_with_points(const MeshDensity& mesh, const Dynamics& dynamics, const
 
 std::vector<int> frame_cells(const Case& problem) {
   std::vector<int> cells = problem.mesh.cells;
-  for (int& count : cells) count = std::min(count, cells.size() < 3 ? 2048 : 48);
+  // Unless the case asks for more, a frame is only as fine as a figure needs.
+  const bool asked = problem.refine.gives("mesh.cells") || problem.refine.gives("mesh.file");
+  const std::array most = asked ? std::array{2048, 2048, 48} : std::array{1024, 128, 32};
+  for (int& count : cells) count = std::min(count, most.at(cells.size() - 1));
   return cells;
 }
 

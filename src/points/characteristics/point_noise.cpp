@@ -57,6 +57,8 @@ class NormalNoise final : public PointNoise {
  public:
   explicit NormalNoise(const Potential& potential) : potential_(potential) {}
 
+  bool second_order() const override { return potential_.quadratic(); }
+
   Points moves(const Points& places, Points normals, double variance,
                const Balance& balance) const override {
     balance(places, normals);
@@ -141,9 +143,10 @@ class SmoothNoise final : public PointNoise {
   bool needs_omega_;  // for its metric, which most potentials find from θ alone
 };
 
-/// H⁻¹ = `mobility` · (diag θ − θθᵀ), which is the diffusion of Wright and Fisher. Each of the
-/// d + 1 weights has by itself the variance θ(1 − θ), and takes a step of order 2 for that. Their
-/// normals are correlated so that the sum stays 1 to first order, and the rest is divided out.
+/// H⁻¹ = `mobility` · (diag θ − θθᵀ), which is the diffusion of Wright and Fisher. The roots of the
+/// d + 1 weights lie on a sphere, and the normals are projected on its tangent. Each weight takes
+/// the step of Shannon's entropy, and the sum of those is taken off in proportion. That has the
+/// third moments of weak order 2, and with the `bend` below also the second ones.
 class SimplexNoise final : public PointNoise {
  public:
   explicit SimplexNoise(double mobility) : mobility_(mobility) {}
@@ -196,7 +199,7 @@ class SimplexNoise final : public PointNoise {
     const double a = mobility_ * variance;
     std::ranges::fill(sums, 0.0);
     for_each(size + 1, [&](std::size_t k, double weight, double& z) {
-      sums[k] += z = taylor_increment(a * weight * (1 - weight), a * (1 - 2 * weight), -2 * a, z);
+      sums[k] += z = taylor_increment(a * weight, a, -a, std::sqrt(std::max(1 - weight, 0.0)) * z);
     });
     for_each(size, [&](std::size_t k, double weight, double& move) { move -= weight * sums[k]; });
     Points found(count, size);
@@ -215,6 +218,8 @@ class PowerNoise final : public PointNoise {
  public:
   explicit PowerNoise(const Potential& potential)
       : potential_(potential), exponent_(exponent_at_zero(potential)), crossing_(exponent_) {}
+
+  bool second_order() const override { return false; }
 
   Points moves(const Points& places, Points normals, double variance,
                const Balance& balance) const override {

@@ -18,6 +18,8 @@ class PointNoise {
 
   virtual ~PointNoise() = default;
 
+  /// Whether a step has weak order 2 under a smooth drift.
+  virtual bool second_order() const { return true; }
   /// Whether its coordinates are θ, and not ω.
   virtual bool in_theta() const { return false; }
   /// The normal numbers that a point needs beyond one for each coordinate.

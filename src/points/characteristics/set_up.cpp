@@ -128,11 +128,11 @@ double seconds_an_evaluation(const Dynamics& dynamics, bool direct) {
   const auto points = static_cast<double>(dynamics.resolution().set_size);
   const double size = model.parameters;
   // In nanoseconds. A formula's curvature takes two values for each coordinate.
-  double each = size * (dynamics.constant_metric() ? 10 : 25);
-  if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 30);
+  double each = size * (dynamics.constant_metric() ? 10 : 18);
+  if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 15);
   const double passes = dynamics.carries_density() ? 1 + size : 1;
   const auto add = [&](const Formula& formula) {
-    each += 0.3 * passes * static_cast<double>(formula.text().size());
+    each += 0.15 * passes * static_cast<double>(formula.text().size());
   };
   if (model.energy.confinement) add(*model.energy.confinement);
   if (model.flow) std::ranges::for_each(model.flow->formulas(), add);
