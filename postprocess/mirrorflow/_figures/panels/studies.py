@@ -152,6 +152,7 @@ def _draw_score(axes: Axes, result: Output, score: str, label: str, color: Color
         axes.errorbar(widths, means, bars, fmt="none", color=color, capsize=0)
     if (limit := result.summary["pde"].get(score)) is not None:
         axes.axhline(limit, color="black", linewidth=0.9, linestyle="--", label="limit")
+        axes.autoscale_view()  # which leaves a margin beyond that line too
     axes.set(ylabel=quantity(score))
     _finish(axes, widths, "width $n$")
     return points
