@@ -77,7 +77,7 @@ const FokkerPlanck::Measures& FokkerPlanck::measure(const CellArray& masses, dou
   if (seams && !falls()) correct_at_seams(mesh_, corrected_);
   sum_up(masses, fluxes);
   if (seams && falls()) correct_at_seams(mesh_, corrected_);
-  if (seams || !coupled()) rhs_.weigh(corrected_, time);
+  if (!coupled()) rhs_.field().weigh(corrected_, time);
   return measures_;
 }
 

@@ -57,10 +57,11 @@ class PointScheme final : public Scheme {
       pace_.step = rounded(2 * mesh_.dimension() / measures_.turnover);
       return;
     }
+    // Cells that hold no mass to speak of may be far stiffer than the rest, and do not count.
     const double speed = exponential_.speed();
-    const double rate = speed > 0 ? exponential_.acceleration() / speed : 0;
-    pace_.step =
-        rounded(0.3 / std::max({rate, speed, 1e-4 * exponential_.spectral_radius(), 1e-100}));
+    const double rate = speed > 0 ? std::max(exponential_.acceleration() / speed, speed) : 0;
+    const double turnover = std::max(measures_.turnover, 1e-100);
+    pace_.step = rounded(0.3 / std::clamp(rate, 1e-4 * turnover, 10 * turnover));
   }
 
   void record(StepperState& state) const override {
@@ -214,13 +215,12 @@ class PointScheme final : public Scheme {
     }
     pace_.work += costs_.implicit_step;
     attempt.linear_iterations += outcome.iterations;
-    attempt.failure = outcome.failure;
     if (!outcome.failure.empty() || !complete(step)) return std::nullopt;
     return outcome.error;
   }
 
   /// A shorter step is easier for Newton's method, and at last needs no solver.
-  StepAttempt shortened(const Step& step, StepAttempt& attempt) {
+  StepAttempt shortened(const Step& step, const StepAttempt& attempt) {
     pace_.step = rounded(step.size / 4);
     if (kind_ != Kind::implicit) pace_.failed_step = step.size;
     return {.linear_iterations = attempt.linear_iterations, .shortened = true};

@@ -49,11 +49,6 @@ void RightHandSide::set_masses(const CellArray& masses, double time) {
   update_velocity(masses, time);
 }
 
-void RightHandSide::weigh(const CellArray& masses, double time) {
-  spread(masses);
-  field_.weigh(masses, time);
-}
-
 double RightHandSide::couple(const CellArray& masses, double time, CellArray& potential) {
   spread(masses);
   return field_.couple(masses, time, potential);

@@ -37,8 +37,6 @@ class RightHandSide {
   /// The same for the result of the last stage, which that stage has already spread to the nodes.
   void update_velocity(const CellArray& masses, double time) { field_.update(masses, time); }
 
-  /// See `MeshField::weigh`.
-  void weigh(const CellArray& masses, double time);
   /// See `MeshField::couple`.
   double couple(const CellArray& masses, double time, CellArray& potential);
 

@@ -72,7 +72,8 @@ void RowSums::sum_points(const FokkerPlanck& equation, const CellArray& masses) 
   });
   means_.add(rhs_.mesh().cells(), equation.corrected_masses().view(), mean_sums_);
   Reduction reduction;
-  finish(masses, reduction);
+  finish(equation.corrected_masses(), reduction);
+  at_walls_ = boundary_mass(geometry, masses);
   reduction.run(rhs_.mesh().ranks());
   cells_.entropy = equation.last_measures().entropy;
 }

@@ -15,6 +15,10 @@ UpwindStages::UpwindStages(const Case& problem, RightHandSide& rhs)
   for (int k = 1; k < method_.arrays; ++k) work_.emplace_back(rhs.mesh());
 }
 
+ConstView UpwindStages::source_at(double time) const {
+  return rhs_.source() != nullptr ? rhs_.source()->at(time).view() : ConstView{};
+}
+
 double UpwindStages::take_stage(StateVector& start, std::size_t index, const Step& step,
                                 StageSums* sums) {
   const RungeKutta::Stage& stage = method_.stages[index];
@@ -23,9 +27,7 @@ double UpwindStages::take_stage(StateVector& start, std::size_t index, const Ste
     return Blend{result.keep, array(start, result.base).view(), array(start, result.out).view()};
   };
   CellArray& in = array(start, stage.in);
-  const ConstView source = rhs_.source() != nullptr
-                               ? rhs_.source()->at(step.start + stage.time * step.size).view()
-                               : ConstView{};
+  const ConstView source = source_at(step.start + stage.time * step.size);
   const double rate = rhs_.apply(
       in,
       {stage.step * step.size, in.view(), blend(stage.result), blend(stage.second_output), source},
@@ -86,7 +88,10 @@ void UpwindStages::note_transport_change(StateVector& masses, const Step& part, 
   CellArray& now = increments_[0];
   const CellArray& before = increments_[1];
   const double step = method_.stages[0].step * part.size;
-  rhs_.apply(masses, {step, masses.view(), {0, {}, now.view()}, {}}, forecast_, nullptr);
+  rhs_.apply(
+      masses,
+      {step, masses.view(), {0, {}, now.view()}, {}, source_at(rhs_.field().snapshot().time)},
+      forecast_, nullptr);
   std::array<double, 3> sums{};
   for_each(rhs_.mesh().cells(), [&](const Index& cell) {
     now[cell] -= masses[cell];
@@ -99,7 +104,8 @@ void UpwindStages::note_transport_change(StateVector& masses, const Step& part, 
   // A prescribed velocity may pass through zero, where no relative change is small. Its own change
   // is bounded by the sampler, so here only the masses' counts.
   const Model& model = problem_.model();
-  const bool sampled = (model.flow && !model.flow->steady()) || model.energy.scheduled();
+  const bool sampled =
+      (model.flow && !model.flow->steady()) || model.energy.scheduled() || model.manufactured;
   const double relative = sampled ? std::min(sums[0] / larger, larger) : sums[0] / larger;
   if (larger > 1e-10 && relative / size >= attempt.changes.transport.rate)
     attempt.changes.transport = {larger / step, relative / size, true};

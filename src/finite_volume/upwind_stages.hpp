@@ -52,6 +52,7 @@ class UpwindStages {
   StateVector& array(StateVector& start, int index) {
     return index == 0 ? start : work_[index - 1];
   }
+  ConstView source_at(double time) const;
   double take_stage(StateVector& start, std::size_t index, const Step& step, StageSums* sums);
 
   const Case& problem_;

@@ -123,7 +123,7 @@ void borrow_from_neighbours(const Mesh& mesh, CellArray& masses) {
     const double supply = masses[cell] < 0 ? around(masses, cell) : 0;
     if (supply == 0) return;
     shares[cell] = std::min(-masses[cell] / supply, 0.5 / dimension);
-    gains[cell] = shares[cell] * supply;
+    gains[cell] = std::min(-masses[cell], 0.5 / dimension * supply);  // a full one leaves exactly 0
   });
   mesh.fill_ghosts(shares);
   for_each(mesh.cells(), [&](const Index& cell) {

@@ -209,12 +209,17 @@ void PointFluxes::linearise(const CellArray& density) {
   }
   std::copy_n(density.storage(), storage_size(mesh_), linearised_.storage());
   shifted_->order_ = order_;
+  double sum = 0;
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    sum += weights_[cell] * std::abs(density[cell] * potential_[cell]);
+  });
+  typical_potential_ = mesh_.ranks().sum(sum);
 }
 
 /// By a finite difference, which is small beside the temperature but well above Φ's rounding.
 void PointFluxes::add_response(double factor, const CellArray& change, View<double> out) const {
   const double distance =
-      (1e-4 * temperature_ + 1e-8 * largest_size(mesh_, potential_)) / largest_size(mesh_, change);
+      (1e-4 * temperature_ + 1e-8 * typical_potential_) / largest_size(mesh_, change);
   if (!std::isfinite(distance)) return;
   CellArray shifted = mesh_.make_array();
   for (std::size_t k = 0; k < storage_size(mesh_); ++k)

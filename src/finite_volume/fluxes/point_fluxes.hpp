@@ -74,6 +74,7 @@ class PointFluxes final : public FittedFluxes {
   // For the implicit solver.
   mutable CellArray scratch_;
   CellArray linearised_;
+  double typical_potential_ = 0;  // the mean of |Φ| under that density
   std::unique_ptr<PointFluxes> shifted_;
 };
 

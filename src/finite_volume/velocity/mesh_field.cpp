@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "finite_volume/velocity/shared_set_up.hpp"
+#include "mesh/point_masses.hpp"
 #include "mirrorflow/error.hpp"
 #include "velocity/moments.hpp"
 #include "velocity/scores.hpp"
@@ -70,6 +71,8 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
                      mesh.dimension() * most_table_bytes),
          {}});
   }
+  if (at_points_)
+    point_thetas_ = mesh.chart().theta(tensor_points(grid_points(mesh, mesh.cells())));
   if (plan_.convolution)
     convolution_ = std::make_unique<Convolution>(mesh, model.energy, order, at_points_);
   if (model.energy.has_external()) set_external(0);
@@ -204,6 +207,15 @@ Point MeshField::origin() const {
 }
 
 std::vector<double> MeshField::moment_sums(const CellArray& masses) const {
+  // Points give the moments themselves, however steep θ is in the mesh's coordinates.
+  if (at_points_) {
+    std::vector<double> weights;
+    weights.reserve(point_thetas_.size());
+    for_each(mesh_.cells(), [&](const Index& cell) { weights.push_back(masses[cell]); });
+    std::vector<double> sums = power_sums(point_thetas_, weights, origin());
+    sums.resize(sums.size() + 2);
+    return sums;
+  }
   std::vector<double> sums = power_sums(mass_thetas_, node_masses_, origin());
   double interaction = 0;
   for_each(convolution_ ? mesh_.cells() : Block{},

@@ -84,7 +84,8 @@ class MeshField {
   const NodeGrid& velocity_grid() const { return velocity_grid_; }
 
   // These describe the density of the last update, and all ranks call them.
-  /// This rank's part of the sums from which `moments` are made.
+  /// This rank's part of the sums from which `moments` are made. Those of point masses leave out
+  /// the energy.
   std::vector<double> moment_sums(const CellArray& masses) const;
   Moments moments(const std::vector<double>& sums) const;
   /// Φ at the cells, without the entropy's part.
@@ -138,6 +139,7 @@ class MeshField {
   NodeGrid velocity_grid_;
   Points mass_thetas_;
   Points velocity_thetas_;
+  Points point_thetas_;  // if the masses are at points
   Spreader spreader_;
   VelocityInterpolator interpolator_;
   std::vector<Term> terms_;  // the risk comes first
