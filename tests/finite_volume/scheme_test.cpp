@@ -64,7 +64,8 @@ TEST(Scheme, ASplitStepIsHalfATransportADiffusionAndTheOtherHalf) {
 
 TEST(Scheme, AnImplicitStepIsSdirkOnTheFluxOfScharfetterAndGummel) {
   const Complex found = amplification(
-      "scheme.drift = 'diffusion'\nenergy = { temperature = 0.5, confinement = '-2 * theta1' }",
+      "scheme = { order = 2, drift = 'diffusion' }\n"
+      "energy = { temperature = 0.5, confinement = '-2 * theta1' }",
       0.1);
   const auto bernoulli = [](double x) { return x / std::expm1(x); };
   const double peclet = 2 * width / 0.5;
@@ -105,7 +106,8 @@ const Kind kinds[]{{{"scheme.order=1"}, false, 1},
                    {{"scheme.integrator=runge-kutta"}, false, 2},
                    {{"scheme.order=4"}, false, 4},
                    {{"scheme.drift=transport"}, true, 2},
-                   {{"scheme.drift=diffusion"}, true, 2}};
+                   {{"scheme.drift=diffusion", "scheme.order=2"}, true, 2},
+                   {{}, true, 4}};
 
 TEST(Scheme, EachConvergesToAnExactSolutionAtItsOrder) {
   for (const auto& [settings, noisy, order] : kinds) {
@@ -123,7 +125,7 @@ TEST(Scheme, EachRepeatsItsStepsFromAStoredState) {
     Upwind unbroken(problem, Communicator::world());
     for (int step = 0; step < 4; ++step) unbroken.advance();
     Upwind resumed(problem, Communicator::world());
-    resumed.restart(unbroken.mesh().copy_of(unbroken.masses()),
+    resumed.restart(unbroken.mesh().copy_of(unbroken.stepper().masses()),
                     Json(unbroken.stepper().state()).get<StepperState>());
     for (Upwind* solver : {&unbroken, &resumed}) {
       while (!solver->finished()) solver->advance();
@@ -131,7 +133,8 @@ TEST(Scheme, EachRepeatsItsStepsFromAStoredState) {
     EXPECT_GT(unbroken.measure().step, 8);
     // The linear solver keeps its preconditioner from step to step, so it repeats only to its
     // tolerance.
-    EXPECT_LE(distance(resumed.mesh(), resumed.masses(), unbroken.masses()).l1, noisy ? 1e-10 : 0);
+    EXPECT_LE(distance(resumed.mesh(), resumed.masses(), unbroken.masses()).l1,
+              noisy && order < 4 ? 1e-10 : 0);
   }
 }
 

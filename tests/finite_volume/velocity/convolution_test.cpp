@@ -27,6 +27,7 @@ TEST(Convolution, MatchesTheDoubleSum) {
       const CellArray masses = random_masses(mesh, 7);
       Convolution convolution(mesh, kernel, 2);
       convolution.update(masses);
+      convolution.find_velocity();
 
       const Block whole{{}, mesh.partition().cells()};
       Point widths = Point::filled(dimension);
