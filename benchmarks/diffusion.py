@@ -1,4 +1,4 @@
-"""The linear solver's iterations a step as the mesh is refined."""
+"""The linear solver's iterations a step of order 2, as the mesh is refined."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ def iterations(bench: Bench) -> None:
         means = []
         for cells in (128, 1024):
             settings = {"potential.type": name, **keys, "mesh.cells": cells, "time.end": 3 / cells}
+            settings["scheme.order"] = 2
             means.append(bench.solve("gibbs", settings).history["linear_iterations"][1:].mean())
             bench.report(f"{name} at {cells}², iterations a step", means[-1])
         bench.report(

@@ -1,13 +1,16 @@
 """The time to an L1 error of 10⁻³ on two Fokker-Planck cases, against FiPy and py-pde.
 
 Each tool gets the mesh and the steps with which it is soonest. Its answer counts as point values or
-as cell averages, whichever is nearer. The others' set-up and compiling are left out.
+as cell averages, whichever is nearer. The others' times are those of the processor.
+Each case is compared with all set-up and compiling left out, and with mirrorflow's counted. On the
+short case the others' is counted too.
 """
 
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import fipy
 import numpy as np
@@ -20,7 +23,7 @@ from harness import Bench, require
 
 Array = NDArray[np.float64]
 TARGET = 1e-3
-CELLS = (84, 96, 112, 128, 168, 192, 224)
+CELLS = (12, 14, 16, 21, 24, 28, 32, 42, 48, 56, 64, 84, 96, 112, 128, 168, 192, 224)
 FINE = 2688  # cells of the reference along each axis, which every mesh divides
 
 
@@ -85,8 +88,15 @@ PROBLEMS = {
     ),
 }
 
+
+class Seconds(NamedTuple):
+    solving: float
+    in_all: float  # with the set-up
+
+
 # On one mesh, with ever shorter steps: the seconds taken, and the density.
-Tries = Iterator[tuple[float, Array]]
+Tries = Iterator[tuple[Seconds, Array]]
+Solver = Callable[[Bench, Problem, int], Tries]
 
 
 def by_mirrorflow(bench: Bench, problem: Problem, cells: int) -> Tries:
@@ -100,20 +110,20 @@ def by_mirrorflow(bench: Bench, problem: Problem, cells: int) -> Tries:
         "mesh.lower": [-half for half in problem.half_widths],
         "mesh.upper": problem.half_widths,
         "mesh.cells": cells,
-        "scheme.drift": "diffusion",
         "time.end": problem.end,
         "output.times": [problem.end],
         "output.errors": False,
     }
     frames = {"output.frames": True, "output.fields": ["density"]}
-    for tolerance in (0.04, 0.01, 0.003):
-        settings["time.tolerance"] = tolerance
-        seconds = bench.quickest("gaussian-decay", settings)["wall_seconds"]
-        yield seconds, bench.solve("gaussian-decay", settings | frames).frames[-1]["density"]
+    # The steps of a linear equation are exact, so there are no shorter ones to try.
+    summary = bench.quickest("gaussian-decay", settings)
+    density = bench.solve("gaussian-decay", settings | frames).frames[-1]["density"]
+    yield Seconds(summary["solve_seconds"], summary["wall_seconds"]), density
 
 
 def by_fipy(_: Bench, problem: Problem, cells: int) -> Tries:
     """Scharfetter and Gummel's flux, with BDF2 in place of FiPy's own backward Euler."""
+    started = time.process_time()
     dx, dy = (2 * half / cells for half in problem.half_widths)
     mesh = fipy.Grid2D(dx=dx, dy=dy, nx=cells, ny=cells)
     faces = mesh.faceCenters.value - np.array(problem.half_widths)[:, None]
@@ -121,19 +131,22 @@ def by_fipy(_: Bench, problem: Problem, cells: int) -> Tries:
     drift = fipy.ExponentialConvectionTerm(fipy.FaceVariable(mesh=mesh, rank=1, value=slopes))
     equation = fipy.TransientTerm() == fipy.DiffusionTerm(problem.temperature) + drift
     solver = fipy.LinearLUSolver(tolerance=1e-10)
+    set_up = time.process_time() - started
     for steps in (10, 15, 22, 33, 50, 75, 110):
         now = before = problem.start(cells).T.ravel()
         density = fipy.CellVariable(mesh=mesh, value=now)
-        began = time.perf_counter()
+        began = time.process_time()
         for step in range(steps):
             density.value = (4 * now - before) / 3
             equation.solve(density, dt=problem.end / steps * (2 / 3 if step else 1), solver=solver)
             before, now = now, density.value.copy()
-        yield time.perf_counter() - began, now.reshape(cells, cells).T
+        solving = time.process_time() - began
+        yield Seconds(solving, set_up + solving), now.reshape(cells, cells).T
 
 
 def by_py_pde(_: Bench, problem: Problem, cells: int) -> Tries:
     """Compiled Euler steps at the limit of stability, which no explicit method of its undercuts."""
+    started = time.process_time()
     grid = pde.CartesianGrid([(-half, half) for half in problem.half_widths], cells)
     slopes = {
         f"slope_{x}": pde.ScalarField.from_expression(grid, formula(well.deriv(), x))
@@ -146,15 +159,15 @@ def by_py_pde(_: Bench, problem: Problem, cells: int) -> Tries:
     field = pde.ScalarField(grid, problem.start(cells))
     advance = pde.solvers.EulerSolver(equation, backend="numba").make_stepper(field, step)
     advance(field.copy(), 0, step)
-    began = time.perf_counter()
+    began = time.process_time()
     advance(field, 0, problem.end)
-    yield time.perf_counter() - began, field.data
+    ended = time.process_time()
+    yield Seconds(ended - began, ended - started), field.data
 
 
-def soonest(problem: Problem, meshes: Iterable[Tries], to_beat: float) -> tuple[float, int]:
-    """The seconds and the cells, which are 0 if it is slower than `to_beat`. Meshes are tried until
-    one is of no use but for being slower."""
-    best = (to_beat, 0)
+def soonest(problem: Problem, meshes: Iterable[Tries]) -> tuple[Seconds, int]:
+    """The seconds and the cells. Meshes are tried until one is of no use but for being slower."""
+    best = (Seconds(np.inf, np.inf), 0)
     for tries in meshes:
         last = np.inf
         for seconds, density in tries:
@@ -162,27 +175,33 @@ def soonest(problem: Problem, meshes: Iterable[Tries], to_beat: float) -> tuple[
                 return best
             error = problem.error(density)
             if error <= TARGET:
-                require(len(density) > CELLS[0], "a coarser mesh might be sooner")
                 best = min(best, (seconds, len(density)))
             if error <= TARGET or seconds > best[0] or not error < 0.9 * last:
                 break
             last = error
-    require(best[0] < np.inf, "a tool does not reach the target")
+    require(best[1] > 0, "a tool does not reach the target")
     return best
 
 
 def time_to_accuracy(bench: Bench) -> None:
-    tools: dict[str, Callable[[Bench, Problem, int], Tries]] = {
-        "mirrorflow": by_mirrorflow,
-        "FiPy": by_fipy,
-        "py-pde": by_py_pde,
-    }
-    for name, problem in PROBLEMS.items():
-        times: list[float] = []
-        for tool, solve in tools.items():
-            meshes = (solve(bench, problem, n) for n in CELLS)
-            seconds, cells = soonest(problem, meshes, min(times[1:], default=np.inf))
-            how = f"on {cells}²" if cells else "needs more than"
-            bench.report(f"{name}: {tool} {how}, seconds", seconds)
-            times.append(seconds)
-        bench.report(f"{name}: sooner than the better by", min(times[1:]) / times[0], least=20)
+    def seconds_of(name: str, tool: str, solve: Solver, fewest_cells: int) -> Seconds:
+        problem = PROBLEMS[name]
+        meshes = (solve(bench, problem, n) for n in CELLS if n >= fewest_cells)
+        seconds, cells = soonest(problem, meshes)
+        require(cells > fewest_cells, "a coarser mesh might be sooner")
+        bench.report(f"{name}: {tool} on {cells}², seconds", seconds.solving)
+        bench.report(f"{name}: {tool} with its set-up", seconds.in_all)
+        return seconds
+
+    # Explicit steps win the short case, and implicit ones the long case.
+    name = "a Gaussian relaxes"
+    ours = seconds_of(name, "mirrorflow", by_mirrorflow, CELLS[0])
+    theirs = seconds_of(name, "py-pde", by_py_pde, 64)
+    bench.report(f"{name}: sooner without set-up by", theirs.solving / ours.solving, least=20)
+    bench.report(f"{name}: sooner with both set-ups by", theirs.in_all / ours.in_all, least=1)
+    bench.report(f"{name}: sooner with only ours by", theirs.solving / ours.in_all, least=1)
+
+    name = "a barrier is crossed"
+    ours = seconds_of(name, "mirrorflow", by_mirrorflow, CELLS[0])
+    theirs = seconds_of(name, "FiPy", by_fipy, 64)
+    bench.report(f"{name}: sooner with only our set-up by", theirs.solving / ours.in_all, least=40)

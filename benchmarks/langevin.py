@@ -2,6 +2,7 @@
 
 The particles start from scrambled Sobol points, in pairs with opposite noise, and take Heun's step
 for the drift. Their error is the root mean square over three seeds, and compiling is left out.
+Their time is that of the processor.
 """
 
 import time
@@ -19,7 +20,7 @@ from numpy_field import DirectField
 NAME = "triangles-langevin"
 CASE = tomllib.loads((CONFIGS / f"{NAME}.toml").read_text())
 TARGET = 1e-4
-CELLS = (112, 128, 144, 192, 256)
+CELLS = (32, 40, 48, 56, 64, 96, 128, 192)
 PATIENCE = 600  # seconds for one run of the particles
 QUADRATURE = 3  # for both sides and the reference
 
@@ -66,9 +67,9 @@ def by_particles(count: int, steps: int, exact: float) -> tuple[float, float, fl
         arguments = jnp.asarray(np.hstack([points, points])), jax.random.key(seed)
         if seed == 0:
             compiled = final_risk.lower(*arguments, steps).compile()
-        began = time.perf_counter()
+        began = time.process_time()
         errors.append(float(compiled(*arguments)) - exact)
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.process_time() - began)
     return min(seconds), float(np.mean(errors)), float(np.std(errors, ddof=1))
 
 
@@ -76,11 +77,13 @@ def time_to_accuracy(bench: Bench) -> None:
     jax.config.update("jax_enable_x64", True)
     settings = {"field.quadrature": QUADRATURE, "output.errors": False, "output.times": [0]}
     settings |= {"mesh.lower": -7.5, "mesh.upper": 7.5}
-    settings |= {"scheme.order": 4, "scheme.drift": "transport"}  # the defaults need 512² cells
-    runs = [bench.solve(NAME, {**settings, "mesh.cells": n}).summary for n in CELLS]
+    settings |= {"mesh.grading": 10}
+    runs = [bench.quickest(NAME, {**settings, "mesh.cells": n}) for n in CELLS]
     risks = np.array([run["final"]["risk"] for run in runs])
     squares = np.square(CELLS)
-    *_, rougher, exact = np.diff(risks * squares) / np.diff(squares)  # Richardson's, at order 2
+    *_, rougher, exact = np.diff(risks * squares) / np.diff(
+        squares
+    )  # Richardson's: the cusp makes it order 2
     print(f"  the meshes give {risks}, and in the limit {exact:.6f}")
     require(abs(rougher - exact) < TARGET / 3, "the reference is too rough")
     good = [run for run, risk in zip(runs, risks, strict=True) if abs(risk - exact) <= TARGET]
