@@ -110,8 +110,8 @@ constexpr Wording wordings[]{
      "output.observe.{name} has no mean, since its formula is not finite at some of the points. "
      "Change it where it is not defined, as in theta1 > 0 ? log(theta1) : 0"},
     {Code::tolerance_missed, "tolerance-missed", Concerns::nothing,
-     "refine.tolerance = {tolerance:g} is not met: <bounded?the stated error of {column} is "
-     "{excess:.2g} times too large|{column} has no error bound>. <fixed?The numerical keys of the "
+     "refine.tolerance = {tolerance:g} is not met<entropy_alone? by one column|>: <bounded?the "
+     "stated error of {column} is {excess:.1f} times too large|{column} has no error bound>. <fixed?The numerical keys of the "
      "case allow no more: leave them out to have them chosen|These are the best numbers that the "
      "work allowed gives. Raise refine.budget for better ones>"},
     {Code::begun_without_errors, "begun-without-errors", Concerns::everything,
@@ -215,7 +215,10 @@ std::string_view Diagnostic::name() const { return wording_of(code).name; }
 
 Concerns Diagnostic::concerns() const { return wording_of(code).concerns; }
 
-bool Diagnostic::is_note() const { return wording_of(code).note; }
+bool Diagnostic::is_note() const {
+  const auto alone = fields.find("entropy_alone");
+  return wording_of(code).note || (alone != fields.end() && std::get<double>(alone->second) != 0);
+}
 
 std::string Diagnostic::message() const {
   std::string words(fields.contains("message") ? "{message}" : wording_of(code).words);

@@ -240,7 +240,9 @@ void monitor_state(const Upwind& solver, MonitorState& monitored, Warnings& warn
   monitor_jumps(solver, monitored, warnings);
   if (!seen && solver.energy().falls()) monitor_energy(solver, monitored, warnings);
   if (!monitored.all_in_doubt) monitored.last_trusted = solver.measure().time;
-  monitor_sign(solver.measure(), solver.stepper().state(), warnings);
+  // A source may rightly turn a tail negative.
+  if (!solver.problem().model().manufactured)
+    monitor_sign(solver.measure(), solver.stepper().state(), warnings);
 }
 
 }  // namespace mirrorflow

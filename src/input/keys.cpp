@@ -13,6 +13,7 @@ std::span<const KeyRule> key_rules() {
       {"data.row_names", OnResume::fixed, "false"},
       {"data.comments", OnResume::fixed, "false"},
       {"data.missing", OnResume::fixed, "\"refuse\""},
+      {"exact.manufactured", OnResume::fixed, "false"},
       {"exact.", OnResume::free},
       {"scheme.cfl", OnResume::stepping},
       {"scheme.method", OnResume::fixed, "\"upwind\""},

@@ -109,6 +109,8 @@ double tolerance_of(const Case& level) {
   return level.refine.tolerance.value_or(noisy_points ? 1e-2 : 1e-3);
 }
 
+double budget_of(const Case& problem) { return 40 * problem.refine.budget; }
+
 void require_columns(const Case& level, const Record& record) {
   const Columns columns = bounded_columns(record);
   Names names;
@@ -137,6 +139,14 @@ Accuracy accuracy_of(const Case& level, Method& method, const Columns& first,
     // A number that is zero from first to last has no scale, and nothing to be refined for.
     const double unit = tolerance_of(level) * scales(quantity);
     if (!(unit > 0)) continue;
+    // Where the mirror map has a cusp the entropy is the mean of a singular function, for which no
+    // number of points may be enough. It must not hold up the numbers that were asked for.
+    if (quantity.kind == Quantity::Kind::entropy && level.scheme.on_points() &&
+        level.refine.columns.empty() && bound > unit &&
+        2 * method.work() * bound / unit > budget_of(level) / 4) {
+      accuracy.entropy = bound / unit;
+      continue;
+    }
     if (bound / unit > accuracy.error && accuracy.unbounded == 0) accuracy.worst = name;
     accuracy.error = std::max(accuracy.error, bound / unit);
 

@@ -18,6 +18,8 @@ struct Accuracy {
   double field = 0;
   double box = 0;
   double order = 1;  ///< of the column that calls for the most cells or points
+  /// That of an entropy which is out of reach, and has been left out of the others.
+  double entropy = 0;
 
   bool met() const { return unbounded == 0 && error <= 1; }
 };
@@ -30,5 +32,8 @@ void require_columns(const Case& level, const Record& record);
 /// At the end of a run, whose first `bounded_columns` are given. All ranks call it.
 Accuracy accuracy_of(const Case& level, Method& method, const Columns& first,
                      const ErrorBounds& bounds, const Communicator& ranks);
+
+/// The seconds of `Method::work` that all the levels may take.
+double budget_of(const Case& problem);
 
 }  // namespace mirrorflow

@@ -7,12 +7,13 @@
 #include "core/codes.hpp"
 #include "core/text.hpp"
 #include "input/chosen_keys.hpp"
+#include "model/inverse_hessian.hpp"
 #include "model/stored_start.hpp"
 
 namespace mirrorflow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Accuracy, unbounded, worst, error, size, steps, field, box,
-                                   order)
+                                   order, entropy)
 
 namespace {
 
@@ -191,8 +192,10 @@ Case first_level(Case problem) {
   }
   if (!has_fixed_points(problem)) problem.scheme.points = first_points;
   const double tolerance = tolerance_of(problem);
-  if (!problem.steps.tolerance)
-    problem.steps.tolerance = one_digit(tolerance / (model.energy.temperature > 0 ? 3 : 50));
+  // Across kinks and with noise the steps are of a low order, and each digit of theirs is dear.
+  const bool rough = model.energy.temperature > 0 || exponent_at_zero(*model.potential) < 1 ||
+                     (model.unit && !model.unit->smooth());
+  if (!problem.steps.tolerance) problem.steps.tolerance = one_digit(tolerance / (rough ? 5 : 50));
   // With many inputs the data are sampled, and their number goes as one over this tolerance.
   if (model.data && !problem.field.tolerance)
     problem.field.tolerance =

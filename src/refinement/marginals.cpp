@@ -161,12 +161,16 @@ Case Marginals::graded(Case level, const Region& box, std::vector<double>& neede
       if (holds_cusp && mesh.focus) mesh = other;
       // A change must pay, since the measure is rough.
       double least = work_on(mesh);
+      // On even cells many errors cancel, so they are kept unless half as many graded ones would
+      // do.
+      const double most_error = mesh.grading[d] == 1 ? error_on(level, mesh, d) / 16 : HUGE_VAL;
       for (const double grading : {1, 2, 3, 5, 10, 20, 50, 100, 300, 1000}) {
         for (const double focus : {0.0, rounded(centre, width / grading)}) {
           if (focus != 0 && holds_cusp) continue;
           other.grading[d] = grading;
           (*other.focus)[d] = focus;
-          if (const double work = work_on(other); work < least / 1.3) {
+          if (const double work = work_on(other);
+              work < least / 1.3 && error_on(level, other, d) < most_error) {
             least = work;
             mesh = other;
           }

@@ -10,7 +10,6 @@ namespace mirrorflow {
 namespace {
 
 // In the seconds of `Method::work`.
-constexpr double work_of_budget = 40;
 /// Up to this much the mesh is kept, although points might be quicker.
 constexpr double affordable = 2;
 /// A level that costs less is not worth a trial of another way.
@@ -25,7 +24,7 @@ class Planner {
       : problem_(problem),
         levels_(levels),
         untried_(untried_ways(problem, levels)),
-        budget_(problem.refine.budget * work_of_budget) {
+        budget_(budget_of(problem)) {
     for (const Level& level : levels) {
       spent_ += level.work;
       if (level.finished && (best_ == nullptr || rank(level) <= rank(*best_))) best_ = &level;

@@ -186,12 +186,13 @@ void Refiner::warn_if_missed(Warnings& warnings) const {
   const bool sized = chooses_size(problem_);
   if (sized && accuracy.met() && !problem_.refine.gives("field.tolerance"))
     warnings.withdraw(Code::quadrature);
-  if (accuracy.met() || (!sized && !problem_.refine.tolerance)) return;
+  if ((accuracy.met() && accuracy.entropy == 0) || (!sized && !problem_.refine.tolerance)) return;
   warnings.add({Code::tolerance_missed,
                 {{"tolerance", tolerance_of(next_.level)},
-                 {"column", accuracy.worst},
+                 {"entropy_alone", accuracy.met()},
+                 {"column", accuracy.met() ? "entropy" : accuracy.worst},
                  {"bounded", accuracy.unbounded == 0},
-                 {"excess", accuracy.error},
+                 {"excess", accuracy.met() ? accuracy.entropy : accuracy.error},
                  {"fixed", !sized || error_of_given_keys(problem_, accuracy) > 0.8}}});
 }
 
@@ -210,7 +211,7 @@ Json Refiner::details() const {
   Json levels = Json::array();
   for (const Level& level : earlier_) levels.push_back(listed(problem_, level));
   if (result_) levels.push_back(listed(problem_, *result_));
-  return {{"met", result_ && result_->accuracy.met()},
+  return {{"met", result_ && result_->accuracy.met() && result_->accuracy.entropy == 0},
           {"tolerance", tolerance_of(next_.level)},
           {"levels", levels},
           {"state",

@@ -15,8 +15,9 @@ bool may_use_points(const Case& problem) {
                                "scheme.max_peclet", "mesh.grading", "mesh.focus"};
   const auto given = [&](const char* key) { return problem.refine.gives(key); };
   // With noise the density stays smooth, and points gain digits far too slowly.
-  return chooses_size(problem) && problem.model().energy.temperature == 0 &&
-         problem.steps.method == TimeMethod::march && std::ranges::none_of(of_mesh, given) &&
+  return chooses_size(problem) && !problem.model().manufactured &&
+         problem.model().energy.temperature == 0 && problem.steps.method == TimeMethod::march &&
+         std::ranges::none_of(of_mesh, given) &&
          (problem.domain().box || !given("mesh.coordinates"));
 }
 
