@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import resource
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import default_cases
 import dimension_cases
 import noisy_cases
 import numpy as np
@@ -16,13 +18,14 @@ import point_cases
 import random_cases
 from matplotlib.figure import Figure
 
-from program import mirrorflow, summary
+from program import history, mirrorflow, summary
 
 PROBLEMS = {
     "upwind": random_cases.problem,
     "characteristics": point_cases.problem,
     "noisy": noisy_cases.problem,
     "dimensions": dimension_cases.problem,
+    "auto": default_cases.problem,
 }
 
 
@@ -47,8 +50,22 @@ def solve(chosen, folder):
     if chosen.rows is not None:
         names = "".join(f"x{k}," for k in range(1, chosen.rows.shape[1])) + "y"
         np.savetxt(folder / "rows.csv", chosen.rows, delimiter=",", header=names, comments="")
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     mirrorflow("run", folder / "case.toml", "-o", folder / "out", settings={"output.frames": False})
-    return summary(folder / "out")
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return {**summary(folder / "out"), "seconds": seconds, "first": history(folder / "out")[0]}
+
+
+def scale_of(name, first, last):
+    """As docs/accuracy.md defines it for the risk, the moments and the entropy."""
+    kind, _, axis = name.partition("_")
+    if kind == "entropy":
+        return sum(key.startswith("mean_") for key in last)
+    if kind not in ("mean", "var"):
+        return max(abs(last[name] or 0), abs(first[name]) / 10)
+    start, end = (np.sqrt(row[f"mean_{axis}"] ** 2 + row[f"var_{axis}"]) for row in (first, last))
+    size = max(end, start / 10)
+    return size if kind == "mean" else max(last[name], size**2 / 100)
 
 
 def rows_of(seed, chosen, found, answer):
@@ -61,8 +78,10 @@ def rows_of(seed, chosen, found, answer):
             "warned": bool(found["warnings"]),
             "column": name,
             "stated": np.nan if found["errors"][name] is None else found["errors"][name],
-            "true": abs(found["final"][name] - value),
+            "true": np.nan if found["final"][name] is None else abs(found["final"][name] - value),
             "doubt": doubt,
+            "scale": scale_of(name, found["first"], found["final"]),
+            "seconds": found["seconds"],
         }
         for name, (value, doubt) in answer.items()
     ]
@@ -98,15 +117,34 @@ def figures(table):
     }
 
 
+def figures_of_defaults(table):
+    """For cases that leave the numerics to the program. An entropy may be left empty, with a note,
+    and then counts as disowned."""
+    found = figures(table.dropna(subset="true"))
+    seconds = table.groupby("seed")["seconds"].first()
+    right = table["true"] - table["doubt"] <= 1e-3 * table["scale"]
+    return {
+        **{name: value for name, value in found.items() if "resolved" not in name and "warn" not in name},
+        "share of runs that warn": table.groupby("seed")["warned"].first().mean(),
+        "share within a thousandth of their scale": right.mean(),
+        "share disowned": table["stated"].isna().mean(),
+        "median seconds": seconds.median(),
+        "most seconds": seconds.max(),
+    }
+
+
 def misses(found):
+    chosen = "share disowned" in found
     holds = {
         "share of runs covered in every number": lambda value: value >= 0.99,
         "largest true over stated": lambda value: value <= 3,
-        "median stated over true": lambda value: value <= 10,
+        "median stated over true": lambda value: value <= (4 if chosen else 10),
         "share of those that warn": lambda value: value <= 0.05,
         "missing bounds without a warning": lambda value: value == 0,
+        "share within a thousandth of their scale": lambda value: value >= 0.97,
+        "share disowned": lambda value: value <= 0.01,
     }
-    return [name for name, test in holds.items() if not test(found[name])]
+    return [name for name, value in found.items() if name in holds and not holds[name](value)]
 
 
 def draw(table, path):
@@ -137,7 +175,7 @@ def main():
     options.output.mkdir(parents=True, exist_ok=True)
     table.to_csv(options.output / "calibration.csv", index=False)
     draw(table, options.output / "calibration.png")
-    found = figures(table)
+    found = (figures_of_defaults if options.method == "auto" else figures)(table)
     for name, value in found.items():
         print(f"{name:42}{value:.4g}{'  MISSED' if name in misses(found) else ''}")
     return 1 if misses(found) else 0
