@@ -83,7 +83,7 @@ def test_the_reference_names_every_table_and_key():
         names += offered(f"{table}.unknown")
     for keys in re.findall(r"keys: (.*)", mirrorflow("list").stdout):
         names += keys.split(", ")
-    pages = ("case-file.md", "data.md", "characteristics.md")
+    pages = ("case-file.md", "data.md", "characteristics.md", "accuracy.md")
     text = "".join((ROOT / "docs" / page).read_text() for page in pages)
     code = " ".join(re.findall(r"(?<!`)`([^`\n]+)`", text))
     assert len(names) > 100 and set(names) <= set(re.findall(r"\w+", code))
