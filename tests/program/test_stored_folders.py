@@ -84,9 +84,9 @@ def test_a_study_gains_a_level(tmp_path):
 def test_a_comparison_gains_a_width(tmp_path):
     folder = copy("comparison", tmp_path)
     resume(folder, "--widths", "50,100,200", "--seeds", "2", command="compare")
-    assert contents(folder)["members.csv"].startswith(
-        contents(STORED / "comparison")["members.csv"]
-    )
+    stored = table(STORED / "comparison" / "members.csv")
+    for column in stored.dtype.names:
+        np.testing.assert_array_equal(table(folder / "members.csv")[column][:4], stored[column])
     assert len(table(folder / "members.csv")) == 6
 
 
