@@ -72,13 +72,13 @@ def levels(folder):
 
 @pytest.mark.parametrize("temperature", [0, 0.05])
 def test_the_errors_follow_the_tolerance(temperature, decay, tmp_path):
-    work = []
+    errors = []
     for tolerance in (1e-2, 1e-3, 1e-4):
         settings = {"refine.tolerance": tolerance, "energy.temperature": temperature}
         solve(decay, tmp_path / "out", settings)
         assert_right(tmp_path / "out", exact(2, temperature), tolerance)
-        work.append(levels(tmp_path / "out")[-1]["work"])
-    assert work[0] < work[-1]
+        errors.append(levels(tmp_path / "out")[-1]["error"])
+    assert errors[-1] < errors[0]
 
 
 def test_the_mesh_is_the_first_choice_and_fine_enough_for_a_figure(decay, tmp_path):
