@@ -113,9 +113,10 @@ class Listener:
             case {"event": "level", "name": name}:
                 self._title = f"{name}: "
                 self._show(0, self._title)
-            case {"event": "note", "text": text} if text not in self._notes:
+            case {"event": "note", "text": text} | {"severity": "note", "message": text}:
+                if text not in self._notes and not self._quiet:
+                    tqdm.write(f"note      {self._wording(text)}")
                 self._notes.add(text)
-                tqdm.write(f"note      {self._wording(text)}")
             case {"event": "line", "text": text} if self._every_line:
                 self.close()  # the run has left its steps
                 tqdm.write(self._wording(text))

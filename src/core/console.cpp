@@ -74,7 +74,7 @@ void Console::member(std::size_t index, std::size_t count, std::string_view labe
 }
 
 void Console::warning(const Diagnostic& diagnostic) {
-  if (diagnostic.is_note()) return note(diagnostic.message());
+  if (diagnostic.is_note() && !events_) return note(diagnostic.message());
   if (!speaks_) return;
   if (events_) return put(stdout, event_line("diagnostic", json_of(diagnostic)));
   clear_bar();

@@ -351,7 +351,8 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   std::vector<std::string> unsettled;
   for (std::size_t k = 0; k < rows.size(); ++k) {
     Columns of_mesh = rows[k];
-    const std::optional<double> common = levels->common_order(k, dimension);
+    const std::optional<double> common =
+        has_close_levels(solver.problem()) ? levels->common_order(k, dimension) : std::nullopt;
     for (std::size_t c = 1; c < of_mesh.size(); ++c)
       of_mesh[c].second = levels->error(
           k, c, believed_order(solver, {of_mesh[c].first, dimension}, kinked), common);

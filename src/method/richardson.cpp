@@ -35,9 +35,9 @@ double error_of_finest(const std::array<double, 3>& spacings, const std::array<d
                        double order, std::optional<double> common) {
   const std::array changes{values[1] - values[0], values[2] - values[1]};
   const std::optional<double> own = order_of_changes(spacings, changes);
-  const double seen = common.value_or(own.value_or(order / 2));
   // With its margin, a bound at half the order covers errors of a quarter of it.
-  const double p = std::clamp(std::min(own.value_or(seen), seen), order / 2, order);
+  const double p = common ? std::clamp(std::min(own.value_or(*common), *common), order / 2, order)
+                          : std::clamp(own.value_or(order / 2), 0.5, order);
   const auto power = [&](int k, double q) { return std::pow(spacings[k] / spacings[2], q); };
   // The last change may be small by accident, so it counts as at least what the one before implies.
   // Where the others fall faster than the order, the coarsest level was too coarse to go by.
@@ -45,7 +45,8 @@ double error_of_finest(const std::array<double, 3>& spacings, const std::array<d
   const double implied =
       std::abs(changes[0]) * (power(1, fall) - 1) / (power(0, fall) - power(1, fall));
   const bool asymptotic = own && common && near_design(*own, order) && near_design(*common, order);
-  return (asymptotic ? 2 : 2.5) * std::max(std::abs(changes[1]), implied) / (power(1, p) - 1);
+  const double margin = asymptotic ? 2 : common ? 2.5 : 3;
+  return margin * std::max(std::abs(changes[1]), implied) / (power(1, p) - 1);
 }
 
 Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,

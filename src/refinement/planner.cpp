@@ -66,7 +66,9 @@ class Planner {
       const bool guess = is_blind(level) ||
                          (level.cause == cause::too_slow && !way.scheme.on_points() && !noisy());
       if (guess && best_ != nullptr && !is_blind(*best_)) continue;
-      std::optional<Plan> plan = plan_after(problem_, level, budget_ - spent_);
+      // Without noise a density that is too thin may stay so on any mesh.
+      const double share = is_blind(level) && best_ != nullptr ? (noisy() ? 0.5 : 0.125) : 1;
+      std::optional<Plan> plan = plan_after(problem_, level, share * budget_ - spent_);
       // A tolerance that is far out of reach does not get the whole budget.
       if (plan && plan->last_work > 4 * budget_ && best_ != nullptr && !is_blind(*best_))
         plan = plan_after(problem_, level, budget_ / 4 - spent_);

@@ -68,8 +68,9 @@ RunOutcome run_in(OutputFolder* folder, bool resumes, const Case& problem, const
   try {
     require_method_fits(problem, job.ranks, training);
     run.emplace(problem, training, job, hooks, folder, stored ? &*stored : nullptr);
-  } catch (const std::runtime_error&) {
-    // Another level may avoid the cause. If none does, the last one throws again.
+  } catch (const InputError&) {
+    // All ranks throw these together. Another level may avoid the cause, and if none does, the last
+    // one throws again.
     if (hooks.refiner == nullptr || hooks.refiner->next().last || stored) throw;
     hooks.refiner->failed();
     return RunOutcome{{}, 0, {}, true};
