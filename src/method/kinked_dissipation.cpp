@@ -1,5 +1,6 @@
 #include "method/kinked_dissipation.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "method/wrapper.hpp"
@@ -18,6 +19,7 @@ class DissipationChecked final : public MethodWrapper {
 
   void advance() override {
     before_ = MethodWrapper::measure();
+    excess_before_ = excess_;
     MethodWrapper::advance();
     check();
   }
@@ -32,11 +34,13 @@ class DissipationChecked final : public MethodWrapper {
   Json save(const std::filesystem::path& file) const override {
     Json description = MethodWrapper::save(file);
     if (emptied_) description["dissipation_unknown"] = true;
+    description["dissipation_excess"] = excess_;
     return description;
   }
 
   bool restore(const std::filesystem::path& file, const Json& description) override {
     if (!MethodWrapper::restore(file, description)) return false;
+    excess_ = description.value("dissipation_excess", 0.0);
     set_known(!description.contains("dissipation_unknown"));
     return true;
   }
@@ -47,7 +51,11 @@ class DissipationChecked final : public MethodWrapper {
     const Record& now = MethodWrapper::measure();
     const double claimed = now.dissipation * (now.time - before_.time);
     const double rounding = 1e-14 * std::abs(now.energy);
-    set_known(!scheduled_ && claimed <= most_excess * (before_.energy - now.energy) + rounding);
+    // Points that cross a kink back and forth make the energy fall in some steps by chance. So what
+    // earlier steps have claimed in excess must be made good first.
+    excess_ = std::max(
+        excess_before_ + claimed - most_excess * (before_.energy - now.energy) - rounding, 0.0);
+    set_known(!scheduled_ && excess_ == 0);
   }
 
   void set_known(bool known) {
@@ -56,6 +64,8 @@ class DissipationChecked final : public MethodWrapper {
   }
 
   bool scheduled_;
+  double excess_before_ = 0;
+  double excess_ = 0;
   Record before_;
   std::optional<Record> emptied_;
 };

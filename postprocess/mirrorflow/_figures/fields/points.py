@@ -31,7 +31,8 @@ def require_coordinates(result: Output, numbers: Sequence[int]) -> None:
 def points_of(result: Output, time: float, mirror: bool, numbers: Sequence[int]) -> Array:
     """Some coordinates, counted from 1, of particles that all have the same weight.
 
-    Those of unequal weight are repeated or left out in proportion, by systematic resampling.
+    Those of unequal weight are repeated or left out in proportion, by systematic resampling
+    along the first of the coordinates.
     """
     if not result.particles:
         raise ResultError(f"{result.folder} has no frames of particles")
@@ -41,7 +42,8 @@ def points_of(result: Output, time: float, mirror: bool, numbers: Sequence[int])
     if np.ptp(cloud.weights) == 0:
         return points
     shares = (np.arange(len(points)) + 0.5) / len(points)
-    return points[np.searchsorted(np.cumsum(cloud.weights), shares)]
+    order = np.argsort(points[:, 0])
+    return points[order[np.searchsorted(np.cumsum(cloud.weights[order]), shares)]]
 
 
 def smoothed(masses: Array, parts: float) -> Array:
