@@ -124,7 +124,11 @@ def figures_of_defaults(table):
     seconds = table.groupby("seed")["seconds"].first()
     right = table["true"] - table["doubt"] <= 1e-3 * table["scale"]
     return {
-        **{name: value for name, value in found.items() if "resolved" not in name and "warn" not in name},
+        **{
+            name: value
+            for name, value in found.items()
+            if "resolved" not in name and "warn" not in name
+        },
         "share of runs that warn": table.groupby("seed")["warned"].first().mean(),
         "share within a thousandth of their scale": right.mean(),
         "share disowned": table["stated"].isna().mean(),

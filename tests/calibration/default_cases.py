@@ -1,8 +1,8 @@
 """Seeded cases that name no numerical key, with answers that owe nothing to the solver."""
 
 import answers
+import line_answers
 import numpy as np
-import one_axis
 from random_cases import Problem, log_uniform
 from scipy.linalg import expm
 from scipy.stats import norm, qmc
@@ -22,19 +22,19 @@ def product_start(rng, size):
     kind = str(rng.choice(kinds))
     mean = rounded(rng.normal(0, 0.6, size))
     std = rounded([log_uniform(rng, 0.15, 1)] * size)
-    axes = [one_axis.Normals([1], [m], [s]) for m, s in zip(mean, std, strict=True)]
+    axes = [line_answers.Normals([1], [m], [s]) for m, s in zip(mean, std, strict=True)]
     if kind == "point":
-        return {"type": kind, "at": mean.tolist()}, [one_axis.Point(m) for m in mean]
+        return {"type": kind, "at": mean.tolist()}, [line_answers.Point(m) for m in mean]
     if kind == "uniform":
         table = {"type": kind, "lower": (mean - std).tolist(), "upper": (mean + std).tolist()}
-        return table, [one_axis.Uniform(m - s, m + s) for m, s in zip(mean, std, strict=True)]
+        return table, [line_answers.Uniform(m - s, m + s) for m, s in zip(mean, std, strict=True)]
     if kind == "formula":
         squares = " + ".join(f"(theta{k + 1} - ({m}))^2" for k, m in enumerate(mean))
         return {"type": kind, "density": f"exp(-({squares})/(2*{std[0]}^2))"}, axes
     if kind == "gaussian":
         return {"type": kind, "mean": mean.tolist(), "std": std.tolist()}, axes
     weight = float(rounded(rng.uniform(0.2, 0.8)))
-    parts = one_axis.Normals(
+    parts = line_answers.Normals(
         [weight, 1 - weight], rounded(rng.normal([-1, 1], 0.3)), rounded(rng.uniform(0.2, 0.4, 2))
     )
     components = [
@@ -84,9 +84,9 @@ def wells(rng):
         for k, (each, start) in enumerate(zip(polynomials, starts, strict=True)):
             energy = np.polynomial.Polynomial(each)
             coarse, fine = (
-                one_axis.diffused(energy, to_omega, start, temperature, end, n)
+                line_answers.diffused(energy, to_omega, start, temperature, end, n)
                 if temperature
-                else one_axis.carried(energy, to_omega, curvature, start, end, 40 * n)
+                else line_answers.carried(energy, to_omega, curvature, start, end, 40 * n)
                 for n in (1000, 2000)
             )
             mean, variance, entropy = np.c_[fine, 2 * abs(fine - coarse) + 1e-9]

@@ -77,7 +77,11 @@ def test_a_lull_is_not_steady_and_a_short_pulse_is_not_skipped(order, tmp_path):
         ("thin", {"mesh.cells": 48, "time.end": 100}, ["thinner than a cell", "mesh.cells"]),
         ("blow-up", {}, ["collapse in finite time", "time.end"]),
         ("pulse", {"mesh.upper": [1.5, 2]}, ["closed walls", "mesh.upper"]),
-        ("study-near-l1", {"mesh.cells": 48, "mesh.grading": 1, "mesh.coordinates": "primal"}, ['coordinates = "mirror"']),
+        (
+            "study-near-l1",
+            {"mesh.cells": 48, "mesh.grading": 1, "mesh.coordinates": "primal"},
+            ['coordinates = "mirror"'],
+        ),
         ("resolved", {"mesh.cells": 12}, ["mesh.cells"]),
         ("resolved", {"mesh.cells": 48, "energy.confinement": "theta1 > 0.3"}, ["jump"]),
     ],
