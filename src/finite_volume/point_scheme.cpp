@@ -180,7 +180,7 @@ class PointScheme final : public Scheme {
 
   bool complete(const Step& step) {
     if (!std::isfinite(mesh_.total(result_))) return false;
-    fill_negative_masses(mesh_, result_, tolerance_ / 100);
+    filled_ = fill_negative_masses(mesh_, result_, tolerance_ / 100);
     if (moving_) equation_.update(result_, step.end, *moving_);
     return true;
   }
@@ -216,7 +216,10 @@ class PointScheme final : public Scheme {
     pace_.work += costs_.implicit_step;
     attempt.linear_iterations += outcome.iterations;
     if (!outcome.failure.empty() || !complete(step)) return std::nullopt;
-    return outcome.error;
+    // Where the cells are too coarse, each filling starts a fast transient, which no step need
+    // follow.
+    const double excused = std::min(2 * filled_, 0.02 * mesh_.distance(masses, result_));
+    return std::max(outcome.error - excused, outcome.error / 100);
   }
 
   /// A shorter step is easier for Newton's method, and at last needs no solver.
@@ -264,6 +267,7 @@ class PointScheme final : public Scheme {
   FokkerPlanck::Measures next_measures_;
   Kind kind_ = Kind::exponential;
   double change_ = 0;
+  double filled_ = 0;  // the mass that was negative
   double step_cost_ = 0;
   bool monotone_ = false;
 };

@@ -197,16 +197,18 @@ void correct_at_seams(const Mesh& mesh, CellArray& masses) {
   }
 }
 
-void fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible) {
+double fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible) {
   std::array<double, 2> sums = totals(mesh, masses);
+  const double negative = sums[1];
   for (int pass = 0; pass < 4 && sums[1] > negligible; ++pass) {
     borrow_from_neighbours(mesh, masses);
     sums = totals(mesh, masses);
   }
-  if (!(sums[1] > 0)) return;
+  if (!(sums[1] > 0)) return negative;
   const double factor = sums[0] / (sums[0] + sums[1]);
   for_each(mesh.cells(),
            [&](const Index& cell) { masses[cell] = factor * std::max(masses[cell], 0.0); });
+  return negative;
 }
 
 }  // namespace mirrorflow

@@ -29,7 +29,8 @@ void correct_at_walls(const Mesh& mesh, CellArray& masses);
 void correct_at_seams(const Mesh& mesh, CellArray& masses);
 
 /// Fills negative masses from their neighbours, which hardly moves a mean. Once no more than
-/// `negligible` is left, that is cut off, and all masses are scaled to make up for it.
-void fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible);
+/// `negligible` is left, that is cut off, and all masses are scaled to make up for it. Returns how
+/// much was negative.
+double fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible);
 
 }  // namespace mirrorflow

@@ -1,5 +1,7 @@
 #include "finite_volume/fluxes/preconditioner.hpp"
 
+#include <petscksp.h>
+
 #include <string>
 
 #include "core/petsc.hpp"
@@ -31,9 +33,18 @@ Preconditioner::Preconditioner(PC preconditioner, const Mesh& mesh, bool may_fac
       adapts_(dimension_ == 3 && !factorises_ && !named_by_user()) {
   if (!factorises_) {
     use_multigrid();
-  } else {
-    check(PCSetType(preconditioner_, mesh.ranks().size() > 1 ? PCREDUNDANT : PCLU));
+    return;
   }
+  PC factors = preconditioner_;
+  if (mesh.ranks().size() > 1) {
+    KSP on_each_rank = nullptr;
+    check(PCSetType(preconditioner_, PCREDUNDANT));
+    check(PCRedundantGetKSP(preconditioner_, &on_each_rank));
+    check(KSPGetPC(on_each_rank, &factors));
+  }
+  check(PCSetType(factors, PCLU));
+  // A cell of no size has a tiny pivot, which is no sign of a singular matrix.
+  check(PCFactorSetZeroPivot(factors, 1e-300));
 }
 
 void Preconditioner::suit(double stiffness) {
