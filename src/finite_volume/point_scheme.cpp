@@ -46,6 +46,7 @@ class PointScheme final : public Scheme {
 
   void load(const StateVector& masses, const StepperState& state) override {
     pace_ = state.pace;
+    use_order(4);
     equation_.update(masses, state.time, *frozen_);
     measures_ = equation_.measure(masses, state.time, *frozen_);
     signed_start_.reset();
@@ -115,6 +116,7 @@ class PointScheme final : public Scheme {
     if (moving_) std::swap(frozen_, moving_);
     measures_ = next_measures_;
     const double speed = exponential_.speed();
+    choose_terms(change_ / step.size);
     start_from(masses, step.end);
     pace_.exponential_steps += kind_ == Kind::exponential ? 1 : 0;
     pace_.implicit_steps += kind_ == Kind::implicit ? 1 : 0;
@@ -140,6 +142,24 @@ class PointScheme final : public Scheme {
     if (std::isfinite(exponential_.spectral_radius() + exponential_.speed())) return;
     equation_.rhs().set_masses(masses, time);
     fail_not_finite(equation_.rhs(), masses, time);
+  }
+
+  FluxTerms terms_at(int order) const {
+    if (order != 4) return FluxTerms::second_order;
+    return pace_.without_beta ? FluxTerms::without_beta : FluxTerms::all;
+  }
+
+  void use_order(int order) {
+    frozen_->set_terms(terms_at(order));
+    if (moving_) moving_->set_terms(terms_at(order));
+  }
+
+  /// β matters to a density that travels. It also gives steep, empty tails complex eigenvalues,
+  /// which cut a series short. So once one has failed, β is dropped while the net flows are slight.
+  void choose_terms(double speed) {
+    const double most = (pace_.without_beta ? 0.1 : 0.02) * measures_.turnover;
+    pace_.without_beta = pace_.failed_step > 0 && equation_.falls() && speed < most;
+    use_order(4);
   }
 
   const PointFluxes& fluxes_at_end() const { return moving_ ? *moving_ : *frozen_; }
@@ -191,14 +211,13 @@ class PointScheme final : public Scheme {
       return 0.0;
     }
     PointFluxes& moving = moving_ ? *moving_ : *frozen_;
-    const auto use_order = [&](int used) {
-      frozen_->set_order(used);
-      moving.set_order(used);
+    const auto start_at = [&](int used) {
+      use_order(used);
       exponential_.start_from(start_for(masses, used), step.start, *frozen_);
     };
-    if (order != 4) use_order(order);
+    if (order != 4) start_at(order);
     const bool taken = exponential_.take(step, kind_ == Kind::exponential, moving, result_);
-    if (order != 4) use_order(4);
+    if (order != 4) start_at(4);
     if (!taken || !complete(step)) return std::nullopt;
     return order == 4 ? exponential_.error(step, moving) : 0;
   }
@@ -209,7 +228,7 @@ class PointScheme final : public Scheme {
     ImplicitStep::Outcome outcome;
     {
       const auto timer = equation_.rhs().phases().time(Phase::diffusion);
-      implicit_->fluxes().set_order(order);
+      implicit_->fluxes().set_terms(terms_at(order));
       outcome = order == 4 ? implicit_->take(start_for(masses, order), step, result_)
                            : implicit_->backward_euler(masses, step, result_);
     }

@@ -122,8 +122,8 @@ void PointFluxes::set_potential(const CellArray& potential, double temperature) 
   weigh();
 }
 
-void PointFluxes::set_order(int order) {
-  if (std::exchange(order_, order) != order && temperature_ > 0) weigh();
+void PointFluxes::set_terms(FluxTerms terms) {
+  if (std::exchange(terms_, terms) != terms && temperature_ > 0) weigh();
 }
 
 /// No flux crosses a wall, so the density's slope there is that of the Gibbs state.
@@ -180,7 +180,7 @@ void PointFluxes::weigh() {
       if (extra == 0) conductances_.fill_ghosts(step, array, ArrayLayout::ghosts);
     };
     fit_links(links_around(mesh_.cells(), step, 2 * extra, extra), kinds_[k],
-              order_ == 4 && kinds_[k].outer_step != 0, fit);
+              kinds_[k].outer_step != 0 ? terms_ : FluxTerms::second_order, fit);
     for (int m = 0; m < 3; ++m) share(fit_[m]);
     weigh_links(links_around(mesh_.cells(), step, extra, 0), fit, shrink_.view(), temperature_,
                 kinds_[k]);
@@ -208,7 +208,7 @@ void PointFluxes::linearise(const CellArray& density) {
     linearised_ = mesh_.make_array();
   }
   std::copy_n(density.storage(), storage_size(mesh_), linearised_.storage());
-  shifted_->order_ = order_;
+  shifted_->terms_ = terms_;
   double sum = 0;
   for_each(mesh_.cells(), [&](const Index& cell) {
     sum += weights_[cell] * std::abs(density[cell] * potential_[cell]);

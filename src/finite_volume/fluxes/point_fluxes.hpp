@@ -27,7 +27,7 @@ class PointFluxes final : public FittedFluxes {
 
   void set_potential(const CellArray& potential, double temperature) override;
   /// At order 2 the flux is F, which keeps every density positive. It applies at once.
-  void set_order(int order);
+  void set_terms(FluxTerms terms);
 
   void add_inflow(double factor, const CellArray& density, View<double> out) const override;
   void linearise(const CellArray& density) override;
@@ -63,7 +63,7 @@ class PointFluxes final : public FittedFluxes {
   const CellArray& weights_;
   const LinkDrift* drift_;
   bool open_seams_;
-  int order_ = 4;
+  FluxTerms terms_ = FluxTerms::all;
   std::vector<Wall> walls_;
   CellArray inverse_weights_;
   CellArray potential_;

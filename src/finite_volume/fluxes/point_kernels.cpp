@@ -41,7 +41,8 @@ void rises(const Block& links, ConstView potential, ConstView falls, double temp
   });
 }
 
-void fit(const Block& links, const LinkArrays& arrays, bool fourth_order, const LinkFit& out) {
+void fit(const Block& links, const LinkArrays& arrays, FluxTerms terms, const LinkFit& out) {
+  const bool fourth_order = terms != FluxTerms::second_order;
   const std::ptrdiff_t step = arrays.step;
   for_each_vector(links, arrays.conductance, [&](std::ptrdiff_t at, int left) MIRRORFLOW_INLINED {
     const double* conductances = arrays.conductance.first + at;
@@ -94,7 +95,7 @@ void fit(const Block& links, const LinkArrays& arrays, bool fourth_order, const 
     store(out.a.first + at, hn::IfThenElse(rise > all(0), uphill, downhill));
     store(out.b.first + at, hn::IfThenElse(rise > all(0), downhill, uphill));
     store(out.kappa.first + at, fourth_order ? hn::IfThenElseZero(linked, kappa) : all(0));
-    store(out.beta.first + at, beta);
+    store(out.beta.first + at, terms == FluxTerms::all ? beta : all(0));
   });
 }
 
@@ -218,9 +219,9 @@ void find_rises(const Block& links, ConstView potential, ConstView falls, double
   HWY_DYNAMIC_DISPATCH(rises)(links, potential, falls, temperature, arrays);
 }
 
-void fit_links(const Block& links, const LinkArrays& arrays, bool fourth_order,
+void fit_links(const Block& links, const LinkArrays& arrays, FluxTerms terms,
                const LinkFit& result) {
-  HWY_DYNAMIC_DISPATCH(fit)(links, arrays, fourth_order, result);
+  HWY_DYNAMIC_DISPATCH(fit)(links, arrays, terms, result);
 }
 
 void weigh_links(const Block& links, const LinkFit& fitted, ConstView shrink, double temperature,

@@ -23,6 +23,10 @@ struct LinkArrays {
   std::array<View<double>, 4> weights;
 };
 
+/// Which terms of the flux are kept. Without β it is still of order 4, and its eigenvalues are
+/// real.
+enum class FluxTerms { second_order, without_beta, all };
+
 /// What `fit_links` hands to `weigh_links`.
 struct LinkFit {
   View<double> a, b, kappa, beta;
@@ -32,7 +36,7 @@ struct LinkFit {
 void find_rises(const Block& links, ConstView potential, ConstView falls, double temperature,
                 const LinkArrays& arrays);
 /// Reads the rises one link before and after.
-void fit_links(const Block& links, const LinkArrays& arrays, bool fourth_order,
+void fit_links(const Block& links, const LinkArrays& arrays, FluxTerms terms,
                const LinkFit& result);
 /// Reads the fit one link before and after. `shrink` is 1 over the factor of the walls.
 void weigh_links(const Block& links, const LinkFit& fitted, ConstView shrink, double temperature,
