@@ -1,4 +1,4 @@
-"""The quick part of scripts/calibrate --method characteristics."""
+"""The quick part of scripts/calibrate --method characteristics, and of --method noisy."""
 
 import pandas as pd
 from calibrate import figures, measure, misses
@@ -9,3 +9,8 @@ def test_stated_errors_cover_the_true_ones_closely() -> None:
     found = figures(pd.DataFrame(rows))
     assert found["runs with bounds"] == 30 and found["well-resolved runs"] >= 20
     assert misses(found) == [], found
+
+
+def test_stated_errors_cover_the_true_ones_with_noise() -> None:
+    found = figures(pd.DataFrame([row for seed in range(30) for row in measure(seed, "noisy")]))
+    assert found["runs with bounds"] == 30 and misses(found) == [], found

@@ -12,7 +12,7 @@
 namespace mirrorflow {
 namespace {
 
-constexpr int rows = 96;
+constexpr int rows = 128;
 constexpr int columns = 256;
 constexpr double widest_normal = 5;
 constexpr double z_spacing = 2 * widest_normal / columns;
@@ -82,9 +82,11 @@ AxisCrossing::AxisCrossing(double exponent)
       const double measure = std::lerp(measures[j - 1], measures[j],
                                        (wanted - below[j - 1]) / (below[j] - below[j - 1]));
       ends_.push_back(std::copysign(std::pow(std::abs(measure), power_ / dimension), measure));
-      mean += std::exp(-z * z / 2) * ends_.back();
-      size += std::exp(-z * z / 2) * std::abs(ends_.back());
-      total += std::exp(-z * z / 2);
+      // The normal density's integral against the hat function of this column.
+      const double weight = std::exp(-z * z / 2) * (1 + z_spacing * z_spacing * (z * z - 1) / 12);
+      mean += weight * ends_.back();
+      size += weight * std::abs(ends_.back());
+      total += weight;
     }
     // The mean is ω but for the table's error, which would act as a drift.
     for (auto entry = ends_.end() - columns - 1; entry != ends_.end(); ++entry)

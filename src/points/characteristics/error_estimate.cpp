@@ -241,7 +241,11 @@ bool Estimate::run() {
   // With noise, kinks or cusps a step's error differs from point to point, so more measure it.
   if (!noisy) probe.sets = std::min(probe.sets, dynamics_.smooth() ? 1 : 2);
   probe.interpolation /= 30;
-  other_steps_ = repeat(probe, noisy ? 16 * lenient : tolerance_ / (dynamics_.smooth() ? 16 : 1),
+  other_steps_ = repeat(probe,
+                        noisy ? 16 * lenient
+                              : tolerance_ / (dynamics_.smooth() ? 16
+                                              : single           ? 4
+                                                                 : 1),
                         Purpose::steps);
   return !stopped_;
 }
@@ -263,10 +267,11 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
 
   const Deviations change = other_steps_.change_from(small_, k, c);
   double factor = share_of_change_;
+  const bool lattice_pays =
+      seconds_an_evaluation(dynamics_, false) < seconds_an_evaluation(dynamics_, true);
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
-  double least = (dynamics_.resolution().interpolation > 0 ? 0.1 : 0.01) * tolerance_ * progress +
-                 1e-10 * std::abs(value);
+  double least = (lattice_pays ? 0.1 : 0.01) * tolerance_ * progress + 1e-10 * std::abs(value);
   if (quantity.kind == Quantity::Kind::entropy) {
     // Its quadrature across a cusp converges only as a small power of the step, and the curvature
     // of a formula comes from differences.
@@ -304,6 +309,8 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
 ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) const {
   const Columns columns = bounded_columns(last);
   const std::string main = model_.data ? "risk" : dynamics_.noisy() ? "potential_energy" : "energy";
+  // Each step of noise has dimensions of its own.
+  const bool many_dimensions = model_.parameters > 3 || dynamics_.noisy();
   ErrorBounds bounds;
   for (std::size_t k = 0; k < times_.size(); ++k) {
     const bool at_end = k + 1 == times_.size();
@@ -315,7 +322,7 @@ ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) con
       if (k >= known_) continue;
       // The run's earlier points are gone, so those of the small sets stand in for them.
       const Columns& tails = at_end ? beyond_last : small_.rows[k].beyond;
-      const Parts found = parts(k, c, quantity, cautious_order(orders[c], orders),
+      const Parts found = parts(k, c, quantity, cautious_order(orders[c], orders, many_dimensions),
                                 std::fmax(value_in(tails, quantity.name), 0));
       bound = rounded_bound(found.total);
       if (!at_end || std::isnan(bound)) continue;

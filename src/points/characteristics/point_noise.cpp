@@ -176,6 +176,8 @@ class SimplexNoise final : public PointNoise {
                const Balance& balance) const override {
     const int size = places.dimension();
     const std::size_t count = places.size();
+    // Of a weight's normal, once it is projected.
+    const auto deviation = [](double weight) { return std::sqrt(std::max(1 - weight, 1e-16)); };
     Points weights(count, size + 1);
     std::ranges::copy(places.coordinates, weights.axis(0));
     double* last = weights.axis(size);
@@ -190,16 +192,22 @@ class SimplexNoise final : public PointNoise {
       last[k] = std::max(last[k] - weight, 0.0);
     });
     std::vector<double> sums(count);
-    for_each(size + 1,
-             [&](std::size_t k, double weight, double z) { sums[k] += std::sqrt(weight) * z; });
-    for_each(size + 1, [&](std::size_t k, double weight, double& z) {
-      z = (z - std::sqrt(weight) * sums[k]) / std::sqrt(std::max(1 - weight, 1e-16));
-    });
-    balance(weights, normals);
+    // Balancing takes the normals off the tangent, and projecting undoes some of the balance.
+    for (int round = 0; round < 3; ++round) {
+      std::ranges::fill(sums, 0.0);
+      for_each(size + 1, [&](std::size_t k, double weight, double& z) {
+        if (round > 0) z *= deviation(weight);
+        sums[k] += std::sqrt(weight) * z;
+      });
+      for_each(size + 1, [&](std::size_t k, double weight, double& z) {
+        z = (z - std::sqrt(weight) * sums[k]) / deviation(weight);
+      });
+      balance(weights, normals);
+    }
     const double a = mobility_ * variance;
     std::ranges::fill(sums, 0.0);
     for_each(size + 1, [&](std::size_t k, double weight, double& z) {
-      sums[k] += z = taylor_increment(a * weight, a, -a, std::sqrt(std::max(1 - weight, 0.0)) * z);
+      sums[k] += z = taylor_increment(a * weight, a, -a, deviation(weight) * z);
     });
     for_each(size, [&](std::size_t k, double weight, double& move) { move -= weight * sums[k]; });
     Points found(count, size);

@@ -31,12 +31,12 @@ double observed_order(const Deviations& small, const Deviations& smaller, double
   return std::log(smaller.root_mean_square / small.root_mean_square) / std::log(ratio);
 }
 
-/// Scrambled Sobol points are never much worse than random ones (Owen, 1997), and only the
-/// smoothest cases keep an order near its limit of 3/2. A column whose deviations are small by
-/// chance also shows too high an order, so the columns' mean bounds it. The order tends to fall
-/// with more points, as the smoothest part of the error dies out, which the margin allows for.
-double cautious_order(double own, std::span<const double> all) {
-  constexpr double margin = 0.1;
+/// Scrambled Sobol points have an order from 1/2, as random ones do, to 3/2 (Owen, 1997). A column
+/// whose deviations are small by chance also shows too high an order, so the columns' mean bounds
+/// it. In many dimensions the order tends to fall with more points, as the part of the error that
+/// is a sum over the coordinates dies out, which the margin allows for.
+double cautious_order(double own, std::span<const double> all, bool many_dimensions) {
+  const double margin = many_dimensions ? 0.1 : 0;
   if (!std::isfinite(own)) return 0.5;
   double sum = 0;
   double count = 0;
@@ -45,7 +45,7 @@ double cautious_order(double own, std::span<const double> all) {
     sum += std::clamp(order, 0.0, 1.5);
     ++count;
   }
-  return std::clamp(std::min(own, sum / count - margin), 0.5, 1.25);
+  return std::clamp(std::min(own, sum / count - margin), 0.5, 1.5);
 }
 
 }  // namespace mirrorflow

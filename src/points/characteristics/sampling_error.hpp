@@ -26,6 +26,6 @@ double observed_order(const Deviations& small, const Deviations& smaller, double
 
 /// The power by which to extrapolate a column's deviations to more points, given its own observed
 /// order and those of all the columns.
-double cautious_order(double own, std::span<const double> all);
+double cautious_order(double own, std::span<const double> all, bool many_dimensions);
 
 }  // namespace mirrorflow
