@@ -272,6 +272,8 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
   double least = (lattice_pays ? 0.1 : 0.01) * tolerance_ * progress + 1e-10 * std::abs(value);
+  // Where a formula of t is singular, half the step may have almost the same error.
+  if (dynamics_.depends_on_time()) least += 0.1 * tolerance_ * std::max(progress, std::abs(value));
   if (quantity.kind == Quantity::Kind::entropy) {
     // Its quadrature across a cusp converges only as a small power of the step, and the curvature
     // of a formula comes from differences.
