@@ -71,7 +71,7 @@ double share_of_change(const Dynamics& dynamics) {
   // Half the step has at most half the error, and far less if the flow is smooth.
   if (!dynamics.noisy()) return dynamics.smooth() ? 1.5 : 2;
   // Twice the step changes a number by 2^order − 1 times its error. On a cusp the order is twice
-  // its exponent, once the steps are very short.
+  // its exponent once the steps are very short, and about half that before.
   const Model& model = dynamics.problem().model();
   const auto second_order = [](const PotentialPart& part) {
     return noise_for(*part.potential, part.size)->second_order();
@@ -79,8 +79,8 @@ double share_of_change(const Dynamics& dynamics) {
   const double exponent = exponent_at_zero(*model.potential);
   if (!dynamics.kinked() &&
       std::ranges::all_of(parts_of(*model.potential, model.parameters), second_order))
-    return 0.5;
-  return 1.5 / (std::exp2(std::min(1.6 * exponent, 1.0)) - 1);
+    return 0.6;
+  return 1.5 / (std::exp2(std::min(exponent, 1.0)) - 1);
 }
 
 class Estimate {
@@ -217,9 +217,11 @@ bool Estimate::run() {
   coupled_ = dynamics_.resolution().sets == 1 ? own_ : repeat(whole, lenient);
 
   // Together the small sets are as much work as the run. That of an interaction goes as the square.
+  // Many points of many parameters are about as good as random, so smaller sets show as much.
+  const bool plenty = !noisy && model_.parameters > 3 && points_ >= 16384;
   const std::size_t divisor = model_.energy.interaction
                                   ? std::bit_ceil(static_cast<std::size_t>(std::sqrt(2 * count)))
-                                  : count;
+                                  : count * (plenty ? 2 : 1);
   PointResolution probe = single ? whole : sets_of(count, std::max(points_ / divisor, fewest), 1);
   small_ = single ? coupled_ : repeat(probe, lenient);
   // Points that an earlier run has moved carry its error, which parts of them show only roughly.
@@ -271,9 +273,13 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
       seconds_an_evaluation(dynamics_, false) < seconds_an_evaluation(dynamics_, true);
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
-  double least = (lattice_pays ? 0.1 : 0.01) * tolerance_ * progress + 1e-10 * std::abs(value);
+  double least = (lattice_pays || dynamics_.noisy() ? 0.1 : 0.01) * tolerance_ * progress +
+                 1e-10 * std::abs(value);
   // Where a formula of t is singular, half the step may have almost the same error.
   if (dynamics_.depends_on_time()) least += 0.1 * tolerance_ * std::max(progress, std::abs(value));
+  // On a cusp a change that noise hides may stand for an error many times its size.
+  const double hidden =
+      dynamics_.noisy() && dynamics_.cusped() ? factor * change.standard_error() : 0;
   if (quantity.kind == Quantity::Kind::entropy) {
     // Its quadrature across a cusp converges only as a small power of the step, and the curvature
     // of a formula comes from differences.
@@ -291,7 +297,7 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
                             : std::min(factor * std::abs(change.mean),
                                        std::max(factor * change.standard_error(), scatter / 30));
   const double of_steps = factor * std::abs(change.mean) - random + least;
-  const double of_points = std::hypot(scatter, random);
+  const double of_points = std::hypot(scatter, random + hidden);
   // Only a change that stands clear of its scatter calls for shorter steps.
   const double unclear = std::min(of_steps - least, 2 * random);
   const double unseen = std::abs(value - centre) + beyond;
