@@ -379,8 +379,11 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"order", believed_order(solver, quantity, kinked)},
                                                {"levels", levels->values(k, c)}};
       const double order = believed_order(solver, quantity, kinked);
-      bounds.sources[name] = {mesh, 0, velocity, box,
-                              std::clamp(common.value_or(0), order, order + 2)};
+      const bool of_averages =
+          quantity.kind == Quantity::Kind::entropy && !holds_point_values(solver.problem());
+      bounds.sources[name] = {
+          mesh, 0, velocity, box,
+          std::clamp(common.value_or(0), order, of_averages ? order : order + 2)};
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }

@@ -62,7 +62,8 @@ class Scales {
       }
       default:
         const Formula* formula = observed_formula(model, quantity.name);
-        return formula != nullptr ? std::fmax(own, of_formula(*formula)) : own;
+        if (formula != nullptr) return std::fmax(own, of_formula(*formula));
+        return quantity.name == "potential" ? std::fmax(own, of_potential()) : own;
     }
   }
 
@@ -85,6 +86,17 @@ class Scales {
     for (std::size_t k = 0; k < values.size(); ++k)
       sum += std::isfinite(values[k]) ? masses().masses[k] * values[k] * values[k] : 0;
     return std::sqrt(ranks_.sum(sum));
+  }
+
+  double of_potential() {
+    const Points& thetas = masses().thetas;
+    std::vector<double> values(thetas.size());
+    std::vector<double> theta(thetas.dimension());
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      thetas.load(k, theta);
+      values[k] = level_.model().potential->value(theta);
+    }
+    return root_mean_square(values);
   }
 
   double of_formula(const Formula& formula) {
