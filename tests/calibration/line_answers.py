@@ -1,6 +1,7 @@
 """Mirror descent on a line, with or without noise. Answers are (mean, variance, entropy)."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import solve_banded
@@ -73,7 +74,7 @@ def carried(energy, to_omega, curvature, start, end, count):
     thetas, masses, densities = start.sample(count)
     ends = np.empty_like(thetas)
     bounds = np.r_[-20, rests, 20]
-    for lower, upper in zip(bounds[:-1], bounds[1:], strict=True):
+    for lower, upper in pairwise(bounds):
         grid = lower + (upper - lower) * expit(np.linspace(-24, 24, 4 * count))
         if slope((lower + upper) / 2) > 0:
             grid = grid[::-1]

@@ -37,3 +37,11 @@ def test_the_bound_covers_steps_that_a_formula_in_time_sets(seed):
 def test_the_bounds_cover_one_and_three_parameters(seed):
     rows = measure(seed, "dimensions")
     assert rows and all(row["true"] - row["doubt"] <= row["stated"] for row in rows), rows
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 8, 9, 11, 12, 14, 19, 21, 23, 24])
+def test_a_case_that_names_no_numerical_key_is_right_and_covered(seed):
+    rows = measure(seed, "auto")
+    assert rows and not rows[0]["warned"]
+    for row in rows:
+        assert row["true"] - row["doubt"] <= row["stated"] <= 1.001e-3 * row["scale"], row
