@@ -466,6 +466,7 @@ def test_points_slide_along_a_slanted_kink(tmp_path):
         "initial": {"type": "point", "at": [0.1, 0]},
         "scheme": {"method": "characteristics"},
         "time": {"end": 1},
+        "output": {"errors": False},
     }
     rows = solve(write_case(tmp_path, case), tmp_path / "out")
     assert moments(rows[-1], "mean", 2) == pytest.approx([0.15, 0.15], abs=1e-3)

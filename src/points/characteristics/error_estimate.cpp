@@ -277,9 +277,8 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
                  1e-10 * std::abs(value);
   // Where a formula of t is singular, half the step may have almost the same error.
   if (dynamics_.depends_on_time()) least += 0.1 * tolerance_ * std::max(progress, std::abs(value));
-  // On a cusp a change that noise hides may stand for an error many times its size.
-  const double hidden =
-      dynamics_.noisy() && dynamics_.cusped() ? factor * change.standard_error() : 0;
+  // Paths that have drifted apart may hide the change.
+  const double hidden = dynamics_.noisy() ? std::max(factor, 1.2) * change.standard_error() : 0;
   if (quantity.kind == Quantity::Kind::entropy) {
     // Its quadrature across a cusp converges only as a small power of the step, and the curvature
     // of a formula comes from differences.

@@ -75,8 +75,8 @@ class NormalNoise final : public PointNoise {
 /// the domain's boundary, as under Shannon's entropy, a step is a square and so cannot cross it.
 class SmoothNoise final : public PointNoise {
  public:
-  SmoothNoise(const Potential& potential, int size, bool in_theta)
-      : potential_(potential), in_theta_(in_theta) {
+  SmoothNoise(const Potential& potential, int size, bool in_theta, bool bounded)
+      : potential_(potential), in_theta_(in_theta), bounded_(bounded) {
     Points unknown = thetas_at(potential, Points(1, size));
     const Points thetas = unknown;
     std::ranges::fill(unknown.coordinates, NAN);
@@ -84,6 +84,8 @@ class SmoothNoise final : public PointNoise {
         !std::isnormal(inverse_hessian(potential, thetas, unknown).diagonal.coordinates[0]);
   }
 
+  /// At a boundary where the variance is not linear, the order falls toward 1.
+  bool second_order() const override { return !bounded_; }
   bool in_theta() const override { return in_theta_; }
 
   void to_drift(const Points& thetas, const Points& omegas, double temperature, double step,
@@ -140,6 +142,7 @@ class SmoothNoise final : public PointNoise {
 
   const Potential& potential_;
   bool in_theta_;
+  bool bounded_;      // in θ
   bool needs_omega_;  // for its metric, which most potentials find from θ alone
 };
 
@@ -351,7 +354,7 @@ std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size) {
   if (separable) {
     const bool any_omega =
         is_everything(size, [&](ConstVector omega) { return potential.contains_mirror(omega); });
-    return std::make_unique<SmoothNoise>(potential, size, any_omega || !any_theta);
+    return std::make_unique<SmoothNoise>(potential, size, any_omega || !any_theta, !any_theta);
   }
   // Of the potentials that know their form, only the simplex's couples a bounded domain.
   if (!any_theta) {
