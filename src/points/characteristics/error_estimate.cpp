@@ -206,7 +206,7 @@ bool Estimate::run() {
   const double lenient = (noisy ? 4 : 2) * tolerance_;
   const PointResolution whole{1, single ? 1 : points_, dynamics_.resolution().quadrature,
                               dynamics_.resolution().interpolation};
-  const std::size_t fewest = std::min<std::size_t>(whole.set_size, 32);
+  const std::size_t fewest = single ? 1 : 32;
   const auto sets_of = [&](int sets, std::size_t size, int first) {
     PointResolution resolution = whole;
     resolution.sets = sets;
@@ -287,7 +287,7 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
     if (!(factor * change.root_mean_square < 1 + 0.01 * std::abs(value))) return {};
   }
   const Deviations small = small_.about(centre, k, c);
-  const double scatter = small.interval() * std::pow(small_.ratio, -order);
+  const double scatter = small.interval() * std::pow(std::max(small_.ratio, 1.0), -order);
   // Unless the flow is smooth, a part of the change differs between the sets, and falls with more
   // points. Two sets show that only roughly, so a change that is slight beside the scatter counts
   // as it.
