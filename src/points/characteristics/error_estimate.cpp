@@ -80,7 +80,7 @@ double share_of_change(const Dynamics& dynamics) {
   if (!dynamics.kinked() &&
       std::ranges::all_of(parts_of(*model.potential, model.parameters), second_order))
     return 0.6;
-  return 1.5 / (std::exp2(std::min(exponent, 1.0)) - 1);
+  return 1.2 / (std::exp2(std::min(exponent, 1.0)) - 1);
 }
 
 class Estimate {
@@ -296,7 +296,7 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
                             : std::min(factor * std::abs(change.mean),
                                        std::max(factor * change.standard_error(), scatter / 30));
   const double of_steps = factor * std::abs(change.mean) - random + least;
-  const double of_points = std::hypot(scatter, random + hidden);
+  const double of_points = std::hypot(scatter, std::max(random, hidden));
   // Only a change that stands clear of its scatter calls for shorter steps.
   const double unclear = std::min(of_steps - least, 2 * random);
   const double unseen = std::abs(value - centre) + beyond;
