@@ -146,7 +146,7 @@ class PointScheme final : public Scheme {
 
   FluxTerms terms_at(int order) const {
     if (order != 4) return FluxTerms::second_order;
-    return pace_.without_beta ? FluxTerms::without_beta : FluxTerms::all;
+    return pace_.symmetric ? FluxTerms::symmetric : FluxTerms::all;
   }
 
   void use_order(int order) {
@@ -154,11 +154,12 @@ class PointScheme final : public Scheme {
     if (moving_) moving_->set_terms(terms_at(order));
   }
 
-  /// β matters to a density that travels. It also gives steep, empty tails complex eigenvalues,
-  /// which cut a series short. So once one has failed, β is dropped while the net flows are slight.
+  /// The full flux matters to a density that travels. It also gives steep, empty tails complex
+  /// eigenvalues, which cut a series short. So once one has failed, the symmetric flux serves while
+  /// the net flows are slight.
   void choose_terms(double speed) {
-    const double most = (pace_.without_beta ? 0.1 : 0.02) * measures_.turnover;
-    pace_.without_beta = pace_.failed_step > 0 && equation_.falls() && speed < most;
+    const double most = (pace_.symmetric ? 0.1 : 0.02) * measures_.turnover;
+    pace_.symmetric = pace_.failed_step > 0 && equation_.falls() && speed < most;
     use_order(4);
   }
 

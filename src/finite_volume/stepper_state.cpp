@@ -36,7 +36,7 @@ void for_each_number(State& state, Visit visit) {
   visit("pace_failed_step", state.pace.failed_step);
   visit("pace_break_even", state.pace.break_even);
   visit("pace_on_trial", state.pace.on_trial);
-  visit("pace_without_beta", state.pace.without_beta);
+  visit("pace_symmetric", state.pace.symmetric);
   visit("pace_work", state.pace.work);
   visit("pace_work_at_trial", state.pace.work_at_trial);
   visit("pace_exponential_steps", state.pace.exponential_steps);

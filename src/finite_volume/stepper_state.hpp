@@ -17,11 +17,11 @@ struct Variation {
 
 /// What the steps on point values carry. Work is in seconds of a nominal core.
 struct Pace {
-  double step = 0;            ///< the longest that the next may be, whatever its error
-  double failed_step = 0;     ///< the last that was too long for its series
-  double break_even = 0;      ///< if above zero, a step from this length on is implicit
-  bool on_trial = false;      ///< whether the next step is the first such
-  bool without_beta = false;  ///< see `FluxTerms`
+  double step = 0;         ///< the longest that the next may be, whatever its error
+  double failed_step = 0;  ///< the last that was too long for its series
+  double break_even = 0;   ///< if above zero, a step from this length on is implicit
+  bool on_trial = false;   ///< whether the next step is the first such
+  bool symmetric = false;  ///< see `FluxTerms`
   double work = 0;
   double work_at_trial = 0;
   long exponential_steps = 0;

@@ -172,7 +172,7 @@ void PointFluxes::add_curl_at_walls() {
 
 /// A rank works out the short links around its cells itself, and is sent the long ones.
 void PointFluxes::weigh() {
-  const LinkFit fit{fit_[0].view(), fit_[1].view(), fit_[2].view(), fit_[3].view()};
+  const LinkFit fit{fit_[0].view(), fit_[1].view(), fit_[2].view(), fit_[3].view(), fit_[4].view()};
   for (std::size_t k = 0; k < kinds_.size(); ++k) {
     const Index& step = rates_[k].step;
     const int extra = length_of(step) == 1 ? 1 : 0;
@@ -181,7 +181,7 @@ void PointFluxes::weigh() {
     };
     fit_links(links_around(mesh_.cells(), step, 2 * extra, extra), kinds_[k],
               kinds_[k].outer_step != 0 ? terms_ : FluxTerms::second_order, fit);
-    for (int m = 0; m < 3; ++m) share(fit_[m]);
+    for (int m = 0; m < 4; ++m) share(fit_[m]);
     weigh_links(links_around(mesh_.cells(), step, extra, 0), fit, shrink_.view(), temperature_,
                 kinds_[k]);
     for (int m = 0; m < 4; ++m) share(storage_[k][m]);

@@ -3,10 +3,16 @@
 //
 //     κ = ((P/2) coth(P/2) − 1) / P²        C = τ k exp(κ (δP + P δ log k))
 //     F = a ρ − b ρ′                        a = C B(P),  b = C B(−P)
-//     G = F + a q − b q′ + β δ²F            q = κ δF / (τ k),  β = 2P²κ² + 2κ − 1/6.
+//     G = F − m (1 − δm) δF + (m² + κ − 1/6) δ²F.
 //
-// F is the flux of Scharfetter and Gummel, and G adds the terms of second order that it lacks. Both
-// vanish on the Gibbs state. As P grows, G becomes the upwind flux of third order.
+// F is the flux of Scharfetter and Gummel. It is the true flux's mean over the link under the
+// weight exp(Φ/τ) / k, whose centre lies at m ≈ κP, and G undoes that mean. As P grows, G becomes
+// the upwind flux of third order. Beside a jump of Φ or k, and on request, G takes the symmetric
+// form
+//
+//     G = F + a q − b q′                    q = κ δF / (τ k),
+//
+// which is of order 4 too, and has real eigenvalues. All of these vanish on the Gibbs state.
 #pragma once
 
 #include <memory>
@@ -70,7 +76,7 @@ class PointFluxes final : public FittedFluxes {
   CellArray shrink_;
   std::vector<std::array<CellArray, 5>> storage_;  // the rises and the weights of each kind
   std::vector<LinkArrays> kinds_;
-  std::array<CellArray, 4> fit_;
+  std::array<CellArray, 5> fit_;
   // For the implicit solver.
   mutable CellArray scratch_;
   CellArray linearised_;

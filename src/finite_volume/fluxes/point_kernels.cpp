@@ -65,7 +65,8 @@ void fit(const Block& links, const LinkArrays& arrays, FluxTerms terms, const Li
         small, series, hn::NegMulAdd(filled, even, p) / hn::IfThenElse(small, all(1), filled * p2));
     Lanes downhill = k * hn::MulAdd(p2, kappa, even);
 
-    Lanes beta = all(0);
+    Lanes offset = all(0);
+    Lanes share = all(0);
     if (fourth_order) {
       const Lanes k_before = load(conductances - step);
       const Lanes k_after = load(conductances + step);
@@ -84,18 +85,25 @@ void fit(const Block& links, const LinkArrays& arrays, FluxTerms terms, const Li
           clamped(smooth * kappa * hn::MulAdd(rise, growth, (after - before) * all(0.5)), 1);
       downhill = downhill * hn::MulAdd(hn::MulAdd(hn::MulAdd(x, all(1.0 / 6), all(0.5)), x, all(1)),
                                        x, all(1));
-      const Lanes drift = kappa * rise;
+      // The mean of the weight exp(Φ/τ) / k over the link, to first order in δP and δ log k.
+      const Lanes mean = kappa * rise;
+      const Lanes variance = all(0.25) - hn::MulAdd(mean, mean, kappa + kappa);
+      const Lanes skew = rise * hn::IfThenElse(small, all(1.0 / 720), (all(1.0 / 12) - kappa) / p2);
+      const Lanes by_curvature =
+          hn::MulSub(all(3), skew, kappa * mean) * ((after - before) * all(0.5));
+      offset = hn::IfThenElseZero(
+          linked, clamped(mean - smooth * hn::MulAdd(variance, growth, by_curvature), 0.5));
       const auto regular =
           hn::Min(hn::Min(k_before, k_after), k) * all(5) > hn::Max(hn::Max(k_before, k_after), k);
-      beta = hn::IfThenElseZero(
-          regular, smooth * hn::MulAdd(hn::MulAdd(drift, drift, kappa), all(2), all(-1.0 / 6)));
+      if (terms == FluxTerms::all) share = hn::IfThenElseZero(regular, smooth);
     }
     downhill = hn::IfThenElseZero(linked, downhill);
     const Lanes uphill = downhill * decay;
     store(out.a.first + at, hn::IfThenElse(rise > all(0), uphill, downhill));
     store(out.b.first + at, hn::IfThenElse(rise > all(0), downhill, uphill));
     store(out.kappa.first + at, fourth_order ? hn::IfThenElseZero(linked, kappa) : all(0));
-    store(out.beta.first + at, terms == FluxTerms::all ? beta : all(0));
+    store(out.offset.first + at, offset);
+    store(out.share.first + at, share);
   });
 }
 
@@ -116,9 +124,16 @@ void weigh(const Block& links, const LinkFit& fit, ConstView shrink, double temp
     };
     const Lanes a = load(fit.a.first + at);
     const Lanes b = load(fit.b.first + at);
-    const Lanes beta = load(fit.beta.first + at);
-    const Lanes lower = hn::NegMulAdd(a, at_end(at - step), beta);
-    const Lanes upper = hn::NegMulAdd(b, at_end(at + step), beta);
+    const Lanes m = load(fit.offset.first + at);
+    const Lanes spread = load(fit.offset.first + at + step) - load(fit.offset.first + at - step);
+    const Lanes odd = m * hn::NegMulAdd(spread, all(0.25), all(0.5));
+    const Lanes even = hn::MulAdd(m, m, kappa - all(1.0 / 6));
+    const Lanes share = load(fit.share.first + at);
+    const auto blend = [&](Lanes skew, Lanes symmetric) MIRRORFLOW_INLINED {
+      return hn::MulAdd(share, skew + symmetric, hn::Neg(symmetric));
+    };
+    const Lanes lower = blend(even + odd, a * at_end(at - step));
+    const Lanes upper = blend(even - odd, b * at_end(at + step));
     const Lanes middle = all(1) - (lower + upper);
 
     // A link along a wall also carries the flux of the wall's end correction.

@@ -23,13 +23,14 @@ struct LinkArrays {
   std::array<View<double>, 4> weights;
 };
 
-/// Which terms of the flux are kept. Without β it is still of order 4, and its eigenvalues are
-/// real.
-enum class FluxTerms { second_order, without_beta, all };
+/// The forms of the flux that `point_fluxes.hpp` describes.
+enum class FluxTerms { second_order, symmetric, all };
 
 /// What `fit_links` hands to `weigh_links`.
 struct LinkFit {
-  View<double> a, b, kappa, beta;
+  View<double> a, b, kappa;
+  View<double> offset;  ///< m
+  View<double> share;   ///< of the skew correction, against the symmetric one
 };
 
 /// `falls` may be a view of nothing.
