@@ -107,7 +107,7 @@ const Kind kinds[]{{{"scheme.order=1"}, false, 1},
                    {{"scheme.order=4"}, false, 4},
                    {{"scheme.drift=transport"}, true, 2},
                    {{"scheme.drift=diffusion", "scheme.order=2"}, true, 2},
-                   {{}, true, 4}};
+                   {{"time.max_step=0.05"}, true, 4}};
 
 TEST(Scheme, EachConvergesToAnExactSolutionAtItsOrder) {
   for (const auto& [settings, noisy, order] : kinds) {
