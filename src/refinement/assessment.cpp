@@ -85,6 +85,9 @@ void Assessment::improve_tolerances(const Accuracy& accuracy, std::span<const Le
                                     Case& better) const {
   if (accuracy.steps > 0.25 && level_.steps.tolerance)
     better.steps.tolerance = tightened(*level_.steps.tolerance, accuracy.steps);
+  // The runs that measure the points' errors fail where the steps are too long to follow the flow.
+  if (accuracy.unbounded > 0 && level_.scheme.on_points() && level_.steps.tolerance)
+    better.steps.tolerance = tightened(*level_.steps.tolerance, 1);
   if (accuracy.field <= 0.2) return;
   if (level_.field.tolerance)
     better.field.tolerance = tightened(*level_.field.tolerance, accuracy.field);

@@ -41,7 +41,7 @@ std::string size_text(const Case& level) {
                      level.mesh.coordinates == Coordinates::mirror ? "omega" : "theta");
 }
 
-std::string verdict_text(const Level& level) {
+std::string verdict_text(const Case& solved, const Level& level) {
   if (level.cause == cause::too_slow) return "the steps are too many";
   if (level.cause == cause::failed) return "it cannot be solved there";
   if (calls_for_box(level.cause)) return "the mass needs a wider box";
@@ -49,6 +49,7 @@ std::string verdict_text(const Level& level) {
   if (!level.cause.empty()) return "the density is not resolved";
   const Accuracy& accuracy = level.accuracy;
   if (accuracy.unbounded > 0) return accuracy.worst + " has no error bound";
+  if (accuracy.met() && !suits_figures(solved)) return "accurate, but too coarse for a figure";
   if (accuracy.met()) return "the errors meet the tolerance";
   return fmt::format("the error of {} is {:.{}f} times the tolerance", accuracy.worst,
                      accuracy.error, accuracy.error < 10 ? 1 : 0);
@@ -63,7 +64,7 @@ Json listed(const Case& problem, const Level& level) {
   entry["error"] =
       bounded ? Json(rounded_bound(level.accuracy.error * tolerance_of(solved))) : Json();
   entry["work"] = rounded_bound(level.work);
-  entry["outcome"] = verdict_text(level);
+  entry["outcome"] = verdict_text(solved, level);
   return entry;
 }
 
@@ -176,7 +177,8 @@ bool Refiner::move_on(Level done) {
   }
   // Bad input fails on every level, and is reported by the last.
   if (level.cause != cause::failed)
-    job_.console.line(fmt::format("level     {}: {}", size_text(next_.level), verdict_text(level)));
+    job_.console.line(
+        fmt::format("level     {}: {}", size_text(next_.level), verdict_text(next_.level, level)));
   next_ = std::move(*next);
   return true;
 }
