@@ -87,6 +87,14 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
     terms.emplace_back(term, scales_of(term(probe.checks), sets));
   };
   add([](const Points& thetas) { return thetas.coordinates; }, 1);
+  // θ may be a high power of ω, which the nodes hold exactly while they miss its square.
+  const bool curved = probe.mesh.chart().mirror() && !model.potential->quadratic();
+  const auto squares = [](const Points& thetas) {
+    std::vector<double> values = thetas.coordinates;
+    for (double& value : values) value *= value;
+    return values;
+  };
+  if (curved) add(squares, 1);
   for (Coupling* coupling : {plan.risk.get(), plan.interaction.get()}) {
     if (coupling == nullptr) continue;
     add([coupling, coefficients = probe.ensembles.coefficients(*coupling)](
@@ -96,8 +104,8 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
   if (model.energy.confinement) {
     const Energy energy = model.energy.at(0);
     add([energy](const Points& thetas) { return external_slopes(energy, thetas); }, 1);
-    // A jump shows in no slope.
-    if (!model.energy.confinement->smooth())
+    // A jump shows in no slope, and the values have a higher degree.
+    if (curved || !model.energy.confinement->smooth())
       add([energy](const Points& thetas) { return energy.external(thetas); }, 1);
   }
   if (model.flow) {
