@@ -124,7 +124,10 @@ void Assessment::improve_mesh(Method& method, Level& found, Case& better) {
 Level Assessment::conclude(Method& method, std::string cause,
                            const std::optional<ErrorBounds>& bounds,
                            std::span<const Level> earlier) {
-  const double steps = work_of_steps(method);
+  // Where a lattice makes the run itself cheap, the estimate of the points' errors is the most of
+  // it.
+  const double steps = std::max(
+      work_of_steps(method), bounds ? method.work() + bounds->details.value("error_work", 0.0) : 0);
   const double time = method.measure().time;
   // Steps often grow, so the rest of the way is not taken to cost in proportion.
   const double ahead = bounds || time == 0 ? 1 : std::min(level_.times().end / time, 8.0);

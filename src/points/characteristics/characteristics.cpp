@@ -272,15 +272,7 @@ std::vector<double> Characteristics::predict(std::span<const double> inputs) {
                         pooled_masses(sets()), dynamics_->ranks());
 }
 
-double Characteristics::work() const {
-  const PointResolution& resolution = dynamics_->resolution();
-  // Drawing the start and measuring each step cost about one more evaluation each.
-  const IntegratorState& state = integrator_->state();
-  const long usual = 2 + state.evaluations - state.exact_evaluations + state.step / 2;
-  return resolution.sets *
-         (static_cast<double>(usual) * seconds_an_evaluation(*dynamics_, false) +
-          static_cast<double>(state.exact_evaluations) * seconds_an_evaluation(*dynamics_, true));
-}
+double Characteristics::work() const { return seconds_of(*dynamics_, integrator_->state()); }
 
 Json Characteristics::details() {
   const IntegratorState& state = integrator_->state();

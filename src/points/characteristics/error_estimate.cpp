@@ -136,6 +136,7 @@ class Estimate {
   std::vector<double> times_;
   std::size_t known_ = 0;  // the rows that every rerun has
   bool stopped_ = false;
+  double work_ = 0;  // of the reruns
 
   Rerun own_;
   Rerun coupled_;  // all the points as one set, which is the run unless an earlier release began it
@@ -174,7 +175,9 @@ Rerun Estimate::repeat(const PointResolution& resolution, double tolerance, Purp
       while (integrator.state().time < mark.time) {
         stopped_ = stop_();
         if (stopped_) return rerun;
+        work_ -= seconds_of(dynamics, integrator.state());
         integrator.advance(mark.time, step);
+        work_ += seconds_of(dynamics, integrator.state());
         // A few points on a cusp are far stiffer than many. Their cost is kept down at the price of
         // a larger stated error.
         if (integrator.state().step % patience != 0) continue;
@@ -319,6 +322,7 @@ ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) con
   // Each step of noise has dimensions of its own.
   const bool many_dimensions = model_.parameters > 3 || dynamics_.noisy();
   ErrorBounds bounds;
+  bounds.details["error_work"] = rounded_bound(work_);
   for (std::size_t k = 0; k < times_.size(); ++k) {
     const bool at_end = k + 1 == times_.size();
     Columns& row = bounds.rows.emplace_back(Columns{{"time", times_[k]}});
