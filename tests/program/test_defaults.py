@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from program import ROOT, config, solve, summary
 from reference_cases import assert_holds, cases_in
@@ -65,16 +66,17 @@ def test_an_entropy_that_the_steps_cannot_follow_is_left_empty(tmp_path):
 
 
 @pytest.mark.parametrize("order", [2, 4])
+@pytest.mark.parametrize("power", [2, 4])
 @pytest.mark.parametrize("p", [1.1, 1.125, 1.25])
-def test_the_moments_on_a_steep_mirror_mesh_are_those_of_the_start(p, order, tmp_path):
+def test_the_moments_on_a_steep_mirror_mesh_are_those_of_the_start(p, power, order, tmp_path):
     """θ is a polynomial in ω for these p, and its square and V have far higher degrees."""
     (tmp_path / "case.toml").write_text(
         f'model.parameters = 1\npotential = {{ type = "power", p = {p} }}\n'
-        'energy.confinement = "theta1^4/4"\n'
+        f'energy.confinement = "theta1^{power}"\n'
         'initial = { type = "gaussian", mean = 0.7, std = 0.3 }\n'
         'mesh = { coordinates = "mirror", cells = 2048 }\n'
         f"scheme.order = {order}\ntime.end = 0\n"
     )
     (row,) = solve(tmp_path / "case.toml", tmp_path / "out")
     assert row["var_1"] == pytest.approx(0.09, rel=2e-4)
-    assert row["energy"] == pytest.approx((0.7**4 + 6 * 0.49 * 0.09 + 3 * 0.3**4) / 4, rel=2e-4)
+    assert row["energy"] == pytest.approx(norm(0.7, 0.3).moment(power), rel=2e-4)

@@ -86,34 +86,6 @@ double numbers_in_frame(const Case& problem, int ranks) {
   return 2 * cells + std::max(8 * cells + 16 * at_once, tracing);
 }
 
-/// Of one set's velocity, with its share of a step. `direct` forbids a lattice.
-double seconds_an_evaluation(const Dynamics& dynamics, bool direct) {
-  const Model& model = dynamics.problem().model();
-  const auto points = static_cast<double>(dynamics.resolution().set_size);
-  const double size = model.parameters;
-  // In nanoseconds. A formula's curvature takes two values for each coordinate.
-  double each = size * (dynamics.constant_metric() ? 10 : 18);
-  if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 15);
-  const double passes = dynamics.carries_density() ? 1 + size : 1;
-  const auto add = [&](const Formula& formula) {
-    each += 0.15 * passes * static_cast<double>(formula.text().size());
-  };
-  if (model.energy.confinement) add(*model.energy.confinement);
-  if (model.flow) std::ranges::for_each(model.flow->formulas(), add);
-  if (model.energy.interaction) each += points * (model.energy.directional ? 100 * size : 4 + size);
-  if (model.data) {
-    const auto rows = static_cast<double>(dynamics.examples(0).size());
-    const std::optional<UnitForm> form = form_of(*model.unit);
-    double sums = rows * (form ? 1.5 + 0.05 * size : 10 * size);
-    const std::size_t weights = form ? form->inputs + (form->bias ? 1 : 0) : 0;
-    if (!direct && form && form->smooth && !form->width && weights <= Lattice::most_dimensions &&
-        dynamics.resolution().interpolation > 0)
-      sums = std::min(sums, 2 * std::pow(8, weights) + 0.3 * rows * std::pow(40, weights) / points);
-    each += sums;
-  }
-  return 1e-9 * (5000 + points * each);
-}
-
 }  // namespace
 
 double point_bytes_of_caches(const Case& problem) {
@@ -150,6 +122,33 @@ double point_bytes_needed(const Case& problem, int ranks) {
   numbers += (4 * sets + 8) * examples * static_cast<double>(model.unit->outputs());
   return sizeof(double) * numbers + point_bytes_of_caches(problem) +
          bytes_beside_points(problem, (sampled ? sets + 3 : 4) * examples);
+}
+
+double seconds_an_evaluation(const Dynamics& dynamics, bool direct) {
+  const Model& model = dynamics.problem().model();
+  const auto points = static_cast<double>(dynamics.resolution().set_size);
+  const double size = model.parameters;
+  // In nanoseconds. A formula's curvature takes two values for each coordinate.
+  double each = size * (dynamics.constant_metric() ? 10 : 18);
+  if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 15);
+  const double passes = dynamics.carries_density() ? 1 + size : 1;
+  const auto add = [&](const Formula& formula) {
+    each += 0.15 * passes * static_cast<double>(formula.text().size());
+  };
+  if (model.energy.confinement) add(*model.energy.confinement);
+  if (model.flow) std::ranges::for_each(model.flow->formulas(), add);
+  if (model.energy.interaction) each += points * (model.energy.directional ? 100 * size : 4 + size);
+  if (model.data) {
+    const auto rows = static_cast<double>(dynamics.examples(0).size());
+    const std::optional<UnitForm> form = form_of(*model.unit);
+    double sums = rows * (form ? 1.5 + 0.05 * size : 10 * size);
+    const std::size_t weights = form ? form->inputs + (form->bias ? 1 : 0) : 0;
+    if (!direct && form && form->smooth && !form->width && weights <= Lattice::most_dimensions &&
+        dynamics.resolution().interpolation > 0)
+      sums = std::min(sums, 2 * std::pow(8, weights) + 0.3 * rows * std::pow(40, weights) / points);
+    each += sums;
+  }
+  return 1e-9 * (5000 + points * each);
 }
 
 double seconds_of(const Dynamics& dynamics, const IntegratorState& state) {

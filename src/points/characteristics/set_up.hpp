@@ -13,6 +13,10 @@ double point_bytes_needed(const Case& problem, int ranks);
 /// The part of that which is the most that some tables may grow to, and which few runs use.
 double point_bytes_of_caches(const Case& problem);
 
+/// What one evaluation of a set's velocity, with its share of a step, costs a nominal core.
+/// `direct` forbids a lattice.
+double seconds_an_evaluation(const Dynamics& dynamics, bool direct);
+
 struct IntegratorState;
 
 /// What the steps so far have cost a nominal core.
