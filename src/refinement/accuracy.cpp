@@ -121,7 +121,7 @@ double tolerance_of(const Case& level) {
   return level.refine.tolerance.value_or(noisy_points ? 1e-2 : 1e-3);
 }
 
-double budget_of(const Case& problem) { return 40 * problem.refine.budget; }
+double budget_of(const Case& problem) { return 36 * problem.refine.budget; }
 
 void require_columns(const Case& level, const Record& record) {
   const Columns columns = bounded_columns(record);

@@ -28,7 +28,7 @@ constexpr double most_cells = 1 << 23;
 constexpr double most_coordinates = 1 << 23;
 
 /// The forecast of a level's error is trusted this far from the last level.
-constexpr std::array most_cells_growth{8.0, 4.0, 2.0};
+constexpr std::array most_cells_growth{8.0, 4.0, 2.5};
 constexpr double most_points_growth = 16;
 
 bool is(const std::string& cause, Code code) { return cause == Diagnostic{code}.name(); }
