@@ -66,7 +66,11 @@ void Assessment::observe(Method& method) {
 
 /// The estimate repeats the run on coarser meshes, or on several sets of fewer points.
 double Assessment::work_of_steps(const Method& method) const {
-  return (method.work() - set_up_work_) * (level_.scheme.on_points() ? 2 : 1.4);
+  const double steps = method.work() - set_up_work_;
+  if (level_.scheme.on_points()) return 2 * steps;
+  // The fitted flux of a large mesh is read from memory, and not from the cache.
+  const bool uncached = level_.model().energy.temperature > 0 && level_.mesh.cell_count() > 1 << 17;
+  return (uncached ? 2.8 : 1.4) * steps;
 }
 
 /// The mass that a slab of cells at a wall may hold. Noise tries the wall anew each time that it
@@ -124,10 +128,7 @@ void Assessment::improve_mesh(Method& method, Level& found, Case& better) {
 Level Assessment::conclude(Method& method, std::string cause,
                            const std::optional<ErrorBounds>& bounds,
                            std::span<const Level> earlier) {
-  // Where a lattice makes the run itself cheap, the estimate of the points' errors is the most of
-  // it.
-  const double steps = std::max(
-      work_of_steps(method), bounds ? method.work() + bounds->details.value("error_work", 0.0) : 0);
+  const double steps = work_of_steps(method);
   const double time = method.measure().time;
   // Steps often grow, so the rest of the way is not taken to cost in proportion.
   const double ahead = bounds || time == 0 ? 1 : std::min(level_.times().end / time, 8.0);
@@ -138,6 +139,11 @@ Level Assessment::conclude(Method& method, std::string cause,
               .set_up_work = set_up_work_};
   found.whole_work =
       set_up_work_ + steps * std::max(ahead, found.cause == cause::too_slow ? 3.0 : 1);
+  // Where a lattice makes the run itself cheap, the estimate of the points' errors is most of the
+  // work. That of few points is no guide to more, since their small sets do without a lattice.
+  if (bounds)
+    found.work = std::max(found.work, method.work() + bounds->details.value("error_work", 0.0));
+  if (bounds && level_.scheme.points > 16384) found.whole_work = found.work;
   if (bounds) found.accuracy = accuracy_of(level_, method, first_, *bounds, ranks_);
   if (level_.scheme.on_points() && level_.model().energy.temperature == 0)
     found.accuracy.order = order_of_points(level_, found.accuracy, earlier);

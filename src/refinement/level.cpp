@@ -236,6 +236,8 @@ std::optional<Plan> plan_after(const Case& problem, const Level& last, double mo
       std::pow(growth, last.accuracy.order) < std::min(2.0, last.accuracy.error))
     return std::nullopt;
   Plan plan = sizes.plan(growth);
+  // The gain of another grading is a guess, on which the end of the budget is not to be spent.
+  if (cut && plan.level.mesh.cell_count() < sizes.level().mesh.cell_count()) return std::nullopt;
   plan.informed = last.finished && !blind;
   plan.last_work = std::max(plan.work, sizes.plan(needed).last_work);
   // The field's keys are filled in as a level is set up, so their absence is no change.

@@ -70,8 +70,10 @@ class Planner {
       const double share = is_blind(level) && best_ != nullptr ? (noisy() ? 0.5 : 0.125) : 1;
       std::optional<Plan> plan = plan_after(problem_, level, share * budget_ - spent_);
       // A tolerance that is far out of reach does not get the whole budget.
-      if (plan && plan->last_work > 4 * budget_ && best_ != nullptr && !is_blind(*best_))
-        plan = plan_after(problem_, level, budget_ / 4 - spent_);
+      if (plan && plan->last_work > 4 * budget_ && best_ != nullptr && !is_blind(*best_)) {
+        std::optional<Plan> modest = plan_after(problem_, level, budget_ / 4 - spent_);
+        if (modest || suits_figures(way)) plan = std::move(modest);
+      }
       if (plan && (plan->work <= budget_ - spent_ || best_ == nullptr || level.met() ||
                    !chooses_size(problem_)))
         plans_.push_back(std::move(*plan));

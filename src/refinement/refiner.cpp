@@ -138,8 +138,15 @@ bool Refiner::goes_on(Method& method, const Diagnostics& found) {
   std::string cause = doubt(method, found);
   // With noise the rest of the run shows where the cells are needed.
   if (problem_.model().energy.temperature > 0 && calls_for_cells(cause)) cause.clear();
-  if (cause.empty() && assessment().work_of_steps(method) > next_.most_work &&
-      method.measure().time < 0.8 * problem_.times().end)
+  // Steps may grow, so a long level's slow beginning is borne for a third of its work. With a
+  // stopping rule the end time says nothing.
+  const TimeSpan& times = problem_.times();
+  const double done = method.measure().time / times.end;
+  const double borne = times.stop_risk || times.steady_tolerance || next_.most_work < 10
+                           ? 1
+                           : std::max(done / 0.3, 1.0 / 3);
+  if (cause.empty() && done < 0.8 &&
+      assessment().work_of_steps(method) > std::min(borne, 1.0) * next_.most_work)
     cause = cause::too_slow;
   if (cause.empty()) return true;
   move_on(assessment().conclude(method, cause, std::nullopt, earlier_));
