@@ -76,6 +76,9 @@ def carried(energy, to_omega, curvature, start, end, count):
     bounds = np.r_[-20, rests, 20]
     for lower, upper in pairwise(bounds):
         grid = lower + (upper - lower) * expit(np.linspace(-24, 24, 4 * count))
+        # For p < 2 the characteristics linger at zero.
+        near_zero = np.outer([-1, 1], np.geomspace(1e-60, 0.1, count)).ravel()
+        grid = np.union1d(grid, near_zero[(grid[0] < near_zero) & (near_zero < grid[-1])])
         if slope((lower + upper) / 2) > 0:
             grid = grid[::-1]
         clock = np.r_[0, np.cumsum(-np.diff(to_omega(grid)) / slope((grid[1:] + grid[:-1]) / 2))]
