@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -24,7 +23,8 @@ double tightened(double tolerance, double error) {
 /// show it, the best is assumed, since too few points cost less than too many.
 double order_of_points(const Case& level, const Accuracy& accuracy,
                        std::span<const Level> earlier) {
-  for (const Level& other : earlier | std::views::reverse) {
+  for (std::size_t k = earlier.size(); k > 0; --k) {
+    const Level& other = earlier[k - 1];
     const Case coarse = with_chosen(level, other.keys);
     if (!other.finished || !coarse.scheme.on_points() ||
         4 * coarse.scheme.points > level.scheme.points)

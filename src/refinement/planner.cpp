@@ -1,7 +1,6 @@
 #include "refinement/planner.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "input/chosen_keys.hpp"
 #include "refinement/ways.hpp"
@@ -57,7 +56,8 @@ class Planner {
   /// The next level of each way that has been tried, by the work that it takes to the tolerance.
   void make_plans() {
     std::vector<Case> seen;
-    for (const Level& level : levels_ | std::views::reverse) {
+    for (std::size_t k = levels_.size(); k > 0; --k) {
+      const Level& level = levels_[k - 1];
       const Case way = with_chosen(problem_, level.keys);
       if (std::ranges::any_of(seen, [&](const Case& other) { return same_way(way, other); }))
         continue;
@@ -139,7 +139,8 @@ class Planner {
   Case last_resort() const {
     if (best_ != nullptr) return with_chosen(problem_, best_->keys);
     if (problem_.scheme.on_points()) return first_level(problem_);
-    for (const Level& level : levels_ | std::views::reverse) {
+    for (std::size_t k = levels_.size(); k > 0; --k) {
+      const Level& level = levels_[k - 1];
       if (!chooses_size(problem_) && calls_for_box(level.cause))
         return with_chosen(problem_, level.keys);
     }

@@ -122,7 +122,7 @@ std::string Refiner::doubt(const Method& method, const Diagnostics& found) const
   }
   std::string first;
   for (const Diagnostic& each : found) {
-    const std::string name(each.name());
+    std::string name(each.name());
     if (free_box && calls_for_box(name)) return name;
     const bool curable = each.code == Code::cusp
                              ? sized || untried_ways(problem_, earlier_).size() > 1
