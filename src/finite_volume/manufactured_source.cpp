@@ -108,8 +108,7 @@ void ManufacturedSource::evaluate(double time, CellArray& source) {
       },
       gauss_points);
   const CellArray rates = cell_masses(
-      mesh_,
-      [&](const Points& thetas, std::span<double> values) { rate_(thetas, time, values); },
+      mesh_, [&](const Points& thetas, std::span<double> values) { rate_(thetas, time, values); },
       gauss_points);
   const double total = normalise(mesh_, masses);
   const double growth = mesh_.total(rates);

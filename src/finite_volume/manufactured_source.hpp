@@ -35,7 +35,7 @@ class ManufacturedSource {
   const Model& model_;
   const Mesh& mesh_;
   TimeSlope rate_;  // of the exact density
-  Case cold_;     // without the temperature, and of order 4
+  Case cold_;       // without the temperature, and of order 4
   std::unique_ptr<RightHandSide> rhs_;
   std::vector<CellArray> velocity_;  // at the vertices
   std::array<std::pair<double, CellArray>, 2> latest_;

@@ -43,7 +43,7 @@ Settings chosen_keys(const Case& level) {
 Case with_chosen(Case problem, const Settings& keys) {
   std::string text;
   for (const auto& [key, value] : keys) {
-    if (is_open(problem, key)) text += key + " = " + value + '\n';
+    if (is_open(problem, key)) text.append(key).append(" = ").append(value).append("\n");
   }
   Value tree = parse_toml(text, "the stored resolution");
   const Section document(tree, "");
