@@ -22,9 +22,9 @@ double tightened(double tolerance, double error) {
 /// The error of Sobol points falls as a power from ½ to about 1 of their number. Until two levels
 /// show it, the best is assumed, since too few points cost less than too many.
 double order_of_points(const Case& level, const Accuracy& accuracy,
-                       std::span<const Level> earlier) {
+                       std::span<const TriedLevel> earlier) {
   for (std::size_t k = earlier.size(); k > 0; --k) {
-    const Level& other = earlier[k - 1];
+    const TriedLevel& other = earlier[k - 1];
     const Case coarse = with_chosen(level, other.keys);
     if (!other.finished || !coarse.scheme.on_points() ||
         4 * coarse.scheme.points > level.scheme.points)
@@ -38,7 +38,8 @@ double order_of_points(const Case& level, const Accuracy& accuracy,
 
 }  // namespace
 
-Assessment::Assessment(const Case& asked, Case level, const Method& method, Communicator ranks)
+LevelAssessment::LevelAssessment(const Case& asked, Case level, const Method& method,
+                                 Communicator ranks)
     : asked_field_(asked.field),
       level_(std::move(level)),
       ranks_(std::move(ranks)),
@@ -47,16 +48,16 @@ Assessment::Assessment(const Case& asked, Case level, const Method& method, Comm
   require_columns(level_, method.measure());
 }
 
-Json Assessment::progress() const {
+Json LevelAssessment::progress() const {
   return {{"boundary_mass", boundary_mass_}, {"marginals", marginals_.to_json()}};
 }
 
-void Assessment::restore(const Json& progress) {
+void LevelAssessment::restore(const Json& progress) {
   boundary_mass_ = progress.at("boundary_mass");
   marginals_ = Marginals(progress.at("marginals"));
 }
 
-void Assessment::observe(Method& method) {
+void LevelAssessment::observe(Method& method) {
   const Record& record = method.measure();
   boundary_mass_ = std::max(boundary_mass_, record.boundary_mass);
   if (!level_.scheme.on_points() && chooses_size(level_) &&
@@ -65,7 +66,7 @@ void Assessment::observe(Method& method) {
 }
 
 /// The estimate repeats the run on coarser meshes, or on several sets of fewer points.
-double Assessment::work_of_steps(const Method& method) const {
+double LevelAssessment::work_of_steps(const Method& method) const {
   const double steps = method.work() - set_up_work_;
   if (level_.scheme.on_points()) return 2 * steps;
   // The fitted flux of a large mesh is read from memory, and not from the cache.
@@ -75,7 +76,7 @@ double Assessment::work_of_steps(const Method& method) const {
 
 /// The mass that a slab of cells at a wall may hold. Noise tries the wall anew each time that it
 /// has crossed the density, and there may be a deeper well behind it.
-double Assessment::tail(const Record& record) const {
+double LevelAssessment::tail(const Record& record) const {
   const double temperature = level_.model().energy.at(record.time).temperature;
   double variance = HUGE_VAL;
   for (std::size_t d = 0; d < record.mean.size(); ++d)
@@ -85,8 +86,8 @@ double Assessment::tail(const Record& record) const {
   return std::min(tolerance_of(level_), 1e-3) / std::max(tail_margin, 10 * trials);
 }
 
-void Assessment::improve_tolerances(const Accuracy& accuracy, std::span<const Level> earlier,
-                                    Case& better) const {
+void LevelAssessment::improve_tolerances(const Accuracy& accuracy,
+                                         std::span<const TriedLevel> earlier, Case& better) const {
   if (accuracy.steps > 0.25 && level_.steps.tolerance)
     better.steps.tolerance = tightened(*level_.steps.tolerance, accuracy.steps);
   // The runs that measure the points' errors fail where the steps are too long to follow the flow.
@@ -96,14 +97,14 @@ void Assessment::improve_tolerances(const Accuracy& accuracy, std::span<const Le
   if (level_.field.tolerance)
     better.field.tolerance = tightened(*level_.field.tolerance, accuracy.field);
   // The order that a tolerance chooses has a cap, which only an order that is given can pass.
-  const bool stuck = std::ranges::any_of(earlier, [&](const Level& other) {
+  const bool stuck = std::ranges::any_of(earlier, [&](const TriedLevel& other) {
     return other.accuracy.field > 0.2 && accuracy.field > other.accuracy.field / 3;
   });
   if (const std::optional<int> order = level_.field.quadrature; order && stuck)
     better.field.quadrature = std::min(3 * *order / 2 + 1, limits::quadrature_order * 3 / 4);
 }
 
-void Assessment::improve_mesh(Method& method, Level& found, Case& better) {
+void LevelAssessment::improve_mesh(Method& method, TriedLevel& found, Case& better) {
   const bool free_box = !level_.domain().box;
   const bool sized = chooses_size(level_);
   double allowed = tail(method.measure());
@@ -125,18 +126,18 @@ void Assessment::improve_mesh(Method& method, Level& found, Case& better) {
   better.mesh = marginals_.graded(level_, box, found.like_cells).mesh;
 }
 
-Level Assessment::conclude(Method& method, std::string cause,
-                           const std::optional<ErrorBounds>& bounds,
-                           std::span<const Level> earlier) {
+TriedLevel LevelAssessment::conclude(Method& method, std::string cause,
+                                     const std::optional<ErrorBounds>& bounds,
+                                     std::span<const TriedLevel> earlier) {
   const double steps = work_of_steps(method);
   const double time = method.measure().time;
   // Steps often grow, so the rest of the way is not taken to cost in proportion.
   const double ahead = bounds || time == 0 ? 1 : std::min(level_.times().end / time, 8.0);
-  Level found{.keys = chosen_keys(level_),
-              .finished = bounds.has_value(),
-              .cause = std::move(cause),
-              .work = set_up_work_ + steps,
-              .set_up_work = set_up_work_};
+  TriedLevel found{.keys = chosen_keys(level_),
+                   .finished = bounds.has_value(),
+                   .cause = std::move(cause),
+                   .work = set_up_work_ + steps,
+                   .set_up_work = set_up_work_};
   found.whole_work =
       set_up_work_ + steps * std::max(ahead, found.cause == cause::too_slow ? 3.0 : 1);
   // Where a lattice makes the run itself cheap, the estimate of the points' errors is most of the

@@ -10,11 +10,11 @@
 namespace mirrorflow {
 
 /// All the ranks that solve the level call every function.
-class Assessment {
+class LevelAssessment {
  public:
   /// `asked` is the level as it was planned, and `level` has the set-up's choices too. The method
   /// is at time zero.
-  Assessment(const Case& asked, Case level, const Method& method, Communicator ranks);
+  LevelAssessment(const Case& asked, Case level, const Method& method, Communicator ranks);
 
   const Case& level() const { return level_; }
 
@@ -28,14 +28,14 @@ class Assessment {
   double work_of_steps(const Method& method) const;
 
   /// Without bounds the level has been given up, for that cause.
-  Level conclude(Method& method, std::string cause, const std::optional<ErrorBounds>& bounds,
-                 std::span<const Level> earlier);
+  TriedLevel conclude(Method& method, std::string cause, const std::optional<ErrorBounds>& bounds,
+                      std::span<const TriedLevel> earlier);
 
  private:
   double tail(const Record& record) const;
-  void improve_tolerances(const Accuracy& accuracy, std::span<const Level> earlier,
+  void improve_tolerances(const Accuracy& accuracy, std::span<const TriedLevel> earlier,
                           Case& better) const;
-  void improve_mesh(Method& method, Level& found, Case& better);
+  void improve_mesh(Method& method, TriedLevel& found, Case& better);
 
   FieldSettings asked_field_;
   Case level_;

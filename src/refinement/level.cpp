@@ -74,7 +74,7 @@ double dearer_by(const Case& level, const Case& next) {
 /// The levels that differ from the last in size alone, by a factor.
 class Sizes {
  public:
-  Sizes(const Case& problem, const Level& last)
+  Sizes(const Case& problem, const TriedLevel& last)
       : last_(last),
         level_(with_chosen(problem, last.keys)),
         next_(with_chosen(problem, last.better_keys)) {}
@@ -127,7 +127,7 @@ class Sizes {
     return ratio * steps;
   }
 
-  const Level& last_;
+  const TriedLevel& last_;
   Case level_;
   Case next_;
 };
@@ -145,7 +145,7 @@ bool calls_for_cells(const std::string& cause) {
   return std::ranges::count(codes, code_named(cause)) > 0;
 }
 
-bool is_blind(const Level& level) {
+bool is_blind(const TriedLevel& level) {
   return calls_for_cells(level.cause) || level.accuracy.unbounded > 0;
 }
 
@@ -156,7 +156,7 @@ double error_of_given_keys(const Case& problem, const Accuracy& accuracy) {
          (problem.domain().box ? accuracy.box : 0);
 }
 
-void to_json(Json& stored, const Level& level) {
+void to_json(Json& stored, const TriedLevel& level) {
   stored = {{"keys", level.keys},
             {"finished", level.finished},
             {"cause", level.cause},
@@ -168,7 +168,7 @@ void to_json(Json& stored, const Level& level) {
             {"like_cells", level.like_cells}};
 }
 
-void from_json(const Json& stored, Level& level) {
+void from_json(const Json& stored, TriedLevel& level) {
   level = {stored.at("keys").get<Settings>(),
            stored.at("finished"),
            stored.at("cause"),
@@ -210,7 +210,7 @@ bool suits_figures(const Case& level) {
   return std::ranges::min(level.mesh.cells) >= figure_cells.at(level.mesh.dimension() - 1);
 }
 
-std::optional<Plan> plan_after(const Case& problem, const Level& last, double most_work) {
+std::optional<Plan> plan_after(const Case& problem, const TriedLevel& last, double most_work) {
   const std::string& cause = last.cause;
   const Sizes sizes(problem, last);
   const bool on_points = sizes.level().scheme.on_points();

@@ -10,7 +10,7 @@
 namespace mirrorflow {
 
 /// Work is in the seconds of `Method::work`, with the estimate of the errors counted in.
-struct Level {
+struct TriedLevel {
   Settings keys;          ///< its `chosen_keys`
   bool finished = false;  ///< or else it failed, or was given up
   /// What put it in doubt, or ended it: the name of a diagnostic, or one of the causes below.
@@ -41,13 +41,13 @@ bool calls_for_cells(const std::string& cause);
 
 /// Whether the density was too thin for its errors to be stated, so that there is no telling how
 /// many more cells it takes.
-bool is_blind(const Level& level);
+bool is_blind(const TriedLevel& level);
 
 /// The part of the error that keys of the case hold up.
 double error_of_given_keys(const Case& problem, const Accuracy& accuracy);
 
-void to_json(Json& stored, const Level& level);
-void from_json(const Json& stored, Level& level);
+void to_json(Json& stored, const TriedLevel& level);
+void from_json(const Json& stored, TriedLevel& level);
 
 struct Plan {
   Case level;
@@ -65,6 +65,6 @@ bool suits_figures(const Case& level);
 
 /// The level to try after the given one of the case, with at most `most_work`. Empty if none would
 /// do better.
-std::optional<Plan> plan_after(const Case& problem, const Level& last, double most_work);
+std::optional<Plan> plan_after(const Case& problem, const TriedLevel& last, double most_work);
 
 }  // namespace mirrorflow

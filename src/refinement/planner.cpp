@@ -19,12 +19,12 @@ bool on_points(const Plan& plan) { return plan.level.scheme.on_points(); }
 
 class Planner {
  public:
-  Planner(const Case& problem, std::span<const Level> levels)
+  Planner(const Case& problem, std::span<const TriedLevel> levels)
       : problem_(problem),
         levels_(levels),
         untried_(untried_ways(problem, levels)),
         budget_(budget_of(problem)) {
-    for (const Level& level : levels) {
+    for (const TriedLevel& level : levels) {
       spent_ += level.work;
       if (level.finished && (best_ == nullptr || rank(level) <= rank(*best_))) best_ = &level;
     }
@@ -33,7 +33,7 @@ class Planner {
 
   std::optional<NextLevel> operator()() const {
     if (levels_.empty()) return begin(untried_.front());
-    const Level& latest = levels_.back();
+    const TriedLevel& latest = levels_.back();
     if (!chooses_size(problem_)) {
       if (!plans_.empty()) return follow(plans_.front());
       if (!untried_.empty() && !calls_for_box(latest.cause)) return begin(untried_.front());
@@ -49,7 +49,7 @@ class Planner {
   }
 
  private:
-  static std::tuple<bool, int, double> rank(const Level& level) {
+  static std::tuple<bool, int, double> rank(const TriedLevel& level) {
     return {!level.cause.empty(), level.accuracy.unbounded, std::max(level.accuracy.error, 1.0)};
   }
 
@@ -57,7 +57,7 @@ class Planner {
   void make_plans() {
     std::vector<Case> seen;
     for (std::size_t k = levels_.size(); k > 0; --k) {
-      const Level& level = levels_[k - 1];
+      const TriedLevel& level = levels_[k - 1];
       const Case way = with_chosen(problem_, level.keys);
       if (std::ranges::any_of(seen, [&](const Case& other) { return same_way(way, other); }))
         continue;
@@ -116,7 +116,7 @@ class Planner {
   const Case& next_way() const {
     // That is not so of a start, which the mirror map may squeeze into a few cells.
     const bool set_off = std::ranges::any_of(
-        levels_, [](const Level& level) { return level.work > level.set_up_work; });
+        levels_, [](const TriedLevel& level) { return level.work > level.set_up_work; });
     return points_left() && was_thin(1) && set_off ? untried_.back() : untried_.front();
   }
 
@@ -140,7 +140,7 @@ class Planner {
     if (best_ != nullptr) return with_chosen(problem_, best_->keys);
     if (problem_.scheme.on_points()) return first_level(problem_);
     for (std::size_t k = levels_.size(); k > 0; --k) {
-      const Level& level = levels_[k - 1];
+      const TriedLevel& level = levels_[k - 1];
       if (!chooses_size(problem_) && calls_for_box(level.cause))
         return with_chosen(problem_, level.keys);
     }
@@ -148,19 +148,19 @@ class Planner {
   }
 
   const Case& problem_;
-  std::span<const Level> levels_;
+  std::span<const TriedLevel> levels_;
   std::vector<Case> untried_;
   double budget_;
   double spent_ = 0;
-  const Level* best_ = nullptr;  // of those that finished
+  const TriedLevel* best_ = nullptr;  // of those that finished
   std::vector<Plan> plans_;
 };
 
 }  // namespace
 
-std::vector<Case> untried_ways(const Case& problem, std::span<const Level> levels) {
+std::vector<Case> untried_ways(const Case& problem, std::span<const TriedLevel> levels) {
   std::vector<Case> ways = ways_to_solve(problem);
-  for (const Level& level : levels) {
+  for (const TriedLevel& level : levels) {
     const Case tried = with_chosen(problem, level.keys);
     // Points are as blind to a jump in V as the mesh, but would not say so.
     const bool jump = code_named(level.cause) == Code::jump;
@@ -169,9 +169,9 @@ std::vector<Case> untried_ways(const Case& problem, std::span<const Level> level
   return ways;
 }
 
-std::optional<NextLevel> next_level(const Case& problem, std::span<const Level> levels) {
+std::optional<NextLevel> next_level(const Case& problem, std::span<const TriedLevel> levels) {
   if (!levels.empty() && levels.back().finished) {
-    const Level& latest = levels.back();
+    const TriedLevel& latest = levels.back();
     const bool good = chooses_size(problem)
                           ? latest.met() && suits_figures(with_chosen(problem, latest.keys))
                           : latest.cause.empty();

@@ -17,9 +17,9 @@ struct NextLevel {
 };
 
 /// Empty if the latest of the levels is the result.
-std::optional<NextLevel> next_level(const Case& problem, std::span<const Level> levels);
+std::optional<NextLevel> next_level(const Case& problem, std::span<const TriedLevel> levels);
 
 /// The `ways_to_solve` that are still to be tried.
-std::vector<Case> untried_ways(const Case& problem, std::span<const Level> levels);
+std::vector<Case> untried_ways(const Case& problem, std::span<const TriedLevel> levels);
 
 }  // namespace mirrorflow

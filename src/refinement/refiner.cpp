@@ -41,7 +41,7 @@ std::string size_text(const Case& level) {
                      level.mesh.coordinates == Coordinates::mirror ? "omega" : "theta");
 }
 
-std::string verdict_text(const Case& solved, const Level& level) {
+std::string verdict_text(const Case& solved, const TriedLevel& level) {
   if (level.cause == cause::too_slow) return "the steps are too many";
   if (level.cause == cause::failed) return "it cannot be solved there";
   if (calls_for_box(level.cause)) return "the mass needs a wider box";
@@ -55,7 +55,7 @@ std::string verdict_text(const Case& solved, const Level& level) {
                      accuracy.error, accuracy.error < 10 ? 1 : 0);
 }
 
-Json listed(const Case& problem, const Level& level) {
+Json listed(const Case& problem, const TriedLevel& level) {
   const Case solved = with_chosen(problem, level.keys);
   Json entry = solved.scheme.on_points()
                    ? Json{{"method", "characteristics"}, {"points", points_of(solved)}}
@@ -87,7 +87,7 @@ void Refiner::resume(const Json& stored, const std::vector<double>& frame_times)
                        state.at("keys").get<Settings>())};
   // What the levels showed of another end or tolerance is no guide.
   if (!same) return;
-  earlier_ = state.at("earlier").get<std::vector<Level>>();
+  earlier_ = state.at("earlier").get<std::vector<TriedLevel>>();
   if (state.at("most_work").is_number()) next_.most_work = state.at("most_work");
   next_.last = state.at("last");
 }
@@ -161,7 +161,7 @@ bool Refiner::accepts(Method& method, const std::optional<ErrorBounds>& bounds,
                .accuracy = {.unbounded = 1, .worst = "the run"}};
     return true;
   }
-  Level level = assessment().conclude(method, doubt(method, warnings.all()), bounds, earlier_);
+  TriedLevel level = assessment().conclude(method, doubt(method, warnings.all()), bounds, earlier_);
   if (next_.last) {
     result_ = std::move(level);
   } else if (move_on(std::move(level))) {
@@ -174,8 +174,8 @@ bool Refiner::accepts(Method& method, const std::optional<ErrorBounds>& bounds,
 void Refiner::failed() { move_on({.keys = chosen_keys(next_.level), .cause = cause::failed}); }
 
 /// Takes note of a level, and chooses the next. False if that level is the result.
-bool Refiner::move_on(Level done) {
-  const Level& level = earlier_.emplace_back(std::move(done));
+bool Refiner::move_on(TriedLevel done) {
+  const TriedLevel& level = earlier_.emplace_back(std::move(done));
   std::optional<NextLevel> next = next_level(problem_, earlier_);
   if (!next) {
     result_ = level;
@@ -218,7 +218,7 @@ std::string Refiner::reason() const {
 
 Json Refiner::details() const {
   Json levels = Json::array();
-  for (const Level& level : earlier_) levels.push_back(listed(problem_, level));
+  for (const TriedLevel& level : earlier_) levels.push_back(listed(problem_, level));
   if (result_) levels.push_back(listed(problem_, *result_));
   return {{"met", result_ && result_->accuracy.met() && result_->accuracy.entropy == 0},
           {"tolerance", tolerance_of(next_.level)},

@@ -31,7 +31,7 @@ class Refiner {
 
   /// It is set up, with these choices, and is at time zero.
   void begin(const Case& with_choices, const Method& method, const Communicator& ranks);
-  Assessment& assessment() { return assessment_.value(); }
+  LevelAssessment& assessment() { return assessment_.value(); }
 
   /// After every step. False if the level is given up, and another is to be solved.
   bool goes_on(Method& method, const Diagnostics& found);
@@ -47,7 +47,7 @@ class Refiner {
 
  private:
   std::string doubt(const Method& method, const Diagnostics& found) const;
-  bool move_on(Level done);
+  bool move_on(TriedLevel done);
   void warn_if_missed(Warnings& warnings) const;
 
   Case problem_;
@@ -55,10 +55,10 @@ class Refiner {
   Json request_;
   bool asks_anew_ = false;
   std::vector<double> kept_times_;
-  std::vector<Level> earlier_;
+  std::vector<TriedLevel> earlier_;
   NextLevel next_;
-  std::optional<Assessment> assessment_;
-  std::optional<Level> result_;
+  std::optional<LevelAssessment> assessment_;
+  std::optional<TriedLevel> result_;
 };
 
 }  // namespace mirrorflow
