@@ -9,6 +9,7 @@
 #include "input/chosen_keys.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/stored_start.hpp"
+#include "points/characteristics/dynamics.hpp"
 
 namespace mirrorflow {
 
@@ -49,8 +50,7 @@ long fewest_points(const Case& level) {
 bool has_fixed_points(const Case& level) {
   const Model& model = level.model();
   const StoredPoints* stored = stored_points(*model.initial);
-  return (model.initial->point() && model.energy.temperature == 0) ||
-         (stored != nullptr && stored->points().of_limit);
+  return is_one_point(model) || (stored != nullptr && stored->points().of_limit);
 }
 
 /// By what factor the error that the size leaves should fall. There is no use in taking it far

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "input/chosen_keys.hpp"
 #include "mesh/partition.hpp"
+#include "points/characteristics/dynamics.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -30,10 +31,7 @@ Case with_output_times(Case problem, const std::vector<double>& more) {
   return problem;
 }
 
-long points_of(const Case& level) {
-  const Model& model = level.model();
-  return model.initial->point() && model.energy.temperature == 0 ? 1 : level.scheme.points;
-}
+long points_of(const Case& level) { return is_one_point(level.model()) ? 1 : level.scheme.points; }
 
 std::string size_text(const Case& level) {
   if (level.scheme.on_points()) return fmt::format("{} point(s)", points_of(level));

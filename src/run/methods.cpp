@@ -15,6 +15,7 @@
 #include "method/stop_risk.hpp"
 #include "model/stored_start.hpp"
 #include "points/characteristics/characteristics.hpp"
+#include "points/characteristics/dynamics.hpp"
 #include "points/characteristics/set_up.hpp"
 #include "points/footprint.hpp"
 #include "points/sampler.hpp"
@@ -59,10 +60,9 @@ std::string memory_text(double bytes, int ranks) {
 
 void dry_run_of_points(const Case& problem, const Job& job, int ranks, const Training* training) {
   for (const std::string& note : problem.notes) job.console.note(note);
-  const long points = training != nullptr ? static_cast<long>(training->width)
-                      : problem.model().initial->point() && problem.model().energy.temperature == 0
-                          ? 1
-                          : problem.scheme.points;
+  const long points = training != nullptr             ? static_cast<long>(training->width)
+                      : is_one_point(problem.model()) ? 1
+                                                      : problem.scheme.points;
   job.console.line(fmt::format("points    {} with {} parameter(s), on {} rank(s)", points,
                                problem.model().parameters, ranks));
   job.console.line(memory_text(bytes_of_points(problem, training, ranks), ranks));
