@@ -56,7 +56,7 @@ void to_json(nlohmann::ordered_json& stored, const StepperState& state) {
 void from_json(const nlohmann::ordered_json& stored, StepperState& state) {
   for_each_number(state,
                   [&](const std::string& name, auto& value) { value = stored.value(name, value); });
-  for (const auto& snapshot : stored.value("snapshots", nlohmann::ordered_json::array()))
+  for (const auto& snapshot : stored.at("snapshots"))
     state.snapshots.push_back({snapshot.at("time"), snapshot.at("coefficients")});
 }
 

@@ -42,7 +42,7 @@ Chart chart_of(const Case& problem) {
   return chart;
 }
 
-/// A stored run of an earlier release had settled an automatic drift once and for all.
+/// A stored run may have settled an automatic drift once and for all.
 Case with_drift(Case problem, Drift drift) {
   problem.scheme.drift = drift;
   return problem;
@@ -249,7 +249,7 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   monitored_ = description.at("findings").get<MonitorState>();
   samples_ = ThinnedHistory(description.at("sampled_rows"));
   auto clock = description.at("clock").get<StepperState>();
-  clock.first_order_steps = description.at("tally").value("first_order_steps", 0L);
+  clock.first_order_steps = description.at("tally").at("first_order_steps");
   if (equation() != nullptr && description.at("point_masses") == false)
     stored = to_point_masses(mesh_, stored);
   restart(std::move(stored), clock);

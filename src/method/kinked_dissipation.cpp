@@ -40,7 +40,7 @@ class DissipationChecked final : public MethodWrapper {
 
   bool restore(const std::filesystem::path& file, const Json& description) override {
     if (!MethodWrapper::restore(file, description)) return false;
-    excess_ = description.value("dissipation_excess", 0.0);
+    excess_ = description.at("dissipation_excess");
     set_known(!description.contains("dissipation_unknown"));
     return true;
   }

@@ -61,7 +61,7 @@ class StopAtRisk final : public MethodWrapper {
 
   bool restore(const std::filesystem::path& file, const Json& description) override {
     if (!MethodWrapper::restore(file, description)) return false;
-    sensitivities_ = description.value("stop_sensitivities", Json::object());
+    sensitivities_ = description.at("stop_sensitivities");
     if (description.contains("risk_pace")) pace_ = description.at("risk_pace").get<double>();
     return true;
   }

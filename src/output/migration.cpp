@@ -45,24 +45,46 @@ void complete_table(Json& table) {
                         {"placeholders", placeholders}});
 }
 
+/// The points were divided into sets that did not feel each other, one for each scrambling. Their
+/// start had no rare parts or matched moments, and the entropy was never given up.
+void complete_characteristics(Json& checkpoint) {
+  if (!checkpoint.contains("sets"))
+    checkpoint["sets"] = std::stoi(checkpoint.at("identity").value("scheme.scramblings", "1"));
+  add_if_absent(checkpoint, {{"rare_parts", false},
+                             {"matched_moments", false},
+                             {"met_jump", false},
+                             {"entropy_lost", false}});
+}
+
+/// With a temperature, order 4 too held the masses of cells. The first release had no monitors,
+/// kept no rows for the stated errors, and did not forecast the velocity.
+void complete_mesh(Json& checkpoint) {
+  add_if_absent(checkpoint, {{"point_masses", false},
+                             {"monitored_from_start", false},
+                             {"findings", Json::object()},
+                             {"sampled_rows", {{"stride", 1}, {"rows", Json::array()}}}});
+  add_if_absent(checkpoint["clock"], {{"snapshots", Json::array()}});
+  add_if_absent(checkpoint["tally"], {{"first_order_steps", 0}});
+}
+
+/// Only the characteristics had several sets.
+void complete_state(Json& state) {
+  if (state.at("data").is_object()) complete_table(state["data"]);
+  add_if_absent(state, {{"of_limit", state.at("sets") > 1}});
+}
+
 }  // namespace
 
 void migrate_summary(Json& summary) { add_diagnostics(summary); }
 
 void migrate_description(Json& description) {
-  if (description.contains("data") && description["data"].is_object())
-    complete_table(description["data"]);
-  // The characteristics did not look for a start's rare parts, nor give up an entropy.
-  if (description.contains("error_samples"))
-    add_if_absent(description, {{"rare_parts", false}, {"entropy_lost", false}});
-  // With a temperature, order 4 too held the masses of cells.
-  if (description.contains("checksum")) add_if_absent(description, {{"point_masses", false}});
+  if (description.contains("shares") && description.contains("data")) complete_state(description);
   if (!description.contains("tally")) return;
   add_diagnostics(description["tally"]);
-  // The first release had no monitors, and kept no rows for the stated errors.
-  add_if_absent(description, {{"monitored_from_start", false},
-                              {"findings", Json::object()},
-                              {"sampled_rows", {{"stride", 1}, {"rows", Json::array()}}}});
+  add_if_absent(description["tally"], {{"solve_seconds", 0.0}});
+  add_if_absent(description, {{"stop_sensitivities", Json::object()}, {"dissipation_excess", 0.0}});
+  if (description.contains("error_samples")) complete_characteristics(description);
+  if (description.contains("cells")) complete_mesh(description);
 }
 
 }  // namespace mirrorflow

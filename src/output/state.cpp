@@ -236,7 +236,7 @@ State StoredState::read() const {
   if (description_.contains("edges"))
     state.mesh = {description_.at("mirror"), description_.at("edges").get<GridLines>(), {}};
   WeightedSets& points = state.points;
-  points.of_limit = description_.value("of_limit", points.sets > 1);
+  points.of_limit = description_.at("of_limit");
   const double* next = numbers.data();
   for (std::size_t k = 0, before = 0; k < shares.size(); k += 4) {
     const double* first = next;

@@ -70,7 +70,7 @@ RunOutcome Run::operator()() {
   if (folder_ != nullptr) folder_->require_free(file_names(problem_, *method_));
   const std::optional<Json> checkpoint =
       stored_ != nullptr ? stored_->restore(*method_, warnings_) : std::nullopt;
-  if (checkpoint) solve_seconds_ = checkpoint->at("tally").value("solve_seconds", 0.0);
+  if (checkpoint) solve_seconds_ = checkpoint->at("tally").at("solve_seconds");
   if (checkpoint && checkpoint->contains("level") && hooks_.refiner != nullptr)
     hooks_.refiner->assessment().restore(checkpoint->at("level"));
   const bool done_before = checkpoint && stored_->finished() &&

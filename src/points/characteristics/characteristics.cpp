@@ -39,9 +39,7 @@ PointArrays<Number> stored_arrays(Sets& sets, std::span<Number> path) {
 }
 
 int stored_sets(const Model& model, const Json& description) {
-  if (description.contains("sets")) return description.at("sets");
-  if (is_one_point(model) && !samples_data(model)) return 1;
-  return std::stoi(description.at("identity").at("scheme.scramblings").get<std::string>());
+  return is_one_point(model) && !samples_data(model) ? 1 : description.at("sets").get<int>();
 }
 
 }  // namespace
@@ -181,8 +179,8 @@ Json Characteristics::save(const std::filesystem::path& file) const {
 
 bool Characteristics::restore(const std::filesystem::path& file, const Json& description) {
   start_.set_rare_parts(RareParts{description.at("rare_parts").get<bool>()});
-  start_.set_matches_moments(description.value("matched_moments", false));
-  // Earlier releases divided the points into sets that did not feel each other. Those go on so.
+  start_.set_matches_moments(description.at("matched_moments"));
+  // Stored points may be divided into sets that do not feel each other. Those go on so.
   std::unique_ptr<Dynamics> divided;
   if (PointResolution resolution = dynamics_->resolution();
       (resolution.sets = stored_sets(problem_.model(), description)) !=
@@ -210,7 +208,7 @@ bool Characteristics::restore(const std::filesystem::path& file, const Json& des
   log_ = StepLog(description.at("error_samples"));
   speed_ = description.at("speed");
   slowing_ = description.at("slowing");
-  met_jump_ = description.value("met_jump", false);
+  met_jump_ = description.at("met_jump");
   if (description.contains("traced_until"))
     traced_until_ = description.at("traced_until").get<double>();
   return true;
