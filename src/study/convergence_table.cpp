@@ -107,21 +107,20 @@ std::string shown(const std::optional<double>& value, std::string_view format) {
 
 std::string ConvergenceTable::csv() const {
   const std::vector<Measure> all = measures(*this);
-  std::string text = "cells";
-  for (const Measure& measure : all) text += fmt::format(",error_{0},order_{0}", measure.name);
   const bool solid = !levels.empty() && levels[0].cells[2] > 1;
-  text += ",risk,energy,cells_2,steps,step_size,seconds";
-  text += solid ? ",cells_3\n" : "\n";
+  std::string text = solid ? "cells,cells_2,cells_3" : "cells,cells_2";
+  for (const Measure& measure : all) text += fmt::format(",error_{0},order_{0}", measure.name);
+  text += ",risk,energy,steps,step_size,seconds\n";
   for (std::size_t k = 0; k < levels.size(); ++k) {
     const Level& level = levels[k];
-    text += std::to_string(level.cells[0]);
+    text += fmt::format("{},{}", level.cells[0],
+                        level.cells[1] > 1 ? std::to_string(level.cells[1]) : "");
+    if (solid) text += fmt::format(",{}", level.cells[2]);
     for (const Measure& measure : all)
       text += ',' + shown(measure.errors[k], "{}") + ',' + shown(measure.orders[k], "{}");
     text += ',' + (has_risk ? shown(level.risk, "{}") : "");
     text += ',' + (has_risk || has_energy ? shown(level.energy, "{}") : "");
-    text += ',' + (level.cells[1] > 1 ? std::to_string(level.cells[1]) : "");
-    text += fmt::format(",{},{},{}", level.steps, level.step_size, level.seconds);
-    text += solid ? fmt::format(",{}\n", level.cells[2]) : "\n";
+    text += fmt::format(",{},{},{}\n", level.steps, level.step_size, level.seconds);
   }
   return text;
 }

@@ -60,9 +60,7 @@ Columns final_row(const Json& summary) {
       row.emplace_back(name + suffix, value.is_number() ? value.get<double>() : NAN);
   };
   add(summary.at("final"), "");
-  // `seconds` keeps its place, ahead of the columns that only some cases have.
-  const auto last = std::ranges::find(row, "linear_iterations", &Columns::value_type::first);
-  row.emplace(last + (last != row.end() ? 1 : 0), "seconds", summary.at("solve_seconds"));
+  row.emplace_back("seconds", summary.at("solve_seconds"));
   add(summary.value("errors", Json::object()), "_error");
   return row;
 }
