@@ -68,9 +68,10 @@ Json listed(const Case& problem, const TriedLevel& level) {
 
 }  // namespace
 
-Refiner::Refiner(Case problem, const Job& job)
+Refiner::Refiner(Case problem, const Job& job, bool brief)
     : problem_(std::move(problem)),
       job_(job),
+      brief_(brief),
       request_(request_of(problem_)),
       next_(next_level(problem_, {}).value()) {}
 
@@ -181,7 +182,7 @@ bool Refiner::move_on(TriedLevel done) {
     return false;
   }
   // Bad input fails on every level, and is reported by the last.
-  if (level.cause != cause::failed)
+  if (level.cause != cause::failed && !brief_)
     job_.console.line(
         fmt::format("level     {}: {}", size_text(next_.level), verdict_text(next_.level, level)));
   next_ = std::move(*next);

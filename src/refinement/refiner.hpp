@@ -15,7 +15,8 @@ namespace mirrorflow {
 /// All ranks call every function.
 class Refiner {
  public:
-  Refiner(Case problem, const Job& job);
+  /// If it is brief, it does not report the levels that it leaves.
+  Refiner(Case problem, const Job& job, bool brief);
 
   /// Goes on from a stored run's summary or checkpoint, which has the `details`. Any later level
   /// keeps the times of its frames.
@@ -52,6 +53,7 @@ class Refiner {
 
   Case problem_;
   const Job& job_;
+  bool brief_;
   Json request_;
   bool asks_anew_ = false;
   std::vector<double> kept_times_;

@@ -53,7 +53,7 @@ RunOutcome run_refined(const Case& problem, const Job& job, const RunHooks& hook
   }
   std::optional<OutputFolder> folder;
   if (!job.output.empty()) folder.emplace(job.output, job.existing, job.ranks);
-  Refiner refiner(problem, job);
+  Refiner refiner(problem, job, hooks.brief);
   RunHooks own = hooks;
   own.refiner = &refiner;
 

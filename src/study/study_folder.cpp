@@ -19,7 +19,7 @@ StudyFolder::StudyFolder(const Job& job, std::string_view command)
   resumed_ = holds_results_;
   for (const std::string& name : claimed()) {
     if (name.ends_with('/') && (has(name + summary_name) || has(name + checkpoint_names[0])))
-      stored_members_.push_back(name.substr(0, name.size() - 1));
+      stored_members_.insert(name.substr(0, name.size() - 1));
   }
 }
 

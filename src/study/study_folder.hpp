@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +26,7 @@ class StudyFolder : public OutputFolder {
   bool resumed() const { return resumed_; }
   const std::optional<Json>& summary() const { return summary_; }
   /// The earlier members that have got as far as a summary or a checkpoint, if it is resumed.
-  const std::vector<std::string>& stored_members() const { return stored_members_; }
+  const std::set<std::string>& stored_members() const { return stored_members_; }
 
   /// What the set-up of a stored member chose. Throws InputError if it is a run of another case.
   Choices stored_choices(const std::string& name, const Case& problem) const;
@@ -50,7 +51,7 @@ class StudyFolder : public OutputFolder {
   std::optional<Json> summary_;
   bool resumed_ = false;
   bool holds_results_;
-  std::vector<std::string> stored_members_;
+  std::set<std::string> stored_members_;
 };
 
 }  // namespace mirrorflow

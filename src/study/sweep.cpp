@@ -15,6 +15,7 @@
 #include "run/methods.hpp"
 #include "run/refined_run.hpp"
 #include "run/resume.hpp"
+#include "study/member_queue.hpp"
 #include "study/study_folder.hpp"
 #include "study/sweep_tables.hpp"
 
@@ -67,7 +68,8 @@ class Sweep {
     const bool apart = ranks > 1 && chains >= ranks && all_small_ && !plan_.share_ranks;
     if (apart) {
       job_.ranks.agree([&] {
-        for (const std::size_t k : my_members()) check(all_[k], Communicator::self());
+        for (std::size_t k = job_.ranks.rank(); k < all_.size(); k += ranks)
+          check(all_[k], Communicator::self());
       });
     } else {
       for (const Variant& variant : all_) check(variant, job_.ranks);
@@ -104,7 +106,9 @@ class Sweep {
     }
     for (const Variant& variant : all_) {
       overrides_[variant.folder] = variant.overrides;
-      if (variant.follows) follows_[variant.folder] = *variant.follows;
+      if (!variant.follows) continue;
+      follows_[variant.folder] = *variant.follows;
+      followed_.insert(*variant.follows);
     }
   }
 
@@ -135,13 +139,14 @@ class Sweep {
 
   /// The case at the level that the member has come to.
   Case as_stored(const std::string& name, const Case& problem, const Communicator& ranks) const {
-    const bool stored = std::ranges::count(folder_.stored_members(), name) > 0;
-    return stored ? with_chosen(problem, stored_identity(name, ranks)) : problem;
+    return folder_.stored_members().contains(name)
+               ? with_chosen(problem, stored_identity(name, ranks))
+               : problem;
   }
 
   /// Whether it has finished, but lacks the state from which another is to start.
   bool has_lost_its_end(const Variant& variant, const Communicator& ranks) const {
-    if (std::ranges::count(all_, variant.folder, &Variant::follows) == 0 ||
+    if (!followed_.contains(variant.folder) ||
         summary_of(variant.folder, ranks).value("status", "") != "finished")
       return false;
     try {
@@ -192,7 +197,7 @@ class Sweep {
   }
 
   bool is_stored(const Variant& variant) const {
-    return std::ranges::count(folder_.stored_members(), variant.folder) > 0;
+    return folder_.stored_members().contains(variant.folder);
   }
 
   bool has_start(const Variant& variant) const {
@@ -276,26 +281,19 @@ class Sweep {
   }
 
   void run_together() {
+    // The table is written whole, so a long one is written less often.
+    constexpr double seconds_for_each_row = 1e-3;
+    Stopwatch since_saved;
     for (std::size_t k = 0; k < all_.size(); ++k) {
       announce(k);
       if (!run_member(all_[k], job_.ranks)) return;
       collect(k, job_.ranks);
       report(k);
+      if (job_.ranks.any(since_saved.seconds() < seconds_for_each_row * static_cast<double>(k)))
+        continue;
       save("running");
+      since_saved = {};
     }
-  }
-
-  /// Each rank takes whole chains. They are dealt back and forth, so that a key whose values differ
-  /// in cost does not fall to the ranks in the same order each time.
-  std::vector<std::size_t> my_members() const {
-    const int ranks = job_.ranks.size();
-    std::vector<std::size_t> mine;
-    for (std::size_t k = 0, chains = 0; k < all_.size(); ++k) {
-      chains += all_[k].follows ? 0 : 1;
-      const int turn = static_cast<int>(chains - 1) % (2 * ranks);
-      if (std::min(turn, 2 * ranks - 1 - turn) == job_.ranks.rank()) mine.push_back(k);
-    }
-    return mine;
   }
 
   void run_apart() {
@@ -303,8 +301,13 @@ class Sweep {
         fmt::format("ranks     each of the {} takes runs of its own", job_.ranks.size()));
     std::vector<double> done(all_.size());
     std::exception_ptr failure;
+    MemberQueue queue(folder_, all_.size());
     try {
-      for (const std::size_t k : my_members()) {
+      bool mine = false;
+      for (std::size_t k = 0; k < all_.size(); ++k) {
+        // A member that starts from another goes with it.
+        if (!all_[k].follows) mine = queue.take(k);
+        if (!mine) continue;
         announce(k);
         if (!run_member(all_[k], Communicator::self())) break;
         done[k] = 1 + job_.ranks.rank();
@@ -315,6 +318,7 @@ class Sweep {
       failure = std::current_exception();
     }
     job_.ranks.sum(done);
+    queue.clear();
     for (std::size_t k = 0; k < all_.size(); ++k) {
       if (done[k] > 0) collect(k, job_.ranks);
       if (done[k] <= 1) continue;  // the root has spoken of its own
@@ -349,6 +353,7 @@ class Sweep {
   SharedSetUp shared_;
   Json overrides_ = Json::object();
   Json follows_ = Json::object();
+  std::set<std::string> followed_;
   std::set<std::string> outdated_;  // the members whose start is gone, or is another by now
   std::vector<std::filesystem::path> inputs_;
   std::set<std::string> notes_;  // those that have been printed
