@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "core/codes.hpp"
+#include "core/dense.hpp"
 #include "core/subnormals.hpp"
 #include "mirrorflow/error.hpp"
 #include "output/summary.hpp"
@@ -42,9 +43,9 @@ double euclidean_bound(const MatrixXd& a) {
 
 double entrywise_bound(const MatrixXd& a) { return a.cwiseAbs().colwise().sum().maxCoeff(); }
 
-class Method {
+class SimplexDescent {
  public:
-  Method(const SimplexProblem& problem, bool entropic)
+  SimplexDescent(const SimplexProblem& problem, bool entropic)
       : a_(problem.matrix),
         b_(problem.target),
         entropic_(entropic),
@@ -58,13 +59,20 @@ class Method {
         signs_(residuals_) {}
 
   void iterate() {
-    const VectorXd residual = a_ * x_ - b_;
+    // Unlike Eigen's, these products use the processor's widest vectors. They see Aᵀ, by rows.
+    const ConstRows transposed{a_.data(), a_.rows()};
+    const auto rows = static_cast<int>(a_.rows());
+    const auto columns = static_cast<int>(a_.cols());
+    VectorXd residual = -b_;
+    add_transposed_product(columns, rows, transposed, x_.data(), residual.data());
     const VectorXd sign = residual.cwiseSign();
     ++count_;
     sum_ += x_;
     residuals_ += residual;
     signs_ += sign;
-    const VectorXd move = -step_ * (a_.transpose() * sign);
+    VectorXd move = VectorXd::Zero(columns);
+    add_product(columns, rows, transposed, sign.data(), move.data());
+    move *= -step_;
     if (entropic_) {
       omega_ += move;  // kept in logarithms, so that a weight that underflows can come back
       x_ = (omega_.array() - omega_.maxCoeff()).exp();
@@ -108,11 +116,11 @@ struct Descent {
   Json details = Json::object();
 };
 
-Json summarise(const SimplexProblem& problem, const Method& subgradient, const Method& mirror,
-               Console& console) {
+Json summarise(const SimplexProblem& problem, const SimplexDescent& subgradient,
+               const SimplexDescent& mirror, Console& console) {
   const double lower = std::max({0.0, subgradient.lower_bound(), mirror.lower_bound()});
   const double upper = std::min(subgradient.value(), mirror.value());
-  for (const Method* method : {&subgradient, &mirror}) {
+  for (const SimplexDescent* method : {&subgradient, &mirror}) {
     console.line(fmt::format("{:<12} f = {:.6g}, with f - f* at most {:.6g}",
                              method == &mirror ? "mirror" : "subgradient", method->value(),
                              method->bound()));
@@ -134,8 +142,8 @@ Json summarise(const SimplexProblem& problem, const Method& subgradient, const M
 
 Descent solve(const SimplexProblem& problem, const Job& job) {
   const FlushSubnormals flush;
-  Method subgradient(problem, false);
-  Method mirror(problem, true);
+  SimplexDescent subgradient(problem, false);
+  SimplexDescent mirror(problem, true);
   Descent descent;
   job.console.start_progress();
   for (long k = 1, next_row = 1; k <= problem.iterations; ++k) {
