@@ -212,6 +212,8 @@ std::string Refiner::reason() const {
     return "finite volumes, the first choice up to three parameters";
   if (problem_.model().initial->point())
     return "characteristics, since a point stays a point without noise";
+  if (problem_.model().unit && !problem_.model().unit->smooth())
+    return "characteristics, since the unit's kinks would cost a mesh its order";
   return "characteristics, since no affordable mesh resolves the flow to the tolerance";
 }
 

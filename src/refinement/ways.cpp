@@ -45,9 +45,11 @@ std::vector<Case> ways_to_solve(const Case& problem) {
   for (const Coordinates coordinates : open_coordinates(problem))
     ways.emplace_back(problem).mesh.coordinates = coordinates;
   if (!may_use_points(problem)) return ways;
-  // A point stays a point, which no mesh resolves.
-  const auto place = problem.model().initial->point() ? ways.begin() : ways.end();
-  ways.insert(place, problem)->scheme.method = SchemeMethod::characteristics;
+  // A point stays a point, which no mesh resolves, and a unit's kinks cost the mesh its order.
+  const Model& model = problem.model();
+  const bool points_first = model.initial->point() || (model.unit && !model.unit->smooth());
+  ways.insert(points_first ? ways.begin() : ways.end(), problem)->scheme.method =
+      SchemeMethod::characteristics;
   return ways;
 }
 
