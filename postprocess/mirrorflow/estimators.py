@@ -174,7 +174,7 @@ class MirrorFlowClassifier(ClassifierMixin, _Network):
     """A two-layer network that tells classes apart, in the limit of infinite width.
 
     It has the logistic loss for two classes, and the softmax loss with an output for each of more.
-    docs/estimators.md lists the parameters.
+    docs/experiments.md lists the parameters.
     """
 
     _least_scale = 8.0  # since log-odds grow several times larger than a standardised label
@@ -211,7 +211,7 @@ class MirrorFlowClassifier(ClassifierMixin, _Network):
 class MirrorFlowRegressor(MultiOutputMixin, RegressorMixin, _Network):
     """A two-layer network under the squared loss, in the limit of infinite width.
 
-    It has an output for each column of y, to which `standardize` also applies. docs/estimators.md
+    It has an output for each column of y, to which `standardize` also applies. docs/experiments.md
     lists the parameters.
     """
 

@@ -27,7 +27,7 @@ int execute_run(const Invocation& call, const Training* training) {
 }
 
 Command run_command() {
-  return {"run", "CASE",       "Solve d(rho)/dt + div(rho H^-1 v) = 0, at order 1, 2 or 4",
+  return {"run", "CASE",       "Solve a case to a tolerance, and state the errors",
           true,  describe_run, [](const Invocation& call) { return execute_run(call, nullptr); }};
 }
 
