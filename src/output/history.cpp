@@ -99,14 +99,14 @@ Record record_from(const Columns& columns) {
   return record;
 }
 
-History::History(OutputFolder& folder, const Columns& first, long number) : ranks_(folder.ranks()) {
-  const std::filesystem::path path = folder.path() / name;
+History::History(OutputFolder& folder, const Columns& first, long number)
+    : ranks_(folder.ranks()), path_(folder.path() / name) {
   long rows = 0;
   // Several output times of a training may fall on one update.
   const std::pair end{value_in(first, "step"), value_in(first, "time")};
   std::pair last{-1.0, 0.0};
   ranks_.on_root([&] {
-    std::ifstream stored(path, std::ios::binary);
+    std::ifstream stored(path_, std::ios::binary);
     std::size_t kept = 0;
     // A line without its end was cut short by a kill, and a node's crash may leave zeros.
     for (std::string line; std::getline(stored, line) && !stored.eof(); kept += line.size() + 1) {
@@ -121,8 +121,8 @@ History::History(OutputFolder& folder, const Columns& first, long number) : rank
       last = place;
       if (place < end) ++rows;
     }
-    file_.emplace(path, FileWriter::append);
-    std::filesystem::resize_file(path, kept);
+    file_.emplace(path_, FileWriter::append);
+    std::filesystem::resize_file(path_, kept);
   });
   complete_ = !ranks_.any(ranks_.is_root() && rows != number);
   has_first_row_ = ranks_.any(last == end);
@@ -145,6 +145,22 @@ void History::write(const Columns& row) {
   }
   line.back() = '\n';
   file_->write(line);
+}
+
+void History::clear_after(double time, std::string_view column) {
+  ranks_.on_root([&] {
+    const auto place =
+        static_cast<std::size_t>(std::ranges::find(header_, column) - header_.begin());
+    std::ifstream stored(path_, std::ios::binary);
+    std::string text;
+    for (std::string line; std::getline(stored, line);) {
+      std::vector<std::string> fields = split(line, ',');
+      if (place < fields.size() && to_number(fields[0]) > time) fields[place].clear();
+      text += fmt::format("{}\n", fmt::join(fields, ","));
+    }
+    write_atomically(path_, text);
+    file_.emplace(path_, FileWriter::append);
+  });
 }
 
 void History::sync() {

@@ -45,10 +45,13 @@ class History {
   void add(const Columns& row);
   /// The root's part of that, which may throw on the root alone.
   void write(const Columns& row);
+  /// Empties a column in the rows after a time, where it has proved wrong.
+  void clear_after(double time, std::string_view column);
   void sync();
 
  private:
   Communicator ranks_;
+  std::filesystem::path path_;
   std::optional<FileWriter> file_;
   std::vector<std::string> header_;  // on the root
   bool complete_ = true;
