@@ -46,13 +46,6 @@ long fewest_points(const Case& level) {
   return level.model().energy.interaction ? figure_points / 4 : figure_points;
 }
 
-/// Of a start from a point without noise, or of the points that an earlier run left.
-bool has_fixed_points(const Case& level) {
-  const Model& model = level.model();
-  const StoredPoints* stored = stored_points(*model.initial);
-  return is_one_point(model) || (stored != nullptr && stored->points().of_limit);
-}
-
 /// By what factor the error that the size leaves should fall. There is no use in taking it far
 /// below a part that the case's own keys hold up.
 double size_excess(const Case& problem, const Accuracy& accuracy) {
@@ -133,6 +126,12 @@ class Sizes {
 };
 
 }  // namespace
+
+bool has_fixed_points(const Case& level) {
+  const Model& model = level.model();
+  const StoredPoints* stored = stored_points(*model.initial);
+  return is_one_point(model) || (stored != nullptr && stored->points().of_limit);
+}
 
 bool calls_for_box(const std::string& cause) {
   return is(cause, Code::wall) || is(cause, Code::start_cut_off) || cause == cause::leak;

@@ -34,6 +34,9 @@ inline constexpr const char* failed = "failed";
 inline constexpr const char* leak = "leak";
 }  // namespace cause
 
+/// Whether it starts from a point without noise, or from the points that an earlier run left.
+bool has_fixed_points(const Case& level);
+
 /// Whether a wider box is the cure.
 bool calls_for_box(const std::string& cause);
 /// Whether narrower cells are.

@@ -4,10 +4,12 @@
 
 #include <cmath>
 
+#include "core/codes.hpp"
 #include "core/dense.hpp"
 #include "core/failure.hpp"
 #include "finite_volume/footprint.hpp"
 #include "input/case_file.hpp"
+#include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
 #include "output/checkpoint.hpp"
 #include "refinement/refiner.hpp"
@@ -27,6 +29,16 @@ Json row_details(const Columns& row) {
     if (details.contains(count)) details[count] = details[count].get<long>();
   }
   return details;
+}
+
+/// The time up to which the column has bounds.
+double last_time_bounded(const ErrorBounds& bounds, std::string_view column) {
+  double time = 0;
+  for (const Columns& row : bounds.rows) {
+    if (std::isnan(value_in(row, column))) break;
+    time = value_in(row, "time");
+  }
+  return time;
 }
 
 /// Time, memory and traffic, each on the rank that has most of it.
@@ -202,6 +214,8 @@ Run::Ending Run::march(bool resumed) {
   }
   if (refiner != nullptr && !refiner->accepts(*method_, errors_, warnings_))
     return Ending::superseded;
+  if (errors_ && history_ && warnings_.given(Code::entropy_unresolved))
+    history_->history().clear_after(last_time_bounded(*errors_, "entropy"), "entropy");
   if (!problem_.output.errors) errors_.reset();
   if (errors_ && folder_ != nullptr) folder_->write(errors_name, errors_table(*errors_));
   return Ending::finished;
@@ -296,6 +310,7 @@ void Run::summarise(std::string_view status, const std::string& error) {
 
 RunOutcome Run::outcome(bool finished) const {
   RunOutcome outcome{{finished, method_->measure(), {}}, solve_seconds_, warnings_.all()};
+  outcome.chosen = chosen_keys(problem_);
   if (errors_) outcome.errors.insert(errors_->rows.back().begin() + 1, errors_->rows.back().end());
   if (!errors_ && finished && stored_ != nullptr && stored_->finished()) {
     const Json errors = stored_->finished()->value("errors", Json::object());

@@ -39,6 +39,7 @@ struct RunOutcome : RunResult {
   double solve_seconds = 0;
   Diagnostics diagnostics{};  ///< in place of `warnings`, which only `run` puts into words
   bool superseded = false;    ///< the refiner has chosen another level, and nothing else is set
+  Settings chosen{};          ///< its `chosen_keys`
 };
 
 /// Solves the case once, as it stands. With a training it is the whole of `mirrorflow train`. All

@@ -9,6 +9,7 @@
 #include "core/limits.hpp"
 #include "finite_volume/footprint.hpp"
 #include "input/case_file.hpp"
+#include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
 #include "mirrorflow/error.hpp"
 #include "points/ensemble_diagnostics.hpp"
@@ -55,7 +56,6 @@ class Study {
         job_(job),
         trainings_(plan(problem, comparison)),
         sampler_(problem),
-        identity_(comparison_identity(problem, comparison.training)),
         folder_(job, "compare") {
     const Training& widest = trainings_.back();
     require_memory(
@@ -63,7 +63,8 @@ class Study {
         fmt::format("the width {}, of which each rank trains its own,", widest.width), "units",
         job.ranks);
     if (const std::optional<Json>& earlier = folder_.summary()) {
-      require_same(earlier->at("identity").get<Settings>(), identity_, job.output.string());
+      limit_case_ = with_chosen(problem, earlier->at("identity").get<Settings>());
+      require_same(earlier->at("identity").get<Settings>(), identity(), job.output.string());
       held_back_ = earlier->at("held_back");
       moves_ = earlier->at("moves");
       for (const Json& row : earlier->at("members")) {
@@ -77,17 +78,19 @@ class Study {
           "were trained. Move members.csv away to train them again, or choose another -o",
           job.output.string(), summary_name));
     }
-    check_limit(problem, folder_);
-    std::vector<std::string> names = limit_folders;
-    names.insert(names.end(), {summary_name, "case.toml", "comparison.csv", "members.csv"});
-    folder_.begin(names, inputs_of(problem, folder_.case_place()));
-    if (!folder_.summary()) folder_.write(case_name, to_toml(problem, folder_.case_place()));
   }
 
   bool operator()() {
+    if (!limit_case_) limit_case_ = case_of_limit(problem_, trainings_.back().width, job_);
+    if (!limit_case_) return false;
+    check_limit(*limit_case_, folder_);
+    std::vector<std::string> names = limit_folders;
+    names.insert(names.end(), {summary_name, "case.toml", "comparison.csv", "members.csv"});
+    folder_.begin(names, inputs_of(problem_, folder_.case_place()));
+    if (!folder_.summary()) folder_.write(case_name, to_toml(*limit_case_, folder_.case_place()));
     save("running");
     try {
-      limit_ = solve_limit(problem_, job_);
+      limit_ = solve_limit(*limit_case_, job_);
       const bool finished = limit_ && train_all();
       save(finished ? "finished" : "stopped");
       return finished;
@@ -100,6 +103,10 @@ class Study {
  private:
   /// What a rank brings back from a round. The scores are last.
   enum Slot : std::size_t { done, risk, potential_energy, wasserstein, held_back, first_score };
+
+  Settings identity() const {
+    return comparison_identity(limit_case_.value(), comparison_.training);
+  }
 
   bool train_all() {
     std::vector<Training> pending;
@@ -199,7 +206,7 @@ class Study {
       const auto found = finished_.find({training.width, training.seed});
       if (found != finished_.end()) members.insert(*found);
     }
-    ComparisonReport report(problem_, limit_.value(), members);
+    ComparisonReport report(limit_case_.value(), limit_.value(), members);
     folder_.write("comparison.csv", report.comparison_csv);
     folder_.write("members.csv", report.members_csv);
     if (held_back_ > 0) report.warnings.push_back(held_back_warning(held_back_, moves_));
@@ -220,7 +227,7 @@ class Study {
                  {"batch", comparison_.training.batch}};
     if (limit_) details.update(report(status == "finished"));
     if (!error.empty()) details["error"] = error;
-    details.update({{"identity", identity_}, {"held_back", held_back_}, {"moves", moves_}});
+    details.update({{"identity", identity()}, {"held_back", held_back_}, {"moves", moves_}});
     Json& rows = details["members"] = Json::array();
     for (const auto& [key, member] : finished_) {
       const Errors& errors = member.errors;
@@ -235,8 +242,8 @@ class Study {
   const Job& job_;
   std::vector<Training> trainings_;
   Sampler sampler_;
-  Settings identity_;
   StudyFolder folder_;
+  std::optional<Case> limit_case_;
   std::optional<MeanFieldLimit> limit_;
   std::vector<std::string> score_names_ = score_names(problem_.model());
   Members finished_;

@@ -42,8 +42,10 @@ void check_mesh(const Measure& measure, const MeanFieldLimit& limit, bool on_poi
   if (!measure.applies) return;
   const double mesh_error = limit.mesh_errors.*measure.error;
   report.details["mesh_error"][measure.name] = mesh_error;
+  // A quarter of the points have at least twice the error.
+  const double own_error = on_points ? mesh_error / 2 : mesh_error;
   for (const auto& [width, errors] : measure.by_width) {
-    if (mesh_error <= small_beside * root_mean_square(errors)) continue;
+    if (own_error <= small_beside * root_mean_square(errors)) continue;
     report.warnings.push_back({Code::rough_limit,
                                {{"on_points", on_points},
                                 {"error", mesh_error},

@@ -1,15 +1,20 @@
 #include "study/limit.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "core/limits.hpp"
+#include "input/chosen_keys.hpp"
 #include "mesh/partition.hpp"
 #include "method/method.hpp"
 #include "method/point_masses.hpp"
 #include "output/state.hpp"
 #include "points/characteristics/measure.hpp"
-#include "run/run_case.hpp"
+#include "refinement/level.hpp"
+#include "run/refined_run.hpp"
 #include "study/levels.hpp"
 #include "study/study_folder.hpp"
 
@@ -41,6 +46,29 @@ void require_coarser_mesh(const Case& problem, int ranks) {
 }
 
 }  // namespace
+
+std::optional<Case> case_of_limit(const Case& problem, std::size_t width, const Job& job) {
+  if (!chooses_size(problem)) return problem;
+  Console silent(job.ranks, true);
+  const RunOutcome found =
+      run_refined(problem, {job.ranks, silent, {}, Existing::refuse, {job.stop.signalled}},
+                  {.brief = true, .silent_warnings = true});
+  if (!found.finished) return std::nullopt;
+  Case limit = with_chosen(problem, found.chosen);
+  // An ensemble is about σ/√width from a density of deviation σ, in a box some 10σ wide. On a line,
+  // masses at the cells' centres are a quarter of a cell from it. Those of a grid come much nearer,
+  // since their projections interleave.
+  if (!limit.scheme.on_points()) {
+    const auto units = static_cast<double>(width);
+    const std::array sides{32 * std::sqrt(units), 7 * std::sqrt(units), 5 * std::cbrt(units)};
+    const int side = 8 * static_cast<int>(std::ceil(sides.at(limit.mesh.dimension() - 1) / 8));
+    for (int& cells : limit.mesh.cells) cells = std::max(cells, side);
+  } else if (!has_fixed_points(limit)) {
+    limit.scheme.points =
+        std::max(limit.scheme.points, static_cast<long>(std::bit_ceil(16 * width)));
+  }
+  return limit;
+}
 
 void check_limit(const Case& problem, const StudyFolder& folder) {
   const auto needs_state = [](Method&) {};

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "input/case.hpp"
 #include "method/job.hpp"
 #include "output/history.hpp"
 #include "study/slices.hpp"
 
 namespace mirrorflow {
 
-struct Case;
 class StudyFolder;
 
 /// How far a state at the end time is from the mean-field limit.
@@ -34,6 +34,10 @@ struct MeanFieldLimit {
 
 /// The folders of the two runs.
 inline const std::vector<std::string> limit_folders{"pde/", "pde-coarse/"};
+
+/// The case with the method, the box and the size that `run` would choose, and then made fine
+/// enough to measure an ensemble of this width by. Empty if a signal came first. All ranks call it.
+std::optional<Case> case_of_limit(const Case& problem, std::size_t width, const Job& job);
 
 /// Throws InputError if either run could not start. All ranks call it.
 void check_limit(const Case& problem, const StudyFolder& folder);

@@ -64,6 +64,23 @@ def test_a_coarse_mesh_is_warned_of(tmp_path):
     assert "rough-limit" in codes(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("parameters", "temperature", "end"), [(1, 0.1, 1), (2, 0.1, 1), (2, 0, 9), (30, 0, 1)]
+)
+def test_the_limit_chooses_its_own_numerics(parameters, temperature, end, tmp_path):
+    """An Ornstein-Uhlenbeck process, which without noise is soon too thin for any mesh."""
+    case = tmp_path / "case.toml"
+    case.write_text('initial = { type = "gaussian", mean = 1 }\nenergy.weight_decay = 1')
+    settings = {"model.parameters": parameters, "energy.temperature": temperature, "time.end": end}
+    line = (tmp_path / "out", "--widths", "100,400", "--resume")
+    compare(*line, "--seeds", 2, case=case, settings=settings)
+    assert "4 already finished" in compare(*line, case=case, settings=settings, ranks=2).stdout
+    square = temperature + (2 - temperature) * np.exp(-2 * end)
+    found = summary(tmp_path / "out")
+    assert found["pde"]["potential_energy"] == pytest.approx(parameters * square / 2, rel=1e-3)
+    assert found["warnings"] == []
+
+
 def test_stopping_resuming_and_other_ranks_change_nothing(tmp_path):
     words = ["--widths", "50,100", "--seeds", 4]
     compare(tmp_path / "whole", *words)
