@@ -163,7 +163,7 @@ def test_resuming_keeps_finished_levels_and_adds_new_ones(tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ([], "either --cells"),
+        (["--cells", "16,32", "--substeps", "1,2"], "not both"),
         (["--cells", "64"], "two or more"),
         (["--cells", "64,64"], "all different"),
         (["--cells", "2,64"], "a side must have"),
