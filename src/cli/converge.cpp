@@ -15,7 +15,8 @@ namespace {
 
 void describe(po::options_description_easy_init add) {
   add("cells", po::value<std::string>()->value_name("N,N,..."),
-      "the cells along the first side, for each level");
+      "the cells along the first side, for each level (32,64,128, or with three parameters "
+      "24,36,54)");
   add("substeps", po::value<std::string>()->value_name("K,K,..."),
       "in place of --cells: divide the time step by each K, on the case's mesh");
   add("points", po::value<std::string>()->value_name("N,N,..."),
@@ -90,14 +91,11 @@ void refine_mesh(const Invocation& call, const Case& problem, Refinement& refine
   } else if (call.options.count("points") > 0) {
     throw InputError("--points needs --set scheme.method=characteristics, or --reference");
   }
-  if (refinement.cells.empty() && (refinement.target || refinement.reference))
+  if (!refinement.cells.empty() && !refinement.substeps.empty())
+    throw InputError("give --cells or --substeps, and not both");
+  if (refinement.cells.empty() && refinement.substeps.empty())
     refinement.cells =
         problem.mesh.dimension() == 3 ? std::vector{24, 36, 54} : std::vector{32, 64, 128};
-  if (refinement.cells.empty() == refinement.substeps.empty()) {
-    throw InputError(
-        "converge needs either --cells, such as 64,128,256, or --target, such as 1e-6, or "
-        "--substeps, such as 1,2,4,8");
-  }
 }
 
 int execute(const Invocation& call) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/codes.hpp"
+#include "method/error_bounds.hpp"
 #include "method/richardson.hpp"
 
 namespace mirrorflow {
@@ -153,9 +154,8 @@ std::string ConvergenceTable::text() const {
   text += '\n';
   for (const Followed& quantity : quantities(*this)) {
     if (const std::optional<Limit> limit = limit_of(*this, quantity)) {
-      text += fmt::format("\nextrapolated {} {:.9g}", quantity.name, limit->value);
-      text += std::isnan(limit->uncertainty) ? ", with no error bound"
-                                             : fmt::format(" +- {:.1e}", limit->uncertainty);
+      text += fmt::format("\nextrapolated {} {}", quantity.name,
+                          with_error(limit->value, limit->uncertainty));
       if (in_time) text += " on this mesh";
       text += shown(quantity.exact,
                     against_characteristics ? "  (characteristics {:.9g})" : "  (exactly {:.9g})");
