@@ -22,6 +22,7 @@
 #include "points/trainer.hpp"
 #include "refinement/accuracy.hpp"
 #include "refinement/box.hpp"
+#include "refinement/level.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -143,9 +144,10 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
       [&] { const Upwind small(on_at_most(128 * 128, problem), choices, Communicator::self()); });
 }
 
-void dry_run(const Case& problem, const Job& job, int ranks, const Training* training) {
+void dry_run(Case problem, const Job& job, int ranks, const Training* training) {
   require_solvable(problem, training);
   if (training == nullptr && chooses_size(problem)) {
+    problem.scheme.order = first_level(problem).scheme.order;
     job.console.line(
         fmt::format("refine    a run chooses its own method and size, to a tolerance of {:g}. This "
                     "is a typical one",

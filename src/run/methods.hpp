@@ -28,6 +28,6 @@ std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const 
 void preflight(const Case& problem, const Communicator& ranks, const Training* training = nullptr);
 
 /// Validates the case, and prints how it would be shared among that many ranks.
-void dry_run(const Case& problem, const Job& job, int ranks, const Training* training = nullptr);
+void dry_run(Case problem, const Job& job, int ranks, const Training* training = nullptr);
 
 }  // namespace mirrorflow
