@@ -2,7 +2,9 @@
 
 import csv
 import shutil
+import signal
 import subprocess
+import time
 
 import numpy as np
 import pandas as pd
@@ -228,3 +230,20 @@ def test_a_warm_sweep_makes_good_whatever_is_lost(words, tmp_path):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         sweep(folder, *words)
         assert last_rows(folder) == last_rows(tmp_path / "whole")
+
+
+def test_a_free_rank_takes_the_next_member(tmp_path):
+    """The first member does not end by itself, so the other rank must do all the rest."""
+    ends = [1e5, *(1 + k / 10 for k in range(6))]
+    words = ["sweep", config("rotation"), "--vary", "time.end=" + ",".join(map(str, ends))]
+    words += ["-o", tmp_path, "--resume"]
+    settings = {"mesh.cells": 24, "output.interval": 1e4, "output.errors": False}
+    line = command_line(*words, settings=settings, ranks=2)
+    others = [tmp_path / f"time.end={end}" for end in ends[1:]]
+    with subprocess.Popen(line, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as job:
+        while job.poll() is None and not (others[-1] / "checkpoint.bin").exists():
+            time.sleep(0.05)
+        job.send_signal(signal.SIGUSR1)
+    assert job.returncode == 75
+    assert [row["folder"] for row in rows(tmp_path)][:5] == [other.name for other in others[:5]]
+    assert not (tmp_path / ".queue").exists()
