@@ -7,6 +7,7 @@ from pathlib import Path
 
 import accuracy
 import characteristics
+import commands
 import diffusion
 import experiments
 import fokker_planck
@@ -40,6 +41,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "fokker-planck": fokker_planck.time_to_accuracy,
     "langevin": langevin.time_to_accuracy,
     "train": training,
+    "commands": commands.against_scripts,
 }
 
 
