@@ -18,9 +18,9 @@ UnitTable::UnitTable(const Unit& unit, std::span<const double> inputs, Points th
       thetas_(std::move(thetas)),
       kind_(kind),
       components_(kind == values ? 1 : thetas_.dimension()),
-      sectors_(ReluSectors::serve(unit) ? std::make_optional<ReluSectors>(unit, inputs, thetas_)
-                                        : std::nullopt),
-      stored_(sectors_ ? 0 : std::min(entries(), budget_bytes / sizeof(double))),
+      lines_(BrokenLineSums::serve(unit) ? std::make_optional<BrokenLineSums>(unit, inputs, thetas_)
+                                         : std::nullopt),
+      stored_(lines_ ? 0 : std::min(entries(), budget_bytes / sizeof(double))),
       scratch_(block_inputs * block_thetas * components_) {}
 
 template <class Visit>
@@ -58,10 +58,9 @@ void UnitTable::for_each_block(Visit visit) {
 std::vector<double> UnitTable::integrate(std::span<const double> weights) {
   const std::size_t sets = weights.size() / thetas_.size();
   std::vector<double> sums(sets * input_count());
-  if (sectors_) {
+  if (lines_) {
     for (std::size_t set = 0; set < sets; ++set)
-      sectors_->integrate(thetas_, &weights[set * thetas_.size()],
-                          sums.data() + set * input_count());
+      lines_->integrate(thetas_, &weights[set * thetas_.size()], sums.data() + set * input_count());
     return sums;
   }
   for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
@@ -94,12 +93,12 @@ void UnitTable::mix(std::span<const double> matrix,
 
 std::vector<double> UnitTable::combine(std::span<const double> coefficients, std::size_t sets) {
   std::vector<double> sums(sets * components_ * thetas_.size());
-  if (sectors_) {
+  if (lines_) {
     for (std::size_t set = 0; set < sets; ++set) {
       const double* amounts = coefficients.data() + set * input_count();
       double* out = sums.data() + set * components_ * thetas_.size();
-      if (kind_ == values) sectors_->combine_values(thetas_, amounts, out);
-      if (kind_ == slopes) sectors_->combine_slopes(thetas_, amounts, out);
+      if (kind_ == values) lines_->combine_values(thetas_, amounts, out);
+      if (kind_ == slopes) lines_->combine_slopes(thetas_, amounts, out);
     }
     return sums;
   }

@@ -16,7 +16,7 @@ namespace mirrorflow {
 
 /// The matrix of σ(x, θ), or of its gradient, over a list of inputs and a list of θ. As much of it
 /// as fits in a budget is stored, and the rest is evaluated block by block when it is needed.
-/// Where `ReluSectors` apply, the products go through those, and nothing is stored.
+/// Where `BrokenLineSums` serve, the products go through those, and nothing is stored.
 class UnitTable {
  public:
   enum Kind { values, slopes };
@@ -29,7 +29,7 @@ class UnitTable {
   std::size_t input_count() const { return inputs_.size() / unit_.inputs() * unit_.outputs(); }
   /// The multiply-adds of one product.
   std::size_t entries() const {
-    return (sectors_ ? 2 : input_count()) * thetas_.size() * components_;
+    return (lines_ ? 2 : input_count()) * thetas_.size() * components_;
   }
 
   /// Σ over θ of weight · σ, for each input. Several sets of weights may follow each other.
@@ -54,7 +54,7 @@ class UnitTable {
   Points thetas_;
   Kind kind_;
   int components_;
-  std::optional<ReluSectors> sectors_;
+  std::optional<BrokenLineSums> lines_;
   Buffer stored_;
   Buffer scratch_;
   bool filled_ = false;

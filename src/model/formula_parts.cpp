@@ -174,8 +174,10 @@ FormulaActivation formula_activation(const Section& section) {
     }
   }
   const auto exact = [function](long double z) { return function.precisely(z); };
-  return {std::make_shared<Piecewise>(exact, straight ? 1 : activation_degree, 1e-13 * size),
-          formula.smooth()};
+  const auto pieces =
+      std::make_shared<Piecewise>(exact, straight ? 1 : activation_degree, 1e-13 * size);
+  pieces->line = broken_line_of(formula);
+  return {pieces, formula.smooth()};
 }
 
 }  // namespace mirrorflow

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
+#include "formula/broken_line.hpp"
 #include "formula/jet.hpp"
 
 namespace mirrorflow {
@@ -24,6 +26,9 @@ class Piecewise {
   Jet<double> operator()(double x) const;
   void slopes(std::size_t n, const double* x, double* result) const;
   void curvatures(std::size_t n, const double* x, double* result) const;
+
+  /// The same function, if it is known to be continuous and piecewise linear.
+  std::optional<BrokenLine> line;
 
   // The rest is for the vector kernel in piecewise-inl.hpp.
 

@@ -39,7 +39,7 @@ struct KnownColumns {
   bool may_stand_alone = false;
 };
 
-/// What to read, and the user's answers where a file is in doubt. docs/data.md gives the keys.
+/// What to read, and the user's answers where a file is in doubt. docs/keys.md gives the keys.
 struct CsvOptions {
   /// Empty for every column, as of a plain matrix with or without a header.
   std::vector<CsvRequest> columns;

@@ -1,4 +1,4 @@
-// Columns of numbers from a CSV file, as people and spreadsheets save it: see docs/data.md.
+// Columns of numbers from a CSV file, as people and spreadsheets save it: see docs/case-file.md.
 #pragma once
 
 #include <cstddef>

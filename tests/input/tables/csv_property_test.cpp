@@ -1,4 +1,4 @@
-// Random tables, saved in every form that docs/data.md lists, whole and with one row damaged.
+// Random tables, saved in every form that docs/case-file.md lists, whole and with one row damaged.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -1,10 +1,12 @@
-#include "backend/relu_sectors.hpp"
+#include "backend/broken_line_sums.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
 #include "backend/unit_table.hpp"
+#include "model/piecewise.hpp"
+#include "support/cases.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -24,9 +26,8 @@ void expect_near(const std::vector<double>& found, const std::vector<double>& wa
   for (std::size_t k = 0; k < found.size(); ++k) ASSERT_NEAR(found[k], wanted[k], 1e-12) << k;
 }
 
-void expect_the_sums_term_by_term(const UnitForm& form) {
-  constexpr std::size_t examples = 90;
-  constexpr std::size_t count = 400;
+void expect_the_sums_term_by_term(const UnitForm& form, std::size_t examples = 90,
+                                  std::size_t count = 400) {
   std::mt19937 generator(1);
   const std::shared_ptr<const Unit> unit = unit_of(form);
   const std::vector<double> inputs = some_numbers(examples * form.inputs, generator);
@@ -34,7 +35,7 @@ void expect_the_sums_term_by_term(const UnitForm& form) {
   const std::vector<double> weights = some_numbers(count, generator);
   Points thetas(count, static_cast<int>(form.parameters()));
   thetas.coordinates = some_numbers(thetas.coordinates.size(), generator);
-  ASSERT_TRUE(ReluSectors::serve(*unit));
+  ASSERT_TRUE(BrokenLineSums::serve(*unit));
 
   std::vector<double> integrals(examples);
   std::vector<double> values(count);
@@ -57,7 +58,7 @@ void expect_the_sums_term_by_term(const UnitForm& form) {
   expect_near(UnitTable(*unit, inputs, thetas, UnitTable::slopes).combine(coefficients), slopes);
 }
 
-TEST(ReluSectors, GiveTheSumsTermByTerm) {
+TEST(BrokenLineSums, GiveTheSumsTermByTerm) {
   for (const bool amplitude : {false, true}) {
     expect_the_sums_term_by_term({1, Activation::relu, false, amplitude, {}, 1.5});
     expect_the_sums_term_by_term({1, Activation::relu, true, amplitude, {}, 1.5});
@@ -65,7 +66,57 @@ TEST(ReluSectors, GiveTheSumsTermByTerm) {
   }
 }
 
-TEST(ReluSectors, AnInputThatNoUnitSeesHasThePredictionZero) {
+TEST(BrokenLineSums, GiveThemThroughATreeOfAnyDepth) {
+  for (const std::size_t examples : {1, 33, 1500}) {
+    expect_the_sums_term_by_term({2, Activation::relu, true, true, {}, 0.1}, examples, 70);
+    expect_the_sums_term_by_term({3, Activation::relu, false, false, {}, 0.1}, examples, 70);
+  }
+  expect_the_sums_term_by_term({3, Activation::relu, true, false, {}, 0.1}, 70, 1100);
+}
+
+UnitForm form_with(const std::string& formula) {
+  return form_of(
+             *small_case_with({"unit.activation=formula", "unit.formula=" + formula}).model().unit)
+      .value();
+}
+
+// No whole numbers meet these kinks, except the one at zero.
+TEST(BrokenLineSums, GiveThemForFormulas) {
+  for (const char* formula :
+       {"max(z, 0.1*z) - 0.3", "abs(z)", "min(max(z, -0.7), 1.3)",
+        "z < 0.5 ? -0.5 : (z > 1.5 ? 1.5 : 2*z - 1.5)", "z + abs(abs(z) - 0.4)/2"}) {
+    SCOPED_TRACE(formula);
+    UnitForm form = form_with(formula);
+    for (form.inputs = 1; form.inputs <= 3; ++form.inputs) {
+      for (const int parts : {0, 1, 2}) {
+        form.bias = parts == 1;
+        form.amplitude = parts > 0;
+        expect_the_sums_term_by_term(form, 90, 50);
+      }
+    }
+  }
+}
+
+TEST(BrokenLineSums, KnowAFormulasKinks) {
+  const BrokenLine line =
+      form_with("z > 2 ? 5 : max(1 - 3*z, min(1, 2), 2*z + 1)").formula->line.value();
+  EXPECT_EQ(line.at_zero, 1);
+  EXPECT_EQ(line.kinks, (std::vector{0.0, 2.0}));
+  EXPECT_EQ(line.slopes, (std::vector{-3.0, 2.0, 0.0}));
+}
+
+TEST(BrokenLineSums, PassOnAParameterThatIsNoNumber) {
+  const std::vector<double> inputs{-0.3, -0.1, 1, -1};
+  for (const bool bias : {false, true}) {
+    const std::shared_ptr<const Unit> unit = unit_of({2, Activation::relu, bias});
+    Points thetas(1, bias ? 3 : 2);
+    thetas.coordinates[0] = NAN;
+    EXPECT_TRUE(std::isnan(
+        UnitTable(*unit, inputs, thetas, UnitTable::values).integrate(std::vector{1.0})[0]));
+  }
+}
+
+TEST(BrokenLineSums, AnInputThatNoUnitSeesHasThePredictionZero) {
   const std::shared_ptr<const Unit> unit = unit_of({2, Activation::relu});
   Points thetas(3, 2);
   thetas.coordinates = {0.1, 0.7, 0.3, 0.9, 0.2, 0.3};
@@ -77,9 +128,12 @@ TEST(ReluSectors, AnInputThatNoUnitSeesHasThePredictionZero) {
   EXPECT_NEAR(sums[1], 0.1, 1e-15);
 }
 
-TEST(ReluSectors, ServeNoOtherUnit) {
-  EXPECT_FALSE(ReluSectors::serve(*unit_of({2, Activation::relu, true})));
-  EXPECT_FALSE(ReluSectors::serve(*unit_of({2, Activation::softplus})));
+TEST(BrokenLineSums, ServeNoOtherUnit) {
+  EXPECT_FALSE(BrokenLineSums::serve(*unit_of({4, Activation::relu})));
+  for (const char* formula : {"z > 0 ? z : exp(z) - 1", "z * abs(z)", "z + (z > 1)", "2*z",
+                              "floor(z) + z", "max(z, 0)^2"})
+    EXPECT_FALSE(BrokenLineSums::serve(*unit_of(form_with(formula)))) << formula;
+  EXPECT_FALSE(BrokenLineSums::serve(*unit_of({2, Activation::softplus})));
 }
 
 }  // namespace
