@@ -103,6 +103,10 @@ Region moved_toward(const Case& problem, Region box, const Region& wanted) {
     // Across a cusp inside a cell, noise converges erratically.
     const bool cusp =
         problem.model().energy.temperature > 0 && exponent_at_zero(*problem.model().potential) != 1;
+    const Model& model = problem.model();
+    const bool kinked =
+        exponent_at_zero(*model.potential) != 1 || (model.unit && !model.unit->smooth());
+    if (!kinked && problem.mesh.dimension() == 3) continue;  // where spare cells are dear
     Region symmetric = box;
     symmetric.upper[d] = std::max(box.upper[d], -box.lower[d]);
     symmetric.lower[d] = -symmetric.upper[d];

@@ -34,10 +34,10 @@ constexpr double most_points_growth = 16;
 
 bool is(const std::string& cause, Code code) { return cause == Diagnostic{code}.name(); }
 
-/// Four to seven times a power of two, and a multiple of 8. With so few sizes, rounding errors in a
-/// forecast do not change the level.
+/// A multiple of 8, and from 96 on four to seven times a power of two. With so few sizes, rounding
+/// errors in a forecast do not change the level.
 int usual_size(double cells) {
-  const auto unit = std::max(8U, std::bit_floor(static_cast<unsigned>(cells)) / 4);
+  const auto unit = cells < 96 ? 8U : std::bit_floor(static_cast<unsigned>(cells)) / 4;
   return static_cast<int>(unit * std::ceil(cells / unit - 0.02));
 }
 

@@ -35,7 +35,13 @@ double reach_beyond(const std::vector<double>& masses, const std::vector<double>
   if (masses[0] <= tail) {
     const auto held = std::ranges::find_if(masses, [&](double mass) { return mass > tail; });
     const auto empty = std::max<std::ptrdiff_t>(held - masses.begin() - 1, 0);
-    return -std::reduce(widths.begin(), widths.begin() + empty);
+    double inward = std::reduce(widths.begin(), widths.begin() + empty);
+    // On a coarse mesh a slab is much of a deviation. Where the tail is smooth, the wall goes as
+    // far into the last light slab as the tail's logarithm allows.
+    if (held != masses.end() && *held < 1e3 * masses[empty])
+      inward +=
+          widths[empty] * (0.5 + std::log(tail / masses[empty]) / std::log(*held / masses[empty]));
+    return -inward;
   }
   // A tail that falls toward the wall is taken to go on at that rate, which few tails fall short
   // of.
@@ -103,7 +109,8 @@ Region Marginals::box(const Case& level, double tail, bool may_shrink) const {
     std::ranges::reverse(masses);
     std::ranges::reverse(widths);
     const double above = reach_beyond(masses, widths, tail);
-    const bool shrinks = may_shrink && below + above < -0.1 * (axis.upper() - axis.lower());
+    const bool shrinks =
+        may_shrink && below + above < -0.1 / level.mesh.dimension() * (axis.upper() - axis.lower());
     wanted.lower[d] -= shrinks ? below : std::max(below, 0.0);
     wanted.upper[d] += shrinks ? above : std::max(above, 0.0);
   }
