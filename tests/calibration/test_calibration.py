@@ -45,3 +45,8 @@ def test_a_case_that_names_no_numerical_key_is_right_and_covered(seed):
     assert rows and not rows[0]["warned"]
     for row in rows:
         assert row["true"] - row["doubt"] <= row["stated"] <= 1.001e-3 * row["scale"], row
+
+
+@pytest.mark.parametrize("seed", [2871, 4118])
+def test_the_bound_covers_an_entropy_that_stands_still_on_the_coarser_meshes(seed):
+    assert all(row["true"] < row["stated"] for row in measure(seed))
