@@ -14,9 +14,9 @@ namespace {
 /// what is allowed.
 constexpr double tail_margin = 3e3;
 
-/// A tolerance of the steps or of the field that leaves a small part of the error allowed.
-double tightened(double tolerance, double error) {
-  return std::max(one_digit(tolerance * std::max(0.1 / error, 1e-3)), limits::time_tolerance);
+/// A tolerance of the steps or of the field that lessens its error by this factor.
+double tightened(double tolerance, double factor) {
+  return std::max(one_digit(tolerance * std::max(factor, 1e-3)), limits::time_tolerance);
 }
 
 /// The error of Sobol points falls as a power from ½ to about 1 of their number. Until two levels
@@ -88,19 +88,23 @@ double LevelAssessment::tail(const Record& record) const {
 
 void LevelAssessment::improve_tolerances(const Accuracy& accuracy,
                                          std::span<const TriedLevel> earlier, Case& better) const {
-  if (accuracy.steps > 0.25 && level_.steps.tolerance)
-    better.steps.tolerance = tightened(*level_.steps.tolerance, accuracy.steps);
+  // The part of the error allowed that each should leave. Across kinks both are of a low order, so
+  // that each of their digits is dear.
+  const bool kinked = level_.model().unit && !level_.model().unit->smooth();
+  const double aim = kinked && level_.scheme.on_points() ? 0.25 : 0.1;
+  if (accuracy.steps > aim + 0.15 && level_.steps.tolerance)
+    better.steps.tolerance = tightened(*level_.steps.tolerance, aim / accuracy.steps);
   // The runs that measure the points' errors fail where the steps are too long to follow the flow.
   if (accuracy.unbounded > 0 && level_.scheme.on_points() && level_.steps.tolerance)
-    better.steps.tolerance = tightened(*level_.steps.tolerance, 1);
-  if (accuracy.field <= 0.2) return;
+    better.steps.tolerance = tightened(*level_.steps.tolerance, 0.1);
+  if (accuracy.field <= aim + 0.1) return;
   if (level_.field.tolerance)
-    better.field.tolerance = tightened(*level_.field.tolerance, accuracy.field);
+    better.field.tolerance = tightened(*level_.field.tolerance, aim / accuracy.field);
   // The order that a tolerance chooses has a cap, which only an order that is given can pass.
   const bool stuck = std::ranges::any_of(earlier, [&](const TriedLevel& other) {
     return other.accuracy.field > 0.2 && accuracy.field > other.accuracy.field / 3;
   });
-  if (const std::optional<int> order = level_.field.quadrature; order && stuck)
+  if (const std::optional<int> order = level_.field.quadrature; order && stuck && !kinked)
     better.field.quadrature = std::min(3 * *order / 2 + 1, limits::quadrature_order * 3 / 4);
 }
 

@@ -90,6 +90,10 @@ Region box_around(const Case& problem, const Region& reach) {
 }  // namespace
 
 Region moved_toward(const Case& problem, Region box, const Region& wanted) {
+  const Model& model = problem.model();
+  const bool singular = exponent_at_zero(*model.potential) != 1;
+  const bool cusp = singular && model.energy.temperature > 0;
+  const bool kinked = singular || (model.unit && !model.unit->smooth());
   for (int d = 0; d < problem.mesh.dimension(); ++d) {
     const double width = std::min(box.upper[d] - box.lower[d], wanted.upper[d] - wanted.lower[d]);
     if (wanted.lower[d] == box.lower[d] && wanted.upper[d] == box.upper[d]) continue;
@@ -101,11 +105,6 @@ Region moved_toward(const Case& problem, Region box, const Region& wanted) {
     }
     // A box that is nearly symmetric is made so, which puts cell edges on the potentials' kinks.
     // Across a cusp inside a cell, noise converges erratically.
-    const bool cusp =
-        problem.model().energy.temperature > 0 && exponent_at_zero(*problem.model().potential) != 1;
-    const Model& model = problem.model();
-    const bool kinked =
-        exponent_at_zero(*model.potential) != 1 || (model.unit && !model.unit->smooth());
     if (!kinked && problem.mesh.dimension() == 3) continue;  // where spare cells are dear
     Region symmetric = box;
     symmetric.upper[d] = std::max(box.upper[d], -box.lower[d]);
