@@ -49,7 +49,7 @@ std::string overview() {
   std::string text =
       "mirrorflow solves the mean-field limit of stochastic mirror descent,\n"
       "    d(rho)/dt + div(rho H^-1 v) = 0,\n"
-      "by finite volumes of order 1, 2 or 4, with or without mpirun.\n\n"
+      "and states the error of its answer. It runs with or without mpirun.\n\n"
       "Usage: mirrorflow COMMAND [OPTIONS] [-- PETSC_OPTIONS]\n\n";
   for (const Command& command : commands()) {
     text += fmt::format(
@@ -157,7 +157,8 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
   if (operands.size() > wanted)
     throw InputError("\"" + excerpt(operands[wanted]) +
                      "\" is one argument too many. Usage: " + usage);
-  if (operands.size() < wanted)
+  // An operand in brackets may be left out.
+  if (operands.size() < wanted && command.operand[0] != '[')
     throw InputError(fmt::format("{} is missing. Usage: {}", command.operand, usage));
   if (has("resume") && has("overwrite"))
     throw InputError("--resume and --overwrite exclude each other");

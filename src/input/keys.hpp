@@ -1,8 +1,9 @@
-// How each key of a case bears on a stored run.
+// Every key of a case file: what it means, and how it bears on a stored run.
 #pragma once
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace mirrorflow {
 
@@ -12,17 +13,39 @@ enum class OnResume {
   free,
 };
 
-struct KeyRule {
-  std::string_view key;  ///< or a whole table, as in "output."
+struct CaseKey {
+  static constexpr std::string_view required = "required";
+
+  std::string_view name;  ///< with its table, as in "time.end"
+  std::string_view type;
+  /// The default as TOML, or `required`. It is empty if the meaning says what happens without it.
+  std::string_view fallback;
+  std::string_view meaning;
   OnResume on_resume = OnResume::fixed;
   /// As TOML, the value with which a case behaves as it did before the key existed. A stored run
   /// that lacks the key is taken to have this value. Every new key with a default needs one.
   std::string_view implied{};
 };
 
-/// A key that is not among them is fixed, and is as old as format 1.
+struct CaseTable {
+  std::string_view name;  ///< empty for the keys above all tables
+  std::string_view about;
+  std::vector<CaseKey> keys;
+};
+
+/// In the order in which the manual and `mirrorflow list` show them.
+const std::vector<CaseTable>& case_tables();
+
+/// What resuming needs of a key.
+struct KeyRule {
+  std::string_view key;
+  OnResume on_resume = OnResume::fixed;
+  std::string_view implied{};
+};
+
 std::span<const KeyRule> key_rules();
 
+/// A key that is not among the rules is fixed.
 KeyRule rule_for(std::string_view key, std::span<const KeyRule> rules = key_rules());
 
 }  // namespace mirrorflow

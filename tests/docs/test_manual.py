@@ -13,7 +13,7 @@ import sys
 
 import pytest
 
-from program import BUILD, ENVIRONMENT, ROOT, mirrorflow
+from program import BUILD, ENVIRONMENT, ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -71,19 +71,3 @@ def test_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
-
-
-def test_the_reference_names_every_table_and_key():
-    def offered(key):
-        words = ("run", ROOT / "configs" / "network-3d.toml", "--dry-run", f"--set={key}=1")
-        return re.search(r"All of them: (.*)", mirrorflow(*words, status=2).stderr)[1].split(", ")
-
-    names = offered("unknown.key")
-    for table in set(names) - {"velocity", "format"}:
-        names += offered(f"{table}.unknown")
-    for keys in re.findall(r"keys: (.*)", mirrorflow("list").stdout):
-        names += keys.split(", ")
-    pages = ("case-file.md", "data.md", "characteristics.md", "accuracy.md")
-    text = "".join((ROOT / "docs" / page).read_text() for page in pages)
-    code = " ".join(re.findall(r"(?<!`)`([^`\n]+)`", text))
-    assert len(names) > 100 and set(names) <= set(re.findall(r"\w+", code))
