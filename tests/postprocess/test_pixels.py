@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 import mirrorflow
 from mirrorflow._figures.fields.mirror_map import GRADIENTS, mirror_map
-from mirrorflow._figures.fields.rebinning import deposit
+from mirrorflow._figures.fields.rebinning import deposit, deposit_smoothly
 
 UNIT = np.array([[0.0, 0.0], [1.0, 1.0]])
 
@@ -41,6 +41,22 @@ def test_a_view_inside_one_vast_cell_is_even(angle, tolerance):
     vertices = grid([-3e5, 7e5], [-4e5, 6e5]) @ turn
     (image,) = deposit(vertices, [np.array([[1e12]])], UNIT, (50, 40))
     assert_allclose(image[1:-1, 1:-1], 1 / 2000, rtol=tolerance)
+
+
+def test_a_coarse_mesh_is_drawn_smoothly_and_its_cells_keep_their_mass():
+    edges, pixel_edges = np.linspace(0, 1, 21), np.linspace(0, 1, 161)
+    masses, exact = (
+        np.outer(np.diff(norm.cdf(x, 0.4, 0.12)), np.diff(norm.cdf(x, 0.6, 0.15)))
+        for x in (edges, pixel_edges)
+    )
+    smooth = deposit_smoothly([edges, edges], masses, UNIT, (160, 160))
+    (squares,) = deposit(grid(edges, edges), [masses], UNIT, (160, 160))
+    assert_allclose(smooth.reshape(20, 8, 20, 8).sum((1, 3)), masses, atol=1e-15)
+    assert abs(smooth - exact).sum() < abs(squares - exact).sum() / 5
+    spike = np.zeros((20, 20))
+    spike[3, 5] = 1
+    drawn = deposit_smoothly([edges, edges], spike, UNIT, (160, 160))
+    assert drawn.min() >= 0 and drawn[24:32, 40:48].sum() == pytest.approx(1)
 
 
 POTENTIALS = {

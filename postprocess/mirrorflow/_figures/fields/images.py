@@ -8,9 +8,9 @@ from scipy.ndimage import convolve1d
 
 from mirrorflow._errors import ResultError
 from mirrorflow._figures.fields.meshes import Mesh
-from mirrorflow._figures.fields.rebinning import deposit, quantiles
+from mirrorflow._figures.fields.rebinning import deposit, deposit_smoothly, quantiles
 from mirrorflow._figures.layout.fitting import inches
-from mirrorflow._output.cells import volumes_of
+from mirrorflow._output.cells import edges_of, volumes_of
 from mirrorflow._types import Array
 
 PIXELS_AN_INCH = 180
@@ -65,6 +65,10 @@ def image_of(mesh: Mesh, window: Array, pixels: int) -> Image:
     areas, shape = np.abs(volumes_of(mesh.vertices)), (pixels, pixels)
     amounts = [areas, mesh.masses] + ([] if mesh.values is None else [areas * mesh.values])
     sums = deposit(mesh.vertices, amounts, window, shape)
+    # A run that meets its tolerance may have so few cells that each would show as a square.
+    edges = edges_of(mesh.vertices) if max(mesh.masses.shape) <= pixels else None
+    if edges and all((np.diff(along) > 0).all() for along in edges):
+        sums[1] = deposit_smoothly(edges, mesh.masses, window, shape)
     for axis in (1, 2):
         sums = convolve1d(sums, np.full(THINNEST, 1 / THINNEST), axis)
     pixel = np.prod((window[1] - window[0]) / shape)

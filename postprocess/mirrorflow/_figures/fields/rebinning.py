@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.interpolate import BSpline
+from scipy.interpolate import BSpline, PchipInterpolator
 from scipy.sparse import csr_array
 
 from mirrorflow._output.cells import edges_of
@@ -103,6 +103,22 @@ def deposit(
     z = places[..., 0] + 1j * places[..., 1]
     corners = np.reshape([z[:-1, :-1], z[1:, :-1], z[:-1, 1:], z[1:, 1:]], (4, -1))
     return _sampled(corners, np.reshape(amounts, (len(amounts), -1)), shape)
+
+
+def deposit_smoothly(
+    edges: Sequence[Array], masses: Array, window: Array, shape: Sequence[int]
+) -> Array:
+    """The masses of a rectilinear mesh in each pixel, without steps between the cells.
+
+    Along each axis in turn, the cumulative mass is interpolated by monotone cubics (Fritsch and
+    Carlson 1980). So every cell keeps its own mass, and no pixel gets a negative one.
+    """
+    for axis, (along, count) in enumerate(zip(edges, shape, strict=True)):
+        below = np.insert(masses.cumsum(axis), 0, 0, axis)
+        places = np.linspace(window[0, axis], window[1, axis], count + 1).clip(along[0], along[-1])
+        with np.errstate(all="ignore"):  # the harmonic mean of slopes may overflow in a far tail
+            masses = np.diff(PchipInterpolator(along, below, axis)(places), axis=axis).clip(0)
+    return masses
 
 
 def deposit_boxes(bounds: Sequence[Array], amounts: Sequence[Array], shape: Sequence[int]) -> Array:

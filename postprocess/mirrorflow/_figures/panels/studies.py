@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
+from mirrorflow._display import with_error
 from mirrorflow._errors import ResultError
 from mirrorflow._figures.layout import legends
 from mirrorflow._figures.layout.labels import literal, quantity
@@ -123,8 +124,7 @@ def extrapolation(
     else:
         axes.axhspan(limit - uncertainty, limit + uncertainty, color="C3", alpha=0.25, linewidth=0)
         axes.axhline(limit, color="C3", linewidth=0.9, label="extrapolated, with its uncertainty")
-        digits = max(0, 1 - int(np.floor(np.log10(uncertainty)))) if uncertainty > 0 else 15
-        axes.set_title(f"{quantity(name)} = {limit:.{digits}f} ± {uncertainty:.{digits}f}")
+        axes.set_title(f"{quantity(name)} = {with_error(limit, uncertainty)}")
     axes.set_ylabel(quantity(name))
     axes.ticklabel_format(axis="y", useOffset=False)
     _finish_levels(axes, result, size)
