@@ -14,6 +14,21 @@ from mirrorflow._figures.options import COORDINATES, SCALES, Options
 from mirrorflow._output.folder import Output
 
 
+EPILOG = """kinds:
+  overview    one run: its density at several times, its curves and its prediction
+  density     a row of densities for each run
+  history, prediction, marginals
+              those panels alone
+  data        the examples with the decision boundary
+  space-time  the density of each coordinate through time, with a band for each frame
+  sweep       the curves and the last density of every run
+  final       a column's last value against one key
+  heatmap     a column's last value over two keys
+  widths      trainings of several widths and seeds, as bands around a run
+
+The exit status is 2 for a wrong folder or option, and 1 if the file cannot be written."""
+
+
 def expanded(text: str) -> Path:
     """The shell leaves the ~ in --output=~/a.png."""
     return Path(os.path.expanduser(text))
@@ -41,8 +56,10 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mirrorflow-plot",
         usage="mirrorflow-plot DIR [DIR ...] [OPTIONS]",
-        description="Draws the results of any mirrorflow command. Several runs get a row each, and "
-        "a training that follows a run is drawn over it.",
+        description="Draws the results of any mirrorflow command. Several runs get a row each,\n"
+        "and a training that follows a run is drawn over it.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -56,14 +73,16 @@ def _parser() -> argparse.ArgumentParser:
         help="a .png, .pdf or .svg figure, or a .gif or .mp4 animation; may be repeated "
         "(default: DIR/figure.png, or DIR/KIND.png)",
     )
-    add("--kind", choices=kinds.KINDS, help="another figure of runs, trainings or sweeps")
+    add("--kind", choices=kinds.KINDS, metavar="KIND", help="another figure, of those below")
     add("--times", type=numbers, metavar="T,T", help="the times of the frames to draw")
     add("--field", metavar="NAME", help="the cell data to colour by (default: density)")
-    add("--scale", choices=SCALES, default="auto", help="the colour scale")
+    add(
+        "--scale", choices=SCALES, default="auto", help="of the colours, or of the values of curves"
+    )
     add("--limits", type=numbers, metavar="L,R,B,T", help="the view (default: around the mass)")
     add("--no-streamlines", dest="streamlines", action="store_false", help="leave them out")
     add("--clim", type=numbers, metavar="LOW,HIGH", help="the ends of the colour scale")
-    add("--cmap", metavar="NAME", help="one of Matplotlib's colour maps")
+    add("--cmap", metavar="NAME", help="one of Matplotlib's colour maps (default: magma)")
     add("--coordinates", choices=COORDINATES, default="theta", help="those of the density")
     add("--marginals", action="store_true", help="draw them beside each density")
     add(
@@ -77,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--columns", type=names, metavar="NAME,NAME", help="the columns of the history to draw")
     add("--log-time", action="store_true", help="draw curves against logarithmic time")
     add("--keys", type=names, metavar="KEY,KEY", help="the axes of the kinds final and heatmap")
-    add("--width", type=float, metavar="INCHES", help="the printed width, with type to suit it")
+    add("--width", type=float, metavar="INCHES", help="the printed width; the type suits it")
     add("--dpi", type=count, help="dots an inch (default: 150; 300 with --width; 100 in a movie)")
     add("--fps", type=count, default=8, help="frames a second of an animation (default: 8)")
     return parser

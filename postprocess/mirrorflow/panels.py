@@ -3,6 +3,9 @@
 Each draws on the Matplotlib axes `ax`, or on the current ones, and returns what it drew. The first
 argument is a result or its folder. Where a sweep will do, so will a list of runs.
 `result.plot.NAME(...)` is short for `NAME(result, ...)`.
+
+Times default to the last frame. Keywords such as `limits`, `clim` and `coordinates` mean what the
+options of `mirrorflow-plot` do. `final` and `heatmap` also know the columns `steps` and `seconds`.
 """
 
 from mirrorflow._figures.panels.density import density, particles

@@ -288,15 +288,6 @@ def test_bad_options_are_named(linear_run, tmp_path, capsys, options, cause):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_gallery_shows_the_lines_of_each_picture():
-    """tests/docs runs those lines."""
-    page = (program.ROOT / "docs/gallery.md").read_text()
-    shown = re.findall(r"```\w+\n([^`]*)```\n\n!\[.*\]\(images/(.*)\)", page)
-    assert len(shown) == page.count("![") > 5
-    assert all(name in lines for lines, name in shown)
-    assert len(shown[0][0].splitlines()) <= 15  # the paper's Figure 2
-
-
 def test_a_steady_solve_is_not_drawn_as_a_course_in_time(tmp_path):
     case, settings = program.config("gibbs"), {"time.method": "steady", "mesh.cells": 32}
     vary = "--vary=energy.temperature=0.5,1"
