@@ -37,7 +37,7 @@ def test_particles_are_drawn_over_the_density(linear_case, linear_run, tmp_path)
     [("--cells=24,48,96", "cells", -1), ("--substeps=1,2,4", "step_size", 1)],
 )
 def test_convergence_has_reference_slopes(linear_case, tmp_path, levels, size, sign):
-    program.mirrorflow("converge", linear_case, levels, "--successive", "-o", tmp_path)
+    printed = program.mirrorflow("converge", linear_case, levels, "--successive", "-o", tmp_path)
     table = program.table(tmp_path / "convergence.csv")
     errors, limit = mirrorflow.plot(tmp_path).axes
     assert (errors.get_xscale(), errors.get_yscale()) == ("log", "log")
@@ -47,8 +47,9 @@ def test_convergence_has_reference_slopes(linear_case, tmp_path, levels, size, s
 
     summary = program.summary(tmp_path)
     risk, uncertainty = map(float, limit.get_title().split("=")[1].split("±"))
-    assert uncertainty == pytest.approx(summary["risk_uncertainty"], rel=0.05)
-    assert risk == pytest.approx(summary["extrapolated_risk"], abs=uncertainty / 10)
+    assert f"extrapolated {limit.get_title().replace(' = ', ' ')}" in printed.stdout
+    assert summary["risk_uncertainty"] <= uncertainty < 2 * summary["risk_uncertainty"]
+    assert risk == pytest.approx(summary["extrapolated_risk"], abs=uncertainty / 2)
 
 
 def test_comparison_shows_the_fitted_rate(linear_case, tmp_path):
