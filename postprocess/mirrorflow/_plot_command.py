@@ -13,7 +13,6 @@ from mirrorflow._figures.layout.grids import PrintFigure
 from mirrorflow._figures.options import COORDINATES, SCALES, Options
 from mirrorflow._output.folder import Output
 
-
 EPILOG = """kinds:
   overview    one run: its density at several times, its curves and its prediction
   density     a row of densities for each run

@@ -89,3 +89,11 @@ def test_the_marginal_of_points_has_no_steps(sweep):
     x, y = line.get_data()
     assert np.trapezoid(y, x) == pytest.approx(1, abs=0.01)
     assert np.abs(np.diff(y)).max() < 0.1 * y.max()
+
+
+def test_a_long_error_stays_within_a_narrow_panel(linear_run):
+    figure, axes = pyplot.subplots(figsize=(1.6, 1.6), layout="constrained")
+    panels.prediction(linear_run, ax=axes, colorbar=False)
+    figure.draw_without_rendering()
+    assert "±" in axes.get_title()
+    assert axes.title.get_window_extent().width < 1.1 * axes.bbox.width

@@ -113,12 +113,17 @@ def deposit_smoothly(
     Along each axis in turn, the cumulative mass is interpolated by monotone cubics (Fritsch and
     Carlson 1980). So every cell keeps its own mass, and no pixel gets a negative one.
     """
-    for axis, (along, count) in enumerate(zip(edges, shape, strict=True)):
-        below = np.insert(masses.cumsum(axis), 0, 0, axis)
-        places = np.linspace(window[0, axis], window[1, axis], count + 1).clip(along[0], along[-1])
+
+    def spread(amounts: Array, axis: int) -> Array:
+        below = np.insert(amounts.cumsum(axis), 0, 0, axis)
+        places = np.linspace(window[0, axis], window[1, axis], shape[axis] + 1)
+        ends = edges[axis][[0, -1]]
         with np.errstate(all="ignore"):  # the harmonic mean of slopes may overflow in a far tail
-            masses = np.diff(PchipInterpolator(along, below, axis)(places), axis=axis).clip(0)
-    return masses
+            cumulative = PchipInterpolator(edges[axis], below, axis)(places.clip(*ends))
+        return np.maximum(np.diff(cumulative, axis=axis), 0)
+
+    # The order of the axes matters slightly, and a picture should not depend on it.
+    return (spread(spread(masses, 0), 1) + spread(spread(masses, 1), 0)) / 2
 
 
 def deposit_boxes(bounds: Sequence[Array], amounts: Sequence[Array], shape: Sequence[int]) -> Array:

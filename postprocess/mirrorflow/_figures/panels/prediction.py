@@ -211,6 +211,10 @@ def draw_predictions(
         texts = [axes.set_title(separator.join(t)) for axes, t in zip(panels, titles, strict=True)]
         if all(text.get_window_extent().width <= 1.05 * panels[0].bbox.width for text in texts):
             break
+    # A title that is still too wide would go under the colour bar, which hides its error's digit.
+    for text in texts:
+        if text.get_window_extent().width > 1.15 * panels[0].bbox.width:
+            text.set_text(text.get_text().replace(" ±", "\n±"))
     add_bar(panels, colours if colorbar else None)
     return drawn
 
