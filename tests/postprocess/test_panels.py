@@ -121,7 +121,7 @@ def test_a_predictions_title_has_the_error_of_its_risk(edited):
         errors={"time": [0, 0.2, 0.3, 0.5], "risk": [1e-4, 1e-3, 0.02, None]},
     )
     meshes = result.plot.prediction([0, 0.25, 0.5], ax=pyplot.subplots(1, 3)[1])
-    risks = [mesh.axes.get_title().partition("risk ")[2] for mesh in meshes]
+    risks = [mesh.axes.get_title().partition("risk ")[2].replace("\n", " ") for mesh in meshes]
     assert risks == ["0.5123 ± 0.0001", "0.41 ± 0.02", "0.3123 (no bound)"]
 
 
