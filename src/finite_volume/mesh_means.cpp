@@ -10,6 +10,7 @@
 #include "mesh/integrate.hpp"
 #include "mesh/point_masses.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/inverse_hessian.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -155,7 +156,7 @@ Columns MeshMeans::columns(std::vector<double> sums, const Record& record) const
 
 bool MeshMeans::rough(std::string_view name) const {
   const auto found = std::ranges::find(observables_, name, &Observable::name);
-  if (found == observables_.begin()) return !potential_.quadratic();
+  if (found == observables_.begin()) return exponent_at_zero(potential_) != 1;
   return found != observables_.end() && !found->smooth;
 }
 

@@ -42,6 +42,7 @@ void RowSums::restart() {
 
 void RowSums::add(const Block& tile, const TileVelocity& velocity, ConstView masses) {
   add_cell_sums(rhs_.geometry(), tile, velocity, masses, cells_);
+  if (problem_.scheme.order == 4) cells_.entropy -= excess_entropy(rhs_.geometry(), tile, masses);
   means_.add(tile, masses, mean_sums_);
 }
 

@@ -151,6 +151,41 @@ void cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& 
   });
 }
 
+/// Averaging over a cell adds m (δ log ρ)² / 24 along each direction. Across a face that is taken
+/// as δρ δ log ρ, by two terms of its series in t = δρ / Σρ, which stay bounded beside an empty
+/// cell.
+template <int D, Shape shape>
+HWY_NOINLINE double excess_of_tile(const Geometry& geometry, const Block& tile, ConstView array) {
+  const PrimalCells<D, shape> cells(geometry, tile);
+  const ConstView masses = array.from(tile.first);
+  const int width = tile.count[0];
+  Lanes sum = all(0);
+  const Slabs<D> slabs(tile);
+  for (int k = 0; k < slabs.rows * slabs.count; ++k) {
+    for (int i = 0; i < width; i += lanes) {
+      const Index cell = slabs.cell(i, k % slabs.rows, k / slabs.rows);
+      const Lanes mass = positive_part(load(masses, cell));
+      const Lanes density = mass * cells.inverse_volume(cell);
+      const Lanes faces = sum_of<D>([&](auto d) MIRRORFLOW_INLINED {
+        const Lanes next_mass = positive_part(load(masses, cell + along(d)));
+        const Lanes next = next_mass * cells.inverse_volume(cell + along(d));
+        const Lanes t = (next - density) / (next + density + all(1e-300));
+        return (mass + next_mass) * (t * t) * hn::MulAdd(t, t, all(3));
+      });
+      sum = sum + within(width - i, faces);
+    }
+  }
+  return total(sum) / 36;
+}
+
+double entropy_of_averaging(const Geometry& geometry, const Block& tile, ConstView masses) {
+  return with_mesh(geometry, [&](auto dimension, auto /*curved_in_omega*/) {
+    return geometry.shape == Shape::curved_in_theta
+               ? excess_of_tile<dimension, Shape::curved_in_theta>(geometry, tile, masses)
+               : excess_of_tile<dimension, Shape::curved_in_omega>(geometry, tile, masses);
+  });
+}
+
 }  // namespace
 }  // namespace mirrorflow::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -159,10 +194,15 @@ HWY_AFTER_NAMESPACE();
 namespace mirrorflow {
 
 HWY_EXPORT(cell_sums);
+HWY_EXPORT(entropy_of_averaging);
 
 void add_cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& velocity,
                    ConstView masses, CellSums& sums) {
   HWY_DYNAMIC_DISPATCH(cell_sums)(geometry, tile, velocity, masses, sums);
+}
+
+double excess_entropy(const Geometry& geometry, const Block& tile, ConstView masses) {
+  return HWY_DYNAMIC_DISPATCH(entropy_of_averaging)(geometry, tile, masses);
 }
 
 }  // namespace mirrorflow

@@ -77,4 +77,8 @@ struct CellSums {
 void add_cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& velocity,
                    ConstView masses, CellSums& sums);
 
+/// By how much the entropy of the cells' averages is too large, which leaves an error of order 4.
+/// It reads one ghost.
+double excess_entropy(const Geometry& geometry, const Block& tile, ConstView masses);
+
 }  // namespace mirrorflow
