@@ -5,175 +5,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 
-#include "backend/relu_sectors.hpp"
-#include "core/lagrange.hpp"
-#include "core/limits.hpp"
+#include "finite_volume/comparison_runs.hpp"
 #include "finite_volume/resolution.hpp"
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/start.hpp"
 #include "finite_volume/upwind.hpp"
 #include "method/richardson.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/inverse_hessian.hpp"
 
 namespace mirrorflow {
 namespace {
-
-constexpr int fewest_cells_to_coarsen = 4 * limits::fewest_cells;
-
-/// Order 4 is accurate on so few cells that a quarter of them would not resolve the density at all.
-bool has_close_levels(const Case& problem) {
-  return design_order(problem) == 4 && problem.mesh.cell_count() < 1 << 19;
-}
-
-/// With that share of the cells along each side, and an even number if they were, so that a kink at
-/// the middle stays on an edge.
-Case coarsened(Case problem, double share) {
-  for (int& cells : problem.mesh.cells) {
-    const int unit = cells % 2 == 0 ? 2 : 1;
-    if (cells >= fewest_cells_to_coarsen)
-      cells = unit * static_cast<int>(std::lround(cells * share / unit));
-  }
-  if (problem.steps.max_step) *problem.steps.max_step /= share;
-  problem.scheme.max_peclet /= share;  // so that it changes over at about the same time
-  if (problem.steps.method == TimeMethod::picard) problem.steps.method = TimeMethod::march;
-  return problem;
-}
-
-/// A mesh that is too small for all the ranks is solved by each of them alone.
-Communicator ranks_for(const Case& problem, const Communicator& ranks) {
-  return Partition::exists(problem.mesh.cells, ranks.size()) ? ranks : Communicator::self();
-}
-
-/// Runs to the end, and gives its rows at the times of the given ones, by cubics through its steps.
-std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, Upwind& solver,
-                                            const std::function<bool()>& stop) {
-  std::deque<Columns> last{solver.error_row()};
-  std::vector<Columns> rows;
-  for (const Columns& row : wanted) {
-    const double time = value_in(row, "time");
-    while (!solver.finished() && (last.size() < 4 || value_in(last[2], "time") < time)) {
-      if (stop()) return std::nullopt;
-      solver.advance();
-      last.push_back(solver.error_row());
-      if (last.size() > 4) last.pop_front();
-    }
-    std::vector<double> times;
-    times.reserve(last.size());
-    for (const Columns& step : last) times.push_back(value_in(step, "time"));
-    const std::vector<double> weights = lagrange_weights(times, time);
-    Columns& result = rows.emplace_back(last[0]);
-    for (std::size_t c = 0; c < result.size(); ++c) {
-      result[c].second = 0;
-      // A large table's scores are known only at the output times.
-      for (std::size_t k = 0; k < last.size(); ++k) {
-        if (weights[k] != 0) result[c].second += weights[k] * last[k][c].second;
-      }
-    }
-  }
-  return rows;
-}
-
-/// The run's rows as coarser ones give them.
-struct Levels {
-  std::array<std::vector<Columns>, 3> rows;  // from the coarsest to the run itself
-  std::array<double, 3> spacings{0, 0, 1};
-  /// The coarsest again with half its step, if the levels' steps hardly differ. Empty otherwise.
-  std::vector<Columns> shorter_steps{};
-
-  /// That of the means and variances as one vector, in units of the deviations.
-  std::optional<double> common_order(std::size_t row, int dimension) const {
-    std::array<double, 2> squares{};
-    for (std::size_t c = 1; c < rows[2][row].size(); ++c) {
-      const Quantity quantity(rows[2][row][c].first, dimension);
-      if (!quantity.is_moment()) continue;
-      const std::array found = values(row, c);
-      for (int k = 0; k < 2; ++k)
-        squares.at(k) += std::pow((found.at(k + 1) - found.at(k)) / quantity.unit(rows[2][row]), 2);
-    }
-    return order_of_changes(spacings, {std::sqrt(squares[0]), std::sqrt(squares[1])});
-  }
-
-  double error(std::size_t row, std::size_t column, double order,
-               std::optional<double> common) const {
-    const std::array found = values(row, column);
-    const double in_time =
-        shorter_steps.empty() ? 0 : 3 * std::abs(shorter_steps[row][column].second - found[0]);
-    return error_of_finest(spacings, found, order, common) + in_time;
-  }
-  std::array<double, 3> values(std::size_t row, std::size_t column) const {
-    return {rows[0][row][column].second, rows[1][row][column].second, rows[2][row][column].second};
-  }
-};
-
-/// Empty if `stop` ended the work. `coarse` is left as the case that was last tried.
-std::optional<Levels> solve_levels(const Upwind& solver, const std::vector<Columns>& rows,
-                                   Case& coarse, const std::function<bool()>& stop) {
-  StepperState last;
-  const auto solve = [&](std::vector<Columns>& result) {
-    Upwind other(coarse, solver, ranks_for(coarse, solver.mesh().ranks()));
-    std::optional<std::vector<Columns>> found = rows_at(rows, other, stop);
-    last = other.stepper().state();
-    if (found) result = std::move(*found);
-    return found.has_value();
-  };
-  Levels levels{{{{}, {}, rows}}};
-  const Index cells = solver.mesh().partition().cells();
-  bool same_steps = false;
-  const Case finest = coarse;
-  const std::array shares =
-      has_close_levels(finest) ? std::array{0.5, 0.75} : std::array{0.25, 0.5};
-  for (int level = 1; level >= 0; --level) {
-    coarse = coarsened(finest, shares.at(level));
-    levels.spacings[level] = 1.0 * std::ranges::max(cells) / std::ranges::max(coarse.mesh.cells);
-    if (!solve(levels.rows[level])) return std::nullopt;
-    if (level == 1)
-      same_steps =
-          std::sqrt(levels.spacings[1]) * last.step > static_cast<double>(solver.measure().step);
-  }
-  if (same_steps && last.step > 0 && coarse.steps.method != TimeMethod::steady) {
-    coarse.steps.max_step = last.peak_step / 2;
-    if (!solve(levels.shorter_steps)) return std::nullopt;
-  }
-  return levels;
-}
-
-/// For each row, a bound on what the data's quadrature has changed so far. Empty if `stop` ended
-/// the work, and without rows if the bound from the velocity's error is to serve.
-///
-/// Across ReLU's kink that error is large, but it changes sign between neighbouring θ, and moves
-/// the means of a density about a hundred times less than it could. So the coarsest mesh is solved
-/// again with half and three quarters of the order. Three times the larger change covers an error
-/// that falls as slowly as the root of the order.
-std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, const Case& coarse,
-                                                      const std::vector<Columns>& rows,
-                                                      const std::function<bool()>& stop) {
-  constexpr int lowest_order = 12;
-  const int order = solver.choices().quadrature.value_or(0);
-  if (order < lowest_order || !coarse.model().data || coarse.model().data->finite() ||
-      !ReluSectors::serve(*coarse.model().unit))
-    return std::vector<Columns>();
-  std::vector<std::vector<Columns>> found;
-  for (const int quarters : {4, 3, 2}) {
-    Choices choices = solver.choices();
-    choices.quadrature = order * quarters / 4;
-    Upwind other(coarse, choices, ranks_for(coarse, solver.mesh().ranks()));
-    std::optional<std::vector<Columns>> result = rows_at(rows, other, stop);
-    if (!result) return std::nullopt;
-    found.push_back(std::move(*result));
-  }
-  std::vector<Columns> bounds = rows;
-  for (std::size_t c = 1; c < rows.front().size(); ++c) {
-    double largest = 0;  // so far, since a change may pass through zero
-    for (std::size_t k = 0; k < rows.size(); ++k) {
-      for (const std::vector<Columns>& other : found)
-        largest = std::max(largest, std::abs(other[k][c].second - found[0][k][c].second));
-      bounds[k][c].second = 3 * largest;
-    }
-  }
-  return bounds;
-}
 
 /// Why the run cannot be compared with coarser ones, if it cannot.
 std::optional<Diagnostic> why_not_comparable(const Upwind& solver) {
@@ -234,6 +77,64 @@ void share_among_moments(Columns& errors, const Columns& row, int dimension, dou
   }
 }
 
+/// The entropy changes as the logarithms of the deviations do, and their errors may cancel in it on
+/// the coarser meshes alone.
+void raise_entropy(Columns& errors, const Columns& row, int dimension) {
+  double most = 0;
+  double* entropy = nullptr;
+  for (auto& [name, error] : errors) {
+    const Quantity quantity(name, dimension);
+    if (quantity.kind == Quantity::Kind::entropy) entropy = &error;
+    if (quantity.kind == Quantity::Kind::variance && quantity.unit(row) > 0)
+      most = std::max(most, error / quantity.unit(row));
+  }
+  if (entropy != nullptr) *entropy = std::max(*entropy, most);
+}
+
+/// That of the means and variances as one vector, in units of the deviations.
+std::optional<double> common_order(const CoarserRuns& levels, std::size_t row, int dimension) {
+  if (!levels.close) return std::nullopt;
+  const Columns& own = levels.rows[2][row];
+  std::array<double, 2> squares{};
+  for (std::size_t c = 1; c < own.size(); ++c) {
+    const Quantity quantity(own[c].first, dimension);
+    if (!quantity.is_moment()) continue;
+    const std::array found = levels.values(row, c);
+    for (int k = 0; k < 2; ++k)
+      squares.at(k) += std::pow((found.at(k + 1) - found.at(k)) / quantity.unit(own), 2);
+  }
+  return order_of_changes(levels.spacings, {std::sqrt(squares[0]), std::sqrt(squares[1])});
+}
+
+/// What the cells and the steps leave in one row, by the coarser runs.
+Columns mesh_errors(const Upwind& solver, const CoarserRuns& levels, std::size_t row, bool kinked) {
+  const int dimension = solver.mesh().dimension();
+  const std::optional<double> common = common_order(levels, row, dimension);
+  Columns errors = levels.rows[2][row];
+  for (std::size_t c = 1; c < errors.size(); ++c) {
+    const std::array found = levels.values(row, c);
+    const double order = believed_order(solver, {errors[c].first, dimension}, kinked);
+    errors[c].second = error_of_finest(levels.spacings, found, order, common);
+    if (!levels.shorter_steps.empty())
+      errors[c].second += 3 * std::abs(levels.shorter_steps[row][c].second - found[0]);
+  }
+  if (kinked) share_among_moments(errors, levels.rows[2][row], dimension, 0.6);
+  if (levels.close) raise_entropy(errors, levels.rows[2][row], dimension);
+  return errors;
+}
+
+/// The error is at most the distance from the finer run plus that run's own error, which is the
+/// larger of what the coarser runs and the distance imply.
+ErrorSources sharpened(ErrorSources sources, double distance, const WiderRun& finer, double order) {
+  const double gain = std::pow(finer.refinement, order);
+  const double box_left = finer.box_share * sources.box;
+  const double sum =
+      distance + std::max(sources.size / gain, 2.5 * distance / (gain - 1)) + box_left;
+  sources.box = std::max(box_left, std::min(sum - sources.size, sources.box));
+  sources.size = sum - sources.box;
+  return sources;
+}
+
 }  // namespace
 
 /// To first order, moving a mass ε changes the mean of f by at most ε times the range of f. For the
@@ -289,13 +190,16 @@ SystematicErrors systematic_errors(Upwind& solver) {
 }
 
 double highest_order(const Upwind& solver, const Quantity& quantity) {
-  const bool entropy = quantity.kind == Quantity::Kind::entropy;
   double order = design_order(solver.problem());
-  // Without point values the entropy is that of the cells' averages.
   const bool at_points = holds_point_values(solver.problem());
-  if ((entropy && !at_points) || solver.means().rough(quantity.name)) order = std::min(order, 2.0);
+  if (solver.means().rough(quantity.name)) order = std::min(order, 2.0);
+  const bool entropy = quantity.kind == Quantity::Kind::entropy;
   const bool kinked = has_kink(solver.problem()) || solver.monitored().cusp_exponent < 1;
   if (kinked) order = std::min(order, entropy && !at_points ? 1.0 : 2.0);
+  // Where θ goes as |ω|^α, the cells at zero are h^α wide, and the sums err by the cube of that.
+  const Chart& chart = solver.mesh().chart();
+  if (at_points && chart.mirror() && singular_at_zero(chart))
+    order = std::min(order, 3 * exponent_at_zero(chart.potential()));
   // A steady state does not remember how rough the start was, and point values keep its moments.
   const MonitorState& monitored = solver.monitored();
   const bool steady = solver.problem().steps.method == TimeMethod::steady;
@@ -328,15 +232,16 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     if (rows.size() < 2) return bounds;
   }
 
-  std::optional<Levels> levels;
+  std::optional<CoarserRuns> levels;
   std::optional<std::vector<Columns>> of_quadrature;
-  // The coarser meshes go straight to the time at which the run ended, whatever ended it.
+  // The other runs go straight to the time at which the run ended, whatever ended it.
   const double end = value_in(rows.back(), "time");
-  Case coarse = solver.problem();
-  coarse.posed =
-      std::make_shared<Problem>(Problem{coarse.model(), coarse.domain(), {end, {0, end}}});
+  Case problem = solver.problem();
+  problem.posed =
+      std::make_shared<Problem>(Problem{problem.model(), problem.domain(), {end, {0, end}}});
+  Case coarse = problem;
   try {
-    levels = solve_levels(solver, rows, coarse, stop);
+    levels = solve_coarser(solver, rows, coarse, stop);
     if (levels) of_quadrature = quadrature_bounds(solver, coarse, rows, stop);
   } catch (const std::runtime_error& failure) {
     warnings.add({Code::coarse_run_failed,
@@ -344,49 +249,58 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     return bounds;
   }
   if (!levels || !of_quadrature) return std::nullopt;
+  const std::optional<WiderRun> finer = solve_finer(solver, rows, problem, stop);
+  if (!finer) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
   const bool kinked = has_kink(coarse) || singular_at_zero(solver.mesh().chart());
   const int dimension = coarse.mesh.dimension();
+  const bool box_matters = std::ranges::any_of(systematic.box, [&](const auto& box) {
+    return box.second > 3 * value_in(systematic.velocity, box.first);
+  });
+  const std::optional<WiderRun> wider =
+      finer->rows.empty() && box_matters ? widen_coarsest(solver, rows, problem, stop) : WiderRun{};
+  if (!wider) return std::nullopt;
   std::vector<std::string> unsettled;
   for (std::size_t k = 0; k < rows.size(); ++k) {
-    Columns of_mesh = rows[k];
-    const std::optional<double> common =
-        has_close_levels(solver.problem()) ? levels->common_order(k, dimension) : std::nullopt;
-    for (std::size_t c = 1; c < of_mesh.size(); ++c)
-      of_mesh[c].second = levels->error(
-          k, c, believed_order(solver, {of_mesh[c].first, dimension}, kinked), common);
+    const Columns of_mesh = mesh_errors(solver, *levels, k, kinked);
     if (!of_quadrature->empty()) share_among_moments((*of_quadrature)[k], rows[k], dimension, 0.6);
-    if (kinked) share_among_moments(of_mesh, rows[k], dimension, 0.6);
     for (std::size_t c = 1; c < of_mesh.size(); ++c) {
       const auto& [name, mesh] = of_mesh[c];
       const Quantity quantity(name, dimension);
-      const double box = value_in(systematic.box, name);
-      double velocity = value_in(systematic.velocity, name);
+      const double order = believed_order(solver, quantity, kinked);
+      ErrorSources sources{mesh, 0, value_in(systematic.velocity, name),
+                           value_in(systematic.box, name)};
+      if (!finer->rows.empty()) {
+        const double distance = std::abs(finer->rows[k][c].second - rows[k][c].second);
+        sources = sharpened(sources, distance, *finer, order);
+      }
+      if (!wider->rows.empty()) {
+        const double change = std::abs(wider->rows[k][c].second - levels->values(k, c)[0]);
+        sources.box = std::min(sources.box, 2 * change + wider->box_share * sources.box);
+      }
       if (!of_quadrature->empty()) {
         // Rules may agree by chance, so the bound from the velocity is cut by at most a hundred.
         const double most = value_in(systematic.quadrature, name);
-        velocity -= most - std::clamp((*of_quadrature)[k][c].second, most / 100, most);
+        sources.field -= most - std::clamp((*of_quadrature)[k][c].second, most / 100, most);
       }
       const bool doubted = quantity.needs_entropy(coarse.model().energy.temperature > 0) &&
                            monitored.entropy_in_doubt &&
                            rows[k][0].second >= monitored.unresolved_from;
-      if (!doubted) bounds.rows[k][c].second = rounded_bound(mesh + box + velocity);
+      if (!doubted)
+        bounds.rows[k][c].second = rounded_bound(sources.size + sources.box + sources.field);
       if (k + 1 < bounds.rows.size()) continue;
-      bounds.details["error_sources"][name] = {{"mesh_and_step", mesh},
-                                               {"box", box},
-                                               {"velocity", velocity},
-                                               {"order", believed_order(solver, quantity, kinked)},
+      bounds.details["error_sources"][name] = {{"mesh_and_step", sources.size},
+                                               {"box", sources.box},
+                                               {"velocity", sources.field},
+                                               {"order", order},
                                                {"levels", levels->values(k, c)}};
-      const double order = believed_order(solver, quantity, kinked);
-      const bool of_averages =
-          quantity.kind == Quantity::Kind::entropy && !holds_point_values(solver.problem());
-      bounds.sources[name] = {
-          mesh, 0, velocity, box,
-          std::clamp(common.value_or(0), order, of_averages ? order : order + 2)};
+      sources.order = std::clamp(common_order(*levels, k, dimension).value_or(0), order, order + 2);
+      bounds.sources[name] = sources;
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }
+  bounds.details["error_work"] = finer->work + wider->work;
   if (!unsettled.empty()) {
     warnings.add({Code::unsettled, {{"columns", fmt::to_string(fmt::join(unsettled, ", "))}}});
   }

@@ -1,5 +1,5 @@
-// The errors of a finished run on the mesh. docs/verification.md has the method and its
-// calibration.
+// The errors of a finished run on the mesh. docs/method.md has the method, and
+// docs/performance.md its calibration.
 #pragma once
 
 #include <functional>
@@ -27,7 +27,7 @@ SystematicErrors systematic_errors(Upwind& solver);
 /// The order that the error of a column may be assumed to have at best.
 double highest_order(const Upwind& solver, const Quantity& quantity);
 
-/// Repeats the run with half and a quarter of the cells along each side, and with steps to match.
+/// Compares the run with two on coarser meshes, and with a finer one if that costs little.
 /// Empty if `stop` ended that.
 std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnings,
                                                 const std::function<bool()>& stop);

@@ -10,7 +10,7 @@
 namespace mirrorflow {
 namespace {
 
-// docs/verification.md says how these were calibrated.
+// docs/performance.md says how these were calibrated.
 constexpr double wall_mass = 1e-3;  // in the cells along the walls
 
 /// The roughness from which the entropy is in doubt. Point values bear more than averages.
@@ -74,9 +74,8 @@ double tail_in_cells(const Chart& chart, const Record& record) {
 void monitor_walls(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const Record& record = solver.measure();
   if (record.step == 0) monitored.walls_wanted = walls_wanted(solver.problem(), record);
-  if (monitored.walls_wanted || record.boundary_mass == 0) return;
-  monitored.beyond_walls = std::max(
-      monitored.beyond_walls, record.boundary_mass * tail_in_cells(solver.mesh().chart(), record));
+  if (monitored.walls_wanted) return;
+  monitored.beyond_walls = std::max(monitored.beyond_walls, mass_beyond_walls(solver));
   if (record.boundary_mass <= wall_mass || warnings.given(Code::wall)) return;
   monitored.all_in_doubt = true;
   warnings.add({Code::wall,
@@ -230,6 +229,11 @@ void to_json(Json& stored, const MonitorState& monitored) {
 void from_json(const Json& stored, MonitorState& monitored) {
   for_each_member(monitored,
                   [&](const char* name, auto& value) { value = stored.value(name, value); });
+}
+
+double mass_beyond_walls(const Upwind& solver) {
+  const Record& record = solver.measure();
+  return record.boundary_mass * tail_in_cells(solver.mesh().chart(), record);
 }
 
 void monitor_state(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {

@@ -41,6 +41,9 @@ struct MonitorState {
 void to_json(Json& stored, const MonitorState& monitored);
 void from_json(const Json& stored, MonitorState& monitored);
 
+/// About how much would now lie outside the box, were it not for the walls.
+double mass_beyond_walls(const Upwind& solver);
+
 /// Looks at the present state, and warns if it should not be trusted. All ranks call it.
 void monitor_state(const Upwind& solver, MonitorState& monitored, Warnings& warnings);
 

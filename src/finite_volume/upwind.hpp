@@ -68,6 +68,7 @@ class Upwind final : public Method {
   const Stepper& stepper() const { return *stepper_; }
   RightHandSide& right_hand_side() { return *rhs_; }
   MeshField& field() { return rhs_->field(); }
+  const FieldReport& field_report() const { return rhs_->field().report(); }
   MeshEnergy& energy() const { return *energy_; }
   /// Null without a temperature.
   const Conductances* conductances() const;

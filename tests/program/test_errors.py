@@ -30,6 +30,37 @@ def test_the_console_ends_with_the_risk_and_its_error(tmp_path):
     assert table(tmp_path / "errors.csv")["risk"][-1] == stated
 
 
+def contracting_gaussian(folder, settings):
+    """Weight decay alone shrinks each deviation by exp(-t). Returns the exact entropy."""
+    (folder / "case.toml").write_text("""
+        energy.weight_decay = 1
+        initial = { type = "gaussian", mean = [0.4, -0.3], std = [0.8, 0.6] }
+        scheme.order = 4
+        time.end = 0.3
+    """)
+    solve(folder / "case.toml", folder / "out", settings)
+    return np.log(2 * np.pi * np.e * 0.8 * 0.6) - 2 * 0.3
+
+
+@pytest.mark.parametrize("grading", [1, 4])
+def test_the_entropy_is_of_order_4_without_noise(grading, tmp_path):
+    def error(cells):
+        settings = {"mesh.cells": cells, "mesh.lower": -6, "mesh.upper": 6, "mesh.grading": grading}
+        exact = contracting_gaussian(tmp_path, settings | {"output.errors": False})
+        return abs(summary(tmp_path / "out")["final"]["entropy"] - exact)
+
+    assert error(192) < error(96) / 2**3.7
+
+
+@pytest.mark.parametrize("cells", [48, 320], ids=["by a finer mesh", "by coarser ones"])
+def test_a_bound_at_order_4_is_close_to_the_true_error(cells, tmp_path):
+    exact = contracting_gaussian(tmp_path, {"mesh.cells": cells})
+    found = summary(tmp_path / "out")
+    for name, value in (("entropy", exact), ("var_1", 0.64 * np.exp(-0.6))):
+        error = abs(found["final"][name] - value)
+        assert error <= found["errors"][name] <= 6 * error
+
+
 def test_errors_can_be_turned_off(tmp_path):
     solve(config("shannon"), tmp_path, {"mesh.cells": 32, "output.errors": False})
     assert "errors" not in summary(tmp_path) and not (tmp_path / "errors.csv").exists()

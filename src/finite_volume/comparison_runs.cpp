@@ -1,0 +1,223 @@
+#include "finite_volume/comparison_runs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "backend/relu_sectors.hpp"
+#include "core/lagrange.hpp"
+#include "finite_volume/scheme_choice.hpp"
+#include "finite_volume/upwind.hpp"
+#include "finite_volume/work.hpp"
+#include "model/region.hpp"
+
+namespace mirrorflow {
+namespace {
+
+/// What a finer run may cost, in the seconds of `Method::work`.
+constexpr double most_finer_work = 0.25;
+/// Five deviations of a Gaussian become nearly six, beyond which lies a sixtieth as much.
+constexpr double widening = 1.15;
+
+/// Order 4 is accurate on so few cells that a quarter of them would not resolve the density at all.
+bool has_close_levels(const Case& problem) {
+  return design_order(problem) == 4 && std::ranges::min(problem.mesh.cells) < 700;
+}
+
+/// With that share of the cells along each side, and an even number if they were, so that a kink at
+/// the middle stays on an edge.
+Case resized(Case problem, double share) {
+  for (int& cells : problem.mesh.cells) {
+    const int unit = cells % 2 == 0 ? 2 : 1;
+    if (cells >= fewest_cells_to_coarsen)
+      cells = unit * static_cast<int>(std::lround(cells * share / unit));
+  }
+  if (problem.steps.max_step) *problem.steps.max_step /= share;
+  problem.scheme.max_peclet /= share;  // so that it changes over at about the same time
+  if (problem.steps.method == TimeMethod::picard) problem.steps.method = TimeMethod::march;
+  return problem;
+}
+
+/// A mesh that is too small for all the ranks is solved by each of them alone.
+Communicator ranks_for(const Case& problem, const Communicator& ranks) {
+  return Partition::exists(problem.mesh.cells, ranks.size()) ? ranks : Communicator::self();
+}
+
+/// Runs to the end, and gives its rows at the times of the given ones, by cubics through its steps.
+std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, Upwind& solver,
+                                            const std::function<bool()>& stop) {
+  std::deque<Columns> last{solver.error_row()};
+  std::vector<Columns> rows;
+  for (const Columns& row : wanted) {
+    const double time = value_in(row, "time");
+    while (!solver.finished() && (last.size() < 4 || value_in(last[2], "time") < time)) {
+      if (stop()) return std::nullopt;
+      solver.advance();
+      last.push_back(solver.error_row());
+      if (last.size() > 4) last.pop_front();
+    }
+    std::vector<double> times;
+    times.reserve(last.size());
+    for (const Columns& step : last) times.push_back(value_in(step, "time"));
+    const std::vector<double> weights = lagrange_weights(times, time);
+    Columns& result = rows.emplace_back(last[0]);
+    for (std::size_t c = 0; c < result.size(); ++c) {
+      result[c].second = 0;
+      // A large table's scores are known only at the output times.
+      for (std::size_t k = 0; k < last.size(); ++k) {
+        if (weights[k] != 0) result[c].second += weights[k] * last[k][c].second;
+      }
+    }
+  }
+  return rows;
+}
+
+/// By whole cells on each side, so that even cells stay where they were. It is left as it is if the
+/// case gives the box, or if the potential's domain ends too near.
+Case widened(Case problem, const Region& box, const Chart& chart) {
+  problem.mesh.box = box;
+  if (problem.domain().box) return problem;
+  MeshSettings wider = problem.mesh;
+  Region& sides = wider.box.value();
+  for (int d = 0; d < chart.dimension(); ++d) {
+    const int more = static_cast<int>(std::ceil((widening - 1) / 2 * wider.cells[d]));
+    const double room = (box.upper[d] - box.lower[d]) * more / wider.cells[d];
+    sides.lower[d] -= room;
+    sides.upper[d] += room;
+    wider.cells[d] += 2 * more;
+  }
+  const auto admitted = [&](const auto& corner) {
+    return chart.mirror() ? chart.potential().contains_mirror(corner)
+                          : chart.potential().contains(corner);
+  };
+  if (std::ranges::all_of(corners_of(sides), admitted)) problem.mesh = wider;
+  return problem;
+}
+
+/// Gives up after `most_work`.
+std::optional<WiderRun> solve_wider(const Upwind& solver, const std::vector<Columns>& rows,
+                                    const Case& problem, double most_work,
+                                    const std::function<bool()>& stop) {
+  Choices choices = solver.choices();
+  const bool same_box = problem.mesh.box.value().lower == choices.box.value().lower;
+  choices.box = problem.mesh.box;
+  WiderRun wider;
+  bool stopped = false;
+  try {
+    Upwind other(problem, choices, ranks_for(problem, solver.mesh().ranks()));
+    double beyond_walls = 0;
+    const auto watch = [&] {
+      beyond_walls = std::max(beyond_walls, mass_beyond_walls(other));
+      wider.work = other.work();
+      stopped = stop();
+      return stopped || wider.work > most_work;
+    };
+    wider.rows = rows_at(rows, other, watch).value_or(wider.rows);
+    if (!stopped) watch();
+    const double lost = solver.mass_cut_off() + solver.monitored().beyond_walls;
+    if (!same_box && lost > 0)
+      wider.box_share = widening * widening * (other.mass_cut_off() + beyond_walls) / lost;
+  } catch (const std::runtime_error&) {
+    return WiderRun{};  // as where a formula has no value outside the run's own box
+  }
+  return stopped ? std::nullopt : std::optional(std::move(wider));
+}
+
+}  // namespace
+
+std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector<Columns>& rows,
+                                         Case& coarse, const std::function<bool()>& stop) {
+  StepperState last;
+  const auto solve = [&](std::vector<Columns>& result) {
+    Upwind other(coarse, solver, ranks_for(coarse, solver.mesh().ranks()));
+    std::optional<std::vector<Columns>> found = rows_at(rows, other, stop);
+    last = other.stepper().state();
+    if (found) result = std::move(*found);
+    return found.has_value();
+  };
+  CoarserRuns levels{{{{}, {}, rows}}, has_close_levels(coarse)};
+  const Index cells = solver.mesh().partition().cells();
+  bool same_steps = false;
+  const Case finest = coarse;
+  const std::array shares = levels.close ? std::array{0.5, 0.75} : std::array{0.25, 0.5};
+  for (int level = 1; level >= 0; --level) {
+    coarse = resized(finest, shares.at(level));
+    levels.spacings[level] = 1.0 * std::ranges::max(cells) / std::ranges::max(coarse.mesh.cells);
+    if (!solve(levels.rows[level])) return std::nullopt;
+    if (level == 1)
+      same_steps =
+          std::sqrt(levels.spacings[1]) * last.step > static_cast<double>(solver.measure().step);
+  }
+  const bool exact_steps = solver.equation() != nullptr && solver.equation()->constant() &&
+                           solver.stepper().state().pace.implicit_steps == 0;
+  if (same_steps && !exact_steps && last.step > 0 && coarse.steps.method != TimeMethod::steady) {
+    coarse.steps.max_step = last.peak_step / 2;
+    if (!solve(levels.shorter_steps)) return std::nullopt;
+  }
+  return levels;
+}
+
+/// Across ReLU's kink the quadrature's error is large, but it changes sign between neighbouring θ,
+/// and moves the means of a density about a hundred times less than it could. So the coarsest mesh
+/// is solved again with half and three quarters of the order. Three times the larger change covers
+/// an error that falls as slowly as the root of the order.
+std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, const Case& coarse,
+                                                      const std::vector<Columns>& rows,
+                                                      const std::function<bool()>& stop) {
+  constexpr int lowest_order = 12;
+  const int order = solver.choices().quadrature.value_or(0);
+  if (order < lowest_order || !coarse.model().data || coarse.model().data->finite() ||
+      !ReluSectors::serve(*coarse.model().unit))
+    return std::vector<Columns>();
+  std::vector<std::vector<Columns>> found;
+  for (const int quarters : {4, 3, 2}) {
+    Choices choices = solver.choices();
+    choices.quadrature = order * quarters / 4;
+    Upwind other(coarse, choices, ranks_for(coarse, solver.mesh().ranks()));
+    std::optional<std::vector<Columns>> result = rows_at(rows, other, stop);
+    if (!result) return std::nullopt;
+    found.push_back(std::move(*result));
+  }
+  std::vector<Columns> bounds = rows;
+  for (std::size_t c = 1; c < rows.front().size(); ++c) {
+    double largest = 0;  // so far, since a change may pass through zero
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      for (const std::vector<Columns>& other : found)
+        largest = std::max(largest, std::abs(other[k][c].second - found[0][k][c].second));
+      bounds[k][c].second = 3 * largest;
+    }
+  }
+  return bounds;
+}
+
+/// On coarse meshes the terms of an error are of like size. They may hide each other over three
+/// levels, or make the coarser ones far worse than the order says. A finer mesh sees through both.
+std::optional<WiderRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
+                                    const Case& problem, const std::function<bool()>& stop) {
+  if (!has_close_levels(problem) || solver.monitored().all_in_doubt) return WiderRun{};
+  const double set_up = run_seconds(problem, solver.field_report(), {});
+  for (const double refinement : {2.0, 1.5}) {
+    Case fine =
+        widened(resized(problem, refinement), solver.choices().box.value(), solver.mesh().chart());
+    const double growth = refinement * fine.mesh.cell_count() / problem.mesh.cell_count();
+    if (set_up + growth * (solver.work() - set_up) > most_finer_work) continue;
+    if (fine.steps.tolerance) *fine.steps.tolerance /= std::pow(refinement, 4);
+    std::optional<WiderRun> found = solve_wider(solver, rows, fine, 4 * most_finer_work, stop);
+    if (found) found->refinement = refinement;
+    return found;
+  }
+  return WiderRun{};
+}
+
+std::optional<WiderRun> widen_coarsest(const Upwind& solver, const std::vector<Columns>& rows,
+                                       const Case& problem, const std::function<bool()>& stop) {
+  const Case coarsest = resized(problem, 0.5);
+  Case wide = widened(coarsest, solver.choices().box.value(), solver.mesh().chart());
+  if (!has_close_levels(problem) || wide.mesh.cells == coarsest.mesh.cells) return WiderRun{};
+  // So that it takes the same steps.
+  if (holds_point_values(problem))
+    wide.steps.tolerance = solver.stepper().control().coarsened(coarsest).tolerance();
+  return solve_wider(solver, rows, wide, solver.work(), stop);
+}
+
+}  // namespace mirrorflow

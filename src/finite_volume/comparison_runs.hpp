@@ -1,0 +1,59 @@
+// The runs on other meshes from which a run's errors are found. Each gives its rows at the times of
+// the run's own `rows`. All ranks call these.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/limits.hpp"
+#include "input/case.hpp"
+#include "output/history.hpp"
+
+namespace mirrorflow {
+
+class Upwind;
+
+inline constexpr int fewest_cells_to_coarsen = 4 * limits::fewest_cells;
+
+struct CoarserRuns {
+  std::array<std::vector<Columns>, 3> rows;  ///< from the coarsest to the run itself
+  bool close = false;  ///< with a half and three quarters of the cells, not a quarter and a half
+  std::array<double, 3> spacings{0, 0, 1};
+  /// The coarsest again with half its step, if the levels' steps hardly differ. Empty otherwise.
+  std::vector<Columns> shorter_steps{};
+
+  std::array<double, 3> values(std::size_t row, std::size_t column) const {
+    return {rows[0][row][column].second, rows[1][row][column].second, rows[2][row][column].second};
+  }
+};
+
+/// Empty if `stop` ended the work. `coarse` is left as the case that was last tried.
+std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector<Columns>& rows,
+                                         Case& coarse, const std::function<bool()>& stop);
+
+/// For each row, a bound on what the data's quadrature has changed so far. Empty if `stop` ended
+/// the work, and without rows if the bound from the velocity's error is to serve.
+std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, const Case& coarse,
+                                                      const std::vector<Columns>& rows,
+                                                      const std::function<bool()>& stop);
+
+/// A run in a wider box, if the program chose the box.
+struct WiderRun {
+  std::vector<Columns> rows{};  ///< none if it costs too much, or fails
+  double refinement = 1;        ///< the run's own cells over these, in width, if these are finer
+  double box_share = 1;         ///< the error that this box may leave, over that of the run's
+  double work = 0;              ///< as `Method::work` counts it
+};
+
+// These are empty if `stop` ended the work.
+
+/// On finer cells, if that costs little.
+std::optional<WiderRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
+                                    const Case& problem, const std::function<bool()>& stop);
+/// On the cells of the coarsest run.
+std::optional<WiderRun> widen_coarsest(const Upwind& solver, const std::vector<Columns>& rows,
+                                       const Case& problem, const std::function<bool()>& stop);
+
+}  // namespace mirrorflow
