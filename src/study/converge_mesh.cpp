@@ -14,6 +14,7 @@
 #include "finite_volume/velocity/tolerance.hpp"
 #include "input/flow_time.hpp"
 #include "mesh/integrate.hpp"
+#include "method/richardson.hpp"
 #include "refinement/box.hpp"
 #include "study/convergence_table.hpp"
 #include "study/exact.hpp"
@@ -109,7 +110,7 @@ class MeshLevels final : public LevelSequence {
     const double factor = std::isnan(limit.uncertainty)
                               ? INFINITY
                               : (limit.uncertainty - limit.floor) / (target - limit.floor);
-    const double needed = cells * std::pow(factor, 1.0 / table_.design_order);
+    const double needed = cells * std::pow(factor, 1 / order_of_uncertainty());
     if (std::isnan(limit.uncertainty)) {
       if (cells >= most_cells_in_doubt)
         throw InputError("the finest level is in doubt, as its warning says");
@@ -121,9 +122,11 @@ class MeshLevels final : public LevelSequence {
             "Widen mesh.lower and mesh.upper, or lower field.tolerance",
             limit.floor));
       }
-    } else if (cells >= 256 && needed > 4.0 * limits::cells_a_side) {
-      throw InputError(
-          fmt::format("it would take about {:.1g} cells a side. Raise scheme.order", needed));
+    } else if (8 * cells >= most_cells_for_target() && needed > most_cells_for_target()) {
+      throw InputError(fmt::format(
+          "it would take about {:.1g} cells a side. Raise scheme.order or refine.budget, or let "
+          "mirrorflow run choose the method, with refine.tolerance",
+          needed));
     }
     const int more = next_cells(cells, table_.design_order, factor > 0 ? factor : INFINITY);
     require_room(refined(problem_, more), job_.ranks);
@@ -147,6 +150,24 @@ class MeshLevels final : public LevelSequence {
   }
 
  private:
+  /// As the last level has shown it, between 1 and the scheme's.
+  double order_of_uncertainty() const {
+    if (table_.levels.size() < 4) return table_.design_order;
+    ConvergenceTable earlier = table_;
+    earlier.levels.pop_back();
+    const std::optional<double> order =
+        order_of_errors({earlier.levels.back().spacing, table_.levels.back().spacing},
+                        {earlier.main_limit().uncertainty, table_.main_limit().uncertainty});
+    return std::clamp<double>(order.value_or(table_.design_order), 1, table_.design_order);
+  }
+
+  /// Along a side: some minutes of one core for each `refine.budget`.
+  double most_cells_for_target() const {
+    const int dimension = problem_.mesh.dimension();
+    return std::array{1 << 16, 4096, 384}.at(dimension - 1) *
+           std::pow(problem_.refine.budget, 1.0 / (dimension + 1));
+  }
+
   /// The study is the estimate of the error, so its levels make none of their own.
   Case refined(Case problem, int amount) const {
     problem.output.errors = false;
