@@ -40,12 +40,13 @@ struct ArrayLayout {
 
   Index cells{};  ///< more than one along each direction that the mesh has
 
-  /// An odd number of cache lines, so that the rows of a stencil do not share cache sets.
+  /// An odd number of cache lines, so that the rows of a stencil do not share cache sets. Two
+  /// rows share the margin between them, since no kernel writes as far as the next ghosts.
   constexpr std::ptrdiff_t row_stride() const {
-    return (padded(cells[0]) + 2 * margin) | widest_vector;
+    return (padded(cells[0]) + margin) | widest_vector;
   }
   std::ptrdiff_t layer_stride() const { return row_stride() * extent(1); }
-  std::size_t size() const { return layer_stride() * extent(2); }
+  std::size_t size() const { return layer_stride() * extent(2) + margin; }
   std::size_t offset(const Index& cell) const {
     return (cell[2] + before(2)) * layer_stride() + (cell[1] + before(1)) * row_stride() + margin +
            cell[0];
