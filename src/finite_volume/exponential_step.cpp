@@ -76,13 +76,15 @@ bool ExponentialStep::take(const Step& step, bool exponential, PointFluxes& movi
     return true;
   }
   const double half = step.size / 2;
+  // A stage's error reaches the result only through the change of the fluxes over the step.
+  const double of_stages = 1000 * tolerance_;
   for (std::size_t k = 0; k < remainders_.size(); ++k) {
     const double span = k < 2 ? half : step.size;
     for_each(k > 0 ? mesh_.cells() : Block{}, [&](const Index& cell) {
       linear_[cell] = (k == 1 ? 4 : 2) * remainders_[k - 1][cell];
     });
-    if (!(k == 0 ? integrate(step, span, {&slope_}, tolerance_)
-                 : integrate(step, span, {&slope_, &linear_}, tolerance_)))
+    if (!(k == 0 ? integrate(step, span, {&slope_}, of_stages)
+                 : integrate(step, span, {&slope_, &linear_}, of_stages)))
       return false;
     advance_to(result);
     const double time = k < 2 ? step.start + half : step.end;
@@ -102,9 +104,12 @@ bool ExponentialStep::take(const Step& step, bool exponential, PointFluxes& movi
 double ExponentialStep::error(const Step& step, const PointFluxes& moving) {
   if (equation_.constant()) return 0;
   find_remainder(step.end, moving, linear_);
+  for_each(mesh_.cells(),
+           [&](const Index& cell) { linear_[cell] = remainders_[2][cell] - linear_[cell]; });
+  // Over a step that is hardly stiff, the fluxes damp little of the gap.
+  if (!exponential_ || radius_ * step.size <= 12) return step.size / 6 * moving.size_of(linear_);
   CellArray& nothing = remainders_[0];
   for_each(mesh_.cells(), [&](const Index& cell) {
-    linear_[cell] = remainders_[2][cell] - linear_[cell];
     quadratic_[cell] = -4 * linear_[cell];
     nothing[cell] = 0;
   });

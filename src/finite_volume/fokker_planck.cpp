@@ -105,14 +105,15 @@ void FokkerPlanck::sum_up(const CellArray& masses, const PointFluxes& fluxes) {
       in_row += gradient ? masses[cell] * local - (corrected_[cell] - masses[cell]) * coupled_[cell]
                          : corrected_[cell] * local;
       sums[1] -= corrected_[cell] * logarithm_[cell];
-      sums[3] += density_[cell] * fluxes.outflow_rate(cell);
     });
     energy += in_row;
   });
   mesh_.fill_open_ghosts(density_);
   mesh_.fill_open_ghosts(logarithm_);
   sums[0] = static_cast<double>(energy);
-  sums[2] = fluxes.dissipation(density_, logarithm_);
+  const LinkSums links = fluxes.sums(density_, logarithm_);
+  sums[2] = tau * links.dissipation;
+  sums[3] = links.turnover;
   mesh_.ranks().sum(sums);
   measures_ = {sums[0] + coupled_energy_, sums[1], std::max(sums[2], 0.0), sums[3]};
 }

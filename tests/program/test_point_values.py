@@ -47,6 +47,19 @@ ATTRACTION |= {"exact.density": PULLED, **box([-3.5, -5], [5.5, 4])}
 SKEW = {"potential.type": "quadratic", "potential.matrix": [[1, 1.6], [1.6, 3.2]], "time.end": 0.1}
 
 
+CHANNEL = {"mesh.boundary": ["periodic", "closed"], **box([0, 0], [2, 1]), "time.end": 2}
+CHANNEL |= {"energy.temperature": 0.3, "initial.type": "formula", "initial.density": "1"}
+SHEAR = {
+    "velocity.v1": "1.5*theta2 + 0.3*sin(pi*theta1)",
+    "velocity.v2": "0.4*cos(pi*theta1) - 0.8",
+}
+SHEAR |= {"velocity.type": "formula"}
+# The drift turns a Gaussian about the origin, while the weight decay and the noise keep its width.
+CIRCLING = "exp(-(theta1 - exp(-t)*cos(2*t))^2 - (theta2 - exp(-t)*sin(2*t))^2)"
+ROTATING = relaxing(2) | gaussian([1, 0], 0.5**0.5) | {"exact.density": CIRCLING}
+ROTATING |= {"velocity.type": "formula", "velocity.v1": "-2*theta2", "velocity.v2": "2*theta1"}
+
+
 @pytest.mark.parametrize(
     ("settings", "cells"),
     [
@@ -56,12 +69,24 @@ SKEW = {"potential.type": "quadratic", "potential.matrix": [[1, 1.6], [1.6, 3.2]
         pytest.param(relaxing(2) | {"mesh.grading": 5}, "32,64", id="graded"),
         pytest.param(relaxing(2) | SKEW, "48,96", id="long links"),
         pytest.param(WALLS, "32,64", id="walls"),
+        pytest.param(ROTATING, "48,96", id="rotating drift"),
+        pytest.param(CHANNEL | SHEAR, "16,32,64", id="a drift with curl along a wall"),
         pytest.param(ATTRACTION, "32,64", id="interaction"),
     ],
 )
 def test_the_density_converges_at_order_4(settings, cells, blank, tmp_path):
     mirrorflow("converge", blank, "--cells", cells, "-o", tmp_path / "a", settings=settings)
     assert table(tmp_path / "a" / "convergence.csv")["order_l1"][-1] >= 3.7
+
+
+@pytest.mark.parametrize("boundary", [["periodic", "closed"], "closed"])
+def test_a_skew_potential_is_of_order_2_against_a_wall(boundary, blank, tmp_path):
+    settings = (
+        CHANNEL | SKEW | {"potential.matrix": [[1, 0.3], [0.3, 1]], "mesh.boundary": boundary}
+    )
+    settings |= {"energy.confinement": "0.3*cos(pi*theta1) + 0.8*theta2", "time.end": 0.3}
+    mirrorflow("converge", blank, "--cells", "24,48,96", "-o", tmp_path / "a", settings=settings)
+    assert table(tmp_path / "a" / "convergence.csv")["order_l1"][-1] >= 1.85
 
 
 def test_moments_are_of_order_4_against_a_wall_and_across_a_seam(blank, tmp_path):
@@ -92,6 +117,22 @@ def test_the_gibbs_variance_is_within_its_stated_error(p, coordinates, blank, tm
     error = abs(solve(blank, tmp_path / "a", settings)["var_1"][-1] - 0.2)
     assert error <= summary(tmp_path / "a")["errors"]["var_1"] + 1e-12
     assert error < 1e-3
+
+
+@pytest.mark.parametrize("coordinates", ["primal", "mirror"])
+@pytest.mark.parametrize("p", [1.1, 1.5, 3, 6])
+@pytest.mark.parametrize("potential", ["power", "norm-squared"])
+def test_so_are_those_of_two_parameters(potential, p, coordinates, blank, tmp_path):
+    """The steepest mirror meshes need more cells, on which the steady solver is far quicker."""
+    settings = {"potential.type": potential, "potential.p": p, "mesh.coordinates": coordinates}
+    settings |= {"energy.temperature": 0.2, "energy.weight_decay": 1, "time.end": 1e5}
+    steep = coordinates == "mirror" and p in (1.1, 6)
+    settings |= {"mesh.cells": 160, "time.method": "steady"} if steep else {"mesh.cells": 56}
+    last = solve(blank, tmp_path / "a", settings | gaussian([0.2, -0.1], 0.6))[-1]
+    for name in ("var_1", "var_2"):
+        error = abs(last[name] - 0.2)
+        assert error <= summary(tmp_path / "a")["errors"][name] + 1e-12
+        assert error < 2e-3
 
 
 @pytest.mark.parametrize("method", ["march", "steady"])
@@ -186,7 +227,7 @@ def test_each_kind_of_step_resumes_exactly_and_on_any_ranks(kind, blank, tmp_pat
     resumed = shutil.copytree(broken, tmp_path / "resumed")
     mirrorflow("run", blank, "-o", resumed, "--resume", settings=settings)
     assert history(resumed).tobytes() == history(whole).tobytes()
-    for ranks in (3, 4):
+    for ranks in (2, 3, 4):
         mirrorflow("run", blank, "-o", tmp_path / f"on-{ranks}", settings=settings, ranks=ranks)
         rows = history(tmp_path / f"on-{ranks}")
         for column in set(rows.dtype.names) - {"linear_iterations"}:

@@ -26,10 +26,7 @@ std::vector<double> coefficients_of(double z, std::size_t count) {
 }  // namespace
 
 Exponential::Exponential(const Mesh& mesh)
-    : mesh_(mesh),
-      current_(mesh.make_array()),
-      previous_(mesh.make_array()),
-      rate_(mesh.make_array()) {}
+    : mesh_(mesh), current_(mesh.make_array()), previous_(mesh.make_array()) {}
 
 double Exponential::terms(double radius_times_time, double tolerance) {
   return std::sqrt(-radius_times_time * std::log(tolerance)) + 6;
@@ -44,24 +41,24 @@ bool Exponential::solve(const Equation& equation, double time, double tolerance,
   std::vector<double> tails(coefficients.size());
   std::partial_sum(coefficients.rbegin(), coefficients.rend(), tails.rbegin());
 
-  for (CellArray* array : {&current_, &previous_, &rate_, &result})
+  for (CellArray* array : {&current_, &previous_, &result})
     std::fill_n(array->storage(), ArrayLayout{mesh_.block().count}.size(), 0.0);
   std::array<double, 3> powers{1, 0, 0};
   std::array<double, 3> earlier{};
-  const std::size_t parts = 2 + equation.forcing.size();
+  const std::size_t parts = 1 + equation.forcing.size();
   double largest = 0;
   for (std::size_t k = 1; k < most; ++k, ++count_) {
     const double twice = k > 1 ? 2 : 1;
     const double reach = twice * 2 / radius;
-    if (k > 1) equation.fluxes.rate(current_, rate_);
-    std::array<ConstView, 5> arrays{current_.view(), rate_.view()};
-    std::array<double, 5> factors{twice, reach};
+    if (k > 1) mesh_.fill_open_ghosts(current_);
+    std::array<ConstView, 4> arrays{current_.view()};
+    std::array<double, 4> factors{twice};
     for (std::size_t j = 0; j < equation.forcing.size(); ++j) {
-      arrays[2 + j] = equation.forcing[j]->view();
-      factors[2 + j] = reach * powers[j];
+      arrays[1 + j] = equation.forcing[j]->view();
+      factors[1 + j] = reach * powers[j];
     }
-    add_series_term(mesh_.cells(), std::span(arrays).first(parts), factors, coefficients[k],
-                    previous_.view(), result.view());
+    equation.fluxes.add_term({current_.view(), k > 1 ? reach : 0, std::span(arrays).first(parts),
+                              factors, coefficients[k], previous_.view(), result.view()});
     std::swap(current_, previous_);
     for (std::size_t j = 0; j < powers.size(); ++j)
       earlier[j] =
@@ -69,7 +66,8 @@ bool Exponential::solve(const Equation& equation, double time, double tolerance,
     std::swap(powers, earlier);
 
     // The norms cost a reduction, and decide nothing while the coefficients are large.
-    if (k % (tails[k] > 100 * tolerance ? 16 : 3) != 0) continue;
+    const std::size_t stride = 2 * tails[k + 1] > tolerance ? 16 : k > 32 ? 3 : 1;
+    if (k % stride != 0) continue;
     const double size = equation.fluxes.size_of(current_);
     const double sum = equation.fluxes.size_of(result);
     largest = std::max(largest, coefficients[k] * size);

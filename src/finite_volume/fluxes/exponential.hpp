@@ -38,7 +38,6 @@ class Exponential {
   const Mesh& mesh_;
   CellArray current_;
   CellArray previous_;
-  CellArray rate_;
   long count_ = 0;
 };
 

@@ -25,6 +25,7 @@ double link_mean(double before, double from, double to, double after) {
 
 /// No link that leans toward a wall across direction `normal` reaches the half cell beside it. No
 /// flux crosses that strip, so along the wall those links conduct by their Schur complement.
+/// The flux of order 4 takes each kind's flux to vanish at the wall, and so has added a twelfth.
 void add_strip_along_wall(int normal, int dimension, std::vector<WeightedStep>& shares) {
   const auto entry = [&](int a, int b) {
     double sum = 0;
@@ -34,9 +35,8 @@ void add_strip_along_wall(int normal, int dimension, std::vector<WeightedStep>& 
   };
   const double across = entry(normal, normal);
   for (int d = 0; d < dimension && across > 0; ++d) {
-    if (d != normal)
-      shares.push_back(
-          {along(d), std::max(entry(d, d) - std::pow(entry(d, normal), 2) / across, 0.0) / 2});
+    const double complement = entry(d, d) - std::pow(entry(d, normal), 2) / across;
+    if (d != normal) shares.push_back({along(d), (0.5 - 1.0 / 12) * std::max(complement, 0.0)});
   }
 }
 

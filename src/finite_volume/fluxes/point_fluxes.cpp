@@ -143,8 +143,8 @@ void PointFluxes::weigh_walls() {
 }
 
 /// The end correction of the flux along a wall is minus a 24th of its inward slope. The walls'
-/// factor gives all of that for a gradient. Any other drift adds its curl, times the density at the
-/// wall.
+/// factor gives all of that for a gradient. Any other drift adds its curl times the density, which
+/// counts once at the wall and once more on the way from there to the first point.
 void PointFluxes::add_curl_at_walls() {
   for (int k = 0; k < 2 * mesh_.dimension() * mesh_.dimension(); ++k) {
     const int side = k % 2;
@@ -164,7 +164,7 @@ void PointFluxes::add_curl_at_walls() {
     const Block row = mesh_.cells().with(normal, side * (mesh_.block().count[normal] - 1), 1);
     for_each(links_around(row, step, 3, 2), [&](const Index& cell) {
       const double factor = 2 / (shrink_[cell] + shrink_[cell + step]);
-      kinds_[tangent].rise[cell] += std::clamp(12 * factor - 11, 0.0, 2.0) *
+      kinds_[tangent].rise[cell] += std::clamp(24 * factor - 23, 0.0, 3.0) *
                                     (2 * curl(cell) - curl(cell + inward)) / (24 * temperature_);
     });
   }
@@ -235,22 +235,6 @@ double PointFluxes::spectral_radius() const {
 
 double PointFluxes::size_of(const CellArray& density) const {
   return mesh_.ranks().sum(weighted_size(mesh_.cells(), weights_.view(), density.view()));
-}
-
-double PointFluxes::dissipation(const CellArray& density, const CellArray& logarithm) const {
-  double sum = 0;
-  for (const LinkArrays& links : kinds_) {
-    for_each(mesh_.cells(), [&](const Index& cell) {
-      const double* from = &density[cell];
-      const double* to = from + links.step;
-      const double flux = links.weights[0][cell] * from[-links.outer_step] +
-                          links.weights[1][cell] * *from + links.weights[2][cell] * *to +
-                          links.weights[3][cell] * to[links.outer_step];
-      const double force = links.rise[cell] + ((&logarithm[cell])[links.step] - logarithm[cell]);
-      sum -= *from > 0 && *to > 0 ? flux * force : 0;
-    });
-  }
-  return temperature_ * sum;
 }
 
 }  // namespace mirrorflow

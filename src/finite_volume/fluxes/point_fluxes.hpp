@@ -41,6 +41,11 @@ class PointFluxes final : public FittedFluxes {
 
   /// ∂ρ/∂t. It fills the density's ghosts.
   void rate(CellArray& density, CellArray& out) const;
+  /// With that map. The ghosts of `term.current` must be filled, unless the reach is zero.
+  void add_term(const SeriesTerm& term) const {
+    add_series_term(mesh_.cells(), std::span(kinds_).first(term.reach != 0 ? kinds_.size() : 0),
+                    inverse_weights_.view(), term);
+  }
   /// A bound on the eigenvalues of that map, which is infinite if Φ or the drift is not finite.
   double spectral_radius() const;
   /// The L1 norm of a density.
@@ -49,8 +54,10 @@ class PointFluxes final : public FittedFluxes {
   /// A point's true density over the one that its weight gives. It is 1 but along the walls, whose
   /// end correction follows the slope of Φ.
   const CellArray& wall_factors() const { return shrink_; }
-  /// −Σ G δ(Φ + τ log ρ) over this rank's links, but for those with an empty end.
-  double dissipation(const CellArray& density, const CellArray& logarithm) const;
+  /// Over this rank's links.
+  LinkSums sums(const CellArray& density, const CellArray& logarithm) const {
+    return sum_links(mesh_.cells(), kinds_, density.view(), logarithm.view());
+  }
 
  private:
   struct Wall {

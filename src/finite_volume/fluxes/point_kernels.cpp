@@ -165,13 +165,19 @@ HWY_INLINE Lanes flux(const LinkArrays& links, const double* density, std::ptrdi
                     weight(2) * load(here + links.step));
 }
 
+HWY_INLINE Lanes net_flux(std::span<const LinkArrays> kinds, const double* density,
+                          std::ptrdiff_t at) {
+  Lanes sum = all(0);
+  for (const LinkArrays& links : kinds)
+    sum = sum + (flux(links, density, at - links.step) - flux(links, density, at));
+  return sum;
+}
+
 void inflow(const Block& cells, std::span<const LinkArrays> kinds, ConstView density,
             ConstView scale, View<double> out) {
   for_each_vector(cells, density, [&](std::ptrdiff_t at, int left) MIRRORFLOW_INLINED {
-    Lanes sum = all(0);
-    for (const LinkArrays& links : kinds)
-      sum = sum + (flux(links, density.first, at - links.step) - flux(links, density.first, at));
-    store(out.first + at, within(left, sum * load(scale.first + at)));
+    store(out.first + at,
+          within(left, net_flux(kinds, density.first, at) * load(scale.first + at)));
   });
 }
 
@@ -193,17 +199,38 @@ double row_sum(const Block& cells, std::span<const LinkArrays> kinds, ConstView 
   return largest(most);
 }
 
-void series_term(const Block& cells, std::span<const ConstView> arrays,
-                 std::span<const double> factors, double coefficient, View<double> previous,
-                 View<double> sum) {
-  for_each_vector(cells, sum, [&](std::ptrdiff_t at, int left) MIRRORFLOW_INLINED {
-    Lanes next = hn::Neg(load(previous.first + at));
-    for (std::size_t k = 0; k < arrays.size(); ++k)
-      next = hn::MulAdd(all(factors[k]), load(arrays[k].first + at), next);
+void series_term(const Block& cells, std::span<const LinkArrays> kinds, ConstView scale,
+                 const SeriesTerm& given) {
+  const SeriesTerm term = given;
+  for_each_vector(cells, scale, [&](std::ptrdiff_t at, int left) MIRRORFLOW_INLINED {
+    Lanes next =
+        hn::MulSub(net_flux(kinds, term.current.first, at),
+                   all(term.reach) * load(scale.first + at), load(term.previous.first + at));
+    for (std::size_t k = 0; k < term.arrays.size(); ++k)
+      next = hn::MulAdd(all(term.factors[k]), load(term.arrays[k].first + at), next);
     next = within(left, next);
-    store(previous.first + at, next);
-    store(sum.first + at, hn::MulAdd(all(coefficient), next, load(sum.first + at)));
+    store(term.previous.first + at, next);
+    store(term.sum.first + at, hn::MulAdd(all(term.coefficient), next, load(term.sum.first + at)));
   });
+}
+
+LinkSums activity(const Block& cells, std::span<const LinkArrays> kinds, ConstView density,
+                  ConstView logarithm) {
+  Lanes work = all(0);
+  Lanes gross = all(0);
+  for_each_vector(cells, density, [&](std::ptrdiff_t at, int left) MIRRORFLOW_INLINED {
+    const Lanes from = load(density.first + at);
+    for (const LinkArrays& links : kinds) {
+      const Lanes to = load(density.first + at + links.step);
+      const Lanes force = load(links.rise.first + at) +
+                          (load(logarithm.first + at + links.step) - load(logarithm.first + at));
+      work = work + within(left, hn::IfThenElseZero(hn::Min(from, to) > all(0),
+                                                    flux(links, density.first, at) * force));
+      gross = gross + within(left, from * (load(links.forward.first + at) +
+                                           load(links.backward.first + at - links.step)));
+    }
+  });
+  return {-total(work), total(gross)};
 }
 
 double size(const Block& cells, ConstView weights, ConstView values) {
@@ -227,6 +254,7 @@ HWY_EXPORT(weigh);
 HWY_EXPORT(inflow);
 HWY_EXPORT(row_sum);
 HWY_EXPORT(series_term);
+HWY_EXPORT(activity);
 HWY_EXPORT(size);
 
 void find_rises(const Block& links, ConstView potential, ConstView falls, double temperature,
@@ -253,10 +281,14 @@ double largest_row_sum(const Block& cells, std::span<const LinkArrays> kinds, Co
   return HWY_DYNAMIC_DISPATCH(row_sum)(cells, kinds, scale);
 }
 
-void add_series_term(const Block& cells, std::span<const ConstView> arrays,
-                     std::span<const double> factors, double coefficient, View<double> previous,
-                     View<double> sum) {
-  HWY_DYNAMIC_DISPATCH(series_term)(cells, arrays, factors, coefficient, previous, sum);
+void add_series_term(const Block& cells, std::span<const LinkArrays> kinds, ConstView scale,
+                     const SeriesTerm& term) {
+  HWY_DYNAMIC_DISPATCH(series_term)(cells, kinds, scale, term);
+}
+
+LinkSums sum_links(const Block& cells, std::span<const LinkArrays> kinds, ConstView density,
+                   ConstView logarithm) {
+  return HWY_DYNAMIC_DISPATCH(activity)(cells, kinds, density, logarithm);
 }
 
 double weighted_size(const Block& cells, ConstView weights, ConstView values) {

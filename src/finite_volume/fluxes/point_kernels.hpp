@@ -50,10 +50,29 @@ void net_inflow(const Block& cells, std::span<const LinkArrays> kinds, ConstView
 /// finite.
 double largest_row_sum(const Block& cells, std::span<const LinkArrays> kinds, ConstView scale);
 
-/// previous ← Σ factors · arrays − previous, and sum ← sum + coefficient · previous.
-void add_series_term(const Block& cells, std::span<const ConstView> arrays,
-                     std::span<const double> factors, double coefficient, View<double> previous,
-                     View<double> sum);
+/// A term of a series, with that map as L:
+///
+///     previous ← `reach` · L current + Σ factors · arrays − previous
+///     sum ← sum + coefficient · previous
+struct SeriesTerm {
+  ConstView current;
+  double reach = 0;
+  std::span<const ConstView> arrays;
+  std::span<const double> factors;
+  double coefficient = 0;
+  View<double> previous;
+  View<double> sum;
+};
+void add_series_term(const Block& cells, std::span<const LinkArrays> kinds, ConstView scale,
+                     const SeriesTerm& term);
+
+struct LinkSums {
+  double dissipation = 0;  ///< −Σ G δ(Φ/τ + log ρ), but for the links with an empty end
+  double turnover = 0;     ///< the gross flows out of the points, added up
+};
+LinkSums sum_links(const Block& cells, std::span<const LinkArrays> kinds, ConstView density,
+                   ConstView logarithm);
+
 /// Σ weights · |values|.
 double weighted_size(const Block& cells, ConstView weights, ConstView values);
 
