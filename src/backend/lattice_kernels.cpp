@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <type_traits>
 
@@ -41,65 +42,94 @@ constexpr Powers lagrange_powers() {
 }
 constexpr Powers powers = lagrange_powers();
 
-/// A point's first node, and how far along its cell it lies.
+/// The points that go through one phase of a kernel before the next. Each phase is then a short
+/// loop, many turns of which the processor overlaps.
+constexpr std::size_t batch = 32;
+
+/// For some points: the first node of each, and along each axis its weights and their derivatives.
 template <int D>
-HWY_INLINE long corner_of(const Lattice& lattice, const double* point, std::size_t count,
-                          double (&fractions)[D]) {
-  long corner = 0;
-  for (int d = D - 1; d >= 0; --d) {
-    const double place = point[d * count] / lattice.spacing[d];
-    const double cell = std::floor(place);
-    fractions[d] = place - cell;
-    corner =
-        corner * lattice.counts[d] + static_cast<long>(cell - lattice.first[d]) - (stencil / 2 - 1);
+struct Stencils {
+  std::size_t count;
+  alignas(64) std::int32_t corners[batch];
+  alignas(64) double fractions[D][batch];  // of the cell, from its middle
+  alignas(64) double weights[D][batch][stencil];
+  alignas(64) double slopes[D][batch][stencil];
+
+  HWY_INLINE Stencils(const Lattice& lattice, const Points& points, std::size_t total,
+                      std::size_t first)
+      : count(std::min(batch, total - first)) {
+    const double* from = &points.coordinates[first];
+    if (count < batch) {
+      for (int d = 0; d < D; ++d) {
+        for (std::size_t p = 0; p < batch; ++p)
+          fractions[d][p] = from[d * total + std::min(p, count - 1)];
+      }
+      from = fractions[0];
+      total = batch;
+    }
+    const hn::Rebind<std::int32_t, Tag> whole;
+    for (std::size_t p = 0; p < batch; p += lanes) {
+      auto corner = hn::Zero(tag);
+      HWY_UNROLL(3) for (int d = D - 1; d >= 0; --d) {
+        const auto place = hn::LoadU(tag, from + d * total + p) / hn::Set(tag, lattice.spacing[d]);
+        const auto cell = hn::Floor(place);
+        hn::Store(place - cell - hn::Set(tag, 0.5), tag, fractions[d] + p);
+        corner = hn::MulAdd(corner, hn::Set(tag, static_cast<double>(lattice.counts[d])),
+                            cell - hn::Set(tag, lattice.first[d] + (stencil - 2) / 2.0));
+      }
+      hn::StoreU(hn::DemoteTo(whole, corner), whole, corners + p);
+    }
   }
-  return corner;
-}
 
-/// A point's first node, and along each axis its weights and their derivatives.
-template <int D>
-struct Stencil {
-  long corner = 0;
-  alignas(64) double weights[D][stencil];
-  alignas(64) double slopes[D][stencil];
-
-  HWY_INLINE Stencil(const Lattice& lattice, const double* point, std::size_t count) {
-    double fractions[D];
-    corner = corner_of(lattice, point, count, fractions);
-    HWY_UNROLL(3)
-    for (int d = 0; d < D; ++d) {
-      const auto t = hn::Set(tag, fractions[d] - 0.5);
-      HWY_UNROLL(8)
-      for (int k = 0; k < stencil; k += lanes) {
-        auto value = hn::LoadU(tag, &powers[stencil - 1][k]);
-        auto slope = hn::Zero(tag);
-        HWY_UNROLL(8)
-        for (int j = stencil - 2; j >= 0; --j) {
-          slope = hn::MulAdd(slope, t, value);
-          value = hn::MulAdd(value, t, hn::LoadU(tag, &powers[j][k]));
+  template <bool with_slopes>
+  HWY_INLINE void weigh() {
+    for (int k = 0; k < stencil; k += lanes) {
+      for (int d = 0; d < D; ++d) {
+        HWY_UNROLL(4) for (std::size_t p = 0; p < batch; ++p) {
+          const auto t = hn::Set(tag, fractions[d][p]);
+          auto value = hn::LoadU(tag, &powers[stencil - 1][k]);
+          auto slope = value;
+          HWY_UNROLL(8) for (int j = stencil - 2; j >= 0; --j) {
+            if (j < stencil - 2) slope = hn::MulAdd(slope, t, value);
+            value = hn::MulAdd(value, t, hn::LoadU(tag, &powers[j][k]));
+          }
+          hn::Store(value, tag, weights[d][p] + k);
+          if (with_slopes) hn::Store(slope, tag, slopes[d][p] + k);
         }
-        hn::Store(value, tag, weights[d] + k);
-        hn::Store(slope, tag, slopes[d] + k);
       }
     }
   }
 
-  static constexpr int extent(int d) { return d < D ? stencil : 1; }
-  HWY_INLINE double weight(int d, int k) const { return d < D ? weights[d][k] : 1; }
-  HWY_INLINE double slope(int d, int k) const { return d < D ? slopes[d][k] : 0; }
+  static constexpr int height = D > 1 ? stencil : 1;
+  static constexpr int depth = D > 2 ? stencil : 1;
+  HWY_INLINE auto weight(int d, std::size_t p, int k) const {
+    return hn::Set(tag, d < D ? weights[d][p][k] : 1);
+  }
+  HWY_INLINE auto slope(int d, std::size_t p, int k) const {
+    return hn::Set(tag, d < D ? slopes[d][p][k] : 0);
+  }
 };
+
+HWY_INLINE long row_of(const Lattice& lattice, int j, int k) {
+  return (k * lattice.counts[1] + j) * lattice.counts[0];
+}
 
 template <int D>
 void spread(const Lattice lattice, const Points& points, const double* masses, double* nodes) {
-  for (std::size_t p = 0, count = points.size(); p < count; ++p) {
-    const Stencil<D> at(lattice, &points.coordinates[p], count);
-    for (int k = 0; k < at.extent(2); ++k) {
-      for (int j = 0; j < at.extent(1); ++j) {
-        double* row = nodes + at.corner + (k * lattice.counts[1] + j) * lattice.counts[0];
-        const auto mass = hn::Set(tag, masses[p] * at.weight(2, k) * at.weight(1, j));
-        for (int i = 0; i < stencil; i += lanes)
-          hn::StoreU(hn::MulAdd(mass, hn::Load(tag, at.weights[0] + i), hn::LoadU(tag, row + i)),
-                     tag, row + i);
+  for (std::size_t first = 0, total = points.size(); first < total; first += batch) {
+    Stencils<D> at(lattice, points, total, first);
+    at.template weigh<false>();
+    for (std::size_t p = 0; p < at.count; ++p) {
+      HWY_UNROLL(2) for (int i = 0; i < stencil; i += lanes) {
+        const auto line = hn::Set(tag, masses[first + p]) * hn::Load(tag, at.weights[0][p] + i);
+        double* corner = nodes + at.corners[p] + i;
+        for (int k = 0; k < at.depth; ++k) {
+          const auto mass = line * at.weight(2, p, k);
+          HWY_UNROLL(8) for (int j = 0; j < Stencils<D>::height; ++j) {
+            double* row = corner + row_of(lattice, j, k);
+            hn::StoreU(hn::MulAdd(mass, at.weight(1, p, j), hn::LoadU(tag, row)), tag, row);
+          }
+        }
       }
     }
   }
@@ -108,66 +138,82 @@ void spread(const Lattice lattice, const Points& points, const double* masses, d
 template <int D>
 void mark(const Lattice lattice, const Points& points, unsigned char* marks) {
   std::vector<bool> occupied(lattice.size());
-  for (std::size_t p = 0, count = points.size(); p < count; ++p) {
-    double fractions[D];
-    const long corner = corner_of(lattice, &points.coordinates[p], count, fractions);
-    if (occupied[corner]) continue;
-    occupied[corner] = true;
-    for (int k = 0; k < Stencil<D>::extent(2); ++k) {
-      for (int j = 0; j < Stencil<D>::extent(1); ++j)
-        std::memset(marks + corner + (k * lattice.counts[1] + j) * lattice.counts[0], 1, stencil);
+  for (std::size_t first = 0, total = points.size(); first < total; first += batch) {
+    const Stencils<D> at(lattice, points, total, first);
+    for (const std::int32_t corner : at.corners) {
+      if (occupied[corner]) continue;
+      occupied[corner] = true;
+      for (int k = 0; k < at.depth; ++k) {
+        for (int j = 0; j < at.height; ++j)
+          std::memset(marks + corner + row_of(lattice, j, k), 1, stencil);
+      }
     }
   }
 }
 
-/// The value and the slope along each axis, each still to be summed over its lanes.
-template <int D>
-HWY_INLINE void contract(const Lattice& lattice, const Stencil<D>& at, const double* nodes,
-                         hn::Vec<Tag> (&sums)[4]) {
+/// The value and the slope along each axis at a point, each still to be summed over its lanes.
+template <int D, bool with_slopes>
+HWY_INLINE void contract(const Lattice& lattice, const Stencils<D>& at, std::size_t p,
+                         const double* nodes, hn::Vec<Tag> (&sums)[4]) {
   for (auto& sum : sums) sum = hn::Zero(tag);
-  HWY_UNROLL(2)
-  for (int i = 0; i < stencil; i += lanes) {
-    const auto weights = hn::Load(tag, at.weights[0] + i);
-    for (int k = 0; k < at.extent(2); ++k) {
+  HWY_UNROLL(2) for (int i = 0; i < stencil; i += lanes) {
+    const auto weights = hn::Load(tag, at.weights[0][p] + i);
+    for (int k = 0; k < at.depth; ++k) {
       auto plane = hn::Zero(tag);
       auto rise = hn::Zero(tag);
-      constexpr int height = Stencil<D>::extent(1);
-      HWY_UNROLL(8)
-      for (int j = 0; j < height; ++j) {
-        const auto row =
-            hn::LoadU(tag, nodes + at.corner + (k * lattice.counts[1] + j) * lattice.counts[0] + i);
-        plane = hn::MulAdd(hn::Set(tag, at.weight(1, j)), row, plane);
-        rise = hn::MulAdd(hn::Set(tag, at.slope(1, j)), row, rise);
+      HWY_UNROLL(8) for (int j = 0; j < Stencils<D>::height; ++j) {
+        const auto row = hn::LoadU(tag, nodes + at.corners[p] + row_of(lattice, j, k) + i);
+        plane = hn::MulAdd(at.weight(1, p, j), row, plane);
+        if (with_slopes) rise = hn::MulAdd(at.slope(1, p, j), row, rise);
       }
-      const auto depth = hn::Set(tag, at.weight(2, k));
-      sums[0] = hn::MulAdd(hn::Mul(depth, weights), plane, sums[0]);
-      sums[1] = hn::MulAdd(hn::Mul(depth, hn::Load(tag, at.slopes[0] + i)), plane, sums[1]);
-      sums[2] = hn::MulAdd(hn::Mul(depth, weights), rise, sums[2]);
-      sums[3] = hn::MulAdd(hn::Mul(hn::Set(tag, at.slope(2, k)), weights), plane, sums[3]);
+      const auto depth = at.weight(2, p, k);
+      sums[0] = hn::MulAdd(depth * weights, plane, sums[0]);
+      if (!with_slopes) continue;
+      sums[1] = hn::MulAdd(depth * hn::Load(tag, at.slopes[0][p] + i), plane, sums[1]);
+      sums[2] = hn::MulAdd(depth * weights, rise, sums[2]);
+      sums[3] = hn::MulAdd(at.slope(2, p, k) * weights, plane, sums[3]);
     }
   }
 }
 
-template <class D>
-HWY_INLINE double total(D d, hn::Vec<D> pack) {
-  return hn::GetLane(hn::SumOfLanes(d, pack));
+/// Lane k gets the sum of the lanes of the kth of `Count` vectors, if those are as many as the
+/// lanes.
+template <int Count>
+HWY_INLINE hn::Vec<Tag> sums_of_lanes(const double* vectors) {
+  if constexpr (Count == 1) {
+    return hn::Load(tag, vectors);
+  } else {
+    const auto low = sums_of_lanes<Count / 2>(vectors);
+    const auto high = sums_of_lanes<Count / 2>(vectors + Count / 2 * lanes);
+    return ConcatEven(tag, high, low) + ConcatOdd(tag, high, low);
+  }
 }
 
 template <int D, bool with_slopes>
-void interpolate(const Lattice lattice, const double* nodes, const Points& points, double* values,
+void interpolate(const Lattice lattice, const double* nodes, const Points& points, Points& values,
                  std::span<Points> slopes) {
-  double densities[D];
-  for (int d = 0; d < D; ++d) densities[d] = 1 / lattice.spacing[d];
-  const int functions = points.dimension();
-  for (std::size_t p = 0, count = points.size(); p < count; ++p) {
-    const Stencil<D> at(lattice, &points.coordinates[p], count);
-    for (int f = 0; f < functions; ++f) {
-      hn::Vec<Tag> sums[4];
-      contract(lattice, at, nodes + f * lattice.size(), sums);
-      values[f * count + p] = total(tag, sums[0]);
-      HWY_UNROLL(3)
-      for (int d = 0; d < (with_slopes ? D : 0); ++d)
-        slopes[f].coordinates[d * count + p] = total(tag, sums[1 + d]) * densities[d];
+  constexpr int parts = with_slopes ? D + 1 : 1;
+  alignas(64) double partial[parts][batch * lanes]{};
+  for (std::size_t first = 0, total = points.size(); first < total; first += batch) {
+    Stencils<D> at(lattice, points, total, first);
+    at.template weigh<with_slopes>();
+    for (int f = 0; f < values.dimension(); ++f) {
+      for (std::size_t p = 0; p < at.count; ++p) {
+        hn::Vec<Tag> sums[4];
+        contract<D, with_slopes>(lattice, at, p, nodes + f * lattice.size(), sums);
+        HWY_UNROLL(4)
+        for (int part = 0; part < parts; ++part)
+            hn::Store(sums[part], tag, partial[part] + p * lanes);
+      }
+      for (int part = 0; part < parts; ++part) {
+        const auto factor = hn::Set(tag, part == 0 ? 1 : 1 / lattice.spacing[part - 1]);
+        double* results = first + (part == 0 ? &values.coordinates[f * total]
+                                             : &slopes[f].coordinates[(part - 1) * total]);
+        double* to = at.count == batch ? results : partial[part];
+        for (std::size_t p = 0; p < batch; p += lanes)
+          hn::StoreU(factor * sums_of_lanes<lanes>(partial[part] + p * lanes), tag, to + p);
+        if (to != results) std::copy_n(to, at.count, results);
+      }
     }
   }
 }
@@ -238,7 +284,8 @@ void dot_rows(const NodeRows all, const double* vectors, double* products) {
     }
     HWY_UNROLL(12) for (std::size_t k = 0; k < group * count; ++k) {
       if (top + k / count < all.rows.size())
-        products[k % count * all.rows.size() + top + k / count] = total(wide, sums[k]);
+        products[k % count * all.rows.size() + top + k / count] =
+            hn::GetLane(hn::SumOfLanes(wide, sums[k]));
     }
   }
 }
@@ -265,7 +312,7 @@ void spread_kernel(const Lattice& lattice, const Points& points, const double* m
 }
 
 void interpolate_kernel(const Lattice& lattice, const double* nodes, const Points& points,
-                        double* values, std::span<Points> slopes) {
+                        Points& values, std::span<Points> slopes) {
   constexpr std::array plain{interpolate<1, false>, interpolate<2, false>, interpolate<3, false>};
   constexpr std::array sloped{interpolate<1, true>, interpolate<2, true>, interpolate<3, true>};
   (slopes.empty() ? plain : sloped)
@@ -285,6 +332,14 @@ HWY_EXPORT(mark_kernel);
 HWY_EXPORT(add_rows_kernel);
 HWY_EXPORT(dot_rows_kernel);
 
+double Lattice::cover(int d, double lowest, double highest, double step) {
+  if (!(std::max(-lowest, highest) / step < farthest_node - stencil)) return NAN;
+  spacing[d] = step;
+  first[d] = std::floor(lowest / step) + 1 - stencil / 2.0;
+  counts[d] = std::lround(std::floor(highest / step) - std::floor(lowest / step)) + stencil;
+  return static_cast<double>(counts[d]);
+}
+
 void spread_to_lattice(const Lattice& lattice, const Points& points, std::span<const double> masses,
                        std::span<double> node_masses) {
   HWY_DYNAMIC_DISPATCH(spread_kernel)(lattice, points, masses.data(), node_masses.data());
@@ -293,7 +348,7 @@ void spread_to_lattice(const Lattice& lattice, const Points& points, std::span<c
 void interpolate_lattice(const Lattice& lattice, const double* node_values, const Points& points,
                          Points& values, std::span<Points> slopes) {
   HWY_DYNAMIC_DISPATCH(interpolate_kernel)
-  (lattice, node_values, points, values.coordinates.data(), slopes);
+  (lattice, node_values, points, values, slopes);
 }
 
 void mark_stencils(const Lattice& lattice, const Points& points, std::span<unsigned char> marks) {

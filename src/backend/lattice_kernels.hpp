@@ -15,6 +15,7 @@ namespace mirrorflow {
 struct Lattice {
   static constexpr int stencil = 8;
   static constexpr int most_dimensions = 3;
+  static constexpr int farthest_node = 1 << 20;
 
   int dimension = 0;
   std::array<double, most_dimensions> spacing{};
@@ -22,13 +23,16 @@ struct Lattice {
   std::array<long, most_dimensions> counts{1, 1, 1};
 
   std::size_t size() const { return counts[0] * counts[1] * counts[2]; }
+  /// Lays axis d over an interval, with its stencils, and returns the count. That is NaN if the
+  /// nodes are too many or too far out to be numbered.
+  double cover(int d, double lowest, double highest, double step);
 };
 
 /// Adds each point's mass to the nodes: the transpose of interpolation.
 void spread_to_lattice(const Lattice& lattice, const Points& points, std::span<const double> masses,
                        std::span<double> node_masses);
 
-/// Interpolates as many functions as the points have coordinates, whose values at the nodes follow
+/// Interpolates as many functions as `values` has coordinates, whose values at the nodes follow
 /// each other. Unless `slopes` is empty, it gets each one's gradient.
 void interpolate_lattice(const Lattice& lattice, const double* node_values, const Points& points,
                          Points& values, std::span<Points> slopes);

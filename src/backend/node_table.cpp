@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/dense.hpp"
 
@@ -10,7 +11,28 @@ namespace mirrorflow {
 NodeTable::NodeTable(const UnitForm& form)
     : form_(form),
       weights_(static_cast<int>(form.inputs) + (form.bias ? 1 : 0)),
+      odd_(is_odd(form)),
       activation_(unit_of({.inputs = 1, .activation = form.activation, .formula = form.formula})) {}
+
+bool NodeTable::is_odd(const UnitForm& form) {
+  return form.activation == Activation::erf || form.activation == Activation::tanh;
+}
+
+/// The storage grows by blocks, and the rows never move.
+std::byte* NodeTable::storage_for(std::size_t row) {
+  const std::size_t bytes = layout_.row_bytes();
+  std::size_t total = 0;
+  for (std::size_t block = 0;; ++block) {
+    if (block == storage_.size())
+      storage_.emplace_back(std::max(std::clamp(total, most_bytes / 512, most_bytes / 16), bytes) /
+                            sizeof(double));
+    const std::size_t room = storage_[block].size() * sizeof(double);
+    if (row < room / bytes)
+      return reinterpret_cast<std::byte*>(storage_[block].data()) + row * bytes;
+    row -= room / bytes;
+    total += room;
+  }
+}
 
 /// A row holds f for every example, and then f′.
 void NodeTable::fill(const Node& node, std::byte* row) {
@@ -31,7 +53,6 @@ void NodeTable::fill(const Node& node, std::byte* row) {
 }
 
 void NodeTable::select(const Samples& examples, const Layout& layout, std::span<const Node> nodes) {
-  if (storage_.size() == 0) storage_ = Buffer(most_bytes / sizeof(double));
   if (layout != layout_) {
     layout_ = layout;
     kept_.clear();
@@ -46,19 +67,32 @@ void NodeTable::select(const Samples& examples, const Layout& layout, std::span<
   const std::size_t bytes = layout.row_bytes();
   if ((kept_.size() + nodes.size()) * bytes > most_bytes) kept_.clear();
   rows_.clear();
-  for (const Node& node : nodes) {
+  terms_.clear();
+  ++selection_;
+  for (Node node : nodes) {
+    const bool mirrored = odd_ && node < Node{};
     std::int64_t key = 0;
-    for (const int index : node) key = key * 2 * farthest_node + index;
-    std::byte* next = reinterpret_cast<std::byte*>(storage_.data()) + kept_.size() * bytes;
-    const auto [place, is_new] = kept_.try_emplace(key, next);
-    if (is_new) fill(node, next);
-    rows_.push_back(place->second);
+    for (int& index : node) {
+      if (mirrored) index = -index;
+      key = key * 2 * Lattice::farthest_node + index;
+    }
+    const auto [entry, is_new] = kept_.try_emplace(key);
+    Kept& kept = entry->second;
+    if (is_new) fill(node, kept.row = storage_for(kept_.size() - 1));
+    if (std::exchange(kept.selection, selection_) != selection_) {
+      kept.place = rows_.size();
+      rows_.push_back(kept.row);
+    }
+    terms_.push_back({kept.place, mirrored ? -1.0 : 1.0});
   }
 }
 
 std::vector<double> NodeTable::integrate(std::span<const double> masses) const {
+  std::vector<double> amounts(rows_.size());
+  for (std::size_t k = 0; k < terms_.size(); ++k)
+    amounts[terms_[k].place] += terms_[k].sign * masses[k];
   std::vector<double> sums(width_);
-  add_node_rows({rows_, layout_.single, 0, width_}, masses.data(), sums.data());
+  add_node_rows({rows_, layout_.single, 0, width_}, amounts.data(), sums.data());
   sums.resize(layout_.count);
   return sums;
 }
@@ -75,7 +109,13 @@ std::vector<double> NodeTable::combine(std::span<const double> coefficients) con
     dot_node_rows({rows_, layout_.single, 0, width_}, 1, &factors[weights_ * width_],
                   sums.data() + weights_ * rows_.size());
   }
-  return sums;
+  std::vector<double> at_nodes;
+  at_nodes.reserve(form_.parameters() * terms_.size());
+  for (std::size_t d = 0; d < form_.parameters(); ++d) {
+    for (const auto [place, sign] : terms_)
+      at_nodes.push_back((d < weights_ ? 1 : sign) * sums[d * rows_.size() + place]);
+  }
+  return at_nodes;
 }
 
 }  // namespace mirrorflow

@@ -22,7 +22,6 @@ class NodeTable {
   using Node = std::array<int, Lattice::most_dimensions>;  ///< in spacings from the origin
 
   static constexpr std::size_t most_bytes = 128 << 20;
-  static constexpr int farthest_node = 1 << 20;
 
   struct Layout {
     std::array<double, Lattice::most_dimensions> spacing{};
@@ -35,6 +34,8 @@ class NodeTable {
   };
 
   explicit NodeTable(const UnitForm& form);
+  /// Whether opposite nodes share a row.
+  static bool is_odd(const UnitForm& form);
 
   /// The nodes of the following products, whose rows must fit. The examples are always the same.
   void select(const Samples& examples, const Layout& layout, std::span<const Node> nodes);
@@ -45,17 +46,32 @@ class NodeTable {
   std::vector<double> combine(std::span<const double> coefficients) const;
 
  private:
+  struct Kept {
+    std::byte* row = nullptr;
+    std::size_t selection = 0;  ///< the last that used it
+    std::size_t place = 0;      ///< in that one's `rows_`
+  };
+  /// A selected node's row, and the sign of f at the node over that in the row.
+  struct Term {
+    std::size_t place;
+    double sign;
+  };
+
+  std::byte* storage_for(std::size_t row);
   void fill(const Node& node, std::byte* row);
 
   UnitForm form_;
   int weights_;
+  bool odd_;
   std::shared_ptr<const Unit> activation_;  // f(θ x), to be used at x = 1
   Layout layout_;
   int width_ = 0;
   std::vector<double> inputs_;  // weight by weight, with a 1 for the bias
   std::vector<double> scratch_;
-  Buffer storage_;
-  std::unordered_map<std::int64_t, const std::byte*> kept_;
+  std::vector<Buffer> storage_;
+  std::unordered_map<std::int64_t, Kept> kept_;
+  std::size_t selection_ = 0;
+  std::vector<Term> terms_;
   std::vector<const std::byte*> rows_;
 };
 

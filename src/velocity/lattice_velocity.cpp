@@ -141,19 +141,13 @@ std::optional<Lattice> LatticeVelocity::lattice_round(const Points& thetas, doub
     if (!std::isnormal(largest)) return std::nullopt;
     // A power of 2, so that rounding in the points does not move the nodes.
     const double spacing = std::min(spacing_[d], std::ldexp(2.0, std::ilogb(largest)));
-    const double lowest = std::floor(-reach[2 * d] / spacing);
-    const double count = std::floor(reach[2 * d + 1] / spacing) - lowest + stencil;
-    nodes *= count;
-    if (!(nodes <= most_nodes && largest / spacing < NodeTable::farthest_node - stencil))
-      return std::nullopt;
-    lattice.spacing[d] = spacing;
-    lattice.first[d] = lowest + 1 - stencil / 2.0;
-    lattice.counts[d] = std::lround(count);
+    nodes *= lattice.cover(d, -reach[2 * d], reach[2 * d + 1], spacing);
+    if (!(nodes <= most_nodes)) return std::nullopt;
   }
   return lattice;
 }
 
-/// A node always belongs to the same rank, which so keeps its row.
+/// A node always belongs to the same rank as its opposite, and that rank keeps their row.
 void LatticeVelocity::find_used_nodes(const Lattice& lattice, const Points& thetas,
                                       const Communicator& ranks) {
   std::vector<unsigned char> marks(lattice.size());
@@ -176,7 +170,8 @@ void LatticeVelocity::find_used_nodes(const Lattice& lattice, const Points& thet
                                                at, 1, begin + length - at))) != nullptr;) {
       for (; at < begin + length && *at != 0; ++at) {
         node[0] = index(0, at - begin);
-        if (static_cast<unsigned>(node[0] + 61 * node[1] + 3727 * node[2]) % owners == me) {
+        if (static_cast<unsigned>(std::abs(node[0] + 61 * node[1] + 3727 * node[2])) % owners ==
+            me) {
           mine_.push_back(used_.size());
           my_nodes_.push_back(node);
         }
@@ -279,14 +274,14 @@ void LatticeVelocity::interpolate(const Lattice& lattice, std::span<const double
 
 bool LatticeVelocity::add(const Points& thetas, std::span<const double> masses, std::size_t total,
                           const Communicator& ranks, std::vector<double>& predictions,
-                          Points& velocities, Curvature* curvature) {
-  // Costs are in units of one point and one example of the direct sum.
+                          Points& velocities, Curvature* curvature, double direct_cost) {
+  // Costs are in units of one point and one example of the direct sum in double precision.
   const auto examples = static_cast<double>(examples_->size());
   const double a_point = std::array{6.0, 16.0, 120.0}.at(spacing_.size() - 1);
   const double a_kept_node = 0.12 * examples + 10;
   const double a_new_node = 2 * examples;
   const double an_idle_node = 0.05;
-  double left = static_cast<double>(total) * (0.8 * examples - a_point);
+  double left = static_cast<double>(total) * (0.8 * direct_cost * examples - a_point);
   if (left < a_kept_node * std::pow(stencil + 1, spacing_.size())) return false;
 
   const std::optional<Lattice> lattice =

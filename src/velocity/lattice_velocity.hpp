@@ -21,10 +21,11 @@ class LatticeVelocity {
 
   /// Adds it and the curvature, for `total` points over all ranks, which all call it. The
   /// predictions are the points' own if they come in empty. False, with nothing changed, if the
-  /// direct sum is quicker. That does not depend on the number of ranks.
+  /// direct sum is quicker. That does not depend on the number of ranks. `direct_cost` is that of
+  /// one of its terms, over that in double precision.
   bool add(const Points& thetas, std::span<const double> masses, std::size_t total,
            const Communicator& ranks, std::vector<double>& predictions, Points& velocities,
-           Curvature* curvature);
+           Curvature* curvature, double direct_cost = 1);
 
  private:
   LatticeVelocity(const UnitForm& form, const Loss& loss, const Samples& examples,
