@@ -106,3 +106,26 @@ def test_a_file_is_its_own_test_file_whatever_the_order_of_the_features(tmp_path
     assert row["risk"] == row["test_risk"] == pytest.approx(np.mean((X @ THETA - SIGNS) ** 2) / 2)
     mirrorflow("predict", tmp_path / "out", "--data", tmp_path / "d.npz", "-o", tmp_path / "h.csv")
     assert table(tmp_path / "h.csv")["prediction"] == pytest.approx(X @ THETA)
+
+
+def test_a_large_table_is_not_in_memory_twice(tmp_path):
+    """Its doubles take 125 MB, and the same run on a few rows shows what else there is."""
+    random = np.random.default_rng(0)
+    x = random.integers(0, 256, (20_000, 784), dtype=np.uint8)
+    (tmp_path / "case.toml").write_text(
+        """
+        unit = { type = "ridge", activation = "tanh" }
+        loss.type = "squared"
+        data = { file = "d.npz", standardize = true }
+        initial = { type = "gaussian", std = 0.05 }
+        scheme.points = 32
+        time.end = 0
+        output = { frames = false, errors = false }
+        """
+    )
+    peaks = []
+    for rows in (100, len(x)):
+        np.savez(tmp_path / "d.npz", X=x[:rows], y=x[:rows, 0] / 256)
+        mirrorflow("run", tmp_path / "case.toml", "-o", tmp_path / str(rows))
+        peaks.append(summary(tmp_path / str(rows))["peak_memory_bytes"])
+    assert 0.9 < (peaks[1] - peaks[0]) / (8 * x.size) < 1.5
