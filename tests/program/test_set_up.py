@@ -1,8 +1,9 @@
 """The velocity's default tolerance, and the set-up that the runs of a study share."""
 
+import numpy as np
 import pytest
 
-from program import ROOT, mirrorflow, summary
+from program import ROOT, history, mirrorflow, summary
 from run_folder import assert_identical
 
 TRIANGLES = ROOT / "configs" / "triangles-p2.toml"
@@ -65,3 +66,31 @@ def test_relu_on_a_mixture_states_the_small_effect_of_its_quadrature(tmp_path):
         change, sources = usual["final"][name] - fine["final"][name], usual["error_sources"][name]
         assert abs(change) < sources["velocity"] < sources["mesh_and_step"], name
     assert fine["field"]["quadrature_error"] > 1e-5
+
+
+def test_many_rows_with_three_parameters_go_through_a_lattice_of_the_inputs(tmp_path):
+    """These units are too sharp for a few modes."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(12_000, 2))
+    np.savez(tmp_path / "d.npz", X=x, y=np.sign(np.sin(2 * x[:, 0]) + x[:, 1] ** 2 - 1))
+    (tmp_path / "case.toml").write_text(
+        """
+        unit = { type = "affine", activation = "tanh" }
+        loss.type = "logistic"
+        data.file = "d.npz"
+        initial = { type = "gaussian", mean = [0.5, 0, 0.3] }
+        mesh = { lower = -5, upper = 5, cells = 12 }
+        time.end = 0.5
+        output = { frames = false, errors = false }
+        """
+    )
+    runs = {"grid": ({}, 1), "ranks": ({}, 2), "direct": ({"field.method": "direct"}, 1)}
+    for name, (settings, ranks) in runs.items():
+        case = tmp_path / "case.toml"
+        mirrorflow("run", case, "-o", tmp_path / name, settings=settings, ranks=ranks)
+    field = summary(tmp_path / "grid")["field"]
+    assert 1024 < field["modes"] < 6000
+    grid, ranks, direct = (history(tmp_path / name)[-1] for name in runs)
+    for column in ("risk", "dissipation", "mean_1", "mean_3", "var_2", "accuracy"):
+        assert grid[column] == pytest.approx(direct[column], rel=field["tolerance"]), column
+        assert grid[column] == pytest.approx(ranks[column], rel=1e-11), column

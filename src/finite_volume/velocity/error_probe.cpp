@@ -108,6 +108,32 @@ std::vector<double> ensemble_slopes(const Coupling& coupling, std::span<const do
   return FeatureTable(coupling, thetas, UnitTable::slopes).combine(coefficients);
 }
 
+std::vector<double> evaluate_in_shares(
+    const std::function<std::vector<double>(const Points&)>& fields, const Points& points,
+    const Communicator& ranks) {
+  if (ranks.size() == 1) return fields(points);
+  const auto [first, last] = ranks.share(points.size());
+  // A rank without a share still learns the number of fields.
+  Points mine(std::max<std::size_t>(last - first, 1), points.dimension());
+  for (int d = 0; d < points.dimension(); ++d)
+    std::copy_n(points.axis(d) + first, mine.size(), mine.axis(d));
+  std::vector<double> values;
+  ranks.agree([&] { values = fields(mine); });
+  const std::size_t count = values.size() / mine.size();
+  std::vector<double> all(count * points.size());
+  for (std::size_t f = 0; f < count; ++f)
+    std::copy_n(&values[f * mine.size()], last - first, &all[f * points.size() + first]);
+  ranks.sum(all);
+  return all;
+}
+
+std::vector<double> ErrorProbe::slopes(Coupling& coupling, const Points& thetas) const {
+  const std::vector<double> coefficients = ensembles.coefficients(coupling);
+  return evaluate_in_shares(
+      [&](const Points& some) { return ensemble_slopes(coupling, coefficients, some); }, thetas,
+      mesh.ranks());
+}
+
 std::vector<double> scales_of(std::span<const double> fields, std::size_t sets) {
   std::vector<double> scales(sets, std::numeric_limits<double>::min());
   for (std::size_t k = 0; k < fields.size(); ++k) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,12 @@ struct TestEnsembles {
 std::vector<double> ensemble_slopes(const Coupling& coupling, std::span<const double> coefficients,
                                     const Points& thetas);
 
+/// Some fields at the points, one field after the other. All ranks call it, and each evaluates a
+/// share of the points.
+std::vector<double> evaluate_in_shares(
+    const std::function<std::vector<double>(const Points&)>& fields, const Points& points,
+    const Communicator& ranks);
+
 /// The largest magnitude in each of `sets` equal parts, but no less than 1 % of the largest of all,
 /// so that a field which vanishes by symmetry is not resolved down to its rounding errors.
 std::vector<double> scales_of(std::span<const double> fields, std::size_t sets);
@@ -57,9 +64,9 @@ struct ErrorProbe {
   Points checks;  ///< where errors are measured; no approximation is fitted at them
   double tolerance;
 
-  std::vector<double> slopes(Coupling& coupling) const {
-    return ensemble_slopes(coupling, ensembles.coefficients(coupling), checks);
-  }
+  /// Those of `ensemble_slopes`. All ranks call it.
+  std::vector<double> slopes(Coupling& coupling, const Points& thetas) const;
+  std::vector<double> slopes(Coupling& coupling) const { return slopes(coupling, checks); }
 };
 
 /// The θ of well spread points in the box, crowded toward its sides as interpolation needs, with

@@ -78,13 +78,14 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
 }
 
 /// Everything that is read off the nodes: each coupling's test velocities, the external force,
-/// a prescribed flow, and θ itself, for the moments.
+/// a prescribed flow, and θ itself, for the moments. All ranks call them together.
 ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& probe,
                                        const FieldPlan& plan) {
   using Term = std::function<std::vector<double>(const Points&)>;
+  const Communicator& ranks = probe.mesh.ranks();
   std::vector<std::pair<Term, std::vector<double>>> terms;
   const auto add = [&](const Term& term, std::size_t sets) {
-    terms.emplace_back(term, scales_of(term(probe.checks), sets));
+    terms.emplace_back(term, scales_of(evaluate_in_shares(term, probe.checks, ranks), sets));
   };
   add([](const Points& thetas) { return thetas.coordinates; }, 1);
   // θ may be a high power of ω, which the nodes hold exactly while they miss its square.
@@ -117,7 +118,7 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
     add(at_start, 1);
   }
 
-  return [terms, &chart = probe.mesh.chart()](const Points& points) {
+  const auto all = [terms, &chart = probe.mesh.chart()](const Points& points) {
     const Points thetas = chart.theta(points);
     std::vector<double> scaled;
     for (const auto& [term, scales] : terms) {
@@ -128,6 +129,7 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
     }
     return scaled;
   };
+  return [all, &ranks](const Points& points) { return evaluate_in_shares(all, points, ranks); };
 }
 
 }  // namespace

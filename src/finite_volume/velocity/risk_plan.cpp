@@ -4,12 +4,14 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 
-#include "backend/relu_sectors.hpp"
+#include "backend/broken_line_sums.hpp"
 #include "core/codes.hpp"
 #include "core/limits.hpp"
+#include "finite_volume/velocity/gridded_risk.hpp"
 #include "finite_volume/velocity/modal_risk.hpp"
 #include "finite_volume/velocity/shared_set_up.hpp"
 
@@ -18,6 +20,8 @@ namespace {
 
 /// Features are mixed from up to this many examples, and from a cross approximation of any more.
 constexpr std::size_t few_examples = 8192;
+/// Modes from as many units as this do not converge on the probes that there are.
+constexpr std::size_t most_sources = 1024;
 
 Risk risk_of(const Model& model, int order) {
   return {model.unit, model.loss, model.data->quadrature(order)};
@@ -31,15 +35,13 @@ double choose_quadrature(const Model& model, const ErrorProbe& probe,
   const MassSample places(probe.mesh.chart(), probe.ensembles);
   const auto slopes_of = [&](const Risk& risk) {
     const std::unique_ptr<Coupling> coupling = exact_risk(risk);
-    return ensemble_slopes(*coupling, probe.ensembles.coefficients(*coupling), places.thetas);
+    return probe.slopes(*coupling, places.thetas);
   };
-  // Across a kink the rule converges slowly, and there are no modes. Unless the sums go by sectors,
-  // every point then costs a pass over the mesh.
-  const bool sectors = ReluSectors::serve(*model.unit);
-  const std::size_t most_points = model.unit->smooth() ? 16384 : sectors ? 4096 : 1024;
-  const auto next = [&](int order) {
-    return order + (sectors ? order : 2 * std::max(1, order / 8));
-  };
+  // Across a kink the rule converges slowly, and there are no modes. Unless the sums go by
+  // half-spaces, every point then costs a pass over the mesh.
+  const bool quick = BrokenLineSums::serve(*model.unit);
+  const std::size_t most_points = model.unit->smooth() ? 16384 : quick ? 4096 : 1024;
+  const auto next = [&](int order) { return order + (quick ? order : 2 * std::max(1, order / 8)); };
   int order = quadrature.value_or(4);
   std::vector<double> slopes = slopes_of(risk_of(model, order));
   for (;; order = next(order)) {
@@ -73,22 +75,27 @@ class CompressionError {
   std::vector<double> exact_;
 };
 
-Modes modes_of(const Risk& risk, const ErrorProbe& probe, double threshold) {
+/// None if the threshold takes `too_many` probes.
+Modes modes_of(const Risk& risk, const ErrorProbe& probe, double threshold, std::size_t too_many) {
   const Samples examples = representatives(*risk.samples, 3072);
   const std::size_t probes = std::clamp<std::size_t>(2 * examples.size(), 512, 2048);
   Modes modes = principal_modes(*risk.unit, examples, spread_points(probe.mesh.chart(), probes, 1),
-                                std::max(threshold, 1e-14), std::min(examples.size(), probes / 2));
+                                std::max(threshold, 1e-14),
+                                std::min({examples.size(), probes / 2, too_many}));
+  if (modes.size() == too_many) modes = {};
   for (std::vector<double>* part : {&modes.thetas.coordinates, &modes.weights, &modes.strengths})
     probe.mesh.ranks().broadcast(*part);
   return modes;
 }
 
+using ErrorOf = std::function<double(Coupling&)>;
+
 /// Takes more modes, and a finer cross approximation, until the velocity meets the tolerance.
-CompressedRisk search_modes(const Risk& risk, const ErrorProbe& probe,
-                            const std::function<double(Coupling&)>& error_of) {
+CompressedRisk search_modes(const Risk& risk, const ErrorProbe& probe, const ErrorOf& error_of,
+                            std::size_t too_many) {
   const Communicator& ranks = probe.mesh.ranks();
   double depth = probe.tolerance / 1000;
-  Modes modes = modes_of(risk, probe, depth);
+  Modes modes = modes_of(risk, probe, depth, too_many);
   if (modes.size() == 0) return {};
   std::optional<CrossSearch> search;
   if (risk.samples->size() > few_examples) {
@@ -104,7 +111,7 @@ CompressedRisk search_modes(const Risk& risk, const ErrorProbe& probe,
   double threshold = probe.tolerance;
   for (std::size_t count = 0;;) {
     if (count == modes.size()) {
-      modes = modes_of(risk, probe, depth /= 1000);
+      modes = modes_of(risk, probe, depth /= 1000, too_many);
       if (count >= modes.size()) return {};
     }
     count = std::max<std::size_t>(count + 1,
@@ -126,6 +133,37 @@ CompressedRisk search_modes(const Risk& risk, const ErrorProbe& probe,
     weakest /= shortfall;
     threshold /= shortfall;
   }
+}
+
+/// Takes a finer lattice of the inputs until the velocity meets the tolerance.
+CompressedRisk search_grid(const Risk& risk, const ErrorProbe& probe, const ErrorOf& error_of) {
+  const double wanted = probe.tolerance / 3;
+  for (double spacing = 0.25;;) {
+    std::unique_ptr<Coupling> coupling = gridded_risk(risk, spacing, risk.samples->size() / 2);
+    if (!coupling) return {};
+    const double error = error_of(*coupling);
+    if (error <= wanted) return {std::move(coupling), error};
+    // The error falls at best as the eighth power. Steps of a fixed size keep rounding out of it.
+    spacing *=
+        std::pow(0.9, std::min(std::ceil(std::log(wanted / error) / (6 * std::log(0.9))), 10.0));
+  }
+}
+
+/// For many examples and three parameters, the search for r modes takes as long as 50,000 r² terms
+/// of a sum, most of it in the cross approximation. It may take the time of 30 velocities by the
+/// next best way, on 50,000 nodes and their slopes.
+CompressedRisk search(const Risk& risk, const ErrorProbe& probe, const ErrorOf& error_of) {
+  const std::size_t rows = risk.samples->size();
+  if (rows <= few_examples || probe.mesh.dimension() < 3)
+    return search_modes(risk, probe, error_of, rows + 1);
+  const auto affordable = [](std::size_t inputs) {
+    return std::min(static_cast<std::size_t>(std::sqrt(30.0 * static_cast<double>(inputs))),
+                    most_sources);
+  };
+  const CompressedRisk grid = search_grid(risk, probe, error_of);
+  const CompressedRisk modes =
+      search_modes(risk, probe, error_of, affordable(grid.coupling ? grid.coupling->size() : rows));
+  return modes.coupling ? modes : grid;
 }
 
 /// All that the modes depend on, for units near the sides of the box: the unit and the loss, the
@@ -152,14 +190,14 @@ CompressedRisk compress_risk(const Case& problem, const Risk& risk, const ErrorP
   const ErrorProbe far{near.mesh, TestEnsembles(near.mesh.chart()), near.checks, near.tolerance};
   CompressionError far_error(risk, far);
   CompressionError near_error(risk, near);
-  const auto search = [&] { return search_modes(risk, far, std::ref(far_error)); };
+  const auto make = [&] { return search(risk, far, std::ref(far_error)); };
   CompressedRisk found =
-      shared != nullptr ? shared->risk(key_of(problem, *risk.samples, far), search) : search();
+      shared != nullptr ? shared->risk(key_of(problem, *risk.samples, far), make) : make();
   if (!found.coupling) return found;
   found.error = std::max(found.error, near_error(*found.coupling));
   if (found.error <= near.tolerance / 3) return found;
   found = {};
-  return search_modes(risk, far, [&](Coupling& coupling) {
+  return search(risk, far, [&](Coupling& coupling) {
     const double error = far_error(coupling);
     return std::max(error, near_error(coupling));
   });

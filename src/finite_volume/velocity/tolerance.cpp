@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "input/chosen_keys.hpp"
 #include "model/terms.hpp"
 
 namespace mirrorflow {
@@ -31,8 +32,13 @@ double default_tolerance(const Case& problem, double factor) {
   const double share = model.energy.temperature > 0 ? 0.01 : 1;
   const double tolerance = factor * std::min(problem.scheme.order == 4 ? of_mesh : share * of_mesh,
                                              share * (model.parameters > 2 ? 3e-3 : 1e-3));
+  // A run that refines itself needs no more than its own tolerance asks for, and lowers this one if
+  // it leaves too large a part of the error.
+  const double needed = chooses_size(problem) && factor == 1
+                            ? std::sqrt(share) * problem.refine.tolerance.value_or(1e-3) / 100
+                            : 0;
   // It is rounded to one digit, since it is printed and written into case.toml.
-  return std::max(tightest, one_digit(tolerance));
+  return std::max(tightest, one_digit(std::max(tolerance, needed)));
 }
 
 }  // namespace mirrorflow
