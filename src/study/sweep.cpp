@@ -10,6 +10,7 @@
 #include "input/case_file.hpp"
 #include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
+#include "method/error_bounds.hpp"
 #include "output/checkpoint.hpp"
 #include "output/state.hpp"
 #include "run/methods.hpp"
@@ -273,11 +274,13 @@ class Sweep {
   void report(std::size_t k) const {
     const Json& summary = finished_.at(k);
     const Json& last = summary.at("final");
-    if (last.value("risk", Json(0)) != 0) {
-      job_.console.line(fmt::format("risk      {:.7f}", last.at("risk").get<double>()));
-    } else if (last.value("energy", Json()).is_number()) {
-      job_.console.line(fmt::format("energy    {:.7g}", last.at("energy").get<double>()));
-    }
+    const std::string name = last.value("risk", Json(0)) != 0 ? "risk" : "energy";
+    if (!last.value(name, Json()).is_number()) return;
+    const double value = last.at(name);
+    const Json error = summary.value("errors", Json::object()).value(name, Json());
+    job_.console.line(
+        fmt::format("{:9} {}", name,
+                    error.is_number() ? with_error(value, error) : fmt::format("{:.7g}", value)));
   }
 
   void run_together() {
