@@ -1,4 +1,4 @@
-// With --events, each thing that a command says is one line of JSON. docs/commands.md lists them.
+// With --events, each thing that a command says is one line of JSON. docs/output.md lists them.
 #pragma once
 
 #include <array>

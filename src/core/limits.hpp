@@ -34,7 +34,7 @@ inline constexpr std::size_t components = 10'000;
 inline constexpr int quadrature_order = 200;
 inline constexpr std::size_t quadrature_points = 20'000'000;
 
-/// Of `train`, `compare`, `sweep` and `descend`. docs/ensembles.md lists these.
+/// Of `train`, `compare`, `sweep` and `descend`. docs/case-file.md lists these.
 inline constexpr std::size_t width = 10'000'000;
 inline constexpr int batch = 1'000'000;
 inline constexpr double samples = 1e10;

@@ -23,7 +23,10 @@ struct Extrapolation {
 };
 
 /// The limit at zero spacing, from two or more values. `smooth` says whether the density itself
-/// converges at the design order. docs/verification.md gives the rules.
+/// converges at the design order. With p the design order: if the observed order is near p, the
+/// values are extrapolated at p, and the uncertainty is half the correction, or 1.25 times it
+/// unless `smooth`. At another order, kept between ½ and p, the uncertainty is 3 times the error
+/// that either change implies. Values that oscillate are not extrapolated.
 Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,
                           double design_order, bool smooth);
 

@@ -46,19 +46,6 @@ Shared<Part> make(const Section& section, const std::vector<Entry<Part, Context.
   return supplied->second;
 }
 
-template <class Row>
-void describe(std::string& listing, std::string_view title, const std::vector<Row>& rows) {
-  listing += fmt::format("{}{}\n", listing.empty() ? "" : "\n", title);
-  for (const Row& row : rows) {
-    listing += fmt::format("  {:<18}{}\n", row.name, row.formula);
-    if constexpr (requires { row.keys; }) {
-      if (row.keys.empty()) continue;
-      listing +=
-          fmt::format("{:22}keys: {}\n{:22}example: {}\n", "", listed(row.keys), "", row.example);
-    }
-  }
-}
-
 }  // namespace
 
 const std::vector<Option>& limiter_options() {
@@ -152,21 +139,6 @@ Region read_box(const Section& section, std::size_t size) {
                              width > 0 ? "too wide" : "empty", d + 1, box.lower[d], box.upper[d]));
   }
   return box;
-}
-
-std::string catalogue_listing() {
-  std::string listing;
-  describe(listing, "Potentials ψ(θ): potential.type. Each also takes scale, which multiplies ψ",
-           potential_types());
-  describe(listing, "Units σ(x, θ): unit.type. Each also takes scale, which multiplies σ",
-           unit_types());
-  describe(listing, "Activations f(z): unit.activation", activation_options());
-  describe(listing, "Losses ℓ(y, h): loss.type", loss_types());
-  describe(listing, "Data: data.type", data_types());
-  describe(listing, "Starts: initial.type", initial_types());
-  describe(listing, "Limiters φ(r): scheme.limiter", limiter_options());
-  describe(listing, "Prescribed velocities: velocity.type", flow_types());
-  return listing;
 }
 
 }  // namespace mirrorflow

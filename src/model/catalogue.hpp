@@ -106,7 +106,4 @@ Formula read_formula(const Section& section, std::string_view key,
 /// A box of `size` dimensions from the keys `lower` and `upper`.
 Region read_box(const Section& section, std::size_t size);
 
-/// Every part with its formula and keys, for `mirrorflow list`.
-std::string catalogue_listing();
-
 }  // namespace mirrorflow

@@ -285,14 +285,6 @@ TEST_F(Catalogue, LossesAreConvexWithTheRightDerivative) {
   EXPECT_EQ(build(make_loss, "type = 'logistic'")->derivative(-1, 1000), 1);
 }
 
-TEST_F(Catalogue, TheListingHasEveryKindOfPart) {
-  const std::string listing = catalogue_listing();
-  for (const char* word : {"hypentropy", "keys: beta", "two-layer", "relu", "huber", "teacher",
-                           "uniform", "van-leer", "swirl"}) {
-    EXPECT_NE(listing.find(word), std::string::npos) << word;
-  }
-}
-
 TEST(VectorMath, MatchesTheStandardLibrary) {
   constexpr std::size_t n = 1001;
   std::vector<double> x(n), u(n), a(n), b(n);
