@@ -73,7 +73,7 @@ def levels(folder):
 @pytest.mark.parametrize("temperature", [0, 0.05])
 def test_the_errors_follow_the_tolerance(temperature, decay, tmp_path):
     errors = []
-    for tolerance in (1e-2, 1e-3, 1e-4):
+    for tolerance in (1e-2, 1e-4, 1e-5):
         settings = {"refine.tolerance": tolerance, "energy.temperature": temperature}
         solve(decay, tmp_path / "out", settings)
         assert_right(tmp_path / "out", exact(2, temperature), tolerance)
@@ -156,6 +156,7 @@ def test_a_budget_that_runs_out_leaves_honest_errors_and_one_warning(decay, tmp_
 
 def test_only_the_listed_columns_must_meet_it(decay, tmp_path):
     settings = {"energy.temperature": 0, "scheme.method": "upwind", "time.end": 0.7}
+    settings |= {"refine.tolerance": 5e-5}
     solve(decay, tmp_path / "all", settings)
     solve(decay, tmp_path / "one", {**settings, "refine.columns": ["mean_1"]})
     assert summary(tmp_path / "one")["cells"][0] < summary(tmp_path / "all")["cells"][0]
