@@ -146,9 +146,11 @@ void monitor_distortion(const Upwind& solver, MonitorState& monitored, Warnings&
 void monitor_resolution(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
   const Record& record = solver.measure();
   if (record.step >= monitored.next_check) {
-    // The measure costs about as much as a step.
-    const bool large = solver.problem().mesh.cell_count() > 128 * 128;
-    monitored.next_check = record.step + std::max(large ? 16L : 1L, record.step / 16);
+    // The measure costs about as much as a step, which changes less on a finer mesh.
+    const MeshSettings& mesh = solver.problem().mesh;
+    const long gap =
+        mesh.cell_count() > 128 * 128 ? std::max(16, std::ranges::min(mesh.cells) / 32) : 1;
+    monitored.next_check = record.step + std::max(gap, record.step / 16);
   } else if (!solver.finished()) {
     return;
   }
