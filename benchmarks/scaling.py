@@ -1,8 +1,11 @@
-"""What a rank does in a step, at a fixed share of the mesh, and a model built from those counts."""
+"""What ranks gain, measured on this machine's cores, and beyond them by counts and a model."""
 
 import math
+import os
+import subprocess
+import time
 
-from harness import ENVIRONMENT, Bench
+from harness import CONFIGS, ENVIRONMENT, Bench, require
 
 SHARE = 256  # cells along a side of each rank's block
 COUNTS = ("messages", "message_bytes", "reductions", "reduced_bytes")
@@ -10,6 +13,43 @@ OVERLAPPED = 1 / 8  # of the cells, which are done while the halos travel
 # The model's assumed network.
 LATENCY = 2e-6
 BYTES_A_SECOND = 10e9
+
+
+def seconds_together(commands: list[list[str]]) -> float:
+    """From the start of all to the end of the last."""
+    began = time.perf_counter()
+    processes = [subprocess.Popen(words, env=ENVIRONMENT) for words in commands]
+    statuses = [process.wait() for process in processes]
+    require(not any(statuses), "a run failed")
+    return time.perf_counter() - began
+
+
+def against_copies(bench: Bench) -> None:
+    """Whole commands, with the launcher. Independent copies show what the cores can gain at all."""
+    cores = min(len(os.sched_getaffinity(0)), 16)
+    for name, case, settings in (
+        ("2048²", "triangles-p2", ["mesh.cells=2048"]),
+        ("128³", "network-3d", ["mesh.cells=128"]),
+    ):
+
+        def command(
+            ranks: int, copy: int, case: str = case, own: list[str] = settings
+        ) -> list[str]:
+            words = ["mpirun", "-n", ranks, "--bind-to", "none", bench.programs / "mirrorflow"]
+            words += ["run", CONFIGS / f"{case}.toml", "-o", bench.folder / f"copy-{copy}"]
+            words += ["--overwrite", "--quiet", "--set=output.frames=false"]
+            return [*map(str, words), *(f"--set={setting}" for setting in own)]
+
+        trials = ([command(1, 0)], [command(1, k) for k in range(cores)], [command(cores, 0)])
+        # In turn, so that all meet the same moods of a shared machine.
+        turns = [[seconds_together(trial) for trial in trials] for _ in range(3)]
+        alone, copies, ranks = map(min, zip(*turns, strict=True))
+        bench.report(f"{name}: seconds on one rank", alone)
+        bench.report(f"{name}: the gain of {cores} independent copies", cores * alone / copies)
+        bench.report(f"{name}: the gain of {cores} ranks", alone / ranks)
+        bench.report(
+            f"{name}: the ranks' gain over the copies'", copies / cores / ranks, least=0.85
+        )
 
 
 def counts(bench: Bench) -> None:

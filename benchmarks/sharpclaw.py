@@ -7,7 +7,8 @@ the values at the cells' centres, on which SharpClaw is of order 5 in space.
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import make_interp_spline
 
 from harness import Bench, require
-from mirrorflow import load
 from numpy_field import CASE, Array, DirectField
 
 TARGET = 1e-4
@@ -24,7 +24,7 @@ QUADRATURE = 6  # for both sides and the reference
 HALF = CASE["mesh"]["upper"][0]
 STD = CASE["initial"]["std"]
 FINEST = 1024
-CELLS = (192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 576, 640, 768, 896, 1024)
+CELLS = (192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 768, 1024, 1280, 1536)
 SETTINGS = {"scheme.order": 4, "field.quadrature": QUADRATURE, "output.errors": False}
 SETTINGS |= {"output.times": [END]}
 FRAMES = {"output.frames": True, "output.fields": ["density"]}
@@ -114,7 +114,7 @@ def by_pyclaw(flow: TrueFlow, cells: int, weno: int | None, courant: float) -> t
     # The flow is fastest at the start, and the error in time asks for no longer steps later.
     steps = np.ceil(END * abs(flow.at(0)[:2]).max() / (courant * domain.grid.delta[0]))
     solver.dt = solver.dt_initial = END / steps
-    solver.before_step, solver.dt_variable, solver.cfl_max = hand_over, False, np.inf
+    solver.before_step, solver.dt_variable, solver.cfl_max = hand_over, False, 1e3 if weno else 1
     solution = pyclaw.Solution(state, domain)
     solver.setup(solution)
     began = time.process_time()
@@ -126,7 +126,7 @@ def by_pyclaw(flow: TrueFlow, cells: int, weno: int | None, courant: float) -> t
 
 
 class Reference:
-    """By the integral of a density from the box's corner, which gives averages and values alike."""
+    """A spline through its integral gives its averages and its values on any mesh."""
 
     def __init__(self, density: Array) -> None:
         self.density = density
@@ -142,3 +142,45 @@ class Reference:
             else self.integral(centres(cells), 1)
         )
         return float(abs(density - weights @ self.density @ weights.T).sum() * width**2)
+
+
+def soonest(solve: Callable[[int], tuple[float, float]], patience: float) -> tuple[float, int]:
+    """The seconds and cells of the first mesh that is good enough, if it takes less than `patience`."""
+    for cells in CELLS:
+        seconds, error = solve(cells)
+        if error <= TARGET:
+            require(cells > CELLS[0], "a coarser mesh might be sooner")
+            return min(seconds, *(solve(cells)[0] for _ in range(2))), cells
+        if seconds > patience:
+            break
+    return np.inf, 0
+
+
+def time_to_accuracy(bench: Bench) -> None:
+    def density(settings: dict[str, Any]) -> Array:
+        return bench.solve("triangles-p2", SETTINGS | FRAMES | settings).frames[-1]["density"]
+
+    reference = Reference(density({"mesh.cells": FINEST, "field.tolerance": 1e-6}))
+    flow = TrueFlow()
+
+    def ours(cells: int) -> tuple[float, float]:
+        settings = {"mesh.cells": cells, "field.tolerance": TARGET}
+        seconds = bench.solve("triangles-p2", SETTINGS | settings).summary["wall_seconds"]
+        return seconds, reference.error(density(settings), averages=True)
+
+    def theirs(weno: int | None, courant: float, cells: int) -> tuple[float, float]:
+        with contextlib.chdir(bench.folder):
+            seconds, values = by_pyclaw(flow, cells, weno, courant)
+        return seconds, reference.error(values, averages=False)
+
+    seconds, cells = soonest(ours, np.inf)
+    bench.report(f"to an L1 error of {TARGET:g}: the whole run on {cells}², seconds", seconds)
+    classic, cells = soonest(partial(theirs, None, 0.9), np.inf)
+    bench.report(f"PyClaw's classic transport on {cells}², seconds", classic)
+    best = (np.inf, 0, 0)
+    for weno, courant in ((7, 2.45), (7, 3.5), (5, 2.45), (9, 2.45)):
+        best = min(best, (*soonest(partial(theirs, weno, courant), best[0]), weno))
+    bench.report(f"SharpClaw's with WENO {best[2]} on {best[1]}², seconds", best[0])
+    require(np.isfinite([seconds, best[0]]).all(), "a tool does not reach the target")
+    bench.report("sooner than the classic solver by", classic / seconds)
+    bench.report("sooner than PyClaw's better solver by", min(classic, best[0]) / seconds, least=10)

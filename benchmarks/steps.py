@@ -31,12 +31,12 @@ def nanoseconds(process: "subprocess.Popen[bytes]") -> dict[str, float]:
 
 
 def one_core(bench: Bench) -> None:
-    options = ["--benchmark_repetitions=7", "--benchmark_enable_random_interleaving"]
+    options = ["--benchmark_repetitions=5", "--benchmark_enable_random_interleaving"]
     cost = nanoseconds(start_kernels(bench, *options, "--benchmark_min_time=0.2"))
     for name in sorted(cost):
         bench.report(f"{name}, ns a cell", cost[name])
     for name, top, bottom, most in (
-        ("a step at 2048² in triad elements", "step/2048", "triad", 7),
+        ("a step at 2048² in triad elements", "step/2048", "triad", 6),
         ("a step of network-3d at 192³ in triad elements", "step/network", "triad", 25),
         ("p = 1.5 on the primal mesh over p = 2", "step/primal", "step/2048", 1.5),
         ("p = 1.5 on the mirror mesh over p = 2", "step/mirror", "step/2048", 2.5),
