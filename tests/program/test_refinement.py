@@ -156,7 +156,7 @@ def test_a_budget_that_runs_out_leaves_honest_errors_and_one_warning(decay, tmp_
 
 def test_only_the_listed_columns_must_meet_it(decay, tmp_path):
     settings = {"energy.temperature": 0, "scheme.method": "upwind", "time.end": 0.7}
-    settings |= {"refine.tolerance": 5e-5}
+    settings |= {"refine.tolerance": 3e-6}
     solve(decay, tmp_path / "all", settings)
     solve(decay, tmp_path / "one", {**settings, "refine.columns": ["mean_1"]})
     assert summary(tmp_path / "one")["cells"][0] < summary(tmp_path / "all")["cells"][0]
