@@ -26,16 +26,28 @@ void keep_to_one_thread() {
   }
 }
 
-/// The user's own settings take precedence, and other MPI libraries ignore these.
+// The user's own settings take precedence over those below, and other MPI libraries ignore them.
+
+/// One node needs no network, the search for which takes longer than a small run.
+void do_without_network() {
+  setenv("OMPI_MCA_pml", "ob1", 0);
+  setenv("OMPI_MCA_btl", "^ofi,openib,uct,usnic", 0);
+}
+
+void start_mpi_under_launcher() {
+  const char* all = std::getenv("OMPI_COMM_WORLD_SIZE");
+  const char* here = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (all != nullptr && here != nullptr && std::string_view(all) == here) do_without_network();
+  MPI_Init(nullptr, nullptr);
+}
+
 void start_mpi_without_launcher() {
   // A run without a launcher needs no daemon, and no scratch folder: all such runs would share one,
   // and one that ends would remove it under another that is starting.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-  // Nor does it need a network, the search for which takes longer than a small run.
-  setenv("OMPI_MCA_pml", "ob1", 0);
-  setenv("OMPI_MCA_btl", "^ofi,openib,uct,usnic", 0);
-  // Nor a survey of the machine's devices and displays.
+  do_without_network();
+  // Nor does it need a survey of the machine's devices and displays.
   setenv("HWLOC_COMPONENTS", "-linux:pci,-linux:io,-pci,-gl,-opencl", 0);
   // Open MPI 5 makes its scratch folder all the same, in TMPDIR, and never removes it.
   const char* given = std::getenv("TMPDIR");
@@ -58,7 +70,7 @@ Session::Session(const std::vector<std::string>& petsc_options)
   MPI_Initialized(&mpi_running);
   if (mpi_running == 0) {
     if (std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr) {
-      MPI_Init(nullptr, nullptr);
+      start_mpi_under_launcher();
     } else {
       start_mpi_without_launcher();
     }
