@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "input/chosen_keys.hpp"
 #include "method/point_masses.hpp"
 #include "mirrorflow/error.hpp"
 
@@ -39,7 +40,7 @@ class Scales {
 
   const Columns& last() const { return last_; }
 
-  double operator()(const Quantity& quantity) {
+  double operator()(const Quantity& quantity, double bound) {
     const Model& model = level_.model();
     const double start = value_in(first_, quantity.name);
     const double end = value_in(last_, quantity.name);
@@ -61,6 +62,8 @@ class Scales {
         return std::fmax(std::max(own, energy.temperature * model.parameters), external);
       }
       default:
+        // A pass over all the cells could only confirm that a size which was given is enough.
+        if (!chooses_size(level_) && bound <= tolerance_of(level_) * own) return own;
         const Formula* formula = observed_formula(model, quantity.name);
         if (formula != nullptr) return std::fmax(own, of_formula(*formula));
         return quantity.name == "potential" ? std::fmax(own, of_potential()) : own;
@@ -149,7 +152,7 @@ Accuracy accuracy_of(const Case& level, Method& method, const Columns& first,
       continue;
     }
     // A number that is zero from first to last has no scale, and nothing to be refined for.
-    const double unit = tolerance_of(level) * scales(quantity);
+    const double unit = tolerance_of(level) * scales(quantity, bound);
     if (!(unit > 0)) continue;
     // Where the mirror map has a cusp the entropy is the mean of a singular function, for which no
     // number of points may be enough. It must not hold up the numbers that were asked for.
