@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/broken_line_sums.hpp"
 #include "backend/ridge_sums.hpp"
 #include "backend/unit_table.hpp"
 #include "model/diagonal_unit.hpp"
@@ -84,7 +85,7 @@ class PlainSums final : public Backend {
   Inputs block_{};
 };
 
-/// Through `ReluSectors`. Between its kinks a ReLU unit adds nothing to the diagonal of Φ's
+/// Through `BrokenLineSums`. Between its kinks a ReLU unit adds nothing to the diagonal of Φ's
 /// Hessian.
 class SectorSums final : public Backend {
  public:
@@ -117,7 +118,7 @@ class SectorSums final : public Backend {
   const Points* thetas_ = nullptr;
   std::span<const double> masses_;
   std::vector<double> inputs_;
-  std::optional<ReluSectors> sectors_;
+  std::optional<BrokenLineSums> sectors_;
 };
 
 /// The prediction is linear in x, and Φ = Σ gᵢ (uᵢ² − vᵢ²) with g = scale · Σ coefficient · x. So
@@ -183,7 +184,7 @@ std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::si
                                      bool single) {
   if (const auto* diagonal = dynamic_cast<const DiagonalUnit*>(&unit))
     return std::make_unique<DiagonalSums>(*diagonal);
-  if (ReluSectors::pay(unit, rows, points)) return std::make_unique<SectorSums>(unit);
+  if (BrokenLineSums::pay(unit, rows, points)) return std::make_unique<SectorSums>(unit);
   if (const std::optional<UnitForm> form = form_of(unit); form && !form->width)
     return ridge_sums(*form, points, single);
   return std::make_unique<PlainSums>(unit);

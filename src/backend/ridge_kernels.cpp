@@ -4,6 +4,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/ridge_kernels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "model/activations-inl.hpp"
@@ -45,13 +46,32 @@ struct Loops {
     for (std::size_t k = 0; k < count; ++k) to[k] = static_cast<Real>(from[k]);
   }
 
+  static void to_tiles(std::size_t count, const double* HWY_RESTRICT from, Real* HWY_RESTRICT row,
+                       std::size_t stride) {
+    for (; count >= width; count -= width, from += width, row += stride) {
+      for (int k = 0; k < width; ++k) row[k] = static_cast<Real>(from[k]);
+    }
+    for (std::size_t k = 0; k < width && count > 0; ++k)
+      row[k] = k < count ? static_cast<Real>(from[k]) : 0;
+  }
+
+  static void from_tiles(std::size_t count, double factor, const Real* HWY_RESTRICT row,
+                         std::size_t stride, double* HWY_RESTRICT sums) {
+    for (; count >= width; count -= width, sums += width, row += stride) {
+      for (int k = 0; k < width; ++k) sums[k] += factor * row[k];
+    }
+    for (std::size_t k = 0; k < count; ++k) sums[k] += factor * row[k];
+  }
+
   template <int height>
   static HWY_NOINLINE void multiply_panel(int k, const Strided<Real>& left_factor, const Real* b,
-                                          Real* c, Write write) {
+                                          Real* c, Write write, const Real* upcoming,
+                                          std::size_t pace) {
     Pack sums[2 * height];
     HWY_UNROLL(16) for (int e = 0; e < 2 * height; ++e) sums[e] = hn::Zero(tag);
     auto [a, down, across] = left_factor;
-    for (int p = 0; p < k; ++p, a += across, b += width) {
+    for (int p = 0; p < k; ++p, a += across, b += width, upcoming += pace) {
+      hwy::Prefetch(upcoming);
       const Pack left = load(b);
       const Pack right = load(b + pack);
       HWY_UNROLL(8) for (int r = 0; r < height; ++r) {
@@ -66,33 +86,102 @@ struct Loops {
     HWY_UNROLL(16) for (int e = 0; e < 2 * height; ++e) store(sums[e], c + e * pack);
   }
 
-  static void multiply(int m, int k, Strided<Real> a, const Real* b, Real* c, Write write) {
+  static void multiply(int m, int k, Strided<Real> a, const Real* b, Real* c, Write write,
+                       std::span<const Real> upcoming) {
     static constexpr decltype(&multiply_panel<1>) by_height[]{
         multiply_panel<1>, multiply_panel<2>, multiply_panel<3>, multiply_panel<4>,
         multiply_panel<5>, multiply_panel<6>, multiply_panel<7>, multiply_panel<8>};
+    const std::size_t turns = std::max((m + panel_height - 1) / panel_height * k, 1);
+    const std::size_t pace = std::min(upcoming.size() / turns, 64 / sizeof(Real));
+    const Real* ahead = upcoming.empty() ? b : upcoming.data();
     for_panels(m, panel_height, [&](int top, int height) {
       by_height[height - 1](k, {a.first + top * a.down, a.down, a.across}, b, c + top * width,
-                            write);
+                            write, ahead, pace);
+      ahead += pace * k;
     });
   }
 
+  /// Σ c[k] xᵏ.
+  template <std::size_t terms>
+  static HWY_INLINE Pack horner(Pack x, const double (&c)[terms]) {
+    Pack sum = all(c[terms - 1]);
+    HWY_UNROLL(8)
+    for (std::size_t k = terms - 1; k > 0; --k) sum = hn::MulAdd(sum, x, all(c[k - 1]));
+    return sum;
+  }
+
+  /// z P(z²) / Q(z²), and ±1 beyond the reach. It passes a NaN on.
+  template <std::size_t above, std::size_t below>
+  static HWY_INLINE Pack odd_ratio(Pack z, double reach, const double (&p)[above],
+                                   const double (&q)[below]) {
+    const Pack s = z * z;
+    return hn::IfThenElse(s > all(reach * reach), hn::CopySign(all(1), z),
+                          z * horner(s, p) / horner(s, q));
+  }
+
+  /// exp(−a) for a ≥ 0 in single precision. It is zero beyond a = 40, so that products of it stay
+  /// clear of the subnormal numbers.
+  static HWY_INLINE Pack decay_of(Pack a) {
+    const Pack shift = all(0x1.8p23 + 127);
+    const Pack shifted = hn::NegMulAdd(a, all(std::numbers::log2e), shift);
+    const Pack r = hn::MulSub(shifted - shift, all(-std::numbers::ln2), a);
+    const hn::RebindToUnsigned<Tag> bits;
+    const Pack two_to_k = hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
+    const Pack reduced = horner(r, {1, 1, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720});
+    return hn::IfThenZeroElse(a > all(40), reduced * two_to_k);
+  }
+
+  /// In single precision. The ratios minimise the largest relative error, which is below 3e-8.
+  template <Activation F>
+  static void activate_in_single(int count, Real* planes, std::size_t plane) {
+    for (Real* at = planes; at < planes + count; at += pack) {
+      const Pack z = load(at);
+      if constexpr (F == Activation::tanh) {
+        store(odd_ratio(z, 8.7, {1, 0.13403215, 0.00352193852, 2.10437582e-05, 1.39620772e-08},
+                        {1, 0.467365396, 0.0259772247, 0.000332875662, 8.02389272e-07}),
+              at);
+      } else if constexpr (F == Activation::erf) {
+        const Pack slope = all(2 * std::numbers::inv_sqrtpi) * decay_of(z * z);
+        store(odd_ratio(z, 3.9,
+                        {1.12837917, 0.189160444, 0.0526018175, 0.00371657828, 0.000284564222,
+                         2.07040955e-06},
+                        {1, 0.500972049, 0.113610129, 0.0148710529, 0.0011520608, 3.82844137e-05}),
+              at);
+        store(slope, at + plane);
+        store(all(-2) * z * slope, at + 2 * plane);
+      } else {
+        const Pack e = decay_of(hn::Abs(z));
+        const Pack r = all(1) / (all(1) + e);
+        const Pack sigmoid = hn::IfThenElse(z < all(0), e * r, r);
+        if constexpr (F == Activation::sigmoid) {
+          store(sigmoid, at);
+          continue;
+        }
+        // log(1 + e) = 2 artanh(u), where u = e / (2 + e) is at most a third.
+        const Pack u = e / (all(2) + e);
+        const Pack series =
+            horner(u * u, {2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13});
+        store(hn::MulAdd(u, series, hn::IfThenZeroElse(z < all(0), z)), at);
+        store(sigmoid, at + plane);
+        store(e * r * r, at + 2 * plane);
+      }
+    }
+  }
+
   /// With exp(−2|z|) = 2ᵏ exp(r), and exp(r) = (P + R) / (P − R) by Padé's approximant of degree
-  /// (3, 3) or (6, 6), tanh takes one division. It is good to rounding.
+  /// (6, 6), tanh takes one division. It is good to double precision.
   static HWY_INLINE Pack tanh_of(Pack z) {
     const Pack size = hn::Abs(z + z);
     const Pack a = hn::IfThenElse(size > all(40), all(40), size);  // which passes a NaN on
     // The shift rounds to the integer k and leaves it, with the exponent's bias, in the low bits.
-    constexpr int mantissa = single ? 23 : 52;
-    const Pack shift = all(single ? 0x1.8p23 + 127 : 0x1.8p52 + 1023);
+    const Pack shift = all(0x1.8p52 + 1023);
     const Pack shifted = hn::NegMulAdd(a, all(std::numbers::log2e), shift);
     const Pack r = hn::MulSub(shifted - shift, all(-std::numbers::ln2), a);
     const hn::RebindToUnsigned<Tag> bits;
-    const Pack two_to_k = hn::BitCast(tag, hn::ShiftLeft<mantissa>(hn::BitCast(bits, shifted)));
+    const Pack two_to_k = hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(bits, shifted)));
     const Pack s = r * r;
-    const Pack even = single ? hn::MulAdd(s, all(12), all(120))
-                             : hn::MulAdd(hn::MulAdd(s + all(840), s, all(75600)), s, all(665280));
-    const Pack odd =
-        r * (single ? s + all(60) : hn::MulAdd(hn::MulAdd(s, all(42), all(10080)), s, all(332640)));
+    const Pack even = hn::MulAdd(hn::MulAdd(s + all(840), s, all(75600)), s, all(665280));
+    const Pack odd = r * horner(s, {332640, 10080, 42});
     // Grouped so that nothing cancels for a small z, where k = 0.
     const Pack less = all(1) - two_to_k;
     const Pack more = all(1) + two_to_k;
@@ -100,7 +189,7 @@ struct Loops {
         hn::NegMulAdd(odd, more, even * less) / hn::NegMulAdd(odd, less, even * more), z);
   }
 
-  // The other activations are evaluated in double precision.
+  // A formula's table is in double precision.
   static HWY_INLINE lanes::Pack load_wide(const Real* from) {
     const auto numbers = hn::LoadU(hn::Rebind<Real, lanes::Tag>(), from);
     if constexpr (single) {
@@ -144,17 +233,27 @@ struct Loops {
     }
   }
 
+  template <Activation F>
+  static void activate_smooth(int count, Real* planes, std::size_t plane) {
+    if constexpr (single) {
+      activate_in_single<F>(count, planes, plane);
+    } else if constexpr (F == Activation::tanh) {
+      for (int k = 0; k < count; k += pack) store(tanh_of(load(planes + k)), planes + k);
+    } else {
+      activate_by_series<F>(count, planes, plane);
+    }
+  }
+
   static void activate(const UnitForm& form, int count, Real* planes, std::size_t plane) {
     switch (form.activation) {
       case Activation::erf:
-        return activate_by_series<Activation::erf>(count, planes, plane);
+        return activate_smooth<Activation::erf>(count, planes, plane);
       case Activation::sigmoid:
-        return activate_by_series<Activation::sigmoid>(count, planes, plane);
+        return activate_smooth<Activation::sigmoid>(count, planes, plane);
       case Activation::softplus:
-        return activate_by_series<Activation::softplus>(count, planes, plane);
+        return activate_smooth<Activation::softplus>(count, planes, plane);
       case Activation::tanh:
-        for (int k = 0; k < count; k += pack) store(tanh_of(load(planes + k)), planes + k);
-        return;
+        return activate_smooth<Activation::tanh>(count, planes, plane);
       case Activation::relu:  // the sign of a zero tells z < 0 from z = 0, where the slope is ½
         for (int k = 0; k < count; k += pack) {
           const Pack z = load(planes + k);
@@ -278,8 +377,22 @@ struct Loops {
     });
   }
 
+  static void add_traces(int rows, Real factor, const Real* along_w, const Real* along_a,
+                         const Real* bends, const Real* slopes, Real* traces) {
+    for (int i = 0; i < width; i += pack) {
+      Pack sum = all(0);
+      for (int k = i; k < rows * width; k += width) {
+        const Pack mixed = all(2) * load(slopes + k) * load(along_a + k);
+        sum = hn::MulAdd(load(along_w + k), hn::MulAdd(load(bends + k), load(along_w + k), mixed),
+                         sum);
+      }
+      store(hn::MulAdd(all(factor), sum, load(traces + i)), traces + i);
+    }
+  }
+
   static RidgeKernels<Real> kernels() {
-    return {width, convert, multiply, activate, predict, differentiate};
+    return {width,    convert, to_tiles,      from_tiles, multiply,
+            activate, predict, differentiate, add_traces};
   }
 };
 

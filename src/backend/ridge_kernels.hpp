@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "core/dense.hpp"
 #include "model/units.hpp"
@@ -54,8 +55,16 @@ struct RidgeKernels {
 
   /// Rounds `count` numbers.
   void (*convert)(std::size_t count, const double* from, Real* to);
-  /// The tile C (m rows) = or += A (m × k) times the tile B.
-  void (*multiply)(int m, int k, Strided<Real> a, const Real* b, Real* c, Write write);
+  /// Copies `count` numbers to one row of as many tiles as they fill, which are `stride` apart, and
+  /// pads the last with zeros.
+  void (*to_tiles)(std::size_t count, const double* from, Real* row, std::size_t stride);
+  /// Adds `factor` times such a row to an array.
+  void (*from_tiles)(std::size_t count, double factor, const Real* row, std::size_t stride,
+                     double* sums);
+  /// The tile C (m rows) = or += A (m × k) times the tile B. Meanwhile it fetches `upcoming` into
+  /// the cache.
+  void (*multiply)(int m, int k, Strided<Real> a, const Real* b, Real* c, Write write,
+                   std::span<const Real> upcoming);
   /// Turns the `count` numbers w·x + b of the first plane into the planes.
   void (*activate)(const UnitForm& form, int count, Real* planes, std::size_t plane);
   /// Adds Σ weight · f over the points of some tiles, for each row and output. The tiles of f are
@@ -63,6 +72,9 @@ struct RidgeKernels {
   void (*predict)(int rows, int outputs, int tiles, const Real* values, std::size_t stride,
                   const Real* weights, double* sums);
   void (*differentiate)(Activation f, const Derivatives& tile);
+  /// Adds `factor` · Σ α (α B f″ + 2 β f′) over the rows, for the tiles α, β, B f″ and f′.
+  void (*add_traces)(int rows, Real factor, const Real* along_w, const Real* along_a,
+                     const Real* bends, const Real* slopes, Real* traces);
 };
 
 /// Those for this processor.

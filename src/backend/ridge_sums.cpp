@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "backend/ridge_kernels.hpp"
 #include "core/buffer.hpp"
@@ -17,10 +18,9 @@ namespace {
 template <class Real>
 class Tiles {
  public:
-  void resize(std::size_t tiles, std::size_t depth, int width) {
+  void resize(std::size_t tiles, std::size_t depth) {
     tiles_ = tiles;
     depth_ = depth;
-    width_ = width;
     const std::size_t doubles = tiles * stride() * sizeof(Real) / sizeof(double);
     if (storage_.size() < doubles) storage_ = Buffer(doubles);
   }
@@ -29,44 +29,43 @@ class Tiles {
     return reinterpret_cast<Real*>(storage_.data()) + tile * stride();
   }
 
-  void clear() { std::fill_n((*this)[0], tiles_ * stride(), Real{0}); }
+  /// Empty past the last tile.
+  std::span<Real> all_of(std::size_t tile) {
+    return tile < tiles_ ? std::span((*this)[tile], stride()) : std::span<Real>();
+  }
 
   /// From `depth` arrays of `count` numbers. The last tile is padded with zeros.
   void fill(const double* arrays, std::size_t count) {
-    for_rows(count, [&](Real* row, std::size_t place, std::size_t n) {
-      std::fill(std::copy_n(arrays + place, n, row), row + width_, Real{0});
+    for_rows(count, depth_, [&](Real* row, std::size_t place, std::size_t n) {
+      kernels_.to_tiles(n, arrays + place, row, stride());
     });
   }
 
-  /// Adds `factor` times the first `depth` rows to such arrays, and clears all.
-  void empty_into(double factor, double* arrays, std::size_t count, std::size_t depth) {
-    for_rows(count, [&](Real* row, std::size_t place, std::size_t n) {
-      if (place < depth * count) {
-        for (std::size_t k = 0; k < n; ++k) arrays[place + k] += factor * row[k];
-      }
-      std::fill_n(row, width_, Real{0});
+  /// Adds `factor` times the first `depth` rows to such arrays.
+  void add_to(double factor, double* arrays, std::size_t count, std::size_t depth) {
+    for_rows(count, depth, [&](Real* row, std::size_t place, std::size_t n) {
+      kernels_.from_tiles(n, factor, row, stride(), arrays + place);
     });
   }
 
  private:
-  /// A few tiles at a time, since the arrays are often a power of 2 apart, and so share cache sets.
+  /// Some tiles at a time, which stay in the cache while long stretches of the arrays pass.
   template <class Visit>
-  void for_rows(std::size_t count, const Visit& visit) {
-    constexpr std::size_t together = 8;
+  void for_rows(std::size_t count, std::size_t depth, const Visit& visit) {
+    constexpr std::size_t together = 64;
     for (std::size_t first = 0; first < tiles_; first += together) {
-      for (std::size_t d = 0; d < depth_; ++d) {
-        for (std::size_t tile = first; tile < std::min(first + together, tiles_); ++tile) {
-          visit((*this)[tile] + d * width_, d * count + tile * width_,
-                std::min(width_, count - tile * width_));
-        }
+      for (std::size_t d = 0; d < depth; ++d) {
+        visit((*this)[first] + d * width_, d * count + first * width_,
+              std::min(together * width_, count - first * width_));
       }
     }
   }
 
+  RidgeKernels<Real> kernels_ = ridge_kernels<Real>();
   Buffer storage_;
   std::size_t tiles_ = 0;
   std::size_t depth_ = 0;
-  std::size_t width_ = 0;
+  std::size_t width_ = kernels_.width;
 };
 
 /// The data go through it a block of rows at a time. The activations of one block are kept until
@@ -97,14 +96,14 @@ class RidgeSums final : public Backend {
     tiles_ = (count_ + width_ - 1) / width_;
     curvature_ = curvature;
     predicts_ = !masses.empty();
-    thetas_.resize(tiles_, thetas.dimension(), width_);
+    thetas_.resize(tiles_, thetas.dimension());
     thetas_.fill(thetas.coordinates.data(), count_);
     if (predicts_) weigh_amplitudes(thetas, masses);
     pulled_blocks_ = 0;
     if (curvature == nullptr) return;
     directions_.resize(curvature->constant ? 0 : curvature->metric.directions.size());
     for (std::size_t j = 0; j < directions_.size(); ++j) {
-      directions_[j].resize(tiles_, thetas.dimension(), width_);
+      directions_[j].resize(tiles_, thetas.dimension());
       directions_[j].fill(curvature->metric.directions[j].coordinates.data(), count_);
     }
   }
@@ -118,14 +117,14 @@ class RidgeSums final : public Backend {
     for (int row = 0; row < rows_; ++row)
       kernels_.convert(block.dimension, block[row].data(), &inputs_[row * stride_]);
     constexpr std::size_t together = 16;  // whose predictions are summed in registers
-    table_.resize(keep ? tiles_ : std::min(tiles_, together), planes_ * plane_ / width_, width_);
+    table_.resize(keep ? tiles_ : std::min(tiles_, together), planes_ * plane_ / width_);
     std::ranges::fill(sums, 0.0);
     for (std::size_t first = 0; first < tiles_; first += together) {
       const std::size_t count = std::min(together, tiles_ - first);
       const std::size_t kept = keep ? first : 0;
       for (std::size_t t = 0; t < count; ++t) {
         kernels_.multiply(rows_, weights_, xs(), thetas_[first + t], table_[kept + t],
-                          Write::replace);
+                          Write::replace, table_.all_of(keep ? first + t + 1 : tiles_));
         kernels_.activate(form_, rows_ * width_, table_[kept + t], plane_);
       }
       if (!predicts_) continue;
@@ -135,26 +134,27 @@ class RidgeSums final : public Backend {
   }
 
   void pull_back(std::span<const double> coefficients, Points& velocities) override {
-    if (pulled_blocks_++ == 0) clear_sums();
+    gradients_.resize(tiles_, weights_ + outputs_);
+    traces_.resize(tiles_, curvature_ != nullptr ? 1 : 0);
+    diagonals_.resize(tiles_, has_diagonal() ? weights_ : 0);
     coefficients_.assign(coefficients.begin(), coefficients.end());
     if (has_diagonal()) {
       squares_.resize(inputs_.size());
       std::ranges::transform(inputs_, squares_.begin(), [](Real x) { return x * x; });
     }
     if (curvature_ != nullptr) weigh_traces(coefficients);
-    scratch_.resize(4, rows_, width_);
+    scratch_.resize(4, rows_);
     for (std::size_t t = 0; t < tiles_; ++t) pull_back_tile(t);
-    if (std::is_same_v<Real, float> && pulled_blocks_ % 16 == 0) finish(velocities);
+    if (++pulled_blocks_ == 16 && std::is_same_v<Real, float>) finish(velocities);
   }
 
   void finish(Points& velocities) override {
-    if (pulled_blocks_ == 0) return;
-    gradients_.empty_into(-form_.scale, velocities.coordinates.data(), count_,
-                          velocities.dimension());
+    if (std::exchange(pulled_blocks_, 0) == 0) return;
+    gradients_.add_to(-form_.scale, velocities.coordinates.data(), count_, velocities.dimension());
     if (curvature_ == nullptr) return;
-    traces_.empty_into(form_.scale, curvature_->rest.data(), count_, 1);
+    traces_.add_to(form_.scale, curvature_->rest.data(), count_, 1);
     if (has_diagonal())
-      diagonals_.empty_into(form_.scale, curvature_->diagonal.coordinates.data(), count_, weights_);
+      diagonals_.add_to(form_.scale, curvature_->diagonal.coordinates.data(), count_, weights_);
   }
 
  private:
@@ -171,15 +171,8 @@ class RidgeSums final : public Backend {
     for (int c = 0; c < outputs_; ++c) {
       for (std::size_t k = 0; k < count_; ++k) products[c * count_ + k] *= form_.scale * masses[k];
     }
-    masses_.resize(tiles_, outputs_, width_);
+    masses_.resize(tiles_, outputs_);
     masses_.fill(products.data(), count_);
-  }
-
-  void clear_sums() {
-    gradients_.resize(tiles_, weights_ + outputs_, width_);
-    traces_.resize(tiles_, curvature_ != nullptr ? 1 : 0, width_);
-    diagonals_.resize(tiles_, has_diagonal() ? weights_ : 0, width_);
-    for (Tiles<Real>* sums : {&gradients_, &traces_, &diagonals_}) sums->clear();
   }
 
   /// Under a constant metric M, tr(M ∇²Φ) = s Σ (xᵀ M x B f″ + 2 xᵀ M c f′), where x and c stand
@@ -216,6 +209,9 @@ class RidgeSums final : public Backend {
   }
 
   void pull_back_tile(std::size_t t) {
+    for (Tiles<Real>* sums : {&gradients_, &traces_, &diagonals_}) {
+      if (pulled_blocks_ == 0) std::ranges::fill(sums->all_of(t), Real{0});
+    }
     const bool one = outputs_ == 1;
     const bool curved = curvature_ != nullptr;
     const bool directed = curved && !directions_.empty();
@@ -224,8 +220,10 @@ class RidgeSums final : public Backend {
     Real* pulls = scratch_[0];
     Real* bends = scratch_[1];
     if (!one) {
-      kernels_.multiply(rows_, outputs_, cs(), amplitudes, pulls, Write::replace);
-      kernels_.multiply(outputs_, rows_, cs().transposed(), table_[t], amplitude_sums, Write::add);
+      kernels_.multiply(rows_, outputs_, cs(), amplitudes, pulls, Write::replace,
+                        gradients_.all_of(t + 1));
+      kernels_.multiply(outputs_, rows_, cs().transposed(), table_[t], amplitude_sums, Write::add,
+                        {});
     }
     kernels_.differentiate(form_.activation, {.rows = rows_,
                                               .planes = table_[t],
@@ -239,10 +237,11 @@ class RidgeSums final : public Backend {
                                               .slope_weights = slope_weights_.data(),
                                               .bends = has_diagonal() || directed ? bends : nullptr,
                                               .slopes = directed ? scratch_[2] : nullptr});
-    kernels_.multiply(weights_, rows_, xs().transposed(), pulls, gradients_[t], Write::add);
+    kernels_.multiply(weights_, rows_, xs().transposed(), pulls, gradients_[t], Write::add,
+                      table_.all_of(t + 1));
     if (has_diagonal())
       kernels_.multiply(weights_, rows_, {squares_.data(), 1, stride_}, bends, diagonals_[t],
-                        Write::add);
+                        Write::add, {});
     if (!directed) return;
     for (Tiles<Real>& direction : directions_)
       add_direction(direction[t], bends, scratch_[2], traces_[t]);
@@ -252,14 +251,11 @@ class RidgeSums final : public Backend {
   void add_direction(const Real* u, const Real* bends, const Real* slopes, Real* traces) {
     Real* along_w = scratch_[0];
     Real* along_a = scratch_[3];
-    kernels_.multiply(rows_, weights_, xs(), u, along_w, Write::replace);
+    kernels_.multiply(rows_, weights_, xs(), u, along_w, Write::replace, {});
     kernels_.multiply(rows_, form_.amplitude ? outputs_ : 0, cs(), u + weights_ * width_, along_a,
-                      Write::replace);
-    const auto factor = static_cast<Real>(curvature_->metric.factor);
-    for (int first = 0; first < rows_ * width_; first += width_) {
-      for (int i = 0, k = first; i < width_; ++i, ++k)
-        traces[i] += factor * along_w[k] * (bends[k] * along_w[k] + 2 * slopes[k] * along_a[k]);
-    }
+                      Write::replace, {});
+    kernels_.add_traces(rows_, static_cast<Real>(curvature_->metric.factor), along_w, along_a,
+                        bends, slopes, traces);
   }
 
   const RidgeKernels<Real> kernels_ = ridge_kernels<Real>();

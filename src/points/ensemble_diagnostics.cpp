@@ -9,6 +9,7 @@
 #include "mirrorflow/error.hpp"
 #include "velocity/means.hpp"
 #include "velocity/moments.hpp"
+#include "velocity/rounding_check.hpp"
 #include "velocity/scores.hpp"
 #include "velocity/velocity.hpp"
 
@@ -95,7 +96,15 @@ Columns EnsembleDiagnostics::moments() const {
 
 Columns EnsembleDiagnostics::scores() const {
   if (!model_.data) return {};
-  const std::vector<double> predictions = predict(examples_.coordinates);
+  // The width leaves an error of 1 / √width, so the rows of a large training need not all digits.
+  constexpr double tolerance = 1e-5;
+  const std::size_t width = ensemble_.width();
+  const bool single =
+      RoundingCheck::worthwhile(*model_.unit, examples_.size(), width / 64, tolerance) &&
+      RoundingCheck(*model_.unit, examples_, tolerance)
+          .allows(ensemble_.thetas(), width, ensemble_.ranks());
+  const std::vector<double> predictions = predictions_of(
+      *model_.unit, examples_.xs(), ensemble_.thetas(), masses_, ensemble_.ranks(), single);
   Columns columns =
       scores_of(model_, examples_, predictions,
                 model_.test ? predict(model_.test->coordinates) : std::vector<double>());

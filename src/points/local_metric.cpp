@@ -1,3 +1,13 @@
+// The optimizers that ignore the potential. With α = step / width, the last move Δ and a unit's
+// gradient g, each is θ ← θ − αₖ Hₖ⁻¹ g(θ + γΔ) + βₖ Hₖ⁻¹ Hₖ₋₁ Δ, where β₁ is the momentum, β₂ the
+// decay and ε the damping. Unless stated, αₖ = α and βₖ = γ = 0.
+//   heavy-ball        H = I, βₖ = β₁
+//   nesterov          H = I, βₖ = γ = β₁
+//   adagrad           H = √G + ε, where G sums g²
+//   rmsprop           H = √G + ε, where G ← β₂G + (1 − β₂)g²
+//   adam              H = √(G/(1 − β₂ᵏ)) + ε, αₖ = α(1 − β₁)/(1 − β₁ᵏ), βₖ = 1 − αₖ/α
+//   natural-gradient  H = F/(1 − β₂ᵏ) + ε, where F ← β₂F + (1 − β₂)∇σ∇σᵀ is one unit's Fisher
+//   matrix
 #include <algorithm>
 #include <cmath>
 #include <utility>

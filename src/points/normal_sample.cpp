@@ -1,27 +1,40 @@
 #include "points/normal_sample.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numbers>
 
 #include "core/sobol.hpp"
 #include "model/distributions.hpp"
 #include "points/start_proposal.hpp"
 
 namespace mirrorflow {
+
 namespace {
 
-/// Of the points that a component has got, weighted, about its true mean.
-struct Sums {
-  double count = 0;
-  double weight = 0;
-  std::vector<double> offsets;
-  std::vector<double> squares;
-};
+/// Replaces two or three uniform numbers by those of a point on a golden spiral of `size` points,
+/// in the plane or on the sphere. The first tells which, and the `shifts` turn the spiral. The
+/// radius is Box and Muller's, so in space the point has a weight.
+double on_spiral(Vector u, std::size_t size, Uniforms shifts) {
+  const bool plane = u.size() == 2;
+  const double index = std::floor(u[0] * static_cast<double>(size));
+  const double turn = shifts[1] + index * std::numbers::phi;
+  const double angle = 2 * std::numbers::pi * (turn - std::floor(turn));
+  const double tail = plane ? u[0] : 1 - std::fmod(shifts[2] + index * std::numbers::sqrt2, 1.0);
+  const double radius = std::sqrt(-2 * std::log(tail));
+  const double height = plane ? 0 : 2 * u[0] - 1;
+  const double across = std::sqrt(1 - height * height);
+  const std::array direction{across * std::cos(angle), across * std::sin(angle), height};
+  for (std::size_t d = 0; d < u.size(); ++d)
+    u[d] = std::min(std::erfc(-radius * direction[d] / std::numbers::sqrt2) / 2, 1 - 0x1p-53);
+  return plane ? 1 : radius;
+}
 
 }  // namespace
 
-NormalSample::NormalSample(const InitialDensity& start, double widening)
-    : owned_(start.components()), widening_(widening) {
+NormalSample::NormalSample(const InitialDensity& start, double widening, bool polar)
+    : owned_(start.components()), widening_(widening), polar_(polar) {
   const auto add = [&](double weight, const InitialDensity& density) {
     const std::optional<Gaussian> normal = density.gaussian();
     if (!normal || weight == 0) return;
@@ -33,7 +46,6 @@ NormalSample::NormalSample(const InitialDensity& start, double widening)
   for (const auto& [weight, density] : owned_) add(weight, *density);
 }
 
-/// Every rank goes through the whole sequence, so that the sums do not depend on the ranks.
 NormalSample::Drawn NormalSample::operator()(std::uint64_t seed, int scrambling, std::size_t size,
                                              const Communicator& ranks) const {
   const std::size_t parameters = components_.front().mean.size();
@@ -42,54 +54,66 @@ NormalSample::Drawn NormalSample::operator()(std::uint64_t seed, int scrambling,
   for (const Component& each : components_)
     shares.push_back(std::max(each.weight, least_share(components_.size())));
   const Chooser component_at(shares);
-  std::vector<Sums> sums(components_.size(),
-                         {0, 0, std::vector<double>(parameters), std::vector<double>(parameters)});
+  // For each component, about its true mean: the points, their weight, and for each coordinate the
+  // weighted offsets and their squares.
+  const std::size_t stride = 2 + 2 * parameters;
+  std::vector<double> sums(components_.size() * stride);
 
   const auto [first, last] = ranks.share(size);
-  Drawn drawn{Points(last - first, static_cast<int>(parameters)), {}};
+  const std::size_t count = last - first;
+  Drawn drawn{Points(count, static_cast<int>(parameters)), {}};
   std::vector<std::size_t> chosen;
   const std::size_t skipped = components_.size() > 1 ? 1 : 0;
   std::vector<double> uniforms(parameters + skipped);
   const Uniforms of_point = Uniforms(uniforms).subspan(skipped);
   std::vector<double> point(parameters);
   ScrambledSobol sequence(uniforms.size(), seed, scrambling);
-  for (std::size_t k = 0; k < size; ++k) {
+  sequence.skip(first);
+  std::vector<double> shifts(uniforms.size());
+  if (polar_) ScrambledSobol(uniforms.size(), seed, scrambling).next(shifts);
+  for (std::size_t k = 0; k < count; ++k) {
     sequence.next(uniforms);
     const std::size_t c = component_at(uniforms[0]);
+    double weight = polar_ ? on_spiral(Vector(uniforms).subspan(skipped), size,
+                                       Uniforms(shifts).subspan(skipped))
+                           : 1;
     components_[c].density->transform(of_point, point);
-    double weight = 1;
     for (std::size_t d = 0; d < parameters && widening_ != 1; ++d)
       weight *=
           std::exp((1 - widening_ * widening_) * std::pow(normal_quantile(of_point[d]), 2) / 2);
-    ++sums[c].count;
-    sums[c].weight += weight;
+    double* own = &sums[c * stride];
+    ++own[0];
+    own[1] += weight;
     for (std::size_t d = 0; d < parameters; ++d) {
       point[d] = widening_ * (point[d] - components_[c].mean[d]);
-      sums[c].offsets[d] += weight * point[d];
-      sums[c].squares[d] += weight * point[d] * point[d];
+      own[2 + 2 * d] += weight * point[d];
+      own[3 + 2 * d] += weight * point[d] * point[d];
     }
-    if (k < first || k >= last) continue;
-    drawn.thetas.store(k - first, point);
+    drawn.thetas.store(k, point);
     drawn.masses.push_back(weight);
     chosen.push_back(c);
   }
+  ranks.sum(sums);
 
   double total = 0;
-  for (std::size_t c = 0; c < sums.size(); ++c)
-    total += sums[c].count > 0 ? components_[c].weight : 0;
-  for (std::size_t k = 0; k < chosen.size(); ++k) {
-    const Component& component = components_[chosen[k]];
-    const Sums& found = sums[chosen[k]];
-    drawn.masses[k] *= component.weight / total / found.weight;
-    drawn.thetas.load(k, point);
-    for (std::size_t d = 0; d < parameters; ++d) {
-      const double offset = found.offsets[d] / found.weight;
-      const double variance = found.squares[d] / found.weight - offset * offset;
-      if (found.count >= 4 && variance > 0)
-        point[d] = (point[d] - offset) * std::sqrt(component.variances[d] / variance);
-      point[d] += component.mean[d];
+  for (std::size_t c = 0; c < components_.size(); ++c)
+    total += sums[c * stride] > 0 ? components_[c].weight : 0;
+  for (std::size_t k = 0; k < count; ++k)
+    drawn.masses[k] *= components_[chosen[k]].weight / total / sums[chosen[k] * stride + 1];
+  for (std::size_t d = 0; d < parameters; ++d) {
+    std::vector<double> offsets(components_.size(), 0);
+    std::vector<double> stretches(components_.size(), 1);
+    for (std::size_t c = 0; c < components_.size(); ++c) {
+      const double* own = &sums[c * stride];
+      const double offset = own[2 + 2 * d] / own[1];
+      const double variance = own[3 + 2 * d] / own[1] - offset * offset;
+      if (!(own[0] >= 4 && variance > 0)) continue;
+      offsets[c] = offset;
+      stretches[c] = std::sqrt(components_[c].variances[d] / variance);
     }
-    drawn.thetas.store(k, point);
+    double* x = drawn.thetas.axis(static_cast<int>(d));
+    for (std::size_t k = 0; k < count; ++k)
+      x[k] = (x[k] - offsets[chosen[k]]) * stretches[chosen[k]] + components_[chosen[k]].mean[d];
   }
   return drawn;
 }

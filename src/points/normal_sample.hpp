@@ -15,7 +15,7 @@ class NormalSample {
  public:
   /// It is empty for any other start. Keeps a reference to the start. The points are drawn
   /// `widening` times as far from the mean, and get weights that make up for it.
-  NormalSample(const InitialDensity& start, double widening);
+  NormalSample(const InitialDensity& start, double widening, bool polar);
 
   bool empty() const { return components_.empty(); }
 
@@ -23,7 +23,7 @@ class NormalSample {
     Points thetas;
     std::vector<double> masses;
   };
-  /// This rank's even share of `size` points. It does not communicate.
+  /// This rank's even share of `size` points. All ranks call it.
   Drawn operator()(std::uint64_t seed, int scrambling, std::size_t size,
                    const Communicator& ranks) const;
 
@@ -38,6 +38,7 @@ class NormalSample {
   InitialDensity::Components owned_;
   std::vector<Component> components_;
   double widening_;
+  bool polar_;  // whether the sequence is even in polar coordinates
 };
 
 }  // namespace mirrorflow

@@ -44,9 +44,17 @@ InitialDensity::Components strata_of(const InitialDensity& start) {
   return std::ranges::any_of(parts, rare) ? parts : InitialDensity::Components();
 }
 
+/// What becomes of a unit with kinks depends sharply on its direction and on its length, and
+/// Sobol points are most even along their own axes.
+bool is_polar(const Model& model) {
+  return model.unit && !model.unit->smooth() && model.energy.temperature == 0 &&
+         (model.parameters == 2 || model.parameters == 3);
+}
+
 /// Weights that vanish in the tails speed up the convergence of Sobol points with one or two
 /// parameters. With more, or with noise, their inequality costs more than that gains.
 double widening_for(const Model& model) {
+  if (is_polar(model) && model.parameters == 3) return 1.5;
   if (model.parameters > 2 || model.energy.temperature > 0) return 1;
   return 1 + 0.5 / model.parameters;
 }
@@ -55,7 +63,7 @@ double widening_for(const Model& model) {
 
 Sampler::Sampler(const Case& problem)
     : problem_(problem),
-      normals_(*problem.model().initial, widening_for(problem.model())),
+      normals_(*problem.model().initial, widening_for(problem.model()), is_polar(problem.model())),
       strata_(strata_of(*problem.model().initial)) {
   if (const std::optional<Gaussian> gaussian = problem.model().initial->gaussian()) {
     Points peak(1, problem.model().parameters);
@@ -130,18 +138,19 @@ Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communica
   const Model& model = problem_.model();
   if (carries_on())
     return carried_on(stored_points(*model.initial)->points(), scrambling, size, ranks);
+  Sample sample;
   const bool matched = matches_moments_ && !normals_.empty();
   if (proposal_ || (!strata_.empty() && !matched) || problem_.domain().any_periodic() ||
       !is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {
-    return screened(scrambling, size, ranks);
+    ranks.agree([&] { sample = screened(scrambling, size, ranks); });
+    return sample;
   }
-  Sample sample;
   if (matched) {
     auto [thetas, masses] = normals_(problem_.scheme.seed, scrambling, size, ranks);
     sample = {std::move(thetas), std::move(masses), {}};
   } else {
-    sample = plain(scrambling, size, ranks);
+    ranks.agree([&] { sample = plain(scrambling, size, ranks); });
   }
   if (!model.initial->has_density()) return sample;
   sample.log_densities.resize(sample.masses.size());

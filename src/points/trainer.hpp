@@ -7,7 +7,7 @@
 
 namespace mirrorflow {
 
-/// The training of a finite ensemble, as a method: see docs/ensembles.md. Its record's `step`
+/// The training of a finite ensemble, as a method: see docs/method.md. Its record's `step`
 /// counts the updates. It makes many at a time, and only some of its states get a row.
 std::unique_ptr<Method> make_trainer(const Case& problem, const Training& training,
                                      const Communicator& ranks, Console& console);

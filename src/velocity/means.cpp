@@ -16,11 +16,20 @@ Columns means_of(const Model& model, const Points& thetas, std::span<const doubl
                  const Communicator& ranks) {
   const std::vector<Observable> observables = observables_of(model);
   std::vector<double> sums(observables.size());
-  std::vector<double> theta(thetas.dimension());
-  for (std::size_t k = 0; k < masses.size(); ++k) {
-    thetas.load(k, theta);
-    for (std::size_t c = 0; c < sums.size(); ++c)
-      sums[c] += masses[k] * observables[c].value(theta);
+  // A few points at a time, since the axes are often a power of 2 apart, and so share cache sets.
+  constexpr std::size_t block = 32;
+  const std::size_t size = thetas.dimension();
+  std::vector<double> rows(block * size);
+  for (std::size_t first = 0; first < masses.size(); first += block) {
+    const std::size_t count = std::min(block, masses.size() - first);
+    for (std::size_t d = 0; d < size; ++d) {
+      const double* axis = &thetas.coordinates[d * masses.size() + first];
+      for (std::size_t k = 0; k < count; ++k) rows[k * size + d] = axis[k];
+    }
+    for (std::size_t c = 0; c < sums.size(); ++c) {
+      for (std::size_t k = 0; k < count; ++k)
+        sums[c] += masses[first + k] * observables[c].value({&rows[k * size], size});
+    }
   }
   ranks.sum(sums);
   Columns columns;

@@ -60,14 +60,20 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
 }
 
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
-                                   std::span<const double> masses, const Communicator& ranks) {
-  const std::size_t outputs = unit.outputs();
+                                   std::span<const double> masses, const Communicator& ranks,
+                                   bool single) {
+  return predictions_of(*cpu_backend(unit, inputs.size(), thetas.size(), single), unit.outputs(),
+                        inputs, thetas, masses, ranks);
+}
+
+std::vector<double> predictions_of(Backend& backend, std::size_t outputs, Inputs inputs,
+                                   const Points& thetas, std::span<const double> masses,
+                                   const Communicator& ranks) {
   std::vector<double> sums(inputs.size() * outputs);
-  const std::unique_ptr<Backend> backend = cpu_backend(unit, inputs.size(), thetas.size());
-  backend->start(thetas, masses, nullptr);
+  backend.start(thetas, masses, nullptr);
   for (std::size_t first = 0, rows = 0; first < inputs.size(); first += rows) {
-    rows = std::min(backend->block_rows(false), inputs.size() - first);
-    backend->predict(inputs.part(first, rows), {&sums[first * outputs], rows * outputs}, false);
+    rows = std::min(backend.block_rows(false), inputs.size() - first);
+    backend.predict(inputs.part(first, rows), {&sums[first * outputs], rows * outputs}, false);
   }
   ranks.sum(sums);
   return sums;

@@ -11,6 +11,8 @@
 
 namespace mirrorflow {
 
+class Backend;
+
 /// With more parameters, only the variances are measured, and not the covariances.
 inline constexpr std::size_t most_covariance_parameters = 3;
 
@@ -31,7 +33,12 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin);
 /// h(x) = Σ mass · σ(x, θ) over the points of all the ranks, which all call it. Each input's
 /// outputs are together.
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
-                                   std::span<const double> masses, const Communicator& ranks);
+                                   std::span<const double> masses, const Communicator& ranks,
+                                   bool single = false);
+/// The same through a back end that the caller keeps, for a unit with so many outputs.
+std::vector<double> predictions_of(Backend& backend, std::size_t outputs, Inputs inputs,
+                                   const Points& thetas, std::span<const double> masses,
+                                   const Communicator& ranks);
 
 /// Σ w ℓ(y, h), given h at some examples from `first` on.
 double risk_of(const Loss& loss, const Samples& examples, std::span<const double> predictions,

@@ -22,6 +22,7 @@ struct PointSet {
   std::vector<double> predictions{};  ///< at the examples
   double interaction_energy = 0;      ///< this rank's part
   bool interpolated = false;          ///< whether the velocity went through a lattice
+  bool single = false;                ///< or was summed in single precision
 
   // What the characteristics add to that.
   InverseHessian metric{};  ///< unless it is constant

@@ -1,66 +1,15 @@
 // −Σ w ∂₂ℓ(y, h(x)) ∇σ(x, θ) over the examples, where h(x) = Σ mass · σ(x, θ) over the points.
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "backend/backend.hpp"
 #include "core/dense.hpp"
 #include "velocity/lattice_velocity.hpp"
 #include "velocity/moments.hpp"
+#include "velocity/rounding_check.hpp"
 #include "velocity/terms.hpp"
 
 namespace mirrorflow {
 namespace {
-
-/// Tells where single precision meets the tolerance of a velocity, and saves time that matters.
-class RoundingCheck {
- public:
-  RoundingCheck(const UnitForm& form, const Summation& summation)
-      : summation_(summation), scale_(form.scale) {
-    const Samples& examples = summation.examples.front();
-    const auto rows = static_cast<double>(examples.size());
-    // Below a few million products a sum takes microseconds.
-    worthwhile_ = summation.interpolation > 50 * unit_roundoff &&
-                  rows * summation.points * form.parameters() > 8e6;
-    if (!worthwhile_) return;
-    input_size_ = std::sqrt(squares_of(examples.coordinates) / rows + (form.bias ? 1 : 0));
-    label_size_ = std::sqrt(squares_of(examples.labels) / rows);
-  }
-
-  /// All ranks call it, and get the same answer. Roundings add up as a random walk.
-  bool allows(const Points& thetas) const {
-    if (!worthwhile_) return false;
-    const auto count = static_cast<double>(summation_.points);
-    const double size = std::sqrt(summation_.ranks.sum(squares_of(thetas.coordinates)) / count /
-                                  thetas.dimension());
-    const double in_unit = unit_roundoff * (1 + input_size_ * size);
-    const double in_prediction = in_unit * scale_ * size / std::sqrt(count) / label_size_;
-    // Products of three such numbers stay in the range of a float.
-    const auto moderate = [](double x) { return x > 1e-10 && x < 1e10; };
-    return std::max(in_unit, in_prediction) < summation_.interpolation &&
-           std::ranges::all_of(std::array{size, input_size_, label_size_, scale_}, moderate);
-  }
-
- private:
-  static constexpr double unit_roundoff = std::numeric_limits<float>::epsilon() / 2;
-
-  static double squares_of(std::span<const double> numbers) {
-    constexpr std::size_t block = 1 << 20;
-    double sum = 0;
-    for (std::size_t first = 0; first < numbers.size(); first += block) {
-      const ConstRows part{&numbers[first], 0};
-      sum +=
-          sum_of_products(1, static_cast<int>(std::min(block, numbers.size() - first)), part, part);
-    }
-    return sum;
-  }
-
-  const Summation& summation_;
-  double scale_;
-  bool worthwhile_;
-  double input_size_ = 0;  // root mean squares over the rows
-  double label_size_ = 0;
-};
 
 class RiskTerm final : public CoupledTerm {
  public:
@@ -72,9 +21,11 @@ class RiskTerm final : public CoupledTerm {
       lattice_ =
           LatticeVelocity::of(unit_, loss_, summation.examples.front(), summation.interpolation);
     const std::optional<UnitForm> form = form_of(unit_);
-    if (precision == Precision::automatic && form && !form->width && !lattice_ &&
-        !summation.examples.empty())
-      rounding_.emplace(*form, summation);
+    if (summation.full_precision || !form || form->width) return;
+    if (precision == Precision::automatic &&
+        RoundingCheck::worthwhile(unit_, rows, std::max(summation.points, summation.run_points),
+                                  summation.interpolation))
+      rounding_.emplace(unit_, summation.examples.front(), summation.interpolation);
     if (precision == Precision::single || rounding_)
       single_backend_ = cpu_backend(unit_, rows, summation.points / ranks_.size(), true);
   }
@@ -84,15 +35,18 @@ class RiskTerm final : public CoupledTerm {
         summation_.examples.at(summation_.examples.size() > 1 ? request.set : 0);
     const bool held = request.kinks_at != nullptr && !unit_.smooth();
     set.predictions.assign(request.predictions.begin(), request.predictions.end());
-    if (held)
-      set.predictions = predictions_of(unit_, examples.xs(), set.thetas, set.masses, ranks_);
     set.interpolated = lattice_ && !request.direct &&
                        lattice_->add(set.thetas, set.masses, summation_.points, ranks_,
                                      set.predictions, set.velocities, request.curvature);
+    set.single = false;
     if (set.interpolated) return;
-    add_directly(request.direct ? *backend_ : quickest(set.thetas), examples,
-                 held ? *request.kinks_at : set.thetas, set.masses, 1, request.curvature,
-                 set.predictions, set.velocities);
+    Backend& backend = request.direct ? *backend_ : quickest(set.thetas);
+    set.single = &backend != backend_.get();
+    if (held)
+      set.predictions =
+          predictions_of(backend, unit_.outputs(), examples.xs(), set.thetas, set.masses, ranks_);
+    add_directly(backend, examples, held ? *request.kinks_at : set.thetas, set.masses, 1,
+                 request.curvature, set.predictions, set.velocities);
   }
 
   void add_estimate(Draw& draw, double weight, const Points& thetas, Points& sums) override {
@@ -119,8 +73,9 @@ class RiskTerm final : public CoupledTerm {
 
  private:
   Backend& quickest(const Points& thetas) const {
-    return single_backend_ && (!rounding_ || rounding_->allows(thetas)) ? *single_backend_
-                                                                        : *backend_;
+    return single_backend_ && (!rounding_ || rounding_->allows(thetas, summation_.points, ranks_))
+               ? *single_backend_
+               : *backend_;
   }
 
   /// Adds `weight` times the velocity. The predictions are found on the way if they come in empty.
@@ -132,8 +87,14 @@ class RiskTerm final : public CoupledTerm {
     predictions.resize(examples.labels.size());
     backend.start(thetas, own ? masses : std::span<const double>(), curvature);
     std::vector<double> block;
+    // Each block costs a reduction, so on several ranks they are not made small to fit the cache.
+    const std::size_t most = std::max<std::size_t>(
+        backend.block_rows(true),
+        ranks_.size() > 1 ? std::min<std::size_t>(examples.size() / 4 + 1, 128) : 0);
+    const std::size_t blocks = std::max<std::size_t>((examples.size() + most - 1) / most, 1);
+    const std::size_t each = ((examples.size() + blocks - 1) / blocks + 7) / 8 * 8;
     for (std::size_t first = 0, rows = 0; first < examples.size(); first += rows) {
-      rows = std::min(backend.block_rows(true), examples.size() - first);
+      rows = std::min(each, examples.size() - first);
       const auto wanted = std::span(predictions).subspan(first * outputs, rows * outputs);
       block.resize(wanted.size());
       backend.predict(examples.xs().part(first, rows), own ? wanted : block, true);

@@ -25,6 +25,9 @@ struct Summation {
   double interpolation = 0;  ///< the relative error allowed to a lattice or to single precision
   double step = 0;           ///< by which the interaction is softened: see `PairKernel`
   Phases* phases = nullptr;
+  bool full_precision = false;  ///< forbids single precision, even if the case asks for it
+  /// If the precision is to be chosen as for a larger set, its points.
+  std::size_t run_points = 0;
 };
 
 /// What is special about one evaluation.

@@ -170,6 +170,26 @@ TEST_F(Backends, LongSumsOverRowsAndOverPoints) {
   expect_right();
 }
 
+TEST_F(Backends, SinglePrecisionIsRelativelyAccurateAtAnySizeAndKeepsANaN) {
+  const std::pair<const char*, double (*)(double)> activations[]{
+      {"tanh", [](double z) { return std::tanh(z); }},
+      {"erf", [](double z) { return std::erf(z); }},
+      {"sigmoid", [](double z) { return 1 / (1 + std::exp(-z)); }},
+      {"softplus", [](double z) { return std::log1p(std::exp(z)); }}};
+  for (const auto& [name, exact] : activations) {
+    pose(std::string("type = 'ridge'\nactivation = '") + name + "'", 1, 900, 1, true);
+    thetas_.store(0, Numbers{1, 0, 0});
+    masses_ = {1};
+    for (int q = 0; q < 900; ++q)
+      xs_[inputs * q] = static_cast<float>((q % 2 == 0 ? 12 : -12) * std::pow(0.96, q / 2));
+    xs_[0] = NAN;
+    const Numbers found = quickly(true, true).predictions;
+    EXPECT_TRUE(std::isnan(found[0])) << name;
+    for (int q = 1; q < 900; ++q)
+      ASSERT_NEAR(found[q] / exact(xs_[inputs * q]), 1, 6e-7) << name << ' ' << q;
+  }
+}
+
 TEST_F(Backends, OtherUnits) {
   for (const bool constant : {true, false}) {
     pose("type = 'diagonal'\nscale = 0.5", 1, 30, 9, constant);

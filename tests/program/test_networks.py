@@ -130,6 +130,27 @@ def test_single_precision_is_taken_where_its_rounding_is_harmless(tmp_path):
     assert automatic == double != single
 
 
+def test_the_stated_error_counts_the_rounding_of_single_precision(tmp_path):
+    """A linear unit's points leave no error in the risk, and inputs far from zero lose digits."""
+    rng = np.random.default_rng(7)
+    x = rng.normal(size=(40, 6))
+    x[:, :2] += 1e5
+    changes = {
+        "unit": {"type": "ridge", "activation": "linear"},
+        "initial": {"type": "gaussian", "mean": [1, -1, 0, 0, 0, 0]},
+        "scheme": {"method": "characteristics", "points": 1024},
+        "time": {"end": 1e-11},
+        "output": {"errors": True},
+    }
+    case = case_in(tmp_path, changes, X=x, y=np.sin(x[:, 2]))
+    found = {}
+    for precision in ("single", "double"):
+        solve(case, tmp_path / precision, {"field.precision": precision})
+        found[precision] = summary(tmp_path / precision)
+    gap = abs(found["single"]["final"]["risk"] - found["double"]["final"]["risk"])
+    assert 100 * found["double"]["errors"]["risk"] < gap < found["single"]["errors"]["risk"]
+
+
 def test_a_large_table_is_not_held_twice(tmp_path):
     x = np.random.default_rng(0).integers(0, 256, (40000, 500), np.uint8)
     changes = {"loss": {"type": "softmax"}, "data": {"file": "d.npz", "standardize": True}}

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "backend/array_sums.hpp"
+
 namespace mirrorflow {
 namespace {
 
@@ -46,14 +48,8 @@ std::vector<std::uint8_t> slabs_of(const Points& places, std::span<const double>
   const std::size_t count = masses.size();
   std::vector<double> moments;
   for (int d = 0; d < places.dimension(); ++d) {
-    const double* x = places.axis(d);
-    double first = 0;
-    double second = 0;
-    for (std::size_t k = 0; k < count; ++k) {
-      first += masses[k] * x[k];
-      second += masses[k] * x[k] * x[k];
-    }
-    moments.insert(moments.end(), {first, second});
+    const WeightedSums found = weighted_sums(masses, places.axis(d), places.axis(d));
+    moments.insert(moments.end(), {found.first, found.second});
   }
   ranks.sum(moments);
   std::vector<std::uint8_t> found(places.coordinates.size());
@@ -63,15 +59,34 @@ std::vector<std::uint8_t> slabs_of(const Points& places, std::span<const double>
         middle *
         std::sqrt(std::max({moments[2 * d + 1] - mean * mean, 1e-10 * mean * mean, 1e-300}));
     const double* x = places.axis(d);
+    std::uint8_t* slab = found.data() + d * count;
+    const auto last = static_cast<float>(slabs - 1);
+    const auto middle_slab = static_cast<float>(slabs) / 2;
+    const double inverse = 1 / reach;
     for (std::size_t k = 0; k < count; ++k) {
-      const double place = (x[k] - mean) / (reach + std::abs(x[k] - mean));
-      // The order of the arguments turns a NaN into the last slab.
-      found[d * count + k] =
-          static_cast<std::uint8_t>(std::min(slabs - 1.0, slabs / 2.0 * (1 + place)));
+      const auto offset = static_cast<float>((x[k] - mean) * inverse);
+      const float place = middle_slab * (1 + offset / (1 + std::abs(offset)));
+      // A NaN goes to the last slab.
+      slab[k] = static_cast<std::uint8_t>(static_cast<int>(place < last ? place : last));
     }
   }
   return found;
 }
+
+/// An orthogonal projection of a slab's normals, for a point of one mass. It is kept for the next
+/// point, which mostly has the same.
+struct Projection {
+  double mass = NAN;
+  double shift = 0;
+  double stretch = 1;
+
+  void set_mass(double other, const double* totals) {
+    const double share = other / totals[of_mass_squared];
+    const double left = 1 - other * share;  // of this point's variance
+    *this = left > 0.1 ? Projection{other, share * totals[of_normal], 1 / std::sqrt(left)}
+                       : Projection{other};
+  }
+};
 
 }  // namespace
 
@@ -79,41 +94,48 @@ void balance_normals(const Points& places, std::span<const double> masses, std::
                      const Communicator& ranks, Points& normals) {
   // An odd number keeps a cloud that is one point off the slabs' edges.
   const int slabs = std::min(static_cast<int>(1.4 * std::sqrt(total)), 255) | 1;
-  std::vector<std::uint8_t> slab_of = slabs_of(places, masses, slabs, ranks);
+  const std::vector<std::uint8_t> slab_of = slabs_of(places, masses, slabs, ranks);
   const auto for_each = [&](const auto& visit) {
+    const std::size_t count = masses.size();
     for (int d = 0; d < places.dimension(); ++d) {
-      for (std::size_t k = 0, e = d * masses.size(); k < masses.size(); ++k, ++e)
-        visit(d * slabs + slab_of[e], masses[k], normals.coordinates[e]);
+      const std::uint8_t* slab = slab_of.data() + d * count;
+      double* z = normals.axis(d);
+      for (std::size_t k = 0, first = d * slabs; k < count; ++k)
+        visit(first + slab[k], masses[k], z[k]);
     }
   };
 
   std::vector<double> totals(sums * places.dimension() * slabs);
-  for_each([&](int slab, double mass, double z) {
-    totals[sums * slab + of_mass] += mass;
-    totals[sums * slab + of_mass_squared] += mass * mass;
-    totals[sums * slab + of_normal] += mass * z;
+  for_each([all = totals.data()](std::size_t slab, double mass, double z) {
+    all[sums * slab + of_mass] += mass;
+    all[sums * slab + of_mass_squared] += mass * mass;
+    all[sums * slab + of_normal] += mass * z;
   });
   ranks.sum(totals);
+  std::vector<std::size_t> joined;
   for (int d = 0; d < places.dimension(); ++d) {
-    const auto joined = join_sparse(std::span(totals).subspan(sums * slabs * d, sums * slabs));
-    for (std::uint8_t& slab : std::span(slab_of).subspan(d * masses.size(), masses.size()))
-      slab = joined[slab];
+    for (const std::size_t slab :
+         join_sparse(std::span(totals).subspan(sums * slabs * d, sums * slabs)))
+      joined.push_back(d * slabs + slab);
   }
-  std::vector<double> squares(totals.size() / sums);
-  for_each([&](int slab, double mass, double& z) {
-    // An orthogonal projection, which leaves the share `left` of this point's variance.
-    const double share = mass / totals[sums * slab + of_mass_squared];
-    const double left = 1 - mass * share;
-    if (left > 0.1) z = (z - share * totals[sums * slab + of_normal]) / std::sqrt(left);
+  std::vector<Projection> projections(joined.size());
+  std::vector<double> squares(joined.size());
+  for_each([&](std::size_t slab, double mass, double& z) {
+    Projection& projection = projections[slab];
+    if (projection.mass != mass) projection.set_mass(mass, &totals[sums * joined[slab]]);
+    z = (z - projection.shift) * projection.stretch;
     squares[slab] += mass * z * z;
   });
   ranks.sum(squares);
-  std::vector<double> factors(squares.size(), 1.0);
-  for (std::size_t slab = 0; slab < factors.size(); ++slab) {
-    if (has_enough(&totals[sums * slab]) && squares[slab] > 0)
-      factors[slab] = std::sqrt(totals[sums * slab + of_mass] / squares[slab]);
+  for (std::size_t slab = 0; slab < joined.size(); ++slab)
+    squares[joined[slab]] += joined[slab] != slab ? squares[slab] : 0;
+  std::vector<double> factors;
+  for (const std::size_t slab : joined) {
+    const bool scaled = has_enough(&totals[sums * slab]) && squares[slab] > 0;
+    factors.push_back(scaled ? std::sqrt(totals[sums * slab + of_mass] / squares[slab]) : 1);
   }
-  for_each([&](int slab, double /*mass*/, double& z) { z *= factors[slab]; });
+  for_each(
+      [all = factors.data()](std::size_t slab, double /*mass*/, double& z) { z *= all[slab]; });
 }
 
 }  // namespace mirrorflow

@@ -153,6 +153,7 @@ std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
     for (const auto& column : bounded_columns(measure())) unknown.emplace_back(column.first, NAN);
     return ErrorBounds{{unknown}};
   }
+  integrator_->release();
   std::optional<ErrorBounds> bounds =
       estimate_point_errors(*dynamics_, start_, log_.ending_with(integrator_->state(), measure()),
                             measure(), sets(), warnings, stop);
@@ -236,7 +237,8 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
     // A start may be too narrow for the cells, and spread. What has since grown thin stays so.
     if (!mesh && measure().step > 0) path_ = {};
     if (!mesh) mesh = counted_density(*dynamics_, sets());
-    return write_mesh_frame(problem_, *mesh, folder, stem);
+    return write_mesh_frame(problem_, *mesh,
+                            frame_fields(*dynamics_, sets(), measure().time, *mesh), folder, stem);
   }
   const Points thetas = pooled_points(sets(), &PointSet::thetas);
   Points omegas = pooled_points(sets(), &PointSet::omegas);

@@ -7,7 +7,7 @@
 
 namespace mirrorflow {
 
-/// Weighted points that follow the flow, as a `Method`: see docs/characteristics.md.
+/// Weighted points that follow the flow, as a `Method`: see docs/method.md.
 class Characteristics final : public Method {
  public:
   /// What the choices leave open is settled here. Throws InputError.

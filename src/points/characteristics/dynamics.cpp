@@ -41,7 +41,9 @@ Dynamics::Dynamics(const Case& problem, const PointResolution& resolution,
                           .ranks = ranks,
                           .examples = examples_of(model_.data.get(), resolution),
                           .interpolation = resolution.interpolation,
-                          .phases = &phases}),
+                          .phases = &phases,
+                          .full_precision = resolution.full_precision,
+                          .run_points = resolution.run_points}),
       any_omega_(is_everything(
           model_.parameters, [&](ConstVector omega) { return potential_.contains_mirror(omega); })),
       holds_on_kinks_(!noisy() && has_kinks_across_axes(model_)) {
@@ -148,17 +150,23 @@ Points Dynamics::within_period(Points omegas) const {
 }
 
 Points Dynamics::thetas_of(const Points& omegas) const {
+  Points thetas;
+  find_thetas(omegas, thetas);
+  return thetas;
+}
+
+void Dynamics::find_thetas(const Points& omegas, Points& thetas) const {
   const std::size_t count = omegas.size();
   const Points images = period_ ? within_period(omegas) : Points();
   const Points& inside = period_ ? images : omegas;
-  Points thetas(count, omegas.dimension());
+  if (thetas.dimension() != omegas.dimension() || thetas.size() != count)
+    thetas = Points(count, omegas.dimension());
   potential_.inverse_gradient_many(count, inside.coordinates, thetas.coordinates);
   std::vector<double> omega(omegas.dimension());
   for (std::size_t k = 0; k < count && !any_omega_; ++k) {
     inside.load(k, omega);
     if (!potential_.contains_mirror(omega)) thetas.coordinates[k] = NAN;
   }
-  return thetas;
 }
 
 void Dynamics::find_metric(PointSet& set) const {
@@ -189,7 +197,7 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
   const std::size_t count = set.masses.size();
   const int size = model_.parameters;
   if (path_ != nullptr) time = retraced_from_ - time;
-  set.thetas = thetas_of(set.omegas);
+  find_thetas(set.omegas, set.thetas);
   if (detail != Detail::velocity) find_metric(set);
 
   std::optional<Curvature> wanted;
@@ -199,11 +207,12 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
                              std::vector<double>(count)});
   }
   const std::vector<double> past = path_ != nullptr ? path_->at(time) : std::vector<double>();
-  velocity_.evaluate(time, set,
-                     {.set = index,
-                      .curvature = wanted ? &*wanted : nullptr,
-                      .direct = detail == Detail::jacobian && exact_jacobian_,
-                      .predictions = past});
+  velocity_.evaluate(
+      time, set,
+      {.set = index,
+       .curvature = wanted ? &*wanted : nullptr,
+       .direct = (detail == Detail::jacobian || detail == Detail::metric) && exact_jacobian_,
+       .predictions = past});
   if (holds_on_kinks_) hold_on_kinks(*this, time, set);
   interpolated_ = interpolated_ || set.interpolated;
 
@@ -220,8 +229,9 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
 Points Dynamics::nearby_velocity(double time, int index, const PointSet& set, Points thetas) {
   const FlushSubnormals flush;
   PointSet moved{.masses = set.masses, .thetas = std::move(thetas)};
-  velocity_.evaluate(time, moved,
-                     {.set = index, .direct = !set.interpolated, .kinks_at = &set.thetas});
+  velocity_.evaluate(
+      time, moved,
+      {.set = index, .direct = !set.interpolated && !set.single, .kinks_at = &set.thetas});
   for (std::size_t e = 0; e < moved.velocities.coordinates.size() && holds_on_kinks_; ++e) {
     if (set.velocities.coordinates[e] == 0) moved.velocities.coordinates[e] = 0;
   }

@@ -20,8 +20,10 @@ struct PointResolution {
   /// The points of a set on this rank, if that is not its even share.
   std::optional<std::size_t> mine{};
   int first_scrambling = 0;
-  bool same_points = false;   ///< whether all the sets start from that scrambling
-  bool own_examples = false;  ///< whether each set has its own sample of the data
+  bool same_points = false;     ///< whether all the sets start from that scrambling
+  bool own_examples = false;    ///< whether each set has its own sample of the data
+  bool full_precision = false;  ///< forbids single precision, even if the case asks for it
+  std::size_t run_points = 0;   ///< of the run that these sets repeat, whose precision they take
 
   int scrambling(int set) const { return first_scrambling + (same_points ? 0 : set); }
 };
@@ -38,6 +40,7 @@ inline bool samples_data(const Model& model) {
 
 enum class Detail {
   velocity,
+  metric,    ///< also the metric, from the same sums as for the Jacobian
   state,     ///< also the metric, and the curvature if there is a density to carry
   jacobian,  ///< also the metric and the curvature, with its diagonal
 };
@@ -52,7 +55,8 @@ class Dynamics {
   /// From now on the velocity is that of a stored path, and time runs backward from `from`.
   void retrace(const PredictionHistory& path, double from);
 
-  /// Whether `Detail::jacobian` forbids the lattice, whose rounding a long implicit step magnifies.
+  /// Whether `Detail::jacobian` forbids the lattice and single precision, whose rounding a long
+  /// implicit step magnifies.
   void set_exact_jacobian(bool exact) { exact_jacobian_ = exact; }
 
   /// A sample of the start as a set. It is not yet evaluated.
@@ -106,6 +110,7 @@ class Dynamics {
   void find_metric(PointSet& set) const;
 
  private:
+  void find_thetas(const Points& omegas, Points& thetas) const;
   Points within_period(Points omegas) const;
   bool jumps_across_period() const;
 

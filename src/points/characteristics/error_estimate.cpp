@@ -207,8 +207,10 @@ bool Estimate::run() {
   // A rerun is not to refuse a step that the run has only just accepted.
   const bool noisy = dynamics_.noisy();
   const double lenient = (noisy ? 4 : 2) * tolerance_;
-  const PointResolution whole{1, single ? 1 : points_, dynamics_.resolution().quadrature,
-                              dynamics_.resolution().interpolation};
+  const PointResolution whole{.set_size = single ? 1 : points_,
+                              .quadrature = dynamics_.resolution().quadrature,
+                              .interpolation = dynamics_.resolution().interpolation,
+                              .run_points = points_};
   const std::size_t fewest = single ? 1 : 32;
   const auto sets_of = [&](int sets, std::size_t size, int first) {
     PointResolution resolution = whole;
@@ -221,15 +223,24 @@ bool Estimate::run() {
 
   // Together the small sets are as much work as the run. That of an interaction goes as the square.
   // Many points of many parameters are about as good as random, so smaller sets show as much.
-  const bool plenty = !noisy && model_.parameters > 3 && points_ >= 16384;
+  const bool plenty =
+      !noisy && model_.parameters > 3 &&
+      (points_ >= 16384 || (points_ >= 4096 && points_ * model_.parameters >= 1 << 19));
   const std::size_t divisor = model_.energy.interaction
                                   ? std::bit_ceil(static_cast<std::size_t>(std::sqrt(2 * count)))
                                   : count * (plenty ? 2 : 1);
   PointResolution probe = single ? whole : sets_of(count, std::max(points_ / divisor, fewest), 1);
   small_ = single ? coupled_ : repeat(probe, lenient);
+  // Still smaller sets show the order. Where a lattice makes many points cheap, they are made so
+  // small that their direct sums cost no more than the run, or than a moment.
+  const double affordable = std::max(seconds_an_evaluation(dynamics_, false, points_), 3e-4);
+  const auto dear = [&](std::size_t size) {
+    return 2 * count * seconds_an_evaluation(dynamics_, false, size) > affordable;
+  };
+  std::size_t fewer = std::max<std::size_t>(probe.set_size / 16, 4);
+  while (fewer > 64 && dear(fewer)) fewer /= 2;
   // Points that an earlier run has moved carry its error, which parts of them show only roughly.
-  if (const std::size_t fewer = std::max<std::size_t>(probe.set_size / 16, 4);
-      4 * fewer <= probe.set_size && !start_.carries_on())
+  if (4 * fewer <= probe.set_size && !start_.carries_on() && (fewer >= 32 || !dear(fewer)))
     smaller_ = repeat(sets_of(2 * count, fewer, count + 1), lenient, Purpose::order);
 
   if (samples_data(model_)) {
@@ -245,7 +256,9 @@ bool Estimate::run() {
 
   // With noise, kinks or cusps a step's error differs from point to point, so more measure it.
   if (!noisy) probe.sets = std::min(probe.sets, dynamics_.smooth() ? 1 : 2);
+  // The same sets measure what the lattice and single precision have cost.
   probe.interpolation /= 30;
+  probe.full_precision = true;
   other_steps_ = repeat(probe,
                         noisy ? 16 * lenient
                               : tolerance_ / (dynamics_.smooth() ? 16

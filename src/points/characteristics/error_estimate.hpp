@@ -11,7 +11,7 @@
 namespace mirrorflow {
 
 /// From smaller runs that repeat this one's steps, with other points, shorter steps or finer data:
-/// see docs/characteristics.md. `last` and `sets` are the run's at the last mark. Empty if `stop`
+/// see docs/method.md. `last` and `sets` are the run's at the last mark. Empty if `stop`
 /// ended the work. All ranks call it.
 std::optional<ErrorBounds> estimate_point_errors(const Dynamics& dynamics, const Sampler& start,
                                                  const std::vector<Mark>& marks, const Record& last,

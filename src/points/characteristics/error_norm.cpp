@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "backend/array_sums.hpp"
+
 namespace mirrorflow {
 namespace {
 
@@ -29,8 +31,14 @@ double time_tolerance(const Dynamics& dynamics) {
   const Case& problem = dynamics.problem();
   // Its error is measured with steps that are twice as long, so a noisy run must have a few.
   if (dynamics.noisy()) return std::min(problem.steps.tolerance.value_or(1e-3), 0.01);
+  // The points of a large network leave an error of a thousandth or so, however short the steps.
+  const Model& model = problem.model();
+  if (model.data && model.parameters > most_mesh_dimensions && dynamics.smooth() &&
+      !is_one_point(model) &&
+      1.0 * problem.scheme.points * model.parameters * dynamics.examples(0).size() > 1e7)
+    return problem.steps.tolerance.value_or(problem.refine.tolerance.value_or(1e-3) / 2);
   // A single point has no error of sampling that would hide that of the steps.
-  const double share = is_one_point(problem.model()) ? 0.01 : 1;
+  const double share = is_one_point(model) ? 0.01 : 1;
   return problem.steps.tolerance.value_or(dynamics.kinked()   ? 1e-4
                                           : dynamics.cusped() ? 1e-4 * share
                                                               : 1e-6 * share);
@@ -51,15 +59,13 @@ void ErrorNorm::find_scales(const PointSets& from, const PointSets& to) {
   const int spaces = needs_theta() ? 2 : 1;
   std::vector<double> sums(3 * size * spaces);
   for (std::size_t r = 0; r < from.size(); ++r) {
-    const double* masses = from[r].masses.data();
-    const std::size_t count = from[r].masses.size();
     for (int c = 0; c < size * spaces; ++c) {
-      const double* x = coordinates_of(from[r], c / size).axis(c % size);
-      const double* y = coordinates_of(to[r], c / size).axis(c % size);
-      sums[3 * c] += sum_of(count, [&](auto k) { return masses[k] * x[k]; });
-      sums[3 * c + 1] += sum_of(count, [&](auto k) { return masses[k] * x[k] * x[k]; });
-      sums[3 * c + 2] +=
-          sum_of(count, [&](auto k) { return masses[k] * (y[k] - x[k]) * (y[k] - x[k]); });
+      const WeightedSums found =
+          weighted_sums(from[r].masses, coordinates_of(from[r], c / size).axis(c % size),
+                        coordinates_of(to[r], c / size).axis(c % size));
+      sums[3 * c] += found.first;
+      sums[3 * c + 1] += found.second;
+      sums[3 * c + 2] += found.change;
     }
   }
   dynamics_.ranks().sum(sums);
@@ -80,32 +86,34 @@ void ErrorNorm::find_scales(const PointSets& from, const PointSets& to) {
   }
 }
 
-double ErrorNorm::operator()(const PointSets& from, const PointSets& to,
-                             std::span<const double> in_omega, std::span<const double> in_theta) {
-  find_scales(from, to);
+double ErrorNorm::measure(const PointSets& from, const Errors& in_omega, const Errors& in_theta,
+                          bool strict) const {
   const int size = dynamics_.problem().model().parameters;
   const int spaces = needs_theta() ? 2 : 1;
+  const auto squared = [&](int c) { return smooth_ || (strict && c < size); };
   std::vector<double> sums(size * spaces);
   for (std::size_t r = 0; r < from.size(); ++r) {
     const double* masses = from[r].masses.data();
     const std::size_t count = from[r].masses.size();
     for (int c = 0; c < size * spaces; ++c) {
-      const double* errors =
-          (c < size ? in_omega : in_theta).data() + (r * size + c % size) * count;
+      const double* errors = (c < size ? in_omega : in_theta)[r].data() + c % size * count;
       const double factor = 1 / allowed_[c / size][c % size];
       // At a cusp, any error in ω is a large one in θ. It counts only if many points have it.
       const double most = c >= size && dynamics_.cusped() ? 10 : HUGE_VAL;
-      const auto square = [&](auto k) { return masses[k] * std::pow(factor * errors[k], 2); };
       const auto length = [&](auto k) {
         return masses[k] * std::min(std::abs(factor * errors[k]), most);
       };
-      sums[c] += smooth_ ? sum_of(count, square) : sum_of(count, length);
+      sums[c] += squared(c) ? weighted_sums(from[r].masses, errors, errors, factor).second
+                            : sum_of(count, length);
     }
   }
   dynamics_.ranks().sum(sums);
   if (!std::isfinite(std::reduce(sums.begin(), sums.end()))) return HUGE_VAL;
-  const double mean = std::ranges::max(sums) / static_cast<double>(from.size());
-  return smooth_ ? std::sqrt(mean) : mean;
+  for (int c = 0; c < size * spaces; ++c) {
+    sums[c] /= static_cast<double>(from.size());
+    if (squared(c)) sums[c] = std::sqrt(sums[c]);
+  }
+  return std::ranges::max(sums);
 }
 
 }  // namespace mirrorflow

@@ -18,7 +18,8 @@ double time_tolerance(const Dynamics& dynamics);
 /// it is of the sizes, so that the few points that meet a kink or a cusp do not hold up the rest.
 class ErrorNorm {
  public:
-  using Sizes = std::array<double, 2>;  ///< of ω and of θ
+  using Sizes = std::array<double, 2>;                  ///< of ω and of θ
+  using Errors = std::vector<std::span<const double>>;  ///< of each set's coordinates
 
   ErrorNorm(const Dynamics& dynamics, double tolerance);
 
@@ -28,13 +29,12 @@ class ErrorNorm {
   /// Whether the error in θ is more than a fixed multiple of that in ω.
   bool needs_theta() const { return !dynamics_.constant_metric(); }
 
-  /// The errors are set by set, as their coordinates are. It is infinite if
-  /// anything is not finite. All ranks call it.
-  double operator()(const PointSets& from, const PointSets& to, std::span<const double> in_omega,
-                    std::span<const double> in_theta);
-
-  /// Its first part, which sets `sizes` and `allowed`.
+  /// Sets `sizes` and `allowed` for a step. All ranks call it.
   void find_scales(const PointSets& from, const PointSets& to);
+  /// Against those scales. It is infinite if anything is not finite. With `strict`, the mean in ω
+  /// is of the squares in any flow. All ranks call it.
+  double measure(const PointSets& from, const Errors& in_omega, const Errors& in_theta,
+                 bool strict = false) const;
 
   /// The largest root mean square of a coordinate, in the last step that was measured.
   const Sizes& sizes() const { return sizes_; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <utility>
 
 #include "core/failure.hpp"
 #include "points/characteristics/resting_kinks.hpp"
@@ -10,8 +11,17 @@
 namespace mirrorflow {
 namespace {
 
-/// The evaluations that a trial of implicit steps may lose before it is given up.
+/// The most evaluations that a trial of implicit steps may lose before it is given up.
 constexpr double allowance = 1000;
+/// The evaluations between two looks at whether explicit steps still grow.
+constexpr double look_interval = 60;
+
+PointSets room_like(const PointSets& sets) {
+  PointSets others;
+  for (const PointSet& set : sets)
+    others.push_back({set.masses, set.omegas, {}, set.entropy_correction});
+  return others;
+}
 
 /// Steps are powers of 2^(1/16), so that rounding in an error's sum over the ranks has no say.
 double rounded_step(double step) { return std::exp2(std::floor(16 * std::log2(step)) / 16); }
@@ -52,10 +62,7 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
   state_ = state;
   dynamics_.set_exact_jacobian(needs_exact_jacobian(state.step_size, state));
   now_ = std::move(sets);
-  trial_.clear();
-  for (const PointSet& set : now_)
-    trial_.push_back({set.masses, set.omegas, {}, set.entropy_correction});
-  previous_ = trial_;
+  other_.clear();
   bool finite = true;
   for (std::size_t r = 0; r < now_.size(); ++r) {
     dynamics_.evaluate(state.time, static_cast<int>(r), now_[r],
@@ -64,6 +71,12 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
                                            [](double entry) { return std::isfinite(entry); });
   }
   return !dynamics_.ranks().any(!finite);
+}
+
+void PointIntegrator::release() {
+  explicit_.reset();
+  implicit_.reset();
+  other_.clear();
 }
 
 /// The time in which the points move by a tenth of their size, if they have one.
@@ -114,8 +127,9 @@ double PointIntegrator::error_between_stages(const TimeStep& method, double end)
   return dynamics_.ranks().max(error);
 }
 
-/// Explicit steps get a trial of implicit ones now and then, if much of the run is left. Those go
-/// on while they gain more time for their work, and now and then let the explicit ones try again.
+/// Explicit steps that have ceased to grow get a trial of implicit ones, if much of the run is
+/// left. Those go on while they gain more time for their work, and now and then let the explicit
+/// ones try again.
 void PointIntegrator::compete(const Attempt& attempt, double gain, bool exact,
                               IntegratorState& state) const {
   const double work = static_cast<double>(attempt.evaluations) * (exact ? direct_cost_ : 1);
@@ -130,26 +144,25 @@ void PointIntegrator::compete(const Attempt& attempt, double gain, bool exact,
     }
     return;
   }
-  if (!may_switch_ || gain == 0) return;
+  if (!may_switch_ || state.until_switch >= 0) return;
   const double pace = 0.9 * state.proposed_step / work;
   const double left = (dynamics_.problem().times().end - state.time) / pace;
-  // Points come to rest on a cusp in a finite time, and then hold up explicit steps for good. So
-  // the first trial comes sooner.
-  if (dynamics_.cusped() && state.implicit_steps == 0 && left > 10 * allowance)
-    state.until_switch -= 9 * work;
-  if (state.until_switch >= 0) return;
-  state.explicit_pace = pace;
-  if (left > 2 * allowance) switch_kind(state, 10 * allowance);
+  const bool grows = pace > 1.2 * std::exchange(state.explicit_pace, pace);
+  state.until_switch = look_interval;
+  // The short steps of a pulse say nothing of the rest of the way.
+  const bool early = dynamics_.depends_on_time() && state.evaluations < 1.5 * allowance;
+  if (grows || early || left < allowance) return;
+  switch_kind(state, 10 * allowance);
+  state.credit = std::min(left / 8, allowance);
 }
 
 void PointIntegrator::accept(double end, const Attempt& attempt, bool implicit) {
   for (int r = 0; r < std::ssize(now_) && dynamics_.holds_on_kinks(); ++r) {
-    if (dynamics_.ranks().any(land_on_kinks(dynamics_, now_[r], end - state_.time, end, trial_[r])))
-      dynamics_.evaluate(end, r, trial_[r], stepper(implicit).detail());
+    if (dynamics_.ranks().any(land_on_kinks(dynamics_, now_[r], end - state_.time, end, other_[r])))
+      dynamics_.evaluate(end, r, other_[r], stepper(implicit).detail());
   }
-  std::swap(previous_, now_);
-  std::swap(now_, trial_);
-  for (PointSet& set : previous_) set.predictions = std::vector<double>();  // one for each row
+  std::swap(now_, other_);
+  for (PointSet& set : other_) set.predictions = std::vector<double>();  // one for each row
   previous_time_ = state_.time;
   state_.step_size = end - state_.time;
   state_.time = end;
@@ -189,7 +202,7 @@ void PointIntegrator::advance_with_noise(double stop, double longest) {
     const double step = end - next.time;
     const Attempt attempt =
         langevin_->take(now_, next.time, end, {next.span_start, next.level, next.pieces_done},
-                        norm_.tolerance(), trial_);
+                        norm_.tolerance(), other_);
     next.evaluations += attempt.evaluations;
     const double factor = 1 / std::sqrt(attempt.error);
     if (!(attempt.error <= 1)) {
@@ -207,6 +220,7 @@ void PointIntegrator::advance_with_noise(double stop, double longest) {
 }
 
 void PointIntegrator::advance(double stop, double longest) {
+  if (other_.empty()) other_ = room_like(now_);
   if (langevin_) return advance_with_noise(stop, longest);
   IntegratorState next = state_;
   if (next.step == 0) next.first_step = first_step(stop - next.time);
@@ -234,7 +248,7 @@ void PointIntegrator::advance(double stop, double longest) {
     const bool exact = implicit && needs_exact_jacobian(step, next);
     dynamics_.set_exact_jacobian(exact);
     TimeStep& method = stepper(implicit);
-    Attempt attempt = method.take(now_, next.time, end, trial_);
+    Attempt attempt = method.take(now_, next.time, end, other_);
     // At the origin an error can be measured only against the step's own change. If a kink lies
     // there, no step makes that ratio small, so one that is too short to matter is taken.
     if (std::isfinite(attempt.error) && step < 1e-12 * (next.time + 1e-6 * stop) &&
@@ -275,14 +289,15 @@ void PointIntegrator::advance(double stop, double longest) {
 void PointIntegrator::shorten_step(double time) {
   const bool implicit = state_.was_implicit;
   dynamics_.set_exact_jacobian(needs_exact_jacobian(time - previous_time_, state_));
+  PointSets shorter = room_like(now_);
   // The same normal numbers serve a shorter noisy step, which then ends its span.
   const Attempt attempt =
-      langevin_ ? langevin_->take(previous_, previous_time_, time,
+      langevin_ ? langevin_->take(other_, previous_time_, time,
                                   {state_.span_start, state_.level, state_.pieces_done - 1},
-                                  norm_.tolerance(), trial_)
-                : stepper(implicit).take(previous_, previous_time_, time, trial_);
+                                  norm_.tolerance(), shorter)
+                : stepper(implicit).take(other_, previous_time_, time, shorter);
   if (!std::isfinite(attempt.error)) throw SolverFailure({Code::step_failed, {{"time", time}}});
-  std::swap(now_, previous_);
+  now_ = std::exchange(other_, std::move(shorter));
   state_.time = previous_time_;
   if (langevin_) state_.span_end = time;
   state_.evaluations += attempt.evaluations;

@@ -25,8 +25,8 @@ struct IntegratorState {
   double other_step = 0;     ///< the last that the other kind proposed
   double explicit_pace = 0;  ///< the time for each evaluation, as it last was
   double credit = 0;         ///< the evaluations that implicit steps may still lose
-  double patience = 1500;    ///< the evaluations between two trials of implicit steps
-  double until_switch = 1500;
+  double patience = 750;     ///< doubles after each trial of implicit steps that fails
+  double until_switch = 0;   ///< the evaluations before the other kind may get a trial
 
   // With noise, a step is one of the 2^level equal pieces of a span between two times at which a
   // step must end. So runs with other tolerances follow the same Brownian paths.
@@ -56,6 +56,9 @@ class PointIntegrator {
   /// Takes the last step again, so that it ends at an earlier time.
   void shorten_step(double time);
 
+  /// Frees all but the present sets. It can still advance.
+  void release();
+
   /// Sets the length and the kind of the next step to be tried.
   void propose(double step, bool implicit);
   void set_tolerance(double tolerance) { norm_.set_tolerance(tolerance); }
@@ -63,8 +66,8 @@ class PointIntegrator {
   void stay_explicit() { may_switch_ = false; }
 
   const PointSets& sets() const { return now_; }
-  /// Before the last step, if this integrator took it.
-  const PointSets& previous_sets() const { return previous_; }
+  /// Before the last step, if this integrator took it and has tried none since.
+  const PointSets& previous_sets() const { return other_; }
   const IntegratorState& state() const { return state_; }
 
  private:
@@ -85,8 +88,7 @@ class PointIntegrator {
   bool may_switch_ = true;
   double direct_cost_;  // of an evaluation, over that of one that may use a lattice
   PointSets now_;
-  PointSets trial_;
-  PointSets previous_;
+  PointSets other_;  // the end of a step that is being tried, and then the start of the one taken
   IntegratorState state_;
   double previous_time_ = 0;
 };

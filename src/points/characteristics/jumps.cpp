@@ -42,8 +42,10 @@ double jump_between(const Formula& formula, double time, std::vector<double> fro
 bool crossed_jump(const Dynamics& dynamics, const PointIntegrator& integrator) {
   const std::optional<Formula>& confinement = dynamics.problem().model().energy.confinement;
   const PointSet& now = integrator.sets().front();
+  if (!dynamics.noisy() || !confinement || !may_jump(*confinement) ||
+      integrator.previous_sets().empty())
+    return false;
   const PointSet& before = integrator.previous_sets().front();
-  if (!dynamics.noisy() || !confinement || !may_jump(*confinement)) return false;
   // Each step looks at other points, of which the ranks together have a few.
   const std::size_t total = dynamics.resolution().set_size;
   const std::size_t stride = std::max<std::size_t>(total / 64, 1);

@@ -28,20 +28,27 @@ class LangevinStep {
     bool bounded;
   };
 
-  /// Each part in its own coordinates.
-  Points places_of(const PointSet& set) const;
-  Points drift_of(const PointSet& set, double time, double step) const;
-  /// The places after the noise alone, over that piece, which lasts from `time` to `end`.
-  Points diffused(Points places, int index, const PointSet& set, const TimePiece& piece,
-                  double time, double end);
-  /// `from` + `step` · `drift`, but within the domain, where `inside` lies.
-  Points moved(Points from, double step, const Points& drift, const Points& inside) const;
-  /// False if the velocity is not finite on this rank.
-  bool evaluate(const Points& places, double time, int index, PointSet& set);
+  // These two have each part in its own coordinates. They return the set's own arrays if all of
+  // those are ω, and otherwise `room`.
+  const Points& places_of(const PointSet& set, Points& room) const;
+  const Points& drift_of(const PointSet& set, double time, double step, Points& room) const;
+  /// Adds the noise alone over that piece, which lasts from `time` to `end`.
+  void diffuse(Points& places, int index, const PointSet& set, const TimePiece& piece, double time,
+               double end);
+  /// Sets `to` to `from` + `step` · `drift`, but within the domain, where `inside` lies.
+  void move(const Points& from, double step, const Points& drift, const Points& inside,
+            Points& to) const;
+  /// Takes the places from the set's ω. False if the velocity is not finite on this rank.
+  bool evaluate(double time, int index, PointSet& set);
+  void add_to_error(const PointSet& from, const PointSet& to, const Points& start,
+                    const Points& guess, const Points& first, const Points& second,
+                    std::span<double> totals) const;
 
   Dynamics& dynamics_;
   std::vector<Part> parts_;
+  bool any_in_theta_ = false;
   std::vector<BrownianPath> paths_;  // of each set
+  Points noisy_;
 };
 
 }  // namespace mirrorflow

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backend/array_sums.hpp"
 #include "model/terms.hpp"
 #include "velocity/means.hpp"
 #include "velocity/moments.hpp"
@@ -16,7 +17,7 @@ namespace {
 enum Sum : std::size_t { mass, dissipation, entropy, energy, outside, sums };
 
 double mean_of(std::span<const double> masses, const double* values) {
-  return std::transform_reduce(masses.begin(), masses.end(), values, 0.0);
+  return weighted_sums(masses, values, values).first;
 }
 
 void add_share(double share, std::span<const double> part, std::vector<double>& whole) {
@@ -45,10 +46,18 @@ double dissipation_of(const Dynamics& dynamics, const PointSet& set) {
   if (dynamics.noisy()) return NAN;
   if (const Model& model = dynamics.problem().model(); model.flow)
     return is_driven(model) ? NAN : 0;
+  double sum = 0;
+  if (const InverseHessian& metric = dynamics.metric(set);
+      dynamics.constant_metric() && metric.directions.empty()) {
+    for (int d = 0; d < set.velocities.dimension(); ++d) {
+      const double* v = set.velocities.axis(d);
+      sum += metric.diagonal.coordinates[d] * weighted_sums(set.masses, v, v).second;
+    }
+    return sum;
+  }
   Points products = dynamics.metric_times(set, set.velocities);
   for (std::size_t e = 0; e < products.coordinates.size(); ++e)
     products.coordinates[e] *= set.velocities.coordinates[e];
-  double sum = 0;
   for (int d = 0; d < products.dimension(); ++d) sum += mean_of(set.masses, products.axis(d));
   return sum;
 }
@@ -124,7 +133,7 @@ void measure_predictions(const Dynamics& dynamics, const PointSets& sets, Measur
     std::vector<double> test;
     if (model.test) {
       test = predictions_of(*model.unit, model.test->xs(), sets[r].thetas, sets[r].masses,
-                            dynamics.ranks());
+                            dynamics.ranks(), sets[r].single);
     }
     add_scores(model, dynamics.examples(static_cast<int>(r)), sets[r].predictions, test,
                found.sets[r]);

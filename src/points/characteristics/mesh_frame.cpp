@@ -19,8 +19,9 @@ namespace {
 const std::pair<const char*, double> kinds[]{
     {"density", 0}, {"mirror_density", 1}, {"riemannian_density", 0.5}};
 
-vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::span<const double> values) {
-  auto array = vtk_array(name, values.size());
+vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::span<const double> values,
+                                         int components = 1) {
+  auto array = vtk_array(name, values.size() / components, components);
   std::ranges::copy(values, array->GetPointer(0));
   return array;
 }
@@ -48,8 +49,8 @@ std::vector<double> determinants(const Potential& potential, const MeshDensity& 
 
 }  // namespace
 
-void write_mesh_frame(const Case& problem, const MeshDensity& mesh, OutputFolder& folder,
-                      const std::string& stem) {
+void write_mesh_frame(const Case& problem, const MeshDensity& mesh, const FrameFields& fields,
+                      OutputFolder& folder, const std::string& stem) {
   Extent extent{};
   for (std::size_t d = 0; d < mesh.cells.size(); ++d) extent[2 * d + 1] = mesh.cells[d];
   write_in_pieces(folder, stem + ".pvtr", {extent}, [&]() -> vtkSmartPointer<vtkDataSet> {
@@ -67,6 +68,10 @@ void write_mesh_frame(const Case& problem, const MeshDensity& mesh, OutputFolder
         values[k] *= power == 1 ? volumes[k] : std::sqrt(volumes[k]);
       grid->GetCellData()->AddArray(array_of(name, values));
     }
+    if (!fields.velocity.empty())
+      grid->GetCellData()->SetVectors(array_of("velocity", fields.velocity, 3));
+    if (!fields.first_variation.empty())
+      grid->GetCellData()->AddArray(array_of("first_variation", fields.first_variation));
     grid->GetCellData()->SetActiveScalars("density");
     return grid;
   });

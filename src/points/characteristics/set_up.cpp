@@ -4,12 +4,15 @@
 #include <bit>
 #include <cmath>
 
+#include "backend/broken_line_sums.hpp"
 #include "backend/node_table.hpp"
 #include "core/limits.hpp"
+#include "model/data_rules.hpp"
 #include "model/units.hpp"
 #include "points/characteristics/integrator.hpp"
 #include "points/characteristics/mesh_density.hpp"
 #include "points/footprint.hpp"
+#include "velocity/rounding_check.hpp"
 #include "velocity/terms.hpp"
 
 namespace mirrorflow {
@@ -43,6 +46,7 @@ std::vector<double> probe_velocities(const Model& model, const Samples& examples
 
 int choose_order(const Model& model, const Sampler& start, double tolerance) {
   if (samples_data(model)) return order_of_sample(tolerance);
+  if (!model.unit->smooth()) return kinked_order(*model.data, tolerance);
   const Sampler::Sample sample = start.sobol(0, 256, Communicator::self());
   // A single point shows nothing of the θ that it will reach.
   int order = model.initial->point() ? 16 : 4;
@@ -65,7 +69,7 @@ int choose_order(const Model& model, const Sampler& start, double tolerance) {
   }
 }
 
-/// Of one point along its characteristic: three states, the stages and the metric's directions.
+/// Of one point along its characteristic: two states, the stages and the metric's directions.
 double numbers_a_point(const Model& model, bool implicit) {
   const double size = model.parameters;
   const bool dense = !model.potential->separable() &&
@@ -83,7 +87,7 @@ double numbers_in_frame(const Case& problem, int ranks) {
   const auto cells = static_cast<double>(MeshDensity{{}, frame_cells(problem)}.size());
   const double at_once = std::min<double>(cells, cells_at_once);
   const double tracing = at_once / ranks * (numbers_a_point(problem.model(), false) + 3 * 12);
-  return 2 * cells + std::max(8 * cells + 16 * at_once, tracing);
+  return 6 * cells + std::max(12 * cells + 16 * at_once, tracing);
 }
 
 }  // namespace
@@ -125,11 +129,16 @@ double point_bytes_needed(const Case& problem, int ranks) {
 }
 
 double seconds_an_evaluation(const Dynamics& dynamics, bool direct) {
+  return seconds_an_evaluation(dynamics, direct, dynamics.resolution().set_size);
+}
+
+double seconds_an_evaluation(const Dynamics& dynamics, bool direct, std::size_t set_size) {
   const Model& model = dynamics.problem().model();
-  const auto points = static_cast<double>(dynamics.resolution().set_size);
+  const PointResolution& resolution = dynamics.resolution();
+  const auto points = static_cast<double>(set_size);
   const double size = model.parameters;
   // In nanoseconds. A formula's curvature takes two values for each coordinate.
-  double each = size * (dynamics.constant_metric() ? 10 : 18);
+  double each = size * (dynamics.constant_metric() ? 6 : 15);
   if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 15);
   const double passes = dynamics.carries_density() ? 1 + size : 1;
   const auto add = [&](const Formula& formula) {
@@ -141,11 +150,22 @@ double seconds_an_evaluation(const Dynamics& dynamics, bool direct) {
   if (model.data) {
     const auto rows = static_cast<double>(dynamics.examples(0).size());
     const std::optional<UnitForm> form = form_of(*model.unit);
-    double sums = rows * (form ? 1.5 + 0.05 * size : 10 * size);
+    const bool single = !direct && !resolution.full_precision &&
+                        dynamics.problem().field.precision != Precision::full &&
+                        RoundingCheck::worthwhile(*model.unit, dynamics.examples(0).size(),
+                                                  std::max(set_size, resolution.run_points),
+                                                  resolution.interpolation);
+    double sums = rows * (!form ? 10 * size : single ? 0.45 + 0.025 * size : 1.3 + 0.05 * size);
+    // The loss's slopes, and the lanes that a last few points leave idle.
+    each += form ? (16 * sums + rows * (size + 15.0 * form->outputs)) / points : 0;
     const std::size_t weights = form ? form->inputs + (form->bias ? 1 : 0) : 0;
     if (!direct && form && form->smooth && !form->width && weights <= Lattice::most_dimensions &&
         dynamics.resolution().interpolation > 0)
       sums = std::min(sums, 2 * std::pow(8, weights) + 0.3 * rows * std::pow(40, weights) / points);
+    const std::size_t examples = dynamics.examples(0).size();
+    if (const std::size_t count = dynamics.resolution().set_size;
+        BrokenLineSums::pay(*model.unit, examples, count))
+      sums = 1e9 * BrokenLineSums::seconds(*model.unit, examples, count) / points;
     each += sums;
   }
   return 1e-9 * (5000 + points * each);
@@ -181,12 +201,11 @@ PointResolution choose_resolution(const Case& problem, const Sampler& start, Cho
 PointSets first_sets(const Dynamics& dynamics, const Sampler& start) {
   PointSets sets;
   const PointResolution& resolution = dynamics.resolution();
-  dynamics.ranks().agree([&] {
-    for (int r = 0; r < resolution.sets; ++r) {
-      sets.push_back(dynamics.place(
-          start.sobol(resolution.scrambling(r), resolution.set_size, dynamics.ranks())));
-    }
-  });
+  for (int r = 0; r < resolution.sets; ++r) {
+    Sampler::Sample sample =
+        start.sobol(resolution.scrambling(r), resolution.set_size, dynamics.ranks());
+    dynamics.ranks().agree([&] { sets.push_back(dynamics.place(std::move(sample))); });
+  }
   return sets;
 }
 

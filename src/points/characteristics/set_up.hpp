@@ -14,8 +14,10 @@ double point_bytes_needed(const Case& problem, int ranks);
 double point_bytes_of_caches(const Case& problem);
 
 /// What one evaluation of a set's velocity, with its share of a step, costs a nominal core.
-/// `direct` forbids a lattice.
+/// `direct` forbids a lattice and single precision.
 double seconds_an_evaluation(const Dynamics& dynamics, bool direct);
+/// The same for a set of another size.
+double seconds_an_evaluation(const Dynamics& dynamics, bool direct, std::size_t set_size);
 
 struct IntegratorState;
 

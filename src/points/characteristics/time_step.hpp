@@ -1,4 +1,4 @@
-// One step of PETSc's TS, with its estimate of the error. No step depends on an earlier one, so a
+// One Runge–Kutta step, with its estimate of the error. No step depends on an earlier one, so a
 // resumed run takes the same steps as an unbroken one.
 #pragma once
 
@@ -31,10 +31,13 @@ class TimeStep {
   virtual Attempt take(const PointSets& from, double time, double end, PointSets& to) = 0;
 };
 
+/// Evaluates a set so that a velocity is not finite if some point has left the domain.
+void evaluate_stage(Dynamics& dynamics, double time, int index, PointSet& set, Detail detail);
+
 // Both keep references to their arguments.
 
-/// The pair of Dormand and Prince, or at kinks, cusps and loose tolerances that of Bogacki and
-/// Shampine.
+/// A stabilised pair of order 4, at tight tolerances that of Dormand and Prince, and at kinks and
+/// cusps that of Bogacki and Shampine.
 std::unique_ptr<TimeStep> explicit_step(Dynamics& dynamics, ErrorNorm& norm);
 
 /// The L-stable ESDIRK pair of order 4 of Kennedy and Carpenter, by Newton's method and GMRES.
