@@ -64,8 +64,23 @@ double order_of(decltype(explicit_step)* make, const Strings& overrides) {
 
 TEST(TimeStep, EachPairHasItsOrder) {
   EXPECT_GT(order_of(explicit_step, {quartic}), 4.7);
-  EXPECT_NEAR(order_of(explicit_step, {quartic, "time.tolerance=0.01"}), 3, 0.3);
+  EXPECT_NEAR(order_of(explicit_step, {quartic, "time.tolerance=0.01"}), 4, 0.3);
+  // The kink lies where no point is.
+  EXPECT_NEAR(order_of(explicit_step, {quartic + " + max(theta1 - 50, 0)"}), 3, 0.3);
   EXPECT_NEAR(order_of(implicit_step, {quartic}), 4, 0.3);
+}
+
+TEST(TimeStep, TheStabilisedPairDampsUpToItsLimit) {
+  Flow flow({"energy.weight_decay=1", "time.tolerance=0.01"});
+  ErrorNorm norm(flow.dynamics, 0.01);
+  const std::unique_ptr<TimeStep> step = explicit_step(flow.dynamics, norm);
+  const auto growth = [&](double length) {
+    PointSets next = flow.start;
+    step->take(flow.start, 0, length, next);
+    return std::abs(next[0].thetas[1][0] / flow.start[0].thetas[1][0]);
+  };
+  for (int tenths = 10; tenths <= 95; ++tenths) EXPECT_LT(growth(tenths / 10.0), 0.81) << tenths;
+  EXPECT_GT(growth(10), 1);
 }
 
 TEST(PointIntegrator, TheErrorFollowsTheTolerance) {
@@ -94,12 +109,22 @@ TEST(PointIntegrator, AShortenedStepEndsOnTheSolution) {
   EXPECT_LT(flow.quartic_errors(integrator.sets()[0], time)[0], 1e-9);
 }
 
+TEST(PointIntegrator, ALooseToleranceStillCarriesTheDensity) {
+  Flow flow({quartic, "time.tolerance=1e-4"});
+  PointIntegrator integrator(flow.dynamics, 1e-4);
+  ASSERT_TRUE(integrator.restart(flow.start));
+  while (integrator.state().time < 1) integrator.advance(1);
+  const auto [in_theta, in_density] = flow.quartic_errors(integrator.sets()[0], 1);
+  EXPECT_LT(in_theta, 1e-3);
+  EXPECT_LT(in_density, 3e-3);
+}
+
 // Explicit steps would need about two million evaluations.
 TEST(PointIntegrator, AStiffFlowGetsImplicitSteps) {
   Flow flow({"energy.confinement=(1e6 * theta1^2 + theta2^2) / 2"});
   PointIntegrator integrator(flow.dynamics, 1e-6);
   ASSERT_TRUE(integrator.restart(flow.start));
-  while (integrator.state().time < 1 && integrator.state().evaluations < 20'000)
+  while (integrator.state().time < 1 && integrator.state().evaluations < 1500)
     integrator.advance(1);
   EXPECT_EQ(integrator.state().time, 1);
   for (std::size_t k = 0; k < 16; ++k) {
