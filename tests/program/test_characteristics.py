@@ -218,10 +218,11 @@ def test_relu_by_sectors_follows_the_flow(tmp_path):
     }
     solve(write_case(tmp_path, case, np.c_[x, y]), tmp_path / "out", {"output.frames": True})
     theta, inputs = read_points(tmp_path / "out", 0)["theta"], np.c_[x, np.ones(200)]
+    weights = read_points(tmp_path / "out", 0)["weight"]
 
     def velocity(at):
         z, amplitudes = at[:, :2] @ inputs.T, at[:, 2:]
-        misses = ((amplitudes * np.maximum(z, 0)).mean(0) - y) / 200
+        misses = (weights @ (amplitudes * np.maximum(z, 0)) - y) / 200
         return -np.c_[amplitudes * ((z > 0) * misses) @ inputs, np.maximum(z, 0) @ misses]
 
     for _ in range(50):
