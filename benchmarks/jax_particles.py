@@ -1,9 +1,9 @@
-"""The characteristics as a researcher would write them well: jitted JAX and diffrax, in double."""
+"""The characteristics as a researcher would write them well: jitted JAX and diffrax."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,13 +13,9 @@ os.environ["JAX_ENABLE_X64"] = "1"
 import diffrax
 import jax
 import jax.numpy as jnp
-import numpy as np
-from scipy.special import erfcx
-
-from numpy_field import Array
 
 Velocity = Callable[[Any], Any]
-Unit = Callable[[Any, Any], tuple[Any, Callable[[Any], Any]]]
+Unit = Callable[[Any, Any, Any], tuple[Any, Callable[[Any], Any]]]
 SOLVERS = {"Tsit5": diffrax.Tsit5, "Bosh3": diffrax.Bosh3}
 
 
@@ -27,46 +23,41 @@ SOLVERS = {"Tsit5": diffrax.Tsit5, "Bosh3": diffrax.Bosh3}
 class Problem:
     """θ has a column for each point."""
 
-    x: Array
-    y: Array
-    weights: Array
+    x: Any
+    y: Any
+    weights: Any
     end: float
-    # From θ and some rows: h, and the velocity as a function of the rows' w ∂ℓ.
+    # From θ, the masses and some rows: h, and the velocity as a function of the rows' w ∂ℓ.
     units: Sequence[Unit]  # ways to write the same one
     loss: Callable[[Any, Any], tuple[Any, Any]]
+    decay: float = 0
+    temperature: float = 0
+    theta: Any = None
+    masses: Any = None
+
+    def rounded(self, precision: Any) -> "Problem":
+        names = ("x", "y", "weights", "theta", "masses")
+        return replace(self, **{n: jnp.asarray(getattr(self, n), precision) for n in names})
+
+    def risk(self, theta: Any) -> Any:
+        return self.weights @ self.loss(self.y, self.units[0](theta, self.masses, self.x)[0])[0]
 
 
-def erf_ridge(theta: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
+def erf_ridge(theta: Any, masses: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
     """Under ψ = ‖θ‖². With two inputs, XLA fuses a sum of products but not a matrix product."""
     z = x[:, :1] * theta[0] + x[:, 1:] * theta[1]
-    return jax.lax.erf(z).mean(1), lambda c: (-c * x.T / jnp.sqrt(jnp.pi)) @ jnp.exp(-z * z)
+    return jax.lax.erf(z) @ masses, lambda c: (-c * x.T / jnp.pi**0.5) @ jnp.exp(-z * z)
 
 
-# exp(z²) erfc(z) as a polynomial in 3 / (3 + z), good to 1e-11 for z up to 6.
-SCALED_ERFC = (
-    np.polynomial.Chebyshev.interpolate(lambda u: erfcx(3 / u - 3), 12, (1 / 3, 1))
-    .convert(kind=np.polynomial.Polynomial)
-    .coef
-)
+def network(tanh: Any, theta: Any, masses: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """x has a column of ones."""
+    f, a = tanh(x @ theta[: x.shape[1]]), theta[x.shape[1] :]
+    if len(a) > 1:
+        return f @ (a * masses).T, lambda c: -jnp.vstack([x.T @ (c @ a * (1 - f * f)), c.T @ f])
+    return f @ (a[0] * masses), lambda c: -jnp.vstack([((c * x.T) @ (1 - f * f)) * a, c @ f])
 
 
-def erf_ridge_by_series(theta: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
-    """XLA's erf takes one double at a time. This one is vectorised, and shares the slope's exp."""
-    z = x[:, :1] * theta[0] + x[:, 1:] * theta[1]
-    bell, u, series = jnp.exp(-z * z), 3 / (3 + jnp.abs(z)), 0.0
-    for coefficient in SCALED_ERFC[::-1]:
-        series = series * u + coefficient
-    values = jnp.where(z < 0, bell * series - 1, 1 - bell * series)
-    return values @ jnp.full(
-        z.shape[1], 1 / z.shape[1]
-    ), lambda c: (-c * x.T / jnp.sqrt(jnp.pi)) @ bell
-
-
-def tanh_network(theta: Any, x: Any) -> tuple[Any, Callable[[Any], Any]]:
-    """x has a column of ones. tanh is quicker through exp than as XLA has it."""
-    f = 1 - 2 / (1 + jnp.exp(2 * (x @ theta[:-1])))
-    a = theta[-1]
-    return f @ a / a.size, lambda c: -jnp.vstack([((c * x.T) @ (1 - f * f)) * a, c @ f])
+NETWORKS = [partial(network, jnp.tanh), partial(network, lambda z: 1 - 2 / (1 + jnp.exp(2 * z)))]
 
 
 def squared(y: Any, h: Any) -> tuple[Any, Any]:
@@ -77,57 +68,65 @@ def logistic(y: Any, h: Any) -> tuple[Any, Any]:
     return jax.nn.softplus(-y * h), -y * jax.nn.sigmoid(-y * h)
 
 
-def velocity_by_blocks(problem: Problem, unit: Unit, rows: int) -> Velocity:
+def softmax(y: Any, h: Any) -> tuple[Any, Any]:
+    return -jnp.sum(y * jax.nn.log_softmax(h), 1), jax.nn.softmax(h) - y
+
+
+def velocity_by_blocks(problem: Problem, unit: Unit, count: int) -> Velocity:
     """Small blocks of rows keep the activations in the cache."""
-    spare = -len(problem.y) % rows
+    spare = -len(problem.y) % count
     blocks = [
-        jnp.pad(part, [(0, spare)] + [(0, 0)] * (part.ndim - 1)).reshape(-1, rows, *part.shape[1:])
+        jnp.pad(part, [(0, spare)] + [(0, 0)] * (part.ndim - 1)).reshape(count, -1, *part.shape[1:])
         for part in (problem.x, problem.y, problem.weights)
     ]
 
     def velocity(theta: Any) -> Any:
         def add(total: Any, block: list[Any]) -> tuple[Any, None]:
             x, y, weights = block
-            h, pull = unit(theta, x)
-            return total + pull(weights * problem.loss(y, h)[1]), None
+            h, pull = unit(theta, problem.masses, x)
+            return total + pull((weights * problem.loss(y, h)[1].T).T), None
 
-        return jax.lax.scan(add, jnp.zeros_like(theta), blocks)[0]
+        return jax.lax.scan(add, -problem.decay * theta, blocks)[0]
 
     return velocity
 
 
-def seconds_of(work: Callable[[], Any]) -> float:
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     began = time.perf_counter()
-    jax.block_until_ready(work())
-    return time.perf_counter() - began
+    found = jax.block_until_ready(work())
+    return time.perf_counter() - began, found
 
 
-def quickest_velocity(problem: Problem, theta: Array) -> tuple[Velocity, dict[str, float]]:
-    """Also each unit's least nanoseconds for a point and a row."""
+def tuned(problem: Problem) -> tuple[Problem, Velocity, dict[str, float]]:
+    """In the quicker precision, with its quickest velocity. Also each precision's least nanoseconds
+    for a point and a row."""
     costs: dict[str, float] = {}
     tried = []
-    for unit in problem.units:
-        for rows in (4, 16, 50, len(problem.y)):
-            velocity = velocity_by_blocks(problem, unit, rows)
-            compiled = jax.jit(velocity).lower(theta).compile()
-            seconds = min(seconds_of(partial(compiled, theta)) for _ in range(4))
-            cost = 1e9 * seconds / theta.shape[1] / len(problem.y)
-            costs[unit.__name__] = min(cost, costs.get(unit.__name__, cost))
-            tried.append((cost, velocity))
-    return min(tried, key=lambda pair: pair[0])[1], costs
+    for precision in ("float32", "float64"):
+        rounded = problem.rounded(precision)
+        for unit in problem.units:
+            for count in (1, 4, 8, 32):
+                velocity = velocity_by_blocks(rounded, unit, count)
+                compiled = partial(jax.jit(velocity).lower(rounded.theta).compile(), rounded.theta)
+                seconds = min(timed(compiled)[0] for _ in range(4))
+                cost = 1e9 * seconds / len(problem.masses) / len(problem.y)
+                costs[precision] = min(cost, costs.get(precision, cost))
+                tried.append((cost, rounded, velocity))
+    return *min(tried, key=lambda entry: entry[0])[1:], costs
 
 
 def compiled_solver(
-    problem: Problem, velocity: Velocity, solver: str, theta: Array
+    problem: Problem, velocity: Velocity, solver: str
 ) -> Callable[[float], tuple[float, float]]:
     """From a tolerance to the seconds and the risk at the end."""
+    number = problem.theta.dtype.type
 
     def risk(start: Any, tolerance: Any) -> Any:
         found = diffrax.diffeqsolve(
             diffrax.ODETerm(lambda _t, y, _args: velocity(y)),
             SOLVERS[solver](),
-            0.0,
-            problem.end,
+            number(0),
+            number(problem.end),
             None,
             start,
             stepsize_controller=diffrax.PIDController(
@@ -135,14 +134,36 @@ def compiled_solver(
             ),
             max_steps=100_000,
         )
-        h = problem.units[0](found.ys[-1], problem.x)[0]
-        return problem.weights @ problem.loss(problem.y, h)[0]
+        return problem.risk(found.ys[-1])
 
-    compiled = jax.jit(risk).lower(theta, 1.0).compile()
+    compiled = jax.jit(risk).lower(problem.theta, number(1)).compile()
+    return lambda tolerance: timed(lambda: float(compiled(problem.theta, number(tolerance))))
 
-    def solve(tolerance: float) -> tuple[float, float]:
-        began = time.perf_counter()
-        value = float(compiled(theta, tolerance))
-        return time.perf_counter() - began, value
 
-    return solve
+def langevin_solver(
+    problem: Problem, velocity: Velocity, heun: bool, generator: str
+) -> Callable[[int, int], tuple[float, float]]:
+    """By Heun's method, or Euler's and Maruyama's. From the steps and the draws in each to the
+    seconds and the risk. Runs with as many draws in all follow the same Brownian paths."""
+    key = jax.random.key(0, impl=generator)
+
+    def risk(start: Any, steps: Any, draws: int) -> Any:
+        length = (problem.end / steps).astype(start.dtype)
+
+        def step(k: Any, theta: Any) -> Any:
+            def draw(j: Any) -> Any:
+                return jax.random.normal(
+                    jax.random.fold_in(key, k * draws + j), theta.shape, theta.dtype
+                )
+
+            noise = jax.lax.fori_loop(1, draws, lambda j, total: total + draw(j), draw(0))
+            first = velocity(theta)
+            guess = (
+                theta + length * first + (2 * problem.temperature * length / draws) ** 0.5 * noise
+            )
+            return guess + length / 2 * (velocity(guess) - first) if heun else guess
+
+        return problem.risk(jax.lax.fori_loop(0, steps, step, start))
+
+    compiled = jax.jit(risk, static_argnums=2)
+    return lambda steps, draws: timed(lambda: float(compiled(problem.theta, steps, draws)))
