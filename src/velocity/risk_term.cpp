@@ -35,9 +35,10 @@ class RiskTerm final : public CoupledTerm {
         summation_.examples.at(summation_.examples.size() > 1 ? request.set : 0);
     const bool held = request.kinks_at != nullptr && !unit_.smooth();
     set.predictions.assign(request.predictions.begin(), request.predictions.end());
-    set.interpolated = lattice_ && !request.direct &&
-                       lattice_->add(set.thetas, set.masses, summation_.points, ranks_,
-                                     set.predictions, set.velocities, request.curvature);
+    set.interpolated =
+        lattice_ && !request.direct &&
+        lattice_->add(set.thetas, set.masses, summation_.points, ranks_, set.predictions,
+                      set.velocities, request.curvature, single_backend_ ? 0.35 : 1);
     set.single = false;
     if (set.interpolated) return;
     Backend& backend = request.direct ? *backend_ : quickest(set.thetas);

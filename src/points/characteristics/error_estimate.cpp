@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "backend/lattice_kernels.hpp"
 #include "core/failure.hpp"
 #include "points/characteristics/beyond_points.hpp"
 #include "points/characteristics/measure.hpp"
@@ -286,6 +287,7 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
   const Deviations change = other_steps_.change_from(small_, k, c);
   double factor = share_of_change_;
   const bool lattice_pays =
+      model_.parameters <= Lattice::most_dimensions + 1 &&
       seconds_an_evaluation(dynamics_, false) < seconds_an_evaluation(dynamics_, true);
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
@@ -313,17 +315,20 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
                                        std::max(factor * change.standard_error(), scatter / 30));
   const double of_steps = factor * std::abs(change.mean) - random + least;
   const double of_points = std::hypot(scatter, std::max(random, hidden));
-  // Only a change that stands clear of its scatter calls for shorter steps.
-  const double unclear = std::min(of_steps - least, 2 * random);
+  // Only a change that stands clear of its scatter calls for shorter steps or a finer rule. At a
+  // kink or a cusp, the least change may send one of few points another way.
+  const double chance = dynamics_.smooth() || dynamics_.noisy() ? 0 : small.root_mean_square / 2;
+  const double unclear = std::min(of_steps - least, std::max(2 * random, chance));
   const double unseen = std::abs(value - centre) + beyond;
   // The difference of two samples of the data has twice the variance of one.
   const double of_examples = other_examples_.about_first(k, c).interval() / std::numbers::sqrt2;
   const double of_rule = 2 * finer_rule_.change_from(small_, k, c).root_mean_square;
+  const double unclear_rule = std::min(of_rule, chance);
   const double common = small.mean != 0 ? std::pow(small.mean / small.root_mean_square, 2) : 0;
   // The errors of the points and of the data's sample are independent.
-  return {{.size = of_points + unseen + unclear,
+  return {{.size = of_points + unseen + unclear + unclear_rule,
            .steps = of_steps - unclear,
-           .field = of_examples + of_rule,
+           .field = of_examples + of_rule - unclear_rule,
            .order = order},
           common * of_points + std::abs(value - centre),
           std::hypot(of_points, of_examples) + unseen + of_steps + of_rule};
