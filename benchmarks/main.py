@@ -11,10 +11,12 @@ import commands
 import diffusion
 import experiments
 import fokker_planck
+import kinks
 import langevin
 import peers
 import rows
 import scaling
+import sharpclaw
 import steps
 import train
 from harness import Bench
@@ -27,14 +29,16 @@ def training(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "steps": steps.one_core,
-    "ranks": steps.two_cores,
+    "ranks": scaling.against_copies,
     "peers": peers.against_peers,
+    "sharpclaw": sharpclaw.time_to_accuracy,
     "scaling": scaling.counts,
     "accuracy": accuracy.time_to_accuracy,
     "relu": accuracy.relu_against_erf,
     "jax": characteristics.against_jax,
     "points": characteristics.ranks_and_memory,
     "rows": rows.many_rows,
+    "kinks": kinks.against_jax,
     "formulas": experiments.formula_parts,
     "sweep": experiments.sweep_on_two_ranks,
     "diffusion": diffusion.iterations,
