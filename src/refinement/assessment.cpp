@@ -92,8 +92,11 @@ void LevelAssessment::improve_tolerances(const Accuracy& accuracy,
   // that each of their digits is dear.
   const bool kinked = level_.model().unit && !level_.model().unit->smooth();
   const double aim = kinked && level_.scheme.on_points() ? 0.25 : 0.1;
+  // Far too few points say little about the steps.
+  const double least_factor = level_.scheme.on_points() && accuracy.size > 10 ? 0.1 : 0;
   if (accuracy.steps > aim + 0.15 && level_.steps.tolerance)
-    better.steps.tolerance = tightened(*level_.steps.tolerance, aim / accuracy.steps);
+    better.steps.tolerance =
+        tightened(*level_.steps.tolerance, std::max(aim / accuracy.steps, least_factor));
   // The runs that measure the points' errors fail where the steps are too long to follow the flow.
   if (accuracy.unbounded > 0 && level_.scheme.on_points() && level_.steps.tolerance)
     better.steps.tolerance = tightened(*level_.steps.tolerance, 0.1);

@@ -194,7 +194,10 @@ Case first_level(Case problem) {
   // Across kinks and with noise the steps are of a low order, and each digit of theirs is dear.
   const bool rough = model.energy.temperature > 0 || exponent_at_zero(*model.potential) < 1 ||
                      (model.unit && !model.unit->smooth());
-  if (!problem.steps.tolerance) problem.steps.tolerance = one_digit(tolerance / (rough ? 5 : 50));
+  // The means of a large network have far smaller errors than its points, which the steps control.
+  const bool network = model.data && model.parameters > most_mesh_dimensions;
+  const double share = rough ? 5 : is_one_point(model) ? 50 : network ? 2 : 10;
+  if (!problem.steps.tolerance) problem.steps.tolerance = one_digit(tolerance / share);
   // With many inputs the data are sampled, and their number goes as one over this tolerance.
   if (model.data && !problem.field.tolerance)
     problem.field.tolerance =

@@ -39,7 +39,7 @@ class Planner {
       if (!untried_.empty() && !calls_for_box(latest.cause)) return begin(untried_.front());
     } else if (const Plan* plan = good_plan()) {
       return follow(*plan);
-    } else if (!untried_.empty()) {
+    } else if (!untried_.empty() && !points_are_best()) {
       return begin(next_way());
     } else if (!plans_.empty()) {
       return follow(plans_.front());
@@ -86,6 +86,13 @@ class Planner {
 
   bool points_left() const {
     return std::ranges::any_of(untried_, [](const Case& way) { return way.scheme.on_points(); });
+  }
+
+  /// Whether dear points have just stated their errors. A mesh that they replaced would hardly do
+  /// better, and they would have to be solved again after it.
+  bool points_are_best() const {
+    return best_ == &levels_.back() && best_->work > affordable && best_->cause.empty() &&
+           !is_blind(*best_) && with_chosen(problem_, best_->keys).scheme.on_points();
   }
 
   /// Whether the density has been thinner than a cell on so many meshes.
