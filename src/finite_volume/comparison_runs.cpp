@@ -24,6 +24,13 @@ bool has_close_levels(const Case& problem) {
   return design_order(problem) == 4 && std::ranges::min(problem.mesh.cells) < 700;
 }
 
+bool has_exact_steps(const Upwind& solver) {
+  const FokkerPlanck* equation = solver.equation();
+  return solver.problem().steps.method == TimeMethod::steady ||
+         (equation != nullptr && equation->constant() &&
+          solver.stepper().state().pace.implicit_steps == 0);
+}
+
 /// With that share of the cells along each side, and an even number if they were, so that a kink at
 /// the middle stays on an edge.
 Case resized(Case problem, double share) {
@@ -148,9 +155,7 @@ std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector
       same_steps =
           std::sqrt(levels.spacings[1]) * last.step > static_cast<double>(solver.measure().step);
   }
-  const bool exact_steps = solver.equation() != nullptr && solver.equation()->constant() &&
-                           solver.stepper().state().pace.implicit_steps == 0;
-  if (same_steps && !exact_steps && last.step > 0 && coarse.steps.method != TimeMethod::steady) {
+  if (same_steps && last.step > 0 && !has_exact_steps(solver)) {
     coarse.steps.max_step = last.peak_step / 2;
     if (!solve(levels.shorter_steps)) return std::nullopt;
   }
@@ -202,6 +207,10 @@ std::optional<WiderRun> solve_finer(const Upwind& solver, const std::vector<Colu
     const double growth = refinement * fine.mesh.cell_count() / problem.mesh.cell_count();
     if (set_up + growth * (solver.work() - set_up) > most_finer_work) continue;
     if (fine.steps.tolerance) *fine.steps.tolerance /= std::pow(refinement, 4);
+    // The run's steps may have been shorter than its tolerance asked, and these must be shorter
+    // still.
+    const double longest = solver.stepper().state().peak_step;
+    if (longest > 0 && !has_exact_steps(solver)) fine.steps.max_step = longest / refinement;
     std::optional<WiderRun> found = solve_wider(solver, rows, fine, 4 * most_finer_work, stop);
     if (found) found->refinement = refinement;
     return found;

@@ -124,12 +124,13 @@ Columns mesh_errors(const Upwind& solver, const CoarserRuns& levels, std::size_t
 }
 
 /// The error is at most the distance from the finer run plus that run's own error, which is the
-/// larger of what the coarser runs and the distance imply.
+/// larger of what the coarser runs and the distance imply. It counts as at least a third of the
+/// distance, as at order 2, since a few long steps do not show their order.
 ErrorSources sharpened(ErrorSources sources, double distance, const WiderRun& finer, double order) {
   const double gain = std::pow(finer.refinement, order);
   const double box_left = finer.box_share * sources.box;
-  const double sum =
-      distance + std::max(sources.size / gain, 2.5 * distance / (gain - 1)) + box_left;
+  const double left = std::max({sources.size / gain, 2.5 * distance / (gain - 1), distance / 3});
+  const double sum = distance + left + box_left;
   sources.box = std::max(box_left, std::min(sum - sources.size, sources.box));
   sources.size = sum - sources.box;
   return sources;
