@@ -25,7 +25,11 @@ HALF = CASE["mesh"]["upper"][0]
 STD = CASE["initial"]["std"]
 FINEST = 1024
 CELLS = (192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 768, 1024, 1280, 1536)
-SETTINGS = {"scheme.order": 4, "field.quadrature": QUADRATURE, "output.errors": False}
+SETTINGS: dict[str, Any] = {
+    "scheme.order": 4,
+    "field.quadrature": QUADRATURE,
+    "output.errors": False,
+}
 SETTINGS |= {"output.times": [END]}
 FRAMES = {"output.frames": True, "output.fields": ["density"]}
 
@@ -39,7 +43,7 @@ def edges(cells: int) -> Array:
 
 
 def centres(cells: int) -> Array:
-    return edges(cells)[1:] - HALF / cells
+    return np.asarray(edges(cells)[1:] - HALF / cells)
 
 
 def start(theta: Array) -> Array:
@@ -181,6 +185,6 @@ def time_to_accuracy(bench: Bench) -> None:
     for weno, courant in ((7, 2.45), (7, 3.5), (5, 2.45), (9, 2.45)):
         best = min(best, (*soonest(partial(theirs, weno, courant), best[0]), weno))
     bench.report(f"SharpClaw's with WENO {best[2]} on {best[1]}², seconds", best[0])
-    require(np.isfinite([seconds, best[0]]).all(), "a tool does not reach the target")
+    require(max(seconds, best[0]) < np.inf, "a tool does not reach the target")
     bench.report("sooner than the classic solver by", classic / seconds)
     bench.report("sooner than PyClaw's better solver by", min(classic, best[0]) / seconds, least=10)

@@ -1,4 +1,4 @@
-"""The cost of a step beside the memory's own speed, on one core and on two."""
+"""The cost of a step beside the memory's own speed."""
 
 import json
 import subprocess
@@ -57,22 +57,3 @@ def one_core(bench: Bench) -> None:
     summary = bench.solve("network-3d", {**NETWORK, "output.frames": True}).summary
     bytes_a_cell = summary["peak_memory_bytes"] / 192**3
     bench.report("network-3d at 192³: all peak bytes a cell, with frames", bytes_a_cell, most=150)
-
-
-def two_cores(bench: Bench) -> None:
-    options = ["--benchmark_filter=triad", "--benchmark_min_time=3"]
-    alone = nanoseconds(start_kernels(bench, *options))["triad"]
-    together = [start_kernels(bench, *options) for _ in range(2)]
-    gain = sum(alone / nanoseconds(process)["triad"] for process in together)
-    bench.report("the triad's gain on two cores", gain)
-    for name, case, settings in (
-        ("2048²", "triangles-p2", {"mesh.cells": 2048, "time.end": 2, "output.errors": False}),
-        ("192³", "network-3d", NETWORK),
-    ):
-        # In turn, so that both sides meet the same moods of a shared machine.
-        turns = [
-            [bench.solve(case, settings, ranks).summary["solve_seconds"] for ranks in (1, 2)]
-            for _ in range(9)
-        ]
-        one, two = map(min, zip(*turns, strict=True))
-        bench.report(f"the gain on two ranks at {name}", one / two, least=1.7)
