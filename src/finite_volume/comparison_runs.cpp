@@ -24,13 +24,6 @@ bool has_close_levels(const Case& problem) {
   return design_order(problem) == 4 && std::ranges::min(problem.mesh.cells) < 700;
 }
 
-bool has_exact_steps(const Upwind& solver) {
-  const FokkerPlanck* equation = solver.equation();
-  return solver.problem().steps.method == TimeMethod::steady ||
-         (equation != nullptr && equation->constant() &&
-          solver.stepper().state().pace.implicit_steps == 0);
-}
-
 /// With that share of the cells along each side, and an even number if they were, so that a kink at
 /// the middle stays on an edge.
 Case resized(Case problem, double share) {
@@ -131,6 +124,13 @@ std::optional<WiderRun> solve_wider(const Upwind& solver, const std::vector<Colu
 }
 
 }  // namespace
+
+bool has_exact_steps(const Upwind& solver) {
+  const FokkerPlanck* equation = solver.equation();
+  return solver.problem().steps.method == TimeMethod::steady ||
+         (equation != nullptr && equation->constant() &&
+          solver.stepper().state().pace.implicit_steps == 0);
+}
 
 std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector<Columns>& rows,
                                          Case& coarse, const std::function<bool()>& stop) {

@@ -17,6 +17,9 @@ class Upwind;
 
 inline constexpr int fewest_cells_to_coarsen = 4 * limits::fewest_cells;
 
+/// Whether the run has no error in time but that of its series or its solver.
+bool has_exact_steps(const Upwind& solver);
+
 struct CoarserRuns {
   std::array<std::vector<Columns>, 3> rows;  ///< from the coarsest to the run itself
   bool close = false;  ///< with a half and three quarters of the cells, not a quarter and a half

@@ -106,20 +106,44 @@ std::optional<double> common_order(const CoarserRuns& levels, std::size_t row, i
   return order_of_changes(levels.spacings, {std::sqrt(squares[0]), std::sqrt(squares[1])});
 }
 
+/// A few long steps may err alike on all three levels. Each errs by about its tolerance of its
+/// change, so this is their part as a share of any column's scale.
+double unseen_in_time(const Upwind& solver, const Columns& first, const Columns& row) {
+  if (!holds_point_values(solver.problem()) || has_exact_steps(solver)) return 0;
+  double moved = 0;
+  for (std::size_t c = 1; c < row.size(); ++c) {
+    if (const Quantity quantity(row[c].first, solver.mesh().dimension()); quantity.is_moment())
+      moved = std::fmax(moved, std::abs(row[c].second - first[c].second) / quantity.unit(row));
+  }
+  return 2 * solver.stepper().control().tolerance() * std::min(moved, 1.0);
+}
+
 /// What the cells and the steps leave in one row, by the coarser runs.
 Columns mesh_errors(const Upwind& solver, const CoarserRuns& levels, std::size_t row, bool kinked) {
   const int dimension = solver.mesh().dimension();
   const std::optional<double> common = common_order(levels, row, dimension);
-  Columns errors = levels.rows[2][row];
+  const Columns& first = levels.rows[2].front();
+  const Columns& own_row = levels.rows[2][row];
+  const double in_time = unseen_in_time(solver, first, own_row);
+  Columns errors = own_row;
   for (std::size_t c = 1; c < errors.size(); ++c) {
+    const Quantity quantity(errors[c].first, dimension);
     const std::array found = levels.values(row, c);
-    const double order = believed_order(solver, {errors[c].first, dimension}, kinked);
+    double order = believed_order(solver, quantity, kinked);
+    // Where the drift dominates, the next term of the error is mostly the larger. Order 5 is
+    // believed if the column and the moments together both show more than that, and agree.
+    const std::optional<double> own =
+        order_of_changes(levels.spacings, {found[1] - found[0], found[2] - found[1]});
+    if (order == 4 && own && common && *common > 5 && *common < 6.5 &&
+        std::abs(*own - *common) < 0.5)
+      order = 5;
     errors[c].second = error_of_finest(levels.spacings, found, order, common);
+    if (in_time > 0) errors[c].second += in_time * quantity.scale(first, own_row);
     if (!levels.shorter_steps.empty())
       errors[c].second += 3 * std::abs(levels.shorter_steps[row][c].second - found[0]);
   }
-  if (kinked) share_among_moments(errors, levels.rows[2][row], dimension, 0.6);
-  if (levels.close) raise_entropy(errors, levels.rows[2][row], dimension);
+  if (kinked) share_among_moments(errors, own_row, dimension, 0.6);
+  if (levels.close) raise_entropy(errors, own_row, dimension);
   return errors;
 }
 
@@ -296,7 +320,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"velocity", sources.field},
                                                {"order", order},
                                                {"levels", levels->values(k, c)}};
-      sources.order = std::clamp(common_order(*levels, k, dimension).value_or(0), order, order + 2);
+      sources.order = std::clamp(common_order(*levels, k, dimension).value_or(0), order, order + 1);
       bounds.sources[name] = sources;
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
