@@ -44,15 +44,19 @@ Communicator ranks_for(const Case& problem, const Communicator& ranks) {
 }
 
 /// Runs to the end, and gives its rows at the times of the given ones, by cubics through its steps.
+/// `lost` becomes the mass that its box cuts off the start or holds back.
 std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, Upwind& solver,
-                                            const std::function<bool()>& stop) {
+                                            const std::function<bool()>& stop,
+                                            double* lost = nullptr) {
   std::deque<Columns> last{solver.error_row()};
+  double beyond_walls = mass_beyond_walls(solver);
   std::vector<Columns> rows;
   for (const Columns& row : wanted) {
     const double time = value_in(row, "time");
     while (!solver.finished() && (last.size() < 4 || value_in(last[2], "time") < time)) {
       if (stop()) return std::nullopt;
       solver.advance();
+      beyond_walls = std::max(beyond_walls, mass_beyond_walls(solver));
       last.push_back(solver.error_row());
       if (last.size() > 4) last.pop_front();
     }
@@ -69,58 +73,53 @@ std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, 
       }
     }
   }
+  if (lost != nullptr) *lost = solver.mass_cut_off() + beyond_walls;
   return rows;
 }
 
-/// By whole cells on each side, so that even cells stay where they were. It is left as it is if the
-/// case gives the box, or if the potential's domain ends too near.
-Case widened(Case problem, const Region& box, const Chart& chart) {
-  problem.mesh.box = box;
-  if (problem.domain().box) return problem;
-  MeshSettings wider = problem.mesh;
-  Region& sides = wider.box.value();
-  for (int d = 0; d < chart.dimension(); ++d) {
-    const int more = static_cast<int>(std::ceil((widening - 1) / 2 * wider.cells[d]));
-    const double room = (box.upper[d] - box.lower[d]) * more / wider.cells[d];
-    sides.lower[d] -= room;
-    sides.upper[d] += room;
-    wider.cells[d] += 2 * more;
+/// Moves the walls out, or in for a `sign` of −1. They go by whole cells, so that even cells stay
+/// where they were.
+Case with_walls_moved(Case problem, Region box, int sign) {
+  for (int d = 0; d < problem.mesh.dimension(); ++d) {
+    int& cells = problem.mesh.cells[d];
+    const int more = sign * static_cast<int>(std::ceil((widening - 1) / 2 * cells));
+    const double room = (box.upper[d] - box.lower[d]) * more / cells;
+    box.lower[d] -= room;
+    box.upper[d] += room;
+    cells += 2 * more;
   }
-  const auto admitted = [&](const auto& corner) {
-    return chart.mirror() ? chart.potential().contains_mirror(corner)
-                          : chart.potential().contains(corner);
-  };
-  if (std::ranges::all_of(corners_of(sides), admitted)) problem.mesh = wider;
+  problem.mesh.box = box;
   return problem;
 }
 
-/// Gives up after `most_work`.
-std::optional<WiderRun> solve_wider(const Upwind& solver, const std::vector<Columns>& rows,
-                                    const Case& problem, double most_work,
-                                    const std::function<bool()>& stop) {
+bool in_domain(const Region& box, const Chart& chart) {
+  return std::ranges::all_of(corners_of(box), [&](const auto& corner) {
+    return chart.mirror() ? chart.potential().contains_mirror(corner)
+                          : chart.potential().contains(corner);
+  });
+}
+
+/// The case has its own box, and so its own tables. A run that fails has no rows, as where a
+/// formula has no value outside the first box.
+std::optional<FurtherRun> solve_further(const Upwind& solver, const std::vector<Columns>& rows,
+                                        const Case& problem, double most_work,
+                                        const std::function<bool()>& stop) {
   Choices choices = solver.choices();
-  const bool same_box = problem.mesh.box.value().lower == choices.box.value().lower;
   choices.box = problem.mesh.box;
-  WiderRun wider;
+  FurtherRun further;
   bool stopped = false;
   try {
     Upwind other(problem, choices, ranks_for(problem, solver.mesh().ranks()));
-    double beyond_walls = 0;
     const auto watch = [&] {
-      beyond_walls = std::max(beyond_walls, mass_beyond_walls(other));
-      wider.work = other.work();
       stopped = stop();
-      return stopped || wider.work > most_work;
+      return stopped || other.work() > most_work;
     };
-    wider.rows = rows_at(rows, other, watch).value_or(wider.rows);
-    if (!stopped) watch();
-    const double lost = solver.mass_cut_off() + solver.monitored().beyond_walls;
-    if (!same_box && lost > 0)
-      wider.box_share = widening * widening * (other.mass_cut_off() + beyond_walls) / lost;
+    further.rows = rows_at(rows, other, watch, &further.lost).value_or(further.rows);
+    further.work = other.work();
   } catch (const std::runtime_error&) {
-    return WiderRun{};  // as where a formula has no value outside the run's own box
+    return FurtherRun{};
   }
-  return stopped ? std::nullopt : std::optional(std::move(wider));
+  return stopped ? std::nullopt : std::optional(std::move(further));
 }
 
 }  // namespace
@@ -134,15 +133,15 @@ bool has_exact_steps(const Upwind& solver) {
 
 std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector<Columns>& rows,
                                          Case& coarse, const std::function<bool()>& stop) {
+  CoarserRuns levels{{{{}, {}, rows}}, has_close_levels(coarse)};
   StepperState last;
   const auto solve = [&](std::vector<Columns>& result) {
     Upwind other(coarse, solver, ranks_for(coarse, solver.mesh().ranks()));
-    std::optional<std::vector<Columns>> found = rows_at(rows, other, stop);
+    std::optional<std::vector<Columns>> found = rows_at(rows, other, stop, &levels.lost);
     last = other.stepper().state();
     if (found) result = std::move(*found);
     return found.has_value();
   };
-  CoarserRuns levels{{{{}, {}, rows}}, has_close_levels(coarse)};
   const Index cells = solver.mesh().partition().cells();
   bool same_steps = false;
   const Case finest = coarse;
@@ -197,36 +196,46 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
 
 /// On coarse meshes the terms of an error are of like size. They may hide each other over three
 /// levels, or make the coarser ones far worse than the order says. A finer mesh sees through both.
-std::optional<WiderRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
-                                    const Case& problem, const std::function<bool()>& stop) {
-  if (!has_close_levels(problem) || solver.monitored().all_in_doubt) return WiderRun{};
+std::optional<FurtherRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
+                                      const Case& problem, const std::function<bool()>& stop) {
+  if (!has_close_levels(problem) || solver.monitored().all_in_doubt) return FurtherRun{};
   const double set_up = run_seconds(problem, solver.field_report(), {});
+  const Region box = solver.choices().box.value();
+  const double lost = solver.mass_cut_off() + solver.monitored().beyond_walls;
   for (const double refinement : {2.0, 1.5}) {
-    Case fine =
-        widened(resized(problem, refinement), solver.choices().box.value(), solver.mesh().chart());
+    Case fine = resized(problem, refinement);
+    fine.mesh.box = box;
+    const Case wide = with_walls_moved(fine, box, 1);
+    const bool widens = !problem.domain().box && lost > 0 &&
+                        in_domain(wide.mesh.box.value(), solver.mesh().chart());
+    if (widens) fine = wide;
     const double growth = refinement * fine.mesh.cell_count() / problem.mesh.cell_count();
     if (set_up + growth * (solver.work() - set_up) > most_finer_work) continue;
+
     if (fine.steps.tolerance) *fine.steps.tolerance /= std::pow(refinement, 4);
-    // The run's steps may have been shorter than its tolerance asked, and these must be shorter
-    // still.
+    // The run's steps may have been shorter than its tolerance asked.
     const double longest = solver.stepper().state().peak_step;
     if (longest > 0 && !has_exact_steps(solver)) fine.steps.max_step = longest / refinement;
-    std::optional<WiderRun> found = solve_wider(solver, rows, fine, 4 * most_finer_work, stop);
+    std::optional<FurtherRun> found = solve_further(solver, rows, fine, 4 * most_finer_work, stop);
     if (found) found->refinement = refinement;
+    if (found && widens) found->box_ratio = widening * widening * found->lost / lost;
     return found;
   }
-  return WiderRun{};
+  return FurtherRun{};
 }
 
-std::optional<WiderRun> widen_coarsest(const Upwind& solver, const std::vector<Columns>& rows,
-                                       const Case& problem, const std::function<bool()>& stop) {
-  const Case coarsest = resized(problem, 0.5);
-  Case wide = widened(coarsest, solver.choices().box.value(), solver.mesh().chart());
-  if (!has_close_levels(problem) || wide.mesh.cells == coarsest.mesh.cells) return WiderRun{};
-  // So that it takes the same steps.
-  if (holds_point_values(problem))
-    wide.steps.tolerance = solver.stepper().control().coarsened(coarsest).tolerance();
-  return solve_wider(solver, rows, wide, solver.work(), stop);
+/// A narrower box magnifies the box's error, and so lifts it above the changes that other steps
+/// make. It tells nothing of mass that lies far outside, and is not the tail of what lies within.
+std::optional<FurtherRun> narrow_coarsest(const Upwind& solver, const CoarserRuns& levels,
+                                          const Case& problem, const std::function<bool()>& stop) {
+  if (!levels.close || problem.domain().box ||
+      solver.mass_cut_off() > 10 * solver.monitored().beyond_walls)
+    return FurtherRun{};
+  const Case narrow = with_walls_moved(resized(problem, 0.5), solver.choices().box.value(), -1);
+  std::optional<FurtherRun> found =
+      solve_further(solver, levels.rows[2], narrow, solver.work(), stop);
+  if (found) found->box_ratio = found->lost / levels.lost;
+  return found;
 }
 
 }  // namespace mirrorflow

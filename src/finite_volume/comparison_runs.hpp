@@ -26,6 +26,7 @@ struct CoarserRuns {
   std::array<double, 3> spacings{0, 0, 1};
   /// The coarsest again with half its step, if the levels' steps hardly differ. Empty otherwise.
   std::vector<Columns> shorter_steps{};
+  double lost = 0;  ///< the mass that the box cuts off the coarsest start or holds back
 
   std::array<double, 3> values(std::size_t row, std::size_t column) const {
     return {rows[0][row][column].second, rows[1][row][column].second, rows[2][row][column].second};
@@ -42,21 +43,22 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
                                                       const std::vector<Columns>& rows,
                                                       const std::function<bool()>& stop);
 
-/// A run in a wider box, if the program chose the box.
-struct WiderRun {
+/// A run in a box of its own.
+struct FurtherRun {
   std::vector<Columns> rows{};  ///< none if it costs too much, or fails
-  double refinement = 1;        ///< the run's own cells over these, in width, if these are finer
-  double box_share = 1;         ///< the error that this box may leave, over that of the run's
+  double lost = 0;              ///< the mass that its box cuts off the start or holds back
   double work = 0;              ///< as `Method::work` counts it
+  double refinement = 1;        ///< the run's own cells over these, in width, if these are finer
+  double box_ratio = 1;         ///< the error that this box leaves, over that of the run's own
 };
 
 // These are empty if `stop` ended the work.
 
-/// On finer cells, if that costs little.
-std::optional<WiderRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
-                                    const Case& problem, const std::function<bool()>& stop);
-/// On the cells of the coarsest run.
-std::optional<WiderRun> widen_coarsest(const Upwind& solver, const std::vector<Columns>& rows,
-                                       const Case& problem, const std::function<bool()>& stop);
+/// On finer cells, if that costs little, and in a wider box if the program chose the box.
+std::optional<FurtherRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
+                                      const Case& problem, const std::function<bool()>& stop);
+/// On the cells of the coarsest run, in a narrower box.
+std::optional<FurtherRun> narrow_coarsest(const Upwind& solver, const CoarserRuns& levels,
+                                          const Case& problem, const std::function<bool()>& stop);
 
 }  // namespace mirrorflow

@@ -150,9 +150,10 @@ Columns mesh_errors(const Upwind& solver, const CoarserRuns& levels, std::size_t
 /// The error is at most the distance from the finer run plus that run's own error, which is the
 /// larger of what the coarser runs and the distance imply. It counts as at least a third of the
 /// distance, as at order 2, since a few long steps do not show their order.
-ErrorSources sharpened(ErrorSources sources, double distance, const WiderRun& finer, double order) {
+ErrorSources sharpened(ErrorSources sources, double distance, const FurtherRun& finer,
+                       double order) {
   const double gain = std::pow(finer.refinement, order);
-  const double box_left = finer.box_share * sources.box;
+  const double box_left = finer.box_ratio * sources.box;
   const double left = std::max({sources.size / gain, 2.5 * distance / (gain - 1), distance / 3});
   const double sum = distance + left + box_left;
   sources.box = std::max(box_left, std::min(sum - sources.size, sources.box));
@@ -274,7 +275,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
     return bounds;
   }
   if (!levels || !of_quadrature) return std::nullopt;
-  const std::optional<WiderRun> finer = solve_finer(solver, rows, problem, stop);
+  const std::optional<FurtherRun> finer = solve_finer(solver, rows, problem, stop);
   if (!finer) return std::nullopt;
 
   const SystematicErrors systematic = systematic_errors(solver);
@@ -283,9 +284,10 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
   const bool box_matters = std::ranges::any_of(systematic.box, [&](const auto& box) {
     return box.second > 3 * value_in(systematic.velocity, box.first);
   });
-  const std::optional<WiderRun> wider =
-      finer->rows.empty() && box_matters ? widen_coarsest(solver, rows, problem, stop) : WiderRun{};
-  if (!wider) return std::nullopt;
+  const std::optional<FurtherRun> narrower = finer->rows.empty() && box_matters
+                                                 ? narrow_coarsest(solver, *levels, problem, stop)
+                                                 : FurtherRun{};
+  if (!narrower) return std::nullopt;
   std::vector<std::string> unsettled;
   for (std::size_t k = 0; k < rows.size(); ++k) {
     const Columns of_mesh = mesh_errors(solver, *levels, k, kinked);
@@ -300,9 +302,11 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
         const double distance = std::abs(finer->rows[k][c].second - rows[k][c].second);
         sources = sharpened(sources, distance, *finer, order);
       }
-      if (!wider->rows.empty()) {
-        const double change = std::abs(wider->rows[k][c].second - levels->values(k, c)[0]);
-        sources.box = std::min(sources.box, 2 * change + wider->box_share * sources.box);
+      if (!narrower->rows.empty() && narrower->box_ratio > 2) {
+        // The two ends of an axis may cancel in it, so the bound is cut by at most thirty.
+        const double change = std::abs(narrower->rows[k][c].second - levels->values(k, c)[0]);
+        sources.box =
+            std::clamp(4 * change / (narrower->box_ratio - 1), sources.box / 30, sources.box);
       }
       if (!of_quadrature->empty()) {
         // Rules may agree by chance, so the bound from the velocity is cut by at most a hundred.
@@ -325,7 +329,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }
-  bounds.details["error_work"] = finer->work + wider->work;
+  bounds.details["error_work"] = finer->work + narrower->work;
   if (!unsettled.empty()) {
     warnings.add({Code::unsettled, {{"columns", fmt::to_string(fmt::join(unsettled, ", "))}}});
   }
