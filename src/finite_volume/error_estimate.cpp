@@ -306,7 +306,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
         // The two ends of an axis may cancel in it, so the bound is cut by at most thirty.
         const double change = std::abs(narrower->rows[k][c].second - levels->values(k, c)[0]);
         sources.box =
-            std::clamp(4 * change / (narrower->box_ratio - 1), sources.box / 30, sources.box);
+            std::clamp(3 * change / (narrower->box_ratio - 1), sources.box / 30, sources.box);
       }
       if (!of_quadrature->empty()) {
         // Rules may agree by chance, so the bound from the velocity is cut by at most a hundred.
