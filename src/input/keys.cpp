@@ -327,7 +327,8 @@ const std::vector<CaseTable>& case_tables() {
             "The velocity's relative error. By default it follows the error of the mesh or the "
             "points."},
            {"field.quadrature", "integer", "",
-            "The Gauss points along each input of a distribution. By default they follow from the "
+            "The points along each input of a distribution, or for a unit with kinks the size of a "
+            "lattice of as many. By default they follow from the "
             "tolerance."},
            {"field.method", "choice", "\"auto\"",
             "`\"direct\"` sums over every cell or point and every row, with no interpolation."},
