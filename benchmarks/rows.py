@@ -51,3 +51,21 @@ def many_rows(bench: Bench) -> None:
         "1,000,000 rows over 100,000", large["wall_seconds"] / summary["wall_seconds"], most=10
     )
     bench.report("1,000,000 rows, peak GB", large["peak_memory_bytes"] / 1e9, most=0.4)
+    three_parameters(bench)
+
+
+def three_parameters(bench: Bench) -> None:
+    """A run of a few steps, which is mostly its set-up."""
+    case = write_rings(bench.folder, 50_000)
+    settings: dict[str, object] = {
+        "unit.type": "affine",
+        "initial.mean": [0.3, 0, 0],
+        "mesh.cells": 24,
+    }
+    settings |= {"time.end": 1, "output.errors": False}
+    fast = bench.solve(case, settings).summary
+    direct = bench.solve(case, settings | {"field.method": "direct"}).summary
+    gap = abs(fast["final"]["risk"] / direct["final"]["risk"] - 1)
+    require(gap < fast["field"]["tolerance"], f"the risk differs by {gap}")
+    bench.report("three parameters, 50,000 rows, seconds with the set-up", fast["wall_seconds"])
+    bench.report("every row over that", direct["wall_seconds"] / fast["wall_seconds"], least=1)

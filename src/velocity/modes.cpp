@@ -63,10 +63,10 @@ Modes Modes::first(std::size_t count) const {
 }
 
 Modes principal_modes(const Unit& unit, const Samples& examples, const Points& probes,
-                      double threshold, std::size_t most) {
-  const Triangle triangle = factorise(unit, examples, probes, threshold, most);
+                      double threshold, std::size_t most, std::size_t too_many) {
+  const Triangle triangle = factorise(unit, examples, probes, threshold, std::min(most, too_many));
   const int rank = static_cast<int>(triangle.pivots.size());
-  if (rank == 0) return {};
+  if (rank == 0 || rank == too_many) return {};
   const int n = static_cast<int>(probes.size());
   const ConstRows r{triangle.rows.data(), n};
 

@@ -21,8 +21,9 @@ struct Modes {
 };
 
 /// The singular vectors of √w σ(examples, probes), from the fewest probes that leave no other one
-/// with more than `threshold` of the largest squared norm, but from no more than `most`.
+/// with more than `threshold` of the largest squared norm, but from no more than `most`. There are
+/// none if that would be `too_many`.
 Modes principal_modes(const Unit& unit, const Samples& examples, const Points& probes,
-                      double threshold, std::size_t most);
+                      double threshold, std::size_t most, std::size_t too_many);
 
 }  // namespace mirrorflow
