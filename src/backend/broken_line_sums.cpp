@@ -27,6 +27,14 @@ void multiply(double* values, const double* factors, std::size_t count) {
   std::transform(values, values + count, factors, values, std::multiplies());
 }
 
+/// Adds the product of one vector with each of many, which may have further coordinates.
+void add_products(std::span<const double> vector, const Points& others, double* sums) {
+  for (int d = 0; d < std::ssize(vector); ++d) {
+    std::transform(sums, sums + others.size(), others.axis(d), sums,
+                   [factor = vector[d]](double sum, double x) { return sum + factor * x; });
+  }
+}
+
 }  // namespace
 
 bool BrokenLineSums::serve(const Unit& unit) {
@@ -46,21 +54,17 @@ double BrokenLineSums::seconds(const Unit& unit, std::size_t inputs, std::size_t
   const auto rows = static_cast<double>(inputs);
   const int size = coordinates_of(form);
   const double a_hinge = 10 + (size == 2 ? 0 : 3 * std::pow(rows, (size - 2.0) / (size - 1)));
-  return 1e-9 * (15 * rows + a_hinge * static_cast<double>(hinges_of(form).size() * thetas));
+  return 1e-9 * ((size == 2 ? 10 : 5) * rows + a_hinge * static_cast<double>(hinges_of(form).size() * thetas));
 }
 
 /// Every hinge opens away from zero, so that a small z keeps its digits.
 std::vector<BrokenLineSums::Hinge> BrokenLineSums::hinges_of(const UnitForm& form) {
   const BrokenLine line = line_of(form).value();
-  const std::vector<double>& kinks = line.kinks;
   std::vector<Hinge> hinges;
-  const auto add = [&](double factor, double sign, double shift) {
-    if (factor != 0) hinges.push_back({form.scale * factor, sign, shift});
-  };
-  add(line.slopes[std::ranges::upper_bound(kinks, 0) - kinks.begin()], 1, 0);
-  add(-line.slopes[std::ranges::lower_bound(kinks, 0) - kinks.begin()], -1, 0);
-  for (std::size_t j = 0; j < kinks.size(); ++j) {
-    if (kinks[j] != 0) add(line.slopes[j + 1] - line.slopes[j], kinks[j] > 0 ? 1 : -1, kinks[j]);
+  hinges.reserve(line.kinks.size());
+  for (std::size_t j = 0; j < line.kinks.size(); ++j) {
+    hinges.push_back({form.scale * (line.slopes[j + 1] - line.slopes[j]),
+                      line.kinks[j] < 0 ? -1.0 : 1.0, line.kinks[j]});
   }
   return hinges;
 }
@@ -68,15 +72,16 @@ std::vector<BrokenLineSums::Hinge> BrokenLineSums::hinges_of(const UnitForm& for
 BrokenLineSums::BrokenLineSums(const Unit& unit, std::span<const double> inputs,
                                const Points& thetas)
     : form_(form_of(unit).value()),
-      constant_(form_.scale * line_of(form_).value().at_zero),
       hinges_(hinges_of(form_)),
-      rows_(inputs.size() / form_.inputs) {
-  Points rows(rows_, coordinates_of(form_));
-  std::ranges::fill(rows.coordinates, 1.0);
+      rows_(inputs.size() / form_.inputs, coordinates_of(form_)) {
+  const BrokenLine line = line_of(form_).value();
+  constant_ = form_.scale * line.at_zero;
+  slope_ = form_.scale * line.slopes[std::ranges::lower_bound(line.kinks, 0) - line.kinks.begin()];
+  std::ranges::fill(rows_.coordinates, 1.0);
   for (std::size_t e = 0; e < inputs.size(); ++e)
-    rows.coordinates[e % form_.inputs * rows_ + e / form_.inputs] = inputs[e];
-  half_spaces_ = rows.dimension() == 2 ? sectors_of(rows) : tree_of(rows);
-  *normals_ = Points(0, rows.dimension());
+    rows_.coordinates[e % form_.inputs * rows_.size() + e / form_.inputs] = inputs[e];
+  half_spaces_ = rows_.dimension() == 2 ? sectors_of(rows_) : tree_of(rows_);
+  *normals_ = Points(0, rows_.dimension());
   gradients_ = *normals_;
   place(thetas);
 }
@@ -106,19 +111,34 @@ void BrokenLineSums::integrate(const Points& thetas, const double* weights, doub
   // The zero keeps a θ that is not a number from being taken for an inactive one.
   const double constant = constant_ * std::reduce(amounts_.data(), amounts_.data() + count) +
                           0 * std::reduce(thetas.coordinates.begin(), thetas.coordinates.end());
+  const std::vector<double> linear = linear_part(thetas, amounts_.data());
   for (std::size_t j = hinges_.size(); j-- > 0;) {
     std::transform(amounts_.data(), amounts_.data() + count, amounts_.data() + j * count,
                    [factor = hinges_[j].factor](double amount) { return factor * amount; });
   }
   half_spaces_->integrate(amounts_, sums);
-  for (double& sum : std::span(sums, rows_)) sum += constant;
+  for (double& sum : std::span(sums, rows_.size())) sum += constant;
+  add_products(linear, rows_, sums);
 }
 
-void BrokenLineSums::pull_back(const double* coefficients, std::size_t count, double* values) {
+std::vector<double> BrokenLineSums::linear_part(const Points& vectors,
+                                                const double* factors) const {
+  std::vector<double> sums(slope_ != 0 ? form_.weights() : 0);
+  for (int d = 0; d < std::ssize(sums); ++d)
+    sums[d] =
+        slope_ * std::transform_reduce(factors, factors + vectors.size(), vectors.axis(d), 0.0);
+  return sums;
+}
+
+std::vector<double> BrokenLineSums::pull_back(const Points& thetas, const double* coefficients,
+                                              double* values) {
+  const std::size_t count = thetas.size();
+  std::vector<double> linear = linear_part(rows_, coefficients);
   gradients_.coordinates.resize(normals_->coordinates.size());
-  half_spaces_->gradients({coefficients, rows_}, gradients_);
-  if (values == nullptr) return;
-  std::fill_n(values, count, constant_ * std::reduce(coefficients, coefficients + rows_));
+  half_spaces_->gradients({coefficients, rows_.size()}, gradients_);
+  if (values == nullptr) return linear;
+  std::fill_n(values, count, constant_ * std::reduce(coefficients, coefficients + rows_.size()));
+  add_products(linear, thetas, values);
   for (std::size_t j = 0; j < hinges_.size(); ++j) {
     for (int d = 0; d < gradients_.dimension(); ++d) {
       const double* normals = normals_->axis(d) + j * count;
@@ -127,20 +147,22 @@ void BrokenLineSums::pull_back(const double* coefficients, std::size_t count, do
       for (std::size_t k = 0; k < count; ++k) values[k] += factor * normals[k] * gradients[k];
     }
   }
+  return linear;
 }
 
 void BrokenLineSums::combine_values(const Points& thetas, const double* coefficients,
                                     double* sums) {
-  pull_back(coefficients, thetas.size(), sums);
+  pull_back(thetas, coefficients, sums);
   if (form_.amplitude) multiply(sums, amplitudes_of(thetas), thetas.size());
 }
 
 void BrokenLineSums::combine_slopes(const Points& thetas, const double* coefficients,
                                     double* sums) {
   const std::size_t count = thetas.size();
-  pull_back(coefficients, count, form_.amplitude ? sums + form_.weights() * count : nullptr);
+  const std::vector<double> linear =
+      pull_back(thetas, coefficients, form_.amplitude ? sums + form_.weights() * count : nullptr);
   for (int d = 0; d < form_.weights(); ++d, sums += count) {
-    std::fill_n(sums, count, 0.0);
+    std::fill_n(sums, count, linear.empty() ? 0 : linear[d]);
     for (std::size_t j = 0; j < hinges_.size(); ++j) {
       const double* gradients = gradients_.axis(d) + j * count;
       const double factor = hinges_[j].factor * hinges_[j].sign;

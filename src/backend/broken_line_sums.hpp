@@ -10,7 +10,7 @@
 namespace mirrorflow {
 
 /// The exact sums of a unit with at most three inputs, whose activation is a ReLU or another broken
-/// line. That is a sum of ReLUs, and each of those cuts off a half-space of the inputs.
+/// line. That is a line plus some ReLUs, and each of those cuts off a half-space of the inputs.
 class BrokenLineSums {
  public:
   /// Whether the unit is of that kind.
@@ -43,13 +43,18 @@ class BrokenLineSums {
   };
 
   static std::vector<Hinge> hinges_of(const UnitForm& form);
+  /// `slope_` · Σ factor · vector, for the weights' coordinates. Empty if that slope is zero.
+  std::vector<double> linear_part(const Points& vectors, const double* factors) const;
   /// Sets `gradients_`, and Σ coefficient · σ for an amplitude of 1 unless `values` is null.
-  void pull_back(const double* coefficients, std::size_t count, double* values);
+  /// Returns the linear part's gradient.
+  std::vector<double> pull_back(const Points& thetas, const double* coefficients, double* values);
 
   UnitForm form_;
-  double constant_;  // the activation at zero, times the scale
+  // The activation, times the scale, is a straight line plus the hinges.
+  double constant_;
+  double slope_;
   std::vector<Hinge> hinges_;
-  std::size_t rows_;
+  Points rows_;
   std::unique_ptr<HalfSpaces> half_spaces_;
   // For each θ, hinge by hinge.
   std::unique_ptr<Points> normals_ = std::make_unique<Points>();
