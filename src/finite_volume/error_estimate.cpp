@@ -324,7 +324,11 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"velocity", sources.field},
                                                {"order", order},
                                                {"levels", levels->values(k, c)}};
-      sources.order = std::clamp(common_order(*levels, k, dimension).value_or(0), order, order + 1);
+      // A smooth density that is too rough for these cells regains its order on finer ones.
+      const bool smooth = !kinked && !monitored.met_jump && !solver.means().rough(name);
+      const double expected = smooth ? design_order(problem) : order;
+      sources.order =
+          std::clamp(common_order(*levels, k, dimension).value_or(0), expected, expected + 1);
       bounds.sources[name] = sources;
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
