@@ -196,7 +196,7 @@ def time_to_accuracy(bench: Bench) -> None:
     # Explicit steps win the short case, and implicit ones the long case.
     name = "a Gaussian relaxes"
     ours = seconds_of(name, "mirrorflow", by_mirrorflow, CELLS[0])
-    theirs = seconds_of(name, "py-pde", by_py_pde, 64)
+    theirs = seconds_of(name, "py-pde", by_py_pde, 96)
     bench.report(f"{name}: sooner without set-up by", theirs.solving / ours.solving, least=20)
     bench.report(f"{name}: sooner with both set-ups by", theirs.in_all / ours.in_all, least=1)
     bench.report(f"{name}: sooner with only ours by", theirs.solving / ours.in_all)

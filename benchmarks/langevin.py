@@ -78,17 +78,19 @@ def time_to_accuracy(bench: Bench) -> None:
     settings = {"field.quadrature": QUADRATURE, "output.errors": False, "output.times": [0]}
     settings |= {"mesh.lower": -7.5, "mesh.upper": 7.5}
     settings |= {"mesh.grading": 10}
-    runs = [bench.quickest(NAME, {**settings, "mesh.cells": n}) for n in CELLS]
+    runs = [bench.solve(NAME, {**settings, "mesh.cells": n}).summary for n in CELLS]
     risks = np.array([run["final"]["risk"] for run in runs])
     squares = np.square(CELLS)
-    *_, rougher, exact = np.diff(risks * squares) / np.diff(
-        squares
-    )  # Richardson's: the cusp makes it order 2
+    # Richardson's extrapolation. The cusp makes the order 2.
+    *_, rougher, exact = np.diff(risks * squares) / np.diff(squares)
     print(f"  the meshes give {risks}, and in the limit {exact:.6f}")
     require(abs(rougher - exact) < TARGET / 3, "the reference is too rough")
     good = [run for run, risk in zip(runs, risks, strict=True) if abs(risk - exact) <= TARGET]
     require(0 < len(good) < len(runs), "the meshes do not bracket the target")
-    mesh = good[0]
+    settings["mesh.cells"] = good[0]["cells"]
+    # So short a run is easily held up by the disk.
+    repeats = (bench.solve(NAME, settings).summary for _ in range(15))
+    mesh = min(repeats, key=lambda run: run["wall_seconds"])
     bench.report(f"the mesh, on {mesh['cells'][0]}², seconds", mesh["wall_seconds"])
 
     count, steps = 2**10, 25

@@ -29,7 +29,7 @@ def against_copies(bench: Bench) -> None:
     cores = min(len(os.sched_getaffinity(0)), 16)
     for name, case, settings in (
         ("2048²", "triangles-p2", ["mesh.cells=2048"]),
-        ("128³", "network-3d", ["mesh.cells=128"]),
+        ("128³", "network-3d", ["mesh.cells=128", "time.end=0.5"]),
     ):
 
         def command(
