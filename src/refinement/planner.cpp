@@ -124,7 +124,10 @@ class Planner {
     // That is not so of a start, which the mirror map may squeeze into a few cells.
     const bool set_off = std::ranges::any_of(
         levels_, [](const TriedLevel& level) { return level.work > level.set_up_work; });
-    return points_left() && was_thin(1) && set_off ? untried_.back() : untried_.front();
+    // With three parameters, other coordinates seldom make a slow mesh affordable.
+    const bool slow = problem_.model().parameters == 3 && levels_.back().cause == cause::too_slow;
+    const bool points = points_left() && ((was_thin(1) && set_off) || slow);
+    return points ? untried_.back() : untried_.front();
   }
 
   NextLevel begin(const Case& way) const { return follow({first_level(way)}); }
@@ -134,7 +137,8 @@ class Planner {
     NextLevel next{plan.level, expected || plan.work > affordable};
     if (!chooses_size(problem_)) return next;
     // The first level of a way has no forecast, and the way that it would leave is cut short too.
-    if (plans_.size() + untried_.size() > 1) {
+    // Points that have stated their errors are not left for the hope of a mesh.
+    if (plans_.size() + untried_.size() > 1 && !(on_points(plan) && plan.informed)) {
       next.most_work = std::max(4 * plan.work, on_points(plan) || noisy() ? affordable : cheap / 2);
     } else if (best_ != nullptr) {
       next.most_work = std::max(budget_ - spent_, 2 * plan.work);
