@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from program import ENVIRONMENT, codes, command_line, history, mirrorflow, solve, summary
+from program import ENVIRONMENT, codes, command_line, history, mirrorflow, solve, summary, table
 
 # An Ornstein-Uhlenbeck process, or without noise a contraction.
 DECAY = """
@@ -293,3 +293,16 @@ def test_the_members_of_a_sweep_refine_and_resume(decay, tmp_path):
     for temperature in (0, 0.05):
         folder = tmp_path / "out" / f"energy.temperature={temperature}"
         assert_right(folder, exact(6, temperature), 1e-3)
+
+
+def test_an_entropy_without_a_bound_is_left_out_of_the_history(decay, tmp_path):
+    """Under p = 4 the density is squeezed without limit as points cross zero."""
+    settings = {"energy.temperature": 0, "potential.type": "power", "potential.p": 4}
+    settings |= {"energy.confinement": "theta1 - theta2^3 + theta2^4", "time.end": 20}
+    settings |= {"scheme.method": "characteristics", "scheme.points": 1024, "time.tolerance": 1e-3}
+    rows = solve(decay, tmp_path / "out", settings)
+    errors = table(tmp_path / "out" / "errors.csv")
+    bounded_until = errors["time"][np.isfinite(errors["entropy"])].max()
+    assert 0 <= bounded_until < 20
+    np.testing.assert_array_equal(np.isfinite(rows["entropy"]), rows["time"] <= bounded_until)
+    assert np.isfinite(rows["var_1"]).all()
