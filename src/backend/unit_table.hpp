@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/relu_sectors.hpp"
+#include "backend/broken_line_sums.hpp"
 #include "core/buffer.hpp"
 #include "core/dense.hpp"
 #include "core/point.hpp"

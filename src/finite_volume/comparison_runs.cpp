@@ -4,7 +4,7 @@
 #include <cmath>
 #include <deque>
 
-#include "backend/relu_sectors.hpp"
+#include "backend/broken_line_sums.hpp"
 #include "core/lagrange.hpp"
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/upwind.hpp"
@@ -171,7 +171,7 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
   constexpr int lowest_order = 12;
   const int order = solver.choices().quadrature.value_or(0);
   if (order < lowest_order || !coarse.model().data || coarse.model().data->finite() ||
-      !ReluSectors::serve(*coarse.model().unit))
+      !BrokenLineSums::serve(*coarse.model().unit))
     return std::vector<Columns>();
   std::vector<std::vector<Columns>> found;
   for (const int quarters : {4, 3, 2}) {

@@ -8,7 +8,7 @@
 #include <limits>
 #include <numeric>
 
-#include "backend/relu_sectors.hpp"
+#include "backend/broken_line_sums.hpp"
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/velocity/modal_risk.hpp"
 #include "finite_volume/velocity/plan.hpp"
@@ -68,7 +68,7 @@ double table_bytes(const Case& problem, const FieldReport& field, double nodes) 
     return std::min<double>(sizeof(double) * features * nodes, most_table_bytes);
   };
   double values = field.interaction == "interpolated" ? table(highest_kernel_rank) : 0;
-  if (model.data && !ReluSectors::serve(*model.unit))
+  if (model.data && !BrokenLineSums::serve(*model.unit))
     values += table(field.modes > 0 ? field.modes : field.examples);
   return (1 + problem.mesh.dimension()) * values + (model.test ? table(model.test->size()) / 4 : 0);
 }

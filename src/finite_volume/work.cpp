@@ -3,7 +3,7 @@
 #include <functional>
 #include <numeric>
 
-#include "backend/relu_sectors.hpp"
+#include "backend/broken_line_sums.hpp"
 #include "finite_volume/scheme_choice.hpp"
 
 namespace mirrorflow {
@@ -15,7 +15,7 @@ double node_count(const FieldReport& field) {
 
 /// The entries of the tables of values and slopes that have a row for each of `rows`.
 double table_entries(const Case& problem, const FieldReport& field, double rows) {
-  if (problem.model().data && ReluSectors::serve(*problem.model().unit))
+  if (problem.model().data && BrokenLineSums::serve(*problem.model().unit))
     rows = std::min(rows, 100.0);
   if (field.interaction == "interpolated") rows += 100;
   return (1 + problem.mesh.dimension()) * rows * node_count(field);
