@@ -6,6 +6,7 @@
 
 #include "core/sobol.hpp"
 #include "mirrorflow/error.hpp"
+#include "model/inverse_hessian.hpp"
 #include "model/region.hpp"
 #include "model/stored_start.hpp"
 #include "points/random.hpp"
@@ -44,11 +45,12 @@ InitialDensity::Components strata_of(const InitialDensity& start) {
   return std::ranges::any_of(parts, rare) ? parts : InitialDensity::Components();
 }
 
-/// What becomes of a unit with kinks depends sharply on its direction and on its length, and
-/// Sobol points are most even along their own axes.
+/// What becomes of a unit depends most on its direction and on its length, sharply so at kinks, and
+/// Sobol points are most even along their own axes. A mixture's components share one spiral, which
+/// loses much of that gain.
 bool is_polar(const Model& model) {
-  return model.unit && !model.unit->smooth() && model.energy.temperature == 0 &&
-         (model.parameters == 2 || model.parameters == 3);
+  return model.unit && (!model.unit->smooth() || model.initial->gaussian()) &&
+         model.energy.temperature == 0 && (model.parameters == 2 || model.parameters == 3);
 }
 
 /// Weights that vanish in the tails speed up the convergence of Sobol points with one or two
@@ -56,6 +58,8 @@ bool is_polar(const Model& model) {
 double widening_for(const Model& model) {
   if (is_polar(model) && model.parameters == 3) return 1.5;
   if (model.parameters > 2 || model.energy.temperature > 0) return 1;
+  // Where cusps part the points' ways, the error comes more from there than from the tails.
+  if (is_polar(model) && exponent_at_zero(*model.potential) < 1) return 1.1;
   return 1 + 0.5 / model.parameters;
 }
 

@@ -179,6 +179,10 @@ Rerun Estimate::repeat(const PointResolution& resolution, double tolerance, Purp
         work_ -= seconds_of(dynamics, integrator.state());
         integrator.advance(mark.time, step);
         work_ += seconds_of(dynamics, integrator.state());
+        // Explicit steps may stall a little sooner than the run's did.
+        if (!integrator.state().implicit && marks_.back().implicit &&
+            static_cast<double>(integrator.state().step - before) > steps + 2)
+          integrator.propose(step, true);
         // A few points on a cusp are far stiffer than many. Their cost is kept down at the price of
         // a larger stated error.
         if (integrator.state().step % patience != 0) continue;
@@ -250,7 +254,7 @@ bool Estimate::run() {
     other_examples_ = repeat(same, lenient);
   } else if (model_.data && !model_.data->finite()) {
     PointResolution finer = probe;
-    finer.sets = 1;
+    finer.sets = dynamics_.cusped() && !dynamics_.noisy() ? std::min(probe.sets, 2) : 1;
     finer.quadrature = finer_order(probe.quadrature);
     finer_rule_ = repeat(finer, single ? tolerance_ : lenient);
   }
@@ -314,15 +318,23 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
                             : std::min(factor * std::abs(change.mean),
                                        std::max(factor * change.standard_error(), scatter / 30));
   const double of_steps = factor * std::abs(change.mean) - random + least;
-  const double of_points = std::hypot(scatter, std::max(random, hidden));
+  const Deviations by_rule = finer_rule_.change_from(small_, k, c);
+  const double random_rule = 2 * std::min(std::abs(by_rule.mean), by_rule.standard_error());
+  const double of_rule = 2 * std::abs(by_rule.mean) - random_rule;
+  // At a cusp, that part comes from single points that go another way, and so falls as a root.
+  const double fall =
+      dynamics_.cusped() && !dynamics_.noisy() ? std::sqrt(std::max(small_.ratio, 1.0)) : 1;
+  const double of_points = std::hypot(scatter, std::max(random / fall, hidden), random_rule / fall);
   // Only a change that stands clear of its scatter calls for shorter steps or a finer rule. At a
-  // kink or a cusp, the least change may send one of few points another way.
-  const double chance = dynamics_.smooth() || dynamics_.noisy() ? 0 : small.root_mean_square / 2;
+  // kink or a cusp the least change may send a point another way. That moves a mean of n points by
+  // about 1 / √n of their scatter or more, and a few points may do so.
+  const double few = 24 * std::sqrt(small_.ratio / static_cast<double>(points_));
+  const double chance =
+      dynamics_.smooth() || dynamics_.noisy() ? 0 : std::max(few, 0.5) * small.root_mean_square;
   const double unclear = std::min(of_steps - least, std::max(2 * random, chance));
   const double unseen = std::abs(value - centre) + beyond;
   // The difference of two samples of the data has twice the variance of one.
   const double of_examples = other_examples_.about_first(k, c).interval() / std::numbers::sqrt2;
-  const double of_rule = 2 * finer_rule_.change_from(small_, k, c).root_mean_square;
   const double unclear_rule = std::min(of_rule, chance);
   const double common = small.mean != 0 ? std::pow(small.mean / small.root_mean_square, 2) : 0;
   // The errors of the points and of the data's sample are independent.

@@ -86,11 +86,10 @@ void ErrorNorm::find_scales(const PointSets& from, const PointSets& to) {
   }
 }
 
-double ErrorNorm::measure(const PointSets& from, const Errors& in_omega, const Errors& in_theta,
-                          bool strict) const {
+double ErrorNorm::measure(const PointSets& from, const Errors& in_omega,
+                          const Errors& in_theta) const {
   const int size = dynamics_.problem().model().parameters;
   const int spaces = needs_theta() ? 2 : 1;
-  const auto squared = [&](int c) { return smooth_ || (strict && c < size); };
   std::vector<double> sums(size * spaces);
   for (std::size_t r = 0; r < from.size(); ++r) {
     const double* masses = from[r].masses.data();
@@ -103,17 +102,14 @@ double ErrorNorm::measure(const PointSets& from, const Errors& in_omega, const E
       const auto length = [&](auto k) {
         return masses[k] * std::min(std::abs(factor * errors[k]), most);
       };
-      sums[c] += squared(c) ? weighted_sums(from[r].masses, errors, errors, factor).second
-                            : sum_of(count, length);
+      sums[c] += smooth_ ? weighted_sums(from[r].masses, errors, errors, factor).second
+                         : sum_of(count, length);
     }
   }
   dynamics_.ranks().sum(sums);
   if (!std::isfinite(std::reduce(sums.begin(), sums.end()))) return HUGE_VAL;
-  for (int c = 0; c < size * spaces; ++c) {
-    sums[c] /= static_cast<double>(from.size());
-    if (squared(c)) sums[c] = std::sqrt(sums[c]);
-  }
-  return std::ranges::max(sums);
+  const double mean = std::ranges::max(sums) / static_cast<double>(from.size());
+  return smooth_ ? std::sqrt(mean) : mean;
 }
 
 }  // namespace mirrorflow

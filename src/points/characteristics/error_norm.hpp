@@ -31,10 +31,8 @@ class ErrorNorm {
 
   /// Sets `sizes` and `allowed` for a step. All ranks call it.
   void find_scales(const PointSets& from, const PointSets& to);
-  /// Against those scales. It is infinite if anything is not finite. With `strict`, the mean in ω
-  /// is of the squares in any flow. All ranks call it.
-  double measure(const PointSets& from, const Errors& in_omega, const Errors& in_theta,
-                 bool strict = false) const;
+  /// Against those scales. It is infinite if anything is not finite. All ranks call it.
+  double measure(const PointSets& from, const Errors& in_omega, const Errors& in_theta) const;
 
   /// The largest root mean square of a coordinate, in the last step that was measured.
   const Sizes& sizes() const { return sizes_; }

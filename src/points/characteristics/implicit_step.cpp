@@ -247,9 +247,7 @@ class ImplicitStep final : public TimeStep {
       in_omega.emplace_back(in_omega_.data() + in_theta.size() * size, size);
       in_theta.emplace_back(part.coordinates);
     }
-    // A mean of sizes would overlook a point that Newton's method has thrown far off. The mean of
-    // the squares does not, but the few points that cross a cusp make it several times too large.
-    return norm_.measure(*from_, in_omega, in_theta, many_on_cusps_) / (many_on_cusps_ ? 5 : 1);
+    return norm_.measure(*from_, in_omega, in_theta);
   }
 
   void multiply(Vec in, Vec out) {
@@ -327,8 +325,10 @@ class ImplicitStep final : public TimeStep {
   /// Newton's method from a guess. If the stage is `measured`, it ends on an evaluation with the
   /// curvature. Otherwise a smooth flow's last correction may go unchecked.
   bool solve(Numbers& omegas, bool measured) {
-    // Where points slide along kinks the equation has no solution, but only a least residual.
-    const double enough = dynamics_.kinked() || many_on_cusps_ ? 0.5 : 0.1;
+    // Where points slide along kinks the equation has no solution, but only a least residual. Of
+    // many points at cusps, most of it is in the θ of those at rest, where it does not add up.
+    const bool resting = dynamics_.cusped() && dynamics_.resolution().set_size > 1;
+    const double enough = dynamics_.kinked() ? 0.5 : resting ? 0.3 : 0.1;
     bool converged = false;
     double previous = HUGE_VAL;
     for (int iteration = 0; iteration <= most_newton_iterations; ++iteration) {
@@ -356,6 +356,7 @@ class ImplicitStep final : public TimeStep {
       previous = change;
       converged = reason > 0 && change < enough;
       subtract(update.all(), omegas);
+      // The norm of a flow that is not smooth would overlook a few points that are far off.
       if (measured || !dynamics_.smooth() || reason <= 0 || change > std::max(enough, trusted_))
         continue;
       return true;
@@ -366,8 +367,6 @@ class ImplicitStep final : public TimeStep {
   Dynamics& dynamics_;
   ErrorNorm& norm_;
   Compression compression_;
-  const bool many_on_cusps_ =
-      dynamics_.cusped() && !dynamics_.kinked() && dynamics_.resolution().set_size > 1;
   Owned<Vec, VecDestroy> residual_;
   Owned<Vec, VecDestroy> update_;
   Owned<Mat, MatDestroy> jacobian_;
