@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backend/broken_line_sums.hpp"
+#include "backend/formula_sums.hpp"
 #include "backend/ridge_sums.hpp"
 #include "backend/unit_table.hpp"
 #include "model/diagonal_unit.hpp"
@@ -32,16 +33,15 @@ class PlainSums final : public Backend {
   void pull_back(std::span<const double> coefficients, Points& velocities) override {
     const Points& thetas = *thetas_;
     if (thetas.size() == 0) return;
-    const bool typed =
-        dynamic_cast<const FormulaUnit*>(&unit_.output(0)) != nullptr && unit_.smooth();
-    // A formula's exact derivatives share their factors, while differences take two values each.
-    const bool exact = typed && curvature_ != nullptr && curvature_->metric.directions.empty();
-    if (typed) {
-      pull_formulas_back(coefficients, exact, velocities);
-    } else {
-      pull_any_back(coefficients, velocities);
+    Points slopes = thetas;
+    std::vector<double> values(slopes.size());
+    for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
+      unit_.output(e % outputs)
+          .evaluate_many(block_[e / outputs], values.size(), thetas.coordinates, values,
+                         slopes.coordinates);
+      add_multiple(-coefficients[e], slopes, velocities);
     }
-    if (curvature_ == nullptr || !unit_.smooth() || exact) return;
+    if (curvature_ == nullptr || !unit_.smooth()) return;
     const auto first_variation = [&](const Points& at) {
       return values_at(at).combine(coefficients);
     };
@@ -49,31 +49,6 @@ class PlainSums final : public Backend {
   }
 
  private:
-  void pull_any_back(std::span<const double> coefficients, Points& velocities) const {
-    Points slopes = *thetas_;
-    std::vector<double> values(slopes.size());
-    for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
-      unit_.output(e % outputs)
-          .evaluate_many(block_[e / outputs], values.size(), thetas_->coordinates, values,
-                         slopes.coordinates);
-      add_multiple(-coefficients[e], slopes, velocities);
-    }
-  }
-
-  void pull_formulas_back(std::span<const double> coefficients, bool curved,
-                          Points& velocities) const {
-    Points bends(curved ? thetas_->size() : 0, thetas_->dimension());
-    for (std::size_t e = 0, outputs = unit_.outputs(); e < coefficients.size(); ++e) {
-      dynamic_cast<const FormulaUnit&>(unit_.output(e % outputs))
-          .pull_back(block_[e / outputs], *thetas_, coefficients[e], velocities,
-                     curved ? &bends : nullptr);
-    }
-    for (int d = 0; d < bends.dimension(); ++d) {
-      for (std::size_t k = 0; k < bends.size(); ++k)
-        curvature_->add_diagonal(d, k, bends.axis(d)[k]);
-    }
-  }
-
   UnitTable values_at(const Points& thetas) const {
     return {unit_, block_.coordinates, thetas, UnitTable::values};
   }
@@ -187,7 +162,10 @@ std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::si
   if (BrokenLineSums::pay(unit, rows, points)) return std::make_unique<SectorSums>(unit);
   if (const std::optional<UnitForm> form = form_of(unit); form && !form->width)
     return ridge_sums(*form, points, single);
-  return std::make_unique<PlainSums>(unit);
+  auto plain = std::make_unique<PlainSums>(unit);
+  // A few points would leave most of a block idle.
+  if (points < 8 || dynamic_cast<const FormulaUnit*>(&unit.output(0)) == nullptr) return plain;
+  return formula_sums(unit, std::move(plain));
 }
 
 void add_multiple(double factor, const Points& points, Points& sums) {

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <regex>
 
-#include "formula/derivative.hpp"
 #include "formula/parser.hpp"
-#include "formula/program.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/formula_parts.hpp"
 
@@ -61,44 +59,6 @@ void FormulaUnit::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas
   Points sums(n, points.dimension());
   formula_.add_gradient(points, 0, scale_, sums);
   std::copy_n(sums.coordinates.begin(), n * parameters_, slopes.begin());
-}
-
-void FormulaUnit::pull_back(ConstVector x, const Points& thetas, double weight, Points& velocities,
-                            Points* bends) const {
-  auto& program = derivatives_.at(bends != nullptr ? 1 : 0);
-  if (!program) {
-    const formula::Tree& tree = formula_.tree();
-    formula::Graph graph = tree.graph;
-    std::vector<int> outputs(parameters_);
-    for (std::size_t d = 0; d < parameters_; ++d) {
-      outputs[d] = derivative(graph, tree.root, tree.coordinates[d]);
-      if (bends != nullptr) outputs.push_back(derivative(graph, outputs[d], tree.coordinates[d]));
-    }
-    program = std::make_shared<formula::Program<double>>(graph, outputs);
-  }
-  const double factor = weight * scale_;
-  const Points points = arguments(x, thetas.size(), thetas.coordinates);
-  program->run(points, 0,
-               [&](std::size_t output, std::size_t first, std::span<const double> found) {
-                 const int d = static_cast<int>(output % parameters_);
-                 const bool second = output >= parameters_;
-                 double* sums = (second ? bends->axis(d) : velocities.axis(d)) + first;
-                 const double signed_factor = second ? factor : -factor;
-                 int gaps = 0;
-                 for (std::size_t k = 0; k < found.size(); ++k) {
-                   gaps += std::isnan(found[k]) ? 1 : 0;
-                   sums[k] += signed_factor * (std::isnan(found[k]) ? 0 : found[k]);
-                 }
-                 // As for sin(θ)/θ at 0, `Formula` takes the slope from the two sides.
-                 for (std::size_t k = 0; k < found.size() && gaps > 0 && !second; ++k) {
-                   if (!std::isnan(found[k])) continue;
-                   std::vector<double> point(points.dimension());
-                   std::vector<double> slopes(d + 1);
-                   points.load(first + k, point);
-                   formula_.gradient(point, 0, slopes);
-                   sums[k] += signed_factor * slopes[d];
-                 }
-               });
 }
 
 Shared<Unit> formula_unit(const Section& section, const UnitShape& asked) {

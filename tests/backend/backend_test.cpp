@@ -205,8 +205,17 @@ TEST_F(Backends, OtherUnits) {
   }
 }
 
+TEST_F(Backends, AFormulaOfEveryVectorisedFunctionOnSeveralBlocks) {
+  pose(
+      "type = 'formula'\nformula = 'tanh(theta1 * x1 + 3 * theta2) * cos(theta3 * x2) + log(1 + "
+      "exp(theta2 * x3)) * sin(theta1) / (2 + x1^2)'",
+      1, 20, 300, true);
+  metric_.directions.clear();
+  expect_right();
+}
+
 TEST_F(Backends, AFormulaHasItsSlopeAtARemovableSingularity) {
-  pose("type = 'formula'\nformula = 'x1 * (exp(theta1) - 1) / theta1'", 1, 1, 2, true);
+  pose("type = 'formula'\nformula = 'x1 * (exp(theta1) - 1) / theta1'", 1, 1, 20, true);
   thetas_.coordinates[0] = 0;
   metric_.directions.clear();
   EXPECT_NEAR(quickly(false, true).velocities.coordinates[0], -coefficients_[0] * xs_[0] / 2, 1e-6);
