@@ -162,6 +162,7 @@ std::optional<ErrorBounds> Characteristics::estimate_errors(Warnings& warnings,
 }
 
 Json Characteristics::save(const std::filesystem::path& file) const {
+  integrator_->release_stages();
   const auto points = stored_arrays<const double>(sets(), path_.predictions);
   Json description{{"checksum", write_points(file, points, dynamics_->ranks())},
                    {"clock", nlohmann::json(integrator_->state())},
@@ -229,6 +230,7 @@ std::vector<Method::Series> Characteristics::series() const {
 
 void Characteristics::write_frame(const Series& series, OutputFolder& folder,
                                   const std::string& stem) {
+  integrator_->release_stages();
   if (series.name == mesh_frames.name) {
     std::optional<MeshDensity> mesh;
     if (!path_.times.empty())

@@ -84,6 +84,13 @@ double share_of_change(const Dynamics& dynamics) {
   return 1.2 / (std::exp2(std::min(exponent, 1.0)) - 1);
 }
 
+/// Whether the least change may send single points another way: at a cusp, or where θ(ω) is so
+/// steep a power that one coordinate takes nearly all.
+bool is_sensitive(const Dynamics& dynamics) {
+  return !dynamics.noisy() &&
+         (dynamics.cusped() || exponent_at_zero(*dynamics.problem().model().potential) > 4);
+}
+
 class Estimate {
  public:
   Estimate(const Dynamics& dynamics, const Sampler& start, const std::vector<Mark>& marks,
@@ -254,13 +261,14 @@ bool Estimate::run() {
     other_examples_ = repeat(same, lenient);
   } else if (model_.data && !model_.data->finite()) {
     PointResolution finer = probe;
-    finer.sets = dynamics_.cusped() && !dynamics_.noisy() ? std::min(probe.sets, 2) : 1;
+    finer.sets = is_sensitive(dynamics_) ? std::min(probe.sets, 2) : 1;
     finer.quadrature = finer_order(probe.quadrature);
     finer_rule_ = repeat(finer, single ? tolerance_ : lenient);
   }
 
   // With noise, kinks or cusps a step's error differs from point to point, so more measure it.
-  if (!noisy) probe.sets = std::min(probe.sets, dynamics_.smooth() ? 1 : 2);
+  if (!noisy)
+    probe.sets = std::min(probe.sets, dynamics_.smooth() && !is_sensitive(dynamics_) ? 1 : 2);
   // The same sets measure what the lattice and single precision have cost.
   probe.interpolation /= 30;
   probe.full_precision = true;
@@ -321,16 +329,17 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
   const Deviations by_rule = finer_rule_.change_from(small_, k, c);
   const double random_rule = 2 * std::min(std::abs(by_rule.mean), by_rule.standard_error());
   const double of_rule = 2 * std::abs(by_rule.mean) - random_rule;
-  // At a cusp, that part comes from single points that go another way, and so falls as a root.
-  const double fall =
-      dynamics_.cusped() && !dynamics_.noisy() ? std::sqrt(std::max(small_.ratio, 1.0)) : 1;
+  // In a sensitive flow, that part comes from single points that go another way, and so falls as a
+  // root.
+  const double fall = is_sensitive(dynamics_) ? std::sqrt(std::max(small_.ratio, 1.0)) : 1;
   const double of_points = std::hypot(scatter, std::max(random / fall, hidden), random_rule / fall);
   // Only a change that stands clear of its scatter calls for shorter steps or a finer rule. At a
   // kink or a cusp the least change may send a point another way. That moves a mean of n points by
   // about 1 / √n of their scatter or more, and a few points may do so.
   const double few = 24 * std::sqrt(small_.ratio / static_cast<double>(points_));
-  const double chance =
-      dynamics_.smooth() || dynamics_.noisy() ? 0 : std::max(few, 0.5) * small.root_mean_square;
+  const double chance = (dynamics_.smooth() && !is_sensitive(dynamics_)) || dynamics_.noisy()
+                            ? 0
+                            : std::max(few, 0.5) * small.root_mean_square;
   const double unclear = std::min(of_steps - least, std::max(2 * random, chance));
   const double unseen = std::abs(value - centre) + beyond;
   // The difference of two samples of the data has twice the variance of one.

@@ -328,7 +328,9 @@ class ImplicitStep final : public TimeStep {
     // Where points slide along kinks the equation has no solution, but only a least residual. Of
     // many points at cusps, most of it is in the θ of those at rest, where it does not add up.
     const bool resting = dynamics_.cusped() && dynamics_.resolution().set_size > 1;
-    const double enough = dynamics_.kinked() ? 0.5 : resting ? 0.3 : 0.1;
+    // Sets that repeat a run's steps at twice its tolerance solve them as closely as it did.
+    const double closer = std::clamp(time_tolerance(dynamics_) / norm_.tolerance(), 0.5, 1.0);
+    const double enough = dynamics_.kinked() ? 0.5 : closer * (resting ? 0.3 : 0.1);
     bool converged = false;
     double previous = HUGE_VAL;
     for (int iteration = 0; iteration <= most_newton_iterations; ++iteration) {

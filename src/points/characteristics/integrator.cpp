@@ -73,9 +73,13 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
   return !dynamics_.ranks().any(!finite);
 }
 
-void PointIntegrator::release() {
+void PointIntegrator::release_stages() {
   explicit_.reset();
   implicit_.reset();
+}
+
+void PointIntegrator::release() {
+  release_stages();
   other_.clear();
 }
 

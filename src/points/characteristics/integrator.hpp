@@ -56,6 +56,8 @@ class PointIntegrator {
   /// Takes the last step again, so that it ends at an earlier time.
   void shorten_step(double time);
 
+  /// Frees the stages of a step, for work that needs their memory. The next step makes them anew.
+  void release_stages();
   /// Frees all but the present sets. It can still advance.
   void release();
 

@@ -9,6 +9,7 @@
 #include "core/limits.hpp"
 #include "input/chosen_keys.hpp"
 #include "model/data_rules.hpp"
+#include "model/formula_unit.hpp"
 #include "model/units.hpp"
 #include "points/characteristics/integrator.hpp"
 #include "points/characteristics/mesh_density.hpp"
@@ -156,7 +157,10 @@ double seconds_an_evaluation(const Dynamics& dynamics, bool direct, std::size_t 
                         RoundingCheck::worthwhile(*model.unit, dynamics.examples(0).size(),
                                                   std::max(set_size, resolution.run_points),
                                                   resolution.interpolation);
-    double sums = rows * (!form ? 10 * size : single ? 0.45 + 0.025 * size : 1.3 + 0.05 * size);
+    const bool typed = dynamic_cast<const FormulaUnit*>(&model.unit->output(0)) != nullptr;
+    double sums = rows * (!form    ? (typed ? 5 + size : 10 * size)
+                          : single ? 0.45 + 0.025 * size
+                                   : 1.3 + 0.05 * size);
     // The loss's slopes, and the lanes that a last few points leave idle.
     each += form ? (16 * sums + rows * (size + 15.0 * form->outputs)) / points : 0;
     const std::size_t weights = form ? form->inputs + (form->bias ? 1 : 0) : 0;
