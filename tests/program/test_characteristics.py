@@ -182,6 +182,7 @@ def test_the_interpolated_velocity_is_the_direct_one(unit, inputs, potential, ro
         "initial": {"type": "gaussian", "std": 0.7},
         "scheme": {"method": "characteristics", "points": 8192, "scramblings": 1},
         "time": {"end": 1},
+        "field": {"precision": "double"},  # in single precision the direct sum may be the quicker
         "mesh": {"cells": 8},
         "output": {"errors": False},
     }
