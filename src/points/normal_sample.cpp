@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -29,6 +30,17 @@ double on_spiral(Vector u, std::size_t size, Uniforms shifts) {
   for (std::size_t d = 0; d < u.size(); ++d)
     u[d] = std::min(std::erfc(-radius * direction[d] / std::numbers::sqrt2) / 2, 1 - 0x1p-53);
   return plane ? 1 : radius;
+}
+
+/// Moves a uniform number into the cell, among `size` equal ones, whose digits are those of k
+/// reversed. Then a later run that takes a block of the points gets every so-manyth of the spiral,
+/// and not a random choice. The size is a power of 2.
+double in_cell_of(std::size_t k, std::size_t size, double u) {
+  std::size_t cell = 0;
+  for (std::size_t digit = 1; digit < size; digit *= 2)
+    cell = 2 * cell + ((k & digit) != 0 ? 1 : 0);
+  const auto cells = static_cast<double>(size);
+  return (static_cast<double>(cell) + std::fmod(u * cells, 1.0)) / cells;
 }
 
 }  // namespace
@@ -74,6 +86,8 @@ NormalSample::Drawn NormalSample::operator()(std::uint64_t seed, int scrambling,
   for (std::size_t k = 0; k < count; ++k) {
     sequence.next(uniforms);
     const std::size_t c = component_at(uniforms[0]);
+    if (polar_ && skipped == 0 && std::has_single_bit(size))
+      uniforms[0] = in_cell_of(first + k, size, uniforms[0]);
     double weight = polar_ ? on_spiral(Vector(uniforms).subspan(skipped), size,
                                        Uniforms(shifts).subspan(skipped))
                            : 1;

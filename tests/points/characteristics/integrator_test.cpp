@@ -24,14 +24,16 @@ struct Flow {
   std::array<double, 2> quartic_errors(const PointSet& end, double time) const {
     std::array<double, 2> errors{};
     for (std::size_t k = 0; k < 16; ++k) {
-      double logarithm = start[0].log_densities[k];
+      double growth = 0;
       for (int d = 0; d < 2; ++d) {
         const double theta = start[0].thetas[k][d];
         const double shrink = std::sqrt(1 + 2 * theta * theta * time);
         errors[0] = std::max(std::abs(end.thetas[k][d] - theta / shrink), errors[0]);
-        logarithm += 3 * std::log(shrink);
+        growth += 3 * std::log(shrink);
       }
-      errors[1] = std::max(std::abs(end.log_densities[k] - logarithm), errors[1]);
+      if (!dynamics.carries_density()) continue;
+      errors[1] =
+          std::max(std::abs(end.log_densities[k] - start[0].log_densities[k] - growth), errors[1]);
     }
     return errors;
   }
