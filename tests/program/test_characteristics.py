@@ -214,7 +214,7 @@ def test_relu_by_sectors_follows_the_flow(tmp_path):
         "loss": {"type": "squared"},
         "initial": {"type": "gaussian"},
         "scheme": {"method": "characteristics", "points": 512, "scramblings": 1},
-        "time": {"end": 0.5, "max_step": 0.05},
+        "time": {"end": 0.5, "max_step": 0.002},
         "output": {"errors": False},
     }
     solve(write_case(tmp_path, case, np.c_[x, y]), tmp_path / "out", {"output.frames": True})
@@ -226,8 +226,8 @@ def test_relu_by_sectors_follows_the_flow(tmp_path):
         misses = (weights @ (amplitudes * np.maximum(z, 0)) - y) / 200
         return -np.c_[amplitudes * ((z > 0) * misses) @ inputs, np.maximum(z, 0) @ misses]
 
-    for _ in range(50):
-        theta = theta + 0.01 * velocity(theta + 0.005 * velocity(theta))
+    for _ in range(250):
+        theta = theta + 0.002 * velocity(theta + 0.001 * velocity(theta))
     assert np.abs(theta - read_points(tmp_path / "out", 0)["theta"]).max() > 0.1
     assert np.abs(theta - read_points(tmp_path / "out")["theta"]).max() < 1e-3
 
