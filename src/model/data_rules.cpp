@@ -152,16 +152,6 @@ Samples standard_nodes(Weight weight, int order, std::size_t inputs, int scrambl
   return nodes;
 }
 
-/// That error falls about as the square of the nodes.
-int kinked_order(const DataSource& data, double tolerance) {
-  constexpr double most_examples = 1 << 18;
-  const double inputs = std::max(static_cast<double>(data.inputs()), 2.0);
-  const double nodes = std::min((inputs == 2 ? 5 : 20) / std::sqrt(tolerance),
-                                most_examples / static_cast<double>(data.quadrature(1).size()));
-  return std::clamp(static_cast<int>(std::pow(nodes, 1 / inputs)), 4,
-                    limits::quadrature_order * 3 / 4);
-}
-
 Samples normalised(Samples samples) {
   long double total = 0;
   for (const double weight : samples.weights) total += weight;

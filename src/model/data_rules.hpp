@@ -13,10 +13,6 @@ enum class Weight { normal, uniform };
 /// many. The weights need not add up to 1. Throws InputError.
 Samples standard_nodes(Weight weight, int order, std::size_t inputs, int scrambling, bool kinked);
 
-/// The order of a kinked rule at which the error of a run's averages is about in proportion to the
-/// tolerance. The errors of the velocity are far greater, but cancel between neighbouring θ.
-int kinked_order(const DataSource& data, double tolerance);
-
 /// Throws InputError if a quadrature is too large.
 void require_within_limit(std::size_t points, std::size_t inputs);
 

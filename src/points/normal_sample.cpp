@@ -14,16 +14,16 @@ namespace mirrorflow {
 
 namespace {
 
-/// Replaces two or three uniform numbers by those of a point on a golden spiral of `size` points,
-/// in the plane or on the sphere. The first tells which, and the `shifts` turn the spiral. The
-/// radius is Box and Muller's, so in space the point has a weight.
-double on_spiral(Vector u, std::size_t size, Uniforms shifts) {
+/// Takes two or three uniform numbers as polar coordinates, and replaces them by those of the same
+/// point's Cartesian ones. The radius is Box and Muller's, so in space the point has a weight. In
+/// the plane the point is one of a golden spiral of `size`, which the `shifts` move as a whole.
+double from_polar(Vector u, std::size_t size, Uniforms shifts) {
   const bool plane = u.size() == 2;
   const double index = std::floor(u[0] * static_cast<double>(size));
-  const double turn = shifts[1] + index * std::numbers::phi;
+  const double turn = plane ? shifts[1] + index * std::numbers::phi : u[1];
   const double angle = 2 * std::numbers::pi * (turn - std::floor(turn));
-  const double tail = plane ? u[0] : 1 - std::fmod(shifts[2] + index * std::numbers::sqrt2, 1.0);
-  const double radius = std::sqrt(-2 * std::log(tail));
+  const double radius =
+      std::sqrt(-2 * std::log(plane ? (index + shifts[0]) / static_cast<double>(size) : u[2]));
   const double height = plane ? 0 : 2 * u[0] - 1;
   const double across = std::sqrt(1 - height * height);
   const std::array direction{across * std::cos(angle), across * std::sin(angle), height};
@@ -32,15 +32,14 @@ double on_spiral(Vector u, std::size_t size, Uniforms shifts) {
   return plane ? 1 : radius;
 }
 
-/// Moves a uniform number into the cell, among `size` equal ones, whose digits are those of k
-/// reversed. Then a later run that takes a block of the points gets every so-manyth of the spiral,
-/// and not a random choice. The size is a power of 2.
-double in_cell_of(std::size_t k, std::size_t size, double u) {
+/// The middle of the cell, among `size` equal ones, whose digits are those of k reversed. A later
+/// run that takes a block of the points then gets evenly spaced ones of the spiral, and not a
+/// random choice. The size is a power of 2.
+double reversed_fraction(std::size_t k, std::size_t size) {
   std::size_t cell = 0;
   for (std::size_t digit = 1; digit < size; digit *= 2)
     cell = 2 * cell + ((k & digit) != 0 ? 1 : 0);
-  const auto cells = static_cast<double>(size);
-  return (static_cast<double>(cell) + std::fmod(u * cells, 1.0)) / cells;
+  return (static_cast<double>(cell) + 0.5) / static_cast<double>(size);
 }
 
 }  // namespace
@@ -86,10 +85,10 @@ NormalSample::Drawn NormalSample::operator()(std::uint64_t seed, int scrambling,
   for (std::size_t k = 0; k < count; ++k) {
     sequence.next(uniforms);
     const std::size_t c = component_at(uniforms[0]);
-    if (polar_ && skipped == 0 && std::has_single_bit(size))
-      uniforms[0] = in_cell_of(first + k, size, uniforms[0]);
-    double weight = polar_ ? on_spiral(Vector(uniforms).subspan(skipped), size,
-                                       Uniforms(shifts).subspan(skipped))
+    if (polar_ && uniforms.size() == 2 && std::has_single_bit(size))
+      uniforms[0] = reversed_fraction(first + k, size);
+    double weight = polar_ ? from_polar(Vector(uniforms).subspan(skipped), size,
+                                        Uniforms(shifts).subspan(skipped))
                            : 1;
     components_[c].density->transform(of_point, point);
     for (std::size_t d = 0; d < parameters && widening_ != 1; ++d)

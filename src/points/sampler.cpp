@@ -46,11 +46,12 @@ InitialDensity::Components strata_of(const InitialDensity& start) {
 }
 
 /// What becomes of a unit depends most on its direction and on its length, sharply so at kinks, and
-/// Sobol points are most even along their own axes. A mixture's components share one spiral, which
-/// loses much of that gain.
+/// Sobol points are most even along their own axes. A smooth unit gains only from the spiral in the
+/// plane, and only if no mixture's components have to share it.
 bool is_polar(const Model& model) {
-  return model.unit && (!model.unit->smooth() || model.initial->gaussian()) &&
-         model.energy.temperature == 0 && (model.parameters == 2 || model.parameters == 3);
+  if (!model.unit || model.energy.temperature > 0) return false;
+  if (model.unit->smooth()) return model.parameters == 2 && model.initial->gaussian();
+  return model.parameters == 2 || model.parameters == 3;
 }
 
 /// Weights that vanish in the tails speed up the convergence of Sobol points with one or two

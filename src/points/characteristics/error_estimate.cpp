@@ -263,6 +263,8 @@ bool Estimate::run() {
     PointResolution finer = probe;
     finer.sets = is_sensitive(dynamics_) ? std::min(probe.sets, 2) : 1;
     finer.quadrature = finer_order(probe.quadrature);
+    // Across kinks the error may fall only as one over the nodes, so those must more than double.
+    if (!model_.unit->smooth()) finer.quadrature = finer_order(finer.quadrature);
     finer_rule_ = repeat(finer, single ? tolerance_ : lenient);
   }
 
@@ -336,7 +338,8 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
   // Only a change that stands clear of its scatter calls for shorter steps or a finer rule. At a
   // kink or a cusp the least change may send a point another way. That moves a mean of n points by
   // about 1 / √n of their scatter or more, and a few points may do so.
-  const double few = 24 * std::sqrt(small_.ratio / static_cast<double>(points_));
+  const double few =
+      (is_sensitive(dynamics_) ? 64 : 24) * std::sqrt(small_.ratio / static_cast<double>(points_));
   const double chance = (dynamics_.smooth() && !is_sensitive(dynamics_)) || dynamics_.noisy()
                             ? 0
                             : std::max(few, 0.5) * small.root_mean_square;

@@ -148,8 +148,9 @@ void PointIntegrator::compete(const Attempt& attempt, double gain, bool exact,
     }
     return;
   }
-  if (!may_switch_ || state.until_switch >= 0) return;
   const double pace = 0.9 * state.proposed_step / work;
+  // A failed trial was held against a pace that may no longer be had.
+  if (!may_switch_ || (state.until_switch >= 0 && pace > state.explicit_pace / 16)) return;
   const double left = (dynamics_.problem().times().end - state.time) / pace;
   const bool grows = pace > 1.2 * std::exchange(state.explicit_pace, pace);
   state.until_switch = look_interval;

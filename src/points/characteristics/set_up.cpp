@@ -8,7 +8,6 @@
 #include "backend/node_table.hpp"
 #include "core/limits.hpp"
 #include "input/chosen_keys.hpp"
-#include "model/data_rules.hpp"
 #include "model/formula_unit.hpp"
 #include "model/units.hpp"
 #include "points/characteristics/integrator.hpp"
@@ -48,16 +47,21 @@ std::vector<double> probe_velocities(const Model& model, const Samples& examples
 
 int choose_order(const Model& model, const Sampler& start, double tolerance) {
   if (samples_data(model)) return order_of_sample(tolerance);
-  if (!model.unit->smooth()) return kinked_order(*model.data, tolerance);
+  // Across kinks the velocity's errors cancel between neighbouring θ, and those of averages go as
+  // their square. Where nodes are cheap, more of them also save steps late in a run.
+  const bool kinked = !model.unit->smooth();
+  const bool cheap = BrokenLineSums::serve(*model.unit);
+  const std::size_t most = cheap ? 1 << 16 : most_examples * (kinked ? 4 : 1);
   const Sampler::Sample sample = start.sobol(0, 256, Communicator::self());
   // A single point shows nothing of the θ that it will reach.
-  int order = model.initial->point() ? 16 : 4;
+  int order = model.initial->point() || kinked ? 16 : 4;
+  if (cheap && model.data->inputs() < 3) order = 36;
   std::vector<double> coarse = probe_velocities(model, model.data->quadrature(order), sample);
   for (;;) {
     const int next = order + 2 * std::max(1, order / 8);
     if (finer_order(next) == limits::quadrature_order) return order;
     const Samples examples = model.data->quadrature(next);
-    if (examples.size() > most_examples) return order;
+    if (examples.size() > most) return order;
     std::vector<double> fine = probe_velocities(model, examples, sample);
     double gaps = 0;
     double sizes = 0;
@@ -65,7 +69,7 @@ int choose_order(const Model& model, const Sampler& start, double tolerance) {
       gaps += std::isfinite(fine[e]) ? std::pow(fine[e] - coarse[e], 2) : 0;
       sizes += std::isfinite(fine[e]) ? fine[e] * fine[e] : 0;
     }
-    if (gaps <= tolerance * tolerance * sizes) return order;
+    if (gaps <= (kinked ? 1 : tolerance) * tolerance * sizes) return order;
     order = next;
     coarse = std::move(fine);
   }
@@ -142,9 +146,10 @@ double seconds_an_evaluation(const Dynamics& dynamics, bool direct, std::size_t 
   // In nanoseconds. A formula's curvature takes two values for each coordinate.
   double each = size * (dynamics.constant_metric() ? 6 : 15);
   if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 15);
-  const double passes = dynamics.carries_density() ? 1 + size : 1;
+  const double passes =
+      1 + (dynamics.carries_density() ? size * share_of_curved_stages(dynamics) : 0);
   const auto add = [&](const Formula& formula) {
-    each += 0.15 * passes * static_cast<double>(formula.text().size());
+    each += 0.1 * passes * static_cast<double>(formula.text().size());
   };
   if (model.energy.confinement) add(*model.energy.confinement);
   if (model.flow) std::ranges::for_each(model.flow->formulas(), add);
