@@ -121,7 +121,9 @@ class ImplicitStep final : public TimeStep {
       terms.push_back({(end - time) * (embedded[j] - tableau[stages - 1][j]), slopes_[j].data()});
     combine_arrays(terms, known_);
     norm_.find_scales(from, to);
-    attempt_.error = measure(known_);
+    // At a cusp both methods of the pair lose their order, and their difference understates the
+    // error.
+    attempt_.error = measure(known_) * (dynamics_.cusped() && !dynamics_.kinked() ? 5 : 1);
     compression_.finish(from, end - time, to);
     return attempt_;
   }
@@ -330,7 +332,7 @@ class ImplicitStep final : public TimeStep {
     const bool resting = dynamics_.cusped() && dynamics_.resolution().set_size > 1;
     // Sets that repeat a run's steps at twice its tolerance solve them as closely as it did.
     const double closer = std::clamp(time_tolerance(dynamics_) / norm_.tolerance(), 0.5, 1.0);
-    const double enough = dynamics_.kinked() ? 0.5 : closer * (resting ? 0.3 : 0.1);
+    const double enough = dynamics_.kinked() ? 0.5 : closer * (resting ? 0.2 : 0.1);
     bool converged = false;
     double previous = HUGE_VAL;
     for (int iteration = 0; iteration <= most_newton_iterations; ++iteration) {

@@ -150,7 +150,8 @@ void PointIntegrator::compete(const Attempt& attempt, double gain, bool exact,
   }
   const double pace = 0.9 * state.proposed_step / work;
   // A failed trial was held against a pace that may no longer be had.
-  if (!may_switch_ || (state.until_switch >= 0 && pace > state.explicit_pace / 16)) return;
+  const bool collapsed = gain > 0 && state.implicit_steps > 0 && pace < state.explicit_pace / 16;
+  if (!may_switch_ || state.step == 0 || (state.until_switch >= 0 && !collapsed)) return;
   const double left = (dynamics_.problem().times().end - state.time) / pace;
   const bool grows = pace > 1.2 * std::exchange(state.explicit_pace, pace);
   state.until_switch = look_interval;
