@@ -211,7 +211,8 @@ const std::vector<CaseTable>& case_tables() {
             "the paper's fixed-point iteration. Both need the mesh."},
            {"time.tolerance", "number", "",
             "The error of a step, relative to the step's change. By default it falls as the mesh "
-            "or the points are refined.",
+            "or the points are refined. With `scheme.points` given it is 1e-6, or more at kinks, "
+            "with noise and for a large network.",
             OnResume::stepping},
            {"time.max_step", "number", "", "The longest time step.", OnResume::stepping},
            {"time.picard_tolerance", "number", "1e-9",
