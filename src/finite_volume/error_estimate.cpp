@@ -222,10 +222,13 @@ double highest_order(const Upwind& solver, const Quantity& quantity) {
   const bool entropy = quantity.kind == Quantity::Kind::entropy;
   const bool kinked = has_kink(solver.problem()) || solver.monitored().cusp_exponent < 1;
   if (kinked) order = std::min(order, entropy && !at_points ? 1.0 : 2.0);
-  // Where θ goes as |ω|^α, the cells at zero are h^α wide, and the sums err by the cube of that.
+  // Let θ go as |ω|^α. On a mirror mesh the cells at zero are h^α wide, and the sums err by the
+  // cube of that. On a primal mesh a flux across zero gives the density a cusp |θ|^(1/α).
   const Chart& chart = solver.mesh().chart();
-  if (at_points && chart.mirror() && singular_at_zero(chart))
-    order = std::min(order, 3 * exponent_at_zero(chart.potential()));
+  if (at_points && singular_at_zero(chart)) {
+    const double exponent = exponent_at_zero(chart.potential());
+    order = std::min(order, chart.mirror() ? 3 * exponent : 1 + 1 / exponent);
+  }
   // A steady state does not remember how rough the start was, and point values keep its moments.
   const MonitorState& monitored = solver.monitored();
   const bool steady = solver.problem().steps.method == TimeMethod::steady;
@@ -300,7 +303,8 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                            value_in(systematic.box, name)};
       if (!finer->rows.empty()) {
         const double distance = std::abs(finer->rows[k][c].second - rows[k][c].second);
-        sources = sharpened(sources, distance, *finer, order);
+        // Beside a kink the finer run's error may fall by less than the order says.
+        sources = sharpened(sources, distance, *finer, kinked ? std::min(order, 1.5) : order);
       }
       if (!narrower->rows.empty() && narrower->box_ratio > 2) {
         // The two ends of an axis may cancel in it, so the bound is cut by at most thirty.
