@@ -21,7 +21,8 @@ constexpr double widening = 1.15;
 
 /// Order 4 is accurate on so few cells that a quarter of them would not resolve the density at all.
 bool has_close_levels(const Case& problem) {
-  return design_order(problem) == 4 && std::ranges::min(problem.mesh.cells) < 700;
+  return design_order(problem) == 4 &&
+         (problem.mesh.dimension() == 3 || problem.mesh.cell_count() < 1 << 19);
 }
 
 /// With that share of the cells along each side, and an even number if they were, so that a kink at
@@ -99,8 +100,8 @@ bool in_domain(const Region& box, const Chart& chart) {
   });
 }
 
-/// The case has its own box, and so its own tables. A run that fails has no rows, as where a
-/// formula has no value outside the first box.
+/// The case has its own box. On fewer cells it shares the velocity's tables. A run that fails has
+/// no rows, as where a formula has no value outside the first box.
 std::optional<FurtherRun> solve_further(const Upwind& solver, const std::vector<Columns>& rows,
                                         const Case& problem, double most_work,
                                         const std::function<bool()>& stop) {
@@ -109,7 +110,10 @@ std::optional<FurtherRun> solve_further(const Upwind& solver, const std::vector<
   FurtherRun further;
   bool stopped = false;
   try {
-    Upwind other(problem, choices, ranks_for(problem, solver.mesh().ranks()));
+    const Communicator ranks = ranks_for(problem, solver.mesh().ranks());
+    Upwind other = problem.mesh.cell_count() < solver.problem().mesh.cell_count()
+                       ? Upwind(problem, choices, solver, ranks)
+                       : Upwind(problem, choices, ranks);
     const auto watch = [&] {
       stopped = stop();
       return stopped || other.work() > most_work;
@@ -209,8 +213,12 @@ std::optional<FurtherRun> solve_finer(const Upwind& solver, const std::vector<Co
     const bool widens = !problem.domain().box && lost > 0 &&
                         in_domain(wide.mesh.box.value(), solver.mesh().chart());
     if (widens) fine = wide;
-    const double growth = refinement * fine.mesh.cell_count() / problem.mesh.cell_count();
-    if (set_up + growth * (solver.work() - set_up) > most_finer_work) continue;
+    const double growth = fine.mesh.cell_count() / problem.mesh.cell_count();
+    // Its cells and tables must be few too, since they are held beside the run's own.
+    const double tables = set_up * (solver.field_report().method == "direct" ? growth : 1);
+    if (fine.mesh.cell_count() > 60'000 || tables > most_finer_work / 3 ||
+        tables + refinement * growth * (solver.work() - set_up) > most_finer_work)
+      continue;
 
     if (fine.steps.tolerance) *fine.steps.tolerance /= std::pow(refinement, 4);
     // The run's steps may have been shorter than its tolerance asked.

@@ -97,8 +97,11 @@ double bytes_needed(const Case& problem, const Partition& partition, const Field
     return sizeof(double) * doubles + (field != nullptr ? table_bytes(problem, *field, nodes) : 0);
   };
   const double libraries = 120e6;
-  // The error estimate solves on half the cells while the run's own mesh is still there.
-  return libraries + on_mesh(1) + (problem.output.errors ? on_mesh(0.5) : 0) +
+  // The error estimate solves on other meshes while the run's own is still there. At order 4 they
+  // may have three quarters of the cells, or a small run a few more than its own.
+  const double of_errors =
+      problem.scheme.order == 4 ? std::max(on_mesh(0.75), 100e6) : on_mesh(0.5);
+  return libraries + on_mesh(1) + (problem.output.errors ? of_errors : 0) +
          (field != nullptr ? example_bytes(problem, *field, partition.ranks()) : 0);
 }
 

@@ -23,6 +23,9 @@ class Upwind final : public Method {
   /// The case of `finer` on fewer cells, with its choices and its velocity's tables.
   Upwind(Case problem, const Upwind& finer, const Communicator& ranks)
       : Upwind(std::move(problem), finer.choices(), ranks, nullptr, &finer) {}
+  /// Likewise, with other choices, whose box must lie within that of `finer`.
+  Upwind(Case problem, Choices choices, const Upwind& finer, const Communicator& ranks)
+      : Upwind(std::move(problem), std::move(choices), ranks, nullptr, &finer) {}
 
   const Choices& choices() const override { return choices_; }
   void describe(const Say& say, Warnings& warnings) const override;
