@@ -103,11 +103,16 @@ bool singular_at_zero(const Chart& chart) {
   for (int d = 0; d < chart.dimension(); ++d) {
     const Axis& axis = chart.axis(d);
     if (!(axis.lower() < 0 && axis.upper() > 0)) continue;
-    const double tiny = 1e-7 * axis.upper();
-    const Point across = chart.upper();
-    const double ratio =
-        width_of_image(chart, d, 0, 2 * tiny, across) / width_of_image(chart, d, 0, tiny, across);
-    if (!(std::abs(ratio - 2) < 0.02)) return true;
+    const auto bend = [&](double width) {
+      return std::abs(width_of_image(chart, d, 0, 2 * width, chart.upper()) /
+                          width_of_image(chart, d, 0, width, chart.upper()) -
+                      2);
+    };
+    // A smooth map that turns within a cell or two, as hypentropy's with a small β, is no better.
+    const int vertex = axis.nearest_vertex(0);
+    const double cell = (axis.edge(vertex + 1) - axis.edge(vertex - 1)) / 2;
+    if (!(bend(1e-7 * axis.upper()) < 0.02) || (2 * cell < axis.upper() && bend(cell) > 0.2))
+      return true;
   }
   return false;
 }

@@ -25,7 +25,8 @@ struct Cusp {
 /// The worst of the directions', for mass with this mean and deviation in θ.
 Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation);
 
-/// Whether the mirror map or its inverse is singular at a zero that lies inside the box.
+/// Whether the mirror map or its inverse is singular at a zero that lies inside the box, or too
+/// sharp there for the cells.
 bool singular_at_zero(const Chart& chart);
 
 }  // namespace mirrorflow
