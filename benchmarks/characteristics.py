@@ -27,13 +27,13 @@ Timed = Callable[[], tuple[float, float]]
 def loosest(
     solve: Callable[[Any], tuple[float, float]], knobs: Iterable[Any], answer: float, error: float
 ) -> tuple[float, Any]:
-    """The seconds and the first knob at which it and the next one reach the error."""
+    """The seconds and the knob of the quicker of the first two in a row that reach the error."""
     earlier = None
     for knob in knobs:
         seconds, risk = solve(knob)
         good = abs(risk - answer) <= error
         if good and earlier:
-            return earlier
+            return min(earlier, (seconds, knob))
         earlier = (seconds, knob) if good else None
     return np.inf, None
 
@@ -120,7 +120,7 @@ def whole_run(bench: Bench, case: Path, problem: Any) -> None:
     problem = problem.rounded("float32")
     velocity = peer.velocity_by_blocks(problem, problem.units[0], 1)
     seconds, risk = peer.timed(lambda: peer.compiled_solver(problem, velocity, "Tsit5")(1e-3)[1])
-    require(abs(risk - summary["final"]["risk"]) < summary["errors"]["risk"], "the risks differ")
+    require(abs(risk / summary["final"]["risk"] - 1) < 0.01, "the risks differ")
     name = f"{case.stem} by default, {summary['points']} points"
     bench.report(
         f"{name}: a JAX script over mirrorflow", seconds / summary["wall_seconds"], least=1

@@ -103,6 +103,7 @@ class ImplicitStep final : public TimeStep {
     for (int i = 1; i < stages; ++i) {
       stage_time_ = i + 1 == stages ? end : time + fractions[i] * (end - time);
       std::vector<ScaledArray> terms;
+      terms.reserve(stages);
       for (int j = 0; j < i; ++j)
         terms.push_back({(end - time) * tableau[i][j], slopes_[j].data()});
       terms.push_back({1, omegas_[0].data()});
@@ -117,6 +118,7 @@ class ImplicitStep final : public TimeStep {
         slopes_[i][e] = (omegas_[i][e] - known_[e]) / eta_;
     }
     std::vector<ScaledArray> terms;
+    terms.reserve(stages);
     for (int j = 0; j < stages; ++j)
       terms.push_back({(end - time) * (embedded[j] - tableau[stages - 1][j]), slopes_[j].data()});
     combine_arrays(terms, known_);
