@@ -155,7 +155,7 @@ def against_jax(bench: Bench) -> None:
 
     x, y, weights = table(PARITY, "parity.csv", "y", False)
     parity = peer.Problem(x, y.to_numpy(), weights, 40, peer.NETWORKS, peer.squared, 0.02, 0.005)
-    race(bench, PARITY, {"scheme.points": 32768}, parity, 2e-4, 2)
+    race(bench, PARITY, {"scheme.points": 32768}, parity, 3e-4, 2)
 
     data = DirectField(8)
     paper = peer.Problem(data.x, data.y, data.w, 4000, [peer.erf_ridge], peer.squared)

@@ -242,21 +242,25 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
     return write_mesh_frame(problem_, *mesh,
                             frame_fields(*dynamics_, sets(), measure().time, *mesh), folder, stem);
   }
-  const Points thetas = pooled_points(sets(), &PointSet::thetas);
-  Points omegas = pooled_points(sets(), &PointSet::omegas);
-  if (problem_.domain().any_periodic())
-    problem_.model().potential->gradient_many(thetas.size(), thetas.coordinates,
-                                              omegas.coordinates);
   PointValues values{{"weight", pooled_masses(sets())}};
   for (std::size_t r = 0; r < sets().size() && dynamics_->carries_density(); ++r) {
     const std::vector<double> logarithms = log_densities_in_theta(*dynamics_, sets()[r]);
     std::vector<double>& all = values["log_density"];
     all.insert(all.end(), logarithms.begin(), logarithms.end());
   }
+  const bool periodic = problem_.domain().any_periodic();
+  if (sets().size() == 1 && !periodic)  // which spares the memory of two copies
+    return write_point_frame(folder, stem, sets()[0].thetas, sets()[0].omegas, values);
+  const Points thetas = pooled_points(sets(), &PointSet::thetas);
+  Points omegas = pooled_points(sets(), &PointSet::omegas);
+  if (periodic)
+    problem_.model().potential->gradient_many(thetas.size(), thetas.coordinates,
+                                              omegas.coordinates);
   write_point_frame(folder, stem, thetas, omegas, values);
 }
 
 State Characteristics::state() {
+  integrator_->release_stages();
   WeightedSets points{
       pooled_points(sets(), &PointSet::thetas), pooled_masses(sets()), {}, sets().size(), true};
   for (const PointSet& set : sets()) {

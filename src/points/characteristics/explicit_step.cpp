@@ -79,7 +79,7 @@ class ExplicitStep final : public TimeStep {
   Attempt take(const PointSets& from, double time, double end, PointSets& to) override {
     const double step = end - time;
     const std::size_t stages = pair_.rows.size();
-    slopes_.resize(from.size(), std::vector<Points>(stages - 1));
+    slopes_.resize(from.size(), std::vector<Points>(stages - 2));
     compression_.clear();
     compression_.add(pair_.density_weights[0], from);
     for (std::size_t i = 1; i <= stages; ++i) {
@@ -91,9 +91,15 @@ class ExplicitStep final : public TimeStep {
         std::vector<ScaledArray> terms = slope_terms(step, row, from[r], to[r], r);
         terms.push_back({1, from[r].omegas.coordinates.data()});
         combine_arrays(terms, to[r].omegas.coordinates);
+        // The error so far takes a stage's place, so that the last velocity needs no more memory.
+        if (i == stages) {
+          combine_arrays(
+              slope_terms(step, std::span(pair_.error_weights).first(stages), from[r], to[r], r),
+              slopes_[r][0].coordinates);
+        }
         evaluate_stage(dynamics_, at, static_cast<int>(r), to[r],
                        whole ? Detail::state : Detail::velocity);
-        if (i < stages) std::swap(to[r].velocities, slopes_[r][i - 1]);
+        if (i + 1 < stages) std::swap(to[r].velocities, slopes_[r][i - 1]);
       }
       compression_.add(pair_.density_weights[i], to);
     }
@@ -104,7 +110,7 @@ class ExplicitStep final : public TimeStep {
 
  private:
   /// The first stages' velocities, times the step and their weights.
-  std::vector<ScaledArray> slope_terms(double step, const std::vector<double>& weights,
+  std::vector<ScaledArray> slope_terms(double step, std::span<const double> weights,
                                        const PointSet& from, const PointSet& to,
                                        std::size_t r) const {
     std::vector<ScaledArray> terms;
@@ -117,16 +123,18 @@ class ExplicitStep final : public TimeStep {
     return terms;
   }
 
-  /// The errors take the place of stages that are no longer needed.
   double measure(double step, const PointSets& from, const PointSets& to) {
     ErrorNorm::Errors in_omega;
     ErrorNorm::Errors in_theta;
+    std::vector<Points> others(from.size());
     for (std::size_t r = 0; r < from.size(); ++r) {
       std::vector<double>& errors = slopes_[r][0].coordinates;
-      combine_arrays(slope_terms(step, pair_.error_weights, from[r], to[r], r), errors);
+      combine_arrays({{{1, errors.data()},
+                       {step * pair_.error_weights.back(), to[r].velocities.coordinates.data()}}},
+                     errors);
       in_omega.emplace_back(errors);
       if (!norm_.needs_theta()) continue;
-      Points& other = slopes_[r][1];
+      Points& other = others[r] = to[r].omegas;
       combine_arrays({{{1, errors.data()}, {1, to[r].omegas.coordinates.data()}}},
                      other.coordinates);
       other = dynamics_.thetas_of(other);
@@ -142,7 +150,8 @@ class ExplicitStep final : public TimeStep {
   ErrorNorm& norm_;
   const Pair& pair_;
   Compression compression_;
-  std::vector<std::vector<Points>> slopes_;  // of each set, at the stages between the two ends
+  std::vector<std::vector<Points>>
+      slopes_;  // of each set, at the stages from the second to the last but two
 };
 
 }  // namespace
