@@ -4,6 +4,10 @@
 #include <numbers>
 #include <utility>
 
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
+
 #include "core/failure.hpp"
 #include "points/characteristics/resting_kinks.hpp"
 #include "points/characteristics/set_up.hpp"
@@ -76,11 +80,15 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
 void PointIntegrator::release_stages() {
   explicit_.reset();
   implicit_.reset();
+#ifdef __GLIBC__
+  // glibc keeps freed blocks of up to 32 MiB, which others of slightly different sizes may not fit.
+  if (now_.front().omegas.coordinates.size() > 1 << 20) malloc_trim(0);
+#endif
 }
 
 void PointIntegrator::release() {
-  release_stages();
   other_.clear();
+  release_stages();
 }
 
 /// The time in which the points move by a tenth of their size, if they have one.
@@ -227,6 +235,9 @@ void PointIntegrator::advance_with_noise(double stop, double longest) {
 
 void PointIntegrator::advance(double stop, double longest) {
   if (other_.empty()) other_ = room_like(now_);
+  // Many sets' predictions, with one for each row, may outweigh their points. No step needs them.
+  for (std::size_t r = 0; r < now_.size() && now_.size() > 1; ++r)
+    now_[r].predictions = std::vector<double>();
   if (langevin_) return advance_with_noise(stop, longest);
   IntegratorState next = state_;
   if (next.step == 0) next.first_step = first_step(stop - next.time);
