@@ -1,4 +1,5 @@
-// Interpolation in a tensor grid of Chebyshev points. The last coefficients tell its error.
+// Interpolation in a tensor grid of Chebyshev points. Its error is measured at some of the
+// picture's own points.
 #include "run/prediction_picture.hpp"
 
 #include <algorithm>
@@ -14,6 +15,8 @@ namespace {
 /// The points of the second degree include those of the first.
 constexpr int first_degree = 20;
 constexpr int last_degree = 40;
+/// A prime, so that the probes spread over the rows and the columns.
+constexpr std::size_t probe_stride = 37;
 
 /// The angle whose cosine is the Chebyshev point j.
 double angle(int j, int degree) { return std::numbers::pi * j / degree; }
@@ -41,16 +44,6 @@ std::vector<double> coefficients_of(const std::vector<double>& values, int degre
   return along_both_axes(values, degree + 1, degree + 1, [&](int k, int j) {
     return 2 * weight(k) * weight(j) * std::cos(k * angle(j, degree)) / degree;
   });
-}
-
-/// The size of the terms of the two highest degrees: an even or an odd function lacks one of them.
-double tail_of(const std::vector<double>& coefficients, int degree) {
-  double sum = 0;
-  for (int k = 0; k < std::ssize(coefficients); ++k) {
-    if (std::max(k / (degree + 1), k % (degree + 1)) >= degree - 1)
-      sum += std::abs(coefficients[k]);
-  }
-  return sum;
 }
 
 /// h at the Chebyshev points in the grid's box. `coarse` is empty, or has it for half the degree.
@@ -88,21 +81,26 @@ std::vector<double> prediction_picture(const Case& problem, std::span<const doub
   const Model& model = problem.model();
   if (model.unit->inputs() != 2 || model.unit->outputs() > 1 || !model.unit->smooth())
     return predict(grid);
-  const double tolerance = 10 * problem.field.tolerance.value_or(1e-6);
+  const double tolerance = problem.field.tolerance.value_or(1e-6);
   // An h that has not yet grown is measured against the labels.
   const double least_size = std::min(largest(even_sample(*model.data, 64).labels), 1.0);
   const auto side = static_cast<int>(std::lround(std::sqrt(grid.size() / 2)));
 
+  std::vector<double> probes;
+  for (std::size_t k = 0; k < grid.size(); k += 2 * probe_stride)
+    probes.insert(probes.end(), {grid[k], grid[k + 1]});
+  const std::vector<double> exact = predict(probes);
+
   std::vector<double> values;
   for (const int degree : {first_degree, last_degree}) {
     values = sample(grid, degree, values, predict);
-    const std::vector<double> coefficients = coefficients_of(values, degree);
-    const double error = tail_of(coefficients, degree) / std::max(largest(values), least_size);
-    if (error <= tolerance) {
-      return along_both_axes(coefficients, degree + 1, side, [&](int i, int k) {
-        return std::cos(k * std::acos(2.0 * i / (side - 1) - 1));
-      });
-    }
+    std::vector<double> picture = along_both_axes(
+        coefficients_of(values, degree), degree + 1, side,
+        [&](int i, int k) { return std::cos(k * std::acos(2.0 * i / (side - 1) - 1)); });
+    std::vector<double> misses = exact;
+    for (std::size_t k = 0; k < misses.size(); ++k) misses[k] -= picture[k * probe_stride];
+    const double error = largest(misses) / std::max(largest(values), least_size);
+    if (error <= tolerance) return picture;
     // Twice the degree gives about the square of the error.
     if (!(error * error <= tolerance)) break;
   }
