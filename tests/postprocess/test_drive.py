@@ -184,7 +184,7 @@ def test_a_sweep_has_a_tidy_history(case, tmp_path):
     ("command", "options", "cause"),
     [
         ("converge", {"cells": [8, 8]}, "^cells takes two or more"),
-        ("converge", {}, "needs .*cells.* substeps"),
+        ("converge", {"cells": [8, 16], "substeps": [1, 2]}, "cells or substeps, and not both"),
         ("train", {"width": 0}, "^width must be"),
         ("train", {"optimizer": "adagrad", "momentum": 0.5}, '^momentum .* optimizer="adagrad"'),
         ("compare", {"max_wall_time": "soon"}, "^max_wall_time "),
