@@ -196,7 +196,7 @@ Case first_level(Case problem) {
                      (model.unit && !model.unit->smooth());
   // The means of a large network have far smaller errors than its points, which the steps control.
   const bool network = model.data && model.parameters > most_mesh_dimensions;
-  const double share = rough ? 5 : is_one_point(model) ? 50 : network ? 2 : 10;
+  const double share = rough ? 5 : is_one_point(model) ? 50 : network ? 1 : 10;
   if (!problem.steps.tolerance) problem.steps.tolerance = one_digit(tolerance / share);
   // With many inputs the data are sampled, and their number goes as one over this tolerance.
   if (model.data && !problem.field.tolerance)
