@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any
 
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
-os.environ["JAX_ENABLE_X64"] = "1"
 
 import diffrax
 import jax
 import jax.numpy as jnp
+
+jax.config.update("jax_enable_x64", True)
 
 Velocity = Callable[[Any], Any]
 Unit = Callable[[Any, Any, Any], tuple[Any, Callable[[Any], Any]]]

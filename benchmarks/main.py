@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -56,6 +57,7 @@ def main() -> None:
     names = parser.parse_args().sections or list(SECTIONS)
     if unknown := set(names) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(sorted(unknown))}")
+    logging.disable(logging.INFO)  # which PyClaw turns on for every library
     bench = Bench(build / "bin", build / "benchmark-results")
     bench.folder.mkdir(exist_ok=True)
     for name in names:

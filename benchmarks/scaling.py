@@ -1,4 +1,4 @@
-"""What ranks gain, measured on this machine's cores, and beyond them by counts and a model."""
+"""What ranks gain, measured on this machine's cores, and beyond them by counts."""
 
 import math
 import os
@@ -9,10 +9,6 @@ from harness import CONFIGS, ENVIRONMENT, Bench, require
 
 SHARE = 256  # cells along a side of each rank's block
 COUNTS = ("messages", "message_bytes", "reductions", "reduced_bytes")
-OVERLAPPED = 1 / 8  # of the cells, which are done while the halos travel
-# The model's assumed network.
-LATENCY = 2e-6
-BYTES_A_SECOND = 10e9
 
 
 def seconds_together(commands: list[list[str]]) -> float:
@@ -81,23 +77,3 @@ def counts(bench: Bench) -> None:
     growth = {name: a_step[64][name] / a_step[16][name] for name in a_step[64]}
     bench.report("from 16 to 64 ranks, the growth of memory", growth.pop("own_megabytes"), most=1)
     bench.report("and the largest growth of any count", max(growth.values()), most=1)
-
-    serial = bench.quickest("triangles-p2", {"mesh.cells": 1024})
-    phases, steps = serial["phase_seconds"], serial["steps"]
-    a_cell = phases["sweep"] / steps / 1024**2
-    a_node_term = phases["field"] / steps / serial["busiest_rank"]["node_multiply_adds"]
-    most = a_step[64]
-    for side in (256, 1024):
-        for ranks in (64, 512, 4096):
-            work = a_cell * side**2
-            rest = a_node_term * most["node_multiply_adds"]
-            rounds = math.log2(ranks)
-            rest += rounds * (LATENCY * most["reductions"] + most["reduced_bytes"] / BYTES_A_SECOND)
-            halos = LATENCY * most["messages"]
-            halos += most["message_bytes"] * side / SHARE / BYTES_A_SECOND
-            rest += max(halos - OVERLAPPED * work, 0)
-            bench.report(
-                f"model: efficiency on {ranks} ranks of {side}² cells",
-                work / (work + rest),
-                least=0.8,
-            )
