@@ -21,7 +21,10 @@ constexpr double widening = 1.15;
 
 /// Order 4 is accurate on so few cells that a quarter of them would not resolve the density at all.
 bool has_close_levels(const Case& problem) {
-  return design_order(problem) == 4 &&
+  // Mass that gathers on a unit's kinks converges too slowly to show between close levels.
+  const Model& model = problem.model();
+  const bool gathers = model.unit && !model.unit->smooth() && model.energy.temperature == 0;
+  return design_order(problem) == 4 && !gathers &&
          (problem.mesh.dimension() == 3 || problem.mesh.cell_count() < 1 << 19);
 }
 

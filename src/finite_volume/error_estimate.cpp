@@ -52,8 +52,10 @@ bool has_kink(const Case& problem) {
 /// What three levels are believed to show. Beside a kink the error's constant depends on where the
 /// kink lies in its cell.
 double believed_order(const Upwind& solver, const Quantity& quantity, bool kinked) {
-  const double beside_kink =
-      holds_point_values(solver.problem()) && !solver.mesh().chart().mirror() ? 2 : 1.5;
+  const bool at_points = holds_point_values(solver.problem());
+  double beside_kink = at_points && !solver.mesh().chart().mirror() ? 2 : 1.5;
+  // Without noise the density may be unbounded there.
+  if (!at_points && quantity.kind == Quantity::Kind::entropy) beside_kink = 1;
   return std::min(highest_order(solver, quantity), kinked ? beside_kink : 4.0);
 }
 

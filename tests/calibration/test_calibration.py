@@ -50,3 +50,12 @@ def test_a_case_that_names_no_numerical_key_is_right_and_covered(seed):
 @pytest.mark.parametrize("seed", [2871, 4118])
 def test_the_bound_covers_an_entropy_that_stands_still_on_the_coarser_meshes(seed):
     assert all(row["true"] < row["stated"] for row in measure(seed))
+
+
+@pytest.mark.parametrize(
+    ("method", "seed"),
+    [("auto", 21198), ("auto", 21012), ("characteristics", 23098), ("characteristics", 23506)],
+    ids=["two clumps", "entropy at a cusp", "a lucky spiral", "another"],
+)
+def test_the_bound_covers_an_error_that_falls_more_slowly_than_it_seems(method, seed):
+    assert all(row["true"] - row["doubt"] < row["stated"] for row in measure(seed, method))

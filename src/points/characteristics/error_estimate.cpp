@@ -91,6 +91,18 @@ bool is_sensitive(const Dynamics& dynamics) {
          (dynamics.cusped() || exponent_at_zero(*dynamics.problem().model().potential) > 4);
 }
 
+/// Whether the density may have split: it fills under a tenth of the room of a Gaussian with its
+/// variances, or has no entropy to tell by.
+bool is_clumped(const Record& record) {
+  const std::size_t size = record.mean.size();
+  const std::size_t stride = record.covariance.size() > size ? size + 1 : 1;
+  double of_gaussian = 0;
+  for (std::size_t d = 0; d < size; ++d)
+    of_gaussian +=
+        std::log(2 * std::numbers::pi * std::numbers::e * record.covariance[d * stride]) / 2;
+  return !(record.entropy > of_gaussian - std::numbers::ln10);
+}
+
 class Estimate {
  public:
   Estimate(const Dynamics& dynamics, const Sampler& start, const std::vector<Mark>& marks,
@@ -130,7 +142,7 @@ class Estimate {
   Rerun repeat(const PointResolution& resolution, double tolerance,
                Purpose purpose = Purpose::other);
   std::vector<double> observed_orders(std::size_t k) const;
-  Parts parts(std::size_t k, std::size_t c, const Quantity& quantity, double order,
+  Parts parts(std::size_t k, std::size_t c, const Quantity& quantity, double order, bool clumped,
               double beyond) const;
 
   const Dynamics& dynamics_;
@@ -293,7 +305,7 @@ std::vector<double> Estimate::observed_orders(std::size_t k) const {
 }
 
 Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& quantity,
-                                double order, double beyond) const {
+                                double order, bool clumped, double beyond) const {
   const double value = own_.rows[k].sets[0][c];
   const double centre = coupled_.rows[k].sets[0][c];
   const double progress = std::abs(value - own_.rows[0].sets[0][c]);
@@ -319,7 +331,11 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
     if (!(factor * change.root_mean_square < 1 + 0.01 * std::abs(value))) return {};
   }
   const Deviations small = small_.about(centre, k, c);
-  const double scatter = small.interval() * std::pow(std::max(small_.ratio, 1.0), -order);
+  double scatter = small.interval() * std::pow(std::max(small_.ratio, 1.0), -order);
+  // Between two clumps the error is up to one point's mass, on which a few sets may agree by
+  // chance.
+  if (clumped)
+    scatter = std::max(scatter, smaller_.about(centre, k, c).interval() / smaller_.ratio);
   // Unless the flow is smooth, a part of the change differs between the sets, and falls with more
   // points. Two sets show that only roughly, so a change that is slight beside the scatter counts
   // as it.
@@ -363,6 +379,8 @@ ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) con
   const std::string main = model_.data ? "risk" : dynamics_.noisy() ? "potential_energy" : "energy";
   // Each step of noise has dimensions of its own.
   const bool many_dimensions = model_.parameters > 3 || dynamics_.noisy();
+  // Beyond one dimension, the sizes at which the error falls faster than this are lucky ones.
+  const double highest_order = model_.parameters > 1 ? 1 : 1.5;
   ErrorBounds bounds;
   bounds.details["error_work"] = rounded_bound(work_);
   for (std::size_t k = 0; k < times_.size(); ++k) {
@@ -375,7 +393,9 @@ ErrorBounds Estimate::bounds(const Record& last, const Columns& beyond_last) con
       if (k >= known_) continue;
       // The run's earlier points are gone, so those of the small sets stand in for them.
       const Columns& tails = at_end ? beyond_last : small_.rows[k].beyond;
-      const Parts found = parts(k, c, quantity, cautious_order(orders[c], orders, many_dimensions),
+      const double order =
+          std::min(cautious_order(orders[c], orders, many_dimensions), highest_order);
+      const Parts found = parts(k, c, quantity, order, is_clumped(last),
                                 std::fmax(value_in(tails, quantity.name), 0));
       bound = rounded_bound(found.total);
       if (!at_end || std::isnan(bound)) continue;
