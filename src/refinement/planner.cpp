@@ -28,6 +28,8 @@ class Planner {
       spent_ += level.work;
       if (level.finished && (best_ == nullptr || rank(level) <= rank(*best_))) best_ = &level;
     }
+    // If nothing beats the best level, and it is not the last, it will be solved again.
+    if (best_ != nullptr && best_ != &levels.back()) spent_ += best_->work;
     if (levels.size() < most_levels) make_plans();
   }
 
