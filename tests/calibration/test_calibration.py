@@ -47,6 +47,11 @@ def test_a_case_that_names_no_numerical_key_is_right_and_covered(seed):
         assert row["true"] - row["doubt"] <= row["stated"] <= 1.001e-3 * row["scale"], row
 
 
+@pytest.mark.parametrize("seed", [31124, 31125], ids=["one point at a cusp", "a slight overlap"])
+def test_the_bound_covers_what_no_rerun_shows(seed):
+    assert all(row["true"] - row["doubt"] < row["stated"] for row in measure(seed, "auto"))
+
+
 @pytest.mark.parametrize("seed", [2871, 4118])
 def test_the_bound_covers_an_entropy_that_stands_still_on_the_coarser_meshes(seed):
     assert all(row["true"] < row["stated"] for row in measure(seed))

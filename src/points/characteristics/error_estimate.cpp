@@ -317,8 +317,9 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
       seconds_an_evaluation(dynamics_, false) < seconds_an_evaluation(dynamics_, true);
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
-  double least = (lattice_pays || dynamics_.noisy() ? 0.1 : 0.01) * tolerance_ * progress +
-                 1e-10 * std::abs(value);
+  const bool erratic =
+      lattice_pays || dynamics_.noisy() || (is_one_point(model_) && dynamics_.cusped());
+  double least = (erratic ? 0.1 : 0.01) * tolerance_ * progress + 1e-10 * std::abs(value);
   // Where a formula of t is singular, half the step may have almost the same error.
   if (dynamics_.depends_on_time()) least += 0.1 * tolerance_ * std::max(progress, std::abs(value));
   // Paths that have drifted apart may hide the change.
@@ -360,7 +361,11 @@ Estimate::Parts Estimate::parts(std::size_t k, std::size_t c, const Quantity& qu
                             ? 0
                             : std::max(few, 0.5) * small.root_mean_square;
   const double unclear = std::min(of_steps - least, std::max(2 * random, chance));
-  const double unseen = std::abs(value - centre) + beyond;
+  // Where the parts of a mixture barely overlap, no point may show what that does to the entropy.
+  const bool overlap =
+      quantity.kind == Quantity::Kind::entropy && model_.initial->components().size() > 1;
+  const double unseen =
+      std::abs(value - centre) + beyond + (overlap ? 1 / static_cast<double>(points_) : 0);
   // The difference of two samples of the data has twice the variance of one.
   const double of_examples = other_examples_.about_first(k, c).interval() / std::numbers::sqrt2;
   const double unclear_rule = std::min(of_rule, chance);
