@@ -134,7 +134,8 @@ def compare(rows: Array, p: float, end: float, widths: Sequence[int], seeds: int
 def outputs(x: Array, theta: Array) -> Array:
     theta = theta.astype(np.float32)
     blocks = np.array_split(x.astype(np.float32), 1 + len(x) * theta.shape[1] // BLOCK)
-    return np.concatenate([np.tanh(b @ theta[:-1]) @ theta[-1] for b in blocks]) / theta.shape[1]
+    outer = theta[-1] / theta.shape[1]
+    return np.concatenate([np.tanh(b @ theta[:-1]) @ outer for b in blocks])
 
 
 def predict(rows: Array, units: str, output: str) -> float:

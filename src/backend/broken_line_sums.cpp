@@ -54,7 +54,8 @@ double BrokenLineSums::seconds(const Unit& unit, std::size_t inputs, std::size_t
   const auto rows = static_cast<double>(inputs);
   const int size = coordinates_of(form);
   const double a_hinge = 10 + (size == 2 ? 0 : 3 * std::pow(rows, (size - 2.0) / (size - 1)));
-  return 1e-9 * ((size == 2 ? 10 : 5) * rows + a_hinge * static_cast<double>(hinges_of(form).size() * thetas));
+  return 1e-9 * ((size == 2 ? 10 : 5) * rows +
+                 a_hinge * static_cast<double>(hinges_of(form).size() * thetas));
 }
 
 /// Every hinge opens away from zero, so that a small z keeps its digits.

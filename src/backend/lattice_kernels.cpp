@@ -203,7 +203,7 @@ void interpolate(const Lattice lattice, const double* nodes, const Points& point
         contract<D, with_slopes>(lattice, at, p, nodes + f * lattice.size(), sums);
         HWY_UNROLL(4)
         for (int part = 0; part < parts; ++part)
-            hn::Store(sums[part], tag, partial[part] + p * lanes);
+          hn::Store(sums[part], tag, partial[part] + p * lanes);
       }
       for (int part = 0; part < parts; ++part) {
         const auto factor = hn::Set(tag, part == 0 ? 1 : 1 / lattice.spacing[part - 1]);

@@ -78,9 +78,9 @@ class CompressionError {
 Modes modes_of(const Risk& risk, const ErrorProbe& probe, double threshold, std::size_t too_many) {
   const Samples examples = representatives(*risk.samples, 3072);
   const std::size_t probes = std::clamp<std::size_t>(2 * examples.size(), 512, 2048);
-  Modes modes = principal_modes(*risk.unit, examples, spread_points(probe.mesh.chart(), probes, 1),
-                                std::max(threshold, 1e-14),
-                                std::min(examples.size(), probes / 2), too_many);
+  Modes modes =
+      principal_modes(*risk.unit, examples, spread_points(probe.mesh.chart(), probes, 1),
+                      std::max(threshold, 1e-14), std::min(examples.size(), probes / 2), too_many);
   for (std::vector<double>* part : {&modes.thetas.coordinates, &modes.weights, &modes.strengths})
     probe.mesh.ranks().broadcast(*part);
   return modes;
