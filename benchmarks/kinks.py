@@ -85,7 +85,7 @@ def relu_teacher() -> dict[str, float]:
 
 
 def against_jax(bench: Bench) -> None:
-    jax.config.update("jax_enable_x64", False)
+    jax.config.update("jax_enable_x64", True)
     for name, script in {
         "kinked-activation": kinked_activation,
         "relu-teacher": relu_teacher,
