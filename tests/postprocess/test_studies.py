@@ -1,5 +1,7 @@
 """The figures of `train` and of the studies, from folders that the program wrote."""
 
+from decimal import ROUND_CEILING, Context
+
 import numpy as np
 import pytest
 from matplotlib.collections import PathCollection, QuadMesh
@@ -48,8 +50,10 @@ def test_convergence_has_reference_slopes(linear_case, tmp_path, levels, size, s
     summary = program.summary(tmp_path)
     risk, uncertainty = map(float, limit.get_title().split("=")[1].split("±"))
     assert f"extrapolated {limit.get_title().replace(' = ', ' ')}" in printed.stdout
-    assert summary["risk_uncertainty"] <= uncertainty < 2 * summary["risk_uncertainty"]
-    assert risk == pytest.approx(summary["extrapolated_risk"], abs=uncertainty / 2)
+    # The uncertainty is rounded up to one digit, and the risk is rounded to that digit's place.
+    shown = Context(prec=1, rounding=ROUND_CEILING).create_decimal(str(summary["risk_uncertainty"]))
+    assert uncertainty == float(shown)
+    assert risk == round(summary["extrapolated_risk"], -shown.adjusted())
 
 
 def test_comparison_shows_the_fitted_rate(linear_case, tmp_path):
