@@ -12,7 +12,7 @@ namespace mirrorflow {
 using Predictor = std::function<std::vector<double>(std::span<const double>)>;
 
 /// h on the grid of a frame. Each input costs a pass over the whole ensemble, so with two inputs a
-/// smooth h is interpolated from far fewer, if that is right to ten times `field.tolerance`.
+/// smooth h is interpolated from far fewer, if that is right to `field.tolerance`.
 std::vector<double> prediction_picture(const Case& problem, std::span<const double> grid,
                                        const Predictor& predict);
 
