@@ -4,6 +4,7 @@ project(mirrorflow VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Finite-volume solver for the mean-field limit of stochastic mirror descent")
 
 option(MIRRORFLOW_TESTS "Build the tests" ON)
+option(MIRRORFLOW_CUDA "Build the CUDA back end, which has not yet been run on a card" OFF)
 option(MIRRORFLOW_BENCHMARKS "Build the kernel benchmarks" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,7 +18,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Fused multiply-adds are written out in the kernels. One that the compiler chose could differ
 # between a vector and a leftover lane, and so between rank counts.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-sign-compare -ffp-contract=off -fno-math-errno)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-sign-compare;-ffp-contract=off;-fno-math-errno>")
 add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)
@@ -36,20 +38,22 @@ list(REMOVE_ITEM library_sources ${program_sources})
 
 add_library(mirrorflow SHARED ${library_sources})
 add_library(mirrorflow::mirrorflow ALIAS mirrorflow)
-set_target_properties(mirrorflow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+set_target_properties(mirrorflow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
+  BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)  # where it finds the CUDA library
 target_compile_features(mirrorflow PUBLIC cxx_std_20)
 target_include_directories(mirrorflow PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(mirrorflow PRIVATE
   $<BUILD_INTERFACE:mirrorflow_internal> PkgConfig::PETSC PkgConfig::HWY
   PkgConfig::XXHASH ${FFTW_MPI_LIBRARY} PkgConfig::FFTW tomlplusplus::tomlplusplus ${VTK_LIBRARIES}
-  PkgConfig::ZLIB PkgConfig::LIBZIP Boost::headers)
+  PkgConfig::ZLIB PkgConfig::LIBZIP Boost::headers ${CMAKE_DL_LIBS})
 
 add_executable(mirrorflow_program ${program_sources})
 set_target_properties(mirrorflow_program PROPERTIES OUTPUT_NAME mirrorflow)
 target_link_libraries(mirrorflow_program PRIVATE
   mirrorflow mirrorflow_internal Boost::program_options)
 
+include(cmake/Cuda.cmake)
 include(cmake/Install.cmake)
 
 if(MIRRORFLOW_TESTS)

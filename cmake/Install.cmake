@@ -32,6 +32,10 @@ set_target_properties(mirrorflow_program PROPERTIES INSTALL_RPATH $ORIGIN/${libr
 set_target_properties(mirrorflow mirrorflow_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS mirrorflow_program DESTINATION ${prefix}${program_folder})
 install(TARGETS mirrorflow EXPORT mirrorflow DESTINATION ${prefix}${library_folder})
+if(MIRRORFLOW_CUDA)
+  set_target_properties(mirrorflow_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS mirrorflow_cuda DESTINATION ${prefix}${library_folder})
+endif()
 cmake_path(SET shared_folder NORMALIZE ${program_folder}/${shared_from_program})
 install(DIRECTORY configs meshes examples DESTINATION ${prefix}${shared_folder})
 install(PROGRAMS postprocess/mirrorflow_paraview.py DESTINATION ${prefix}${CMAKE_INSTALL_BINDIR}

@@ -24,6 +24,8 @@ def compiler_flags() -> list[str]:
     """The include paths and definitions of all targets together, for one instruction set."""
     flags = {"-std=c++20": None, "-DHWY_COMPILE_ONLY_STATIC": None}
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        if "nvcc" in entry["command"]:  # the .cu files are checked as the tests build them
+            continue
         for word in shlex.split(entry["command"].replace(" -isystem ", " -isystem")):
             if word.startswith(("-I", "-isystem", "-D")):
                 flags[word] = None
@@ -52,7 +54,7 @@ def grouped(sources: list[Path]) -> list[list[Path]]:
     groups: list[tuple[Path | None, list[Path], set[str]]] = []
     for source in sources:
         names = private_names(source)
-        clashes = names & types or "-inl.hpp" in source.read_text()
+        clashes = names & types or "-inl.hpp" in source.read_text() or source.suffix == ".cu"
         apart = source.parent if clashes or "examples" in source.parts else None
         for folder, members, taken in groups:
             if folder == apart and len(members) < LARGEST_GROUP and not names & taken:

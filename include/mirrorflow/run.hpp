@@ -44,6 +44,7 @@ struct RunOptions {
   std::optional<double> max_wall_seconds;
   /// Called on every rank at the start and after every step.
   std::function<void(const Record&)> watch;
+  std::string device = "cpu";  ///< as for --device
 };
 
 struct RunResult {

@@ -43,6 +43,7 @@ class Common(TypedDict, total=False):
     resume: bool
     quiet: bool
     max_wall_time: float | str | None
+    device: str | None
 
 
 def _default_folder(name: str, fresh: bool) -> Path:
@@ -102,6 +103,7 @@ def _call(
     request = Request(case, overrides, common.get("data"), common.get("test"))
     switches = {name: bool(common.get(name)) for name in ("overwrite", "resume", "quiet")}
     options = {**options, **switches, "max_wall_time": common.get("max_wall_time")}
+    options["device"] = common.get("device")
     words = _varied(request, options.pop("vary")) if command == "sweep" else []
     words += _flags(options)
     text = "" if request.path else _cases.document_text(request.document)
@@ -168,6 +170,7 @@ def run(
     resume: bool = False,
     quiet: bool = False,
     max_wall_time: float | str | None = None,
+    device: str | None = None,
 ) -> Result:
     """Solves a case, as `mirrorflow run` does, and opens the results.
 
@@ -188,6 +191,7 @@ def run(
         resume=resume,
         quiet=quiet,
         max_wall_time=max_wall_time,
+        device=device,
     )
     return _call("run", case, overrides, {}, common)
 

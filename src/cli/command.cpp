@@ -12,7 +12,7 @@ namespace mirrorflow::cli {
 Case Invocation::load(const std::vector<std::string>& more) const {
   std::vector<std::string> all = overrides;
   all.insert(all.end(), more.begin(), more.end());
-  return load_on_all(file, all, {}, job.ranks);
+  return load_on_all(file, all, {}, job.ranks, device);
 }
 
 std::vector<int> Invocation::numbers(const std::string& option) const {

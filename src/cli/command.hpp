@@ -24,6 +24,7 @@ struct Invocation {
   std::filesystem::path file;  ///< the case or the problem
   std::vector<std::string> overrides;
   Job job;
+  Device device;
 
   /// The case with the user's overrides and then the given ones.
   Case load(const std::vector<std::string>& more = {}) const;
@@ -36,7 +37,7 @@ struct Command {
   const char* name;
   const char* operand;  ///< such as "CASE"; null if it takes none
   const char* summary;
-  bool resumable;  ///< whether it takes --resume and --max-wall-time
+  bool resumable;  ///< whether it takes --resume, --max-wall-time and --device
   void (*describe)(po::options_description_easy_init add);
   int (*execute)(const Invocation& invocation);
   bool writes_results = true;  ///< whether it takes -o, --set and --overwrite

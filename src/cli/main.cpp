@@ -11,6 +11,7 @@
 #include "cli/command.hpp"
 #include "cli/failure.hpp"
 #include "core/codes.hpp"
+#include "core/device.hpp"
 #include "core/petsc_options.hpp"
 #include "core/text.hpp"
 #include "mirrorflow/error.hpp"
@@ -78,6 +79,8 @@ po::options_description options_of(const Command& command) {
     add("resume", "carry on from what the folder holds, if anything");
     add("max-wall-time", po::value<std::string>()->value_name("TIME"),
         "save and exit with status 75 after this long: 90, 90s, 45m, 2h, 1d or HH:MM:SS");
+    add("device", po::value<std::string>()->value_name("NAME"),
+        "cpu (the default), or cuda in a build that has it");
   }
   add("quiet,q", "print only warnings and errors");
   add("events", "print everything as lines of JSON, for a program to read");
@@ -178,10 +181,13 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
   const Existing existing = has("resume")      ? Existing::resume
                             : has("overwrite") ? Existing::overwrite
                                                : Existing::refuse;
+  const Device device =
+      open_device(has("device") ? given["device"].as<std::string>() : "cpu", ranks);
   const int status = command.execute({given,
                                       file,
                                       has("set") ? given["set"].as<Words>() : Words(),
-                                      {ranks, console, output, existing, stop}});
+                                      {ranks, console, output, existing, stop},
+                                      device});
   if (status == stopped && command.resumable)
     console.line("Stopped early. Run the same command with --resume to go on.");
   for (const std::string& option : unused_petsc_options())

@@ -31,7 +31,7 @@ std::optional<Training> training_with(const Invocation& call,
   }
   if (options.count("width") > 0) {
     if (options["width"].as<std::string>() == "inf") return std::nullopt;
-    return training_of({options, call.file, call.overrides, call.job});
+    return training_of({options, call.file, call.overrides, call.job, call.device});
   }
   for (const std::string_view name : Variants::training_keys) {
     if (options.count(std::string(name)) == 0) continue;
@@ -48,7 +48,7 @@ int execute(const Invocation& call) {
   const auto load = [&](const Words& more, const Communicator& ranks) {
     Words all = call.overrides;
     all.insert(all.end(), more.begin(), more.end());
-    return load_on_all(call.file, all, {}, ranks, &files);
+    return load_on_all(call.file, all, {}, ranks, call.device, &files);
   };
   const bool finished =
       sweep({Variants(call.options["vary"].as<Words>(), call.options.count("warm-start") > 0), load,

@@ -47,6 +47,14 @@ double Communicator::sum_on_node(double value) const {
   return total;
 }
 
+std::pair<int, int> Communicator::place_on_node() const {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
+  const Communicator neighbours(node);
+  MPI_Comm_free(&node);
+  return {neighbours.rank(), neighbours.size()};
+}
+
 void Communicator::broadcast_bytes(void* bytes, std::size_t count, int from) const {
   MPI_Bcast(bytes, static_cast<int>(count), MPI_BYTE, from, handle_);
 }

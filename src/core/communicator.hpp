@@ -40,6 +40,8 @@ class Communicator {
   bool any(bool flag) const { return max(flag ? 1.0 : 0.0) > 0; }
   /// The sum over the ranks that share this one's memory.
   double sum_on_node(double value) const;
+  /// This rank's number among those, and their count.
+  std::pair<int, int> place_on_node() const;
 
   /// Gives every rank the vector or string that rank `from` holds.
   template <class Container>

@@ -10,6 +10,8 @@
 
 namespace mirrorflow {
 
+enum class Device : int;  // in core/device.hpp
+
 enum class Coordinates { primal, mirror };
 
 struct MeshSettings {
@@ -84,6 +86,7 @@ struct Resolution {
   SchemeSettings scheme;
   FieldSettings field;
   StepSettings steps;
+  Device device{};  ///< the CPU, unless the command names another. It is never stored
 };
 
 }  // namespace mirrorflow

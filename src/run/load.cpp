@@ -7,7 +7,8 @@
 namespace mirrorflow {
 
 Case load_on_all(const std::filesystem::path& path, const std::vector<std::string>& overrides,
-                 const CustomParts& parts, const Communicator& ranks, InputFiles* kept) {
+                 const CustomParts& parts, const Communicator& ranks, Device device,
+                 InputFiles* kept) {
   InputFiles once;
   InputFiles& files = kept != nullptr ? *kept : once;
   files.keeps_tables = kept != nullptr || (ranks.size() > 1 && ranks.is_root());
@@ -18,6 +19,7 @@ Case load_on_all(const std::filesystem::path& path, const std::vector<std::strin
   ranks.agree([&] {
     if (!ranks.is_root()) problem = load_case(path, overrides, parts, readers);
   });
+  problem.device = device;
   return problem;
 }
 

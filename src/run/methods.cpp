@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/device.hpp"
 #include "finite_volume/footprint.hpp"
 #include "finite_volume/messages.hpp"
 #include "finite_volume/picard.hpp"
@@ -100,6 +101,8 @@ void require_solvable(const Case& problem, const Training* training) {
 
 void require_method_fits(const Case& problem, const Communicator& ranks, const Training* training) {
   require_solvable(problem, training);
+  if (problem.device == Device::cuda)
+    throw InputError("the device \"cuda\" cannot solve this case");
   if (!on_points(problem, training)) return require_room(problem, ranks);
   const std::string setting = training != nullptr
                                   ? fmt::format("the width {}", training->width)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/device.hpp"
 #include "input/case_file.hpp"
 #include "refinement/refiner.hpp"
 #include "run/methods.hpp"
@@ -95,8 +96,9 @@ RunResult run(const std::filesystem::path& case_file, const RunOptions& options)
                 {nullptr, options.max_wall_seconds}};
   CallbackObserver callback(options, ranks);
   const RunHooks hooks{.observer = options.watch ? &callback : nullptr};
-  RunOutcome outcome =
-      run_refined(load_on_all(case_file, options.overrides, options.parts, ranks), job, hooks);
+  const Device device = open_device(options.device, ranks);
+  RunOutcome outcome = run_refined(
+      load_on_all(case_file, options.overrides, options.parts, ranks, device), job, hooks);
   for (const Diagnostic& each : outcome.diagnostics) {
     if (!each.is_note()) outcome.warnings.push_back(each.message());
   }

@@ -19,7 +19,8 @@ struct Training;
 /// Reads a case on every rank. If any cannot, all throw. A command that reads several cases keeps
 /// their files, so that each is read once.
 Case load_on_all(const std::filesystem::path& path, const std::vector<std::string>& overrides,
-                 const CustomParts& parts, const Communicator& ranks, InputFiles* kept = nullptr);
+                 const CustomParts& parts, const Communicator& ranks, Device device,
+                 InputFiles* kept = nullptr);
 
 struct RunHooks {
   Observer* observer = nullptr;

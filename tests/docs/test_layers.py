@@ -11,11 +11,13 @@ ORDER = re.findall(
 
 def includes_against_the_order(source):
     found = []
-    for path in sorted(source.rglob("*.[ch]pp")):
-        folder = str(path.parent.relative_to(source))
+    for path in sorted([*source.rglob("*.[ch]pp"), *source.rglob("*.cu*")]):
+        folder = str(path.parent.relative_to(source)).removesuffix("/cuda")
         allowed = {"mirrorflow", *ORDER[: ORDER.index(folder) + 1]}
         if folder.startswith("points"):
             allowed = {name for name in allowed if not name.startswith("finite_volume")}
+        if path.parent.name == "cuda":
+            allowed |= {f"{name}/cuda" for name in allowed}
         for target in re.findall(r'^#\s*include "([^"]*)"', path.read_text(), re.MULTILINE):
             if target.rpartition("/")[0] not in allowed:
                 found.append(f"{path.relative_to(source)} includes {target}")
@@ -23,7 +25,7 @@ def includes_against_the_order(source):
 
 
 def test_every_folder_is_listed_once():
-    folders = [path for path in (ROOT / "src").rglob("*") if path.is_dir()]
+    folders = [path for path in (ROOT / "src").rglob("*") if path.is_dir() and path.name != "cuda"]
     assert sorted(ORDER) == sorted(str(path.relative_to(ROOT / "src")) for path in folders)
 
 
