@@ -61,7 +61,7 @@ std::string memory_text(double bytes, int ranks) {
 }
 
 void dry_run_of_points(const Case& problem, const Job& job, int ranks, const Training* training) {
-  for (const std::string& note : problem.notes) job.console.note(note);
+  for (const auto& note : problem.notes) job.console.note(note);
   const long points = training != nullptr             ? static_cast<long>(training->width)
                       : is_one_point(problem.model()) ? 1
                                                       : problem.scheme.points;
@@ -159,7 +159,7 @@ void dry_run(Case problem, const Job& job, int ranks, const Training* training) 
   if (on_points(problem, training)) return dry_run_of_points(problem, job, ranks, training);
   const Partition partition(problem.mesh.cells, ranks);
   require_indexable(problem, partition);
-  for (const std::string& note : problem.notes) job.console.note(note);
+  for (const auto& note : problem.notes) job.console.note(note);
   const Choices choices = with_box(choices_of(problem), problem, job);
   job.console.line(mesh_text(with_choices(problem, choices), partition));
   if (ranks == job.ranks.size()) require_room(problem, job.ranks);

@@ -48,7 +48,7 @@ bool try_level(Refiner& refiner, const Job& job, const RunHooks& hooks) {
 
 RunOutcome run_refined(const Case& problem, const Job& job, const RunHooks& hooks) {
   require_solvable(problem);
-  for (const std::string& note : problem.notes) {
+  for (const auto& note : problem.notes) {
     if (!hooks.brief) job.console.note(note);
   }
   std::optional<OutputFolder> folder;

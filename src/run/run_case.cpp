@@ -45,7 +45,7 @@ RunOutcome outcome_in(const Json& summary) {
 RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks,
                     const Training* training) {
   require_method_fits(problem, job.ranks, training);
-  for (const std::string& note : problem.notes) {
+  for (const auto& note : problem.notes) {
     if (!hooks.brief) job.console.note(note);
   }
   std::optional<OutputFolder> folder;

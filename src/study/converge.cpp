@@ -18,7 +18,7 @@ class Study {
       : levels_(levels), target_(target), job_(job), folder_(job, "converge") {}
 
   bool operator()() {
-    for (const std::string& note : levels_.problem().notes) job_.console.note(note);
+    for (const auto& note : levels_.problem().notes) job_.console.note(note);
     std::vector<std::string> names = levels_.check(folder_);
     names.insert(names.end(), {summary_name, table_name, case_name});
     for (const int amount : levels_.amounts) names.push_back(levels_.name_of(amount) + '/');

@@ -1,6 +1,7 @@
 """A device that is not there, or too small, is refused before anything is written."""
 
 import pytest
+
 from cards import on_card, stand_in_only
 from program import config, mirrorflow
 

@@ -6,6 +6,7 @@ That is the stand-in of tests/cuda_stand_in, unless MIRRORFLOW_TEST_CARD=1 asks 
 import os
 
 import pytest
+
 from program import BUILD, history, mirrorflow
 
 REAL_CARD = os.environ.get("MIRRORFLOW_TEST_CARD") == "1"
