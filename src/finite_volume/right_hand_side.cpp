@@ -54,8 +54,8 @@ double RightHandSide::couple(const CellArray& masses, double time, CellArray& po
   return field_.couple(masses, time, potential);
 }
 
-double RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* forecast,
-                            StageSums* sums) {
+Outflow RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* forecast,
+                             StageSums* sums) {
   const auto exchange = [&](auto part) {
     const auto timer = phases_.time(Phase::halo);
     (mesh_.halo().*part)(masses.storage(), masses.storage());
@@ -63,37 +63,38 @@ double RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* for
   field_.spreader().restart();
   if (sums != nullptr) sums->restart();
   exchange(&Exchange::begin);
-  double rate = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, forecast, sums);
+  Outflow outflow = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, forecast, sums);
   exchange(&Exchange::end);
-  rate = std::max(rate,
-                  advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, forecast, sums));
-  if (!result_is_finite()) rate = INFINITY;
+  outflow.join(advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, forecast, sums));
+  if (!result_is_finite()) outflow.rate = INFINITY;
 
   Reduction reduction;
-  reduction.max(rate);
+  reduction.max(outflow.rate);
+  reduction.sum(outflow.mean_rate);
+  reduction.sum(outflow.deficit);
   field_.integrate(reduction);
   const auto timer = phases_.time(Phase::reduce);
   if (sums != nullptr) sums->finish(masses, reduction);
   reduction.run(mesh_.ranks());
-  return rate;
+  return outflow;
 }
 
 /// For each tile: interpolate the velocity, apply the fluxes, add up the diagnostics, and spread
 /// the new masses to the nodes.
-double RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& stage,
-                                    Forecast* forecast, StageSums* sums) {
+Outflow RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& stage,
+                                     Forecast* forecast, StageSums* sums) {
   const auto timer = phases_.time(Phase::tiles);
-  double rate = 0;
+  Outflow outflow;
   for (const Block& tile : tiles) {
     const TileVelocity velocity =
         forecast != nullptr ? forecast->velocity(tile) : field_.velocity(tile);
-    rate = std::max(rate, transport_.advance(tile, velocity, stage));
+    outflow.join(transport_.advance(tile, velocity, stage));
     if (stage.source.first != nullptr) add_source(tile, stage);
     if (sums != nullptr)
       sums->add(tile, forecast != nullptr ? field_.velocity(tile) : velocity, stage.masses);
     field_.spreader().add(tile, stage.result.out);
   }
-  return rate;
+  return outflow;
 }
 
 /// A NaN or an infinity in any cell spreads to a node, so checking the nodes is enough.

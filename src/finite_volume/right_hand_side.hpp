@@ -41,10 +41,10 @@ class RightHandSide {
   double couple(const CellArray& masses, double time, CellArray& potential);
 
   /// One stage from `masses`, for which the velocity is up to date. It makes one reduction, which
-  /// also serves `sums` and the next `update_velocity`. Returns the rate (see
-  /// `Transport::advance`), which is infinite if the result or the velocity is not finite.
+  /// also serves `sums` and the next `update_velocity`. The rate is
+  /// infinite if the result or the velocity is not finite.
   /// A `forecast`, unless it is null, gives the velocity that moves the masses.
-  double apply(CellArray& masses, const Stage& stage, Forecast* forecast, StageSums* sums);
+  Outflow apply(CellArray& masses, const Stage& stage, Forecast* forecast, StageSums* sums);
 
   /// The velocity as a list of numbers: at the nodes, and the convolution's at the vertices.
   struct Velocities {
@@ -79,8 +79,8 @@ class RightHandSide {
 
  private:
   void spread(const CellArray& masses);
-  double advance_tiles(std::span<const Block> tiles, const Stage& stage, Forecast* forecast,
-                       StageSums* sums);
+  Outflow advance_tiles(std::span<const Block> tiles, const Stage& stage, Forecast* forecast,
+                        StageSums* sums);
   bool result_is_finite();
 
   const Mesh& mesh_;

@@ -49,7 +49,7 @@ class Scheme {
   virtual void record(StepperState& /*state*/) const {}
 };
 
-std::unique_ptr<Scheme> runge_kutta_scheme(UpwindStages& stages);
+std::unique_ptr<Scheme> runge_kutta_scheme(UpwindStages& stages, bool stretches);
 std::unique_ptr<Scheme> hancock_scheme(UpwindStages& stages);
 std::unique_ptr<Scheme> point_scheme(FokkerPlanck& equation, const StepControl& control);
 std::unique_ptr<Scheme> split_scheme(UpwindStages& stages, Diffusion& diffusion,

@@ -6,6 +6,18 @@
 
 namespace mirrorflow {
 
+namespace {
+
+/// Beside a jump or a kink the limiter needs the short steps, and under a source a negative mass
+/// tells nothing.
+bool may_stretch(const Case& problem) {
+  const Model& model = problem.model();
+  return problem.scheme.order == 4 && model.initial->smooth() && !model.manufactured &&
+         (!model.unit || model.unit->smooth());
+}
+
+}  // namespace
+
 Kernel kernel_of(const Case& problem) {
   if (problem.scheme.order == 1) return Kernel::first_order;
   if (problem.scheme.order == 4) return Kernel::fourth_order;
@@ -43,7 +55,7 @@ SchemeChoice::SchemeChoice(const Case& problem, RightHandSide& rhs, MeshEnergy& 
   } else if (kernel_of(problem) == Kernel::hancock) {
     explicit_ = hancock_scheme(stages);
   } else {
-    explicit_ = runge_kutta_scheme(stages);
+    explicit_ = runge_kutta_scheme(stages, may_stretch(problem) && !control.same_steps());
   }
 }
 

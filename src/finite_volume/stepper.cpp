@@ -28,8 +28,8 @@ void Stepper::restart(CellArray masses, const StepperState& state, double latest
     state_.implicit = true;
     scheme().load(masses_, state_);
   } else {
-    if (state_.step == 0 && state_.rate == 0) measure_first_rate();
     rhs_.set_masses(masses_, state_.time);
+    if (state_.step == 0 && state_.rate == 0) measure_first_rate();
     scheme().restart(state_);
   }
   look_ahead();
@@ -39,8 +39,8 @@ void Stepper::restart(CellArray masses, const StepperState& state, double latest
 void Stepper::measure_first_rate() {
   const int samples =
       problem_.model().flow && !samplers_.empty() && !has_formula_in_time(problem_) ? 7 : 1;
-  for (int k = 0; k < samples; ++k) {
-    rhs_.set_masses(masses_, problem_.times().end * k / samples);
+  for (int k = samples - 1; k >= 0; --k) {
+    if (samples > 1) rhs_.set_masses(masses_, problem_.times().end * k / samples);
     scheme().restart({});
     state_.rate = std::max(state_.rate, scheme().begin(masses_, {}, nullptr));
   }

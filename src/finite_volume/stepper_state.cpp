@@ -14,6 +14,7 @@ void for_each_number(State& state, Visit visit) {
   visit("peak_step", state.peak_step);
   visit("rate", state.rate);
   visit("peak_rate", state.peak_rate);
+  visit("stretch", state.stretch);
   visit("stiffness", state.velocity.rate);
   visit("diffusion_rate", state.diffusion.rate);
   visit("transport_rate", state.transport.rate);

@@ -37,6 +37,7 @@ struct StepperState {
   double peak_step = 0;  ///< the longest so far
   double rate = 0;       ///< the transport's, over the last step
   double peak_rate = 0;  ///< and over all steps so far
+  double stretch = 0;  ///< how far the next step may go beyond the positivity bound, if above zero
   Variation velocity{};
   Variation diffusion{};  ///< of ∂ρ/∂t by diffusion
   Variation transport{};  ///< of ∂ρ/∂t by transport, which only a given time.tolerance asks for

@@ -19,8 +19,8 @@ ConstView UpwindStages::source_at(double time) const {
   return rhs_.source() != nullptr ? rhs_.source()->at(time).view() : ConstView{};
 }
 
-double UpwindStages::take_stage(StateVector& start, std::size_t index, const Step& step,
-                                StageSums* sums) {
+void UpwindStages::take_stage(StateVector& start, std::size_t index, const Step& step,
+                              StageSums* sums) {
   const RungeKutta::Stage& stage = method_.stages[index];
   const auto blend = [&](const RungeKutta::Result& result) {
     if (result.out == 0) return Blend{};
@@ -28,25 +28,29 @@ double UpwindStages::take_stage(StateVector& start, std::size_t index, const Ste
   };
   CellArray& in = array(start, stage.in);
   const ConstView source = source_at(step.start + stage.time * step.size);
-  const double rate = rhs_.apply(
+  outflow_ = rhs_.apply(
       in,
       {stage.step * step.size, in.view(), blend(stage.result), blend(stage.second_output), source},
       forecast_, sums);
-  if (std::isinf(rate)) fail_not_finite(rhs_, array(start, stage.result.out), step.start);
-  return rate;
+  if (std::isinf(outflow_.rate)) fail_not_finite(rhs_, array(start, stage.result.out), step.start);
 }
 
 double UpwindStages::begin(StateVector& masses, const Step& step, StageSums* sums) {
-  return stage_rate_ = take_stage(masses, 0, step, sums);
+  take_stage(masses, 0, step, sums);
+  return outflow_.rate;
 }
 
-bool UpwindStages::finish(StateVector& masses, const Step& step, double& rate) {
+bool UpwindStages::finish(StateVector& masses, const Step& step, double& rate, double stretch) {
   for (std::size_t k = 0; k < method_.stages.size(); ++k) {
     const RungeKutta::Stage& stage = method_.stages[k];
-    if (k > 0) rhs_.update_velocity(array(masses, stage.in), step.start + stage.time * step.size);
-    const double seen = k == 0 ? stage_rate_ : take_stage(masses, k, step, nullptr);
-    rate = std::max(rate, seen);
-    if (seen * stage.step * step.size > 1 - 1e-10) return false;
+    if (k > 0) {
+      rhs_.update_velocity(array(masses, stage.in), step.start + stage.time * step.size);
+      take_stage(masses, k, step, nullptr);
+    }
+    rate = std::max(rate, outflow_.rate);
+    // A deficit that is lost in the rounding of the total mass does no harm.
+    const double allowed = outflow_.deficit < 1e-17 ? stretch : 1;
+    if (outflow_.rate * stage.step * step.size > (1 - 1e-10) * allowed) return false;
   }
   return true;
 }

@@ -19,13 +19,16 @@ class UpwindStages {
 
   /// Takes the first stage, and returns its rate.
   double begin(StateVector& masses, const Step& step, StageSums* sums);
-  /// Takes the others, which raise `rate`. False as soon as one breaks the positivity bound.
-  bool finish(StateVector& masses, const Step& step, double& rate);
+  /// Takes the others, which raise `rate`. False as soon as one goes beyond `stretch` times the
+  /// positivity bound, or beyond the bound itself and leaves a negative mass.
+  bool finish(StateVector& masses, const Step& step, double& rate, double stretch = 1);
   /// Takes them all.
   bool take(StateVector& masses, const Step& step, double& rate) {
-    stage_rate_ = take_stage(masses, 0, step, nullptr);
+    begin(masses, step, nullptr);
     return finish(masses, step, rate);
   }
+  /// Of the last stage that was taken.
+  const Outflow& outflow() const { return outflow_; }
   StateVector& result() { return work_[method_.stages.back().result.out - 1]; }
 
   /// The whole step over its longest Euler step.
@@ -53,7 +56,7 @@ class UpwindStages {
     return index == 0 ? start : work_[index - 1];
   }
   ConstView source_at(double time) const;
-  double take_stage(StateVector& start, std::size_t index, const Step& step, StageSums* sums);
+  void take_stage(StateVector& start, std::size_t index, const Step& step, StageSums* sums);
 
   const Case& problem_;
   RightHandSide& rhs_;
@@ -61,7 +64,7 @@ class UpwindStages {
   Forecast* forecast_ = nullptr;
   std::vector<StateVector> work_;
   std::array<CellArray, 2> increments_;  // the Euler step from a state, and from the one before
-  double stage_rate_ = 0;                // of the first
+  Outflow outflow_;
 };
 
 }  // namespace mirrorflow

@@ -1,5 +1,7 @@
 // Order 4. Averages are over the cell or face in index space, where the mean of a product is
 // ⟨fg⟩ = ⟨f⟩⟨g⟩ + δf δg / 12, δ being the change over one cell.
+#include <cmath>
+
 #include "core/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -169,20 +171,27 @@ struct FaceRow {
   }
 };
 
-HWY_INLINE void blend_row(const Block& tile, const Blend& blend, const Index& row,
-                          const double* euler) {
+/// Returns the deficit. Only a source may turn a mass negative.
+HWY_INLINE Lanes blend_row(const TileWork& work, const Blend& blend, const Index& row,
+                           const double* euler) {
+  const Block& tile = work.tile;
   double* out = blend.out.at(tile.first + row);
   const double* base = blend.keep != 0 ? blend.base.at(tile.first + row) : euler;
   const Lanes keep = all(blend.keep);
   const Lanes take = all(1 - blend.keep);
+  const Lanes least = all(work.stage.source.first != nullptr ? -HUGE_VAL : 0);
+  Lanes deficit = all(0);
   for (int i = 0; i < tile.count[0]; i += lanes) {
-    store(out + i,
-          within(tile.count[0] - i, hn::MulAdd(keep, load(base + i), take * load(euler + i))));
+    const Lanes mass =
+        within(tile.count[0] - i, hn::MulAdd(keep, load(base + i), take * load(euler + i)));
+    store(out + i, hn::IfThenZeroElse(mass < least, mass));
+    deficit = deficit - hn::IfThenElseZero(mass < least, mass);
   }
+  return deficit;
 }
 
 template <int D, bool curved>
-HWY_NOINLINE double advance_tile(const TileWork& given) {
+HWY_NOINLINE Outflow advance_tile(const TileWork& given) {
   using Tile = Slabs<D>;
   const TileWork work = given;
   const Tile tile(work.tile);
@@ -227,6 +236,8 @@ HWY_NOINLINE double advance_tile(const TileWork& given) {
     for (int row = 0; row < tile.rows; ++row) put_first_faces(Constant<D - 1>(), row, 0);
   }
   Lanes rate = all(0);
+  Lanes mean_rate = all(0);
+  Lanes deficit = all(0);
   for (int slab = 0; slab < tile.count; ++slab) {
     if constexpr (D == 3) put_first_faces(Constant<1>(), 0, slab);
     for (int row = 0; row < tile.rows; ++row) {
@@ -255,17 +266,19 @@ HWY_NOINLINE double advance_tile(const TileWork& given) {
           lower.put(i, upper);
         });
         store(euler + i, hn::NegMulAdd(step, net, load(masses, cell)));
-        rate = hn::Max(rate, within(width - i, outflow * cells.inverse_capacity(cell)));
+        outflow = within(width - i, outflow * cells.inverse_capacity(cell));
+        rate = hn::Max(rate, outflow);
+        mean_rate = hn::MulAdd(outflow, within(width - i, load(masses, cell)), mean_rate);
       }
-      blend_row(work.tile, work.stage.result, first, euler);
+      deficit = deficit + blend_row(work, work.stage.result, first, euler);
       if (work.stage.second_output.out.first != nullptr)
-        blend_row(work.tile, work.stage.second_output, first, euler);
+        deficit = deficit + blend_row(work, work.stage.second_output, first, euler);
     }
   }
-  return excess * largest(rate);
+  return {excess * largest(rate), excess * total(mean_rate), total(deficit)};
 }
 
-double fourth_order(const TileWork& work) {
+Outflow fourth_order(const TileWork& work) {
   return with_mesh(work.geometry, [&](auto dimension, auto curved) {
     return advance_tile<dimension, curved>(work);
   });
@@ -280,7 +293,7 @@ namespace mirrorflow {
 
 HWY_EXPORT(fourth_order);
 
-double advance_fourth_order(const TileWork& work) {
+Outflow advance_fourth_order(const TileWork& work) {
   return HWY_DYNAMIC_DISPATCH(fourth_order)(work);
 }
 

@@ -23,10 +23,10 @@ struct TileWork {
   double* scratch;
 };
 
-/// Each returns the tile's rate.
+/// The first three return the tile's rate.
 double advance_first_order(const TileWork& work);
 double advance_second_order(const TileWork& work, Limiter limiter);
 double advance_hancock(const TileWork& work, Limiter limiter);
-double advance_fourth_order(const TileWork& work);
+Outflow advance_fourth_order(const TileWork& work);
 
 }  // namespace mirrorflow

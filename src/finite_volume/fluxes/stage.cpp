@@ -62,15 +62,15 @@ Transport::Transport(const Geometry& geometry, Kernel kernel, Limiter limiter)
       limiter_(limiter),
       scratch_(scratch_rows(geometry.dimension) * scratch_stride(geometry.dimension)) {}
 
-double Transport::advance(const Block& tile, const TileVelocity& velocity, const Stage& stage) {
+Outflow Transport::advance(const Block& tile, const TileVelocity& velocity, const Stage& stage) {
   const TileWork work{geometry_, tile, velocity, stage, scratch_.data() + ArrayLayout::margin};
   switch (kernel_) {
     case Kernel::first_order:
-      return advance_first_order(work);
+      return {advance_first_order(work)};
     case Kernel::second_order:
-      return advance_second_order(work, limiter_);
+      return {advance_second_order(work, limiter_)};
     case Kernel::hancock:
-      return advance_hancock(work, limiter_);
+      return {advance_hancock(work, limiter_)};
     case Kernel::fourth_order:
       break;
   }

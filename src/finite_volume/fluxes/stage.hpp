@@ -1,6 +1,7 @@
 // One stage of the upwind transport, on one tile of cells. Plain arrays only.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <vector>
@@ -48,13 +49,25 @@ struct Stage {
 /// forward Euler step.
 enum class Kernel { first_order, second_order, hancock, fourth_order };
 
+/// What a stage has met. A cell's *rate* is its outflow over its capacity, for an Euler step times
+/// the most by which a face's density can exceed the cell's. If step · rate ≤ 1, its mass stays
+/// positive.
+struct Outflow {
+  double rate = 0;  ///< the largest
+  // Only at order 4, whose steps may be longer than that.
+  double mean_rate = 0;  ///< under the masses
+  double deficit = 0;    ///< the negative masses that were raised to zero
+
+  void join(const Outflow& other) {
+    *this = {std::max(rate, other.rate), mean_rate + other.mean_rate, deficit + other.deficit};
+  }
+};
+
 class Transport {
  public:
   Transport(const Geometry& geometry, Kernel kernel, Limiter limiter);
 
-  /// Returns the tile's *rate*: the largest outflow over capacity, for an Euler step times the most
-  /// by which a face's density can exceed its cell's. The step is sound if step · rate ≤ 1.
-  double advance(const Block& tile, const TileVelocity& velocity, const Stage& stage);
+  Outflow advance(const Block& tile, const TileVelocity& velocity, const Stage& stage);
 
   /// The ghost cells that a stage reads on each side.
   static int halo(int order) { return order == 4 ? 4 : 2; }

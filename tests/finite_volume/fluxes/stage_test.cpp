@@ -45,8 +45,10 @@ double take_stage(const Mesh& mesh, const Scheme& scheme, const Velocity& veloci
   double rate = 0;
   for (const Block& tile : make_tiles(mesh.dimension(), geometry.cells)) {
     const auto in_tile = [&](int d) { return arrays[d].view().from(tile.first); };
-    rate = std::max(rate, transport.advance(tile, {in_tile(0), in_tile(1), in_tile(2)},
-                                            {step, masses.view(), {0, {}, result.view()}, {}}));
+    rate = std::max(rate, transport
+                              .advance(tile, {in_tile(0), in_tile(1), in_tile(2)},
+                                       {step, masses.view(), {0, {}, result.view()}, {}})
+                              .rate);
   }
   return rate;
 }
