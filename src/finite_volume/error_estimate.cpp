@@ -339,7 +339,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
       if (!doubted && std::isnan(bounds.rows[k][c].second)) unsettled.push_back(name);
     }
   }
-  bounds.details["error_work"] = finer->work + narrower->work;
+  bounds.work = finer->work + narrower->work;
   if (!unsettled.empty()) {
     warnings.add({Code::unsettled, {{"columns", fmt::to_string(fmt::join(unsettled, ", "))}}});
   }

@@ -31,6 +31,8 @@ struct ErrorBounds {
   Json details = Json::object();
   /// At the end, for each column that has a bound.
   std::map<std::string, ErrorSources> sources{};
+  /// That of the further runs whose cost does not follow from the run's, as `Method::work` counts.
+  double work = 0;
 };
 
 /// Rounded up to two digits, so that rounding errors in a bound do not show.

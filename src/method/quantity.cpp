@@ -16,6 +16,8 @@ double variance_in(const Columns& row, int axis) {
 
 Quantity::Quantity(std::string column, int parameters) : name(std::move(column)) {
   for (const auto& [known, its_kind] : {std::pair{"risk", Kind::risk},
+                                        {"test_risk", Kind::test_risk},
+                                        {"potential", Kind::potential},
                                         {"energy", Kind::energy},
                                         {"entropy", Kind::entropy},
                                         {"margin", Kind::margin}}) {

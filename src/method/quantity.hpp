@@ -9,7 +9,7 @@ namespace mirrorflow {
 
 /// A column of the history that gets a stated error.
 struct Quantity {
-  enum class Kind { risk, energy, entropy, mean, variance, margin, other };
+  enum class Kind { risk, test_risk, energy, entropy, mean, variance, margin, potential, other };
 
   /// The one place where a column's name tells what it is.
   Quantity(std::string column, int parameters);

@@ -24,7 +24,7 @@ bool must_meet(const Case& level, const Quantity& quantity) {
     return std::ranges::count(level.refine.columns, quantity.name) > 0;
   // The moments of a network's weights are many, and seldom what is asked for.
   return !model.data || model.parameters <= most_mesh_dimensions ||
-         quantity.kind == Quantity::Kind::risk || quantity.name == "test_risk" ||
+         quantity.kind == Quantity::Kind::risk || quantity.kind == Quantity::Kind::test_risk ||
          observed_formula(model, quantity.name) != nullptr;
 }
 
@@ -66,7 +66,7 @@ class Scales {
         if (!chooses_size(level_) && bound <= tolerance_of(level_) * own) return own;
         const Formula* formula = observed_formula(model, quantity.name);
         if (formula != nullptr) return std::fmax(own, of_formula(*formula));
-        return quantity.name == "potential" ? std::fmax(own, of_potential()) : own;
+        return quantity.kind == Quantity::Kind::potential ? std::fmax(own, of_potential()) : own;
     }
   }
 

@@ -149,8 +149,7 @@ TriedLevel LevelAssessment::conclude(Method& method, std::string cause,
       set_up_work_ + steps * std::max(ahead, found.cause == cause::too_slow ? 3.0 : 1);
   // Where a lattice makes the run itself cheap, the estimate of the points' errors is most of the
   // work. That of few points is no guide to more, since their small sets do without a lattice.
-  if (bounds)
-    found.work = std::max(found.work, method.work() + bounds->details.value("error_work", 0.0));
+  if (bounds) found.work = std::max(found.work, method.work() + bounds->work);
   if (bounds && level_.scheme.points > 16384) found.whole_work = found.work;
   if (bounds) found.accuracy = accuracy_of(level_, method, first_, *bounds, ranks_);
   if (level_.scheme.on_points() && level_.model().energy.temperature == 0)
