@@ -6,9 +6,11 @@
 
 #include "backend/broken_line_sums.hpp"
 #include "core/lagrange.hpp"
+#include "finite_volume/figure_cells.hpp"
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/upwind.hpp"
 #include "finite_volume/work.hpp"
+#include "input/chosen_keys.hpp"
 #include "model/region.hpp"
 
 namespace mirrorflow {
@@ -206,6 +208,10 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
 std::optional<FurtherRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
                                       const Case& problem, const std::function<bool()>& stop) {
   if (!has_close_levels(problem) || solver.monitored().all_in_doubt) return FurtherRun{};
+  // A level that only leads to a finer one needs no sharp bounds.
+  if (chooses_size(problem) &&
+      std::ranges::min(problem.mesh.cells) < figure_cells(problem.mesh.dimension()))
+    return FurtherRun{};
   const double set_up = run_seconds(problem, solver.field_report(), {});
   const Region box = solver.choices().box.value();
   const double lost = solver.mass_cut_off() + solver.monitored().beyond_walls;

@@ -6,6 +6,7 @@
 
 #include "core/codes.hpp"
 #include "core/text.hpp"
+#include "finite_volume/figure_cells.hpp"
 #include "input/chosen_keys.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/stored_start.hpp"
@@ -20,7 +21,6 @@ namespace {
 
 // Along each side, with one, two and three parameters.
 constexpr std::array first_cells{96, 48, 24};
-constexpr std::array figure_cells{192, 80, 32};
 constexpr long first_points = 256;
 constexpr long figure_points = 4096;
 
@@ -50,7 +50,9 @@ long fewest_points(const Case& level) {
 /// below a part that the case's own keys hold up.
 double size_excess(const Case& problem, const Accuracy& accuracy) {
   const double held = error_of_given_keys(problem, accuracy);
-  const double others = accuracy.steps + accuracy.field + accuracy.box;
+  // The largest of the other parts may be those of another column.
+  const double others = std::min(accuracy.steps + accuracy.field + accuracy.box,
+                                 std::max(accuracy.error - accuracy.size, 0.0));
   return accuracy.size / (held > 0.8 ? held : 0.85 - std::min(others, 0.35));
 }
 
@@ -109,8 +111,8 @@ class Sizes {
     double ratio = 1;
     double steps = 0;
     for (int d = 0; d < dimension; ++d) {
-      const double fewest = last_.finished && last_.cause.empty() ? figure_cells[dimension - 1]
-                                                                  : level_.mesh.cells[d];
+      const double fewest =
+          last_.finished && last_.cause.empty() ? figure_cells(dimension) : level_.mesh.cells[d];
       next.mesh.cells[d] =
           usual_size(std::clamp(growth * std::max(last_.like_cells[d], least), fewest, 1e6));
       const double finer = 1.0 * next.mesh.cells[d] / level_.mesh.cells[d];
@@ -209,7 +211,7 @@ bool suits_figures(const Case& level) {
   if (!chooses_size(level)) return true;
   if (level.scheme.on_points())
     return has_fixed_points(level) || level.scheme.points >= fewest_points(level);
-  return std::ranges::min(level.mesh.cells) >= figure_cells.at(level.mesh.dimension() - 1);
+  return std::ranges::min(level.mesh.cells) >= figure_cells(level.mesh.dimension());
 }
 
 std::optional<Plan> plan_after(const Case& problem, const TriedLevel& last, double most_work) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "input/chosen_keys.hpp"
+#include "model/inverse_hessian.hpp"
 #include "refinement/ways.hpp"
 
 namespace mirrorflow {
@@ -100,6 +101,14 @@ class Planner {
   /// Whether the density has been thinner than a cell on so many meshes.
   bool was_thin(int meshes) const { return std::ranges::count_if(levels_, is_blind) >= meshes; }
 
+  /// Whether the last mesh missed the tolerance at the mirror map's singularity, beside which
+  /// meshes converge slowly in either coordinates. A trial of points costs far less than another.
+  bool met_singularity() const {
+    const TriedLevel& last = levels_.back();
+    return points_left() && last.finished && last.accuracy.error > 1 &&
+           exponent_at_zero(*problem_.model().potential) != 1 && last.accuracy.order < 4;
+  }
+
   /// One beside which no other way needs trying.
   const Plan* good_plan() const {
     if (plans_.empty()) return nullptr;
@@ -111,7 +120,7 @@ class Planner {
           plans_, [](const Plan& plan) { return on_points(plan) || plan.informed; });
     }
     // Without noise a density that is too thin for two meshes mostly goes on thinning.
-    if (points_left() && was_thin(2)) return nullptr;
+    if ((points_left() && was_thin(2)) || met_singularity()) return nullptr;
     const bool mesh_next = !untried_.empty() && !next_way().scheme.on_points();
     if (mesh_next && is_blind(levels_.back()) && !noisy()) return nullptr;
     return first.last_work <= (noisy()     ? budget_ / 4
@@ -128,7 +137,7 @@ class Planner {
         levels_, [](const TriedLevel& level) { return level.work > level.set_up_work; });
     // With three parameters, other coordinates seldom make a slow mesh affordable.
     const bool slow = problem_.model().parameters == 3 && levels_.back().cause == cause::too_slow;
-    const bool points = points_left() && ((was_thin(1) && set_off) || slow);
+    const bool points = points_left() && ((was_thin(1) && set_off) || slow || met_singularity());
     return points ? untried_.back() : untried_.front();
   }
 

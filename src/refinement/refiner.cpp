@@ -8,6 +8,7 @@
 #include "input/chosen_keys.hpp"
 #include "mesh/partition.hpp"
 #include "points/characteristics/dynamics.hpp"
+#include "refinement/ways.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -210,11 +211,9 @@ std::string Refiner::reason() const {
     return {};
   if (!next_.level.scheme.on_points())
     return "finite volumes, the first choice up to three parameters";
-  if (problem_.model().initial->point())
-    return "characteristics, since a point stays a point without noise";
-  if (problem_.model().unit && !problem_.model().unit->smooth())
-    return "characteristics, since the unit's kinks would cost a mesh its order";
-  return "characteristics, since no affordable mesh resolves the flow to the tolerance";
+  const std::string why = why_points_first(problem_.model());
+  return "characteristics, since " +
+         (why.empty() ? "no affordable mesh resolves the flow to the tolerance" : why);
 }
 
 Json Refiner::details() const {

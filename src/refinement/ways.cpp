@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "input/chosen_keys.hpp"
+#include "model/inverse_hessian.hpp"
 #include "model/region.hpp"
 
 namespace mirrorflow {
@@ -39,15 +40,21 @@ std::vector<Coordinates> open_coordinates(const Case& problem) {
 
 }  // namespace
 
+std::string why_points_first(const Model& model) {
+  if (model.initial->point()) return "a point stays a point without noise";
+  if (model.unit && !model.unit->smooth()) return "the unit's kinks would cost a mesh its order";
+  if (model.parameters == 3 && exponent_at_zero(*model.potential) != 1)
+    return "the mirror map's singularity would cost a mesh of three dimensions its order";
+  return {};
+}
+
 std::vector<Case> ways_to_solve(const Case& problem) {
   if (problem.scheme.on_points()) return {problem};
   std::vector<Case> ways;
   for (const Coordinates coordinates : open_coordinates(problem))
     ways.emplace_back(problem).mesh.coordinates = coordinates;
   if (!may_use_points(problem)) return ways;
-  // A point stays a point, which no mesh resolves, and a unit's kinks cost the mesh its order.
-  const Model& model = problem.model();
-  const bool points_first = model.initial->point() || (model.unit && !model.unit->smooth());
+  const bool points_first = !why_points_first(problem.model()).empty();
   ways.insert(points_first ? ways.begin() : ways.end(), problem)->scheme.method =
       SchemeMethod::characteristics;
   return ways;

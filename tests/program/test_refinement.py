@@ -306,3 +306,23 @@ def test_an_entropy_without_a_bound_is_left_out_of_the_history(decay, tmp_path):
     assert 0 <= bounded_until < 20
     np.testing.assert_array_equal(np.isfinite(rows["entropy"]), rows["time"] <= bounded_until)
     assert np.isfinite(rows["var_1"]).all()
+
+
+@pytest.mark.parametrize(("parameters", "most_meshes"), [(2, 1), (3, 0)])
+def test_little_is_spent_on_meshes_across_a_singularity(parameters, most_meshes, decay, tmp_path):
+    settings = {
+        "model.parameters": parameters,
+        "potential.type": "power",
+        "potential.p": 1.5,
+        "energy.temperature": 0,
+        "initial.mean": 0.5,
+    }
+    solve(decay, tmp_path / "out", settings)
+    assert [level["method"] for level in levels(tmp_path / "out")].count("upwind") <= most_meshes
+
+    # With ω = 1.5 √θ, dω/dt = −θ / 2 makes 1 / √θ grow by t / 3.
+    def integrand(start):
+        density = np.exp(-(((start - 0.5) / 0.8) ** 2) / 2) / (0.8 * np.sqrt(2 * np.pi))
+        return density * start / (1 + 2 / 3 * np.sqrt(abs(start))) ** 2
+
+    assert_right(tmp_path / "out", {"mean_1": quad(integrand, -8, 8, points=[0], epsabs=1e-12)[0]})
