@@ -15,14 +15,32 @@ Case Invocation::load(const std::vector<std::string>& more) const {
   return load_on_all(file, all, {}, job.ranks, device);
 }
 
+std::optional<double> Invocation::real(const std::string& option, const std::string& rule,
+                                       const std::function<bool(double)>& holds) const {
+  if (!has(option)) return std::nullopt;
+  const std::optional<double> number = to_number(trimmed(text(option)));
+  if (number && holds(*number)) return number;
+  throw Refusal(Code::bad_option, "`--{}` must be {}, not \"{}\"", option, rule,
+                excerpt(text(option)));
+}
+
+std::optional<double> Invocation::positive(const std::string& option) const {
+  return real(option, "a positive number", [](double x) { return x > 0; });
+}
+
+std::optional<long> Invocation::whole(const std::string& option, long lowest, long highest) const {
+  return real(option, fmt::format("a whole number from {} to {}", lowest, highest),
+              [&](double x) { return x == std::floor(x) && x >= lowest && x <= highest; });
+}
+
 std::vector<int> Invocation::numbers(const std::string& option) const {
   std::vector<int> values;
-  for (const std::string& word : split(options[option].as<std::string>(), ',')) {
+  for (const std::string& word : split(text(option), ',')) {
     const std::optional<double> number = to_number(word);
     if (!number || *number < 1 || *number > 2e9 || *number != std::floor(*number)) {
-      throw InputError(
-          fmt::format("--{} takes positive whole numbers between commas, and \"{}\" is not one",
-                      option, excerpt(word)));
+      throw Refusal(Code::bad_option,
+                    "`--{}` takes positive whole numbers between commas, and \"{}\" is not one",
+                    option, excerpt(word));
     }
     values.push_back(static_cast<int>(*number));
   }

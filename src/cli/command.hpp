@@ -3,9 +3,11 @@
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/variables_map.hpp>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "core/failure.hpp"
 #include "input/case.hpp"
 #include "method/job.hpp"
 
@@ -13,23 +15,29 @@ namespace mirrorflow::cli {
 
 namespace po = boost::program_options;
 
-/// Exit statuses.
-inline constexpr int done = 0;
-inline constexpr int failed = 1;
-inline constexpr int bad_input = 2;
-inline constexpr int stopped = 75;
+using Words = std::vector<std::string>;
+
+/// For an option's value, which the help calls `name`.
+inline auto* takes(const char* name) { return po::value<std::string>()->value_name(name); }
 
 struct Invocation {
   const po::variables_map& options;
   std::filesystem::path file;  ///< the case or the problem
-  std::vector<std::string> overrides;
+  Words overrides;
   Job job;
   Device device;
 
   /// The case with the user's overrides and then the given ones.
-  Case load(const std::vector<std::string>& more = {}) const;
+  Case load(const Words& more = {}) const;
 
-  /// The whole numbers in an option such as --cells 64,128. Throws InputError.
+  bool has(const std::string& option) const { return options.count(option) > 0; }
+  std::string text(const std::string& option) const { return options[option].as<std::string>(); }
+  // An option's value, if it was given. Each throws a Refusal that quotes the rule.
+  std::optional<double> real(const std::string& option, const std::string& rule,
+                             const std::function<bool(double)>& holds) const;
+  std::optional<double> positive(const std::string& option) const;
+  std::optional<long> whole(const std::string& option, long lowest, long highest) const;
+  /// Those of an option such as --cells 64,128.
   std::vector<int> numbers(const std::string& option) const;
 };
 
@@ -39,8 +47,8 @@ struct Command {
   const char* summary;
   bool resumable;  ///< whether it takes --resume, --max-wall-time and --device
   void (*describe)(po::options_description_easy_init add);
-  int (*execute)(const Invocation& invocation);
-  bool writes_results = true;  ///< whether it takes -o, --set and --overwrite
+  bool (*execute)(const Invocation& invocation);  ///< false if it stopped early
+  bool writes_results = true;                     ///< whether it takes -o, --set and --overwrite
 };
 
 Command run_command();

@@ -5,10 +5,9 @@
 namespace mirrorflow::cli {
 namespace {
 
-int execute(const Invocation& call) {
+bool execute(const Invocation& call) {
   descend(call.file, call.overrides, call.job);
-  call.job.console.line("results   " + call.job.output.string());
-  return done;
+  return true;
 }
 
 }  // namespace

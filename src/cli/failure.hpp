@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include <string>
+#include "core/diagnostic.hpp"
 
 namespace mirrorflow::cli {
 
@@ -19,10 +19,10 @@ class FailureChannel {
 
   /// Returns if every rank has failed. If some have not, they may be waiting for this one, so the
   /// whole job is aborted.
-  void report(const std::string& message, int status) const;
+  void report(Diagnostic cause, int status) const;
 
  private:
-  void print(const std::string& message) const;
+  void print(const Diagnostic& cause) const;
 
   bool events_;
   MPI_Comm channel_ = MPI_COMM_NULL;

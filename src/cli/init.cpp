@@ -5,7 +5,6 @@
 
 #include "cli/command.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 #include "output/files.hpp"
 
 namespace mirrorflow::cli {
@@ -33,13 +32,13 @@ std::vector<std::string> example_names() {
 
 std::string chosen_example(const Invocation& call, const std::string& name) {
   const std::vector<std::string> examples = example_names();
-  const bool given = call.options.count("from") > 0;
-  std::string wanted = given ? call.options["from"].as<std::string>() : name;
+  const bool given = call.has("from");
+  std::string wanted = given ? call.text("from") : name;
   if (std::binary_search(examples.begin(), examples.end(), wanted)) return wanted;
   if (!given) return "starter";
   const Names names(examples.begin(), examples.end());
-  throw InputError(fmt::format("unknown example \"{}\"; did you mean \"{}\"? The examples are {}",
-                               excerpt(wanted), nearest(wanted, names), listed(names)));
+  throw Refusal(Code::bad_usage, "unknown example \"{}\"; did you mean \"{}\"? The examples are {}",
+                excerpt(wanted), nearest(wanted, names), listed(names));
 }
 
 /// The texts by their new paths: the case, and beside it the data and mesh files that it names.
@@ -55,21 +54,23 @@ std::map<fs::path, std::string> copies_of(const std::string& example, const fs::
     text.replace(at, length, named.filename());
   }
   if (!copies.emplace(target, text).second)
-    throw InputError("the example needs " + target.string() + " itself: choose another NAME");
+    throw Refusal(Code::in_the_way, "the example needs {} itself:\nchoose another NAME",
+                  cited(target));
   return copies;
 }
 
 void write_starter(const Invocation& call) {
   fs::path target = call.file;
-  if (!target.has_filename()) throw InputError("NAME must end in the name of the new case");
+  if (!target.has_filename())
+    throw Refusal(Code::bad_usage, "NAME must end in the name of the new case");
   if (target.extension() != ".toml") target += ".toml";
   const std::string example = chosen_example(call, target.stem());
   const std::map<fs::path, std::string> copies = copies_of(example, target);
   for (const auto& [path, text] : copies) {
     // Two cases may share one copy of their data.
     if (fs::exists(fs::symlink_status(path)) && (path == target || stored_text(path) != text))
-      throw InputError(path.string() +
-                       " already exists: move it, or choose another NAME or folder");
+      throw Refusal(Code::folder_taken,
+                    "{} already exists:\nmove it, or choose another NAME or folder", cited(path));
   }
   if (target.has_parent_path()) fs::create_directories(target.parent_path());
   for (const auto& [path, text] : copies) {
@@ -89,7 +90,7 @@ Command init_command() {
           .describe =
               [](po::options_description_easy_init add) {
                 const std::vector<std::string> examples = example_names();
-                add("from", po::value<std::string>()->value_name("EXAMPLE"),
+                add("from", takes("EXAMPLE"),
                     ("the example to copy (default: the one called NAME, or else starter): " +
                      listed({examples.begin(), examples.end()}))
                         .c_str());
@@ -97,7 +98,7 @@ Command init_command() {
           .execute =
               [](const Invocation& call) {
                 call.job.ranks.on_root([&] { write_starter(call); });
-                return done;
+                return true;
               },
           .writes_results = false};
 }

@@ -6,7 +6,6 @@
 
 #include "cli/command.hpp"
 #include "input/keys.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 
 namespace mirrorflow::cli {
@@ -118,12 +117,12 @@ const CaseTable& table_named(const std::string& name) {
     if (table.name == name) return table;
     if (!table.name.empty()) names.push_back(table.name);
   }
-  throw InputError(fmt::format("unknown table \"{}\"; did you mean \"{}\"? The tables are {}",
-                               excerpt(name), nearest(name, names), listed(names)));
+  throw Refusal(Code::bad_usage, "unknown table \"{}\"; did you mean \"{}\"? The tables are {}",
+                excerpt(name), nearest(name, names), listed(names));
 }
 
-int execute(const Invocation& call) {
-  const bool markdown = call.options.count("markdown") > 0;
+bool execute(const Invocation& call) {
+  const bool markdown = call.has("markdown");
   Page page(markdown);
   if (call.file.empty()) {
     if (markdown) {
@@ -141,7 +140,7 @@ int execute(const Invocation& call) {
     add_table(page, table_named(name.substr(0, name.find('.'))));
   }
   if (call.job.ranks.is_root()) std::fputs(page.text().c_str(), stdout);
-  return done;
+  return true;
 }
 
 }  // namespace

@@ -10,17 +10,20 @@
 
 #include "cli/command.hpp"
 #include "cli/failure.hpp"
-#include "core/codes.hpp"
 #include "core/device.hpp"
+#include "core/failure.hpp"
 #include "core/petsc_options.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 #include "mirrorflow/session.hpp"
 
 namespace mirrorflow::cli {
 namespace {
 
-using Words = std::vector<std::string>;
+/// Exit statuses.
+constexpr int done = 0;
+constexpr int failed = 1;
+constexpr int bad_input = 2;
+constexpr int stopped = 75;
 
 std::vector<Command> commands() {
   return {
@@ -69,18 +72,16 @@ po::options_description options_of(const Command& command) {
   command.describe(options.add_options());
   auto add = options.add_options();
   if (command.writes_results) {
-    add("output,o", po::value<std::string>()->value_name("DIR"),
-        "the result folder (default: under results/)");
+    add("output,o", takes("DIR"), "the result folder (default: under results/)");
     add("set", po::value<Words>()->value_name("KEY=VALUE"),
         "override a key of the file; may be repeated");
     add("overwrite", "replace the results that the folder holds");
   }
   if (command.resumable) {
     add("resume", "carry on from what the folder holds, if anything");
-    add("max-wall-time", po::value<std::string>()->value_name("TIME"),
+    add("max-wall-time", takes("TIME"),
         "save and exit with status 75 after this long: 90, 90s, 45m, 2h, 1d or HH:MM:SS");
-    add("device", po::value<std::string>()->value_name("NAME"),
-        "cpu (the default), or cuda in a build that has it");
+    add("device", takes("NAME"), "cpu (the default), or cuda in a build that has it");
   }
   add("quiet,q", "print only warnings and errors");
   add("events", "print everything as lines of JSON, for a program to read");
@@ -90,17 +91,18 @@ po::options_description options_of(const Command& command) {
 }
 
 double wall_seconds(const std::string& text) {
-  const InputError error("--max-wall-time takes a time such as 90, 45m, 2h or 01:30:00, not \"" +
-                         excerpt(text) + "\"");
+  const Refusal error(Code::bad_option,
+                      "`--max-wall-time` takes a time such as 90, 45m, 2h or 01:30:00, not \"{}\"",
+                      excerpt(text));
   const std::size_t unit =
       text.empty() ? std::string::npos : std::string_view("smhd").find(text.back());
   const Words parts =
       split(unit == std::string::npos ? text : text.substr(0, text.size() - 1), ':');
-  if (parts.empty() || parts.size() > (unit == std::string::npos ? 3 : 1)) throw InputError(error);
+  if (parts.empty() || parts.size() > (unit == std::string::npos ? 3 : 1)) throw Refusal(error);
   double count = 0;
   for (const std::string& part : parts) {
     const std::optional<double> number = to_number(part);
-    if (!number || *number < 0) throw InputError(error);
+    if (!number || *number < 0) throw Refusal(error);
     count = 60 * count + *number;
   }
   return count * (unit == std::string::npos ? 1 : std::array{1, 60, 3600, 86400}[unit]);
@@ -121,7 +123,7 @@ po::variables_map parse(const Command& command, const po::options_description& o
         given);
     if (given.count("help") + given.count("version") == 0) po::notify(given);
   } catch (const po::error& error) {
-    throw InputError(fmt::format("{}. See `mirrorflow {} --help`", error.what(), command.name));
+    throw Refusal(Code::bad_usage, "{}.\nSee `mirrorflow {} --help`", error.what(), command.name);
   }
   return given;
 }
@@ -134,11 +136,12 @@ void require_tasks_joined(const Communicator& ranks) {
   // SLURM_NTASKS is also set for a batch script's own commands, which srun has not started.
   const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
   if (tasks == nullptr || to_number(tasks) == ranks.size()) return;
-  throw InputError(fmt::format(
+  throw Refusal(
+      Code::bad_usage,
       "Slurm started {} tasks, but MPI has {} rank(s) here, so each task would repeat the whole "
-      "run. Tell srun the interface of your MPI, as in srun --mpi=pmix (srun --mpi=list shows the "
+      "run.\nTell srun the interface of your MPI, as in srun --mpi=pmix (srun --mpi=list shows the "
       "choices). If the tasks are meant to be separate runs, unset SLURM_STEP_NUM_TASKS",
-      excerpt(tasks), ranks.size()));
+      excerpt(tasks), ranks.size());
 }
 
 int execute(const Command& command, const Words& words, const Stopwatch& since_start) {
@@ -158,20 +161,20 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
   const Words operands = has("operand") ? given["operand"].as<Words>() : Words();
   const std::size_t wanted = command.operand != nullptr ? 1 : 0;
   if (operands.size() > wanted)
-    throw InputError("\"" + excerpt(operands[wanted]) +
-                     "\" is one argument too many. Usage: " + usage);
+    throw Refusal(Code::bad_usage, "\"{}\" is one argument too many.\nUsage: {}",
+                  excerpt(operands[wanted]), usage);
   // An operand in brackets may be left out.
   if (operands.size() < wanted && command.operand[0] != '[')
-    throw InputError(fmt::format("{} is missing. Usage: {}", command.operand, usage));
+    throw Refusal(Code::bad_usage, "{} is missing.\nUsage: {}", command.operand, usage);
   if (has("resume") && has("overwrite"))
-    throw InputError("--resume and --overwrite exclude each other");
+    throw Refusal(Code::option_conflict, "`--resume` and `--overwrite` exclude each other");
 
   const std::filesystem::path file = operands.empty() ? "" : operands[0];
   const std::string suffix =
       command.name == std::string("run") ? "" : std::string("-") + command.name;
   const std::string output = has("output") ? given["output"].as<std::string>()
                                            : "results/" + file.stem().string() + suffix;
-  if (output.empty()) throw InputError("-o needs the name of a folder");
+  if (output.empty()) throw Refusal(Code::bad_option, "`-o` needs the name of a folder");
   StopRule stop{&stop_signal, std::nullopt, since_start};
   if (has("max-wall-time"))
     stop.max_wall_seconds = wall_seconds(given["max-wall-time"].as<std::string>());
@@ -183,20 +186,21 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
                                                : Existing::refuse;
   const Device device =
       open_device(has("device") ? given["device"].as<std::string>() : "cpu", ranks);
-  const int status = command.execute({given,
-                                      file,
-                                      has("set") ? given["set"].as<Words>() : Words(),
-                                      {ranks, console, output, existing, stop},
-                                      device});
-  if (status == stopped && command.resumable)
+  const bool finished = command.execute({given,
+                                         file,
+                                         has("set") ? given["set"].as<Words>() : Words(),
+                                         {ranks, console, output, existing, stop},
+                                         device});
+  if (command.writes_results && !has("dry-run")) console.line("results   " + output);
+  if (!finished && !has("events"))
     console.line("Stopped early. Run the same command with --resume to go on.");
   for (const std::string& option : unused_petsc_options())
     console.warning({Code::unused_petsc_option, {{"option", option}}});
-  return status;
+  return finished ? done : stopped;
 }
 
 int dispatch(const Words& words, const Stopwatch& since_start) {
-  if (words.empty()) throw InputError("no command was given\n\n" + overview());
+  if (words.empty()) throw Refusal(Code::bad_usage, "no command was given{}", "\n\n" + overview());
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") return show(overview());
   if (words[0] == "--version") return show("mirrorflow " MIRRORFLOW_VERSION "\n");
   Names names;
@@ -205,8 +209,8 @@ int dispatch(const Words& words, const Stopwatch& since_start) {
       return execute(command, {words.begin() + 1, words.end()}, since_start);
     names.emplace_back(command.name);
   }
-  throw InputError(fmt::format("unknown command \"{}\"; did you mean \"{}\"? The commands are {}",
-                               excerpt(words[0]), nearest(words[0], names), listed(names)));
+  throw Refusal(Code::bad_usage, "unknown command \"{}\"; did you mean \"{}\"? The commands are {}",
+                excerpt(words[0]), nearest(words[0], names), listed(names));
 }
 
 int run_program(const Words& arguments) {
@@ -222,15 +226,11 @@ int run_program(const Words& arguments) {
   try {
     check_petsc_words(for_petsc);
     return dispatch({arguments.begin(), divider}, since_start);
-  } catch (const InputError& error) {
-    failures.report(error.what(), bad_input);
-    return bad_input;
-  } catch (const std::bad_alloc&) {
-    failures.report("out of memory: use more nodes or fewer cells", failed);
   } catch (const std::exception& error) {
-    failures.report(error.what(), failed);
+    const int status = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failed;
+    failures.report(cause_of(error), status);
+    return status;
   }
-  return failed;
 }
 
 }  // namespace

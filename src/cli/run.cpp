@@ -6,24 +6,23 @@ namespace mirrorflow::cli {
 
 void describe_run(po::options_description_easy_init add) {
   add("dry-run", "check the case, print the decomposition and the memory, and write nothing");
-  add("ranks", po::value<std::string>()->value_name("N"), "with --dry-run: plan for N ranks");
+  add("ranks", takes("N"), "with --dry-run: plan for N ranks");
 }
 
-int execute_run(const Invocation& call, const Training* training) {
-  const bool planned = call.options.count("ranks") > 0;
-  if (call.options.count("dry-run") > 0) {
+bool execute_run(const Invocation& call, const Training* training) {
+  const bool planned = call.has("ranks");
+  if (call.has("dry-run")) {
     dry_run(call.load(), call.job, planned ? call.numbers("ranks").at(0) : call.job.ranks.size(),
             training);
-    return done;
+    return true;
   }
   if (planned)
-    throw InputError("--ranks goes with --dry-run. To run on N ranks, start with mpirun -n N");
+    throw Refusal(Code::option_conflict,
+                  "`--ranks` goes with `--dry-run`.\nTo run on N ranks, start with mpirun -n N");
   const Case problem = call.load();
-  const bool finished = (training != nullptr ? run_case(problem, call.job, {}, training)
-                                             : run_refined(problem, call.job))
-                            .finished;
-  call.job.console.line("results   " + call.job.output.string());
-  return finished ? done : stopped;
+  return (training != nullptr ? run_case(problem, call.job, {}, training)
+                              : run_refined(problem, call.job))
+      .finished;
 }
 
 Command run_command() {

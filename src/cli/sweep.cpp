@@ -1,16 +1,11 @@
 #include "study/sweep.hpp"
 
-#include <fmt/core.h>
-
 #include "cli/training_options.hpp"
 #include "input/input_files.hpp"
-#include "mirrorflow/error.hpp"
 #include "run/run_case.hpp"
 
 namespace mirrorflow::cli {
 namespace {
-
-using Words = std::vector<std::string>;
 
 void describe(po::options_description_easy_init add) {
   add("vary", po::value<Words>()->value_name("KEY=V,V,...")->required(),
@@ -27,7 +22,7 @@ std::optional<Training> training_with(const Invocation& call,
   po::variables_map options = call.options;
   for (const auto& [name, value] : varied) {
     if (!options.emplace(name, po::variable_value(value, false)).second)
-      throw InputError(fmt::format("--{0} is given, and {0} is also varied", name));
+      throw Refusal(Code::option_conflict, "`--{0}` is given, and {0} is also varied", name);
   }
   if (options.count("width") > 0) {
     if (options["width"].as<std::string>() == "inf") return std::nullopt;
@@ -35,14 +30,15 @@ std::optional<Training> training_with(const Invocation& call,
   }
   for (const std::string_view name : Variants::training_keys) {
     if (options.count(std::string(name)) == 0) continue;
-    throw InputError(fmt::format(
-        "{} is an option of a training, which needs --width or --vary width=N,N,...{}", name,
-        name == "seed" ? " The seeds of a run are data.seed and scheme.seed" : ""));
+    throw Refusal(
+        Code::option_conflict,
+        "{} is an option of a training, which needs `--width` or `--vary width=N,N,...`{}", name,
+        name == "seed" ? " The seeds of a run are data.seed and scheme.seed" : "");
   }
   return std::nullopt;
 }
 
-int execute(const Invocation& call) {
+bool execute(const Invocation& call) {
   InputFiles files;
   files.results = call.job.output;
   const auto load = [&](const Words& more, const Communicator& ranks) {
@@ -50,13 +46,11 @@ int execute(const Invocation& call) {
     all.insert(all.end(), more.begin(), more.end());
     return load_on_all(call.file, all, {}, ranks, call.device, &files);
   };
-  const bool finished =
-      sweep({Variants(call.options["vary"].as<Words>(), call.options.count("warm-start") > 0), load,
-             [&](const Variants::TrainingOptions& varied) { return training_with(call, varied); },
-             call.options.count("share-ranks") > 0},
-            call.job);
-  call.job.console.line("results   " + call.job.output.string());
-  return finished ? done : stopped;
+  return sweep(
+      {Variants(call.options["vary"].as<Words>(), call.has("warm-start")), load,
+       [&](const Variants::TrainingOptions& varied) { return training_with(call, varied); },
+       call.has("share-ranks")},
+      call.job);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace mirrorflow {
 
-/// Each has its name and its words in wording.cpp.
+/// Each has its name in wording.cpp. So have its words, unless each of several checks has its own.
 enum class Code : int {
   // Input and set-up
   one_class,
@@ -35,6 +35,7 @@ enum class Code : int {
   stop_risk_at_start,
   observed_not_finite,
   tolerance_missed,
+  entropy_tolerance_missed,
   begun_without_errors,
   too_few_cells,
   coarse_run_failed,
@@ -68,6 +69,46 @@ enum class Code : int {
   steady_unsolved,
   no_step_possible,
   step_failed,
+  diverged,
+  // Refusals of the command line, and of a case
+  bad_usage,
+  bad_option,
+  option_conflict,
+  bad_toml,
+  unknown_key,
+  missing_key,
+  bad_value,
+  key_conflict,
+  bad_formula,
+  over_limit,
+  // Of a file that is read
+  unreadable_file,
+  damaged_file,
+  later_format,
+  bad_table,
+  doubtful_row,
+  no_such_column,
+  bad_label,
+  // Of a result folder
+  folder_taken,
+  folder_in_use,
+  in_the_way,
+  input_at_risk,
+  through_link,
+  unwritable,
+  no_results,
+  other_case,
+  past_the_end,
+  // Of a problem that cannot be solved as it is posed
+  bad_start,
+  bad_mesh,
+  undefined_value,
+  unsupported,
+  out_of_reach,
+  // Any other
+  out_of_memory,
+  bad_input,
+  failed,
 };
 
 }  // namespace mirrorflow

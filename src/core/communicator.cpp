@@ -2,9 +2,9 @@
 
 #include <cmath>
 #include <limits>
-#include <new>
 
-#include "mirrorflow/error.hpp"
+#include "core/events.hpp"
+#include "core/failure.hpp"
 
 namespace mirrorflow {
 
@@ -73,24 +73,18 @@ void Communicator::agree(const std::function<void()>& work) const {
   constexpr double failed = 1;
   constexpr double bad_input = 2;
   double outcome = 0;
-  std::string message;
+  std::string cause;  // in CBOR, which unlike JSON's text takes any bytes in a file's name
   try {
     work();
-  } catch (const InputError& error) {
-    outcome = bad_input;
-    message = error.what();
-  } catch (const std::bad_alloc&) {
-    outcome = failed;
-    message = "out of memory: use more nodes or fewer cells";
   } catch (const std::exception& error) {
-    outcome = failed;
-    message = error.what();
+    outcome = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failed;
+    Json::to_cbor(json_of(cause_of(error)), cause);
   }
   const double worst = max(outcome);
   if (worst == 0) return;
-  message = text_of_highest(outcome, message);
-  if (worst == bad_input) throw InputError(message);
-  throw RunError(message);
+  const Diagnostic agreed = diagnostic_from(Json::from_cbor(text_of_highest(outcome, cause)));
+  if (worst == bad_input) throw Refusal(agreed);
+  throw Failure(agreed);
 }
 
 void Communicator::on_root(const std::function<void()>& work) const {

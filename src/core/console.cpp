@@ -57,9 +57,9 @@ void Console::line(std::string_view text) {
   put(stdout, events_ ? event_line("line", {{"text", text}}) : fmt::format("{}\n", text));
 }
 
-void Console::note(std::string_view text) {
-  if (!events_) return line(fmt::format("note      {}", text));
-  if (speaks_ && !quiet_) put(stdout, event_line("note", {{"text", text}}));
+void Console::note(const Message& words) {
+  if (!events_) return line("note      " + words.text());
+  if (speaks_ && !quiet_) put(stdout, event_line("note", json_of(words, "text")));
 }
 
 void Console::level(std::string_view name) {
@@ -74,7 +74,7 @@ void Console::member(std::size_t index, std::size_t count, std::string_view labe
 }
 
 void Console::warning(const Diagnostic& diagnostic) {
-  if (diagnostic.is_note() && !events_) return note(diagnostic.message());
+  if (diagnostic.is_note() && !events_) return note(diagnostic.words());
   if (!speaks_) return;
   if (events_) return put(stdout, event_line("diagnostic", json_of(diagnostic)));
   clear_bar();

@@ -20,7 +20,7 @@ class Console {
 
   void line(std::string_view text);
   /// How the input was understood.
-  void note(std::string_view text);
+  void note(const Message& words);
   /// Announces a level of a study, or run `index` of a sweep's `count`, counted from 0.
   void level(std::string_view name);
   void member(std::size_t index, std::size_t count, std::string_view label);

@@ -1,4 +1,4 @@
-// What a command has found amiss, as a value. Only wording.cpp puts it into words.
+// What a command has found amiss, as a value. wording.cpp puts it into words.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,8 @@
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include "core/message.hpp"
 
 namespace mirrorflow {
 
@@ -27,19 +29,24 @@ struct Diagnostic {
   /// What its words call for. A field whose name starts with "time" is a moment of the run.
   std::map<std::string, Field> fields{};
   std::string member{};  ///< the run within a study that it is about, if any
+  Message own_words{};   ///< in place of its code's: those of one check, or those that were stored
 
   std::string_view name() const;  ///< of the code, as in "too-thin"
   Concerns concerns() const;
   /// Whether it only explains a column that is left empty. Then it is no warning.
   bool is_note() const;
-  /// The field "message" takes the place of its words, as it does once it has been stored.
-  std::string message() const;
+  Message words() const;
+  std::string message() const { return words().text(); }
 
   /// The same on another clock.
   Diagnostic retimed(const std::function<double(double)>& time_at) const;
 };
 
 using Diagnostics = std::vector<Diagnostic>;
+
+/// For a check with words of its own. Its fields are the first `key`, `option`, `file` and `line`
+/// that the fault names, and the `cure`.
+Diagnostic diagnosis(Code code, Message own);
 
 /// `Code::from_earlier_release` if no code has that name.
 Code code_named(std::string_view name);

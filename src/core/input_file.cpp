@@ -1,19 +1,17 @@
 #include "core/input_file.hpp"
 
-#include <fmt/format.h>
-
 #include <cerrno>
 #include <system_error>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
 
-InputError unreadable(const std::filesystem::path& path, std::string_view kind, int code) {
-  return InputError{fmt::format("cannot read the {} {}: {}", kind, path.string(),
-                                std::generic_category().message(code))};
+Refusal unreadable(const std::filesystem::path& path, std::string_view kind, int code) {
+  return Refusal(Code::unreadable_file, "cannot read the {} {}: {}", kind, cited(path),
+                 std::generic_category().message(code));
 }
 
 }  // namespace
@@ -27,17 +25,17 @@ bool lies_within(const std::filesystem::path& path, const std::filesystem::path&
   return !way.empty() && *way.begin() != "..";
 }
 
-void check_size(const std::string& name, std::string_view kind, std::size_t bytes,
+void check_size(const Message& name, std::string_view kind, std::size_t bytes,
                 std::size_t most_bytes) {
   if (bytes <= most_bytes) return;
-  throw InputError(fmt::format("{} is too large: the limit for a {} is {} MiB", name, kind,
-                               most_bytes / limits::mebibyte));
+  throw Refusal(Code::over_limit, "{} is too large: the limit for a {} is {} MiB", name, kind,
+                most_bytes / limits::mebibyte);
 }
 
-void check_is_text(const std::string& name, std::string_view content) {
+void check_is_text(const Message& name, std::string_view content) {
   if (content.find('\0') == std::string_view::npos) return;
-  throw InputError(
-      fmt::format("{} is not UTF-8 text: it may be UTF-16 or binary. Save it as UTF-8", name));
+  throw Refusal(Code::unreadable_file,
+                "{} is not UTF-8 text: it may be UTF-16 or binary.\nSave it as UTF-8", name);
 }
 
 std::ifstream open_input(const std::filesystem::path& path, std::string_view kind,
@@ -47,7 +45,7 @@ std::ifstream open_input(const std::filesystem::path& path, std::string_view kin
   std::ifstream stream(path, std::ios::binary);
   if (!stream) throw unreadable(path, kind, errno);
   const std::uintmax_t bytes = std::filesystem::file_size(path, error);
-  if (!error) check_size(path.string(), kind, bytes, most_bytes);
+  if (!error) check_size(cited(path), kind, bytes, most_bytes);
   return stream;
 }
 
@@ -58,7 +56,7 @@ std::string read_input(const std::filesystem::path& path, std::string_view kind,
   char block[1 << 14];
   while (stream.read(block, sizeof block).gcount() > 0) {
     content.append(block, stream.gcount());
-    check_size(path.string(), kind, content.size(), most_bytes);
+    check_size(cited(path), kind, content.size(), most_bytes);
   }
   if (stream.bad()) throw unreadable(path, kind, EIO);
   return content;

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/message.hpp"
+
 namespace mirrorflow {
 
 /// Throws InputError if the file cannot be read, or is larger than `most_bytes`.
@@ -21,10 +23,10 @@ std::string read_input(const std::filesystem::path& path, std::string_view kind,
 bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 /// Throws InputError if `bytes` is over the limit.
-void check_size(const std::string& name, std::string_view kind, std::size_t bytes,
+void check_size(const Message& name, std::string_view kind, std::size_t bytes,
                 std::size_t most_bytes);
 
 /// Throws InputError if `content` has a zero byte, as UTF-16 and binary files do.
-void check_is_text(const std::string& name, std::string_view content);
+void check_is_text(const Message& name, std::string_view content);
 
 }  // namespace mirrorflow

@@ -1,12 +1,11 @@
 #include "core/memory.hpp"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 
 namespace mirrorflow {
 
@@ -19,11 +18,11 @@ void require_memory(double mine, const std::string& setting, const std::string& 
     getrlimit(RLIMIT_AS, &space);
     const bool rank_bound = mine > static_cast<double>(space.rlim_cur);
     if (!rank_bound && on_node <= node_bytes) return;
-    throw InputError(
-        fmt::format("{} needs about {:.1f} GB of memory on a {} that has {:.1f} GB. Use more "
-                    "nodes or fewer {}",
-                    setting, (rank_bound ? mine : on_node) / 1e9, rank_bound ? "rank" : "node",
-                    (rank_bound ? static_cast<double>(space.rlim_cur) : node_bytes) / 1e9, things));
+    throw Refusal(Code::over_limit,
+                  "{} needs about {:.1f} GB of memory on a {} that has {:.1f} GB.\nUse more nodes "
+                  "or fewer {}",
+                  setting, (rank_bound ? mine : on_node) / 1e9, rank_bound ? "rank" : "node",
+                  (rank_bound ? static_cast<double>(space.rlim_cur) : node_bytes) / 1e9, things);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "core/petsc_options.hpp"
 
+#include "core/failure.hpp"
 #include "core/petsc.hpp"
 #include "core/text.hpp"
 
@@ -46,9 +47,10 @@ std::map<std::string, std::string> used_petsc_options() {
 void check_petsc_words(const std::vector<std::string>& words) {
   for (std::size_t k = 0; k < words.size(); ++k) {
     if (is_option(words[k]) || (k > 0 && is_option(words[k - 1]))) continue;
-    throw InputError("\"" + excerpt(words[k]) +
-                     "\" after -- is neither a PETSc option nor the value of one. Options start "
-                     "with a hyphen, as in -- -ksp_type cg");
+    throw Refusal(Code::bad_usage,
+                  "\"{}\" after -- is neither a PETSc option nor the value of one. Options start "
+                  "with a hyphen, as in -- -ksp_type cg",
+                  excerpt(words[k]));
   }
 }
 

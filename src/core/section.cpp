@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/cholesky.hpp"
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -44,33 +44,41 @@ bool Section::overridden(Key key) const { return has(key) && at(key).origin.over
 
 Value& Section::at(Key key) const {
   Value* value = table_->find(key);
-  if (value == nullptr) fail(key, "is missing");
+  if (value == nullptr) fail(Code::missing_key, key, "is missing");
   return *value;
 }
 
-void Section::fail(Key key, const std::string& complaint) const {
+Message Section::place(Key key) const {
   const Value* value = table_->find(key);
-  const Origin& origin = value != nullptr ? value->origin : table_->origin;
-  const std::string subject = dotted(key);
-  throw InputError(
-      fmt::format("{}: {}{}{}", origin.describe(), subject, subject.empty() ? "" : " ", complaint));
+  const Message origin = (value != nullptr ? value->origin : table_->origin).describe();
+  if (dotted(key).empty()) return {"{}:", origin};
+  return {"{}: {}", origin, Message({Message::Kind::key, dotted(key), dotted(key)})};
+}
+
+void Section::fail(Code code, Key key, const Message& complaint) const {
+  throw Refusal(code, "{} {}", place(key), complaint);
+}
+
+void Section::fail(Key key, const Message& complaint) const {
+  fail(Code::bad_value, key, complaint);
 }
 
 void Section::require(bool holds, Key key, const std::string& rule) const {
   if (holds) return;
   const Value& value = at(key);
   const bool quoted_number = value.kind == Kind::text && to_number(value.text);
-  fail(key, fmt::format("must be {}, not {}{}", rule, excerpt(value.toml()),
-                        quoted_number ? ". Numbers are written without quotes" : ""));
+  fail(key, "must be {}, not {}{}", rule, excerpt(value.toml()),
+       Message(quoted_number ? ".\nNumbers are written without quotes" : ""));
 }
 
 void Section::allow(const Names& keys) const {
   for (const Value& item : table_->items) {
-    if (std::find(keys.begin(), keys.end(), item.key) != keys.end()) continue;
-    throw InputError(
-        fmt::format("{}: unknown {} \"{}\". The nearest valid one is \"{}\". All of them: {}",
-                    item.origin.describe(), item.kind == Kind::table ? "table" : "key",
-                    excerpt(dotted(item.key)), dotted(nearest(item.key, keys)), listed(keys)));
+    if (std::ranges::count(keys, item.key) > 0) continue;
+    throw Refusal(Code::unknown_key,
+                  "{}: unknown {} \"{}\".\nThe nearest valid one is \"{}\". All of them: {}",
+                  item.origin.describe(), item.kind == Kind::table ? "table" : "key",
+                  Message({Message::Kind::key, excerpt(dotted(item.key)), dotted(item.key)}),
+                  dotted(nearest(item.key, keys)), listed(keys));
   }
 }
 
@@ -78,8 +86,8 @@ void Section::rule_out(const Names& keys, Key selector) const {
   for (const Key key : keys) {
     if (!has(key)) continue;
     if (!overridden(selector) || overridden(key)) {
-      fail(key, fmt::format("does not apply when {} is {}. Remove it", dotted(selector),
-                            at(selector).toml()));
+      fail(Code::key_conflict, key,
+           {"does not apply when {} is {}.\nRemove it", dotted(selector), at(selector).toml()});
     }
     table_->erase(key);
   }
@@ -90,7 +98,8 @@ void Section::either(const Names& first, const Names& second) const {
     for (const Key b : second) {
       if (!has(a) || !has(b)) continue;
       if (overridden(a) == overridden(b)) {
-        fail(b, fmt::format("cannot be given together with {}. Remove one of them", dotted(a)));
+        fail(Code::key_conflict, b,
+             {"cannot be given together with {}.\nRemove one of them", dotted(a)});
       }
       table_->erase(overridden(a) ? b : a);
     }
@@ -133,22 +142,27 @@ std::string Section::text(Key key) const {
   return spelling(at(key));
 }
 
+std::size_t Section::index_among(const Names& names, Key key, const std::string& typed) const {
+  auto match = std::ranges::find(names, typed);
+  if (match == names.end()) match = std::ranges::find(names, folded(typed), folded);
+  if (match != names.end()) return match - names.begin();
+  fail(key, "cannot be \"{}\".\nThe nearest valid value is \"{}\". All of them: {}", excerpt(typed),
+       nearest(typed, names), listed(names));
+}
+
 std::size_t Section::choice(Key key, const Names& names, Default<std::size_t> fallback) const {
   if (fallback) fill(key, Value::of(names[*fallback]));
-  if (!has(key)) fail(key, "is missing. The choices are: " + listed(names));
-  const std::string typed = text(key);
-  auto match = std::find(names.begin(), names.end(), typed);
-  if (match == names.end()) {
-    match = std::find_if(names.begin(), names.end(),
-                         [&](Key name) { return folded(name) == folded(typed); });
-  }
-  if (match == names.end()) {
-    fail(key, fmt::format("cannot be \"{}\". The nearest valid value is \"{}\". All of them: {}",
-                          excerpt(typed), nearest(typed, names), listed(names)));
-  }
+  if (!has(key)) fail(Code::missing_key, key, {"is missing.\nThe choices are: {}", listed(names)});
+  const std::size_t index = index_among(names, key, text(key));
   at(key).kind = Kind::text;
-  at(key).text = *match;
-  return match - names.begin();
+  at(key).text = names[index];
+  return index;
+}
+
+std::vector<std::size_t> Section::choices(Key key, const Names& names) const {
+  std::vector<std::size_t> indices;
+  for (const std::string& typed : texts(key)) indices.push_back(index_among(names, key, typed));
+  return indices;
 }
 
 std::vector<double> Section::numbers(Key key) const {
@@ -226,7 +240,7 @@ std::vector<Section> Section::sections(Key key, std::size_t most) const {
   const std::string shape = "an array of one or more tables, as in [{ ... }, { ... }]";
   require(value.kind == Kind::array && !value.items.empty(), key, shape);
   if (value.items.size() > most) {
-    fail(key, fmt::format("has {} entries, and the limit is {}", value.items.size(), most));
+    fail(Code::over_limit, key, {"has {} entries, and the limit is {}", value.items.size(), most});
   }
   std::vector<Section> result;
   for (Value& item : value.items) {

@@ -5,13 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/diagnostic.hpp"
 #include "core/point.hpp"
 #include "core/text.hpp"
 #include "core/value.hpp"
 
 namespace mirrorflow {
 
-/// Checked access to one table of settings. Every fault is an InputError that names the key and
+/// Checked access to one table of settings. Every fault is a Refusal that names the key and
 /// where it was written. A default that is used is added to the table, which so becomes the record
 /// of what was built.
 class Section {
@@ -29,7 +30,16 @@ class Section {
   Value& at(Key key) const;
 
   /// Throws "WHERE: TABLE.KEY " followed by `complaint`. An empty key blames the table.
-  [[noreturn]] void fail(Key key, const std::string& complaint) const;
+  [[noreturn]] void fail(Code code, Key key, const Message& complaint) const;
+  /// The same for a bad value.
+  [[noreturn]] void fail(Key key, const Message& complaint) const;
+  template <class First, class... More>
+  [[noreturn]] void fail(Key key, fmt::format_string<First, More...> marked, First&& first,
+                         More&&... more) const {
+    fail(key, {marked, std::forward<First>(first), std::forward<More>(more)...});
+  }
+  /// That "WHERE: TABLE.KEY".
+  Message place(Key key) const;
   /// Unless `holds`, throws "WHERE: TABLE.KEY must be RULE, not VALUE".
   void require(bool holds, Key key, const std::string& rule) const;
 
@@ -50,6 +60,8 @@ class Section {
   std::string text(Key key) const;
   /// The index of the value among `names`, whatever its letter case, hyphens and underscores.
   std::size_t choice(Key key, const Names& names, Default<std::size_t> fallback = {}) const;
+  /// The same for each of an array of words.
+  std::vector<std::size_t> choices(Key key, const Names& names) const;
 
   /// An array of any length. One value stands for an array of one.
   std::vector<double> numbers(Key key) const;
@@ -66,6 +78,7 @@ class Section {
 
  private:
   std::string dotted(Key key) const;
+  std::size_t index_among(const Names& names, Key key, const std::string& typed) const;
   void fill(Key key, Value value) const;
 
   Value* table_;

@@ -108,6 +108,13 @@ std::string listed(const Names& names) {
   return result;
 }
 
+std::string csv_field(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string field = "\"";
+  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
+  return field + '"';
+}
+
 std::string excerpt(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 80);
   // Cut between the characters of UTF-8, not inside one.

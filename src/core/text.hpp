@@ -31,6 +31,9 @@ std::string_view nearest(std::string_view word, const Names& names);
 /// "a, b, c".
 std::string listed(const Names& names);
 
+/// Quoted if need be, as RFC 4180 has it.
+std::string csv_field(const std::string& text);
+
 /// The start of `text`, short enough to quote on one line of a message.
 std::string excerpt(std::string_view text);
 

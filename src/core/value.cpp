@@ -26,31 +26,18 @@ std::string toml_string(std::string_view text) {
 
 }  // namespace
 
-std::string Origin::describe() const {
-  const std::string name = source ? *source : "the case";
-  return line > 0 ? fmt::format("{}, line {}", name, line) : name;
+Message Origin::describe() const {
+  if (!source) return "the case";
+  if (line == 0) return *source;
+  return Message::Part{source->kind, fmt::format("{}, line {}", source->text, line), source->name,
+                       std::to_string(line)};
 }
 
-Value Value::of(double number) {
-  Value result;
-  result.kind = Kind::number;
-  result.number = number;
-  return result;
-}
+Value Value::of(double number) { return {.kind = Kind::number, .number = number}; }
 
-Value Value::of(std::string_view text) {
-  Value result;
-  result.kind = Kind::text;
-  result.text = text;
-  return result;
-}
+Value Value::of(std::string_view text) { return {.kind = Kind::text, .text = std::string(text)}; }
 
-Value Value::flag(bool on) {
-  Value result;
-  result.kind = Kind::flag;
-  result.number = on ? 1 : 0;
-  return result;
-}
+Value Value::flag(bool on) { return {.kind = Kind::flag, .number = on ? 1.0 : 0.0}; }
 
 Value* Value::find(std::string_view name) {
   for (Value& item : items) {

@@ -6,15 +6,17 @@
 #include <string>
 #include <string_view>
 
+#include "core/message.hpp"
+
 namespace mirrorflow {
 
 struct Origin {
-  std::shared_ptr<const std::string> source;  ///< a file's name, or the text of an override
-  int line = 0;                               ///< zero where there is none
+  std::shared_ptr<const Message::Part> source;  ///< a file or an override
+  int line = 0;                                 ///< zero where there is none
   bool overridden = false;
 
   /// "case.toml, line 12" or "--set time.end=2".
-  std::string describe() const;
+  Message describe() const;
 };
 
 struct Value {
@@ -22,19 +24,18 @@ struct Value {
 
   Kind kind = Kind::table;
   double number = 0;  ///< 0 or 1 for a flag
-  std::string text;
+  std::string text{};
   /// A list, so that filling in a default leaves references to its neighbours valid.
-  std::list<Value> items;
-  std::string key;  ///< its name, if it is in a table
-  Origin origin;
+  std::list<Value> items{};
+  std::string key{};  ///< its name, if it is in a table
+  Origin origin{};
 
   static Value of(double number);
   static Value of(std::string_view text);
   static Value flag(bool on);
   template <class Range>
   static Value array(const Range& range) {
-    Value result;
-    result.kind = Kind::array;
+    Value result{.kind = Kind::array};
     for (const auto& item : range) result.items.push_back(of(item));
     return result;
   }

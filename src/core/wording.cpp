@@ -12,9 +12,9 @@ namespace {
 struct Wording {
   Code code;
   std::string_view name;
-  Concerns concerns;
-  /// {field} is a field, with fmt's formats. <field?a|b> is a if that field is not 0, and else b.
-  std::string_view words;
+  Concerns concerns = Concerns::failure;
+  /// Marked as for a Message, with {field} for a field. <field?a|b> is a if that field is not 0.
+  std::string_view words{};
   bool note = false;
 };
 
@@ -96,7 +96,7 @@ constexpr Wording wordings[]{
      "scheme.method = \"upwind\""},
     {Code::held_back, "held-back", Concerns::everything,
      "{moves:.0f} noisy moves ({percent:.2g} % of all) would have left the potential's domain, "
-     "and were not made. A smaller --step makes them rarer"},
+     "and were not made. A smaller `--step` makes them rarer"},
     {Code::jump_on_points, "jump-on-points", Concerns::everything,
      "by t = {time:.6g} noisy points have crossed a jump in energy.confinement, which has no "
      "gradient for them to feel, so the numbers have no error bounds. Smooth the jump, as with "
@@ -114,9 +114,13 @@ constexpr Wording wordings[]{
      "stated error of {column} is {excess:.1f} times too large|{column} has no error bound>. <fixed?The numerical keys of the "
      "case allow no more: leave them out to have them chosen|These are the best numbers that the "
      "work allowed gives. Raise refine.budget for better ones>"},
+    {Code::entropy_tolerance_missed, "entropy-tolerance-missed", Concerns::nothing,
+     "refine.tolerance = {tolerance:g} is met but for the entropy, <bounded?whose stated error is "
+     "{excess:.1f} times too large|which has no error bound>. <fixed?The numerical keys of the case "
+     "allow no more: leave them out to have them chosen|Raise refine.budget for a better one>", true},
     {Code::begun_without_errors, "begun-without-errors", Concerns::everything,
      "the run has no error bounds, since it began under an earlier release, which did not "
-     "control the error in time. To get them, repeat it with --overwrite"},
+     "control the error in time. To get them, repeat it with `--overwrite`"},
     {Code::too_few_cells, "too-few-cells", Concerns::everything,
      "the run has no error bounds, which need at least {cells} cells along each side. Raise "
      "mesh.cells, or set output.errors = false"},
@@ -150,12 +154,11 @@ constexpr Wording wordings[]{
     {Code::stepping_changed, "stepping-changed", Concerns::nothing,
      "{change} at t = {time:.6g}, so case.toml does not repeat this run exactly"},
     {Code::change_not_applied, "change-not-applied", Concerns::nothing,
-     "{change} since it finished. To apply that, use --overwrite"},
-    {Code::from_earlier_release, "from-earlier-release", Concerns::everything,
-     "{message}"},
+     "{change} since it finished. To apply that, use `--overwrite`"},
+    {Code::from_earlier_release, "from-earlier-release", Concerns::everything},
     {Code::levels_without_errors, "levels-without-errors", Concerns::everything,
      "the study gives no uncertainty, since some levels are from an earlier release, which did "
-     "not control the error in time. To get one, repeat it with --overwrite"},
+     "not control the error in time. To get one, repeat it with `--overwrite`"},
     {Code::finest_level_in_doubt, "finest-level-in-doubt", Concerns::everything,
      "the levels are not in the asymptotic range: the finest, {level}, is in doubt, as its "
      "warning says, and the uncertainty is withheld"},
@@ -169,7 +172,7 @@ constexpr Wording wordings[]{
      "are not in the asymptotic range, and that difference is the uncertainty. Add a finer level"},
     {Code::rough_reference, "rough-reference", Concerns::everything,
      "the reference's {quantity} is good to {error:.1e}, which is not small beside the {gap:.1e}"
-     " by which {level} differs from it. Raise --points"},
+     " by which {level} differs from it. Raise `--points`"},
     {Code::rough_limit, "rough-limit", Concerns::everything,
      "the <on_points?points'|mesh> error, up to {error:.2g}, is not small beside {column} = "
      "{value:.2g} at width {width}, and may flatten the rate. Raise "
@@ -199,6 +202,41 @@ constexpr Wording wordings[]{
      "leave the region where the potential and the energy are defined"},
     {Code::step_failed, "step-failed", Concerns::failure,
      "the step to t = {time:.6g} failed"},
+    {Code::diverged, "diverged"},
+    {Code::bad_usage, "bad-usage"},
+    {Code::bad_option, "bad-option"},
+    {Code::option_conflict, "option-conflict"},
+    {Code::bad_toml, "bad-toml"},
+    {Code::unknown_key, "unknown-key"},
+    {Code::missing_key, "missing-key"},
+    {Code::bad_value, "bad-value"},
+    {Code::key_conflict, "key-conflict"},
+    {Code::bad_formula, "bad-formula"},
+    {Code::over_limit, "over-limit"},
+    {Code::unreadable_file, "unreadable-file"},
+    {Code::damaged_file, "damaged-file"},
+    {Code::later_format, "later-format"},
+    {Code::bad_table, "bad-table"},
+    {Code::doubtful_row, "doubtful-row"},
+    {Code::no_such_column, "no-such-column"},
+    {Code::bad_label, "bad-label"},
+    {Code::folder_taken, "folder-taken"},
+    {Code::folder_in_use, "folder-in-use"},
+    {Code::in_the_way, "in-the-way"},
+    {Code::input_at_risk, "input-at-risk"},
+    {Code::through_link, "through-link"},
+    {Code::unwritable, "unwritable"},
+    {Code::no_results, "no-results"},
+    {Code::other_case, "other-case"},
+    {Code::past_the_end, "past-the-end"},
+    {Code::bad_start, "bad-start"},
+    {Code::bad_mesh, "bad-mesh"},
+    {Code::undefined_value, "undefined-value"},
+    {Code::unsupported, "unsupported"},
+    {Code::out_of_reach, "out-of-reach"},
+    {Code::out_of_memory, "out-of-memory"},
+    {Code::bad_input, "bad-input"},
+    {Code::failed, "failed"},
 };
 // clang-format on
 
@@ -220,8 +258,10 @@ bool Diagnostic::is_note() const {
   return wording_of(code).note || (alone != fields.end() && std::get<double>(alone->second) != 0);
 }
 
-std::string Diagnostic::message() const {
-  std::string words(fields.contains("message") ? "{message}" : wording_of(code).words);
+Message Diagnostic::words() const {
+  Message message(member.empty() ? "" : member + ": ");
+  if (!own_words.parts.empty()) return {"{}{}", message, own_words};
+  std::string words(wording_of(code).words);
   for (auto open = words.find('<'); open != std::string::npos; open = words.find('<', open)) {
     const std::size_t ask = words.find('?', open);
     const std::size_t bar = words.find('|', ask);
@@ -239,7 +279,8 @@ std::string Diagnostic::message() const {
       arguments.push_back(fmt::arg(key.c_str(), std::get<std::string>(field)));
     }
   }
-  return (member.empty() ? "" : member + ": ") + fmt::vformat(words, arguments);
+  message.add(words, arguments);
+  return message;
 }
 
 }  // namespace mirrorflow

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
 #include "formula/derivative.hpp"
 #include "formula/parser.hpp"
 #include "formula/program.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -29,13 +29,13 @@ std::shared_ptr<const Tree> tree_of(std::string text, std::vector<std::string> v
   }
   try {
     if (tree->text.size() >= most_characters) {
-      throw InputError(
-          fmt::format("it is too long: the limit is {} characters", most_characters - 1));
+      throw Refusal(Code::bad_formula, "it is too long: the limit is {} characters",
+                    most_characters - 1);
     }
     tree->root = parse(tree->text, tree->variables, tree->graph);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("in the formula \"{}\": {}. The variables are {}",
-                                 excerpt(tree->text), error.what(), fmt::join(variables, ", ")));
+    throw Refusal(Code::bad_formula, "in the formula \"{}\": {}. The variables are {}",
+                  excerpt(tree->text), cause_of(error).words(), fmt::join(variables, ", "));
   }
   return tree;
 }

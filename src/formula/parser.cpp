@@ -1,14 +1,12 @@
 // Dijkstra's shunting-yard algorithm. It does not recurse, so no nesting is too deep for it.
 #include "formula/parser.hpp"
 
-#include <fmt/core.h>
-
 #include <numbers>
 #include <sstream>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
 #include "formula/tokens.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow::formula {
 namespace {
@@ -47,14 +45,15 @@ class Parser {
       const auto [kind, text, spaced] = tokens[k];
       if (after_value) {
         if (kind != Token::Kind::sign || text == "(") {
-          throw InputError(fmt::format("an operator such as * is missing between \"{}\" and \"{}\"",
-                                       excerpt(tokens[k - 1].text), excerpt(text)));
+          throw Refusal(Code::bad_formula,
+                        "an operator such as * is missing between \"{}\" and \"{}\"",
+                        excerpt(tokens[k - 1].text), excerpt(text));
         }
         read_operator(text);
         after_value = text == ")";
       } else if (functions.contains(text)) {
         if (++k == tokens.size() || tokens[k].text != "(")
-          throw InputError(fmt::format("{0} needs parentheses, as in {0}(x)", text));
+          throw Refusal(Code::bad_formula, "{0} needs parentheses, as in {0}(x)", text);
         open(text);
       } else if (kind != Token::Kind::sign) {
         values_.push_back(kind == Token::Kind::number ? read_number(text) : read_name(text));
@@ -64,12 +63,12 @@ class Parser {
       } else if (text == "-") {
         pending_.push_back({text, prefix, negate});
       } else if (text != "+") {
-        throw InputError(fmt::format("a value is missing before \"{}\"", text));
+        throw Refusal(Code::bad_formula, "a value is missing before \"{}\"", text);
       }
     }
-    if (!after_value) throw InputError("a value is missing at the end");
+    if (!after_value) throw Refusal(Code::bad_formula, "a value is missing at the end");
     reduce_to_parenthesis();
-    if (pending_.size() > 1) throw InputError("a \")\" is missing");
+    if (pending_.size() > 1) throw Refusal(Code::bad_formula, "a \")\" is missing");
     return values_.back();
   }
 
@@ -88,7 +87,7 @@ class Parser {
     stream.imbue(std::locale::classic());
     double value = 0;
     if (stream >> value && stream.eof()) return graph_.leaf(number, value);
-    throw InputError(fmt::format("\"{}\" is not a finite number", excerpt(text)));
+    throw Refusal(Code::bad_formula, "\"{}\" is not a finite number", excerpt(text));
   }
 
   int read_name(std::string_view name) {
@@ -98,8 +97,8 @@ class Parser {
     for (const auto& entry : variables_) known.push_back(entry.first);
     for (const auto& entry : constants) known.push_back(entry.first);
     for (const auto& entry : functions) known.push_back(entry.first);
-    throw InputError(fmt::format("\"{}\" is not known. The nearest name is \"{}\"", excerpt(name),
-                                 nearest(name, known)));
+    throw Refusal(Code::bad_formula, "\"{}\" is not known.\nThe nearest name is \"{}\"",
+                  excerpt(name), nearest(name, known));
   }
 
   void read_operator(std::string_view text) {
@@ -109,11 +108,12 @@ class Parser {
       open(text);
     } else if (text == ":") {
       reduce(choice);
-      if (pending_.back().text != "?") throw InputError("a \":\" has no \"?\" before it");
+      if (pending_.back().text != "?")
+        throw Refusal(Code::bad_formula, "a \":\" has no \"?\" before it");
       pending_.back() = {text, choice, choose};
     } else if (text == "," || text == ")") {
       reduce_to_parenthesis();
-      if (pending_.size() == 1) throw InputError("a \"(\" is missing");
+      if (pending_.size() == 1) throw Refusal(Code::bad_formula, "a \"(\" is missing");
       if (text == ")") close();
     } else {
       const auto [op, rank] = operators.at(text);
@@ -136,7 +136,8 @@ class Parser {
 
   void reduce_to_parenthesis() {
     reduce(choice);
-    if (pending_.back().text == "?") throw InputError("a \"?\" has no \":\" after it");
+    if (pending_.back().text == "?")
+      throw Refusal(Code::bad_formula, "a \"?\" has no \":\" after it");
   }
 
   /// Small whole powers become products, which are much quicker than std::pow.
@@ -155,8 +156,9 @@ class Parser {
     const Op op = name == "(" ? number : functions.at(name);
     const bool any_count = op == add || op == min || op == max;
     if (!any_count && count > (op == atan2 ? 2 : 1))
-      throw InputError("there is a comma too many. Write decimals with a point");
-    if (op == atan2 && count == 1) throw InputError("atan2 needs two arguments, as in atan2(y, x)");
+      throw Refusal(Code::bad_formula, "there is a comma too many.\nWrite decimals with a point");
+    if (op == atan2 && count == 1)
+      throw Refusal(Code::bad_formula, "atan2 needs two arguments, as in atan2(y, x)");
     int& result = values_[first];
     for (std::size_t k = 1; k < count; ++k) result = graph_.add(op, result, values_[first + k]);
     if (count == 1 && !any_count && name != "(") result = graph_.add(op, result);

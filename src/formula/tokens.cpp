@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow::formula {
 namespace {
@@ -64,15 +64,16 @@ Token first_token(std::string_view text, bool spaced) {
 
 void check_sign(std::string_view sign) {
   if (sign == "=")
-    throw InputError("\"=\" assigns. Give the right-hand side alone, or compare by ==");
-  if (sign == "**") throw InputError("write powers with ^, not **");
-  if (sign == "|") throw InputError("write abs(x) for |x|, and || for \"or\"");
-  if (sign == "&") throw InputError("write && for \"and\"");
+    throw Refusal(Code::bad_formula,
+                  "\"=\" assigns.\nGive the right-hand side alone, or compare by ==");
+  if (sign == "**") throw Refusal(Code::bad_formula, "write powers with ^, not **");
+  if (sign == "|") throw Refusal(Code::bad_formula, "write abs(x) for |x|, and || for \"or\"");
+  if (sign == "&") throw Refusal(Code::bad_formula, "write && for \"and\"");
   if (is_among(sign, {"+", "-", "*", "/", "^", "(", ")", ",", "?", ":", "<", ">",
                       "<=", ">=", "==", "!=", "&&", "||"})) {
     return;
   }
-  throw InputError(fmt::format("\"{}\" has no meaning here", excerpt(sign)));
+  throw Refusal(Code::bad_formula, "\"{}\" has no meaning here", excerpt(sign));
 }
 
 /// What lies within one pair of parentheses, so far.
@@ -99,7 +100,8 @@ void check_tokens(const std::vector<Token>& tokens) {
     Level& level = levels.back();
     if (is_among(text, {"<", ">", "<=", ">=", "==", "!="})) {
       if (std::exchange(level.compares, true)) {
-        throw InputError("comparisons cannot be chained. For a < x < b, write a < x && x < b");
+        throw Refusal(Code::bad_formula,
+                      "comparisons cannot be chained.\nFor a < x < b, write a < x && x < b");
       }
     } else if (is_among(text, {"&&", "||", "?", ":", ","})) {
       level.compares = false;
@@ -110,17 +112,18 @@ void check_tokens(const std::vector<Token>& tokens) {
       levels.pop_back();
     } else if (text == ",") {
       if (levels.size() == 1) {
-        throw InputError("a comma makes it a list of values. Write decimals with a point");
+        throw Refusal(Code::bad_formula,
+                      "a comma makes it a list of values.\nWrite decimals with a point");
       }
       if (level.decimal.empty() && may_be_decimal(tokens, k)) {
         level.decimal = fmt::format("{},{}", tokens[k - 1].text, tokens[k + 1].text);
       }
       // Two arguments, as in max(0,1), cannot be meant as one.
       if (++level.commas > 1 && !level.decimal.empty()) {
-        throw InputError(fmt::format(
-            "\"{}\" may be a decimal or two arguments. Write decimals with a point, and put a "
-            "space after a comma between arguments",
-            level.decimal));
+        throw Refusal(Code::bad_formula,
+                      "\"{}\" may be a decimal or two arguments.\nWrite decimals with a point, and "
+                      "put a space after a comma between arguments",
+                      level.decimal);
       }
     }
   }

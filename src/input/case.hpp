@@ -65,7 +65,7 @@ struct Case : Resolution {
   /// How the data were made from a table, if they were.
   std::shared_ptr<const TableDescription> table;
   /// What the user should know about how the input was read, such as a mapping of labels.
-  std::vector<std::string> notes;
+  std::vector<Message> notes;
   Diagnostics warnings;  ///< about the input, which will not give what was meant
 };
 

@@ -46,9 +46,8 @@ void require_even(const Section& section, const Energy& energy, std::size_t para
       continue;
     section.fail(
         "interaction",
-        fmt::format("must be even, W(z) = W(-z), but it is {:.6g} at z = ({:.3g}) and {:.6g} "
-                    "at minus that",
-                    here, fmt::join(gap, ", "), there));
+        "must be even, W(z) = W(-z), but it is {:.6g} at z = ({:.3g}) and {:.6g} at minus that",
+        here, fmt::join(gap, ", "), there);
   }
 }
 
@@ -58,8 +57,7 @@ void read_interaction(const Section& section, std::size_t parameters, Energy& en
     if (!kernel.uses(fmt::format("z{}", d))) continue;
     energy.directional = true;
     if (d > parameters)
-      section.fail("interaction",
-                   fmt::format("uses z{}, but there are {} parameters", d, parameters));
+      section.fail("interaction", "uses z{}, but there are {} parameters", d, parameters);
   }
   energy.interaction = kernel;
   if (energy.directional) require_even(section, energy, parameters);

@@ -1,12 +1,11 @@
 // The keys that make an experiment of a run: the learning rate, the risk at which to stop, and the
 // user's own columns.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <regex>
 
+#include "core/failure.hpp"
 #include "input/case_sections.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/learning_rate.hpp"
 
@@ -21,8 +20,8 @@ void read_learning_rate(const Section& time, CaseDraft& problem) {
   try {
     problem.times().learning_rate =
         std::make_shared<LearningRate>(std::move(formula), problem.times().end);
-  } catch (const InputError& complaint) {
-    time.fail("learning_rate", complaint.what());
+  } catch (const Refusal& complaint) {
+    time.fail("learning_rate", complaint.cause.words());
   }
   problem.model_settings["time.learning_rate"] = time.at("learning_rate").toml();
 }
@@ -57,19 +56,18 @@ void read_observed(const Section& output, CaseDraft& problem) {
   std::list<Value>& items = observe.table().items;
   if (items.empty()) return;
   if (items.size() > most_observed) {
-    output.fail("observe",
-                fmt::format("has {} formulas, and the limit is {}", items.size(), most_observed));
+    output.fail("observe", "has {} formulas, and the limit is {}", items.size(), most_observed);
   }
   items.sort([](const Value& a, const Value& b) { return a.key < b.key; });
   for (const Value& item : items) {
     if (!is_identifier(item.key)) {
       output.fail("observe",
-                  fmt::format("has the name \"{}\". A column's name is a letter and then up to 63 "
-                              "letters, digits and underscores",
-                              excerpt(item.key)));
+                  "has the name \"{}\". A column's name is a letter and then up to 63 letters, "
+                  "digits and underscores",
+                  excerpt(item.key));
     }
     if (is_taken(item.key))
-      observe.fail(item.key, "is the name of a column that the program writes. Choose another");
+      observe.fail(item.key, "is the name of a column that the program writes.\nChoose another");
     problem.model().observed.emplace_back(
         item.key, read_formula(observe, item.key, theta_variables(problem.model().parameters)));
   }

@@ -1,7 +1,5 @@
 #include "input/case_file.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <regex>
 #include <set>
@@ -45,8 +43,8 @@ fs::path locate_file(const Section& section, InputFiles& files, const Case& prob
     const fs::path path = where_it_is_now(named, problem.path);
     std::error_code error;
     if (!fs::is_regular_file(path, error)) {
-      section.fail(key, fmt::format("names {}, which {}", fs::absolute(path, error).string(),
-                                    fs::exists(path, error) ? "is not a file" : "does not exist"));
+      section.fail(key, "names {}, which {}", cited(fs::absolute(path, error)),
+                   fs::exists(path, error) ? "is not a file" : "does not exist");
     }
     // The name itself is kept, since a link's target may lack the extension that tells its format.
     return (fs::canonical(fs::absolute(path).parent_path()) / path.filename()).string();
@@ -95,7 +93,7 @@ Case parse_case(const std::string& text, const fs::path& path,
                 CaseReaders readers) {
   InputFiles afresh;
   if (readers.files == nullptr) readers.files = &afresh;
-  check_size(path.string(), "case file", text.size(), limits::case_file_bytes);
+  check_size(cited(path), "case file", text.size(), limits::case_file_bytes);
   Value tree = parse_toml(text, path.string());
   for (const std::string& assignment : overrides) apply_override(tree, assignment);
 

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
 #include "input/input_files.hpp"
 #include "input/toml_document.hpp"
 #include "input/vtk_edges.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/periodic_start.hpp"
 #include "model/region.hpp"
@@ -20,16 +19,11 @@ namespace mirrorflow {
 namespace {
 
 void read_boundary(const Section& section, std::size_t size, Domain& domain) {
-  const std::vector<std::string> typed = section.texts("boundary");
-  section.require(typed.size() == 1 || typed.size() == size, "boundary",
+  const std::vector<std::size_t> sides = section.choices("boundary", words::boundary);
+  section.require(sides.size() == 1 || sides.size() == size, "boundary",
                   "one word, or a list with one for each axis");
-  domain.boundary.resize(typed.size());
-  for (std::size_t d = 0; d < typed.size(); ++d) {
-    Value one;
-    one.set("boundary", Value::of(typed[d])).origin = section.at("boundary").origin;
-    domain.boundary[d] =
-        read_enum(Section(one, "mesh"), "boundary", words::boundary, Boundary::closed);
-  }
+  domain.boundary.clear();
+  for (const std::size_t side : sides) domain.boundary.push_back(static_cast<Boundary>(side));
 }
 
 /// The keys that a case and a mesh file share. What the case already holds is the default.
@@ -63,21 +57,20 @@ void read_layout(const Section& section, std::size_t size, CaseDraft& problem) {
 }
 
 /// `names` say where each list came from.
-void take_edges(GridLines edges, const std::vector<std::string>& names, MeshSettings& mesh) {
+void take_edges(GridLines edges, const std::vector<Message>& names, MeshSettings& mesh) {
   Region box;
   for (int d = 0; d < mesh.dimension(); ++d) {
     const std::vector<double>& edge = edges[d];
     if (edge.size() <= limits::fewest_cells || edge.size() > limits::cells_a_side + 1) {
-      throw InputError(fmt::format("{} must bound {} to {} cells, but there are {} of them",
-                                   names[d], limits::fewest_cells, limits::cells_a_side,
-                                   edge.size()));
+      throw Refusal(Code::bad_mesh, "{} must bound {} to {} cells, but there are {} of them",
+                    names[d], limits::fewest_cells, limits::cells_a_side, edge.size());
     }
     for (std::size_t k = 1; k < edge.size(); ++k) {
       if (edge[k] > edge[k - 1] && std::isfinite(edge[k] - edge[0])) continue;
-      throw InputError(
-          fmt::format("{} must be finite and increasing, but entry {} is {} and entry {} is {} "
-                      "(counting from 0)",
-                      names[d], k - 1, edge[k - 1], k, edge[k]));
+      throw Refusal(Code::bad_mesh,
+                    "{} must be finite and increasing, but entry {} is {} and entry {} is {} "
+                    "(counting from 0)",
+                    names[d], k - 1, edge[k - 1], k, edge[k]);
     }
     box.lower.push_back(edge.front());
     box.upper.push_back(edge.back());
@@ -107,33 +100,31 @@ Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, CaseD
   read_layout(file, mesh.dimension(), problem);
   if (listed_edges) {
     GridLines edges;
-    std::vector<std::string> names;
+    std::vector<Message> names;
     for (const std::string_view key : edge_keys) {
       edges.push_back(file.numbers(key));
-      names.push_back(fmt::format("{}: {}", file.at(key).origin.describe(), key));
+      names.push_back(file.place(key));
     }
     take_edges(std::move(edges), names, mesh);
   }
   if (!mesh.box)
-    file.fail(
-        "", fmt::format("a mesh file needs lower and upper, or {}", fmt::join(edge_keys, " and ")));
+    file.fail("", "a mesh file needs lower and upper, or {}", fmt::join(edge_keys, " and "));
   return settled;
 }
 
 void read_mesh_file(const Section& section, InputFiles& files, CaseDraft& problem) {
   if (problem.model().parameters > most_mesh_dimensions)
-    section.fail("file",
-                 fmt::format("gives a mesh, which takes at most {} parameters, but there are {}",
-                             most_mesh_dimensions, problem.model().parameters));
+    section.fail("file", "gives a mesh, which takes at most {} parameters, but there are {}",
+                 most_mesh_dimensions, problem.model().parameters);
   const std::filesystem::path path = locate_file(section, files, problem);
   problem.files["mesh.file"] = path;
   problem.model_settings["mesh.file"] = section.at("file").toml();
   const std::string extension = folded(path.extension().string());
   Names settled{"cells", "grading"};
   if (extension == ".vtr" || extension == ".vtk") {
-    std::vector<std::string> names;
+    std::vector<Message> names;
     for (const char axis : {'x', 'y', 'z'})
-      names.push_back(fmt::format("{}: the {} coordinates", path.string(), axis));
+      names.push_back({"{}: the {} coordinates", cited(path), axis});
     const int dimension = problem.mesh.dimension();
     take_edges(files.own(fmt::format("edges {} {}", dimension, path.string()),
                          [&] { return read_vtk_edges(path, dimension); }),
@@ -156,14 +147,16 @@ void check_corner(const Section& section, std::string_view key, ConstVector corn
   const std::string subject = fmt::format("puts a corner of the box at {} = ({})",
                                           mirror ? "omega" : "theta", fmt::join(corner, ", "));
   if (mirror && !potential.contains_mirror(corner)) {
-    section.fail(key, fmt::format("{}, outside the potential's mirror domain ({}). Move the box "
-                                  "strictly inside it, or use coordinates = \"primal\"",
-                                  subject, potential.mirror_domain()));
+    section.fail(key,
+                 "{}, outside the potential's mirror domain ({}).\nMove the box strictly inside "
+                 "it, or use coordinates = \"primal\"",
+                 subject, potential.mirror_domain());
   }
   if (!mirror && !potential.contains(corner)) {
-    section.fail(key, fmt::format("{}, outside the potential's domain ({}). Move the box strictly "
-                                  "inside it, or use coordinates = \"mirror\" with a box in omega",
-                                  subject, potential.domain()));
+    section.fail(key,
+                 "{}, outside the potential's domain ({}).\nMove the box strictly inside it, or "
+                 "use coordinates = \"mirror\" with a box in omega",
+                 subject, potential.domain());
   }
   std::vector<double> image(corner.size());
   if (mirror) {
@@ -175,9 +168,10 @@ void check_corner(const Section& section, std::string_view key, ConstVector corn
       (mirror ? potential.contains(image) : potential.contains_mirror(image))) {
     return;
   }
-  section.fail(key, fmt::format("{}, whose image {} = ({}) is beyond what double precision "
-                                "resolves. Make the box smaller",
-                                subject, mirror ? "theta" : "omega", fmt::join(image, ", ")));
+  section.fail(
+      key,
+      "{}, whose image {} = ({}) is beyond what double precision resolves.\nMake the box smaller",
+      subject, mirror ? "theta" : "omega", fmt::join(image, ", "));
 }
 
 void wrap_start(CaseDraft& problem) {

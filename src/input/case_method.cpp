@@ -28,10 +28,9 @@ void require_characteristics(const Section& document, const Case& problem) {
     document.section("mesh").fail("boundary",
                                   "needs mesh.lower and mesh.upper, which set the period");
   if (mesh.coordinates == Coordinates::primal && !potential.separable() && !potential.quadratic()) {
-    document.section("mesh").fail(
-        "boundary",
-        "cannot join the sides of a box in theta, which differ in shape under this potential. Use "
-        "mesh.coordinates = \"mirror\"");
+    document.section("mesh").fail("boundary",
+                                  "cannot join the sides of a box in theta, which differ in shape "
+                                  "under this potential.\nUse mesh.coordinates = \"mirror\"");
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <regex>
 
+#include "core/codes.hpp"
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
 #include "input/csv_samples.hpp"
@@ -29,7 +30,7 @@ void count_output_weights(const Section& outer, const Model& model) {
                   fmt::format("the unit's {} output weight(s)", outputs));
   } else if (!outer.has("parameters")) {
     outer.fail("",
-               "needs a unit with output weights, such as \"two-layer\". For another model, say "
+               "needs a unit with output weights, such as \"two-layer\".\nFor another model, say "
                "in potential.outer.parameters how many of the last parameters it covers");
   }
 }
@@ -64,23 +65,21 @@ void settle_unit(const Section& document, const CustomParts& parts, const Sectio
   if (model.unit->outputs() != shape.outputs) {
     document.section("unit").fail(
         "type",
-        fmt::format("names a unit with {} output(s), but the data need {}, one for each {}. Use "
-                    "\"two-layer\", or \"formula\" with a formula for each",
-                    model.unit->outputs(), shape.outputs,
-                    model.loss->classes() ? "class" : "label"));
+        "names a unit with {} output(s), but the data need {}, one for each {}.\nUse "
+        "\"two-layer\", or \"formula\" with a formula for each",
+        model.unit->outputs(), shape.outputs, model.loss->classes() ? "class" : "label");
   }
   if (model.unit->inputs() != inputs) {
-    data.fail(
-        key, fmt::format("gives {} input(s), but the unit takes {}", inputs, model.unit->inputs()));
+    data.fail(key, "gives {} input(s), but the unit takes {}", inputs, model.unit->inputs());
   }
   const std::size_t parameters = model.unit->parameters();
   const std::string found =
       fmt::format("gives {} input(s), for which the unit has {} parameter(s)", inputs, parameters);
   if (parameters < 1 || parameters > limits::parameters) {
-    data.fail(key, fmt::format("{}, and the limit is {}", found, limits::parameters));
+    data.fail(key, "{}, and the limit is {}", found, limits::parameters);
   }
   if (const std::optional<int> asked = read_parameters(document); asked && *asked != parameters) {
-    data.fail(key, fmt::format("{}, but model.parameters is {}", found, *asked));
+    data.fail(key, "{}, but model.parameters is {}", found, *asked);
   }
   model.parameters = static_cast<int>(parameters);
 }
@@ -90,9 +89,10 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
   if (!document.has("data") && !document.has("unit") && !document.has("loss")) return;
   for (const auto* table : {"data", "unit", "loss"}) {
     if (document.has(table)) continue;
-    document.fail("", fmt::format("the table [{}] is missing. Give [data], [unit] and [loss] "
-                                  "together, or none of them",
-                                  table));
+    document.fail(
+        Code::missing_key, "",
+        {"the table [{}] is missing.\nGive [data], [unit] and [loss] together, or none of them",
+         table});
   }
   if (const Section data = document.section("data"); data.has("file") && !data.has("type"))
     data.choice("type", {"csv"}, 0);
@@ -134,8 +134,8 @@ void read_dynamics(const Section& document, const CustomParts& parts, const Case
   if (document.has("velocity")) {
     model.flow = make_flow(document.section("velocity"), model.parameters);
   } else if (!has_free_energy(model)) {
-    document.fail("",
-                  "nothing moves the density. Give [data] with [unit] and [loss], a term in "
+    document.fail(Code::missing_key, "",
+                  "nothing moves the density.\nGive [data] with [unit] and [loss], a term in "
                   "[energy], or a prescribed [velocity]");
   }
 }
@@ -175,7 +175,8 @@ void read_exact(const Section& document, Model& model) {
 void read_start(const Section& document, const CaseReaders& readers, CaseDraft& problem) {
   Model& model = problem.model();
   if (!document.has("initial")) {
-    document.fail("", "the table [initial] is missing. It gives the density at time 0");
+    document.fail(Code::missing_key, "",
+                  "the table [initial] is missing. It gives the density at time 0");
   }
   const Section initial = document.section("initial");
   model.initial = make_initial(initial, model.parameters);
@@ -185,10 +186,10 @@ void read_start(const Section& document, const CaseReaders& readers, CaseDraft& 
   }
   const double outside = mass_outside(model);
   if (outside <= most_mass_outside) return;
-  document.fail("initial",
-                fmt::format("puts {:.3g} % of its mass outside the potential's domain ({}). Move "
-                            "it inside the domain or make it narrower, or change potential.type",
-                            100 * outside, model.potential->domain()));
+  document.fail(Code::bad_start, "initial",
+                {"puts {:.3g} % of its mass outside the potential's domain ({}).\nMove it inside "
+                 "the domain or make it narrower, or change potential.type",
+                 100 * outside, model.potential->domain()});
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ RefineSettings read_refine(const Section& document) {
   }
   if (section.has("columns")) {
     refine.columns = section.texts("columns");
-    if (refine.columns.empty()) section.fail("columns", "is empty. Leave it out to have them all");
+    if (refine.columns.empty()) section.fail("columns", "is empty.\nLeave it out to have them all");
   }
   refine.budget = section.positive("budget", refine.budget);
 

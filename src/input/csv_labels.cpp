@@ -7,7 +7,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 #include "model/labels.hpp"
 
 namespace mirrorflow {
@@ -51,7 +51,7 @@ LabelMap::LabelMap(const Section& data, const CsvTable& table, const CsvColumn& 
   if (values_.size() > 2 && !data.has("positive")) collect(labels, rows);
   choose_positive(data, table, labels, loss);
   if (!positive_ && data.has("negative"))
-    data.fail("negative", "has no class to relabel. Name the other one in data.positive");
+    data.fail("negative", "has no class to relabel.\nName the other one in data.positive");
   negative_ = positive_ ? read_negative_label(data, loss) : negative_label_of(loss);
 }
 
@@ -83,18 +83,17 @@ std::string LabelMap::listing() const {
 void LabelMap::sort_classes(const Section& data) {
   for (const char* key : {"positive", "negative"}) {
     if (data.has(key))
-      data.fail(key, "does not apply to a loss with an output for each class. Remove it");
+      data.fail(key, "does not apply to a loss with an output for each class.\nRemove it");
   }
   if (values_.size() > most_classes) {
-    data.fail(
-        "file",
-        fmt::format("has more than {} different values in {}, which is the limit for classes. "
-                    "For regression, use the \"squared\" or \"huber\" loss",
-                    most_classes, title_));
+    data.fail("file",
+              "has more than {} different values in {}, which is the limit for classes.\nFor "
+              "regression, use the \"squared\" or \"huber\" loss",
+              most_classes, title_);
   }
   if (values_.size() < 2) {
-    data.fail("file", fmt::format("has only the label {}, and the loss needs two classes or more",
-                                  excerpt(as_written(values_[0]).toml())));
+    data.fail("file", "has only the label {}, and the loss needs two classes or more",
+              excerpt(as_written(values_[0]).toml()));
   }
   std::ranges::sort(values_, [&](double a, double b) {
     return classes_.empty() ? a < b : as_written(a).text < as_written(b).text;
@@ -113,8 +112,8 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
   const bool words = !classes_.empty();
   if (data.has("positive")) {
     if (values_.size() > most_classes) {
-      data.fail("positive", fmt::format("needs classes, but {} has more than {} different values",
-                                        title_, most_classes));
+      data.fail("positive", "needs classes, but {} has more than {} different values", title_,
+                most_classes);
     }
     const std::string typed = data.text("positive");
     positive_ = words ? find_class(classes_, trimmed(typed)) : to_number(unquoted(typed));
@@ -128,18 +127,19 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
   if (!words && (within(-1, 1) ? !has(-1) || !zero : !loss.margin())) return;
   if (values_.size() > 2) {
     const auto spelt = [&](std::size_t k) { return excerpt(as_written(values_[k]).toml()); };
-    throw InputError(fmt::format(
-        "{}: the label {} is a third {}, after {} and {}. To set one class against the rest, name "
-        "it in data.positive. To tell all apart, use the \"softmax\" loss{}",
-        table.place(third_row_, labels), spelt(2), words ? "class" : "value", spelt(0), spelt(1),
-        words ? "" : ". For regression, use the \"squared\" or \"huber\" loss"));
+    throw Refusal(Code::bad_label,
+                  "{}: the label {} is a third {}, after {} and {}.\nTo set one class against the "
+                  "rest, name it in data.positive. To tell all apart, use the \"softmax\" loss{}",
+                  table.place(third_row_, labels), spelt(2), words ? "class" : "value", spelt(0),
+                  spelt(1), words ? "" : ". For regression, use the \"squared\" or \"huber\" loss");
   }
   if (words && values_.size() == 1)
-    data.fail("positive", "is needed: every label is " + as_written(values_[0]).toml());
+    data.fail("positive", "is needed: every label is {}", as_written(values_[0]).toml());
   if (!words && !within(0, 1) && !within(-1, 1)) {
-    data.fail("label", fmt::format("has the values {}, but the loss needs -1 and 1. Set "
-                                   "data.positive to the value that stands for +1",
-                                   fmt::join(values_, " and ")));
+    data.fail("label",
+              "has the values {}, but the loss needs -1 and 1.\nSet data.positive to the value "
+              "that stands for +1",
+              fmt::join(values_, " and "));
   }
   positive_ =
       words ? values_[is_more_positive(as_written(values_[1]).text, as_written(values_[0]).text)]
@@ -160,10 +160,11 @@ std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels
     const auto k = static_cast<std::size_t>(indices.empty() ? 0 : label);
     const double value = indices.empty() ? label : indices[k];
     if (indices.empty() != classes_.empty() || !has(value)) {
-      throw InputError(fmt::format(
-          "{}: the label {} is not among those of the training rows ({})", table.place(row, labels),
+      throw Refusal(
+          Code::bad_label, "{}: the label {} is not among those of the training rows ({})",
+          table.place(row, labels),
           excerpt((indices.empty() ? Value::of(label) : Value::of(labels.classes[k])).toml()),
-          listing()));
+          listing());
     }
     if (positive_) label = value == *positive_ ? 1 : negative_;
     if (one_hot_)
@@ -181,27 +182,26 @@ std::string LabelMap::classes_of(double label) const {
   return fmt::format("{}", fmt::join(rest, ", "));
 }
 
-void LabelMap::describe(std::vector<std::string>& notes) const {
+void LabelMap::describe(std::vector<Message>& notes) const {
   if (one_hot_) {
-    notes.push_back(fmt::format("The outputs are the {} classes in {}: {}.", values_.size(), title_,
-                                excerpt(fmt::format("{}", fmt::join(class_names(), ", ")))));
+    notes.push_back({"The outputs are the {} classes in {}: {}.", values_.size(), title_,
+                     excerpt(fmt::format("{}", fmt::join(class_names(), ", ")))});
     return;
   }
   if (!positive_) {
     if (values_.size() != 2 || !within(0, 1) || negative_ == 0) return;
-    notes.push_back(fmt::format(
-        "The labels 0 and 1 in {} are used as they are. Set data.positive = 1 to make them -1 and "
-        "+1.",
-        title_));
+    notes.push_back(
+        {"The labels 0 and 1 in {} are used as they are. Set data.positive = 1 to make them -1 and "
+         "+1.",
+         title_});
     return;
   }
   const std::size_t rest = values_.size() - has(*positive_);
-  notes.push_back(
-      fmt::format("Labels in {}: {} is +1{}. data.positive chooses the class that is +1.", title_,
-                  classes_of(1),
-                  rest == 0 ? ""
-                            : fmt::format(" and {} {} {}", classes_of(negative_),
-                                          rest == 1 ? "is" : "are", negative_)));
+  notes.push_back({"Labels in {}: {} is +1{}. data.positive chooses the class that is +1.", title_,
+                   classes_of(1),
+                   rest == 0 ? ""
+                             : fmt::format(" and {} {} {}", classes_of(negative_),
+                                           rest == 1 ? "is" : "are", negative_)});
 }
 
 }  // namespace mirrorflow

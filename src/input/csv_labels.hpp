@@ -33,7 +33,7 @@ class LabelMap {
   std::vector<std::string> class_names() const;
 
   /// What the user should know, if anything.
-  void describe(std::vector<std::string>& notes) const;
+  void describe(std::vector<Message>& notes) const;
   /// The class or the classes that became `label`, as the file has them.
   std::string classes_of(double label) const;
 

@@ -40,13 +40,8 @@ Samples samples_of(DataFile& file, const std::vector<std::size_t>& rows,
     xs.resize(file.inputs * last);
     for (std::size_t d = 0; d < file.inputs; ++d) {
       std::vector<double>& column = file.table.columns[d].values;
-      for (std::size_t q = first; q < last; ++q) {
-        const double x = column[rows[q]];
-        xs[q * file.inputs + d] =
-            description.means.empty()
-                ? x
-                : standardized(x, description.means[d], description.deviations[d]);
-      }
+      for (std::size_t q = first; q < last; ++q)
+        xs[q * file.inputs + d] = description.input(d, column[rows[q]]);
       if (last_use && last % between_releases == 0) release(column, rows[last - 1]);
     }
   }
@@ -57,7 +52,7 @@ Samples samples_of(DataFile& file, const std::vector<std::size_t>& rows,
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       const double y = file.labels[row * outputs.size() + k];
       samples.labels.push_back(
-          outputs.means.empty() ? y : standardized(y, outputs.means[k], outputs.deviations[k]));
+          outputs.means.empty() ? y : (y - outputs.means[k]) / outputs.deviations[k]);
     }
     samples.weights.push_back(file.weight(row));
   }
@@ -76,7 +71,7 @@ void set_test_rows(Samples test, TableDescription& description, Model& model) {
 TableRows read_table_rows(const Section& data, InputFiles& files, CaseDraft& problem) {
   data.either({"test_file"}, {"test_fraction"});
   const bool scaled = data.flag("standardize", false);
-  std::vector<std::string>& notes = problem.notes;
+  std::vector<Message>& notes = problem.notes;
   const auto description = std::make_shared<TableDescription>();
   problem.table = description;
 
@@ -112,10 +107,10 @@ TableRows read_table_rows(const Section& data, InputFiles& files, CaseDraft& pro
   if (scaled_label) standardize_labels(file, split.training, outputs, notes);
   notes.push_back(describe(file));
   if (data.has("seed")) {
-    notes.push_back(fmt::format(
-        "Of those rows, data.seed = {} chooses {} for training{}.", data.text("seed"),
-        split.training.size(),
-        split.test.empty() ? "" : fmt::format(" and {} for the test", split.test.size())));
+    notes.push_back(
+        {"Of those rows, data.seed = {} chooses {} for training{}.", data.text("seed"),
+         split.training.size(),
+         split.test.empty() ? "" : fmt::format(" and {} for the test", split.test.size())});
   }
   if (!split.test.empty())
     set_test_rows(samples_of(file, split.test, *description, outputs, false), *description,
@@ -126,7 +121,7 @@ TableRows read_table_rows(const Section& data, InputFiles& files, CaseDraft& pro
     set_labels(test, tested);
     set_test_rows(samples_of(test, tested, *description, outputs, true), *description,
                   problem.model());
-    notes.push_back("Test rows from " + describe(test));
+    notes.push_back({"Test rows from {}", describe(test)});
   }
   return {samples_of(file, split.training, *description, outputs, true), outputs};
 }

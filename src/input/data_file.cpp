@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "input/csv_labels.hpp"
 #include "input/input_files.hpp"
 #include "input/table_options.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 
@@ -27,11 +27,11 @@ std::vector<CsvRequest> requested_labels(const Section& data) {
 void check_weights(const CsvTable& table, const CsvColumn& weights) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (weights.values[row] >= 0) continue;
-    throw InputError(fmt::format("{}: the weight {} is negative", table.place(row, weights),
-                                 weights.values[row]));
+    throw Refusal(Code::bad_table, "{}: the weight {} is negative", table.place(row, weights),
+                  weights.values[row]);
   }
   if (std::ranges::max(weights.values) == 0)
-    throw InputError(table.file_name + " has no row with a positive weight");
+    throw Refusal(Code::bad_table, "{} has no row with a positive weight", cited(table.file_name));
 }
 
 /// Writes the features that were found into the case: by name where that is unmistakable.
@@ -63,8 +63,8 @@ DataFile read_file(const Section& data, const std::string& key, const fs::path& 
   file.inputs = is_npz(path) ? file.table.array_columns : columns.size() - others;
   if (is_npz(path)) {
     if (!names.empty() && names.size() != file.label_count) {
-      data.fail("label", fmt::format("names {} label(s), but y of {} has {} column(s)",
-                                     names.size(), path.string(), file.label_count));
+      data.fail("label", "names {} label(s), but y of {} has {} column(s)", names.size(),
+                cited(path), file.label_count);
     }
     for (std::size_t k = 0; k < names.size(); ++k) columns[file.inputs + k].name = names[k].column;
   } else if (options.other_columns) {
@@ -98,14 +98,13 @@ DataFile read_training_file(const Section& data, InputFiles& files, CaseDraft& p
                             is_npz(path) ? 0 : requested_labels(data).size(), files, problem);
   if (options.other_columns) record_features(data, file);
   if (data.has("weight") && !file.weighted())
-    data.fail("weight", "is given, but " + path.string() + " has no array \"weight\"");
+    data.fail("weight", "is given, but {} has no array \"weight\"", cited(path));
   const std::span<const CsvColumn> columns = file.table.columns;
   for (const CsvColumn& label : file.label_columns()) {
     if (std::ranges::count(columns.first(file.inputs), label.position, &CsvColumn::position) > 0)
-      data.fail("label",
-                fmt::format("is {}, which is also among data.features", column_title(label)));
+      data.fail("label", "is {}, which is also among data.features", column_title(label));
     if (std::ranges::count(file.label_columns(), label_name(label), label_name) > 1)
-      data.fail("label", fmt::format("has {} twice", column_title(label)));
+      data.fail("label", "has {} twice", column_title(label));
   }
   return file;
 }
@@ -136,24 +135,23 @@ DataFile read_test_file(const Section& data, const DataFile& training, InputFile
   }
   DataFile test = read_file(data, "test_file", path, options, training.label_count, files, problem);
   if (test.label_count != training.label_count) {
-    data.fail("test_file", fmt::format("has {} label(s) in a row, and data.file has {}",
-                                       test.label_count, training.label_count));
+    data.fail("test_file", "has {} label(s) in a row, and data.file has {}", test.label_count,
+              training.label_count);
   }
   return test;
 }
 
-std::string describe(const DataFile& file) {
+Message describe(const DataFile& file) {
   const std::span<const CsvColumn> columns = file.table.columns;
   const auto listed = [&](std::span<const CsvColumn> some) {
     return describe_columns(some, file.table.array_columns > 0);
   };
-  std::string text = fmt::format("{}. Features: {}. Label: {}.", file.table.describe_rows(),
-                                 listed(columns.first(file.inputs)), listed(file.label_columns()));
+  Message text("{}. Features: {}. Label: {}.", file.table.describe_rows(),
+               listed(columns.first(file.inputs)), listed(file.label_columns()));
   if (!file.weighted()) return text;
   const auto weightless = std::ranges::count(columns.back().values, 0.0);
-  return fmt::format(
-      "{} Weight: {}{}.", text, listed(columns.last(1)),
-      weightless > 0 ? fmt::format(", which is 0 in {} of the rows", weightless) : "");
+  return {"{} Weight: {}{}.", text, listed(columns.last(1)),
+          weightless > 0 ? fmt::format(", which is 0 in {} of the rows", weightless) : ""};
 }
 
 void describe_columns_of(const Section& data, const DataFile& file, TableDescription& description) {

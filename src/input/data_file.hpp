@@ -39,7 +39,7 @@ DataFile read_test_file(const Section& data, const DataFile& training, InputFile
                         CaseDraft& problem);
 
 /// The rows and the columns that were used.
-std::string describe(const DataFile& file);
+Message describe(const DataFile& file);
 void describe_columns_of(const Section& data, const DataFile& file, TableDescription& description);
 
 }  // namespace mirrorflow

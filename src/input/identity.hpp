@@ -17,10 +17,13 @@ Settings stepping_of(const Case& problem);
 
 /// As "potential.p has changed from 1.5 to 2", for the first key that differs. Empty if none does.
 /// A key that the earlier release did not have counts as the value that it implied.
-std::string first_change(Settings earlier, const Settings& now,
-                         std::span<const KeyRule> rules = key_rules());
+std::string first_change(const Settings& earlier, const Settings& now,
+                         std::span<const CaseTable> tables = case_tables());
 
 /// Throws InputError, naming the first key that differs. `where` is the folder, for the message.
 void require_same(const Settings& earlier, const Settings& now, const std::string& where);
+
+/// The same for two identities, of which the keys that may change by now do not count.
+void require_resumable(Settings stored, Settings now, const std::string& where, bool training);
 
 }  // namespace mirrorflow

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 #include <xxhash.h>
 
+#include "core/failure.hpp"
 #include "core/input_file.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -91,7 +91,7 @@ CsvTable InputFiles::table(const fs::path& path, const CsvOptions& options) {
     tables_.emplace(key, (is_npz(path) ? read_npz : read_csv)(path, options));
     new_tables_.push_back(key);
     if (known && hash(path) != hash_of_file(path))
-      throw InputError(path.string() + " has changed while it was being read");
+      throw Refusal(Code::unreadable_file, "{} has changed while it was being read", cited(path));
     hash(path);
   }
   if (keeps_tables) return tables_.at(key);

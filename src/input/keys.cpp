@@ -1,5 +1,7 @@
 #include "input/keys.hpp"
 
+#include <algorithm>
+
 namespace mirrorflow {
 
 // docs/keys.md is made of this table: mirrorflow list --markdown > docs/keys.md
@@ -369,22 +371,12 @@ const std::vector<CaseTable>& case_tables() {
   return tables;
 }
 
-std::span<const KeyRule> key_rules() {
-  static const std::vector<KeyRule> rules = [] {
-    std::vector<KeyRule> all;
-    for (const CaseTable& table : case_tables()) {
-      for (const CaseKey& key : table.keys) all.push_back({key.name, key.on_resume, key.implied});
-    }
-    return all;
-  }();
-  return rules;
-}
-
-KeyRule rule_for(std::string_view key, std::span<const KeyRule> rules) {
-  for (const KeyRule& rule : rules) {
-    if (rule.key == key) return rule;
+CaseKey rule_for(std::string_view key, std::span<const CaseTable> tables) {
+  for (const CaseTable& table : tables) {
+    const auto found = std::ranges::find(table.keys, key, &CaseKey::name);
+    if (found != table.keys.end()) return *found;
   }
-  return {key};
+  return {};
 }
 
 }  // namespace mirrorflow

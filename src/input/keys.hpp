@@ -36,16 +36,7 @@ struct CaseTable {
 /// In the order in which the manual and `mirrorflow list` show them.
 const std::vector<CaseTable>& case_tables();
 
-/// What resuming needs of a key.
-struct KeyRule {
-  std::string_view key;
-  OnResume on_resume = OnResume::fixed;
-  std::string_view implied{};
-};
-
-std::span<const KeyRule> key_rules();
-
-/// A key that is not among the rules is fixed.
-KeyRule rule_for(std::string_view key, std::span<const KeyRule> rules = key_rules());
+/// A key that is not among them is fixed.
+CaseKey rule_for(std::string_view key, std::span<const CaseTable> tables = case_tables());
 
 }  // namespace mirrorflow

@@ -1,14 +1,11 @@
 #include "input/label_checks.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "core/codes.hpp"
+#include "core/failure.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 
@@ -20,11 +17,10 @@ std::vector<double> plain_labels(const DataFile& file, const std::vector<std::si
     for (const std::size_t row : rows) {
       const double y = labels[row * file.label_count + k] = column.values[row];
       if (column.classes.empty() && (!loss.margin() || std::abs(y) == 1)) continue;
-      throw InputError(
-          fmt::format("{}: {}", file.table.place(row, column),
-                      column.classes.empty()
-                          ? "each of several labels must be -1 or 1 for a loss of the margin"
-                          : "the label is a class, and data.standardize_label needs numbers"));
+      throw Refusal(Code::bad_label, "{}: {}", file.table.place(row, column),
+                    column.classes.empty()
+                        ? "each of several labels must be -1 or 1 for a loss of the margin"
+                        : "the label is a class, and data.standardize_label needs numbers");
     }
   }
   return labels;
@@ -32,7 +28,7 @@ std::vector<double> plain_labels(const DataFile& file, const std::vector<std::si
 
 void check_plain_labels(const Section& data, const Loss& loss, bool scaled) {
   if (scaled && (loss.classes() || loss.margin()))
-    data.fail("standardize_label", "is for regression, and this loss takes classes. Remove it");
+    data.fail("standardize_label", "is for regression, and this loss takes classes.\nRemove it");
   if (loss.classes())
     data.fail(data.has("label") ? "label" : "file",
               "gives several labels, and the loss takes one, which names each row's class");

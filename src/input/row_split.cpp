@@ -2,8 +2,6 @@
 // fixes, so a seed means the same everywhere.
 #include "input/row_split.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -44,16 +42,16 @@ RowSplit split_rows(const Section& data, std::vector<std::size_t> rows) {
     data.require(fraction >= 0 && fraction < 1, "test_fraction", "at least 0 and below 1");
     tested = std::lround(fraction * count);
     if (tested == count || (tested == 0 && fraction > 0)) {
-      data.fail("test_fraction", fmt::format("leaves none of the {} rows for {}", count,
-                                             tested == 0 ? "the test" : "training"));
+      data.fail("test_fraction", "leaves none of the {} rows for {}", count,
+                tested == 0 ? "the test" : "training");
     }
   }
   long trained = count - tested;
   if (data.has("train_rows")) {
     const long asked = data.integer("train_rows", 1, limits::csv_rows);
     if (asked > trained) {
-      data.fail("train_rows", fmt::format("is {}, but the table has only {} rows{}", asked, trained,
-                                          tested > 0 ? " beside the test rows" : ""));
+      data.fail("train_rows", "is {}, but the table has only {} rows{}", asked, trained,
+                tested > 0 ? " beside the test rows" : "");
     }
     trained = asked;
   }
@@ -78,8 +76,8 @@ void draw_rows(const Section& data, CaseDraft& problem) {
   const std::uint64_t seed = read_seed(data);
   if (tested > 0) model.test = std::make_shared<Samples>(drawn(*model.data, tested, 2 * seed + 1));
   model.data = table_of(drawn(*model.data, trained, 2 * seed), model.data->outputs());
-  problem.notes.push_back(fmt::format("Drew {} rows for training and {} for the test, by seed {}.",
-                                      trained, tested, seed));
+  problem.notes.push_back(
+      {"Drew {} rows for training and {} for the test, by seed {}.", trained, tested, seed});
 }
 
 }  // namespace mirrorflow

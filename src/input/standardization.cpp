@@ -1,7 +1,5 @@
 #include "input/standardization.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "input/csv_labels.hpp"
@@ -32,7 +30,7 @@ std::pair<double, double> spread_of(const DataFile& file, const CsvColumn& featu
 }  // namespace
 
 void standardize(const DataFile& file, const std::vector<std::size_t>& rows,
-                 TableDescription& description, std::vector<std::string>& notes) {
+                 TableDescription& description, std::vector<Message>& notes) {
   std::vector<CsvColumn> constant;
   for (const CsvColumn& feature : std::span(file.table.columns).first(file.inputs)) {
     const auto [mean, deviation] = spread_of(file, feature, rows);
@@ -40,25 +38,24 @@ void standardize(const DataFile& file, const std::vector<std::size_t>& rows,
     if (deviation == 0) {
       constant.push_back({feature.name, feature.position, {}, {}});
     } else if (file.inputs <= most_inputs_noted) {
-      notes.push_back(fmt::format(
-          "The input from {} is standardised: its mean was {:.10g} and its standard deviation "
-          "{:.10g}.",
-          title, mean, deviation));
+      notes.push_back(
+          {"The input from {} is standardised: its mean was {:.10g} and its standard deviation "
+           "{:.10g}.",
+           title, mean, deviation});
     }
     description.means.push_back(mean);
     description.deviations.push_back(deviation);
   }
   if (!constant.empty()) {
-    notes.push_back(
-        fmt::format("An input that is constant in the training rows becomes 0 in all rows: {}.",
-                    describe_columns(constant)));
+    notes.push_back({"An input that is constant in the training rows becomes 0 in all rows: {}.",
+                     describe_columns(constant)});
   }
   if (file.inputs <= most_inputs_noted) return;
   notes.emplace_back("The inputs are standardised. summary.json has their means and deviations.");
 }
 
 void standardize_labels(const DataFile& file, const std::vector<std::size_t>& rows,
-                        Outputs& outputs, std::vector<std::string>& notes) {
+                        Outputs& outputs, std::vector<Message>& notes) {
   for (const CsvColumn& label : file.label_columns()) {
     const auto [mean, deviation] = spread_of(file, label, rows);
     outputs.means.push_back(mean);

@@ -7,9 +7,9 @@ namespace mirrorflow {
 
 /// Fills in those of the features.
 void standardize(const DataFile& file, const std::vector<std::size_t>& rows,
-                 TableDescription& description, std::vector<std::string>& notes);
+                 TableDescription& description, std::vector<Message>& notes);
 
 void standardize_labels(const DataFile& file, const std::vector<std::size_t>& rows,
-                        Outputs& outputs, std::vector<std::string>& notes);
+                        Outputs& outputs, std::vector<Message>& notes);
 
 }  // namespace mirrorflow

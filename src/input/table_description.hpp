@@ -17,16 +17,18 @@ struct TableDescription {
   bool placeholders = false;  ///< whether the features' names stand for none
   Column label;               ///< the first
   std::size_t columns = 0;    ///< of the file, used or not
-  /// See `standardized`. Empty unless the features were standardised.
+  /// Empty unless the features were standardised.
   std::vector<double> means;
   std::vector<double> deviations;
   std::size_t training_rows = 0;
   std::size_t test_rows = 0;
-};
 
-/// A feature that is constant in the training rows has the deviation 0, and becomes 0 in all rows.
-inline double standardized(double x, double mean, double deviation) {
-  return deviation == 0 ? 0 : (x - mean) / deviation;
-}
+  /// The unit's input for a value of a feature. One that is constant in the training rows has the
+  /// deviation 0, and becomes 0 in all rows.
+  double input(std::size_t feature, double x) const {
+    if (means.empty()) return x;
+    return deviations.at(feature) == 0 ? 0 : (x - means.at(feature)) / deviations[feature];
+  }
+};
 
 }  // namespace mirrorflow

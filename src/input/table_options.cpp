@@ -42,8 +42,8 @@ CsvOptions read_table_options(const Section& section, std::string name, const st
   options.keep_rows = read_rows(section, "keep_rows");
   for (const std::size_t row : options.keep_rows) {
     if (!options.skip_rows.contains(row) || section.has("test_file")) continue;
-    section.fail("keep_rows", "has row " + std::to_string(row) + ", which is also in " +
-                                  options.key("skip_rows"));
+    section.fail("keep_rows", "has row {}, which is also in {}", std::to_string(row),
+                 options.key("skip_rows"));
   }
   return options;
 }

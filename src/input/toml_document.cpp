@@ -4,12 +4,11 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cmath>
 #include <sstream>
 
+#include "core/failure.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -45,8 +44,8 @@ void check_nesting(std::string_view text, Origin origin) {
     if (c == ',' || c == '=' || c == '\n') dots = 0;
     if (brackets <= limits::nesting && dots < limits::nesting) continue;
     if (!origin.overridden) origin.line = 1 + std::count(text.begin(), text.begin() + k, '\n');
-    throw InputError(fmt::format("{}: values are nested too deeply. The limit is {} levels",
-                                 origin.describe(), limits::nesting));
+    throw Refusal(Code::over_limit, "{}: values are nested too deeply. The limit is {} levels",
+                  origin.describe(), limits::nesting);
   }
 }
 
@@ -100,28 +99,29 @@ Value override_value(const std::string& text, const Origin& origin) {
 }  // namespace
 
 Value parse_toml(std::string_view text, const std::string& name) {
-  const Origin origin{std::make_shared<std::string>(name)};
-  check_is_text(name, text);
+  Origin origin{std::make_shared<Message::Part>(cited(name).parts.front())};
+  check_is_text(cited(name), text);
   check_nesting(text, origin);
   try {
     Value document = convert(toml::parse(text), origin);
     document.origin = origin;
     return document;
   } catch (const toml::parse_error& error) {
-    const toml::source_position place = error.source().begin;
-    throw InputError(fmt::format("{}, line {}, column {}: not valid TOML. {}", name, place.line,
-                                 place.column, error.description()));
+    origin.line = static_cast<int>(error.source().begin.line);
+    throw Refusal(Code::bad_toml, "{}, column {}: not valid TOML. {}", origin.describe(),
+                  error.source().begin.column, error.description());
   }
 }
 
 void apply_override(Value& document, const std::string& assignment) {
-  const Origin origin{std::make_shared<std::string>("--set " + excerpt(assignment)), 0, true};
-  const auto fault = [&](const std::string& what) {
-    return InputError(fmt::format("{}: {}", origin.describe(), what));
-  };
   const std::size_t equals = std::min(assignment.find('='), assignment.size());
   const std::string key(trimmed(assignment.substr(0, equals)));
   const std::string text(trimmed(assignment.substr(std::min(equals + 1, assignment.size()))));
+  const Message::Part source{Message::Kind::override, "--set " + excerpt(assignment), key};
+  const Origin origin{std::make_shared<Message::Part>(source), 0, true};
+  const auto fault = [&](const Message& what) {
+    return Refusal(Code::bad_option, "{}: {}", origin.describe(), what);
+  };
   const toml::path path(key);
   if (key.empty() || path.empty() || text.empty())
     throw fault("write KEY=VALUE, as in potential.p=1.5");
@@ -131,13 +131,12 @@ void apply_override(Value& document, const std::string& assignment) {
   for (const toml::path_component& part : path) {
     if (part.type() == toml::path_component_type::array_index) {
       if (target->kind != Value::Kind::array || part.index() >= target->items.size()) {
-        throw fault(fmt::format("\"{}\" has no entry [{}]. Entries are counted from 0", target->key,
-                                part.index()));
+        throw fault(
+            {"\"{}\" has no entry [{}]. Entries are counted from 0", target->key, part.index()});
       }
       target = &*std::next(target->items.begin(), static_cast<long>(part.index()));
     } else if (target->kind != Value::Kind::table) {
-      throw fault(
-          fmt::format("\"{}\" is not a table, so it has no key \"{}\"", target->key, part.key()));
+      throw fault({"\"{}\" is not a table, so it has no key \"{}\"", target->key, part.key()});
     } else if (Value* entry = target->find(part.key())) {
       target = entry;
     } else {
@@ -156,9 +155,10 @@ void check_format(const Section& document) {
   if (!document.has("format")) return;
   const long format = document.integer("format", 1, 1'000'000);
   if (format <= file_format) return;
-  document.fail("format", fmt::format("is {}, but mirrorflow {} reads formats up to {}. Use a "
-                                      "later release of mirrorflow",
-                                      format, MIRRORFLOW_VERSION, file_format));
+  document.fail(
+      Code::later_format, "format",
+      {"is {}, but mirrorflow {} reads formats up to {}.\nUse a later release of mirrorflow",
+       format, MIRRORFLOW_VERSION, file_format});
 }
 
 }  // namespace mirrorflow

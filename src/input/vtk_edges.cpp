@@ -1,6 +1,5 @@
 #include "input/vtk_edges.hpp"
 
-#include <fmt/format.h>
 #include <vtkDataArray.h>
 #include <vtkLogger.h>
 #include <vtkNew.h>
@@ -10,10 +9,10 @@
 #include <vtkStringOutputWindow.h>
 #include <vtkXMLRectilinearGridReader.h>
 
+#include "core/failure.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -64,17 +63,19 @@ GridLines read_vtk_edges(const std::filesystem::path& path, int dimension) {
                         ? read_with<vtkXMLRectilinearGridReader>(path)
                         : read_with<vtkRectilinearGridReader>(path);
   const auto unreadable = [&] {
-    return InputError(fmt::format(
+    return Refusal(
+        Code::damaged_file,
         "{} is damaged, or is not a VTK rectilinear grid. Other kinds of grid cannot be used",
-        path.string()));
+        cited(path));
   };
   if (grid == nullptr || grid->GetNumberOfPoints() == 0) throw unreadable();
   const int* points = grid->GetDimensions();
   for (int d = dimension; d < 3; ++d) {
     if (points[d] <= 2) continue;
-    throw InputError(fmt::format(
+    throw Refusal(
+        Code::bad_mesh,
         "{0} has {1} points along {2}. The grid must lie {3}, with one or two points along {2}",
-        path.string(), points[d], "xyz"[d], dimension == 2 ? "in the x-y plane" : "on the x axis"));
+        cited(path), points[d], "xyz"[d], dimension == 2 ? "in the x-y plane" : "on the x axis");
   }
   const std::array axes{grid->GetXCoordinates(), grid->GetYCoordinates(), grid->GetZCoordinates()};
   GridLines edges(dimension);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 #include "model/outer_potential.hpp"
 
 namespace mirrorflow {
@@ -68,9 +68,10 @@ Shared<Potential> make_potential(const Section& section, const CustomParts& part
   const auto part = [&](const Section& table, std::size_t size, const Names& own_keys) {
     auto potential = make(table, potential_types(), parts.potentials, own_keys, size);
     if (!potential->accepts(size)) {
-      table.fail("type", fmt::format("names a potential that does not take {} parameter(s). A "
-                                     "program's own says what it takes in Potential::accepts",
-                                     size));
+      table.fail("type",
+                 "names a potential that does not take {} parameter(s). A program's own says what "
+                 "it takes in Potential::accepts",
+                 size);
     }
     return scaled(std::move(potential), table.positive("scale", 1));
   };
@@ -125,7 +126,7 @@ Formula read_formula(const Section& section, std::string_view key,
   try {
     return {std::move(text), std::move(variables)};
   } catch (const InputError& error) {
-    section.fail(key, fmt::format("is not valid: {}", error.what()));
+    section.fail(Code::bad_formula, key, {"is not valid: {}", cause_of(error).words()});
   }
 }
 
@@ -135,8 +136,8 @@ Region read_box(const Section& section, std::size_t size) {
     const double width = box.upper[d] - box.lower[d];
     if (width > 0 && std::isfinite(width)) continue;
     section.fail(section.overridden("lower") ? "lower" : "upper",
-                 fmt::format("makes the box {}: coordinate {} runs from lower = {} to upper = {}",
-                             width > 0 ? "too wide" : "empty", d + 1, box.lower[d], box.upper[d]));
+                 "makes the box {}: coordinate {} runs from lower = {} to upper = {}",
+                 width > 0 ? "too wide" : "empty", d + 1, box.lower[d], box.upper[d]);
   }
   return box;
 }

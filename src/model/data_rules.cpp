@@ -1,17 +1,15 @@
 #include "model/data_rules.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
 
+#include "core/failure.hpp"
 #include "core/gauss.hpp"
 #include "core/limits.hpp"
 #include "core/sobol.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -123,15 +121,15 @@ void append(Samples& samples, Input x, double label, double weight) {
 void require_within_limit(std::size_t points, std::size_t inputs) {
   const std::size_t most = 2 * limits::quadrature_points / std::max<std::size_t>(inputs, 2);
   if (points <= most) return;
-  throw InputError(fmt::format(
-      "the data's quadrature has {} points, and the limit is {}. Lower field.quadrature", points,
-      most));
+  throw Refusal(Code::over_limit,
+                "the data's quadrature has {} points, and the limit is {}.\nLower field.quadrature",
+                points, most);
 }
 
 Samples standard_nodes(Weight weight, int order, std::size_t inputs, int scrambling, bool kinked) {
   if (order < 1 || order > limits::quadrature_order) {
-    throw InputError(fmt::format("field.quadrature must be from 1 to {}, not {}",
-                                 limits::quadrature_order, order));
+    throw Refusal(Code::bad_value, "`field.quadrature` must be from 1 to {}, not {}",
+                  limits::quadrature_order, order);
   }
   const bool normal = weight == Weight::normal;
   if (inputs <= most_tensor_inputs) {

@@ -1,10 +1,8 @@
 #include "model/formula_parts.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 #include "model/convex_term.hpp"
 #include "model/piecewise.hpp"
 
@@ -139,7 +137,7 @@ class FormulaLoss final : public Loss {
 Formula formula_in(const Section& section, const std::vector<std::string>& variables) {
   Formula formula = read_formula(section, "formula", variables);
   if (!formula.uses(variables.back()))
-    section.fail("formula", "does not depend on " + variables.back());
+    section.fail("formula", "does not depend on {}", variables.back());
   return formula;
 }
 
@@ -151,7 +149,7 @@ Shared<Potential> formula_potential(const Section& section, const std::size_t& p
   try {
     return std::make_shared<FormulaPotential>(ConvexTerm(std::move(function), domain), parameters);
   } catch (const InputError& complaint) {
-    section.fail("formula", complaint.what());
+    section.fail("formula", cause_of(complaint).words());
   }
 }
 
@@ -167,8 +165,7 @@ FormulaActivation formula_activation(const Section& section) {
   for (int k = 0; k <= 256; ++k) {
     for (const double z : {k / 16.0, -k / 16.0}) {
       const Jet<long double> jet = function.precisely(z);
-      if (!jet.finite())
-        section.fail("formula", fmt::format("or its slope is not finite at z = {}", z));
+      if (!jet.finite()) section.fail("formula", "or its slope is not finite at z = {}", z);
       straight = straight && jet.curvature == 0 && function.precisely(z * 64).curvature == 0;
       if (k <= 32) size = std::max(size, std::abs(static_cast<double>(jet.value)));
     }

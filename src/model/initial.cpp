@@ -8,9 +8,9 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "core/sobol.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
 #include "model/formula_start.hpp"
@@ -233,8 +233,7 @@ class UniformBall final : public UniformDensity {
 class FormulaDensity final : public InitialDensity {
  public:
   FormulaDensity(const Section& section, std::string_view key, std::size_t size)
-      : formula_(read_formula(section, key, theta_variables(size))),
-        place_(fmt::format("{}: initial.{}", section.at(key).origin.describe(), key)) {}
+      : formula_(read_formula(section, key, theta_variables(size))), place_(section.place(key)) {}
 
   void evaluate(const Points& thetas, std::span<double> densities) const override {
     formula_.evaluate(thetas, 0, densities);
@@ -242,10 +241,10 @@ class FormulaDensity final : public InitialDensity {
       if (densities[k] >= 0 && std::isfinite(densities[k])) continue;
       std::vector<double> theta(thetas.dimension());
       thetas.load(k, theta);
-      throw InputError(
-          fmt::format("{} is {:g} at theta = ({:g}). A density must be finite and not "
-                      "negative on the whole mesh",
-                      place_, densities[k], fmt::join(theta, ", ")));
+      throw Refusal(Code::bad_start,
+                    "{} is {:g} at theta = ({:g}). A density must be finite and not negative on "
+                    "the whole mesh",
+                    place_, densities[k], fmt::join(theta, ", "));
     }
   }
   bool normalised() const override { return false; }
@@ -256,7 +255,7 @@ class FormulaDensity final : public InitialDensity {
 
  private:
   Formula formula_;
-  std::string place_;
+  Message place_;
 };
 
 Shared<InitialDensity> gaussian(const Section& section, const std::size_t& size) {

@@ -1,12 +1,10 @@
 #include "model/learning_rate.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "formula/breaks.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -19,9 +17,9 @@ constexpr std::size_t most_breaks = most_pieces / 32;  // each takes more pieces
 constexpr double first_instant = 1e-290;
 
 [[noreturn]] void refuse_after(std::size_t pieces, double time) {
-  throw InputError(
-      fmt::format("jumps or oscillates too often to be integrated: {} pieces reach only t = {:.6g}",
-                  pieces, time));
+  throw Refusal(Code::bad_value,
+                "jumps or oscillates too often to be integrated: {} pieces reach only t = {:.6g}",
+                pieces, time);
 }
 
 }  // namespace
@@ -50,8 +48,9 @@ LearningRate::LearningRate(Formula rate, double end) : rate_(std::move(rate)) {
   for (std::size_t k = 1; k < ends.size(); ++k)
     add_pieces(ends[k - 1], ends[k], wholes[k], 1e-16 * total / end);
   if (end > 0 && !std::isnormal(flows_.back())) {
-    throw InputError(fmt::format("adds up to {} by time.end, and that must be positive and finite",
-                                 flows_.back()));
+    throw Refusal(Code::bad_value,
+                  "adds up to {} by `time.end`, and that must be positive and finite",
+                  flows_.back());
   }
 }
 
@@ -60,8 +59,8 @@ double LearningRate::operator()(double time) const {
   if (time < times_.front()) return value;
   // 1 + cos(πt) may round to just below zero.
   if (std::isfinite(value) && value > -1e-14) return std::max(value, 0.0);
-  throw InputError(
-      fmt::format("is {:.6g} at t = {:.6g}, and must be finite and not negative", value, time));
+  throw Refusal(Code::undefined_value,
+                "is {:.6g} at t = {:.6g}, and must be finite and not negative", value, time);
 }
 
 /// Lobatto's rule of five points. It includes the ends, so that no jump hides beside one.

@@ -54,8 +54,8 @@ class Mixture final : public DataSource {
       const std::size_t inputs = component.numbers("mean").size();
       if (normals_.empty()) inputs_ = inputs;
       if (inputs != inputs_) {
-        component.fail("mean", fmt::format("gives {} input(s), but the first component has {}",
-                                           inputs, inputs_));
+        component.fail("mean", "gives {} input(s), but the first component has {}", inputs,
+                       inputs_);
       }
       normals_.emplace_back(component, inputs_);
       labels_.push_back(component.at("label").kind == Value::Kind::array

@@ -1,11 +1,9 @@
 #include "model/periodic_start.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 #include "model/distributions.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/region.hpp"
@@ -169,10 +167,10 @@ std::vector<double> PeriodicStart::log_sum_of_images(const Points& nearest,
     const double length = periods_.length(d);
     const double reach = std::ceil((extent_.upper[d] - extent_.lower[d] - length) / (2 * length));
     if (!((count *= 2 * reach + 1) <= most_images)) {
-      throw InputError(fmt::format(
-          "[initial] lies over more than {:g} copies of the periodic box. Make it narrower, or use "
-          "initial.type = \"uniform\" on the box",
-          most_images));
+      throw Refusal(Code::over_limit,
+                    "[initial] lies over more than {:g} copies of the periodic box.\nMake it "
+                    "narrower, or use initial.type = \"uniform\" on the box",
+                    most_images);
     }
     offsets.emplace_back();
     for (int k = -static_cast<int>(reach); k <= reach; ++k) offsets.back().push_back(k * length);

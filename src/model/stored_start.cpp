@@ -5,8 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/failure.hpp"
 #include "core/small_matrix.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/region.hpp"
 
 namespace mirrorflow {
@@ -198,8 +198,9 @@ StoredPoints::StoredPoints(WeightedSets points)
     : points_(std::move(points)), chooser_(points_.weights) {}
 
 void StoredPoints::evaluate(const Points& /*thetas*/, std::span<double> /*densities*/) const {
-  throw InputError(
-      "initial.folder holds points, which give no density between them. Use scheme.method = "
+  throw Refusal(
+      Code::unsupported,
+      "`initial.folder` holds points, which give no density between them.\nUse scheme.method = "
       "\"characteristics\" or `mirrorflow train`, or start from a run on the mesh");
 }
 

@@ -1,5 +1,4 @@
 // Random inputs, labelled by a fixed ensemble h(x) = Σ weight · σ(x, θ).
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -21,7 +20,7 @@ class Teacher final : public DataSource {
   Teacher(const Section& section, const DataContext& context) {
     if (context.loss->classes())
       section.fail("type",
-                   "is \"teacher\", which has one output and so no classes. For two, use the "
+                   "is \"teacher\", which has one output and so no classes.\nFor two, use the "
                    "\"logistic\" loss");
     const std::vector<Section> units = section.sections("units", limits::components);
     unit_ = settle_unit(section, units, context);
@@ -112,8 +111,8 @@ class Teacher final : public DataSource {
       if (!section.has(key) || section.at(key).kind != Value::Kind::array) continue;
       const std::size_t count = section.numbers(key).size();
       if (count == inputs_) continue;
-      section.fail(key, fmt::format("gives {} input(s), but a unit with {} parameter(s) takes {}",
-                                    count, unit_->parameters(), inputs_));
+      section.fail(key, "gives {} input(s), but a unit with {} parameter(s) takes {}", count,
+                   unit_->parameters(), inputs_);
     }
     if (uniform) {
       section.coordinates("lower", inputs_, -1);
@@ -141,7 +140,7 @@ class Teacher final : public DataSource {
     if (section.has("noise")) noise_ = section.non_negative("noise");
     if (noise_ > 0 && labels_ == Labels::logistic)
       section.fail("noise",
-                   "does not go with \"logistic\" labels, which are random already. Set "
+                   "does not go with \"logistic\" labels, which are random already.\nSet "
                    "data.labels = \"sign\"");
     squared_ = context.loss->squared();
   }

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 #include "output/files.hpp"
 #include "output/migration.hpp"
 
@@ -140,9 +140,9 @@ std::optional<Json> read_description(const fs::path& path, const Communicator& r
   if (text.empty()) return std::nullopt;
   Json description = Json::parse(text);
   if (description.at("format") > format) {
-    throw InputError(
-        fmt::format("{} has format {}, and this version of mirrorflow reads format {}: upgrade it",
-                    path.string(), description.at("format").dump(), format));
+    throw Refusal(Code::later_format,
+                  "{} has format {}, and this version of mirrorflow reads format {}:\nupgrade it",
+                  cited(path), description.at("format").dump(), format);
   }
   migrate_description(description);
   return description;

@@ -9,13 +9,13 @@
 #include <fstream>
 #include <sstream>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 
 namespace mirrorflow {
 
 void fail_to_write(const std::filesystem::path& path) {
   const std::string reason = errno != 0 ? std::strerror(errno) : "the disk may be full";
-  throw RunError("cannot write " + path.string() + ": " + reason);
+  throw Failure(Code::unwritable, "cannot write {}: {}", cited(path), reason);
 }
 
 bool is_shared(const std::filesystem::path& path) {
@@ -24,12 +24,8 @@ bool is_shared(const std::filesystem::path& path) {
          (S_ISLNK(file.st_mode) || (S_ISREG(file.st_mode) && file.st_nlink > 1));
 }
 
-void unlink_if_shared(const std::filesystem::path& path) {
-  if (is_shared(path) && unlink(path.c_str()) != 0) fail_to_write(path);
-}
-
 FileWriter::FileWriter(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
-  if (mode == replace) unlink_if_shared(path_);
+  if (mode == replace && is_shared(path_) && unlink(path_.c_str()) != 0) fail_to_write(path_);
   if (mode == append && is_shared(path_)) write_atomically(path_, stored_text(path_));
   file_.reset(std::fopen(path_.c_str(), mode == replace ? "wb" : mode == update ? "r+b" : "ab"));
   if (!file_) fail_to_write(path_);

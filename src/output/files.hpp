@@ -15,9 +15,6 @@ namespace mirrorflow {
 /// Whether writing to the file would change another: it is a symbolic link, or has hard links.
 bool is_shared(const std::filesystem::path& path);
 
-/// Drops the name of a shared file that is about to be written anew, so that the other stays.
-void unlink_if_shared(const std::filesystem::path& path);
-
 class FileWriter {
  public:
   /// The last two write through a link. The others first give the name a file of its own.

@@ -1,7 +1,6 @@
 #include "output/manifest.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +11,7 @@
 #include <sstream>
 #include <utility>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -45,9 +44,10 @@ std::set<std::string> read_manifest(const fs::path& folder) {
   const std::string text = stored_text(folder / manifest_name);
   if (heading.starts_with(text)) return {};
   if (!text.starts_with(heading)) {
-    throw InputError(
-        (folder / manifest_name).string() +
-        " was not written by this version of mirrorflow: choose another folder with -o");
+    throw Refusal(
+        Code::later_format,
+        "{} was not written by this version of mirrorflow:\nchoose another folder with `-o`",
+        cited((folder / manifest_name)));
   }
   std::set<std::string> names;
   std::istringstream lines(text.substr(heading.size()));
@@ -63,12 +63,13 @@ Manifest::Manifest(fs::path folder) : folder_(std::move(folder)) {
   lock_ = std::make_unique<Descriptor>(path, O_RDWR | O_CREAT);
   if (lock_->number() < 0) {
     const char* reason = std::strerror(errno);
-    throw InputError(
-        fmt::format("cannot write in the output folder {}: {}", folder_.string(), reason));
+    throw Refusal(Code::unwritable, "cannot write in the output folder {}: {}", cited(folder_),
+                  reason);
   }
   if (held_by_another(*lock_, LOCK_EX) || !still_at(*lock_, path)) {
-    throw InputError("another run is writing to " + folder_.string() +
-                     ": wait for it, or choose another folder with -o");
+    throw Refusal(Code::folder_in_use,
+                  "another run is writing to {}:\nwait for it, or choose another folder with `-o`",
+                  cited(folder_));
   }
   names_ = read_manifest(folder_);
 }
@@ -128,10 +129,10 @@ std::vector<std::unique_ptr<Descriptor>> lock_enclosing_studies(const fs::path& 
     }
     if (held_by_another(*locks.emplace_back(std::make_unique<Descriptor>(path, O_RDONLY)),
                         LOCK_SH)) {
-      throw InputError(fmt::format(
-          "another run is writing to {}, of which {} is a member: wait for it, or choose another "
-          "folder with -o",
-          member.parent_path().string(), folder.string()));
+      throw Refusal(Code::folder_in_use,
+                    "another run is writing to {}, of which {} is a member:\nwait for it, or "
+                    "choose another folder with `-o`",
+                    cited(member.parent_path()), cited(folder));
     }
   }
   return locks;

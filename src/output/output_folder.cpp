@@ -1,14 +1,13 @@
 #include "output/output_folder.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <utility>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
 #include "input/case_file.hpp"
-#include "mirrorflow/error.hpp"
 #include "output/manifest.hpp"
 
 namespace mirrorflow {
@@ -31,14 +30,16 @@ void require_removable(const fs::path& folder, const std::set<std::string>& name
     for (fs::path inner = fs::path(name).parent_path(); !inner.empty();
          inner = inner.parent_path()) {
       if (!fs::is_symlink(folder / inner)) continue;
-      throw InputError((folder / inner).string() +
-                       " is a symbolic link, and mirrorflow removes nothing through one: remove "
-                       "the link, or choose another folder with -o");
+      throw Refusal(Code::through_link,
+                    "{} is a symbolic link, and mirrorflow removes nothing through one:\nremove "
+                    "the link, or choose another folder with `-o`",
+                    cited(folder / inner));
     }
     if (inputs.contains(path)) {
-      throw InputError(path.string() +
-                       " is an input of this command, and would be removed with the earlier "
-                       "results: copy it out of the folder, or choose another folder with -o");
+      throw Refusal(Code::input_at_risk,
+                    "{} is an input of this command, and would be removed with the earlier "
+                    "results:\ncopy it out of the folder, or choose another folder with `-o`",
+                    cited(path));
     }
     if (name.ends_with('/'))
       require_removable(path.parent_path(), Manifest(path.parent_path()).names(), inputs);
@@ -96,14 +97,15 @@ void OutputFolder::open(Existing existing) {
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) {
-    throw InputError(
-        fmt::format("cannot write in the output folder {}: {}", path_.string(), error.message()));
+    throw Refusal(Code::unwritable, "cannot write in the output folder {}: {}", cited(path_),
+                  error.message());
   }
   manifest_ = std::make_unique<Manifest>(path_);
   if (!manifest_->names().empty() && existing == Existing::refuse) {
-    throw InputError("the output folder " + path_.string() +
-                     " already holds a run: use --overwrite to replace it, or another -o. "
-                     "--resume continues a run or a study that stopped");
+    throw Refusal(Code::folder_taken,
+                  "the output folder {} already holds a run:\nuse `--overwrite` to replace it, or "
+                  "another `-o`. `--resume` continues a run or a study that stopped",
+                  cited(path_));
   }
 }
 
@@ -126,9 +128,10 @@ void OutputFolder::require_free_on_root(const std::vector<std::string>& names) c
     const fs::path parent = (path_ / name).parent_path();
     if (is_there(parent) && !fs::is_directory(parent)) obstacle = parent;
     if (obstacle.empty()) continue;
-    throw InputError(obstacle.string() +
-                     " is in the way, and mirrorflow did not write it: move it, or choose "
-                     "another folder with -o");
+    throw Refusal(Code::in_the_way,
+                  "{} is in the way, and mirrorflow did not write it:\nmove it, or choose another "
+                  "folder with `-o`",
+                  cited(obstacle));
   }
 }
 
@@ -145,9 +148,10 @@ void OutputFolder::start_afresh(const std::vector<std::string>& names,
           read_manifest(path_ / name).empty()) {
         continue;
       }
-      throw InputError((path_ / name).string() +
-                       " is in the way, and holds the results of another command: move it, or "
-                       "choose another folder with -o");
+      throw Refusal(Code::in_the_way,
+                    "{} is in the way, and holds the results of another command:\nmove it, or "
+                    "choose another folder with `-o`",
+                    cited(path_ / name));
     }
     std::set<fs::path> kept;
     for (const fs::path& input : inputs) {

@@ -10,22 +10,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
 #include "model/distributions.hpp"
 #include "output/vtk_files.hpp"
 
 namespace mirrorflow {
-
-namespace {
-
-/// As RFC 4180 has it.
-std::string csv_field(const std::string& text) {
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string field = "\"";
-  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
-  return field + '"';
-}
-
-}  // namespace
 
 std::vector<std::string> csv_header(const Outputs& outputs, const std::string& stem) {
   std::vector<std::string> fields(outputs.size());

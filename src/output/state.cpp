@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 #include "output/checkpoint.hpp"
 
 namespace mirrorflow {
@@ -36,7 +36,7 @@ std::string table_text(const Settings& settings, const std::string& prefix) {
 }
 
 [[noreturn]] void fail_damaged(const fs::path& file) {
-  throw InputError(file.string() + " is damaged (truncated or altered)");
+  throw Refusal(Code::damaged_file, "{} is damaged (truncated or altered)", cited(file));
 }
 
 Json described(const fs::path& file) {
@@ -48,15 +48,14 @@ Json described(const fs::path& file) {
 Json summary_of(const fs::path& folder) {
   Json summary = parse_summary(stored_text(folder / summary_name));
   if (!summary.contains("command")) {
-    throw InputError(fmt::format(
-        "{} is not a result folder: it {}", folder.string(),
-        fs::exists(folder) ? "has no summary.json that can be read" : "does not exist"));
+    throw Refusal(Code::no_results, "{} is not a result folder: it {}", cited(folder),
+                  fs::exists(folder) ? "has no summary.json that can be read" : "does not exist");
   }
   if (summary["command"] == "run" || summary["command"] == "train") return summary;
-  throw InputError(
-      fmt::format("{} holds the results of {}. Give the folder of a run or a training, such as one "
-                  "within it",
-                  folder.string(), summary["command"].dump()));
+  throw Refusal(
+      Code::no_results,
+      "{} holds the results of {}.\nGive the folder of a run or a training, such as one within it",
+      cited(folder), summary["command"].dump());
 }
 
 std::vector<fs::path> state_files(const fs::path& folder) {
@@ -67,10 +66,11 @@ std::vector<fs::path> state_files(const fs::path& folder) {
     if (file.extension() == ".bin" && to_number(file.stem().string())) files.push_back(file);
   }
   if (files.empty()) {
-    throw InputError(fmt::format(
-        "{} has no stored state in {}/, which a run writes at its end and with each frame. If an "
-        "earlier release made the folder, repeat the run with --overwrite",
-        folder.string(), subfolder));
+    throw Refusal(
+        Code::no_results,
+        "{} has no stored state in {}/, which a run writes at its end and with each frame.\nIf an "
+        "earlier release made the folder, repeat the run with `--overwrite`",
+        cited(folder), subfolder);
   }
   std::ranges::sort(files);
   return files;
@@ -155,12 +155,13 @@ void remove_states_after(OutputFolder& folder, long number) {
 }
 
 StoredState::StoredState(const fs::path& folder, std::optional<double> time,
-                         const std::string& time_name) {
+                         const char* time_name) {
   const Json summary = summary_of(folder);
   if (summary.value("status", "") != "finished" && !time) {
-    throw InputError(fmt::format(
-        "the run in {} has not finished. Finish it, or give {} an output time that it has passed",
-        folder.string(), time_name));
+    throw Refusal(Code::no_results,
+                  "the run in {} has not finished.\nFinish it, or give `{}` an output time that it "
+                  "has passed",
+                  cited(folder), time_name);
   }
   const std::vector<fs::path> files = state_files(folder);
   const auto time_of = [](const fs::path& file) {
@@ -174,10 +175,11 @@ StoredState::StoredState(const fs::path& folder, std::optional<double> time,
     take(files.back());
     const double end = summary.at("final").at("time");
     if (this->time() == end) return;
-    throw InputError(fmt::format(
-        "{} lacks the state of its end, t = {}: the last one in {}/ is that of t = {}. Copy the "
-        "whole folder, or repeat the run with --overwrite, or give {} an earlier output time",
-        folder.string(), end, subfolder, this->time(), time_name));
+    throw Refusal(
+        Code::no_results,
+        "{} lacks the state of its end, t = {}: the last one in {}/ is that of t = {}.\nCopy the "
+        "whole folder, or repeat the run with `--overwrite`, or give `{}` an earlier output time",
+        cited(folder), end, subfolder, this->time(), time_name);
   }
   // A typed time may differ from the stored one by rounding.
   const double slack = 1e-12 * std::abs(*time);
@@ -190,10 +192,10 @@ StoredState::StoredState(const fs::path& folder, std::optional<double> time,
   std::vector<double> near;
   std::transform(found - std::min(around, found - files.begin()),
                  found + std::min(around, files.end() - found), std::back_inserter(near), time_of);
-  throw InputError(
-      fmt::format("{} {} is not an output time whose state {} holds. The nearest are {}. Without "
-                  "output.frames only the end is kept",
-                  time_name, *time, folder.string(), fmt::join(near, ", ")));
+  throw Refusal(Code::no_results,
+                "`{} {}` is not an output time whose state {} holds.\nThe nearest are {}. Without "
+                "output.frames only the end is kept",
+                time_name, *time, cited(folder), fmt::join(near, ", "));
 }
 
 TableDescription StoredState::table() const {

@@ -32,7 +32,7 @@ class StoredState {
  public:
   /// That of an output time, or else the end. `time_name` is how the user gives a time.
   StoredState(const std::filesystem::path& folder, std::optional<double> time,
-              const std::string& time_name);
+              const char* time_name);
 
   const std::filesystem::path& file() const { return file_; }
   double time() const { return description_.at("time"); }

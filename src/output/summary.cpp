@@ -1,12 +1,9 @@
 #include "output/summary.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "core/events.hpp"
+#include "core/failure.hpp"
 #include "core/petsc_options.hpp"
-#include "mirrorflow/error.hpp"
 #include "output/checkpoint.hpp"
 #include "output/migration.hpp"
 
@@ -53,15 +50,8 @@ Json diagnostic_details(const Diagnostics& diagnostics) {
 
 Diagnostics diagnostics_in(const Json& details) {
   Diagnostics diagnostics;
-  for (const Json& stored : details.at("diagnostics")) {
-    Diagnostic& each = diagnostics.emplace_back(
-        Diagnostic{code_named(stored.at("code").get<std::string>()),
-                   {{"message", stored.at("message").get<std::string>()}}});
-    for (const auto& [name, field] : stored.at("fields").items()) {
-      if (field.is_string()) each.fields[name] = field.get<std::string>();
-      if (field.is_number()) each.fields[name] = field.get<double>();
-    }
-  }
+  for (const Json& stored : details.at("diagnostics"))
+    diagnostics.push_back(diagnostic_from(stored));
   return diagnostics;
 }
 
@@ -104,14 +94,16 @@ std::optional<Json> read_summary(const OutputFolder& folder, std::string_view co
   Json summary = parse_summary(folder.read(summary_name));
   const bool readable = summary.contains("command") && summary["command"].is_string();
   if (readable && summary.value("format", 0) > format) {
-    throw InputError(folder.path().string() +
-                     " was written by a later version of mirrorflow: upgrade this one");
+    throw Refusal(Code::later_format,
+                  "{} was written by a later version of mirrorflow:\nupgrade this one",
+                  cited(folder.path()));
   }
   const std::string other =
       readable ? summary.value("command", "") : command_by_files(folder, command);
   if (!other.empty() && other != command) {
-    throw InputError(fmt::format("cannot resume in {}: it holds the results of `{}`, not of `{}`",
-                                 folder.path().string(), other, command));
+    throw Refusal(Code::other_case,
+                  "cannot resume in {}: it holds the results of `{}`, not of `{}`",
+                  cited(folder.path()), other, command);
   }
   if (!readable) return std::nullopt;
   return summary;

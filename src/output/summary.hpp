@@ -1,16 +1,13 @@
 // summary.json, which every command writes.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string_view>
 
-#include "core/diagnostic.hpp"
+#include "core/events.hpp"
 #include "output/output_folder.hpp"
 
 namespace mirrorflow {
-
-using Json = nlohmann::ordered_json;
 
 /// The entries `diagnostics`, with the code and the fields of each, and `warnings`, with its words.
 Json diagnostic_details(const Diagnostics& diagnostics);

@@ -171,7 +171,7 @@ void descend(const std::filesystem::path& file, const std::vector<std::string>& 
   SimplexProblem problem;
   job.ranks.on_root([&] { problem = load_simplex_problem(file, overrides); });
   OutputFolder folder(job.output, job.existing, job.ranks);
-  for (const std::string& note : problem.notes) job.console.note(note);
+  for (const Message& note : problem.notes) job.console.note(note);
   Descent descent;
   job.ranks.on_root([&] { descent = solve(problem, job); });
   // A resolved problem file may stay where it is, since it is written again as it was.

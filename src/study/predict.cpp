@@ -6,14 +6,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "input/table_options.hpp"
-#include "input/tables/csv_table.hpp"
 #include "input/toml_document.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/catalogue.hpp"
 #include "output/prediction_frame.hpp"
-#include "output/state.hpp"
 #include "velocity/moments.hpp"
 
 namespace mirrorflow {
@@ -31,7 +29,6 @@ CsvOptions read_options(const std::vector<std::string>& overrides) {
               "keep_rows"});
   CsvOptions options = read_table_options(data, "data");
   if (data.has("features")) options.columns = read_columns(data, "features");
-  options.every_row = true;
   return options;
 }
 
@@ -57,45 +54,36 @@ KnownColumns features_of(const TableDescription& table, const Outputs& outputs) 
   return known;
 }
 
-/// One row after the other, scaled as the training rows were.
-std::vector<double> inputs_in(const CsvTable& rows, const TableDescription& table) {
-  const std::size_t size = rows.columns.size();
-  std::vector<double> inputs(size * rows.rows());
-  for (std::size_t d = 0; d < size; ++d) {
-    for (std::size_t row = 0; row < rows.rows(); ++row) {
-      const double x = rows.columns[d].values[row];
-      inputs[row * size + d] =
-          table.means.empty() ? x : standardized(x, table.means.at(d), table.deviations.at(d));
-    }
-  }
-  return inputs;
-}
-
 Shared<Unit> unit_of(const StoredState& stored, const fs::path& folder) {
   if (stored.inputs() == 0)
-    throw InputError("the case in " + folder.string() + " has no data, and so no prediction");
+    throw Refusal(Code::no_results, "the case in {} has no data, and so no prediction",
+                  cited(folder));
   Value table = parse_toml(stored.part("unit"), stored.file().string());
   const Section section(table, "unit");
   const std::string type = section.text("type");
   if (std::ranges::none_of(unit_types(), [&](const auto& entry) { return entry.name == type; })) {
-    throw InputError(fmt::format("the unit \"{}\" of {} is a program's own, and is not known here",
-                                 excerpt(type), folder.string()));
+    throw Refusal(Code::unsupported,
+                  "the unit \"{}\" of {} is a program's own, and is not known here", excerpt(type),
+                  cited(folder));
   }
   return make_unit(section, {}, {stored.inputs(), stored.outputs().size(), stored.parameters()});
 }
 
-void require_writable(const Prediction& request, const Job& job) {
-  const std::string name = job.output.string();
+void require_writable(const fs::path& data, const Job& job) {
+  const Message name = cited(job.output);
   std::error_code error;
   if (fs::is_directory(job.output, error))
-    throw InputError("-o " + name + " is a folder, and must name a file such as predictions.csv");
+    throw Refusal(Code::in_the_way,
+                  "`-o {}` is a folder, and must name a file such as predictions.csv", name);
   if (!fs::is_directory(fs::absolute(job.output).parent_path(), error))
-    throw InputError("cannot write " + name + ": its folder does not exist");
+    throw Refusal(Code::unwritable, "cannot write {}: its folder does not exist", name);
   if (!fs::is_regular_file(job.output, error)) return;
-  if (fs::equivalent(job.output, request.data, error))
-    throw InputError("-o " + name + " is the file that --data names: choose another");
+  if (fs::equivalent(job.output, data, error))
+    throw Refusal(Code::input_at_risk, "`-o {}` is the file that `--data` names:\nchoose another",
+                  name);
   if (job.existing != Existing::overwrite)
-    throw InputError(name + " already exists: use --overwrite to replace it, or another -o");
+    throw Refusal(Code::folder_taken,
+                  "{} already exists:\nuse `--overwrite` to replace it, or another `-o`", name);
 }
 
 std::string table_text(const Outputs& outputs, std::span<const double> values) {
@@ -109,33 +97,50 @@ std::string table_text(const Outputs& outputs, std::span<const double> values) {
   return text;
 }
 
-void write_predictions(const Prediction& request, const Job& job) {
-  require_writable(request, job);
-  const StoredState stored(request.folder, request.time, "--time");
-  const Shared<Unit> unit = unit_of(stored, request.folder);
-  CsvOptions options = read_options(request.overrides);
-  const TableDescription table = stored.table();
-  options.like = features_of(table, stored.outputs());
-  if (!options.columns.empty() && options.columns.size() != stored.inputs()) {
-    throw InputError(fmt::format("data.features names {} column(s), and the unit takes {} input(s)",
-                                 options.columns.size(), stored.inputs()));
-  }
-  const CsvTable rows = (is_npz(request.data) ? read_npz : read_csv)(request.data, options);
-  job.console.note(
-      fmt::format("{}. Features: {}.", rows.describe_rows(), describe_columns(rows.columns)));
+}  // namespace
 
-  const WeightedSets points = stored.read().points;
-  const std::vector<double> inputs = inputs_in(rows, table);
-  const Outputs outputs = stored.outputs();
-  const std::vector<double> values = outputs.in_file_units(predictions_of(
-      *unit, {stored.inputs(), inputs}, points.thetas, points.weights, Communicator::self()));
-  const auto broken = std::ranges::find_if(values, [](double h) { return !std::isfinite(h); });
-  if (broken != values.end()) {
-    throw InputError(fmt::format("{}, row {}: the prediction for these inputs is not finite",
-                                 rows.file_name,
-                                 rows.row_numbers[(broken - values.begin()) / outputs.size()]));
+Predictor::Predictor(const fs::path& folder, std::optional<double> time)
+    : stored_(folder, time, "--time"),
+      unit_(unit_of(stored_, folder)),
+      table_(stored_.table()),
+      outputs_(stored_.outputs()),
+      points_(stored_.read().points) {}
+
+CsvOptions Predictor::for_features(CsvOptions options) const {
+  if (!options.columns.empty() && options.columns.size() != unit_->inputs()) {
+    throw Refusal(Code::no_such_column,
+                  "`data.features` names {} column(s), and the unit takes {} input(s)",
+                  options.columns.size(), unit_->inputs());
   }
-  const std::string text = table_text(outputs, values);
+  options.like = features_of(table_, outputs_);
+  options.every_row = true;
+  return options;
+}
+
+std::vector<double> Predictor::operator()(const CsvTable& rows) const {
+  const std::size_t size = rows.columns.size();
+  std::vector<double> inputs(size * rows.rows());
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    for (std::size_t d = 0; d < size; ++d)
+      inputs[row * size + d] = table_.input(d, rows.columns[d].values[row]);
+  }
+  std::vector<double> values = outputs_.in_file_units(predictions_of(
+      *unit_, {size, inputs}, points_.thetas, points_.weights, Communicator::self()));
+  const auto broken = std::ranges::find_if(values, [](double h) { return !std::isfinite(h); });
+  if (broken == values.end()) return values;
+  throw Refusal(Code::undefined_value, "{}, row {}: the prediction for these inputs is not finite",
+                cited(rows.file_name),
+                rows.row_numbers[(broken - values.begin()) / outputs_.size()]);
+}
+
+void predict(const fs::path& folder, std::optional<double> time, const fs::path& data,
+             const std::vector<std::string>& overrides, const Job& job) {
+  require_writable(data, job);
+  const Predictor predictor(folder, time);
+  const CsvTable rows =
+      (is_npz(data) ? read_npz : read_csv)(data, predictor.for_features(read_options(overrides)));
+  job.console.note({"{}. Features: {}.", rows.describe_rows(), describe_columns(rows.columns)});
+  const std::string text = table_text(predictor.outputs(), predictor(rows));
   // A pipe or a device, such as /dev/stdout, must not be replaced by a file.
   if (fs::is_other(job.output)) {
     FileWriter(job.output, FileWriter::append_in_place).write(text);
@@ -143,13 +148,7 @@ void write_predictions(const Prediction& request, const Job& job) {
     write_atomically(job.output, text);
   }
   job.console.line(fmt::format("results   {}: {} prediction(s) at t = {:.6g}", job.output.string(),
-                               rows.rows(), stored.time()));
-}
-
-}  // namespace
-
-void predict(const Prediction& request, const Job& job) {
-  job.ranks.on_root([&] { write_predictions(request, job); });
+                               rows.rows(), predictor.time()));
 }
 
 }  // namespace mirrorflow

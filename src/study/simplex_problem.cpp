@@ -19,8 +19,8 @@ namespace fs = std::filesystem;
 
 void require_size(const Section& section, std::string_view key, double entries) {
   if (entries <= limits::matrix_entries) return;
-  section.fail(key, fmt::format("makes a matrix of {:.0f} entries, and the limit is {}", entries,
-                                limits::matrix_entries));
+  section.fail(key, "makes a matrix of {:.0f} entries, and the limit is {}", entries,
+               limits::matrix_entries);
 }
 
 /// A has standard normal entries, and b = Ax for the x with equal weights on its first entries.
@@ -46,8 +46,8 @@ Eigen::MatrixXd read_matrix(const Section& section, std::string_view key, const 
   const fs::path path = fs::absolute(from_here ? given : folder / given);
   const CsvTable table = read_csv(path, read_table_options(section, "problem"));
   problem.files.push_back(path);
-  problem.notes.push_back(fmt::format("{}. The {} is {}.", table.describe_rows(), key,
-                                      describe_columns(table.columns)));
+  problem.notes.push_back(
+      {"{}. The {} is {}.", table.describe_rows(), key, describe_columns(table.columns)});
   section.table().set(key, Value::of(path.string()));
   require_size(section, key, 1.0 * table.rows() * table.columns.size());
   return Eigen::MatrixXd::NullaryExpr(
@@ -62,15 +62,15 @@ void read(const Section& section, const fs::path& folder, SimplexProblem& proble
   if (problem.matrix.cols() < 2) section.fail("matrix", "must have at least 2 columns");
   if (largest < 1e-100 || largest > 1e100) {
     section.fail("matrix",
-                 fmt::format("has {:g} as its largest entry, which must be from 1e-100 to "
-                             "1e100 in size",
-                             largest));
+                 "has {:g} as its largest entry, which must be from 1e-100 to 1e100 in size",
+                 largest);
   }
   if (target.cwiseAbs().maxCoeff() > 1e100) section.fail("target", "has an entry beyond 1e100");
   if (target.size() != problem.matrix.rows() || std::min(target.rows(), target.cols()) != 1) {
-    section.fail("target", fmt::format("is {} x {}, but must be one column or row with a number "
-                                       "for each of the matrix's {} rows",
-                                       target.rows(), target.cols(), problem.matrix.rows()));
+    section.fail(
+        "target",
+        "is {} x {}, but must be one column or row with a number for each of the matrix's {} rows",
+        target.rows(), target.cols(), problem.matrix.rows());
   }
   problem.target = target.reshaped();
   if (section.has("optimum")) problem.optimum = section.non_negative("optimum");

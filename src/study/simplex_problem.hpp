@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/message.hpp"
+
 namespace mirrorflow {
 
 /// Minimise f(x) = ‖Ax − b‖₁ over the simplex: x ≥ 0 with Σx = 1.
@@ -17,7 +19,7 @@ struct SimplexProblem {
   /// The problem file with every default and override filled in.
   std::string resolved;
   /// The rows and columns that were read from each file.
-  std::vector<std::string> notes;
+  std::vector<Message> notes;
   std::vector<std::filesystem::path> files;  ///< the tables that were read
 };
 

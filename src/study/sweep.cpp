@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/failure.hpp"
 #include "core/value.hpp"
 #include "finite_volume/velocity/shared_set_up.hpp"
 #include "input/case_file.hpp"
@@ -41,14 +42,16 @@ bool is_small(const Case& problem, const std::optional<Training>& training) {
 template <class Work>
 auto for_member(const Variant& variant, const Work& work) {
   const auto named = [&](const std::exception& error) {
-    return fmt::format("with {}: {}", excerpt(variant.label), error.what());
+    Diagnostic cause = cause_of(error);
+    cause.member = "with " + excerpt(variant.label);
+    return cause;
   };
   try {
     return work();
   } catch (const InputError& error) {
-    throw InputError(named(error));
+    throw Refusal(named(error));
   } catch (const RunError& error) {
-    throw RunError(named(error));
+    throw Failure(named(error));
   }
 }
 
@@ -194,7 +197,7 @@ class Sweep {
                 (training && (key.starts_with("scheme.") || key.starts_with("mesh."))));
       });
     }
-    require_resumable(stored, now, (folder_.path() / name).string());
+    require_resumable(stored, now, folder_.path() / name, training.has_value());
   }
 
   bool is_stored(const Variant& variant) const {
@@ -210,10 +213,10 @@ class Sweep {
     if (is_stored(variant) && is_outdated(variant, job_.ranks)) outdated_.insert(variant.folder);
     const Case problem = load(variant, job_.ranks, has_start(variant));
     const std::optional<Training> training = plan_.training(variant.training_options());
-    std::vector<std::string> notes = problem.notes;
-    if (training && !note_on(*training).empty()) notes.push_back(note_on(*training));
-    for (const std::string& note : notes) {
-      if (notes_.insert(note).second) job_.console.note(note);
+    std::vector<Message> notes = problem.notes;
+    if (training && !note_on(*training).empty()) notes.emplace_back(note_on(*training));
+    for (const Message& note : notes) {
+      if (notes_.insert(note.text()).second) job_.console.note(note);
     }
     all_small_ = all_small_ && is_small(problem, training);
     std::ranges::copy(inputs_of(problem), std::back_inserter(inputs_));

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
-#include <iomanip>
-#include <sstream>
 #include <unordered_map>
 
 #include "core/text.hpp"
@@ -16,12 +14,8 @@ namespace mirrorflow {
 namespace {
 
 /// A spreadsheet would evaluate a formula that starts with a sign, so that keeps TOML's quotes.
-std::string csv_field(std::string text) {
-  if (text.find_first_of("=+-@") == 0 && !to_number(text)) text = '"' + text + '"';
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::ostringstream field;
-  field << std::quoted(text, '"', '"');
-  return field.str();
+std::string field_of(const std::string& text) {
+  return csv_field(text.find_first_of("=+-@") == 0 && !to_number(text) ? '"' + text + '"' : text);
 }
 
 /// The columns after the keys, in the order in which they first came.
@@ -36,7 +30,7 @@ class Header {
 
   /// `step` is an option of a training, and also a column of its history.
   std::string line(std::string first, const Variants& variants) const {
-    for (const std::string& key : variants.keys) first += ',' + csv_field(key);
+    for (const std::string& key : variants.keys) first += ',' + field_of(key);
     for (const std::string& name : names_)
       first += ',' + name + (std::ranges::count(variants.keys, name) > 0 ? "_count" : "");
     return first + '\n';
@@ -49,7 +43,7 @@ class Header {
 
 std::string with_commas(const std::vector<std::string>& fields) {
   std::string text;
-  for (const std::string& field : fields) text += ',' + csv_field(field);
+  for (const std::string& field : fields) text += ',' + field_of(field);
   return text;
 }
 
@@ -86,8 +80,8 @@ std::string sweep_table(const Variants& variants, const MemberSummaries& members
     std::vector<std::string> fields(header.size());
     for (const auto& [name, value] : *row++)
       fields[header.place(name)] = std::isnan(value) ? "" : fmt::format("{}", value);
-    text += csv_field(variant.folder) + ',' + csv_field(variant.label) +
-            with_commas(variant.values) + with_commas(fields) + '\n';
+    text += field_of(variant.folder) + ',' + field_of(variant.label) + with_commas(variant.values) +
+            with_commas(fields) + '\n';
   }
   return text;
 }
@@ -111,7 +105,7 @@ void write_histories(const std::filesystem::path& folder, const Variants& varian
   std::string text = header.line("folder", variants);
   for (const auto& member : members) {
     const Variants::Variant& variant = variants.all[member.first];
-    const std::string keys = csv_field(variant.folder) + with_commas(variant.values);
+    const std::string keys = field_of(variant.folder) + with_commas(variant.values);
     std::ifstream history = open(variant, places);
     for (std::string line; std::getline(history, line);) {
       std::vector<std::string> values = split(line, ',');

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -118,26 +118,27 @@ bool Variants::is_abridged(const std::string& folder) {
 
 Variants::Variants(const std::vector<std::string>& options, bool chained) : all(1) {
   for (const std::string& option : options) {
-    const auto fault = [&](const std::string& what) {
-      return InputError(fmt::format("--vary {}: {}", excerpt(option), what));
-    };
     const std::size_t equals = std::min(option.find('='), option.size());
     const std::string key(trimmed(option.substr(0, equals)));
     const std::vector<std::string> values =
         split_values(option.substr(std::min(equals + 1, option.size())));
+    const Message source({Message::Kind::option, "--vary " + excerpt(option), "vary", key});
+    const auto fault = [&](const Message& what) {
+      return Refusal(Code::bad_option, "{}: {}", source, what);
+    };
     const std::set distinct(values.begin(), values.end());
     if (key.empty() || distinct.contains("")) {
       throw fault("write KEY=VALUE,VALUE,..., as in potential.p=1.2,1.5,2");
     }
     if (distinct.size() < values.size() && !(chained && &option == &options.back())) {
-      throw fault("a value is given twice, which only the last key may be, with --warm-start");
+      throw fault("a value is given twice, which only the last key may be, with `--warm-start`");
     }
     if (std::find(keys.begin(), keys.end(), key) != keys.end()) {
       throw fault("the key is varied twice");
     }
     if (all.size() * values.size() > limits::swept_runs) {
-      throw fault(fmt::format("that makes {} runs, and the limit is {}", all.size() * values.size(),
-                              limits::swept_runs));
+      throw fault({"that makes {} runs, and the limit is {}", all.size() * values.size(),
+                   limits::swept_runs});
     }
     keys.push_back(key);
     std::vector<Variant> longer;

@@ -25,7 +25,8 @@ TEST(Identity, EveryCaseOfFormat1IsStillTheSameCase) {
 
 TEST(Identity, ANewKeyCountsAsTheValueThatEarlierReleasesImplied) {
   const Settings stored{{"scheme.order", "2"}};
-  const KeyRule rules[]{{"scheme.made_up", OnResume::fixed, "\"off\""}};
+  const CaseTable rules[]{
+      {"scheme", "", {{"scheme.made_up", "", "", "", OnResume::fixed, "\"off\""}}}};
   const auto with_new_key = [&](const char* value) {
     return first_change(stored, {{"scheme.order", "2"}, {"scheme.made_up", value}}, rules);
   };

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
 #include "input/tables/csv_reading.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow::csv {
 namespace {
@@ -28,7 +28,7 @@ class ByPosition {
     if (std::ranges::count(wanted_, true) == 0) wanted_.flip();
   }
 
-  CsvLayout layout(const std::string& file_name) const {
+  CsvLayout layout() const {
     const auto& rows = reading_.rows;
     auto first = std::ranges::find_if(rows, [&](const Row& row) { return is_whole(row); });
     if (first == rows.end()) return {};
@@ -43,10 +43,10 @@ class ByPosition {
       if (const Row* header = header_above(first)) return below(*header);
       if (options_.header || is_pandas_header(*first)) return below(*first);
       if (numbers_the_columns(first)) {
-        throw InputError(fmt::format(
-            "{}, row {}: \"{}\" may be a header that numbers the columns. Set {} to true if it "
-            "is, and to false if the row is data",
-            file_name, first->number, excerpt(first->text), options_.key("header")));
+        throw Refusal(Code::doubtful_row,
+                      "{}, row {}: \"{}\" may be a header that numbers the columns.\nSet {} to "
+                      "true if it is, and to false if the row is data",
+                      options_.file, first->number, excerpt(first->text), options_.key("header"));
       }
     } else if (first != rows.begin() && is_full(first[-1]) && !first[-1].comment) {
       --first;
@@ -175,9 +175,8 @@ class ByPosition {
 
 }  // namespace
 
-CsvLayout layout_by_position(const Reading& reading, const std::string& file_name,
-                             const CsvOptions& options) {
-  return ByPosition(reading, options).layout(file_name);
+CsvLayout layout_by_position(const Reading& reading, const CsvOptions& options) {
+  return ByPosition(reading, options).layout();
 }
 
 }  // namespace mirrorflow::csv

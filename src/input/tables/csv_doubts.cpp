@@ -23,18 +23,17 @@ std::string summary_word(std::string_view field) {
 
 }  // namespace
 
-CsvDoubts::CsvDoubts(const std::string& file_name, const CsvLayout& layout,
-                     const CsvOptions& options, std::vector<std::size_t> positions)
-    : file_name_(file_name),
-      layout_(layout),
+CsvDoubts::CsvDoubts(const CsvLayout& layout, const CsvOptions& options,
+                     std::vector<std::size_t> positions)
+    : layout_(layout),
       options_(options),
       positions_(std::move(positions)),
       used_(std::ranges::max(positions_) + 1) {
   for (const std::size_t position : positions_) used_[position] = true;
 }
 
-InputError CsvDoubts::fault(std::size_t row, const std::string& what) const {
-  return InputError{fmt::format("{}, row {}: {}", file_name_, row, what)};
+Refusal CsvDoubts::fault(std::size_t row, const Message& what) const {
+  return Refusal(Code::doubtful_row, "{}, row {}: {}", options_.file, row, what);
 }
 
 /// Two stray quotes enclose the end of one row and the start of another, and so a row's numbers.
@@ -49,11 +48,11 @@ void CsvDoubts::check_quotes(const CsvRow& row) const {
     const std::size_t numbers = std::ranges::count_if(
         pieces, [](const auto& piece) { return any_number(piece).has_value(); });
     if (numbers == 0 || numbers + 1 < positions_.size()) continue;
-    throw fault(row.number,
-                fmt::format("a quote opens here and closes in a later line, and so swallows what "
-                            "looks like data. Remove the stray quotes. If the text really has "
-                            "line breaks, set {} = [{}]",
-                            options_.key("keep_rows"), row.number));
+    throw fault(
+        row.number,
+        {"a quote opens here and closes in a later line, and so swallows what looks like "
+         "data.\nRemove the stray quotes. If the text really has line breaks, set {} = [{}]",
+         options_.key("keep_rows"), row.number});
   }
 }
 
@@ -91,8 +90,8 @@ void CsvDoubts::check_length(const CsvRow& row) const {
         "= true. {}",
         options_.key("row_names"), advice);
   }
-  throw fault(row.number, fmt::format("there are {} values, but the table has {} columns. {}",
-                                      row.fields.size(), layout_.width, advice));
+  throw fault(row.number, {"there are {} values, but the table has {} columns.\n{}",
+                           row.fields.size(), layout_.width, advice});
 }
 
 void CsvDoubts::add(const CsvRow& row) {
@@ -142,13 +141,12 @@ void CsvDoubts::check_shapes() const {
   const std::size_t count = odd->first.first;
   throw fault(
       odd->second.first,
-      fmt::format("there are {} values, but row {} has {}, so the columns may have shifted. {}. If "
-                  "the rows differ only at their ends, set {} = true",
-                  count, usual_rows.first, usual.first,
-                  count < usual.first
-                      ? "A blank needs its separator, or NA between spaces"
-                      : "A value with the separator in it, such as 1,250, needs quotes",
-                  options_.key("ragged")));
+      {"there are {} values, but row {} has {}, so the columns may have shifted.\n{}.\nIf the rows "
+       "differ only at their ends, set {} = true",
+       count, usual_rows.first, usual.first,
+       count < usual.first ? "A blank needs its separator, or NA between spaces"
+                           : "A value with the separator in it, such as 1,250, needs quotes",
+       options_.key("ragged")});
 }
 
 /// A name with the separator in it counts as two, and moves the names that follow.
@@ -158,12 +156,10 @@ void CsvDoubts::check_header_length() const {
       options_.columns, [](const CsvRequest& request) { return !to_number(request.column); });
   const bool skips_a_name = std::find(used_.begin() + 1, used_.end(), false) != used_.end();
   if (layout_.header.size() <= longest || !by_name || !skips_a_name) return;
-  throw fault(
-      layout_.header_row,
-      fmt::format("the header has {} names, but no row has more than {} values. A name "
-                  "with \"{}\" in it needs quotes. If the last columns are just empty, "
-                  "set {} = true",
-                  layout_.header.size(), longest, layout_.separator, options_.key("ragged")));
+  throw fault(layout_.header_row,
+              {"the header has {} names, but no row has more than {} values.\nA name with \"{}\" "
+               "in it needs quotes. If the last columns are just empty, set {} = true",
+               layout_.header.size(), longest, layout_.separator, options_.key("ragged")});
 }
 
 /// If every row starts with #, that is part of the rows' names.
@@ -172,16 +168,15 @@ void CsvDoubts::check_comments(std::size_t rows) const {
     return;
   }
   throw fault(hash_rows_.count < rows ? hash_rows_.first : comments_with_numbers_.first,
-              fmt::format("the row starts with #, and may be data or a comment. Set {} to true to "
-                          "leave out all such rows, or to false to read them",
-                          options_.key("comments")));
+              {"the row starts with #, and may be data or a comment.\nSet {} to true to leave out "
+               "all such rows, or to false to read them",
+               options_.key("comments")});
 }
 
-InputError CsvDoubts::summary_fault(std::size_t row, const std::string& why) const {
-  return fault(row,
-               fmt::format("{0}, and so looks like a total or other summary. Set {1} = [{3}] "
-                           "to leave it out, or {2} = [{3}] if it is data",
-                           why, options_.key(options_.skip_key), options_.key("keep_rows"), row));
+Refusal CsvDoubts::summary_fault(std::size_t row, const std::string& why) const {
+  return fault(row, {"{0}, and so looks like a total or other summary.\nSet {1} = [{3}] to leave "
+                     "it out, or {2} = [{3}] if it is data",
+                     why, options_.key(options_.skip_key), options_.key("keep_rows"), row});
 }
 
 /// A word such as "mean" that comes often is a category, and no summary.

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/failure.hpp"
 #include "input/tables/csv_layout.hpp"
 #include "input/tables/csv_rows.hpp"
 #include "input/tables/csv_table.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 
@@ -19,8 +19,7 @@ namespace mirrorflow {
 class CsvDoubts {
  public:
   /// `positions` are those of the columns that are read.
-  CsvDoubts(const std::string& file_name, const CsvLayout& layout, const CsvOptions& options,
-            std::vector<std::size_t> positions);
+  CsvDoubts(const CsvLayout& layout, const CsvOptions& options, std::vector<std::size_t> positions);
 
   /// For every row of the file, the title and the header included.
   void check_quotes(const CsvRow& row) const;
@@ -50,8 +49,8 @@ class CsvDoubts {
   /// A row's number of fields, and the column of its last number, from 1.
   using Shape = std::pair<std::size_t, std::size_t>;
 
-  InputError fault(std::size_t row, const std::string& what) const;
-  InputError summary_fault(std::size_t row, const std::string& why) const;
+  Refusal fault(std::size_t row, const Message& what) const;
+  Refusal summary_fault(std::size_t row, const std::string& why) const;
   void note_summary_word(const CsvRow& row);
   void check_shapes() const;
   void check_header_length() const;
@@ -59,7 +58,6 @@ class CsvDoubts {
   void check_summary_words(std::size_t rows) const;
   void check_last_row(const CsvTable& table) const;
 
-  const std::string& file_name_;
   const CsvLayout& layout_;
   const CsvOptions& options_;
   std::vector<std::size_t> positions_;

@@ -26,25 +26,21 @@ struct CsvLayout {
   }
 };
 
-/// From the start of a file. The header is the row that has all the requested names. Without
-/// names, it is the row above the first that has numbers. Throws InputError if that is in doubt.
-CsvLayout find_csv_layout(const std::string& start, const std::string& file_name,
-                          const CsvOptions& options);
+/// From the start of a file: its layout, and the columns to read. The header is the row that has
+/// all the requested names. Without names, it is the row above the first that has numbers. Throws
+/// InputError if that is in doubt.
+std::pair<CsvLayout, std::vector<std::size_t>> find_csv_table(const std::string& start,
+                                                              CsvOptions& options);
 
 /// The positions from 0 of the columns to read, in the order of `options`. Throws InputError.
-std::vector<std::size_t> find_csv_columns(const CsvLayout& layout, const std::string& file_name,
-                                          const CsvOptions& options);
+std::vector<std::size_t> find_csv_columns(const CsvLayout& layout, const CsvOptions& options);
 
-/// The message for a name that the header lacks.
-std::string no_such_column(const CsvLayout& layout, const std::string& file_name,
-                           const std::string& name);
+/// Throws the Refusal of a name that the header lacks.
+[[noreturn]] void no_such_column(const CsvLayout& layout, const std::string& name,
+                                 const CsvOptions& options);
 
 /// Finds the columns of `options.like`, and makes `options.columns` of them: by name if both tables
 /// have names, and by position if one has none. Throws InputError if neither will do.
-std::pair<CsvLayout, std::vector<std::size_t>> match_csv_columns(const std::string& start,
-                                                                 const std::string& file_name,
-                                                                 CsvOptions& options);
-std::vector<std::size_t> match_array_columns(const CsvLayout& layout, const std::string& title,
-                                             CsvOptions& options);
+std::vector<std::size_t> match_array_columns(const CsvLayout& layout, CsvOptions& options);
 
 }  // namespace mirrorflow

@@ -1,6 +1,5 @@
 // The one rule by which the columns of a table of inputs or of test rows are matched to those of
 // the training table.
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +7,8 @@
 #include <numeric>
 #include <span>
 
+#include "core/failure.hpp"
 #include "input/tables/csv_reading.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -48,13 +47,15 @@ auto is_among(const Fields& fields) {
   return [&](std::string_view name) { return !positions_of(fields, name).empty(); };
 }
 
+CsvLayout with_rows(CsvLayout layout, const CsvOptions& options) {
+  if (layout.width == 0) throw Refusal(Code::bad_table, "{} has no rows of data", options.file);
+  return layout;
+}
+
 class Matcher {
  public:
-  Matcher(std::vector<Reading> readings, const std::string& file_name, CsvOptions& options)
-      : file_name_(file_name),
-        options_(options),
-        known_(options.like.value()),
-        readings_(std::move(readings)) {
+  Matcher(std::vector<Reading> readings, CsvOptions& options)
+      : options_(options), known_(options.like.value()), readings_(std::move(readings)) {
     for (const KnownColumns::Column& column : known_.columns) {
       if (!column.name.empty()) names_.push_back(column.name);
     }
@@ -71,19 +72,16 @@ class Matcher {
     if (!names_.empty() && options_.header != false) {
       if (std::optional<CsvLayout> layout = layout_by_names(readings_, names_, options_)) {
         require_header_certain(*layout);
-        return {*layout, options_.columns.empty()
-                             ? by_name(*layout)
-                             : find_csv_columns(*layout, file_name_, options_)};
+        return {*layout,
+                options_.columns.empty() ? by_name(*layout) : find_csv_columns(*layout, options_)};
       }
     }
     if (!options_.columns.empty()) {
-      const CsvLayout layout = find_csv_layout(readings_, file_name_, options_);
-      if (layout.width == 0) throw InputError(file_name_ + " has no rows of data");
+      const CsvLayout layout = with_rows(find_csv_layout(readings_, options_), options_);
       if (layout.header.empty()) require_first_row_certain(layout);
-      return {layout, find_csv_columns(layout, file_name_, options_)};
+      return {layout, find_csv_columns(layout, options_)};
     }
-    const CsvLayout whole = layout_by_position(readings_.front(), file_name_, options_);
-    if (whole.width == 0) throw InputError(file_name_ + " has no rows of data");
+    const CsvLayout whole = with_rows(layout_by_position(readings_.front(), options_), options_);
     require_one_unnamed(whole);
     if (whole.header.empty()) require_first_row_certain(whole);
     // The keys of a test file are the training table's, whose positions then count an index too.
@@ -93,10 +91,10 @@ class Matcher {
         places_in(index, all - index, std::min(all, readings_.front().width) - index);
     for (std::size_t c = 0; c < positions.size(); ++c)
       request(std::to_string(positions[c] + 1), c, true);
-    CsvLayout layout = layout_by_position(readings_.front(), file_name_, options_);
+    CsvLayout layout = layout_by_position(readings_.front(), options_);
     // A column that is empty in every row is then reported as such.
     layout.width = std::max(layout.width, layout.header.empty() ? readings_.front().count : 0);
-    return {layout, find_csv_columns(layout, file_name_, options_)};
+    return {layout, find_csv_columns(layout, options_)};
   }
 
  private:
@@ -108,11 +106,11 @@ class Matcher {
     return !names_.empty() && std::ranges::all_of(names_, [](auto n) { return !!any_number(n); });
   }
 
-  InputError header_doubt(const Row& row) const {
-    return InputError{fmt::format(
-        "{}, row {}: \"{}\" may be a header, since the training table's columns are named by "
-        "numbers. Set {} to true if it is, and to false if the row is data",
-        file_name_, row.number, excerpt(row.text), options_.key("header"))};
+  Refusal header_doubt(const Row& row) const {
+    return Refusal(Code::doubtful_row,
+                   "{}, row {}: \"{}\" may be a header, since the training table's columns are "
+                   "named by numbers.\nSet {} to true if it is, and to false if the row is data",
+                   options_.file, row.number, excerpt(row.text), options_.key("header"));
   }
 
   /// Names that are numbers could be a row of data, if each is like the values below it.
@@ -134,17 +132,17 @@ class Matcher {
     for (const auto& [name, position, classes] : known_.columns) {
       const Positions found = positions_of(layout.header, name);
       const bool unique = !name.empty() && std::ranges::count(names_, name) == 1;
-      if (found.empty()) throw InputError(no_such_column(layout, file_name_, name));
+      if (found.empty()) no_such_column(layout, name, options_);
       if (unique ? found.size() > 1 : std::ranges::count(found, position) == 0) {
-        throw InputError(fmt::format(
-            "{}: the name \"{}\" does not tell which column is meant. Give each column of this "
-            "table and of the training table a name of its own",
-            file_name_, excerpt(name)));
+        throw Refusal(Code::no_such_column,
+                      "{}: the name \"{}\" does not tell which column is meant.\nGive each column "
+                      "of this table and of the training table a name of its own",
+                      options_.file, excerpt(name));
       }
       positions.push_back(unique ? found[0] : position);
       if (const auto [other, added] = taken.emplace(positions.back(), name); other->second != name)
-        throw InputError(fmt::format("{} has one column for both \"{}\" and \"{}\"", file_name_,
-                                     excerpt(other->second), excerpt(name)));
+        throw Refusal(Code::no_such_column, "{} has one column for both \"{}\" and \"{}\"",
+                      options_.file, excerpt(other->second), excerpt(name));
       request(name, positions.size() - 1, false);
     }
     return positions;
@@ -156,8 +154,7 @@ class Matcher {
     if (!named || names_.empty()) return;
     if (known_.placeholders && std::ranges::none_of(names_, is_among(whole.header))) return;
     const auto absent = std::ranges::find_if_not(names_, is_among(whole.header));
-    throw InputError(no_such_column(whole, file_name_,
-                                    std::string(absent == names_.end() ? names_[0] : *absent)));
+    no_such_column(whole, std::string(absent == names_.end() ? names_[0] : *absent), options_);
   }
 
   /// Where the names are numbers, other numbers in the first row may be other names.
@@ -190,19 +187,20 @@ class Matcher {
       return positions;
     }
     if (alone || (known_.may_stand_alone && filled == positions.size())) return positions;
-    throw InputError(
-        known_.may_stand_alone
-            ? fmt::format("{} has {} column(s), but there are {} features{}", file_name_, all,
-                          positions.size(),
-                          readings_.empty() ? ""
-                                            : ". Say which with --set data.features=NAME,NAME, or "
-                                              "by their positions")
-            : fmt::format("{} has {} column(s) without names, and is not known to be laid out as "
-                          "the training table is. Give it a header row with that table's names",
-                          file_name_, all));
+    if (!known_.may_stand_alone) {
+      throw Refusal(Code::no_such_column,
+                    "{} has {} column(s) without names, and is not known to be laid out as the "
+                    "training table is.\nGive it a header row with that table's names",
+                    options_.file, all);
+    }
+    throw Refusal(
+        Code::no_such_column, "{} has {} column(s), but there are {} features{}", options_.file,
+        all, positions.size(),
+        Message(readings_.empty()
+                    ? ""
+                    : ".\nSay which with `--set data.features=NAME,NAME`, or by their positions"));
   }
 
-  const std::string& file_name_;
   CsvOptions& options_;
   const KnownColumns& known_;
   std::vector<Reading> readings_;
@@ -211,15 +209,15 @@ class Matcher {
 
 }  // namespace
 
-std::pair<CsvLayout, Positions> match_csv_columns(const std::string& start,
-                                                  const std::string& file_name,
-                                                  CsvOptions& options) {
-  return Matcher(readings_of(start, file_name, options), file_name, options).in_file();
+std::pair<CsvLayout, Positions> find_csv_table(const std::string& start, CsvOptions& options) {
+  if (options.like) return Matcher(readings_of(start, options), options).in_file();
+  const CsvLayout layout =
+      with_rows(find_csv_layout(readings_of(start, options), options), options);
+  return {layout, find_csv_columns(layout, options)};
 }
 
-Positions match_array_columns(const CsvLayout& layout, const std::string& title,
-                              CsvOptions& options) {
-  return Matcher({}, title, options).in_array(layout);
+Positions match_array_columns(const CsvLayout& layout, CsvOptions& options) {
+  return Matcher({}, options).in_array(layout);
 }
 
 }  // namespace mirrorflow

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/message.hpp"
 #include "input/tables/csv_numbers.hpp"
 
 namespace mirrorflow {
@@ -61,6 +62,8 @@ struct CsvOptions {
   std::set<std::size_t> skip_rows;
   std::set<std::size_t> keep_rows;
 
+  /// What messages call the table. The readers set it.
+  Message file;
   /// The table of the case file that has these keys.
   std::string section = "data";
   std::string skip_key = "skip_rows";

@@ -37,12 +37,11 @@ bool has_commas_in_numbers(const Reading& reading) {
          std::ranges::count_if(reading.rows, &Row::has_number);
 }
 
-Reading read_start(const std::string& start, const std::string& file_name, char separator,
-                   const CsvOptions& options) {
+Reading read_start(const std::string& start, char separator, const CsvOptions& options) {
   Reading reading{separator, {}};
   auto& rows = reading.rows;
   std::istringstream text(start);
-  for_each_csv_row(text, file_name, separator, [&](const CsvRow& row) {
+  for_each_csv_row(text, options.file, separator, [&](const CsvRow& row) {
     if (row.fields.empty() || rows.size() == 1000 || options.skip_rows.contains(row.number)) return;
     const bool comment = row.starts_with_hash() && options.comments != false;
     rows.push_back({row.number, Fields(row.fields.begin(), row.fields.end()), row.count,
@@ -106,11 +105,10 @@ bool has_spaces_beside_tabs(const Reading& tabs, const CsvOptions& options) {
 
 }  // namespace
 
-std::vector<Reading> readings_of(const std::string& start, const std::string& file_name,
-                                 const CsvOptions& options) {
+std::vector<Reading> readings_of(const std::string& start, const CsvOptions& options) {
   std::vector<Reading> readings;
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
-    readings.push_back(read_start(start, file_name, separator, options));
+    readings.push_back(read_start(start, separator, options));
   }
   auto best = readings.begin() + (&likeliest(readings) - readings.data());
   const bool tabs = best->separator == '\t';

@@ -37,8 +37,7 @@ struct Reading {
 
 /// The readings under which a header is looked for. The likeliest comes first: under another
 /// separator, a title might pass for the header.
-std::vector<Reading> readings_of(const std::string& start, const std::string& file_name,
-                                 const CsvOptions& options);
+std::vector<Reading> readings_of(const std::string& start, const CsvOptions& options);
 
 /// The positions at which `header` has `name`: exactly, or else apart from letter case and spaces.
 std::vector<std::size_t> positions_of(const Fields& header, std::string_view name);
@@ -47,8 +46,7 @@ std::vector<std::size_t> positions_of(const Fields& header, std::string_view nam
 std::optional<CsvLayout> layout_by_names(const std::vector<Reading>& readings, const Names& names,
                                          const CsvOptions& options);
 
-CsvLayout find_csv_layout(const std::vector<Reading>& readings, const std::string& file_name,
-                          const CsvOptions& options);
+CsvLayout find_csv_layout(const std::vector<Reading>& readings, const CsvOptions& options);
 
 /// The commonest number of numbers among the rows that have one.
 std::size_t usual_numbers(const Reading& reading);
@@ -63,7 +61,6 @@ CsvLayout below_header(const Reading& reading, const Row& row, Fields header,
 
 /// Finds the table where no names are requested, by the numbers in the columns to be read. Throws
 /// InputError if its first row may be a header.
-CsvLayout layout_by_position(const Reading& reading, const std::string& file_name,
-                             const CsvOptions& options);
+CsvLayout layout_by_position(const Reading& reading, const CsvOptions& options);
 
 }  // namespace mirrorflow::csv

@@ -1,13 +1,11 @@
 #include "input/tables/csv_rows.hpp"
 
-#include <fmt/format.h>
-
 #include <vector>
 
+#include "core/failure.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -18,7 +16,7 @@ bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 class Splitter {
  public:
-  Splitter(const std::string& name, char separator, const std::function<void(const CsvRow&)>& visit)
+  Splitter(const Message& name, char separator, const std::function<void(const CsvRow&)>& visit)
       : name_(name), separator_(separator), visit_(visit) {}
 
   /// Visits the whole rows at the start of the text, and returns what is left. If the text is not
@@ -27,8 +25,8 @@ class Splitter {
     while (!text.empty()) {
       const std::size_t end = read_row(text);
       if (std::min(end, text.size()) > limits::csv_row_bytes) {
-        throw fault(fmt::format("the row is longer than the limit of {} MiB. Is a quote left open?",
-                                limits::csv_row_bytes / limits::mebibyte));
+        throw fault({"the row is longer than the limit of {} MiB. Is a quote left open?",
+                     limits::csv_row_bytes / limits::mebibyte});
       }
       // One more character is needed to tell CR from CRLF.
       if (end == nowhere || (!last && end + 1 >= text.size())) break;
@@ -43,8 +41,8 @@ class Splitter {
   }
 
  private:
-  InputError fault(const std::string& what) const {
-    return InputError{fmt::format("{}, row {}: {}", name_, row_, what)};
+  Refusal fault(const Message& what) const {
+    return Refusal(Code::over_limit, "{}, row {}: {}", name_, row_, what);
   }
 
   bool ends_field(std::string_view text, std::size_t at) const {
@@ -101,13 +99,13 @@ class Splitter {
 
   void add_field(std::string_view text) {
     if (count_ == limits::csv_columns) {
-      throw fault(fmt::format("the row has more than the limit of {} columns", count_));
+      throw fault({"the row has more than the limit of {} columns", count_});
     }
     if (count_ == fields_.size()) fields_.emplace_back();
     fields_[count_++] = text;
   }
 
-  const std::string& name_;
+  const Message& name_;
   char separator_;
   const std::function<void(const CsvRow&)>& visit_;
   std::vector<std::string> fields_;  ///< kept from row to row, to reuse their storage
@@ -125,7 +123,7 @@ bool CsvRow::starts_with_hash() const {
   return first.starts_with('#') && !is_error;
 }
 
-bool for_each_csv_row(std::istream& text, const std::string& name, char separator,
+bool for_each_csv_row(std::istream& text, const Message& name, char separator,
                       const std::function<void(const CsvRow&)>& visit) {
   constexpr std::string_view byte_order_mark = "\ufeff";
   Splitter splitter(name, separator, visit);
@@ -138,7 +136,7 @@ bool for_each_csv_row(std::istream& text, const std::string& name, char separato
     pending += block;
     pending.erase(0, pending.size() - splitter.split(pending, false).size());
   }
-  if (text.bad()) throw InputError(fmt::format("cannot read all of {}", name));
+  if (text.bad()) throw Refusal(Code::unreadable_file, "cannot read all of {}", name);
   return splitter.split(pending, true).empty();
 }
 

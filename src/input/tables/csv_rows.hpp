@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/message.hpp"
+
 namespace mirrorflow {
 
 struct CsvRow {
@@ -27,7 +29,7 @@ struct CsvRow {
 /// Calls `visit` for each row, of which a blank one has no fields. A space as the separator stands
 /// for any run of spaces and tabs. Returns false if the text ends inside quotes. `name` is what
 /// messages call the text.
-bool for_each_csv_row(std::istream& text, const std::string& name, char separator,
+bool for_each_csv_row(std::istream& text, const Message& name, char separator,
                       const std::function<void(const CsvRow&)>& visit);
 
 }  // namespace mirrorflow

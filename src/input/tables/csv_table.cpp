@@ -4,16 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
+#include "core/failure.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "input/tables/csv_doubts.hpp"
 #include "input/tables/csv_layout.hpp"
 #include "input/tables/csv_rows.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -28,8 +27,8 @@ std::string in_array(const CsvColumn& column) {
   return column.name.empty() ? std::to_string(column.position) : '"' + excerpt(column.name) + '"';
 }
 
-std::string place_of(const std::string& file_name, std::size_t row, const CsvColumn& column) {
-  return fmt::format("{}, row {}, column {}", file_name, row, numbered(column));
+Message place_of(const Message& file, std::size_t row, const CsvColumn& column) {
+  return {"{}, row {}, column {}", file, row, numbered(column)};
 }
 
 /// The whole rows in the first part of the file, which is then rewound.
@@ -55,7 +54,7 @@ class Reader {
       : layout_(layout),
         options_(options),
         numbers_(options.decimal),
-        doubts_(file_name, layout, options, positions) {
+        doubts_(layout, options, positions) {
     table_.file_name = file_name;
     table_.header_row = layout.header_row;
     table_.width = layout.width;
@@ -71,8 +70,8 @@ class Reader {
     doubts_.check_quotes(row);
     if (row.number < layout_.first_row || is_left_out(row)) return;
     if (table_.rows() == limits::csv_rows) {
-      throw InputError(
-          fmt::format("{} has more than the limit of {} rows", table_.file_name, limits::csv_rows));
+      throw Refusal(Code::over_limit, "{} has more than the limit of {} rows", options_.file,
+                    limits::csv_rows);
     }
     if (gap_ > 0) throw blank_row(gap_);
     table_.empty_lines += std::exchange(empty_lines_, 0);
@@ -84,19 +83,19 @@ class Reader {
   }
 
   CsvTable finish(bool quotes_closed) {
-    const std::string& name = table_.file_name;
+    const Message& name = options_.file;
     if (!quotes_closed) {
-      throw InputError(fmt::format("{}: a quote after row {} is never closed", name, last_row_));
+      throw Refusal(Code::bad_table, "{}: a quote after row {} is never closed", name, last_row_);
     }
     if (table_.rows() == 0) {
-      throw InputError(name + (table_.incomplete > 0 ? " has a missing value in every row"
-                                                     : " has no rows of data"));
+      throw Refusal(Code::bad_table, "{} has {}", name,
+                    table_.incomplete > 0 ? "a missing value in every row" : "no rows of data");
     }
     doubts_.finish(table_);
     if (const auto doubt = numbers_.doubt(layout_.separator)) {
-      throw InputError(fmt::format("{}: {}. Set {} to \"point\" or \"comma\"",
-                                   place_of(name, doubt->row, table_.columns[doubt->column]),
-                                   doubt->what, options_.key("decimal")));
+      throw Refusal(Code::bad_table, "{}: {}.\nSet {} to \"point\" or \"comma\"",
+                    place_of(name, doubt->row, table_.columns[doubt->column]), doubt->what,
+                    options_.key("decimal"));
     }
     return std::move(table_);
   }
@@ -115,11 +114,11 @@ class Reader {
     ++empty_lines_;
   }
 
-  InputError blank_row(std::size_t number) const {
-    return InputError{fmt::format(
-        "{0}, row {1}: every value is missing, and without the row the answers would be out of "
-        "line. Fill it in, or delete it, or set {2} = [{1}]",
-        table_.file_name, number, options_.key(options_.skip_key))};
+  Refusal blank_row(std::size_t number) const {
+    return Refusal(Code::doubtful_row,
+                   "{0}, row {1}: every value is missing, and without the row the answers would be "
+                   "out of line.\nFill it in, or delete it, or set {2} = [{1}]",
+                   options_.file, number, options_.key(options_.skip_key));
   }
 
   /// Counts the row if it is.
@@ -141,13 +140,12 @@ class Reader {
   }
 
   /// What to do about a row that has text where a number belongs.
-  std::string advice_on(std::size_t row) const {
+  Message advice_on(std::size_t row) const {
     const bool may_be_header = row == 0 && layout_.header.empty() && !options_.header;
-    return fmt::format("{}If the row is not data, set {} = [{}]",
-                       may_be_header ? fmt::format("If this is the header, set {} = true. ",
-                                                   options_.key("header"))
-                                     : "",
-                       options_.key(options_.skip_key), table_.row_numbers[row]);
+    return {
+        "{}If the row is not data, set {} = [{}]",
+        may_be_header ? "If this is the header, set " + options_.key("header") + " = true. " : "",
+        options_.key(options_.skip_key), table_.row_numbers[row]};
   }
 
   /// A column's first value decides whether it holds numbers or classes.
@@ -163,25 +161,24 @@ class Reader {
     if (known != column.classes.end()) {
       return column.values.push_back(known - column.classes.begin());
     }
-    const auto fault = [&](std::size_t at, const std::string& what) {
-      return InputError(fmt::format("{}: {}", table_.place(at, column), what));
+    const auto fault = [&](std::size_t at, const Message& what) {
+      return Refusal(Code::bad_table, "{}: {}", table_.place(at, column), what);
     };
     const auto not_a_number = [&](std::size_t at, std::string_view word) {
-      return fault(at,
-                   fmt::format("\"{}\" is not a finite number. {}", excerpt(word), advice_on(at)));
+      return fault(at, {"\"{}\" is not a finite number.\n{}", excerpt(word), advice_on(at)});
     };
     if (number) throw not_a_number(0, column.classes[0]);
     if (marks_missing(text)) {
       const bool may_drop = options_.section == "data" && !options_.every_row;
-      throw fault(row, fmt::format("the value is missing{}. Fill it in, or delete the row{}",
-                                   text.empty() ? "" : fmt::format(" (\"{}\")", text),
-                                   may_drop ? ", or set data.missing = \"drop\"" : ""));
+      throw fault(row, {"the value is missing{}.\nFill it in, or delete the row{}",
+                        text.empty() ? "" : fmt::format(" (\"{}\")", text),
+                        may_drop ? ", or set data.missing = \"drop\"" : ""});
     }
     if (!may_name_classes || (row > 0 && column.classes.empty())) throw not_a_number(row, text);
     const std::size_t index = find_class(column.classes, text);
     if (index == most_classes) {
-      throw fault(row, fmt::format("\"{}\" is one class more than the limit of {}", excerpt(text),
-                                   most_classes));
+      throw fault(row,
+                  {"\"{}\" is one class more than the limit of {}", excerpt(text), most_classes});
     }
     if (index == column.classes.size()) column.classes.emplace_back(text);
     column.values.push_back(index);
@@ -208,13 +205,13 @@ std::size_t find_class(const std::vector<std::string>& classes, std::string_view
   return std::find_if(classes.begin(), classes.end(), same) - classes.begin();
 }
 
-std::string CsvTable::place(std::size_t row, const CsvColumn& column) const {
-  if (array_columns == 0) return place_of(file_name, row_numbers[row], column);
-  return fmt::format("{}, row {} (counted from 0), column {}", file_name, row_numbers[row],
-                     in_array(column));
+Message CsvTable::place(std::size_t row, const CsvColumn& column) const {
+  if (array_columns == 0) return place_of(cited(file_name), row_numbers[row], column);
+  return {"{}, row {} (counted from 0), column {}", cited(file_name), row_numbers[row],
+          in_array(column)};
 }
 
-std::string CsvTable::describe_rows() const {
+Message CsvTable::describe_rows() const {
   std::vector<std::string> left_out;
   if (comments > 0) left_out.push_back(fmt::format("{} comment(s)", comments));
   if (skipped > 0) left_out.push_back(fmt::format("{} in skip_rows", skipped));
@@ -223,11 +220,14 @@ std::string CsvTable::describe_rows() const {
   const std::string where = fmt::format(
       ", from row {} to row {}, {}", row_numbers.front(), row_numbers.back(),
       header_row > 0 ? fmt::format("below the header in row {}", header_row) : "with no header");
-  return fmt::format(
-      "{}: {}{} row{}{}{}", std::filesystem::path(file_name).filename().string(),
-      array_columns > 0 ? "" : "read ", rows(), rows() == 1 ? "" : "s",
-      array_columns > 0 ? "" : where,
-      left_out.empty() ? "" : fmt::format(", and left out {}", fmt::join(left_out, " and ")));
+  const Message file({Message::Kind::file, std::filesystem::path(file_name).filename(), file_name});
+  return {"{}: {}{} row{}{}{}",
+          file,
+          array_columns > 0 ? "" : "read ",
+          rows(),
+          rows() == 1 ? "" : "s",
+          array_columns > 0 ? "" : where,
+          left_out.empty() ? "" : fmt::format(", and left out {}", fmt::join(left_out, " and "))};
 }
 
 std::string describe_columns(std::span<const CsvColumn> columns, bool of_array) {
@@ -245,20 +245,13 @@ std::string describe_columns(std::span<const CsvColumn> columns, bool of_array) 
 }
 
 CsvTable read_csv(const std::filesystem::path& path, CsvOptions options) {
-  const std::string file_name = path.string();
+  options.file = cited(path);
   std::ifstream stream = open_input(path, "CSV file", limits::csv_bytes);
-  CsvLayout layout;
-  std::vector<std::size_t> positions;
-  if (options.like) {
-    std::tie(layout, positions) = match_csv_columns(start_of(stream), file_name, options);
-  } else {
-    layout = find_csv_layout(start_of(stream), file_name, options);
-    if (layout.width == 0) throw InputError(file_name + " has no rows of data");
-    positions = find_csv_columns(layout, file_name, options);
-  }
-  if (positions.empty()) throw InputError(file_name + " has no columns of data");
-  Reader reader(file_name, layout, options, positions);
-  return reader.finish(for_each_csv_row(stream, file_name, layout.separator,
+  const auto [layout, positions] = find_csv_table(start_of(stream), options);
+  if (positions.empty())
+    throw Refusal(Code::no_such_column, "{} has no columns of data", options.file);
+  Reader reader(path, layout, options, positions);
+  return reader.finish(for_each_csv_row(stream, options.file, layout.separator,
                                         [&](const CsvRow& row) { reader.add(row); }));
 }
 

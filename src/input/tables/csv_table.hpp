@@ -38,9 +38,9 @@ struct CsvTable {
 
   std::size_t rows() const { return row_numbers.size(); }
   /// The file, row and column of a value, for a message.
-  std::string place(std::size_t row, const CsvColumn& column) const;
+  Message place(std::size_t row, const CsvColumn& column) const;
   /// "d.csv: read 8 rows, from row 2 to row 9, below the header in row 1", and what was left out.
-  std::string describe_rows() const;
+  Message describe_rows() const;
 };
 
 /// 'column 2 ("Mass")', or a list of such. A long list loses its middle.
@@ -55,5 +55,8 @@ bool is_npz(const std::filesystem::path& path);
 /// file, the columns that `options` asks for are those of X.
 CsvTable read_npz(const std::filesystem::path& path, CsvOptions options);
 CsvTable read_csv(const std::filesystem::path& path, CsvOptions options = {});
+/// The same for the columns of a program's array, which has these names or none. It has no labels.
+CsvTable table_of_array(const std::vector<std::string>& names,
+                        std::vector<std::vector<double>> columns, CsvOptions options);
 
 }  // namespace mirrorflow

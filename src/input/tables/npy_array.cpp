@@ -1,6 +1,5 @@
 #include "input/tables/npy_array.hpp"
 
-#include <fmt/format.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -8,32 +7,35 @@
 #include <cstring>
 #include <regex>
 
+#include "core/failure.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 
 NpyArray::NpyArray(const std::filesystem::path& archive, const std::string& name)
-    : title_(name + " of " + archive.string()) {
+    : title_({Message::Kind::array, name + " of " + archive.string(), archive, name}) {
   open_input(archive, "NumPy file", limits::csv_bytes);
   zip_t* opened = zip_open(archive.c_str(), ZIP_RDONLY, nullptr);
-  if (opened == nullptr) throw InputError(archive.string() + " is no file of numpy.savez");
+  if (opened == nullptr)
+    throw Refusal(Code::damaged_file, "{} is no file of numpy.savez", cited(archive));
   archive_.reset(opened, zip_discard);
   zip_stat_t member;
   if (zip_stat(opened, (name + ".npy").c_str(), 0, &member) != 0) return;
   check_size(title_, "NumPy array", member.size, limits::csv_bytes);
   zip_file_t* stream = zip_fopen_index(opened, member.index, 0);
-  if (stream == nullptr) throw InputError(title_ + " cannot be read: " + zip_strerror(opened));
+  if (stream == nullptr)
+    throw Refusal(Code::damaged_file, "{} cannot be read: {}", title_, zip_strerror(opened));
   member_.reset(stream, zip_fclose);
   read_header();
-  if (1.0 * rows_ * columns_ * item_bytes_ > member.size) throw InputError(title_ + " is damaged");
+  if (1.0 * rows_ * columns_ * item_bytes_ > member.size)
+    throw Refusal(Code::damaged_file, "{} is damaged", title_);
 }
 
 void NpyArray::read(std::span<char> bytes) {
   if (zip_fread(member_.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
-    throw InputError(title_ + " is damaged");
+    throw Refusal(Code::damaged_file, "{} is damaged", title_);
 }
 
 void NpyArray::read_header() {
@@ -49,11 +51,12 @@ void NpyArray::read_header() {
   std::smatch found;
   if (!magic.starts_with("\x93NUMPY") || length > header.size() ||
       !std::regex_search(header, found, form)) {
-    throw InputError(fmt::format(
-        "{} must be a vector or a matrix of real numbers or of strings, and not {}. Convert it, "
+    throw Refusal(
+        Code::bad_table,
+        "{} must be a vector or a matrix of real numbers or of strings, and not {}.\nConvert it, "
         "as with astype(float) or astype(str)",
         title_,
-        header.find("'|O'") == std::string::npos ? excerpt(trimmed(header)) : "Python objects"));
+        header.find("'|O'") == std::string::npos ? excerpt(trimmed(header)) : "Python objects");
   }
   kind_ = found.str(1)[0];
   item_bytes_ = std::stoul(found[2]) * (kind_ == 'U' ? sizeof(char32_t) : 1);
@@ -61,8 +64,9 @@ void NpyArray::read_header() {
   rows_ = std::stoul(found[4]);
   if (found[5].matched) columns_ = std::stoul(found[5]);
   if (rows_ > limits::csv_rows || columns_ > limits::csv_columns || rows_ * columns_ == 0) {
-    throw InputError(fmt::format("{} has {} rows and {} columns, and must have 1 to {} and 1 to {}",
-                                 title_, rows_, columns_, limits::csv_rows, limits::csv_columns));
+    throw Refusal(Code::over_limit,
+                  "{} has {} rows and {} columns, and must have 1 to {} and 1 to {}", title_, rows_,
+                  columns_, limits::csv_rows, limits::csv_columns);
   }
 }
 
@@ -78,7 +82,7 @@ void NpyArray::for_each_item(const Take& take) {
   }
   // The checksum is compared when the end is met.
   if (char more = 0; zip_fread(member_.get(), &more, 1) != 0)
-    throw InputError(title_ + " is damaged");
+    throw Refusal(Code::damaged_file, "{} is damaged", title_);
 }
 
 template <class Number>
@@ -102,11 +106,13 @@ std::vector<std::vector<double>> NpyArray::read_columns() {
       as_any('i', std::int64_t(), std::int32_t(), std::int16_t(), std::int8_t()) ||
       as_any('u', std::uint64_t(), std::uint32_t(), std::uint16_t(), std::uint8_t()))
     return columns;
-  throw InputError(title_ + " must hold integers, or floats of 32 or 64 bits. Use astype(float)");
+  throw Refusal(Code::bad_table,
+                "{} must hold integers, or floats of 32 or 64 bits.\nUse astype(float)", title_);
 }
 
 std::vector<std::string> NpyArray::read_words() {
-  if (!holds_words()) throw InputError(title_ + " must hold strings. Use astype(str)");
+  if (!holds_words())
+    throw Refusal(Code::bad_table, "{} must hold strings.\nUse astype(str)", title_);
   std::vector<std::string> words;
   std::u32string wide(item_bytes_ / sizeof(char32_t), 0);
   for_each_item([&](std::size_t /*k*/, const char* bytes) {

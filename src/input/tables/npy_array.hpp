@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/message.hpp"
+
 struct zip;
 struct zip_file;
 
@@ -19,7 +21,7 @@ class NpyArray {
   NpyArray(const std::filesystem::path& archive, const std::string& name);
 
   bool exists() const { return member_ != nullptr; }
-  const std::string& title() const { return title_; }  ///< as in "X of data.npz"
+  const Message& title() const { return title_; }  ///< as in "X of data.npz"
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }
   bool holds_words() const { return kind_ == 'U' || kind_ == 'S'; }
@@ -38,7 +40,7 @@ class NpyArray {
   template <class Number>
   bool read_as(char kind, std::vector<std::vector<double>>& columns);
 
-  std::string title_;
+  Message title_;
   std::shared_ptr<zip> archive_;
   std::shared_ptr<zip_file> member_;
   char kind_ = 'f';

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
 #include "input/tables/csv_layout.hpp"
 #include "input/tables/csv_table.hpp"
 #include "input/tables/npy_array.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -18,15 +18,16 @@ namespace fs = std::filesystem;
 
 void require_shape(const NpyArray& array, std::size_t rows, std::size_t columns = 1) {
   if (array.rows() == rows && array.columns() == columns) return;
-  throw InputError(fmt::format("{} has {} x {} values, and must have {} x {}", array.title(),
-                               array.rows(), array.columns(), rows, columns));
+  throw Refusal(Code::bad_table, "{} has {} x {} values, and must have {} x {}", array.title(),
+                array.rows(), array.columns(), rows, columns);
 }
 
 NpyArray required(const fs::path& path, const std::string& name) {
   NpyArray array(path, name);
   if (array.exists()) return array;
-  throw InputError(fmt::format("{} has no array \"{}\". Save it as in numpy.savez(file, X=X, y=y)",
-                               path.string(), name));
+  throw Refusal(Code::bad_table,
+                "{} has no array \"{}\".\nSave it as in numpy.savez(file, X=X, y=y)", cited(path),
+                name);
 }
 
 /// Words count as in a CSV file: as numbers if all are, and otherwise as classes.
@@ -47,8 +48,8 @@ void read_labels(NpyArray& y, CsvColumn& column) {
     column.values.push_back(find_class(column.classes, word));
     if (column.values.back() == column.classes.size()) column.classes.push_back(word);
     if (column.classes.size() > most_classes) {
-      throw InputError(
-          fmt::format("{} has more than the limit of {} classes", y.title(), most_classes));
+      throw Refusal(Code::over_limit, "{} has more than the limit of {} classes", y.title(),
+                    most_classes);
     }
   }
 }
@@ -62,16 +63,17 @@ void settle_gaps(CsvTable& table, const CsvOptions& options) {
       if (std::isfinite(value)) continue;
       dropped[row] = true;
       if (std::isnan(value) && options.drop_missing) continue;
-      throw InputError(fmt::format("{}: the value is {}{}", table.place(row, column),
-                                   std::isnan(value) ? "missing, or is no number" : "infinite",
-                                   std::isinf(value) || options.every_row
-                                       ? ""
-                                       : ". Fill it in, or set data.missing = \"drop\""));
+      throw Refusal(Code::bad_table, "{}: the value is {}{}", table.place(row, column),
+                    std::isnan(value) ? "missing, or is no number" : "infinite",
+                    std::isinf(value) || options.every_row
+                        ? ""
+                        : ". Fill it in, or set data.missing = \"drop\"");
     }
   }
   table.incomplete = std::ranges::count(dropped, true);
   if (table.incomplete == table.rows())
-    throw InputError(table.file_name + " has a missing value in every row");
+    throw Refusal(Code::bad_table, "{} has a missing value in every row", cited(table.file_name));
+  if (table.incomplete == 0) return;
   const auto drop_from = [&](auto& values) {
     std::size_t kept = 0;
     for (std::size_t row = 0; row < dropped.size(); ++row) {
@@ -83,33 +85,49 @@ void settle_gaps(CsvTable& table, const CsvOptions& options) {
   for (CsvColumn& column : table.columns) drop_from(column.values);
 }
 
+/// Those of X that `options` asks for.
+CsvTable chosen_columns(const std::string& file_name, const std::vector<std::string>& names,
+                        std::vector<std::vector<double>> values, CsvOptions& options) {
+  const CsvLayout layout{.header = names, .width = values.size(), .of_array = true};
+  const std::vector<std::size_t> positions = options.like && options.columns.empty()
+                                                 ? match_array_columns(layout, options)
+                                                 : find_csv_columns(layout, options);
+  CsvTable table{.file_name = file_name,
+                 .columns = {},
+                 .row_numbers = std::vector<std::size_t>(values.at(0).size()),
+                 .width = values.size(),
+                 .array_columns = positions.size()};
+  std::iota(table.row_numbers.begin(), table.row_numbers.end(), 0);
+  for (auto k = positions.begin(); k != positions.end(); ++k) {
+    const bool last_use = std::find(k + 1, positions.end(), *k) == positions.end();
+    table.columns.push_back({names.empty() ? "" : names.at(*k),
+                             *k,
+                             last_use ? std::move(values[*k]) : std::vector(values[*k]),
+                             {}});
+  }
+  return table;
+}
+
 }  // namespace
 
 bool is_npz(const fs::path& path) { return folded(path.extension().string()) == ".npz"; }
 
+CsvTable table_of_array(const std::vector<std::string>& names,
+                        std::vector<std::vector<double>> columns, CsvOptions options) {
+  options.file = "X";
+  CsvTable table = chosen_columns("X", names, std::move(columns), options);
+  settle_gaps(table, options);
+  return table;
+}
+
 CsvTable read_npz(const fs::path& path, CsvOptions options) {
   NpyArray x = required(path, "X");
-  CsvLayout layout{.header = {}, .width = x.columns(), .of_array = true};
-  if (NpyArray names(path, "names"); names.exists()) {
-    require_shape(names, x.columns());
-    layout.header = names.read_words();
-  }
-  std::vector<std::size_t> positions = options.like && options.columns.empty()
-                                           ? match_array_columns(layout, x.title(), options)
-                                           : find_csv_columns(layout, x.title(), options);
-  CsvTable table{.file_name = path.string(),
-                 .columns = {},
-                 .row_numbers = std::vector<std::size_t>(x.rows()),
-                 .width = x.columns(),
-                 .array_columns = positions.size()};
-  std::iota(table.row_numbers.begin(), table.row_numbers.end(), 0);
-  std::vector<std::vector<double>> values = x.read_columns();
-  for (auto k = positions.begin(); k != positions.end(); ++k) {
-    CsvColumn& column = table.columns.emplace_back(
-        CsvColumn{layout.header.empty() ? "" : layout.header[*k], *k, {}, {}});
-    const bool last_use = std::find(k + 1, positions.end(), *k) == positions.end();
-    column.values = last_use ? std::move(values[*k]) : std::vector(values[*k]);
-  }
+  NpyArray names(path, "names");
+  if (names.exists()) require_shape(names, x.columns());
+  options.file = x.title();
+  CsvTable table =
+      chosen_columns(path, names.exists() ? names.read_words() : std::vector<std::string>(),
+                     x.read_columns(), options);
   if (!options.every_row) {
     NpyArray y = required(path, "y");
     require_shape(y, x.rows(), y.holds_words() ? 1 : y.columns());

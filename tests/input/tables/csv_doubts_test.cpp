@@ -119,7 +119,7 @@ TEST_F(CsvDoubt, TheLabelIsNoFeature) {
 TEST_F(CsvDoubt, WhatWasUsedIsAlwaysSaid) {
   const std::string text = "Title\nx2,w,y,x1\n1,1,5,2\n# no\n3,0,6,4\nNA,1,7,8\n5,1,8,6\nend\n";
   const Case problem = load(text, {"data.weight=w", "data.missing=drop", "data.skip_rows=8"});
-  EXPECT_EQ(problem.notes.back(),
+  EXPECT_EQ(problem.notes.back().text(),
             "d.csv: read 3 rows, from row 3 to row 7, below the header in row 2, and left out 1 "
             "comment(s) and 1 in skip_rows and 1 with a missing value. Features: columns 4 "
             "(\"x1\"), 1 (\"x2\"). Label: column 3 (\"y\"). Weight: column 2 (\"w\"), which is 0 "

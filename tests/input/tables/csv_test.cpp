@@ -80,14 +80,15 @@ TEST_F(Csv, LabelsAreMappedOpenly) {
   const std::string pets = "x1,x2,y\n1,2,dog\n3,4,cat\n5,6,Dog\n";
   const std::string bits = "x1,x2,y\n1,2,0\n3,4,1\n";
   EXPECT_EQ(samples(pets).labels, (Numbers{1, -1, 1}));
-  EXPECT_NE(load(pets).notes.at(0).find("\"dog\" is +1 and \"cat\" is -1"), std::string::npos);
+  EXPECT_NE(load(pets).notes.at(0).text().find("\"dog\" is +1 and \"cat\" is -1"),
+            std::string::npos);
   EXPECT_EQ(samples(pets, {"data.positive=CAT"}).labels, (Numbers{-1, 1, -1}));
   EXPECT_EQ(samples("x1,x2,y\n1,2,TRUE\n3,4,FALSE\n", {"data.positive=false"}).labels,
             (Numbers{-1, 1}));
   EXPECT_EQ(samples(bits).labels, (Numbers{0, 1}));
   EXPECT_EQ(samples(bits, {"data.positive=0"}).labels, (Numbers{1, -1}));
   EXPECT_EQ(samples(bits, {"loss.type=logistic"}).labels, (Numbers{-1, 1}));
-  EXPECT_NE(load(bits, {"loss.type=logistic"}).notes.at(0).find("1 is +1 and 0 is -1"),
+  EXPECT_NE(load(bits, {"loss.type=logistic"}).notes.at(0).text().find("1 is +1 and 0 is -1"),
             std::string::npos);
   expect_refused(pets, {"data.positive", "dog, cat"}, {"data.positive=cow"});
   expect_refused(pets + "7,8,cow\n", {"row 5", "third class"});
