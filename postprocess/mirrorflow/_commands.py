@@ -11,12 +11,12 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from mirrorflow import _cases
+from mirrorflow import _cases, _process
 from mirrorflow._cases import Case
-from mirrorflow._errors import STOPPED, SolverError, solver_error, warn
+from mirrorflow._errors import STOPPED, warn
 from mirrorflow._request import Request
 from mirrorflow._result import Result, load
-from mirrorflow._solver import Wording, solve
+from mirrorflow._solver import Listener
 from mirrorflow._tables import Data
 
 TRAINING_OPTIONS = (
@@ -124,32 +124,24 @@ def _call(
             folder = _default_folder(name, fresh=True)
             stack.callback(_remove_if_empty, folder)
         request.place_in(folder, switches["resume"])
-        files = {str(path): what for what, path in request.paths.items()}
+        files = {str(p.parent.resolve() / p.name): what for what, p in request.paths.items()}
         if (path := request.path) is None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "case.toml")
             path.write_text(text, encoding="utf-8")
             files[str(path)] = "case"
         stack.enter_context(request.storing(folder))
-        words = [
-            command,
-            str(path.absolute()),
-            f"--output={folder}",
-            *request.words(),
-            *words,
-        ]
-        wording = Wording(files)
+        words = [command, str(path.absolute()), f"--output={folder}", *request.words(), *words]
+        listener = Listener(files, every_line=command == "run", quiet=switches["quiet"])
+        stack.callback(listener.close)
         going_on = f"pass output={str(folder)!r} and resume=True to go on"
         try:
-            outcome = solve(words, wording, ranks, every_line=command == "run")
+            status, errors = _process.execute(words, listener.read, ranks)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"The solver has stopped: {going_on}")
             raise
-    for warning, category in outcome.warnings.items():
-        warn(warning, category)
-    if outcome.status == STOPPED:
-        raise SolverError(f"the run was stopped early: {going_on}", STOPPED)
-    if outcome.status != 0:
-        raise solver_error(outcome.error, outcome.status)
+    listener.conclude(
+        status, f"the run was stopped early: {going_on}" if status == STOPPED else errors
+    )
     return load(folder)
 
 

@@ -11,19 +11,20 @@ class ResultError(ValueError):
 
 
 class SolverError(RuntimeError):
-    """The solver did not finish. The text is its own message, and `status` its exit status."""
+    """The solver did not finish. The text is its own message, and `status` its exit status.
+
+    `code` and `fields` are those of its diagnostic, if it gave one.
+    """
 
     def __init__(self, message: str, status: int = 1) -> None:
         super().__init__(message)
         self.status = status
+        self.code: str | None = None
+        self.fields: dict[str, object] = {}
 
 
 class InputError(SolverError, ValueError):
     """The solver refused what it was given, and changed nothing."""
-
-
-def solver_error(message: str, status: int) -> SolverError:
-    return (InputError if status == BAD_INPUT else SolverError)(message, status)
 
 
 class EntropyWarning(UserWarning):

@@ -12,9 +12,9 @@ from mirrorflow._tables import Examples
 
 def stored_as_csv(rows: Examples, what: str, folder: Path) -> tuple[Path, dict[str, Any]] | None:
     """The file in the folder that has these rows, if any, and the keys by which it was read."""
-    count = rows.X.table.shape[1]
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights.to_numpy()
-    ours = [*rows.X.table.to_numpy().T, rows.arrays()["y"], weights]
+    count = rows.X.values.shape[1]
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    ours = [*rows.X.values.T, rows.y, weights]
     for path in folder.glob(f"data/{what}-*.csv"):
         table = pd.read_csv(path, dtype=object, keep_default_na=False)
         names = [*table.columns, None]

@@ -13,7 +13,7 @@ import pandas as pd
 from mirrorflow import _cases, _tables
 from mirrorflow._cases import Case, toml
 from mirrorflow._migration import stored_as_csv
-from mirrorflow._tables import Data, Examples, Inputs
+from mirrorflow._tables import Data, Examples
 
 # The keys of [data] that say what to do with the rows, and not how to find them in a file.
 ROW_KEYS = (
@@ -27,7 +27,6 @@ ROW_KEYS = (
     "train_rows",
 )
 COLUMN_KEYS = ("features", "label", "weight")
-LOSSES_OF_CLASSES = ("logistic", "exponential", "softmax")
 
 
 def _feature_names(keys: Mapping[str, Any]) -> list[str] | None:
@@ -102,16 +101,14 @@ class Request:
             raise ValueError('"data.weight" names no column of (X, y): pass data=(X, y, weights)')
         wanted = _feature_names(keys)
         train = _tables.examples_of(data, "data", keys, wanted)
-        if wanted and not train.X.named:
-            if train.X.table.shape[1] != len(wanted):
+        if wanted and train.X.names is None:
+            if train.X.values.shape[1] != len(wanted):
                 raise ValueError(f'"data.features" must name each column of X, and not {wanted}')
-            train = replace(train, X=Inputs(train.X.table.set_axis(wanted, axis=1), named=True))
+            train = replace(train, X=replace(train.X, names=wanted))
         self._rows["data"] = train
         if test is not None:
             tested = _tables.examples_of(test, "test", keys, wanted or train.X.names)
             self._rows["test"] = _tables.with_labels_of(train, tested)
-            classes = _cases.lookup(self._tables, "loss.type") in LOSSES_OF_CLASSES
-            _tables.require_known_labels(train, tested, classes or "positive" in keys)
             keys.pop("test_fraction", None)
         if isinstance(keys.get("positive"), bool):
             keys["positive"] = toml(keys["positive"])

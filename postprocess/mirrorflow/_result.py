@@ -3,12 +3,15 @@
 import os
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mirrorflow import _process, _tables
 from mirrorflow._display import summary_html
-from mirrorflow._output.folder import Output
-from mirrorflow._predict import predict
+from mirrorflow._errors import ResultError
+from mirrorflow._output.folder import STUDIES, Output
+from mirrorflow._solver import Listener
 from mirrorflow._types import Array
 
 if TYPE_CHECKING:
@@ -40,8 +43,23 @@ class Result(Output):
         The columns of a pandas table are found by their names, and those of an array by place.
         With several classes or labels, the result has a column for each.
         """
-        self._files.unchanged("summary.json")
-        return predict(self, X, time)
+        version = self._files.version("summary.json")
+        if self.command not in ("run", "train"):
+            raise ResultError(
+                f"only a run or a training predicts, and not `{self.command}`"
+                + ": take one of its .runs" * (self.command in STUDIES)
+            )
+        if "data" not in self.case:
+            raise ResultError(f"the case in {self.folder} has no data, and so no prediction")
+        inputs = _tables.inputs_of(X, "X", self.summary.get("data", {}).get("feature_names"))
+        moment = "" if time is None else repr(float(time))
+        words = [*map(str, ("outputs", self.folder, version, moment, *inputs.values.shape))]
+        words += inputs.names or []
+        columns = np.ascontiguousarray(inputs.values.T)
+        listener = Listener({}, every_line=False, quiet=True)
+        listener.conclude(*_process.ask(words, listener.read, columns.data.cast("B")))
+        h = listener.outputs.reshape(len(inputs.values), -1)
+        return h[:, 0] if h.shape[1] == 1 else h
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

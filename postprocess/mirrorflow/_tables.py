@@ -1,5 +1,6 @@
 """Arrays and pandas objects as the NumPy files that the solver reads."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from numpy.typing import NDArray
+
+from mirrorflow._types import Array
 
 Data: TypeAlias = tuple[Any, Any] | tuple[Any, Any, Any] | pd.DataFrame
 
@@ -26,41 +29,38 @@ def names_of(X: object) -> list[str] | None:
     return [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else None
 
 
-def _require_values(table: pd.DataFrame, what: str, gaps: bool) -> None:
-    wrong = np.isinf(table.to_numpy()) if gaps else ~np.isfinite(table.to_numpy())
-    if wrong.any():
-        row, column = np.argwhere(wrong)[0]
-        value = table.iat[row, column]
-        place = f"row {table.index[row]}" + f", column {table.columns[column]!r}" * (
-            table.shape[1] > 1
-        )
-        advice = '. Fill it in, or set "data.missing" to "drop"'
-        raise ValueError(
-            f"{what} has NaN in {place}{advice * (what != 'X')}"
-            if pd.isna(value)
-            else f"{what} has an infinite value in {place}"
-        )
+def _checked(values: Array, what: str, gaps: bool, rows: Any, columns: Any = None) -> Array:
+    """`rows` and `columns` are the labels by which a message finds a value."""
+    if (
+        np.isfinite(values).all()
+        or not (wrong := np.isinf(values) if gaps else ~np.isfinite(values)).any()
+    ):
+        return values
+    row, column = np.argwhere(wrong)[0]
+    place = f"row {rows[row]}" + (f", column {columns[column]!r}" if values.shape[1] > 1 else "")
+    if np.isinf(values[row, column]):
+        raise ValueError(f"{what} has an infinite value in {place}")
+    advice = '. Fill it in, or set "data.missing" to "drop"'
+    raise ValueError(f"{what} has NaN in {place}{advice * (what != 'X')}")
 
 
-def _numbers(table: pd.DataFrame, what: str, gaps: bool) -> pd.DataFrame:
-    columns = {}
-    for name, column in table.items():
+def _numbers(table: pd.DataFrame, what: str, gaps: bool) -> Array:
+    values = np.empty(table.shape, order="F")
+    for k, (name, column) in enumerate(table.items()):
         try:
             if column.dtype.kind in "cmM":
                 raise TypeError(f"it has the type {column.dtype}")
-            columns[name] = column.to_numpy(float, na_value=np.nan)
+            values[:, k] = column.to_numpy(float, na_value=np.nan)
         except (ValueError, TypeError) as error:
             raise ValueError(
                 f"column {name!r} of {what} does not hold real numbers: {error}"
             ) from error
-    numbers = pd.DataFrame(columns, index=table.index)
-    _require_values(numbers, what, gaps)
-    return numbers
+    return _checked(values, what, gaps, table.index, table.columns.tolist())
 
 
 def _unmasked(values: Any, what: str) -> Any:
-    if issparse(values):
-        return values.toarray()  # type: ignore[attr-defined]
+    if hasattr(values, "toarray"):  # one of SciPy's sparse matrices
+        return values.toarray()
     if np.ma.isMaskedArray(values):
         return np.ma.filled(values.astype(object), np.nan)
     try:
@@ -73,16 +73,10 @@ def _unmasked(values: Any, what: str) -> Any:
 class Inputs:
     """A row of numbers for each example."""
 
-    table: pd.DataFrame
-    named: bool
-
-    @property
-    def names(self) -> list[str] | None:
-        return names_of(self.table) if self.named else None
-
-    def arrays(self) -> dict[str, Any]:
-        names = {"names": np.array(self.names, dtype=str)} if self.named else {}
-        return {"X": self.table.to_numpy(float), **names}
+    values: Array
+    names: list[str] | None
+    rows: Any
+    """Their labels, for messages."""
 
 
 def inputs_of(X: Any, what: str, wanted: Sequence[str] | None = None, gaps: bool = False) -> Inputs:
@@ -98,28 +92,28 @@ def inputs_of(X: Any, what: str, wanted: Sequence[str] | None = None, gaps: bool
         array = _unmasked(X, what)
         if array.ndim not in (1, 2):
             raise ValueError(f"{what} must have the shape (rows, features), not {array.shape}")
+        if array.dtype.kind in "biuf" and array.size:  # which is much quicker without pandas
+            values = np.asarray(array, float, "F").reshape(len(array), -1)
+            rows, columns = map(range, values.shape)
+            return Inputs(_checked(values, what, gaps, rows, columns), None, rows)
         X, names = pd.DataFrame(array), array.dtype.names and list(array.dtype.names)
     if 0 in X.shape:
         raise ValueError(f"{what} is empty: its shape is {X.shape}")
     if names is not None and len(twice := pd.Index(names)[pd.Index(names).duplicated()]):
         raise ValueError(f"{what} has two columns called {twice[0]!r}")
     if names is None or wanted is None:
-        return Inputs(_numbers(X, what, gaps), names is not None)
+        return Inputs(_numbers(X, what, gaps), names, X.index)
     if (places := pd.Index(names).get_indexer(pd.Index(wanted))).min() >= 0:
-        return Inputs(_numbers(X.iloc[:, places], what, gaps), True)
+        return Inputs(_numbers(X.iloc[:, places], what, gaps), list(wanted), X.index)
     # It is not known yet which columns count, and the others may hold anything.
-    columns = {name: _numbers_or_gaps(X.iloc[:, [k]]) for k, name in enumerate(names)}
-    return Inputs(pd.DataFrame(columns, index=X.index), True)
+    values = np.full(X.shape, np.nan, order="F")
+    for k in range(len(names)):
+        with contextlib.suppress(ValueError):
+            values[:, [k]] = _numbers(X.iloc[:, [k]], "", gaps=True)
+    return Inputs(values, names, X.index)
 
 
-def _numbers_or_gaps(column: pd.DataFrame) -> Any:
-    try:
-        return _numbers(column, "", gaps=True).to_numpy()[:, 0]
-    except ValueError:
-        return np.nan
-
-
-def _column(values: Any, X: pd.DataFrame, what: str) -> "pd.Series[Any]":
+def _column(values: Any, X: Inputs, what: str) -> "pd.Series[Any]":
     """One value for each row of X."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
@@ -128,17 +122,17 @@ def _column(values: Any, X: pd.DataFrame, what: str) -> "pd.Series[Any]":
         if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
             raise ValueError(f"{what} must have the shape (rows,), not {array.shape}")
         values = pd.Series(array.ravel())
-    if len(values) != len(X):
-        raise ValueError(f"{what} has {len(values)} rows, but X has {len(X)}")
-    return pd.Series(values.to_numpy(object), X.index, name=values.name).infer_objects()
+    if len(values) != len(X.rows):
+        raise ValueError(f"{what} has {len(values)} rows, but X has {len(X.rows)}")
+    return pd.Series(values.to_numpy(object), X.rows, name=values.name).infer_objects()
 
 
-def _labels(y: "pd.Series[Any]", what: str, gaps: bool) -> "pd.Series[Any]":
-    """Numbers, or else words."""
+def _labels(y: "pd.Series[Any]", what: str, gaps: bool) -> NDArray[Any]:
+    """Numbers, or else words, of which a missing one is empty."""
     kind = pd.api.types.infer_dtype(y)
     if kind not in ("string", "boolean", "mixed", "mixed-integer"):
-        return _numbers(y.to_frame("y"), what, gaps)["y"]
-    _require_values(pd.DataFrame({"y": np.where(y.isna(), np.nan, 0)}, y.index), what, gaps)
+        return _numbers(y.to_frame("y"), what, gaps)[:, 0]
+    _checked(np.where(y.isna(), np.nan, 0)[:, None], what, gaps, y.index)
     words = y.map(lambda v: str(v).lower() if kind == "boolean" else str(v), na_action="ignore")
     seen: dict[str, str] = {}
     for word in words.dropna().unique():
@@ -146,40 +140,35 @@ def _labels(y: "pd.Series[Any]", what: str, gaps: bool) -> "pd.Series[Any]":
             raise ValueError(
                 f"{what} has the labels {other!r} and {word!r}, which would count as one class"
             )
-    return words
+    return words.fillna("").to_numpy(str)
 
 
 def _label_table(
-    values: Any, X: pd.DataFrame, what: str, gaps: bool
-) -> tuple[pd.DataFrame, str | list[str] | None]:
-    """A column for each label, and data.label if they have names. Several must be numbers."""
+    values: Any, X: Inputs, what: str, gaps: bool
+) -> tuple[NDArray[Any], str | list[str] | None]:
+    """The labels, and data.label if they have names. Several in a row must be numbers."""
     if not isinstance(values, pd.DataFrame | pd.Series):
         values = _unmasked(values, what)
     if values.ndim != 2 or values.shape[1] < 2:
         y = _column(values, X, what)
-        return _labels(y, what, gaps).to_frame(), y.name if isinstance(y.name, str) else None
-    if len(values) != len(X):
-        raise ValueError(f"{what} has {len(values)} rows, but X has {len(X)}")
+        return _labels(y, what, gaps), y.name if isinstance(y.name, str) else None
+    if len(values) != len(X.rows):
+        raise ValueError(f"{what} has {len(values)} rows, but X has {len(X.rows)}")
     several = inputs_of(values, what, gaps=gaps)
-    return several.table, several.names
+    return several.values, several.names
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     X: Inputs
-    y: pd.DataFrame
+    y: NDArray[Any]
     label: str | list[str] | None
-    weights: "pd.Series[Any] | None"
+    weights: Array | None
 
     def arrays(self) -> dict[str, Any]:
-        labels = self.y if self.y.shape[1] > 1 else self.y.iloc[:, 0]
-        y = labels.fillna("").to_numpy(str) if self.has_words else labels.to_numpy()
-        weights = {} if self.weights is None else {"weight": self.weights.to_numpy()}
-        return {**self.X.arrays(), "y": y, **weights}
-
-    @property
-    def has_words(self) -> bool:
-        return not pd.api.types.is_float_dtype(self.y.iloc[:, 0])
+        names = {} if self.X.names is None else {"names": np.array(self.X.names, dtype=str)}
+        weights = {} if self.weights is None else {"weight": self.weights}
+        return {"X": self.X.values, **names, "y": self.y, **weights}
 
     def file_name(self, what: str) -> str:
         """It follows the values, and not how NumPy lays them out."""
@@ -222,13 +211,13 @@ def examples_of(
             )
     gaps = keys.get("missing") == "drop"
     X = inputs_of(parts[0], f"X of {what}", names, gaps)
-    y, label = _label_table(parts[1], X.table, f"y of {what}", gaps)
+    y, label = _label_table(parts[1], X, f"y of {what}", gaps)
     weights = None
     if len(parts) == 3 and parts[2] is not None:
         name = f"weights of {what}"
-        weights = _numbers(_column(parts[2], X.table, name).to_frame("w"), name, gaps)["w"]
+        weights = _numbers(_column(parts[2], X, name).to_frame("w"), name, gaps)[:, 0]
         if (weights < 0).any():
-            raise ValueError(f"{name} is negative in row {weights.idxmin()}")
+            raise ValueError(f"{name} is negative in row {X.rows[np.nanargmin(weights)]}")
     return Examples(X, y, label, weights)
 
 
@@ -241,15 +230,4 @@ def with_labels_of(train: Examples, test: Examples) -> Examples:
             f"y of test has the columns {_listed(test.label)}, and y of data {_listed(train.label)}"
         )
     order = [test.label.index(name) for name in train.label]
-    return replace(test, y=test.y.iloc[:, order], label=train.label)
-
-
-def require_known_labels(train: Examples, test: Examples, classes: bool) -> None:
-    """`classes` says that even numbers are classes."""
-    if (classes or train.has_words) and train.y.shape[1] == 1:
-        known, tested = train.y.iloc[:, 0].dropna().drop_duplicates().tolist(), test.y.iloc[:, 0]
-        if unknown := tested[~tested.isin(known)].dropna().tolist():
-            raise ValueError(
-                f"y of test has the label {unknown[0]!r}, which training never sees. "
-                f"The labels in data are {_listed(known)}"
-            )
+    return replace(test, y=test.y[:, order], label=train.label)

@@ -10,6 +10,7 @@
 
 #include "cli/command.hpp"
 #include "cli/failure.hpp"
+#include "cli/serve.hpp"
 #include "core/device.hpp"
 #include "core/failure.hpp"
 #include "core/petsc_options.hpp"
@@ -203,6 +204,8 @@ int dispatch(const Words& words, const Stopwatch& since_start) {
   if (words.empty()) throw Refusal(Code::bad_usage, "no command was given{}", "\n\n" + overview());
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") return show(overview());
   if (words[0] == "--version") return show("mirrorflow " MIRRORFLOW_VERSION "\n");
+  if (words[0] == "--serve")
+    return serve([](const Words& request) { return dispatch(request, {}); }, stop_signal);
   Names names;
   for (const Command& command : commands()) {
     if (words[0] == command.name)

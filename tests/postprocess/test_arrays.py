@@ -121,7 +121,7 @@ def test_stored_tables_follow_the_results(tmp_path):
         (X, None, r"data must be \(X, y\)"),
         ((TABLE, Y), (TABLE[["a"]], Y), 'test has no column "b"'),
         ((X, Y), (X[:, :1], Y), r"X of test has 1 column\(s\), but there are 2"),
-        ((X, WORDS), (X[:1], ["bird"]), "the label 'bird', which training never sees"),
+        ((X, WORDS), (X[:1], ["bird"]), 'the label "bird" is not among those of the'),
         (None, (X, Y), "test without data needs"),
     ],
 )

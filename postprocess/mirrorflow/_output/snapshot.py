@@ -68,6 +68,10 @@ class Snapshot:
             )
         return path
 
+    def version(self, name: str) -> Stamp | None:
+        """What tells that file from an earlier or a later one of its name."""
+        return self._stamps[self.unchanged(name)]
+
     def read(self, name: str) -> bytes:
         held = self._contents.get(self.folder / name)
         return self.unchanged(name).read_bytes() if held is None else held
