@@ -85,7 +85,8 @@ void part(benchmark::State& state, Part which) {
       if (which == Part::spreading) field.spreader().add(tile, masses);
       if (which == Part::transport)
         transport.advance(tile, fixed, {1e-3, masses, {0, {}, out.view()}, {}});
-      if (which == Part::history) add_cell_sums(solver.geometry(), tile, fixed, masses, sums);
+      if (which == Part::history)
+        sum_kernels({}).add_cell_sums(solver.geometry(), tile, fixed, masses, sums);
     }
   }
   count_items(state, solver.mesh().cells().size());

@@ -91,6 +91,16 @@ void UnitTable::mix(std::span<const double> matrix,
   });
 }
 
+void UnitTable::copy_to(Rows<double> matrix) {
+  for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
+    for (int k = 0; k < m; ++k) {
+      for (int d = 0; d < components_; ++d)
+        std::copy_n(rows[k] + d * n, n,
+                    matrix[static_cast<std::ptrdiff_t>(input) + k] + d * thetas_.size() + first);
+    }
+  });
+}
+
 std::vector<double> UnitTable::combine(std::span<const double> coefficients, std::size_t sets) {
   std::vector<double> sums(sets * components_ * thetas_.size());
   if (lines_) {

@@ -44,6 +44,9 @@ class UnitTable {
   void mix(std::span<const double> matrix,
            const std::function<void(ConstRows, int, std::size_t)>& take);
 
+  /// Writes the whole matrix, with the columns in the order of a result of `combine`.
+  void copy_to(Rows<double> matrix);
+
  private:
   /// Calls visit(first input, inputs, first θ, θs, rows) for each block of the matrix.
   template <class Visit>

@@ -40,14 +40,16 @@ struct Block {
   }
 
   bool operator==(const Block&) const = default;
-  int end(int d) const { return first[d] + count[d]; }
-  std::size_t size() const { return static_cast<std::size_t>(count[0]) * count[1] * count[2]; }
-  bool contains(const Index& index) const {
+  constexpr int end(int d) const { return first[d] + count[d]; }
+  constexpr std::size_t size() const {
+    return static_cast<std::size_t>(count[0]) * count[1] * count[2];
+  }
+  constexpr bool contains(const Index& index) const {
     const auto within = [&](int d) { return index[d] >= first[d] && index[d] < end(d); };
     return within(0) && within(1) && within(2);
   }
   /// The number of indices that `for_each` visits before this one.
-  std::size_t place(const Index& index) const {
+  constexpr std::size_t place(const Index& index) const {
     const Index from = index - first;
     return (static_cast<std::size_t>(from[2]) * count[1] + from[1]) * count[0] + from[0];
   }

@@ -2,13 +2,26 @@
 
 #include <sys/mman.h>
 
+#include <cstdlib>
 #include <new>
+
+#include "core/device.hpp"
 
 namespace mirrorflow {
 
-Buffer::Buffer(std::size_t count) : size_(count) {
+void Buffer::Free::operator()(void* memory) const {
+  card != nullptr ? card->deallocate(memory, bytes) : std::free(memory);
+}
+
+Buffer::Buffer(std::size_t count, Device device) : size_(count) {
   constexpr std::size_t huge_page = 2 << 20;
   const std::size_t bytes = count * sizeof(double);
+  if (device == Device::cuda) {
+    memory_ = {memory_of(device)->allocate(bytes), Free{memory_of(device), bytes}};
+    first_ = static_cast<double*>(memory_.get());
+    cuda_part<CardBuffers>().clear(first_, bytes);
+    return;
+  }
   const std::size_t alignment = bytes >= huge_page ? 4096 : widest_vector * sizeof(double);
   // calloc leaves large blocks untouched, so a page costs memory only once it is used.
   std::size_t space = bytes + alignment;

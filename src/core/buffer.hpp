@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
+#include <memory_resource>
 
 namespace mirrorflow {
+
+enum class Device : int;  // in core/device.hpp
 
 /// The most doubles in a vector register. Rows that kernels read are padded to a multiple of it.
 inline constexpr int widest_vector = 8;
@@ -13,11 +15,12 @@ constexpr int padded(int count) {
   return (count + widest_vector - 1) / widest_vector * widest_vector;
 }
 
-/// Zeroed doubles, aligned for vectors, and on huge pages if there are many.
+/// Zeroed doubles, aligned for vectors, and on huge pages if there are many. For the card they are
+/// in managed memory.
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(std::size_t count);
+  explicit Buffer(std::size_t count, Device device = {});
 
   double* data() { return first_; }
   const double* data() const { return first_; }
@@ -25,11 +28,21 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+    std::pmr::memory_resource* card;  // null on the CPU
+    std::size_t bytes;
+    void operator()(void* memory) const;
   };
   std::unique_ptr<void, Free> memory_;
   double* first_ = nullptr;
   std::size_t size_ = 0;
+};
+
+struct CardBuffers {
+  static constexpr const char* symbol = "mirrorflow_buffers";
+  /// The card does it, so that the pages are first made there.
+  void (*clear)(void* memory, std::size_t bytes);
+  /// The host's own memory, which kernels can reach.
+  std::pmr::memory_resource* (*pinned)();
 };
 
 }  // namespace mirrorflow

@@ -5,7 +5,6 @@
 
 #include "finite_volume/fluxes/point_conductance.hpp"
 #include "mesh/point_masses.hpp"
-#include "model/vector_math.hpp"
 
 namespace mirrorflow {
 
@@ -41,7 +40,7 @@ void FokkerPlanck::add_source(double time, double factor, bool to_density,
 }
 
 void FokkerPlanck::correct(const CellArray& masses) {
-  std::copy_n(masses.storage(), ArrayLayout{mesh_.block().count}.size(), corrected_.storage());
+  mesh_.combine(corrected_, {{1, masses}});
   correct_at_walls(mesh_, corrected_);
   if (problem_.model().data) correct_at_seams(mesh_, corrected_);
 }
@@ -61,9 +60,7 @@ void FokkerPlanck::update(const CellArray& masses, double time, PointFluxes& flu
   if (coupled()) {
     coupled_energy_ = couple(masses, coupled_);
     mesh_.fill_open_ghosts(coupled_);
-    const std::size_t size = ArrayLayout{mesh_.block().count}.size();
-    std::transform(coupled_.storage(), coupled_.storage() + size, external().storage(),
-                   potential_.storage(), std::plus());
+    mesh_.kernels().combine(mesh_.with_ghosts(), potential_, {{1, coupled_}, {1, external()}});
   }
   const auto timer = rhs_.phases().time(Phase::diffusion);
   fluxes.set_potential(coupled() ? potential_ : external(), temperature());
@@ -86,34 +83,15 @@ const FokkerPlanck::Measures& FokkerPlanck::measure(const CellArray& masses, dou
 /// minimum.
 void FokkerPlanck::sum_up(const CellArray& masses, const PointFluxes& fluxes) {
   const auto timer = rhs_.phases().time(Phase::reduce);
-  const CellArray& outer = external();
-  const CellArray& shrink = fluxes.wall_factors();
-  const double tau = temperature();
-  const bool gradient = falls();
-  const int width = mesh_.block().count[0];
-  std::array<double, 4> sums{};
-  long double energy = 0;
-  for_each_row(mesh_.cells(), [&](const Index& row) {
-    for_each(mesh_.cells().row(row), [&](const Index& cell) {
-      density_[cell] = masses[cell] / weights_[cell];
-      logarithm_[cell] = std::max(density_[cell] * shrink[cell], 1e-300);
-    });
-    log_many(width, &logarithm_[row], &logarithm_[row]);
-    double in_row = 0;
-    for_each(mesh_.cells().row(row), [&](const Index& cell) {
-      const double local = outer[cell] + tau * logarithm_[cell];
-      in_row += gradient ? masses[cell] * local - (corrected_[cell] - masses[cell]) * coupled_[cell]
-                         : corrected_[cell] * local;
-      sums[1] -= corrected_[cell] * logarithm_[cell];
-    });
-    energy += in_row;
-  });
+  const auto [energy, entropy] =
+      point_kernels(mesh_.device())
+          .local_energy(mesh_.cells(),
+                        {masses, corrected_, weights_, fluxes.wall_factors(), external(), coupled_,
+                         temperature(), falls(), density_, logarithm_});
   mesh_.fill_open_ghosts(density_);
   mesh_.fill_open_ghosts(logarithm_);
-  sums[0] = static_cast<double>(energy);
-  const LinkSums links = fluxes.sums(density_, logarithm_);
-  sums[2] = tau * links.dissipation;
-  sums[3] = links.turnover;
+  const auto [dissipation, turnover] = fluxes.sums(density_, logarithm_);
+  std::array sums{energy, entropy, temperature() * dissipation, turnover};
   mesh_.ranks().sum(sums);
   measures_ = {sums[0] + coupled_energy_, sums[1], std::max(sums[2], 0.0), sums[3]};
 }

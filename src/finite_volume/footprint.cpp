@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "backend/broken_line_sums.hpp"
+#include "core/device.hpp"
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/velocity/modal_risk.hpp"
 #include "finite_volume/velocity/plan.hpp"
@@ -82,6 +83,43 @@ double example_bytes(const Case& problem, const FieldReport& field, int ranks) {
          (field.modes > 0 ? modes : 0);
 }
 
+/// The card also stores the velocity and the faces' fluxes, and whole tables in double precision.
+double card_bytes(const Case& problem, const Partition& partition, const FieldReport* field) {
+  const int dimension = partition.dimension();
+  const Model& model = problem.model();
+  const double features =
+      field == nullptr ? 0
+                       : static_cast<double>(
+                             (field->modes > 0 ? field->modes : field->examples) +
+                             (field->interaction == "interpolated" ? 2 * highest_kernel_rank : 0));
+  // The lists by which the FFT's values move are larger than the values.
+  const double more = 4 * dimension + (model.energy.interaction ? 12 << dimension : 0);
+  const double doubles =
+      (doubles_a_cell(problem) + more) * fullest_block(partition) +
+      (1 + dimension) * features * node_count(problem, partition, field, problem.mesh.cells, 1);
+  const double of_errors = std::pow(problem.scheme.order == 4 ? 0.75 : 0.5, dimension);
+  return sizeof(double) * doubles * (problem.output.errors ? 1 + of_errors : 1);
+}
+
+/// What would have the host go over the cells in every step. Null if there is nothing.
+const char* beyond_the_card(const Case& problem) {
+  const Model& model = problem.model();
+  const Energy& energy = model.energy;
+  if (problem.steps.method == TimeMethod::steady)
+    return "time.method = \"steady\", which needs a nonlinear solver";
+  if (model.manufactured) return "a manufactured solution, whose source is a formula in t";
+  if (has_shifting_velocity(model)) return "a confinement or a velocity that is a formula in t";
+  if (energy.temperature == 0) return nullptr;
+  if (problem.scheme.order != 4)
+    return "a temperature at scheme.order = 1 or 2, whose steps are implicit, unlike those of "
+           "order 4";
+  if (energy.external_scheduled() || (model.flow && !model.flow->steady()))
+    return "a temperature beside a weight decay or a velocity that changes with time";
+  if (energy.scheduled() && energy.confinement && !energy.confinement->smooth_in_theta())
+    return "a temperature that changes with time beside a confinement that may jump";
+  return nullptr;
+}
+
 }  // namespace
 
 double bytes_needed(const Case& problem, const Partition& partition, const FieldReport* field,
@@ -125,6 +163,15 @@ void require_indexable(const Case& problem, const Partition& partition) {
 void require_room(const Case& problem, const Communicator& ranks, const FieldReport* field) {
   const Partition partition(problem.mesh.cells, ranks.size());
   require_indexable(problem, partition);
+  if (problem.device == Device::cuda) {
+    if (const char* reason = beyond_the_card(problem)) {
+      throw InputError(fmt::format(
+          "on a mesh, the device \"cuda\" cannot solve a case with {}. Use the device \"cpu\"",
+          reason));
+    }
+    require_card_memory(card_bytes(problem, partition, field),
+                        "mesh.cells = " + problem.mesh.cells_text(), ranks);
+  }
   require_memory(bytes_needed(problem, partition, field, problem.mesh.cells),
                  "mesh.cells = " + problem.mesh.cells_text(), "cells", ranks);
 }

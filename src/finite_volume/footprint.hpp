@@ -16,7 +16,8 @@ double bytes_needed(const Case& problem, const Partition& partition,
 /// Throws InputError if the run cannot fit in PETSc's indices.
 void require_indexable(const Case& problem, const Partition& partition);
 
-/// Throws InputError, on all ranks, if it cannot fit there or in the memory of their nodes.
+/// Throws InputError, on all ranks, if it cannot fit there or in the memory of their nodes, or
+/// if its device cannot solve it.
 void require_room(const Case& problem, const Communicator& ranks,
                   const FieldReport* field = nullptr);
 

@@ -24,15 +24,15 @@ class HancockScheme final : public Scheme {
   StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) override {
     StepAttempt attempt;
     stages_.keep_first_stage(masses);
-    const RightHandSide::Velocities before = rhs_.velocities();
+    rhs_.mark_velocity();
     if (!stages_.finish(masses, step, attempt.rate)) return attempt;
     rhs_.update_velocity(stages_.result(), step.end);
     RightHandSide::Movement movement;
-    attempt.corrected = correct_forecast(before, movement);
+    attempt.corrected = correct_forecast(movement);
     if (attempt.corrected) {
       if (!stages_.take(masses, step, attempt.rate)) return attempt;
       rhs_.update_velocity(stages_.result(), step.end);
-      movement = stages_.movement_since(before);
+      movement = stages_.movement();
     }
     attempt.result = &stages_.result();
     stages_.note_velocity_change(movement, step.size, step.size, 1e-12, state, attempt);
@@ -48,11 +48,10 @@ class HancockScheme final : public Scheme {
 
  private:
   /// One reduction gives both the forecast's error and the velocity's movement.
-  bool correct_forecast(const RightHandSide::Velocities& before,
-                        RightHandSide::Movement& movement) {
+  bool correct_forecast(RightHandSide::Movement& movement) {
     const auto timer = rhs_.phases().time(Phase::reduce);
     std::array<double, 2> miss = forecast_.miss();
-    movement = rhs_.movement_since(before);
+    movement = rhs_.movement();
     Reduction reduction;
     reduction.max(miss);
     movement.join(reduction);

@@ -126,7 +126,9 @@ double mean_of_quadratic(const Potential& potential, const Record& record) {
 }  // namespace
 
 MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
-    : potential_(*problem.model().potential), observables_(observables_of(problem.model())) {
+    : kernels_(mesh.kernels()),
+      potential_(*problem.model().potential),
+      observables_(observables_of(problem.model())) {
   for (const Observable& f : observables_) {
     if (ranges_.empty() && potential_.quadratic()) {
       ranges_.emplace_back(f.name, range_of_quadratic(f, mesh.chart()));
@@ -138,13 +140,8 @@ MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
 }
 
 void MeshMeans::add(const Block& tile, ConstView masses, std::span<double> sums) const {
-  for (std::size_t c = 0; c < weights_.size(); ++c) {
-    const ConstView weights = weights_[c].view();
-    for_each_row(tile.with(1, tile.first[1], 1), [&](const Index& slab) {
-      sums[c] += sum_of_products(tile.count[1], tile.count[0], weights.rows_along(1, slab),
-                                 masses.rows_along(1, slab));
-    });
-  }
+  for (std::size_t c = 0; c < weights_.size(); ++c)
+    sums[c] += kernels_.dot(tile, weights_[c], masses);
 }
 
 Columns MeshMeans::columns(std::vector<double> sums, const Record& record) const {

@@ -25,8 +25,8 @@ class MeshMeans {
   bool rough(std::string_view name) const;
 
  private:
+  const CellKernels& kernels_;
   const Potential& potential_;
-
   std::vector<Observable> observables_;
   std::vector<CellArray> weights_;  // of the last observables: a quadratic potential has none
   Columns ranges_;

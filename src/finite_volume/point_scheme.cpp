@@ -1,6 +1,6 @@
 // Steps of the equation with a temperature at order 4. A step is explicit if that is stable, which
 // it is where the drift dominates. Otherwise it is exponential, at a cost that grows as the root of
-// its length, or implicit if that is cheaper still.
+// its length, or implicit if that is cheaper still. The card takes no implicit steps.
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -181,9 +181,9 @@ class PointScheme final : public Scheme {
     if (at_rest(size)) return Kind::exponential;
     const double products =
         (equation_.constant() ? 1 : 4) * Exponential::terms(stiffness, tolerance_);
-    if ((pace_.break_even > 0 && size >= pace_.break_even) ||
-        products * costs_.product > 2 * costs_.implicit_step)
-      return Kind::implicit;
+    const bool pays = (pace_.break_even > 0 && size >= pace_.break_even) ||
+                      products * costs_.product > 2 * costs_.implicit_step;
+    if (pays && mesh_.device() == Device::cpu) return Kind::implicit;
     return stiffness <= explicit_limit && !equation_.constant() ? Kind::explicit_step
                                                                 : Kind::exponential;
   }
@@ -201,14 +201,14 @@ class PointScheme final : public Scheme {
 
   bool complete(const Step& step) {
     if (!std::isfinite(mesh_.total(result_))) return false;
-    filled_ = fill_negative_masses(mesh_, result_, tolerance_ / 100);
+    filled_ = fill_negative_masses(mesh_, result_, tolerance_ / 100, scratch_);
     if (moving_) equation_.update(result_, step.end, *moving_);
     return true;
   }
 
   std::optional<double> take_exponential(const StateVector& masses, const Step& step, int order) {
     if (at_rest(step.size)) {
-      for_each(mesh_.cells(), [&](const Index& cell) { result_[cell] = masses[cell]; });
+      mesh_.combine(result_, {{1, masses}});
       return 0.0;
     }
     PointFluxes& moving = moving_ ? *moving_ : *frozen_;
@@ -259,7 +259,7 @@ class PointScheme final : public Scheme {
   /// and then one implicit step is tried, long enough to pay. Trials take a bounded share of the
   /// work.
   void consider_trial(const Step& step) {
-    if (kind_ == Kind::implicit || control_.same_steps()) return;
+    if (kind_ == Kind::implicit || control_.same_steps() || mesh_.device() != Device::cpu) return;
     if (pace_.work < 1.25 * pace_.work_at_trial + 4 * costs_.implicit_step) return;
     const double break_even = rounded(step.size * costs_.implicit_step / step_cost_);
     if (change_ * break_even / step.size > most_change) return;
@@ -279,6 +279,7 @@ class PointScheme final : public Scheme {
   ExponentialStep exponential_;
   std::optional<ImplicitStep> implicit_;
   std::optional<CellArray> signed_start_;  // from which the first step goes
+  std::array<CellArray, 2> scratch_;
   Pace pace_;
   FokkerPlanck::Measures measures_;
 

@@ -3,44 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "finite_volume/fluxes/cell_sums.hpp"
+
 namespace mirrorflow {
 namespace {
-
-/// For the density m / V. `sides` give the volumes V, unless the cells are curved in this
-/// coordinate.
-std::vector<double> second_differences(const Geometry& geometry, const AllSides& sides, bool curved,
-                                       const CellArray& masses) {
-  const int width = geometry.cells[0];
-  std::vector<double> inverse(width + 2);
-  // Also fills `inverse` with 1 / V.
-  const auto densities = [&](const Index& row, std::vector<double>& values) {
-    const double across = curved ? 0 : sides[1].inverse[row[1]] * sides[2].inverse[row[2]];
-    const double* factors = curved ? &geometry.inverse_curved_volume[row] : sides[0].inverse.at(0);
-    const double* mass = &masses[row];
-    for (int i = -1; i <= width; ++i) {
-      inverse[i + 1] = curved ? factors[i] : factors[i] * across;
-      values[i + 1] = mass[i] * inverse[i + 1];
-    }
-  };
-  std::vector<double> below(width + 2);
-  std::vector<double> centre(width + 2);
-  std::vector<double> above(width + 2);
-  std::vector<double> volumes(width + 2);
-  std::vector<double> sums(geometry.dimension);
-  for_each_row({{}, geometry.cells}, [&](const Index& row) {
-    densities(row, centre);
-    for (int i = 1; i <= width; ++i) volumes[i] = 1 / inverse[i];
-    for (int d = 0; d < geometry.dimension; ++d) {
-      if (d > 0) densities(row - along(d), below);
-      if (d > 0) densities(row + along(d), above);
-      const double* before = d > 0 ? below.data() + 1 : centre.data();
-      const double* after = d > 0 ? above.data() + 1 : centre.data() + 2;
-      for (int i = 0; i < width; ++i) below[i] = std::abs(before[i] + after[i] - 2 * centre[i + 1]);
-      add_product(1, width, {below.data(), width}, &volumes[1], &sums[d]);
-    }
-  });
-  return sums;
-}
 
 /// Along direction d, of an interval on the line through a point, within the box.
 double width_of_image(const Chart& chart, int d, double from, double to, Point point) {
@@ -56,17 +22,17 @@ double width_of_image(const Chart& chart, int d, double from, double to, Point p
 }  // namespace
 
 std::vector<double> roughness(const Mesh& mesh, const Geometry& geometry, const CellArray& masses) {
-  std::vector<double> of_pi = second_differences(geometry, geometry.omega,
-                                                 geometry.shape == Shape::curved_in_omega, masses);
-  mesh.ranks().sum(of_pi);
-  std::vector<double> of_rho = of_pi;
-  if (!mesh.chart().potential().quadratic()) {
-    of_rho = second_differences(geometry, geometry.theta, geometry.shape == Shape::curved_in_theta,
-                                masses);
-    mesh.ranks().sum(of_rho);
-  }
-  for (std::size_t d = 0; d < of_pi.size(); ++d) of_pi[d] = std::min(of_pi[d], of_rho[d]) / 4;
-  return of_pi;
+  const auto second_differences = [&](bool in_omega) {
+    std::array sums = sum_kernels(mesh.device()).second_differences(geometry, in_omega, masses);
+    mesh.ranks().sum(sums);
+    return sums;
+  };
+  const std::array of_pi = second_differences(true);
+  const std::array of_rho =
+      mesh.chart().potential().quadratic() ? of_pi : second_differences(false);
+  std::vector<double> sizes(mesh.dimension());
+  for (std::size_t d = 0; d < sizes.size(); ++d) sizes[d] = std::min(of_pi[d], of_rho[d]) / 4;
+  return sizes;
 }
 
 Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation) {

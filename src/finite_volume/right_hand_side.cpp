@@ -29,8 +29,12 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
       field_(problem.model(), mesh, std::move(plan), problem.scheme.order, needs_slopes, phases,
              finer != nullptr ? &finer->field_ : nullptr),
       transport_(geometry, kernel_of(problem), problem.scheme.limiter),
-      tiles_(make_tiles(geometry.dimension, geometry.cells)) {
-  if (mesh.ranks().size() > 1)
+      tiles_(make_tiles(geometry.dimension, geometry.cells, mesh.device())) {
+  if (mesh.device() == Device::cuda && kernel_of(problem) == Kernel::hancock) {
+    fused_ = cuda_part<CardFusion>().make(geometry, field_.velocity_grid(), field_.mass_grid(),
+                                          field_.spreader(), problem.scheme.limiter);
+  }
+  if (mesh.device() == Device::cpu && mesh.ranks().size() > 1)
     interior_tiles_ = put_interior_first(geometry.dimension, geometry.cells, tiles_);
   if (problem.model().manufactured)
     source_ = std::make_unique<ManufacturedSource>(problem, mesh, geometry, field_.plan(), phases);
@@ -56,15 +60,17 @@ double RightHandSide::couple(const CellArray& masses, double time, CellArray& po
 
 Outflow RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* forecast,
                              StageSums* sums) {
-  const auto exchange = [&](auto part) {
-    const auto timer = phases_.time(Phase::halo);
-    (mesh_.halo().*part)(masses.storage(), masses.storage());
-  };
   field_.spreader().restart();
   if (sums != nullptr) sums->restart();
-  exchange(&Exchange::begin);
+  {
+    const auto timer = phases_.time(Phase::halo);
+    mesh_.halo().begin(masses.storage(), masses.storage());
+  }
   Outflow outflow = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, forecast, sums);
-  exchange(&Exchange::end);
+  {
+    const auto timer = phases_.time(Phase::halo);
+    mesh_.halo().end(masses.storage());
+  }
   outflow.join(advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, forecast, sums));
   if (!result_is_finite()) outflow.rate = INFINITY;
 
@@ -86,12 +92,20 @@ Outflow RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& 
   const auto timer = phases_.time(Phase::tiles);
   Outflow outflow;
   for (const Block& tile : tiles) {
+    if (sums != nullptr) sums->add(tile, stage.masses);
+    if (fused_) {
+      return fused_->take(stage, forecast->node_velocities(), field_.node_velocities(),
+                          sums != nullptr ? &sums->cells() : nullptr);
+    }
     const TileVelocity velocity =
         forecast != nullptr ? forecast->velocity(tile) : field_.velocity(tile);
     outflow.join(transport_.advance(tile, velocity, stage));
     if (stage.source.first != nullptr) add_source(tile, stage);
-    if (sums != nullptr)
-      sums->add(tile, forecast != nullptr ? field_.velocity(tile) : velocity, stage.masses);
+    if (sums != nullptr) {
+      sum_kernels(mesh_.device())
+          .add_cell_sums(geometry_, tile, forecast != nullptr ? field_.velocity(tile) : velocity,
+                         stage.masses, sums->cells());
+    }
     field_.spreader().add(tile, stage.result.out);
   }
   return outflow;
@@ -104,29 +118,27 @@ bool RightHandSide::result_is_finite() {
   return std::isfinite(std::reduce(nodes.begin(), nodes.end())) && !field_.broken_node();
 }
 
-RightHandSide::Velocities RightHandSide::velocities() const {
-  Velocities all{field_.node_velocities(), {}};
+void RightHandSide::mark_velocity() {
+  marked_nodes_ = field_.node_velocities();
   for (int d = 0; d < mesh_.dimension() && field_.convolution() != nullptr; ++d) {
-    const CellArray& velocity = field_.convolution()->velocity(d);
-    for_each(mesh_.cells(), [&](const Index& cell) { all.convolution.push_back(velocity[cell]); });
+    if (d == marked_convolution_.size()) marked_convolution_.push_back(mesh_.make_array());
+    mesh_.combine(marked_convolution_[d], {{1, field_.convolution()->velocity(d)}});
   }
-  return all;
 }
 
 /// The nodes count by their largest value, since ranks share some of them. The convolution counts
 /// by its root mean square, since under a singular kernel it changes at once wherever a front
 /// passes.
-RightHandSide::Movement RightHandSide::movement_since(const Velocities& before) const {
-  const Velocities now = velocities();
-  Movement movement;
-  const std::size_t count = now.nodes.size();
-  movement.largest = {
-      largest_difference(count, now.nodes.data(), before.nodes.data()),
-      std::max(largest_size(count, now.nodes.data()), largest_size(count, before.nodes.data()))};
-  for (std::size_t k = 0; k < now.convolution.size(); ++k) {
-    const std::array values{now.convolution[k] - before.convolution[k], now.convolution[k],
-                            before.convolution[k]};
-    for (std::size_t s = 0; s < values.size(); ++s) movement.squares[s] += values[s] * values[s];
+RightHandSide::Movement RightHandSide::movement() const {
+  const double* now = field_.node_velocities().data();
+  const double* before = marked_nodes_.data();
+  const std::size_t count = marked_nodes_.size();
+  Movement movement{{largest_difference(count, now, before),
+                     std::max(largest_size(count, now), largest_size(count, before))}};
+  for (int d = 0; d < marked_convolution_.size(); ++d) {
+    const std::array squares = mesh_.kernels().squares(
+        mesh_.cells(), field_.convolution()->velocity(d), marked_convolution_[d]);
+    for (std::size_t s = 0; s < squares.size(); ++s) movement.squares[s] += squares[s];
   }
   return movement;
 }
@@ -141,6 +153,7 @@ void RightHandSide::for_each_velocity(
   const Block corners = Block::cube(mesh_.dimension(), 2);
   for (const Block& tile : tiles_) {
     const TileVelocity v = field_.velocity(tile);
+    wait_for(mesh_.device());
     for_each({{}, tile.count}, [&](const Index& cell) {
       Point mean = Point::filled(mesh_.dimension());
       for (std::size_t d = 0; d < mean.size(); ++d) {

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "core/phases.hpp"
-#include "finite_volume/fluxes/stage.hpp"
+#include "finite_volume/fluxes/cell_sums.hpp"
+#include "finite_volume/fused_step.hpp"
 #include "finite_volume/manufactured_source.hpp"
 #include "finite_volume/velocity/forecast.hpp"
 #include "finite_volume/velocity/mesh_field.hpp"
@@ -18,7 +19,9 @@ class StageSums {
  public:
   virtual ~StageSums() = default;
   virtual void restart() = 0;
-  virtual void add(const Block& tile, const TileVelocity& velocity, ConstView masses) = 0;
+  /// To which the pass adds those that need the velocity.
+  virtual CellSums& cells() = 0;
+  virtual void add(const Block& tile, ConstView masses) = 0;
   virtual void finish(const CellArray& masses, Reduction& reduction) = 0;
 };
 
@@ -46,13 +49,8 @@ class RightHandSide {
   /// A `forecast`, unless it is null, gives the velocity that moves the masses.
   Outflow apply(CellArray& masses, const Stage& stage, Forecast* forecast, StageSums* sums);
 
-  /// The velocity as a list of numbers: at the nodes, and the convolution's at the vertices.
-  struct Velocities {
-    std::vector<double> nodes;
-    std::vector<double> convolution;
-  };
-  Velocities velocities() const;
-  /// How far the velocity has come from an earlier one.
+  void mark_velocity();
+  /// How far the velocity has come since it was last marked.
   struct Movement {
     std::array<double, 2> largest{};  ///< at the nodes: the change, and the larger of the two sizes
     std::array<double, 3> squares{};  ///< of the convolution's: the change, and each of the sizes
@@ -64,7 +62,7 @@ class RightHandSide {
     /// After the reduction: the size of the change, and the larger of the two sizes.
     std::array<double, 2> sizes(double cells) const;
   };
-  Movement movement_since(const Velocities& before) const;
+  Movement movement() const;
 
   /// Calls visit(cell, v) with the velocity −∇Φ of each of this rank's cells.
   void for_each_velocity(const std::function<void(const Index&, const Point&)>& visit);
@@ -89,6 +87,9 @@ class RightHandSide {
   MeshField field_;
   std::unique_ptr<ManufacturedSource> source_;
   Transport transport_;
+  std::unique_ptr<FusedStep> fused_;  // null unless the card has one for this case
+  std::vector<double> marked_nodes_;
+  std::vector<CellArray> marked_convolution_;
   std::vector<Block> tiles_;
   std::size_t interior_tiles_ = 0;  // the first ones, which are done while the halos travel
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/subnormals.hpp"
 #include "finite_volume/messages.hpp"
@@ -12,21 +11,15 @@
 namespace mirrorflow {
 namespace {
 
-double boundary_mass(const Geometry& geometry, const CellArray& masses) {
-  const Index cells = geometry.cells;
+double boundary_mass(const Mesh& mesh, const CellArray& masses) {
+  Block rest = mesh.cells();
   double sum = 0;
-  for_each_row({{}, cells}, [&](const Index& first) {
-    const double* row = &masses[first];
-    const auto along_wall = [&](int d) {
-      return (first[d] == 0 && geometry.wall[d][0]) ||
-             (first[d] == cells[d] - 1 && geometry.wall[d][1]);
-    };
-    if (along_wall(1) || along_wall(2)) {
-      sum += std::reduce(row, row + cells[0]);
-    } else {
-      sum += (geometry.wall[0][0] ? row[0] : 0) + (geometry.wall[0][1] ? row[cells[0] - 1] : 0);
-    }
-  });
+  for (int k = 2 * mesh.dimension() - 1; k >= 0; --k) {
+    const int d = k / 2;
+    if (!mesh.at_wall(d, k % 2)) continue;
+    sum += mesh.kernels().totals(rest.with(d, k % 2 * (rest.end(d) - 1), 1), masses)[0];
+    rest = rest.with(d, 1 - k % 2, rest.count[d] - 1);
+  }
   return sum;
 }
 
@@ -40,19 +33,18 @@ void RowSums::restart() {
   mean_sums_.assign(means_.sum_count(), 0);
 }
 
-void RowSums::add(const Block& tile, const TileVelocity& velocity, ConstView masses) {
-  add_cell_sums(rhs_.geometry(), tile, velocity, masses, cells_);
-  if (problem_.scheme.order == 4) cells_.entropy -= excess_entropy(rhs_.geometry(), tile, masses);
+void RowSums::add(const Block& tile, ConstView masses) {
+  if (problem_.scheme.order == 4)
+    cells_.entropy -= sum_kernels(problem_.device).excess_entropy(rhs_.geometry(), tile, masses);
   means_.add(tile, masses, mean_sums_);
 }
 
 void RowSums::finish(const CellArray& masses, Reduction& reduction) {
   moment_sums_ = rhs_.field().moment_sums(masses);
-  at_walls_ = boundary_mass(rhs_.geometry(), masses);
+  at_walls_ = boundary_mass(rhs_.mesh(), masses);
   // With noise the external energy is the implicit scheme's, which sees jumps.
-  external_energy_ = 0;
-  for_each(problem_.model().energy.temperature > 0 ? rhs_.mesh().cells() : Block{},
-           [&](const Index& cell) { external_energy_ += masses[cell] * energy_.external()[cell]; });
+  if (problem_.model().energy.temperature > 0)
+    external_energy_ = rhs_.mesh().kernels().dot(rhs_.mesh().cells(), masses, energy_.external());
   minus_least_density_ = -cells_.min_density;
   for (double* sum :
        {&cells_.mass, &cells_.dissipation, &cells_.entropy, &external_energy_, &at_walls_})
@@ -66,15 +58,12 @@ void RowSums::finish(const CellArray& masses, Reduction& reduction) {
 /// Integrals come from the point masses, and what describes the frames from the cells' masses.
 void RowSums::sum_points(const FokkerPlanck& equation, const CellArray& masses) {
   restart();
-  const Geometry& geometry = rhs_.geometry();
-  for_each(rhs_.mesh().cells(), [&](const Index& cell) {
-    cells_.mass += masses[cell];
-    cells_.min_density = std::min(cells_.min_density, masses[cell] / geometry.volume(cell));
-  });
+  cells_.mass = rhs_.mesh().kernels().totals(rhs_.mesh().cells(), masses)[0];
+  cells_.min_density = sum_kernels(problem_.device).least_density(rhs_.geometry(), masses);
   means_.add(rhs_.mesh().cells(), equation.corrected_masses().view(), mean_sums_);
   Reduction reduction;
   finish(equation.corrected_masses(), reduction);
-  at_walls_ = boundary_mass(geometry, masses);
+  at_walls_ = boundary_mass(rhs_.mesh(), masses);
   reduction.run(rhs_.mesh().ranks());
   cells_.entropy = equation.last_measures().entropy;
 }

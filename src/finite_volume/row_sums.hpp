@@ -12,7 +12,8 @@ class RowSums final : public StageSums {
   RowSums(const Case& problem, RightHandSide& rhs, const MeshEnergy& energy);
 
   void restart() override;
-  void add(const Block& tile, const TileVelocity& velocity, ConstView masses) override;
+  void add(const Block& tile, ConstView masses) override;
+  CellSums& cells() override { return cells_; }
   void finish(const CellArray& masses, Reduction& reduction) override;
 
   /// For the stepper's present state, whose cells have these masses. All ranks call it. Throws

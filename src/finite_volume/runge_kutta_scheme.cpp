@@ -41,7 +41,7 @@ class RungeKuttaScheme final : public Scheme {
   StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) override {
     StepAttempt attempt;
     stages_.keep_first_stage(masses);
-    const RightHandSide::Velocities before = stages_.rhs().velocities();
+    stages_.rhs().mark_velocity();
     if (!stages_.finish(masses, step, attempt.rate, stretch_)) {
       if (stages_.outflow().deficit > 0)
         set_stretch(0.7 *
@@ -50,8 +50,7 @@ class RungeKuttaScheme final : public Scheme {
     }
     attempt.result = &stages_.result();
     stages_.rhs().update_velocity(*attempt.result, step.end);
-    stages_.note_velocity_change(stages_.movement_since(before), step.size, step.size, 1e-12, state,
-                                 attempt);
+    stages_.note_velocity_change(stages_.movement(), step.size, step.size, 1e-12, state, attempt);
     stages_.note_transport_change(*attempt.result, step, step.size, attempt);
     return attempt;
   }

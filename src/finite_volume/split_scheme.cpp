@@ -41,12 +41,11 @@ class SplitScheme final : public Scheme {
     rhs_.set_masses(middle_, second.start);
     stages_.note_transport_change(middle_, second, step.size, attempt);
 
-    const RightHandSide::Velocities before = rhs_.velocities();
+    rhs_.mark_velocity();
     if (!stages_.take(middle_, second, attempt.rate)) return attempt;
     attempt.result = &result;
     rhs_.update_velocity(result, step.end);
-    stages_.note_velocity_change(stages_.movement_since(before), second.size, step.size, 1e-10,
-                                 state, attempt);
+    stages_.note_velocity_change(stages_.movement(), second.size, step.size, 1e-10, state, attempt);
     return attempt;
   }
 

@@ -320,7 +320,8 @@ SteadyState continue_to_rest(FokkerPlanck& equation, double time, const CellArra
                    [&](StateVector& from, double size, StateVector& to) -> ImplicitSolver::Outcome {
                      return steps.backward_euler(from, {time - size, size, time}, to);
                    });
-  fill_negative_masses(mesh, found.masses, tolerance);
+  std::array<CellArray, 2> scratch;
+  fill_negative_masses(mesh, found.masses, tolerance, scratch);
   return found;
 }
 

@@ -52,7 +52,7 @@ Mesh mesh_of(const Case& problem, const Communicator& ranks) {
   Chart chart = chart_of(problem);
   const int halo = std::max(Transport::halo(problem.scheme.order),
                             problem.model().energy.temperature > 0 ? Conductances::halo(chart) : 0);
-  return {std::move(chart), ranks, halo};
+  return {std::move(chart), ranks, halo, problem.device};
 }
 
 void check_seams(const Case& problem, const MeshEnergy& energy, Diagnostics& warnings) {
@@ -130,8 +130,7 @@ void Upwind::take_record() {
     const auto timer = phases_.time(Phase::reduce);
     if (scratch_.storage() == nullptr)
       std::tie(scratch_, cell_masses_) = std::pair{mesh_.make_array(), mesh_.make_array()};
-    for_each(mesh_.cells(),
-             [&](const Index& cell) { cell_masses_[cell] = stepper_->masses()[cell]; });
+    mesh_.combine(cell_masses_, {{1, stepper_->masses()}});
     to_cell_masses(mesh_, cell_masses_, scratch_);
     mesh_.fill_ghosts(cell_masses_);
   }
@@ -197,7 +196,8 @@ void Upwind::settle() {
 void Upwind::advance() {
   if (problem_.steps.method == TimeMethod::steady) return settle();
   if (problem_.times().stop_risk) {
-    previous_masses_ = mesh_.copy_of(stepper_->masses());
+    if (previous_masses_.storage() == nullptr) previous_masses_ = mesh_.make_array();
+    mesh_.combine(previous_masses_, {{1, stepper_->masses()}});
     previous_state_ = stepper_->state();
   }
   stepper_->step();

@@ -55,11 +55,10 @@ bool UpwindStages::finish(StateVector& masses, const Step& step, double& rate, d
   return true;
 }
 
-RightHandSide::Movement UpwindStages::movement_since(
-    const RightHandSide::Velocities& before) const {
+RightHandSide::Movement UpwindStages::movement() const {
   if (is_pure_transport(problem_.model())) return {};
   const auto timer = rhs_.phases().time(Phase::reduce);
-  RightHandSide::Movement movement = rhs_.movement_since(before);
+  RightHandSide::Movement movement = rhs_.movement();
   Reduction reduction;
   movement.join(reduction);
   reduction.run(rhs_.mesh().ranks());
@@ -81,8 +80,7 @@ void UpwindStages::note_velocity_change(const RightHandSide::Movement& movement,
 void UpwindStages::keep_first_stage(const StateVector& masses) {
   if (!measures_transport()) return;
   const CellArray& first = work_[method_.stages[0].result.out - 1];
-  for_each(rhs_.mesh().cells(),
-           [&](const Index& cell) { increments_[0][cell] = first[cell] - masses[cell]; });
+  rhs_.mesh().combine(increments_[0], {{1, first}, {-1, masses}});
 }
 
 void UpwindStages::note_transport_change(StateVector& masses, const Step& part, double size,
@@ -96,14 +94,15 @@ void UpwindStages::note_transport_change(StateVector& masses, const Step& part, 
       masses,
       {step, masses.view(), {0, {}, now.view()}, {}, source_at(rhs_.field().snapshot().time)},
       forecast_, nullptr);
-  std::array<double, 3> sums{};
-  for_each(rhs_.mesh().cells(), [&](const Index& cell) {
-    now[cell] -= masses[cell];
-    sums[0] += std::abs(now[cell] - before[cell]);
-    sums[1] += std::abs(now[cell]);
-    sums[2] += std::abs(before[cell]);
-  });
-  rhs_.mesh().ranks().sum(sums);
+  const Mesh& mesh = rhs_.mesh();
+  mesh.combine(now, {{1, now}, {-1, masses}});
+  const auto size_of = [&](const CellArray& values) {
+    const auto [sum, negative] = mesh.kernels().totals(mesh.cells(), values);
+    return sum + 2 * negative;
+  };
+  std::array sums{mesh.kernels().distance(mesh.cells(), now, before), size_of(now),
+                  size_of(before)};
+  mesh.ranks().sum(sums);
   const double larger = std::max(sums[1], sums[2]);
   // A prescribed velocity may pass through zero, where no relative change is small. Its own change
   // is bounded by the sampler, so here only the masses' counts.

@@ -40,7 +40,7 @@ class UpwindStages {
   void note_velocity_change(const RightHandSide::Movement& movement, double duration, double size,
                             double noise, const StepperState& state, StepAttempt& attempt) const;
   /// Over all ranks.
-  RightHandSide::Movement movement_since(const RightHandSide::Velocities& before) const;
+  RightHandSide::Movement movement() const;
 
   // A given time.tolerance also bounds the change of the transport itself.
   bool measures_transport() const { return problem_.steps.tolerance.has_value(); }

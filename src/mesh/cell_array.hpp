@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "core/block.hpp"
 #include "core/buffer.hpp"
@@ -15,18 +16,21 @@ struct View {
   std::ptrdiff_t row_stride = 0;
   std::ptrdiff_t layer_stride = 0;
 
-  Value* at(const Index& index) const {
-    return first + (index[1] * row_stride + index[2] * layer_stride) + index[0];
+  constexpr std::ptrdiff_t offset(const Index& index) const {
+    return (index[1] * row_stride + index[2] * layer_stride) + index[0];
   }
-  Value& operator[](const Index& index) const { return *at(index); }
+  constexpr Value* at(const Index& index) const { return first + offset(index); }
+  constexpr Value& operator[](const Index& index) const { return *at(index); }
   std::ptrdiff_t stride(int d) const { return d == 0 ? 1 : d == 1 ? row_stride : layer_stride; }
   /// The same values, indexed from another place. A view of nothing stays so.
-  View from(const Index& index) const {
+  constexpr View from(const Index& index) const {
     return {first != nullptr ? at(index) : nullptr, row_stride, layer_stride};
   }
   /// The rows that follow each other along direction d, as a matrix.
   Rows<Value> rows_along(int d, const Index& index) const { return {at(index), stride(d)}; }
-  operator View<const Value>() const { return {first, row_stride, layer_stride}; }
+  template <class Same>
+  requires std::is_same_v<Same, const Value>
+  constexpr operator View<Same>() const { return {first, row_stride, layer_stride}; }
 };
 
 using ConstView = View<const double>;
@@ -65,13 +69,16 @@ struct ArrayLayout {
 class CellArray {
  public:
   CellArray() = default;
-  explicit CellArray(const Index& cells)
-      : buffer_(ArrayLayout{cells}.size()), view_(ArrayLayout{cells}.view(buffer_.data())) {}
+  explicit CellArray(const Index& cells, Device device = {})
+      : buffer_(ArrayLayout{cells}.size(), device),
+        view_(ArrayLayout{cells}.view(buffer_.data())) {}
 
   double& operator[](const Index& cell) { return view_[cell]; }
   const double& operator[](const Index& cell) const { return view_[cell]; }
   View<double> view() { return view_; }
   ConstView view() const { return view_; }
+  operator View<double>() { return view_; }
+  operator ConstView() const { return view_; }
   double* storage() { return buffer_.data(); }
   const double* storage() const { return buffer_.data(); }
 

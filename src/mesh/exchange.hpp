@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/communicator.hpp"
+#include "core/device.hpp"
 
 namespace mirrorflow {
 
@@ -14,7 +15,7 @@ struct Address {
   std::size_t offset = 0;
 };
 
-/// A fixed pattern of copies from any rank's array into this rank's, as a PETSc star forest.
+/// A fixed pattern of copies from any rank's array into this rank's.
 class Exchange {
  public:
   struct Copy {
@@ -22,24 +23,23 @@ class Exchange {
     std::size_t to = 0;
   };
 
-  /// `source_size` is the length of this rank's own source array.
-  Exchange(const Communicator& ranks, std::size_t source_size, std::vector<Copy> copies);
+  /// The arrays are in the memory of the device, and only what other ranks need leaves it.
+  Exchange(const Communicator& ranks, const std::vector<Copy>& copies, Device device);
 
   /// The two arrays may be the same one if no place is both read and written.
   void operator()(const double* source, double* target) const {
     begin(source, target);
-    end(source, target);
+    end(target);
   }
   /// Between these two the source may be read, and the target's places must be left alone.
   void begin(const double* source, double* target) const;
-  void end(const double* source, double* target) const;
+  void end(double* target) const;
 
  private:
-  struct Forest;
-  std::shared_ptr<Forest> forest_;
+  struct Plan;
+  std::shared_ptr<Plan> plan_;
   Communicator ranks_;
-  long messages_ = 0;
-  long bytes_ = 0;
+  Device device_;
 };
 
 }  // namespace mirrorflow

@@ -21,7 +21,8 @@ void require_volume(double volume, const Mesh& mesh, const Index& cell) {
 Sides make_sides(const Mesh& mesh, int d, Coordinate coordinate) {
   const Chart& chart = mesh.chart();
   const int count = mesh.block().count[d];
-  Sides sides{Line(count), Line(count), Line(count)};
+  const Device device = mesh.device();
+  Sides sides{{count, device}, {count, device}, {count, device}};
   if (d >= mesh.dimension()) {
     sides.length[0] = sides.inverse[0] = 1;
     return sides;
@@ -145,7 +146,7 @@ void map_curved_cells(const Mesh& mesh, int order, Geometry& geometry) {
 }  // namespace
 
 Geometry::Geometry(const Mesh& mesh, int order)
-    : dimension(mesh.dimension()), cells(mesh.block().count) {
+    : dimension(mesh.dimension()), device(mesh.device()), cells(mesh.block().count) {
   const Chart& chart = mesh.chart();
   if (!chart.rectangular_in_omega()) shape = Shape::curved_in_omega;
   if (!chart.rectangular_in_theta()) shape = Shape::curved_in_theta;
@@ -164,7 +165,7 @@ Geometry::Geometry(const Mesh& mesh, int order)
 }
 
 CellArray Geometry::volumes() const {
-  CellArray all(cells);
+  CellArray all(cells, device);
   for_each({{}, cells}, [&](const Index& cell) { all[cell] = volume(cell); });
   return all;
 }

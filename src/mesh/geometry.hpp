@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
 #include "core/small_matrix.hpp"
 #include "mesh/cell_array.hpp"
@@ -15,14 +14,14 @@ class Mesh;
 class Line {
  public:
   Line() = default;
-  explicit Line(int cells) : values_(padded(cells) + 2 * ArrayLayout::margin) {}
+  Line(int cells, Device device) : values_(padded(cells) + 2 * ArrayLayout::margin, device) {}
 
-  double& operator[](int k) { return values_[ArrayLayout::margin + k]; }
-  double operator[](int k) const { return values_[ArrayLayout::margin + k]; }
-  const double* at(int k) const { return &values_[ArrayLayout::margin + k]; }
+  double& operator[](int k) { return values_.data()[ArrayLayout::margin + k]; }
+  double operator[](int k) const { return values_.data()[ArrayLayout::margin + k]; }
+  const double* at(int k) const { return &values_.data()[ArrayLayout::margin + k]; }
 
  private:
-  std::vector<double> values_;
+  Buffer values_;
 };
 
 /// The sides, along one direction, of cells that are rectangles.
@@ -58,6 +57,7 @@ struct Geometry {
   Matrix inverse_hessian(const Index& cell) const;
 
   int dimension = 0;
+  Device device;
   Shape shape = Shape::rectangles;
   /// Whether all cells have the same capacity.
   bool even_capacity = false;

@@ -2,15 +2,12 @@
 
 #include <petscdmda.h>
 
-#include <cmath>
-#include <numeric>
-
 #include "core/petsc.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// The halo is exchanged in place by a star forest, since a DMDA's own scatter copies the whole
+/// The halo is exchanged in place by an `Exchange`, since a DMDA's own scatter copies the whole
 /// block each time.
 std::shared_ptr<_p_DM> make_dmda(const Partition& partition, const Chart& chart, MPI_Comm ranks) {
   const Index& grid = partition.grid();
@@ -56,9 +53,10 @@ std::vector<int> cells_of(const Chart& chart) {
 
 }  // namespace
 
-Mesh::Mesh(Chart chart, const Communicator& ranks, int halo)
+Mesh::Mesh(Chart chart, const Communicator& ranks, int halo, Device device)
     : chart_(std::move(chart)),
       ranks_(ranks),
+      device_(device),
       partition_(cells_of(chart_), ranks.size()),
       dmda_(make_dmda(partition_, chart_, ranks.handle())),
       block_(owned_block(dmda_.get())),
@@ -89,7 +87,7 @@ Exchange Mesh::make_halo(int width) const {
       copies.push_back({address(home_cell(cell)), layout.offset(cell)});
     });
   }
-  return {ranks_, layout.size(), std::move(copies)};
+  return {ranks_, copies, device_};
 }
 
 Point Mesh::centre(const Index& cell) const {
@@ -119,9 +117,15 @@ bool Mesh::at_wall(int d, int side) const {
   return side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
 }
 
+Block Mesh::along_seam(int d, int side) const {
+  const bool at_end = side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
+  return at_end && chart_.axis(d).periodic() ? end_of(d, side) : Block{};
+}
+
 CellArray Mesh::copy_of(const CellArray& array) const {
   CellArray copy = make_array();
-  for_each(cells(), [&](const Index& cell) { copy[cell] = array[cell]; });
+  combine(copy, {{1, array}});
+  wait_for(device_);
   return copy;
 }
 
@@ -136,23 +140,16 @@ std::vector<double> Mesh::fetch(const CellArray& array, const Block& global) con
   copies.reserve(global.size());
   for_each(global, [&](const Index& cell) { copies.push_back({address(cell), copies.size()}); });
   std::vector<double> values(copies.size());
-  Exchange(ranks_, ArrayLayout{block_.count}.size(), std::move(copies))(array.storage(),
-                                                                        values.data());
+  Exchange(ranks_, copies, Device::cpu)(array.storage(), values.data());
   return values;
 }
 
 double Mesh::total(const CellArray& array) const {
-  double sum = 0;
-  for_each_row(cells(), [&](const Index& row) {
-    sum += std::reduce(&array[row], &array[row] + block_.count[0]);
-  });
-  return ranks_.sum(sum);
+  return ranks_.sum(kernels().totals(cells(), array)[0]);
 }
 
 double Mesh::distance(const CellArray& a, const CellArray& b) const {
-  double sum = 0;
-  for_each(cells(), [&](const Index& cell) { sum += std::abs(a[cell] - b[cell]); });
-  return ranks_.sum(sum);
+  return ranks_.sum(kernels().distance(cells(), a, b));
 }
 
 }  // namespace mirrorflow

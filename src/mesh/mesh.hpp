@@ -5,6 +5,7 @@
 
 #include "core/communicator.hpp"
 #include "mesh/cell_array.hpp"
+#include "mesh/cell_kernels.hpp"
 #include "mesh/chart.hpp"
 #include "mesh/exchange.hpp"
 #include "mesh/partition.hpp"
@@ -18,20 +19,26 @@ namespace mirrorflow {
 class Mesh {
  public:
   /// `halo` is the number of ghost cells that `fill_ghosts` fills on each side.
-  Mesh(Chart chart, const Communicator& ranks, int halo);
+  Mesh(Chart chart, const Communicator& ranks, int halo, Device device = Device::cpu);
 
   int dimension() const { return chart_.dimension(); }
   const Chart& chart() const { return chart_; }
   const Communicator& ranks() const { return ranks_; }
   const Partition& partition() const { return partition_; }
+  /// Where its arrays are, and where the loops over them run.
+  Device device() const { return device_; }
+  const CellKernels& kernels() const { return cell_kernels(device_); }
   _p_DM* dmda() const { return dmda_.get(); }
 
   /// This rank's cells, in global indices and in its own.
   const Block& block() const { return block_; }
   Block cells() const { return {{}, block_.count}; }
+  Block with_ghosts() const {
+    return cells().grown(dimension(), ArrayLayout::ghosts, ArrayLayout::ghosts);
+  }
   /// The ghost cells up to `width` from them, in blocks that do not overlap.
   std::vector<Block> ghosts(int width) const;
-  CellArray make_array() const { return CellArray(block_.count); }
+  CellArray make_array() const { return CellArray(block_.count, device_); }
 
   double edge(int d, int vertex) const { return chart_.axis(d).edge(block_.first[d] + vertex); }
   double centre(int d, int cell) const { return chart_.axis(d).centre(block_.first[d] + cell); }
@@ -46,6 +53,14 @@ class Mesh {
   /// Whether the block's lower (side 0) or upper (side 1) end along d is a closed wall.
   bool at_wall(int d, int side) const;
 
+  /// The cells along that end. There are none unless it is a wall, or else a periodic axis's seam.
+  Block along_wall(int d, int side) const { return at_wall(d, side) ? end_of(d, side) : Block{}; }
+  Block along_seam(int d, int side) const;
+
+  /// out = Σ factor · values in the cells. On the card it only begins.
+  void combine(View<double> out, const std::vector<ScaledView>& terms) const {
+    kernels().combine(cells(), out, terms);
+  }
   /// An array with the same values in the cells.
   CellArray copy_of(const CellArray& array) const;
 
@@ -69,12 +84,18 @@ class Mesh {
   double total(const CellArray& array) const;
   /// Likewise that of |a − b|.
   double distance(const CellArray& a, const CellArray& b) const;
+  /// And that of a b.
+  double dot(const CellArray& a, const CellArray& b) const {
+    return ranks_.sum(kernels().dot(cells(), a, b));
+  }
 
  private:
+  Block end_of(int d, int side) const { return cells().with(d, side * (block_.count[d] - 1), 1); }
   Exchange make_halo(int width) const;
 
   Chart chart_;
   Communicator ranks_;
+  Device device_;
   Partition partition_;
   std::shared_ptr<_p_DM> dmda_;
   Block block_;

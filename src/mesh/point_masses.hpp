@@ -30,7 +30,8 @@ void correct_at_seams(const Mesh& mesh, CellArray& masses);
 
 /// Fills negative masses from their neighbours, which hardly moves a mean. Once no more than
 /// `negligible` is left, that is cut off, and all masses are scaled to make up for it. Returns how
-/// much was negative.
-double fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible);
+/// much was negative. The scratch arrays are made when they are first needed.
+double fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible,
+                            std::array<CellArray, 2>& scratch);
 
 }  // namespace mirrorflow

@@ -63,7 +63,7 @@ HWY_EXPORT(single_transposed_product);
 
 Panel::Panel(int features, int columns, ConstRows entries, int first_single)
     : columns_(columns),
-      singles_(std::max(features - first_single, 0) / 4 * 4),
+      singles_(features - leading(features, first_single)),
       leading_(features - singles_),
       floats_(singles_ * padded(columns)) {
   doubles_.reserve(leading_ * columns);

@@ -1,6 +1,7 @@
 // A tall table that is read whole in every stage, and so is kept as small as its accuracy allows.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "core/dense.hpp"
@@ -13,6 +14,11 @@ class Panel {
  public:
   /// Rows from about `first_single` on are rounded.
   Panel(int features, int columns, ConstRows entries, int first_single);
+
+  /// The rows before those that are rounded.
+  static int leading(int features, int first_single) {
+    return features - std::max(features - first_single, 0) / 4 * 4;
+  }
 
   // The vector along the columns must have room to be read and written in whole vectors.
 

@@ -119,11 +119,9 @@ Conductances::Conductances(const Mesh& mesh) : Conductances(mesh, Unlinked{}) {
 
 void Conductances::fill_ghosts(const Index& step, CellArray& values, int width) const {
   mesh_.fill_ghosts(values);
-  for (const Block& side : mesh_.ghosts(std::max(length_of(step), width))) {
-    for_each(side, [&](const Index& cell) {
-      if (!inside(cell) || !inside(cell + step)) values[cell] = 0;
-    });
-  }
+  for (const Block& side : mesh_.ghosts(std::max(length_of(step), width)))
+    mesh_.kernels().clear_outside(side, open_, step, values);
+  wait_for(mesh_.device());
 }
 
 CellArray& Conductances::conductances_along(const Index& step) {
@@ -225,10 +223,7 @@ void Conductances::set_distortion(CellArray shares) {
 }
 
 double Conductances::distortion(const CellArray& masses) const {
-  if (!distorted_) return 0;
-  double sum = 0;
-  for_each(mesh_.cells(), [&](const Index& cell) { sum += masses[cell] * distortion_[cell]; });
-  return mesh_.ranks().sum(sum);
+  return distorted_ ? mesh_.dot(masses, distortion_) : 0;
 }
 
 }  // namespace mirrorflow

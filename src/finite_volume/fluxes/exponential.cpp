@@ -42,10 +42,9 @@ bool Exponential::solve(const Equation& equation, double time, double tolerance,
   std::partial_sum(coefficients.rbegin(), coefficients.rend(), tails.rbegin());
 
   for (CellArray* array : {&current_, &previous_, &result})
-    std::fill_n(array->storage(), ArrayLayout{mesh_.block().count}.size(), 0.0);
+    mesh_.kernels().fill(mesh_.with_ghosts(), *array, 0);
   std::array<double, 3> powers{1, 0, 0};
   std::array<double, 3> earlier{};
-  const std::size_t parts = 1 + equation.forcing.size();
   double largest = 0;
   for (std::size_t k = 1; k < most; ++k, ++count_) {
     const double twice = k > 1 ? 2 : 1;
@@ -57,8 +56,8 @@ bool Exponential::solve(const Equation& equation, double time, double tolerance,
       arrays[1 + j] = equation.forcing[j]->view();
       factors[1 + j] = reach * powers[j];
     }
-    equation.fluxes.add_term({current_.view(), k > 1 ? reach : 0, std::span(arrays).first(parts),
-                              factors, coefficients[k], previous_.view(), result.view()});
+    equation.fluxes.add_term({current_.view(), k > 1 ? reach : 0, arrays, factors, coefficients[k],
+                              previous_.view(), result.view()});
     std::swap(current_, previous_);
     for (std::size_t j = 0; j < powers.size(); ++j)
       earlier[j] =

@@ -1,7 +1,5 @@
-// A whole step of order 2 in one stage, by van Leer's MUSCL–Hancock method. Each cell advances its
-// own linear π by half a step, and sends those values out through the faces where the flow leaves.
+// A whole step of order 2 in one stage, by van Leer's MUSCL–Hancock method.
 #include <algorithm>
-#include <type_traits>
 
 #include "core/simd.hpp"
 
@@ -10,62 +8,11 @@
 #include <hwy/foreach_target.h>
 
 #include "finite_volume/fluxes/linear-inl.hpp"
+#include "finite_volume/fluxes/slabs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace mirrorflow::HWY_NAMESPACE {
 namespace {
-
-/// A value for each face of a cell.
-template <int D>
-struct Faces {
-  Lanes lower[D];
-  Lanes upper[D];
-
-  HWY_INLINE Lanes sum() const {
-    return sum_of<D>([&](auto d) MIRRORFLOW_INLINED { return lower[d] + upper[d]; });
-  }
-};
-
-/// π at the lower and upper face along a line of three cells.
-template <class Slope>
-HWY_INLINE void reconstruct(Lanes before, Lanes cell, Lanes after, Lanes& lower, Lanes& upper) {
-  const Lanes rise = Slope::offset(cell - before, after - cell);
-  lower = cell - rise;
-  upper = cell + rise;
-}
-
-/// The mass that leaves by each face in unit time, times `face_corners`, by which `step` is
-/// divided. `leaving` is the outward part of `volume_flux`.
-template <class Slope, int D>
-HWY_INLINE Faces<D> outflows(const Faces<D>& density, const Faces<D>& volume_flux,
-                             const Faces<D>& leaving, Lanes inverse_capacity, Lanes mass,
-                             Lanes step) {
-  const Lanes net = sum_of<D>([&](auto d) MIRRORFLOW_INLINED {
-    return hn::MulSub(volume_flux.upper[d], density.upper[d],
-                      volume_flux.lower[d] * density.lower[d]);
-  });
-  const Lanes loss = net * (inverse_capacity * (step * all(0.5)));
-  constexpr bool limited = !std::is_same_v<Slope, Unlimited>;
-  const auto flux = [&](Lanes out, Lanes start) MIRRORFLOW_INLINED {
-    return out * (limited ? positive_part(start - loss) : start - loss);
-  };
-  Faces<D> out;
-  unrolled<D>([&](auto d) MIRRORFLOW_INLINED {
-    out.lower[d] = flux(leaving.lower[d], density.lower[d]);
-    out.upper[d] = flux(leaving.upper[d], density.upper[d]);
-  });
-  // In one dimension the limiter alone keeps a cell from sending more than it has. In more it
-  // nearly does, and the rare cell that would has its fluxes scaled down.
-  const Lanes sent = step * out.sum();
-  const Lanes most = all(1 - 1e-12) * mass;
-  if (!limited || HWY_LIKELY(hn::AllFalse(Tag(), sent > most))) return out;
-  const Lanes share = hn::IfThenElse(sent > most, most / sent, all(1));
-  unrolled<D>([&](auto d) MIRRORFLOW_INLINED {
-    out.lower[d] = share * out.lower[d];
-    out.upper[d] = share * out.upper[d];
-  });
-  return out;
-}
 
 /// Goes over a tile row by row. The cells around it send mass into it, so they take part.
 template <class Slope, int D, bool curved>
@@ -75,6 +22,7 @@ class Pass {
       : work_(work),
         tile_(work.tile),
         cells_(work),
+        walls_(work),
         v_(work.velocity),
         masses_(work.stage.masses.from(work.tile.first)),
         result_(work.stage.result.out.from(work.tile.first)),
@@ -134,8 +82,8 @@ class Pass {
     double* HWY_RESTRICT ceiling = slab_flux(row, slab + 1);
     double* HWY_RESTRICT back = row_flux(row + 1);
     double* HWY_RESTRICT side = side_flux();
-    const bool closed_above = is_wall(work_, D - 1, slab + 1);
-    const bool closed_behind = is_wall(work_, 1, row + 1);
+    const bool closed_above = walls_.at(D - 1, slab + 1);
+    const bool closed_behind = walls_.at(1, row + 1);
     for (int i = -std::max(lanes, 2); i < tile_.width + 2; i += lanes) {
       const Index cell = Tile::cell(i, row, slab);
       store(side + i, summed_volume_flux<0>(cells_, v_, cell));
@@ -148,7 +96,7 @@ class Pass {
         store(back + i,
               closed_behind ? all(0) : summed_volume_flux<1>(cells_, v_, cell + along(1)));
     }
-    close_walls(work_, side);
+    close_walls(walls_, tile_.width, side);
   }
 
   /// Sends a row's mass out. That completes the row of the slab before.
@@ -174,28 +122,24 @@ class Pass {
       const Index cell = Tile::cell(i, row, slab);
       if constexpr (D > 1) {
         // A tile's rows are too short for the processor to see them coming.
-        hwy::Prefetch(masses_.at(cell + along(D - 1, D == 2 ? 3 : 2)));
-        hwy::Prefetch(result_.at(cell + along(D - 1, D == 2 ? 1 : 0)));
-        cells_.prefetch(cell + along(D - 1, 3));
+        prefetch(masses_.at(cell + along(D - 1, D == 2 ? 3 : 2)));
+        prefetch(result_.at(cell + along(D - 1, D == 2 ? 1 : 0)));
+        cells_.prefetch_at(cell + along(D - 1, 3));
       }
-      Faces<D> face;
+      Faces<D> beside;
       Faces<D> volume_flux;
-      Faces<D> leaving;
       unrolled<D>([&](auto d) MIRRORFLOW_INLINED {
-        reconstruct<Slope>(load(lines[d][0] + i), load(centre + i), load(lines[d][1] + i),
-                           face.lower[d], face.upper[d]);
+        beside.lower[d] = load(lines[d][0] + i);
+        beside.upper[d] = load(lines[d][1] + i);
         volume_flux.lower[d] = load(lines[d][2] + i);
         volume_flux.upper[d] = load(lines[d][3] + i);
-        leaving.lower[d] = positive_part(hn::Neg(volume_flux.lower[d]));
-        leaving.upper[d] = positive_part(volume_flux.upper[d]);
       });
-      const Lanes inverse_capacity = cells_.inverse_capacity(cell);
-      const Faces<D> out =
-          outflows<Slope>(face, volume_flux, leaving, inverse_capacity, load(masses_, cell), step_);
+      const auto [out, rate] = sending(Slope(), load(centre + i), beside, volume_flux,
+                                       cells_.inverse_capacity(cell), load(masses_, cell), step_);
       store(westward + i, out.lower[0]);
       store(eastward + i, out.upper[0]);
       if (i < 0 || i >= width) continue;
-      Lanes gained = all(0);
+      Real gained = all(0);
       if constexpr (D > 1) {
         if (completes) complete(cell - along(D - 1), load(inflow + i) + out.lower[D - 1]);
         gained = load(to_next_slab + i);
@@ -208,7 +152,7 @@ class Pass {
         store(to_next_row + i, out.upper[1]);
       }
       store(inflow + i, gained - out.sum());
-      if (own) rate_ = hn::Max(rate_, within(width - i, leaving.sum() * inverse_capacity));
+      if (own) rate_ = hn::Max(rate_, within(width - i, rate));
     }
     for (int i = 0; i < width; i += lanes) {
       store(inflow + i, load(inflow + i) + (load(eastward + i - 1) + load(westward + i + 1)));
@@ -216,7 +160,7 @@ class Pass {
     }
   }
 
-  HWY_INLINE void complete(const Index& cell, Lanes inflow) const {
+  HWY_INLINE void complete(const Index& cell, Real inflow) const {
     store(result_.at(cell),
           within(tile_.width - cell[0], hn::MulAdd(step_, inflow, load(masses_, cell))));
   }
@@ -224,11 +168,12 @@ class Pass {
   const TileWork work_;
   const Tile tile_;
   const MirrorCells<D, curved> cells_;
+  const Walls walls_;
   const TileVelocity v_;
   const ConstView masses_;
   const View<double> result_;
-  const Lanes step_;
-  Lanes rate_;
+  const Real step_;
+  Real rate_;
 };
 
 template <class Slope, int D, bool curved>

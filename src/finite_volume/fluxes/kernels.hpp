@@ -29,4 +29,11 @@ double advance_second_order(const TileWork& work, Limiter limiter);
 double advance_hancock(const TileWork& work, Limiter limiter);
 Outflow advance_fourth_order(const TileWork& work);
 
+struct CardTransport {
+  static constexpr const char* symbol = "mirrorflow_transport";
+  /// The tile is all of the rank's cells. It adds the scratch arrays that it lacks.
+  Outflow (*advance)(const TileWork& work, Kernel kernel, Limiter limiter,
+                     std::vector<CellArray>& scratch);
+};
+
 }  // namespace mirrorflow

@@ -6,20 +6,11 @@
 #include <hwy/foreach_target.h>
 
 #include "finite_volume/fluxes/linear-inl.hpp"
+#include "finite_volume/fluxes/slabs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace mirrorflow::HWY_NAMESPACE {
 namespace {
-
-/// π at the face between cells b and c, of four in a line.
-template <class Slope>
-HWY_INLINE Lanes upwind(Lanes volume_flux, Lanes a, Lanes b, Lanes c, Lanes d) {
-  const auto forward = volume_flux > all(0);
-  const Lanes near = hn::IfThenElse(forward, b, c);
-  const Lanes behind = near - hn::IfThenElse(forward, a, d);
-  const Lanes ahead = hn::IfThenElse(forward, c, b) - near;
-  return near + Slope::offset(behind, ahead);
-}
 
 /// A row of faces, stored. Both are times `face_corners`.
 struct FaceRow {
@@ -34,14 +25,13 @@ HWY_NOINLINE double advance_tile(const TileWork& given) {
   const TileWork work = given;
   const Tile tile(work.tile);
   const MirrorCells<D, curved> cells(work);
+  const Walls walls(work);
   const int width = tile.width;
   const ConstView masses = work.stage.masses.from(work.tile.first);
-  const bool blended = work.stage.result.keep != 0;
-  const ConstView base = blended ? work.stage.result.base.from(work.tile.first) : masses;
+  const Blend& result = work.stage.result;
+  const ConstView base = result.keep != 0 ? result.base.from(work.tile.first) : masses;
   const View<double> out = work.stage.result.out.from(work.tile.first);
-  const Lanes step = all(work.stage.step / face_corners<D>);
-  const Lanes keep = all(work.stage.result.keep);
-  const Lanes take = all(1 - work.stage.result.keep);
+  const Real step = all(work.stage.step / face_corners<D>);
 
   // Four slabs of π go round a ring.
   const auto density = [&](const Index& cell) MIRRORFLOW_INLINED {
@@ -59,22 +49,22 @@ HWY_NOINLINE double advance_tile(const TileWork& given) {
   };
   const auto put_face = [&](auto d, const Index& cell, bool wall,
                             const FaceRow& faces) MIRRORFLOW_INLINED {
-    const Lanes volume_flux = wall ? all(0) : summed_volume_flux<d>(cells, work.velocity, cell);
+    const Real volume_flux = wall ? all(0) : summed_volume_flux<d>(cells, work.velocity, cell);
     const auto at = [&](int k) MIRRORFLOW_INLINED { return load(density(cell + along(d, k))); };
-    const Lanes flux = volume_flux * upwind<Slope>(volume_flux, at(-2), at(-1), at(0), at(1));
+    const Real flux = volume_flux * upwind(Slope(), volume_flux, at(-2), at(-1), at(0), at(1));
     store(faces.flux + cell[0], flux);
     store(faces.volume_flux + cell[0], volume_flux);
   };
   const auto put_first_faces = [&](auto d, int row, int slab) MIRRORFLOW_INLINED {
     for (int i = 0; i < width; i += lanes)
-      put_face(d, Tile::cell(i, row, slab), is_wall(work, d, 0), lower_faces(d, row));
+      put_face(d, Tile::cell(i, row, slab), walls.at(d, 0), lower_faces(d, row));
   };
 
   if constexpr (D > 1) {
     for (int slab = -2; slab < 2; ++slab) fill_density(slab);
     for (int row = 0; row < tile.rows; ++row) put_first_faces(Constant<D - 1>(), row, 0);
   }
-  Lanes rate = all(0);
+  Real rate = all(0);
   for (int slab = 0; slab < tile.count; ++slab) {
     fill_density(slab + Tile::ghost_slabs(2));
     if constexpr (D == 3) put_first_faces(Constant<1>(), 0, slab);
@@ -82,34 +72,33 @@ HWY_NOINLINE double advance_tile(const TileWork& given) {
       const FaceRow side = lower_faces(0, 0);
       for (int i = 0; i <= width; i += lanes) {
         // A tile's rows are too short for the processor to see them coming.
-        hwy::Prefetch(masses.at(Tile::cell(i, row, slab + (D == 2 ? 4 : 3))));
+        prefetch(masses.at(Tile::cell(i, row, slab + (D == 2 ? 4 : 3))));
         put_face(Constant<0>(), Tile::cell(i, row, slab), false, side);
       }
-      close_walls(work, side.volume_flux);
-      close_walls(work, side.flux);
+      close_walls(walls, width, side.volume_flux);
+      close_walls(walls, width, side.flux);
 
       const Index first = Tile::cell(0, row, slab);
-      const std::array walls{false, is_wall(work, 1, first[1] + 1), is_wall(work, 2, first[2] + 1)};
+      const std::array closed{false, walls.at(1, first[1] + 1), walls.at(2, first[2] + 1)};
       for (int i = 0; i < width; i += lanes) {
         const Index cell = Tile::cell(i, row, slab);
-        hwy::Prefetch(out.at(cell + along(D - 1)));
-        hwy::Prefetch(base.at(cell + along(D - 1)));
-        cells.prefetch(cell + along(D - 1, 4));
-        Lanes net = load(side.flux + i + 1) - load(side.flux + i);
-        Lanes forward = positive_part(load(side.volume_flux + i + 1));
-        Lanes backward = hn::Min(load(side.volume_flux + i), all(0));
+        prefetch(out.at(cell + along(D - 1)));
+        prefetch(base.at(cell + along(D - 1)));
+        cells.prefetch_at(cell + along(D - 1, 4));
+        Real net = load(side.flux + i + 1) - load(side.flux + i);
+        Real forward = positive_part(load(side.volume_flux + i + 1));
+        Real backward = hn::Min(load(side.volume_flux + i), all(0));
         unrolled<D - 1>([&](auto k) MIRRORFLOW_INLINED {
           constexpr int d = k + 1;
           const FaceRow faces = lower_faces(d, row);
-          const Lanes lower_flux = load(faces.flux + i);
+          const Real lower_flux = load(faces.flux + i);
           backward = backward + hn::Min(load(faces.volume_flux + i), all(0));
-          put_face(Constant<d>(), cell + along(d), walls[d], faces);
+          put_face(Constant<d>(), cell + along(d), closed[d], faces);
           net = net + (load(faces.flux + i) - lower_flux);
           forward = forward + positive_part(load(faces.volume_flux + i));
         });
-        Lanes mass = hn::NegMulAdd(step, net, load(masses, cell));
-        if (blended) mass = hn::MulAdd(keep, load(base, cell), take * mass);
-        store(out.at(cell), within(width - i, mass));
+        const Real euler = hn::NegMulAdd(step, net, load(masses, cell));
+        store(out.at(cell), within(width - i, blended(result, work.tile.first + cell, euler)));
         rate =
             hn::Max(rate, within(width - i, (forward - backward) * cells.inverse_capacity(cell)));
       }

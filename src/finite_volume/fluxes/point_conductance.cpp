@@ -152,7 +152,7 @@ class Builder {
     const bool cusped = exponent_at_zero(chart_.potential()) != 1;
     std::map<Index, CellArray> parts;
     const auto part = [&](const Index& step) -> CellArray& {
-      return parts.try_emplace(step, mesh_.block().count).first->second;
+      return parts.try_emplace(step, mesh_.block().count, mesh_.device()).first->second;
     };
     std::vector<CellArray> diagonal;  // of the tensor
     std::vector<CellArray> slowness;  // the index over ω, along each direction

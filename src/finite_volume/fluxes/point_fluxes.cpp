@@ -7,15 +7,6 @@
 namespace mirrorflow {
 namespace {
 
-/// The integral of exp(−p x) from the wall, less the midpoint rule's sum over the other points,
-/// over the value at the first. A layer that is thinner still lies in the wall's cell in any case.
-double wall_factor(double p) {
-  p = std::clamp(p, -100.0, 12.0);
-  const double root = std::exp(p / 2);
-  if (std::abs(p) < 0.05) return 1 + root * p / 24 * (1 - 7 * p * p / 240);
-  return 1 + root * (1 / p - 1 / (root - 1 / root));
-}
-
 /// The links from `before` ahead of the cells' own to `after` behind them.
 Block links_around(Block cells, const Index& step, int before, int after) {
   for (int d = 0; d < most_mesh_dimensions; ++d) {
@@ -38,13 +29,15 @@ double largest_size(const Mesh& mesh, const CellArray& values) {
 PointFluxes::PointFluxes(const Mesh& mesh, const Conductances& conductances,
                          const CellArray& weights, const LinkDrift* drift, bool open_seams)
     : FittedFluxes(mesh, conductances),
+      kernels_(point_kernels(mesh.device())),
       weights_(weights),
       drift_(drift),
       open_seams_(open_seams),
       inverse_weights_(mesh.make_array()),
       potential_(mesh.make_array()),
       shrink_(mesh.make_array()),
-      storage_(rates_.size()) {
+      storage_(rates_.size()),
+      on_device_(memory_of(mesh.device())) {
   for_each(mesh.cells(), [&](const Index& cell) { inverse_weights_[cell] = 1 / weights[cell]; });
   std::fill_n(shrink_.storage(), storage_size(mesh), 1.0);
   for (CellArray& array : fit_) array = mesh.make_array();
@@ -61,60 +54,47 @@ PointFluxes::PointFluxes(const Mesh& mesh, const Conductances& conductances,
                       rates_[k].backward.view(),
                       {own[0].view(), own[1].view(), own[2].view(), own[3].view()}});
   }
+  on_device_.assign(kinds_.begin(), kinds_.end());
   find_walls();
 }
 
 void PointFluxes::find_walls() {
   for (int k = 0; k < 2 * mesh_.dimension(); ++k) {
-    const auto [d, side] = std::div(k, 2);
-    if (!mesh_.at_wall(d, side)) continue;
-    const int direction = d;
-    const int inward = 1 - 2 * side;
-    for_each(mesh_.cells().with(d, side * (mesh_.block().count[d] - 1), 1), [&](const Index& cell) {
-      const auto weight = [&](int depth) {
-        return weights_[cell + along(direction, depth * inward)];
-      };
+    const Block cells = mesh_.along_wall(k / 2, k % 2);
+    if (cells.size() == 0) continue;
+    const int inward = 1 - 2 * (k % 2);
+    double* growths = wall_numbers_.emplace_back(2 * cells.size(), mesh_.device()).data();
+    double* factors = growths + cells.size();
+    walls_.push_back({cells, k / 2, inward, growths, factors});
+    for_each(cells, [&](const Index& cell) {
+      const auto weight = [&](int depth) { return weights_[cell + along(k / 2, depth * inward)]; };
       // The wall's own weight holds a correction, so the slope comes from the next three.
-      const double growth = std::clamp(
+      *growths = std::clamp(
           3 * std::log(weight(2) / weight(1)) - 2 * std::log(weight(3) / weight(2)), -1.0, 1.0);
-      walls_.push_back({cell, direction, inward, growth, wall_factor(-growth)});
+      *factors++ = wall_factor(-*growths++);
     });
   }
 }
 
-/// The tilt is the gap at the seam between the cubics through the four points on each side.
 void PointFluxes::open_seams() {
-  constexpr std::array to_seam{35.0 / 16, -35.0 / 16, 21.0 / 16, -5.0 / 16};
-  const Block all =
-      mesh_.cells().grown(mesh_.dimension(), ArrayLayout::ghosts, ArrayLayout::ghosts);
-  for (int d = 0; d < mesh_.dimension(); ++d) {
-    const std::array at_seam{mesh_.block().first[d] == 0,
-                             mesh_.block().end(d) == mesh_.partition().cells()[d]};
-    for (int side = 0; side < 2 && mesh_.chart().axis(d).periodic(); ++side) {
-      if (!at_seam[side]) continue;
-      const int inward = 1 - 2 * side;
-      for_each(all.with(d, side * (mesh_.block().count[d] - 1), 1), [&](const Index& cell) {
-        const auto at = [&](int depth) -> double& {
-          return potential_[cell + along(d, depth * inward)];
-        };
-        double tilt = 0;
-        for (int k = 0; k < 4; ++k) tilt += to_seam[k] * (at(-1 - k) - at(k));
-        for (int k = 0; k < 4; ++k) at(-1 - k) -= tilt;
-      });
-    }
+  for (int k = 0; k < 2 * mesh_.dimension(); ++k) {
+    const Block cells = mesh_.along_seam(k / 2, k % 2);
+    if (cells.size() == 0) continue;
+    kernels_.open_seam(mesh_.with_ghosts().with(k / 2, cells.first[k / 2], 1),
+                       along(k / 2, 1 - 2 * (k % 2)), potential_);
   }
 }
 
 void PointFluxes::set_potential(const CellArray& potential, double temperature) {
   temperature_ = temperature;
-  std::copy_n(potential.storage(), storage_size(mesh_), potential_.storage());
+  mesh_.kernels().combine(mesh_.with_ghosts(), potential_, {{1, potential}});
   if (open_seams_) open_seams();
   for (std::size_t k = 0; k < kinds_.size(); ++k) {
     const Index& step = rates_[k].step;
     const bool within_ghosts = length_of(step) == 1;
-    find_rises(within_ghosts ? links_around(mesh_.cells(), step, 3, 2) : mesh_.cells(),
-               potential_.view(), drift_ != nullptr ? drift_->falls()[k].view() : ConstView{},
-               temperature, kinds_[k]);
+    kernels_.find_rises(
+        within_ghosts ? links_around(mesh_.cells(), step, 3, 2) : mesh_.cells(), potential_.view(),
+        drift_ != nullptr ? drift_->falls()[k].view() : ConstView{}, temperature, kinds_[k]);
     if (!within_ghosts) mesh_.fill_ghosts(storage_[k][4]);
   }
   weigh_walls();
@@ -126,47 +106,20 @@ void PointFluxes::set_terms(FluxTerms terms) {
   if (std::exchange(terms_, terms) != terms && temperature_ > 0) weigh();
 }
 
-/// No flux crosses a wall, so the density's slope there is that of the Gibbs state.
 void PointFluxes::weigh_walls() {
-  for (const Wall& wall : walls_) shrink_[wall.cell] = 1;
-  for (const Wall& wall : walls_) {
-    const auto rise = [&](int depth) {
-      const int link = wall.inward > 0 ? depth : -1 - depth;
-      return wall.inward * kinds_[wall.direction].rise[wall.cell + along(wall.direction, link)];
-    };
-    const double first = rise(0);
-    const double most = 1 + std::abs(first);  // a jump may lie on the second link
-    const double slope = first + std::max(-most, std::min(first - rise(1), most));
-    shrink_[wall.cell] *= wall.factor / wall_factor(slope - wall.growth);
-  }
+  for (const PointWall& wall : walls_) mesh_.kernels().fill(wall.cells, shrink_, 1);
+  for (const PointWall& wall : walls_) kernels_.weigh_wall(wall, kinds_[wall.normal].rise, shrink_);
   mesh_.fill_open_ghosts(shrink_);
 }
 
-/// The end correction of the flux along a wall is minus a 24th of its inward slope. The walls'
-/// factor gives all of that for a gradient. Any other drift adds its curl times the density, which
-/// counts once at the wall and once more on the way from there to the first point.
 void PointFluxes::add_curl_at_walls() {
-  for (int k = 0; k < 2 * mesh_.dimension() * mesh_.dimension(); ++k) {
-    const int side = k % 2;
-    const int normal = k / 2 % mesh_.dimension();
-    const int tangent = k / 2 / mesh_.dimension();
-    if (normal == tangent || !mesh_.at_wall(normal, side)) continue;
-    const Index inward = along(normal, 1 - 2 * side);
-    const Index step = along(tangent);
-    const auto across = [&](const Index& cell) {
-      const CellArray& falls = drift_->falls()[normal];
-      return side == 0 ? falls[cell] : -falls[cell + inward];
-    };
-    const auto curl = [&](const Index& cell) {
-      const CellArray& falls = drift_->falls()[tangent];
-      return (falls[cell + inward] - falls[cell]) - (across(cell + step) - across(cell));
-    };
-    const Block row = mesh_.cells().with(normal, side * (mesh_.block().count[normal] - 1), 1);
-    for_each(links_around(row, step, 3, 2), [&](const Index& cell) {
-      const double factor = 2 / (shrink_[cell] + shrink_[cell + step]);
-      kinds_[tangent].rise[cell] += std::clamp(24 * factor - 23, 0.0, 3.0) *
-                                    (2 * curl(cell) - curl(cell + inward)) / (24 * temperature_);
-    });
+  for (const PointWall& wall : walls_) {
+    for (int tangent = 0; tangent < mesh_.dimension(); ++tangent) {
+      if (tangent == wall.normal) continue;
+      kernels_.add_curl(links_around(wall.cells, along(tangent), 3, 2),
+                        {wall.normal, wall.inward, tangent, drift_->falls()[wall.normal],
+                         drift_->falls()[tangent], shrink_, temperature_, kinds_[tangent].rise});
+    }
   }
 }
 
@@ -179,11 +132,11 @@ void PointFluxes::weigh() {
     const auto share = [&](CellArray& array) {
       if (extra == 0) conductances_.fill_ghosts(step, array, ArrayLayout::ghosts);
     };
-    fit_links(links_around(mesh_.cells(), step, 2 * extra, extra), kinds_[k],
-              kinds_[k].outer_step != 0 ? terms_ : FluxTerms::second_order, fit);
+    kernels_.fit_links(links_around(mesh_.cells(), step, 2 * extra, extra), kinds_[k],
+                       kinds_[k].outer_step != 0 ? terms_ : FluxTerms::second_order, fit);
     for (int m = 0; m < 4; ++m) share(fit_[m]);
-    weigh_links(links_around(mesh_.cells(), step, extra, 0), fit, shrink_.view(), temperature_,
-                kinds_[k]);
+    kernels_.weigh_links(links_around(mesh_.cells(), step, extra, 0), fit, shrink_.view(),
+                         temperature_, kinds_[k]);
     for (int m = 0; m < 4; ++m) share(storage_[k][m]);
     share(rates_[k].forward);
     share(rates_[k].backward);
@@ -192,12 +145,14 @@ void PointFluxes::weigh() {
 
 void PointFluxes::rate(CellArray& density, CellArray& out) const {
   mesh_.fill_open_ghosts(density);
-  net_inflow(mesh_.cells(), kinds_, density.view(), inverse_weights_.view(), out.view());
+  kernels_.net_inflow(mesh_.cells(), on_device_, density.view(), inverse_weights_.view(),
+                      out.view());
 }
 
 void PointFluxes::add_inflow(double factor, const CellArray& density, View<double> out) const {
   if (scratch_.storage() == nullptr) scratch_ = mesh_.make_array();
-  net_inflow(mesh_.cells(), kinds_, density.view(), inverse_weights_.view(), scratch_.view());
+  kernels_.net_inflow(mesh_.cells(), on_device_, density.view(), inverse_weights_.view(),
+                      scratch_.view());
   for_each(mesh_.cells(),
            [&](const Index& cell) { out[cell] += factor * weights_[cell] * scratch_[cell]; });
 }
@@ -230,11 +185,12 @@ void PointFluxes::add_response(double factor, const CellArray& change, View<doub
 }
 
 double PointFluxes::spectral_radius() const {
-  return mesh_.ranks().max(largest_row_sum(mesh_.cells(), kinds_, inverse_weights_.view()));
+  return mesh_.ranks().max(
+      kernels_.largest_row_sum(mesh_.cells(), on_device_, inverse_weights_.view()));
 }
 
 double PointFluxes::size_of(const CellArray& density) const {
-  return mesh_.ranks().sum(weighted_size(mesh_.cells(), weights_.view(), density.view()));
+  return mesh_.ranks().sum(kernels_.weighted_size(mesh_.cells(), weights_.view(), density.view()));
 }
 
 }  // namespace mirrorflow

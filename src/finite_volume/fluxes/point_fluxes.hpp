@@ -43,8 +43,9 @@ class PointFluxes final : public FittedFluxes {
   void rate(CellArray& density, CellArray& out) const;
   /// With that map. The ghosts of `term.current` must be filled, unless the reach is zero.
   void add_term(const SeriesTerm& term) const {
-    add_series_term(mesh_.cells(), std::span(kinds_).first(term.reach != 0 ? kinds_.size() : 0),
-                    inverse_weights_.view(), term);
+    kernels_.add_series_term(mesh_.cells(),
+                             LinkKinds(on_device_).first(term.reach != 0 ? kinds_.size() : 0),
+                             inverse_weights_.view(), term);
   }
   /// A bound on the eigenvalues of that map, which is infinite if Φ or the drift is not finite.
   double spectral_radius() const;
@@ -54,35 +55,31 @@ class PointFluxes final : public FittedFluxes {
   /// A point's true density over the one that its weight gives. It is 1 but along the walls, whose
   /// end correction follows the slope of Φ.
   const CellArray& wall_factors() const { return shrink_; }
-  /// Over this rank's links.
-  LinkSums sums(const CellArray& density, const CellArray& logarithm) const {
-    return sum_links(mesh_.cells(), kinds_, density.view(), logarithm.view());
+  /// Those of `PointKernels::sum_links`, on this rank.
+  std::array<double, 2> sums(const CellArray& density, const CellArray& logarithm) const {
+    return kernels_.sum_links(mesh_.cells(), on_device_, density.view(), logarithm.view());
   }
 
  private:
-  struct Wall {
-    Index cell;
-    int direction;
-    int inward;
-    double growth;  // the inward slope of the logarithm of the weights
-    double factor;  // which the weight already has for that
-  };
   void find_walls();
   void open_seams();
   void weigh_walls();
   void add_curl_at_walls();
   void weigh();
 
+  const PointKernels& kernels_;
   const CellArray& weights_;
   const LinkDrift* drift_;
   bool open_seams_;
   FluxTerms terms_ = FluxTerms::all;
-  std::vector<Wall> walls_;
+  std::vector<PointWall> walls_;
+  std::vector<Buffer> wall_numbers_;
   CellArray inverse_weights_;
   CellArray potential_;
   CellArray shrink_;
   std::vector<std::array<CellArray, 5>> storage_;  // the rises and the weights of each kind
   std::vector<LinkArrays> kinds_;
+  std::pmr::vector<LinkArrays> on_device_;  // a copy
   std::array<CellArray, 5> fit_;
   // For the implicit solver.
   mutable CellArray scratch_;

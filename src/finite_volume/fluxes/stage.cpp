@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/device.hpp"
 #include "finite_volume/fluxes/kernels.hpp"
 
 namespace mirrorflow {
 
-std::vector<Block> make_tiles(int dimension, const Index& cells) {
+std::vector<Block> make_tiles(int dimension, const Index& cells, Device device) {
+  if (device == Device::cuda) return {{{}, cells}};
   // Columns of about equal width, each starting on a whole vector.
   Index size = tile_size(dimension);
   const int columns = (cells[0] + size[0] - 1) / size[0];
@@ -57,12 +59,15 @@ std::size_t put_interior_first(int dimension, const Index& cells, std::vector<Bl
 }
 
 Transport::Transport(const Geometry& geometry, Kernel kernel, Limiter limiter)
-    : geometry_(geometry),
-      kernel_(kernel),
-      limiter_(limiter),
-      scratch_(scratch_rows(geometry.dimension) * scratch_stride(geometry.dimension)) {}
+    : geometry_(geometry), kernel_(kernel), limiter_(limiter) {}
 
 Outflow Transport::advance(const Block& tile, const TileVelocity& velocity, const Stage& stage) {
+  if (geometry_.device == Device::cuda) {
+    return cuda_part<CardTransport>().advance({geometry_, tile, velocity, stage, nullptr}, kernel_,
+                                              limiter_, arrays_);
+  }
+  if (scratch_.size() == 0)
+    scratch_ = Buffer(scratch_rows(geometry_.dimension) * scratch_stride(geometry_.dimension));
   const TileWork work{geometry_, tile, velocity, stage, scratch_.data() + ArrayLayout::margin};
   switch (kernel_) {
     case Kernel::first_order:

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -19,8 +18,8 @@ constexpr Index tile_size(int dimension) {
 }
 
 /// A rank's cells as tiles. Those that follow each other along the last direction form a column,
-/// and come together.
-std::vector<Block> make_tiles(int dimension, const Index& cells);
+/// and come together. On the card there is one tile.
+std::vector<Block> make_tiles(int dimension, const Index& cells, Device device = {});
 
 /// The same cells, with about an eighth of them first, in tiles whose stencils read no ghost.
 /// Returns the number of those tiles.
@@ -77,21 +76,7 @@ class Transport {
   Kernel kernel_;
   Limiter limiter_;
   Buffer scratch_;
+  std::vector<CellArray> arrays_;  // in its place on the card
 };
-
-/// The integrals over the mesh that need the cells themselves.
-struct CellSums {
-  double mass = 0;
-  double dissipation = 0;  ///< ∫ ρ vᵀH⁻¹v
-  double entropy = 0;      ///< −∫ ρ log ρ
-  double min_density = std::numeric_limits<double>::infinity();
-};
-
-void add_cell_sums(const Geometry& geometry, const Block& tile, const TileVelocity& velocity,
-                   ConstView masses, CellSums& sums);
-
-/// By how much the entropy of the cells' averages is too large, which leaves an error of order 4.
-/// It reads one ghost.
-double excess_entropy(const Geometry& geometry, const Block& tile, ConstView masses);
 
 }  // namespace mirrorflow

@@ -41,7 +41,7 @@ Point theta_widths(const Chart& chart) {
 /// The transform, with the last direction apart so that its padding is never stored or sent. Each
 /// rank has some slabs across that direction, and after FFTW's transpose some of a slab's modes. A
 /// line is a single slab.
-struct Convolution::Transform {
+struct Convolution::Transform : SlabShape {
   using Complex = std::complex<double>;
   struct Destroy {
     void operator()(fftw_plan plan) const { fftw_destroy_plan(plan); }
@@ -49,7 +49,7 @@ struct Convolution::Transform {
   using Plan = std::unique_ptr<fftw_plan_s, Destroy>;
 
   explicit Transform(const Mesh& mesh)
-      : last(std::max(mesh.dimension() - 1, 1)),
+      : SlabShape{.last = std::max(mesh.dimension() - 1, 1)},
         periodic(mesh.dimension() == 1 || mesh.chart().axis(last).periodic()) {
     const Communicator& ranks = mesh.ranks();
     for (int d = 0; d < mesh.dimension(); ++d) {
@@ -59,7 +59,7 @@ struct Convolution::Transform {
     // Between walls, half of the slabs hold the mesh and its ghosts, or else the even kernel.
     all_slabs = periodic ? lengths[last] : lengths[last] / 2 + reach;
     const int slab_size = static_cast<int>(Block{{}, lengths}.with(last, 0, 1).size());
-    const int all_modes = slab_size / lengths[0] * (lengths[0] / 2 + 1);
+    all_modes = slab_size / lengths[0] * (lengths[0] / 2 + 1);
     std::ptrdiff_t slabs = 0;
     std::ptrdiff_t first_slab = 0;
     const std::array<std::ptrdiff_t, 2> shape{all_slabs, all_modes};
@@ -70,7 +70,7 @@ struct Convolution::Transform {
     const int count = static_cast<int>(slabs);
     mine = Block{{}, lengths}.with(last, static_cast<int>(first_slab), count);
     ranks.agree([&] {
-      values = Buffer(mine.size() + 1);
+      values = Buffer(mine.size() + 1, mesh.device());
       by_slab = Buffer(size + 1);
       by_mode = Buffer(size + 1);
       for (Buffer& line : lines) line = Buffer(2 * lengths[last]);
@@ -111,7 +111,7 @@ struct Convolution::Transform {
       if (whole.contains(place - shift))
         copies.push_back({mesh.address(place - shift), mine.place(place)});
     });
-    to_slabs = std::make_unique<Exchange>(ranks, layout.size(), copies);
+    to_slabs = std::make_unique<Exchange>(ranks, copies, mesh.device());
 
     // FFTW gives each rank in turn the same number of slabs, until they run out.
     const int each = static_cast<int>(ranks.max(mine.count[last]));
@@ -123,24 +123,31 @@ struct Convolution::Transform {
       copies.push_back(
           {{owner, mine.with(last, owner * each, each).place(place)}, layout.offset(cell)});
     });
-    from_slabs = std::make_unique<Exchange>(ranks, values.size(), copies);
+    from_slabs = std::make_unique<Exchange>(ranks, copies, mesh.device());
   }
 
   static void execute(const std::array<Plan, 2>& plans) {
     for (const Plan& plan : plans) fftw_execute(plan.get());
+  }
+  /// Multiplies the spectrum of the values.
+  void filter() {
+    const int length = lengths[last];
+    execute(there);
+    for (std::ptrdiff_t a = 0; a < modes; ++a) {
+      std::fill(std::copy_n(mode(a), all_slabs, line(0)), line(0) + length, 0.0);
+      fftw_execute(along_last[0].get());
+      for (int b = 0; b < length; ++b) line(1)[b] *= multiplier[a * length + b];
+      fftw_execute(along_last[1].get());
+      std::copy_n(line(0), all_slabs, mode(a));
+    }
+    execute(back);
   }
   Complex* line(int k) { return reinterpret_cast<Complex*>(lines[k].data()); }
   Complex* mode(std::ptrdiff_t a) {
     return reinterpret_cast<Complex*>(by_mode.data()) + a * all_slabs;
   }
 
-  int last;
   bool periodic;  // along that direction
-  Index lengths{1, 1, 1};
-  int all_slabs = 0;
-  Block mine;
-  std::ptrdiff_t modes = 0;
-  std::ptrdiff_t first_mode = 0;
   Buffer values;
   Buffer by_slab;
   Buffer by_mode;
@@ -151,6 +158,7 @@ struct Convolution::Transform {
   std::unique_ptr<Exchange> to_slabs;
   std::unique_ptr<Exchange> from_slabs;
   std::vector<double> multiplier;  // real, since the kernel is even
+  std::function<void()> on_card;
 };
 
 bool Convolution::suits(const Chart& chart) {
@@ -177,6 +185,11 @@ Convolution::Convolution(const Mesh& mesh, const Energy& energy, int order, bool
   for (int d = 0; d < mesh.dimension(); ++d) velocity_.push_back(mesh.make_array());
   mesh.ranks().agree([&] { lay_out_kernel(energy); });
   transform_kernel();
+  if (order == 4 && !at_points) felt_ = mesh.make_array();
+  Transform& fft = *transform_;
+  if (mesh.device() == Device::cuda)
+    fft.on_card =
+        cuda_part<CardFourier>().filter(mesh.ranks(), fft, fft.values.data(), fft.multiplier);
 }
 
 /// An offset of half the period is reached from both sides, and gets the mean of the two.
@@ -235,19 +248,17 @@ Convolution::~Convolution() = default;
 
 void Convolution::update(const CellArray& masses) {
   Transform& fft = *transform_;
-  const int length = fft.lengths[fft.last];
-  std::fill_n(fft.values.data(), fft.values.size(), 0.0);
+  const Block slabs{{}, fft.mine.count};
+  mesh_.kernels().fill(slabs, {fft.values.data(), slabs.count[0], slabs.count[0] * slabs.count[1]},
+                       0);
   (*fft.to_slabs)(masses.storage(), fft.values.data());
-  Transform::execute(fft.there);
-  for (std::ptrdiff_t a = 0; a < fft.modes; ++a) {
-    std::fill(std::copy_n(fft.mode(a), fft.all_slabs, fft.line(0)), fft.line(0) + length, 0.0);
-    fftw_execute(fft.along_last[0].get());
-    for (int b = 0; b < length; ++b) fft.line(1)[b] *= fft.multiplier[a * length + b];
-    fftw_execute(fft.along_last[1].get());
-    std::copy_n(fft.line(0), fft.all_slabs, fft.mode(a));
-  }
-  Transform::execute(fft.back);
+  fft.on_card ? fft.on_card() : fft.filter();
   (*fft.from_slabs)(fft.values.data(), potential_.storage());
+  if (felt_.storage() == nullptr) return;
+  std::vector<ScaledView> terms{{1 + mesh_.dimension() / 12.0, potential_}};
+  for (int k = 0; k < 2 * mesh_.dimension(); ++k)
+    terms.push_back({-1.0 / 24, potential_.view().from(along(k / 2, 1 - 2 * (k % 2)))});
+  mesh_.combine(felt_, terms);
 }
 
 void Convolution::find_velocity() {
@@ -260,33 +271,23 @@ void Convolution::differentiate(int d) {
   const Point mean = order_ == 4 ? Point{9.0 / 16, -1.0 / 16} : Point{0.5, 0};
   const int dimension = mesh_.dimension();
   const int side = order_ == 4 ? 2 : 1;
-  const Block beside = Block::cube(dimension, 0).grown(dimension, side, side).with(d, 0, 1);
-  const Block vertices = mesh_.cells().grown(dimension, 1, 2);
-  const std::ptrdiff_t step = potential_.view().stride(d);
-  const int width = mesh_.block().count[0];
-  for_each_row(vertices.with(0, 0, 1), [&](const Index& row) {
-    // Ghost vertices beyond a wall stand at the wall.
-    Index source = row;
-    for (int a = 1; a < dimension; ++a) {
-      if (mesh_.at_wall(a, 0)) source[a] = std::max(source[a], 0);
-      if (mesh_.at_wall(a, 1)) source[a] = std::min(source[a], mesh_.block().count[a]);
-    }
-    double* __restrict out = &velocity_[d][row];
-    std::fill(out - 1, out + width + 2, 0.0);
-    for_each(beside, [&](const Index& offset) {
-      double factor = -1 / widths_[d];
-      for (int a = 0; a < dimension; ++a) {
-        if (a != d) factor *= mean[std::max(offset[a], -1 - offset[a])];
-      }
-      const double* at = &potential_[source + offset];
-      for (int i = -1; i <= width + 1; ++i) {
-        out[i] += factor * (slope[0] * (at[i] - at[i - step]) +
-                            slope[1] * (at[i + step] - at[i - 2 * step]));
-      }
-    });
-    if (mesh_.at_wall(0, 0)) out[-1] = out[0];
-    if (mesh_.at_wall(0, 1)) out[width + 1] = out[width];
+  std::vector<ScaledView> terms;
+  for_each(Block::cube(dimension, 0).grown(dimension, side, side), [&](const Index& offset) {
+    double factor = (offset[d] < 0 ? 1 : -1) / widths_[d];
+    for (int a = 0; a < dimension; ++a)
+      factor *= (a == d ? slope : mean)[std::max(offset[a], -1 - offset[a])];
+    terms.push_back({factor, potential_.view().from(offset)});
   });
+  const Block vertices = mesh_.cells().grown(dimension, 1, 2);
+  const View<double> out = velocity_[d];
+  mesh_.kernels().combine(vertices, out, terms);
+  // Ghost vertices beyond a wall stand at the wall.
+  for (int k = 0; k < 2 * dimension; ++k) {
+    const int a = k / 2;
+    if (!mesh_.at_wall(a, k % 2)) continue;
+    mesh_.kernels().combine(vertices.with(a, k % 2 == 0 ? -1 : vertices.end(a) - 1, 1), out,
+                            {{1, out.from(along(a, 1 - 2 * (k % 2)))}});
+  }
 }
 
 }  // namespace mirrorflow

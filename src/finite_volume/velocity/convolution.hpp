@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -26,6 +27,8 @@ class Convolution {
 
   /// W ∗ ρ at the cells.
   const CellArray& potential() const { return potential_; }
+  /// What the masses meet. At order 4 the cells', being averages, meet Φ − δ²Φ/24.
+  const CellArray& felt() const { return felt_.storage() != nullptr ? felt_ : potential_; }
   /// Minus its gradient at the vertices, one ghost on each side included.
   const CellArray& velocity(int d) const { return velocity_[d]; }
 
@@ -41,7 +44,28 @@ class Convolution {
   Point widths_;
   std::unique_ptr<Transform> transform_;
   CellArray potential_;
+  CellArray felt_;
   std::vector<CellArray> velocity_;
+};
+
+/// How the ranks share a transform: by slabs across the last direction, and then by a slab's modes.
+/// Each rank in turn has the same number of either, until they run out.
+struct SlabShape {
+  int last = 0;
+  Index lengths{1, 1, 1};
+  int all_slabs = 0;
+  int all_modes = 0;
+  Block mine{};  ///< this rank's slabs
+  std::ptrdiff_t modes = 0;
+  std::ptrdiff_t first_mode = 0;
+};
+
+struct CardFourier {
+  static constexpr const char* symbol = "mirrorflow_fourier";
+  /// Returns a function that multiplies the spectrum of the slabs' values, in place. All ranks call
+  /// both.
+  std::function<void()> (*filter)(const Communicator& ranks, const SlabShape& shape, double* values,
+                                  const std::vector<double>& multiplier);
 };
 
 }  // namespace mirrorflow

@@ -60,12 +60,14 @@ void ExternalPotential::evaluate(double time) {
   energy_ = schedule_.at(time);
   const bool rough = energy_.confinement && !energy_.confinement->smooth_in_theta();
   const std::vector<double> at_points = energy_.external(thetas_);
-  jumps_.clear();
+  if (rough) jumps_ = mesh_.make_array();
+  bool found = false;
   mesh_.ranks().agree([&] {
     for_each(mesh_.cells(), [&](const Index& cell) {
       values_[cell] = at_points[mesh_.cells().place(cell)];
       if (rough && holds_jump(cell)) {
-        jumps_.push_back(cell);
+        jumps_[cell] = 1;
+        found = true;
         if (energy_.temperature > 0) values_[cell] = gibbs_mean(cell);
       }
       if (!std::isfinite(values_[cell])) {
@@ -74,7 +76,7 @@ void ExternalPotential::evaluate(double time) {
       }
     });
   });
-  has_jumps_ = mesh_.ranks().any(!jumps_.empty());
+  has_jumps_ = mesh_.ranks().any(found);
   mesh_.fill_open_ghosts(values_);
   if (mesh_.chart().periodic()) continue_across_seams();
 }
@@ -130,9 +132,7 @@ void ExternalPotential::continue_across_seams() {
 }
 
 double ExternalPotential::mass_at_jumps(const CellArray& masses) const {
-  double sum = 0;
-  for (const Index& cell : jumps_) sum += masses[cell];
-  return has_jumps_ ? mesh_.ranks().sum(sum) : 0;
+  return has_jumps_ ? mesh_.dot(masses, jumps_) : 0;
 }
 
 }  // namespace mirrorflow

@@ -38,7 +38,7 @@ class ExternalPotential {
   Points thetas_;
   Energy energy_;  // at the time of the values
   CellArray values_;
-  std::vector<Index> jumps_;
+  CellArray jumps_;  // 1 in the cells that hold one, if U may have any
   bool has_jumps_ = false;
   bool jumps_at_seam_ = false;
   bool tilted_ = false;

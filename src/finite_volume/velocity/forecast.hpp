@@ -30,6 +30,7 @@ class Forecast {
   /// returns true, and the step must be taken again.
   bool correct(const std::array<double, 2>& miss);
 
+  const std::vector<double>& node_velocities() const { return mean_; }
   /// With one more vertex on each side.
   TileVelocity velocity(const Block& tile);
 

@@ -46,15 +46,15 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
       velocity_grid_(NodeGrid::at_vertices(mesh, plan_.pieces, 1)),
       mass_thetas_(mesh.chart().theta(mass_grid_.points())),
       velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
-      spreader_(mass_grid_),
+      spreader_(Spreader::make(mass_grid_)),
       interpolator_(velocity_grid_),
       needs_slopes_(needs_slopes) {
   // The coarser runs of the error estimate must not displace the tables that a study keeps.
   const auto table = [&](const Coupling& coupling, const Points& thetas, UnitTable::Kind kind,
                          std::size_t bytes) {
     return plan_.shared != nullptr && finer == nullptr
-               ? plan_.shared->table(coupling, thetas, kind, bytes)
-               : std::make_shared<FeatureTable>(coupling, thetas, kind, bytes);
+               ? plan_.shared->table(coupling, thetas, kind, bytes, mesh.device())
+               : std::make_shared<FeatureTable>(coupling, thetas, kind, bytes, mesh.device());
   };
   for (Coupling* coupling : {plan_.risk.get(), plan_.interaction.get()}) {
     if (coupling == nullptr) continue;
@@ -71,8 +71,15 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
                      mesh.dimension() * most_table_bytes),
          {}});
   }
-  if (at_points_)
-    point_thetas_ = mesh.chart().theta(tensor_points(grid_points(mesh, mesh.cells())));
+  if (at_points_) {
+    const Points thetas = mesh.chart().theta(tensor_points(grid_points(mesh, mesh.cells())));
+    const Point centre = origin();
+    for (int d = 0; d < mesh.dimension(); ++d) {
+      CellArray& offsets = point_offsets_.emplace_back(mesh.make_array());
+      const double* theta = thetas.axis(d);
+      for_each(mesh.cells(), [&](const Index& cell) { offsets[cell] = *theta++ - centre[d]; });
+    }
+  }
   if (plan_.convolution)
     convolution_ = std::make_unique<Convolution>(mesh, model.energy, order, at_points_);
   if (model.energy.has_external()) set_external(0);
@@ -107,8 +114,9 @@ std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
     Term& term = terms_[t];
     // Point values move without a velocity, so only a frame asks for it.
     if (!term.slopes)
-      term.slopes = std::make_shared<FeatureTable>(
-          term.coupling, velocity_thetas_, UnitTable::slopes, mesh_.dimension() * most_table_bytes);
+      term.slopes =
+          std::make_shared<FeatureTable>(term.coupling, velocity_thetas_, UnitTable::slopes,
+                                         mesh_.dimension() * most_table_bytes, mesh_.device());
     subtract(term.slopes->combine(snapshot.coefficients[t]));
   }
   return velocities;
@@ -116,7 +124,7 @@ std::vector<double> MeshField::node_velocities(const Snapshot& snapshot) {
 
 void MeshField::integrate(Reduction& reduction) {
   const auto timer = phases_.time(Phase::field);
-  const std::span<const double> spread = spreader_.finish();
+  const std::span<const double> spread = spreader_->finish();
   next_node_masses_.assign(spread.begin(), spread.end());
   for (Term& term : terms_) {
     term.next_moments = term.values->integrate(next_node_masses_);
@@ -153,32 +161,22 @@ void MeshField::update(const CellArray& masses, double time) {
   interpolator_.use(velocities_);
 }
 
-/// At order 4 the masses, being averages, meet Φ − δ²Φ/24.
-double MeshField::convolution_at(const Index& cell) const {
-  const CellArray& phi = convolution_->potential();
-  if (at_points_) return phi[cell];
-  double bend = 0;
-  for (int d = 0; d < reach_ * mesh_.dimension(); ++d)
-    bend += phi[cell - along(d)] + phi[cell + along(d)] - 2 * phi[cell];
-  return phi[cell] - bend / 24;
+double MeshField::convolution_energy(const CellArray& masses) const {
+  return convolution_ ? mesh_.kernels().dot(mesh_.cells(), masses, convolution_->felt()) / 2 : 0;
 }
 
 double MeshField::couple(const CellArray& masses, double time, CellArray& potential) {
   weigh(masses, time);
   const auto timer = phases_.time(Phase::field);
   if (terms_.empty()) {
-    for_each(mesh_.cells(), [&](const Index& cell) { potential[cell] = 0; });
+    mesh_.kernels().fill(mesh_.cells(), potential, 0);
   } else {
     interpolate_to_cells(first_variation_at_nodes(false), potential);
   }
   double energy = 0;
   if (convolution_) {
-    for_each(mesh_.cells(), [&](const Index& cell) {
-      const double part = convolution_at(cell);
-      potential[cell] += part;
-      energy += masses[cell] * part / 2;
-    });
-    energy = mesh_.ranks().sum(energy);
+    mesh_.combine(potential, {{1, potential}, {1, convolution_->felt()}});
+    energy = mesh_.ranks().sum(convolution_energy(masses));
   }
   for (const Term& term : terms_) energy += term.energy;
   return energy;
@@ -188,8 +186,8 @@ TileVelocity MeshField::velocity(const Block& tile) {
   const auto v = interpolator_.at(tile, reach_, 1 + reach_);
   for (int d = 0; d < mesh_.dimension() && convolution_; ++d) {
     const ConstView extra = convolution_->velocity(d).view().from(tile.first);
-    for_each(Block{{}, tile.count}.grown(mesh_.dimension(), reach_, 1 + reach_),
-             [&](const Index& vertex) { v[d][vertex] += extra[vertex]; });
+    mesh_.kernels().combine(Block{{}, tile.count}.grown(mesh_.dimension(), reach_, 1 + reach_),
+                            v[d], {{1, v[d]}, {1, extra}});
   }
   return {v[0], v[1], v[2]};
 }
@@ -209,18 +207,18 @@ Point MeshField::origin() const {
 std::vector<double> MeshField::moment_sums(const CellArray& masses) const {
   // Points give the moments themselves, however steep θ is in the mesh's coordinates.
   if (at_points_) {
-    std::vector<double> weights;
-    weights.reserve(point_thetas_.size());
-    for_each(mesh_.cells(), [&](const Index& cell) { weights.push_back(masses[cell]); });
-    std::vector<double> sums = power_sums(point_thetas_, weights, origin());
+    const int last = mesh_.dimension() - 1;
+    const std::array found = mesh_.kernels().power_sums(
+        mesh_.cells(), masses,
+        {point_offsets_[0], point_offsets_[last > 0 ? 1 : 0], point_offsets_[last]});
+    std::vector<double> sums(found.data(), &found[last] + 1);
+    sums.insert(sums.end(), &found[3], &found[3] + last + 1);
+    sums.insert(sums.end(), &found[6], &found[6] + last * (last + 1) / 2);
     sums.resize(sums.size() + 2);
     return sums;
   }
   std::vector<double> sums = power_sums(mass_thetas_, node_masses_, origin());
-  double interaction = 0;
-  for_each(convolution_ ? mesh_.cells() : Block{},
-           [&](const Index& cell) { interaction += masses[cell] * convolution_at(cell) / 2; });
-  sums.push_back(interaction);
+  sums.push_back(convolution_energy(masses));
   sums.push_back(std::inner_product(external_.begin(), external_.end(), node_masses_.begin(), 0.0));
   return sums;
 }
@@ -257,19 +255,18 @@ double MeshField::first_variation_range() {
 }
 
 void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result) {
-  Interpolator interpolator(mass_grid_);
-  interpolator.use(at_nodes.data());
-  for (const Block& tile : make_tiles(mesh_.dimension(), mesh_.block().count)) {
-    const ConstView values = interpolator.at(tile, 0, 0);
-    for_each(tile, [&](const Index& cell) { result[cell] = values[cell - tile.first]; });
-  }
+  if (!to_cells_) to_cells_ = Interpolator::make(mass_grid_);
+  to_cells_->use(at_nodes.data());
+  for (const Block& tile : make_tiles(mesh_.dimension(), mesh_.block().count, mesh_.device()))
+    mesh_.kernels().combine({{}, tile.count}, result.view().from(tile.first),
+                            {{1, to_cells_->at(tile, 0, 0)}});
 }
 
 CellArray MeshField::first_variation() {
   CellArray result = mesh_.make_array();
   interpolate_to_cells(first_variation_at_nodes(true), result);
-  for_each(convolution_ ? mesh_.cells() : Block{},
-           [&](const Index& cell) { result[cell] += convolution_->potential()[cell]; });
+  if (convolution_) mesh_.combine(result, {{1, result}, {1, convolution_->potential()}});
+  wait_for(mesh_.device());
   return result;
 }
 

@@ -52,7 +52,7 @@ class MeshField {
   const FieldReport& report() const { return plan_.report; }
 
   /// Takes the masses that the next `update` is for, a tile at a time.
-  Spreader& spreader() { return spreader_; }
+  Spreader& spreader() { return *spreader_; }
 
   /// Integrates the features against what was spread. The reduction must run before the next
   /// `update` or `couple`.
@@ -80,6 +80,7 @@ class MeshField {
   /// The same for the density of which a snapshot was taken.
   std::vector<double> node_velocities(const Snapshot& snapshot);
   const Snapshot& snapshot() const { return snapshot_; }
+  const NodeGrid& mass_grid() const { return mass_grid_; }
   /// Its targets reach one vertex beyond the rank's own.
   const NodeGrid& velocity_grid() const { return velocity_grid_; }
 
@@ -125,7 +126,7 @@ class MeshField {
 
   Point origin() const;
   void set_external(double time);
-  double convolution_at(const Index& cell) const;
+  double convolution_energy(const CellArray& masses) const;
   std::vector<double> first_variation_at_nodes(bool with_external);
   void interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result);
 
@@ -139,8 +140,9 @@ class MeshField {
   NodeGrid velocity_grid_;
   Points mass_thetas_;
   Points velocity_thetas_;
-  Points point_thetas_;  // if the masses are at points
-  Spreader spreader_;
+  std::vector<CellArray> point_offsets_;  // θ less the origin, if the masses are at points
+  std::unique_ptr<Spreader> spreader_;
+  std::unique_ptr<Interpolator> to_cells_;  // null until it is needed
   VelocityInterpolator interpolator_;
   std::vector<Term> terms_;  // the risk comes first
   std::unique_ptr<Convolution> convolution_;

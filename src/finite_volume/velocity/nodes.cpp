@@ -80,9 +80,9 @@ NodeAxis make_axis(const Pieces& pieces, int first, int end, MakeFunctional func
   return result;
 }
 
-NodeGrid grid_of_one_node(int dimension) {
+NodeGrid grid_of_one_node(const Mesh& mesh) {
   const NodeAxis single{{0}, {{0, 1, 0, 1, {1}, {1}}}};
-  return {dimension, {single, single, single}};
+  return {mesh.dimension(), mesh.device(), mesh.block().count, {single, single, single}};
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ Points NodeGrid::points() const {
 }
 
 NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces, int reach) {
-  NodeGrid grid = grid_of_one_node(mesh.dimension());
+  NodeGrid grid = grid_of_one_node(mesh);
   for (int d = 0; d < mesh.dimension(); ++d) {
     const Axis& axis = mesh.chart().axis(d);
     grid.axes[d] = make_axis(pieces[d], -reach, mesh.block().count[d] + 1 + reach, [&](int target) {
@@ -127,7 +127,7 @@ NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::vector<Pieces>& piec
 }
 
 NodeGrid NodeGrid::at_points(const Mesh& mesh, const std::vector<Pieces>& pieces) {
-  NodeGrid grid = grid_of_one_node(mesh.dimension());
+  NodeGrid grid = grid_of_one_node(mesh);
   const GridLines points = grid_points(mesh, mesh.cells());
   for (int d = 0; d < mesh.dimension(); ++d) {
     grid.axes[d] = make_axis(pieces[d], 0, mesh.block().count[d], [&](int target) {
@@ -138,7 +138,7 @@ NodeGrid NodeGrid::at_points(const Mesh& mesh, const std::vector<Pieces>& pieces
 }
 
 NodeGrid NodeGrid::at_cells(const Mesh& mesh, const std::vector<Pieces>& pieces, int order) {
-  NodeGrid grid = grid_of_one_node(mesh.dimension());
+  NodeGrid grid = grid_of_one_node(mesh);
   for (int d = 0; d < mesh.dimension(); ++d) {
     const Axis& axis = mesh.chart().axis(d);
     grid.axes[d] = make_axis(pieces[d], 0, mesh.block().count[d], [&](int target) {

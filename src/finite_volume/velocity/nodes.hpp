@@ -78,6 +78,8 @@ struct NodeGrid {
   }
 
   int dimension = 0;
+  Device device{};
+  Index cells{};  ///< of the rank
   /// A direction that the mesh lacks has one node, which is its one target.
   std::array<NodeAxis, most_mesh_dimensions> axes;
 };

@@ -134,6 +134,12 @@ ScaledFunctions interpolated_functions(const Model& model, const ErrorProbe& pro
 
 }  // namespace
 
+bool has_shifting_velocity(const Model& model) {
+  return model.energy.moving_confinement ||
+         (model.flow && !model.flow->steady() &&
+          !model.flow->origin(std::vector(model.parameters, 0.0), 0));
+}
+
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas) {
   Points slopes(thetas.size(), thetas.dimension());
   add_external_velocity(energy, thetas, -1, slopes);
@@ -153,10 +159,7 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   report.quadrature = choices.quadrature;
   const bool asked = problem.field.method == FieldMethod::direct;
   const bool kinked = model.unit && !model.unit->smooth();
-  // The built-in flows keep their shape, but a formula in t may grow a narrow feature later.
-  const bool shifting = model.energy.moving_confinement ||
-                        (model.flow && !model.flow->steady() &&
-                         !model.flow->origin(std::vector(mesh.dimension(), 0.0), 0));
+  const bool shifting = has_shifting_velocity(model);
   const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
   if (model.energy.moving_confinement && !asked)

@@ -42,6 +42,10 @@ struct FieldPlan {
   SharedSetUp* shared = nullptr;  ///< that of the study, if the run is a member of one
 };
 
+/// Whether a formula in t may grow a narrow feature later, so that every vertex must be a node. The
+/// built-in flows keep their shape.
+bool has_shifting_velocity(const Model& model);
+
 /// The gradient of the external potential, one coordinate after the other.
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas);
 

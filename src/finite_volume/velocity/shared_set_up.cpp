@@ -12,14 +12,15 @@ CompressedRisk SharedSetUp::risk(const std::string& key,
 }
 
 std::shared_ptr<FeatureTable> SharedSetUp::table(const Coupling& coupling, const Points& thetas,
-                                                 UnitTable::Kind kind, std::size_t budget_bytes) {
+                                                 UnitTable::Kind kind, std::size_t budget_bytes,
+                                                 Device device) {
   if (&coupling != risk_.coupling.get())
-    return std::make_shared<FeatureTable>(coupling, thetas, kind, budget_bytes);
+    return std::make_shared<FeatureTable>(coupling, thetas, kind, budget_bytes, device);
   Table& kept = tables_.at(kind);
   if (!kept.table || kept.thetas != thetas.coordinates) {
     kept = {};
     kept = {thetas.coordinates,
-            std::make_shared<FeatureTable>(coupling, thetas, kind, budget_bytes)};
+            std::make_shared<FeatureTable>(coupling, thetas, kind, budget_bytes, device)};
   }
   return kept.table;
 }

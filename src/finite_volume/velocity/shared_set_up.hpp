@@ -27,7 +27,8 @@ class SharedSetUp {
 
   /// It is kept if the coupling is the one that `risk` last gave.
   std::shared_ptr<FeatureTable> table(const Coupling& coupling, const Points& thetas,
-                                      UnitTable::Kind kind, std::size_t budget_bytes);
+                                      UnitTable::Kind kind, std::size_t budget_bytes,
+                                      Device device);
 
  private:
   struct Table {

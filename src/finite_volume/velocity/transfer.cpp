@@ -1,3 +1,5 @@
+// On the CPU, the work along all directions but the last is done once for each piece of the last in
+// a column of tiles. That gives a *band*, and from there a cell costs one row of weights.
 #include "finite_volume/velocity/transfer.hpp"
 
 namespace mirrorflow {
@@ -42,20 +44,36 @@ void for_each_row_of(const Block& section, const Index& origin, Visit visit) {
   for_each_row({section.first - origin, section.count}, visit);
 }
 
-}  // namespace
+class TileInterpolator final : public Interpolator {
+ public:
+  explicit TileInterpolator(const NodeGrid& grid)
+      : grid_(grid), lines_(Storage(grid).make_lines()), out_(Storage(grid).make()) {
+    for (Band& slot : bands_) slot.values = Storage(grid).make();
+  }
 
-Interpolator::Interpolator(const NodeGrid& grid)
-    : grid_(grid), lines_(Storage(grid).make_lines()), out_(Storage(grid).make()) {
-  for (Band& slot : bands_) slot.values = Storage(grid).make();
-}
+  void use(const double* node_values) override {
+    values_ = grid_.view(node_values);
+    for (Band& slot : bands_) slot.piece = nullptr;
+  }
+  View<double> at(const Block& tile, int before, int after) override;
 
-void Interpolator::use(const double* node_values) {
-  values_ = grid_.view(node_values);
-  for (Band& slot : bands_) slot.piece = nullptr;
-}
+ private:
+  struct Band {
+    const NodeAxis::Piece* piece = nullptr;
+    Block section;  // of the targets
+    Buffer values;
+  };
+  ConstView band(const NodeAxis::Piece& piece, const Block& targets, const Index& origin);
 
-ConstView Interpolator::band(const NodeAxis::Piece& piece, const Block& targets,
-                             const Index& origin) {
+  const NodeGrid& grid_;
+  ConstView values_;
+  std::array<Band, 2> bands_;  // neighbouring tiles share vertices, so two pieces are in use
+  Buffer lines_;               // interpolated along the first direction alone
+  Buffer out_;
+};
+
+ConstView TileInterpolator::band(const NodeAxis::Piece& piece, const Block& targets,
+                                 const Index& origin) {
   const int last = last_direction(grid_);
   Band& slot = bands_[(&piece - grid_.axes[last].pieces.data()) % 2];
   const Storage storage(grid_);
@@ -91,7 +109,7 @@ ConstView Interpolator::band(const NodeAxis::Piece& piece, const Block& targets,
   return result;
 }
 
-View<double> Interpolator::at(const Block& tile, int before, int after) {
+View<double> TileInterpolator::at(const Block& tile, int before, int after) {
   const int last = last_direction(grid_);
   const View<double> out = Storage(grid_).view(out_);
   const Block targets = tile.grown(grid_.dimension, before, after);
@@ -110,35 +128,31 @@ View<double> Interpolator::at(const Block& tile, int before, int after) {
   return out;
 }
 
-VelocityInterpolator::VelocityInterpolator(const NodeGrid& grid) {
-  for (int d = 0; d < grid.dimension; ++d) coordinates_.emplace_back(grid);
-}
+class TileSpreader final : public Spreader {
+ public:
+  explicit TileSpreader(const NodeGrid& grid)
+      : grid_(grid),
+        band_(Storage(grid).make()),
+        lines_(Storage(grid).make_lines()),
+        masses_(grid.size()) {}
 
-void VelocityInterpolator::use(const std::vector<double>& node_velocities) {
-  for (std::size_t d = 0; d < coordinates_.size(); ++d)
-    coordinates_[d].use(&node_velocities[d * node_velocities.size() / coordinates_.size()]);
-}
+  void restart() override {
+    piece_ = nullptr;
+    std::ranges::fill(masses_, 0.0);
+  }
+  void add(const Block& tile, ConstView masses) override;
+  std::span<const double> finish() override;
 
-std::array<View<double>, most_mesh_dimensions> VelocityInterpolator::at(const Block& tile,
-                                                                        int before, int after) {
-  std::array<View<double>, most_mesh_dimensions> velocity;
-  for (std::size_t d = 0; d < coordinates_.size(); ++d)
-    velocity[d] = coordinates_[d].at(tile, before, after);
-  return velocity;
-}
+ private:
+  const NodeGrid& grid_;
+  const NodeAxis::Piece* piece_ = nullptr;
+  Block section_;
+  Buffer band_;
+  Buffer lines_;
+  std::vector<double> masses_;
+};
 
-Spreader::Spreader(const NodeGrid& grid)
-    : grid_(grid),
-      band_(Storage(grid).make()),
-      lines_(Storage(grid).make_lines()),
-      masses_(grid.size()) {}
-
-void Spreader::restart() {
-  piece_ = nullptr;
-  std::fill(masses_.begin(), masses_.end(), 0.0);
-}
-
-void Spreader::add(const Block& tile, ConstView masses) {
+void TileSpreader::add(const Block& tile, ConstView masses) {
   const int last = last_direction(grid_);
   const View<double> band = Storage(grid_).view(band_);
   const Block section = tile.with(last, 0, 1);
@@ -156,7 +170,7 @@ void Spreader::add(const Block& tile, ConstView masses) {
       });
 }
 
-std::span<const double> Spreader::finish() {
+std::span<const double> TileSpreader::finish() {
   if (piece_ == nullptr) return masses_;
   const Storage storage(grid_);
   const View<double> band = storage.view(band_);
@@ -186,6 +200,35 @@ std::span<const double> Spreader::finish() {
   }
   piece_ = nullptr;
   return masses_;
+}
+
+}  // namespace
+
+std::unique_ptr<Interpolator> Interpolator::make(const NodeGrid& grid) {
+  if (grid.device == Device::cuda) return cuda_part<CardTransfer>().interpolator(grid);
+  return std::make_unique<TileInterpolator>(grid);
+}
+
+std::unique_ptr<Spreader> Spreader::make(const NodeGrid& grid) {
+  if (grid.device == Device::cuda) return cuda_part<CardTransfer>().spreader(grid);
+  return std::make_unique<TileSpreader>(grid);
+}
+
+VelocityInterpolator::VelocityInterpolator(const NodeGrid& grid) {
+  for (int d = 0; d < grid.dimension; ++d) coordinates_.push_back(Interpolator::make(grid));
+}
+
+void VelocityInterpolator::use(const std::vector<double>& node_velocities) {
+  for (std::size_t d = 0; d < coordinates_.size(); ++d)
+    coordinates_[d]->use(&node_velocities[d * node_velocities.size() / coordinates_.size()]);
+}
+
+std::array<View<double>, most_mesh_dimensions> VelocityInterpolator::at(const Block& tile,
+                                                                        int before, int after) {
+  std::array<View<double>, most_mesh_dimensions> velocity;
+  for (std::size_t d = 0; d < coordinates_.size(); ++d)
+    velocity[d] = coordinates_[d]->at(tile, before, after);
+  return velocity;
 }
 
 }  // namespace mirrorflow

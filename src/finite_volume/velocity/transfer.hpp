@@ -1,13 +1,11 @@
-// Between the nodes and the mesh, a tile at a time and one direction after the other. The work
-// along all directions but the last is done once for each piece of the last in a column of tiles.
-// That gives a *band*, and from there a cell costs one row of weights.
+// Between the nodes and the mesh, a tile at a time and one direction after the other.
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "core/buffer.hpp"
 #include "finite_volume/fluxes/stage.hpp"
 #include "finite_volume/velocity/nodes.hpp"
 
@@ -16,28 +14,15 @@ namespace mirrorflow {
 /// From values at the nodes to values at the targets.
 class Interpolator {
  public:
-  explicit Interpolator(const NodeGrid& grid);
+  /// On the grid's device.
+  static std::unique_ptr<Interpolator> make(const NodeGrid& grid);
+  virtual ~Interpolator() = default;
 
   /// The values must stay as they are until the next call.
-  void use(const double* node_values);
-
+  virtual void use(const double* node_values) = 0;
   /// The targets from `before` ahead of the tile's first to `after` past its last, indexed from
   /// its first. They are overwritten by the next call.
-  View<double> at(const Block& tile, int before, int after);
-
- private:
-  struct Band {
-    const NodeAxis::Piece* piece = nullptr;
-    Block section;  // of the targets
-    Buffer values;
-  };
-  ConstView band(const NodeAxis::Piece& piece, const Block& targets, const Index& origin);
-
-  const NodeGrid& grid_;
-  ConstView values_;
-  std::array<Band, 2> bands_;  // neighbouring tiles share vertices, so two pieces are in use
-  Buffer lines_;               // interpolated along the first direction alone
-  Buffer out_;
+  virtual View<double> at(const Block& tile, int before, int after) = 0;
 };
 
 /// An interpolator for each coordinate of a velocity.
@@ -50,26 +35,25 @@ class VelocityInterpolator {
   std::array<View<double>, most_mesh_dimensions> at(const Block& tile, int before, int after);
 
  private:
-  std::vector<Interpolator> coordinates_;
+  std::vector<std::unique_ptr<Interpolator>> coordinates_;
 };
 
 /// The transpose: from the cells' masses to masses at the nodes.
 class Spreader {
  public:
-  explicit Spreader(const NodeGrid& grid);
+  static std::unique_ptr<Spreader> make(const NodeGrid& grid);
+  virtual ~Spreader() = default;
 
-  void restart();
-  void add(const Block& tile, ConstView masses);
+  virtual void restart() = 0;
+  virtual void add(const Block& tile, ConstView masses) = 0;
   /// This rank's part of each node's mass, from all the tiles since `restart`.
-  std::span<const double> finish();
+  virtual std::span<const double> finish() = 0;
+};
 
- private:
-  const NodeGrid& grid_;
-  const NodeAxis::Piece* piece_ = nullptr;
-  Block section_;
-  Buffer band_;
-  Buffer lines_;
-  std::vector<double> masses_;
+struct CardTransfer {
+  static constexpr const char* symbol = "mirrorflow_transfer";
+  std::unique_ptr<Interpolator> (*interpolator)(const NodeGrid& grid);
+  std::unique_ptr<Spreader> (*spreader)(const NodeGrid& grid);
 };
 
 }  // namespace mirrorflow
