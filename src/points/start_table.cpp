@@ -8,6 +8,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/block.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/formula_start.hpp"
 
@@ -139,14 +140,16 @@ bool may_start_at(const Case& problem, ConstVector theta) {
 StartTable::StartTable(const Case& problem, RareParts rare)
     : side_(std::array<std::size_t, most_parameters>{8192, 512, 96}.at(problem.model().parameters -
                                                                        1)) {
-  if (const std::optional<Region> support = problem.model().initial->support(tail)) {
+  const std::optional<Region> support = problem.model().initial->support(tail);
+  if (support) {
     fill(problem, edges_over(*support, side_));
   } else if (problem.mesh.box) {
     fill(problem, edges_over(theta_region(problem, side_), side_));
   } else {
     search(problem);
   }
-  for (int zoom = 0; zoom < 3; ++zoom) fill(problem, edges_over(occupied(), side_));
+  const bool known = support && problem.model().initial->normalised();
+  for (int zoom = 0; zoom < 3 && !known; ++zoom) fill(problem, edges_over(occupied(), side_));
   if (rare == RareParts::sought) resolve_peaks(problem);
 }
 
@@ -213,26 +216,37 @@ void StartTable::search(const Case& problem) {
 void StartTable::fill(const Case& problem, Edges edges) {
   edges_ = std::move(edges);
   const std::size_t size = edges_.size();
-  const std::vector middle(size, 0.5);
+  GridLines middles(size);
+  GridLines widths(most_mesh_dimensions, {1});
+  for (std::size_t d = 0; d < size; ++d) {
+    widths[d].resize(side_);
+    for (std::size_t k = 0; k < side_; ++k) {
+      middles[d].push_back(std::lerp(edges_[d][k], edges_[d][k + 1], 0.5));
+      widths[d][k] = edges_[d][k + 1] - edges_[d][k];
+    }
+  }
+  // A layer at a time, which stays in the cache.
+  const Block all = Block::of(middles);
+  masses_.assign(all.size(), 0);
   std::vector<double> theta(size);
-  masses_.assign(cells_of(side_, size), 0);
-  std::vector<std::size_t> cells;
-  for (std::size_t cell = 0; cell < masses_.size(); ++cell) {
-    within(cell, middle, theta);
-    if (may_start_at(problem, theta)) cells.push_back(cell);
-  }
-  Points centres(cells.size(), static_cast<int>(size));
-  for (std::size_t k = 0; k < cells.size(); ++k) {
-    within(cells[k], middle, theta);
-    centres.store(k, theta);
-  }
-  std::vector<double> densities(cells.size());
-  problem.model().initial->evaluate(centres, densities);
-
-  for (std::size_t k = 0; k < cells.size(); ++k) {
-    double& mass = masses_[cells[k]] = densities[k];
-    for (std::size_t d = 0, rest = cells[k]; d < size; ++d, rest /= side_) {
-      mass *= edges_[d][rest % side_ + 1] - edges_[d][rest % side_];
+  std::vector<Index> cells;
+  std::vector<double> densities;
+  const auto centre_of = [&](const Index& cell) -> const std::vector<double>& {
+    for (std::size_t d = 0; d < size; ++d) theta[d] = middles[d][cell[d]];
+    return theta;
+  };
+  for (int layer = 0; layer < all.count[2]; ++layer) {
+    cells.clear();
+    for_each(all.with(2, layer, 1), [&](const Index& cell) {
+      if (may_start_at(problem, centre_of(cell))) cells.push_back(cell);
+    });
+    Points centres(cells.size(), static_cast<int>(size));
+    for (std::size_t k = 0; k < cells.size(); ++k) centres.store(k, centre_of(cells[k]));
+    densities.resize(cells.size());
+    problem.model().initial->evaluate(centres, densities);
+    for (std::size_t k = 0; k < cells.size(); ++k) {
+      const auto [a, b, c] = cells[k];
+      masses_[all.place(cells[k])] = densities[k] * widths[0][a] * widths[1][b] * widths[2][c];
     }
   }
   const double total = std::accumulate(masses_.begin(), masses_.end(), 0.0);
@@ -247,8 +261,9 @@ void StartTable::fill(const Case& problem, Edges edges) {
 
 std::vector<double> StartTable::marginal(std::size_t d) const {
   std::vector<double> sums(side_);
-  for (std::size_t cell = 0, stride = cells_of(side_, d); cell < masses_.size(); ++cell)
-    sums[cell / stride % side_] += masses_[cell];
+  const Block all = Block::cube(static_cast<int>(edges_.size()), static_cast<int>(side_));
+  const double* mass = masses_.data();
+  for_each(all, [&](const Index& cell) { sums[cell[d]] += *mass++; });
   return sums;
 }
 
