@@ -101,9 +101,9 @@ void require_solvable(const Case& problem, const Training* training) {
 
 void require_method_fits(const Case& problem, const Communicator& ranks, const Training* training) {
   require_solvable(problem, training);
+  if (!on_points(problem, training)) return require_room(problem, ranks);
   if (problem.device == Device::cuda)
     throw InputError("the device \"cuda\" cannot solve this case");
-  if (!on_points(problem, training)) return require_room(problem, ranks);
   const std::string setting = training != nullptr
                                   ? fmt::format("the width {}", training->width)
                                   : fmt::format("scheme.points = {}", problem.scheme.points);
