@@ -110,7 +110,7 @@ constexpr Wording wordings[]{
      "output.observe.{name} has no mean, since its formula is not finite at some of the points. "
      "Change it where it is not defined, as in theta1 > 0 ? log(theta1) : 0"},
     {Code::tolerance_missed, "tolerance-missed", Concerns::nothing,
-     "refine.tolerance = {tolerance:g} is not met<entropy_alone? by one column|>: <bounded?the "
+     "refine.tolerance = {tolerance:g} is not met: <bounded?the "
      "stated error of {column} is {excess:.1f} times too large|{column} has no error bound>. <fixed?The numerical keys of the "
      "case allow no more: leave them out to have them chosen|These are the best numbers that the "
      "work allowed gives. Raise refine.budget for better ones>"},
@@ -253,10 +253,7 @@ std::string_view Diagnostic::name() const { return wording_of(code).name; }
 
 Concerns Diagnostic::concerns() const { return wording_of(code).concerns; }
 
-bool Diagnostic::is_note() const {
-  const auto alone = fields.find("entropy_alone");
-  return wording_of(code).note || (alone != fields.end() && std::get<double>(alone->second) != 0);
-}
+bool Diagnostic::is_note() const { return wording_of(code).note; }
 
 Message Diagnostic::words() const {
   Message message(member.empty() ? "" : member + ": ");

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/text.hpp"
 #include "input/chosen_keys.hpp"
 #include "method/point_masses.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -132,9 +132,10 @@ void require_columns(const Case& level, const Record& record) {
   for (const auto& column : columns) names.emplace_back(column.first);
   for (const std::string& name : level.refine.columns) {
     if (std::ranges::count(names, name) > 0) continue;
-    throw InputError(fmt::format(
-        "refine.columns has \"{}\", which is no column with a stated error. The nearest is \"{}\"",
-        excerpt(name), nearest(name, names)));
+    throw Refusal(Code::bad_value,
+                  "`refine.columns` has \"{}\", which is no column with a stated error.\nThe "
+                  "nearest is \"{}\"",
+                  excerpt(name), nearest(name, names));
   }
 }
 

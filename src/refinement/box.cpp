@@ -8,8 +8,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/failure.hpp"
 #include "input/flow_time.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/learning_rate.hpp"
 #include "model/region.hpp"
@@ -72,11 +72,11 @@ void widen(const Case& problem, Region& box, int d, double sign, double room) {
 Region box_around(const Case& problem, const Region& reach) {
   if (!admits(problem, reach)) {
     const bool mirror = problem.mesh.coordinates == Coordinates::mirror;
-    throw InputError(fmt::format(
-        "the mass reaches over {} in {}, and that box does not "
-        "fit where the potential and the energy are defined. Set mesh.coordinates = \"{}\", or "
-        "give mesh.lower and mesh.upper",
-        box_text(reach, 3), mirror ? "omega" : "theta", mirror ? "primal" : "mirror"));
+    throw Refusal(
+        Code::bad_mesh,
+        "the mass reaches over {} in {}, and that box does not fit where the potential and the "
+        "energy are defined.\nSet mesh.coordinates = \"{}\", or give mesh.lower and mesh.upper",
+        box_text(reach, 3), mirror ? "omega" : "theta", mirror ? "primal" : "mirror");
   }
   Region wanted = reach;
   for (int d = 0; d < problem.mesh.dimension(); ++d) {
@@ -120,7 +120,8 @@ Region moved_toward(const Case& problem, Region box, const Region& wanted) {
 Choices with_box(Choices choices, const Case& problem, const Job& job) {
   if (choices.box) return choices;
   if (problem.domain().any_periodic()) {
-    throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
+    throw Refusal(Code::missing_key,
+                  "a periodic mesh needs `mesh.lower` and mesh.upper, which set its period");
   }
   Region box;
   std::vector<double> time;  // to which the mass was followed

@@ -196,10 +196,9 @@ void Refiner::warn_if_missed(Warnings& warnings) const {
   if (sized && accuracy.met() && !problem_.refine.gives("field.tolerance"))
     warnings.withdraw(Code::quadrature);
   if ((accuracy.met() && accuracy.entropy == 0) || (!sized && !problem_.refine.tolerance)) return;
-  warnings.add({Code::tolerance_missed,
+  warnings.add({accuracy.met() ? Code::entropy_tolerance_missed : Code::tolerance_missed,
                 {{"tolerance", tolerance_of(next_.level)},
-                 {"entropy_alone", accuracy.met()},
-                 {"column", accuracy.met() ? "entropy" : accuracy.worst},
+                 {"column", accuracy.worst},
                  {"bounded", accuracy.unbounded == 0},
                  {"excess", accuracy.met() ? accuracy.entropy : accuracy.error},
                  {"fixed", !sized || error_of_given_keys(problem_, accuracy) > 0.8}}});

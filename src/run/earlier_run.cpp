@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/failure.hpp"
 #include "core/input_file.hpp"
 #include "input/case_sections.hpp"
 #include "input/input_files.hpp"
@@ -65,7 +66,8 @@ Shared<InitialDensity> read_earlier_run(const Section& initial, InputFiles& file
     try {
       return std::make_shared<const Earlier>(folder, time);
     } catch (const InputError& error) {
-      initial.fail("folder", std::string("cannot be used: ") + error.what());
+      const Diagnostic cause = cause_of(error);
+      initial.fail(cause.code, "folder", {"cannot be used: {}", cause.words()});
     }
   };
   const auto earlier =

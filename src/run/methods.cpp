@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/device.hpp"
+#include "core/failure.hpp"
 #include "finite_volume/footprint.hpp"
 #include "finite_volume/messages.hpp"
 #include "finite_volume/picard.hpp"
@@ -79,23 +80,24 @@ void require_solvable(const Case& problem, const Training* training) {
   if (training != nullptr) return require_trainable(problem, *training);
   const Model& model = problem.model();
   if (!problem.scheme.on_points() && stored_points(*model.initial) != nullptr) {
-    throw InputError(
-        "initial.folder holds points, which give the mesh no density. Use scheme.method = "
+    throw Refusal(
+        Code::unsupported,
+        "`initial.folder` holds points, which give the mesh no density.\nUse scheme.method = "
         "\"characteristics\" or `mirrorflow train`, or start from a run on the mesh");
   }
   if (problem.scheme.on_points()) return;
   if (model.parameters > most_mesh_dimensions) {
-    throw InputError(
-        fmt::format("the mesh has at most {} dimensions, but the case has {} parameters. Use "
-                    "scheme.method = \"characteristics\"",
-                    most_mesh_dimensions, model.parameters));
+    throw Refusal(Code::unsupported,
+                  "the mesh has at most {} dimensions, but the case has {} parameters.\nUse "
+                  "scheme.method = \"characteristics\"",
+                  most_mesh_dimensions, model.parameters);
   }
   if (model.parameters == 3 && !model.potential->separable() &&
       problem.mesh.coordinates == Coordinates::primal) {
-    throw InputError(
-        "with three parameters, a potential that is not separable needs mesh.coordinates = "
-        "\"mirror\". Set that, and give mesh.lower and mesh.upper in omega or leave them out. Or "
-        "use scheme.method = \"characteristics\"");
+    throw Refusal(Code::unsupported,
+                  "with three parameters, a potential that is not separable needs "
+                  "`mesh.coordinates` = \"mirror\".\nSet that, and give mesh.lower and mesh.upper "
+                  "in omega or leave them out. Or use scheme.method = \"characteristics\"");
   }
 }
 
@@ -103,7 +105,7 @@ void require_method_fits(const Case& problem, const Communicator& ranks, const T
   require_solvable(problem, training);
   if (!on_points(problem, training)) return require_room(problem, ranks);
   if (problem.device == Device::cuda)
-    throw InputError("the device \"cuda\" cannot solve this case");
+    throw Refusal(Code::unsupported, "the device \"cuda\" cannot solve this case");
   const std::string setting = training != nullptr
                                   ? fmt::format("the width {}", training->width)
                                   : fmt::format("scheme.points = {}", problem.scheme.points);
@@ -143,8 +145,8 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
   // Most of the set-up goes into the velocity's accuracy, which only an interaction can fail to
   // meet.
   if (!problem.model().energy.interaction) choices.field_tolerance = 1e-2;
-  ranks.on_root(
-      [&] { const Upwind small(on_at_most(128 * 128, problem), choices, Communicator::self()); });
+  const Case small = on_at_most(chooses_size(problem) ? 48 * 48 : 128 * 128, problem);
+  ranks.on_root([&] { const Upwind trial(small, choices, Communicator::self()); });
 }
 
 void dry_run(Case problem, const Job& job, int ranks, const Training* training) {

@@ -1,10 +1,9 @@
 #include "run/resume.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "input/case_file.hpp"
 #include "input/identity.hpp"
 #include "method/stop_risk.hpp"
@@ -28,17 +27,6 @@ Settings identity_of(const Case& problem, const Training* training) {
   return identity;
 }
 
-void require_resumable(Settings stored, Settings now, const std::string& where) {
-  const bool training = std::ranges::any_of(now, [](const auto& e) { return e.first[0] == '-'; });
-  const auto may_change = [&](const auto& entry) {
-    return rule_for(entry.first).on_resume != OnResume::fixed ||
-           (training && entry.first == "scheme.order");
-  };
-  std::erase_if(stored, may_change);
-  std::erase_if(now, may_change);
-  require_same(stored, now, where);
-}
-
 StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* training)
     : folder_(folder),
       problem_(problem),
@@ -60,15 +48,15 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* 
     if (!checkpoints_.empty() || std::ranges::count(folder.read(History::name), '\n') < 2) return;
     // These are the remains of an --overwrite that was cut short.
     if (!folder.has(summary_name) && folder.has(draft_of(summary_name))) return;
-    throw InputError(fmt::format(
-        "cannot resume in {}: it holds results, but no checkpoint and no {} that can be read. "
-        "Start afresh with --overwrite",
-        folder.path().string(), summary_name));
+    throw Refusal(Code::damaged_file,
+                  "cannot resume in {}: it holds results, but no checkpoint and no {} that can be "
+                  "read.\nStart afresh with `--overwrite`",
+                  cited(folder.path()), summary_name);
   }
   if (training == nullptr) choices_ = choices_of(problem, identities.front());
   const Settings identity = identity_of(with_choices(problem, choices_), training);
   for (const Settings& stored : identities)
-    require_resumable(stored, identity, folder.path().string());
+    require_resumable(stored, identity, folder.path(), training_);
   same_stop_ = identity.contains(stop_key) && identities.front()[stop_key] == identity.at(stop_key);
 
   if (!summary || summary->value("status", "") != "finished") return;
@@ -86,14 +74,14 @@ void StoredRun::require_not_past(double reached, double risk) const {
   const std::optional<double>& stop = problem_.times().stop_risk;
   if (stop && !same_stop_ && reached > 0 &&
       risk < *stop - 1000 * stop_risk_tolerance * std::abs(*stop)) {
-    throw InputError(
-        fmt::format("cannot resume in {}: its risk has fallen to {:.7g}, past time.stop_risk = {}",
-                    folder_.path().string(), risk, *stop));
+    throw Refusal(Code::past_the_end,
+                  "cannot resume in {}: its risk has fallen to {:.7g}, past `time.stop_risk` = {}",
+                  cited(folder_.path()), risk, *stop);
   }
   if (reached <= problem_.times().end) return;
-  throw InputError(
-      fmt::format("cannot resume in {}: it has reached t = {}, which is past time.end = {}",
-                  folder_.path().string(), reached, problem_.times().end));
+  throw Refusal(Code::past_the_end,
+                "cannot resume in {}: it has reached t = {}, which is past `time.end` = {}",
+                cited(folder_.path()), reached, problem_.times().end);
 }
 
 std::string StoredRun::unapplied_change() const {
@@ -108,9 +96,10 @@ const StoredRun::Checkpoint& StoredRun::restore_newest(Method& method) const {
     require_not_past(method.measure().time, method.measure().risk);
     return checkpoint;
   }
-  throw InputError(fmt::format(
-      "every checkpoint in {} is damaged (truncated or altered). Start afresh with --overwrite",
-      folder_.path().string()));
+  throw Refusal(
+      Code::damaged_file,
+      "every checkpoint in {} is damaged (truncated or altered).\nStart afresh with `--overwrite`",
+      cited(folder_.path()));
 }
 
 void StoredRun::require_restorable(Method& method) const {

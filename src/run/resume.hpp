@@ -18,9 +18,6 @@ inline const char* command_of(const Training* training) {
 /// A training's also has its options, and the risk at which it is to stop. All ranks call it.
 Settings identity_of(const Case& problem, const Training* training);
 
-/// Throws InputError, unless the two differ only in keys that a resumed run may change.
-void require_resumable(Settings stored, Settings now, const std::string& where);
-
 /// What a folder holds of a run that is to be resumed. All ranks call every function.
 class StoredRun {
  public:

@@ -253,8 +253,8 @@ bool Run::advance(CheckpointObserver& checkpoints) {
     if (folder_ == nullptr) throw;
     checkpoints.save(*method_);
     summarise("failed", failure.what());
-    throw RunError(fmt::format("{}. The last good state is in {}", failure.what(),
-                               (job_.output / checkpoint_names[0]).string()));
+    throw Failure(failure.cause.code, "{}. The last good state is in {}", failure.cause.words(),
+                  cited(job_.output / checkpoint_names[0]));
   }
   solve_seconds_ += watch.seconds();
   const Traffic& after = job_.ranks.traffic();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/device.hpp"
+#include "core/failure.hpp"
 #include "input/case_file.hpp"
 #include "refinement/refiner.hpp"
 #include "run/methods.hpp"
@@ -84,7 +85,7 @@ RunResult run(const std::filesystem::path& case_file, const RunOptions& options)
   MPI_Initialized(&started);
   if (started == 0) throw RunError("make a mirrorflow::Session before calling mirrorflow::run");
   if (options.resume && options.overwrite)
-    throw InputError("resume and overwrite exclude each other");
+    throw Refusal(Code::option_conflict, "resume and overwrite exclude each other");
   const Communicator ranks = Communicator::world();
   Console console(ranks, options.quiet);
   const Job job{ranks,

@@ -6,12 +6,12 @@
 #include <numeric>
 #include <set>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "finite_volume/footprint.hpp"
 #include "input/case_file.hpp"
 #include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
-#include "mirrorflow/error.hpp"
 #include "points/ensemble_diagnostics.hpp"
 #include "points/footprint.hpp"
 #include "study/comparison_report.hpp"
@@ -24,8 +24,9 @@ namespace {
 std::vector<Training> plan(const Case& problem, const Comparison& comparison) {
   const std::set<int> widths(comparison.widths.begin(), comparison.widths.end());
   if (widths.size() * comparison.seeds > limits::compared_ensembles) {
-    throw InputError(fmt::format("--widths and --seeds make {} ensembles, and the limit is {}",
-                                 widths.size() * comparison.seeds, limits::compared_ensembles));
+    throw Refusal(Code::over_limit,
+                  "`--widths` and `--seeds` make {} ensembles, and the limit is {}",
+                  widths.size() * comparison.seeds, limits::compared_ensembles);
   }
   std::vector<Training> trainings;
   for (const int width : widths) {
@@ -73,10 +74,11 @@ class Study {
         if (row.size() > 5) row.at(5).get_to(member.scores);
       }
     } else if (folder_.resumed() && folder_.has("members.csv")) {
-      throw InputError(fmt::format(
+      throw Refusal(
+          Code::damaged_file,
           "cannot resume in {}: {} cannot be read, and only it tells how the finished ensembles "
-          "were trained. Move members.csv away to train them again, or choose another -o",
-          job.output.string(), summary_name));
+          "were trained.\nMove members.csv away to train them again, or choose another `-o`",
+          cited(job.output), summary_name);
     }
   }
 
@@ -186,12 +188,14 @@ class Study {
           limit_->slices.distance(ensemble.thetas(), ensemble.units().masses, ensemble.ranks());
       if (!std::isfinite(
               std::accumulate(result, result + first_score + score_names_.size(), 0.0))) {
-        throw RunError("the errors are not finite. Try a smaller --step");
+        throw Failure(Code::diverged, "the errors are not finite.\nTry a smaller `--step`");
       }
       result[held_back] = static_cast<double>(ensemble.log().held_back);
       result[done] = 1;
     } catch (const RunError& error) {
-      throw RunError(fmt::format("{}: {}", name, error.what()));
+      Diagnostic cause = cause_of(error);
+      cause.member = name;
+      throw Failure(cause);
     }
   }
 
@@ -257,10 +261,9 @@ class Study {
 
 bool compare(const Case& problem, const Comparison& comparison, const Job& job) {
   if (problem.times().stop_risk) {
-    throw InputError(
-        "`compare` measures at time.end, so leave out time.stop_risk. To compare at equal risk, "
-        "use "
-        "`sweep` with --vary width=N,N,inf");
+    throw Refusal(Code::unsupported,
+                  "`compare` measures at `time.end`, so leave out time.stop_risk.\nTo compare at "
+                  "equal risk, use `sweep` with `--vary width=N,N,inf`");
   }
   return Study(problem, comparison, job)();
 }

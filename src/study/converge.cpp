@@ -1,9 +1,8 @@
 #include "study/converge.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "core/failure.hpp"
 #include "input/case_file.hpp"
 #include "study/level_sequence.hpp"
 
@@ -39,8 +38,9 @@ class Study {
     job_.console.line('\n' + levels_.text());
     for (const Diagnostic& each : diagnostics()) job_.console.warning(each);
     save("finished");
-    if (!shortfall_.empty())
-      throw RunError(fmt::format("--target {:g} is out of reach: {}", *target_, shortfall_));
+    if (shortfall_)
+      throw Failure(Code::out_of_reach, "`--target {:g}` is out of reach: {}", *target_,
+                    *shortfall_);
     return true;
   }
 
@@ -52,7 +52,7 @@ class Study {
       if (next) levels_.amounts.push_back(*next);
       return next.has_value();
     } catch (const InputError& error) {
-      shortfall_ = error.what();
+      shortfall_ = cause_of(error).words();
       return false;
     }
   }
@@ -88,7 +88,7 @@ class Study {
     details.update(diagnostic_details(diagnostics()));
     if (target_) {
       details["target"] = *target_;
-      details["target_met"] = status == "finished" && shortfall_.empty();
+      details["target_met"] = status == "finished" && !shortfall_;
     }
     write_summary(folder_, "converge", status, details);
   }
@@ -99,16 +99,16 @@ class Study {
   StudyFolder folder_;
   std::vector<std::string> finished_;
   Diagnostics of_finest_;
-  std::string shortfall_;  // why the target cannot be met
+  std::optional<Message> shortfall_;  // why the target cannot be met
 };
 
 }  // namespace
 
 bool converge(Case problem, const Refinement& refinement, const Job& job) {
   if (problem.times().stop_risk) {
-    throw InputError(
-        "the levels of a study must end at the same time, so give time.end in place of "
-        "time.stop_risk. `run` states the errors at that risk");
+    throw Refusal(Code::unsupported,
+                  "the levels of a study must end at the same time, so give `time.end` in place of "
+                  "time.stop_risk. `run` states the errors at that risk");
   }
   const auto make = problem.scheme.on_points() ? point_levels : mesh_levels;
   return Study(*make(std::move(problem), refinement, job), refinement.target, job)();

@@ -1,9 +1,9 @@
 // The levels of a convergence study on the mesh.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "finite_volume/error_estimate.hpp"
@@ -53,7 +53,8 @@ class MeshLevels final : public LevelSequence {
         model.energy.has_external() || model.energy.interaction || model.energy.temperature > 0;
     if (!target_) return;
     if (!table_.has_risk && !table_.has_energy)
-      throw InputError("--target bounds the risk or the energy, and this case has neither");
+      throw Refusal(Code::unsupported,
+                    "`--target` bounds the risk or the energy, and this case has neither");
     if (!problem_.field.tolerance && *target_ < 1e-5)
       problem_.field.tolerance = std::max(*target_ / 20, limits::field_tolerance);
   }
@@ -113,20 +114,20 @@ class MeshLevels final : public LevelSequence {
     const double needed = cells * std::pow(factor, 1 / order_of_uncertainty());
     if (std::isnan(limit.uncertainty)) {
       if (cells >= most_cells_in_doubt)
-        throw InputError("the finest level is in doubt, as its warning says");
+        throw Refusal(Code::out_of_reach, "the finest level is in doubt, as its warning says");
     } else if (limit.floor > 0.9 * target) {
       // The mass at the walls falls with the numerical diffusion, so a coarse level is no guide.
       if (limit.uncertainty < 3 * limit.floor) {
-        throw InputError(fmt::format(
-            "the box and the velocity leave an error of {:.1e}, which more cells do not lessen. "
-            "Widen mesh.lower and mesh.upper, or lower field.tolerance",
-            limit.floor));
+        throw Refusal(Code::out_of_reach,
+                      "the box and the velocity leave an error of {:.1e}, which more cells do not "
+                      "lessen.\nWiden mesh.lower and mesh.upper, or lower field.tolerance",
+                      limit.floor);
       }
     } else if (8 * cells >= most_cells_for_target() && needed > most_cells_for_target()) {
-      throw InputError(fmt::format(
-          "it would take about {:.1g} cells a side. Raise scheme.order or refine.budget, or let "
-          "mirrorflow run choose the method, with refine.tolerance",
-          needed));
+      throw Refusal(Code::out_of_reach,
+                    "it would take about {:.1g} cells a side.\nRaise scheme.order or "
+                    "refine.budget, or let mirrorflow run choose the method, with refine.tolerance",
+                    needed);
     }
     const int more = next_cells(cells, table_.design_order, factor > 0 ? factor : INFINITY);
     require_room(refined(problem_, more), job_.ranks);
@@ -216,10 +217,10 @@ class MeshLevels final : public LevelSequence {
     job_.ranks.agree([&] { masses = exact_.value().masses(mesh); });
     const double total = normalise(mesh, masses);
     if (!std::isnormal(total) || total < 0) {
-      throw InputError(fmt::format(
-          "at the end time {} has no finite, positive mass on the mesh: correct it, move the box, "
-          "or measure between levels with --successive",
-          table_.exact_name));
+      throw Refusal(Code::undefined_value,
+                    "at the end time {} has no finite, positive mass on the mesh:\ncorrect it, "
+                    "move the box, or measure between levels with `--successive`",
+                    table_.exact_name);
     }
     return masses;
   }

@@ -1,9 +1,9 @@
 // The levels of a convergence study along the characteristics.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "points/characteristics/error_norm.hpp"
@@ -29,15 +29,16 @@ class PointLevels final : public LevelSequence {
       : problem_(std::move(problem)), job_(job), noisy_(problem_.model().energy.temperature > 0) {
     const Model& model = problem_.model();
     if (is_one_point(model) && !refinement.points.empty())
-      throw InputError("a start from a point has one characteristic, so refine it with --substeps");
+      throw Refusal(Code::unsupported,
+                    "a start from a point has one characteristic, so refine it with `--substeps`");
     table_.in_time = !refinement.substeps.empty() || is_one_point(model);
     if (model.data) table_.quantities.emplace_back("risk");
     if (model.energy.has_external() || model.energy.interaction)
       table_.quantities.emplace_back(noisy_ ? "potential_energy" : "energy");
     if (table_.quantities.empty()) {
-      throw InputError(
-          "along the characteristics, converge follows the risk or the energy, and this case has "
-          "neither. A plain run states the errors of its moments");
+      throw Refusal(Code::unsupported,
+                    "along the characteristics, converge follows the risk or the energy, and this "
+                    "case has neither. A plain run states the errors of its moments");
     }
     amounts = table_.in_time ? refinement.substeps : refinement.points;
     if (amounts.empty()) amounts = usual_amounts(problem_, table_.in_time);
@@ -77,18 +78,18 @@ class PointLevels final : public LevelSequence {
     const double uncertainty = table_.uncertainty(name);
     if (uncertainty <= target) return std::nullopt;
     if (std::isnan(uncertainty))
-      throw InputError("the finest level states no error, as its warning says");
+      throw Refusal(Code::out_of_reach, "the finest level states no error, as its warning says");
     const int last = amounts.back();
     const double earlier = table_.levels.end()[-2].errors.at(name);
     if (table_.in_time && (!(uncertainty < 0.8 * earlier) || last >= 1024)) {
-      throw InputError(
-          fmt::format("shorter steps no longer lessen the error of {:.1e}", uncertainty));
+      throw Refusal(Code::out_of_reach, "shorter steps no longer lessen the error of {:.1e}",
+                    uncertainty);
     }
     const double needed = last * std::max(std::pow(uncertainty / target, noisy_ ? 2 : 1), 4.0);
     const double most = limits::particle_numbers / problem_.model().parameters;
     if (!table_.in_time && needed > most) {
-      throw InputError(fmt::format("it would take at least {:.1g} points, and the limit is {:.1g}",
-                                   needed, most));
+      throw Refusal(Code::out_of_reach,
+                    "it would take at least {:.1g} points, and the limit is {:.1g}", needed, most);
     }
     const int more = last * (table_.in_time || uncertainty < 1.5 * target ? 2 : 4);
     require_method_fits(refined(more), job_.ranks);

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/step_control.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -19,9 +19,8 @@ Case resized(Case problem, int cells) {
   for (double& side : sides) side = std::round(side * cells / problem.mesh.cells[0]);
   const auto [fewest, most] = std::ranges::minmax(sides);
   if (fewest < limits::fewest_cells || most > limits::cells_a_side) {
-    throw InputError(fmt::format("--cells {} gives {} cells, and a side must have {} to {}", cells,
-                                 fmt::join(sides, " x "), limits::fewest_cells,
-                                 limits::cells_a_side));
+    throw Refusal(Code::bad_option, "`--cells {}` gives {} cells, and a side must have {} to {}",
+                  cells, fmt::join(sides, " x "), limits::fewest_cells, limits::cells_a_side);
   }
   problem.mesh.cells.assign(sides.begin(), sides.end());
   return problem;

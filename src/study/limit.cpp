@@ -1,11 +1,10 @@
 #include "study/limit.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "input/chosen_keys.hpp"
 #include "mesh/partition.hpp"
@@ -36,12 +35,13 @@ Case coarsened(Case problem) {
 void require_coarser_mesh(const Case& problem, int ranks) {
   const MeshSettings mesh = coarsened(problem).mesh;
   try {
-    if (std::ranges::min(mesh.cells) < limits::fewest_cells) throw InputError("they are too few");
+    if (std::ranges::min(mesh.cells) < limits::fewest_cells)
+      throw Refusal(Code::bad_mesh, "they are too few");
     const Partition partition(mesh.cells, ranks);
   } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("the mesh error is estimated on half of mesh.cells, which is {}, but {}",
-                    mesh.cells_text(), error.what()));
+    throw Refusal(Code::bad_mesh,
+                  "the mesh error is estimated on half of `mesh.cells`, which is {}, but {}",
+                  mesh.cells_text(), cause_of(error).words());
   }
 }
 

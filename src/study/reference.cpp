@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/codes.hpp"
+#include "core/failure.hpp"
 #include "input/flow_time.hpp"
 #include "mesh/integrate.hpp"
 #include "points/characteristics/characteristics.hpp"
@@ -30,9 +30,9 @@ CellArray traced_masses(const DensityTracer& tracer, const Mesh& mesh) {
     for (std::size_t k = 0; k < thetas.size(); ++k) thetas.set(k, listed[first + k]);
     const std::optional<std::vector<double>> found = tracer(thetas, Communicator::self());
     if (!found) {
-      throw RunError(
-          "some cells cannot be traced back to the start. Add --successive, which measures the "
-          "density between levels");
+      throw Failure(Code::out_of_reach,
+                    "some cells cannot be traced back to the start.\nAdd `--successive`, which "
+                    "measures the density between levels");
     }
     densities.insert(densities.end(), found->begin(), found->end());
   }
