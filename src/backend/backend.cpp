@@ -1,12 +1,14 @@
 #include "backend/backend.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <cstring>
 
+#include "backend/backend_passes.hpp"
 #include "backend/broken_line_sums.hpp"
 #include "backend/formula_sums.hpp"
 #include "backend/ridge_sums.hpp"
 #include "backend/unit_table.hpp"
+#include "core/array_sums.hpp"
 #include "model/diagonal_unit.hpp"
 #include "model/formula_unit.hpp"
 
@@ -72,14 +74,16 @@ class SectorSums final : public Backend {
   }
 
   void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
-    if (sectors_ && std::ranges::equal(block.coordinates, inputs_)) {
+    if (sectors_ && block.coordinates.size() == inputs_.size() &&
+        std::memcmp(inputs_.data(), block.coordinates.data(), block.coordinates.size_bytes()) ==
+            0) {
       sectors_->place(*thetas_);
     } else {
       inputs_.assign(block.coordinates.begin(), block.coordinates.end());
       sectors_.emplace(unit_, inputs_, *thetas_);
     }
+    if (!masses_.empty()) return sectors_->integrate(*thetas_, masses_.data(), sums.data());
     std::ranges::fill(sums, 0.0);
-    if (!masses_.empty()) sectors_->integrate(*thetas_, masses_.data(), sums.data());
   }
 
   void pull_back(std::span<const double> coefficients, Points& velocities) override {
@@ -108,12 +112,10 @@ class DiagonalSums final : public Backend {
     curvature_ = curvature;
     predictor_.assign(inputs_, 0);
     pull_.assign(inputs_, 0);
-    for (int d = 0; d < inputs_; ++d) {
-      const double* u = thetas.axis(d);
-      const double* v = thetas.axis(inputs_ + d);
-      for (std::size_t k = 0; k < masses.size(); ++k)
-        predictor_[d] += scale_ * masses[k] * (u[k] - v[k]) * (u[k] + v[k]);
-    }
+    if (masses.empty()) return;
+    predictor_ = for_all<passes::difference_of_squares>({thetas.device(), thetas.size(), inputs_},
+                                                        masses, thetas, thetas.axis(inputs_));
+    for (double& entry : predictor_) entry *= scale_;
   }
 
   void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
@@ -128,19 +130,12 @@ class DiagonalSums final : public Backend {
   }
 
   void finish(Points& velocities) override {
-    const std::size_t count = thetas_->size();
-    for (int d = 0; d < 2 * inputs_; ++d) {
-      const double bend = 2 * scale_ * (d < inputs_ ? pull_[d] : -pull_[d - inputs_]);
-      const double* theta = thetas_->axis(d);
-      double* velocity = velocities.axis(d);
-      for (std::size_t k = 0; k < count; ++k) velocity[k] -= bend * theta[k];
-      for (std::size_t k = 0; k < count && curvature_ != nullptr; ++k) {
-        curvature_->add_diagonal(d, k, bend);
-        for (const Points& direction : curvature_->metric.directions)
-          curvature_->rest[k] +=
-              curvature_->metric.factor * bend * std::pow(curvature_->entry(direction, d, k), 2);
-      }
-    }
+    std::vector<double> bends(2 * inputs_);
+    for (int d = 0; d < inputs_; ++d) bends[inputs_ + d] = -(bends[d] = 2 * scale_ * pull_[d]);
+    const DeviceArray there(bends, velocities.device());
+    for_all<passes::add_products>(axes_of(velocities), -1, passes::Coefficients{there.data(), true},
+                                  *thetas_, velocities);
+    if (curvature_ != nullptr) curvature_->add_constant(bends);
   }
 
  private:
@@ -155,10 +150,12 @@ class DiagonalSums final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::size_t points,
-                                     bool single) {
+std::unique_ptr<Backend> backend_for(const Unit& unit, std::size_t rows, std::size_t points,
+                                     Device device, bool single) {
   if (const auto* diagonal = dynamic_cast<const DiagonalUnit*>(&unit))
     return std::make_unique<DiagonalSums>(*diagonal);
+  if (device == Device::cuda)
+    return cuda_part<CardBackend>().make(form_of(unit).value(), points, single);
   if (BrokenLineSums::pay(unit, rows, points)) return std::make_unique<SectorSums>(unit);
   if (const std::optional<UnitForm> form = form_of(unit); form && !form->width)
     return ridge_sums(*form, points, single);
@@ -168,9 +165,9 @@ std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::si
   return formula_sums(unit, std::move(plain));
 }
 
-void add_multiple(double factor, const Points& points, Points& sums) {
-  add_transposed_product(1, static_cast<int>(points.coordinates.size()),
-                         {points.coordinates.data(), 0}, &factor, sums.coordinates.data());
+bool suits_card(const Unit& unit) {
+  const std::optional<UnitForm> form = form_of(unit);
+  return form ? !form->formula : dynamic_cast<const DiagonalUnit*>(&unit) != nullptr;
 }
 
 }  // namespace mirrorflow

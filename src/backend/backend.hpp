@@ -6,11 +6,14 @@
 
 #include "backend/curvature.hpp"
 #include "model/data.hpp"
+#include "model/units.hpp"
 
 namespace mirrorflow {
 
 /// Sums of one unit σ(x, θ) over some points, for a block of rows at a time. It knows nothing of
 /// ranks: between `predict` and `pull_back`, the caller adds up the predictions of all of them.
+/// The points' arrays are on its device, and those of the rows on the CPU. A card keeps a copy of
+/// each block of rows that it has seen, so those must not change.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -32,11 +35,17 @@ class Backend {
 };
 
 /// The quickest for the unit, and for about so many rows and points. It keeps a reference to the
-/// unit. `single` allows single precision.
-std::unique_ptr<Backend> cpu_backend(const Unit& unit, std::size_t rows, std::size_t points,
-                                     bool single = false);
+/// unit. `single` allows single precision. On a card, the unit must be one that `suits_card`.
+std::unique_ptr<Backend> backend_for(const Unit& unit, std::size_t rows, std::size_t points,
+                                     Device device, bool single = false);
 
-/// `sums` += `factor` · `points`.
-void add_multiple(double factor, const Points& points, Points& sums);
+/// Whether the unit is built in, and has no formula.
+bool suits_card(const Unit& unit);
+
+/// The CUDA library's own back end.
+struct CardBackend {
+  static constexpr const char* symbol = "mirrorflow_card_backend";
+  std::unique_ptr<Backend> (*make)(const UnitForm& form, std::size_t points, bool single);
+};
 
 }  // namespace mirrorflow

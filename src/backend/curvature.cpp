@@ -1,76 +1,79 @@
 #include "backend/curvature.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "backend/backend_passes.hpp"
+#include "core/array_passes.hpp"
+#include "core/array_sums.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// `second` gets θ + s, θ − s and s, and returns sᵀ∇²Φ s at each point. No coordinate moves by more
-/// than `fraction` of its own size, but for a little where that is near zero.
+using passes::Coefficients;
+
+/// `second` gets θ + s, θ − s and s, and returns sᵀ∇²Φ s at each point. The `fraction` is that of
+/// `room_at`.
 template <class Second>
 void add_differences(double fraction, const Second& second, const Points& thetas,
                      Curvature& curvature) {
-  const std::size_t count = thetas.size();
-  const int size = thetas.dimension();
-  const auto room = [&](int d, std::size_t k) {
-    return fraction * (std::abs(thetas.axis(d)[k]) + 0.03);
-  };
   Points ahead = thetas;
   Points behind = thetas;
-  Points shift(count, size);
-  const auto move = [&](int d, std::size_t k, double by) {
-    shift.axis(d)[k] = by;
-    ahead.axis(d)[k] = thetas.axis(d)[k] + by;
-    behind.axis(d)[k] = thetas.axis(d)[k] - by;
-  };
-  for (int d = 0; d < size; ++d) {
-    for (std::size_t k = 0; k < count; ++k) move(d, k, room(d, k));
-    const std::vector<double> found = second(ahead, behind, shift);
-    for (std::size_t k = 0; k < count; ++k) {
-      curvature.add_diagonal(d, k, found[k] / (room(d, k) * room(d, k)));
-      move(d, k, 0);
-    }
+  Points shift(thetas.size(), thetas.dimension(), thetas.device());
+  const bool apart = curvature.has_diagonal();
+  for (int d = 0; d < thetas.dimension() && thetas.size() > 0; ++d) {
+    const auto move = [&](double by) {
+      for_all<passes::shift_by_room>(points_of(thetas), by, thetas.axis(d), shift.axis(d),
+                                     ahead.axis(d), behind.axis(d));
+    };
+    move(fraction);
+    for_all<passes::add_over_square>(points_of(thetas),
+                                     apart ? 1 : curvature.metric.diagonal.coordinates[d],
+                                     second(ahead, behind, shift), shift.axis(d),
+                                     apart ? curvature.diagonal.axis(d) : curvature.rest.data());
+    move(0);
   }
   for (const Points& direction : curvature.metric.directions) {
-    std::vector<double> lengths(count);  // of the direction, in steps
-    for (std::size_t k = 0; k < count; ++k) {
-      for (int d = 0; d < size; ++d)
-        lengths[k] = std::max(lengths[k], std::abs(curvature.entry(direction, d, k)) / room(d, k));
-      for (int d = 0; d < size; ++d)
-        move(d, k, lengths[k] > 0 ? curvature.entry(direction, d, k) / lengths[k] : 0);
-    }
-    const std::vector<double> found = second(ahead, behind, shift);
-    for (std::size_t k = 0; k < count; ++k)
-      curvature.rest[k] += curvature.metric.factor * found[k] * lengths[k] * lengths[k];
+    const DeviceArray entries(direction.coordinates, thetas.device());
+    const Coefficients u{entries.data(), curvature.constant};
+    DeviceArray lengths(thetas.size(), thetas.device());
+    for_all<passes::raise_length>(axes_in_turn(thetas), fraction, thetas, u, lengths);
+    for_all<passes::shift_along>(axes_of(thetas), u, lengths, thetas, shift, ahead, behind);
+    const DeviceArray found = second(ahead, behind, shift);
+    for_all<passes::add_squares>(points_of(thetas), curvature.metric.factor,
+                                 Coefficients{found.data(), false},
+                                 Coefficients{lengths.data(), false}, curvature.rest);
   }
 }
 
 }  // namespace
 
-void Curvature::add_isotropic(double value) {
-  for (double& entry : diagonal.coordinates) entry += value;
-  const std::vector<double>& entries = metric.diagonal.coordinates;
-  const double trace = has_diagonal() ? 0 : std::accumulate(entries.begin(), entries.end(), 0.0);
-  const std::size_t distinct = constant ? 1 : rest.size();
-  std::vector<double> squares(distinct);
-  for (const Points& direction : metric.directions) {
-    for (int d = 0; d < direction.dimension(); ++d) {
-      for (std::size_t k = 0; k < distinct; ++k) squares[k] += std::pow(direction.axis(d)[k], 2);
+void Curvature::add_constant(std::span<const double> entries) {
+  const DeviceArray bends(entries, rest.device());
+  const Coefficients bend{bends.data(), true};
+  if (has_diagonal()) for_all<passes::add_coefficients>(axes_of(diagonal), 1, bend, diagonal);
+  if (!constant) {
+    for (const Points& u : metric.directions) {
+      for_all<passes::add_squares>(axes_in_turn(u), metric.factor, bend,
+                                   Coefficients{u.coordinates.data(), false}, rest);
     }
+    return;
   }
-  for (std::size_t k = 0; k < rest.size(); ++k)
-    rest[k] += value * (trace + metric.factor * squares[constant ? 0 : k]);
+  double trace = 0;
+  for (std::size_t d = 0; d < entries.size(); ++d) {
+    if (!has_diagonal()) trace += entries[d] * metric.diagonal.coordinates[d];
+    for (const Points& u : metric.directions)
+      trace += entries[d] * metric.factor * std::pow(u.coordinates[d], 2);
+  }
+  const DeviceArray traces({&trace, 1}, rest.device());
+  for_all<passes::add_coefficients>(entries_of(rest), 1, Coefficients{traces.data(), true}, rest);
 }
 
-void add_curvature_of_values(const std::function<std::vector<double>(const Points&)>& values,
+void add_curvature_of_values(const std::function<DeviceArray(const Points&)>& values,
                              const Points& thetas, Curvature& curvature) {
-  const std::vector<double> middle = values(thetas);
+  const DeviceArray middle = values(thetas);
   const auto second = [&](const Points& ahead, const Points& behind, const Points& /*shift*/) {
-    std::vector<double> sums = values(ahead);
-    const std::vector<double> others = values(behind);
-    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += others[k] - 2 * middle[k];
+    DeviceArray sums = values(ahead);
+    combine_arrays({{{1, values(behind).data()}, {-2, middle.data()}, {1, sums.data()}}}, sums);
     return sums;
   };
   add_differences(3e-4, second, thetas, curvature);
@@ -79,14 +82,9 @@ void add_curvature_of_values(const std::function<std::vector<double>(const Point
 void add_curvature_of_velocity(const std::function<Points(const Points&)>& velocity,
                                const Points& thetas, Curvature& curvature) {
   const auto second = [&](const Points& ahead, const Points& behind, const Points& shift) {
-    const Points first = velocity(ahead);
-    const Points last = velocity(behind);
-    std::vector<double> sums(thetas.size());
-    for (int d = 0; d < thetas.dimension(); ++d) {
-      for (std::size_t k = 0; k < sums.size(); ++k)
-        sums[k] += shift.axis(d)[k] * (last.axis(d)[k] - first.axis(d)[k]) / 2;
-    }
-    return sums;
+    Points change = velocity(behind);
+    combine_arrays({{{0.5, change.axis(0)}, {-0.5, velocity(ahead).axis(0)}}}, change.coordinates);
+    return dot_products(shift, change);
   };
   add_differences(1e-5, second, thetas, curvature);
 }

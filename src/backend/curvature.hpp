@@ -12,13 +12,13 @@ namespace mirrorflow {
 
 /// Each term of Φ adds its part at every point.
 struct Curvature {
-  /// At each point, or at a single one if it is `constant`.
+  /// At each point, or on the CPU at a single one if it is `constant`.
   const InverseHessian& metric;
   bool constant;
   /// ∂²Φ/∂θᵢ². With a constant metric it may have no points, and `rest` is then the whole trace.
   Points diagonal;
   /// tr(H⁻¹∇²Φ), but for the products of `diagonal` and the metric's diagonal.
-  std::vector<double> rest;
+  DeviceArray rest;
 
   bool has_diagonal() const { return diagonal.size() > 0; }
   /// Of the metric's diagonal or of one of its directions, at point k.
@@ -32,12 +32,12 @@ struct Curvature {
       rest[k] += entry(metric.diagonal, d, k) * value;
     }
   }
-  /// For a term whose Hessian is `value` times the identity.
-  void add_isotropic(double value);
+  /// For a term whose Hessian is the same diagonal matrix at every point.
+  void add_constant(std::span<const double> entries);
 };
 
 /// By central differences of a term's values at a list of points.
-void add_curvature_of_values(const std::function<std::vector<double>(const Points&)>& values,
+void add_curvature_of_values(const std::function<DeviceArray(const Points&)>& values,
                              const Points& thetas, Curvature& curvature);
 
 /// The same from a velocity, which stands for −∇Φ and need not be a gradient.

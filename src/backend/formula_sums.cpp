@@ -5,8 +5,8 @@
 #include <numeric>
 #include <optional>
 
-#include "backend/array_sums.hpp"
 #include "backend/formula_tape.hpp"
+#include "core/array_sums.hpp"
 #include "core/dense.hpp"
 #include "formula/derivative.hpp"
 #include "formula/parser.hpp"
@@ -130,7 +130,7 @@ class FormulaSums final : public Backend {
     for_each(*tape, thetas, coefficients, [&](std::size_t, std::size_t first, std::size_t count) {
       for (int e = 0; e < sums.dimension(); ++e) {
         double* mine = &sums.coordinates[e * stride + first];
-        combine_arrays({{{1, mine}, {1, tape->output(e)}}}, {mine, count});
+        combine_arrays({{{1, mine}, {1, tape->output(e)}}}, {mine, count}, sums.device());
       }
     });
     return sums;

@@ -66,7 +66,8 @@ class Tree final : public HalfSpaces {
   void place(const Points& normals) override { normals_ = &normals; }
 
   void integrate(std::span<const double> amounts, double* sums) const override {
-    by_row_.assign(padded_, 0);
+    by_row_.resize(size * padded_);
+    std::fill_n(by_row_.begin(), padded_, 0.0);
     for (std::size_t first = 0; first < amounts.size(); first += batch) {
       const std::size_t count = begin_batch(first);
       std::copy_n(&amounts[first], count, lists_[0].carried);
@@ -76,7 +77,8 @@ class Tree final : public HalfSpaces {
   }
 
   void gradients(std::span<const double> coefficients, Points& sums) const override {
-    by_row_.assign(size * padded_, 0);
+    by_row_.resize(size * padded_);
+    std::fill(by_row_.begin() + size * order_.size(), by_row_.end(), 0.0);
     for (std::size_t q = 0; q < order_.size(); ++q) {
       const double coefficient = by_row_[size * q + Inputs] = coefficients[order_[q]];
       for (int d = 0; d < Inputs; ++d) by_row_[size * q + d] = coefficient * rows_[d * padded_ + q];

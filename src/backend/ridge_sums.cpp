@@ -187,7 +187,7 @@ class RidgeSums final : public Backend {
       double of_bend = curvature_->has_diagonal() ? 0 : diagonal_form(block_[row], scaled);
       double of_slope = 0;
       for (const Points& direction : metric.directions) {
-        const std::vector<double>& u = direction.coordinates;
+        const DeviceArray& u = direction.coordinates;
         double along = 0;
         for (int d = 0; d < weights_; ++d) along += u[d] * input(row, d);
         of_bend += metric.factor * along * along;

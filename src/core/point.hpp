@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "core/device_array.hpp"
+
 namespace mirrorflow {
 
 /// The most directions that a mesh may have. It has one for each parameter.
@@ -54,13 +56,33 @@ struct Region {
 class Points {
  public:
   Points() = default;
-  Points(std::size_t count, int dimension)
-      : coordinates(dimension * count), dimension_(dimension) {}
+  Points(std::size_t count, int dimension, Device device = {})
+      : coordinates(dimension * count, device), dimension_(dimension) {}
+  Points(DeviceArray numbers, int dimension)
+      : coordinates(std::move(numbers)), dimension_(dimension) {}
 
+  Device device() const { return coordinates.device(); }
   int dimension() const { return dimension_; }
   std::size_t size() const { return coordinates.size() / dimension_; }
   double* axis(int d) { return coordinates.data() + d * size(); }
   const double* axis(int d) const { return coordinates.data() + d * size(); }
+
+  /// As many on the same device, whose coordinates are still to be written.
+  Points blank() const { return {DeviceArray::blank(coordinates.size(), device()), dimension_}; }
+  /// Becomes blank unless it has the shape of the others, and is on their device.
+  void make_like(const Points& others) {
+    if (coordinates.size() != others.coordinates.size() || dimension_ != others.dimension_ ||
+        device() != others.device())
+      *this = others.blank();
+  }
+
+  /// Copies `count` axes from the `first` on out, and in.
+  Points axes(int first, int count) const {
+    return {DeviceArray({axis(first), count * size()}, device()), count};
+  }
+  void put_axes(int first, const Points& some) {
+    coordinates.put(some.coordinates, first * size());
+  }
 
   /// Copies point k out, and in.
   void load(std::size_t k, std::span<double> point) const {
@@ -80,7 +102,7 @@ class Points {
   }
   void set(std::size_t k, const Point& point) { store(k, point); }
 
-  std::vector<double> coordinates;
+  DeviceArray coordinates;
 
  private:
   int dimension_ = 1;

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <vector>
 
+#include "core/host_device.hpp"
+
 namespace mirrorflow::formula {
 
 // clang-format off
@@ -24,7 +26,7 @@ enum class Op : unsigned char {
 
 /// What each operation means. It ignores the operands that it does not have.
 template <class Real>
-[[gnu::always_inline]] inline Real apply(Op op, Real a, Real b, Real c) {
+[[gnu::always_inline]] MIRRORFLOW_HOST_DEVICE inline Real apply(Op op, Real a, Real b, Real c) {
   switch (op) {
     case Op::less: return a < b;
     case Op::at_most: return a <= b;

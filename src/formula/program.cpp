@@ -1,9 +1,12 @@
 #include "formula/program.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <utility>
 
+#include "core/array_sums.hpp"
+#include "formula/program_passes.hpp"
 #include "formula/wide.hpp"
 
 namespace mirrorflow::formula {
@@ -133,6 +136,39 @@ void Program<double>::run(const Points& points, double time, const Take& take) c
     }
     for (std::size_t k = 0; k < outputs_.size(); ++k) take(k, first, {at(outputs_[k]), count});
   }
+}
+
+template <>
+bool Program<double>::run_on_card(const Points& points, double time, double weight, double* results,
+                                  Write write) const {
+  if (points.device() != Device::cuda) return false;
+  const int places = static_cast<int>(values_.size());
+  const int outputs = static_cast<int>(outputs_.size());
+  if (card_steps_.empty()) {
+    std::vector<Step> steps;
+    const auto add = [&](Op op, int to, int from) {
+      steps.push_back({op, to, from, 0, 0, 0, true, true});
+    };
+    for (const auto& [place, index] : inputs_) add(Op::variable, place, index);
+    steps.insert(steps.end(), steps_.begin(), steps_.end());
+    for (int k = 0; k < outputs; ++k) add(Op::number, places + k, outputs_[k]);  // which copies
+    std::vector<double> bits(steps.size() * sizeof(Step) / sizeof(double) + 1);
+    std::memcpy(bits.data(), steps.data(), steps.size() * sizeof(Step));
+    card_steps_ = {bits, Device::cuda};
+  }
+  values_[time_place] = time;
+  Points all(DeviceArray::blank((places + outputs) * points.size(), Device::cuda),
+             places + outputs);
+  for_all_on_card<passes::run_steps>(points_of(points),
+                                     reinterpret_cast<const Step*>(card_steps_.data()),
+                                     inputs_.size() + steps_.size() + outputs,
+                                     DeviceArray(values_, Device::cuda), places, points, all);
+  const DeviceArray found = std::move(all.axes(places, outputs).coordinates);
+  if (!all_finite(found)) return false;
+  const std::array<ScaledArray, 2> terms{{{weight, found.data()}, {1, results}}};
+  combine_arrays(std::span(terms).first(write == Write::add ? 2 : 1), {results, found.size()},
+                 Device::cuda);
+  return true;
 }
 
 template class Program<double>;

@@ -3,10 +3,19 @@
 #include <functional>
 #include <vector>
 
+#include "core/dense.hpp"
 #include "core/point.hpp"
 #include "formula/graph.hpp"
 
 namespace mirrorflow::formula {
+
+struct Step {
+  Op op;
+  int result, a, b, c;  ///< places among the values
+  int condition;        ///< the step is needed only if this value is `expected`
+  bool expected;
+  bool in_space;
+};
 
 /// The operations that some nodes of a graph need, as a list, for `double` or `long double`. It
 /// keeps its intermediate values, so one thread at a time may run it.
@@ -23,15 +32,12 @@ class Program {
   using Take = std::function<void(std::size_t output, std::size_t first, std::span<const Real>)>;
   void run(const Points& points, Real time, const Take& take) const;
 
- private:
-  struct Step {
-    Op op;
-    int result, a, b, c;  // places among the values
-    int condition;        // the step is needed only if this value is `expected`
-    bool expected;
-    bool in_space;
-  };
+  /// Writes `weight` times the outputs, one after the other, on the points' card. False, with
+  /// nothing written, if they are on the CPU or an output is not finite: only `run` mends those.
+  bool run_on_card(const Points& points, Real time, double weight, double* results,
+                   Write write) const;
 
+ private:
   /// After a run at one point: mends the outputs that an overflow on the way has spoilt.
   void repeat_widely() const;
 
@@ -40,7 +46,8 @@ class Program {
   std::vector<Step> steps_;
   std::vector<int> outputs_;
   mutable std::vector<Real> values_{0, 1, 0};  // zero, one, the time, and then the other nodes
-  mutable std::vector<Real> blocks_;           // the same for a block of points
+  mutable DeviceArray card_steps_;
+  mutable std::vector<Real> blocks_;  // the same for a block of points
 };
 
 }  // namespace mirrorflow::formula

@@ -6,7 +6,7 @@
 #include <cfenv>
 #include <optional>
 
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using Real = long double;
 
 [[noreturn]] void refuse(std::string_view fault, Real theta, std::string_view more = "") {
-  throw InputError(fmt::format("{} theta = {:.6g}{}", fault, static_cast<double>(theta), more));
+  throw Refusal(Code::bad_value, "{} theta = {:.6g}{}", fault, static_cast<double>(theta), more);
 }
 
 [[noreturn]] void refuse_kink(Real theta) {

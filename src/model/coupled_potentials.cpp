@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/array_passes.hpp"
+#include "core/array_sums.hpp"
 #include "core/cholesky.hpp"
-#include "model/inverse_hessian.hpp"
-#include "model/logistic.hpp"
-#include "model/vector_math.hpp"
+#include "model/potential_passes.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -16,7 +16,7 @@ double dot(ConstVector a, ConstVector b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-class Isotropic final : public StructuredPotential {
+class Isotropic final : public FormedPotential {
  public:
   explicit Isotropic(double curvature) : curvature_(curvature) {}
 
@@ -31,17 +31,20 @@ class Isotropic final : public StructuredPotential {
     for (std::size_t d = 0; d < size; ++d) matrix[d * size + d] = curvature_;
   }
   InverseHessian inverse_hessian(const Points& thetas, const Points& /*omegas*/) const override {
-    InverseHessian result{thetas};
-    std::ranges::fill(result.diagonal.coordinates, 1 / curvature_);
+    InverseHessian result{thetas.blank()};
+    fill_array(1 / curvature_, result.diagonal.coordinates);
     return result;
+  }
+  std::optional<PotentialForm> form() const override {
+    return PotentialForm{PotentialKind::square, curvature_};
   }
   bool separable() const override { return true; }
   bool quadratic() const override { return true; }
   void gradient_many(std::size_t /*n*/, ConstVector thetas, Vector omegas) const override {
-    gradient(thetas, omegas);
+    combine_arrays({{{curvature_, thetas.data()}}}, omegas.first(thetas.size()), Device::cpu);
   }
   void inverse_gradient_many(std::size_t /*n*/, ConstVector omegas, Vector thetas) const override {
-    inverse_gradient(omegas, thetas);
+    combine_arrays({{{1 / curvature_, omegas.data()}}}, thetas.first(omegas.size()), Device::cpu);
   }
 
  private:
@@ -52,7 +55,7 @@ class Isotropic final : public StructuredPotential {
   double curvature_;
 };
 
-class Quadratic final : public StructuredPotential {
+class Quadratic final : public FormedPotential {
  public:
   Quadratic(std::size_t size, std::vector<double> matrix)
       : size_(size), matrix_(std::move(matrix)) {
@@ -75,7 +78,16 @@ class Quadratic final : public StructuredPotential {
     std::copy(matrix_.begin(), matrix_.end(), matrix.begin());
   }
   InverseHessian inverse_hessian(const Points& thetas, const Points& /*omegas*/) const override {
-    return invert_hessians(*this, thetas);
+    if (!diagonal_) return invert_hessians(*this, thetas);
+    InverseHessian result{thetas.blank()};
+    for (int d = 0; d < thetas.dimension(); ++d)
+      for_all<passes::fill>(points_of(thetas), 1 / matrix_[d * (size_ + 1)],
+                            result.diagonal.axis(d));
+    return result;
+  }
+  std::optional<PotentialForm> form() const override {
+    return PotentialForm{
+        .kind = PotentialKind::quadratic, .matrix = matrix_.data(), .inverse = inverse_.data()};
   }
   bool separable() const override { return diagonal_; }
   bool quadratic() const override { return true; }
@@ -108,11 +120,11 @@ class Quadratic final : public StructuredPotential {
 };
 
 /// The gradients of ½‖·‖ₚ² and ½‖·‖_q² are each other's inverse when 1/p + 1/q = 1.
-class NormSquared final : public StructuredPotential {
+class NormSquared final : public FormedPotential {
  public:
   explicit NormSquared(double p) : p_(p), q_(p / (p - 1)) {}
 
-  double value(ConstVector theta) const override { return std::pow(norm(theta), 2); }
+  double value(ConstVector theta) const override { return std::pow(passes::p_norm(theta, p_), 2); }
   void gradient(ConstVector theta, Vector omega) const override { gradient_many(1, theta, omega); }
   void inverse_gradient(ConstVector omega, Vector theta) const override {
     inverse_gradient_many(1, omega, theta);
@@ -121,7 +133,7 @@ class NormSquared final : public StructuredPotential {
   /// It has no limit at the origin, where 2I stands in.
   void hessian(ConstVector theta, Vector matrix) const override {
     const std::size_t size = theta.size();
-    const double length = norm(theta);
+    const double length = passes::p_norm(theta, p_);
     if (length == 0) return Isotropic(2).hessian(theta, matrix);
     // Until its turn comes, each row's place on the diagonal holds |u|^(p − 2).
     const auto g = [&](std::size_t d) {
@@ -141,26 +153,15 @@ class NormSquared final : public StructuredPotential {
   }
   /// The same formula for the dual norm is (q − 1) diag(θ/ω) + (2 − q) θθᵀ / θ·ω.
   InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
-    const std::size_t n = thetas.size();
-    InverseHessian result{thetas, {thetas}, 2 - q_};
-    std::vector<double> dots(n);
-    for (int d = 0; d < thetas.dimension(); ++d) {
-      const double* theta = thetas.axis(d);
-      const double* omega = omegas.axis(d);
-      for (std::size_t k = 0; k < n; ++k) dots[k] += theta[k] * omega[k];
-    }
-    for (double& entry : dots) entry = entry > 0 ? 1 / std::sqrt(entry) : 0;
-    const double on_axis = q_ > 2 ? 0 : HUGE_VAL;
-    for (int d = 0; d < thetas.dimension(); ++d) {
-      const double* omega = omegas.axis(d);
-      double* diagonal = result.diagonal.axis(d);
-      double* direction = result.directions[0].axis(d);
-      for (std::size_t k = 0; k < n; ++k) {
-        diagonal[k] = omega[k] == 0 ? on_axis : (q_ - 1) * diagonal[k] / omega[k];
-        direction[k] *= dots[k];
-      }
-    }
+    InverseHessian result{thetas.blank(), {}, 2 - q_};
+    DeviceArray dots = dot_products(thetas, omegas);
+    for_all<passes::invert_root>(entries_of(dots), dots);
+    for_all<passes::invert_norm_hessian>(axes_of(thetas), q_, thetas, omegas, dots, result.diagonal,
+                                         result.directions.emplace_back(thetas.blank()));
     return result;
+  }
+  std::optional<PotentialForm> form() const override {
+    return PotentialForm{PotentialKind::norm_squared, p_};
   }
   double exponent_at_zero() const override { return q_ - 1; }
   void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const override {
@@ -171,40 +172,20 @@ class NormSquared final : public StructuredPotential {
   }
 
  private:
-  double norm(ConstVector theta) const {
-    double largest = 0;
-    for (const double x : theta) largest = std::max(largest, std::abs(x));
-    if (largest == 0) return 0;
-    double sum = 0;
-    for (const double x : theta) {
-      sum += std::abs(x) == largest ? 1 : std::pow(std::abs(x) / largest, p_);
-    }
-    return largest * std::pow(sum, 1 / p_);
-  }
-
   double p_;
   double q_;
 };
 
-class Simplex final : public StructuredPotential {
+class Simplex final : public FormedPotential {
  public:
   explicit Simplex(std::size_t size) : size_(size) {}
 
-  double value(ConstVector theta) const override {
-    double sum = 0;
-    for (const double weight : theta) sum += entropy_term(weight);
-    return sum + entropy_term(last_weight(theta));
-  }
+  double value(ConstVector theta) const override { return passes::simplex_value(theta); }
   void gradient(ConstVector theta, Vector omega) const override {
-    const double last = last_weight(theta);
-    for (std::size_t d = 0; d < size_; ++d) omega[d] = std::log(theta[d] / last);
+    passes::simplex_gradient(theta, omega);
   }
   void inverse_gradient(ConstVector omega, Vector theta) const override {
-    const double top = std::max(std::ranges::max(omega), 0.0);
-    double total = 0;
-    for (std::size_t d = 0; d < size_; ++d) total += theta[d] = std::exp(omega[d] - top);
-    total += std::exp(-top);
-    for (std::size_t d = 0; d < size_; ++d) theta[d] /= total;
+    passes::simplex_inverse(omega, theta);
   }
   void inverse_gradient_many(std::size_t n, ConstVector omegas, Vector thetas) const override {
     constexpr std::size_t block = 256;
@@ -231,15 +212,19 @@ class Simplex final : public StructuredPotential {
     }
   }
   void hessian(ConstVector theta, Vector matrix) const override {
-    std::fill_n(matrix.begin(), size_ * size_, 1 / last_weight(theta));
+    std::fill_n(matrix.begin(), size_ * size_, 1 / passes::last_weight(theta));
     for (std::size_t d = 0; d < size_; ++d) matrix[d * size_ + d] += 1 / theta[d];
   }
   /// diag θ − θθᵀ.
   InverseHessian inverse_hessian(const Points& thetas, const Points& /*omegas*/) const override {
     return {thetas, {thetas}, -1};
   }
+  std::optional<PotentialForm> form() const override {
+    return PotentialForm{PotentialKind::simplex, 0, terms::positives};
+  }
   bool contains(ConstVector theta) const override {
-    return std::ranges::all_of(theta, [](double x) { return x > 0; }) && last_weight(theta) > 0;
+    return std::ranges::all_of(theta, [](double x) { return x > 0; }) &&
+           passes::last_weight(theta) > 0;
   }
   std::string domain() const override {
     return size_ == 2 ? "theta1 > 0, theta2 > 0 and theta1 + theta2 < 1"
@@ -247,16 +232,6 @@ class Simplex final : public StructuredPotential {
   }
 
  private:
-  /// Taking the largest weight first loses nothing when it is near 1.
-  static double last_weight(ConstVector theta) {
-    const auto largest = std::max_element(theta.begin(), theta.end());
-    double rest = 1 - *largest;
-    for (auto weight = theta.begin(); weight != theta.end(); ++weight) {
-      if (weight != largest) rest -= *weight;
-    }
-    return rest;
-  }
-
   std::size_t size_;
 };
 

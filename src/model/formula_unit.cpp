@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <regex>
 
+#include "core/failure.hpp"
 #include "formula/parser.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/formula_parts.hpp"
 
 namespace mirrorflow {
@@ -77,7 +77,7 @@ Shared<Unit> formula_unit(const Section& section, const UnitShape& asked) {
       outputs.push_back(
           std::make_shared<FormulaUnit>(Formula(text, variables), shape.inputs, shape.parameters));
   } catch (const InputError& error) {
-    section.fail("formula", fmt::format("is not valid: {}", error.what()));
+    section.fail(Code::bad_formula, "formula", {"is not valid: {}", cause_of(error).words()});
   }
   return side_by_side(std::move(outputs));
 }

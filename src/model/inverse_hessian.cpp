@@ -3,59 +3,45 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/array_passes.hpp"
+#include "core/array_sums.hpp"
 #include "core/cholesky.hpp"
+#include "model/potential_passes.hpp"
 #include "model/vector_math.hpp"
 
 namespace mirrorflow {
 
 Points InverseHessian::times(const Points& vectors) const {
-  const std::size_t n = vectors.size();
-  Points products = vectors;
-  for (std::size_t k = 0; k < products.coordinates.size(); ++k) {
-    products.coordinates[k] *= diagonal.coordinates[k];
-  }
-  for (const Points& u : directions) {
-    std::vector<double> dots(n);
-    for (int d = 0; d < u.dimension(); ++d) {
-      const double* along = u.axis(d);
-      const double* entries = vectors.axis(d);
-      for (std::size_t k = 0; k < n; ++k) dots[k] += along[k] * entries[k];
-    }
-    for (int d = 0; d < u.dimension(); ++d) {
-      const double* along = u.axis(d);
-      double* entries = products.axis(d);
-      for (std::size_t k = 0; k < n; ++k) entries[k] += factor * dots[k] * along[k];
-    }
-  }
+  Points products = vectors.blank();
+  for_all<passes::multiply>(entries_of(vectors), vectors, diagonal, products);
+  for (const Points& u : directions)
+    for_all<passes::add_along>(axes_of(u), factor, dot_products(u, vectors), u, products);
   return products;
 }
 
-std::vector<double> InverseHessian::log_determinants() const {
-  const std::size_t n = diagonal.size();
-  std::vector<double> sums(n);
-  std::vector<double> terms(n);
-  const auto add_logarithms = [&] {
-    log_many(n, terms.data(), terms.data());
-    for (std::size_t k = 0; k < n; ++k) sums[k] += terms[k];
-  };
-  // Several directions are the columns of a triangular factor, with nothing on the diagonal.
-  const bool triangular = directions.size() > 1;
-  for (int d = 0; d < diagonal.dimension(); ++d) {
-    const double* entries = triangular ? directions[d].axis(d) : diagonal.axis(d);
-    for (std::size_t k = 0; k < n; ++k) {
-      terms[k] = triangular ? factor * entries[k] * entries[k] : entries[k];
+DeviceArray InverseHessian::log_determinants() const {
+  DeviceArray sums(diagonal.size(), diagonal.device());
+  const auto add_logarithms = [&](Points terms) {
+    if (terms.device() == Device::cuda) {
+      for_all_on_card<passes::take_logarithm>(entries_of(terms), terms);
+    } else {
+      log_many(terms.coordinates.size(), terms.axis(0), terms.axis(0));
     }
-    add_logarithms();
+    for_all<passes::add_axes>(axes_in_turn(terms), terms, sums);
+  };
+  Points terms = diagonal;
+  // Several directions are the columns of a triangular factor, with nothing on the diagonal.
+  for (int d = 0; d < diagonal.dimension() && directions.size() > 1; ++d) {
+    for (std::size_t k = 0; k < sums.size(); ++k)
+      terms.axis(d)[k] = factor * std::pow(directions[d].axis(d)[k], 2);
   }
+  add_logarithms(std::move(terms));
   if (directions.size() != 1) return sums;
   // The matrix determinant lemma: det(D + s u uᵀ) = det D · (1 + s uᵀD⁻¹u).
-  std::fill(terms.begin(), terms.end(), 1.0);
-  for (int d = 0; d < diagonal.dimension(); ++d) {
-    const double* u = directions[0].axis(d);
-    const double* entries = diagonal.axis(d);
-    for (std::size_t k = 0; k < n; ++k) terms[k] += factor * u[k] * u[k] / entries[k];
-  }
-  add_logarithms();
+  Points lemma(sums.size(), 1, sums.device());
+  fill_array(1, lemma.coordinates);
+  for_all<passes::add_rank_one>(axes_in_turn(diagonal), factor, directions[0], diagonal, lemma);
+  add_logarithms(std::move(lemma));
   return sums;
 }
 

@@ -17,7 +17,7 @@ struct InverseHessian {
   /// H⁻¹ times a vector at each point.
   Points times(const Points& vectors) const;
   /// At each point.
-  std::vector<double> log_determinants() const;
+  DeviceArray log_determinants() const;
 };
 
 /// A potential that knows the form of its Hessian, as all in the catalogue do.

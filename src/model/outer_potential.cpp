@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/array_sums.hpp"
 #include "model/inverse_hessian.hpp"
 
 namespace mirrorflow {
@@ -55,22 +56,22 @@ class WithOuter final : public StructuredPotential {
   /// The form has room for one direction, or else for a whole triangular factor.
   InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
     const std::size_t n = thetas.size();
-    InverseHessian whole{Points(n, thetas.dimension())};
+    InverseHessian whole{thetas.blank()};
     for (const Part& part : parts_) {
       InverseHessian block =
           mirrorflow::inverse_hessian(part.psi, part.of(thetas), part.of(omegas));
       if (part.size == 1) {
-        Points ones(n, 1);
-        std::ranges::fill(ones.coordinates, 1.0);
+        Points ones = block.diagonal.blank();
+        fill_array(1, ones.coordinates);
         block = {block.times(ones)};
       }
       if (whole.directions.size() + block.directions.size() > 1)
         return invert_hessians(*this, thetas);
       const int first = static_cast<int>(part.first);
-      std::ranges::copy(block.diagonal.coordinates, whole.diagonal.axis(first));
+      whole.diagonal.put_axes(first, block.diagonal);
       for (const Points& direction : block.directions) {
-        std::ranges::copy(direction.coordinates,
-                          whole.directions.emplace_back(n, thetas.dimension()).axis(first));
+        whole.directions.emplace_back(n, thetas.dimension(), thetas.device())
+            .put_axes(first, direction);
         whole.factor = block.factor;
       }
     }
@@ -110,9 +111,7 @@ class WithOuter final : public StructuredPotential {
       return points.subspan(first * n, size * n);
     }
     Points of(const Points& points) const {
-      Points own(points.size(), static_cast<int>(size));
-      std::ranges::copy(of(std::span(points.coordinates), points.size()), own.coordinates.begin());
-      return own;
+      return points.axes(static_cast<int>(first), static_cast<int>(size));
     }
   };
 

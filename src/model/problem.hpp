@@ -39,6 +39,8 @@ struct Model {
   /// Whether the equation has the source that makes `exact`, once normalised, its solution.
   bool manufactured = false;
 
+  /// Whether there is a unit, and it has kinks.
+  bool kinked_unit() const { return unit && !unit->smooth(); }
   /// Whether each row has a class, so that there is an accuracy.
   bool classifies() const { return data && (signed_labels || data->outputs().classes); }
 };

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 
+#include "core/array_passes.hpp"
 #include "model/catalogue.hpp"
 #include "model/diagonal_unit.hpp"
 #include "model/formula_unit.hpp"
-#include "model/inverse_hessian.hpp"
+#include "model/potential_form.hpp"
 #include "model/units.hpp"
 
 namespace mirrorflow {
 namespace {
 
-class Scaled final : public StructuredPotential {
+class Scaled final : public FormedPotential {
  public:
   Scaled(Shared<Potential> base, double scale) : base_(std::move(base)), scale_(scale) {}
 
@@ -50,11 +51,16 @@ class Scaled final : public StructuredPotential {
   bool accepts(std::size_t parameters) const override { return base_->accepts(parameters); }
   InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
     Points base_omegas = omegas;
-    base_omegas.coordinates = unscaled(omegas.coordinates);
+    for_all<passes::divide>(entries_of(omegas), scale_, base_omegas);
     InverseHessian result = mirrorflow::inverse_hessian(*base_, thetas, base_omegas);
-    for (double& entry : result.diagonal.coordinates) entry /= scale_;
+    for_all<passes::divide>(entries_of(thetas), scale_, result.diagonal);
     result.factor /= scale_;
     return result;
+  }
+  std::optional<PotentialForm> form() const override {
+    std::optional<PotentialForm> found = form_of(*base_);
+    if (found) found->scale *= scale_;
+    return found;
   }
   double exponent_at_zero() const override { return mirrorflow::exponent_at_zero(*base_); }
 

@@ -1,42 +1,19 @@
 // Potentials that are a sum of one function of each coordinate.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <limits>
 
-#include "model/inverse_hessian.hpp"
+#include "model/potential_terms.hpp"
 
 namespace mirrorflow {
 
-/// An open interval.
-struct Interval {
-  double lower = -std::numeric_limits<double>::infinity();
-  double upper = std::numeric_limits<double>::infinity();
-
-  bool contains(ConstVector point) const {
-    return std::all_of(point.begin(), point.end(),
-                       [&](double x) { return lower < x && x < upper; });
-  }
-  std::string describe(std::string_view name, std::size_t size) const {
-    if (std::isinf(lower) && std::isinf(upper)) return fmt::format("every {}", name);
-    const auto bounds = [&](const auto& index) {
-      if (std::isinf(upper)) return fmt::format("{}{} > {}", name, index, lower);
-      if (std::isinf(lower)) return fmt::format("{}{} < {}", name, index, upper);
-      return fmt::format("{} < {}{} < {}", lower, name, index, upper);
-    };
-    if (size > 2) return bounds("_i") + " for every i";
-    return size == 1 ? bounds(1) : bounds(1) + " and " + bounds(2);
-  }
-};
-
-/// `Term` has the functions `value`, `slope`, `inverse` (of the slope) and `curvature`, and the
-/// intervals `domain` and `image`. It may add the array functions `slopes` and `inverses`, and
-/// `exponent_at_zero`.
+/// `Term` has the functions `value`, `slope`, `inverse` (of the slope) and `curvature`, the
+/// intervals `domain` and `image`, a `kind` and at most one number. It may add the array functions
+/// `slopes` and `inverses`, and `exponent_at_zero`.
 template <class Term>
-class Separable final : public StructuredPotential {
+class Separable final : public FormedPotential {
  public:
   Separable(Term term, std::size_t parameters) : term_(term), parameters_(parameters) {}
 
@@ -57,15 +34,18 @@ class Separable final : public StructuredPotential {
     for (std::size_t d = 0; d < size; ++d) matrix[d * size + d] = term_.curvature(theta[d]);
   }
   InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
-    InverseHessian result{thetas};
-    for (std::size_t k = 0; k < thetas.coordinates.size(); ++k) {
-      double& entry = result.diagonal.coordinates[k];
-      // The slope of a power needs no further power.
-      const bool power = exponent_at_zero() != 1 && omegas.coordinates[k] != 0;
-      entry =
-          power ? exponent_at_zero() * entry / omegas.coordinates[k] : 1 / term_.curvature(entry);
-    }
+    if (thetas.device() == Device::cuda)
+      return {inverse_curvatures_on_card(*form(), thetas, omegas)};
+    InverseHessian result{thetas.blank()};
+    std::ranges::transform(
+        thetas.coordinates, omegas.coordinates, result.diagonal.coordinates.begin(),
+        [&](double theta, double omega) { return terms::inverse_curvature(term_, theta, omega); });
     return result;
+  }
+  std::optional<PotentialForm> form() const override {
+    PotentialForm found{Term::kind, 0, Term::domain, Term::image};
+    if constexpr (!std::is_empty_v<Term>) found.parameter = std::bit_cast<double>(term_);
+    return found;
   }
   double exponent_at_zero() const override {
     if constexpr (requires { &Term::exponent_at_zero; }) return term_.exponent_at_zero();

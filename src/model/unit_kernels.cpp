@@ -22,6 +22,7 @@ struct Part {
   double* values;
   double* slopes;
   std::size_t output;
+  bool factored;
 };
 
 /// Multiplies the values and the `factors` by the amplitude and the scale. The slope along the
@@ -36,7 +37,7 @@ HWY_INLINE void amplify(const UnitForm& form, const Part& part, double* HWY_REST
   }
   if (!form.amplitude) return;
   for (std::size_t c = 0; c < form.outputs && part.slopes != nullptr; ++c) {
-    double* slopes = part.slopes + (form.weights() + c) * part.stride;
+    double* slopes = part.slopes + ((part.factored ? 1 : form.weights()) + c) * part.stride;
     if (c == part.output) {
       std::copy_n(values, part.count, slopes);
     } else {
@@ -86,8 +87,8 @@ void ridges(const UnitForm& form, const double* x, const Part& part) {
     out[1] = f.slope;
   });
   amplify(form, part, factors);
-  for (std::size_t d = 0; d < weights && part.slopes != nullptr; ++d) {
-    const double along = input(d);
+  for (std::size_t d = 0; d < (part.factored ? 1 : weights) && part.slopes != nullptr; ++d) {
+    const double along = part.factored ? 1 : input(d);
     double* HWY_RESTRICT slopes = part.slopes + d * part.stride;
     for (std::size_t k = 0; k < count; ++k) slopes[k] = factors[k] * along;
   }
@@ -123,7 +124,8 @@ void units_kernel(const UnitForm& form, const double* x, const UnitBatch& batch)
                     batch.thetas + start,
                     batch.values + start,
                     batch.slopes != nullptr ? batch.slopes + start : nullptr,
-                    batch.output};
+                    batch.output,
+                    batch.factored};
     if (form.width) {
       bumps(form, *form.width, x, part);
     } else {

@@ -14,6 +14,9 @@ struct UnitBatch {
   double* values;
   double* slopes;
   std::size_t output = 0;
+  /// For a ridge with one output: `slopes` has only two axes, the factor of x in the slope along
+  /// the weights, and then the slope along the amplitude.
+  bool factored = false;
 };
 
 void evaluate_units(const UnitForm& form, const double* x, const UnitBatch& batch);

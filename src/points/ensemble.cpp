@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "core/codes.hpp"
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "core/subnormals.hpp"
-#include "mirrorflow/error.hpp"
 #include "points/stored_points.hpp"
 
 namespace mirrorflow {
@@ -17,7 +17,7 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
                    const Communicator& ranks)
     : problem_(problem), training_(training), ranks_(ranks) {
   ranks_.agree([&] { units_.thetas = sampler.random(training.seed, training.width, ranks); });
-  units_.masses.assign(thetas().size(), 1.0 / static_cast<double>(width()));
+  units_.masses = std::vector(thetas().size(), 1.0 / static_cast<double>(width()));
   if (training.optimizer == Optimizer::mirror) units_.omegas = omegas();
   const auto make = training.optimizer == Optimizer::mirror  ? mirror_update
                     : training.optimizer == Optimizer::lbfgs ? lbfgs_update
@@ -91,12 +91,12 @@ void Ensemble::require_healthy() {
   std::optional<UpdateLog::Fault>& fault = log_.fault;
   if (broken < count && !fault) fault = {log_.updates, broken, "was no longer finite"};
   if (!ranks_.any(fault.has_value())) return;
-  const std::string text = fault
-                               ? fmt::format("by t = {:.6g}, unit {} {}. Try a smaller --step",
-                                             fault->update * training_.time_step(),
-                                             ranks_.share(width()).first + fault->unit, fault->what)
-                               : "";
-  throw RunError(ranks_.text_of_highest(fault ? -1.0 * fault->update : -HUGE_VAL, text));
+  const std::string text =
+      fault ? fmt::format("by t = {:.6g}, unit {} {}", fault->update * training_.time_step(),
+                          ranks_.share(width()).first + fault->unit, fault->what)
+            : "";
+  throw Failure(Code::diverged, "{}.\nTry a smaller `--step`",
+                ranks_.text_of_highest(fault ? -1.0 * fault->update : -HUGE_VAL, text));
 }
 
 Diagnostic held_back_warning(double held, double moves) {

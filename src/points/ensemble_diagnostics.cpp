@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "backend/pair_kernel.hpp"
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 #include "velocity/means.hpp"
 #include "velocity/moments.hpp"
 #include "velocity/rounding_check.hpp"
@@ -134,8 +134,8 @@ Columns EnsembleDiagnostics::columns() const {
   }
   for (const auto& [name, value] : columns) {
     if (std::isfinite(value)) continue;
-    throw RunError(fmt::format("{} is not finite after {} updates{}", name, ensemble_.updates(),
-                               ensemble_.updates() > 0 ? ". Try a smaller --step" : ""));
+    throw Failure(Code::diverged, "{} is not finite after {} updates{}", name, ensemble_.updates(),
+                  Message(ensemble_.updates() > 0 ? ".\nTry a smaller `--step`" : ""));
   }
   return columns;
 }

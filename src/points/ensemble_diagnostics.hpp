@@ -46,7 +46,7 @@ class EnsembleDiagnostics {
 
   const Ensemble& ensemble_;
   const Model& model_;
-  const std::vector<double>& masses_;
+  const DeviceArray& masses_;
   int order_;
   Samples examples_;
   double quadrature_error_ = 0;

@@ -27,8 +27,9 @@ std::vector<double> RiskWatch::schedules(long update) const {
   const Energy energy = problem_.model().energy.at(update * time_step_);
   Points velocity(1, probe_.dimension());
   add_external_velocity(energy, probe_, 1, velocity);
-  velocity.coordinates.push_back(energy.temperature);
-  return velocity.coordinates;
+  std::vector<double> all = velocity.coordinates;
+  all.push_back(energy.temperature);
+  return all;
 }
 
 /// Once a formula in t has changed the forces, the pace so far says nothing about the next updates.

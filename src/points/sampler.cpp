@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/failure.hpp"
 #include "core/sobol.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/region.hpp"
 #include "model/stored_start.hpp"
@@ -110,9 +110,9 @@ void Sampler::draw(const std::function<void(int, Vector)>& fill, Vector theta) c
     }
     if (may_start_at(problem_, theta)) return;
   }
-  throw InputError(
-      "almost none of the initial density lies between mesh.lower and mesh.upper: move them over "
-      "it");
+  throw Refusal(Code::bad_start,
+                "almost none of the initial density lies between `mesh.lower` and "
+                "mesh.upper:\nmove them over it");
 }
 
 Points Sampler::random(std::uint64_t seed, std::size_t size, const Communicator& ranks) const {
@@ -204,9 +204,9 @@ Sampler::Sample Sampler::screened(int scrambling, std::size_t size,
   std::vector<std::size_t> strata;
   while (log_weights.size() < size) {
     if (++attempts > 1000 * (static_cast<double>(log_weights.size()) + 10)) {
-      throw InputError(
-          "almost none of the initial density lies where a point may start. Move mesh.lower and "
-          "mesh.upper over it");
+      throw Refusal(Code::bad_start,
+                    "almost none of the initial density lies where a point may start.\nMove "
+                    "mesh.lower and mesh.upper over it");
     }
     sequence.next(uniforms);
     const double log_proposal = proposal_ ? proposal_->transform(uniforms, point.coordinates) : 0;

@@ -8,8 +8,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/failure.hpp"
 #include "core/sobol.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -92,10 +92,11 @@ void StartProposal::refuse_missed_peaks(const Case& problem, double log_total) c
     for (std::size_t d = 0; d < shown.size(); ++d) {
       if (std::abs(shown[d]) < peak.widths[d] / 10) shown[d] = 0;
     }
-    throw InputError(fmt::format(
+    throw Refusal(
+        Code::bad_start,
         "with more than {} parameters, a formula for the start must have a single peak. This one "
-        "has another near theta = ({:.3g}). Use initial.type = \"gaussian-mixture\"",
-        StartTable::most_parameters, fmt::join(shown, ", ")));
+        "has another near theta = ({:.3g}).\nUse initial.type = \"gaussian-mixture\"",
+        StartTable::most_parameters, fmt::join(shown, ", "));
   }
 }
 
@@ -130,9 +131,9 @@ StartProposal::StartProposal(const Case& problem) {
       logarithms.push_back(log_density - log_proposal);
     }
     if (logarithms.size() < 16) {
-      throw InputError(
-          "almost no mass of the initial density was found. Give mesh.lower and mesh.upper in "
-          "theta, close around it");
+      throw Refusal(Code::bad_start,
+                    "almost no mass of the initial density was found.\nGive mesh.lower and "
+                    "mesh.upper in theta, close around it");
     }
     std::vector<double> weights;
     share = temper(logarithms, 1, weights) / static_cast<double>(count);
@@ -155,11 +156,12 @@ StartProposal::StartProposal(const Case& problem) {
       normals_[d].set(mean, std::sqrt(variance) * (1 + 0.4 / std::sqrt(size)));
     }
   }
-  throw InputError(fmt::format(
+  throw Refusal(
+      Code::bad_start,
       "with more than {} parameters, a formula for the start must be near a product of normal "
-      "densities. This one's weighted points count for only {:.2g} % of their number. Use "
+      "densities. This one's weighted points count for only {:.2g} % of their number.\nUse "
       "initial.type = \"gaussian\" with a covariance, or \"gaussian-mixture\"",
-      StartTable::most_parameters, 100 * share));
+      StartTable::most_parameters, 100 * share);
 }
 
 double StartProposal::transform(Uniforms uniforms, Vector theta) const {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/region.hpp"
 
 namespace mirrorflow {
@@ -14,12 +14,12 @@ namespace {
 
 void require_local_metric(const Case& problem, Optimizer optimizer) {
   const Model& model = problem.model();
-  const auto refuse = [&](const std::string& reason) {
-    throw InputError(fmt::format("--optimizer {} {}",
-                                 optimizer_names[static_cast<std::size_t>(optimizer)], reason));
+  const auto refuse = [&](const Message& reason) {
+    throw Refusal(Code::unsupported, "`--optimizer {}` {}",
+                  optimizer_names[static_cast<std::size_t>(optimizer)], reason);
   };
   if (model.energy.temperature > 0) {
-    refuse("has no Langevin form. Use mirror descent, or --set energy.temperature=0");
+    refuse("has no Langevin form.\nUse mirror descent, or `--set energy.temperature=0`");
   }
   if (problem.domain().any_periodic()) refuse("does not run on a periodic mesh");
   if (optimizer == Optimizer::natural_gradient && !model.data) {
@@ -32,9 +32,9 @@ void require_local_metric(const Case& problem, Optimizer optimizer) {
   if (!is_everything(model.parameters,
                      [&](ConstVector theta) { return model.potential->contains(theta); })) {
     refuse(
-        fmt::format("ignores the potential, and could leave its domain ({}). Add --set "
-                    "potential.type=euclidean",
-                    model.potential->domain()));
+        {"ignores the potential, and could leave its domain ({}).\nAdd `--set "
+         "potential.type=euclidean`",
+         model.potential->domain()});
   }
 }
 
@@ -79,39 +79,44 @@ std::string note_on(const Training& training) {
 
 void require_trainable(const Case& problem, const Training& training) {
   if (problem.model().flow) {
-    throw InputError("a case with a prescribed [velocity] has nothing to train");
+    throw Refusal(Code::unsupported, "a case with a prescribed [velocity] has nothing to train");
   }
   if (problem.model().manufactured)
-    throw InputError("a training cannot follow the source that exact.manufactured adds. Remove it");
+    throw Refusal(Code::unsupported,
+                  "a training cannot follow the source that `exact.manufactured` adds.\nRemove it");
   if (problem.domain().any_periodic() && !problem.mesh.box) {
-    throw InputError("a periodic mesh needs mesh.lower and mesh.upper, which set its period");
+    throw Refusal(Code::missing_key,
+                  "a periodic mesh needs `mesh.lower` and mesh.upper, which set its period");
   }
   if (problem.times().learning_rate && training.optimizer == Optimizer::lbfgs)
-    throw InputError("--optimizer lbfgs finds its own steps, and takes no time.learning_rate");
+    throw Refusal(Code::option_conflict,
+                  "`--optimizer lbfgs` finds its own steps, and takes no `time.learning_rate`");
   if (training.width > limits::width) {
-    throw InputError(
-        fmt::format("the width is {}, and the limit is {}", training.width, limits::width));
+    throw Refusal(Code::over_limit, "the width is {}, and the limit is {}", training.width,
+                  limits::width);
   }
   // Natural gradient descent keeps two matrices for each unit.
   const double parameters = problem.model().parameters;
   const double numbers = static_cast<double>(training.width) * parameters *
                          (training.optimizer == Optimizer::natural_gradient ? parameters : 1);
   if (numbers > limits::particle_numbers) {
-    throw InputError(fmt::format(
+    throw Refusal(
+        Code::over_limit,
         "width {} with {} parameters takes arrays of {:.3g} numbers, and the limit is {:g}",
-        training.width, parameters, numbers, limits::particle_numbers));
+        training.width, parameters, numbers, limits::particle_numbers);
   }
   const double updates = problem.times().end / training.time_step();
   if (!problem.times().stop_risk && !(updates * training.batch <= limits::samples)) {
-    throw InputError(fmt::format(
-        "width {} takes {:.3g} samples (time.end * width * batch / step), and the limit is {:g}. "
-        "Raise --step, or lower the others",
-        training.width, updates * training.batch, limits::samples));
+    throw Refusal(Code::over_limit,
+                  "width {} takes {:.3g} samples (`time.end` * width * batch / step), and the "
+                  "limit is {:g}.\nRaise `--step`, or lower the others",
+                  training.width, updates * training.batch, limits::samples);
   }
   if (problem.times().end > 0 && training.updates_by(problem.times().end) == 0) {
-    throw InputError(fmt::format(
-        "at width {} one update takes the time {:g}, which is more than time.end. Lower --step",
-        training.width, training.time_step()));
+    throw Refusal(Code::bad_option,
+                  "at width {} one update takes the time {:g}, which is more than "
+                  "`time.end`.\nLower `--step`",
+                  training.width, training.time_step());
   }
   if (training.optimizer != Optimizer::mirror) require_local_metric(problem, training.optimizer);
 }

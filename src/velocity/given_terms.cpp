@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <numeric>
-#include <utility>
 
-#include "backend/backend.hpp"
+#include "core/array_sums.hpp"
+#include "velocity/means.hpp"
 #include "velocity/terms.hpp"
 
 namespace mirrorflow {
@@ -29,7 +28,7 @@ class PrescribedTerm final : public GivenTerm {
 
  private:
   Points velocities(double time, const Points& thetas) const {
-    Points found(thetas.size(), thetas.dimension());
+    Points found(thetas.size(), thetas.dimension(), thetas.device());
     flow_.evaluate(thetas, time, found);
     return found;
   }
@@ -47,12 +46,13 @@ class ExternalTerm final : public GivenTerm {
   }
 
   void add_curvature(double time, const Points& thetas, Curvature& curvature) const override {
-    Energy energy = energy_.at(time);
-    if (const double decay = std::exchange(energy.weight_decay, 0); decay != 0)
-      curvature.add_isotropic(decay);
+    const Energy energy = energy_.at(time);
+    if (energy.weight_decay != 0)
+      curvature.add_constant(std::vector(thetas.dimension(), energy.weight_decay));
     if (!energy.confinement) return;
-    add_curvature_of_values([&](const Points& at) { return energy.external(at); }, thetas,
-                            curvature);
+    add_curvature_of_values(
+        [&](const Points& at) { return values_at(*energy.confinement, at, energy.time); }, thetas,
+        curvature);
   }
 
   std::string kink() const override {
@@ -81,9 +81,13 @@ void add_external_velocity(const Energy& energy, const Points& thetas, double we
 }
 
 double external_energy(const Energy& energy, const PointSet& set) {
-  if (!energy.has_external()) return 0;
-  const std::vector<double> values = energy.external(set.thetas);
-  return std::inner_product(set.masses.begin(), set.masses.end(), values.begin(), 0.0);
+  double sum = 0;
+  if (energy.confinement)
+    sum = dot_product(set.masses, values_at(*energy.confinement, set.thetas, energy.time));
+  if (energy.weight_decay == 0) return sum;
+  const std::vector<double> powers = weighted_powers(set.masses, set.thetas);
+  for (std::size_t j = 1; j < powers.size(); j += 2) sum += energy.weight_decay * powers[j] / 2;
+  return sum;
 }
 
 }  // namespace mirrorflow

@@ -1,5 +1,8 @@
 #include "velocity/means.hpp"
 
+#include "core/array_sums.hpp"
+#include "model/mirror_map.hpp"
+
 namespace mirrorflow {
 
 std::vector<Observable> observables_of(const Model& model) {
@@ -12,25 +15,18 @@ std::vector<Observable> observables_of(const Model& model) {
   return all;
 }
 
+DeviceArray values_at(const Formula& formula, const Points& thetas, double time) {
+  DeviceArray values(thetas.size(), thetas.device());
+  formula.evaluate(thetas, time, values);
+  return values;
+}
+
 Columns means_of(const Model& model, const Points& thetas, std::span<const double> masses,
                  const Communicator& ranks) {
   const std::vector<Observable> observables = observables_of(model);
-  std::vector<double> sums(observables.size());
-  // A few points at a time, since the axes are often a power of 2 apart, and so share cache sets.
-  constexpr std::size_t block = 32;
-  const std::size_t size = thetas.dimension();
-  std::vector<double> rows(block * size);
-  for (std::size_t first = 0; first < masses.size(); first += block) {
-    const std::size_t count = std::min(block, masses.size() - first);
-    for (std::size_t d = 0; d < size; ++d) {
-      const double* axis = &thetas.coordinates[d * masses.size() + first];
-      for (std::size_t k = 0; k < count; ++k) rows[k * size + d] = axis[k];
-    }
-    for (std::size_t c = 0; c < sums.size(); ++c) {
-      for (std::size_t k = 0; k < count; ++k)
-        sums[c] += masses[first + k] * observables[c].value({&rows[k * size], size});
-    }
-  }
+  std::vector sums{mean_potential(*model.potential, thetas, masses)};
+  for (const auto& [name, formula] : model.observed)
+    sums.push_back(weighted_powers(masses, {values_at(formula, thetas), 1})[0]);
   ranks.sum(sums);
   Columns columns;
   for (std::size_t c = 0; c < sums.size(); ++c) columns.emplace_back(observables[c].name, sums[c]);

@@ -17,6 +17,9 @@ struct Observable {
 /// ψ, and then the user's formulas. They refer to the model.
 std::vector<Observable> observables_of(const Model& model);
 
+/// On the points' device.
+DeviceArray values_at(const Formula& formula, const Points& thetas, double time = 0);
+
 /// Σ mass · f(θ) over the points of all the ranks, which all call it.
 Columns means_of(const Model& model, const Points& thetas, std::span<const double> masses,
                  const Communicator& ranks);

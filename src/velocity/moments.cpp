@@ -1,9 +1,10 @@
 #include "velocity/moments.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "backend/backend.hpp"
-#include "core/dense.hpp"
+#include "velocity/velocity_passes.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -21,27 +22,16 @@ void for_entries(std::size_t size, const Visit& visit) {
 
 std::vector<double> power_sums(const Points& thetas, std::span<const double> masses,
                                ConstVector origin) {
-  constexpr std::size_t block = 256;
-  const std::size_t size = origin.size();
-  std::vector<double> sums(size);
-  for_entries(size, [&](std::size_t, std::size_t) { sums.push_back(0); });
-  std::vector<double> offsets(size * block);
-  std::vector<double> weighted(size * block);
-  for (std::size_t first = 0; first < thetas.size(); first += block) {
-    const int n = static_cast<int>(std::min(block, thetas.size() - first));
-    for (std::size_t d = 0; d < size; ++d) {
-      const double* theta = thetas.axis(static_cast<int>(d)) + first;
-      for (int k = 0; k < n; ++k) {
-        offsets[d * block + k] = theta[k] - origin[d];
-        weighted[d * block + k] = masses[first + k] * offsets[d * block + k];
-      }
-    }
-    add_product(static_cast<int>(size), n, {offsets.data(), block}, &masses[first], sums.data());
-    std::size_t next = size;
-    for_entries(size, [&](std::size_t i, std::size_t j) {
-      add_product(1, n, {&weighted[i * block], block}, &offsets[j * block], &sums[next++]);
-    });
-  }
+  const std::vector<double> powers = for_all<passes::offset_powers>(
+      axes_of(thetas), masses, thetas, DeviceArray(origin, thetas.device()));
+  std::vector<double> sums(origin.size());
+  for (std::size_t d = 0; d < sums.size(); ++d) sums[d] = powers[2 * d];
+  for_entries(origin.size(), [&](int i, int j) {
+    sums.push_back(i == j
+                       ? powers[2 * i + 1]
+                       : for_all<passes::offset_product>(points_of(thetas), masses, thetas.axis(i),
+                                                         origin[i], thetas.axis(j), origin[j])[0]);
+  });
   return sums;
 }
 
@@ -62,8 +52,8 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
                                    std::span<const double> masses, const Communicator& ranks,
                                    bool single) {
-  return predictions_of(*cpu_backend(unit, inputs.size(), thetas.size(), single), unit.outputs(),
-                        inputs, thetas, masses, ranks);
+  return predictions_of(*backend_for(unit, inputs.size(), thetas.size(), thetas.device(), single),
+                        unit.outputs(), inputs, thetas, masses, ranks);
 }
 
 std::vector<double> predictions_of(Backend& backend, std::size_t outputs, Inputs inputs,
@@ -82,11 +72,20 @@ std::vector<double> predictions_of(Backend& backend, std::size_t outputs, Inputs
 double risk_of(const Loss& loss, const Samples& examples, std::span<const double> predictions,
                std::size_t first) {
   const std::size_t outputs = examples.outputs();
+  const bool squared = outputs == 1 && loss.squared();
+  const auto term = [&](std::size_t row) {
+    const std::size_t q = first + row;
+    if (squared) return std::pow(examples.labels[q] - predictions[row], 2) / 2;
+    return outputs == 1
+               ? loss.value(examples.labels[q], predictions[row])
+               : loss.joint_value(examples.y(q), predictions.subspan(row * outputs, outputs));
+  };
   long double sum = 0;  // a million terms must add up alike on any number of ranks
-  for (std::size_t e = 0, q = first; e < predictions.size(); e += outputs, ++q) {
-    sum += examples.weights[q] *
-           (outputs == 1 ? loss.value(examples.labels[q], predictions[e])
-                         : loss.joint_value(examples.y(q), predictions.subspan(e, outputs)));
+  for (std::size_t row = 0, rows = predictions.size() / outputs; row < rows;) {
+    double part = 0;
+    for (const std::size_t last = std::min(row + 16, rows); row < last; ++row)
+      part += examples.weights[first + row] * term(row);
+    sum += part;
   }
   return static_cast<double>(sum);
 }
@@ -94,6 +93,11 @@ double risk_of(const Loss& loss, const Samples& examples, std::span<const double
 void weigh_slopes(const Loss& loss, const Samples& examples, std::span<const double> predictions,
                   std::size_t first, std::span<double> slopes) {
   const std::size_t outputs = examples.outputs();
+  if (outputs == 1 && loss.squared()) {
+    for (std::size_t e = 0; e < predictions.size(); ++e)
+      slopes[e] = examples.weights[first + e] * (predictions[e] - examples.labels[first + e]);
+    return;
+  }
   for (std::size_t e = 0, q = first; e < predictions.size(); e += outputs, ++q) {
     if (outputs == 1) {
       slopes[e] = examples.weights[q] * loss.derivative(examples.labels[q], predictions[e]);

@@ -8,11 +8,12 @@ namespace mirrorflow {
 
 /// This rank's share of some weighted points, which move under their own velocity: one scrambling
 /// of the characteristics, the units of a training, or the cloud that finds a mesh's box.
+/// Its arrays are on one device, but for the predictions, which are on the CPU.
 struct PointSet {
-  std::vector<double> masses;  ///< over all ranks they add up to 1
+  DeviceArray masses;  ///< over all ranks they add up to 1
   Points omegas{};
   /// log π, the density in ω. Empty if the points do not carry one.
-  std::vector<double> log_densities{};
+  DeviceArray log_densities{};
   /// Takes the start's error of sampling out of the entropy, as a control variate.
   double entropy_correction = 0;
   Points thetas{};
@@ -28,7 +29,7 @@ struct PointSet {
   InverseHessian metric{};  ///< unless it is constant
   /// The two parts of a `Curvature`.
   Points curvatures{};
-  std::vector<double> other_curvature{};
+  DeviceArray other_curvature{};
 };
 
 using PointSets = std::vector<PointSet>;

@@ -2,11 +2,14 @@
 #include <algorithm>
 
 #include "backend/backend.hpp"
+#include "core/array_sums.hpp"
 #include "core/dense.hpp"
+#include "model/unit_kernels.hpp"
 #include "velocity/lattice_velocity.hpp"
 #include "velocity/moments.hpp"
 #include "velocity/rounding_check.hpp"
 #include "velocity/terms.hpp"
+#include "velocity/velocity_passes.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -16,18 +19,19 @@ class RiskTerm final : public CoupledTerm {
   RiskTerm(const Model& model, const Summation& summation, Precision precision)
       : unit_(*model.unit), loss_(*model.loss), summation_(summation), ranks_(summation.ranks) {
     const std::size_t rows = summation.examples.empty() ? 1 : summation.examples.front().size();
-    backend_ = cpu_backend(unit_, rows, summation.points / ranks_.size());
-    if (summation.interpolation > 0 && !summation.examples.empty())
+    const std::size_t points = summation.points / ranks_.size();
+    backend_ = backend_for(unit_, rows, points, summation.device);
+    if (summation.interpolation > 0 && !summation.examples.empty() &&
+        summation.device == Device::cpu)
       lattice_ =
           LatticeVelocity::of(unit_, loss_, summation.examples.front(), summation.interpolation);
-    const std::optional<UnitForm> form = form_of(unit_);
-    if (summation.full_precision || !form || form->width) return;
+    if (summation.full_precision || !ridge()) return;
     if (precision == Precision::automatic &&
         RoundingCheck::worthwhile(unit_, rows, std::max(summation.points, summation.run_points),
                                   summation.interpolation))
       rounding_.emplace(unit_, summation.examples.front(), summation.interpolation);
     if (precision == Precision::single || rounding_)
-      single_backend_ = cpu_backend(unit_, rows, summation.points / ranks_.size(), true);
+      single_backend_ = backend_for(unit_, rows, points, summation.device, true);
   }
 
   void add(const Request& request, PointSet& set) override {
@@ -59,20 +63,41 @@ class RiskTerm final : public CoupledTerm {
                           weight, nullptr, predictions, sums);
     }
     // One number is not worth arranging the points for matrix products.
-    if (slopes_.size() != thetas.size()) slopes_ = thetas;
+    const Input x = examples.x(0);
     values_.resize(thetas.size());
     ones_.resize(thetas.size(), 1);
-    unit_.evaluate_many(examples.x(0), thetas.size(), thetas.coordinates, values_,
-                        slopes_.coordinates);
+    if (ridge()) {
+      if (slopes_.size() != thetas.size()) slopes_ = Points(thetas.size(), 2);
+      evaluate_units(*form_, x.data(),
+                     {.n = thetas.size(),
+                      .thetas = thetas.axis(0),
+                      .values = values_.data(),
+                      .slopes = slopes_.axis(0),
+                      .factored = true});
+    } else {
+      slopes_.make_like(thetas);
+      unit_.evaluate_many(x, thetas.size(), thetas.coordinates, values_, slopes_.coordinates);
+    }
     double sum = 0;
     add_product(1, static_cast<int>(ones_.size()), {values_.data(), 0}, ones_.data(), &sum);
-    const double prediction = ranks_.sum(sum) / count;
-    add_multiple(-weight * loss_.derivative(examples.labels[0], prediction), slopes_, sums);
+    weight *= -loss_.derivative(examples.labels[0], ranks_.sum(sum) / count);
+    if (!ridge()) return add_multiple(weight, slopes_, sums);
+    const auto add = [&](int first, int axes, const double* factors, const double* inputs) {
+      for_all<passes::add_ridge_slopes>({Device::cpu, thetas.size(), axes}, weight, factors, inputs,
+                                        sums.axis(first));
+    };
+    const int inputs = static_cast<int>(x.size());
+    const double one = 1;
+    add(0, inputs, slopes_.axis(0), x.data());
+    if (form_->bias) add(inputs, 1, slopes_.axis(0), &one);
+    if (form_->amplitude) add(thetas.dimension() - 1, 1, slopes_.axis(1), &one);
   }
 
   std::string kink() const override { return unit_.smooth() ? "" : "the unit has kinks"; }
 
  private:
+  bool ridge() const { return form_ && !form_->width; }
+
   Backend& quickest(const Points& thetas) const {
     return single_backend_ && (!rounding_ || rounding_->allows(thetas, summation_.points, ranks_))
                ? *single_backend_
@@ -101,13 +126,14 @@ class RiskTerm final : public CoupledTerm {
       backend.predict(examples.xs().part(first, rows), own ? wanted : block, true);
       if (own) ranks_.sum(wanted);
       weigh_slopes(loss_, examples, wanted, first, block);
-      for (double& coefficient : block) coefficient *= weight;
+      for (std::size_t e = 0; e < block.size() && weight != 1; ++e) block[e] *= weight;
       backend.pull_back(block, velocities);
     }
     backend.finish(velocities);
   }
 
   const Unit& unit_;
+  const std::optional<UnitForm> form_ = form_of(unit_);
   const Loss& loss_;
   const Summation& summation_;
   const Communicator& ranks_;

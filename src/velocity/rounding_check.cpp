@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "backend/broken_line_sums.hpp"
-#include "core/dense.hpp"
+#include "core/array_passes.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -13,14 +14,7 @@ namespace {
 constexpr double unit_roundoff = std::numeric_limits<float>::epsilon() / 2;
 
 double squares_of(std::span<const double> numbers) {
-  constexpr std::size_t block = 1 << 20;
-  double sum = 0;
-  for (std::size_t first = 0; first < numbers.size(); first += block) {
-    const ConstRows part{&numbers[first], 0};
-    sum +=
-        sum_of_products(1, static_cast<int>(std::min(block, numbers.size() - first)), part, part);
-  }
-  return sum;
+  return for_all<passes::product>({Device::cpu, numbers.size()}, numbers, numbers)[0];
 }
 
 }  // namespace
@@ -42,12 +36,15 @@ RoundingCheck::RoundingCheck(const Unit& unit, const Samples& examples, double t
   label_size_ = std::sqrt(squares_of(examples.labels) / rows);
 }
 
-/// Roundings add up as a random walk.
+/// Roundings add up as a random walk. The first points show the size of all.
 bool RoundingCheck::allows(const Points& thetas, std::size_t total,
                            const Communicator& ranks) const {
   const auto count = static_cast<double>(total);
-  const double size =
-      std::sqrt(ranks.sum(squares_of(thetas.coordinates)) / count / thetas.dimension());
+  const passes::Range first = first_points(thetas, ranks.share(total).first, 2048);
+  const std::vector<double> squares = for_all<passes::product>(first, thetas, thetas);
+  std::array sums{std::reduce(squares.begin(), squares.end()), 1.0 * first.count * first.axes};
+  ranks.sum(sums);
+  const double size = std::sqrt(sums[0] / sums[1]);
   const double in_unit = unit_roundoff * (1 + input_size_ * size);
   const double in_prediction = in_unit * scale_ * size / std::sqrt(count) / label_size_;
   // Products of three such numbers stay in the range of a float.

@@ -14,9 +14,9 @@ constexpr double least_margin_that_counts = 1e-12;
 
 /// y·h, or by how much h of the row's class exceeds that of every other.
 double margin_at(const Samples& examples, std::span<const double> predictions, std::size_t q) {
+  if (examples.labels.size() == examples.size()) return examples.labels[q] * predictions[q];
   const std::span<const double> y = examples.y(q);
   const std::span<const double> h = predictions.subspan(q * y.size(), y.size());
-  if (y.size() == 1) return y[0] * h[0];
   const std::size_t own = std::ranges::max_element(y) - y.begin();
   double least = HUGE_VAL;
   for (std::size_t k = 0; k < h.size(); ++k) {

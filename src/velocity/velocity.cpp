@@ -17,11 +17,8 @@ Velocity::Velocity(const Case& problem, Summation summation) : summation_(std::m
 Velocity::~Velocity() = default;
 
 void Velocity::evaluate(double time, PointSet& set, const Request& request) {
-  if (set.velocities.dimension() == set.thetas.dimension()) {
-    set.velocities.coordinates.assign(set.thetas.coordinates.size(), 0);
-  } else {
-    set.velocities = Points(set.thetas.size(), set.thetas.dimension());
-  }
+  set.velocities.make_like(set.thetas);
+  set.velocities.coordinates.set_to_zero();
   for (const auto& term : given_) {
     term->add(time, 1, set.thetas, set.velocities);
     if (request.curvature != nullptr) term->add_curvature(time, set.thetas, *request.curvature);

@@ -28,6 +28,7 @@ struct Summation {
   bool full_precision = false;  ///< forbids single precision, even if the case asks for it
   /// If the precision is to be chosen as for a larger set, its points.
   std::size_t run_points = 0;
+  Device device{};  ///< of the points
 };
 
 /// What is special about one evaluation.

@@ -100,7 +100,7 @@ class Backends : public testing::Test {
     Sums sums{Numbers(coefficients_.size()), Points(count, thetas_.dimension()), {}};
     Curvature curvature{metric_, metric_.diagonal.size() == 1,
                         Points(diagonal ? count : 0, thetas_.dimension()), Numbers(count)};
-    const std::unique_ptr<Backend> backend = cpu_backend(*unit_, all.size(), count, single);
+    const std::unique_ptr<Backend> backend = backend_for(*unit_, all.size(), count, {}, single);
     backend->start(thetas_, masses_, &curvature);
     for (std::size_t first = 0, rows = 0; first < all.size(); first += rows) {
       rows = std::min<std::size_t>(13, all.size() - first);

@@ -25,9 +25,9 @@ Case case_with(const Strings& overrides) {
 PointSet random_points(std::size_t count) {
   std::mt19937 generator(1);
   std::uniform_real_distribution<double> uniform(-1, 1);
-  PointSet set{.masses = {}, .thetas = Points(count, 2)};
+  PointSet set{.masses = DeviceArray(count), .thetas = Points(count, 2)};
   for (double& entry : set.thetas.coordinates) entry = uniform(generator);
-  for (std::size_t k = 0; k < count; ++k) set.masses.push_back((k % 2 == 0 ? 0.5 : 1.5) / count);
+  for (std::size_t k = 0; k < count; ++k) set.masses[k] = (k % 2 == 0 ? 0.5 : 1.5) / count;
   return set;
 }
 
@@ -173,7 +173,7 @@ TEST(Velocity, TheEstimatesOfAllDrawsHaveTheVelocityAsTheirMean) {
   const Samples examples = problem.model().data->quadrature(3);
   Velocity velocity(problem, {.points = 6, .examples = {examples}});
   PointSet set = random_points(6);
-  set.masses.assign(6, 1.0 / 6);
+  set.masses = std::vector(6, 1.0 / 6);
   Points mean(6, 2);
   for (std::size_t q = 0; q < examples.size(); ++q) {
     for (std::size_t k = 0; k < 6; ++k) {

@@ -81,7 +81,8 @@ Modes modes_of(const Risk& risk, const ErrorProbe& probe, double threshold, std:
   Modes modes =
       principal_modes(*risk.unit, examples, spread_points(probe.mesh.chart(), probes, 1),
                       std::max(threshold, 1e-14), std::min(examples.size(), probes / 2), too_many);
-  for (std::vector<double>* part : {&modes.thetas.coordinates, &modes.weights, &modes.strengths})
+  probe.mesh.ranks().broadcast(modes.thetas.coordinates);
+  for (std::vector<double>* part : {&modes.weights, &modes.strengths})
     probe.mesh.ranks().broadcast(*part);
   return modes;
 }

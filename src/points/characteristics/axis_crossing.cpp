@@ -12,10 +12,9 @@
 namespace mirrorflow {
 namespace {
 
-constexpr int rows = 128;
-constexpr int columns = 256;
-constexpr double widest_normal = 5;
-constexpr double z_spacing = 2 * widest_normal / columns;
+using Table = passes::CrossingTable;
+constexpr int columns = Table::columns;
+constexpr double z_spacing = Table::z_spacing;
 /// On each side of the axis, over which the density is summed.
 constexpr int cells = 256;
 
@@ -42,21 +41,24 @@ double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; 
 
 }  // namespace
 
-AxisCrossing::AxisCrossing(double exponent)
-    : power_(2 / (exponent + 1)), spacing_(std::pow(reach, power_) / rows) {
+AxisCrossing::AxisCrossing(double exponent, Device device)
+    : exponent_(exponent),
+      power_(2 / (exponent + 1)),
+      spacing_(std::pow(Table::reach, power_) / Table::rows) {
   const double dimension = 2 - power_;
   const BesselSeries reflected(-power_ / 2);
   const BesselSeries killed(power_ / 2);
   // The cells are finer toward the axis. Each has the integral of |y|^(δ − 1) up to its edge.
-  const auto place = [](double cell) { return (reach + 6) * std::pow(cell / cells, 1.5); };
+  const auto place = [](double cell) { return (Table::reach + 6) * std::pow(cell / cells, 1.5); };
   std::vector<double> measures(2 * cells + 1);
   for (int j = 0; j <= cells; ++j)
     measures[cells - j] = -(measures[cells + j] = std::pow(place(j), dimension));
   std::vector<double> middles(cells);
   for (int j = 0; j < cells; ++j) middles[j] = place(j + 0.5);
 
+  std::vector<double> ends;
   std::vector<double> below(measures.size());
-  for (int row = 0; row <= rows; ++row) {
+  for (int row = 0; row <= Table::rows; ++row) {
     const double omega = row * spacing_;
     const double x = std::pow(omega, 1 / power_);
     below[0] = 0;
@@ -76,34 +78,23 @@ AxisCrossing::AxisCrossing(double exponent)
     double size = 0;
     double total = 0;
     for (int column = 0; column <= columns; ++column) {
-      const double z = column * z_spacing - widest_normal;
+      const double z = column * z_spacing - Table::widest_normal;
       const double wanted = normal_below(z) * below.back();
       const auto j = std::ranges::lower_bound(below, wanted) - below.begin();
       const double measure = std::lerp(measures[j - 1], measures[j],
                                        (wanted - below[j - 1]) / (below[j] - below[j - 1]));
-      ends_.push_back(std::copysign(std::pow(std::abs(measure), power_ / dimension), measure));
+      ends.push_back(std::copysign(std::pow(std::abs(measure), power_ / dimension), measure));
       // The normal density's integral against the hat function of this column.
       const double weight = std::exp(-z * z / 2) * (1 + z_spacing * z_spacing * (z * z - 1) / 12);
-      mean += weight * ends_.back();
-      size += weight * std::abs(ends_.back());
+      mean += weight * ends.back();
+      size += weight * std::abs(ends.back());
       total += weight;
     }
     // The mean is ω but for the table's error, which would act as a drift.
-    for (auto entry = ends_.end() - columns - 1; entry != ends_.end(); ++entry)
+    for (auto entry = ends.end() - columns - 1; entry != ends.end(); ++entry)
       *entry += (omega * total - mean) / size * std::abs(*entry);
   }
-}
-
-double AxisCrossing::change(double omega, double z) const {
-  const double down = std::min(omega / spacing_, 1.0 * rows);
-  const double across = std::clamp((z + widest_normal) / z_spacing, 0.0, 1.0 * columns);
-  const int row = std::min(static_cast<int>(down), rows - 1);
-  const int column = std::min(static_cast<int>(across), columns - 1);
-  const auto in_row = [&](int which) {
-    const double* entry = &ends_[which * (columns + 1) + column];
-    return entry[0] + (across - column) * (entry[1] - entry[0]);
-  };
-  return in_row(row) + (down - row) * (in_row(row + 1) - in_row(row)) - omega;
+  ends_ = {ends, device};
 }
 
 }  // namespace mirrorflow

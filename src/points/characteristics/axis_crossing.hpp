@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include "points/characteristics/noise_passes.hpp"
 
 namespace mirrorflow {
 
@@ -11,21 +11,15 @@ namespace mirrorflow {
 /// gives: for p = 1.1 the error of those falls only as the eleventh root of their length.
 class AxisCrossing {
  public:
-  /// Beyond this x the axis is out of reach, and an expansion serves.
-  static constexpr double reach = 6;
+  AxisCrossing(double exponent, Device device);
 
-  explicit AxisCrossing(double exponent);
-
-  /// The power of x that ω is.
-  double power() const { return power_; }
-  /// The change of ω = x^power in one step from a positive ω, at the quantile of a standard normal
-  /// z. Its mean is zero.
-  double change(double omega, double z) const;
+  passes::CrossingTable table() const { return {exponent_, power_, spacing_, ends_.data()}; }
 
  private:
+  double exponent_;
   double power_;
-  double spacing_;            // of the rows, in ω
-  std::vector<double> ends_;  // of steps, row by row, at evenly spaced z
+  double spacing_;
+  DeviceArray ends_;
 };
 
 }  // namespace mirrorflow

@@ -4,18 +4,20 @@
 #include <cmath>
 #include <cstdint>
 
-#include "backend/array_sums.hpp"
+#include "core/array_passes.hpp"
+#include "core/array_sums.hpp"
+#include "points/characteristics/noise_passes.hpp"
 
 namespace mirrorflow {
 namespace {
+
+using enum passes::SlabSum;
+constexpr std::size_t sums = slab_sums;
 
 /// Half the slabs lie within so many standard deviations of the mean. They widen outward.
 constexpr double middle = 2.5;
 /// With fewer points in a slab, fixing their variance would make the noise far from normal.
 constexpr double enough_points = 7.5;
-
-/// Over the points of a slab.
-enum Sum : std::size_t { of_mass, of_mass_squared, of_normal, sums };
 
 bool has_enough(const double* totals) {
   return totals[of_mass] * totals[of_mass] > enough_points * totals[of_mass_squared];
@@ -42,100 +44,97 @@ std::vector<std::uint8_t> join_sparse(std::span<double> totals) {
   return joined;
 }
 
-/// Of each coordinate of each point, among so many across its axis.
-std::vector<std::uint8_t> slabs_of(const Points& places, std::span<const double> masses, int slabs,
-                                   const Communicator& ranks) {
-  const std::size_t count = masses.size();
-  std::vector<double> moments;
-  for (int d = 0; d < places.dimension(); ++d) {
-    const WeightedSums found = weighted_sums(masses, places.axis(d), places.axis(d));
-    moments.insert(moments.end(), {found.first, found.second});
+void find_slabs(const Points& places, const Balance& balance, passes::Slabs slabs) {
+  std::vector<double> centres = weighted_powers(balance.masses, places);
+  balance.ranks.sum(centres);
+  for (std::size_t j = 0; j < centres.size(); j += 2) {
+    const double square = centres[j] * centres[j];
+    centres[j + 1] =
+        1 / (middle * std::sqrt(std::max({centres[j + 1] - square, 1e-10 * square, 1e-300})));
   }
-  ranks.sum(moments);
-  std::vector<std::uint8_t> found(places.coordinates.size());
-  for (int d = 0; d < places.dimension(); ++d) {
-    const double mean = moments[2 * d];
-    const double reach =
-        middle *
-        std::sqrt(std::max({moments[2 * d + 1] - mean * mean, 1e-10 * mean * mean, 1e-300}));
-    const double* x = places.axis(d);
-    std::uint8_t* slab = found.data() + d * count;
-    const auto last = static_cast<float>(slabs - 1);
-    const auto middle_slab = static_cast<float>(slabs) / 2;
-    const double inverse = 1 / reach;
-    for (std::size_t k = 0; k < count; ++k) {
-      const auto offset = static_cast<float>((x[k] - mean) * inverse);
-      const float place = middle_slab * (1 + offset / (1 + std::abs(offset)));
-      // A NaN goes to the last slab.
-      slab[k] = static_cast<std::uint8_t>(static_cast<int>(place < last ? place : last));
-    }
+  for_all<passes::find_slab>(axes_of(places), DeviceArray(centres, places.device()), places, slabs);
+}
+
+std::vector<double> totals_of(passes::Slabs slabs, const Points& normals, const Balance& balance) {
+  const std::size_t count = normals.size();
+  const std::size_t all_slabs = slabs.count * normals.dimension();
+  const double* masses = balance.masses.data();
+  DeviceArray totals(sums * all_slabs, normals.device());
+  if (normals.device() == Device::cuda) {
+    const std::size_t batch = std::max<std::size_t>(count / 64, 512);
+    const auto batches = static_cast<int>(count / batch + 1);
+    Points parts(DeviceArray::blank(batches * totals.size(), Device::cuda), batches);
+    for_all_on_card<passes::collect_slab>({Device::cuda, all_slabs, batches}, slabs, count, batch,
+                                          masses, normals, parts);
+    for_all_on_card<passes::add_axes>(axes_in_turn(parts), parts, totals);
   }
+  for (int d = 0; d < normals.dimension() && normals.device() == Device::cpu; ++d) {
+    const std::uint8_t* slab = slabs.indices + d * count;
+    const double* z = normals.axis(d);
+    double* own = &totals[sums * slabs.count * d];
+    for (std::size_t k = 0; k < count; ++k)
+      passes::add_to_slab(masses[k], z[k], own + sums * slab[k]);
+  }
+  std::vector<double> found = totals;
+  balance.ranks.sum(found);
   return found;
 }
 
-/// An orthogonal projection of a slab's normals, for a point of one mass. It is kept for the next
-/// point, which mostly has the same.
-struct Projection {
-  double mass = NAN;
-  double shift = 0;
-  double stretch = 1;
-
-  void set_mass(double other, const double* totals) {
-    const double share = other / totals[of_mass_squared];
-    const double left = 1 - other * share;  // of this point's variance
-    *this = left > 0.1 ? Projection{other, share * totals[of_normal], 1 / std::sqrt(left)}
-                       : Projection{other};
-  }
-};
-
 }  // namespace
 
-void balance_normals(const Points& places, std::span<const double> masses, std::size_t total,
-                     const Communicator& ranks, Points& normals) {
+void Balance::add(const Points& places, const Points& normals, std::span<const double> deviations,
+                  Points& moved) const {
+  const Device device = places.device();
+  DeviceArray bytes = DeviceArray::blank(places.coordinates.size() / sizeof(double) + 1, device);
   // An odd number keeps a cloud that is one point off the slabs' edges.
-  const int slabs = std::min(static_cast<int>(1.4 * std::sqrt(total)), 255) | 1;
-  const std::vector<std::uint8_t> slab_of = slabs_of(places, masses, slabs, ranks);
-  const auto for_each = [&](const auto& visit) {
-    const std::size_t count = masses.size();
-    for (int d = 0; d < places.dimension(); ++d) {
-      const std::uint8_t* slab = slab_of.data() + d * count;
-      double* z = normals.axis(d);
-      for (std::size_t k = 0, first = d * slabs; k < count; ++k)
-        visit(first + slab[k], masses[k], z[k]);
-    }
-  };
-
-  std::vector<double> totals(sums * places.dimension() * slabs);
-  for_each([all = totals.data()](std::size_t slab, double mass, double z) {
-    all[sums * slab + of_mass] += mass;
-    all[sums * slab + of_mass_squared] += mass * mass;
-    all[sums * slab + of_normal] += mass * z;
-  });
-  ranks.sum(totals);
+  const passes::Slabs slabs{reinterpret_cast<std::uint8_t*>(bytes.data()),
+                            std::min(static_cast<int>(1.4 * std::sqrt(total)), 255) | 1};
+  find_slabs(places, *this, slabs);
+  std::vector<double> totals = totals_of(slabs, normals, *this);
+  double squared_masses = 0;
+  for (int slab = 0; slab < slabs.count; ++slab)
+    squared_masses += totals[sums * slab + of_mass_squared];
+  // Each slab gets the totals of the one that it has become part of.
   std::vector<std::size_t> joined;
-  for (int d = 0; d < places.dimension(); ++d) {
+  for (std::size_t first = 0; sums * first < totals.size(); first += slabs.count) {
     for (const std::size_t slab :
-         join_sparse(std::span(totals).subspan(sums * slabs * d, sums * slabs)))
-      joined.push_back(d * slabs + slab);
+         join_sparse(std::span(totals).subspan(sums * first, sums * slabs.count)))
+      joined.push_back(first + slab);
   }
-  std::vector<Projection> projections(joined.size());
+  for (std::size_t e = 0; e < totals.size(); ++e)
+    totals[e] = totals[sums * joined[e / sums] + e % sums];
+
+  // With equal masses a slab's points share one projection, whose squares follow from the totals.
+  const bool equal = std::abs(squared_masses * static_cast<double>(total) - 1) < 1e-9;
   std::vector<double> squares(joined.size());
-  for_each([&](std::size_t slab, double mass, double& z) {
-    Projection& projection = projections[slab];
-    if (projection.mass != mass) projection.set_mass(mass, &totals[sums * joined[slab]]);
-    z = (z - projection.shift) * projection.stretch;
-    squares[slab] += mass * z * z;
-  });
-  ranks.sum(squares);
-  for (std::size_t slab = 0; slab < joined.size(); ++slab)
-    squares[joined[slab]] += joined[slab] != slab ? squares[slab] : 0;
-  std::vector<double> factors;
-  for (const std::size_t slab : joined) {
-    const bool scaled = has_enough(&totals[sums * slab]) && squares[slab] > 0;
-    factors.push_back(scaled ? std::sqrt(totals[sums * slab + of_mass] / squares[slab]) : 1);
+  Points projected;
+  if (!equal) {
+    projected = normals.blank();
+    for_all<passes::project>(axes_of(normals), slabs, DeviceArray(totals, device), masses, normals,
+                             projected);
+    const std::vector<double> found = totals_of(slabs, projected, *this);
+    for (std::size_t slab = 0; slab < joined.size(); ++slab)
+      squares[joined[slab]] += found[sums * slab + of_normal_squared];
   }
-  for_each(
-      [all = factors.data()](std::size_t slab, double /*mass*/, double& z) { z *= all[slab]; });
+  std::vector<double> table;
+  for (std::size_t slab = 0; slab < joined.size(); ++slab) {
+    const double* own = &totals[sums * slab];
+    auto [shift, stretch] =
+        equal ? passes::projection(1.0 / total, own) : passes::Standardising{0, 1};
+    const double square =
+        equal ? own[of_normal_squared] - shift * (2 * own[of_normal] - shift * own[of_mass])
+              : squares[joined[slab]];
+    if (has_enough(own) && square > 0) stretch = std::sqrt(own[of_mass] / square);
+    table.insert(table.end(), {shift, stretch * deviations[slab / slabs.count]});
+  }
+  for_all<passes::add_standardised>(axes_of(normals), slabs, DeviceArray(table, device),
+                                    equal ? normals : projected, moved);
+}
+
+Points Balance::operator()(const Points& places, const Points& normals) const {
+  Points balanced(normals.size(), normals.dimension(), normals.device());
+  add(places, normals, std::vector(normals.dimension(), 1.0), balanced);
+  return balanced;
 }
 
 }  // namespace mirrorflow

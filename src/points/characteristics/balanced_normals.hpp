@@ -13,8 +13,18 @@ namespace mirrorflow {
 /// over the points, where a and b are derivatives of f along that axis. So the points are sorted by
 /// their `places` into narrow slabs across each axis, and within a slab the normals z are made to
 /// have mean 0 and variance 1. What is left comes from the change of a and b within a slab. Each
-/// point's own noise keeps its mean and its variance. All ranks call it.
-void balance_normals(const Points& places, std::span<const double> masses, std::size_t total,
-                     const Communicator& ranks, Points& normals);
+/// point's own noise keeps its mean and its variance.
+/// All ranks call its functions.
+struct Balance {
+  const DeviceArray& masses;
+  std::size_t total;
+  const Communicator& ranks;
+
+  /// Adds the balanced normals, times a deviation for each axis, to `moved`, which may be the
+  /// places.
+  void add(const Points& places, const Points& normals, std::span<const double> deviations,
+           Points& moved) const;
+  Points operator()(const Points& places, const Points& normals) const;
+};
 
 }  // namespace mirrorflow

@@ -2,18 +2,22 @@
 
 #include <xxhash.h>
 
-#include <numbers>
-
+#include "points/characteristics/noise_passes.hpp"
 #include "points/random.hpp"
 
 namespace mirrorflow {
 
 BrownianPath::BrownianPath(std::uint64_t seed, std::uint64_t stream, std::size_t first,
-                           std::size_t count, int dimension)
-    : seed_(seed), stream_(stream), first_(first), count_(count), dimension_(dimension) {}
+                           std::size_t count, int dimension, Device device)
+    : seed_(seed),
+      stream_(stream),
+      first_(first),
+      count_(count),
+      dimension_(dimension),
+      device_(device) {}
 
 Points BrownianPath::draw(std::uint64_t node) const {
-  Points normals(count_, dimension_);
+  Points normals(DeviceArray::blank(count_ * dimension_, device_), dimension_);
   Random(seed_, XXH3_64bits_withSeed(&start_, sizeof start_, stream_))
       .fill_normal(node, first_, normals);
   return normals;
@@ -31,15 +35,11 @@ const Points& BrownianPath::normals(const TimePiece& piece) {
     const bool has_first_half =
         level < branch_.size() && index % 2 == 1 && branch_[level].index == index - 1;
     branch_.resize(level + 1);
-    const std::vector<double>& whole = branch_[level - 1].normals.coordinates;
     Node& node = branch_[level];
     node.index = index;
     if (!has_first_half) node.normals = draw((std::uint64_t{1} << (level - 1)) + index / 2);
-    std::vector<double>& half = node.normals.coordinates;
-    for (std::size_t e = 0; e < half.size() && !has_first_half; ++e)
-      half[e] = (whole[e] + half[e]) * (std::numbers::sqrt2 / 2);
-    for (std::size_t e = 0; e < half.size() && index % 2 == 1; ++e)
-      half[e] = std::numbers::sqrt2 * whole[e] - half[e];
+    for_all<passes::halve>(entries_of(node.normals), has_first_half, index % 2 == 1,
+                           branch_[level - 1].normals, node.normals);
   }
   return branch_[piece.level].normals;
 }

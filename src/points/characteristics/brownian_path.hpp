@@ -21,7 +21,7 @@ class BrownianPath {
  public:
   /// For `count` points from number `first` on.
   BrownianPath(std::uint64_t seed, std::uint64_t stream, std::size_t first, std::size_t count,
-               int dimension);
+               int dimension, Device device = {});
 
   /// The increments over the root of the piece's length, which are standard normal. Pieces that
   /// come in order cost one draw each.
@@ -39,6 +39,7 @@ class BrownianPath {
   std::size_t first_;
   std::size_t count_;
   int dimension_;
+  Device device_;
   double start_ = 0;
   std::vector<Node> branch_;  // from the whole span down to the last piece
 };

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
-#include "mirrorflow/error.hpp"
+#include "core/array_sums.hpp"
+#include "core/failure.hpp"
 #include "output/state.hpp"
 #include "points/characteristics/error_estimate.hpp"
 #include "points/characteristics/jumps.hpp"
 #include "points/characteristics/mesh_frame.hpp"
 #include "points/characteristics/set_up.hpp"
+#include "points/characteristics/step_passes.hpp"
 #include "points/particle_frames.hpp"
 #include "points/stored_points.hpp"
 #include "velocity/moments.hpp"
@@ -54,9 +56,9 @@ Characteristics::Characteristics(Case problem, Choices choices, const Communicat
   const bool finite = integrator_->restart(first_sets(*dynamics_, start_));
   if (finite) take_measurement();
   if (!finite || !std::isfinite(measure().risk + potential_energy(problem_.model(), measure()))) {
-    throw InputError(
-        "the velocity or the energy is not finite at some points of the start. Keep the start "
-        "inside the region where the potential and the formulas are defined");
+    throw Refusal(Code::bad_start,
+                  "the velocity or the energy is not finite at some points of the start.\nKeep the "
+                  "start inside the region where the potential and the formulas are defined");
   }
   const Model& model = problem_.model();
   if (model.parameters <= most_mesh_parameters && dynamics_->carries_density() &&
@@ -97,16 +99,11 @@ void Characteristics::extend_path() {
 /// The mean over the points of ‖Δθ‖ / Δt.
 double Characteristics::speed_in_last_step() const {
   double sum = 0;
-  std::vector<double> before(problem_.model().parameters);
-  std::vector<double> after(before.size());
   for (std::size_t r = 0; r < sets().size(); ++r) {
-    for (std::size_t k = 0; k < sets()[r].masses.size(); ++k) {
-      integrator_->previous_sets()[r].thetas.load(k, before);
-      sets()[r].thetas.load(k, after);
-      double square = 0;
-      for (std::size_t d = 0; d < before.size(); ++d) square += std::pow(after[d] - before[d], 2);
-      sum += sets()[r].masses[k] * std::sqrt(square);
-    }
+    Points way = sets()[r].thetas;
+    add_multiple(-1, integrator_->previous_sets()[r].thetas, way);
+    sum +=
+        for_all<passes::weighted_root>(points_of(way), sets()[r].masses, dot_products(way, way))[0];
   }
   return dynamics_->ranks().sum(sum) / static_cast<double>(sets().size()) / measure().step_size;
 }
@@ -244,7 +241,7 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
   }
   PointValues values{{"weight", pooled_masses(sets())}};
   for (std::size_t r = 0; r < sets().size() && dynamics_->carries_density(); ++r) {
-    const std::vector<double> logarithms = log_densities_in_theta(*dynamics_, sets()[r]);
+    const DeviceArray logarithms = log_densities_in_theta(*dynamics_, sets()[r]);
     std::vector<double>& all = values["log_density"];
     all.insert(all.end(), logarithms.begin(), logarithms.end());
   }

@@ -20,10 +20,10 @@ class Compression {
 
  private:
   struct Means {
-    std::vector<double> rates;
+    DeviceArray rates;
     // At cusps, for each coordinate: the curvature, and that times the metric.
-    std::vector<double> curvatures;
-    std::vector<double> products;
+    DeviceArray curvatures;
+    DeviceArray products;
   };
 
   const Dynamics& dynamics_;

@@ -64,7 +64,7 @@ std::optional<PointSet> DensityTracer::trace_back(Points thetas, const Communica
     integrator.advance(time);
   }
   PointSet origins = integrator.sets().front();
-  const std::vector<double> stretch = backward.log_determinants(origins);
+  const DeviceArray stretch = backward.log_determinants(origins);
   for (std::size_t k = 0; k < count; ++k)
     origins.log_densities[k] = stretch[k] - origins.log_densities[k];
   return origins;

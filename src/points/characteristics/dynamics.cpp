@@ -4,20 +4,22 @@
 #include <cmath>
 #include <utility>
 
+#include "core/array_sums.hpp"
 #include "core/subnormals.hpp"
 #include "formula/breaks.hpp"
 #include "input/flow_time.hpp"
 #include "mirrorflow/error.hpp"
 #include "model/distributions.hpp"
+#include "model/mirror_map.hpp"
 #include "model/region.hpp"
 #include "points/characteristics/resting_kinks.hpp"
+#include "points/characteristics/step_passes.hpp"
+#include "velocity/moments.hpp"
 
 namespace mirrorflow {
 namespace {
 
-void negate(std::vector<double>& values) {
-  for (double& value : values) value = -value;
-}
+void negate(DeviceArray& values) { combine_arrays({{{-1, values.data()}}}, values); }
 
 std::vector<Samples> examples_of(const DataSource* data, const PointResolution& resolution) {
   if (data == nullptr) return {};
@@ -43,13 +45,15 @@ Dynamics::Dynamics(const Case& problem, const PointResolution& resolution,
                           .interpolation = resolution.interpolation,
                           .phases = &phases,
                           .full_precision = resolution.full_precision,
-                          .run_points = resolution.run_points}),
+                          .run_points = resolution.run_points,
+                          .device = problem.device}),
       any_omega_(is_everything(
           model_.parameters, [&](ConstVector omega) { return potential_.contains_mirror(omega); })),
       holds_on_kinks_(!noisy() && has_kinks_across_axes(model_)) {
   if (potential_.quadratic()) {
     const Points origin(1, model_.parameters);
     constant_metric_ = inverse_hessian(potential_, origin, origin);
+    constant_diagonal_ = {constant_metric_->diagonal.coordinates, problem.device};
   }
   if (problem.domain().any_periodic()) {
     period_ = problem.mesh.box.value();
@@ -79,8 +83,7 @@ bool Dynamics::jumps_across_period() const {
         point[d] = std::lerp(period_->lower[d], period_->upper[d], point[d]);
       thetas.store(k, point);
     }
-    if (!period_in_theta_)
-      potential_.inverse_gradient_many(count, Points(thetas).coordinates, thetas.coordinates);
+    if (!period_in_theta_) thetas = thetas_at(potential_, thetas);
     Points found(count, size);
     velocity_.add_given(0.382 * problem_.times().end, 1, thetas, found);
     return found.coordinates;
@@ -121,32 +124,28 @@ void Dynamics::retrace(const PredictionHistory& path, double from) {
 }
 
 PointSet Dynamics::place(Sampler::Sample sample) const {
-  PointSet set{.masses = std::move(sample.masses), .omegas = sample.thetas};
-  set.thetas = std::move(sample.thetas);
-  set.entropy_correction = sample.entropy_correction;
-  potential_.gradient_many(set.thetas.size(), set.thetas.coordinates, set.omegas.coordinates);
+  PointSet set{.masses = {sample.masses, problem_.device},
+               .entropy_correction = sample.entropy_correction,
+               .thetas = std::move(sample.thetas)};
+  if (problem_.device != Device::cpu)
+    set.thetas.coordinates = {set.thetas.coordinates, problem_.device};
+  set.omegas = omegas_at(potential_, set.thetas);
   if (!carries_density()) return set;
   find_metric(set);
-  set.log_densities = log_determinants(set);
-  for (std::size_t k = 0; k < set.masses.size(); ++k)
-    set.log_densities[k] += sample.log_densities[k];
+  set.log_densities = {sample.log_densities, problem_.device};
+  combine_arrays({{{1, log_determinants(set).data()}, {1, set.log_densities.data()}}},
+                 set.log_densities);
   return set;
 }
 
 Points Dynamics::within_period(Points omegas) const {
-  if (!period_) return omegas;
-  const std::size_t count = omegas.size();
-  Points points = omegas;
-  if (period_in_theta_)
-    potential_.inverse_gradient_many(count, omegas.coordinates, points.coordinates);
-  for (int d = 0; d < points.dimension(); ++d) {
-    if (!problem_.domain().periodic(d)) continue;
-    for (double& x : std::span(points.axis(d), count))
-      x = wrapped(x, period_->lower[d], period_->upper[d]);
+  if (period_in_theta_) omegas = thetas_at(potential_, omegas);
+  for (int d = 0; d < omegas.dimension(); ++d) {
+    if (problem_.domain().periodic(d))
+      for_all<passes::wrap>(points_of(omegas), period_->lower[d], period_->upper[d],
+                            omegas.axis(d));
   }
-  if (!period_in_theta_) return points;
-  potential_.gradient_many(count, points.coordinates, omegas.coordinates);
-  return omegas;
+  return period_in_theta_ ? omegas_at(potential_, omegas) : omegas;
 }
 
 Points Dynamics::thetas_of(const Points& omegas) const {
@@ -156,40 +155,50 @@ Points Dynamics::thetas_of(const Points& omegas) const {
 }
 
 void Dynamics::find_thetas(const Points& omegas, Points& thetas) const {
-  const std::size_t count = omegas.size();
   const Points images = period_ ? within_period(omegas) : Points();
   const Points& inside = period_ ? images : omegas;
-  if (thetas.dimension() != omegas.dimension() || thetas.size() != count)
-    thetas = Points(count, omegas.dimension());
-  potential_.inverse_gradient_many(count, inside.coordinates, thetas.coordinates);
-  std::vector<double> omega(omegas.dimension());
-  for (std::size_t k = 0; k < count && !any_omega_; ++k) {
-    inside.load(k, omega);
-    if (!potential_.contains_mirror(omega)) thetas.coordinates[k] = NAN;
-  }
+  mirrorflow::find_thetas(potential_, inside, thetas);
+  if (!any_omega_) mark_outside(potential_, inside, thetas);
 }
 
 void Dynamics::find_metric(PointSet& set) const {
-  if (!constant_metric_)
-    set.metric = inverse_hessian(potential_, set.thetas, within_period(set.omegas));
+  if (constant_metric_) return;
+  set.metric = period_ ? inverse_hessian(potential_, set.thetas, within_period(set.omegas))
+                       : inverse_hessian(potential_, set.thetas, set.omegas);
+}
+
+passes::Coefficients Dynamics::metric_diagonal(const PointSet& set) const {
+  if (constant_metric_) return {constant_diagonal_.data(), true};
+  return {set.metric.diagonal.coordinates.data(), false};
 }
 
 Points Dynamics::metric_times(const PointSet& set, const Points& vectors) const {
   if (!constant_metric_) return set.metric.times(vectors);
-  Points products(vectors.size(), vectors.dimension());
-  potential_.inverse_gradient_many(vectors.size(), vectors.coordinates, products.coordinates);
+  Points products = thetas_at(potential_, vectors);
   // The map is affine, and a program's own may not take the origin to itself.
   std::vector<double> origin(vectors.dimension());
   potential_.inverse_gradient(std::vector(origin), origin);
   for (int d = 0; d < vectors.dimension(); ++d) {
-    for (double& entry : std::span(products.axis(d), vectors.size())) entry -= origin[d];
+    for (std::size_t k = 0; origin[d] != 0 && k < vectors.size(); ++k)
+      products.axis(d)[k] -= origin[d];
   }
   return products;
 }
 
-std::vector<double> Dynamics::log_determinants(const PointSet& set) const {
+DeviceArray Dynamics::log_determinants(const PointSet& set) const {
   if (!constant_metric_) return set.metric.log_determinants();
-  return std::vector(set.masses.size(), constant_metric_->log_determinants()[0]);
+  DeviceArray logarithms = DeviceArray::blank(set.masses.size(), set.masses.device());
+  fill_array(constant_metric_->log_determinants()[0], logarithms);
+  return logarithms;
+}
+
+std::vector<double> Dynamics::test_predictions(const PointSet& set) const {
+  std::unique_ptr<Backend>& sums = test_sums_.at(set.single ? 1 : 0);
+  if (!sums)
+    sums = backend_for(*model_.unit, model_.test->size(), set.masses.size(), problem_.device,
+                       set.single);
+  return predictions_of(*sums, model_.unit->outputs(), model_.test->xs(), set.thetas, set.masses,
+                        ranks_);
 }
 
 void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
@@ -203,8 +212,9 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
   std::optional<Curvature> wanted;
   if (detail == Detail::jacobian || (detail == Detail::state && carries_density())) {
     const bool diagonal = detail == Detail::jacobian || !constant_metric();
-    wanted.emplace(Curvature{metric(set), constant_metric(), Points(diagonal ? count : 0, size),
-                             std::vector<double>(count)});
+    wanted.emplace(Curvature{metric(set), constant_metric(),
+                             Points(diagonal ? count : 0, size, problem_.device),
+                             DeviceArray(count, problem_.device)});
   }
   const std::vector<double> past = path_ != nullptr ? path_->at(time) : std::vector<double>();
   velocity_.evaluate(

@@ -4,12 +4,17 @@
 #include <optional>
 #include <string>
 
+#include "backend/backend.hpp"
 #include "input/case.hpp"
 #include "points/characteristics/prediction_history.hpp"
 #include "points/sampler.hpp"
 #include "velocity/velocity.hpp"
 
 namespace mirrorflow {
+
+namespace passes {
+struct Coefficients;
+}
 
 /// How many points there are, and how finely the data are summed.
 struct PointResolution {
@@ -59,7 +64,7 @@ class Dynamics {
   /// implicit step magnifies.
   void set_exact_jacobian(bool exact) { exact_jacobian_ = exact; }
 
-  /// A sample of the start as a set. It is not yet evaluated.
+  /// A sample of the start as a set, on the case's device. It is not yet evaluated.
   PointSet place(Sampler::Sample sample) const;
   /// NaN for a point outside the mirror domain.
   Points thetas_of(const Points& omegas) const;
@@ -67,6 +72,8 @@ class Dynamics {
   /// The velocity if an evaluated set's points were at other θ nearby. A unit's kinks stay where
   /// they were, so that the change is proportional to the move.
   Points nearby_velocity(double time, int index, const PointSet& set, Points thetas);
+  /// Those of an evaluated set at the test rows, in the precision of its velocity.
+  std::vector<double> test_predictions(const PointSet& set) const;
 
   const Case& problem() const { return problem_; }
   const Velocity& velocity() const { return velocity_; }
@@ -102,10 +109,11 @@ class Dynamics {
   const InverseHessian& metric(const PointSet& set) const {
     return constant_metric_ ? *constant_metric_ : set.metric;
   }
+  passes::Coefficients metric_diagonal(const PointSet& set) const;
   /// H⁻¹ times a vector at each point of an evaluated set.
   Points metric_times(const PointSet& set, const Points& vectors) const;
   /// log det H⁻¹ at each point of a set whose metric is known.
-  std::vector<double> log_determinants(const PointSet& set) const;
+  DeviceArray log_determinants(const PointSet& set) const;
   /// Sets the metric from the set's θ and ω.
   void find_metric(PointSet& set) const;
 
@@ -124,6 +132,8 @@ class Dynamics {
   bool interpolated_ = false;
   bool exact_jacobian_ = true;
   std::optional<InverseHessian> constant_metric_;
+  DeviceArray constant_diagonal_;                              // on the points' device
+  mutable std::array<std::unique_ptr<Backend>, 2> test_sums_;  // in double and in single precision
   bool any_omega_;
   std::optional<Region> period_;  // in θ if `period_in_theta_`, and otherwise in ω
   bool period_in_theta_ = false;

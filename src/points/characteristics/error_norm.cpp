@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/array_sums.hpp"
+#include "points/characteristics/step_passes.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -13,16 +13,8 @@ const Points& coordinates_of(const PointSet& set, int space) {
   return space == 0 ? set.omegas : set.thetas;
 }
 
-/// Σ term(k), in four chains that overlap.
-template <class Term>
-double sum_of(std::size_t count, const Term& term) {
-  std::array<double, 4> sums{};
-  std::size_t k = 0;
-  for (; k + 4 <= count; k += 4) {
-    for (std::size_t j = 0; j < 4; ++j) sums[j] += term(k + j);
-  }
-  for (; k < count; ++k) sums[0] += term(k);
-  return sums[0] + sums[1] + sums[2] + sums[3];
+void add_to(std::span<double> sums, const std::vector<double>& terms) {
+  std::ranges::transform(terms, sums, sums.begin(), std::plus());
 }
 
 }  // namespace
@@ -59,13 +51,11 @@ void ErrorNorm::find_scales(const PointSets& from, const PointSets& to) {
   const int spaces = needs_theta() ? 2 : 1;
   std::vector<double> sums(3 * size * spaces);
   for (std::size_t r = 0; r < from.size(); ++r) {
-    for (int c = 0; c < size * spaces; ++c) {
-      const WeightedSums found =
-          weighted_sums(from[r].masses, coordinates_of(from[r], c / size).axis(c % size),
-                        coordinates_of(to[r], c / size).axis(c % size));
-      sums[3 * c] += found.first;
-      sums[3 * c + 1] += found.second;
-      sums[3 * c + 2] += found.change;
+    for (int space = 0; space < spaces; ++space) {
+      add_to(std::span(sums).subspan(3 * size * space),
+             for_all<passes::spread_and_change>(axes_of(from[r].omegas), from[r].masses,
+                                                coordinates_of(from[r], space),
+                                                coordinates_of(to[r], space)));
     }
   }
   dynamics_.ranks().sum(sums);
@@ -91,19 +81,16 @@ double ErrorNorm::measure(const PointSets& from, const Errors& in_omega,
   const int size = dynamics_.problem().model().parameters;
   const int spaces = needs_theta() ? 2 : 1;
   std::vector<double> sums(size * spaces);
-  for (std::size_t r = 0; r < from.size(); ++r) {
-    const double* masses = from[r].masses.data();
-    const std::size_t count = from[r].masses.size();
-    for (int c = 0; c < size * spaces; ++c) {
-      const double* errors = (c < size ? in_omega : in_theta)[r].data() + c % size * count;
-      const double factor = 1 / allowed_[c / size][c % size];
-      // At a cusp, any error in ω is a large one in θ. It counts only if many points have it.
-      const double most = c >= size && dynamics_.cusped() ? 10 : HUGE_VAL;
-      const auto length = [&](auto k) {
-        return masses[k] * std::min(std::abs(factor * errors[k]), most);
-      };
-      sums[c] += smooth_ ? weighted_sums(from[r].masses, errors, errors, factor).second
-                         : sum_of(count, length);
+  for (int space = 0; space < spaces; ++space) {
+    std::vector<double> inverses = allowed_[space];
+    for (double& entry : inverses) entry = 1 / entry;
+    const DeviceArray factors(inverses, from[0].masses.device());
+    // At a cusp, any error in ω is a large one in θ. It counts only if many points have it.
+    const double most = space == 1 && dynamics_.cusped() ? 10 : HUGE_VAL;
+    for (std::size_t r = 0; r < from.size(); ++r) {
+      add_to(std::span(sums).subspan(size * space),
+             for_all<passes::scaled_error>(axes_of(from[r].omegas), smooth_, most, from[r].masses,
+                                           factors, (space == 0 ? in_omega : in_theta)[r]));
     }
   }
   dynamics_.ranks().sum(sums);

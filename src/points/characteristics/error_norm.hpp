@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <span>
 
 #include "points/characteristics/dynamics.hpp"
 
@@ -18,8 +17,8 @@ double time_tolerance(const Dynamics& dynamics);
 /// it is of the sizes, so that the few points that meet a kink or a cusp do not hold up the rest.
 class ErrorNorm {
  public:
-  using Sizes = std::array<double, 2>;                  ///< of ω and of θ
-  using Errors = std::vector<std::span<const double>>;  ///< of each set's coordinates
+  using Sizes = std::array<double, 2>;        ///< of ω and of θ
+  using Errors = std::vector<const double*>;  ///< of each set's coordinates
 
   ErrorNorm(const Dynamics& dynamics, double tolerance);
 

@@ -2,8 +2,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/array_sums.hpp"
+#include "core/array_sums.hpp"
 #include "points/characteristics/compression.hpp"
+#include "points/characteristics/step_passes.hpp"
 #include "points/characteristics/time_step.hpp"
 
 namespace mirrorflow {
@@ -128,19 +129,19 @@ class ExplicitStep final : public TimeStep {
     ErrorNorm::Errors in_theta;
     std::vector<Points> others(from.size());
     for (std::size_t r = 0; r < from.size(); ++r) {
-      std::vector<double>& errors = slopes_[r][0].coordinates;
+      DeviceArray& errors = slopes_[r][0].coordinates;
       combine_arrays({{{1, errors.data()},
                        {step * pair_.error_weights.back(), to[r].velocities.coordinates.data()}}},
                      errors);
-      in_omega.emplace_back(errors);
+      in_omega.push_back(errors.data());
       if (!norm_.needs_theta()) continue;
-      Points& other = others[r] = to[r].omegas;
+      Points& other = others[r] = to[r].omegas.blank();
       combine_arrays({{{1, errors.data()}, {1, to[r].omegas.coordinates.data()}}},
                      other.coordinates);
       other = dynamics_.thetas_of(other);
       combine_arrays({{{1, other.coordinates.data()}, {-1, to[r].thetas.coordinates.data()}}},
                      other.coordinates);
-      in_theta.emplace_back(other.coordinates);
+      in_theta.push_back(other.axis(0));
     }
     norm_.find_scales(from, to);
     return norm_.measure(from, in_omega, in_theta);
@@ -159,8 +160,7 @@ class ExplicitStep final : public TimeStep {
 void evaluate_stage(Dynamics& dynamics, double time, int index, PointSet& set, Detail detail) {
   dynamics.evaluate(time, index, set, detail);
   // A point outside the domain has a NaN there, which not every velocity passes on.
-  const double* first = set.thetas.axis(0);
-  if (!std::isfinite(weighted_sums(set.masses, first, first, 0).first))
+  if (!std::isfinite(for_all<passes::total>(points_of(set.thetas), set.thetas)[0]))
     set.velocities.coordinates[0] = NAN;
 }
 

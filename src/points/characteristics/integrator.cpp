@@ -8,6 +8,8 @@
 #include <malloc.h>
 #endif
 
+#include "core/array_passes.hpp"
+#include "core/array_sums.hpp"
 #include "core/failure.hpp"
 #include "points/characteristics/resting_kinks.hpp"
 #include "points/characteristics/set_up.hpp"
@@ -23,7 +25,7 @@ constexpr double look_interval = 60;
 PointSets room_like(const PointSets& sets) {
   PointSets others;
   for (const PointSet& set : sets)
-    others.push_back({set.masses, set.omegas, {}, set.entropy_correction});
+    others.push_back({set.masses, set.omegas.blank(), {}, set.entropy_correction});
   return others;
 }
 
@@ -31,9 +33,8 @@ PointSets room_like(const PointSets& sets) {
 double rounded_step(double step) { return std::exp2(std::floor(16 * std::log2(step)) / 16); }
 
 bool all_at_origin(const PointSets& sets, const Communicator& ranks) {
-  return !ranks.any(std::ranges::any_of(sets, [](const PointSet& set) {
-    return std::ranges::any_of(set.omegas.coordinates, [](double entry) { return entry != 0; });
-  }));
+  return !ranks.any(std::ranges::any_of(
+      sets, [](const PointSet& set) { return largest_size(set.omegas.coordinates) > 0; }));
 }
 
 void switch_kind(IntegratorState& state, double until_switch) {
@@ -71,8 +72,7 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
   for (std::size_t r = 0; r < now_.size(); ++r) {
     dynamics_.evaluate(state.time, static_cast<int>(r), now_[r],
                        langevin_ ? Detail::velocity : stepper(state.was_implicit).detail());
-    finite = finite && std::ranges::all_of(now_[r].velocities.coordinates,
-                                           [](double entry) { return std::isfinite(entry); });
+    finite = finite && all_finite(now_[r].velocities.coordinates);
   }
   return !dynamics_.ranks().any(!finite);
 }
@@ -95,8 +95,8 @@ void PointIntegrator::release() {
 double PointIntegrator::first_step(double span) {
   std::array<double, 2> squares{};
   for (const PointSet& set : now_) {
-    for (const double entry : set.omegas.coordinates) squares[0] += entry * entry;
-    for (const double entry : set.velocities.coordinates) squares[1] += entry * entry;
+    squares[0] += dot_product(set.omegas.coordinates, set.omegas.coordinates);
+    squares[1] += dot_product(set.velocities.coordinates, set.velocities.coordinates);
   }
   dynamics_.ranks().sum(squares);
   const double step = 0.1 * std::sqrt(squares[0] / squares[1]);
@@ -117,12 +117,13 @@ double PointIntegrator::error_between_stages(const TimeStep& method, double end)
   const double panels = std::ceil(2048 * step / dynamics_.problem().times().end);
   if (!dynamics_.depends_on_time() || panels < 2) return 0;
   const std::size_t first = dynamics_.ranks().share(dynamics_.resolution().set_size).first;
-  const PointSet& set = now_.front();
-  constexpr std::size_t most = 32;
-  const std::size_t count = std::min(most - std::min(first, most), set.masses.size());
-  Points thetas(count, set.thetas.dimension());
-  for (int d = 0; d < thetas.dimension(); ++d)
-    std::copy_n(set.thetas.axis(d), count, thetas.axis(d));
+  const Points& all = now_.front().thetas;
+  const passes::Range some = first_points(all, first, 32);
+  const std::size_t count = some.count;
+  Points thetas(count, all.dimension(), all.device());
+  for_all<passes::gather>(some, count, all, thetas);
+  // So few are quicker on the CPU.
+  thetas.coordinates = std::vector<double>(thetas.coordinates);
 
   Points gaps(count, thetas.dimension());
   const auto add = [&](double fraction, double weight) {

@@ -5,50 +5,25 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/array_sums.hpp"
-#include "core/dense.hpp"
+#include "core/array_sums.hpp"
+#include "model/mirror_map.hpp"
 #include "model/region.hpp"
 #include "model/stored_start.hpp"
-#include "points/characteristics/balanced_normals.hpp"
+#include "points/characteristics/noise_passes.hpp"
 
 namespace mirrorflow {
 namespace {
 
-Points part_of(const Points& all, const PotentialPart& part, int further_axes = 0) {
-  Points found(all.size(), part.size + further_axes);
-  std::copy_n(all.axis(part.first), part.size * all.size(), found.axis(0));
-  return found;
+using enum passes::DriftSum;
+
+Points part_of(const Points& all, const PotentialPart& part) {
+  return all.axes(part.first, part.size);
 }
 
-void put(const Points& values, const PotentialPart& part, Points& all) {
-  std::ranges::copy(values.coordinates, all.axis(part.first));
+bool is_finite(const PointSet& set) {
+  return all_finite(set.omegas.coordinates) && all_finite(set.thetas.coordinates) &&
+         all_finite(set.velocities.coordinates);
 }
-
-bool contains(const PotentialPart& part, bool in_theta, ConstVector place) {
-  return in_theta ? part.potential->contains(place) : part.potential->contains_mirror(place);
-}
-
-/// Goes from `place` to `target` one coordinate at a time, and reflects each at the boundary.
-void reflect(const PotentialPart& part, bool in_theta, ConstVector target, Vector place) {
-  for (std::size_t d = 0; d < place.size(); ++d) {
-    const auto allows = [&](double x) {
-      place[d] = x;
-      return contains(part, in_theta, place);
-    };
-    const double from = place[d];
-    if (allows(target[d])) continue;
-    double inside = from;
-    double outside = target[d];
-    for (int halving = 0; halving < 30; ++halving) {
-      const double middle = (inside + outside) / 2;
-      (allows(middle) ? inside : outside) = middle;
-    }
-    if (!allows(2 * inside - target[d])) place[d] = (from + inside) / 2;
-  }
-}
-
-/// For each axis, the sums from which the error of a step comes.
-enum Sum : std::size_t { turn, way, weight, place, theta, product, sums };
 
 /// A later run must not repeat the noise that made its start.
 std::uint64_t stream_of(const Model& model) {
@@ -61,20 +36,23 @@ std::uint64_t stream_of(const Model& model) {
 
 LangevinStep::LangevinStep(Dynamics& dynamics) : dynamics_(dynamics) {
   const Model& model = dynamics.problem().model();
+  const Device device = dynamics.problem().device;
   int normals = model.parameters;
   for (const PotentialPart& part : parts_of(*model.potential, model.parameters)) {
-    std::unique_ptr<PointNoise> noise = noise_for(*part.potential, part.size);
-    const bool free = is_everything(
-        part.size, [&](ConstVector x) { return contains(part, noise->in_theta(), x); });
+    std::unique_ptr<PointNoise> noise = noise_for(*part.potential, part.size, device);
+    const bool free = is_everything(part.size, [&](ConstVector x) {
+      return noise->in_theta() ? part.potential->contains(x) : part.potential->contains_mirror(x);
+    });
     parts_.push_back({part, std::move(noise), normals, !free});
     any_in_theta_ = any_in_theta_ || parts_.back().noise->in_theta();
+    any_bounded_ = any_bounded_ || !free;
     normals += parts_.back().noise->further_normals();
   }
   const PointResolution& resolution = dynamics.resolution();
   const auto [first, last] = dynamics.ranks().share(resolution.set_size);
   for (int r = 0; r < resolution.sets; ++r) {
     paths_.emplace_back(dynamics.problem().scheme.seed, stream_of(model) + resolution.scrambling(r),
-                        first, last - first, normals);
+                        first, last - first, normals, device);
   }
 }
 
@@ -82,7 +60,7 @@ const Points& LangevinStep::places_of(const PointSet& set, Points& room) const {
   if (!any_in_theta_) return set.omegas;
   room = set.omegas;
   for (const Part& part : parts_) {
-    if (part.noise->in_theta()) put(part_of(set.thetas, part), part, room);
+    if (part.noise->in_theta()) room.put_axes(part.first, part_of(set.thetas, part));
   }
   return room;
 }
@@ -96,7 +74,7 @@ const Points& LangevinStep::drift_of(const PointSet& set, double time, double st
     Points mine = part_of(room, part);
     part.noise->to_drift(part_of(set.thetas, part), part_of(set.omegas, part),
                          dynamics_.temperature(time), step, mine);
-    put(mine, part, room);
+    room.put_axes(part.first, mine);
   }
   return room;
 }
@@ -109,22 +87,16 @@ void LangevinStep::diffuse(Points& places, int index, const PointSet& set, const
        dynamics_.temperature(end));
   if (variance == 0) return;
   const Points& normals = paths_[index].normals(piece);
-  const auto balance = [&](const Points& by, Points& some) {
-    balance_normals(by, set.masses, dynamics_.resolution().set_size, dynamics_.ranks(), some);
-  };
+  const Balance balance{set.masses, dynamics_.resolution().set_size, dynamics_.ranks()};
+  if (parts_.size() == 1) return parts_[0].noise->diffuse(places, normals, variance, balance);
   for (const Part& part : parts_) {
     const int further = part.noise->further_normals();
-    const bool whole = parts_.size() == 1;
-    Points mine = whole ? normals : part_of(normals, part, further);
-    if (!whole)
-      std::copy_n(normals.axis(part.further_normal), further * normals.size(),
-                  mine.axis(part.size));
-    const Points some = whole ? Points() : part_of(places, part);
-    const Points moves =
-        part.noise->moves(whole ? places : some, std::move(mine), variance, balance);
-    double* moving = places.axis(part.first);
-    combine_arrays({{{1, moving}, {1, moves.coordinates.data()}}},
-                   {moving, part.size * places.size()});
+    Points mine(places.size(), part.size + further, places.device());
+    mine.put_axes(0, part_of(normals, part));
+    if (further > 0) mine.put_axes(part.size, normals.axes(part.further_normal, further));
+    Points some = part_of(places, part);
+    part.noise->diffuse(some, mine, variance, balance);
+    places.put_axes(part.first, some);
   }
 }
 
@@ -132,65 +104,22 @@ void LangevinStep::move(const Points& from, double step, const Points& drift, co
                         Points& to) const {
   combine_arrays({{{1, from.coordinates.data()}, {step, drift.coordinates.data()}}},
                  to.coordinates);
-  std::vector<double> target(from.dimension());
-  std::vector<double> point(from.dimension());
   for (const Part& part : parts_) {
-    const bool in_theta = part.noise->in_theta();
-    const Vector mine = Vector(target).subspan(part.first, part.size);
-    for (std::size_t k = 0, count = from.size(); k < count && part.bounded; ++k) {
-      to.load(k, target);
-      if (contains(part, in_theta, mine) || std::isnan(std::reduce(mine.begin(), mine.end())))
-        continue;
-      inside.load(k, point);
-      const Vector reflected = Vector(point).subspan(part.first, part.size);
-      reflect(part, in_theta, mine, reflected);
-      std::ranges::copy(reflected, mine.begin());
-      to.store(k, target);
-    }
+    if (part.bounded) reflect_into_domain(part, part.noise->in_theta(), inside, to);
   }
 }
 
-bool LangevinStep::evaluate(double time, int index, PointSet& set) {
+void LangevinStep::evaluate(double time, int index, PointSet& set) {
   for (const Part& part : parts_) {
-    if (!part.noise->in_theta()) continue;
-    const Points thetas = part_of(set.omegas, part);
-    part.potential->gradient_many(thetas.size(), thetas.coordinates,
-                                  {set.omegas.axis(part.first), thetas.coordinates.size()});
+    if (part.noise->in_theta())
+      set.omegas.put_axes(part.first, omegas_at(*part.potential, part_of(set.omegas, part)));
   }
   dynamics_.evaluate(time, index, set, Detail::velocity);
-  const auto finite = [](const Points& points) {
-    const ConstRows all{points.coordinates.data(), 0};
-    return std::isfinite(sum_of_products(1, static_cast<int>(points.coordinates.size()), all, all));
-  };
-  return finite(set.omegas) && finite(set.thetas) && finite(set.velocities);
-}
-
-/// The first few thousand points of a set show how the drift changes as well as all of them do.
-void LangevinStep::add_to_error(const PointSet& from, const PointSet& to, const Points& start,
-                                const Points& guess, const Points& first, const Points& second,
-                                std::span<double> totals) const {
-  constexpr std::size_t most = 4096;
-  const std::size_t skipped = dynamics_.ranks().share(dynamics_.resolution().set_size).first;
-  const std::size_t count = std::min(most - std::min(skipped, most), from.masses.size());
-  for (int d = 0; d < start.dimension(); ++d) {
-    std::array<double, sums> mine{};
-    for (std::size_t k = 0, e = d * from.masses.size(); k < count; ++k, ++e) {
-      const double mass = from.masses[k];
-      const double before = from.thetas.coordinates[e];
-      const double moved = mass * std::abs(to.thetas.coordinates[e] - before);
-      mine[turn] += moved * std::abs(second.coordinates[e] - first.coordinates[e]);
-      mine[way] += moved * std::abs(guess.coordinates[e] - start.coordinates[e]);
-      mine[weight] += mass;
-      mine[place] += mass * start.coordinates[e];
-      mine[theta] += mass * before;
-      mine[product] += mass * start.coordinates[e] * before;
-    }
-    for (std::size_t j = 0; j < sums; ++j) totals[sums * d + j] += mine[j];
-  }
 }
 
 /// Under a drift that relaxes at the rate λ, a step h makes the variance at rest too small by the
-/// share (λh)²/4. For each axis, λ is taken from how the drift changes with the points' moves.
+/// share (λh)²/4. For each axis, λ is taken from how the drift changes with the points' moves. The
+/// first few thousand points of a set show that as well as all of them do.
 Attempt LangevinStep::take(const PointSets& from, double time, double end, const TimePiece& piece,
                            double tolerance, PointSets& to) {
   const Communicator& ranks = dynamics_.ranks();
@@ -202,22 +131,27 @@ Attempt LangevinStep::take(const PointSets& from, double time, double end, const
   const double middle = time + step / 2;
   const TimePiece first_half{piece.start, piece.level + 1, 2 * piece.index};
   const TimePiece second_half{piece.start, piece.level + 1, 2 * piece.index + 1};
-  std::vector<double> totals(sums * size + 1);
+  std::vector<double> totals(drift_sums * size + 1);
+  const std::size_t skipped = ranks.share(dynamics_.resolution().set_size).first;
   for (int r = 0; r < std::ssize(from); ++r) {
     std::array<Points, 4> room;
     const Points& start = places_of(from[r], room[0]);
     const Points& first = drift_of(from[r], time, step, room[1]);
-    if (noisy_.coordinates.size() != start.coordinates.size() || noisy_.dimension() != size)
-      noisy_ = start;
+    noisy_.make_like(start);
     move(start, step / 2, first, start, noisy_);
     diffuse(noisy_, r, from[r], noise_last ? first_half : piece, time, noise_last ? middle : end);
     Points& places = to[r].omegas;
     move(noisy_, noise_last ? 0 : step / 2, first, start, places);
-    const bool kept = any_in_theta_ || std::ranges::any_of(parts_, &Part::bounded);
-    const Points& guess = kept ? room[2] = places : places;
-    bool finite = evaluate(noise_last ? middle : end, r, to[r]);
+    const Points& guess = any_in_theta_ || any_bounded_ ? room[2] = places : places;
+    evaluate(noise_last ? middle : end, r, to[r]);
+    // Otherwise what is not finite here is carried on to the end of the step.
+    const bool finite = !any_bounded_ || is_finite(to[r]);
     const Points& second = drift_of(to[r], noise_last ? middle : end, step, room[3]);
-    add_to_error(from[r], to[r], start, guess, first, second, totals);
+    std::ranges::transform(for_all<passes::drift_change>(
+                               first_points(start, skipped, 4096), from[r].masses,
+                               passes::Stage{start.axis(0), from[r].thetas.axis(0), first.axis(0)},
+                               passes::Stage{guess.axis(0), to[r].thetas.axis(0), second.axis(0)}),
+                           totals, totals.begin(), std::plus());
     if (noise_last) {
       noisy_ = start;
       diffuse(noisy_, r, from[r], first_half, time, middle);
@@ -225,8 +159,8 @@ Attempt LangevinStep::take(const PointSets& from, double time, double end, const
       diffuse(noisy_, r, from[r], second_half, middle, end);
     }
     move(noisy_, noise_last ? 0 : step / 2, second, guess, places);
-    finite &= evaluate(end, r, to[r]);
-    totals.back() += finite ? 0 : 1;
+    evaluate(end, r, to[r]);
+    totals.back() += finite && is_finite(to[r]) ? 0 : 1;
   }
   ranks.sum(totals);
   if (totals.back() > 0 || !std::isfinite(std::reduce(totals.begin(), totals.end())))
@@ -234,12 +168,13 @@ Attempt LangevinStep::take(const PointSets& from, double time, double end, const
 
   double rate = 0;
   for (int d = 0; d < size; ++d) {
-    const double* axis = &totals[sums * d];
+    const double* axis = &totals[drift_sums * d];
     // A move that is small beside the points' spread need not be accurate.
     const double slight =
-        tolerance * tolerance * std::abs(axis[product] - axis[place] * axis[theta] / axis[weight]) +
-        1e-20 * std::abs(axis[product]);
-    if (axis[turn] > 0) rate = std::max(rate, axis[turn] / (axis[way] + slight));
+        tolerance * tolerance *
+            std::abs(axis[of_product] - axis[of_place] * axis[of_theta] / axis[of_weight]) +
+        1e-20 * std::abs(axis[of_product]);
+    if (axis[of_turn] > 0) rate = std::max(rate, axis[of_turn] / (axis[of_way] + slight));
   }
   return {std::pow(rate * step, 2) / 4 / tolerance, 2};
 }

@@ -38,15 +38,13 @@ class LangevinStep {
   /// Sets `to` to `from` + `step` · `drift`, but within the domain, where `inside` lies.
   void move(const Points& from, double step, const Points& drift, const Points& inside,
             Points& to) const;
-  /// Takes the places from the set's ω. False if the velocity is not finite on this rank.
-  bool evaluate(double time, int index, PointSet& set);
-  void add_to_error(const PointSet& from, const PointSet& to, const Points& start,
-                    const Points& guess, const Points& first, const Points& second,
-                    std::span<double> totals) const;
+  /// Takes the places from the set's ω.
+  void evaluate(double time, int index, PointSet& set);
 
   Dynamics& dynamics_;
   std::vector<Part> parts_;
   bool any_in_theta_ = false;
+  bool any_bounded_ = false;
   std::vector<BrownianPath> paths_;  // of each set
   Points noisy_;
 };

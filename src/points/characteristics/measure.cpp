@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "backend/array_sums.hpp"
+#include "core/array_sums.hpp"
 #include "model/terms.hpp"
+#include "points/characteristics/step_passes.hpp"
 #include "velocity/means.hpp"
 #include "velocity/moments.hpp"
 #include "velocity/scores.hpp"
@@ -15,10 +15,6 @@ namespace {
 
 /// The sums over a set's points that follow its power sums.
 enum Sum : std::size_t { mass, dissipation, entropy, energy, outside, sums };
-
-double mean_of(std::span<const double> masses, const double* values) {
-  return weighted_sums(masses, values, values).first;
-}
 
 void add_share(double share, std::span<const double> part, std::vector<double>& whole) {
   whole.resize(part.size());
@@ -30,15 +26,13 @@ double mass_outside(const Case& problem, const PointSet& set) {
   const MeshSettings& mesh = problem.mesh;
   if (!mesh.box) return 0;
   const Points& points = mesh.coordinates == Coordinates::mirror ? set.omegas : set.thetas;
-  std::vector<double> beyond(set.masses.size());
+  DeviceArray beyond(points.size(), points.device());
   for (int d = 0; d < points.dimension(); ++d) {
     if (problem.domain().periodic(d)) continue;
-    const double* x = points.axis(d);
-    for (std::size_t k = 0; k < beyond.size(); ++k) {
-      if (x[k] < mesh.box->lower[d] || x[k] > mesh.box->upper[d]) beyond[k] = 1;
-    }
+    for_all<passes::mark_beyond>(points_of(points), mesh.box->lower[d], mesh.box->upper[d],
+                                 points.axis(d), beyond);
   }
-  return mean_of(set.masses, beyond.data());
+  return dot_product(set.masses, beyond);
 }
 
 /// ∫ vᵀH⁻¹v dρ, the rate at which the energy falls.
@@ -46,29 +40,23 @@ double dissipation_of(const Dynamics& dynamics, const PointSet& set) {
   if (dynamics.noisy()) return NAN;
   if (const Model& model = dynamics.problem().model(); model.flow)
     return is_driven(model) ? NAN : 0;
+  const InverseHessian& metric = dynamics.metric(set);
+  if (!dynamics.constant_metric() || !metric.directions.empty())
+    return dot_product(set.masses,
+                       dot_products(set.velocities, dynamics.metric_times(set, set.velocities)));
+  const std::vector<double> powers = weighted_powers(set.masses, set.velocities);
   double sum = 0;
-  if (const InverseHessian& metric = dynamics.metric(set);
-      dynamics.constant_metric() && metric.directions.empty()) {
-    for (int d = 0; d < set.velocities.dimension(); ++d) {
-      const double* v = set.velocities.axis(d);
-      sum += metric.diagonal.coordinates[d] * weighted_sums(set.masses, v, v).second;
-    }
-    return sum;
-  }
-  Points products = dynamics.metric_times(set, set.velocities);
-  for (std::size_t e = 0; e < products.coordinates.size(); ++e)
-    products.coordinates[e] *= set.velocities.coordinates[e];
-  for (int d = 0; d < products.dimension(); ++d) sum += mean_of(set.masses, products.axis(d));
+  for (int d = 0; d < set.velocities.dimension(); ++d)
+    sum += metric.diagonal.coordinates[d] * powers[2 * d + 1];
   return sum;
 }
 
 std::vector<double> pooled_mean(const PointSets& sets, const Communicator& ranks) {
   std::vector<double> mean(sets.front().thetas.dimension());
   for (const PointSet& set : sets) {
-    for (std::size_t d = 0; d < mean.size(); ++d) {
-      mean[d] += mean_of(set.masses, set.thetas.axis(static_cast<int>(d))) /
-                 static_cast<double>(sets.size());
-    }
+    const std::vector<double> powers = weighted_powers(set.masses, set.thetas);
+    for (std::size_t d = 0; d < mean.size(); ++d)
+      mean[d] += powers[2 * d] / static_cast<double>(sets.size());
   }
   ranks.sum(mean);
   return mean;
@@ -81,21 +69,17 @@ bool entropy_is_lost(const Dynamics& dynamics, const PointSets& sets, double ent
   const int size = dynamics.problem().model().parameters;
   const auto count = static_cast<double>(sets.size());
   double square = 0;
-  for (const PointSet& set : sets) {
-    for (std::size_t e = 0; e < set.omegas.coordinates.size(); ++e)
-      square += set.masses[e % set.masses.size()] * std::pow(set.omegas.coordinates[e], 2);
-  }
+  for (const PointSet& set : sets)
+    square += dot_product(set.masses, dot_products(set.omegas, set.omegas));
   // The steps do not tell an ω below this from zero.
   const double near =
       10 * time_tolerance(dynamics) * std::sqrt(dynamics.ranks().sum(square) / count / size);
   double excess = 0;
   for (const PointSet& set : sets) {
-    const std::vector<double> logarithms = log_densities_in_theta(dynamics, set);
-    for (std::size_t k = 0; k < logarithms.size(); ++k) {
-      bool on_cusp = false;
-      for (int d = 0; d < size; ++d) on_cusp = on_cusp || std::abs(set.omegas.axis(d)[k]) < near;
-      if (on_cusp) excess += set.masses[k] * std::max(logarithms[k] + entropy, 0.0);
-    }
+    DeviceArray on_cusp(set.masses.size(), set.masses.device());
+    for_all<passes::mark_near_zero>(axes_in_turn(set.omegas), near, set.omegas, on_cusp);
+    excess += for_all<passes::marked_excess>(entries_of(on_cusp), set.masses, on_cusp,
+                                             log_densities_in_theta(dynamics, set), -entropy)[0];
   }
   // For all the points of a normal density together, it is under a third of this.
   return dynamics.ranks().sum(excess) / count > std::sqrt(size);
@@ -131,16 +115,19 @@ void measure_predictions(const Dynamics& dynamics, const PointSets& sets, Measur
   std::vector<double> pooled_test;
   for (std::size_t r = 0; r < sets.size(); ++r) {
     std::vector<double> test;
-    if (model.test) {
-      test = predictions_of(*model.unit, model.test->xs(), sets[r].thetas, sets[r].masses,
-                            dynamics.ranks(), sets[r].single);
-    }
+    if (model.test) test = dynamics.test_predictions(sets[r]);
     add_scores(model, dynamics.examples(static_cast<int>(r)), sets[r].predictions, test,
                found.sets[r]);
     add_share(share, test, pooled_test);
     if (dynamics.shares_examples()) add_share(share, sets[r].predictions, found.predictions);
   }
   Record& pooled = found.pooled;
+  if (sets.size() == 1) {
+    pooled.risk = found.sets[0].risk;
+    pooled.energy += pooled.risk;
+    pooled.further_columns = found.sets[0].further_columns;
+    return;
+  }
   if (dynamics.shares_examples())
     return add_scores(model, dynamics.examples(0), found.predictions, pooled_test, pooled);
   // Each set has examples of its own, so the scores are means over the sets.
@@ -182,11 +169,10 @@ double potential_energy(const Model& model, const Record& record) {
   return record.energy - record.risk + (temperature > 0 ? temperature * record.entropy : 0);
 }
 
-std::vector<double> log_densities_in_theta(const Dynamics& dynamics, const PointSet& set) {
+DeviceArray log_densities_in_theta(const Dynamics& dynamics, const PointSet& set) {
   if (!dynamics.carries_density()) return {};
-  std::vector<double> logarithms = dynamics.log_determinants(set);
-  for (std::size_t k = 0; k < logarithms.size(); ++k)
-    logarithms[k] = set.log_densities[k] - logarithms[k];
+  DeviceArray logarithms = dynamics.log_determinants(set);
+  combine_arrays({{{1, set.log_densities.data()}, {-1, logarithms.data()}}}, logarithms);
   return logarithms;
 }
 
@@ -217,17 +203,18 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
   double least_logarithm = HUGE_VAL;
   for (const PointSet& set : sets) {
     std::vector<double> mine = power_sums(set.thetas, set.masses, origin);
-    const std::vector<double> logarithms = log_densities_in_theta(dynamics, set);
-    for (const double logarithm : logarithms)
-      least_logarithm = std::min(least_logarithm, logarithm);
-    mine.insert(mine.end(),
-                {std::reduce(set.masses.begin(), set.masses.end()), dissipation_of(dynamics, set),
-                 dynamics.carries_density()
-                     ? set.entropy_correction - mean_of(set.masses, logarithms.data())
-                     : NAN,
-                 external_energy(problem.model().energy.at(integrator.state().time), set) +
-                     set.interaction_energy,
-                 mass_outside(problem, set)});
+    const DeviceArray logarithms = log_densities_in_theta(dynamics, set);
+    least_logarithm = std::min(least_logarithm,
+                               -for_all<passes::negative>(entries_of(logarithms), logarithms)[0]);
+    mine.insert(
+        mine.end(),
+        {for_all<passes::total>(entries_of(set.masses), set.masses)[0],
+         dissipation_of(dynamics, set),
+         dynamics.carries_density() ? set.entropy_correction - dot_product(set.masses, logarithms)
+                                    : NAN,
+         external_energy(problem.model().energy.at(integrator.state().time), set) +
+             set.interaction_energy,
+         mass_outside(problem, set)});
     totals.insert(totals.end(), mine.begin(), mine.end());
   }
   dynamics.ranks().sum(totals);

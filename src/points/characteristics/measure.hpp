@@ -22,9 +22,9 @@ Measurement measure_sets(const Dynamics& dynamics, const PointIntegrator& integr
 double potential_energy(const Model& model, const Record& record);
 
 /// log ρ, the density in θ, at each point of an evaluated set. Empty if the flow carries none.
-std::vector<double> log_densities_in_theta(const Dynamics& dynamics, const PointSet& set);
+DeviceArray log_densities_in_theta(const Dynamics& dynamics, const PointSet& set);
 
-/// This rank's points of all the sets, one set after the other.
+/// This rank's points of all the sets, one set after the other, on the CPU.
 Points pooled_points(const PointSets& sets, Points PointSet::*points);
 /// Their masses in the pooled density.
 std::vector<double> pooled_masses(const PointSets& sets);

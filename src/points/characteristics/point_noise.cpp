@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/inverse_hessian.hpp"
+#include "core/array_passes.hpp"
+#include "core/array_sums.hpp"
+#include "model/mirror_map.hpp"
 #include "model/region.hpp"
 #include "points/characteristics/axis_crossing.hpp"
 #include "points/noise.hpp"
@@ -11,64 +13,52 @@
 namespace mirrorflow {
 namespace {
 
-/// The increment of dx = √a(x) dB by the simplified Taylor scheme of weak order 2: Kloeden and
-/// Platen (1992), 14.2. `a` and its two derivatives include the step's length.
-double taylor_increment(double a, double slope, double bend, double z) {
-  if (!(a > 0)) return 0;
-  const double correction = std::clamp(bend / 8 - slope * slope / (16 * a), -0.5, 0.5);
-  return std::sqrt(a) * (1 + correction) * z + slope / 4 * (z * z - 1);
-}
-
-double finite_or_zero(double x) { return std::isfinite(x) ? x : 0; }
-
-Points thetas_at(const Potential& potential, const Points& omegas) {
-  Points thetas(omegas.size(), omegas.dimension());
-  potential.inverse_gradient_many(omegas.size(), omegas.coordinates, thetas.coordinates);
-  return thetas;
-}
-
-Points omegas_at(const Potential& potential, const Points& thetas) {
-  Points omegas(thetas.size(), thetas.dimension());
-  potential.gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
-  return omegas;
-}
-
 /// A constant, diagonal H.
 class ConstantNoise final : public PointNoise {
  public:
   explicit ConstantNoise(std::vector<double> inverses) : inverses_(std::move(inverses)) {}
 
-  Points moves(const Points& places, Points normals, double variance,
+  void diffuse(Points& places, const Points& normals, double variance,
                const Balance& balance) const override {
-    balance(places, normals);
-    for (int d = 0; d < places.dimension(); ++d) {
-      const double deviation = std::sqrt(variance / inverses_[d]);
-      for (double& z : std::span(normals.axis(d), places.size())) z *= deviation;
-    }
-    return normals;
+    std::vector<double> deviations = inverses_;
+    for (double& entry : deviations) entry = std::sqrt(variance / entry);
+    balance.add(places, normals, deviations, places);
   }
 
  private:
   std::vector<double> inverses_;
 };
 
-/// Any H, by normal steps as in a training. They are exact if it is constant, and else of order 1.
+/// Any H, by normal steps as in a training. They are exact if it is `constant`, and then a matrix
+/// times the normals. Otherwise they are of order 1.
 class NormalNoise final : public PointNoise {
  public:
-  explicit NormalNoise(const Potential& potential) : potential_(potential) {}
+  NormalNoise(const Potential& potential, int size, bool constant, Device device)
+      : potential_(potential) {
+    if (!constant) return;
+    const Points origins(size, size);
+    Points identity = origins;
+    for (int d = 0; d < size; ++d) identity.axis(d)[d] = 1;
+    Points columns = origins;
+    add_noise(potential, thetas_at(potential, origins), origins, identity, 1, columns);
+    matrix_ = {columns.coordinates, device};
+  }
 
   bool second_order() const override { return potential_.quadratic(); }
 
-  Points moves(const Points& places, Points normals, double variance,
+  void diffuse(Points& places, const Points& normals, double variance,
                const Balance& balance) const override {
-    balance(places, normals);
-    Points found(places.size(), places.dimension());
-    add_noise(potential_, thetas_at(potential_, places), places, normals, variance, found);
-    return found;
+    Points balanced = balance(places, normals);
+    if (matrix_.empty())
+      return add_noise(potential_, thetas_at(potential_, places), Points(places), balanced,
+                       variance, places);
+    for_all<passes::add_matrix_product>(axes_of(places), std::sqrt(variance), matrix_,
+                                        places.dimension(), balanced, places);
   }
 
  private:
   const Potential& potential_;
+  DeviceArray matrix_;
 };
 
 /// A separable potential with a smooth H, in θ or in ω. Where the variance vanishes linearly at
@@ -91,52 +81,33 @@ class SmoothNoise final : public PointNoise {
   void to_drift(const Points& thetas, const Points& omegas, double temperature, double step,
                 Points& velocities) const override {
     if (!in_theta_) return;
-    const std::vector<double> here =
-        inverse_hessian(potential_, thetas, omegas).diagonal.coordinates;
-    Points beside = thetas;
-    for (std::size_t e = 0; e < here.size(); ++e)
-      beside.coordinates[e] += 1e-4 * std::sqrt(temperature * step * here[e]);
-    const std::vector<double> there = variances(beside);
-    for (std::size_t e = 0; e < here.size(); ++e) {
-      const double slope = (there[e] - here[e]) / (beside.coordinates[e] - thetas.coordinates[e]);
-      velocities.coordinates[e] =
-          here[e] * velocities.coordinates[e] + temperature * finite_or_zero(slope);
-    }
+    const Points here = inverse_hessian(potential_, thetas, omegas).diagonal;
+    Points left = thetas.blank();
+    Points right = thetas.blank();
+    for_all<passes::step_aside>(entries_of(here), 1e-4, temperature * step, here, thetas, left,
+                                right);
+    for_all<passes::smooth_drift>(entries_of(here), temperature, thetas, right, here,
+                                  variances(right), velocities);
   }
 
-  Points moves(const Points& places, Points normals, double variance,
+  void diffuse(Points& places, const Points& normals, double variance,
                const Balance& balance) const override {
-    balance(places, normals);
-    const std::vector<double> here = variances(places);
-    Points left = places;
-    Points right = places;
-    for (std::size_t e = 0; e < here.size(); ++e) {
-      right.coordinates[e] += 1e-2 * std::sqrt(variance * here[e]);
-      left.coordinates[e] -= right.coordinates[e] - places.coordinates[e];
-    }
-    const std::vector<double> below = variances(left);
-    const std::vector<double> above = variances(right);
-    for (std::size_t e = 0; e < here.size(); ++e) {
-      const double inverse = 1 / (right.coordinates[e] - places.coordinates[e]);
-      const double slope = finite_or_zero((above[e] - below[e]) * inverse / 2);
-      const double bend = finite_or_zero((above[e] - 2 * here[e] + below[e]) * inverse * inverse);
-      normals.coordinates[e] = taylor_increment(variance * here[e], variance * slope,
-                                                variance * bend, normals.coordinates[e]);
-    }
-    return normals;
+    const Points here = variances(places);
+    Points left = places.blank();
+    Points right = places.blank();
+    for_all<passes::step_aside>(entries_of(here), 1e-2, variance, here, places, left, right);
+    for_all<passes::smooth_move>(entries_of(here), variance, right, variances(left), here,
+                                 variances(right), balance(places, normals), places);
   }
 
  private:
   /// H⁻¹ in θ, and H in ω.
-  std::vector<double> variances(const Points& places) const {
-    if (in_theta_ && !needs_omega_)
-      return inverse_hessian(potential_, places, places).diagonal.coordinates;
+  Points variances(const Points& places) const {
+    if (in_theta_ && !needs_omega_) return inverse_hessian(potential_, places, places).diagonal;
     if (in_theta_)
-      return inverse_hessian(potential_, places, omegas_at(potential_, places))
-          .diagonal.coordinates;
-    std::vector<double> found =
-        inverse_hessian(potential_, thetas_at(potential_, places), places).diagonal.coordinates;
-    for (double& entry : found) entry = 1 / entry;
+      return inverse_hessian(potential_, places, omegas_at(potential_, places)).diagonal;
+    Points found = inverse_hessian(potential_, thetas_at(potential_, places), places).diagonal;
+    for_all<passes::invert>(entries_of(found), found);
     return found;
   }
 
@@ -159,63 +130,29 @@ class SimplexNoise final : public PointNoise {
 
   void to_drift(const Points& thetas, const Points& /*omegas*/, double temperature, double /*step*/,
                 Points& velocities) const override {
-    const int size = thetas.dimension();
-    const std::size_t count = thetas.size();
-    std::vector<double> means(count);
-    for (int d = 0; d < size; ++d) {
-      for (std::size_t k = 0, e = d * count; k < count; ++k, ++e)
-        means[k] += velocities.coordinates[e] *= thetas.coordinates[e];
-    }
-    for (int d = 0; d < size; ++d) {
-      for (std::size_t k = 0, e = d * count; k < count; ++k, ++e) {
-        double& drift = velocities.coordinates[e];
-        drift = mobility_ * (drift + temperature -
-                             thetas.coordinates[e] * (means[k] + (size + 1) * temperature));
-      }
-    }
+    for_all<passes::simplex_drift>(axes_of(thetas), mobility_, temperature, thetas.dimension(),
+                                   thetas, dot_products(velocities, thetas), velocities);
   }
 
-  Points moves(const Points& places, Points normals, double variance,
+  void diffuse(Points& places, const Points& normals, double variance,
                const Balance& balance) const override {
     const int size = places.dimension();
-    const std::size_t count = places.size();
-    // Of a weight's normal, once it is projected.
-    const auto deviation = [](double weight) { return std::sqrt(std::max(1 - weight, 1e-16)); };
-    Points weights(count, size + 1);
-    std::ranges::copy(places.coordinates, weights.axis(0));
-    double* last = weights.axis(size);
-    std::fill_n(last, count, 1.0);
-    const auto for_each = [&](int axes, const auto& visit) {
-      for (int d = 0; d < axes; ++d) {
-        for (std::size_t k = 0, e = d * count; k < count; ++k, ++e)
-          visit(k, weights.coordinates[e], normals.coordinates[e]);
-      }
-    };
-    for_each(size, [&](std::size_t k, double weight, double /*z*/) {
-      last[k] = std::max(last[k] - weight, 0.0);
-    });
-    std::vector<double> sums(count);
+    Points weights = normals.blank();
+    weights.put_axes(0, places);
+    for_all<passes::fill>(points_of(places), 1, weights.axis(size));
+    for_all<passes::take_weight>(axes_in_turn(places), places, weights.axis(size));
+    Points moves = normals;
+    DeviceArray sums(places.size(), places.device());
     // Balancing takes the normals off the tangent, and projecting undoes some of the balance.
     for (int round = 0; round < 3; ++round) {
-      std::ranges::fill(sums, 0.0);
-      for_each(size + 1, [&](std::size_t k, double weight, double& z) {
-        if (round > 0) z *= deviation(weight);
-        sums[k] += std::sqrt(weight) * z;
-      });
-      for_each(size + 1, [&](std::size_t k, double weight, double& z) {
-        z = (z - std::sqrt(weight) * sums[k]) / deviation(weight);
-      });
-      balance(weights, normals);
+      for_all<passes::add_radial_part>(axes_in_turn(moves), round > 0, weights, moves, sums);
+      for_all<passes::remove_radial_part>(axes_of(moves), weights, sums, moves);
+      moves = balance(weights, moves);
+      sums.set_to_zero();
     }
-    const double a = mobility_ * variance;
-    std::ranges::fill(sums, 0.0);
-    for_each(size + 1, [&](std::size_t k, double weight, double& z) {
-      sums[k] += z = taylor_increment(a * weight, a, -a, deviation(weight) * z);
-    });
-    for_each(size, [&](std::size_t k, double weight, double& move) { move -= weight * sums[k]; });
-    Points found(count, size);
-    std::copy_n(normals.axis(0), size * count, found.axis(0));
-    return found;
+    for_all<passes::simplex_move>(axes_in_turn(moves), mobility_ * variance, weights, moves, sums);
+    for_all<passes::add_along>(axes_of(places), -1, sums, weights, moves);
+    combine_arrays({{{1, places.axis(0)}, {1, moves.axis(0)}}}, places.coordinates);
   }
 
  private:
@@ -227,109 +164,47 @@ class SimplexNoise final : public PointNoise {
 /// and θ·ω is a squared Bessel process of dimension d, as it is for p = 2.
 class PowerNoise final : public PointNoise {
  public:
-  explicit PowerNoise(const Potential& potential)
-      : potential_(potential), exponent_(exponent_at_zero(potential)), crossing_(exponent_) {}
+  PowerNoise(const Potential& potential, Device device)
+      : potential_(potential),
+        exponent_(exponent_at_zero(potential)),
+        crossing_(exponent_, device) {}
 
   bool second_order() const override { return false; }
 
-  Points moves(const Points& places, Points normals, double variance,
+  void diffuse(Points& places, const Points& normals, double variance,
                const Balance& balance) const override {
-    const std::size_t count = places.size();
-    const int size = places.dimension();
     const Points omegas = off_the_axes(places);
     const Points thetas = thetas_at(potential_, omegas);
-    const InverseHessian metric = inverse_hessian(potential_, thetas, omegas);
-    balance(thetas, normals);
-    std::vector<double> variances(count, variance);
-    std::vector<double> radii;
-    if (!potential_.separable()) {
-      radii = dots(thetas, omegas);
-      for (std::size_t k = 0; k < count; ++k)
-        variances[k] = on_same_clock(radii[k], variance, size);
-      move_radii(thetas, omegas, normals, variance, radii);
-    }
-    for (int d = 0; d < size; ++d) {
-      for (std::size_t k = 0, e = d * count; k < count; ++k, ++e) {
-        normals.coordinates[e] =
-            move(places.coordinates[e], omegas.coordinates[e],
-                 variances[k] / metric.diagonal.coordinates[e], normals.coordinates[e]);
-      }
-    }
-    if (!potential_.separable()) stretch(places, std::move(radii), normals);
-    return normals;
+    const Points balanced = balance(thetas, normals);
+    DeviceArray variances(places.size(), places.device());
+    fill_array(variance, variances);
+    if (!potential_.separable())
+      for_all<passes::match_clock>(points_of(places), exponent_, places.dimension(),
+                                   dot_products(thetas, omegas), variances);
+    for_all<passes::power_move>(axes_of(places), crossing_.table(), variances,
+                                inverse_hessian(potential_, thetas, omegas).diagonal, omegas,
+                                balanced, places);
+    if (potential_.separable()) return;
+    // The points keep their new directions, and get the θ·ω of their own process.
+    DeviceArray radii(places.size(), places.device());
+    for_all<passes::add_moved_radius>(axes_in_turn(places), std::sqrt(variance), thetas, omegas,
+                                      balanced, radii);
+    for_all<passes::root_of_ratio>(points_of(places),
+                                   dot_products(thetas_at(potential_, places), places), radii);
+    for_all<passes::stretch_point>(axes_of(places), radii, places);
   }
 
  private:
-  static std::vector<double> dots(const Points& first, const Points& second) {
-    std::vector<double> sums(first.size());
-    for (int d = 0; d < first.dimension(); ++d) {
-      for (std::size_t k = 0, e = d * sums.size(); k < sums.size(); ++k, ++e)
-        sums[k] += first.coordinates[e] * second.coordinates[e];
-    }
-    return sums;
-  }
-
   /// |ω| is raised to where its power does not underflow, which no norm feels.
-  Points off_the_axes(Points omegas) const {
-    const std::size_t count = omegas.size();
+  Points off_the_axes(const Points& omegas) const {
     const double least = std::pow(10.0, -std::min(30.0, 200 / (exponent_ + 1)));
-    std::vector<double> floors(count, potential_.separable() ? least : least * least);
-    for (int d = 0; d < omegas.dimension() && !potential_.separable(); ++d) {
-      for (std::size_t k = 0, e = d * count; k < count; ++k, ++e)
-        floors[k] = std::max(floors[k], least * std::abs(omegas.coordinates[e]));
-    }
-    for (int d = 0; d < omegas.dimension(); ++d) {
-      for (std::size_t k = 0, e = d * count; k < count; ++k, ++e) {
-        double& omega = omegas.coordinates[e];
-        omega = std::copysign(std::max(std::abs(omega), floors[k]), omega);
-      }
-    }
-    return omegas;
-  }
-
-  /// From ω, given the variance `a` of a normal step from `nearby`.
-  double move(double omega, double nearby, double a, double z) const {
-    const double square = std::pow(crossing_.power() * nearby, 2) / a;
-    if (!(square < AxisCrossing::reach * AxisCrossing::reach)) {
-      const double slope = (1 - exponent_) * a / nearby;
-      return taylor_increment(a, slope, -exponent_ * slope / nearby, z);
-    }
-    const double unit = nearby / std::pow(square, crossing_.power() / 2);
-    return unit * crossing_.change(omega / unit, nearby < 0 ? -z : z);
-  }
-
-  /// The variance under which the sum of powers turns a direction as far as the norm does. Its own
-  /// radius grows faster, by the factor (α + 1)/2, and the turning slows as the radius grows. From
-  /// the origin, any large variance gives a random direction.
-  double on_same_clock(double radius, double variance, int size) const {
-    const double factor = (exponent_ + 1) / 2;
-    const double growth = std::min(factor * std::log1p(size * variance / radius), 30.0);
-    return radius / (factor * size) * std::expm1(growth);
-  }
-
-  /// Takes each θ·ω through the step, as the square of a length in d dimensions.
-  static void move_radii(const Points& thetas, const Points& omegas, const Points& normals,
-                         double variance, std::vector<double>& radii) {
-    std::ranges::fill(radii, 0.0);
-    for (int d = 0; d < thetas.dimension(); ++d) {
-      for (std::size_t k = 0, e = d * radii.size(); k < radii.size(); ++k, ++e) {
-        const double omega = omegas.coordinates[e];
-        const double length = std::copysign(std::sqrt(thetas.coordinates[e] * omega), omega);
-        radii[k] += std::pow(length + std::sqrt(variance) * normals.coordinates[e], 2);
-      }
-    }
-  }
-
-  /// Changes the moves so that they end in the same directions, at those θ·ω.
-  void stretch(const Points& places, std::vector<double> radii, Points& moves) const {
-    for (std::size_t e = 0; e < moves.coordinates.size(); ++e)
-      moves.coordinates[e] += places.coordinates[e];
-    const std::vector<double> reached = dots(thetas_at(potential_, moves), moves);
-    for (std::size_t k = 0; k < radii.size(); ++k) radii[k] = std::sqrt(radii[k] / reached[k]);
-    for (int d = 0; d < moves.dimension(); ++d) {
-      for (std::size_t k = 0, e = d * radii.size(); k < radii.size(); ++k, ++e)
-        moves.coordinates[e] = radii[k] * moves.coordinates[e] - places.coordinates[e];
-    }
+    DeviceArray floors(omegas.size(), omegas.device());
+    fill_array(potential_.separable() ? least : least * least, floors);
+    if (!potential_.separable())
+      for_all<passes::raise_floor>(axes_in_turn(omegas), least, omegas, floors);
+    Points lifted = omegas.blank();
+    for_all<passes::lift_to_floor>(axes_of(omegas), floors, omegas, lifted);
+    return lifted;
   }
 
   const Potential& potential_;
@@ -339,7 +214,7 @@ class PowerNoise final : public PointNoise {
 
 }  // namespace
 
-std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size) {
+std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size, Device device) {
   const bool separable = potential.separable();
   const bool any_theta =
       is_everything(size, [&](ConstVector theta) { return potential.contains(theta); });
@@ -349,8 +224,8 @@ std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size) {
         inverse_hessian(potential, origin, origin).diagonal.coordinates);
   }
   // With one parameter, the square of a norm is quadratic.
-  if (exponent_at_zero(potential) != 1 && (separable || size > 1))
-    return std::make_unique<PowerNoise>(potential);
+  const bool power = exponent_at_zero(potential) != 1;
+  if (power && (separable || size > 1)) return std::make_unique<PowerNoise>(potential, device);
   if (separable) {
     const bool any_omega =
         is_everything(size, [&](ConstVector omega) { return potential.contains_mirror(omega); });
@@ -361,7 +236,7 @@ std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size) {
     const InverseHessian metric = inverse_hessian(potential, thetas_at(potential, origin), origin);
     if (metric.factor < 0) return std::make_unique<SimplexNoise>(-metric.factor);
   }
-  return std::make_unique<NormalNoise>(potential);
+  return std::make_unique<NormalNoise>(potential, size, power || potential.quadratic(), device);
 }
 
 }  // namespace mirrorflow

@@ -3,19 +3,15 @@
 // coordinates in which its coefficients stay bounded.
 #pragma once
 
-#include <functional>
 #include <memory>
 
-#include "core/point.hpp"
 #include "mirrorflow/model.hpp"
+#include "points/characteristics/balanced_normals.hpp"
 
 namespace mirrorflow {
 
 class PointNoise {
  public:
-  /// See `balance_normals`.
-  using Balance = std::function<void(const Points& places, Points& normals)>;
-
   virtual ~PointNoise() = default;
 
   /// Whether a step has weak order 2 under a smooth drift.
@@ -28,12 +24,12 @@ class PointNoise {
   /// differences.
   virtual void to_drift(const Points& /*thetas*/, const Points& /*omegas*/, double /*temperature*/,
                         double /*step*/, Points& /*velocities*/) const {}
-  /// The noise in its coordinates, which has mean zero. `variance` is 2τ times the step.
-  virtual Points moves(const Points& places, Points normals, double variance,
+  /// Adds the noise in its coordinates, which has mean zero. `variance` is 2τ times the step.
+  virtual void diffuse(Points& places, const Points& normals, double variance,
                        const Balance& balance) const = 0;
 };
 
 /// Keeps a reference to the potential, which takes `size` parameters.
-std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size);
+std::unique_ptr<PointNoise> noise_for(const Potential& potential, int size, Device device = {});
 
 }  // namespace mirrorflow

@@ -30,7 +30,7 @@ bool kinks_are_across_axes(const Formula& formula) {
 }
 
 /// The terms of the velocity that do not depend on the density.
-std::vector<double> given_at(const Dynamics& dynamics, double time, const Points& omegas) {
+DeviceArray given_at(const Dynamics& dynamics, double time, const Points& omegas) {
   Points found(omegas.size(), omegas.dimension());
   dynamics.velocity().add_given(time, 1, dynamics.thetas_of(omegas), found);
   return std::move(found.coordinates);
@@ -49,15 +49,15 @@ bool has_kinks_across_axes(const Model& model) {
 }
 
 void hold_on_kinks(const Dynamics& dynamics, double time, PointSet& set) {
-  std::vector<double>& velocities = set.velocities.coordinates;
+  DeviceArray& velocities = set.velocities.coordinates;
   Points ahead = set.omegas;
   for (std::size_t e = 0; e < velocities.size(); ++e) {
     double& omega = ahead.coordinates[e];
     omega +=
         near * (std::copysign(omega, velocities[e]) + time * velocities[e]) + 1e-20 * velocities[e];
   }
-  const std::vector<double> here = given_at(dynamics, time, set.omegas);
-  const std::vector<double> there = given_at(dynamics, time, ahead);
+  const DeviceArray here = given_at(dynamics, time, set.omegas);
+  const DeviceArray there = given_at(dynamics, time, ahead);
   for (std::size_t e = 0; e < velocities.size(); ++e) {
     if (turns(velocities[e], there[e] - here[e])) velocities[e] = 0;
   }
@@ -96,12 +96,12 @@ bool land_on_kinks(const Dynamics& dynamics, const PointSet& from, double step, 
     short_of.coordinates[j] = to.omegas.coordinates[entry(j)];
     past.coordinates[j] = short_of.coordinates[j] + reach(entry(j));
   }
-  const std::vector<double> here = given_at(dynamics, end, short_of);
+  const DeviceArray here = given_at(dynamics, end, short_of);
   Points middle = past;
   for (int halving = 0; halving < 44; ++halving) {
     for (std::size_t j = 0; j < entries; ++j)
       middle.coordinates[j] = (short_of.coordinates[j] + past.coordinates[j]) / 2;
-    const std::vector<double> there = given_at(dynamics, end, middle);
+    const DeviceArray there = given_at(dynamics, end, middle);
     for (std::size_t j = 0; j < entries; ++j) {
       const bool turned = turns(to.velocities.coordinates[entry(j)], there[j] - here[j]);
       (turned ? past : short_of).coordinates[j] = middle.coordinates[j];
@@ -109,8 +109,8 @@ bool land_on_kinks(const Dynamics& dynamics, const PointSet& from, double step, 
   }
 
   // A smooth velocity may turn too, but not by a jump.
-  const std::vector<double> before = given_at(dynamics, end, short_of);
-  const std::vector<double> after = given_at(dynamics, end, past);
+  const DeviceArray before = given_at(dynamics, end, short_of);
+  const DeviceArray after = given_at(dynamics, end, past);
   bool moved = false;
   for (std::size_t j = 0; j < entries; ++j) {
     const double velocity = to.velocities.coordinates[entry(j)];

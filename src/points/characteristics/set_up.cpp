@@ -9,6 +9,7 @@
 #include "core/limits.hpp"
 #include "input/chosen_keys.hpp"
 #include "model/formula_unit.hpp"
+#include "model/mirror_map.hpp"
 #include "model/units.hpp"
 #include "points/characteristics/integrator.hpp"
 #include "points/characteristics/mesh_density.hpp"
@@ -49,7 +50,7 @@ int choose_order(const Model& model, const Sampler& start, double tolerance) {
   if (samples_data(model)) return order_of_sample(tolerance);
   // Across kinks the velocity's errors cancel between neighbouring θ, and those of averages go as
   // their square. Where nodes are cheap, more of them also save steps late in a run.
-  const bool kinked = !model.unit->smooth();
+  const bool kinked = model.kinked_unit();
   const bool cheap = BrokenLineSums::serve(*model.unit);
   const std::size_t most = cheap ? 1 << 16 : most_examples * (kinked ? 4 : 1);
   const Sampler::Sample sample = start.sobol(0, 256, Communicator::self());
@@ -97,6 +98,36 @@ double numbers_in_frame(const Case& problem, int ranks) {
 }
 
 }  // namespace
+
+std::string why_not_on_card(const Model& model) {
+  if (model.unit && !suits_card(*model.unit))
+    return "its unit is a formula or a program's own, or has a formula as its activation";
+  for (const PotentialPart& part : parts_of(*model.potential, model.parameters)) {
+    if (!form_of(*part.potential)) return "its potential is a formula or a program's own";
+  }
+  const Points origin(1, model.parameters);
+  if (!model.potential->quadratic() &&
+      inverse_hessian(*model.potential, thetas_at(*model.potential, origin), origin)
+              .directions.size() > 1)
+    return "it has two potentials whose Hessians together have no simple form";
+  if (model.energy.interaction) return "it has an interaction";
+  if (model.flow && model.flow->formulas().empty()) return "its velocity is not given by formulas";
+  if ((model.energy.confinement && !model.energy.confinement->smooth_in_theta()) ||
+      (model.flow && !std::ranges::all_of(model.flow->formulas(), &Formula::smooth_in_theta)))
+    return "its confinement or its velocity has kinks";
+  return {};
+}
+
+double point_bytes_on_card(const Case& problem, int ranks) {
+  const Model& model = problem.model();
+  const double points = std::ceil(static_cast<double>(problem.scheme.points) / ranks);
+  // The back ends' tables, and the rows in both precisions.
+  const double rows = model.data && model.data->finite() ? example_count(model, 1) : 1 << 16;
+  const double sums =
+      model.data ? 2e9 + 12 * rows * static_cast<double>(model.data->inputs() + 1) : 0;
+  return sums +
+         sizeof(double) * points * (problem.output.errors ? 2 : 1) * numbers_a_point(model, true);
+}
 
 double point_bytes_of_caches(const Case& problem) {
   const Model& model = problem.model();

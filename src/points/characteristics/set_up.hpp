@@ -13,6 +13,12 @@ double point_bytes_needed(const Case& problem, int ranks);
 /// The part of that which is the most that some tables may grow to, and which few runs use.
 double point_bytes_of_caches(const Case& problem);
 
+/// Why a card cannot move the model's points, as in "it has an interaction". Empty if it can. Any
+/// loss will do, since the CPU applies that to the sums.
+std::string why_not_on_card(const Model& model);
+/// An upper estimate of what one of so many ranks needs there.
+double point_bytes_on_card(const Case& problem, int ranks);
+
 /// What one evaluation of a set's velocity, with its share of a step, costs a nominal core.
 /// `direct` forbids a lattice and single precision.
 double seconds_an_evaluation(const Dynamics& dynamics, bool direct);

@@ -28,9 +28,10 @@ TEST(BrownianPath, ThePiecesAddUpToTheWholeInAnyOrder) {
 // ω is a martingale, and the square of a Bessel process grows at the rate of its dimension.
 TEST(AxisCrossing, AStepHasTheMomentsOfABesselProcess) {
   for (const double exponent : {0.2, 0.5, 1.0, 2.0, 10.0}) {
-    const AxisCrossing crossing(exponent);
+    const AxisCrossing law(exponent, Device::cpu);
+    const passes::CrossingTable crossing = law.table();
     for (const double x : {0.0, 0.01, 0.3, 1.0, 2.5, 5.9}) {
-      const double omega = std::pow(x, crossing.power());
+      const double omega = std::pow(x, crossing.power);
       double mean = 0;
       double square = 0;
       for (int node = -6000; node <= 6000; ++node) {
@@ -38,7 +39,7 @@ TEST(AxisCrossing, AStepHasTheMomentsOfABesselProcess) {
         const double weight = 1e-3 * std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
         const double change = crossing.change(omega, z);
         mean += weight * change;
-        square += weight * std::pow(std::abs(omega + change), 2 / crossing.power());
+        square += weight * std::pow(std::abs(omega + change), 2 / crossing.power);
       }
       EXPECT_NEAR(mean, 0, 1e-5) << exponent << ' ' << x;
       EXPECT_NEAR(square - x * x, 2 * exponent / (exponent + 1), 0.03) << exponent << ' ' << x;
@@ -51,13 +52,13 @@ TEST(BalancedNormals, EachPointKeepsItsVarianceAndTheMeansLoseTheirs) {
   constexpr int trials = 2000;
   BrownianPath path(1, 0, 0, count, 1);
   const Points places = path.normals({-1, 0, 0});
-  std::vector<double> masses(count);
+  DeviceArray masses(count);
   for (std::size_t k = 0; k < count; ++k) masses[k] = (k % 2 == 0 ? 0.8 : 1.2) / count;
   std::vector<double> variances(count);
   double scatter = 0;
   for (int trial = 0; trial < trials; ++trial) {
-    Points normals = path.normals({1.0 * trial, 0, 0});
-    balance_normals(places, masses, count, Communicator::self(), normals);
+    const Points normals =
+        Balance{masses, count, Communicator::self()}(places, path.normals({1.0 * trial, 0, 0}));
     double mean = 0;
     for (std::size_t k = 0; k < count; ++k) {
       variances[k] += std::pow(normals.coordinates[k], 2) / trials;

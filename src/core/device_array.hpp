@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace mirrorflow {
+
+enum class Device : int;  // in core/device.hpp
+
+/// Doubles on the CPU, which is the default, or on a card. A copy is made where its source is.
+/// The host may read and write those on a card too, but their pages then cross to it.
+class DeviceArray {
+ public:
+  using value_type = double;
+  using iterator = double*;
+  using const_iterator = const double*;
+
+  DeviceArray() = default;
+  /// Of zeros.
+  explicit DeviceArray(std::size_t count, Device device = {});
+  /// Whose entries are still to be written.
+  static DeviceArray blank(std::size_t count, Device device);
+  /// A copy of numbers that are on the CPU or on that device.
+  DeviceArray(std::span<const double> numbers, Device device);
+  DeviceArray(const std::vector<double>& numbers) : DeviceArray(numbers, Device{}) {}
+  DeviceArray(std::initializer_list<double> numbers) : DeviceArray(std::span(numbers), Device{}) {}
+  operator std::vector<double>() const;
+
+  DeviceArray(const DeviceArray& other) : DeviceArray(other, other.device_) {}
+  DeviceArray(DeviceArray&& other) noexcept { swap(other); }
+  DeviceArray& operator=(const DeviceArray& other);
+  DeviceArray& operator=(DeviceArray&& other) noexcept {
+    DeviceArray(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~DeviceArray();
+
+  Device device() const { return device_; }
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  double* data() { return first_; }
+  const double* data() const { return first_; }
+  double* begin() { return first_; }
+  const double* begin() const { return first_; }
+  double* end() { return first_ + size_; }
+  const double* end() const { return first_ + size_; }
+  double& operator[](std::size_t k) { return first_[k]; }
+  const double& operator[](std::size_t k) const { return first_[k]; }
+  friend bool operator==(const DeviceArray& first, const DeviceArray& second) {
+    return first.equals(second);
+  }
+
+  /// New entries are zero.
+  void resize(std::size_t count);
+  /// Copies numbers from the CPU or from its own device to the entries from `first` on.
+  void put(std::span<const double> numbers, std::size_t first = 0);
+  void set_to_zero();
+
+ private:
+  bool equals(const DeviceArray& other) const;
+  void swap(DeviceArray& other) noexcept {
+    std::swap(first_, other.first_);
+    std::swap(size_, other.size_);
+    std::swap(device_, other.device_);
+  }
+
+  double* first_ = nullptr;
+  std::size_t size_ = 0;
+  Device device_{};
+};
+
+/// What the CUDA library does for such arrays. Each function returns when the card has finished.
+struct CardArrays {
+  static constexpr const char* symbol = "mirrorflow_card_arrays";
+  double* (*allocate)(std::size_t count);
+  void (*release)(double* first, std::size_t count);
+  void (*copy)(std::span<const double> from, double* to);
+  void (*set_to_zero)(std::span<double> numbers);
+};
+
+}  // namespace mirrorflow
