@@ -30,6 +30,13 @@ bool has_close_levels(const Case& problem) {
          (problem.mesh.dimension() == 3 || problem.mesh.cell_count() < 1 << 19);
 }
 
+/// Whether the coarsest run's steps cannot be four times as long. Their error then hardly changes
+/// between the levels, and may cancel that of the cells.
+bool has_long_steps(const Upwind& solver) {
+  return design_order(solver.problem()) == 2 && !has_exact_steps(solver) &&
+         solver.stepper().control().largest_change() > 0.25;
+}
+
 /// With that share of the cells along each side, and an even number if they were, so that a kink at
 /// the middle stays on an edge.
 Case resized(Case problem, double share) {
@@ -207,7 +214,8 @@ std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, cons
 /// levels, or make the coarser ones far worse than the order says. A finer mesh sees through both.
 std::optional<FurtherRun> solve_finer(const Upwind& solver, const std::vector<Columns>& rows,
                                       const Case& problem, const std::function<bool()>& stop) {
-  if (!has_close_levels(problem) || solver.monitored().all_in_doubt) return FurtherRun{};
+  const bool close = has_close_levels(problem);
+  if (!(close || has_long_steps(solver)) || solver.monitored().all_in_doubt) return FurtherRun{};
   // A level that only leads to a finer one needs no sharp bounds.
   if (chooses_size(problem) &&
       std::ranges::min(problem.mesh.cells) < figure_cells(problem.mesh.dimension()))
@@ -216,10 +224,11 @@ std::optional<FurtherRun> solve_finer(const Upwind& solver, const std::vector<Co
   const Region box = solver.choices().box.value();
   const double lost = solver.mass_cut_off() + solver.monitored().beyond_walls;
   for (const double refinement : {2.0, 1.5}) {
+    if (!close && refinement == 2) continue;
     Case fine = resized(problem, refinement);
     fine.mesh.box = box;
     const Case wide = with_walls_moved(fine, box, 1);
-    const bool widens = !problem.domain().box && lost > 0 &&
+    const bool widens = close && !problem.domain().box && lost > 0 &&
                         in_domain(wide.mesh.box.value(), solver.mesh().chart());
     if (widens) fine = wide;
     const double growth = fine.mesh.cell_count() / problem.mesh.cell_count();

@@ -306,7 +306,9 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
       if (!finer->rows.empty()) {
         const double distance = std::abs(finer->rows[k][c].second - rows[k][c].second);
         // Beside a kink the finer run's error may fall by less than the order says.
-        sources = sharpened(sources, distance, *finer, kinked ? std::min(order, 1.5) : order);
+        const ErrorSources sharp =
+            sharpened(sources, distance, *finer, kinked ? std::min(order, 1.5) : order);
+        if (levels->close || sharp.size > sources.size) sources = sharp;
       }
       if (!narrower->rows.empty() && narrower->box_ratio > 2) {
         // The two ends of an axis may cancel in it, so the bound is cut by at most thirty.
