@@ -101,94 +101,6 @@ struct Loops {
     });
   }
 
-  /// Σ c[k] xᵏ.
-  template <std::size_t terms>
-  static HWY_INLINE Pack horner(Pack x, const double (&c)[terms]) {
-    Pack sum = all(c[terms - 1]);
-    HWY_UNROLL(8)
-    for (std::size_t k = terms - 1; k > 0; --k) sum = hn::MulAdd(sum, x, all(c[k - 1]));
-    return sum;
-  }
-
-  /// z P(z²) / Q(z²), and ±1 beyond the reach. It passes a NaN on.
-  template <std::size_t above, std::size_t below>
-  static HWY_INLINE Pack odd_ratio(Pack z, double reach, const double (&p)[above],
-                                   const double (&q)[below]) {
-    const Pack s = z * z;
-    return hn::IfThenElse(s > all(reach * reach), hn::CopySign(all(1), z),
-                          z * horner(s, p) / horner(s, q));
-  }
-
-  /// exp(−a) for a ≥ 0 in single precision. It is zero beyond a = 40, so that products of it stay
-  /// clear of the subnormal numbers.
-  static HWY_INLINE Pack decay_of(Pack a) {
-    const Pack shift = all(0x1.8p23 + 127);
-    const Pack shifted = hn::NegMulAdd(a, all(std::numbers::log2e), shift);
-    const Pack r = hn::MulSub(shifted - shift, all(-std::numbers::ln2), a);
-    const hn::RebindToUnsigned<Tag> bits;
-    const Pack two_to_k = hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
-    const Pack reduced = horner(r, {1, 1, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720});
-    return hn::IfThenZeroElse(a > all(40), reduced * two_to_k);
-  }
-
-  /// In single precision. The ratios minimise the largest relative error, which is below 3e-8.
-  template <Activation F>
-  static void activate_in_single(int count, Real* planes, std::size_t plane) {
-    for (Real* at = planes; at < planes + count; at += pack) {
-      const Pack z = load(at);
-      if constexpr (F == Activation::tanh) {
-        store(odd_ratio(z, 8.7, {1, 0.13403215, 0.00352193852, 2.10437582e-05, 1.39620772e-08},
-                        {1, 0.467365396, 0.0259772247, 0.000332875662, 8.02389272e-07}),
-              at);
-      } else if constexpr (F == Activation::erf) {
-        const Pack slope = all(2 * std::numbers::inv_sqrtpi) * decay_of(z * z);
-        store(odd_ratio(z, 3.9,
-                        {1.12837917, 0.189160444, 0.0526018175, 0.00371657828, 0.000284564222,
-                         2.07040955e-06},
-                        {1, 0.500972049, 0.113610129, 0.0148710529, 0.0011520608, 3.82844137e-05}),
-              at);
-        store(slope, at + plane);
-        store(all(-2) * z * slope, at + 2 * plane);
-      } else {
-        const Pack e = decay_of(hn::Abs(z));
-        const Pack r = all(1) / (all(1) + e);
-        const Pack sigmoid = hn::IfThenElse(z < all(0), e * r, r);
-        if constexpr (F == Activation::sigmoid) {
-          store(sigmoid, at);
-          continue;
-        }
-        // log(1 + e) = 2 artanh(u), where u = e / (2 + e) is at most a third.
-        const Pack u = e / (all(2) + e);
-        const Pack series =
-            horner(u * u, {2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13});
-        store(hn::MulAdd(u, series, hn::IfThenZeroElse(z < all(0), z)), at);
-        store(sigmoid, at + plane);
-        store(e * r * r, at + 2 * plane);
-      }
-    }
-  }
-
-  /// With exp(−2|z|) = 2ᵏ exp(r), and exp(r) = (P + R) / (P − R) by Padé's approximant of degree
-  /// (6, 6), tanh takes one division. It is good to double precision.
-  static HWY_INLINE Pack tanh_of(Pack z) {
-    const Pack size = hn::Abs(z + z);
-    const Pack a = hn::IfThenElse(size > all(40), all(40), size);  // which passes a NaN on
-    // The shift rounds to the integer k and leaves it, with the exponent's bias, in the low bits.
-    const Pack shift = all(0x1.8p52 + 1023);
-    const Pack shifted = hn::NegMulAdd(a, all(std::numbers::log2e), shift);
-    const Pack r = hn::MulSub(shifted - shift, all(-std::numbers::ln2), a);
-    const hn::RebindToUnsigned<Tag> bits;
-    const Pack two_to_k = hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(bits, shifted)));
-    const Pack s = r * r;
-    const Pack even = hn::MulAdd(hn::MulAdd(s + all(840), s, all(75600)), s, all(665280));
-    const Pack odd = r * horner(s, {332640, 10080, 42});
-    // Grouped so that nothing cancels for a small z, where k = 0.
-    const Pack less = all(1) - two_to_k;
-    const Pack more = all(1) + two_to_k;
-    return hn::CopySign(
-        hn::NegMulAdd(odd, more, even * less) / hn::NegMulAdd(odd, less, even * more), z);
-  }
-
   // A formula's table is in double precision.
   static HWY_INLINE lanes::Pack load_wide(const Real* from) {
     const auto numbers = hn::LoadU(hn::Rebind<Real, lanes::Tag>(), from);
@@ -208,6 +120,14 @@ struct Loops {
   }
   static constexpr int wide_pack = hn::MaxLanes(lanes::tag);
 
+  template <Activation F>
+  static HWY_INLINE void keep(const lanes::Activated<Pack>& f, Real* first, std::size_t plane) {
+    store(f.value, first);
+    if constexpr (planes_of(F) == 1) return;
+    store(f.slope, first + plane);
+    store(f.bend, first + 2 * plane);
+  }
+
   /// Short loops overlap their iterations better than one long loop does.
   template <Activation F>
   static void activate_by_series(int count, Real* planes, std::size_t plane) {
@@ -220,15 +140,9 @@ struct Loops {
                   exponentials + k);
       }
       for (int k = 0; k < part; k += wide_pack) {
-        const lanes::Pack z = load_wide(planes + k);
-        const auto [value, slope] =
-            lanes::activate<F>(z, hn::Load(lanes::tag, exponentials + k), coefficients);
-        store_wide(value, planes + k);
-        if constexpr (planes_of(F) == 1) continue;
-        store_wide(slope, planes + plane + k);
-        store_wide(
-            F == Activation::erf ? lanes::all(-2) * z * slope : hn::NegMulAdd(slope, slope, slope),
-            planes + 2 * plane + k);
+        const auto f = lanes::activate<F>(load_wide(planes + k),
+                                          hn::Load(lanes::tag, exponentials + k), coefficients);
+        keep<F>(f, planes + k, plane);
       }
     }
   }
@@ -236,9 +150,10 @@ struct Loops {
   template <Activation F>
   static void activate_smooth(int count, Real* planes, std::size_t plane) {
     if constexpr (single) {
-      activate_in_single<F>(count, planes, plane);
+      for (int k = 0; k < count; k += pack)
+        keep<F>(lanes::activate_in_single<F>(load(planes + k)), planes + k, plane);
     } else if constexpr (F == Activation::tanh) {
-      for (int k = 0; k < count; k += pack) store(tanh_of(load(planes + k)), planes + k);
+      for (int k = 0; k < count; k += pack) store(lanes::tanh_of(load(planes + k)), planes + k);
     } else {
       activate_by_series<F>(count, planes, plane);
     }
@@ -310,25 +225,18 @@ struct Loops {
     }
   }
 
-  struct Bent {
-    Pack slope;
-    Pack bend;
-  };
-
   template <Activation F>
-  static HWY_INLINE Bent derivatives_of(Pack f, const Real* kept, std::size_t plane) {
-    if constexpr (F == Activation::tanh) {
-      const Pack slope = hn::NegMulAdd(f, f, all(1));
-      return {slope, all(-2) * f * slope};
-    } else if constexpr (F == Activation::sigmoid) {
-      const Pack slope = hn::NegMulAdd(f, f, f);
-      return {slope, hn::NegMulAdd(all(2), f, all(1)) * slope};
+  static HWY_INLINE lanes::Activated<Pack> derivatives_of(Pack f, const Real* kept,
+                                                          std::size_t plane) {
+    if constexpr (F == Activation::tanh || F == Activation::sigmoid) {
+      return lanes::from_value<F>(f);
     } else if constexpr (F == Activation::relu) {
-      return {hn::IfThenElse(f == all(0), all(0.25) + hn::CopySign(all(0.25), f), all(1)), all(0)};
+      return {f, hn::IfThenElse(f == all(0), all(0.25) + hn::CopySign(all(0.25), f), all(1)),
+              all(0)};
     } else if constexpr (F == Activation::linear) {
-      return {all(1), all(0)};
+      return {f, all(1), all(0)};
     } else {
-      return {load(kept + plane), load(kept + 2 * plane)};
+      return {f, load(kept + plane), load(kept + 2 * plane)};
     }
   }
 
@@ -347,7 +255,7 @@ struct Loops {
       HWY_UNROLL(2) for (int j = 0; j < 2; ++j) {
         const int k = row * width + j * pack;
         const Pack value = load(tile.planes + k);
-        const Bent f = derivatives_of<F>(value, tile.planes + k, tile.plane);
+        const auto f = derivatives_of<F>(value, tile.planes + k, tile.plane);
         const Pack mixed = one_output ? coefficient * amplitudes[j] : load(tile.pulls + k);
         store(mixed * f.slope, tile.pulls + k);
         if constexpr (one_output) values[j] = hn::MulAdd(coefficient, value, values[j]);

@@ -110,6 +110,8 @@ double Formula::operator()(std::span<const double> arguments, double time) const
 }
 
 void Formula::evaluate(const Points& points, double time, std::span<double> values) const {
+  if (programs_->value.run_on_card(points, own_time(time), 1, values.data(), Write::replace))
+    return;
   programs_->value.run(points, own_time(time), [&](auto, std::size_t first, auto found) {
     std::ranges::copy(found, &values[first]);
   });
@@ -127,6 +129,7 @@ void Formula::gradient(std::span<const double> point, double time, std::span<dou
 
 void Formula::add_gradient(const Points& points, double time, double weight, Points& sums) const {
   time = own_time(time);
+  if (programs_->slopes(*tree_).run_on_card(points, time, weight, sums.axis(0), Write::add)) return;
   programs_->slopes(*tree_).run(points, time, [&](std::size_t d, std::size_t first, auto slopes) {
     double* sum = sums.axis(d) + first;
     for (std::size_t k = 0; k < slopes.size(); ++k) {

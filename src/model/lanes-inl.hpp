@@ -51,24 +51,6 @@ HWY_INLINE void for_packs(std::size_t n, const double* const (&from)[Inputs],
   }
 }
 
-/// Σ c[k] xᵏ by Estrin's scheme, whose chain of latencies is only as long as the degree's
-/// logarithm.
-template <std::size_t Terms>
-HWY_INLINE Pack polynomial(Pack x, const double (&c)[Terms]) {
-  Pack sums[Terms];
-  HWY_UNROLL(32)
-  for (std::size_t k = 0; k < Terms; ++k) sums[k] = all(c[k]);
-  HWY_UNROLL(8)
-  for (std::size_t gap = 1; gap < Terms; gap *= 2) {
-    HWY_UNROLL(16)
-    for (std::size_t k = 0; k + gap < Terms; k += 2 * gap) {
-      sums[k] = hn::MulAdd(sums[k + gap], x, sums[k]);
-    }
-    x = x * x;
-  }
-  return sums[0];
-}
-
 }  // namespace mirrorflow::HWY_NAMESPACE::lanes
 HWY_AFTER_NAMESPACE();
 

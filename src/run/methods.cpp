@@ -104,11 +104,20 @@ void require_solvable(const Case& problem, const Training* training) {
 void require_method_fits(const Case& problem, const Communicator& ranks, const Training* training) {
   require_solvable(problem, training);
   if (!on_points(problem, training)) return require_room(problem, ranks);
-  if (problem.device == Device::cuda)
-    throw Refusal(Code::unsupported, "the device \"cuda\" cannot solve this case");
   const std::string setting = training != nullptr
                                   ? fmt::format("the width {}", training->width)
                                   : fmt::format("scheme.points = {}", problem.scheme.points);
+  if (problem.device == Device::cuda) {
+    const std::string reason =
+        training != nullptr ? "it is a training" : why_not_on_card(problem.model());
+    if (!reason.empty()) {
+      throw Refusal(
+          Code::unsupported,
+          "the device \"cuda\" cannot move the points of this case, since {}.\nUse `--device cpu`",
+          reason);
+    }
+    require_card_memory(point_bytes_on_card(problem, ranks.size()), setting, ranks);
+  }
   const double caches = training != nullptr ? 0 : point_bytes_of_caches(problem);
   require_memory(bytes_of_points(problem, training, ranks.size()) - caches,
                  fmt::format("{} with {} parameter(s)", setting, problem.model().parameters),

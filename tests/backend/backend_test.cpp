@@ -3,9 +3,12 @@
 #include "backend/backend.hpp"
 
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 #include <random>
 
+#include "core/communicator.hpp"
+#include "core/device.hpp"
 #include "input/toml_document.hpp"
 #include "model/catalogue.hpp"
 #include "support/cases.hpp"
@@ -21,9 +24,18 @@ struct Sums {
   Numbers traces;  // tr(M ∇²Φ)
 };
 
-class Backends : public testing::Test {
+class Backends : public testing::TestWithParam<std::string> {
  protected:
-  static constexpr std::size_t inputs = 3;
+  void SetUp() override {
+    if (GetParam() == "cuda" && std::getenv("MIRRORFLOW_TEST_CARD") == nullptr) GTEST_SKIP();
+    device_ = open_device(GetParam(), Communicator::self());
+  }
+
+  Points on_device(const Points& points) const {
+    return {{points.coordinates, device_}, points.dimension()};
+  }
+  /// A card takes no formulas.
+  bool served() const { return device_ == Device::cpu || suits_card(*unit_); }
 
   Points random(std::size_t count, int dimension) {
     Points points(count, dimension);
@@ -34,9 +46,9 @@ class Backends : public testing::Test {
   void pose(const std::string& keys, std::size_t outputs, std::size_t rows, std::size_t count,
             bool constant) {
     Value tree = parse_toml(keys, "test");
-    unit_ = make_unit(Section(tree, "unit"), {}, {inputs, outputs});
+    unit_ = make_unit(Section(tree, "unit"), {}, {inputs_, outputs});
     const int size = static_cast<int>(unit_->parameters());
-    xs_ = random(rows, inputs).coordinates;
+    xs_ = random(rows, inputs_).coordinates;
     coefficients_ = random(rows, static_cast<int>(outputs)).coordinates;
     for (double& entry : coefficients_) entry /= std::sqrt(rows);
     thetas_ = random(count, size);
@@ -50,7 +62,7 @@ class Backends : public testing::Test {
     Numbers sum(theta.size());
     Numbers slope(theta.size());
     for (std::size_t e = 0, outputs = unit_->outputs(); e < coefficients_.size(); ++e) {
-      unit_->output(e % outputs).gradient(Inputs{inputs, xs_}[e / outputs], theta, slope);
+      unit_->output(e % outputs).gradient(Inputs{inputs_, xs_}[e / outputs], theta, slope);
       for (std::size_t d = 0; d < sum.size(); ++d) sum[d] += coefficients_[e] * slope[d];
     }
     return sum;
@@ -75,7 +87,7 @@ class Backends : public testing::Test {
       thetas_.load(k, theta);
       for (std::size_t e = 0, outputs = unit_->outputs(); e < coefficients_.size(); ++e)
         sums.predictions[e] +=
-            masses_[k] * unit_->output(e % outputs).value(Inputs{inputs, xs_}[e / outputs], theta);
+            masses_[k] * unit_->output(e % outputs).value(Inputs{inputs_, xs_}[e / outputs], theta);
       Numbers u = gradient_at(theta);
       for (double& entry : u) entry = -entry;
       sums.velocities.store(k, u);
@@ -93,17 +105,27 @@ class Backends : public testing::Test {
     return sums;
   }
 
-  Sums quickly(bool single, bool diagonal) const {
+  Sums quickly(bool single, bool diagonal, bool curved = true) const {
     const std::size_t count = masses_.size();
     const std::size_t outputs = unit_->outputs();
-    const Inputs all{inputs, xs_};
-    Sums sums{Numbers(coefficients_.size()), Points(count, thetas_.dimension()), {}};
-    Curvature curvature{metric_, metric_.diagonal.size() == 1,
-                        Points(diagonal ? count : 0, thetas_.dimension()), Numbers(count)};
-    const std::unique_ptr<Backend> backend = backend_for(*unit_, all.size(), count, {}, single);
-    backend->start(thetas_, masses_, &curvature);
+    const Inputs all{inputs_, xs_};
+    const int size = thetas_.dimension();
+    Sums sums{Numbers(coefficients_.size()), Points(count, size, device_), {}};
+    const bool constant = metric_.diagonal.size() == 1;
+    InverseHessian metric = metric_;
+    if (!constant) {
+      metric.diagonal = on_device(metric.diagonal);
+      for (Points& direction : metric.directions) direction = on_device(direction);
+    }
+    Curvature curvature{metric, constant, Points(diagonal ? count : 0, size, device_),
+                        DeviceArray(count, device_)};
+    const Points thetas = on_device(thetas_);
+    const DeviceArray masses(masses_, device_);
+    const std::unique_ptr<Backend> backend =
+        backend_for(*unit_, all.size(), count, device_, single);
+    backend->start(thetas, masses, curved ? &curvature : nullptr);
     for (std::size_t first = 0, rows = 0; first < all.size(); first += rows) {
-      rows = std::min<std::size_t>(13, all.size() - first);
+      rows = std::min(block_, all.size() - first);
       backend->predict(all.part(first, rows), {&sums.predictions[first * outputs], rows * outputs},
                        true);
       backend->pull_back({&coefficients_[first * outputs], rows * outputs}, sums.velocities);
@@ -123,8 +145,11 @@ class Backends : public testing::Test {
   }
 
   void expect_right(double trace_tolerance = 1e-6) const {
+    if (!served()) return;
     const Sums wanted = plainly();
     for (const bool single : {false, true}) {
+      expect_near(quickly(single, true, false).velocities.coordinates,
+                  wanted.velocities.coordinates, single ? 3e-6 : 1e-13);
       for (const bool diagonal : {true, metric_.diagonal.size() > 1}) {
         SCOPED_TRACE(testing::Message() << "single " << single << ", diagonal " << diagonal);
         const Sums found = quickly(single, diagonal);
@@ -136,6 +161,9 @@ class Backends : public testing::Test {
     }
   }
 
+  Device device_{};
+  std::size_t inputs_ = 3;
+  std::size_t block_ = 13;
   std::mt19937 generator_{1};
   Shared<Unit> unit_;
   Numbers xs_;
@@ -145,7 +173,10 @@ class Backends : public testing::Test {
   InverseHessian metric_;
 };
 
-TEST_F(Backends, EveryActivationWithAnyOutputsAndMetric) {
+INSTANTIATE_TEST_SUITE_P(, Backends, testing::Values("cpu", "cuda"),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(Backends, EveryActivationWithAnyOutputsAndMetric) {
   for (const Option& f : activation_options()) {
     std::string keys = "scale = 1.5\nactivation = '" + std::string(f.name) + "'\n";
     if (f.name == "formula") keys += "formula = 'z / (1 + exp(-z))'\n";
@@ -162,7 +193,7 @@ TEST_F(Backends, EveryActivationWithAnyOutputsAndMetric) {
   }
 }
 
-TEST_F(Backends, LongSumsOverRowsAndOverPoints) {
+TEST_P(Backends, LongSumsOverRowsAndOverPoints) {
   const std::string keys = "type = 'two-layer'\nactivation = 'tanh'";
   pose(keys, 2, 500, 3, false);
   expect_right();
@@ -170,7 +201,22 @@ TEST_F(Backends, LongSumsOverRowsAndOverPoints) {
   expect_right();
 }
 
-TEST_F(Backends, SinglePrecisionIsRelativelyAccurateAtAnySizeAndKeepsANaN) {
+TEST_P(Backends, FewAndManyInputsInLargeBlocks) {
+  block_ = 140;
+  for (const std::size_t count : {1, 3, 4, 15, 31, 40}) {
+    inputs_ = count;
+    for (const bool constant : {true, false}) {
+      SCOPED_TRACE(testing::Message() << count << " inputs, constant " << constant);
+      const char* type = count == 4 ? "type = 'affine'" : "type = 'two-layer'\nbias = true";
+      pose(std::string("activation = 'sigmoid'\n") + type, 1, count < 4 ? 150 : 9,
+           count == 3 ? 600 : 5, constant);
+      metric_.directions.pop_back();
+      expect_right();
+    }
+  }
+}
+
+TEST_P(Backends, SinglePrecisionIsRelativelyAccurateAtAnySizeAndKeepsANaN) {
   const std::pair<const char*, double (*)(double)> activations[]{
       {"tanh", [](double z) { return std::tanh(z); }},
       {"erf", [](double z) { return std::erf(z); }},
@@ -181,16 +227,16 @@ TEST_F(Backends, SinglePrecisionIsRelativelyAccurateAtAnySizeAndKeepsANaN) {
     thetas_.store(0, Numbers{1, 0, 0});
     masses_ = {1};
     for (int q = 0; q < 900; ++q)
-      xs_[inputs * q] = static_cast<float>((q % 2 == 0 ? 12 : -12) * std::pow(0.96, q / 2));
+      xs_[inputs_ * q] = static_cast<float>((q % 2 == 0 ? 12 : -12) * std::pow(0.96, q / 2));
     xs_[0] = NAN;
     const Numbers found = quickly(true, true).predictions;
     EXPECT_TRUE(std::isnan(found[0])) << name;
     for (int q = 1; q < 900; ++q)
-      ASSERT_NEAR(found[q] / exact(xs_[inputs * q]), 1, 6e-7) << name << ' ' << q;
+      ASSERT_NEAR(found[q] / exact(xs_[inputs_ * q]), 1, 6e-7) << name << ' ' << q;
   }
 }
 
-TEST_F(Backends, OtherUnits) {
+TEST_P(Backends, OtherUnits) {
   for (const bool constant : {true, false}) {
     pose("type = 'diagonal'\nscale = 0.5", 1, 30, 9, constant);
     expect_right();
@@ -205,7 +251,7 @@ TEST_F(Backends, OtherUnits) {
   }
 }
 
-TEST_F(Backends, AFormulaOfEveryVectorisedFunctionOnSeveralBlocks) {
+TEST_P(Backends, AFormulaOfEveryVectorisedFunctionOnSeveralBlocks) {
   pose(
       "type = 'formula'\nformula = 'tanh(theta1 * x1 + 3 * theta2) * cos(theta3 * x2) + log(1 + "
       "exp(theta2 * x3)) * sin(theta1) / (2 + x1^2)'",
@@ -214,14 +260,15 @@ TEST_F(Backends, AFormulaOfEveryVectorisedFunctionOnSeveralBlocks) {
   expect_right();
 }
 
-TEST_F(Backends, AFormulaHasItsSlopeAtARemovableSingularity) {
+TEST_P(Backends, AFormulaHasItsSlopeAtARemovableSingularity) {
   pose("type = 'formula'\nformula = 'x1 * (exp(theta1) - 1) / theta1'", 1, 1, 20, true);
+  if (!served()) GTEST_SKIP();
   thetas_.coordinates[0] = 0;
   metric_.directions.clear();
   EXPECT_NEAR(quickly(false, true).velocities.coordinates[0], -coefficients_[0] * xs_[0] / 2, 1e-6);
 }
 
-TEST_F(Backends, ReluHasTheSlopeOneHalfAtZero) {
+TEST_P(Backends, ReluHasTheSlopeOneHalfAtZero) {
   pose("type = 'ridge'\nactivation = 'relu'", 1, 5, 2, true);
   thetas_.store(0, Numbers{0, 0, 0});
   for (const bool single : {false, true})
