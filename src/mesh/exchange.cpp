@@ -15,16 +15,14 @@ class CopyList {
  public:
   explicit CopyList(Device device) : device_(device), list_(memory_of(device)) {}
 
-  void add(std::size_t from, std::size_t to) {
-    if (!made_.empty()) {
-      Stretch& last = made_.back();
-      if (from == last.from + last.count && to == last.to + last.count &&
-          (device_ == Device::cpu || last.count < 4)) {
-        ++last.count;
-        return;
-      }
+  void add(std::size_t from, std::size_t to, std::size_t count) {
+    const bool follows = !made_.empty() && from == made_.back().from + made_.back().count &&
+                         to == made_.back().to + made_.back().count;
+    if (follows && (device_ == Device::cpu || made_.back().count < 4)) {
+      made_.back().count += count;
+    } else {
+      made_.push_back({from, to, count});
     }
-    made_.push_back({from, to, 1});
   }
   void finish() {
     list_.assign(made_.begin(), made_.end());
@@ -41,12 +39,12 @@ class CopyList {
 };
 
 /// What goes to the other ranks, or comes from them, one rank after the other.
+template <class Item>
 struct Messages {
-  Messages(std::vector<int> each, Device device)
+  Messages(std::vector<int> each, std::pmr::memory_resource* memory)
       : counts(std::move(each)),
         firsts(counts.size()),
-        values(std::reduce(counts.begin(), counts.end()),
-               device == Device::cuda ? cuda_part<CardBuffers>().pinned() : memory_of(device)) {
+        values(std::reduce(counts.begin(), counts.end()), memory) {
     std::exclusive_scan(counts.begin(), counts.end(), firsts.begin(), 0);
     for (int rank = 0; rank < std::ssize(counts); ++rank) {
       if (counts[rank] > 0) peers.push_back(rank);
@@ -56,42 +54,61 @@ struct Messages {
   std::vector<int> counts;
   std::vector<int> firsts;
   std::vector<int> peers;
-  std::pmr::vector<double> values;
+  std::pmr::vector<Item> values;
 };
+
+/// How many each rank wants of this one.
+std::vector<int> asked_of_me(const Communicator& ranks, const std::vector<int>& wanted) {
+  std::vector<int> asked(wanted.size());
+  MPI_Alltoall(wanted.data(), 1, MPI_INT, asked.data(), 1, MPI_INT, ranks.handle());
+  return asked;
+}
 
 }  // namespace
 
 struct Exchange::Plan {
-  Messages received;
-  Messages sent;
+  Messages<double> received, sent;
   CopyList own, pack, unpack;
   std::vector<MPI_Request> requests{};
 };
 
 Exchange::Exchange(const Communicator& ranks, const std::vector<Copy>& copies, Device device)
     : ranks_(ranks), device_(device) {
-  std::vector<int> wanted(ranks.size());
-  std::vector<int> asked(ranks.size());
-  for (const Copy& copy : copies) wanted[copy.from.rank] += copy.from.rank != ranks.rank() ? 1 : 0;
-  MPI_Alltoall(wanted.data(), 1, MPI_INT, asked.data(), 1, MPI_INT, ranks.handle());
-  plan_ = std::make_shared<Plan>(Plan{
-      {wanted, device}, {asked, device}, CopyList(device), CopyList(device), CopyList(device)});
-  Plan& plan = *plan_;
-
-  std::vector<std::uint64_t> theirs(plan.received.values.size());
-  std::vector<int> next = plan.received.firsts;
+  // Each rank is told the offset and the count of each copy that is wanted of it.
+  std::vector<int> values(ranks.size());
+  std::vector<int> words(ranks.size());
   for (const Copy& copy : copies) {
-    if (copy.from.rank == ranks.rank()) {
-      plan.own.add(copy.from.offset, copy.to);
-    } else {
-      plan.unpack.add(next[copy.from.rank], copy.to);
-      theirs[next[copy.from.rank]++] = copy.from.offset;
-    }
+    if (copy.from.rank == ranks.rank()) continue;
+    values[copy.from.rank] += copy.count;
+    words[copy.from.rank] += 2;
   }
-  std::vector<std::uint64_t> mine(plan.sent.values.size());
-  MPI_Alltoallv(theirs.data(), wanted.data(), plan.received.firsts.data(), MPI_UINT64_T,
-                mine.data(), asked.data(), plan.sent.firsts.data(), MPI_UINT64_T, ranks.handle());
-  for (std::size_t k = 0; k < mine.size(); ++k) plan.pack.add(mine[k], k);
+  auto* const memory =
+      device == Device::cuda ? cuda_part<CardBuffers>().pinned() : memory_of(device);
+  plan_ = std::make_shared<Plan>(Plan{{values, memory},
+                                      {asked_of_me(ranks, values), memory},
+                                      CopyList(device),
+                                      CopyList(device),
+                                      CopyList(device)});
+  Plan& plan = *plan_;
+  Messages<std::uint64_t> wanted(words, memory_of(Device::cpu));
+  Messages<std::uint64_t> asked(asked_of_me(ranks, words), memory_of(Device::cpu));
+  values = plan.received.firsts;
+  words = wanted.firsts;
+  for (const auto& [from, to, count] : copies) {
+    if (from.rank == ranks.rank()) {
+      plan.own.add(from.offset, to, count);
+      continue;
+    }
+    plan.unpack.add(values[from.rank], to, count);
+    values[from.rank] += count;
+    wanted.values[words[from.rank]++] = from.offset;
+    wanted.values[words[from.rank]++] = count;
+  }
+  MPI_Alltoallv(wanted.values.data(), wanted.counts.data(), wanted.firsts.data(), MPI_UINT64_T,
+                asked.values.data(), asked.counts.data(), asked.firsts.data(), MPI_UINT64_T,
+                ranks.handle());
+  for (std::size_t k = 0, next = 0; k < asked.values.size(); next += asked.values[k + 1], k += 2)
+    plan.pack.add(asked.values[k], next, asked.values[k + 1]);
   for (CopyList* list : {&plan.own, &plan.pack, &plan.unpack}) list->finish();
 }
 

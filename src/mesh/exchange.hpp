@@ -21,6 +21,7 @@ class Exchange {
   struct Copy {
     Address from;
     std::size_t to = 0;
+    int count = 1;  ///< of the values that follow each other on both sides
   };
 
   /// The arrays are in the memory of the device, and only what other ranks need leaves it.

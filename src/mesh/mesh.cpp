@@ -1,49 +1,7 @@
 #include "mesh/mesh.hpp"
 
-#include <petscdmda.h>
-
-#include "core/petsc.hpp"
-
 namespace mirrorflow {
 namespace {
-
-/// The halo is exchanged in place by an `Exchange`, since a DMDA's own scatter copies the whole
-/// block each time.
-std::shared_ptr<_p_DM> make_dmda(const Partition& partition, const Chart& chart, MPI_Comm ranks) {
-  const Index& grid = partition.grid();
-  const Index& cells = partition.cells();
-  std::array<std::vector<PetscInt>, most_mesh_dimensions> widths;
-  for (int d = 0, rank_stride = 1; d < chart.dimension(); rank_stride *= grid[d++]) {
-    for (int k = 0; k < grid[d]; ++k)
-      widths[d].push_back(partition.block(k * rank_stride).count[d]);
-  }
-  const auto boundary = [&](int d) {
-    return d < chart.dimension() && chart.axis(d).periodic() ? DM_BOUNDARY_PERIODIC
-                                                             : DM_BOUNDARY_NONE;
-  };
-  const auto ranges = [&](int d) { return d < chart.dimension() ? widths[d].data() : nullptr; };
-  DM dmda = nullptr;
-  check(DMDACreate(ranks, &dmda));
-  std::shared_ptr<_p_DM> owned(dmda, [](DM dm) { (void)DMDestroy(&dm); });
-  check(DMSetDimension(dmda, chart.dimension()));
-  check(DMDASetSizes(dmda, cells[0], cells[1], cells[2]));
-  check(DMDASetNumProcs(dmda, grid[0], grid[1], grid[2]));
-  check(DMDASetOwnershipRanges(dmda, ranges(0), ranges(1), ranges(2)));
-  check(DMDASetBoundaryType(dmda, boundary(0), boundary(1), boundary(2)));
-  check(DMDASetDof(dmda, 1));
-  check(DMDASetStencilWidth(dmda, 1));
-  check(DMSetUp(dmda));
-  return owned;
-}
-
-Block owned_block(DM dmda) {
-  DMDALocalInfo info;
-  check(DMDAGetLocalInfo(dmda, &info));
-  const auto index = [](PetscInt i, PetscInt j, PetscInt k) {
-    return Index{static_cast<int>(i), static_cast<int>(j), static_cast<int>(k)};
-  };
-  return {index(info.xs, info.ys, info.zs), index(info.xm, info.ym, info.zm)};
-}
 
 std::vector<int> cells_of(const Chart& chart) {
   std::vector<int> cells(chart.dimension());
@@ -58,8 +16,7 @@ Mesh::Mesh(Chart chart, const Communicator& ranks, int halo, Device device)
       ranks_(ranks),
       device_(device),
       partition_(cells_of(chart_), ranks.size()),
-      dmda_(make_dmda(partition_, chart_, ranks.handle())),
-      block_(owned_block(dmda_.get())),
+      block_(partition_.block(ranks.rank())),
       halo_(make_halo(halo)) {}
 
 std::vector<Block> Mesh::ghosts(int width) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "core/communicator.hpp"
@@ -10,11 +9,9 @@
 #include "mesh/exchange.hpp"
 #include "mesh/partition.hpp"
 
-struct _p_DM;
-
 namespace mirrorflow {
 
-/// The mesh as one rank holds it: its block of the PETSc DMDA, and the traffic with the others.
+/// The mesh as one rank holds it: its block of the cells, and the traffic with the others.
 /// Indices count from the block's first cell unless they are called global.
 class Mesh {
  public:
@@ -28,7 +25,6 @@ class Mesh {
   /// Where its arrays are, and where the loops over them run.
   Device device() const { return device_; }
   const CellKernels& kernels() const { return cell_kernels(device_); }
-  _p_DM* dmda() const { return dmda_.get(); }
 
   /// This rank's cells, in global indices and in its own.
   const Block& block() const { return block_; }
@@ -97,7 +93,6 @@ class Mesh {
   Communicator ranks_;
   Device device_;
   Partition partition_;
-  std::shared_ptr<_p_DM> dmda_;
   Block block_;
   Exchange halo_;
 };

@@ -14,61 +14,24 @@ Block rows_of(const Mesh& mesh, int rank) {
   return Block{{}, cells}.with(last, first(rank), first(rank + 1) - first(rank));
 }
 
-/// The parts of this rank's array that it exchanges with each rank, as MPI_Alltoallw takes them.
-struct Parts {
-  /// The array holds the cells `mine`, each at offset(cell), and rank r's other array holds
-  /// theirs(r).
-  template <class Offset, class Theirs>
-  Parts(const Block& mine, Offset offset, int ranks, Theirs theirs)
-      : counts(ranks), displacements(ranks), types(ranks, MPI_DOUBLE) {
-    for (int rank = 0; rank < ranks; ++rank) {
-      const Block other = theirs(rank);
-      Block shared;
-      for (int d = 0; d < most_mesh_dimensions; ++d) {
-        shared.first[d] = std::max(mine.first[d], other.first[d]);
-        shared.count[d] = std::min(mine.end(d), other.end(d)) - shared.first[d];
-      }
-      if (std::ranges::min(shared.count) <= 0) continue;
-      std::vector<MPI_Aint> starts;
-      for_each_row(shared, [&](const Index& row) {
-        starts.push_back(static_cast<MPI_Aint>(sizeof(double) * offset(row)));
-      });
-      MPI_Type_create_hindexed_block(static_cast<int>(starts.size()), shared.count[0],
-                                     starts.data(), MPI_DOUBLE, &types[rank]);
-      MPI_Type_commit(&types[rank]);
-      counts[rank] = 1;
-    }
+/// Fills this rank's share from the arrays, or else its array from the shares.
+Exchange between_orders(const Mesh& mesh, bool to_share) {
+  const int me = mesh.ranks().rank();
+  std::vector<Exchange::Copy> copies;
+  for (int rank = 0; rank < mesh.ranks().size(); ++rank) {
+    const Block block = mesh.partition().block(to_share ? rank : me);
+    const Block rows = rows_of(mesh, to_share ? me : rank);
+    const int last = mesh.dimension() - 1;
+    const int first = std::max(block.first[last], rows.first[last]);
+    const Block both = block.with(last, first, std::min(block.end(last), rows.end(last)) - first);
+    for_each_row(both.count[last] > 0 ? both : Block{}, [&](const Index& row) {
+      const std::size_t in_array = ArrayLayout{block.count}.offset(row - block.first);
+      copies.push_back({{rank, to_share ? in_array : rows.place(row)},
+                        to_share ? rows.place(row) : in_array,
+                        both.count[0]});
+    });
   }
-  ~Parts() {
-    for (std::size_t rank = 0; rank < types.size(); ++rank) {
-      if (counts[rank] > 0) MPI_Type_free(&types[rank]);
-    }
-  }
-  Parts(const Parts&) = delete;
-  Parts& operator=(const Parts&) = delete;
-
-  std::vector<int> counts;
-  std::vector<int> displacements;
-  std::vector<MPI_Datatype> types;
-};
-
-Parts parts_of_array(const Mesh& mesh) {
-  const ArrayLayout layout{mesh.block().count};
-  return {mesh.block(), [&](const Index& cell) { return layout.offset(cell - mesh.block().first); },
-          mesh.ranks().size(), [&](int rank) { return rows_of(mesh, rank); }};
-}
-
-Parts parts_of_share(const Mesh& mesh) {
-  const Block rows = rows_of(mesh, mesh.ranks().rank());
-  return {rows, [&](const Index& cell) { return rows.place(cell); }, mesh.ranks().size(),
-          [&](int rank) { return mesh.partition().block(rank); }};
-}
-
-void exchange_parts(const double* source, const Parts& sent, double* target, const Parts& received,
-                    const Communicator& ranks) {
-  MPI_Alltoallw(source, sent.counts.data(), sent.displacements.data(), sent.types.data(), target,
-                received.counts.data(), received.displacements.data(), received.types.data(),
-                ranks.handle());
+  return {mesh.ranks(), copies, Device::cpu};
 }
 
 }  // namespace
@@ -77,15 +40,13 @@ std::size_t natural_share(const Mesh& mesh) { return rows_of(mesh, mesh.ranks().
 
 std::vector<double> to_natural_order(const Mesh& mesh, const CellArray& array) {
   std::vector<double> share(natural_share(mesh));
-  exchange_parts(array.storage(), parts_of_array(mesh), share.data(), parts_of_share(mesh),
-                 mesh.ranks());
+  between_orders(mesh, true)(array.storage(), share.data());
   return share;
 }
 
 CellArray from_natural_order(const Mesh& mesh, std::span<const double> share) {
   CellArray array = mesh.make_array();
-  exchange_parts(share.data(), parts_of_share(mesh), array.storage(), parts_of_array(mesh),
-                 mesh.ranks());
+  between_orders(mesh, false)(share.data(), array.storage());
   return array;
 }
 
