@@ -1,6 +1,5 @@
 #include "finite_volume/footprint.hpp"
 
-#include <fmt/core.h>
 #include <petscsys.h>
 
 #include <algorithm>
@@ -10,11 +9,11 @@
 
 #include "backend/broken_line_sums.hpp"
 #include "core/device.hpp"
+#include "core/failure.hpp"
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/velocity/modal_risk.hpp"
 #include "finite_volume/velocity/plan.hpp"
 #include "mesh/cell_array.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -28,7 +27,7 @@ double doubles_a_cell(const Case& problem) {
   const Model& model = problem.model();
   const int dimension = problem.mesh.dimension();
   const bool curved = dimension > 1 && !model.potential->separable();
-  double doubles = stages_of(problem).arrays + 3;  // and the DMDA's indices
+  double doubles = stages_of(problem).arrays + 3;  // and the messages of a checkpoint
   if (curved) doubles += dimension + 1;
   doubles += problem.output.frames ? 8 : 3;  // the arrays of a frame, or of a stored state
   doubles += model.observed.size() + (model.potential->quadratic() ? 0 : 1);
@@ -152,11 +151,10 @@ void require_indexable(const Case& problem, const Partition& partition) {
   const double blocks = partition.ranks();
   if (blocks * fullest_block(partition) > most ||
       entries_a_cell * fullest_block(partition) > most) {
-    throw InputError(
-        fmt::format("mesh.cells = {} is too many for the {}-bit indices of this PETSc. Use "
-                    "fewer cells, or a "
-                    "PETSc configured --with-64-bit-indices",
-                    problem.mesh.cells_text(), 8 * sizeof(PetscInt)));
+    throw Refusal(Code::over_limit,
+                  "`mesh.cells` = {} is too many for the {}-bit indices of this PETSc.\nUse fewer "
+                  "cells, or a PETSc configured --with-64-bit-indices",
+                  problem.mesh.cells_text(), 8 * sizeof(PetscInt));
   }
 }
 
@@ -165,9 +163,10 @@ void require_room(const Case& problem, const Communicator& ranks, const FieldRep
   require_indexable(problem, partition);
   if (problem.device == Device::cuda) {
     if (const char* reason = beyond_the_card(problem)) {
-      throw InputError(fmt::format(
-          "on a mesh, the device \"cuda\" cannot solve a case with {}. Use the device \"cpu\"",
-          reason));
+      throw Refusal(
+          Code::unsupported,
+          "on a mesh, the device \"cuda\" cannot solve a case with {}.\nUse the device \"cpu\"",
+          reason);
     }
     require_card_memory(card_bytes(problem, partition, field),
                         "mesh.cells = " + problem.mesh.cells_text(), ranks);

@@ -1,15 +1,13 @@
 #include "finite_volume/manufactured_source.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/gauss.hpp"
 #include "core/lagrange.hpp"
 #include "finite_volume/right_hand_side.hpp"
 #include "mesh/integrate.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/inverse_hessian.hpp"
 
 namespace mirrorflow {
@@ -120,10 +118,10 @@ void ManufacturedSource::evaluate(double time, CellArray& source) {
     for (int d = 0; d < mesh_.dimension(); ++d) add_outflow(d, time, total, source);
     if (std::isfinite(mesh_.total(source))) return;
   }
-  throw InputError(fmt::format(
-      "exact.manufactured needs an exact.density with a positive mass on the mesh, and with finite "
-      "values and slopes there. At t = {:.6g} it is not so",
-      time));
+  throw Refusal(Code::undefined_value,
+                "`exact.manufactured` needs an exact.density with a positive mass on the mesh, and "
+                "with finite values and slopes there. At t = {:.6g} it is not so",
+                time);
 }
 
 void ManufacturedSource::find_velocity(const CellArray& masses, double time) {

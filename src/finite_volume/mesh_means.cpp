@@ -1,15 +1,13 @@
 #include "finite_volume/mesh_means.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "core/failure.hpp"
 #include "finite_volume/mesh_energy.hpp"
 #include "mesh/integrate.hpp"
 #include "mesh/point_masses.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/inverse_hessian.hpp"
 
 namespace mirrorflow {
@@ -92,10 +90,10 @@ CellArray weights_of(const Observable& f, const Mesh& mesh, const Case& problem)
     std::ranges::copy(row, &weights[first]);
     const auto broken = std::ranges::find_if(row, [](double x) { return !std::isfinite(x); });
     if (broken == row.end()) return;
-    throw InputError(fmt::format(
-        "the function whose mean is the column \"{}\" is not finite at {}. Change it, or keep the "
-        "box inside the region where it is",
-        f.name, mesh.describe(first + along(0, static_cast<int>(broken - row.begin())))));
+    throw Refusal(Code::undefined_value,
+                  "the function whose mean is the column \"{}\" is not finite at {}.\nChange it, "
+                  "or keep the box inside the region where it is",
+                  f.name, mesh.describe(first + along(0, static_cast<int>(broken - row.begin()))));
   });
   return weights;
 }

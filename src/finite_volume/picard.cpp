@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/lagrange.hpp"
 #include "method/wrapper.hpp"
 
@@ -33,7 +34,8 @@ class Picard final : public MethodWrapper {
 
   bool prepare(const Say& say, const std::function<bool()>& stop) override {
     if (!problem_.model().data)
-      throw InputError("time.method = \"picard\" iterates on the predictions, so it needs [data]");
+      throw Refusal(Code::unsupported,
+                    "`time.method` = \"picard\" iterates on the predictions, so it needs [data]");
     if (checkpoint_) solver_.start_again({});
     const bool converged = iterate(say, stop);
     if (checkpoint_ && !solver_.restore(checkpoint_->first, checkpoint_->second))

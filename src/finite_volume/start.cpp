@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/codes.hpp"
+#include "core/failure.hpp"
 #include "finite_volume/narrow_peaks.hpp"
 #include "finite_volume/narrow_start.hpp"
 #include "finite_volume/remap.hpp"
 #include "mesh/integrate.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/formula_start.hpp"
 #include "model/periodic_start.hpp"
 
@@ -136,9 +135,9 @@ Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warning
   }
   const double captured = normalise(mesh, masses);
   if (!std::isnormal(captured)) {
-    throw InputError(
-        "the initial density has no finite, positive mass on the mesh: move mesh.lower and "
-        "mesh.upper over it, or use more cells if it is narrower than one");
+    throw Refusal(Code::bad_start,
+                  "the initial density has no finite, positive mass on the mesh:\nmove mesh.lower "
+                  "and mesh.upper over it, or use more cells if it is narrower than one");
   }
   if (!initial.normalised()) return {std::move(masses)};
   // What the cells have captured tells the same, but only down to the error of their averages.

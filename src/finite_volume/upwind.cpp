@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/subnormals.hpp"
 #include "finite_volume/density_frame.hpp"
 #include "finite_volume/error_estimate.hpp"
@@ -30,14 +31,15 @@ Chart chart_of(const Case& problem) {
   Chart chart(problem.mesh, *problem.posed);
   if (!chart.periodic() || chart.potential().quadratic() || chart.separable()) return chart;
   if (problem.model().energy.temperature > 0) {
-    throw InputError(
-        "with a temperature, a periodic axis needs a separable or a quadratic potential. Under any "
-        "other the noise differs between the sides that are joined");
+    throw Refusal(Code::unsupported,
+                  "with a temperature, a periodic axis needs a separable or a quadratic potential. "
+                  "Under any other the noise differs between the sides that are joined");
   }
   if (!chart.mirror()) {
-    throw InputError(
+    throw Refusal(
+        Code::unsupported,
         "under this potential the opposite sides of a primal mesh differ in shape, and cannot be "
-        "joined. For mesh.boundary = \"periodic\" use mesh.coordinates = \"mirror\"");
+        "joined.\nFor mesh.boundary = \"periodic\" use mesh.coordinates = \"mirror\"");
   }
   return chart;
 }
@@ -62,9 +64,10 @@ void check_seams(const Case& problem, const MeshEnergy& energy, Diagnostics& war
   }
   if (has_potential_values(problem)) return;
   if (problem.steps.method == TimeMethod::steady) {
-    throw InputError(
-        "time.method = \"steady\" needs the drift to be a gradient, which it need not be with a "
-        "[velocity], or with data on a periodic axis. Use \"march\" with time.steady_tolerance");
+    throw Refusal(
+        Code::unsupported,
+        "`time.method` = \"steady\" needs the drift to be a gradient, which it need not be with a "
+        "[velocity], or with data on a periodic axis.\nUse \"march\" with time.steady_tolerance");
   }
   if (problem.scheme.drift == Drift::with_diffusion && !holds_point_values(problem))
     warnings.push_back({Code::drift_overruled});

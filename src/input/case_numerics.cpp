@@ -100,12 +100,8 @@ std::vector<double> read_times(const Section& section, double end, bool end_over
 
 std::vector<std::string> read_fields(const Section& section, const std::vector<std::string>& all) {
   std::vector<std::string> fields;
-  for (const std::string& typed : section.texts("fields")) {
-    Value one;
-    one.set("fields", Value::of(typed)).origin = section.at("fields").origin;
-    const std::string& name =
-        all[Section(one, "output").choice("fields", {all.begin(), all.end()})];
-    if (std::find(fields.begin(), fields.end(), name) == fields.end()) fields.push_back(name);
+  for (const std::size_t k : section.choices("fields", {all.begin(), all.end()})) {
+    if (std::ranges::count(fields, all[k]) == 0) fields.push_back(all[k]);
   }
   if (fields.empty()) section.fail("fields", "is empty. To write no frames, set frames = false");
   return fields;

@@ -1,13 +1,11 @@
 #include "mesh/axis.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "core/failure.hpp"
 #include "core/lagrange.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -64,10 +62,10 @@ Axis::Axis(const MeshSettings& settings, int direction, bool periodic) : periodi
                                   : resampled_edges(settings.edges[direction], count);
   for (int k = 0; k < count; ++k) {
     if (!(edges_[k + 1] > edges_[k])) {
-      throw InputError(fmt::format(
-          "the mesh's edges along direction {} stop increasing near {}: the box is too narrow or "
-          "too wide for {} cells in double precision",
-          direction + 1, edges_[k], count));
+      throw Refusal(Code::bad_mesh,
+                    "the mesh's edges along direction {} stop increasing near {}: the box is too "
+                    "narrow or too wide for {} cells in double precision",
+                    direction + 1, edges_[k], count);
     }
   }
 }

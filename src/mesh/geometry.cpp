@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/gauss.hpp"
 #include "mesh/mesh.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -14,8 +14,10 @@ using Coordinate = double (Chart::*)(int, double) const;
 
 void require_volume(double volume, const Mesh& mesh, const Index& cell) {
   if (std::isnormal(volume) && volume > 0) return;
-  throw InputError("the mirror map flattens or overflows the cell at " + mesh.describe(cell) +
-                   " in double precision: shrink the box there, or switch mesh.coordinates");
+  throw Refusal(Code::bad_mesh,
+                "the mirror map flattens or overflows the cell at {} in double precision:\nshrink "
+                "the box there, or switch mesh.coordinates",
+                mesh.describe(cell));
 }
 
 Sides make_sides(const Mesh& mesh, int d, Coordinate coordinate) {

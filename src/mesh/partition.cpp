@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/failure.hpp"
 #include "mesh/cell_array.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -55,10 +55,10 @@ Partition::Partition(const std::vector<int>& cells, int ranks)
       cells_(padded_with_ones(cells)),
       grid_(best_grid(cells_, ranks)) {
   if (grid_[0] == 0) {
-    throw InputError(
-        fmt::format("too many ranks for the mesh: {} ranks cannot share {} cells in blocks of at "
-                    "least {}. Use fewer ranks or more cells",
-                    ranks, text(cells_), text({narrowest, narrowest, narrowest})));
+    throw Refusal(Code::bad_mesh,
+                  "too many ranks for the mesh: {} ranks cannot share {} cells in blocks of at "
+                  "least {}.\nUse fewer ranks or more cells",
+                  ranks, text(cells_), text({narrowest, narrowest, narrowest}));
   }
 }
 

@@ -1,15 +1,13 @@
 #include "model/energy.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
+#include "core/failure.hpp"
 #include "core/point.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -30,9 +28,9 @@ double scheduled_value(const Formula& schedule, const char* key, double time) {
   const double value = schedule({time});
   // 1 + cos(πt) may round to just below zero.
   if (std::isfinite(value) && value > -1e-14) return std::max(value, 0.0);
-  throw InputError(
-      fmt::format("energy.{} = \"{}\" is {:.6g} at t = {:.6g}, and must be finite and not negative",
-                  key, schedule.text(), value, time));
+  throw Refusal(Code::undefined_value,
+                "energy.{} = \"{}\" is {:.6g} at t = {:.6g}, and must be finite and not negative",
+                key, schedule.text(), value, time);
 }
 
 }  // namespace

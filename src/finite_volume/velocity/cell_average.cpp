@@ -1,12 +1,10 @@
 #include "finite_volume/velocity/cell_average.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/gauss.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -50,10 +48,10 @@ double mean_around_origin(const Energy& energy, Point widths) {
   if (std::abs(shell) <= 1e-16 * std::abs(sum)) return sum;
   const double ratio = shell / previous;
   if (ratio >= 0.999) {
-    throw InputError(
-        fmt::format("energy.interaction = \"{}\" is not integrable at r = 0: it must grow more "
-                    "slowly than 1/r^{}",
-                    energy.interaction.value().text(), dimension));
+    throw Refusal(Code::undefined_value,
+                  "`energy.interaction` = \"{}\" is not integrable at r = 0: it must grow more "
+                  "slowly than 1/r^{}",
+                  energy.interaction.value().text(), dimension);
   }
   return sum + shell * ratio / (1 - ratio);
 }
@@ -82,8 +80,9 @@ double cell_average(const Energy& energy, const Index& offset, const Point& widt
     });
   }
   if (!std::isfinite(mean)) {
-    throw InputError(fmt::format("energy.interaction = \"{}\" is not finite near r = {:.6g}",
-                                 energy.interaction.value().text(), distance));
+    throw Refusal(Code::undefined_value,
+                  "`energy.interaction` = \"{}\" is not finite near r = {:.6g}",
+                  energy.interaction.value().text(), distance);
   }
   return mean;
 }

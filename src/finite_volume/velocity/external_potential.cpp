@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "mesh/integrate.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -71,8 +71,10 @@ void ExternalPotential::evaluate(double time) {
         if (energy_.temperature > 0) values_[cell] = gibbs_mean(cell);
       }
       if (!std::isfinite(values_[cell])) {
-        throw InputError("energy.confinement is not finite at " + mesh_.describe(cell) +
-                         ": keep the box inside the region where it is");
+        throw Refusal(
+            Code::undefined_value,
+            "`energy.confinement` is not finite at {}:\nkeep the box inside the region where it is",
+            mesh_.describe(cell));
       }
     });
   });

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/failure.hpp"
 #include "finite_volume/velocity/shared_set_up.hpp"
 #include "mesh/point_masses.hpp"
-#include "mirrorflow/error.hpp"
 #include "velocity/moments.hpp"
 #include "velocity/scores.hpp"
 
@@ -25,10 +25,10 @@ void require_finite(const Energy& energy, const std::vector<double>& values, con
   const std::size_t k = first_broken(values);
   if (k == values.size()) return;
   const Point theta = thetas[k % thetas.size()];
-  throw InputError(fmt::format(
-      "energy.confinement = \"{}\" or its gradient is not finite at theta = ({:.6g}): keep "
-      "the box inside the region where it is",
-      energy.confinement ? energy.confinement->text() : "0", fmt::join(theta, ", ")));
+  throw Refusal(Code::undefined_value,
+                "`energy.confinement` = \"{}\" or its gradient is not finite at theta = "
+                "({:.6g}):\nkeep the box inside the region where it is",
+                energy.confinement ? energy.confinement->text() : "0", fmt::join(theta, ", "));
 }
 
 }  // namespace

@@ -1,16 +1,14 @@
 #include "finite_volume/velocity/plan.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "backend/unit_table.hpp"
+#include "core/failure.hpp"
 #include "finite_volume/velocity/breaks.hpp"
 #include "finite_volume/velocity/convolution.hpp"
 #include "finite_volume/velocity/risk_plan.hpp"
 #include "finite_volume/velocity/tolerance.hpp"
-#include "mirrorflow/error.hpp"
 #include "model/terms.hpp"
 #include "velocity/velocity.hpp"
 
@@ -46,9 +44,9 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
   plan.report.interaction = plan.convolution ? "fft" : "interpolated";
   if (plan.convolution) return;
   if (chart.periodic()) {
-    throw InputError(
-        "on a periodic mesh energy.interaction needs cells of one size in theta: use "
-        "mesh.coordinates = \"primal\" without grading");
+    throw Refusal(Code::unsupported,
+                  "on a periodic mesh `energy.interaction` needs cells of one size in theta:\nuse "
+                  "mesh.coordinates = \"primal\" without grading");
   }
 
   const auto kernel = kernel_as_unit(problem.model().energy, chart.dimension());
@@ -69,12 +67,12 @@ void plan_interaction(const Case& problem, const ErrorProbe& probe, FieldPlan& p
           kernel, exact, probe, plan)) {
     return;
   }
-  throw InputError(fmt::format(
-      "energy.interaction = \"{}\" cannot be resolved on this mesh. Its cells differ in theta, so "
-      "the kernel is interpolated, and {} terms do not reach field.tolerance = {:g}: W is singular "
-      "at r = 0, or narrow beside the box. Use a primal mesh without grading, where the FFT takes "
-      "any integrable kernel",
-      problem.model().energy.interaction->text(), highest_kernel_rank, probe.tolerance));
+  throw Refusal(Code::unsupported,
+                "`energy.interaction` = \"{}\" cannot be resolved on this mesh. Its cells differ "
+                "in theta, so the kernel is interpolated, and {} terms do not reach "
+                "field.tolerance = {:g}: W is singular at r = 0, or narrow beside the box.\nUse a "
+                "primal mesh without grading, where the FFT takes any integrable kernel",
+                problem.model().energy.interaction->text(), highest_kernel_rank, probe.tolerance);
 }
 
 /// Everything that is read off the nodes: each coupling's test velocities, the external force,
