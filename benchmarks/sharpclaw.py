@@ -182,7 +182,7 @@ def time_to_accuracy(bench: Bench) -> None:
     classic, cells = soonest(partial(theirs, None, 0.9), np.inf)
     bench.report(f"PyClaw's classic transport on {cells}², seconds", classic)
     best = (np.inf, 0, 0)
-    for weno, courant in ((7, 2.45), (7, 3.5), (5, 2.45), (9, 2.45)):
+    for weno, courant in ((7, 3.2), (7, 3.5), (5, 3.2), (9, 3.2)):
         best = min(best, (*soonest(partial(theirs, weno, courant), best[0]), weno))
     bench.report(f"SharpClaw's with WENO {best[2]} on {best[1]}², seconds", best[0])
     require(max(seconds, best[0]) < np.inf, "a tool does not reach the target")
