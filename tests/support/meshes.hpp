@@ -35,14 +35,14 @@ inline std::string describe(const MeshShape& shape) {
 }
 
 /// In three dimensions it has more than one tile along the last two directions.
-inline Mesh random_mesh(MeshShape shape, std::mt19937& generator) {
+inline Mesh random_mesh(MeshShape shape, std::mt19937& generator, Device device = Device::cpu) {
   std::uniform_int_distribution<int> side(shape.dimension < 3 ? 17 : 13,
                                           shape.dimension < 3 ? 41 : 16);
   std::vector<int> cells(shape.dimension);
   for (int& count : cells) count = side(generator);
   shape.settings.push_back(fmt::format("mesh.cells={}", fmt::join(cells, ",")));
   const Case problem = case_of_dimension(shape.dimension, shape.settings);
-  return {Chart(problem.mesh, *problem.posed), Communicator::world(), ArrayLayout::ghosts};
+  return {Chart(problem.mesh, *problem.posed), Communicator::world(), ArrayLayout::ghosts, device};
 }
 
 inline Mesh random_mesh(Strings settings, int dimension, std::mt19937& generator) {

@@ -1,6 +1,7 @@
 #include "finite_volume/fluxes/stage.hpp"
 
 #include <cmath>
+#include <cstdlib>
 
 #include "mesh/integrate.hpp"
 #include "support/meshes.hpp"
@@ -43,7 +44,7 @@ double take_stage(const Mesh& mesh, const Scheme& scheme, const Velocity& veloci
   result = mesh.make_array();
   Transport transport(geometry, scheme.kernel, scheme.limiter);
   double rate = 0;
-  for (const Block& tile : make_tiles(mesh.dimension(), geometry.cells)) {
+  for (const Block& tile : make_tiles(mesh.dimension(), geometry.cells, mesh.device())) {
     const auto in_tile = [&](int d) { return arrays[d].view().from(tile.first); };
     rate = std::max(rate, transport
                               .advance(tile, {in_tile(0), in_tile(1), in_tile(2)},
@@ -69,13 +70,13 @@ Velocity random_velocity(std::mt19937& generator) {
 }
 
 template <class Test>
-void for_each_scheme_and_shape(unsigned seed, Test test) {
+void for_each_scheme_and_shape(unsigned seed, Device device, Test test) {
   std::mt19937 generator(seed);
   for (const Scheme& scheme : limited_schemes) {
     for (const MeshShape& shape : mesh_shapes) {
       SCOPED_TRACE(fmt::format("kernel {}, limiter {}, {}", static_cast<int>(scheme.kernel),
                                static_cast<int>(scheme.limiter), describe(shape)));
-      const Mesh mesh = random_mesh(shape, generator);
+      const Mesh mesh = random_mesh(shape, generator, device);
       const CellArray masses = random_masses(mesh, generator());
       const Velocity velocity = random_velocity(generator);
       CellArray result;
@@ -86,34 +87,49 @@ void for_each_scheme_and_shape(unsigned seed, Test test) {
   }
 }
 
-TEST(TransportStage, ConservesRoughMassesAndKeepsThemNonNegativeAtTheBound) {
-  for_each_scheme_and_shape(1, [](const Mesh& mesh, auto&, auto&, const CellArray& masses, double,
-                                  const CellArray& result) {
-    EXPECT_NEAR(mesh.total(result), 1, 1e-14);
-    for_each(mesh.cells(), [&](const Index& cell) { ASSERT_GE(result[cell], 0); });
-    EXPECT_GT(largest_gap(mesh.cells(), masses, result), 1e-5);
-  });
+class TransportStage : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cuda" && std::getenv("MIRRORFLOW_TEST_CARD") == nullptr) GTEST_SKIP();
+    device = open_device(GetParam(), Communicator::self());
+  }
+  Device device{};
+};
+
+INSTANTIATE_TEST_SUITE_P(On, TransportStage, testing::Values("cpu", "cuda"),
+                         [](const auto& given) { return given.param; });
+
+TEST_P(TransportStage, ConservesRoughMassesAndKeepsThemNonNegativeAtTheBound) {
+  for_each_scheme_and_shape(
+      1, device,
+      [](const Mesh& mesh, auto&, auto&, const CellArray& masses, double, const CellArray& result) {
+        EXPECT_NEAR(mesh.total(result), 1, 1e-14);
+        for_each(mesh.cells(), [&](const Index& cell) { ASSERT_GE(result[cell], 0); });
+        EXPECT_GT(largest_gap(mesh.cells(), masses, result), 1e-5);
+      });
 }
 
-TEST(TransportStage, CommutesWithReflection) {
-  for_each_scheme_and_shape(2, [](const Mesh& mesh, const Scheme& scheme, const Velocity& velocity,
-                                  const CellArray& masses, double step, const CellArray& result) {
-    for (int d = 0; d < mesh.dimension(); ++d) {
-      const auto mirrored = [&](Point x) {
-        x[d] = -x[d];
-        Point v = velocity(x);
-        v[d] = -v[d];
-        return v;
-      };
-      CellArray image;
-      take_stage(mesh, scheme, mirrored, reflected(mesh, d, masses), step, image);
-      EXPECT_LT(largest_gap(mesh.cells(), image, reflected(mesh, d, result)), 1e-15);
-    }
-  });
+TEST_P(TransportStage, CommutesWithReflection) {
+  for_each_scheme_and_shape(
+      2, device,
+      [](const Mesh& mesh, const Scheme& scheme, const Velocity& velocity, const CellArray& masses,
+         double step, const CellArray& result) {
+        for (int d = 0; d < mesh.dimension(); ++d) {
+          const auto mirrored = [&](Point x) {
+            x[d] = -x[d];
+            Point v = velocity(x);
+            v[d] = -v[d];
+            return v;
+          };
+          CellArray image;
+          take_stage(mesh, scheme, mirrored, reflected(mesh, d, masses), step, image);
+          EXPECT_LT(largest_gap(mesh.cells(), image, reflected(mesh, d, result)), 1e-15);
+        }
+      });
 }
 
 /// In a constant velocity, an Euler step gives ρ − Δt v·∇ρ, and Hancock's step ρ(θ − Δt v).
-TEST(TransportStage, IsExactForPolynomialsAwayFromTheWalls) {
+TEST_P(TransportStage, IsExactForPolynomialsAwayFromTheWalls) {
   std::mt19937 generator(3);
   const std::vector<std::pair<Scheme, int>> degrees{{{Kernel::first_order}, 1},
                                                     {{Kernel::second_order, Limiter::minmod}, 1},
@@ -126,7 +142,7 @@ TEST(TransportStage, IsExactForPolynomialsAwayFromTheWalls) {
     const Scheme scheme = degrees[trial % degrees.size()].first;
     const int degree = degrees[trial % degrees.size()].second;
     const int dimension = 1 + trial % 3;
-    const Mesh mesh = random_mesh({}, dimension, generator);
+    const Mesh mesh = random_mesh(MeshShape{dimension, {}}, generator, device);
     Point v = Point::filled(dimension);
     Point slope = v;
     for (int d = 0; d < dimension; ++d) {
