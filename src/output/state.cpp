@@ -128,6 +128,7 @@ void write_state(OutputFolder& folder, long number, double time, const Case& pro
                    {"data", table_details(problem)},
                    {"sets", points.sets},
                    {"of_limit", points.of_limit},
+                   {"allows_single", problem.field.precision != Precision::full},
                    {"shares", std::vector<std::uint64_t>(shares.begin(), shares.end())}};
   if (model.data) {
     const Outputs& outputs = model.data->outputs();

@@ -69,6 +69,30 @@ Shared<Unit> unit_of(const StoredState& stored, const fs::path& folder) {
   return make_unit(section, {}, {stored.inputs(), stored.outputs().size(), stored.parameters()});
 }
 
+/// A sum that would take some 20 ms is tried in single precision, and kept if rows from all over
+/// the table agree with their sums in double.
+std::vector<double> sums(const Unit& unit, Inputs inputs, const WeightedSets& points,
+                         bool allows_single) {
+  constexpr std::size_t samples = 64;
+  const auto at = [&](Inputs some, bool single) {
+    return predictions_of(unit, some, points.thetas, points.weights, Communicator::self(), single);
+  };
+  const double products = 1.0 * inputs.size() * points.weights.size() * (unit.inputs() + 30);
+  if (!allows_single || inputs.size() < 50 * samples || products < 1e9) return at(inputs, false);
+  std::vector<double> quick = at(inputs, true);
+  double size = 0;
+  double gap = 0;
+  for (std::size_t row = 0; row < inputs.size(); row += inputs.size() / samples) {
+    const std::vector<double> exact = at(inputs.part(row, 1), false);
+    for (std::size_t k = 0; k < exact.size(); ++k) {
+      size += std::abs(exact[k]);
+      gap += std::abs(exact[k] - quick[row * exact.size() + k]);
+    }
+  }
+  const bool finite = std::ranges::all_of(quick, [](double h) { return std::isfinite(h); });
+  return finite && gap <= 1e-6 * size ? quick : at(inputs, false);
+}
+
 void require_writable(const fs::path& data, const Job& job) {
   const Message name = cited(job.output);
   std::error_code error;
@@ -124,8 +148,8 @@ std::vector<double> Predictor::operator()(const CsvTable& rows) const {
     for (std::size_t d = 0; d < size; ++d)
       inputs[row * size + d] = table_.input(d, rows.columns[d].values[row]);
   }
-  std::vector<double> values = outputs_.in_file_units(predictions_of(
-      *unit_, {size, inputs}, points_.thetas, points_.weights, Communicator::self()));
+  std::vector<double> values =
+      outputs_.in_file_units(sums(*unit_, {size, inputs}, points_, stored_.allows_single()));
   const auto broken = std::ranges::find_if(values, [](double h) { return !std::isfinite(h); });
   if (broken == values.end()) return values;
   throw Refusal(Code::undefined_value, "{}, row {}: the prediction for these inputs is not finite",
