@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 
 import numpy as np
 
@@ -174,18 +174,8 @@ def run(
     results/NAME@2, and so on. More than one rank runs under mpirun. The solver's warnings become
     Python warnings, and its failure a SolverError. An interrupt leaves a checkpoint.
     """
-    common = Common(
-        data=data,
-        test=test,
-        output=output,
-        ranks=ranks,
-        overwrite=overwrite,
-        resume=resume,
-        quiet=quiet,
-        max_wall_time=max_wall_time,
-        device=device,
-    )
-    return _call("run", case, overrides, {}, common)
+    common = {name: value for name, value in locals().items() if name in Common.__optional_keys__}
+    return _call("run", case, overrides, {}, cast(Common, common))
 
 
 def converge(

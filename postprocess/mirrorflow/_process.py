@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import fcntl
 import io
 import os
 import shutil
@@ -13,7 +14,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, cast
 
 from mirrorflow._errors import SolverError
 
@@ -55,29 +56,33 @@ def _inheritance() -> object:
 
 
 class _Process:
+    """One that serves has an `inheritance`. Any other carries out the command on its line."""
+
     def __init__(self, line: Sequence[str], inheritance: object = None) -> None:
         self.inheritance, self.is_new = inheritance, True
         self._launcher = os.path.basename(line[0]) == "mpirun"
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        theirs, ours = os.pipe()
+        self._input = io.BufferedWriter(io.FileIO(ours, "w"))
         # The child never sees SIGINT, on which mpirun would kill the ranks.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             self._child = subprocess.Popen(
                 line,
                 env=OPEN_MPI_DEFAULTS | os.environ,
-                stdin=subprocess.PIPE,
+                stdin=theirs,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
             )
-            self._input = cast(io.BufferedWriter, self._child.stdin)
-            self._output = cast(IO[bytes], self._child.stdout)
+            self._output = cast(io.BufferedReader, self._child.stdout)
             _alive.add(self)
+            # If this process dies, the pipe closes, and the system asks a busy child to stop.
+            fcntl.fcntl(theirs, fcntl.F_SETOWN, self._child.pid)
+            fcntl.fcntl(theirs, fcntl.F_SETSIG, signal.SIGUSR1)
+            fcntl.fcntl(theirs, fcntl.F_SETFL, os.O_ASYNC if inheritance is None else 0)
         finally:
+            os.close(theirs)
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-    @classmethod
-    def serving(cls, inheritance: object) -> Self:
-        return cls([_solver(), "--serve", "--events"], inheritance)
 
     def converse(self, request: Sequence[bytes | memoryview], read: Read, saves: bool) -> bytes:
         """Returns the last of BEGIN and END that came, if any."""
@@ -100,8 +105,9 @@ class _Process:
 
     def close(self) -> tuple[int, str]:
         """Waits for the end, and gives the exit status and standard error. Ctrl-C does not wait."""
-        self._input.raw.close()
-        with self._output, self._errors:
+        if self.inheritance is not None:
+            self._input.raw.close()
+        with contextlib.closing(self._input.raw), self._output, self._errors:
             try:
                 self._output.read()
                 self._child.wait()
@@ -115,7 +121,7 @@ class _Process:
 
     def disown(self) -> None:
         """In a fork, whose copy of the pipe would keep the parent's solver alive."""
-        for stream in (self._input.raw, cast(io.BufferedReader, self._output).raw, self._errors):
+        for stream in (self._input.raw, self._output.raw, self._errors):
             stream.close()
         self._child.returncode = 0
 
@@ -157,7 +163,8 @@ def ask(words: Sequence[str], read: Read, numbers: memoryview | None = None) -> 
     request = [len(text).to_bytes(8, sys.byteorder) + text, numbers or b""]
     inheritance = _inheritance() if numbers is None else None
     while True:
-        process = _take_idle() or _Process.serving(inheritance or _inheritance())
+        if (process := _take_idle()) is None:
+            process = _Process([_solver(), "--serve", "--events"], inheritance or _inheritance())
         if inheritance not in (None, process.inheritance):
             process.close()
             continue

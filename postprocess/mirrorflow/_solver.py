@@ -55,9 +55,9 @@ class Listener:
     def read(self, line: bytes, stream: IO[bytes]) -> None:
         """PETSc's own options, such as -log_view, print plain lines."""
         text = line.decode(errors="replace").removesuffix("\n")
-        event = (
-            json.loads(text) if text.startswith('{"event":') else {"event": "line", "text": text}
-        )
+        event: dict[str, Any] = {"event": "line", "text": text}
+        if text.startswith('{"event":'):
+            event = json.loads(text)
         if "parts" in event:
             words = "".join(_spelling(part, self._files) for part in event["parts"])
             event["message" if "message" in event else "text"] = words

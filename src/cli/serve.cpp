@@ -6,6 +6,7 @@
 #include "cli/serve.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -20,8 +21,8 @@ namespace mirrorflow::cli {
 namespace {
 
 constexpr int idle_milliseconds = 30'000;
-/// A process that has needed more ends, and so gives it all back.
-constexpr double most_kept_bytes = 3e8;
+/// Beyond this, what was freed goes back to the system. A small run is quicker for finding it here.
+constexpr double most_kept_bytes = 1.2e8;
 
 template <class Item>
 bool receive(Item* items, std::size_t count) {
@@ -70,8 +71,6 @@ class Predictions {
 
 int serve(const std::function<int(const Words&)>& execute,
           const volatile std::sig_atomic_t& signalled) {
-  fcntl(STDIN_FILENO, F_SETOWN, getpid());
-  fcntl(STDIN_FILENO, F_SETSIG, SIGUSR1);
   Predictions predictions;
   for (Words request; signalled == 0 && !(request = next_request()).empty();) {
     std::fputs(event_line("begin", Json::object()).c_str(), stdout);
@@ -81,14 +80,14 @@ int serve(const std::function<int(const Words&)>& execute,
       // Until the caller has read that, it may put the request to another solver.
       if (std::fflush(stdout) != 0) break;
       std::ofstream("/proc/self/clear_refs") << 5;  // the peak of the memory starts afresh
-      // The caller's death closes the input, which then stops the command as a signal does.
+      // The caller has chosen the signal by which the end of the input, at its death, stops this.
       fcntl(STDIN_FILENO, F_SETFL, O_ASYNC);
       if (const int status = execute(request); status != 0) return status;
       fcntl(STDIN_FILENO, F_SETFL, 0);
     }
     std::fputs(event_line("end", Json::object()).c_str(), stdout);
     std::fflush(stdout);
-    if (peak_bytes() > most_kept_bytes) break;
+    if (peak_bytes() > most_kept_bytes) malloc_trim(0);
   }
   return 0;
 }

@@ -253,13 +253,8 @@ class Drawing(Page):
             panels.final(self.results, column, key, ax=axes, scale=self.options.scale)
 
     def heatmap(self) -> None:
-        options = self.options
-        keys, scale, clim, cmap = (
-            options.keys,
-            options.scale,
-            options.clim,
-            options.cmap or "viridis",
-        )
+        keys, scale, clim = self.options.keys, self.options.scale, self.options.clim
+        cmap = self.options.cmap or "viridis"
         for axes, column in self._column_panels():
             panels.heatmap(self.results, column, keys, ax=axes, scale=scale, clim=clim, cmap=cmap)
 
