@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
-#include "core/codes.hpp"
+#include "core/failure.hpp"
 #include "output/summary.hpp"
 
 namespace mirrorflow {
 namespace {
 
 TEST(Diagnostic, EveryCodeHasANameOfItsOwn) {
-  for (int k = 0; k <= static_cast<int>(Code::step_failed); ++k) {
+  for (int k = 0; k <= static_cast<int>(Code::failed); ++k) {
     const Diagnostic each{static_cast<Code>(k)};
     EXPECT_EQ(code_named(each.name()), each.code) << k;
   }
@@ -29,6 +29,32 @@ TEST(Diagnostic, AUsersTextStaysTextAndOutlivesStorage) {
   EXPECT_EQ(restored[0].code, Code::one_class);
   EXPECT_TRUE(restored[0].message().starts_with("p = {0}: the 3 training row(s)"));
   EXPECT_NE(restored[0].message().find("<a?{b}|c>"), std::string::npos);
+}
+
+TEST(Diagnostic, OnlyTheProgramsOwnWordsNameThings) {
+  const std::string typed = "`--resume`\n{}";
+  const Refusal refusal(Code::other_case,
+                        "{{{0:>3}}} {1} in {2}: `time.end` is {0:.1f}:\nuse `--step {0}`", 2.0,
+                        typed, cited("a`b"));
+  EXPECT_STREQ(refusal.what(), "{  2} `--resume`\n{} in a`b: time.end is 2.0: use --step 2");
+  const Json event = json_of(refusal.cause);
+  EXPECT_EQ(event.at("fields"),
+            Json({{"cure", "use --step 2"}, {"file", "a`b"}, {"key", "time.end"}}));
+  EXPECT_EQ(event.at("parts").back(),
+            Json({{"kind", "option"}, {"text", "--step 2"}, {"name", "step"}, {"value", "2"}}));
+  EXPECT_EQ(json_of(diagnostic_from(event)), event);
+}
+
+TEST(Diagnostic, AllRanksGetTheCauseAsAnInputError) {
+  const std::string name = "not \xff UTF-8";
+  try {
+    Communicator::world().on_root([&] { throw Refusal(Code::in_the_way, "{}", cited(name)); });
+    FAIL();
+  } catch (const InputError& error) {
+    EXPECT_EQ(cause_of(error).code, Code::in_the_way);
+    EXPECT_EQ(error.what(), name);
+  }
+  EXPECT_EQ(cause_of(InputError("a program's `own`")).message(), "a program's `own`");
 }
 
 TEST(Diagnostic, TheWordsOfAnEarlierReleaseAreKept) {

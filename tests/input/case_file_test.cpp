@@ -1,6 +1,7 @@
 #include <cmath>
 #include <locale>
 
+#include "core/failure.hpp"
 #include "support/cases.hpp"
 #include "support/scratch.hpp"
 
@@ -17,25 +18,51 @@ std::string edited(const std::string& from, const std::string& to) {
   return text.replace(text.find(from), from.size(), to);
 }
 
-TEST(CaseFile, FaultsInTheFileNameTheirLine) {
+TEST(CaseFile, FaultsInTheFileHaveTheirCodeKeyAndLine) {
+  const auto check = [](const std::string& from, const std::string& to, Code code,
+                        const std::string& key, double line) {
+    try {
+      parse_case(edited(from, to));
+      ADD_FAILURE() << "accepted: " << to;
+    } catch (const Refusal& refusal) {
+      auto fields = refusal.cause.fields;
+      EXPECT_EQ(refusal.cause.code, code) << refusal.what();
+      EXPECT_EQ(std::get<std::string>(fields.at("file")), "case.toml");
+      EXPECT_EQ(fields.contains("key") ? std::get<std::string>(fields["key"]) : "", key);
+      EXPECT_EQ(std::get<double>(fields["line"]), line) << refusal.what();
+    }
+  };
+  check("cells", "cels", Code::unknown_key, "mesh.cels", 17);
+  check("[output]", "[outptu]", Code::unknown_key, "outptu", 20);
+  check("type = \"ridge\"", "tpye = \"ridge\"", Code::unknown_key, "unit.tpye", 5);
+  check("norm-squared", "norm-sqaured", Code::bad_value, "potential.type", 2);
+  check("norm-squared", "euclidean", Code::key_conflict, "potential.p", 3);
+  check("std = 0.2", "cov = 0.2", Code::unknown_key, "data.components[0].cov", 10);
+  check("p = 1.5", "p = 1,5", Code::bad_toml, "", 3);
+  check("p = 1.5", "p = \"1.5\"", Code::bad_value, "potential.p", 3);
+  check("p = 1.5", "", Code::missing_key, "potential.p", 1);
+  check("end = 4", "end = 3", Code::bad_value, "output.times", 21);
+  check("end = 4", "end = 2024-01-01", Code::bad_value, "time.end", 19);
+  check("std = 0.5", "std = 1\ncovariance = [[1, 0], [0, 1]]", Code::key_conflict,
+        "initial.covariance", 14);
+  check("[loss]\ntype = \"squared\"", "", Code::missing_key, "", 0);
+  check("[potential]", "format = 2\nnovelty = 1\n[potential]", Code::later_format, "format", 1);
+  check("[mesh]", "[energy]\nconfinement = 'x^2'\n[mesh]", Code::bad_formula, "energy.confinement",
+        15);
+}
+
+TEST(CaseFile, TheWordsOfAFaultSuggestTheCure) {
   const auto check = [](const std::string& from, const std::string& to, const Strings& pieces) {
     EXPECT_TRUE(refuses([&] { parse_case(edited(from, to)); }, pieces)) << to;
   };
-  check("cells", "cels", {"case.toml, line 17", "\"mesh.cels\"", "is \"mesh.cells\""});
-  check("[output]", "[outptu]", {"line 20", "unknown table", "is \"output\""});
-  check("type = \"ridge\"", "tpye = \"ridge\"", {"line 5", "is \"unit.type\""});
-  check("norm-squared", "norm-sqaured", {"line 2", "value is \"norm-squared\""});
-  check("norm-squared", "euclidean", {"line 3", "potential.p does not apply"});
-  check("std = 0.2", "cov = 0.2", {"line 10", "data.components[0].covariance"});
-  check("p = 1.5", "p = 1,5", {"line 3", "not valid TOML"});
-  check("p = 1.5", "p = \"1.5\"", {"line 3", "without quotes"});
-  check("p = 1.5", "", {"potential.p is missing"});
-  check("end = 4", "end = 3", {"line 21", "after time.end"});
-  check("end = 4", "end = 2024-01-01", {"line 19", "finite number"});
-  check("std = 0.5", "std = 1\ncovariance = [[1, 0], [0, 1]]", {"line 14", "together"});
+  check("cells", "cels", {"case.toml, line 17: unknown key \"mesh.cels\"", "is \"mesh.cells\""});
+  check("[output]", "[outptu]", {"unknown table", "is \"output\""});
+  check("type = \"ridge\"", "tpye = \"ridge\"", {"is \"unit.type\""});
+  check("norm-squared", "norm-sqaured", {"value is \"norm-squared\""});
+  check("std = 0.2", "cov = 0.2", {"data.components[0].covariance"});
+  check("p = 1.5", "p = \"1.5\"", {"without quotes"});
   check("[loss]\ntype = \"squared\"", "", {"[loss] is missing"});
   check("[initial]\ntype = \"gaussian\"\nstd = 0.5", "", {"[initial] is missing"});
-  check("[potential]", "format = 2\nnovelty = 1\n[potential]", {"line 1", "later release"});
   EXPECT_TRUE(
       refuses([] { parse_case("initial.type = 'gaussian'\ntime.end = 1"); }, {"nothing moves"}));
 }

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from program import ROOT, mirrorflow, summary
-from run_folder import assert_close, contents, only_error, read_description, write_description
+from run_folder import assert_close, contents, is_error, read_description, write_description
 
 FIXTURE = ROOT / "tests" / "fixtures" / "run-format-1"
 
@@ -59,5 +59,5 @@ def raise_summary_format(path):
 def test_a_later_format_is_refused_and_left_alone(folder, name, change):
     change(folder / name)
     before = contents(folder)
-    assert "upgrade" in only_error(run(folder, "--resume", status=2))
+    assert is_error(run(folder, "--resume", "--events", status=2), "later-format")
     assert contents(folder) == before

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from program import history, mirrorflow, summary, table
-from run_folder import only_error
+from run_folder import is_error, only_error
 
 X = np.random.default_rng(0).integers(0, 50, (7, 3))
 THETA, SIGNS, WEIGHTS = np.array([0.02, -0.01, 0.03]), np.array([1, -1] * 3 + [1]), np.arange(7)
@@ -96,7 +96,7 @@ def test_events_are_lines_of_json(ranks, tmp_path):
         "diagnostics"
     ]
     refused = run(tmp_path, "--events", X=X, y=SIGNS, ranks=ranks, status=2)
-    assert "already holds" in json.loads(refused.stdout.splitlines()[-1])["message"]
+    assert is_error(refused, "folder-taken")
 
 
 def test_a_file_is_its_own_test_file_whatever_the_order_of_the_features(tmp_path):

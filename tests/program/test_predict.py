@@ -7,7 +7,7 @@ import pytest
 
 from linear_problem import METHODS, RAW, TEST, TRAIN, X, Y, run, write_case
 from program import config, history, mirrorflow, summary, table
-from run_folder import contents, only_error, read_grid
+from run_folder import contents, error_of, only_error, read_grid
 
 NETWORK = {"unit.activation": "tanh", "unit.scale": 2, "loss.type": "logistic"}
 FRAMES = {"output.frames": True, "output.times": [0.7], "mesh.cells": 48}
@@ -122,21 +122,21 @@ def test_files_and_folders_that_will_not_do(linear, tmp_path):
     data = shutil.copy(linear.parent / "test.csv", tmp_path / "new.csv")
 
     def refusal(folder, out="out.csv", *words):
-        line = ["predict", folder, "--data", data, "-o", tmp_path / out, *words]
-        return only_error(mirrorflow(*line, status=2))
+        line = ["predict", folder, "--data", data, "-o", tmp_path / out, "--events", *words]
+        return error_of(mirrorflow(*line, status=2))["code"]
 
-    assert "--data names" in refusal(linear, "new.csv", "--overwrite")
+    assert refusal(linear, "new.csv", "--overwrite") == "input-at-risk"
     (tmp_path / "old.csv").write_text("kept")
-    assert "--overwrite" in refusal(linear, "old.csv")
-    assert "does not exist" in refusal(tmp_path / "nowhere")
+    assert refusal(linear, "old.csv") == "folder-taken"
+    assert refusal(tmp_path / "nowhere") == "no-results"
     copy = shutil.copytree(linear, tmp_path / "copy")
     last = max((copy / "states").iterdir())
     content = bytearray(last.read_bytes())
     content[100] ^= 1
     last.write_bytes(content)
-    assert "damaged" in refusal(copy)
+    assert refusal(copy) == "damaged-file"
     shutil.rmtree(copy / "states")
-    assert "no stored state" in refusal(copy)
+    assert refusal(copy) == "no-results"
     run(config("gibbs"), tmp_path / "gibbs", "upwind", {"mesh.cells": 16, "time.end": 0})
-    assert "has no data" in refusal(tmp_path / "gibbs")
+    assert refusal(tmp_path / "gibbs") == "no-results"
     assert not (tmp_path / "out.csv").exists()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from program import ENVIRONMENT, TIMEOUT, command_line, config, history, mirrorflow, summary
-from run_folder import SMALL, contents, only_error
+from run_folder import SMALL, contents, error_of, is_error
 
 QUICK = {"mesh.cells": 16, "time.end": 0.5, "field.quadrature": 3, "output.errors": False}
 COMMANDS = {
@@ -53,10 +53,10 @@ def everything(root):
     return contents(root), sorted(root.rglob("*"))
 
 
-def refused(cause, command, folder, *words, **options):
+def refused(code, command, folder, *words, key=None, **options):
     before = everything(folder.parent)
-    error = only_error(call(command, folder, *words, status=2, **options))
-    assert cause in error
+    error = error_of(call(command, folder, "--events", *words, status=2, **options))
+    assert error["code"] == code and key in (None, error.get("key")), error
     assert everything(folder.parent) == before, error
 
 
@@ -72,34 +72,44 @@ def test_every_refusal_of_a_command_leaves_a_full_folder_as_it_was(command, full
     folder = full(command)
     with open(folder / "manifest.txt", "a") as manifest:
         manifest.write("frames/cut-sho")
-    refused("already holds", command, folder)
-    refused("nonsense", command, folder, "--overwrite", "--nonsense")
-    refused("nonsense", command, folder, "--overwrite", settings={"nonsense": 1})
-    refused("stray", command, folder, "--overwrite", petsc=["stray"])
+    refused("folder-taken", command, folder)
+    refused("bad-usage", command, folder, "--overwrite", "--nonsense")
+    refused("unknown-key", command, folder, "--overwrite", settings={"nonsense": 1})
+    refused("bad-usage", command, folder, "--overwrite", petsc=["stray"])
     with in_use(folder):
-        refused("another run", command, folder, "--overwrite")
+        refused("folder-in-use", command, folder, "--overwrite")
 
     name = "problem.toml" if command == "descend" else "case.toml"
     own = folder / LAST_MEMBER.get(command, "") / name
     own.write_text("# my notes\n" + own.read_text())
-    refused("is an input", command, folder, "--overwrite", arguments=[own, *COMMANDS[command][1:]])
+    refused(
+        "input-at-risk", command, folder, "--overwrite", arguments=[own, *COMMANDS[command][1:]]
+    )
 
     if command not in ("train", "descend"):
-        refused("no finite", command, folder, "--overwrite", settings={"initial.mean": 900})
+        refused("bad-start", command, folder, "--overwrite", settings={"initial.mean": 900})
     if command != "descend":
-        refused("initial.std has changed", command, folder, "--resume", settings={"initial.std": 1})
-        refused("exclude each other", command, folder, "--resume", "--overwrite")
-        refused("time.end", command, folder, "--resume", settings={"time.end": 0.25})
+        refused(
+            "other-case",
+            command,
+            folder,
+            "--resume",
+            settings={"initial.std": 1},
+            key="initial.std",
+        )
+        refused("option-conflict", command, folder, "--resume", "--overwrite")
+        code = "other-case" if command == "compare" else "past-the-end"
+        refused(code, command, folder, "--resume", settings={"time.end": 0.25}, key="time.end")
     others = [other for other in RESUMABLE if other != command]
-    refused(f"results of `{command}`", others[0], folder, "--resume")
+    refused("other-case", others[0], folder, "--resume")
 
     if member := LAST_MEMBER.get(command):
         with in_use(folder / member):
-            refused("another run", command, folder, "--overwrite")
-            refused("another run", command, folder, "--resume")
+            refused("folder-in-use", command, folder, "--overwrite")
+            refused("folder-in-use", command, folder, "--resume")
         (folder / member).rename(tmp_path / "moved")
         (folder / member).symlink_to(tmp_path / "moved")
-        refused("symbolic link", command, folder, "--overwrite")
+        refused("through-link", command, folder, "--overwrite")
         (folder / member).unlink()
         (tmp_path / "moved").rename(folder / member)
     if command in RESUMABLE:
@@ -107,10 +117,10 @@ def test_every_refusal_of_a_command_leaves_a_full_folder_as_it_was(command, full
         (run / "summary.json").unlink()
         for checkpoint in run.glob("checkpoint*"):
             checkpoint.write_bytes(b"x" + checkpoint.read_bytes()[1:])
-        refused("damaged", command, folder, "--resume")
+        refused("damaged-file", command, folder, "--resume")
 
     (folder / "summary.json").write_text("{ cut sho")
-    refused(f"results of `{command}`", others[-1], folder, "--resume")
+    refused("other-case", others[-1], folder, "--resume")
 
 
 @pytest.mark.parametrize(
@@ -120,9 +130,9 @@ def test_every_refusal_of_a_command_leaves_a_full_folder_as_it_was(command, full
 def test_a_study_takes_new_members_only_of_its_own_case(command, more, full):
     folder = full(command)
     other = {"arguments": [SMALL, *more], "settings": {"initial.std": 1}}
-    refused("initial.std has changed", command, folder, "--resume", **other)
+    refused("other-case", command, folder, "--resume", key="initial.std", **other)
     (folder / "summary.json").unlink()
-    refused("initial.std has changed", command, folder, "--resume", **other)
+    refused("other-case", command, folder, "--resume", key="initial.std", **other)
     call(command, folder, "--resume", arguments=[SMALL, *more])
 
 
@@ -133,7 +143,7 @@ def test_a_start_that_is_bad_only_on_a_fine_mesh_costs_nothing(command, option, 
     coarse, fine = ([SMALL, option.format(cells)] for cells in ("12,16", "12,160"))
     call(command, tmp_path / "coarse", arguments=coarse, settings=BAD_WHEN_FINE)
     refused(
-        "initial", command, full(command), "--overwrite", arguments=fine, settings=BAD_WHEN_FINE
+        "bad-start", command, full(command), "--overwrite", arguments=fine, settings=BAD_WHEN_FINE
     )
 
 
@@ -154,32 +164,33 @@ def test_results_that_nothing_vouches_for_are_not_replaced_by_resume(full):
     folder = full("run")
     for name in ("summary.json", "checkpoint.bin"):
         (folder / name).unlink()
-    refused("--overwrite", "run", folder, "--resume")
+    refused("damaged-file", "run", folder, "--resume")
     folder = full("compare")
     (folder / "summary.json").unlink()
-    refused("members.csv", "compare", folder, "--resume")
+    refused("damaged-file", "compare", folder, "--resume")
 
 
 def test_a_study_leaves_alone_what_others_put_in_a_members_place(full, tmp_path):
     folder = tmp_path / "new"
     folder.mkdir()
     full("run").rename(folder / "cells-16")
-    refused("is in the way", "converge", folder)
+    refused("in-the-way", "converge", folder)
     (folder / "cells-16" / "manifest.txt").unlink()
-    refused("is in the way", "converge", folder)
+    refused("in-the-way", "converge", folder)
 
 
 def test_a_study_and_a_run_in_one_of_its_members_exclude_each_other(full):
     folder = full("sweep")
     member = folder / "potential.p=1.5"
     with in_use(folder):
-        refused("is a member", "run", member, "--overwrite")
+        refused("folder-in-use", "run", member, "--overwrite")
     endless = {**QUICK, "time.end": 1e3, "time.max_step": 1e-4, "output.frames": False}
     line = command_line("run", SMALL, "-o", member, "--resume", settings=endless)
     with subprocess.Popen(line, env=ENVIRONMENT, stdout=subprocess.PIPE) as run:
         try:
             assert run.stdout.readline()  # by when it has the folder
-            assert "another run" in only_error(call("sweep", folder, "--overwrite", status=2))
+            rival = call("sweep", folder, "--overwrite", "--events", status=2)
+            assert is_error(rival, "folder-in-use")
             run.terminate()
             run.communicate(timeout=TIMEOUT)
         finally:
@@ -193,10 +204,10 @@ def test_overwrite_removes_neither_its_data_nor_what_is_behind_a_link(full, tmp_
     (tmp_path / "alias.csv").symlink_to(folder / "examples.csv")
     for table in (folder / "examples.csv", tmp_path / "alias.csv"):
         data = ["--set", f'data={{type="csv", file="{table}", features=["a","b"], label="y"}}']
-        refused("is an input", "run", folder, "--overwrite", *data)
+        refused("input-at-risk", "run", folder, "--overwrite", *data)
     (folder / "frames").rename(tmp_path / "frames")
     (folder / "frames").symlink_to(tmp_path / "frames")
-    refused("symbolic link", "run", folder, "--overwrite")
+    refused("through-link", "run", folder, "--overwrite")
 
 
 def test_the_resolved_case_can_repeat_its_run_in_place(full):

@@ -12,7 +12,7 @@ import pytest
 
 from linear_problem import exact, run, write_case
 from program import ENVIRONMENT, command_line, config, history, mirrorflow, solve, summary
-from run_folder import contents, only_error
+from run_folder import contents, is_error, only_error
 
 SMALL = {"mesh.cells": 24, "time.end": 1, "output.frames": False}
 
@@ -120,8 +120,10 @@ def test_small_runs_get_a_rank_each_and_a_failure_spares_the_others(tmp_path):
 def test_each_rank_checks_its_own_members_before_any_is_written(tmp_path):
     sweep(tmp_path, "--vary", "initial.mean=0,1", ranks=2)
     before = contents(tmp_path)
-    failed = sweep(tmp_path, "--vary", "initial.mean=0,900", "--overwrite", ranks=2, status=2)
-    assert "with initial.mean = 900" in only_error(failed)
+    failed = sweep(
+        tmp_path, "--vary", "initial.mean=0,900", "--overwrite", "--events", ranks=2, status=2
+    )
+    assert is_error(failed, "bad-start", member="with initial.mean = 900")
     assert contents(tmp_path) == before
 
 

@@ -101,6 +101,19 @@ def only_error(result):
     return errors[0]
 
 
+def error_of(result):
+    """The code and the fields of the one error of a command that was given --events."""
+    lines = [line for line in result.stdout.splitlines() if line.startswith('{"event":"error"')]
+    assert len(lines) == 1 and not messages(result), result.stdout + result.stderr
+    event = json.loads(lines[0])
+    return {"code": event["code"], **event["fields"]}
+
+
+def is_error(result, code, **fields):
+    """Whether that error has this code, and these among its fields."""
+    return error_of(result).items() >= {"code": code, **fields}.items()
+
+
 def _description_length(content):
     return int(content[-34:].split()[0], 16)
 
