@@ -314,7 +314,8 @@ const std::vector<CaseTable>& case_tables() {
             "With `\"runge-kutta\"`, order 2 always takes Heun's two stages in place of Hancock's "
             "one."},
            {"scheme.cfl", "number", "0.9",
-            "The step as a fraction of the longest that keeps the density positive.",
+            "The step as a fraction of the longest that keeps the density positive and the scheme "
+            "stable.",
             OnResume::stepping},
            {"scheme.drift", "choice", "\"auto\"",
             "With a temperature at order 1 or 2, the drift goes into the upwind step for "
