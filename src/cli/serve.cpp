@@ -15,6 +15,7 @@
 
 #include "cli/command.hpp"
 #include "core/memory.hpp"
+#include "core/text.hpp"
 #include "study/predict.hpp"
 
 namespace mirrorflow::cli {
@@ -56,8 +57,10 @@ class Predictions {
                          request[3].empty() ? std::nullopt : std::optional(std::stod(request[3])));
       source_ = source;
     }
-    const std::vector<double> values = (*predictor_)(table_of_array(
-        {request.begin() + 6, request.end()}, std::move(columns), predictor_->for_features()));
+    Words names;
+    for (std::size_t k = 6; k < request.size(); ++k) names.emplace_back(trimmed(request[k]));
+    const std::vector<double> values =
+        (*predictor_)(table_of_array(names, std::move(columns), predictor_->for_features()));
     std::fputs(event_line("outputs", {{"count", values.size()}}).c_str(), stdout);
     std::fwrite(values.data(), sizeof(double), values.size(), stdout);
   }
