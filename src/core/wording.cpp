@@ -256,7 +256,7 @@ Concerns Diagnostic::concerns() const { return wording_of(code).concerns; }
 bool Diagnostic::is_note() const { return wording_of(code).note; }
 
 Message Diagnostic::words() const {
-  Message message(member.empty() ? "" : member + ": ");
+  Message message = member.empty() ? Message() : Message(member + ": ");
   if (!own_words.parts.empty()) return {"{}{}", message, own_words};
   std::string words(wording_of(code).words);
   for (auto open = words.find('<'); open != std::string::npos; open = words.find('<', open)) {
