@@ -20,10 +20,10 @@ TEST(SharedSetUp, ServesOtherStartsAndMeshesButNotOtherUnits) {
   EXPECT_EQ(risk_with("mesh.cells=32"), first);
 
   const Points nodes = tensor_points({{0.0, 1.0}, {2.0, 3.0}});
-  const auto table = shared.table(*first, nodes, UnitTable::slopes, 1 << 20);
-  EXPECT_EQ(shared.table(*first, nodes, UnitTable::slopes, 1 << 20), table);
+  const auto table = shared.table(*first, nodes, UnitTable::slopes, 1 << 20, Device::cpu);
+  EXPECT_EQ(shared.table(*first, nodes, UnitTable::slopes, 1 << 20, Device::cpu), table);
   const Points others = tensor_points({{0.0, 1.0}, {2.0, 4.0}});
-  EXPECT_NE(shared.table(*first, others, UnitTable::slopes, 1 << 20), table);
+  EXPECT_NE(shared.table(*first, others, UnitTable::slopes, 1 << 20, Device::cpu), table);
 
   EXPECT_NE(risk_with("unit.scale=1.01"), first);
 }
