@@ -20,6 +20,8 @@ CANCER = CASES / "characteristics" / "cancer-network.toml"
 DIGITS = CASES / "networks" / "digits.toml"
 PARITY = CASES / "noisy-points" / "noisy-parity.toml"
 TOLERANCES = [10 ** (-k / 2) for k in range(2, 13)]
+# With noise the steps go as the root of the tolerance, so these are as far apart as JAX's counts.
+NOISY_TOLERANCES = [0.04 / 2**k for k in range(8)]
 ONE_SET = {"scheme.method": "characteristics", "output.errors": False, "output.times": []}
 Timed = Callable[[], tuple[float, float]]
 
@@ -99,7 +101,8 @@ def race(
         bench.report(f"{name}: JAX's ns a term in {precision}", cost)
     quickest = quickest_sde if problem.temperature > 0 else quickest_ode
     method, rival = quickest(problem, velocity, answer, error)
-    tolerance = loosest(ours, TOLERANCES, answer, error)[1]
+    knobs = NOISY_TOLERANCES if problem.temperature > 0 else TOLERANCES
+    tolerance = loosest(ours, knobs, answer, error)[1]
     require(tolerance is not None, "mirrorflow does not reach the error")
     mine, theirs = np.min([[ours(tolerance)[0], rival()[0]] for _ in range(3)], axis=0)
     bench.report(f"{name}: seconds at the tolerance {tolerance:.1g}", mine)

@@ -22,7 +22,7 @@ void add_to(std::span<double> sums, const std::vector<double>& terms) {
 double time_tolerance(const Dynamics& dynamics) {
   const Case& problem = dynamics.problem();
   // Its error is measured with steps that are twice as long, so a noisy run must have a few.
-  if (dynamics.noisy()) return std::min(problem.steps.tolerance.value_or(1e-3), 0.01);
+  if (dynamics.noisy()) return std::min(problem.steps.tolerance.value_or(1e-3), 0.04);
   // The points of a large network leave an error of a thousandth or so, however short the steps.
   const Model& model = problem.model();
   if (model.data && model.parameters > most_mesh_dimensions && dynamics.smooth() &&
