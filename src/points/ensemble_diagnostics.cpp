@@ -19,7 +19,7 @@ EnsembleDiagnostics::EnsembleDiagnostics(const Ensemble& ensemble)
     : ensemble_(ensemble),
       model_(ensemble.problem().model()),
       masses_(ensemble.units().masses),
-      order_(ensemble.problem().field.quadrature.value_or(first_order)) {
+      order_(ensemble.problem().field.quadrature.value_or(first_quadrature)) {
   if (model_.data) examples_ = model_.data->quadrature(order_);
 }
 

@@ -53,7 +53,7 @@ class EnsembleDiagnostics {
 };
 
 /// The orders of the data's quadrature through which `refine` goes, and where it ends.
-inline constexpr int first_order = 6;
+inline constexpr int first_quadrature = 6;
 constexpr int next_order(int order) { return order * 3 / 2; }
 constexpr bool may_refine(int order, double examples) { return order < 100 && examples < 200'000; }
 

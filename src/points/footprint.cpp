@@ -11,7 +11,7 @@ namespace {
 double most_examples(const Case& problem) {
   const Model& model = problem.model();
   if (problem.field.quadrature) return example_count(model, *problem.field.quadrature);
-  int order = first_order;
+  int order = first_quadrature;
   // A Gauss rule loses its lightest corners, and so may go an order further than its bound says.
   while (model.data && !model.data->finite() && may_refine(order, example_count(model, order) / 8))
     order = next_order(order);

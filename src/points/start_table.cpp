@@ -1,7 +1,5 @@
 #include "points/start_table.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,7 +7,7 @@
 #include <numeric>
 
 #include "core/block.hpp"
-#include "mirrorflow/error.hpp"
+#include "core/failure.hpp"
 #include "model/formula_start.hpp"
 
 namespace mirrorflow {
@@ -201,15 +199,15 @@ void StartTable::search(const Case& problem) {
       fill(problem, Edges(problem.model().parameters, edges_out_to(radius, side_)));
     } catch (const InputError& error) {
       if (radius > 16) continue;
-      throw InputError(
-          fmt::format("{}. Give mesh.lower and mesh.upper to say where it applies", error.what()));
+      throw Refusal(Code::bad_start, "{}.\nGive mesh.lower and mesh.upper to say where it applies",
+                    cause_of(error).words());
     }
     const Region found = occupied();
     if (std::max(-std::ranges::min(found.lower), std::ranges::max(found.upper)) < radius) return;
-    throw InputError(
-        fmt::format("the initial density still has mass {:g} away from the origin. Give "
-                    "mesh.lower and mesh.upper to say where it ends",
-                    radius));
+    throw Refusal(Code::bad_start,
+                  "the initial density still has mass {:g} away from the origin.\nGive mesh.lower "
+                  "and mesh.upper to say where it ends",
+                  radius);
   }
 }
 
@@ -251,9 +249,9 @@ void StartTable::fill(const Case& problem, Edges edges) {
   }
   const double total = std::accumulate(masses_.begin(), masses_.end(), 0.0);
   if (!std::isnormal(total)) {
-    throw InputError(fmt::format(
-        "no finite, positive mass of the initial density was found {}",
-        problem.mesh.box ? "between mesh.lower and mesh.upper" : "inside the potential's domain"));
+    throw Refusal(
+        Code::bad_start, "no finite, positive mass of the initial density was found {}",
+        problem.mesh.box ? "between mesh.lower and mesh.upper" : "inside the potential's domain");
   }
   for (double& mass : masses_) mass /= total;
   log_total_ = std::log(total);
