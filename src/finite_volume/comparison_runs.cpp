@@ -33,7 +33,7 @@ bool has_close_levels(const Case& problem) {
 /// Whether the coarsest run's steps cannot be four times as long. Their error then hardly changes
 /// between the levels, and may cancel that of the cells.
 bool has_long_steps(const Upwind& solver) {
-  return design_order(solver.problem()) == 2 && !has_exact_steps(solver) &&
+  return design_order(solver.problem()) <= 2 && !has_exact_steps(solver) &&
          solver.stepper().control().largest_change() > 0.25;
 }
 
@@ -170,10 +170,15 @@ std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector
       same_steps =
           std::sqrt(levels.spacings[1]) * last.step > static_cast<double>(solver.measure().step);
   }
-  if (same_steps && last.step > 0 && !has_exact_steps(solver)) {
-    coarse.steps.max_step = last.peak_step / 2;
-    if (!solve(levels.shorter_steps)) return std::nullopt;
+  bool repeats = same_steps && last.step > 0 && !has_exact_steps(solver);
+  if (repeats) coarse.steps.max_step = last.peak_step / 2;
+  // The density is uniform along such an axis, but what is summed over it need not be.
+  for (int d = 0; d < coarse.mesh.dimension(); ++d) {
+    if (cells[d] >= fewest_cells_to_coarsen) continue;
+    coarse.mesh.cells[d] *= 2;
+    repeats = true;
   }
+  if (repeats && !solve(levels.repeated)) return std::nullopt;
   return levels;
 }
 

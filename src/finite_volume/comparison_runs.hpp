@@ -24,8 +24,10 @@ struct CoarserRuns {
   std::array<std::vector<Columns>, 3> rows;  ///< from the coarsest to the run itself
   bool close = false;  ///< with a half and three quarters of the cells, not a quarter and a half
   std::array<double, 3> spacings{0, 0, 1};
-  /// The coarsest again with half its step, if the levels' steps hardly differ. Empty otherwise.
-  std::vector<Columns> shorter_steps{};
+  /// The coarsest again, with twice as much of what the levels have in common: their steps, if
+  /// those hardly differ, and the cells along an axis that has too few to coarsen. Empty without
+  /// either.
+  std::vector<Columns> repeated{};
   double lost = 0;  ///< the mass that the box cuts off the coarsest start or holds back
 
   std::array<double, 3> values(std::size_t row, std::size_t column) const {

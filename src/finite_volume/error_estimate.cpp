@@ -141,8 +141,8 @@ Columns mesh_errors(const Upwind& solver, const CoarserRuns& levels, std::size_t
       order = 5;
     errors[c].second = error_of_finest(levels.spacings, found, order, common);
     if (in_time > 0) errors[c].second += in_time * quantity.scale(first, own_row);
-    if (!levels.shorter_steps.empty())
-      errors[c].second += 3 * std::abs(levels.shorter_steps[row][c].second - found[0]);
+    if (!levels.repeated.empty())
+      errors[c].second += 3 * std::abs(levels.repeated[row][c].second - found[0]);
   }
   if (kinked) share_among_moments(errors, own_row, dimension, 0.6);
   if (levels.close) raise_entropy(errors, own_row, dimension);

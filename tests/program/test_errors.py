@@ -212,3 +212,14 @@ def test_a_study_refines_the_step_with_the_mesh(settings, tmp_path):
     )
     steps = table(tmp_path / "convergence.csv")["steps"]
     assert np.all(steps[1:] >= 1.6 * steps[:-1])
+
+
+@pytest.mark.parametrize("order", [2, 4])
+def test_an_axis_of_few_cells_counts_in_what_is_summed_over_it(order, tmp_path):
+    """The density is uniform on [0, 1] along θ₂, which has 4 cells."""
+    settings = {"scheme.order": order, "output.observe.cube": "theta2^3"}
+    solve(config("kuramoto"), tmp_path, settings)
+    found = summary(tmp_path)
+    for name, exact in (("var_2", 1 / 12), ("cube", 1 / 4)):
+        assert abs(found["final"][name] - exact) <= found["errors"][name] < 0.03, name
+    assert found["errors"]["var_1"] < 1e-3
