@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import accuracy
+import card
+import card_points
 import characteristics
 import commands
 import diffusion
@@ -48,6 +50,11 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "train": training,
     "commands": commands.against_scripts,
 }
+# These need a card, and run only when they are named.
+CARD_SECTIONS: dict[str, Callable[[Bench], None]] = {
+    "card": card.against_jax_and_cores,
+    "card-points": card_points.against_jax,
+}
 
 
 def main() -> None:
@@ -55,14 +62,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
     names = parser.parse_args().sections or list(SECTIONS)
-    if unknown := set(names) - set(SECTIONS):
+    if unknown := set(names) - set(SECTIONS | CARD_SECTIONS):
         parser.error(f"there is no section {', '.join(sorted(unknown))}")
     logging.disable(logging.INFO)  # which PyClaw turns on for every library
     bench = Bench(build / "bin", build / "benchmark-results")
     bench.folder.mkdir(exist_ok=True)
     for name in names:
         print(name, flush=True)
-        SECTIONS[name](bench)
+        (SECTIONS | CARD_SECTIONS)[name](bench)
     (bench.folder / "figures.json").write_text(json.dumps(bench.figures, indent=2))
     print(f"The figures and the plot are in {bench.folder}")
 

@@ -25,16 +25,16 @@ constexpr double widening = 1.15;
 bool has_close_levels(const Case& problem) {
   // Mass that gathers on a unit's kinks converges too slowly to show between close levels.
   const Model& model = problem.model();
-  const bool gathers = model.unit && !model.unit->smooth() && model.energy.temperature == 0;
+  const bool gathers = model.kinked_unit() && model.energy.temperature == 0;
   return design_order(problem) == 4 && !gathers &&
          (problem.mesh.dimension() == 3 || problem.mesh.cell_count() < 1 << 19);
 }
 
-/// Whether the coarsest run's steps cannot be four times as long. Their error then hardly changes
-/// between the levels, and may cancel that of the cells.
+/// Whether the coarsest run's steps cannot be four times as long, or would be under four. Their
+/// error then hardly changes between the levels, and may cancel that of the cells.
 bool has_long_steps(const Upwind& solver) {
   return design_order(solver.problem()) <= 2 && !has_exact_steps(solver) &&
-         solver.stepper().control().largest_change() > 0.25;
+         (solver.stepper().control().largest_change() > 0.25 || solver.measure().step < 16);
 }
 
 /// With that share of the cells along each side, and an even number if they were, so that a kink at
@@ -42,7 +42,7 @@ bool has_long_steps(const Upwind& solver) {
 Case resized(Case problem, double share) {
   for (int& cells : problem.mesh.cells) {
     const int unit = cells % 2 == 0 ? 2 : 1;
-    if (cells >= fewest_cells_to_coarsen)
+    if (cells >= fewest_cells_to_coarsen || share > 1)
       cells = unit * static_cast<int>(std::lround(cells * share / unit));
   }
   if (problem.steps.max_step) *problem.steps.max_step /= share;

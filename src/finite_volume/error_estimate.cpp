@@ -46,7 +46,7 @@ Point reach_of_box(const Chart& chart, const Record& record) {
 
 bool has_kink(const Case& problem) {
   const Model& model = problem.model();
-  return (model.unit && !model.unit->smooth()) || !model.initial->smooth();
+  return model.kinked_unit() || !model.initial->smooth();
 }
 
 /// What three levels are believed to show. Beside a kink the error's constant depends on where the

@@ -90,7 +90,7 @@ void LevelAssessment::improve_tolerances(const Accuracy& accuracy,
                                          std::span<const TriedLevel> earlier, Case& better) const {
   // The part of the error allowed that each should leave. Across kinks both are of a low order, so
   // that each of their digits is dear.
-  const bool kinked = level_.model().unit && !level_.model().unit->smooth();
+  const bool kinked = level_.model().kinked_unit();
   const double aim = kinked && level_.scheme.on_points() ? 0.25 : 0.1;
   // Far too few points say little about the steps.
   const double least_factor = level_.scheme.on_points() && accuracy.size > 10 ? 0.1 : 0;

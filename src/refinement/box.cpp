@@ -93,7 +93,7 @@ Region moved_toward(const Case& problem, Region box, const Region& wanted) {
   const Model& model = problem.model();
   const bool singular = exponent_at_zero(*model.potential) != 1;
   const bool cusp = singular && model.energy.temperature > 0;
-  const bool kinked = singular || (model.unit && !model.unit->smooth());
+  const bool kinked = singular || model.kinked_unit();
   for (int d = 0; d < problem.mesh.dimension(); ++d) {
     const double width = std::min(box.upper[d] - box.lower[d], wanted.upper[d] - wanted.lower[d]);
     if (wanted.lower[d] == box.lower[d] && wanted.upper[d] == box.upper[d]) continue;

@@ -194,8 +194,8 @@ Case first_level(Case problem) {
   if (!has_fixed_points(problem)) problem.scheme.points = first_points;
   const double tolerance = tolerance_of(problem);
   // Across kinks and with noise the steps are of a low order, and each digit of theirs is dear.
-  const bool rough = model.energy.temperature > 0 || exponent_at_zero(*model.potential) < 1 ||
-                     (model.unit && !model.unit->smooth());
+  const bool rough =
+      model.energy.temperature > 0 || exponent_at_zero(*model.potential) < 1 || model.kinked_unit();
   // The means of a large network have far smaller errors than its points, which the steps control.
   const bool network = model.data && model.parameters > most_mesh_dimensions;
   const double share = rough ? 5 : is_one_point(model) ? 50 : network ? 1 : 10;

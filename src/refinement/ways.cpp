@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/device.hpp"
 #include "input/chosen_keys.hpp"
 #include "model/inverse_hessian.hpp"
 #include "model/region.hpp"
+#include "points/characteristics/set_up.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -19,6 +21,7 @@ bool may_use_points(const Case& problem) {
   return chooses_size(problem) && !problem.model().manufactured &&
          problem.model().energy.temperature == 0 && problem.steps.method == TimeMethod::march &&
          std::ranges::none_of(of_mesh, given) &&
+         (problem.device == Device::cpu || why_not_on_card(problem.model()).empty()) &&
          (problem.domain().box || !given("mesh.coordinates"));
 }
 
@@ -42,7 +45,7 @@ std::vector<Coordinates> open_coordinates(const Case& problem) {
 
 std::string why_points_first(const Model& model) {
   if (model.initial->point()) return "a point stays a point without noise";
-  if (model.unit && !model.unit->smooth()) return "the unit's kinks would cost a mesh its order";
+  if (model.kinked_unit()) return "the unit's kinks would cost a mesh its order";
   if (model.parameters == 3 && exponent_at_zero(*model.potential) != 1)
     return "the mirror map's singularity would cost a mesh of three dimensions its order";
   return {};

@@ -73,6 +73,7 @@ void require_pointers_reachable(T argument) {
 #ifndef __clang__
   __builtin_clear_padding(&argument);
 #endif
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
   for (std::size_t at = 0; alignof(T) >= sizeof(void*) && at < sizeof(T); at += sizeof(void*)) {
     const void* word = nullptr;
     std::memcpy(&word, reinterpret_cast<const char*>(&argument) + at, sizeof word);
