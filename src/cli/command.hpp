@@ -10,6 +10,7 @@
 #include "core/failure.hpp"
 #include "input/case.hpp"
 #include "method/job.hpp"
+#include "points/training.hpp"
 
 namespace mirrorflow::cli {
 
@@ -60,5 +61,17 @@ Command compare_command();
 Command descend_command();
 Command list_command();
 Command init_command();
+
+/// --seed, --step and --batch, which `train` and `compare` share.
+void describe_training(po::options_description_easy_init add);
+Training read_training(const Invocation& call);
+
+/// All the options that describe a training.
+void describe_one_training(po::options_description_easy_init add);
+Training training_of(const Invocation& call);
+
+/// What `train` shares with `run`, whose training is null.
+void describe_run(po::options_description_easy_init add);
+bool execute_run(const Invocation& call, const Training* training);
 
 }  // namespace mirrorflow::cli

@@ -1,6 +1,6 @@
 #include "study/compare.hpp"
 
-#include "cli/training_options.hpp"
+#include "cli/command.hpp"
 #include "core/limits.hpp"
 
 namespace mirrorflow::cli {

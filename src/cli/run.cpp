@@ -1,4 +1,4 @@
-#include "cli/training_options.hpp"
+#include "cli/command.hpp"
 #include "run/methods.hpp"
 #include "run/refined_run.hpp"
 

@@ -1,6 +1,6 @@
 #include "study/sweep.hpp"
 
-#include "cli/training_options.hpp"
+#include "cli/command.hpp"
 #include "input/input_files.hpp"
 #include "run/run_case.hpp"
 
@@ -33,7 +33,7 @@ std::optional<Training> training_with(const Invocation& call,
     throw Refusal(
         Code::option_conflict,
         "{} is an option of a training, which needs `--width` or `--vary width=N,N,...`{}", name,
-        name == "seed" ? " The seeds of a run are data.seed and scheme.seed" : "");
+        name == "seed" ? "; the seeds of a run are data.seed and scheme.seed" : "");
   }
   return std::nullopt;
 }

@@ -1,5 +1,5 @@
 
-#include "cli/training_options.hpp"
+#include "cli/command.hpp"
 #include "core/limits.hpp"
 
 namespace mirrorflow::cli {

@@ -4,19 +4,19 @@
 
 namespace mirrorflow {
 
-using enum Message::Kind;
-NLOHMANN_JSON_SERIALIZE_ENUM(Message::Kind, {{words, "words"},
-                                             {cure, "cure"},
-                                             {key, "key"},
-                                             {option, "option"},
-                                             {override, "override"},
-                                             {command, "command"},
-                                             {file, "file"},
-                                             {array, "array"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Message::Kind, {{Message::Kind::words, "words"},
+                                             {Message::Kind::cure, "cure"},
+                                             {Message::Kind::key, "key"},
+                                             {Message::Kind::option, "option"},
+                                             {Message::Kind::override, "override"},
+                                             {Message::Kind::command, "command"},
+                                             {Message::Kind::file, "file"},
+                                             {Message::Kind::array, "array"}})
 
 Json json_of(const Message& message, const char* label) {
   Json json{{label, message}};
-  if (std::ranges::all_of(message.parts, [](auto& part) { return part.kind == words; }))
+  if (std::ranges::all_of(message.parts,
+                          [](auto& part) { return part.kind == Message::Kind::words; }))
     return json;
   for (const auto& [kind, text, name, value] : message.parts)
     json["parts"].push_back({{"kind", kind}, {"text", text}, {"name", name}, {"value", value}});

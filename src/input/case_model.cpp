@@ -8,7 +8,7 @@
 #include "core/codes.hpp"
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
-#include "input/csv_samples.hpp"
+#include "input/data_file.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
 #include "model/region.hpp"

@@ -1,3 +1,4 @@
+// A table's labels: what they become, and whether they suit the loss and the case's keys.
 #pragma once
 
 #include <optional>
@@ -5,9 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/section.hpp"
-#include "input/tables/csv_table.hpp"
-#include "mirrorflow/model.hpp"
+#include "input/data_file.hpp"
 
 namespace mirrorflow {
 
@@ -55,5 +54,17 @@ class LabelMap {
   std::optional<double> positive_;
   double negative_ = -1;  // what the other classes become
 };
+
+/// For several labels, or one that is `scaled`. Throws InputError.
+void check_plain_labels(const Section& data, const Loss& loss, bool scaled);
+
+/// Those labels, row by row, which are the numbers that they are. Throws InputError.
+std::vector<double> plain_labels(const DataFile& file, const std::vector<std::size_t>& rows,
+                                 const Loss& loss);
+
+/// Warns if the table has two classes, of which the training rows lack one.
+void check_classes(const DataFile& file, const std::vector<std::size_t>& rows,
+                   const std::vector<std::size_t>& training, const LabelMap& map,
+                   CaseDraft& problem);
 
 }  // namespace mirrorflow

@@ -1,6 +1,4 @@
 // From the columns of CSV files to weighted, labelled examples.
-#include "input/csv_samples.hpp"
-
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,8 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "input/data_file.hpp"
-#include "input/label_checks.hpp"
+#include "input/csv_labels.hpp"
 #include "input/row_split.hpp"
 #include "input/standardization.hpp"
 

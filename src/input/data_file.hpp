@@ -6,6 +6,7 @@
 #include "input/case_sections.hpp"
 #include "input/table_description.hpp"
 #include "input/tables/csv_table.hpp"
+#include "model/catalogue.hpp"
 
 namespace mirrorflow {
 
@@ -41,5 +42,9 @@ DataFile read_test_file(const Section& data, const DataFile& training, InputFile
 /// The rows and the columns that were used.
 Message describe(const DataFile& file);
 void describe_columns_of(const Section& data, const DataFile& file, TableDescription& description);
+
+/// The training examples in the file that `[data]` names. Also fills `table` and the model's
+/// `test`.
+TableRows read_table_rows(const Section& data, InputFiles& files, CaseDraft& problem);
 
 }  // namespace mirrorflow
