@@ -50,4 +50,11 @@ class Program {
   mutable std::vector<Real> blocks_;  // the same for a block of points
 };
 
+// Only `double` has these two.
+template <>
+void Program<double>::run(const Points& points, double time, const Take& take) const;
+template <>
+bool Program<double>::run_on_card(const Points& points, double time, double weight, double* results,
+                                  Write write) const;
+
 }  // namespace mirrorflow::formula

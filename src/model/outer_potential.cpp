@@ -116,7 +116,6 @@ class WithOuter final : public StructuredPotential {
   };
 
   static std::string both(const std::string& inner, const std::string& outer) {
-    if (inner == outer && inner.starts_with("every")) return inner;
     return fmt::format("{}; and among the output weights, counted from 1, {}", inner, outer);
   }
 

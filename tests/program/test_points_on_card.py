@@ -57,6 +57,20 @@ CASES = {
         None,
         few(0.5, potential__type="simplex", potential__outer__type="bit", energy__temperature=0.1),
     ),
+    "periodic": (
+        config("triangles-p2"),
+        few(1, field__quadrature=2, mesh__boundary="periodic", mesh__lower=-3, mesh__upper=3),
+    ),
+    "driven": (
+        None,
+        few(
+            1,
+            velocity__type="formula",
+            velocity__v1="-theta2",
+            velocity__v2="t * theta1",
+            velocity__v3="0",
+        ),
+    ),
     "stiff": (None, few(3, 16, energy__confinement="5e3 * theta1^2", time__tolerance=1e-3)),
     "formulas": (
         None,
@@ -99,7 +113,7 @@ def assert_agreement(case, settings, folder, ranks=1):
     case = case_of(case, folder)
     expected = solve(case, folder / "cpu", settings)
     found = solve_on_card(case, folder / "card", settings, ranks=ranks)
-    assert_same_rows(found, expected, "energy.confinement" in settings)
+    assert_same_rows(found, expected, "energy.confinement" in settings or "velocity.v1" in settings)
 
 
 @pytest.mark.parametrize(
