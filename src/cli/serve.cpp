@@ -76,6 +76,7 @@ int serve(const std::function<int(const Words&)>& execute,
           const volatile std::sig_atomic_t& signalled) {
   Predictions predictions;
   for (Words request; signalled == 0 && !(request = next_request()).empty();) {
+    const Stopwatch watch;
     std::fputs(event_line("begin", Json::object()).c_str(), stdout);
     if (request[0] == "outputs") {
       predictions.answer(request);
@@ -90,7 +91,8 @@ int serve(const std::function<int(const Words&)>& execute,
     }
     std::fputs(event_line("end", Json::object()).c_str(), stdout);
     std::fflush(stdout);
-    if (peak_bytes() > most_kept_bytes) malloc_trim(0);
+    // A shorter request cannot have filled much, and asking would delay the next one.
+    if (watch.seconds() > 1e-3 && peak_bytes() > most_kept_bytes) malloc_trim(0);
   }
   return 0;
 }
