@@ -23,17 +23,14 @@ std::uint64_t hash(std::uint64_t value, std::uint64_t key) {
 
 /// Flips each digit by a random bit that depends on all the digits before it.
 double scrambled(std::uint32_t fraction, std::uint64_t key) {
-  std::uint64_t path = 1;  // the digits so far, behind a 1 that marks their number
-  std::uint64_t result = 0;
-  for (int first = 0; first < digits; first += levels) {
-    const std::uint64_t flips = hash(path, key);
-    unsigned node = 1;
-    for (int place = first; place < first + levels; ++place) {
-      const unsigned digit = fraction >> (31 - place) & 1;
-      result = result << 1 | (digit ^ (flips >> node & 1));
-      node = node << 1 | digit;
-      path = path << 1 | digit;
-    }
+  // The digits behind a 1, which marks the number of those that a shift leaves.
+  const std::uint64_t path = (std::uint64_t{1} << 32 | fraction) >> (32 - digits);
+  std::uint64_t result = path ^ std::uint64_t{1} << digits;
+  for (int left = digits; left > 0; left -= levels) {
+    const std::uint64_t flips = hash(path >> left, key);
+    const unsigned leaf = (path >> (left - levels) & 63) | 64;
+    for (int k = 0; k < levels; ++k)
+      result ^= (flips >> (leaf >> (levels - k)) & 1) << (left - 1 - k);
   }
   // The remaining digits are all zero, so their flips are just random.
   constexpr int rest = 52 - digits;
