@@ -178,8 +178,13 @@ std::span<const double> TileSpreader::finish() {
   const auto along_first = [&](int count, ConstRows from, Rows<double> to) {
     grid_.axes[0].overlapping(
         section_.first[0], section_.end(0), [&](const auto& across, int begin, int end) {
-          multiply(count, across.nodes, end - begin, from.from(0, begin - section_.first[0]),
-                   by_target(across, begin), to.from(0, across.first_node), Write::add);
+          const ConstRows part = from.from(0, begin - section_.first[0]);
+          const Rows<double> sums = to.from(0, across.first_node);
+          // A single row would leave `multiply` waiting for each sum in turn.
+          if (count == 1)
+            return add_product(across.nodes, end - begin, by_node(across, begin), part[0], sums[0]);
+          multiply(count, across.nodes, end - begin, part, by_target(across, begin), sums,
+                   Write::add);
         });
   };
   if (last_direction(grid_) == 1) {
