@@ -90,7 +90,7 @@ def by_pyclaw(flow: TrueFlow, cells: int, weno: int | None, courant: float) -> t
 
     def hand_over(solver: Any, state: Any) -> None:
         nonlocal handing_over
-        began = time.process_time()
+        began = time.perf_counter()
         if weno:
             state.aux[0], state.aux[1], source[:] = middle @ flow.at(state.t) @ middle.T
         else:
@@ -99,7 +99,7 @@ def by_pyclaw(flow: TrueFlow, cells: int, weno: int | None, courant: float) -> t
             u, v = np.array(velocity) * (1 + solver.dt / 2 * divergence)
             state.aux[0], state.aux[1] = lower @ u @ middle.T, middle @ v @ lower.T
             source[:] = np.exp(-solver.dt / 2 * middle @ divergence @ middle.T)
-        handing_over += time.process_time() - began
+        handing_over += time.perf_counter() - began
 
     if weno:
         solver = pyclaw.SharpClawSolver2D(riemann.vc_advection_2D)
@@ -121,10 +121,10 @@ def by_pyclaw(flow: TrueFlow, cells: int, weno: int | None, courant: float) -> t
     solver.before_step, solver.dt_variable, solver.cfl_max = hand_over, False, 1e3 if weno else 1
     solution = pyclaw.Solution(state, domain)
     solver.setup(solution)
-    began = time.process_time()
+    began = time.perf_counter()
     for _ in range(int(steps)):
         solver.evolve_to_time(solution)
-    seconds = time.process_time() - began - handing_over
+    seconds = time.perf_counter() - began - handing_over
     require(abs(solution.t - END) < 1e-9, "PyClaw ends at another time")
     return seconds, solution.state.q[0]
 
@@ -182,7 +182,7 @@ def time_to_accuracy(bench: Bench) -> None:
     classic, cells = soonest(partial(theirs, None, 0.9), np.inf)
     bench.report(f"PyClaw's classic transport on {cells}², seconds", classic)
     best = (np.inf, 0, 0)
-    for weno, courant in ((7, 3.2), (7, 3.5), (5, 3.2), (9, 3.2)):
+    for weno, courant in ((7, 2.45), (7, 3.5), (5, 2.45), (9, 2.45)):
         best = min(best, (*soonest(partial(theirs, weno, courant), best[0]), weno))
     bench.report(f"SharpClaw's with WENO {best[2]} on {best[1]}², seconds", best[0])
     require(max(seconds, best[0]) < np.inf, "a tool does not reach the target")
