@@ -30,11 +30,14 @@ bool has_close_levels(const Case& problem) {
          (problem.mesh.dimension() == 3 || problem.mesh.cell_count() < 1 << 19);
 }
 
-/// Whether the coarsest run's steps cannot be four times as long, or would be under four. Their
-/// error then hardly changes between the levels, and may cancel that of the cells.
+/// Whether the error of the steps may cancel that of the cells on all three levels: where the
+/// coarsest run's steps cannot be four times as long, or at order 1, whose two errors have opposite
+/// signs, where it would take fewer than four.
 bool has_long_steps(const Upwind& solver) {
-  return design_order(solver.problem()) <= 2 && !has_exact_steps(solver) &&
-         (solver.stepper().control().largest_change() > 0.25 || solver.measure().step < 16);
+  const int order = design_order(solver.problem());
+  return order <= 2 && !has_exact_steps(solver) &&
+         (solver.stepper().control().largest_change() > 0.25 ||
+          (order == 1 && solver.measure().step < 16));
 }
 
 /// With that share of the cells along each side, and an even number if they were, so that a kink at
