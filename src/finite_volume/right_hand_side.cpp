@@ -35,7 +35,7 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
                                           field_.spreader(), problem.scheme.limiter);
   }
   if (mesh.device() == Device::cpu && mesh.ranks().size() > 1)
-    interior_tiles_ = put_interior_first(geometry.dimension, geometry.cells, tiles_);
+    interior_tiles_ = put_interior_first(mesh.partition().grid(), geometry.cells, tiles_);
   if (problem.model().manufactured)
     source_ = std::make_unique<ManufacturedSource>(problem, mesh, geometry, field_.plan(), phases);
 }

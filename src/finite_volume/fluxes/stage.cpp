@@ -28,16 +28,20 @@ std::vector<Block> make_tiles(int dimension, const Index& cells, Device device) 
 }
 
 /// Only so few are taken because the ends that are cut off a tile make narrow, costly ones.
-std::size_t put_interior_first(int dimension, const Index& cells, std::vector<Block>& tiles) {
+std::size_t put_interior_first(const Index& grid, const Index& cells, std::vector<Block>& tiles) {
   const Block all{{}, cells};
-  const Block deep = all.grown(dimension, -ArrayLayout::ghosts, -ArrayLayout::ghosts);
+  Block deep = all;
+  for (int d = 0; d < most_mesh_dimensions; ++d) {
+    if (grid[d] > 1) deep = deep.with(d, ArrayLayout::ghosts, cells[d] - 2 * ArrayLayout::ghosts);
+  }
   std::vector<Block> interior;
   std::vector<Block> others;
   std::size_t taken = 0;
   for (const Block& tile : tiles) {
     // A kernel writes whole vectors, so only a row's last tile may end within one.
-    const int first = std::max(tile.first[0], widest_vector);
-    const int end = std::min(tile.end(0), deep.end(0) / widest_vector * widest_vector);
+    const int first = std::max(tile.first[0], padded(deep.first[0]));
+    const int end =
+        std::min(tile.end(0), grid[0] > 1 ? deep.end(0) / widest_vector * widest_vector : cells[0]);
     const Block middle = tile.with(0, first, end - first);
     if (8 * taken >= all.size() || end <= first || !deep.contains(middle.first) ||
         !deep.contains(middle.first + middle.count - Index{1, 1, 1})) {
