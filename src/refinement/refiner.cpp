@@ -200,7 +200,7 @@ void Refiner::warn_if_missed(Warnings& warnings) const {
                 {{"tolerance", tolerance_of(next_.level)},
                  {"column", accuracy.worst},
                  {"bounded", accuracy.unbounded == 0},
-                 {"excess", accuracy.met() ? accuracy.entropy : accuracy.error},
+                 {"excess", rounded_bound(accuracy.met() ? accuracy.entropy : accuracy.error)},
                  {"fixed", !sized || error_of_given_keys(problem_, accuracy) > 0.8}}});
 }
 
