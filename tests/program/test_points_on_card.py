@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cards import CARD, bytes_moved, on_card, solve_on_card, stand_in_only
-from faults import stop_at
-from program import ROOT, config, history, mirrorflow, solve, summary, table
+from cards import (
+    assert_repeats_and_resumes,
+    bytes_moved,
+    on_card,
+    solve_on_card,
+    stand_in_only,
+)
+from program import ROOT, config, solve, summary, table
 
 REFERENCE = ROOT / "tests" / "reference"
 CANCER = REFERENCE / "characteristics" / "cancer-network.toml"
@@ -145,16 +150,7 @@ def test_single_precision_is_used_and_is_close(tmp_path):
 @pytest.mark.parametrize("name", ["two potentials", "parity"])
 def test_a_run_repeats_to_the_bit_and_resumes_on_either_device(name, tmp_path):
     case, settings = case_of(CASES[name][0], tmp_path), CASES[name][1] | {"output.frames": False}
-    whole = solve_on_card(case, tmp_path / "whole", settings)
-    commands = {"cuda": on_card, "cpu": mirrorflow}
-    for first, then in (("cuda", "cuda"), ("cuda", "cpu"), ("cpu", "cuda")):
-        folder = tmp_path / f"{first}-{then}"
-        stop_at(1, case, folder, "--device", first, settings=settings, env=CARD)
-        resumed = commands[then]("run", case, "-o", folder, "--resume", settings=settings)
-        assert "resuming" in resumed.stdout
-        assert_same_rows(history(folder), whole)
-    texts = [(tmp_path / run / "history.csv").read_text() for run in ("cuda-cuda", "whole")]
-    assert texts[0] == texts[1]
+    assert_repeats_and_resumes(case, settings, tmp_path, assert_same_rows)
 
 
 @pytest.mark.parametrize("temperature", [0, 0.5])
