@@ -1,12 +1,13 @@
-// The card's back ends. A ridge's sums are fused if it has few weights and one output, and are
+// The card's back end for ridges. Their sums are fused with few weights and one output, and are
 // otherwise cuBLAS's products. No sum uses atomics, so the bits repeat.
 #include <cublas_v2.h>
 
-#include <map>
 #include <string>
 
 #include "backend/backend.hpp"
+#include "backend/cuda/bump_sums.cuh"
 #include "backend/cuda/fused_sums.cuh"
+#include "backend/cuda/room.cuh"
 #include "core/cuda/passes.cuh"
 #include "mirrorflow/error.hpp"
 
@@ -48,48 +49,6 @@ void multiply_table(std::size_t points, const Real* table, std::size_t inner, co
                            &zero, result, m));
   }
 }
-
-/// Floats or doubles on the card.
-template <class Real>
-class Room {
- public:
-  /// What it held may be lost.
-  Real* operator()(std::size_t count) {
-    const std::size_t doubles = count * sizeof(Real) / sizeof(double) + 1;
-    if (storage_.size() < doubles) {
-      wait();
-      storage_ = DeviceArray::blank(doubles, Device::cuda);
-    }
-    return reinterpret_cast<Real*>(storage_.data());
-  }
-  /// With a copy of some of the host's numbers.
-  const Real* holding(std::span<const double> numbers) {
-    const std::vector<Real> rounded(numbers.begin(), numbers.end());
-    Real* first = (*this)(rounded.size());
-    check(cudaMemcpy(first, rounded.data(), rounded.size() * sizeof(Real), cudaMemcpyDefault));
-    return first;
-  }
-
- private:
-  DeviceArray storage_;
-};
-
-/// The blocks of rows that have been seen, each row padded with ones to so many weights.
-template <class Real>
-class KeptRows {
- public:
-  const Real* operator()(Inputs block, std::size_t weights) {
-    const auto [entry, is_new] = blocks_.try_emplace({block.coordinates.data(), block.size()});
-    if (!is_new) return entry->second(0);
-    std::vector<double> rows(block.size() * weights, 1);
-    for (std::size_t q = 0; q < block.size(); ++q)
-      std::copy(block[q].begin(), block[q].end(), &rows[q * weights]);
-    return entry->second.holding(rows);
-  }
-
- private:
-  std::map<std::pair<const double*, std::size_t>, Room<Real>> blocks_;
-};
 
 /// Its members are public, as nvcc demands of functions that have the card's lambdas.
 template <class Real>
@@ -324,109 +283,8 @@ struct RidgeSums final : Backend {
   Room<Real> squares_room, parts_room, tables[4];
 };
 
-/// scale · a · exp(−‖x − c‖² / (2 width²)), at some points and a block of rows.
-struct Bumps {
-  Series series;
-  double precision;  // 1 / width²
-  double scale;
-  int inputs;
-  int outputs;
-  bool amplitude;
-  std::size_t points;
-  std::size_t rows;
-  const double* thetas;
-  const double* xs;
-  const double* coefficients;
-
-  /// Without its amplitude.
-  __device__ double shape(std::size_t row, std::size_t k) const {
-    double square = 0;
-    for (int d = 0; d < inputs; ++d) square += gap(row, d, k) * gap(row, d, k);
-    return scale * activations::decay(precision / 2 * square, series);
-  }
-  __device__ double gap(std::size_t row, int d, std::size_t k) const {
-    return xs[row * inputs + d] - thetas[d * points + k];
-  }
-  __device__ double height(int c, std::size_t k) const {
-    return amplitude ? thetas[(inputs + c) * points + k] : 1;
-  }
-  /// Σ coefficient · amplitude, over the outputs.
-  __device__ double mixed(std::size_t row, std::size_t k) const {
-    double sum = 0;
-    for (int c = 0; c < outputs; ++c) sum += coefficients[row * outputs + c] * height(c, k);
-    return sum;
-  }
-};
-
-/// Term by term and in double precision, with differences for the curvature, as on the CPU.
-struct BumpSums final : Backend {
-  BumpSums(const UnitForm& form, double width) {
-    bumps.series = series();
-    bumps.precision = 1 / (width * width);
-    bumps.scale = form.scale;
-    bumps.inputs = static_cast<int>(form.inputs);
-    bumps.outputs = static_cast<int>(form.outputs);
-    bumps.amplitude = form.amplitude;
-  }
-
-  void start(const Points& given, std::span<const double> weights, Curvature* wanted) override {
-    thetas = &given;
-    masses = weights;
-    curvature = wanted;
-    bumps.points = given.size();
-    bumps.thetas = given.axis(0);
-  }
-
-  void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
-    bumps.rows = block.size();
-    bumps.xs = rows(block, bumps.inputs);
-    join_axes<Term>(
-        {Device::cuda, masses.size(), static_cast<int>(sums.size())},
-        [b = bumps, own = masses.data()] __device__(At at) {
-          return Term{own[at.k] * b.height(at.d % b.outputs, at.k) *
-                      b.shape(at.d / b.outputs, at.k)};
-        },
-        sums.data());
-  }
-
-  void pull_back(std::span<const double> coefficients, Points& velocities) override {
-    bumps.coefficients = coefficients_room.holding(coefficients);
-    for_range(axes_of(velocities), [b = bumps, sums = velocities.axis(0)] __device__(At at) {
-      double sum = 0;
-      for (std::size_t row = 0; row < b.rows; ++row) {
-        sum += b.shape(row, at.k) * (at.d < b.inputs
-                                         ? b.precision * b.gap(row, at.d, at.k) * b.mixed(row, at.k)
-                                         : b.coefficients[row * b.outputs + at.d - b.inputs]);
-      }
-      sums[at.e] -= sum;
-    });
-    wait();
-    if (curvature != nullptr)
-      add_curvature_of_values([&](const Points& at) { return first_variation(at); }, *thetas,
-                              *curvature);
-  }
-
-  DeviceArray first_variation(const Points& places) const {
-    Bumps b = bumps;
-    b.thetas = places.axis(0);
-    DeviceArray values(b.points, Device::cuda);
-    for_each(b.points, [=, sums = values.data()] __device__(std::size_t k) {
-      for (std::size_t row = 0; row < b.rows; ++row) sums[k] += b.mixed(row, k) * b.shape(row, k);
-    });
-    wait();
-    return values;
-  }
-
-  Bumps bumps{};
-  const Points* thetas = nullptr;
-  std::span<const double> masses;
-  Curvature* curvature = nullptr;
-  KeptRows<double> rows;
-  Room<double> coefficients_room;
-};
-
 std::unique_ptr<Backend> make_backend(const UnitForm& form, std::size_t points, bool single) {
-  if (form.width) return std::make_unique<BumpSums>(form, *form.width);
+  if (form.width) return bump_sums(form, *form.width);
   if (single) return std::make_unique<RidgeSums<float>>(form, points);
   return std::make_unique<RidgeSums<double>>(form, points);
 }
