@@ -6,6 +6,7 @@
 #include <new>
 
 #include "core/device.hpp"
+#include "core/device_array.hpp"
 
 namespace mirrorflow {
 
@@ -19,7 +20,8 @@ Buffer::Buffer(std::size_t count, Device device) : size_(count) {
   if (device == Device::cuda) {
     memory_ = {memory_of(device)->allocate(bytes), Free{memory_of(device), bytes}};
     first_ = static_cast<double*>(memory_.get());
-    cuda_part<CardBuffers>().clear(first_, bytes);
+    // The card does it, so that the pages are first made there.
+    cuda_part<CardArrays>().set_to_zero({first_, count});
     return;
   }
   const std::size_t alignment = bytes >= huge_page ? 4096 : widest_vector * sizeof(double);

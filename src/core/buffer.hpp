@@ -37,12 +37,4 @@ class Buffer {
   std::size_t size_ = 0;
 };
 
-struct CardBuffers {
-  static constexpr const char* symbol = "mirrorflow_buffers";
-  /// The card does it, so that the pages are first made there.
-  void (*clear)(void* memory, std::size_t bytes);
-  /// The host's own memory, which kernels can reach.
-  std::pmr::memory_resource* (*pinned)();
-};
-
 }  // namespace mirrorflow

@@ -39,19 +39,30 @@ double Communicator::max(double value) const {
   return value;
 }
 
+namespace {
+
+/// The ranks that share this one's memory.
+struct Node {
+  explicit Node(const Communicator& ranks) {
+    MPI_Comm_split_type(ranks.handle(), MPI_COMM_TYPE_SHARED, ranks.rank(), MPI_INFO_NULL, &handle);
+  }
+  ~Node() { MPI_Comm_free(&handle); }
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  MPI_Comm handle = MPI_COMM_NULL;
+};
+
+}  // namespace
+
 double Communicator::sum_on_node(double value) const {
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
-  const double total = Communicator(node).sum(value);
-  MPI_Comm_free(&node);
-  return total;
+  const Node node(*this);
+  return Communicator(node.handle).sum(value);
 }
 
 std::pair<int, int> Communicator::place_on_node() const {
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
-  const Communicator neighbours(node);
-  MPI_Comm_free(&node);
+  const Node node(*this);
+  const Communicator neighbours(node.handle);
   return {neighbours.rank(), neighbours.size()};
 }
 

@@ -21,6 +21,8 @@ struct Card {
   /// Managed memory, whose pages move to the side that touches them. The host may touch them only
   /// after `wait`.
   std::pmr::memory_resource* memory;
+  /// The host's own memory, which kernels can reach.
+  std::pmr::memory_resource* pinned;
   /// Returns when all the kernels have ended. Throws RunError if one has failed.
   void (*wait)();
 };

@@ -48,7 +48,7 @@ double node_count(const Case& problem, const Partition& partition, const FieldRe
                   std::span<const int> planned_cells, double share) {
   const Model& model = problem.model();
   const bool direct = problem.field.method == FieldMethod::direct || model.flow ||
-                      model.energy.moving_confinement || (model.unit && !model.unit->smooth());
+                      model.energy.moving_confinement || model.kinked_unit();
   if (field == nullptr && !direct) return 0;
   double count = 1;
   for (int d = 0; d < partition.dimension(); ++d) {

@@ -82,8 +82,7 @@ Exchange::Exchange(const Communicator& ranks, const std::vector<Copy>& copies, D
     values[copy.from.rank] += copy.count;
     words[copy.from.rank] += 2;
   }
-  auto* const memory =
-      device == Device::cuda ? cuda_part<CardBuffers>().pinned() : memory_of(device);
+  auto* const memory = device == Device::cuda ? cuda_part<Card>().pinned : memory_of(device);
   plan_ = std::make_shared<Plan>(Plan{{values, memory},
                                       {asked_of_me(ranks, values), memory},
                                       CopyList(device),

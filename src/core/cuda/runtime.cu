@@ -64,6 +64,7 @@ void* pinned_scratch(std::size_t bytes) {
   return scratch.data();
 }
 
-extern "C" const Card mirrorflow_card{open_card, [] { return rank_bytes; }, &managed, wait};
+extern "C" const Card mirrorflow_card{open_card, [] { return rank_bytes; }, &managed, &pinned,
+                                      wait};
 
 }  // namespace mirrorflow::cuda

@@ -156,7 +156,7 @@ FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& me
   report.tolerance = probe.tolerance;
   report.quadrature = choices.quadrature;
   const bool asked = problem.field.method == FieldMethod::direct;
-  const bool kinked = model.unit && !model.unit->smooth();
+  const bool kinked = model.kinked_unit();
   const bool shifting = has_shifting_velocity(model);
   const bool interpolate = !asked && !kinked && !shifting;
   if (kinked && !asked) report.reason = "the unit has kinks, which interpolation cannot resolve";
