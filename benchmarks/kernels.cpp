@@ -24,8 +24,8 @@ void count_items(benchmark::State& state, std::size_t each) {
 void triad(benchmark::State& state) {
   constexpr std::size_t n = 1 << 25;  // 800 MB in all, far beyond any cache
   static std::array arrays = [] {
-    std::array made{Buffer(n), Buffer(n + 512), Buffer(n + 1024)};
-    for (Buffer& array : made) std::fill_n(array.data(), array.size(), 1.0);
+    std::array made{DeviceArray(n), DeviceArray(n + 512), DeviceArray(n + 1024)};
+    for (DeviceArray& array : made) std::fill_n(array.data(), array.size(), 1.0);
     return made;
   }();
   while (state.KeepRunning()) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backend/lattice_kernels.hpp"
-#include "core/buffer.hpp"
+#include "core/device_array.hpp"
 #include "model/data.hpp"
 #include "model/units.hpp"
 
@@ -68,7 +68,7 @@ class NodeTable {
   int width_ = 0;
   std::vector<double> inputs_;  // weight by weight, with a 1 for the bias
   std::vector<double> scratch_;
-  std::vector<Buffer> storage_;
+  std::vector<DeviceArray> storage_;
   std::unordered_map<std::int64_t, Kept> kept_;
   std::size_t selection_ = 0;
   std::vector<Term> terms_;

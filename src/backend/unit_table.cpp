@@ -76,7 +76,7 @@ void UnitTable::mix(std::span<const double> matrix,
                     const std::function<void(ConstRows, int, std::size_t)>& take) {
   const auto inputs = static_cast<std::ptrdiff_t>(input_count());
   const int features = static_cast<int>(matrix.size() / inputs);
-  Buffer storage(components_ * features * block_thetas);
+  DeviceArray storage(components_ * features * block_thetas);
   for_each_block([&](std::size_t input, int m, std::size_t first, int n, ConstRows rows) {
     for (int d = 0; d < components_; ++d) {
       const Rows<double> sums{storage.data() + d * features * block_thetas, block_thetas};

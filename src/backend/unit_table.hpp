@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "backend/broken_line_sums.hpp"
-#include "core/buffer.hpp"
 #include "core/dense.hpp"
+#include "core/device_array.hpp"
 #include "core/point.hpp"
 #include "mirrorflow/model.hpp"
 
@@ -58,8 +58,8 @@ class UnitTable {
   Kind kind_;
   int components_;
   std::optional<BrokenLineSums> lines_;
-  Buffer stored_;
-  Buffer scratch_;
+  DeviceArray stored_;
+  DeviceArray scratch_;
   bool filled_ = false;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory_resource>
+#include <span>
 #include <string>
 
 namespace mirrorflow {
@@ -25,6 +26,9 @@ struct Card {
   std::pmr::memory_resource* pinned;
   /// Returns when all the kernels have ended. Throws RunError if one has failed.
   void (*wait)();
+  // These two wait too. Either side of a copy may be the host's.
+  void (*copy)(std::span<const double> from, double* to);
+  void (*set_to_zero)(std::span<double> numbers);
 };
 
 /// Throws InputError if the CUDA library cannot be loaded.

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 
 #include "core/device.hpp"
@@ -11,37 +12,37 @@ namespace mirrorflow {
 namespace {
 
 /// Small pages cost more to map than the first pass over them does.
-double* allocate_on_cpu(std::size_t count) {
-  auto* first = new double[count];
+void ask_for_huge_pages([[maybe_unused]] void* first, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t huge_page = 2 << 20;
-  void* start = first;
-  std::size_t bytes = count * sizeof(double);
-  if (bytes >= huge_page && std::align(huge_page, huge_page, start, bytes) != nullptr)
-    madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  if (std::align(huge_page, huge_page, first, bytes) != nullptr)
+    madvise(first, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
-  return first;
 }
 
 void copy_on(Device device, std::span<const double> from, double* to) {
-  if (device == Device::cuda) return cuda_part<CardArrays>().copy(from, to);
+  if (device == Device::cuda) return cuda_part<Card>().copy(from, to);
   std::ranges::copy(from, to);
 }
 
 }  // namespace
 
-DeviceArray DeviceArray::blank(std::size_t count, Device device) {
-  DeviceArray array;
-  array.device_ = device;
-  if (count == 0) return array;
-  array.first_ =
-      device == Device::cuda ? cuda_part<CardArrays>().allocate(count) : allocate_on_cpu(count);
-  array.size_ = count;
-  return array;
-}
-
-DeviceArray::DeviceArray(std::size_t count, Device device) : DeviceArray(blank(count, device)) {
-  set_to_zero();
+DeviceArray::DeviceArray(std::size_t count, Device device, bool zeroed)
+    : size_(count), device_(device) {
+  if (count == 0) return;
+  const std::size_t bytes = count * sizeof(double);
+  if (device == Device::cuda) {
+    first_ = static_cast<double*>(memory_ = memory_of(device)->allocate(bytes));
+    // The card does it, so that the pages are first made there.
+    if (zeroed) set_to_zero();
+    return;
+  }
+  constexpr std::size_t alignment = widest_vector * sizeof(double);
+  std::size_t space = bytes + alignment;
+  void* first = memory_ = zeroed ? std::calloc(space, 1) : std::malloc(space);
+  if (first == nullptr) throw std::bad_alloc();
+  first_ = static_cast<double*>(std::align(alignment, bytes, first, space));
+  ask_for_huge_pages(first_, bytes);
 }
 
 DeviceArray::DeviceArray(std::span<const double> numbers, Device device)
@@ -64,9 +65,9 @@ DeviceArray& DeviceArray::operator=(const DeviceArray& other) {
 
 DeviceArray::~DeviceArray() {
   if (device_ == Device::cpu) {
-    delete[] first_;
+    std::free(memory_);
   } else if (size_ > 0) {
-    cuda_part<CardArrays>().release(first_, size_);
+    memory_of(device_)->deallocate(memory_, size_ * sizeof(double));
   }
 }
 
@@ -82,7 +83,7 @@ void DeviceArray::put(std::span<const double> numbers, std::size_t first) {
 }
 
 void DeviceArray::set_to_zero() {
-  if (device_ == Device::cuda) return cuda_part<CardArrays>().set_to_zero(*this);
+  if (device_ == Device::cuda) return cuda_part<Card>().set_to_zero(*this);
   std::ranges::fill(*this, 0.0);
 }
 

@@ -10,8 +10,16 @@ namespace mirrorflow {
 
 enum class Device : int;  // in core/device.hpp
 
-/// Doubles on the CPU, which is the default, or on a card. A copy is made where its source is.
-/// The host may read and write those on a card too, but their pages then cross to it.
+/// The most doubles in a vector register. Rows that kernels read are padded to a multiple of it.
+inline constexpr int widest_vector = 8;
+
+constexpr int padded(int count) {
+  return (count + widest_vector - 1) / widest_vector * widest_vector;
+}
+
+/// Doubles on the CPU, which is the default, or on a card, aligned for vectors. A copy is made
+/// where its source is. The host may read and write those on a card too, but their pages then cross
+/// to it.
 class DeviceArray {
  public:
   using value_type = double;
@@ -19,10 +27,10 @@ class DeviceArray {
   using const_iterator = const double*;
 
   DeviceArray() = default;
-  /// Of zeros.
-  explicit DeviceArray(std::size_t count, Device device = {});
+  /// Of zeros. On the CPU, a page of a large one costs memory only once it is used.
+  explicit DeviceArray(std::size_t count, Device device = {}) : DeviceArray(count, device, true) {}
   /// Whose entries are still to be written.
-  static DeviceArray blank(std::size_t count, Device device);
+  static DeviceArray blank(std::size_t count, Device device) { return {count, device, false}; }
   /// A copy of numbers that are on the CPU or on that device.
   DeviceArray(std::span<const double> numbers, Device device);
   DeviceArray(const std::vector<double>& numbers) : DeviceArray(numbers, Device{}) {}
@@ -60,25 +68,19 @@ class DeviceArray {
   void set_to_zero();
 
  private:
+  DeviceArray(std::size_t count, Device device, bool zeroed);
   bool equals(const DeviceArray& other) const;
   void swap(DeviceArray& other) noexcept {
+    std::swap(memory_, other.memory_);
     std::swap(first_, other.first_);
     std::swap(size_, other.size_);
     std::swap(device_, other.device_);
   }
 
+  void* memory_ = nullptr;
   double* first_ = nullptr;
   std::size_t size_ = 0;
   Device device_{};
-};
-
-/// What the CUDA library does for such arrays. Each function returns when the card has finished.
-struct CardArrays {
-  static constexpr const char* symbol = "mirrorflow_card_arrays";
-  double* (*allocate)(std::size_t count);
-  void (*release)(double* first, std::size_t count);
-  void (*copy)(std::span<const double> from, double* to);
-  void (*set_to_zero)(std::span<double> numbers);
 };
 
 }  // namespace mirrorflow

@@ -21,6 +21,14 @@
 namespace mirrorflow {
 namespace passes {
 
+/// A function's first argument: entry e is coordinate d of point k.
+struct At {
+  std::size_t e;
+  std::size_t k;
+  int d;
+  std::size_t stride;
+};
+
 /// The first `count` entries of each of some axes.
 struct Range {
   Device device;
@@ -28,14 +36,8 @@ struct Range {
   int axes = 1;
   std::size_t stride = count;  ///< from one axis to the next
   bool in_turn = false;        ///< whether a point's axes must come one after the other
-};
 
-/// A function's first argument: entry e is coordinate d of point k.
-struct At {
-  std::size_t e;
-  std::size_t k;
-  int d;
-  std::size_t stride;
+  MIRRORFLOW_POINTWISE At at(std::size_t k, int d) const { return {d * stride + k, k, d, stride}; }
 };
 
 /// A function may return terms to be added up, or one number of which the largest is wanted.
@@ -102,15 +104,14 @@ struct Pass<function, Returned (*)(At, Parameters...)> {
 
   static void loop(Range range, double* totals, Parameters... arguments) {
     for (int d = 0; d < range.axes; ++d) {
-      const auto at = [&](std::size_t k) { return At{d * range.stride + k, k, d, range.stride}; };
       if constexpr (std::is_void_v<Result>) {
 #ifndef __clang__
 #pragma GCC ivdep
 #endif
-        for (std::size_t k = 0; k < range.count; ++k) function(at(k), arguments...);
+        for (std::size_t k = 0; k < range.count; ++k) function(range.at(k, d), arguments...);
       } else {
         join_all(range.count, totals + d * Joining<Result>::count,
-                 [&](std::size_t k) { return function(at(k), arguments...); });
+                 [&](std::size_t k) { return function(range.at(k, d), arguments...); });
       }
     }
   }

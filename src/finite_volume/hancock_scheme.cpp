@@ -16,12 +16,12 @@ class HancockScheme final : public Scheme {
 
   StepBounds bounds(const Diffusion::Activity& /*activity*/) const override { return {}; }
 
-  double begin(StateVector& masses, const Step& step, StageSums* sums) override {
+  double begin(CellArray& masses, const Step& step, StageSums* sums) override {
     forecast_.predict(step.size);
     return stages_.begin(masses, step, sums);
   }
 
-  StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) override {
+  StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) override {
     StepAttempt attempt;
     stages_.keep_first_stage(masses);
     rhs_.mark_velocity();
@@ -40,7 +40,7 @@ class HancockScheme final : public Scheme {
     return attempt;
   }
 
-  void accept(const StateVector& /*masses*/, const Step& step) override {
+  void accept(const CellArray& /*masses*/, const Step& step) override {
     step.crosses_jump ? forecast_.restart({}) : forecast_.remember();
   }
 

@@ -17,11 +17,11 @@ class ImplicitScheme final : public Scheme {
   }
 
   /// A stage of no length gives the sums, and the rate for a return to the upwind fluxes.
-  double begin(StateVector& masses, const Step& step, StageSums* sums) override {
+  double begin(CellArray& masses, const Step& step, StageSums* sums) override {
     return rate_ = stages_.begin(masses, {step.start, 0, step.start}, sums);
   }
 
-  StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) override {
+  StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) override {
     StepAttempt attempt{.rate = rate_, .nonlinear = diffusion_.coupled()};
     {
       const auto timer = stages_.rhs().phases().time(Phase::diffusion);
@@ -43,8 +43,7 @@ class ImplicitScheme final : public Scheme {
 }  // namespace
 
 bool diffuse(Diffusion& diffusion, const StepControl& control, const Step& step,
-             const StepperState& state, StateVector& start, StateVector& end,
-             StepAttempt& attempt) {
+             const StepperState& state, CellArray& start, CellArray& end, StepAttempt& attempt) {
   const Diffusion::Step part{step.start, step.size, state.implicit};
   Diffusion::Outcome outcome = diffusion.advance(start, part, end);
   Change& change = attempt.changes.diffusion;

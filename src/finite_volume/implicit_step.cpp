@@ -23,12 +23,12 @@ ImplicitStep::ImplicitStep(FokkerPlanck& equation)
       mesh_(equation.rhs().mesh()),
       fluxes_(equation.make_fluxes()),
       solver_(mesh_, equation.weights(), *fluxes_, equation, true),
-      start_(mesh_),
-      embedded_(mesh_) {
+      start_(mesh_.make_array()),
+      embedded_(mesh_.make_array()) {
   for (CellArray& array : changes_) array = mesh_.make_array();
 }
 
-bool ImplicitStep::solve(double time, double size, StateVector& masses, Outcome& outcome) {
+bool ImplicitStep::solve(double time, double size, CellArray& masses, Outcome& outcome) {
   equation_.set_time(time);
   equation_.add_source(time, size, false, start_);
   ImplicitSolver::Outcome solved = solver_.solve(start_, size, true, masses);
@@ -45,7 +45,7 @@ void ImplicitStep::keep_total(const CellArray& masses, CellArray& result) const 
 }
 
 ImplicitStep::Outcome ImplicitStep::take(const CellArray& masses, const Step& step,
-                                         StateVector& result) {
+                                         CellArray& result) {
   Outcome outcome;
   solver_.renew();
   for (std::size_t k = 0; k < times.size(); ++k) {
@@ -76,7 +76,7 @@ ImplicitStep::Outcome ImplicitStep::take(const CellArray& masses, const Step& st
 }
 
 ImplicitStep::Outcome ImplicitStep::backward_euler(const CellArray& masses, const Step& step,
-                                                   StateVector& result) {
+                                                   CellArray& result) {
   Outcome outcome;
   solver_.renew();
   for_each(mesh_.cells(), [&](const Index& cell) { start_[cell] = result[cell] = masses[cell]; });

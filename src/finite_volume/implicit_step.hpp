@@ -15,21 +15,21 @@ class ImplicitStep {
   struct Outcome : ImplicitSolver::Outcome {
     double error = 0;  ///< the gap in L1 to the embedded method of order 3
   };
-  Outcome take(const CellArray& masses, const Step& step, StateVector& result);
-  Outcome backward_euler(const CellArray& masses, const Step& step, StateVector& result);
+  Outcome take(const CellArray& masses, const Step& step, CellArray& result);
+  Outcome backward_euler(const CellArray& masses, const Step& step, CellArray& result);
 
   PointFluxes& fluxes() { return *fluxes_; }
 
  private:
-  bool solve(double time, double size, StateVector& masses, Outcome& outcome);
+  bool solve(double time, double size, CellArray& masses, Outcome& outcome);
   void keep_total(const CellArray& masses, CellArray& result) const;
 
   FokkerPlanck& equation_;
   const Mesh& mesh_;
   std::unique_ptr<PointFluxes> fluxes_;
   ImplicitSolver solver_;
-  StateVector start_;
-  StateVector embedded_;
+  CellArray start_;
+  CellArray embedded_;
   std::array<CellArray, 5> changes_;  // each stage's slope, times the step
 };
 

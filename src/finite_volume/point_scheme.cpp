@@ -42,9 +42,9 @@ class PointScheme final : public Scheme {
         frozen_(equation.make_fluxes()),
         moving_(equation.constant() ? nullptr : equation.make_fluxes()),
         exponential_(equation, tolerance_),
-        result_(mesh_) {}
+        result_(mesh_.make_array()) {}
 
-  void load(const StateVector& masses, const StepperState& state) override {
+  void load(const CellArray& masses, const StepperState& state) override {
     pace_ = state.pace;
     use_order(4);
     equation_.update(masses, state.time, *frozen_);
@@ -76,11 +76,11 @@ class PointScheme final : public Scheme {
     return {INFINITY, 1e-13 * measures_.turnover, pace_.step};
   }
 
-  double begin(StateVector& /*masses*/, const Step& /*step*/, StageSums* /*sums*/) override {
+  double begin(CellArray& /*masses*/, const Step& /*step*/, StageSums* /*sums*/) override {
     return 0;
   }
 
-  StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) override {
+  StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) override {
     kind_ = kind_for(step.size);
     pace_.on_trial = false;
     if (kind_ != Kind::implicit) pace_.break_even = 0;
@@ -111,7 +111,7 @@ class PointScheme final : public Scheme {
     return attempt;
   }
 
-  void accept(const StateVector& masses, const Step& step) override {
+  void accept(const CellArray& masses, const Step& step) override {
     signed_start_.reset();
     if (moving_) std::swap(frozen_, moving_);
     measures_ = next_measures_;
@@ -189,7 +189,7 @@ class PointScheme final : public Scheme {
   }
 
   /// Leaves the result without negative masses, and returns its error. Empty if there is none.
-  std::optional<double> take(const StateVector& masses, const Step& step, int order,
+  std::optional<double> take(const CellArray& masses, const Step& step, int order,
                              StepAttempt& attempt) {
     const std::optional<double> error = kind_ == Kind::implicit
                                             ? take_implicit(masses, step, order, attempt)
@@ -206,7 +206,7 @@ class PointScheme final : public Scheme {
     return true;
   }
 
-  std::optional<double> take_exponential(const StateVector& masses, const Step& step, int order) {
+  std::optional<double> take_exponential(const CellArray& masses, const Step& step, int order) {
     if (at_rest(step.size)) {
       mesh_.combine(result_, {{1, masses}});
       return 0.0;
@@ -223,7 +223,7 @@ class PointScheme final : public Scheme {
     return order == 4 ? exponential_.error(step, moving) : 0;
   }
 
-  std::optional<double> take_implicit(const StateVector& masses, const Step& step, int order,
+  std::optional<double> take_implicit(const CellArray& masses, const Step& step, int order,
                                       StepAttempt& attempt) {
     if (!implicit_) implicit_.emplace(equation_);
     ImplicitStep::Outcome outcome;
@@ -284,7 +284,7 @@ class PointScheme final : public Scheme {
   FokkerPlanck::Measures measures_;
 
   // Of the last try.
-  StateVector result_;
+  CellArray result_;
   FokkerPlanck::Measures next_measures_;
   Kind kind_ = Kind::exponential;
   double change_ = 0;

@@ -32,13 +32,13 @@ class RungeKuttaScheme final : public Scheme {
     return {stretch_ * stages_.step_bound_factor()};
   }
 
-  double begin(StateVector& masses, const Step& step, StageSums* sums) override {
+  double begin(CellArray& masses, const Step& step, StageSums* sums) override {
     const double rate = stages_.begin(masses, step, sums);
     if (step.size == 0) set_stretch(most_);  // the first rate is being measured
     return rate;
   }
 
-  StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) override {
+  StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) override {
     StepAttempt attempt;
     stages_.keep_first_stage(masses);
     stages_.rhs().mark_velocity();
@@ -55,7 +55,7 @@ class RungeKuttaScheme final : public Scheme {
     return attempt;
   }
 
-  void accept(const StateVector& /*masses*/, const Step& /*step*/) override {
+  void accept(const CellArray& /*masses*/, const Step& /*step*/) override {
     set_stretch(1.07 * stretch_);
   }
 

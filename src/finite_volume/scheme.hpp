@@ -6,7 +6,6 @@
 
 #include "finite_volume/fluxes/diffusion.hpp"
 #include "finite_volume/step_control.hpp"
-#include "mesh/state_vector.hpp"
 
 namespace mirrorflow {
 
@@ -16,8 +15,8 @@ class UpwindStages;
 
 /// What one try at a step has shown.
 struct StepAttempt {
-  StateVector* result = nullptr;  ///< null if there is none. The stepper swaps it with the masses
-  double rate = 0;                ///< the transport's largest
+  CellArray* result = nullptr;  ///< null if there is none. The stepper swaps it with the masses
+  double rate = 0;              ///< the transport's largest
   Changes changes{};
   long linear_iterations = 0;
   bool corrected = false;    ///< whether a forecast of the velocity had to be corrected
@@ -34,17 +33,17 @@ class Scheme {
   virtual ~Scheme() = default;
 
   /// For new masses. A scheme that moves them without the velocity does it in place of `restart`.
-  virtual void load(const StateVector& /*masses*/, const StepperState& /*state*/) {}
+  virtual void load(const CellArray& /*masses*/, const StepperState& /*state*/) {}
   /// For new masses, once the velocity is up to date for them.
   virtual void restart(const StepperState& /*state*/) {}
   /// `activity` is that of the present masses, and is empty without noise.
   virtual StepBounds bounds(const Diffusion::Activity& activity) const = 0;
   /// Takes the first stage, and the `sums` of the masses unless they are null. Returns the rate.
-  virtual double begin(StateVector& masses, const Step& step, StageSums* sums) = 0;
+  virtual double begin(CellArray& masses, const Step& step, StageSums* sums) = 0;
   /// Takes the rest, after which the velocity is up to date for the result.
-  virtual StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) = 0;
+  virtual StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) = 0;
   /// After a step that stands, with its result.
-  virtual void accept(const StateVector& /*masses*/, const Step& /*step*/) {}
+  virtual void accept(const CellArray& /*masses*/, const Step& /*step*/) {}
   /// Adds what a `restart` needs to repeat the next step.
   virtual void record(StepperState& /*state*/) const {}
 };
@@ -59,6 +58,6 @@ std::unique_ptr<Scheme> implicit_scheme(UpwindStages& stages, Diffusion& diffusi
 
 /// The implicit part of the last two, with or without the drift. False if there is no result.
 bool diffuse(Diffusion& diffusion, const StepControl& control, const Step& step,
-             const StepperState& state, StateVector& start, StateVector& end, StepAttempt& attempt);
+             const StepperState& state, CellArray& start, CellArray& end, StepAttempt& attempt);
 
 }  // namespace mirrorflow

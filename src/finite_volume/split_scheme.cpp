@@ -13,21 +13,21 @@ class SplitScheme final : public Scheme {
         rhs_(stages.rhs()),
         diffusion_(diffusion),
         control_(control),
-        middle_(rhs_.mesh()) {}
+        middle_(rhs_.mesh().make_array()) {}
 
   /// Diffusion may carry the mass across about one face, which bounds the error of the splitting.
   StepBounds bounds(const Diffusion::Activity& activity) const override {
     return {2 * stages_.step_bound_factor(), activity.total_spreading()};
   }
 
-  double begin(StateVector& masses, const Step& step, StageSums* sums) override {
+  double begin(CellArray& masses, const Step& step, StageSums* sums) override {
     return stages_.begin(masses, first_half(step), sums);
   }
 
-  StepAttempt finish(StateVector& masses, const Step& step, const StepperState& state) override {
+  StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) override {
     const Step first = first_half(step);
     const Step second{first.end, first.size, step.end};
-    StateVector& result = stages_.result();
+    CellArray& result = stages_.result();
     StepAttempt attempt;
     stages_.keep_first_stage(masses);
     if (!stages_.finish(masses, first, attempt.rate)) return attempt;
@@ -58,7 +58,7 @@ class SplitScheme final : public Scheme {
   RightHandSide& rhs_;
   Diffusion& diffusion_;
   const StepControl& control_;
-  StateVector middle_;
+  CellArray middle_;
 };
 
 }  // namespace

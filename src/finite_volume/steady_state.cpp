@@ -240,12 +240,12 @@ class Minimiser {
 };
 
 using EulerStep =
-    std::function<ImplicitSolver::Outcome(StateVector& from, double size, StateVector& to)>;
+    std::function<ImplicitSolver::Outcome(CellArray& from, double size, CellArray& to)>;
 
 SteadyState step_to_rest(const Mesh& mesh, const CellArray& start, double turnover,
                          const EulerStep& backward_euler) {
-  StateVector masses(mesh, mesh.copy_of(start));
-  StateVector next(mesh);
+  CellArray masses = mesh.copy_of(start);
+  CellArray next = mesh.make_array();
   const double longest = 1e12 / turnover;
   SteadyState found;
   double step = 100 / turnover;
@@ -259,7 +259,7 @@ SteadyState step_to_rest(const Mesh& mesh, const CellArray& start, double turnov
     found.error = mesh.distance(next, masses);
     std::swap(masses, next);
     if (step >= longest && found.error <= 10 * tolerance) {
-      found.masses = mesh.copy_of(masses);
+      found.masses = std::move(masses);
       return found;
     }
     step = std::min(10 * step, longest);
@@ -305,7 +305,7 @@ SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time
                              const CellArray& start) {
   return step_to_rest(
       mesh, start, diffusion.activity(start, time, true).turnover,
-      [&](StateVector& from, double size, StateVector& to) {
+      [&](CellArray& from, double size, CellArray& to) {
         const auto outcome = diffusion.backward_euler(from, {time - size, size, true}, to);
         return ImplicitSolver::Outcome{outcome.iterations, outcome.failure};
       });
@@ -317,7 +317,7 @@ SteadyState continue_to_rest(FokkerPlanck& equation, double time, const CellArra
   equation.update(start, time, steps.fluxes());
   SteadyState found =
       step_to_rest(mesh, start, equation.measure(start, time, steps.fluxes()).turnover,
-                   [&](StateVector& from, double size, StateVector& to) -> ImplicitSolver::Outcome {
+                   [&](CellArray& from, double size, CellArray& to) -> ImplicitSolver::Outcome {
                      return steps.backward_euler(from, {time - size, size, time}, to);
                    });
   std::array<CellArray, 2> scratch;

@@ -21,7 +21,7 @@ Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, Ce
 
 void Stepper::restart(CellArray masses, const StepperState& state, double latest_end) {
   const FlushSubnormals flush;
-  masses_ = StateVector(rhs_.mesh(), std::move(masses));
+  masses_ = std::move(masses);
   state_ = state;
   latest_end_ = latest_end;
   if (schemes_.equation() != nullptr) {

@@ -22,7 +22,7 @@ class Stepper {
   /// Takes one step. If it throws SolverFailure, the masses and the state are still good.
   void step();
 
-  const StateVector& masses() const { return masses_; }
+  const CellArray& masses() const { return masses_; }
   const StepperState& state() const { return state_; }
   const StepControl& control() const { return control_; }
   const SchemeChoice& schemes() const { return schemes_; }
@@ -48,7 +48,7 @@ class Stepper {
   std::vector<TimeSampler> samplers_;
   StageSums& sums_;
 
-  StateVector masses_;
+  CellArray masses_;
   StepperState state_;
   bool steady_ = false;
   Step next_;

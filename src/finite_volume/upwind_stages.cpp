@@ -12,14 +12,14 @@ namespace mirrorflow {
 UpwindStages::UpwindStages(const Case& problem, RightHandSide& rhs)
     : problem_(problem), rhs_(rhs), method_(stages_of(problem)) {
   if (measures_transport()) increments_ = {rhs.mesh().make_array(), rhs.mesh().make_array()};
-  for (int k = 1; k < method_.arrays; ++k) work_.emplace_back(rhs.mesh());
+  for (int k = 1; k < method_.arrays; ++k) work_.push_back(rhs.mesh().make_array());
 }
 
 ConstView UpwindStages::source_at(double time) const {
   return rhs_.source() != nullptr ? rhs_.source()->at(time).view() : ConstView{};
 }
 
-void UpwindStages::take_stage(StateVector& start, std::size_t index, const Step& step,
+void UpwindStages::take_stage(CellArray& start, std::size_t index, const Step& step,
                               StageSums* sums) {
   const RungeKutta::Stage& stage = method_.stages[index];
   const auto blend = [&](const RungeKutta::Result& result) {
@@ -35,12 +35,12 @@ void UpwindStages::take_stage(StateVector& start, std::size_t index, const Step&
   if (std::isinf(outflow_.rate)) fail_not_finite(rhs_, array(start, stage.result.out), step.start);
 }
 
-double UpwindStages::begin(StateVector& masses, const Step& step, StageSums* sums) {
+double UpwindStages::begin(CellArray& masses, const Step& step, StageSums* sums) {
   take_stage(masses, 0, step, sums);
   return outflow_.rate;
 }
 
-bool UpwindStages::finish(StateVector& masses, const Step& step, double& rate, double stretch) {
+bool UpwindStages::finish(CellArray& masses, const Step& step, double& rate, double stretch) {
   for (std::size_t k = 0; k < method_.stages.size(); ++k) {
     const RungeKutta::Stage& stage = method_.stages[k];
     if (k > 0) {
@@ -77,13 +77,13 @@ void UpwindStages::note_velocity_change(const RightHandSide::Movement& movement,
       attempt.rate * size > noise && speed > 1e-6 * state.velocity.peak && speed > 0};
 }
 
-void UpwindStages::keep_first_stage(const StateVector& masses) {
+void UpwindStages::keep_first_stage(const CellArray& masses) {
   if (!measures_transport()) return;
   const CellArray& first = work_[method_.stages[0].result.out - 1];
   rhs_.mesh().combine(increments_[0], {{1, first}, {-1, masses}});
 }
 
-void UpwindStages::note_transport_change(StateVector& masses, const Step& part, double size,
+void UpwindStages::note_transport_change(CellArray& masses, const Step& part, double size,
                                          StepAttempt& attempt) {
   if (!measures_transport()) return;
   std::swap(increments_[0], increments_[1]);

@@ -18,18 +18,18 @@ class UpwindStages {
   void use(Forecast& forecast) { forecast_ = &forecast; }
 
   /// Takes the first stage, and returns its rate.
-  double begin(StateVector& masses, const Step& step, StageSums* sums);
+  double begin(CellArray& masses, const Step& step, StageSums* sums);
   /// Takes the others, which raise `rate`. False as soon as one goes beyond `stretch` times the
   /// positivity bound, or beyond the bound itself and leaves a negative mass.
-  bool finish(StateVector& masses, const Step& step, double& rate, double stretch = 1);
+  bool finish(CellArray& masses, const Step& step, double& rate, double stretch = 1);
   /// Takes them all.
-  bool take(StateVector& masses, const Step& step, double& rate) {
+  bool take(CellArray& masses, const Step& step, double& rate) {
     begin(masses, step, nullptr);
     return finish(masses, step, rate);
   }
   /// Of the last stage that was taken.
   const Outflow& outflow() const { return outflow_; }
-  StateVector& result() { return work_[method_.stages.back().result.out - 1]; }
+  CellArray& result() { return work_[method_.stages.back().result.out - 1]; }
 
   /// The whole step over its longest Euler step.
   double step_bound_factor() const { return method_.step_bound_factor; }
@@ -45,24 +45,22 @@ class UpwindStages {
   // A given time.tolerance also bounds the change of the transport itself.
   bool measures_transport() const { return problem_.steps.tolerance.has_value(); }
   /// Right after `begin`.
-  void keep_first_stage(const StateVector& masses);
+  void keep_first_stage(const CellArray& masses);
   /// Compares the Euler step from these masses with that from the last ones, in L1.
-  void note_transport_change(StateVector& masses, const Step& part, double size,
+  void note_transport_change(CellArray& masses, const Step& part, double size,
                              StepAttempt& attempt);
 
  private:
   /// Array 0 of the Runge–Kutta method is the one that it starts from.
-  StateVector& array(StateVector& start, int index) {
-    return index == 0 ? start : work_[index - 1];
-  }
+  CellArray& array(CellArray& start, int index) { return index == 0 ? start : work_[index - 1]; }
   ConstView source_at(double time) const;
-  void take_stage(StateVector& start, std::size_t index, const Step& step, StageSums* sums);
+  void take_stage(CellArray& start, std::size_t index, const Step& step, StageSums* sums);
 
   const Case& problem_;
   RightHandSide& rhs_;
   RungeKutta method_;
   Forecast* forecast_ = nullptr;
-  std::vector<StateVector> work_;
+  std::vector<CellArray> work_;
   std::array<CellArray, 2> increments_;  // the Euler step from a state, and from the one before
   Outflow outflow_;
 };

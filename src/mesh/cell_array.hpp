@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include "core/block.hpp"
-#include "core/buffer.hpp"
 #include "core/dense.hpp"
+#include "core/device_array.hpp"
 
 namespace mirrorflow {
 
@@ -72,6 +72,8 @@ class CellArray {
   explicit CellArray(const Index& cells, Device device = {})
       : buffer_(ArrayLayout{cells}.size(), device),
         view_(ArrayLayout{cells}.view(buffer_.data())) {}
+  CellArray(CellArray&&) = default;
+  CellArray& operator=(CellArray&&) = default;
 
   double& operator[](const Index& cell) { return view_[cell]; }
   const double& operator[](const Index& cell) const { return view_[cell]; }
@@ -83,7 +85,7 @@ class CellArray {
   const double* storage() const { return buffer_.data(); }
 
  private:
-  Buffer buffer_;
+  DeviceArray buffer_;
   View<double> view_;
 };
 

@@ -16,12 +16,12 @@ class Line {
   Line() = default;
   Line(int cells, Device device) : values_(padded(cells) + 2 * ArrayLayout::margin, device) {}
 
-  double& operator[](int k) { return values_.data()[ArrayLayout::margin + k]; }
-  double operator[](int k) const { return values_.data()[ArrayLayout::margin + k]; }
-  const double* at(int k) const { return &values_.data()[ArrayLayout::margin + k]; }
+  double& operator[](int k) { return values_[ArrayLayout::margin + k]; }
+  double operator[](int k) const { return values_[ArrayLayout::margin + k]; }
+  const double* at(int k) const { return &values_[ArrayLayout::margin + k]; }
 
  private:
-  Buffer values_;
+  DeviceArray values_;
 };
 
 /// The sides, along one direction, of cells that are rectangles.

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/buffer.hpp"
+#include "core/device_array.hpp"
 #include "core/point.hpp"
 #include "mirrorflow/model.hpp"
 #include "model/data.hpp"
@@ -57,8 +57,8 @@ class CrossSearch {
   Samples candidates_;
   Points probes_;
   std::size_t highest_rank_;
-  Buffer rows_;     // of the factors: rank × probes
-  Buffer columns_;  // rank × candidates
+  DeviceArray rows_;     // of the factors: rank × probes
+  DeviceArray columns_;  // rank × candidates
   std::vector<std::size_t> pivot_candidates_;
   std::vector<std::size_t> pivot_probes_;
   std::size_t starts_ = 0;

@@ -24,7 +24,7 @@ FeatureTable::FeatureTable(const Coupling& coupling, const Points& thetas, UnitT
 
 /// The weak features are rounded as a `Panel`'s are, so that both devices have the same velocity.
 void FeatureTable::fill_card(int strong) {
-  on_card_ = Buffer((features_ + 1) * (width_ + 1), Device::cuda);
+  on_card_ = DeviceArray((features_ + 1) * (width_ + 1), Device::cuda);
   const Rows<double> matrix{on_card_.data(), static_cast<std::ptrdiff_t>(width_)};
   if (mix_.empty()) return units_.copy_to(matrix);
   units_.mix(mix_, [&](ConstRows entries, int columns, std::size_t first) {

@@ -31,7 +31,7 @@ class FeatureTable {
   bool stored_;
   UnitTable units_;
   std::vector<std::pair<std::size_t, Panel>> panels_;  // each with its first column
-  Buffer on_card_;  // features × width, and then room for a vector
+  DeviceArray on_card_;  // features × width, and then room for a vector
 };
 
 /// Products of a matrix on the card with a vector on the host, which is copied behind the matrix.

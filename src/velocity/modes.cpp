@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/buffer.hpp"
 #include "core/dense.hpp"
+#include "core/device_array.hpp"
 
 namespace mirrorflow {
 namespace {
 
 /// SᵀS ≈ RᵀR for S = √w σ(examples, probes), by Cholesky's method with pivoting.
 struct Triangle {
-  Buffer rows;  // of R
+  DeviceArray rows;  // of R
   std::vector<int> pivots;
 };
 
@@ -20,7 +20,7 @@ Triangle factorise(const Unit& unit, const Samples& examples, const Points& prob
                    double threshold, std::size_t most) {
   const int m = static_cast<int>(examples.size());
   const int n = static_cast<int>(probes.size());
-  Buffer storage(examples.size() * n);
+  DeviceArray storage(examples.size() * n);
   const Rows<double> s{storage.data(), n};
   std::vector<double> left(n);  // each probe's squared distance from the span of the pivots
   for (int q = 0; q < m; ++q) {
@@ -32,7 +32,7 @@ Triangle factorise(const Unit& unit, const Samples& examples, const Points& prob
     }
   }
 
-  Triangle triangle{Buffer(most * n), {}};
+  Triangle triangle{DeviceArray(most * n), {}};
   const Rows<double> r{triangle.rows.data(), n};
   const double floor = threshold * *std::max_element(left.begin(), left.end());
   std::vector<double> column(std::max<std::size_t>(m, most));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/buffer.hpp"
+#include "core/device_array.hpp"
 #include "core/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -4,7 +4,6 @@
 #include "mesh/geometry.hpp"
 #include "mesh/integrate.hpp"
 #include "mesh/natural_order.hpp"
-#include "mesh/state_vector.hpp"
 #include "support/meshes.hpp"
 
 namespace mirrorflow {
@@ -125,7 +124,7 @@ TEST(Halo, GhostsHoldTheCellsThatTheyStandFor) {
     const bool periodic = trial % 2 == 1;
     const Mesh mesh = random_mesh({periodic ? "mesh.boundary=periodic" : "mesh.boundary=closed"},
                                   1 + trial % 3, generator);
-    StateVector state(mesh, numbered(mesh));
+    CellArray state = numbered(mesh);
     mesh.fill_ghosts(state);
     const Index cells = mesh.partition().cells();
     const auto home = [&](int d, int k) {
@@ -136,13 +135,6 @@ TEST(Halo, GhostsHoldTheCellsThatTheyStandFor) {
       ASSERT_EQ(state[cell],
                 (home(2, cell[2]) * cells[1] + home(1, cell[1])) * cells[0] + home(0, cell[0]));
     });
-
-    // PETSc sees the same storage, and the cells alone.
-    state.vec();
-    const double* storage = state.storage();
-    EXPECT_EQ(mesh.ranks().sum(
-                  std::accumulate(storage, storage + ArrayLayout{mesh.block().count}.size(), 0.0)),
-              mesh.total(numbered(mesh)));
   }
 }
 

@@ -6,57 +6,28 @@
 
 namespace mirrorflow::cuda {
 
-/// A warp takes every so many of one axis's entries, and a block is one warp.
-template <class Result, class Body>
-__global__ void join_axes_kernel(passes::Range range, unsigned warps, Body body, double* parts) {
-  using Join = passes::Joining<Result>;
-  const int d = static_cast<int>(blockIdx.x / warps);
-  double mine[Join::count];
-  for (double& total : mine) total = Join::start;
-  for (std::size_t k = blockIdx.x % warps * warp + threadIdx.x; k < range.count;
-       k += warps * warp) {
-    const Result found = body(passes::At{d * range.stride + k, k, d, range.stride});
-    for (int i = 0; i < Join::count; ++i) mine[i] = Join::join(mine[i], found[i]);
-  }
-  for (int i = 0; i < Join::count; ++i) {
-    for (int distance = warp / 2; distance > 0; distance /= 2)
-      mine[i] = Join::join(mine[i], __shfl_xor_sync(whole_warp, mine[i], distance));
-    if (threadIdx.x == 0) parts[std::size_t{blockIdx.x} * Join::count + i] = mine[i];
-  }
-}
-
-/// Waits for the totals of what body(at) returns along each axis. Their order of summation depends
-/// on the range alone.
+/// Waits for the totals of what body(at) returns along each axis.
 template <class Result, class Body>
 void join_axes(passes::Range range, const Body& body, double* totals) {
   using Join = passes::Joining<Result>;
-  if (range.axes == 0) return;
-  const unsigned warps = std::clamp(blocks_for(range.count, 8 * warp), 1U, 1U + 4096 / range.axes);
-  const unsigned blocks = range.axes * warps;
-  auto* parts = static_cast<double*>(pinned_scratch(blocks * sizeof(Result)));
-  launch(join_axes_kernel<Result, Body>, blocks, warp, 0, range, warps, body, parts);
-  wait();
-  std::fill_n(totals, range.axes * Join::count, double{Join::start});
-  for (unsigned block = 0; block < blocks; ++block) {
-    double* total = totals + block / warps * Join::count;
-    for (int i = 0; i < Join::count; ++i) total[i] = Join::join(total[i], *parts++);
-  }
+  using Joined = Totals<Join::largest ? 0 : Join::count, Join::largest ? 1 : 0>;
+  const auto add = [=] __device__(int d, std::size_t k, Joined& mine) {
+    const Result found = body(range.at(k, d));
+    for (int i = 0; i < Join::count; ++i) mine.values[i] = Join::join(mine.values[i], found[i]);
+  };
+  for (const Joined& axis : reduce<Joined>(range.axes, range.count, add))
+    totals = std::copy_n(axis.values, Join::count, totals);
 }
 
-/// Axes that need not come in turn have blocks of their own.
-template <class Body>
-__global__ void pass_kernel(passes::Range range, Body body) {
-  const std::size_t k = std::size_t{blockIdx.x} * block_threads + threadIdx.x;
-  for (int d = static_cast<int>(blockIdx.y); d < range.axes && k < range.count; d += gridDim.y)
-    body(passes::At{d * range.stride + k, k, d, range.stride});
-}
-
-/// Calls body(at) throughout the range, and does not wait.
+/// Calls body(at) throughout the range, and does not wait. Axes that need not come in turn have
+/// threads of their own.
 template <class Body>
 void for_range(passes::Range range, const Body& body) {
-  const unsigned apart = range.in_turn ? 1 : std::min(range.axes, 65535);
-  launch(pass_kernel<Body>, {blocks_for(range.count, block_threads), apart}, block_threads, 0,
-         range, body);
+  const int apart = range.in_turn ? 1 : range.axes;
+  for_each(apart * range.count, [=] __device__(std::size_t place) {
+    for (auto d = static_cast<int>(place / range.count); d < range.axes; d += apart)
+      body(range.at(place % range.count, d));
+  });
 }
 
 /// A function with all its arguments but the first.

@@ -16,7 +16,7 @@ namespace mirrorflow::cuda {
 
 inline constexpr int warp = 32;
 inline constexpr unsigned whole_warp = 0xffffffff;
-/// The threads of a block in `for_each` and `reduce`.
+/// The threads of a block in `for_each`.
 inline constexpr int block_threads = 256;
 
 /// The bytes that `launch` gave a block.
@@ -26,19 +26,10 @@ extern __shared__ __align__(16) unsigned char shared_bytes[];
 void check(cudaError_t status);
 void wait();
 
-/// As `Card::memory`. Allocating is slow, and it and freeing wait for the card.
+/// As `Card::memory`. Allocating waits for the card.
 std::pmr::memory_resource* managed_memory();
 /// The host's own memory, which kernels can reach: for sums, halos and other small messages.
 std::pmr::memory_resource* pinned_memory();
-
-template <class T>
-std::pmr::vector<T> managed_array(std::size_t count) {
-  return std::pmr::vector<T>(count, managed_memory());
-}
-template <class T>
-std::pmr::vector<T> pinned_array(std::size_t count) {
-  return std::pmr::vector<T>(count, pinned_memory());
-}
 
 constexpr unsigned blocks_for(std::size_t count, std::size_t each) {
   return static_cast<unsigned>((count + each - 1) / each);
@@ -72,10 +63,14 @@ void for_each(std::size_t count, const Body& body) {
   launch(for_each_kernel<Body>, blocks_for(count, block_threads), block_threads, 0, count, body);
 }
 
-/// Some sums, and the maxima of numbers that are not negative. A NaN makes a maximum infinite.
+/// Some sums, and some maxima. A NaN makes a maximum infinite.
 template <int sums, int maxima = 0>
 struct Totals {
   double values[sums + maxima]{};
+
+  __host__ __device__ Totals() {
+    for (int k = sums; k < sums + maxima; ++k) values[k] = -HUGE_VAL;
+  }
 
   __host__ __device__ double sum(int k) const { return values[k]; }
   __host__ __device__ double max(int k) const { return values[sums + k]; }
@@ -98,36 +93,32 @@ struct Totals {
   }
 };
 
+/// A block is one warp, and takes every so many of one row's terms.
 template <class Result, class Body>
-__global__ void reduce_kernel(std::size_t count, Body body, Result* of_blocks) {
+__global__ void reduce_kernel(std::size_t count, unsigned warps, Body body, Result* of_blocks) {
   Result mine;
-  for (std::size_t i = std::size_t{blockIdx.x} * block_threads + threadIdx.x; i < count;
-       i += std::size_t{gridDim.x} * block_threads)
-    body(i, mine);
+  for (std::size_t i = blockIdx.x % warps * warp + threadIdx.x; i < count; i += warps * warp)
+    body(static_cast<int>(blockIdx.x / warps), i, mine);
   mine.join_warp();
-  auto* of_warps = reinterpret_cast<Result*>(shared_bytes);
-  if (threadIdx.x % warp == 0) of_warps[threadIdx.x / warp] = mine;
-  __syncthreads();
-  if (threadIdx.x > 0) return;
-  for (int w = 1; w < block_threads / warp; ++w) mine.join(of_warps[w]);
-  of_blocks[blockIdx.x] = mine;
+  if (threadIdx.x == 0) of_blocks[blockIdx.x] = mine;
 }
 
 /// Pinned memory of at least this size, which the next call may take back.
 void* pinned_scratch(std::size_t bytes);
 
-/// Calls body(i, totals) for each i below `count`, and waits for the `Totals`. The order of the
-/// sums depends on the count alone, so that a run repeats to the bit on any card.
+/// Calls body(row, i, totals) for each i below `count`, and waits for each row's `Totals`. The
+/// order of the sums depends on the two sizes alone, so that a run repeats to the bit on any card.
 template <class Result, class Body>
-Result reduce(std::size_t count, const Body& body) {
-  const unsigned blocks = std::min(blocks_for(count, block_threads), 1024U);
+std::vector<Result> reduce(int rows, std::size_t count, const Body& body) {
+  if (rows == 0) return {};
+  const unsigned warps = std::clamp(blocks_for(count, 8 * warp), 1U, 1U + 4096 / rows);
+  const unsigned blocks = rows * warps;
   auto* of_blocks = static_cast<Result*>(pinned_scratch(blocks * sizeof(Result)));
-  launch(reduce_kernel<Result, Body>, blocks, block_threads, block_threads / warp * sizeof(Result),
-         count, body, of_blocks);
+  launch(reduce_kernel<Result, Body>, blocks, warp, 0, count, warps, body, of_blocks);
   wait();
-  Result total;
-  for (unsigned b = 0; b < blocks; ++b) total.join(of_blocks[b]);
-  return total;
+  std::vector<Result> totals(rows);
+  for (unsigned b = 0; b < blocks; ++b) totals[b / warps].join(of_blocks[b]);
+  return totals;
 }
 
 }  // namespace mirrorflow::cuda

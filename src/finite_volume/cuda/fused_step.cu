@@ -154,8 +154,8 @@ __global__ void __launch_bounds__(warp* warps, sums ? 2 : 3)
 }
 
 RowTotals join_all(const RowTotals* parts, std::size_t count) {
-  return reduce<RowTotals>(count,
-                           [=] __device__(std::size_t k, RowTotals & all) { all.join(parts[k]); });
+  return reduce<RowTotals>(
+      1, count, [=] __device__(int, std::size_t k, RowTotals& all) { all.join(parts[k]); })[0];
 }
 
 class Strips final : public FusedStep {
@@ -166,7 +166,7 @@ class Strips final : public FusedStep {
         spreader_(spreader),
         limiter_(limiter),
         blocks_(blocks_for(geometry.cells[0], own_lanes * warps), spreader.chunks().size()),
-        rows_(managed_array<Row>(geometry.cells[1] + 3)) {
+        rows_(geometry.cells[1] + 3, managed_memory()) {
     for (int c = 0; c < 4; ++c) interpolators_.emplace_back(vertices);
     for (const NodeAxis::Piece& piece : vertices.axes[1].pieces) {
       for (int t = 0; t < piece.count; ++t) {

@@ -19,10 +19,10 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& ene
       conductances_(mesh),
       fluxes_(mesh, conductances_),
       solver_(mesh, geometry.volumes(), fluxes_, energy, false),
-      stage_(mesh),
+      stage_(mesh.make_array()),
       potential_(mesh.make_array()) {}
 
-bool Diffusion::solve(StateVector& start, double time, double step, bool drift, StateVector& result,
+bool Diffusion::solve(CellArray& start, double time, double step, bool drift, CellArray& result,
                       Outcome& outcome) {
   energy_.set_time(time);
   ImplicitSolver::Outcome solved = solver_.solve(start, step, drift, result);
@@ -33,7 +33,7 @@ bool Diffusion::solve(StateVector& start, double time, double step, bool drift, 
 
 /// The two-stage L-stable SDIRK method of Alexander (1977). The stages' slopes are taken from their
 /// solutions, since fluxes would magnify the solver's errors in a long step.
-Diffusion::Outcome Diffusion::advance(StateVector& masses, const Step& step, StateVector& result) {
+Diffusion::Outcome Diffusion::advance(CellArray& masses, const Step& step, CellArray& result) {
   const double gamma = 1 - 1 / std::numbers::sqrt2;
   const double part = gamma * step.size;
   Outcome outcome;
@@ -64,8 +64,8 @@ Diffusion::Outcome Diffusion::advance(StateVector& masses, const Step& step, Sta
 
 /// No linear method of order 2 keeps every start non-negative at every step (Bolley and Crouzeix
 /// 1978). Backward Euler does, and lowers any free energy that is convex.
-void Diffusion::safeguard(StateVector& masses, const Step& step, double cut_off,
-                          StateVector& result, Outcome& outcome) {
+void Diffusion::safeguard(CellArray& masses, const Step& step, double cut_off, CellArray& result,
+                          Outcome& outcome) {
   if (!outcome.failure.empty() || keeps_structure(masses, step, cut_off, result)) return;
   const Outcome euler = backward_euler(masses, step, result);
   outcome.failure = euler.failure;
@@ -73,8 +73,8 @@ void Diffusion::safeguard(StateVector& masses, const Step& step, double cut_off,
   outcome.first_order = true;
 }
 
-Diffusion::Outcome Diffusion::backward_euler(StateVector& masses, const Step& step,
-                                             StateVector& result) {
+Diffusion::Outcome Diffusion::backward_euler(CellArray& masses, const Step& step,
+                                             CellArray& result) {
   Outcome outcome{.first_order = true};
   for_each(mesh_.cells(), [&](const Index& cell) { result[cell] = masses[cell]; });
   if (solve(masses, step.time + step.size, step.size, step.drift, result, outcome) &&
@@ -85,8 +85,8 @@ Diffusion::Outcome Diffusion::backward_euler(StateVector& masses, const Step& st
 }
 
 /// The result is scaled to the mass before, from which the solver's errors and the cut-off take it.
-bool Diffusion::keeps_structure(StateVector& masses, const Step& step, double cut_off,
-                                StateVector& result) {
+bool Diffusion::keeps_structure(CellArray& masses, const Step& step, double cut_off,
+                                CellArray& result) {
   std::array<long double, 5> parts{};
   for_each(mesh_.cells(), [&](const Index& cell) {
     parts[0] += std::abs(result[cell] - masses[cell]);

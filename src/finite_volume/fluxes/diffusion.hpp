@@ -30,12 +30,12 @@ class Diffusion {
   };
 
   /// A step of order 2, which `safeguard` must follow before `result` is used.
-  Outcome advance(StateVector& masses, const Step& step, StateVector& result);
+  Outcome advance(CellArray& masses, const Step& step, CellArray& result);
   /// Cuts off negative masses up to the share `cut_off` of the step's change. If there are more, or
   /// the free energy has risen, it takes a backward Euler step instead.
-  void safeguard(StateVector& masses, const Step& step, double cut_off, StateVector& result,
+  void safeguard(CellArray& masses, const Step& step, double cut_off, CellArray& result,
                  Outcome& outcome);
-  Outcome backward_euler(StateVector& masses, const Step& step, StateVector& result);
+  Outcome backward_euler(CellArray& masses, const Step& step, CellArray& result);
 
   struct Activity {
     double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
@@ -58,9 +58,9 @@ class Diffusion {
   const Conductances& conductances() const { return conductances_; }
 
  private:
-  bool solve(StateVector& start, double time, double step, bool drift, StateVector& result,
+  bool solve(CellArray& start, double time, double step, bool drift, CellArray& result,
              Outcome& outcome);
-  bool keeps_structure(StateVector& masses, const Step& step, double cut_off, StateVector& result);
+  bool keeps_structure(CellArray& masses, const Step& step, double cut_off, CellArray& result);
   double free_energy(const CellArray& masses);
 
   const Mesh& mesh_;
@@ -69,7 +69,7 @@ class Diffusion {
   Conductances conductances_;
   FittedFluxes fluxes_;
   ImplicitSolver solver_;
-  StateVector stage_;
+  CellArray stage_;
   CellArray potential_;
 };
 

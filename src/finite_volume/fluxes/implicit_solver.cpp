@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/petsc.hpp"
+#include "core/petsc_entries.hpp"
 #include "finite_volume/fluxes/preconditioner.hpp"
 #include "finite_volume/fluxes/preconditioner_matrix.hpp"
 
@@ -20,27 +20,16 @@ namespace {
 constexpr double tolerance = 1e-9;
 constexpr int most_newton_steps = 20;
 
-/// The entries of a vector with the layout of a `StateVector`, indexed as the cells are.
-template <class Value, PetscErrorCode (*borrow)(Vec, Value**),
-          PetscErrorCode (*restore)(Vec, Value**)>
-class Borrowed {
- public:
-  Borrowed(Vec vector, const Mesh& mesh) : vector_(vector) {
-    check(borrow(vector, &values_));
-    view = ArrayLayout{mesh.block().count}.view(values_);
-  }
-  Borrowed(const Borrowed&) = delete;
-  Borrowed& operator=(const Borrowed&) = delete;
-  ~Borrowed() { (void)restore(vector_, &values_); }
-
+/// A vector has the layout of a `CellArray`, and its entries that are no cell are zero.
+template <class Value>
+struct Borrowed : Entries<Value> {
+  Borrowed(Vec vector, const Mesh& mesh)
+      : Entries<Value>(vector), view(ArrayLayout{mesh.block().count}.view(this->all().data())) {}
   View<Value> view;
-
- private:
-  Vec vector_;
-  Value* values_ = nullptr;
 };
-using Reading = Borrowed<const double, VecGetArrayRead, VecRestoreArrayRead>;
-using Writing = Borrowed<double, VecGetArray, VecRestoreArray>;
+
+using Reading = Borrowed<const double>;
+using Writing = Borrowed<double>;
 
 }  // namespace
 
@@ -52,7 +41,6 @@ struct ImplicitSolver::System {
         energy(source),
         fluxes(links),
         matrix(mesh, links.conductances()),
-        unknowns(mesh),
         volumes(mesh.copy_of(sizes)) {
     for (CellArray* array :
          {&masses, &density, &coupled, &potential, &other_masses, &other_density, &other_coupled})
@@ -61,6 +49,7 @@ struct ImplicitSolver::System {
     check(MatCreateShell(mesh.ranks().handle(), size, size, PETSC_DETERMINE, PETSC_DETERMINE, this,
                          jacobian.out()));
     check(MatShellSetOperation(jacobian, MATOP_MULT, reinterpret_cast<void (*)()>(&on_multiply)));
+    check(MatCreateVecs(matrix.get(), unknowns.out(), nullptr));
     check(SNESCreate(mesh.ranks().handle(), snes.out()));
     check(SNESSetFunction(snes, nullptr, on_residual, this));
     check(SNESSetJacobian(snes, jacobian, matrix.get(), on_jacobian, this));
@@ -197,6 +186,8 @@ struct ImplicitSolver::System {
     system.unscale(scaled, system.density, system.masses);
     if (system.nonlinear() && !std::exchange(system.fluxes_fresh, false)) system.update_fluxes();
     system.apply(system.density, system.masses, result);
+    const Writing out(result, system.mesh);
+    system.mesh.combine(out.view, {{1, out.view}, {-1, *system.start}});
     return PetscErrorCode{};
   }
   static PetscErrorCode on_jacobian(SNES /*snes*/, Vec /*at*/, Mat /*jacobian*/, Mat /*matrix*/,
@@ -226,11 +217,11 @@ struct ImplicitSolver::System {
   CellEnergy& energy;
   FittedFluxes& fluxes;
   PreconditionerMatrix matrix;
-  StateVector unknowns;
   CellArray volumes;
   // Newton's present iterate, and a direction from it.
   CellArray masses, density, coupled, potential;
   CellArray other_masses, other_density, other_coupled;
+  Owned<Vec, VecDestroy> unknowns;
   Owned<Mat, MatDestroy> jacobian;
   Owned<SNES, SNESDestroy> snes;
   KSP ksp = nullptr;
@@ -258,8 +249,8 @@ void ImplicitSolver::renew() { system_->has_fluxes = system_->solved = false; }
 
 ImplicitSolver::~ImplicitSolver() = default;
 
-ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, bool drift,
-                                              StateVector& masses) {
+ImplicitSolver::Outcome ImplicitSolver::solve(const CellArray& start, double step, bool drift,
+                                              CellArray& masses) {
   System& system = *system_;
   const Block cells = system.mesh.cells();
   const bool same_fluxes = std::exchange(system.has_fluxes, true) && drift == system.drift &&
@@ -276,10 +267,11 @@ ImplicitSolver::Outcome ImplicitSolver::solve(StateVector& start, double step, b
   if (system.preconditioner.value().adapts()) system.preconditioner->suit(system.stiffness());
   system.fluxes_fresh = true;
   system.solved = false;
-  for_each(cells, [&](const Index& cell) {
-    system.unknowns[cell] = masses[cell] / system.volumes[cell] / system.matrix.scales()[cell];
+  check(VecZeroEntries(system.unknowns));
+  for_each(cells, [&, guess = Writing(system.unknowns, system.mesh)](const Index& cell) {
+    guess.view[cell] = masses[cell] / system.volumes[cell] / system.matrix.scales()[cell];
   });
-  check(SNESSolve(system.snes, start.vec(), system.unknowns.vec()));
+  check(SNESSolve(system.snes, nullptr, system.unknowns));
 
   PetscInt iterations = 0;
   check(SNESGetLinearSolveIterations(system.snes, &iterations));

@@ -5,7 +5,6 @@
 
 #include "finite_volume/fluxes/cell_energy.hpp"
 #include "finite_volume/fluxes/fitted_fluxes.hpp"
-#include "mesh/state_vector.hpp"
 
 namespace mirrorflow {
 
@@ -28,7 +27,7 @@ class ImplicitSolver {
     std::string failure{};  ///< empty if it converged
   };
   /// `masses` holds a guess. The energy's time must be set. Without `drift`, Φ counts as zero.
-  Outcome solve(StateVector& start, double step, bool drift, StateVector& masses);
+  Outcome solve(const CellArray& start, double step, bool drift, CellArray& masses);
   /// The next solve keeps nothing from the earlier ones.
   void renew();
 

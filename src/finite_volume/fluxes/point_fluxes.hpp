@@ -73,7 +73,7 @@ class PointFluxes final : public FittedFluxes {
   bool open_seams_;
   FluxTerms terms_ = FluxTerms::all;
   std::vector<PointWall> walls_;
-  std::vector<Buffer> wall_numbers_;
+  std::vector<DeviceArray> wall_numbers_;
   CellArray inverse_weights_;
   CellArray potential_;
   CellArray shrink_;

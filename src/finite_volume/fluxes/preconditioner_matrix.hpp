@@ -7,7 +7,7 @@
 
 namespace mirrorflow {
 
-/// The matrix of ρ ↦ m − Δt f(m) with Φ held fixed, numbered as a `StateVector` is. Its columns are
+/// The matrix of ρ ↦ m − Δt f(m) with Φ held fixed, numbered as a `CellArray` is. Its columns are
 /// scaled by the Gibbs state, which makes it symmetric, and makes the errors that multigrid cannot
 /// smooth nearly constant, as it assumes. All ranks call every function but the accessors.
 class PreconditionerMatrix {

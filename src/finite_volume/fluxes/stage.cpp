@@ -71,7 +71,7 @@ Outflow Transport::advance(const Block& tile, const TileVelocity& velocity, cons
                                               limiter_, arrays_);
   }
   if (scratch_.size() == 0)
-    scratch_ = Buffer(scratch_rows(geometry_.dimension) * scratch_stride(geometry_.dimension));
+    scratch_ = DeviceArray(scratch_rows(geometry_.dimension) * scratch_stride(geometry_.dimension));
   const TileWork work{geometry_, tile, velocity, stage, scratch_.data() + ArrayLayout::margin};
   switch (kernel_) {
     case Kernel::first_order:

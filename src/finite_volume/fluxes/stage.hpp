@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "core/buffer.hpp"
+#include "core/device_array.hpp"
 #include "mesh/cell_array.hpp"
 #include "mesh/geometry.hpp"
 #include "model/limiter.hpp"
@@ -75,7 +75,7 @@ class Transport {
   const Geometry& geometry_;
   Kernel kernel_;
   Limiter limiter_;
-  Buffer scratch_;
+  DeviceArray scratch_;
   std::vector<CellArray> arrays_;  // in its place on the card
 };
 

@@ -70,17 +70,17 @@ struct Convolution::Transform : SlabShape {
     const int count = static_cast<int>(slabs);
     mine = Block{{}, lengths}.with(last, static_cast<int>(first_slab), count);
     ranks.agree([&] {
-      values = Buffer(mine.size() + 1, mesh.device());
-      by_slab = Buffer(size + 1);
-      by_mode = Buffer(size + 1);
-      for (Buffer& line : lines) line = Buffer(2 * lengths[last]);
+      values = DeviceArray(mine.size() + 1, mesh.device());
+      by_slab = DeviceArray(size + 1);
+      by_mode = DeviceArray(size + 1);
+      for (DeviceArray& line : lines) line = DeviceArray(2 * lengths[last]);
     });
 
     // Plans that are timed would differ from run to run, and a restart would not repeat its bits.
-    const auto complex = [](Buffer& buffer) {
+    const auto complex = [](DeviceArray& buffer) {
       return reinterpret_cast<fftw_complex*>(buffer.data());
     };
-    const auto transpose = [&](int m, int n, Buffer& from, Buffer& to) {
+    const auto transpose = [&](int m, int n, DeviceArray& from, DeviceArray& to) {
       return Plan(fftw_mpi_plan_many_transpose(m, n, 2, FFTW_MPI_DEFAULT_BLOCK,
                                                FFTW_MPI_DEFAULT_BLOCK, from.data(), to.data(),
                                                ranks.handle(), FFTW_ESTIMATE));
@@ -148,11 +148,11 @@ struct Convolution::Transform : SlabShape {
   }
 
   bool periodic;  // along that direction
-  Buffer values;
-  Buffer by_slab;
-  Buffer by_mode;
-  std::array<Buffer, 2> lines;  // one mode along the last direction, and its spectrum
-  std::array<Plan, 2> there;    // from the slabs to the modes
+  DeviceArray values;
+  DeviceArray by_slab;
+  DeviceArray by_mode;
+  std::array<DeviceArray, 2> lines;  // one mode along the last direction, and its spectrum
+  std::array<Plan, 2> there;         // from the slabs to the modes
   std::array<Plan, 2> back;
   std::array<Plan, 2> along_last;  // from the line to its spectrum, and back
   std::unique_ptr<Exchange> to_slabs;

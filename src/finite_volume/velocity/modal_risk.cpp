@@ -36,7 +36,7 @@ Projections project(const Risk& risk, const Modes& modes, const CrossApproximati
     by_source[k % sources * stride + k / sources + 1] = modes.weights[k];
 
   Projections sums{count, std::vector<double>(count * count), std::vector<double>(count * width)};
-  Buffer storage(block * (sources + 2 * stride + (cross != nullptr ? width : 0)));
+  DeviceArray storage(block * (sources + 2 * stride + (cross != nullptr ? width : 0)));
   const Rows<double> basis{storage.data(), stride};
   const Rows<double> weighted{basis[block], block};
   const Rows<double> at_sources{weighted[stride], sources};

@@ -18,12 +18,12 @@ struct Storage {
         rows(grid.dimension == 3 ? tile_size(3)[1] + 3 : 1),
         slabs(std::max(most_nodes, tile_size(grid.dimension)[last_direction(grid)] + 3) + 1) {}
 
-  Buffer make() const { return Buffer((slabs + 1) * rows * stride); }
-  View<double> view(Buffer& buffer) const {
+  DeviceArray make() const { return DeviceArray((slabs + 1) * rows * stride); }
+  View<double> view(DeviceArray& buffer) const {
     return {buffer.data() + (rows > 1 ? rows + 1 : 1) * stride + margin, stride, rows * stride};
   }
-  Buffer make_lines() const { return Buffer(most_nodes * stride); }
-  Rows<double> lines(Buffer& buffer) const { return {buffer.data() + margin, stride}; }
+  DeviceArray make_lines() const { return DeviceArray(most_nodes * stride); }
+  Rows<double> lines(DeviceArray& buffer) const { return {buffer.data() + margin, stride}; }
 
   std::ptrdiff_t stride;
   int rows;
@@ -61,15 +61,15 @@ class TileInterpolator final : public Interpolator {
   struct Band {
     const NodeAxis::Piece* piece = nullptr;
     Block section;  // of the targets
-    Buffer values;
+    DeviceArray values;
   };
   ConstView band(const NodeAxis::Piece& piece, const Block& targets, const Index& origin);
 
   const NodeGrid& grid_;
   ConstView values_;
   std::array<Band, 2> bands_;  // neighbouring tiles share vertices, so two pieces are in use
-  Buffer lines_;               // interpolated along the first direction alone
-  Buffer out_;
+  DeviceArray lines_;          // interpolated along the first direction alone
+  DeviceArray out_;
 };
 
 ConstView TileInterpolator::band(const NodeAxis::Piece& piece, const Block& targets,
@@ -147,8 +147,8 @@ class TileSpreader final : public Spreader {
   const NodeGrid& grid_;
   const NodeAxis::Piece* piece_ = nullptr;
   Block section_;
-  Buffer band_;
-  Buffer lines_;
+  DeviceArray band_;
+  DeviceArray lines_;
   std::vector<double> masses_;
 };
 

@@ -86,19 +86,19 @@ void for_each_real(const Block& block, const Body& body) {
 }
 
 template <int sums, int maxima = 0>
-struct Sums : Totals<sums, maxima> {
-  __host__ __device__ Sums() {
-    for (int k = sums; k < sums + maxima; ++k) this->values[k] = -HUGE_VAL;
-  }
-};
+using Sums = Totals<sums, maxima>;
+
+/// Calls body(cell, 1, totals) for each cell.
+template <class Result, class Body>
+Result reduce_cells(const Block& block, const Body& body) {
+  return reduce<Result>(1, block.size(), [=] __device__(int, std::size_t place, Result& mine) {
+    body(cell_at(block, place), 1, mine);
+  })[0];
+}
 
 template <int sums, int maxima = 0, class Body>
 std::array<double, sums + maxima> sum_over(const Block& block, const Body& body) {
-  using Result = Sums<sums, maxima>;
-  return std::to_array(
-      reduce<Result>(block.size(), [=] __device__(std::size_t place, Result & mine) {
-        body(cell_at(block, place), 1, mine);
-      }).values);
+  return std::to_array(reduce_cells<Sums<sums, maxima>>(block, body).values);
 }
 
 }  // namespace mirrorflow::cuda::cells

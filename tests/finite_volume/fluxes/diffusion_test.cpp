@@ -63,8 +63,8 @@ class Well final : public CellEnergy {
 CellArray diffused(const Mesh& mesh, Well& energy, const CellArray& masses, double size) {
   const Geometry geometry(mesh, 2);
   Diffusion diffusion(mesh, geometry, energy);
-  StateVector start(mesh, mesh.copy_of(masses));
-  StateVector result(mesh);
+  CellArray start = mesh.copy_of(masses);
+  CellArray result = mesh.make_array();
   Diffusion::Outcome outcome = diffusion.advance(start, {0, size}, result);
   diffusion.safeguard(start, {0, size}, 1e-4, result, outcome);
   EXPECT_EQ(outcome.failure, "");

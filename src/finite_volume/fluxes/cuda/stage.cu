@@ -137,8 +137,7 @@ Outflow advance(const TileWork& given, Kernel kernel, Limiter limiter,
 template <class Cells>
 RowTotals sum_cells(const Cells& cells, const Block& tile, const TileVelocity& v,
                     ConstView masses) {
-  return reduce<RowTotals>(tile.size(), [=] __device__(std::size_t place, RowTotals & totals) {
-    const Index cell = cell_at(tile, place);
+  return reduce_cells<RowTotals>(tile, [=] __device__(const Index& cell, int, RowTotals& totals) {
     totals.add_cell(cells, cell, masses[cell], cells.power(v, cell));
   });
 }

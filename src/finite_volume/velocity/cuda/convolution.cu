@@ -101,7 +101,7 @@ class Filter {
  private:
   double* values_;
   std::pmr::vector<double> multiplier_;
-  Buffer slabs_, lines_;
+  DeviceArray slabs_, lines_;
   Plan there_, back_, along_last_;
   Exchange to_lines_, to_slabs_;
 };

@@ -106,7 +106,7 @@ View<double> CardInterpolator::at(const Block& /*tile*/, int /*before*/, int /*a
 }
 
 CardSpreader::CardSpreader(const NodeGrid& grid)
-    : grid_(grid), masses_(pinned_array<double>(grid.size())) {
+    : grid_(grid), masses_(grid.size(), pinned_memory()) {
   const int last = grid.dimension - 1;
   // A small plane needs many chunks to keep the card busy, and a solid needs none.
   const int height = grid.dimension < 3 ? std::clamp(grid.cells[last] / 64, 16, 128) : INT_MAX;

@@ -35,7 +35,7 @@ struct GridValues {
   explicit GridValues(const Block& indices);
 
   Block block;
-  Buffer storage;
+  DeviceArray storage;
   View<double> view;
 };
 
