@@ -48,9 +48,9 @@ Upwind& solver_for(const std::string& name, int cells, int order = 2, double fro
     };
     // The box is that of the example as it stands.
     Console silent(Communicator::self(), true);
-    const Choices choices =
-        with_box(choices_of(load({})), load({}), {Communicator::self(), silent});
-    solver = std::make_unique<Upwind>(load({"time.end=1000"}), choices, Communicator::self());
+    Case problem = load({"time.end=1000"});
+    problem.mesh = with_box(load({}), {Communicator::self(), silent}).mesh;
+    solver = std::make_unique<Upwind>(problem, Communicator::self());
     do solver->advance();
     while (solver->stepper().state().time < from);
   }

@@ -95,7 +95,8 @@ std::optional<std::vector<Columns>> rows_at(const std::vector<Columns>& wanted, 
 
 /// Moves the walls out, or in for a `sign` of −1. They go by whole cells, so that even cells stay
 /// where they were.
-Case with_walls_moved(Case problem, Region box, int sign) {
+Case with_walls_moved(Case problem, int sign) {
+  Region& box = problem.mesh.box.value();
   for (int d = 0; d < problem.mesh.dimension(); ++d) {
     int& cells = problem.mesh.cells[d];
     const int more = sign * static_cast<int>(std::ceil((widening - 1) / 2 * cells));
@@ -104,7 +105,6 @@ Case with_walls_moved(Case problem, Region box, int sign) {
     box.upper[d] += room;
     cells += 2 * more;
   }
-  problem.mesh.box = box;
   return problem;
 }
 
@@ -120,15 +120,13 @@ bool in_domain(const Region& box, const Chart& chart) {
 std::optional<FurtherRun> solve_further(const Upwind& solver, const std::vector<Columns>& rows,
                                         const Case& problem, double most_work,
                                         const std::function<bool()>& stop) {
-  Choices choices = solver.choices();
-  choices.box = problem.mesh.box;
   FurtherRun further;
   bool stopped = false;
   try {
     const Communicator ranks = ranks_for(problem, solver.mesh().ranks());
     Upwind other = problem.mesh.cell_count() < solver.problem().mesh.cell_count()
-                       ? Upwind(problem, choices, solver, ranks)
-                       : Upwind(problem, choices, ranks);
+                       ? Upwind(problem, solver, ranks)
+                       : Upwind(problem, ranks);
     const auto watch = [&] {
       stopped = stop();
       return stopped || other.work() > most_work;
@@ -189,19 +187,18 @@ std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector
 /// and moves the means of a density about a hundred times less than it could. So the coarsest mesh
 /// is solved again with half and three quarters of the order. Three times the larger change covers
 /// an error that falls as slowly as the root of the order.
-std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, const Case& coarse,
+std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, Case coarse,
                                                       const std::vector<Columns>& rows,
                                                       const std::function<bool()>& stop) {
   constexpr int lowest_order = 12;
-  const int order = solver.choices().quadrature.value_or(0);
+  const int order = coarse.field.quadrature.value_or(0);
   if (order < lowest_order || !coarse.model().data || coarse.model().data->finite() ||
       !BrokenLineSums::serve(*coarse.model().unit))
     return std::vector<Columns>();
   std::vector<std::vector<Columns>> found;
   for (const int quarters : {4, 3, 2}) {
-    Choices choices = solver.choices();
-    choices.quadrature = order * quarters / 4;
-    Upwind other(coarse, choices, ranks_for(coarse, solver.mesh().ranks()));
+    coarse.field.quadrature = order * quarters / 4;
+    Upwind other(coarse, ranks_for(coarse, solver.mesh().ranks()));
     std::optional<std::vector<Columns>> result = rows_at(rows, other, stop);
     if (!result) return std::nullopt;
     found.push_back(std::move(*result));
@@ -229,13 +226,11 @@ std::optional<FurtherRun> solve_finer(const Upwind& solver, const std::vector<Co
       std::ranges::min(problem.mesh.cells) < figure_cells(problem.mesh.dimension()))
     return FurtherRun{};
   const double set_up = run_seconds(problem, solver.field_report(), {});
-  const Region box = solver.choices().box.value();
   const double lost = solver.mass_cut_off() + solver.monitored().beyond_walls;
   for (const double refinement : {2.0, 1.5}) {
     if (!close && refinement == 2) continue;
     Case fine = resized(problem, refinement);
-    fine.mesh.box = box;
-    const Case wide = with_walls_moved(fine, box, 1);
+    const Case wide = with_walls_moved(fine, 1);
     const bool widens = close && !problem.domain().box && lost > 0 &&
                         in_domain(wide.mesh.box.value(), solver.mesh().chart());
     if (widens) fine = wide;
@@ -265,7 +260,7 @@ std::optional<FurtherRun> narrow_coarsest(const Upwind& solver, const CoarserRun
   if (!levels.close || problem.domain().box ||
       solver.mass_cut_off() > 10 * solver.monitored().beyond_walls)
     return FurtherRun{};
-  const Case narrow = with_walls_moved(resized(problem, 0.5), solver.choices().box.value(), -1);
+  const Case narrow = with_walls_moved(resized(problem, 0.5), -1);
   std::optional<FurtherRun> found =
       solve_further(solver, levels.rows[2], narrow, solver.work(), stop);
   if (found) found->box_ratio = found->lost / levels.lost;

@@ -9,6 +9,7 @@
 
 #include "core/limits.hpp"
 #include "input/case.hpp"
+#include "method/richardson.hpp"
 #include "output/history.hpp"
 
 namespace mirrorflow {
@@ -30,8 +31,10 @@ struct CoarserRuns {
   std::vector<Columns> repeated{};
   double lost = 0;  ///< the mass that the box cuts off the coarsest start or holds back
 
-  std::array<double, 3> values(std::size_t row, std::size_t column) const {
-    return {rows[0][row][column].second, rows[1][row][column].second, rows[2][row][column].second};
+  Richardson sequence(std::size_t row, std::size_t column) const {
+    return {
+        {spacings.begin(), spacings.end()},
+        {rows[0][row][column].second, rows[1][row][column].second, rows[2][row][column].second}};
   }
 };
 
@@ -41,7 +44,7 @@ std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector
 
 /// For each row, a bound on what the data's quadrature has changed so far. Empty if `stop` ended
 /// the work, and without rows if the bound from the velocity's error is to serve.
-std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, const Case& coarse,
+std::optional<std::vector<Columns>> quadrature_bounds(const Upwind& solver, Case coarse,
                                                       const std::vector<Columns>& rows,
                                                       const std::function<bool()>& stop);
 

@@ -101,7 +101,7 @@ std::optional<double> common_order(const CoarserRuns& levels, std::size_t row, i
   for (std::size_t c = 1; c < own.size(); ++c) {
     const Quantity quantity(own[c].first, dimension);
     if (!quantity.is_moment()) continue;
-    const std::array found = levels.values(row, c);
+    const std::vector found = levels.sequence(row, c).values;
     for (int k = 0; k < 2; ++k)
       squares.at(k) += std::pow((found.at(k + 1) - found.at(k)) / quantity.unit(own), 2);
   }
@@ -109,7 +109,7 @@ std::optional<double> common_order(const CoarserRuns& levels, std::size_t row, i
 }
 
 /// A few long steps may err alike on all three levels. Each errs by about its tolerance of its
-/// change, so this is their part as a share of any column's scale.
+/// change, so this is their part as a share of any column's size.
 double unseen_in_time(const Upwind& solver, const Columns& first, const Columns& row) {
   if (!holds_point_values(solver.problem()) || has_exact_steps(solver)) return 0;
   double moved = 0;
@@ -130,19 +130,18 @@ Columns mesh_errors(const Upwind& solver, const CoarserRuns& levels, std::size_t
   Columns errors = own_row;
   for (std::size_t c = 1; c < errors.size(); ++c) {
     const Quantity quantity(errors[c].first, dimension);
-    const std::array found = levels.values(row, c);
+    const Richardson found = levels.sequence(row, c);
     double order = believed_order(solver, quantity, kinked);
     // Where the drift dominates, the next term of the error is mostly the larger. Order 5 is
     // believed if the column and the moments together both show more than that, and agree.
-    const std::optional<double> own =
-        order_of_changes(levels.spacings, {found[1] - found[0], found[2] - found[1]});
+    const std::optional<double> own = found.observed_order();
     if (order == 4 && own && common && *common > 5 && *common < 6.5 &&
         std::abs(*own - *common) < 0.5)
       order = 5;
-    errors[c].second = error_of_finest(levels.spacings, found, order, common);
-    if (in_time > 0) errors[c].second += in_time * quantity.scale(first, own_row);
+    errors[c].second = found.error_of_finest(order, common);
+    if (in_time > 0) errors[c].second += in_time * quantity.size(first, own_row);
     if (!levels.repeated.empty())
-      errors[c].second += 3 * std::abs(levels.repeated[row][c].second - found[0]);
+      errors[c].second += 3 * std::abs(levels.repeated[row][c].second - found.values[0]);
   }
   if (kinked) share_among_moments(errors, own_row, dimension, 0.6);
   if (levels.close) raise_entropy(errors, own_row, dimension);
@@ -209,7 +208,7 @@ SystematicErrors systematic_errors(Upwind& solver) {
   SystematicErrors errors;
   for (const auto& [name, value] : last) {
     const Quantity quantity(name, problem.model().parameters);
-    const double size = quantity.scale(first, last);
+    const double size = quantity.size(first, last);
     errors.box.emplace_back(name, 1.5 * lost * range_of(quantity));
     errors.velocity.emplace_back(name, relative * size);
     errors.quadrature.emplace_back(name, field.quadrature_error * size);
@@ -312,7 +311,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
       }
       if (!narrower->rows.empty() && narrower->box_ratio > 2) {
         // The two ends of an axis may cancel in it, so the bound is cut by at most thirty.
-        const double change = std::abs(narrower->rows[k][c].second - levels->values(k, c)[0]);
+        const double change = std::abs(narrower->rows[k][c].second - levels->rows[0][k][c].second);
         sources.box =
             std::clamp(3 * change / (narrower->box_ratio - 1), sources.box / 30, sources.box);
       }
@@ -331,7 +330,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"box", sources.box},
                                                {"velocity", sources.field},
                                                {"order", order},
-                                               {"levels", levels->values(k, c)}};
+                                               {"levels", levels->sequence(k, c).values}};
       // A smooth density that is too rough for these cells regains its order on finer ones.
       const bool smooth = !kinked && !monitored.met_jump && !solver.means().rough(name);
       const double expected = smooth ? design_order(problem) : order;

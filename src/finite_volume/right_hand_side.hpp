@@ -9,7 +9,6 @@
 #include "finite_volume/manufactured_source.hpp"
 #include "finite_volume/velocity/forecast.hpp"
 #include "finite_volume/velocity/mesh_field.hpp"
-#include "input/choices.hpp"
 #include "mesh/geometry.hpp"
 
 namespace mirrorflow {

@@ -44,12 +44,6 @@ Chart chart_of(const Case& problem) {
   return chart;
 }
 
-/// A stored run may have settled an automatic drift once and for all.
-Case with_drift(Case problem, Drift drift) {
-  problem.scheme.drift = drift;
-  return problem;
-}
-
 Mesh mesh_of(const Case& problem, const Communicator& ranks) {
   Chart chart = chart_of(problem);
   const int halo = std::max(Transport::halo(problem.scheme.order),
@@ -89,28 +83,26 @@ std::string checksum_of(const Mesh& mesh, const CellArray& masses) {
 
 }  // namespace
 
-Upwind::Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared,
-               const Upwind* finer)
-    : problem_(with_drift(std::move(problem), choices.drift)),
-      choices_(std::move(choices)),
-      mesh_(mesh_of(with_choices(problem_, choices_), ranks)),
+Upwind::Upwind(Case problem, const Communicator& ranks, SharedSetUp* shared, const Upwind* finer)
+    : problem_(std::move(problem)),
+      mesh_(mesh_of(problem_, ranks)),
       geometry_(mesh_, problem_.scheme.order) {
   auto [masses, cut_off] = initial_masses(problem_, mesh_, setup_warnings_);
   mass_cut_off_ = cut_off;
   const bool noisy = problem_.model().energy.temperature > 0;
   const bool upwind_only =
       !holds_point_values(problem_) &&
-      (!noisy || choices_.drift == Drift::with_transport || !has_potential_values(problem_));
-  FieldPlan plan = finer != nullptr ? finer->rhs_->field().plan()
-                                    : plan_field(problem_, choices_, mesh_, masses, shared);
+      (!noisy || problem_.scheme.drift == Drift::with_transport || !has_potential_values(problem_));
+  FieldPlan plan =
+      finer != nullptr ? finer->rhs_->field().plan() : plan_field(problem_, mesh_, masses, shared);
   if (finer == nullptr) require_room(problem_, ranks, &plan.report);
   rhs_ = std::make_unique<RightHandSide>(problem_, mesh_, geometry_, std::move(plan), upwind_only,
                                          phases_, finer != nullptr ? finer->rhs_.get() : nullptr);
   energy_ = std::make_unique<MeshEnergy>(problem_, *rhs_);
   check_seams(problem_, *energy_, setup_warnings_);
   row_sums_ = std::make_unique<RowSums>(problem_, *rhs_, *energy_);
-  choices_.field_tolerance = field().report().tolerance;
-  choices_.quadrature = field().report().quadrature;
+  problem_.field.tolerance = field().report().tolerance;
+  problem_.field.quadrature = field().report().quadrature;
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
   stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_,
@@ -160,7 +152,7 @@ double Upwind::work() const {
 
 void Upwind::describe(const Say& say, Warnings& warnings) const {
   const FieldReport& report = rhs_->field().report();
-  say(mesh_text(with_choices(problem_, choices_), mesh_.partition()));
+  say(mesh_text(problem_, mesh_.partition()));
   say(field_text(report));
   for (const Diagnostic& each : setup_warnings_) warnings.add(each);
   for (const Diagnostic& each : report.warnings) warnings.add(each);

@@ -15,19 +15,13 @@ namespace mirrorflow {
 /// The finite-volume scheme as a `Method`.
 class Upwind final : public Method {
  public:
-  /// The choices must have a box. What else they leave open is settled here.
-  Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared = nullptr)
-      : Upwind(std::move(problem), std::move(choices), ranks, shared, nullptr) {}
-  Upwind(const Case& problem, const Communicator& ranks)
-      : Upwind(problem, choices_of(problem), ranks) {}
-  /// The case of `finer` on fewer cells, with its choices and its velocity's tables.
+  /// The case must have a box.
+  Upwind(Case problem, const Communicator& ranks, SharedSetUp* shared = nullptr)
+      : Upwind(std::move(problem), ranks, shared, nullptr) {}
+  /// The case of `finer` on fewer cells, with its velocity's tables. The box must lie within its.
   Upwind(Case problem, const Upwind& finer, const Communicator& ranks)
-      : Upwind(std::move(problem), finer.choices(), ranks, nullptr, &finer) {}
-  /// Likewise, with other choices, whose box must lie within that of `finer`.
-  Upwind(Case problem, Choices choices, const Upwind& finer, const Communicator& ranks)
-      : Upwind(std::move(problem), std::move(choices), ranks, nullptr, &finer) {}
+      : Upwind(std::move(problem), ranks, nullptr, &finer) {}
 
-  const Choices& choices() const override { return choices_; }
   void describe(const Say& say, Warnings& warnings) const override;
   void advance() override;
   void set_poll(Poll* poll) override { row_sums_->set_poll(poll); }
@@ -61,6 +55,7 @@ class Upwind final : public Method {
            reached_stop_risk(problem_, record_.risk);
   }
 
+  /// With the field's tolerance and quadrature, which the set-up chooses if the case has none.
   const Case& problem() const { return problem_; }
   const Mesh& mesh() const { return mesh_; }
   const Geometry& geometry() const { return geometry_; }
@@ -91,16 +86,14 @@ class Upwind final : public Method {
   double first_range_of_phi() const { return first_range_of_phi_; }
 
  private:
-  Upwind(Case problem, Choices choices, const Communicator& ranks, SharedSetUp* shared,
-         const Upwind* finer);
+  Upwind(Case problem, const Communicator& ranks, SharedSetUp* shared, const Upwind* finer);
   CellArray unknowns_of_start(CellArray masses) const;
   SteadyState steady_state(double time);
   void settle();
   void take_record();
 
   Phases phases_;
-  const Case problem_;
-  Choices choices_;
+  Case problem_;
   Diagnostics setup_warnings_;
   Mesh mesh_;
   Geometry geometry_;

@@ -15,7 +15,6 @@ SchemeSettings read_scheme(const Section& section, const Model& model) {
                  "scramblings", "seed"});
   SchemeSettings scheme;
   scheme.drift = read_enum(section, "drift", words::drift, scheme.drift);
-  scheme.automatic_order = !section.has("order");
   const bool fitted = model.energy.temperature > 0 && scheme.drift != Drift::with_transport;
   const double order = section.number("order", fitted ? 4 : scheme.order);
   section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
@@ -164,8 +163,6 @@ std::vector<double> interval_times(double interval, double end) {
 
 void read_numerics(const Section& document, CaseDraft& problem) {
   problem.scheme = read_scheme(document.section("scheme"), problem.model());
-  const Section mesh = document.section("mesh");
-  problem.mesh.automatic_grading = !problem.mesh.box && !mesh.has("grading");
   problem.field = read_field(document.section("field"));
   const Section time = document.section("time");
   read_time(time, problem);

@@ -13,13 +13,14 @@ namespace {
 bool is_open(const Case& problem, std::string_view key) {
   constexpr std::array of_place{"mesh.lower", "mesh.upper", "mesh.coordinates"};
   constexpr std::array of_spacing{"mesh.grading", "mesh.focus"};
-  constexpr std::array of_field{"field.tolerance", "field.quadrature"};
-  constexpr std::array of_size{"mesh.cells",    "scheme.method",      "scheme.order",
-                               "scheme.points", "scheme.scramblings", "time.tolerance"};
+  constexpr std::array always{"field.tolerance", "field.quadrature", "scheme.order",
+                              "scheme.drift"};
+  constexpr std::array of_size{"mesh.cells", "scheme.method", "scheme.points", "scheme.scramblings",
+                               "time.tolerance"};
   const auto among = [&](const auto& keys) { return std::ranges::count(keys, key) > 0; };
-  const bool free_box = !problem.domain().box;
+  const bool free_box = chooses_box(problem);
   return !problem.refine.gives(key) &&
-         (among(of_field) || (among(of_place) && free_box) ||
+         (among(always) || (among(of_place) && free_box) ||
           (among(of_spacing) && (free_box || chooses_size(problem))) ||
           (among(of_size) && chooses_size(problem)));
 }
@@ -32,6 +33,10 @@ bool chooses_size(const Case& problem) {
   const bool cells_count = !problem.scheme.on_points() || !refine.tolerance;
   return !refine.gives("scheme.points") &&
          !(cells_count && (refine.gives("mesh.cells") || refine.gives("mesh.file")));
+}
+
+bool chooses_box(const Case& problem) {
+  return !problem.domain().box && !problem.refine.gives("mesh.lower");
 }
 
 Settings chosen_keys(const Case& level) {
@@ -52,6 +57,7 @@ Case with_chosen(Case problem, const Settings& keys) {
   SchemeSettings& how = problem.scheme;
   how.method = read_enum(scheme, "method", words::scheme_method, how.method);
   how.order = static_cast<int>(scheme.number("order", how.order));
+  how.drift = read_enum(scheme, "drift", words::drift, how.drift);
   how.points = static_cast<long>(scheme.number("points", how.points));
   how.scramblings = static_cast<int>(scheme.number("scramblings", how.scramblings));
 
@@ -66,11 +72,7 @@ Case with_chosen(Case problem, const Settings& keys) {
   if (section.has("cells")) std::ranges::copy(along_axes("cells"), mesh.cells.begin());
   if (section.has("lower")) mesh.box = {section.numbers("lower"), section.numbers("upper")};
   if (section.has("focus")) mesh.focus = Point(along_axes("focus"));
-  // Until there is a box, the grading is the set-up's to choose with it.
-  if (section.has("grading") && mesh.box) {
-    mesh.grading = Point(along_axes("grading"));
-    mesh.automatic_grading = false;
-  }
+  if (section.has("grading")) mesh.grading = Point(along_axes("grading"));
 
   const Section field = document.section("field");
   if (field.has("tolerance")) problem.field.tolerance = field.number("tolerance");

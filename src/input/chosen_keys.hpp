@@ -8,10 +8,13 @@ namespace mirrorflow {
 /// Whether the run chooses its own cells or points. If not, it chooses only the mesh's place.
 bool chooses_size(const Case& problem);
 
+/// Whether it chooses the mesh's box, and with that its coordinates and its grading.
+bool chooses_box(const Case& problem);
+
 /// Those keys of a level of the case, but for the ones that the case gives.
 Settings chosen_keys(const Case& level);
 
-/// The case with those of the keys that it leaves to the run. The others are passed over.
+/// The case with those of the stored keys that it leaves to the run. The others are passed over.
 Case with_chosen(Case problem, const Settings& keys);
 
 }  // namespace mirrorflow

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "output/columns.hpp"
 
 namespace mirrorflow {
 
@@ -36,20 +37,12 @@ std::string with_error(double value, double error) {
 }
 
 ThinnedHistory::ThinnedHistory(const Json& stored) : stride_(stored.at("stride")) {
-  for (const Json& row : stored.at("rows")) {
-    Columns& columns = rows_.emplace_back(row.at(0), Columns()).second;
-    for (const auto& [name, value] : row.at(1).items())
-      columns.emplace_back(name, value.is_number() ? value.get<double>() : NAN);
-  }
+  for (const Json& row : stored.at("rows")) rows_.emplace_back(row.at(0), columns_in(row.at(1)));
 }
 
 Json ThinnedHistory::to_json() const {
   Json rows = Json::array();
-  for (const auto& [step, columns] : rows_) {
-    Json row = Json::object();
-    for (const auto& [name, value] : columns) row[name] = value;
-    rows.push_back(Json::array({step, row}));
-  }
+  for (const auto& [step, columns] : rows_) rows.push_back(Json::array({step, object_of(columns)}));
   return {{"stride", stride_}, {"rows", rows}};
 }
 

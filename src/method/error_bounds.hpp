@@ -22,6 +22,9 @@ struct ErrorSources {
 };
 
 struct ErrorBounds {
+  /// The last row, without its time.
+  Columns at_end() const { return {rows.back().begin() + 1, rows.back().end()}; }
+
   /// At increasing times, of which the last is the end: `time`, and a bound for each of the
   /// `bounded_columns`. A NaN says that the run cannot vouch for that number.
   std::vector<Columns> rows;

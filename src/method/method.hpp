@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/phases.hpp"
-#include "input/choices.hpp"
+#include "input/case.hpp"
 #include "method/error_bounds.hpp"
 #include "method/warnings.hpp"
 #include "mirrorflow/run.hpp"
@@ -31,11 +31,6 @@ class Method {
 
   virtual ~Method() = default;
 
-  /// The method that does the work, where this one only wraps it.
-  virtual Method& solver() { return *this; }
-
-  /// What the set-up was given or chose.
-  virtual const Choices& choices() const = 0;
   /// Reports on the set-up.
   virtual void describe(const Say& say, Warnings& warnings) const = 0;
   /// Any long work ahead of the first step, after `restore`. False if `stop` ended it.
@@ -62,9 +57,8 @@ class Method {
   virtual bool steady() const { return false; }
   /// Warns if the present state should not be trusted.
   virtual void monitor(Warnings& warnings) = 0;
-  virtual bool states_errors() const { return true; }
-  /// At the end, unless output.errors is off. For a number without a bound, a warning must name the
-  /// cause and the cure. Empty if `stop` ended the work.
+  /// At the end, unless output.errors is off or it is a training. For a number without a bound, a
+  /// warning must name the cause and the cure. Empty if `stop` ended the work.
   virtual std::optional<ErrorBounds> estimate_errors(Warnings& /*warnings*/,
                                                      const std::function<bool()>& /*stop*/) {
     return ErrorBounds{};

@@ -31,51 +31,47 @@ bool near_design(double observed, double design_order) {
   return std::abs(observed - design_order) <= 0.1 + 0.1 * design_order;
 }
 
-double error_of_finest(const std::array<double, 3>& spacings, const std::array<double, 3>& values,
-                       double order, std::optional<double> common) {
-  const std::array changes{values[1] - values[0], values[2] - values[1]};
-  const std::optional<double> own = order_of_changes(spacings, changes);
+double Richardson::left(int back, double p) const {
+  const auto power = [&](int k) { return std::pow(spacings.end()[-1 - k] / spacings.back(), p); };
+  return 1 / (power(back + 1) - power(back));
+}
+
+std::optional<double> Richardson::observed_order() const {
+  return order_of_changes({spacings.end()[-3], spacings.end()[-2], spacings.back()},
+                          {change(1), change(0)});
+}
+
+double Richardson::error_of_finest(double order, std::optional<double> common) const {
+  const std::optional<double> own = observed_order();
   // With its margin, a bound at half the order covers errors of a quarter of it.
   const double p = common ? std::clamp(std::min(own.value_or(*common), *common), order / 2, order)
                           : std::clamp(own.value_or(order / 2), 0.5, order);
-  const auto power = [&](int k, double q) { return std::pow(spacings[k] / spacings[2], q); };
   // The last change may be small by accident, so it counts as at least what the one before implies.
   // Where the others fall faster than the order, the coarsest level was too coarse to go by.
   const double fall = std::max(p, std::min(common.value_or(0), order + 2));
-  const double implied =
-      std::abs(changes[0]) * (power(1, fall) - 1) / (power(0, fall) - power(1, fall));
+  const double implied = std::abs(change(1)) * left(1, fall) / left(0, fall);
   const bool asymptotic = own && common && near_design(*own, order) && near_design(*common, order);
   const double margin = asymptotic ? 2 : common ? 2.5 : 3;
-  return margin * std::max(std::abs(changes[1]), implied) / (power(1, p) - 1);
+  return margin * std::max(std::abs(change(0)), implied) * left(0, p);
 }
 
-Extrapolation extrapolate(std::span<const double> spacings, std::span<const double> values,
-                          double design_order, bool smooth) {
-  const std::size_t n = values.size() - 1;
-  const double change = values[n] - values[n - 1];
-  // The error that is left at level n, for each unit of the change from level k − 1 to k.
-  const auto left = [&](std::size_t k, double p) {
-    return 1 /
-           (std::pow(spacings[k - 1] / spacings[n], p) - std::pow(spacings[k] / spacings[n], p));
-  };
-  const double correction = change * left(n, design_order);
-  if (n == 1)
-    return {values[n] + correction,
-            3 * std::abs(change * left(n, std::min(design_order / 2, 1.0)))};
+Extrapolation Richardson::limit(double design_order, bool smooth) const {
+  const auto correction = [&](double p) { return change(0) * left(0, p); };
+  const double designed = correction(design_order);
+  if (values.size() == 2)
+    return {values.back() + designed, 3 * std::abs(correction(std::min(design_order / 2, 1.0)))};
 
-  const double earlier = values[n - 1] - values[n - 2];
-  const std::optional<double> observed =
-      order_of_changes({spacings[n - 2], spacings[n - 1], spacings[n]}, {earlier, change});
+  const std::optional<double> observed = observed_order();
   if (observed && near_design(*observed, design_order)) {
-    const double doubt = std::abs(change * left(n, *observed) - correction);
-    return {values[n] + correction,
-            std::max(3 * doubt, (smooth ? 0.5 : 1.25) * std::abs(correction)), true};
+    const double doubt = std::abs(correction(*observed) - designed);
+    return {values.back() + designed,
+            std::max(3 * doubt, (smooth ? 0.5 : 1.25) * std::abs(designed)), true};
   }
   // A change may be small by accident, as where the error changes sign, so the one before counts
   // too.
   const double p = std::clamp(observed.value_or(design_order / 2), 0.5, design_order);
-  const double bound = std::max(std::abs(change * left(n, p)), std::abs(earlier * left(n - 1, p)));
-  return {values[n] + (observed ? change * left(n, p) : 0), 3 * bound};
+  const double bound = std::max(std::abs(correction(p)), std::abs(change(1) * left(1, p)));
+  return {values.back() + (observed ? correction(p) : 0), 3 * bound};
 }
 
 }  // namespace mirrorflow

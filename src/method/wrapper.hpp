@@ -12,8 +12,6 @@ class MethodWrapper : public Method {
  public:
   explicit MethodWrapper(std::unique_ptr<Method> inner) : inner_(std::move(inner)) {}
 
-  Method& solver() override { return inner_->solver(); }
-  const Choices& choices() const override { return inner_->choices(); }
   void describe(const Say& say, Warnings& warnings) const override {
     inner_->describe(say, warnings);
   }

@@ -22,8 +22,6 @@ struct MeshSettings {
   /// The widest cell over the narrowest, which lies at the focus or as near to it as the box goes.
   Point grading = Point::filled(dimension(), 1);
   std::optional<Point> focus{};  ///< where the cells are narrowest, if not at the origin
-  /// Whether the set-up may choose the grading, as it may if the case gives neither it nor a box.
-  bool automatic_grading = false;
   /// The edges that a mesh file lists, if any. They are resampled if `cells` differs.
   GridLines edges{};
 
@@ -42,8 +40,6 @@ enum class SchemeMethod { upwind, characteristics };
 
 struct SchemeSettings {
   int order = 2;
-  /// Whether the case leaves the order open, so that a resumed run keeps the one that it had.
-  bool automatic_order = false;
   Limiter limiter = Limiter::mc;
   double cfl = 0.9;
   Drift drift = Drift::automatic;
@@ -65,6 +61,7 @@ enum class Precision { automatic, single, full };
 
 struct FieldSettings {
   FieldMethod method = FieldMethod::automatic;
+  // These two are empty until they are given or chosen.
   std::optional<double> tolerance;
   std::optional<int> quadrature;               ///< points along each input
   Precision precision = Precision::automatic;  ///< of the sums over points and rows

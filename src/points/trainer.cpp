@@ -20,7 +20,6 @@ class Trainer final : public Method {
   Trainer(Case problem, const Training& training, const Communicator& ranks, Console& console)
       : problem_(std::move(problem)),
         training_(training),
-        choices_(choices_of(problem_)),
         console_(console),
         ensemble_(std::make_unique<Ensemble>(problem_, Sampler(problem_), training, ranks)),
         diagnostics_(*ensemble_) {
@@ -32,8 +31,6 @@ class Trainer final : public Method {
         training.rows.value_or(std::clamp<long>(1'000'000 / (diagnostics_.examples() + 1), 1, 100));
     row_gap_ = std::max(1L, (training.updates_by(problem_.times().end) + rows - 1) / rows);
   }
-
-  const Choices& choices() const override { return choices_; }
 
   void describe(const Say& say, Warnings& /*warnings*/) const override {
     if (const std::string note = note_on(training_); !note.empty()) say("note      " + note);
@@ -70,7 +67,6 @@ class Trainer final : public Method {
   const Record& measure() const override { return record_; }
   Columns row() const override { return row_; }
   long row_number() const override { return row_number_; }
-  bool states_errors() const override { return false; }
 
   void monitor(Warnings& warnings) override {
     if (record_.time < problem_.times().end && !reached_stop_risk(problem_, record_.risk)) return;
@@ -160,7 +156,6 @@ class Trainer final : public Method {
   Phases phases_;
   const Case problem_;
   Training training_;
-  Choices choices_;
   Console& console_;
   std::unique_ptr<Ensemble> ensemble_;
   EnsembleDiagnostics diagnostics_;

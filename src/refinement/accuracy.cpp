@@ -1,7 +1,5 @@
 #include "refinement/accuracy.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -28,7 +26,7 @@ bool must_meet(const Case& level, const Quantity& quantity) {
          observed_formula(model, quantity.name) != nullptr;
 }
 
-/// The scales of docs/accuracy.md.
+/// Those of the quantities, raised where they are means whose terms may cancel.
 class Scales {
  public:
   Scales(const Case& level, Method& method, const Columns& first, const Communicator& ranks)
@@ -42,43 +40,22 @@ class Scales {
 
   double operator()(const Quantity& quantity, double bound) {
     const Model& model = level_.model();
-    const double start = value_in(first_, quantity.name);
-    const double end = value_in(last_, quantity.name);
-    const double own = std::fmax(std::abs(end), std::abs(start) / 10);
-    switch (quantity.kind) {
-      case Quantity::Kind::mean:
-        return of_mean(quantity.axis);
-      case Quantity::Kind::variance:
-        return std::max(end, std::pow(of_mean(quantity.axis), 2) / 100);
-      case Quantity::Kind::entropy:
-        return model.parameters;
-      case Quantity::Kind::margin:
-        return std::max(own, 1.0);
-      case Quantity::Kind::energy: {
-        // Its terms may cancel, since V has no natural zero.
-        const Energy energy = model.energy.at(method_.measure().time);
-        const double external =
-            energy.confinement ? root_mean_square(energy.external(masses().thetas)) : 0;
-        return std::fmax(std::max(own, energy.temperature * model.parameters), external);
-      }
-      default:
-        // A pass over all the cells could only confirm that a size which was given is enough.
-        if (!chooses_size(level_) && bound <= tolerance_of(level_) * own) return own;
-        const Formula* formula = observed_formula(model, quantity.name);
-        if (formula != nullptr) return std::fmax(own, of_formula(*formula));
-        return quantity.kind == Quantity::Kind::potential ? std::fmax(own, of_potential()) : own;
+    const double own = quantity.scale(first_, last_);
+    if (quantity.kind == Quantity::Kind::energy) {
+      // V has no natural zero.
+      const Energy energy = model.energy.at(method_.measure().time);
+      const double external =
+          energy.confinement ? root_mean_square(energy.external(masses().thetas)) : 0;
+      return std::fmax(std::max(own, energy.temperature * model.parameters), external);
     }
+    // A pass over all the cells could only confirm that a size which was given is enough.
+    if (!chooses_size(level_) && bound <= tolerance_of(level_) * own) return own;
+    const Formula* formula = observed_formula(model, quantity.name);
+    if (formula != nullptr) return std::fmax(own, of_formula(*formula));
+    return quantity.kind == Quantity::Kind::potential ? std::fmax(own, of_potential()) : own;
   }
 
  private:
-  double of_mean(int axis) const {
-    const auto size = [&](const Columns& row) {
-      const double mean = value_in(row, fmt::format("mean_{}", axis + 1));
-      return std::sqrt(mean * mean + std::max(value_in(row, fmt::format("var_{}", axis + 1)), 0.0));
-    };
-    return std::max(size(last_), size(first_) / 10);
-  }
-
   const PointMasses& masses() {
     if (!masses_) masses_ = point_masses(level_, method_.state(), ranks_);
     return *masses_;

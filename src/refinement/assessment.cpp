@@ -25,7 +25,7 @@ double order_of_points(const Case& level, const Accuracy& accuracy,
                        std::span<const TriedLevel> earlier) {
   for (std::size_t k = earlier.size(); k > 0; --k) {
     const TriedLevel& other = earlier[k - 1];
-    const Case coarse = with_chosen(level, other.keys);
+    const Case& coarse = other.solved;
     if (!other.finished || !coarse.scheme.on_points() ||
         4 * coarse.scheme.points > level.scheme.points)
       continue;
@@ -94,25 +94,28 @@ void LevelAssessment::improve_tolerances(const Accuracy& accuracy,
   const double aim = kinked && level_.scheme.on_points() ? 0.25 : 0.1;
   // Far too few points say little about the steps.
   const double least_factor = level_.scheme.on_points() && accuracy.size > 10 ? 0.1 : 0;
-  if (accuracy.steps > aim + 0.15 && level_.steps.tolerance)
+  const auto open = [&](const char* key) { return !level_.refine.gives(key); };
+  const bool open_steps = level_.steps.tolerance && open("time.tolerance");
+  if (accuracy.steps > aim + 0.15 && open_steps)
     better.steps.tolerance =
         tightened(*level_.steps.tolerance, std::max(aim / accuracy.steps, least_factor));
   // The runs that measure the points' errors fail where the steps are too long to follow the flow.
-  if (accuracy.unbounded > 0 && level_.scheme.on_points() && level_.steps.tolerance)
+  if (accuracy.unbounded > 0 && level_.scheme.on_points() && open_steps)
     better.steps.tolerance = tightened(*level_.steps.tolerance, 0.1);
   if (accuracy.field <= aim + 0.1) return;
-  if (level_.field.tolerance)
+  if (level_.field.tolerance && open("field.tolerance"))
     better.field.tolerance = tightened(*level_.field.tolerance, aim / accuracy.field);
   // The order that a tolerance chooses has a cap, which only an order that is given can pass.
   const bool stuck = std::ranges::any_of(earlier, [&](const TriedLevel& other) {
     return other.accuracy.field > 0.2 && accuracy.field > other.accuracy.field / 3;
   });
-  if (const std::optional<int> order = level_.field.quadrature; order && stuck && !kinked)
+  if (const std::optional<int> order = level_.field.quadrature;
+      order && open("field.quadrature") && stuck && !kinked)
     better.field.quadrature = std::min(3 * *order / 2 + 1, limits::quadrature_order * 3 / 4);
 }
 
-void LevelAssessment::improve_mesh(Method& method, TriedLevel& found, Case& better) {
-  const bool free_box = !level_.domain().box;
+void LevelAssessment::improve_mesh(Method& method, TriedLevel& found) {
+  const bool free_box = chooses_box(level_);
   const bool sized = chooses_size(level_);
   double allowed = tail(method.measure());
   if (free_box && found.cause.empty() && boundary_mass_ > tail_margin * allowed)
@@ -126,11 +129,11 @@ void LevelAssessment::improve_mesh(Method& method, TriedLevel& found, Case& bett
       free_box ? marginals_.box(level_, allowed, sized && found.finished) : level_.mesh.box.value();
   // Mass that has come to a wall is not where it will be.
   if (calls_for_box(found.cause)) {
-    better.mesh.box = box;
+    found.better.mesh.box = box;
     found.like_cells.assign(level_.mesh.cells.begin(), level_.mesh.cells.end());
     return;
   }
-  better.mesh = marginals_.graded(level_, box, found.like_cells).mesh;
+  found.better.mesh = marginals_.graded(level_, box, found.like_cells).mesh;
 }
 
 TriedLevel LevelAssessment::conclude(Method& method, std::string cause,
@@ -140,7 +143,7 @@ TriedLevel LevelAssessment::conclude(Method& method, std::string cause,
   const double time = method.measure().time;
   // Steps often grow, so the rest of the way is not taken to cost in proportion.
   const double ahead = bounds || time == 0 ? 1 : std::min(level_.times().end / time, 8.0);
-  TriedLevel found{.keys = chosen_keys(level_),
+  TriedLevel found{.solved = level_,
                    .finished = bounds.has_value(),
                    .cause = std::move(cause),
                    .work = set_up_work_ + steps,
@@ -155,12 +158,10 @@ TriedLevel LevelAssessment::conclude(Method& method, std::string cause,
   if (level_.scheme.on_points() && level_.model().energy.temperature == 0)
     found.accuracy.order = order_of_points(level_, found.accuracy, earlier);
 
-  Case better = level_;
-  better.field = asked_field_;
+  found.better.field = asked_field_;
   if (!found.accuracy.met() && chooses_size(level_))
-    improve_tolerances(found.accuracy, earlier, better);
-  if (!level_.scheme.on_points()) improve_mesh(method, found, better);
-  found.better_keys = chosen_keys(better);
+    improve_tolerances(found.accuracy, earlier, found.better);
+  if (!level_.scheme.on_points()) improve_mesh(method, found);
   return found;
 }
 

@@ -35,7 +35,7 @@ class LevelAssessment {
   double tail(const Record& record) const;
   void improve_tolerances(const Accuracy& accuracy, std::span<const TriedLevel> earlier,
                           Case& better) const;
-  void improve_mesh(Method& method, TriedLevel& found, Case& better);
+  void improve_mesh(Method& method, TriedLevel& found);
 
   FieldSettings asked_field_;
   Case level_;

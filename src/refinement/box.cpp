@@ -117,12 +117,13 @@ Region moved_toward(const Case& problem, Region box, const Region& wanted) {
   return box;
 }
 
-Choices with_box(Choices choices, const Case& problem, const Job& job) {
-  if (choices.box) return choices;
+Case with_box(Case problem, const Job& job) {
+  if (problem.mesh.box) return problem;
   if (problem.domain().any_periodic()) {
     throw Refusal(Code::missing_key,
                   "a periodic mesh needs `mesh.lower` and mesh.upper, which set its period");
   }
+  const bool graded = problem.refine.gives("mesh.grading");
   Region box;
   std::vector<double> time;  // to which the mass was followed
   std::vector<double> grading;
@@ -135,21 +136,21 @@ Choices with_box(Choices choices, const Case& problem, const Job& job) {
     const double flow = support.time;
     time.push_back(flow >= flow_end ? problem.times().end : rate ? rate->time_at(flow) : flow);
     const Point ratios =
-        choices.grading ? *choices.grading : choose_grading(problem, box, support.samples);
+        graded ? problem.mesh.grading : choose_grading(problem, box, support.samples);
     grading.assign(ratios.begin(), ratios.end());
   });
   for (std::vector<double>* part : {&box.lower, &box.upper, &time, &grading})
     job.ranks.broadcast(*part);
-  choices.box = box;
+  problem.mesh.box = box;
   job.console.line(
       fmt::format("box       chosen to hold the mass up to t = {:.6g}: lower = [{}], upper = [{}]",
                   time[0], fmt::join(box.lower, ", "), fmt::join(box.upper, ", ")));
-  if (!choices.grading && std::ranges::max(grading) > 1) {
+  if (!graded && std::ranges::max(grading) > 1) {
     job.console.line(fmt::format("grading   chosen to put the cells where the mass is: [{}]",
                                  fmt::join(grading, ", ")));
   }
-  choices.grading = Point(grading);
-  return choices;
+  problem.mesh.grading = Point(grading);
+  return problem;
 }
 
 }  // namespace mirrorflow

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "input/choices.hpp"
+#include "input/case.hpp"
 #include "method/job.hpp"
 
 namespace mirrorflow {
 
-/// If the choices have no box, adds one that holds the mass up to the end time, and says so.
+/// If the case has no box, adds one that holds the mass up to the end time, and says so.
 /// All ranks call it. Throws InputError.
-Choices with_box(Choices choices, const Case& problem, const Job& job);
+Case with_box(Case problem, const Job& job);
 
 /// The box with each side moved to the wanted one's, rounded outward, as far as the potential and
 /// the energy are defined.

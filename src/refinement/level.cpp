@@ -69,16 +69,11 @@ double dearer_by(const Case& level, const Case& next) {
 /// The levels that differ from the last in size alone, by a factor.
 class Sizes {
  public:
-  Sizes(const Case& problem, const TriedLevel& last)
-      : last_(last),
-        level_(with_chosen(problem, last.keys)),
-        next_(with_chosen(problem, last.better_keys)) {}
-
-  const Case& level() const { return level_; }
+  explicit Sizes(const TriedLevel& last) : last_(last), level_(last.solved) {}
 
   Plan plan(double growth) const {
-    Plan plan{next_};
-    double ratio = dearer_by(level_, next_);
+    Plan plan{last_.better};
+    double ratio = dearer_by(level_, last_.better);
     if (chooses_size(level_))
       ratio *= level_.scheme.on_points() ? grow_points(plan.level, growth)
                                          : grow_mesh(plan.level, growth);
@@ -123,8 +118,7 @@ class Sizes {
   }
 
   const TriedLevel& last_;
-  Case level_;
-  Case next_;
+  const Case& level_;
 };
 
 }  // namespace
@@ -158,27 +152,27 @@ double error_of_given_keys(const Case& problem, const Accuracy& accuracy) {
 }
 
 void to_json(Json& stored, const TriedLevel& level) {
-  stored = {{"keys", level.keys},
+  stored = {{"keys", chosen_keys(level.solved)},
             {"finished", level.finished},
             {"cause", level.cause},
             {"work", level.work},
             {"set_up_work", level.set_up_work},
             {"whole_work", level.whole_work},
             {"accuracy", nlohmann::json(level.accuracy)},
-            {"better_keys", level.better_keys},
+            {"better_keys", chosen_keys(level.better)},
             {"like_cells", level.like_cells}};
 }
 
-void from_json(const Json& stored, TriedLevel& level) {
-  level = {stored.at("keys").get<Settings>(),
-           stored.at("finished"),
-           stored.at("cause"),
-           stored.at("work"),
-           stored.at("set_up_work"),
-           stored.at("whole_work"),
-           nlohmann::json(stored.at("accuracy")).get<Accuracy>(),
-           stored.at("better_keys").get<Settings>(),
-           stored.at("like_cells").get<std::vector<double>>()};
+TriedLevel stored_level(const Case& problem, const Json& stored) {
+  return {with_chosen(problem, stored.at("keys").get<Settings>()),
+          stored.at("finished"),
+          stored.at("cause"),
+          stored.at("work"),
+          stored.at("set_up_work"),
+          stored.at("whole_work"),
+          nlohmann::json(stored.at("accuracy")).get<Accuracy>(),
+          with_chosen(problem, stored.at("better_keys").get<Settings>()),
+          stored.at("like_cells").get<std::vector<double>>()};
 }
 
 Case first_level(Case problem) {
@@ -216,9 +210,9 @@ bool suits_figures(const Case& level) {
 
 std::optional<Plan> plan_after(const Case& problem, const TriedLevel& last, double most_work) {
   const std::string& cause = last.cause;
-  const Sizes sizes(problem, last);
-  const bool on_points = sizes.level().scheme.on_points();
-  if (cause == cause::too_slow) return Plan{sizes.level(), last.whole_work, 8 * last.whole_work};
+  const Sizes sizes(last);
+  const bool on_points = last.solved.scheme.on_points();
+  if (cause == cause::too_slow) return Plan{last.solved, last.whole_work, 8 * last.whole_work};
   if (cause == cause::failed || is(cause, Code::cusp) || is(cause, Code::jump) ||
       is(cause, Code::outside_the_box))
     return std::nullopt;
@@ -241,14 +235,11 @@ std::optional<Plan> plan_after(const Case& problem, const TriedLevel& last, doub
     return std::nullopt;
   Plan plan = sizes.plan(growth);
   // The gain of another grading is a guess, on which the end of the budget is not to be spent.
-  if (cut && plan.level.mesh.cell_count() < sizes.level().mesh.cell_count()) return std::nullopt;
+  if (cut && plan.level.mesh.cell_count() < last.solved.mesh.cell_count()) return std::nullopt;
   plan.informed = last.finished && !blind;
   plan.last_work = std::max(plan.work, sizes.plan(needed).last_work);
   // The field's keys are filled in as a level is set up, so their absence is no change.
-  const Settings keys = chosen_keys(plan.level);
-  const bool changed = std::ranges::any_of(keys, [&](const auto& entry) {
-    return !last.keys.contains(entry.first) || last.keys.at(entry.first) != entry.second;
-  });
+  const bool changed = !std::ranges::includes(chosen_keys(last.solved), chosen_keys(plan.level));
   if (!changed || (plan.work > most_work && chooses_size(problem) && !last.met()))
     return std::nullopt;
   return plan;

@@ -11,7 +11,7 @@ namespace mirrorflow {
 
 /// Work is in the seconds of `Method::work`, with the estimate of the errors counted in.
 struct TriedLevel {
-  Settings keys;          ///< its `chosen_keys`
+  Case solved;            ///< with what its set-up chose, unless that failed
   bool finished = false;  ///< or else it failed, or was given up
   /// What put it in doubt, or ended it: the name of a diagnostic, or one of the causes below.
   std::string cause{};
@@ -19,9 +19,10 @@ struct TriedLevel {
   double set_up_work = 0;
   double whole_work = 0;  ///< to the end time, which is a forecast if it did not finish
   Accuracy accuracy{};
-  /// The keys that its results call for, apart from its size.
-  Settings better_keys{};
-  /// On the mesh: with those keys, the cells along each axis that would be as accurate as it was.
+  /// With the settings that its results call for, apart from its size.
+  Case better = solved;
+  /// On the mesh: with those settings, the cells along each axis that would be as accurate as it
+  /// was.
   std::vector<double> like_cells{};
 
   bool met() const { return finished && cause.empty() && accuracy.met(); }
@@ -50,7 +51,8 @@ bool is_blind(const TriedLevel& level);
 double error_of_given_keys(const Case& problem, const Accuracy& accuracy);
 
 void to_json(Json& stored, const TriedLevel& level);
-void from_json(const Json& stored, TriedLevel& level);
+/// The inverse, for a level of that case.
+TriedLevel stored_level(const Case& problem, const Json& stored);
 
 struct Plan {
   Case level;

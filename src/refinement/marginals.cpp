@@ -138,7 +138,6 @@ Case Marginals::graded(Case level, const Region& box, std::vector<double>& neede
                     !level.model().energy.interaction;
   MeshSettings mesh = level.mesh;
   mesh.box = box;
-  mesh.automatic_grading = false;
   double worst = 0;
   needed.assign(dimension, 0);
   for (int d = 0; d < dimension; ++d) {

@@ -58,13 +58,11 @@ class Planner {
 
   /// The next level of each way that has been tried, by the work that it takes to the tolerance.
   void make_plans() {
-    std::vector<Case> seen;
     for (std::size_t k = levels_.size(); k > 0; --k) {
       const TriedLevel& level = levels_[k - 1];
-      const Case way = with_chosen(problem_, level.keys);
-      if (std::ranges::any_of(seen, [&](const Case& other) { return same_way(way, other); }))
-        continue;
-      seen.push_back(way);
+      const Case& way = level.solved;
+      const auto same = [&](const TriedLevel& later) { return same_way(way, later.solved); };
+      if (std::ranges::any_of(levels_.subspan(k), same)) continue;
       // Beside a way that states its errors, one that cannot is not worth the guess.
       const bool guess = is_blind(level) ||
                          (level.cause == cause::too_slow && !way.scheme.on_points() && !noisy());
@@ -95,7 +93,7 @@ class Planner {
   /// better, and they would have to be solved again after it.
   bool points_are_best() const {
     return best_ == &levels_.back() && best_->work > affordable && best_->cause.empty() &&
-           !is_blind(*best_) && with_chosen(problem_, best_->keys).scheme.on_points();
+           !is_blind(*best_) && best_->solved.scheme.on_points();
   }
 
   /// Whether the density has been thinner than a cell on so many meshes.
@@ -159,12 +157,11 @@ class Planner {
 
   /// With nothing to show, the case is solved as it stands, and says itself what is wrong.
   Case last_resort() const {
-    if (best_ != nullptr) return with_chosen(problem_, best_->keys);
+    if (best_ != nullptr) return best_->solved;
     if (problem_.scheme.on_points()) return first_level(problem_);
     for (std::size_t k = levels_.size(); k > 0; --k) {
       const TriedLevel& level = levels_[k - 1];
-      if (!chooses_size(problem_) && calls_for_box(level.cause))
-        return with_chosen(problem_, level.keys);
+      if (!chooses_size(problem_) && calls_for_box(level.cause)) return level.solved;
     }
     return problem_;
   }
@@ -183,10 +180,9 @@ class Planner {
 std::vector<Case> untried_ways(const Case& problem, std::span<const TriedLevel> levels) {
   std::vector<Case> ways = ways_to_solve(problem);
   for (const TriedLevel& level : levels) {
-    const Case tried = with_chosen(problem, level.keys);
     // Points are as blind to a jump in V as the mesh, but would not say so.
     const bool jump = code_named(level.cause) == Code::jump;
-    std::erase_if(ways, [&](const Case& way) { return jump || same_way(way, tried); });
+    std::erase_if(ways, [&](const Case& way) { return jump || same_way(way, level.solved); });
   }
   return ways;
 }
@@ -194,9 +190,8 @@ std::vector<Case> untried_ways(const Case& problem, std::span<const TriedLevel> 
 std::optional<NextLevel> next_level(const Case& problem, std::span<const TriedLevel> levels) {
   if (!levels.empty() && levels.back().finished) {
     const TriedLevel& latest = levels.back();
-    const bool good = chooses_size(problem)
-                          ? latest.met() && suits_figures(with_chosen(problem, latest.keys))
-                          : latest.cause.empty();
+    const bool good =
+        chooses_size(problem) ? latest.met() && suits_figures(latest.solved) : latest.cause.empty();
     if (good) return std::nullopt;
   }
   return Planner(problem, levels)();

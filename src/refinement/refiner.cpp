@@ -40,7 +40,7 @@ std::string size_text(const Case& level) {
                      level.mesh.coordinates == Coordinates::mirror ? "omega" : "theta");
 }
 
-std::string verdict_text(const Case& solved, const TriedLevel& level) {
+std::string verdict_text(const TriedLevel& level) {
   if (level.cause == cause::too_slow) return "the steps are too many";
   if (level.cause == cause::failed) return "it cannot be solved there";
   if (calls_for_box(level.cause)) return "the mass needs a wider box";
@@ -48,14 +48,15 @@ std::string verdict_text(const Case& solved, const TriedLevel& level) {
   if (!level.cause.empty()) return "the density is not resolved";
   const Accuracy& accuracy = level.accuracy;
   if (accuracy.unbounded > 0) return accuracy.worst + " has no error bound";
-  if (accuracy.met() && !suits_figures(solved)) return "accurate, but too coarse for a figure";
+  if (accuracy.met() && !suits_figures(level.solved))
+    return "accurate, but too coarse for a figure";
   if (accuracy.met()) return "the errors meet the tolerance";
   return fmt::format("the error of {} is {:.{}f} times the tolerance", accuracy.worst,
                      accuracy.error, accuracy.error < 10 ? 1 : 0);
 }
 
-Json listed(const Case& problem, const TriedLevel& level) {
-  const Case solved = with_chosen(problem, level.keys);
+Json listed(const TriedLevel& level) {
+  const Case& solved = level.solved;
   Json entry = solved.scheme.on_points()
                    ? Json{{"method", "characteristics"}, {"points", points_of(solved)}}
                    : Json{{"method", "upwind"}, {"cells", solved.mesh.cells}};
@@ -63,7 +64,7 @@ Json listed(const Case& problem, const TriedLevel& level) {
   entry["error"] =
       bounded ? Json(rounded_bound(level.accuracy.error * tolerance_of(solved))) : Json();
   entry["work"] = rounded_bound(level.work);
-  entry["outcome"] = verdict_text(solved, level);
+  entry["outcome"] = verdict_text(level);
   return entry;
 }
 
@@ -87,7 +88,7 @@ void Refiner::resume(const Json& stored, const std::vector<double>& frame_times)
                        state.at("keys").get<Settings>())};
   // What the levels showed of another end or tolerance is no guide.
   if (!same) return;
-  earlier_ = state.at("earlier").get<std::vector<TriedLevel>>();
+  for (const Json& level : state.at("earlier")) earlier_.push_back(stored_level(problem_, level));
   if (state.at("most_work").is_number()) next_.most_work = state.at("most_work");
   next_.last = state.at("last");
 }
@@ -102,15 +103,15 @@ void Refiner::fit_ranks() {
 
 bool Refiner::size_is_final() const { return next_.last || !chooses_size(problem_); }
 
-void Refiner::begin(const Case& with_choices, const Method& method, const Communicator& ranks) {
+void Refiner::begin(const Case& set_up, const Method& method, const Communicator& ranks) {
   result_.reset();
-  assessment_.emplace(next_.level, with_choices, method, ranks);
+  assessment_.emplace(next_.level, set_up, method, ranks);
 }
 
 /// The first diagnostic that another level may cure.
 std::string Refiner::doubt(const Method& method, const Diagnostics& found) const {
   const bool sized = chooses_size(problem_);
-  const bool free_box = !problem_.domain().box;
+  const bool free_box = chooses_box(problem_);
   if (next_.level.scheme.on_points()) {
     if (std::ranges::count(found, Code::jump_on_points, &Diagnostic::code) > 0)
       return std::string(Diagnostic{Code::jump}.name());
@@ -156,7 +157,7 @@ bool Refiner::goes_on(Method& method, const Diagnostics& found) {
 bool Refiner::accepts(Method& method, const std::optional<ErrorBounds>& bounds,
                       Warnings& warnings) {
   if (!bounds) {
-    result_ = {.keys = chosen_keys(assessment().level()),
+    result_ = {.solved = assessment().level(),
                .finished = true,
                .accuracy = {.unbounded = 1, .worst = "the run"}};
     return true;
@@ -171,7 +172,7 @@ bool Refiner::accepts(Method& method, const std::optional<ErrorBounds>& bounds,
   return true;
 }
 
-void Refiner::failed() { move_on({.keys = chosen_keys(next_.level), .cause = cause::failed}); }
+void Refiner::failed() { move_on({.solved = next_.level, .cause = cause::failed}); }
 
 /// Takes note of a level, and chooses the next. False if that level is the result.
 bool Refiner::move_on(TriedLevel done) {
@@ -184,8 +185,7 @@ bool Refiner::move_on(TriedLevel done) {
   }
   // Bad input fails on every level, and is reported by the last.
   if (level.cause != cause::failed && !brief_)
-    job_.console.line(
-        fmt::format("level     {}: {}", size_text(next_.level), verdict_text(next_.level, level)));
+    job_.console.line(fmt::format("level     {}: {}", size_text(next_.level), verdict_text(level)));
   next_ = std::move(*next);
   return true;
 }
@@ -217,8 +217,8 @@ std::string Refiner::reason() const {
 
 Json Refiner::details() const {
   Json levels = Json::array();
-  for (const TriedLevel& level : earlier_) levels.push_back(listed(problem_, level));
-  if (result_) levels.push_back(listed(problem_, *result_));
+  for (const TriedLevel& level : earlier_) levels.push_back(listed(level));
+  if (result_) levels.push_back(listed(*result_));
   return {{"met", result_ && result_->accuracy.met() && result_->accuracy.entropy == 0},
           {"tolerance", tolerance_of(next_.level)},
           {"levels", levels},

@@ -30,8 +30,8 @@ class Refiner {
   /// Whether no finer level can follow it. Its warnings and failures are then the run's own.
   bool size_is_final() const;
 
-  /// It is set up, with these choices, and is at time zero.
-  void begin(const Case& with_choices, const Method& method, const Communicator& ranks);
+  /// It is at time zero. The case has what its set-up chose.
+  void begin(const Case& set_up, const Method& method, const Communicator& ranks);
   LevelAssessment& assessment() { return assessment_.value(); }
 
   /// After every step. False if the level is given up, and another is to be solved.

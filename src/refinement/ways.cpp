@@ -1,6 +1,7 @@
 #include "refinement/ways.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/device.hpp"
 #include "input/chosen_keys.hpp"
@@ -28,7 +29,7 @@ bool may_use_points(const Case& problem) {
 std::vector<Coordinates> open_coordinates(const Case& problem) {
   const Model& model = problem.model();
   const Potential& potential = *model.potential;
-  if (problem.domain().box || problem.refine.gives("mesh.coordinates") || potential.quadratic() ||
+  if (!chooses_box(problem) || problem.refine.gives("mesh.coordinates") || potential.quadratic() ||
       (model.parameters == 3 && !potential.separable()))
     return {problem.mesh.coordinates};
   // Without noise the velocity is that of ω. With it the density tends to one that is smooth in θ,
@@ -54,8 +55,10 @@ std::string why_points_first(const Model& model) {
 std::vector<Case> ways_to_solve(const Case& problem) {
   if (problem.scheme.on_points()) return {problem};
   std::vector<Case> ways;
-  for (const Coordinates coordinates : open_coordinates(problem))
-    ways.emplace_back(problem).mesh.coordinates = coordinates;
+  for (const Coordinates coordinates : open_coordinates(problem)) {
+    MeshSettings& mesh = ways.emplace_back(problem).mesh;
+    if (std::exchange(mesh.coordinates, coordinates) != coordinates) mesh.box.reset();
+  }
   if (!may_use_points(problem)) return ways;
   const bool points_first = !why_points_first(problem.model()).empty();
   ways.insert(points_first ? ways.begin() : ways.end(), problem)->scheme.method =

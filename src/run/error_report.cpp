@@ -4,31 +4,18 @@
 
 #include <cmath>
 
+#include "output/columns.hpp"
+
 namespace mirrorflow {
 
-std::string errors_table(const ErrorBounds& bounds) {
-  std::string text;
-  for (const auto& column : bounds.rows.front()) text += column.first + ',';
-  text.back() = '\n';
-  for (const Columns& row : bounds.rows) {
-    for (const auto& column : row)
-      text += std::isnan(column.second) ? "," : fmt::format("{},", column.second);
-    text.back() = '\n';
-  }
-  return text;
-}
-
 Json error_details(const ErrorBounds& bounds) {
-  Json details{{"errors", Json::object()}, {"unresolved_from", nullptr}};
-  for (const auto& [name, bound] : bounds.rows.back()) {
-    if (name != "time") details["errors"][name] = bound;  // NaN is written as null
-  }
+  Json details{{"errors", object_of(bounds.at_end())}, {"unresolved_from", nullptr}};
   if (bounds.unresolved_from) details["unresolved_from"] = *bounds.unresolved_from;
   details.update(bounds.details);
   return details;
 }
 
-std::vector<std::string> error_lines(const Model& model, const Record& last,
+std::vector<std::string> error_lines(const Case& problem, const Record& last,
                                      const ErrorBounds& bounds) {
   constexpr std::size_t most_parameters_shown = 3;
   std::vector<std::string> names;
@@ -37,9 +24,9 @@ std::vector<std::string> error_lines(const Model& model, const Record& last,
       names.push_back(fmt::format("{}_{}", moment, i));
   }
   names.emplace_back("entropy");
-  const Energy& energy = model.energy;
-  if (energy.has_external() || energy.interaction || energy.temperature > 0)
-    names.emplace_back(std::isnan(last.energy) ? "potential_energy" : "energy");
+  const Model& model = problem.model();
+  const std::vector<std::string> main = objectives(problem);
+  names.insert(names.end(), main.begin() + (model.data ? 1 : 0), main.end());
   for (const auto& entry : model.observed) names.push_back(entry.first);
   if (model.data) names.insert(names.end(), {"test_risk", "risk"});
 

@@ -11,13 +11,11 @@ namespace mirrorflow {
 
 inline constexpr const char* errors_name = "errors.csv";
 
-std::string errors_table(const ErrorBounds& bounds);
-
 /// Their part of summary.json.
 Json error_details(const ErrorBounds& bounds);
 
 /// For the console, as in "risk      0.41360 ± 0.00004", with the most telling number last.
-std::vector<std::string> error_lines(const Model& model, const Record& last,
+std::vector<std::string> error_lines(const Case& problem, const Record& last,
                                      const ErrorBounds& bounds);
 
 }  // namespace mirrorflow

@@ -44,7 +44,7 @@ void try_few_points(Case problem, const Training* training) {
     return;
   }
   problem.scheme.points = std::min(problem.scheme.points, 1024L);
-  const Characteristics few(problem, choices_of(problem), Communicator::self());
+  const Characteristics few(problem, Communicator::self());
 }
 
 bool on_points(const Case& problem, const Training* training) {
@@ -124,25 +124,28 @@ void require_method_fits(const Case& problem, const Communicator& ranks, const T
                  training != nullptr ? "units" : "points", ranks);
 }
 
-std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job,
-                                    const Training* training) {
-  if (training != nullptr) return make_trainer(problem, *training, job.ranks, job.console);
-  std::unique_ptr<Method> method;
+Solver make_solver(const Case& problem, const Job& job, const Training* training) {
+  if (training != nullptr)
+    return {problem, make_trainer(problem, *training, job.ranks, job.console)};
+  Solver solver{problem.scheme.on_points() ? problem : with_box(problem, job)};
+  std::unique_ptr<Method>& method = solver.method;
   if (problem.scheme.on_points()) {
-    method =
-        std::make_unique<Characteristics>(in_flow_time(problem), std::move(choices), job.ranks);
+    auto points = std::make_unique<Characteristics>(in_flow_time(problem), job.ranks);
+    solver.problem.field = points->problem().field;
+    solver.on_points = points.get();
+    method = std::move(points);
   } else {
-    Case in_flow = in_flow_time(problem);
-    in_flow.scheme.order = choices.order.value_or(problem.scheme.order);
-    auto solver = std::make_unique<Upwind>(
-        std::move(in_flow), with_box(std::move(choices), problem, job), job.ranks, job.shared);
-    method = problem.steps.method == TimeMethod::picard ? with_picard_iteration(std::move(solver))
-                                                        : std::move(solver);
+    auto mesh = std::make_unique<Upwind>(in_flow_time(solver.problem), job.ranks, job.shared);
+    solver.problem.field = mesh->problem().field;
+    solver.on_mesh = mesh.get();
+    method = problem.steps.method == TimeMethod::picard ? with_picard_iteration(std::move(mesh))
+                                                        : std::move(mesh);
   }
   method = with_dissipation_checked(problem.model(), std::move(method));
   if (problem.times().learning_rate)
     method = with_learning_rate(problem, std::move(method), job.console);
-  return problem.times().stop_risk ? with_stop_risk(problem, std::move(method)) : std::move(method);
+  if (problem.times().stop_risk) method = with_stop_risk(problem, std::move(method));
+  return solver;
 }
 
 void preflight(const Case& problem, const Communicator& ranks, const Training* training) {
@@ -150,12 +153,12 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
   if (on_points(problem, training))
     return ranks.on_root([&] { try_few_points(problem, training); });
   Console silent(ranks, true);
-  Choices choices = with_box(choices_of(problem), problem, {ranks, silent});
+  Case small =
+      on_at_most(chooses_size(problem) ? 48 * 48 : 128 * 128, with_box(problem, {ranks, silent}));
   // Most of the set-up goes into the velocity's accuracy, which only an interaction can fail to
   // meet.
-  if (!problem.model().energy.interaction) choices.field_tolerance = 1e-2;
-  const Case small = on_at_most(chooses_size(problem) ? 48 * 48 : 128 * 128, problem);
-  ranks.on_root([&] { const Upwind trial(small, choices, Communicator::self()); });
+  if (!problem.model().energy.interaction) small.field.tolerance = 1e-2;
+  ranks.on_root([&] { const Upwind trial(small, Communicator::self()); });
 }
 
 void dry_run(Case problem, const Job& job, int ranks, const Training* training) {
@@ -171,8 +174,8 @@ void dry_run(Case problem, const Job& job, int ranks, const Training* training) 
   const Partition partition(problem.mesh.cells, ranks);
   require_indexable(problem, partition);
   for (const auto& note : problem.notes) job.console.note(note);
-  const Choices choices = with_box(choices_of(problem), problem, job);
-  job.console.line(mesh_text(with_choices(problem, choices), partition));
+  problem = with_box(std::move(problem), job);
+  job.console.line(mesh_text(problem, partition));
   if (ranks == job.ranks.size()) require_room(problem, job.ranks);
 
   const Case small = on_at_most(512 * 512, problem);
@@ -183,7 +186,7 @@ void dry_run(Case problem, const Job& job, int ranks, const Training* training) 
   double bytes = 0;
   job.ranks.on_root([&] {
     Warnings warnings(job.console);
-    Upwind trial(small, choices, Communicator::self());
+    Upwind trial(small, Communicator::self());
     trial.describe([](const std::string&) {}, warnings);
     bytes = bytes_needed(problem, partition, &trial.field().report(), small.mesh.cells);
   });

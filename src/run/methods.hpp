@@ -9,7 +9,20 @@
 
 namespace mirrorflow {
 
+class Characteristics;
+class Upwind;
 struct Training;
+
+/// A method that is set up.
+struct Solver {
+  bool states_errors() const { return on_mesh != nullptr || on_points != nullptr; }
+
+  Case problem;  ///< with what the set-up chose written in
+  std::unique_ptr<Method> method{};
+  // What does the work within that method, and knows only the flow time. A training has neither.
+  Upwind* on_mesh = nullptr;
+  Characteristics* on_points = nullptr;
+};
 
 /// Throws InputError if the method cannot solve the case. Reading a case does not refuse it for
 /// that, since it may still be trained.
@@ -19,9 +32,8 @@ void require_solvable(const Case& problem, const Training* training = nullptr);
 void require_method_fits(const Case& problem, const Communicator& ranks,
                          const Training* training = nullptr);
 
-/// Sets up the case's method, and makes the choices that are still open.
-std::unique_ptr<Method> make_method(const Case& problem, Choices choices, const Job& job,
-                                    const Training* training = nullptr);
+/// Chooses the box and the field's settings, if the case has none.
+Solver make_solver(const Case& problem, const Job& job, const Training* training = nullptr);
 
 /// Throws the InputError that a run of the case would throw as it sets up, but quickly and without
 /// output, so that a study can refuse before it has replaced any results.

@@ -63,8 +63,7 @@ RunOutcome run_refined(const Case& problem, const Job& job, const RunHooks& hook
     refiner.resume(record, record.value("frame_times", std::vector<double>()));
   } else if (!record.is_null()) {
     // An earlier release's run, or a study's, goes on at the size that it has.
-    return run_in(&*folder, true, with_chosen(problem, record.at("identity").get<Settings>()), job,
-                  hooks);
+    return run_in(&*folder, true, problem, job, hooks);
   } else if (resumes) {
     const StoredRun nothing_lost(*folder, problem);
     resumes = folder->has(checkpoint_names[0]) || folder->has(checkpoint_names[1]);

@@ -5,6 +5,7 @@
 
 #include "core/failure.hpp"
 #include "input/case_file.hpp"
+#include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
 #include "method/stop_risk.hpp"
 #include "output/checkpoint.hpp"
@@ -27,11 +28,8 @@ Settings identity_of(const Case& problem, const Training* training) {
   return identity;
 }
 
-StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* training)
-    : folder_(folder),
-      problem_(problem),
-      choices_(choices_of(problem)),
-      training_(training != nullptr) {
+StoredRun::StoredRun(OutputFolder& folder, Case problem, const Training* training)
+    : folder_(folder), problem_(std::move(problem)), training_(training != nullptr) {
   const Communicator& ranks = folder.ranks();
   const std::optional<Json> summary = read_summary(folder, command_of(training));
   std::vector<Settings> identities;
@@ -53,8 +51,8 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* 
                   "read.\nStart afresh with `--overwrite`",
                   cited(folder.path()), summary_name);
   }
-  if (training == nullptr) choices_ = choices_of(problem, identities.front());
-  const Settings identity = identity_of(with_choices(problem, choices_), training);
+  if (training == nullptr) problem_ = with_chosen(std::move(problem_), identities.front());
+  const Settings identity = identity_of(problem_, training);
   for (const Settings& stored : identities)
     require_resumable(stored, identity, folder.path(), training_);
   same_stop_ = identity.contains(stop_key) && identities.front()[stop_key] == identity.at(stop_key);
@@ -63,8 +61,8 @@ StoredRun::StoredRun(OutputFolder& folder, const Case& problem, const Training* 
   const double reached = summary->at("final").at("time");
   const double risk = summary->at("final").value("risk", 0.0);
   require_not_past(reached, risk);
-  const std::optional<double>& wanted = problem.times().steady_tolerance;
-  if (reached == problem.times().end || reached_stop_risk(problem, risk) ||
+  const std::optional<double>& wanted = problem_.times().steady_tolerance;
+  if (reached == problem_.times().end || reached_stop_risk(problem_, risk) ||
       (wanted && summary->value("steady_change", *wanted) < *wanted))
     finished_ = summary;
 }

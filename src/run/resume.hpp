@@ -22,10 +22,10 @@ Settings identity_of(const Case& problem, const Training* training);
 class StoredRun {
  public:
   /// Throws InputError if it is a run of another case.
-  StoredRun(OutputFolder& folder, const Case& problem, const Training* training = nullptr);
+  StoredRun(OutputFolder& folder, Case problem, const Training* training = nullptr);
 
-  /// The case's own, and for the rest the stored run's.
-  const Choices& choices() const { return choices_; }
+  /// The case, with the stored run's choices for the keys that it leaves open.
+  const Case& problem() const { return problem_; }
 
   /// Its summary, if it has already gone as far as the case asks.
   const std::optional<Json>& finished() const { return finished_; }
@@ -51,8 +51,7 @@ class StoredRun {
   void require_not_past(double reached, double risk) const;
 
   OutputFolder& folder_;
-  const Case& problem_;
-  Choices choices_;
+  Case problem_;
   bool training_;           // whose updates owe nothing to the settings of a step
   bool same_stop_ = false;  // whether it is a training that was to stop at the same risk
   std::optional<Json> finished_;

@@ -9,12 +9,11 @@
 #include "core/failure.hpp"
 #include "finite_volume/footprint.hpp"
 #include "input/case_file.hpp"
-#include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
 #include "output/checkpoint.hpp"
+#include "output/columns.hpp"
 #include "refinement/refiner.hpp"
 #include "run/error_report.hpp"
-#include "run/methods.hpp"
 #include "run/monitor_observer.hpp"
 #include "run/progress_observer.hpp"
 #include "run/state_observer.hpp"
@@ -23,8 +22,7 @@ namespace mirrorflow {
 namespace {
 
 Json row_details(const Columns& row) {
-  Json details;
-  for (const auto& [name, value] : row) details[name] = value;
+  Json details = object_of(row);
   for (const char* count : {"step", "linear_iterations"}) {
     if (details.contains(count)) details[count] = details[count].get<long>();
   }
@@ -68,35 +66,33 @@ Run::Run(const Case& problem, const Training* training, const Job& job, const Ru
       hooks_(hooks),
       folder_(folder),
       stored_(stored),
-      method_(make_method(problem, stored != nullptr ? stored->choices() : choices_of(problem), job,
-                          training)),
-      problem_(with_choices(problem, method_->choices())),
+      solver_(make_solver(problem, job, training)),
       setup_seconds_(since_start_.seconds()),
       warnings_(job.console, hooks.silent_warnings || hooks.refiner != nullptr) {
-  if (hooks.refiner != nullptr) hooks.refiner->begin(problem_, *method_, job.ranks);
+  if (hooks.refiner != nullptr) hooks.refiner->begin(problem_, method_, job.ranks);
   for (const Diagnostic& each : problem.warnings) warnings_.add(each);
-  method_->describe([&](const std::string& line) { say(line); }, warnings_);
+  method_.describe([&](const std::string& line) { say(line); }, warnings_);
 }
 
 RunOutcome Run::operator()() {
-  if (folder_ != nullptr) folder_->require_free(file_names(problem_, *method_));
+  if (folder_ != nullptr) folder_->require_free(file_names(solver_));
   const std::optional<Json> checkpoint =
-      stored_ != nullptr ? stored_->restore(*method_, warnings_) : std::nullopt;
+      stored_ != nullptr ? stored_->restore(method_, warnings_) : std::nullopt;
   if (checkpoint) solve_seconds_ = checkpoint->at("tally").at("solve_seconds");
   if (checkpoint && checkpoint->contains("level") && hooks_.refiner != nullptr)
     hooks_.refiner->assessment().restore(checkpoint->at("level"));
   const bool done_before = checkpoint && stored_->finished() &&
-                           method_->measure().time == stored_->finished()->at("final").at("time");
+                           method_.measure().time == stored_->finished()->at("final").at("time");
   bool finished = done_before || prepare();
   if (checkpoint) {
     if (!finished) return outcome(false);
-    say("resuming  at " + state_text(problem_.model(), method_->measure()));
+    say("resuming  at " + state_text(problem_.model(), method_.measure()));
   }
   if (!done_before) {
     try {
       if (folder_ != nullptr) open_folder(checkpoint);
       const Ending ending = finished ? march(checkpoint.has_value()) : Ending::stopped;
-      if (ending == Ending::superseded) return {{}, 0, {}, true};
+      if (ending == Ending::superseded) return {.superseded = true};
       finished = ending == Ending::finished;
       if (finished) tell_warnings();
       summarise(finished ? "finished" : "stopped");
@@ -109,23 +105,22 @@ RunOutcome Run::operator()() {
         !reason.empty() && finished)
       say("method    " + reason);
     say(fmt::format("{}  {}, solved in {}",
-                    !finished           ? "stopped "
-                    : method_->steady() ? "steady  "
-                                        : "finished",
-                    state_text(problem_.model(), method_->measure()),
+                    !finished          ? "stopped "
+                    : method_.steady() ? "steady  "
+                                       : "finished",
+                    state_text(problem_.model(), method_.measure()),
                     duration_text(solve_seconds_)));
     if (errors_) {
-      for (const std::string& line : error_lines(problem_.model(), method_->measure(), *errors_))
-        say(line);
+      for (const std::string& line : error_lines(problem_, method_.measure(), *errors_)) say(line);
     }
     for (const std::string name : {"test_risk", "accuracy", "test_accuracy"}) {
-      const double value = value_in(method_->row(), name);
+      const double value = value_in(method_.row(), name);
       if (!std::isnan(value) && !(errors_ && name == "test_risk"))
         say(fmt::format("{:9} {:.6g}", name, value));
     }
   }
   if (done_before) tell_warnings();
-  if (finished && hooks_.at_end) hooks_.at_end(method_->solver());
+  if (finished && hooks_.at_end) hooks_.at_end(solver_);
   return outcome(finished);
 }
 
@@ -140,32 +135,32 @@ void Run::tell_warnings() {
 
 bool Run::prepare() {
   const Stopwatch watch;
-  const bool ready = method_->prepare([&](const std::string& line) { say(line); },
-                                      [&] { return job_.ranks.any(job_.stop.due()); });
+  const bool ready = method_.prepare([&](const std::string& line) { say(line); },
+                                     [&] { return job_.ranks.any(job_.stop.due()); });
   solve_seconds_ += watch.seconds();
   return ready;
 }
 
-std::vector<std::string> Run::file_names(const Case& problem, const Method& method) {
-  std::vector<std::string> names = FrameObserver::names(problem, method);
+std::vector<std::string> Run::file_names(const Solver& solver) {
+  std::vector<std::string> names = FrameObserver::names(solver.problem, *solver.method);
   names.insert(names.end(), {summary_name, case_name, History::name});
   names.insert(names.end(), checkpoint_names.begin(), checkpoint_names.end());
-  if (problem.output.errors && method.states_errors()) names.emplace_back(errors_name);
+  if (solver.problem.output.errors && solver.states_errors()) names.emplace_back(errors_name);
   return names;
 }
 
 /// Carries on from a checkpoint, or without one clears the folder.
 void Run::open_folder(const std::optional<Json>& checkpoint) {
-  std::vector<std::string> names = file_names(problem_, *method_);
+  std::vector<std::string> names = file_names(solver_);
   checkpoint ? folder_->claim(names)
              : folder_->start_afresh(names, inputs_of(problem_, folder_->case_place()));
   // Those of an earlier end no longer hold.
   folder_->remove_if([](const std::string& name) { return name == errors_name; });
   folder_->write(case_name, to_toml(problem_, folder_->case_place()));
   identity_ = identity_of(problem_, training_);
-  if (!history_.emplace(*folder_, *method_, poll_).history().complete())
+  if (!history_.emplace(*folder_, method_, poll_).history().complete())
     warnings_.add({Code::history_incomplete});
-  frames_.emplace(problem_, *method_, *folder_,
+  frames_.emplace(problem_, method_, *folder_,
                   checkpoint ? checkpoint->at("frame_times").get<std::vector<double>>()
                              : std::vector<double>());
   summarise("running");
@@ -174,50 +169,50 @@ void Run::open_folder(const std::optional<Json>& checkpoint) {
 Run::Ending Run::march(bool resumed) {
   constexpr double longest_trial = 1;  // in the seconds of `Method::work`
   Refiner* const refiner = hooks_.refiner;
-  const long first_step = method_->measure().step;
+  const long first_step = method_.measure().step;
   MonitorObserver monitor(warnings_);
-  ProgressObserver progress(problem_, job_.console, method_->measure().time);
+  ProgressObserver progress(problem_, job_.console, method_.measure().time);
   CheckpointObserver checkpoints(
-      problem_, job_, folder_, method_->measure(), resumed,
-      [&] { return checkpoint_description(); }, poll_);
+      problem_, job_, folder_, method_.measure(), resumed, [&] { return checkpoint_description(); },
+      poll_);
   std::vector<Observer*> observers;
   std::optional<StateObserver> states;
   if (history_ && frames_) {
     observers.insert(observers.end(), {&*history_, &*frames_,
-                                       &states.emplace(problem_, *folder_, method_->row_number())});
+                                       &states.emplace(problem_, *folder_, method_.row_number())});
   }
   if (hooks_.observer != nullptr) observers.push_back(hooks_.observer);
   observers.insert(observers.end(), {&progress, &checkpoints});
 
   for (;;) {
     poll_.settle(job_.ranks);
-    monitor.observe(*method_);
-    if (refiner != nullptr && !refiner->goes_on(*method_, warnings_.all()))
+    monitor.observe(method_);
+    if (refiner != nullptr && !refiner->goes_on(method_, warnings_.all()))
       return Ending::superseded;
     if (refiner == nullptr || refiner->size_is_final()) tell_warnings();
-    for (Observer* observer : observers) observer->observe(*method_);
+    for (Observer* observer : observers) observer->observe(method_);
     if (checkpoints.stopping()) return Ending::stopped;
-    if (at_end(problem_, *method_)) break;
-    if (hooks_.trial && method_->work() > longest_trial &&
-        method_->measure().time < problem_.times().end / 2)
+    if (at_end(problem_, method_)) break;
+    if (hooks_.trial && method_.work() > longest_trial &&
+        method_.measure().time < problem_.times().end / 2)
       return Ending::stopped;
     if (!advance(checkpoints)) return Ending::superseded;
   }
   if (history_) history_->check();
-  monitor.conclude(problem_, *method_);
+  monitor.conclude(problem_, method_);
   const bool needs_errors =
       problem_.output.errors || (refiner != nullptr && !refiner->size_is_final());
-  if (needs_errors && method_->states_errors() &&
-      !estimate_errors(method_->measure().step > first_step)) {
-    checkpoints.save(*method_);
+  if (needs_errors && solver_.states_errors() &&
+      !estimate_errors(method_.measure().step > first_step)) {
+    checkpoints.save(method_);
     return Ending::stopped;
   }
-  if (refiner != nullptr && !refiner->accepts(*method_, errors_, warnings_))
+  if (refiner != nullptr && !refiner->accepts(method_, errors_, warnings_))
     return Ending::superseded;
   if (errors_ && history_ && warnings_.given(Code::entropy_unresolved))
     history_->history().clear_after(last_time_bounded(*errors_, "entropy"), "entropy");
   if (!problem_.output.errors) errors_.reset();
-  if (errors_ && folder_ != nullptr) folder_->write(errors_name, errors_table(*errors_));
+  if (errors_ && folder_ != nullptr) folder_->write(errors_name, csv_of(errors_->rows));
   return Ending::finished;
 }
 
@@ -226,7 +221,7 @@ Run::Ending Run::march(bool resumed) {
 bool Run::estimate_errors(bool took_steps) {
   const Stopwatch watch;
   job_.console.start_progress();
-  errors_ = method_->estimate_errors(warnings_, [&] {
+  errors_ = method_.estimate_errors(warnings_, [&] {
     // It takes about as long as the run did. Beyond that there is no telling.
     if (const double seconds = watch.seconds(); seconds > 2)
       job_.console.progress(seconds / std::max(solve_seconds_, 1.25 * seconds),
@@ -242,16 +237,16 @@ bool Run::advance(CheckpointObserver& checkpoints) {
   const Stopwatch watch;
   const Traffic before = job_.ranks.traffic();
   try {
-    method_->set_poll(&poll_);
-    method_->advance();
-    method_->set_poll(nullptr);
+    method_.set_poll(&poll_);
+    method_.advance();
+    method_.set_poll(nullptr);
   } catch (const SolverFailure& failure) {
     if (hooks_.refiner != nullptr && !hooks_.refiner->size_is_final()) {
       hooks_.refiner->failed();
       return false;
     }
     if (folder_ == nullptr) throw;
-    checkpoints.save(*method_);
+    checkpoints.save(method_);
     summarise("failed", failure.what());
     throw Failure(failure.cause.code, "{}. The last good state is in {}", failure.cause.words(),
                   cited(job_.output / checkpoint_names[0]));
@@ -285,8 +280,8 @@ Json Run::checkpoint_description() {
 Json Run::progress_details() const {
   Json details{{"solve_seconds", solve_seconds_},
                {"wall_seconds", since_start_.seconds()},
-               {"steps", method_->measure().step},
-               {"final", row_details(method_->row())}};
+               {"steps", method_.measure().step},
+               {"final", row_details(method_.row())}};
   details.update(diagnostic_details(warnings_.all()));
   return details;
 }
@@ -297,10 +292,10 @@ void Run::summarise(std::string_view status, const std::string& error) {
   Json details = progress_details();
   if (errors_) details.update(error_details(*errors_));
   if (hooks_.refiner != nullptr) details["refinement"] = hooks_.refiner->details();
-  details["steady"] = method_->steady();
+  details["steady"] = method_.steady();
   if (problem_.table) details["data"] = table_details(problem_);
-  details.update(method_->details());
-  details.update(cost_details(method_->phases(), setup_seconds_, traffic_, job_.ranks), true);
+  details.update(method_.details());
+  details.update(cost_details(method_.phases(), setup_seconds_, traffic_, job_.ranks), true);
   details["phase_seconds"]["errors"] = error_seconds_;
   if (!error.empty()) details["error"] = error;
   details.update(
@@ -309,13 +304,11 @@ void Run::summarise(std::string_view status, const std::string& error) {
 }
 
 RunOutcome Run::outcome(bool finished) const {
-  RunOutcome outcome{{finished, method_->measure(), {}}, solve_seconds_, warnings_.all()};
-  outcome.chosen = chosen_keys(problem_);
-  if (errors_) outcome.errors.insert(errors_->rows.back().begin() + 1, errors_->rows.back().end());
-  if (!errors_ && finished && stored_ != nullptr && stored_->finished()) {
-    const Json errors = stored_->finished()->value("errors", Json::object());
-    for (const auto& [name, bound] : errors.items())
-      outcome.errors[name] = bound.is_number() ? bound.get<double>() : NAN;
+  RunOutcome outcome{finished, method_.measure(), solve_seconds_, warnings_.all()};
+  if (errors_) {
+    outcome.errors = errors_->at_end();
+  } else if (finished && stored_ != nullptr && stored_->finished()) {
+    outcome.errors = columns_in(stored_->finished()->value("errors", Json::object()));
   }
   return outcome;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "run/checkpoint_observer.hpp"
 #include "run/frame_observer.hpp"
 #include "run/history_observer.hpp"
+#include "run/methods.hpp"
 #include "run/resume.hpp"
 #include "run/run_case.hpp"
 
@@ -21,7 +21,7 @@ class Run {
   RunOutcome operator()();
 
   /// The files that a run claims before its first step.
-  static std::vector<std::string> file_names(const Case& problem, const Method& method);
+  static std::vector<std::string> file_names(const Solver& solver);
 
  private:
   enum class Ending { finished, stopped, superseded };
@@ -44,8 +44,9 @@ class Run {
   OutputFolder* folder_;
   StoredRun* stored_;
   Stopwatch since_start_;
-  std::unique_ptr<Method> method_;
-  const Case problem_;  // with the set-up's choices written in
+  const Solver solver_;
+  const Case& problem_ = solver_.problem;
+  Method& method_ = *solver_.method;
   double setup_seconds_;
   double solve_seconds_ = 0;  // of all the jobs so far
   Traffic traffic_;           // of this job's steps

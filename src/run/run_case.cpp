@@ -1,10 +1,9 @@
 #include "run/run_case.hpp"
 
-#include <cmath>
-
 #include "core/device.hpp"
 #include "core/failure.hpp"
 #include "input/case_file.hpp"
+#include "output/columns.hpp"
 #include "refinement/refiner.hpp"
 #include "run/methods.hpp"
 #include "run/refined_run.hpp"
@@ -27,18 +26,9 @@ class CallbackObserver final : public Observer {
   const Communicator& ranks_;
 };
 
-Columns columns_in(const Json& object) {
-  Columns columns;
-  for (const auto& [name, value] : object.items())
-    columns.emplace_back(name, value.is_number() ? value.get<double>() : NAN);
-  return columns;
-}
-
 RunOutcome outcome_in(const Json& summary) {
-  const Columns errors = columns_in(summary.value("errors", Json::object()));
-  return {{true, record_from(columns_in(summary.at("final"))), {}, {errors.begin(), errors.end()}},
-          summary.at("solve_seconds"),
-          diagnostics_in(summary)};
+  return {true, record_from(columns_in(summary.at("final"))), summary.at("solve_seconds"),
+          diagnostics_in(summary), columns_in(summary.value("errors", Json::object()))};
 }
 
 }  // namespace
@@ -68,14 +58,15 @@ RunOutcome run_in(OutputFolder* folder, bool resumes, const Case& problem, const
   }
   std::optional<Run> run;
   try {
-    require_method_fits(problem, job.ranks, training);
-    run.emplace(problem, training, job, hooks, folder, stored ? &*stored : nullptr);
+    const Case& level = stored ? stored->problem() : problem;
+    require_method_fits(level, job.ranks, training);
+    run.emplace(level, training, job, hooks, folder, stored ? &*stored : nullptr);
   } catch (const InputError&) {
     // All ranks throw these together. Another level may avoid the cause, and if none does, the last
     // one throws again.
     if (hooks.refiner == nullptr || hooks.refiner->next().last || stored) throw;
     hooks.refiner->failed();
-    return RunOutcome{{}, 0, {}, true};
+    return {.superseded = true};
   }
   return (*run)();
 }
@@ -98,12 +89,14 @@ RunResult run(const std::filesystem::path& case_file, const RunOptions& options)
   CallbackObserver callback(options, ranks);
   const RunHooks hooks{.observer = options.watch ? &callback : nullptr};
   const Device device = open_device(options.device, ranks);
-  RunOutcome outcome = run_refined(
+  const RunOutcome outcome = run_refined(
       load_on_all(case_file, options.overrides, options.parts, ranks, device), job, hooks);
+  RunResult result{
+      outcome.finished, outcome.last, {}, {outcome.errors.begin(), outcome.errors.end()}};
   for (const Diagnostic& each : outcome.diagnostics) {
-    if (!each.is_note()) outcome.warnings.push_back(each.message());
+    if (!each.is_note()) result.warnings.push_back(each.message());
   }
-  return outcome;
+  return result;
 }
 
 }  // namespace mirrorflow

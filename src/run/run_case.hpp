@@ -6,14 +6,14 @@
 
 #include "input/case.hpp"
 #include "method/job.hpp"
-#include "mirrorflow/run.hpp"
+#include "output/history.hpp"
 
 namespace mirrorflow {
 
 class InputFiles;
-class Method;
 class Observer;
 class Refiner;
+struct Solver;
 struct Training;
 
 /// Reads a case on every rank. If any cannot, all throw. A command that reads several cases keeps
@@ -25,7 +25,7 @@ Case load_on_all(const std::filesystem::path& path, const std::vector<std::strin
 struct RunHooks {
   Observer* observer = nullptr;
   /// Gets the final state, also if an earlier job had already finished the run.
-  std::function<void(Method&)> at_end{};
+  std::function<void(const Solver&)> at_end{};
   /// A member of a study prints its progress and warnings, but not its set-up.
   bool brief = false;
   /// Its warnings are kept, and not printed.
@@ -36,11 +36,13 @@ struct RunHooks {
   bool trial = false;
 };
 
-struct RunOutcome : RunResult {
+struct RunOutcome {
+  bool finished = false;  ///< false if it stopped early, with a checkpoint
+  Record last{};
   double solve_seconds = 0;
-  Diagnostics diagnostics{};  ///< in place of `warnings`, which only `run` puts into words
-  bool superseded = false;    ///< the refiner has chosen another level, and nothing else is set
-  Settings chosen{};          ///< its `chosen_keys`
+  Diagnostics diagnostics{};
+  Columns errors{};         ///< those that it states at the end
+  bool superseded = false;  ///< the refiner has chosen another level, and nothing else is set
 };
 
 /// Solves the case once, as it stands. With a training it is the whole of `mirrorflow train`. All

@@ -3,197 +3,236 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/codes.hpp"
 #include "method/error_bounds.hpp"
 #include "method/richardson.hpp"
+#include "output/columns.hpp"
 
 namespace mirrorflow {
 namespace {
 
-using Column = std::vector<std::optional<double>>;
+constexpr std::array<std::pair<std::string_view, double Norms::*>, 3> norms{
+    {{"l1", &Norms::l1}, {"l2", &Norms::l2}, {"linf", &Norms::linf}}};
 
-/// One measure of the error, level by level.
+double value_of(const Level& level, const std::string& column) {
+  return value_in(columns_of(level.last), column);
+}
+
+double mean_step(const Record& last) {
+  return last.time / static_cast<double>(std::max(last.step, 1L));
+}
+
+/// One measure of the error at one level. What it lacks is NaN.
 struct Measure {
-  std::string name;
-  Column errors;
-  Column orders;
+  double error = NAN;
+  double order = NAN;
 };
 
-/// A number that each level gives, and whose limit is wanted.
-struct Followed {
-  std::string name;
-  double Level::*value;
-  bool present;
-  std::optional<double> exact;
-  Assessment assessment;
-};
-
-std::array<Followed, 2> quantities(const ConvergenceTable& table) {
-  return {{{"risk", &Level::risk, table.has_risk, table.exact_risk, table.risk},
-           {"energy", &Level::energy, table.has_energy, table.exact_energy, table.energy}}};
+/// `error_at` gives each level's true error, or else its change from the level before.
+template <class Error>
+Measure measure(const ConvergenceTable& table, std::size_t k, bool exact, const Error& error_at) {
+  if (k < (exact ? 1U : 2U)) return {exact || k > 0 ? error_at(k) : NAN};
+  const std::array errors{error_at(k - 1), error_at(k)};
+  const auto h = [&](std::size_t level) { return table.spacing(level); };
+  return {errors[1], (exact ? order_of_errors({h(k - 1), h(k)}, errors)
+                            : order_of_changes({h(k - 2), h(k - 1), h(k)}, errors))
+                         .value_or(NAN)};
 }
 
-Measure with_orders(const ConvergenceTable& table, std::string name, Column errors, bool exact) {
-  Column orders(errors.size());
-  const auto h = [&](std::size_t k) { return table.levels[k].spacing; };
-  for (std::size_t k = 1; k < errors.size(); ++k) {
-    if (!errors[k - 1] || !errors[k]) continue;
-    const std::array pair{*errors[k - 1], *errors[k]};
-    orders[k] = exact ? order_of_errors({h(k - 1), h(k)}, pair)
-                      : order_of_changes({h(k - 2), h(k - 1), h(k)}, pair);
-  }
-  return {std::move(name), std::move(errors), std::move(orders)};
+Measure of_density(const ConvergenceTable& table, std::size_t k, double Norms::*norm = &Norms::l1) {
+  return measure(table, k, !table.exact_name.empty(), [&](std::size_t level) {
+    const std::optional<Norms>& error = table.levels[level].error;
+    return error ? (*error).*norm : NAN;
+  });
 }
 
-std::vector<Measure> measures(const ConvergenceTable& table) {
-  const std::vector<Level>& levels = table.levels;
-  std::vector<Measure> all;
-  for (const auto& [name, norm] :
-       {std::pair{"l1", &Norms::l1}, {"l2", &Norms::l2}, {"linf", &Norms::linf}}) {
-    Column errors(levels.size());
-    for (std::size_t k = 0; k < levels.size(); ++k) {
-      if (const std::optional<Norms>& error = levels[k].error) errors[k] = (*error).*norm;
-    }
-    all.push_back(with_orders(table, name, errors, !table.exact_name.empty()));
-  }
-  for (const Followed& quantity : quantities(table)) {
-    Column errors(levels.size());
-    for (std::size_t k = quantity.exact ? 0 : 1; k < levels.size() && quantity.present; ++k) {
-      errors[k] = std::abs(levels[k].*quantity.value -
-                           (quantity.exact ? *quantity.exact : levels[k - 1].*quantity.value));
-    }
-    all.push_back(with_orders(table, quantity.name, errors, quantity.exact.has_value()));
-  }
-  return all;
+Measure of_quantity(const ConvergenceTable& table, std::size_t k, const Followed& quantity) {
+  const auto value = [&](std::size_t level) {
+    return value_of(table.levels[level], quantity.name);
+  };
+  Measure found = measure(table, k, quantity.exact.has_value(), [&](std::size_t level) {
+    return std::abs(value(level) - (quantity.exact ? *quantity.exact : value(level - 1)));
+  });
+  // The stated errors of points scatter far less than their changes do.
+  const auto stated = [&](std::size_t level) {
+    return value_in(table.levels[level].stated, quantity.name);
+  };
+  if (table.on_points) found.order = measure(table, k, true, stated).order;
+  return found;
 }
 
-bool density_converges(const ConvergenceTable& table) {
-  const double order = measures(table).front().orders.back().value_or(0);
+/// On points: whether the errors that a level and the one before state fail to explain its change.
+bool disagrees(const ConvergenceTable& table, std::size_t k, const Followed& quantity) {
+  return k > 0 && of_quantity(table, k, quantity).error >
+                      value_in(table.levels[k].stated, quantity.name) +
+                          value_in(table.levels[k - 1].stated, quantity.name);
+}
+
+bool density_converges(const ConvergenceTable& table, std::size_t k) {
+  const double order = of_density(table, k).order;
   return order > table.design_order || near_design(order, table.design_order);
 }
 
-std::optional<Limit> limit_of(const ConvergenceTable& table, const Followed& quantity) {
-  std::vector<double> spacings;
-  std::vector<double> values;
-  for (const Level& level : table.levels) {
-    if (!spacings.empty() && !(level.spacing < spacings.back())) return std::nullopt;
-    spacings.push_back(level.spacing);
-    values.push_back(level.*quantity.value);
+/// The row of convergence.csv.
+Columns row_of(const ConvergenceTable& table, std::size_t k) {
+  const Level& level = table.levels[k];
+  Columns row = level.size;
+  const auto add = [&](std::string_view name, const Measure& found) {
+    row.insert(row.end(), {{fmt::format("error_{}", name), found.error},
+                           {fmt::format("order_{}", name), found.order}});
+  };
+  // The mesh's table has the same columns for every case.
+  std::vector<std::string> names{"risk", "energy"};
+  if (table.on_points) {
+    names.clear();
+    for (const Followed& quantity : table.followed) names.push_back(quantity.name);
+  } else {
+    for (const auto& [name, norm] : norms) add(name, of_density(table, k, norm));
   }
-  if (!quantity.present || values.size() < 2) return std::nullopt;
-  const auto [floor, order, in_doubt] = quantity.assessment;
-  const Extrapolation limit = extrapolate(spacings, values, order, density_converges(table));
-  // Changes that are lost under the floor have no order, and need none.
-  return Limit{limit.value, in_doubt || table.has_old_levels ? NAN : limit.uncertainty + floor,
-               floor,
-               (limit.asymptotic && order == table.design_order) || limit.uncertainty <= floor};
+  Columns values;
+  for (const std::string& name : names) {
+    const auto quantity = std::ranges::find(table.followed, name, &Followed::name);
+    const bool followed = quantity != table.followed.end();
+    add(name, followed ? of_quantity(table, k, *quantity) : Measure());
+    // Where the risk is the whole energy, that has a value but no error of its own.
+    const bool known = followed || (name == names.back() && !table.followed.empty());
+    values.emplace_back(name, known ? value_of(level, name) : NAN);
+    if (table.on_points) values.emplace_back("stated_error_" + name, value_in(level.stated, name));
+  }
+  row.insert(row.end(), values.begin(), values.end());
+  row.insert(row.end(), {{"steps", level.last.step},
+                         {"step_size", mean_step(level.last)},
+                         {"seconds", level.seconds}});
+  return row;
 }
 
-/// Whether the density and every number converge at the scheme's order.
-bool asymptotic(const ConvergenceTable& table) {
-  return density_converges(table) &&
-         std::ranges::all_of(quantities(table), [&](const Followed& quantity) {
-           const std::optional<Limit> limit = limit_of(table, quantity);
-           return !limit || limit->asymptotic || quantity.exact;
-         });
+std::string shown(double value, std::string_view format) {
+  return std::isfinite(value) ? fmt::format(fmt::runtime(format), value) : "";
 }
 
-std::string shown(const std::optional<double>& value, std::string_view format) {
-  return value ? fmt::format(fmt::runtime(format), *value) : "";
+std::string caption(const ConvergenceTable& table) {
+  if (table.against_characteristics) {
+    return table.exact_name.empty() ? "The risk and the energy are measured against the "
+                                      "characteristics, and the density against the level before"
+                                    : "Each error is measured against the characteristics";
+  }
+  if (table.on_points) return "The orders are those of the errors that the levels state";
+  if (table.exact_name.empty()) return "Each error is the change from the level before";
+  const bool all_exact = std::ranges::all_of(
+      table.followed, [](const Followed& quantity) { return quantity.exact.has_value(); });
+  return "The density is measured against " + table.exact_name +
+         (all_exact ? "" : ", and other errors are changes from the level before");
 }
 
 }  // namespace
 
-std::string ConvergenceTable::csv() const {
-  const std::vector<Measure> all = measures(*this);
-  const bool solid = !levels.empty() && levels[0].cells[2] > 1;
-  std::string text = solid ? "cells,cells_2,cells_3" : "cells,cells_2";
-  for (const Measure& measure : all) text += fmt::format(",error_{0},order_{0}", measure.name);
-  text += ",risk,energy,steps,step_size,seconds\n";
-  for (std::size_t k = 0; k < levels.size(); ++k) {
-    const Level& level = levels[k];
-    text += fmt::format("{},{}", level.cells[0],
-                        level.cells[1] > 1 ? std::to_string(level.cells[1]) : "");
-    if (solid) text += fmt::format(",{}", level.cells[2]);
-    for (const Measure& measure : all)
-      text += ',' + shown(measure.errors[k], "{}") + ',' + shown(measure.orders[k], "{}");
-    text += ',' + (has_risk ? shown(level.risk, "{}") : "");
-    text += ',' + (has_risk || has_energy ? shown(level.energy, "{}") : "");
-    text += fmt::format(",{},{},{}\n", level.steps, level.step_size, level.seconds);
+double ConvergenceTable::spacing(std::size_t level) const {
+  return in_time ? mean_step(levels[level].last) : 1 / levels[level].size.front().second;
+}
+
+Limit ConvergenceTable::limit(const Followed& quantity, std::size_t count) const {
+  const std::size_t finest = count - 1;
+  if (on_points) {
+    const double uncertainty = disagrees(*this, finest, quantity)
+                                   ? of_quantity(*this, finest, quantity).error
+                                   : value_in(levels[finest].stated, quantity.name);
+    return {value_of(levels[finest], quantity.name), uncertainty, !std::isnan(uncertainty)};
   }
-  return text;
+  if (count < 2) return {};
+  Richardson sequence;
+  for (std::size_t k = 0; k < count; ++k) {
+    if (k > 0 && !(spacing(k) < spacing(k - 1))) return {};
+    sequence.spacings.push_back(spacing(k));
+    sequence.values.push_back(value_of(levels[k], quantity.name));
+  }
+  const Extrapolation found = sequence.limit(quantity.order, density_converges(*this, finest));
+  // Changes that are lost under the floor have no order, and need none.
+  return {
+      found.value,
+      quantity.in_doubt || all_in_doubt || has_old_levels ? NAN
+                                                          : found.uncertainty + quantity.floor,
+      (found.asymptotic && quantity.order == design_order) || found.uncertainty <= quantity.floor};
+}
+
+std::string ConvergenceTable::csv() const {
+  std::vector<Columns> rows;
+  rows.reserve(levels.size());
+  for (std::size_t k = 0; k < levels.size(); ++k) rows.push_back(row_of(*this, k));
+  return csv_of(rows);
 }
 
 std::string ConvergenceTable::text() const {
-  std::vector<Measure> all = measures(*this);
-  std::erase_if(all, [](const Measure& measure) { return !measure.errors.back(); });
-  std::string text = exact_name.empty() ? "Each error is the change from the level before"
-                                        : "The density is measured against " + exact_name;
-  if (against_characteristics && exact_name.empty()) {
-    text =
-        "The risk and the energy are measured against the characteristics, and the density "
-        "against the level before";
-  } else if (against_characteristics) {
-    text = "Each error is measured against the characteristics";
-  } else if (!exact_name.empty() && ((has_risk && !exact_risk) || has_energy)) {
-    text += ", and other errors are changes from the level before";
-  }
-  text += fmt::format(".\n\n{:>7} {:>7}", "cells", "steps");
-  for (const Measure& measure : all) text += fmt::format(" {:>10} order", measure.name);
-  text += "  seconds";
-  for (std::size_t k = 0; k < levels.size(); ++k) {
-    text += fmt::format("\n{:7} {:7}", levels[k].cells[0], levels[k].steps);
-    for (const Measure& measure : all) {
-      text += fmt::format(" {:>10} {:>5}", shown(measure.errors[k], "{:.3e}"),
-                          shown(measure.orders[k], "{:.2f}"));
+  std::vector<std::string> lines(levels.size() + 1);
+  const auto add = [&](const std::string& column, std::string_view head, int width,
+                       std::string_view format) {
+    lines[0] += fmt::format("{:>{}}", head, width);
+    for (std::size_t k = 0; k < levels.size(); ++k) {
+      lines[k + 1] +=
+          fmt::format("{:>{}}", shown(value_in(row_of(*this, k), column), format), width);
     }
-    text += fmt::format(" {:8.2f}", levels[k].seconds);
+  };
+  const std::string& size = levels[0].size.front().first;
+  add(size, size, on_points ? 10 : 7, "{}");
+  add("steps", "steps", 8, "{}");
+  for (const auto& [column, error] : row_of(*this, levels.size() - 1)) {
+    if (!column.starts_with("error_") || std::isnan(error)) continue;
+    const std::string name = column.substr(column.find('_') + 1);
+    if (on_points) add(name, name, 17, "{:.9g}");
+    add(column, on_points ? "change" : name, 11, "{:.3e}");
+    if (on_points) add("stated_" + column, "stated", 10, "{:.1e}");
+    add("order_" + name, "order", 6, "{:.2f}");
   }
-  text += '\n';
-  for (const Followed& quantity : quantities(*this)) {
-    if (const std::optional<Limit> limit = limit_of(*this, quantity)) {
-      text += fmt::format("\nextrapolated {} {}", quantity.name,
-                          with_error(limit->value, limit->uncertainty));
-      if (in_time) text += " on this mesh";
-      text += shown(quantity.exact,
-                    against_characteristics ? "  (characteristics {:.9g})" : "  (exactly {:.9g})");
-    }
+  add("seconds", "seconds", 9, "{:.2f}");
+
+  std::string text = caption(*this) + ".\n\n";
+  for (const std::string& line : lines) text += line + '\n';
+  for (const Followed& quantity : followed) {
+    const Limit found = limit(quantity);
+    if (std::isnan(found.value)) continue;
+    text += fmt::format("\n{}{} {}", on_points ? "" : "extrapolated ", quantity.name,
+                        with_error(found.value, found.uncertainty));
+    if (in_time && !on_points) text += " on this mesh";
+    text += shown(quantity.exact.value_or(NAN),
+                  against_characteristics ? "  (characteristics {:.9g})" : "  (exactly {:.9g})");
   }
   return text;
-}
-
-Limit ConvergenceTable::main_limit() const {
-  return limit_of(*this, quantities(*this)[has_risk ? 0 : 1]).value();
 }
 
 /// An order below the scheme's is common, and the uncertainty allows for it. Even a jump converges
 /// at order 1/2 (LeVeque 2002, section 8.7), so a lower one says that the mesh is too coarse.
 Diagnostics ConvergenceTable::notices() const {
+  const std::size_t finest = levels.size() - 1;
   if (has_old_levels) return {{Code::levels_without_errors}};
-  if (risk.in_doubt || energy.in_doubt)
+  if (all_in_doubt || std::ranges::any_of(followed, &Followed::in_doubt))
     return {{Code::finest_level_in_doubt, {{"level", levels.back().folder}}}};
-  const Measure density = measures(*this).front();
-  const std::optional<double> order = density.orders.back();
-  if (density.errors.back().value_or(1) < 1e-12) return {};
-  if (!order) return {{Code::no_order}};
-  if (*order >= 0.45) return {};
-  return {{Code::low_order, {{"design_order", design_order}, {"order", *order}}}};
+  for (const Followed& quantity : followed) {
+    if (disagrees(*this, finest, quantity))
+      return {{Code::levels_disagree, {{"quantity", quantity.name}}}};
+  }
+  const Measure density = of_density(*this, finest);
+  if (on_points || density.error < 1e-12 || density.order >= 0.45) return {};
+  if (std::isnan(density.order)) return {{Code::no_order}};
+  return {{Code::low_order, {{"design_order", design_order}, {"order", density.order}}}};
 }
 
 Json ConvergenceTable::details() const {
-  Json details{{"study", in_time ? "time" : "mesh"},
-               {"order", design_order},
-               {"reference", exact_name.empty() ? "successive levels" : exact_name},
-               {"asymptotic", asymptotic(*this) && notices().empty()}};
-  for (const Followed& quantity : quantities(*this)) {
+  const bool whole = design_order == std::floor(design_order);
+  Json details{{"study", in_time     ? "time"
+                         : on_points ? "points"
+                                     : "mesh"},
+               {"order", whole ? Json(static_cast<int>(design_order)) : Json(design_order)},
+               {"reference", exact_name.empty() ? "successive levels" : exact_name}};
+  bool asymptotic = notices().empty() && (on_points || density_converges(*this, levels.size() - 1));
+  for (const Followed& quantity : followed) {
     if (quantity.exact) details["exact_" + quantity.name] = *quantity.exact;
-    if (const std::optional<Limit> limit = limit_of(*this, quantity)) {
-      details["extrapolated_" + quantity.name] = limit->value;
-      details[quantity.name + "_uncertainty"] = limit->uncertainty;
-    }
+    const Limit found = limit(quantity);
+    if (std::isnan(found.value)) continue;
+    details["extrapolated_" + quantity.name] = found.value;
+    details[quantity.name + "_uncertainty"] = found.uncertainty;
+    asymptotic = asymptotic && (found.asymptotic || quantity.exact);
   }
+  details["asymptotic"] = asymptotic;
   return details;
 }
 

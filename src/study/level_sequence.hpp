@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "method/quantity.hpp"
 #include "run/run_case.hpp"
 #include "study/converge.hpp"
+#include "study/convergence_table.hpp"
 #include "study/study_folder.hpp"
 
 namespace mirrorflow {
@@ -15,33 +17,38 @@ namespace mirrorflow {
 /// `amount` of cells, points or substeps. All ranks call every function.
 class LevelSequence {
  public:
+  /// Solves a case in the level's folder, and hands its end to the function.
+  using Solve = std::function<RunOutcome(const Case&, const std::function<void(const Solver&)>&)>;
+
+  /// The levels have their sizes given, so `run_refined` chooses at most their box.
+  explicit LevelSequence(Case shared) : problem(std::move(shared)) {
+    table.on_points = problem.scheme.on_points();
+    problem.refine.given.emplace_back(table.on_points ? "scheme.points" : "mesh.cells");
+    for (const std::string& name : objectives(problem)) table.followed.push_back({name});
+  }
   virtual ~LevelSequence() = default;
 
-  /// The case with what its levels share written in.
-  virtual const Case& problem() const = 0;
-  /// What is refined: "cells", "points" or "substeps".
-  virtual std::string refines() const = 0;
   /// Throws the InputError that any level would, asked for or stored, before anything is written.
   /// Returns the folders that it needs beside the levels'.
   virtual std::vector<std::string> check(const StudyFolder& folder) = 0;
   /// Any long work ahead of the first level. False if the job had to stop.
   virtual bool prepare() { return true; }
-  /// Runs a level in the folder of that name, and measures it if it finishes.
-  virtual RunOutcome solve(int amount, const std::string& name) = 0;
-  /// The amount to try next, or nothing if the target is met. Throws InputError if it cannot be.
-  virtual std::optional<int> next(double target) const = 0;
+  /// Has a level solved, and enters it in the table if it finishes.
+  virtual RunOutcome add_level(int amount, const Solve& solve) = 0;
+  /// The amount to try next, since the table's uncertainty is not below the target. Throws
+  /// InputError if no amount would do.
+  virtual int next(double target) const = 0;
+  /// What it has to add to the table's details and notices.
+  virtual void report(Json& /*details*/, Diagnostics& /*notices*/) const {}
 
-  // Once a level has finished.
-  virtual std::string csv() const = 0;
-  virtual std::string text() const = 0;
-  virtual Json details() const = 0;
-  /// Why the study should not be relied on, if it should not.
-  virtual Diagnostics notices() const = 0;
-  virtual bool measures_density() const = 0;
+  std::string name_of(int amount) const {
+    const char* refined = table.in_time ? "substeps-" : table.on_points ? "points-" : "cells-";
+    return refined + std::to_string(amount);
+  }
 
-  std::string name_of(int amount) const { return refines() + '-' + std::to_string(amount); }
-
+  Case problem;              ///< with what its levels share written in
   std::vector<int> amounts;  ///< of the levels, increasing
+  ConvergenceTable table;
 };
 
 /// Both throw InputError.

@@ -55,16 +55,4 @@ Case with_substeps(Case problem, int substeps) {
   return with_shorter_steps(std::move(problem), substeps);
 }
 
-Case with_points(Case problem, long points) {
-  problem.scheme.points = points;
-  return problem;
-}
-
-/// Levels that are closer would show their order poorly. An even number keeps the middle on an
-/// edge.
-int next_cells(int cells, double order, double factor) {
-  const double ratio = std::clamp(1.1 * std::pow(factor, 1 / order), 1.5, 2.0);
-  return 2 * static_cast<int>(std::ceil(cells * ratio / 2));
-}
-
 }  // namespace mirrorflow

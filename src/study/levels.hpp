@@ -1,4 +1,5 @@
-// The cases of a convergence study's levels, each finer than the last in space and in time.
+// The cases of a convergence study's levels on the mesh, each finer than the last in space and in
+// time.
 #pragma once
 
 #include <vector>
@@ -13,11 +14,5 @@ Case on_cells(Case problem, int cells, const std::vector<int>& all);
 
 /// On the same mesh, with each step divided into that many.
 Case with_substeps(Case problem, int substeps);
-
-/// With about that many points along the characteristics.
-Case with_points(Case problem, long points);
-
-/// The cells for the next level, if an error of this order is to fall by that factor.
-int next_cells(int cells, double order, double factor);
 
 }  // namespace mirrorflow

@@ -8,13 +8,12 @@
 #include "core/limits.hpp"
 #include "input/chosen_keys.hpp"
 #include "mesh/partition.hpp"
-#include "method/method.hpp"
 #include "method/point_masses.hpp"
 #include "output/state.hpp"
 #include "points/characteristics/measure.hpp"
 #include "refinement/level.hpp"
+#include "run/methods.hpp"
 #include "run/refined_run.hpp"
-#include "study/levels.hpp"
 #include "study/study_folder.hpp"
 
 namespace mirrorflow {
@@ -25,8 +24,8 @@ Case coarsened(Case problem) {
   if (problem.scheme.on_points()) {
     problem.output.errors = false;
     ++problem.scheme.seed;
-    const long points = std::max(problem.scheme.points / 4, 1L);
-    return with_points(std::move(problem), points);
+    problem.scheme.points = std::max(problem.scheme.points / 4, 1L);
+    return problem;
   }
   for (int& cells : problem.mesh.cells) cells /= 2;
   return problem;
@@ -50,11 +49,13 @@ void require_coarser_mesh(const Case& problem, int ranks) {
 std::optional<Case> case_of_limit(const Case& problem, std::size_t width, const Job& job) {
   if (!chooses_size(problem)) return problem;
   Console silent(job.ranks, true);
-  const RunOutcome found =
-      run_refined(problem, {job.ranks, silent, {}, Existing::refuse, {job.stop.signalled}},
-                  {.brief = true, .silent_warnings = true});
-  if (!found.finished) return std::nullopt;
-  Case limit = with_chosen(problem, found.chosen);
+  Case limit;
+  const RunHooks hooks{.at_end = [&](const Solver& solver) { limit = solver.problem; },
+                       .brief = true,
+                       .silent_warnings = true};
+  if (!run_refined(problem, {job.ranks, silent, {}, Existing::refuse, {job.stop.signalled}}, hooks)
+           .finished)
+    return std::nullopt;
   // An ensemble is about σ/√width from a density of deviation σ, in a box some 10σ wide. On a line,
   // masses at the cells' centres are a quarter of a cell from it. Those of a grid come much nearer,
   // since their projections interleave.
@@ -71,23 +72,23 @@ std::optional<Case> case_of_limit(const Case& problem, std::size_t width, const 
 }
 
 void check_limit(const Case& problem, const StudyFolder& folder) {
-  const auto needs_state = [](Method&) {};
-  const Choices choices = folder.check("pde", problem, needs_state);
+  const auto needs_state = [](const Solver&) {};
+  const Case fine = folder.check("pde", problem, needs_state);
   if (!problem.scheme.on_points()) require_coarser_mesh(problem, folder.ranks().size());
-  folder.check("pde-coarse", coarsened(with_choices(problem, choices)), needs_state);
+  folder.check("pde-coarse", coarsened(fine), needs_state);
 }
 
 std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
   std::optional<MeanFieldLimit> limit;
   Case settled;
   RunHooks hooks;
-  hooks.at_end = [&](Method& solver) {
-    const auto [points, masses] = point_masses(problem, solver.state(), job.ranks);
-    limit = MeanFieldLimit{solver.measure().risk,
-                           potential_energy(problem.model(), solver.measure()),
-                           {points, masses, job.ranks}};
-    limit->scores = solver.measure().further_columns;
-    settled = with_choices(problem, solver.choices());
+  hooks.at_end = [&](const Solver& solver) {
+    const Record& last = solver.method->measure();
+    const auto [points, masses] = point_masses(problem, solver.method->state(), job.ranks);
+    limit = MeanFieldLimit{
+        last.risk, potential_energy(problem.model(), last), {points, masses, job.ranks}};
+    limit->scores = last.further_columns;
+    settled = solver.problem;
   };
   const RunOutcome fine = run_case(problem, job.member("pde"), hooks);
   if (!fine.finished) return std::nullopt;
@@ -97,11 +98,12 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
                        ? "points    again with a quarter as many, to estimate their error"
                        : "mesh      again with half the cells, to estimate its error");
   hooks.brief = true;
-  hooks.at_end = [&](Method& solver) {
-    const auto [points, masses] = point_masses(problem, solver.state(), job.ranks);
+  hooks.at_end = [&](const Solver& solver) {
+    const Record& last = solver.method->measure();
+    const auto [points, masses] = point_masses(problem, solver.method->state(), job.ranks);
     limit->mesh_errors = {
-        std::abs(solver.measure().risk - limit->risk),
-        std::abs(potential_energy(problem.model(), solver.measure()) - limit->potential_energy),
+        std::abs(last.risk - limit->risk),
+        std::abs(potential_energy(problem.model(), last) - limit->potential_energy),
         limit->slices.distance(points, masses, job.ranks)};
   };
   if (!run_case(coarsened(settled), job.member("pde-coarse"), hooks).finished) return std::nullopt;

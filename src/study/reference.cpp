@@ -9,6 +9,7 @@
 #include "input/flow_time.hpp"
 #include "mesh/integrate.hpp"
 #include "points/characteristics/characteristics.hpp"
+#include "run/methods.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -45,11 +46,6 @@ CellArray traced_masses(const DensityTracer& tracer, const Mesh& mesh) {
   return cell_masses(mesh, look_up, gauss_points);
 }
 
-double error_of(const RunOutcome& outcome, const std::string& column) {
-  const auto found = outcome.errors.find(column);
-  return found != outcome.errors.end() ? found->second : NAN;
-}
-
 }  // namespace
 
 Case reference_case(Case problem, const Case& levels) {
@@ -70,9 +66,9 @@ std::optional<Reference> solve_reference(const Case& problem, bool with_density,
   job.console.line(
       fmt::format("reference {} points along the characteristics", problem.scheme.points));
   Reference reference;
-  const auto keep_density = [&](Method& method) {
+  const auto keep_density = [&](const Solver& solver) {
     if (!with_density) return;
-    if (auto tracer = dynamic_cast<Characteristics&>(method).density_tracer())
+    if (auto tracer = solver.on_points->density_tracer())
       reference.density = {"the characteristics",
                            std::bind_front(traced_masses, std::move(*tracer))};
   };
@@ -85,33 +81,26 @@ std::optional<Reference> solve_reference(const Case& problem, bool with_density,
 void Reference::enter_in(ConvergenceTable& table) const {
   table.against_characteristics = true;
   table.exact_name = density ? density->name : "";
-  if (table.has_risk) table.exact_risk = outcome.last.risk;
-  if (table.has_energy) table.exact_energy = outcome.last.energy;
+  for (Followed& quantity : table.followed)
+    quantity.exact = value_in(columns_of(outcome.last), quantity.name);
 }
 
-Diagnostics Reference::warnings(const ConvergenceTable& table) const {
-  Diagnostics all;
-  add_of_member(all, reference_name, outcome.diagnostics, false);
-  if (table.levels.empty() || !(table.has_risk || table.has_energy)) return all;
+void Reference::report(const ConvergenceTable& table, Json& details, Diagnostics& notices) const {
+  const Columns& errors = outcome.errors;
+  details.update({{"reference", "characteristics"},
+                  {"density_reference", density ? "characteristics" : "successive levels"},
+                  {"reference_errors",
+                   {{"risk", value_in(errors, "risk")}, {"energy", value_in(errors, "energy")}}}});
+  add_of_member(notices, reference_name, outcome.diagnostics, false);
+  if (table.followed.empty()) return;
   const Level& finest = table.levels.back();
-  const char* column = table.has_risk ? "risk" : "energy";
-  const double gap = std::abs(table.has_risk ? finest.risk - outcome.last.risk
-                                             : finest.energy - outcome.last.energy);
-  if (error_of(outcome, column) > gap / 2) {
-    all.push_back({Code::rough_reference,
-                   {{"quantity", column},
-                    {"error", error_of(outcome, column)},
-                    {"gap", gap},
-                    {"level", finest.folder}}});
+  const Followed& main = table.followed.front();
+  const double gap = std::abs(value_in(columns_of(finest.last), main.name) - main.exact.value());
+  if (const double error = value_in(errors, main.name); error > gap / 2) {
+    notices.push_back(
+        {Code::rough_reference,
+         {{"quantity", main.name}, {"error", error}, {"gap", gap}, {"level", finest.folder}}});
   }
-  return all;
-}
-
-Json Reference::details() const {
-  return {{"reference", "characteristics"},
-          {"density_reference", density ? "characteristics" : "successive levels"},
-          {"reference_errors",
-           {{"risk", error_of(outcome, "risk")}, {"energy", error_of(outcome, "energy")}}}};
 }
 
 }  // namespace mirrorflow

@@ -22,9 +22,8 @@ struct Reference {
 
   /// Makes its numbers those against which the table's levels are measured.
   void enter_in(ConvergenceTable& table) const;
-  /// Its own warnings, and one if it is too rough for the finest level.
-  Diagnostics warnings(const ConvergenceTable& table) const;
-  Json details() const;
+  /// Adds its own warnings, and one if it is too rough for the table's finest level.
+  void report(const ConvergenceTable& table, Json& details, Diagnostics& notices) const;
 };
 
 /// The case along the characteristics, with steps and a quadrature that suit a reference for the

@@ -23,34 +23,33 @@ StudyFolder::StudyFolder(const Job& job, std::string_view command)
   }
 }
 
-Choices StudyFolder::stored_choices(const std::string& name, const Case& problem) const {
+Case StudyFolder::stored_case(const std::string& name, const Case& problem) const {
   OutputFolder member(path() / name, Existing::resume_member, ranks());
-  return StoredRun(member, problem).choices();
+  return StoredRun(member, problem).problem();
 }
 
-Choices StudyFolder::check_on(const Communicator& ranks, const std::string& name,
-                              const Case& problem,
-                              const std::function<void(Method&)>& inspect) const {
+Case StudyFolder::check_on(const Communicator& ranks, const std::string& name, const Case& problem,
+                           const std::function<void(const Solver&)>& inspect) const {
   std::error_code absent;
   const bool there = ranks.any(ranks.is_root() && exists(symlink_status(path() / name, absent)));
   if (!holds_results_ && !there) {
     preflight(problem, ranks);
-    return choices_of(problem);
+    return problem;
   }
-  require_method_fits(problem, ranks);
   std::optional<OutputFolder> member;
   std::optional<StoredRun> stored;
   if (there) member.emplace(path() / name, Existing::resume_member, ranks);
   if (member && resumed_) stored.emplace(*member, problem);
-  if (stored && stored->finished() && !inspect) return stored->choices();
+  const Case& level = stored ? stored->problem() : problem;
+  require_method_fits(level, ranks);
+  if (stored && stored->finished() && !inspect) return level;
 
   Console silent(ranks, true);
-  const std::unique_ptr<Method> method =
-      make_method(problem, stored ? stored->choices() : choices_of(problem), {ranks, silent});
-  if (member) member->require_free(Run::file_names(problem, *method));
-  if (stored) stored->require_restorable(*method);
-  if (inspect) inspect(method->solver());
-  return method->choices();
+  const Solver solver = make_solver(level, {ranks, silent});
+  if (member) member->require_free(Run::file_names(solver));
+  if (stored) stored->require_restorable(*solver.method);
+  if (inspect) inspect(solver);
+  return solver.problem;
 }
 
 void StudyFolder::begin(const std::vector<std::string>& names,

@@ -7,13 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "input/choices.hpp"
+#include "input/case.hpp"
 #include "method/job.hpp"
 #include "output/summary.hpp"
 
 namespace mirrorflow {
 
-class Method;
+struct Solver;
 
 /// The folder of a command whose members are runs. A study checks every member, then calls `begin`,
 /// and only then writes, so that a refusal changes nothing. All ranks call every function.
@@ -28,19 +28,20 @@ class StudyFolder : public OutputFolder {
   /// The earlier members that have got as far as a summary or a checkpoint, if it is resumed.
   const std::set<std::string>& stored_members() const { return stored_members_; }
 
-  /// What the set-up of a stored member chose. Throws InputError if it is a run of another case.
-  Choices stored_choices(const std::string& name, const Case& problem) const;
+  /// The case with what a stored member chose. Throws InputError if that is a run of another case.
+  Case stored_case(const std::string& name, const Case& problem) const;
 
   /// Throws the InputError that the member's run would throw before its first step. Where no
   /// results are at stake, a quick trial does. Otherwise it sets the method up in full, hands it to
-  /// `inspect`, and returns its choices. A study without `inspect` skips finished members.
-  Choices check(const std::string& name, const Case& problem,
-                const std::function<void(Method&)>& inspect = {}) const {
+  /// `inspect`, and returns the case with what that chose. A study without `inspect` skips finished
+  /// members.
+  Case check(const std::string& name, const Case& problem,
+             const std::function<void(const Solver&)>& inspect = {}) const {
     return check_on(ranks(), name, problem, inspect);
   }
   /// The same by the ranks that will run the member. Only they call it.
-  Choices check_on(const Communicator& ranks, const std::string& name, const Case& problem,
-                   const std::function<void(Method&)>& inspect = {}) const;
+  Case check_on(const Communicator& ranks, const std::string& name, const Case& problem,
+                const std::function<void(const Solver&)>& inspect = {}) const;
 
   /// Removes the earlier results unless it is resumed, and claims the names.
   void begin(const std::vector<std::string>& names,

@@ -141,13 +141,6 @@ class Sweep {
         .value("identity", Settings());
   }
 
-  /// The case at the level that the member has come to.
-  Case as_stored(const std::string& name, const Case& problem, const Communicator& ranks) const {
-    return folder_.stored_members().contains(name)
-               ? with_chosen(problem, stored_identity(name, ranks))
-               : problem;
-  }
-
   /// Whether it has finished, but lacks the state from which another is to start.
   bool has_lost_its_end(const Variant& variant, const Communicator& ranks) const {
     if (!followed_.contains(variant.folder) ||
@@ -185,9 +178,7 @@ class Sweep {
     Settings stored = stored_identity(name, ranks);
     if (stored.empty()) return;
     Settings now =
-        training
-            ? identity_of(problem, &*training)
-            : identity_of(with_choices(with_chosen(problem, stored), choices_of(problem, stored)));
+        training ? identity_of(problem, &*training) : identity_of(with_chosen(problem, stored));
     for (Settings* settings : {&stored, &now}) {
       std::erase_if(*settings, [&](const auto& entry) {
         // A start from units also changes the defaults of keys that a training does not use.
@@ -229,7 +220,7 @@ class Sweep {
       const std::optional<Training> training = plan_.training(variant.training_options());
       if (training) preflight(problem, ranks, &*training);
       if (!training && !outdated_.contains(variant.folder)) {
-        folder_.check_on(ranks, variant.folder, as_stored(variant.folder, problem, ranks));
+        folder_.check_on(ranks, variant.folder, problem);
       } else if (is_stored(variant)) {
         require_same_member(variant.folder, problem, training, ranks);
       }
@@ -244,7 +235,7 @@ class Sweep {
     const std::optional<Training> training = plan_.training(variant.training_options());
     if (training || outdated_.contains(name))
       return require_same_member(name, problem, training, job_.ranks);
-    folder_.stored_choices(name, as_stored(name, problem, job_.ranks));
+    folder_.stored_case(name, problem);
   }
 
   /// False if it stopped early.

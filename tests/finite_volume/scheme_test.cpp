@@ -141,15 +141,16 @@ TEST(Scheme, EachRepeatsItsStepsFromAStoredState) {
 /// The predictions obey h′ = −a (h − h∞), so sweep n changes them by (at)ⁿ / n! of h − h∞ at t = 0.
 TEST(Picard, TheResidualsAreTheTermsOfTheExponentialSeries) {
   const Case problem = on_a_line({"time.method=picard", "scheme.order=4"}, false, 400);
-  const std::unique_ptr<Method> method =
-      with_picard_iteration(std::make_unique<Upwind>(problem, Communicator::world()));
+  auto inner = std::make_unique<Upwind>(problem, Communicator::world());
+  const Upwind& solver = *inner;
+  const std::unique_ptr<Method> method = with_picard_iteration(std::move(inner));
   ASSERT_TRUE(method->prepare([](const std::string&) {}, [] { return false; }));
   const std::vector<double> residuals = method->details().at("picard_residuals");
   const double mean_square_input = 1 + 0.3 * 0.3;
   for (int n = 1; n < 6; ++n)
     EXPECT_NEAR(residuals.at(n) / residuals.at(n - 1), mean_square_input / (n + 1), 1e-3) << n;
   while (method->measure().time < problem.times().end) method->advance();
-  EXPECT_LT(error_of(dynamic_cast<const Upwind&>(method->solver())), 1e-4);
+  EXPECT_LT(error_of(solver), 1e-4);
 }
 
 }  // namespace

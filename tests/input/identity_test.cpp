@@ -3,7 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "input/choices.hpp"
+#include "input/chosen_keys.hpp"
 #include "support/cases.hpp"
 
 namespace mirrorflow {
@@ -18,7 +18,7 @@ TEST(Identity, EveryCaseOfFormat1IsStillTheSameCase) {
   for (const auto& entry : identities.items()) {
     const auto stored = entry.value().get<Settings>();
     const Case problem = load_case(folder / entry.key());
-    const Settings now = identity_of(with_choices(problem, choices_of(problem, stored)));
+    const Settings now = identity_of(with_chosen(problem, stored));
     EXPECT_EQ(first_change(stored, now), "") << entry.key();
   }
 }

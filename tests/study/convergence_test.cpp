@@ -6,6 +6,10 @@
 namespace mirrorflow {
 namespace {
 
+Richardson sequence_of(const std::array<double, 3>& spacings, const std::array<double, 3>& values) {
+  return {{spacings.begin(), spacings.end()}, {values.begin(), values.end()}};
+}
+
 TEST(Richardson, FindsTheOrderAndTheLimitAtUnevenRatios) {
   std::mt19937 generator(5);
   std::uniform_real_distribution<double> uniform(1.2, 3);
@@ -17,13 +21,15 @@ TEST(Richardson, FindsTheOrderAndTheLimitAtUnevenRatios) {
     for (int k = 0; k < 3; ++k) f[k] = 7 - 3 * std::pow(h[k], order);
     EXPECT_NEAR(order_of_changes(h, {f[1] - f[0], f[2] - f[1]}).value(), order, 1e-7);
     EXPECT_NEAR(order_of_errors({h[0], h[1]}, {7 - f[0], 7 - f[1]}).value(), order, 1e-7);
-    const Extrapolation limit = extrapolate(h, f, order, true);
+    const Extrapolation limit = sequence_of(h, f).limit(order, true);
     EXPECT_TRUE(limit.asymptotic);
     EXPECT_NEAR(limit.value, 7, 1e-12);
+    // In the asymptotic range a run states twice its true error.
+    EXPECT_NEAR(sequence_of(h, f).error_of_finest(order, order) / (7 - f[2]), 2, 1e-5);
 
     // The next term of the error is as large as the first on the coarsest level.
     for (int k = 0; k < 3; ++k) f[k] += (trial % 2 == 0 ? 10 : -30) * std::pow(h[k], order + 1);
-    const Extrapolation rough = extrapolate(h, f, order, true);
+    const Extrapolation rough = sequence_of(h, f).limit(order, true);
     EXPECT_LE(std::abs(rough.value - 7), rough.uncertainty) << trial;
   }
 }
@@ -33,7 +39,7 @@ TEST(Richardson, GivesNoOrderForValuesThatSwingOrStandStill) {
   EXPECT_FALSE(order_of_changes(h, {1, -0.25}));
   EXPECT_FALSE(order_of_changes(h, {0, 0}));
   EXPECT_FALSE(order_of_errors({2, 1}, {std::nan(""), 1}));
-  EXPECT_FALSE(extrapolate(h, std::array{1.0, 2.0, 1.75}, 2, true).asymptotic);
+  EXPECT_FALSE(sequence_of(h, {1, 2, 1.75}).limit(2, true).asymptotic);
 }
 
 TEST(Restriction, IsConservativeAndExactForQuartics) {

@@ -144,17 +144,17 @@ std::vector<double> external_slopes(const Energy& energy, const Points& thetas) 
   return std::move(slopes.coordinates);
 }
 
-FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
-                     const CellArray& masses, SharedSetUp* shared) {
+FieldPlan plan_field(const Case& problem, const Mesh& mesh, const CellArray& masses,
+                     SharedSetUp* shared) {
   const Model& model = problem.model();
   const ErrorProbe probe{mesh, TestEnsembles(mesh, masses), spread_points(mesh.chart(), 256, 0),
-                         choices.field_tolerance.value_or(default_tolerance(problem))};
+                         problem.field.tolerance.value_or(default_tolerance(problem))};
 
   FieldPlan plan;
   plan.shared = shared;
   FieldReport& report = plan.report;
   report.tolerance = probe.tolerance;
-  report.quadrature = choices.quadrature;
+  report.quadrature = problem.field.quadrature;
   const bool asked = problem.field.method == FieldMethod::direct;
   const bool kinked = model.kinked_unit();
   const bool shifting = has_shifting_velocity(model);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "finite_volume/velocity/nodes.hpp"
-#include "input/choices.hpp"
+#include "input/case.hpp"
 #include "velocity/coupling.hpp"
 
 namespace mirrorflow {
@@ -50,8 +50,8 @@ bool has_shifting_velocity(const Model& model);
 std::vector<double> external_slopes(const Energy& energy, const Points& thetas);
 
 /// Chooses the quadrature, the modes and the nodes for the given start, the same on every rank,
-/// and keeps to the tolerance and the quadrature's order if they are among the choices already.
-FieldPlan plan_field(const Case& problem, const Choices& choices, const Mesh& mesh,
-                     const CellArray& masses, SharedSetUp* shared = nullptr);
+/// and keeps to the tolerance and the quadrature's order if the case has them.
+FieldPlan plan_field(const Case& problem, const Mesh& mesh, const CellArray& masses,
+                     SharedSetUp* shared = nullptr);
 
 }  // namespace mirrorflow

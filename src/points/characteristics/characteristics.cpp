@@ -46,12 +46,11 @@ int stored_sets(const Model& model, const Json& description) {
 
 }  // namespace
 
-Characteristics::Characteristics(Case problem, Choices choices, const Communicator& ranks)
+Characteristics::Characteristics(Case problem, const Communicator& ranks)
     : problem_(std::move(problem)),
-      choices_(std::move(choices)),
       start_(problem_),
-      dynamics_(std::make_unique<Dynamics>(problem_, choose_resolution(problem_, start_, choices_),
-                                           ranks, phases_)),
+      dynamics_(std::make_unique<Dynamics>(problem_, choose_resolution(problem_, start_), ranks,
+                                           phases_)),
       integrator_(std::make_unique<PointIntegrator>(*dynamics_, time_tolerance(*dynamics_))) {
   const bool finite = integrator_->restart(first_sets(*dynamics_, start_));
   if (finite) take_measurement();

@@ -10,10 +10,9 @@ namespace mirrorflow {
 /// Weighted points that follow the flow, as a `Method`: see docs/method.md.
 class Characteristics final : public Method {
  public:
-  /// What the choices leave open is settled here. Throws InputError.
-  Characteristics(Case problem, Choices choices, const Communicator& ranks);
+  /// Throws InputError.
+  Characteristics(Case problem, const Communicator& ranks);
 
-  const Choices& choices() const override { return choices_; }
   void describe(const Say& say, Warnings& warnings) const override;
   void advance() override;
   void shorten_step(double time) override;
@@ -32,6 +31,8 @@ class Characteristics final : public Method {
   Json details() override;
   Phases& phases() override { return phases_; }
 
+  /// With the field's tolerance and quadrature, which the set-up chooses if the case has none.
+  const Case& problem() const { return problem_; }
   /// For the present density. Empty if it cannot be traced, or is too thin for the case's cells.
   std::optional<DensityTracer> density_tracer() const;
 
@@ -42,8 +43,7 @@ class Characteristics final : public Method {
   double speed_in_last_step() const;
 
   Phases phases_;
-  const Case problem_;
-  Choices choices_;
+  Case problem_;
   Sampler start_;
   std::unique_ptr<Dynamics> dynamics_;
   std::unique_ptr<PointIntegrator> integrator_;

@@ -202,8 +202,7 @@ Parts RowBounds::operator()(std::size_t c) const {
 
 ErrorBounds bounds_from(const Dynamics& dynamics, const Reruns& reruns, const Record& last,
                         const Columns& beyond_last) {
-  const Model& model = dynamics.problem().model();
-  const std::string main = model.data ? "risk" : dynamics.noisy() ? "potential_energy" : "energy";
+  const std::vector<std::string> main = objectives(dynamics.problem());
   const Columns columns = bounded_columns(last);
   ErrorBounds bounds{.rows = {}, .work = rounded_bound(reruns.work)};
   for (std::size_t k = 0; k < reruns.times.size(); ++k) {
@@ -220,7 +219,7 @@ ErrorBounds bounds_from(const Dynamics& dynamics, const Reruns& reruns, const Re
       bound = rounded_bound(found.total);
       if (!at_end || std::isnan(bound)) continue;
       bounds.sources[name] = found.sources;
-      if (name != main) continue;
+      if (main.empty() || name != main.front()) continue;
       bounds.details["error_parts"] = {
           {"of", name},
           {"scatter", found.sources.size - found.bias},

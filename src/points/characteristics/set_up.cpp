@@ -222,23 +222,23 @@ double seconds_of(const Dynamics& dynamics, const IntegratorState& state) {
 
 int finer_order(int order) { return std::min(order + 1 + order / 3, limits::quadrature_order); }
 
-PointResolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices) {
+PointResolution choose_resolution(Case& problem, const Sampler& start) {
   const Model& model = problem.model();
+  FieldSettings& field = problem.field;
   const bool summed = model.data && !model.data->finite();
-  if (model.data && !choices.field_tolerance) choices.field_tolerance = usual_field_tolerance;
+  if (model.data && !field.tolerance) field.tolerance = usual_field_tolerance;
   // The errors of means are far smaller than those of single points' velocities. A run that
   // chooses its own tolerances measures the first, and tightens the tolerance if it has to.
   const bool checked = chooses_size(problem) && !problem.refine.gives("field.tolerance") &&
                        model.data && model.unit->smooth() && !samples_data(model);
-  const double field_tolerance = choices.field_tolerance.value_or(0) * (checked ? 20 : 1);
-  if (summed && !choices.quadrature)
-    choices.quadrature = choose_order(model, start, field_tolerance);
-  const int order = choices.quadrature.value_or(1);
+  const double field_tolerance = field.tolerance.value_or(0) * (checked ? 20 : 1);
+  if (summed && !field.quadrature) field.quadrature = choose_order(model, start, field_tolerance);
+  const int order = field.quadrature.value_or(1);
   if (is_one_point(model)) return {1, 1, order};
   // A larger error in the velocity would disturb the control of the steps.
   const double usual = model.energy.temperature > 0 ? 1e-3 : 1e-6;
   const double interpolation =
-      problem.field.method == FieldMethod::direct
+      field.method == FieldMethod::direct
           ? 0
           : std::min(field_tolerance, 10 * problem.steps.tolerance.value_or(usual));
   return {1, static_cast<std::size_t>(problem.scheme.points), order, interpolation};

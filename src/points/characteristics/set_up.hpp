@@ -1,7 +1,6 @@
 // What a run along the characteristics checks and chooses before its first step.
 #pragma once
 
-#include "input/choices.hpp"
 #include "points/characteristics/dynamics.hpp"
 
 namespace mirrorflow {
@@ -31,8 +30,8 @@ struct IntegratorState;
 double seconds_of(const Dynamics& dynamics, const IntegratorState& state);
 
 /// The set that the case asks for. The quadrature is the lowest whose velocity is within
-/// field.tolerance of the next one's, unless the choices have one. Both are written into them.
-PointResolution choose_resolution(const Case& problem, const Sampler& start, Choices& choices);
+/// field.tolerance of the next one's, unless the case has one. Both are written into the case.
+PointResolution choose_resolution(Case& problem, const Sampler& start);
 
 /// The order with which a quadrature's error is measured.
 int finer_order(int order);

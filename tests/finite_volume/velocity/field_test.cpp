@@ -27,7 +27,7 @@ double largest_gap(const std::vector<Point>& a, const std::vector<Point>& b) {
 void expect_tolerance_against_the_direct_sum(const Case& problem) {
   Upwind fast(problem, Communicator::world());
   ASSERT_EQ(fast.field().report().method, "interpolated");
-  Case same = with_choices(problem, fast.choices());
+  Case same = fast.problem();
   same.field.method = FieldMethod::direct;
   Upwind direct(same, Communicator::world());
   ASSERT_EQ(direct.field().report().method, "direct");

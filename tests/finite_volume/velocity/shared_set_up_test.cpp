@@ -12,7 +12,7 @@ TEST(SharedSetUp, ServesOtherStartsAndMeshesButNotOtherUnits) {
   const auto risk_with = [&](const std::string& setting) {
     const Case problem =
         example_case("triangles-p2", {"mesh.cells=24", "field.tolerance=1e-3", setting});
-    Upwind solver(problem, choices_of(problem), Communicator::world(), &shared);
+    Upwind solver(problem, Communicator::world(), &shared);
     return solver.field().plan().risk;
   };
   const std::shared_ptr<Coupling> first = risk_with("initial.std=1.5");
