@@ -103,3 +103,20 @@ def test_stopping_resuming_and_other_ranks_change_nothing(tmp_path):
     tiny = {**SMALL, "mesh.cells": 6}
     assert "half of mesh.cells" in compare(out, "--overwrite", settings=tiny, status=2).stderr
     assert (out / "summary.json").read_text() == before
+
+
+def test_the_limits_energy_follows_a_cooling_schedule_under_a_learning_rate(tmp_path):
+    case = tmp_path / "case.toml"
+    case.write_text(
+        """
+        model.parameters = 1
+        energy = { weight_decay = 0.5, temperature = "0.3 - 0.2*t" }
+        initial = { type = "gaussian", mean = 1, std = 0.3 }
+        time = { end = 1, learning_rate = 2 }
+        """
+    )
+    compare(tmp_path / "out", "--widths", "20,40", "--seeds", 2, case=case, settings={})
+    # The second moment m obeys m' = 2 (2 temperature - m), and the energy is m / 4.
+    moment = 0.8 - 0.4 + (1.09 - 0.8) * np.exp(-2)
+    found = summary(tmp_path / "out")["pde"]["potential_energy"]
+    assert found == pytest.approx(moment / 4, rel=1e-3)
