@@ -157,9 +157,8 @@ bool Refiner::goes_on(Method& method, const Diagnostics& found) {
 bool Refiner::accepts(Method& method, const std::optional<ErrorBounds>& bounds,
                       Warnings& warnings) {
   if (!bounds) {
-    result_ = {.solved = assessment().level(),
-               .finished = true,
-               .accuracy = {.unbounded = 1, .worst = "the run"}};
+    const Accuracy unknown{.unbounded = 1, .worst = "the run"};
+    result_ = {.solved = assessment().level(), .finished = true, .accuracy = unknown};
     return true;
   }
   TriedLevel level = assessment().conclude(method, doubt(method, warnings.all()), bounds, earlier_);
@@ -172,7 +171,12 @@ bool Refiner::accepts(Method& method, const std::optional<ErrorBounds>& bounds,
   return true;
 }
 
-void Refiner::failed() { move_on({.solved = next_.level, .cause = cause::failed}); }
+void Refiner::failed() {
+  TriedLevel level;
+  level.solved = level.better = next_.level;
+  level.cause = cause::failed;
+  move_on(std::move(level));
+}
 
 /// Takes note of a level, and chooses the next. False if that level is the result.
 bool Refiner::move_on(TriedLevel done) {

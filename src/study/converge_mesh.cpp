@@ -28,6 +28,8 @@ namespace {
 
 /// While the monitors doubt the finest level, --target refines up to this.
 constexpr int most_cells_in_doubt = 1024;
+/// A first level with fewer cells a side smears the density too far to say what box it needs.
+constexpr int fewest_cells_to_place = 24;
 
 class MeshLevels final : public LevelSequence {
  public:
@@ -46,6 +48,7 @@ class MeshLevels final : public LevelSequence {
           "error in time apart from that in space");
     }
     for (const int amount : amounts) require_room(refined(amount), job.ranks);
+    placed_ = std::ranges::min(refined(amounts[0]).mesh.cells) < fewest_cells_to_place;
     if (!target_) return;
     if (table.followed.empty())
       throw Refusal(Code::unsupported,

@@ -148,6 +148,42 @@ def test_coarse_levels_are_called_out(tmp_path):
     assert any("asymptotic range" in text for text in found["warnings"])
 
 
+def test_a_chosen_box_that_the_mass_meets_is_widened_for_all_levels(tmp_path):
+    """The density moves at unit speed, and order 1 smears it as far as the first box's wall."""
+    case = tmp_path / "drift.toml"
+    case.write_text(
+        """
+        model.parameters = 1
+        energy.confinement = "-theta1"
+        initial = { type = "gaussian", mean = 0, std = 0.1 }
+        scheme = { order = 1, cfl = 0.5 }
+        time.end = 3
+        """
+    )
+    mirrorflow("converge", case, "-o", tmp_path / "whole")
+    found = summary(tmp_path / "whole")
+    assert abs(found["extrapolated_energy"] + 3) <= found["energy_uncertainty"] < 1e-6
+    walls = {summary(tmp_path / "whole" / n)["identity"]["mesh.upper"] for n in found["levels"]}
+    assert len(walls) == 1
+
+    line = ("converge", case, "-o", tmp_path / "parts", "--resume")
+    for _ in range(3):
+        mirrorflow(*line, "--max-wall-time", "0.000001", status=75)
+    mirrorflow(*line)
+    assert summary(tmp_path / "parts")["extrapolated_energy"] == found["extrapolated_energy"]
+
+
+def test_a_cusp_that_no_primal_mesh_resolves_moves_the_study_to_the_mirror_mesh(tmp_path):
+    settings = {"mesh": {}, "potential.p": 1.15}
+    study("triangles-p1.5", tmp_path / "study", "32,64,128", settings)
+    found = summary(tmp_path / "study")
+    points = {"scheme.method": "characteristics", "scheme.points": 1024, "output.errors": False}
+    risk = solve(config("triangles-p1.5"), tmp_path / "points", settings | points)["risk"][-1]
+    assert abs(found["extrapolated_risk"] - risk) <= found["risk_uncertainty"]
+    for name in found["levels"]:
+        assert summary(tmp_path / "study" / name)["identity"]["mesh.coordinates"] == '"mirror"'
+
+
 def test_resuming_keeps_finished_levels_and_adds_new_ones(tmp_path):
     whole = study("shannon", tmp_path / "whole", "24,32,48")
     folder = tmp_path / "parts"
