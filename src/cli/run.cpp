@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "run/methods.hpp"
-#include "run/refined_run.hpp"
+#include "run/run_case.hpp"
 
 namespace mirrorflow::cli {
 
@@ -19,10 +19,7 @@ bool execute_run(const Invocation& call, const Training* training) {
   if (planned)
     throw Refusal(Code::option_conflict,
                   "`--ranks` goes with `--dry-run`.\nTo run on N ranks, start with mpirun -n N");
-  const Case problem = call.load();
-  return (training != nullptr ? run_case(problem, call.job, {}, training)
-                              : run_refined(problem, call.job))
-      .finished;
+  return run_case(call.load(), call.job, {}, training).finished;
 }
 
 Command run_command() {

@@ -39,6 +39,17 @@ bool chooses_box(const Case& problem) {
   return !problem.domain().box && !problem.refine.gives("mesh.lower");
 }
 
+Case with_size_given(Case problem) {
+  problem.refine.given.emplace_back(problem.scheme.on_points() ? "scheme.points" : "mesh.cells");
+  problem.refine.tolerance.reset();
+  return problem;
+}
+
+Case with_box_given(Case problem) {
+  problem.refine.given.emplace_back("mesh.lower");
+  return problem;
+}
+
 Settings chosen_keys(const Case& level) {
   Settings keys = settings_of(level);
   std::erase_if(keys, [&](const auto& entry) { return !is_open(level, entry.first); });

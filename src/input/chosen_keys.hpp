@@ -11,6 +11,11 @@ bool chooses_size(const Case& problem);
 /// Whether it chooses the mesh's box, and with that its coordinates and its grading.
 bool chooses_box(const Case& problem);
 
+// A study's member is solved as if its case gave these.
+/// With its cells or points, and no tolerance to meet.
+Case with_size_given(Case problem);
+Case with_box_given(Case problem);
+
 /// Those keys of a level of the case, but for the ones that the case gives.
 Settings chosen_keys(const Case& level);
 

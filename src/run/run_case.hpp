@@ -45,13 +45,10 @@ struct RunOutcome {
   bool superseded = false;  ///< the refiner has chosen another level, and nothing else is set
 };
 
-/// Solves the case once, as it stands. With a training it is the whole of `mirrorflow train`. All
-/// ranks call it.
+/// Solves finer and finer levels until one meets the tolerance, and keeps that one in the folder. A
+/// case that gives its size is solved again only for a better box, and a training once. This is the
+/// whole of `run` and `train`, and solves each member of a study. All ranks call it.
 RunOutcome run_case(const Case& problem, const Job& job, const RunHooks& hooks = {},
                     const Training* training = nullptr);
-
-/// The same in a folder that is open already, or null.
-RunOutcome run_in(OutputFolder* folder, bool resumes, const Case& problem, const Job& job,
-                  const RunHooks& hooks, const Training* training = nullptr);
 
 }  // namespace mirrorflow

@@ -5,7 +5,6 @@
 #include "core/failure.hpp"
 #include "finite_volume/velocity/shared_set_up.hpp"
 #include "input/case_file.hpp"
-#include "run/refined_run.hpp"
 #include "study/level_sequence.hpp"
 
 namespace mirrorflow {
@@ -64,11 +63,11 @@ class Study {
     const std::string name = levels_.name_of(amount);
     job_.console.level(name);
     folder_.claim({name + '/'});
-    const RunOutcome outcome = levels_.add_level(amount, [&](Case level, const auto& at_end) {
-      level.refine.tolerance.reset();  // which only `run` has to meet
-      return run_refined(level, job_.member(name, &shared_),
-                         {.at_end = at_end, .brief = true, .silent_warnings = true});
-    });
+    const RunOutcome outcome =
+        levels_.add_level(amount, [&](const Case& level, const auto& at_end) {
+          return run_case(level, job_.member(name, &shared_),
+                          {.at_end = at_end, .brief = true, .silent_warnings = true});
+        });
     // That a coarse level does not resolve the density is no news.
     of_finest_.clear();
     add_of_member(of_finest_, name, outcome.diagnostics, !table_.on_points);

@@ -11,7 +11,6 @@
 #include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/upwind.hpp"
 #include "finite_volume/velocity/tolerance.hpp"
-#include "input/chosen_keys.hpp"
 #include "input/flow_time.hpp"
 #include "mesh/integrate.hpp"
 #include "method/richardson.hpp"
@@ -155,8 +154,7 @@ class MeshLevels final : public LevelSequence {
     Case level =
         table.in_time ? with_substeps(problem, amount) : on_cells(problem, amount, amounts);
     level.output.errors = false;
-    if (placed_) level.refine.given.emplace_back("mesh.lower");
-    return level;
+    return placed_ ? with_box_given(level) : level;
   }
 
   /// The extrapolated limit is more accurate than the finest level, so the velocity gets a tenth of

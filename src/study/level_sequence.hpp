@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "input/chosen_keys.hpp"
 #include "method/quantity.hpp"
 #include "run/run_case.hpp"
 #include "study/converge.hpp"
@@ -20,10 +21,9 @@ class LevelSequence {
   /// Solves a case in the level's folder, and hands its end to the function.
   using Solve = std::function<RunOutcome(const Case&, const std::function<void(const Solver&)>&)>;
 
-  /// The levels have their sizes given, so `run_refined` chooses at most their box.
-  explicit LevelSequence(Case shared) : problem(std::move(shared)) {
+  /// The levels have their sizes given, so `run_case` chooses at most their box.
+  explicit LevelSequence(Case shared) : problem(with_size_given(std::move(shared))) {
     table.on_points = problem.scheme.on_points();
-    problem.refine.given.emplace_back(table.on_points ? "scheme.points" : "mesh.cells");
     for (const std::string& name : objectives(problem)) table.followed.push_back({name});
   }
   virtual ~LevelSequence() = default;

@@ -13,7 +13,7 @@
 #include "points/characteristics/measure.hpp"
 #include "refinement/level.hpp"
 #include "run/methods.hpp"
-#include "run/refined_run.hpp"
+#include "run/run_case.hpp"
 #include "study/study_folder.hpp"
 
 namespace mirrorflow {
@@ -53,7 +53,7 @@ std::optional<Case> case_of_limit(const Case& problem, std::size_t width, const 
   const RunHooks hooks{.at_end = [&](const Solver& solver) { limit = solver.problem; },
                        .brief = true,
                        .silent_warnings = true};
-  if (!run_refined(problem, {job.ranks, silent, {}, Existing::refuse, {job.stop.signalled}}, hooks)
+  if (!run_case(problem, {job.ranks, silent, {}, Existing::refuse, {job.stop.signalled}}, hooks)
            .finished)
     return std::nullopt;
   // An ensemble is about σ/√width from a density of deviation σ, in a box some 10σ wide. On a line,
@@ -73,7 +73,7 @@ std::optional<Case> case_of_limit(const Case& problem, std::size_t width, const 
 
 void check_limit(const Case& problem, const StudyFolder& folder) {
   const auto needs_state = [](const Solver&) {};
-  const Case fine = folder.check("pde", problem, needs_state);
+  const Case fine = folder.check("pde", with_size_given(problem), needs_state);
   if (!problem.scheme.on_points()) require_coarser_mesh(problem, folder.ranks().size());
   folder.check("pde-coarse", coarsened(fine), needs_state);
 }
@@ -90,7 +90,7 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
     limit->scores = last.further_columns;
     settled = solver.problem;
   };
-  const RunOutcome fine = run_case(problem, job.member("pde"), hooks);
+  const RunOutcome fine = run_case(with_size_given(problem), job.member("pde"), hooks);
   if (!fine.finished) return std::nullopt;
   limit.value().warnings = fine.diagnostics;
 
@@ -106,7 +106,8 @@ std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
         std::abs(potential_energy(problem.model(), last) - limit->potential_energy),
         limit->slices.distance(points, masses, job.ranks)};
   };
-  if (!run_case(coarsened(settled), job.member("pde-coarse"), hooks).finished) return std::nullopt;
+  if (!run_case(with_box_given(coarsened(settled)), job.member("pde-coarse"), hooks).finished)
+    return std::nullopt;
   return limit;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/failure.hpp"
+#include "input/chosen_keys.hpp"
 #include "input/flow_time.hpp"
 #include "mesh/integrate.hpp"
 #include "points/characteristics/characteristics.hpp"
@@ -59,7 +60,7 @@ Case reference_case(Case problem, const Case& levels) {
         std::min(problem.steps.max_step.value_or(HUGE_VAL), in_flow_time(problem).times().end / 12);
   problem.output.errors = true;
   problem.output.frames = false;
-  return problem;
+  return with_size_given(std::move(problem));
 }
 
 std::optional<Reference> solve_reference(const Case& problem, bool with_density, const Job& job) {

@@ -15,8 +15,8 @@
 #include "output/checkpoint.hpp"
 #include "output/state.hpp"
 #include "run/methods.hpp"
-#include "run/refined_run.hpp"
 #include "run/resume.hpp"
+#include "run/run_case.hpp"
 #include "study/member_queue.hpp"
 #include "study/study_folder.hpp"
 #include "study/sweep_tables.hpp"
@@ -249,9 +249,7 @@ class Sweep {
         OutputFolder(job.output, job.existing, ranks).start_afresh({}, inputs_of(problem));
       }
       const std::optional<Training> training = plan_.training(variant.training_options());
-      return (training ? run_case(problem, job, {.brief = true}, &*training)
-                       : run_refined(problem, job, {.brief = true}))
-          .finished;
+      return run_case(problem, job, {.brief = true}, training ? &*training : nullptr).finished;
     });
   }
 

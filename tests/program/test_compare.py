@@ -120,3 +120,22 @@ def test_the_limits_energy_follows_a_cooling_schedule_under_a_learning_rate(tmp_
     moment = 0.8 - 0.4 + (1.09 - 0.8) * np.exp(-2)
     found = summary(tmp_path / "out")["pde"]["potential_energy"]
     assert found == pytest.approx(moment / 4, rel=1e-3)
+
+
+def test_a_limit_on_given_cells_widens_a_chosen_box_that_its_mass_meets(tmp_path):
+    """The density moves at unit speed, and order 1 smears it as far as the first box's wall."""
+    case = tmp_path / "case.toml"
+    case.write_text(
+        """
+        model.parameters = 1
+        energy.confinement = "-theta1"
+        initial = { type = "gaussian", mean = 0, std = 0.1 }
+        scheme = { order = 1, cfl = 0.5 }
+        time.end = 3
+        """
+    )
+    words = ("--widths", "20,40", "--seeds", 2)
+    compare(tmp_path / "out", *words, case=case, settings={"mesh.cells": 40})
+    assert summary(tmp_path / "out")["pde"]["potential_energy"] == pytest.approx(-3, abs=1e-4)
+    fine, coarse = (summary(tmp_path / "out" / name)["identity"] for name in ("pde", "pde-coarse"))
+    assert fine["mesh.upper"] == coarse["mesh.upper"]
