@@ -1,15 +1,6 @@
 #include "finite_volume/density_frame.hpp"
 
 #include <fmt/core.h>
-#include <vtkCellData.h>
-#include <vtkDoubleArray.h>
-#include <vtkFloatArray.h>
-#include <vtkNew.h>
-#include <vtkPointData.h>
-#include <vtkPoints.h>
-#include <vtkRectilinearGrid.h>
-#include <vtkSmartPointer.h>
-#include <vtkStructuredGrid.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,13 +10,6 @@
 
 namespace mirrorflow {
 namespace {
-
-using Array = vtkSmartPointer<vtkDoubleArray>;
-
-void set_vector(const Array& array, std::size_t tuple, const Point& vector) {
-  double* values = array->GetPointer(3 * static_cast<vtkIdType>(tuple));
-  std::fill(std::ranges::copy(vector, values).out, values + 3, 0.0);
-}
 
 /// The gradient that the field leaves out if it is not finite at some vertex.
 Points missing_slopes(Upwind& solver) {
@@ -37,13 +21,12 @@ Points missing_slopes(Upwind& solver) {
   return slopes;
 }
 
-Array cell_array(Upwind& solver, const std::string& name) {
+std::vector<double> cell_values(Upwind& solver, const std::string& name) {
   const Geometry& geometry = solver.geometry();
   const Block cells = solver.mesh().cells();
   if (name == "velocity") {
-    Array array = vtk_array(name, cells.size(), 3);
+    std::vector<double> values(3 * cells.size());
     const Points slopes = missing_slopes(solver);
-    double* values = array->GetPointer(0);
     solver.right_hand_side().for_each_velocity([&](const Index& cell, const Point& v) {
       const std::size_t place = cells.place(cell);
       const Matrix metric = geometry.inverse_hessian(cell);
@@ -54,11 +37,11 @@ Array cell_array(Upwind& solver, const std::string& name) {
       }
       for (int a = 0; a < 3; ++a) values[3 * place + a] = in_theta[a];
     });
-    return array;
+    return values;
   }
 
-  Array array = vtk_array(name, cells.size());
-  const auto fill = [&, values = array->GetPointer(0)](auto value) {
+  std::vector<double> values(cells.size());
+  const auto fill = [&](auto value) {
     for_each(cells, [&](const Index& cell) { values[cells.place(cell)] = value(cell); });
   };
   const CellArray& masses = solver.masses();
@@ -74,7 +57,7 @@ Array cell_array(Upwind& solver, const std::string& name) {
     const CellArray first_variation = solver.field().first_variation();
     fill([&](const Index& cell) { return first_variation[cell]; });
   }
-  return array;
+  return values;
 }
 
 /// Whether an array is worth no more than single precision, since the velocity is less accurate
@@ -87,21 +70,21 @@ bool single_will_do(Upwind& solver, const std::string& name) {
   return field.error + field.quadrature_error > std::numeric_limits<float>::epsilon();
 }
 
-/// The array itself if its largest value on any rank is near the ends of the range of floats.
-vtkSmartPointer<vtkDataArray> in_single_precision(const Array& array, const Communicator& ranks) {
-  const std::span values(array->GetPointer(0), array->GetNumberOfValues());
-  vtkNew<vtkFloatArray> singles;
-  ranks.agree([&] {
-    singles->SetName(array->GetName());
-    singles->SetNumberOfComponents(array->GetNumberOfComponents());
-    if (!singles->SetNumberOfValues(std::ssize(values))) throw std::bad_alloc();
-    std::ranges::transform(values, singles->GetPointer(0),
-                           [](double value) { return static_cast<float>(value); });
-  });
+/// Not if the largest value on any rank is near the ends of the range of floats.
+bool fits_floats(const std::vector<double>& values, const Communicator& ranks) {
   const auto exceeds = [&](double size) {
     return ranks.any(std::ranges::any_of(values, [=](double x) { return std::abs(x) > size; }));
   };
-  if (exceeds(1e-20) && !exceeds(1e30)) return singles;
+  return exceeds(1e-20) && !exceeds(1e30);
+}
+
+VtkArray cell_array(Upwind& solver, const std::string& name) {
+  const Communicator& ranks = solver.mesh().ranks();
+  VtkArray array{name, {}, name == "velocity" ? 3 : 1, name == "density" || name == "velocity"};
+  ranks.agree([&] { array.values = cell_values(solver, name); });
+  const auto& values = std::get<std::vector<double>>(array.values);
+  if (single_will_do(solver, name) && fits_floats(values, ranks))
+    ranks.agree([&] { array.values = std::vector<float>(values.begin(), values.end()); });
   return array;
 }
 
@@ -114,49 +97,39 @@ Extent extent_of(const Mesh& mesh, const Block& block) {
   return extent;
 }
 
-vtkSmartPointer<vtkDataSet> primal_grid(const Mesh& mesh) {
+VtkPiece primal_grid(const Mesh& mesh) {
   GridLines edges = mesh.edges(mesh.cells());
   edges.resize(3, {0});
-  const auto coordinates = [&](int d) {
-    Array array =
-        vtk_array(d < mesh.dimension() ? fmt::format("theta{}", d + 1) : "zero", edges[d].size());
-    std::ranges::copy(edges[d], array->GetPointer(0));
-    return array;
-  };
-  auto grid = vtkSmartPointer<vtkRectilinearGrid>::New();
-  grid->SetExtent(extent_of(mesh, mesh.block()).data());
-  grid->SetXCoordinates(coordinates(0));
-  grid->SetYCoordinates(coordinates(1));
-  grid->SetZCoordinates(coordinates(2));
+  VtkPiece grid;
+  for (int d = 0; d < 3; ++d)
+    grid.geometry.push_back(
+        {d < mesh.dimension() ? fmt::format("theta{}", d + 1) : "zero", edges[d]});
   return grid;
 }
 
 /// The points are θ. Warping them by `to_mirror` shows the mesh in ω.
-vtkSmartPointer<vtkDataSet> mirror_grid(const Mesh& mesh) {
+VtkPiece mirror_grid(const Mesh& mesh) {
   const Block vertices = mesh.cells().grown(mesh.dimension(), 0, 1);
-  const Array thetas = vtk_array("theta", vertices.size(), 3);
-  const Array omegas = vtk_array("omega", vertices.size(), 3);
-  const Array shifts = vtk_array("to_mirror", vertices.size(), 3);
+  std::vector<double> thetas(3 * vertices.size());
+  std::vector<double> omegas(thetas.size());
+  std::vector<double> shifts(thetas.size());
   for_each_row(vertices, [&](const Index& row) {
     const Points omega =
         tensor_points(mesh.edges(vertices.row(row).grown(mesh.dimension(), 0, -1)));
     const Points theta = mesh.chart().theta(omega);
     for (std::size_t i = 0; i < omega.size(); ++i) {
-      const std::size_t tuple = vertices.place(row) + i;
-      Point shift = omega[i];
-      for (int d = 0; d < mesh.dimension(); ++d) shift[d] -= theta.axis(d)[i];
-      set_vector(thetas, tuple, theta[i]);
-      set_vector(omegas, tuple, omega[i]);
-      set_vector(shifts, tuple, shift);
+      for (int d = 0; d < mesh.dimension(); ++d) {
+        const std::size_t place = 3 * (vertices.place(row) + i) + d;
+        thetas[place] = theta.axis(d)[i];
+        omegas[place] = omega.axis(d)[i];
+        shifts[place] = omegas[place] - thetas[place];
+      }
     }
   });
-  auto points = vtkSmartPointer<vtkPoints>::New();
-  points->SetData(thetas);
-  auto grid = vtkSmartPointer<vtkStructuredGrid>::New();
-  grid->SetExtent(extent_of(mesh, mesh.block()).data());
-  grid->SetPoints(points);
-  grid->GetPointData()->AddArray(omegas);
-  grid->GetPointData()->SetVectors(shifts);
+  VtkPiece grid;
+  grid.geometry.push_back({"theta", std::move(thetas), 3});
+  grid.point_data.push_back({"omega", std::move(omegas), 3});
+  grid.point_data.push_back({"to_mirror", std::move(shifts), 3, true});
   return grid;
 }
 
@@ -170,22 +143,14 @@ void write_density_frame(Upwind& solver, OutputFolder& folder, const std::string
   const Mesh& mesh = solver.mesh();
   // Φ, which comes last, needs an array for a moment. Making it first lowers the peak of memory.
   const std::vector<std::string>& fields = solver.problem().output.fields;
-  std::vector<vtkSmartPointer<vtkDataArray>> arrays(fields.size());
-  for (std::size_t k = fields.size(); k-- > 0;) {
-    Array array;
-    mesh.ranks().agree([&] { array = cell_array(solver, fields[k]); });
-    arrays[k] = array;
-    if (single_will_do(solver, fields[k])) arrays[k] = in_single_precision(array, mesh.ranks());
-  }
+  std::vector<VtkArray> arrays(fields.size());
+  for (std::size_t k = fields.size(); k-- > 0;) arrays[k] = cell_array(solver, fields[k]);
   std::vector<Extent> extents(mesh.ranks().size());
   for (int rank = 0; rank < mesh.ranks().size(); ++rank)
     extents[rank] = extent_of(mesh, mesh.partition().block(rank));
   write_in_pieces(folder, stem + density_frame_extension(mesh), extents, [&] {
-    vtkSmartPointer<vtkDataSet> grid =
-        mesh.chart().mirror() ? mirror_grid(mesh) : primal_grid(mesh);
-    for (const auto& array : arrays) grid->GetCellData()->AddArray(array);
-    grid->GetCellData()->SetActiveScalars("density");
-    grid->GetCellData()->SetActiveVectors("velocity");
+    VtkPiece grid = mesh.chart().mirror() ? mirror_grid(mesh) : primal_grid(mesh);
+    grid.cell_data = std::move(arrays);
     return grid;
   });
 }

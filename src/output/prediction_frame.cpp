@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <vtkDoubleArray.h>
-#include <vtkImageData.h>
-#include <vtkNew.h>
-#include <vtkPointData.h>
 
 #include <algorithm>
 #include <cmath>
@@ -52,22 +48,15 @@ InputGrid::InputGrid(const DataSource& data) : outputs_(data.outputs()) {
 
 void InputGrid::write(std::span<const double> predictions,
                       const std::filesystem::path& path) const {
-  vtkNew<vtkImageData> image;
-  image->SetDimensions(counts_.data());
-  image->SetOrigin(origin_.data());
-  image->SetSpacing(spacing_.data());
+  VtkPiece image{.attributes = {{"Origin", fmt::format("{}", fmt::join(origin_, " "))},
+                                {"Spacing", fmt::format("{}", fmt::join(spacing_, " "))}}};
   const std::vector<double> rows = outputs_.in_file_units({predictions.begin(), predictions.end()});
   for (std::size_t k = 0; k < outputs_.size(); ++k) {
-    vtkNew<vtkDoubleArray> values;
-    values->SetName(outputs_.column("prediction", k).c_str());
-    for (std::size_t e = k; e < rows.size(); e += outputs_.size()) values->InsertNextValue(rows[e]);
-    if (k == 0) {
-      image->GetPointData()->SetScalars(values);
-    } else {
-      image->GetPointData()->AddArray(values);
-    }
+    std::vector<double> values;
+    for (std::size_t e = k; e < rows.size(); e += outputs_.size()) values.push_back(rows[e]);
+    image.point_data.push_back({outputs_.column("prediction", k), std::move(values), 1, k == 0});
   }
-  write_data_set(image, path);
+  write_data_set(image, {0, counts_[0] - 1, 0, counts_[1] - 1, 0, counts_[2] - 1}, path);
 }
 
 std::string InputGrid::examples_text() const {

@@ -2,24 +2,16 @@
 // the blanks without which some builds of ParaView cannot read such data, nor for a checksum.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <vtkCellArray.h>
-#include <vtkCellData.h>
-#include <vtkDoubleArray.h>
-#include <vtkImageData.h>
 #include <vtkLZ4DataCompressor.h>
 #include <vtkNew.h>
-#include <vtkPointData.h>
-#include <vtkPolyData.h>
-#include <vtkRectilinearGrid.h>
-#include <vtkSmartPointer.h>
-#include <vtkStructuredGrid.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstring>
+#include <map>
 #include <new>
+#include <numeric>
 #include <span>
 
 #include "output/files.hpp"
@@ -37,11 +29,6 @@ constexpr std::size_t block_bytes = 1 << 20;
 /// whole one.
 constexpr std::size_t blanks_before_data = 8192;
 
-std::string_view bytes_of(vtkDataArray* array) {
-  return {static_cast<const char*>(array->GetVoidPointer(0)),
-          static_cast<std::size_t>(array->GetNumberOfValues()) * array->GetDataTypeSize()};
-}
-
 /// The compressed arrays of a file.
 class AppendedData {
  public:
@@ -50,25 +37,36 @@ class AppendedData {
   AppendedData() { compressor_->SetCompressionLevel(1); }
 
   /// Returns the element that refers to the array.
-  XmlElement add(vtkDataArray* array, const std::string& name) {
+  XmlElement add(const VtkArray& array) {
+    constexpr std::array types{"Float64", "Float32", "Int64"};
     const std::size_t offset = size_;
-    compress(bytes_of(array));
-    const bool real = array->GetDataType() == VTK_FLOAT || array->GetDataType() == VTK_DOUBLE;
+    std::visit([&](const auto& values) { compress(std::as_bytes(std::span(values))); },
+               array.values);
     return {"DataArray",
-            {{"type", fmt::format("{}{}", real ? "Float" : "Int", 8 * array->GetDataTypeSize())},
-             {"Name", name},
-             {"NumberOfComponents", std::to_string(array->GetNumberOfComponents())},
+            {{"type", types.at(array.values.index())},
+             {"Name", array.name},
+             {"NumberOfComponents", std::to_string(array.components)},
              {"format", "appended"},
              {"offset", std::to_string(offset)}}};
   }
-  XmlElement add(vtkDataArray* array) { return add(array, array->GetName()); }
+
+  /// The same for the element around several.
+  XmlElement add(const char* tag, const std::vector<VtkArray>& arrays) {
+    XmlElement element{tag, {}};
+    for (const VtkArray& array : arrays) {
+      if (array.active)
+        element.attributes.emplace_back(array.components == 1 ? "Scalars" : "Vectors", array.name);
+      element.children.push_back(add(array));
+    }
+    return element;
+  }
 
   const std::vector<std::string>& parts() const { return parts_; }
 
  private:
   /// The blocks follow a table of their number, their size, the size of a last one that is not
   /// full, and the size of each once compressed.
-  void compress(std::string_view bytes) {
+  void compress(std::span<const std::byte> bytes) {
     std::vector<std::uint64_t> table{(bytes.size() + block_bytes - 1) / block_bytes, block_bytes,
                                      bytes.size() % block_bytes};
     const std::size_t first_part = parts_.size();
@@ -76,7 +74,7 @@ class AppendedData {
     std::string room(compressor_->GetMaximumCompressionSpace(std::min(bytes.size(), block_bytes)),
                      '\0');
     for (std::size_t first = 0; first < bytes.size(); first += block_bytes) {
-      const std::string_view block = bytes.substr(first, block_bytes);
+      const auto block = bytes.subspan(first, std::min(block_bytes, bytes.size() - first));
       const std::size_t size =
           compressor_->Compress(reinterpret_cast<const unsigned char*>(block.data()), block.size(),
                                 reinterpret_cast<unsigned char*>(room.data()), room.size());
@@ -94,71 +92,47 @@ class AppendedData {
   std::size_t size_ = 0;
 };
 
-XmlElement arrays_of(const char* tag, vtkDataSetAttributes* data, AppendedData& appended) {
-  XmlElement element{tag, {}};
-  if (vtkDataArray* scalars = data->GetScalars())
-    element.attributes.emplace_back("Scalars", scalars->GetName());
-  if (vtkDataArray* vectors = data->GetVectors())
-    element.attributes.emplace_back("Vectors", vectors->GetName());
-  for (int k = 0; k < data->GetNumberOfArrays(); ++k)
-    element.children.push_back(appended.add(data->GetArray(k)));
-  return element;
+std::string spaced(const Extent& extent) { return fmt::format("{}", fmt::join(extent, " ")); }
+
+/// ParaView draws only the points that belong to a cell, so each is a vertex.
+void add_vertices(const VtkArray& points, XmlElement& piece, AppendedData& appended) {
+  std::vector<std::int64_t> firsts(std::get<std::vector<double>>(points.values).size() / 3);
+  std::vector<std::int64_t> ends(firsts.size());
+  std::iota(firsts.begin(), firsts.end(), 0);
+  std::iota(ends.begin(), ends.end(), 1);
+  const std::string count = std::to_string(firsts.size());
+  piece.attributes = {{"NumberOfPoints", count}, {"NumberOfVerts", count}};
+  piece.children.push_back(appended.add("Verts", {{"connectivity", firsts}, {"offsets", ends}}));
 }
 
-template <class Number>
-std::string spaced(const Number* numbers, int count) {
-  return fmt::format("{}", fmt::join(numbers, numbers + count, " "));
-}
-
-/// The file lists where each vertex's points end, and the library also where the first begins.
-void add_vertices(vtkPolyData* cloud, XmlElement& piece, AppendedData& appended) {
-  vtkCellArray* vertices = cloud->GetVerts();
-  const auto ends = vtk::TakeSmartPointer(vertices->GetOffsetsArray()->NewInstance());
-  piece.attributes = {{"NumberOfPoints", std::to_string(cloud->GetNumberOfPoints())},
-                      {"NumberOfVerts", std::to_string(vertices->GetNumberOfCells())}};
-  if (vertices->GetNumberOfCells() > 0)
-    ends->InsertTuples(0, vertices->GetNumberOfCells(), 1, vertices->GetOffsetsArray());
-  piece.children.push_back({"Verts",
-                            {},
-                            {appended.add(vertices->GetConnectivityArray(), "connectivity"),
-                             appended.add(ends, "offsets")}});
-}
-
-XmlElement describe(vtkDataSet* data, AppendedData& appended) {
-  XmlElement whole{std::string(data->GetClassName()).substr(std::strlen("vtk")), {}};
-  XmlElement piece{"Piece",
-                   {},
-                   {arrays_of("PointData", data->GetPointData(), appended),
-                    arrays_of("CellData", data->GetCellData(), appended)}};
-  const auto set_extent = [&](const int* extent) {
-    whole.attributes.emplace_back("WholeExtent", spaced(extent, 6));
-    piece.attributes.emplace_back("Extent", spaced(extent, 6));
-  };
-  if (auto* image = vtkImageData::SafeDownCast(data)) {
-    set_extent(image->GetExtent());
-    whole.attributes.emplace_back("Origin", spaced(image->GetOrigin(), 3));
-    whole.attributes.emplace_back("Spacing", spaced(image->GetSpacing(), 3));
-  }
-  if (auto* grid = vtkRectilinearGrid::SafeDownCast(data)) {
-    set_extent(grid->GetExtent());
+XmlElement describe(const VtkPiece& data, const Extent& extent, const std::string& extension,
+                    AppendedData& appended) {
+  static const std::map<std::string, std::string> kinds{{".vti", "ImageData"},
+                                                        {".vtr", "RectilinearGrid"},
+                                                        {".vts", "StructuredGrid"},
+                                                        {".vtp", "PolyData"}};
+  XmlElement whole{kinds.at(extension), data.attributes};
+  XmlElement piece{
+      "Piece",
+      {{"Extent", spaced(extent)}},
+      {appended.add("PointData", data.point_data), appended.add("CellData", data.cell_data)}};
+  if (!data.geometry.empty())
     piece.children.push_back(
-        {"Coordinates",
-         {},
-         {appended.add(grid->GetXCoordinates()), appended.add(grid->GetYCoordinates()),
-          appended.add(grid->GetZCoordinates())}});
+        appended.add(extension == ".vtr" ? "Coordinates" : "Points", data.geometry));
+  if (extension == ".vtp") {
+    add_vertices(data.geometry.at(0), piece, appended);
+  } else {
+    whole.attributes.emplace(whole.attributes.begin(), "WholeExtent", spaced(extent));
   }
-  if (auto* grid = vtkStructuredGrid::SafeDownCast(data)) set_extent(grid->GetExtent());
-  if (auto* set = vtkPointSet::SafeDownCast(data))
-    piece.children.push_back({"Points", {}, {appended.add(set->GetPoints()->GetData())}});
-  if (auto* cloud = vtkPolyData::SafeDownCast(data)) add_vertices(cloud, piece, appended);
   whole.children.push_back(std::move(piece));
   return whole;
 }
 
 /// Returns the file's description.
-XmlElement write_piece(vtkDataSet* data, const std::filesystem::path& path) {
+XmlElement write_piece(const VtkPiece& data, const Extent& extent,
+                       const std::filesystem::path& path) {
   AppendedData appended;
-  XmlElement description = describe(data, appended);
+  XmlElement description = describe(data, extent, path.extension(), appended);
   std::string head = vtk_document(
       description,
       {{"byte_order", std::endian::native == std::endian::big ? "BigEndian" : "LittleEndian"},
@@ -191,7 +165,7 @@ XmlElement index_of(const XmlElement& description, std::span<const std::string> 
   XmlElement index{"P" + description.name, {{"GhostLevel", "0"}}};
   if (!extents.empty()) {
     const Extent whole{0, extents.back()[1], 0, extents.back()[3], 0, extents.back()[5]};
-    index.attributes.emplace_back("WholeExtent", spaced(whole.data(), 6));
+    index.attributes.emplace_back("WholeExtent", spaced(whole));
   }
   for (XmlElement group : description.children.front().children) {
     if (group.name == "Verts") continue;
@@ -204,7 +178,7 @@ XmlElement index_of(const XmlElement& description, std::span<const std::string> 
   }
   for (std::size_t k = 0; k < pieces.size(); ++k) {
     XmlElement piece{"Piece", {{"Source", std::filesystem::path(pieces[k]).filename()}}};
-    if (!extents.empty()) piece.attributes.emplace_back("Extent", spaced(extents[k].data(), 6));
+    if (!extents.empty()) piece.attributes.emplace_back("Extent", spaced(extents[k]));
     index.children.push_back(std::move(piece));
   }
   return index;
@@ -212,23 +186,12 @@ XmlElement index_of(const XmlElement& description, std::span<const std::string> 
 
 }  // namespace
 
-vtkSmartPointer<vtkDoubleArray> vtk_array(const std::string& name, std::size_t tuples,
-                                          int components) {
-  auto array = vtkSmartPointer<vtkDoubleArray>::New();
-  array->SetName(name.c_str());
-  array->SetNumberOfComponents(components);
-  if (!array->SetNumberOfValues(static_cast<vtkIdType>(tuples) * components))
-    throw std::bad_alloc();
-  return array;
-}
-
-void write_data_set(vtkDataSet* data, const std::filesystem::path& path) {
-  write_piece(data, path);
+void write_data_set(const VtkPiece& data, const Extent& extent, const std::filesystem::path& path) {
+  write_piece(data, extent, path);
 }
 
 void write_in_pieces(OutputFolder& folder, const std::string& name,
-                     const std::vector<Extent>& extents,
-                     const std::function<vtkSmartPointer<vtkDataSet>()>& make) {
+                     const std::vector<Extent>& extents, const std::function<VtkPiece()>& make) {
   const Communicator& ranks = folder.ranks();
   const std::size_t count = extents.empty() ? ranks.size() : extents.size();
   const std::size_t dot = name.rfind(".p");
@@ -238,7 +201,9 @@ void write_in_pieces(OutputFolder& folder, const std::string& name,
   folder.claim(names);
   ranks.agree([&] {
     if (ranks.rank() >= count) return;
-    const XmlElement description = write_piece(make(), folder.path() / names[ranks.rank()]);
+    const XmlElement description =
+        write_piece(make(), extents.empty() ? Extent() : extents[ranks.rank()],
+                    folder.path() / names[ranks.rank()]);
     if (!ranks.is_root()) return;
     FileWriter index(folder.path() / name, FileWriter::replace);
     index.write(vtk_document(index_of(description, std::span(names).first(count), extents)));

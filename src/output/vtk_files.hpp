@@ -2,40 +2,48 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
-
-class vtkDataSet;
-class vtkDoubleArray;
-template <class Object>
-class vtkSmartPointer;
 
 namespace mirrorflow {
 
 class OutputFolder;
 
-/// Its values are not yet set.
-vtkSmartPointer<vtkDoubleArray> vtk_array(const std::string& name, std::size_t tuples,
-                                          int components = 1);
+using XmlAttributes = std::vector<std::pair<std::string, std::string>>;
 
-/// Writes an image, a rectilinear or structured grid, or a cloud of vertices, as raw appended data
-/// that LZ4 has compressed. The file ends with a checksum, and is on the disk when this returns.
-void write_data_set(vtkDataSet* data, const std::filesystem::path& path);
+struct VtkArray {
+  std::string name;
+  std::variant<std::vector<double>, std::vector<float>, std::vector<std::int64_t>> values;
+  int components = 1;
+  bool active = false;  ///< whether it is the scalars, or the vectors, that a viewer shows first
+};
+
+/// The content of one file, whose extension tells its kind.
+struct VtkPiece {
+  /// The edges along three axes for a .vtr, the points for a .vts or a .vtp, and none for a .vti.
+  std::vector<VtkArray> geometry{};
+  std::vector<VtkArray> point_data{};
+  std::vector<VtkArray> cell_data{};
+  XmlAttributes attributes{};  ///< an image's Origin and Spacing
+};
 
 /// The first and the last vertex of a grid along each of three axes.
 using Extent = std::array<int, 6>;
+
+/// Writes raw appended data that LZ4 has compressed. The file ends with a checksum, and is on the
+/// disk when this returns.
+void write_data_set(const VtkPiece& data, const Extent& extent, const std::filesystem::path& path);
 
 /// Claims and writes the index `name`, such as frames/density_000001.pvtr, and the pieces that
 /// `make` gives. The first ranks have one for each of the `extents`, which end with the grid's far
 /// corner. For a cloud there are none, and every rank has a piece. All ranks call it.
 void write_in_pieces(OutputFolder& folder, const std::string& name,
-                     const std::vector<Extent>& extents,
-                     const std::function<vtkSmartPointer<vtkDataSet>()>& make);
-
-using XmlAttributes = std::vector<std::pair<std::string, std::string>>;
+                     const std::vector<Extent>& extents, const std::function<VtkPiece()>& make);
 
 struct XmlElement {
   std::string name;

@@ -1,11 +1,6 @@
 #include "points/characteristics/mesh_frame.hpp"
 
 #include <fmt/core.h>
-#include <vtkCellData.h>
-#include <vtkDoubleArray.h>
-#include <vtkNew.h>
-#include <vtkRectilinearGrid.h>
-#include <vtkSmartPointer.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,18 +14,11 @@ namespace {
 const std::pair<const char*, double> kinds[]{
     {"density", 0}, {"mirror_density", 1}, {"riemannian_density", 0.5}};
 
-vtkSmartPointer<vtkDoubleArray> array_of(const std::string& name, std::span<const double> values,
-                                         int components = 1) {
-  auto array = vtk_array(name, values.size() / components, components);
-  std::ranges::copy(values, array->GetPointer(0));
-  return array;
-}
-
-vtkSmartPointer<vtkDoubleArray> edges_of(const MeshDensity& mesh, std::size_t d) {
+VtkArray edges_of(const MeshDensity& mesh, std::size_t d) {
   std::vector<double> edges(d < mesh.cells.size() ? mesh.cells[d] + 1 : 1);
   for (std::size_t k = 0; k < edges.size() && d < mesh.cells.size(); ++k)
     edges[k] = std::lerp(mesh.box.lower[d], mesh.box.upper[d], 1.0 * k / mesh.cells[d]);
-  return array_of(fmt::format("theta{}", d + 1), edges);
+  return {fmt::format("theta{}", d + 1), edges};
 }
 
 /// Zero for a centre outside the domain.
@@ -53,12 +41,8 @@ void write_mesh_frame(const Case& problem, const MeshDensity& mesh, const FrameF
                       OutputFolder& folder, const std::string& stem) {
   Extent extent{};
   for (std::size_t d = 0; d < mesh.cells.size(); ++d) extent[2 * d + 1] = mesh.cells[d];
-  write_in_pieces(folder, stem + ".pvtr", {extent}, [&]() -> vtkSmartPointer<vtkDataSet> {
-    vtkNew<vtkRectilinearGrid> grid;
-    grid->SetExtent(extent.data());
-    grid->SetXCoordinates(edges_of(mesh, 0));
-    grid->SetYCoordinates(edges_of(mesh, 1));
-    grid->SetZCoordinates(edges_of(mesh, 2));
+  write_in_pieces(folder, stem + ".pvtr", {extent}, [&] {
+    VtkPiece grid{{edges_of(mesh, 0), edges_of(mesh, 1), edges_of(mesh, 2)}};
     std::vector<double> volumes;
     for (const auto& [name, power] : kinds) {
       if (power != 0 && std::ranges::count(problem.output.fields, name) == 0) continue;
@@ -66,13 +50,11 @@ void write_mesh_frame(const Case& problem, const MeshDensity& mesh, const FrameF
       std::vector<double> values = mesh.densities;
       for (std::size_t k = 0; k < volumes.size(); ++k)
         values[k] *= power == 1 ? volumes[k] : std::sqrt(volumes[k]);
-      grid->GetCellData()->AddArray(array_of(name, values));
+      grid.cell_data.push_back({name, std::move(values), 1, power == 0});
     }
-    if (!fields.velocity.empty())
-      grid->GetCellData()->SetVectors(array_of("velocity", fields.velocity, 3));
+    if (!fields.velocity.empty()) grid.cell_data.push_back({"velocity", fields.velocity, 3, true});
     if (!fields.first_variation.empty())
-      grid->GetCellData()->AddArray(array_of("first_variation", fields.first_variation));
-    grid->GetCellData()->SetActiveScalars("density");
+      grid.cell_data.push_back({"first_variation", fields.first_variation});
     return grid;
   });
 }
