@@ -1,6 +1,7 @@
 """The program's commands as functions."""
 
 import contextlib
+import inspect
 import itertools
 import os
 import re
@@ -18,18 +19,6 @@ from mirrorflow._request import Request
 from mirrorflow._result import Result, load
 from mirrorflow._solver import Listener
 from mirrorflow._tables import Data
-
-TRAINING_OPTIONS = (
-    "width",
-    "seed",
-    "step",
-    "batch",
-    "rows",
-    "optimizer",
-    "momentum",
-    "decay",
-    "damping",
-)
 
 
 class Common(TypedDict, total=False):
@@ -90,11 +79,7 @@ def _varied(request: Request, vary: Mapping[str, Iterable[object]]) -> list[str]
 
 
 def _call(
-    command: str,
-    case: Case,
-    overrides: Mapping[str, object] | None,
-    options: Mapping[str, Any],
-    common: Common,
+    command: str, case: Case, overrides: Mapping[str, object] | None, common: Common, **options: Any
 ) -> Result:
     if unknown := common.keys() - Common.__optional_keys__:
         raise TypeError(f"{command}() got an unexpected keyword argument {unknown.pop()!r}")
@@ -102,8 +87,7 @@ def _call(
         raise ValueError(f"ranks must be a whole number, at least 1, not {ranks!r}")
     request = Request(case, overrides, common.get("data"), common.get("test"))
     switches = {name: bool(common.get(name)) for name in ("overwrite", "resume", "quiet")}
-    options = {**options, **switches, "max_wall_time": common.get("max_wall_time")}
-    options["device"] = common.get("device")
+    options |= switches | {name: common.get(name) for name in ("max_wall_time", "device")}
     words = _varied(request, options.pop("vary")) if command == "sweep" else []
     words += _flags(options)
     text = "" if request.path else _cases.document_text(request.document)
@@ -175,7 +159,7 @@ def run(
     Python warnings, and its failure a SolverError. An interrupt leaves a checkpoint.
     """
     common = {name: value for name, value in locals().items() if name in Common.__optional_keys__}
-    return _call("run", case, overrides, {}, cast(Common, common))
+    return _call("run", case, overrides, cast(Common, common))
 
 
 def converge(
@@ -194,9 +178,8 @@ def converge(
 
     The other keywords are those of `run`.
     """
-    options: dict[str, Any] = {"cells": cells, "substeps": substeps, "target": target}
-    options |= {"points": points, "reference": reference, "successive": bool(successive)}
-    return _call("converge", case, overrides, options, common)
+    successive = bool(successive)
+    return _call("converge", **locals())
 
 
 def sweep(
@@ -217,10 +200,11 @@ def sweep(
     `.table` has a row for each run, and `.history` one for each run and step. The other keywords
     are those of `run`.
     """
-    if unknown := (training or {}).keys() - set(TRAINING_OPTIONS):
-        raise ValueError(f"training takes {', '.join(TRAINING_OPTIONS)}, not {unknown.pop()!r}")
+    known = inspect.getfullargspec(train).kwonlyargs
+    if unknown := (training or {}).keys() - set(known):
+        raise ValueError(f"training takes {', '.join(known)}, not {unknown.pop()!r}")
     options = {"vary": vary, "warm_start": bool(warm_start), "share_ranks": bool(share_ranks)}
-    return _call("sweep", case, overrides, {**options, **(training or {})}, common)
+    return _call("sweep", case, overrides, common, **options, **(training or {}))
 
 
 def train(
@@ -242,10 +226,7 @@ def train(
 
     The other keywords are those of `run`.
     """
-    options: dict[str, Any] = {"width": width, "seed": seed, "step": step, "batch": batch}
-    options |= {"rows": rows, "optimizer": optimizer}
-    options |= {"momentum": momentum, "decay": decay, "damping": damping}
-    return _call("train", case, overrides, options, common)
+    return _call("train", **locals())
 
 
 def compare(
@@ -264,5 +245,4 @@ def compare(
     `.table` has a row for each width, and `.members` one for each ensemble. The other keywords are
     those of `run`.
     """
-    options = {"widths": widths, "seeds": seeds, "seed": seed, "step": step, "batch": batch}
-    return _call("compare", case, overrides, options, common)
+    return _call("compare", **locals())

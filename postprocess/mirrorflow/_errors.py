@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Mapping
 
 BAD_INPUT, STOPPED = 2, 75  # exit statuses
 
@@ -16,11 +17,15 @@ class SolverError(RuntimeError):
     `code` and `fields` are those of its diagnostic, if it gave one.
     """
 
-    def __init__(self, message: str, status: int = 1) -> None:
+    def __init__(
+        self,
+        message: str,
+        status: int = 1,
+        code: str | None = None,
+        fields: Mapping[str, object] | None = None,
+    ) -> None:
         super().__init__(message)
-        self.status = status
-        self.code: str | None = None
-        self.fields: dict[str, object] = {}
+        self.status, self.code, self.fields = status, code, dict(fields or {})
 
 
 class InputError(SolverError, ValueError):

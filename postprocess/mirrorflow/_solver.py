@@ -96,9 +96,8 @@ class Listener:
             return
         message = self._error.get("message", otherwise.strip())
         kind = InputError if status == BAD_INPUT else SolverError
-        error = kind(message or f"the solver ended with status {status}", status)
-        error.code, error.fields = self._error.get("code"), self._error.get("fields", {})
-        raise error
+        message = message or f"the solver ended with status {status}"
+        raise kind(message, status, self._error.get("code"), self._error.get("fields"))
 
     def _show(self, done: float, text: str) -> None:
         if self._bar is None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mirrorflow._errors import BAD_INPUT, InputError
 from mirrorflow._types import Array
 
 Data: TypeAlias = tuple[Any, Any] | tuple[Any, Any, Any] | pd.DataFrame
@@ -38,10 +39,12 @@ def _checked(values: Array, what: str, gaps: bool, rows: Any, columns: Any = Non
         return values
     row, column = np.argwhere(wrong)[0]
     place = f"row {rows[row]}" + (f", column {columns[column]!r}" if values.shape[1] > 1 else "")
+    at = {"row": int(row), "column": int(column)}
     if np.isinf(values[row, column]):
-        raise ValueError(f"{what} has an infinite value in {place}")
+        raise InputError(f"{what} has an infinite value in {place}", BAD_INPUT, "not-a-number", at)
     advice = '. Fill it in, or set "data.missing" to "drop"'
-    raise ValueError(f"{what} has NaN in {place}{advice * (what != 'X')}")
+    message = f"{what} has NaN in {place}{advice * (what != 'X')}"
+    raise InputError(message, BAD_INPUT, "missing-value", at)
 
 
 def _numbers(table: pd.DataFrame, what: str, gaps: bool) -> Array:

@@ -11,6 +11,7 @@ from scipy.special import erf, expit, softmax
 
 from mirrorflow._commands import Common, run, train
 from mirrorflow._errors import EntropyWarning
+from mirrorflow._migration import ESTIMATOR_STATE
 from mirrorflow._tables import names_of
 from mirrorflow._types import Array
 
@@ -42,9 +43,8 @@ class _Network(BaseEstimator):
     The fitted estimator holds the weighted points θ, so it needs no folder and no solver.
     """
 
-    tolerance = 0.02  # of an estimator that was pickled without one
     _least_scale = 1.0
-    _names: list[str] | None = None
+    _names: list[str] | None
 
     def __init__(
         self,
@@ -78,6 +78,9 @@ class _Network(BaseEstimator):
         self.standardize = standardize
         self.overrides = overrides
         self.random_state = random_state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(ESTIMATOR_STATE | state)
 
     def _case(self, loss: str, inputs: int, seed: int) -> dict[str, Any]:
         if self.activation not in ACTIVATIONS:
@@ -214,8 +217,6 @@ class MirrorFlowRegressor(MultiOutputMixin, RegressorMixin, _Network):
     It has an output for each column of y, to which `standardize` also applies. docs/experiments.md
     lists the parameters.
     """
-
-    _flat = True  # whether y was a vector
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, labels = validate_data(

@@ -83,6 +83,13 @@ def test_mirror_map_undoes_the_solvers_inverse(name, tmp_path):
     assert_allclose(omega, grid(*[np.linspace(*box, 5)] * 2), rtol=1e-9)
 
 
+def test_mirror_map_takes_the_outer_potential_for_the_last_parameters(linear_case, tmp_path):
+    outer = {"type": "power", "p": 4, "scale": 0.5, "parameters": 1}
+    overrides = {"potential": {"type": "euclidean", "scale": 3, "outer": outer}, "time.end": 0}
+    result = mirrorflow.run(linear_case, overrides | {"mesh.cells": 16}, output=tmp_path)
+    assert_allclose(mirror_map(result.case["potential"], np.array([[2.0, -2.0]])), [[6, -16]])
+
+
 def test_omega_of_a_primal_mesh(linear_case, tmp_path):
     matrix = np.array([[2, 0.8], [0.8, 1]])
     overrides = {"potential": {"type": "quadratic", "matrix": matrix}, "time.end": 0}

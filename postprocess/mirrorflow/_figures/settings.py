@@ -22,7 +22,7 @@ NUMERICS = (
     "field.",
 )
 PHYSICS = ("mesh.boundary", "time.learning_rate")
-# What a folder means by leaving out a key that its version did not have.
+# What a resolved case means by leaving these out, so that it is no other than one that has them.
 IMPLIED = {"unit.scale": 1, "unit.bias": False, "unit.amplitude": False, "model.parameters": 2}
 
 

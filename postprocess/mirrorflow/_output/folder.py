@@ -13,6 +13,7 @@ import pandas as pd
 
 from mirrorflow._cases import with_paths
 from mirrorflow._errors import ResultError
+from mirrorflow._migration import migrated_case
 from mirrorflow._output.frames import (
     DensityFrame,
     ParticleFrame,
@@ -71,7 +72,7 @@ class Output:
         """The case, with every default and override filled in, and with absolute paths."""
         content = self._read("case.toml")
         try:
-            return dict(with_paths("", tomllib.loads(content.decode()), self.folder))
+            return migrated_case(with_paths("", tomllib.loads(content.decode()), self.folder))
         except ValueError as error:
             raise ResultError(f"{self.folder / 'case.toml'} is damaged: {error}") from error
 
@@ -172,7 +173,7 @@ class Output:
         if not (self._files.has("history.csv") and self._files.has("case.toml")):
             return {}
         rows = self._table("history.csv")  # the user may have changed `history`
-        if "mass" not in rows or self.case["scheme"].get("method", "upwind") != "upwind":
+        if "mass" not in rows or self.case["scheme"]["method"] != "upwind":
             return {}
         return dict(zip(rows["time"], rows["mass"], strict=True))
 

@@ -1,16 +1,15 @@
 """VTK's XML files as NumPy arrays.
 
 VTK reads a damaged file as far as it can, and leaves the rest of an array unset. So each piece is
-checked against its checksum, and the pieces against their index. Earlier releases wrote no checksum,
-and their pieces are checked against the sizes and ranges that they state.
+checked against its checksum, and the pieces against their index.
 """
 
-import base64
 import math
 import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
@@ -18,6 +17,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from mirrorflow import _migration
 from mirrorflow._errors import ResultError
 from mirrorflow._output.cells import vertices_of
 from mirrorflow._types import Array
@@ -30,15 +30,6 @@ READERS = {
     ".vti": "vtkXMLImageDataReader",
     ".vtp": "vtkXMLPolyDataReader",
 }
-REQUIRED = {
-    "VTKFile": {
-        "version": r"\d\.\d",
-        "byte_order": "(Little|Big)Endian",
-        "header_type": "UInt64",
-    },
-    "DataArray": {"type": "(Float|U?Int)(8|16|32|64)", "format": "binary|appended|ascii"},
-}
-NEVER_NAN = ("theta", "omega", "weight", "prediction", "mirror_density")
 
 
 def damaged(path: Path, cause: object) -> ResultError:
@@ -61,33 +52,6 @@ def _tags(content: bytes, name: str) -> list[dict[str, str]]:
     return [dict(re.findall(r'(\w+)="([^"]*)"', tag.decode(errors="replace"))) for tag in found]
 
 
-def _check_sum(content: bytes) -> None:
-    """The last comment holds the CRC-32 of all that is before it."""
-    before, _, rest = content.rpartition(b"<!-- CRC-32 ")
-    if not before and b' checksum="' not in content[:512]:
-        return
-    if rest[:8] != b"%08x" % zlib.crc32(before):
-        raise ValueError("it does not match its checksum")
-
-
-def _check_markup(content: bytes) -> None:
-    """VTK crashes if it is wrong about the layout of the bytes."""
-    for name, attributes in REQUIRED.items():
-        for tag in _tags(content, name):
-            for key, pattern in attributes.items():
-                if not re.fullmatch(pattern, tag.get(key, "")):
-                    raise ValueError(f"the {key} of a {name} is missing or unknown")
-    if any("compressor" in tag for tag in _tags(content, "VTKFile")):
-        return
-    # In base64, an array starts with its size in 8 bytes. A gained letter would shift the rest.
-    for found in re.finditer(rb'format="binary"[^>]*>\s*([^<]*)', content):
-        letters = len(found[1].rstrip())
-        order: Any = "big" if b"BigEndian" in content[:200] else "little"
-        size = int.from_bytes(base64.b64decode(found[1][:12])[:8], order)
-        if letters != 4 * -(-(size + 8) // 3):
-            raise ValueError("an array has gained or lost some bytes")
-
-
 def _arrays(attributes: Any) -> Arrays:
     arrays = (attributes.GetArray(k) for k in range(attributes.GetNumberOfArrays()))
     return {array.GetName(): _values(array) for array in arrays}
@@ -95,26 +59,6 @@ def _arrays(attributes: Any) -> Arrays:
 
 def _values(array: Any) -> Array:
     return np.array(memoryview(array), dtype=float)
-
-
-def _check_range(values: Array, tag: dict[str, str]) -> None:
-    """VTK records the least and the greatest value of an array, or length of its vectors."""
-    with np.errstate(all="ignore"):
-        sizes = values if values.ndim == 1 else np.sqrt((values**2).sum(axis=1))
-    known = sizes[~np.isnan(sizes)]
-    if len(known) < len(sizes) and tag["Name"].startswith(NEVER_NAN):
-        raise ValueError(f'"{tag["Name"]}" has values that are not numbers')
-    if "RangeMin" not in tag or not np.isfinite(known).any():
-        return
-    stated = float(tag["RangeMin"]), float(tag["RangeMax"])
-    # The lengths of vectors that are not finite are left out of the range.
-    if values.ndim > 1 and math.isfinite(stated[1]):
-        known = sizes[np.isfinite(values).all(axis=1)]
-    if not np.allclose([known.min(), known.max()], stated, rtol=1e-9, atol=1e-150):
-        raise ValueError(
-            f'"{tag["Name"]}" runs from {known.min():g} to {known.max():g}, but was written with '
-            f"the range {stated[0]:g} to {stated[1]:g}"
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +88,12 @@ def read_piece(path: Path, extent: str | None = None) -> Piece:
 def _piece(path: Path, content: bytes) -> Piece:
     from vtkmodules import vtkIOXML  # only those who read frames wait for it to load
 
-    _check_sum(content)
-    _check_markup(content)
+    # The last comment holds the CRC-32 of all that is before it.
+    before, _, rest = content.rpartition(b"<!-- CRC-32 ")
+    if unsummed := not before and b' checksum="' not in content[:512]:
+        _migration.check_markup(content, partial(_tags, content))
+    elif rest[:8] != b"%08x" % zlib.crc32(before):
+        raise ValueError("it does not match its checksum")
     reader = getattr(vtkIOXML, READERS[path.suffix])()
     if path.suffix == ".vtp":
         # Only ParaView needs the cells of a cloud, and VTK would trust their offsets.
@@ -167,15 +115,10 @@ def _piece(path: Path, content: bytes) -> Piece:
         places = [data.GetPoints().GetData()]
     geometry = [_values(array) for array in places]
     piece = Piece(data, _arrays(data.GetCellData()), _arrays(data.GetPointData()), geometry)
-    # With more than three parameters, the places and a point array are both called "theta".
-    named = [(array.GetName(), values) for array, values in zip(places, geometry, strict=True)]
-    arrays = {
-        (name, math.prod(values.shape[1:])): values
-        for name, values in [*named, *piece.cells.items(), *piece.points.items()]
-    }
-    for tag in _tags(content, "DataArray"):
-        if (key := (tag.get("Name"), int(tag.get("NumberOfComponents", 1)))) in arrays:
-            _check_range(arrays[key], tag)
+    if unsummed:
+        named = zip((array.GetName() for array in places), geometry, strict=True)
+        arrays = [*named, *piece.cells.items(), *piece.points.items()]
+        _migration.check_ranges(arrays, _tags(content, "DataArray"))
     return piece
 
 

@@ -40,6 +40,10 @@ GRADIENTS: dict[str, Callable[[Array, Mapping[str, Any]], Any]] = {
 
 def mirror_map(potential: Mapping[str, Any], theta: Array) -> Array:
     """`potential` is the case's table, and the last axis of `theta` is the coordinate."""
+    if outer := potential.get("outer"):
+        inner = {key: value for key, value in potential.items() if key != "outer"}
+        first, last = np.split(theta, [-int(outer["parameters"])], axis=-1)
+        return np.concatenate([mirror_map(inner, first), mirror_map(outer, last)], axis=-1)
     if potential["type"] not in GRADIENTS:
         raise ResultError(
             f'the frames have no ω for the potential "{potential["type"]}": '

@@ -32,6 +32,12 @@ def size_factor(axes: Axes) -> float:
     return float(min(min(inches(axes)) / 2.2, 1))
 
 
+def set_equal_scales(axes: Axes) -> None:
+    """Unless that would make the panel very long."""
+    aspect = axes.get_data_ratio()
+    axes.set_box_aspect(aspect if 0.25 < aspect < 4 else 1)
+
+
 def _length(text: Text, words: str) -> float:
     text.set_text(words)
     box = text.get_window_extent()

@@ -29,6 +29,7 @@ class Entry:
     """Whether the result stands for all its seeds."""
     keys: Sequence[Artist] = ()
     """Handles that stand for the artist in the legend, if it is of a sweep over two keys."""
+    column: str = ""
 
 
 ENTRIES: WeakKeyDictionary[Artist, Entry] = WeakKeyDictionary()

@@ -19,7 +19,7 @@ from mirrorflow._figures.fields.scenes import State
 from mirrorflow._figures.fields.windows import choose_windows
 from mirrorflow._figures.layout import labels, legends
 from mirrorflow._figures.layout.colours import Colours, add_bars, choose_colours
-from mirrorflow._figures.layout.fitting import inches
+from mirrorflow._figures.layout.fitting import inches, set_equal_scales
 from mirrorflow._figures.layout.grids import axes_list
 from mirrorflow._figures.options import Options
 from mirrorflow._figures.panels.marginal import DEPTH, draw_profiles, draw_strips
@@ -113,8 +113,7 @@ def draw_state(axes: Axes, state: State, view: View, options: Options, title: st
         drawn.append(_draw_points(axes, state.points, scene.overlay or scene.main))
     axes.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]))
     _label_axes(axes, scene.pair, options.mirror)
-    width, height = upper - lower
-    axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
+    set_equal_scales(axes)
     if options.marginals:
         draw_strips(axes, state, view.window)
     axes.set_title(title, y=1.02 + DEPTH if options.marginals else None)

@@ -133,8 +133,8 @@ def _set_scales(axes: Axes, values: Array, column: str, log_time: bool, scale: s
 
 
 def _finish(axes: Axes, legend: bool) -> None:
-    parts = dict.fromkeys(entry.part for entry in legends.entries(axes).values())
-    shown = [part for part in parts if part.removeprefix("test ") == part or part[5:] not in parts]
+    parts = {entry.column: entry.part for entry in legends.entries(axes).values()}
+    shown = [part for column, part in parts.items() if column not in (f"test_{c}" for c in parts)]
     axes.set(xlabel="time $t$", ylabel=", ".join(shown) if len(shown) < 3 else "")
     axes.margins(x=0)
     axes.autoscale_view()
@@ -220,7 +220,9 @@ def history(
         look |= (looks[g] if looks else {}) | cbook.normalize_kwargs(style, Line2D)
         lines.append(curve := _add_curve(axes, seeds, column, look))
         part = labels.quantity(column)
-        legends.ENTRIES[curve] = legends.Entry(seeds[0], names[g], part, len(seeds) > 1, keys)
+        legends.ENTRIES[curve] = legends.Entry(
+            seeds[0], names[g], part, len(seeds) > 1, keys, column
+        )
         if errors and not steady:
             _draw_errors(axes, curve, seeds, column, alone=len(groups) == 1)
     _finish(axes, legend)

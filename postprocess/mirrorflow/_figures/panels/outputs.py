@@ -1,6 +1,7 @@
 """Predictions and data with several outputs, each of which has a colour of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,31 +40,36 @@ def draw_labels(
     return drawn[0]
 
 
-def _draw_members(axes: Axes, examples: pd.DataFrame, names: Sequence[str]) -> None:
+def draw_examples(
+    axes: Axes, examples: pd.DataFrame, column: str, looks: Mapping[Any, Any], alpha: float = 1
+) -> None:
+    """The examples of each class in its own look. Many are small, and have that opacity."""
     examples = examples.drop_duplicates()
-    size, edge = (22.0, 0.7) if len(examples) <= 200 else (4.0, 0.0)
-    for name, colour in zip(names, _colours(len(names)), strict=True):
-        own = examples[examples["class"] == name]
-        axes.scatter(
-            *(own["x_1"], own["x_2"], size * size_factor(axes) ** 1.5),
-            color=colour,
-            edgecolors="white",
-            linewidths=edge,
-            label=literal(name),
-        )
-    axes.legend(framealpha=0.9, edgecolor="none")  # whose marks must not pass for examples
+    size, alpha, edge = (22.0, 1.0, 0.7) if len(examples) <= 200 else (3.0, alpha, 0.0)
+    size *= size_factor(axes) ** 1.5
+    for name, look in looks.items():
+        own = examples[examples[column] == name]
+        axes.scatter(own["x_1"], own["x_2"], size, alpha=alpha, ec="white", lw=edge, **look)
 
 
-def _draw_boundaries(axes: Axes, frame: PredictionFrame) -> None:
+def draw_boundaries(axes: Axes, inputs: Sequence[Array], scores: Iterable[Array]) -> bool:
+    """The lines between the regions in which each class has the highest score, if there are any."""
     # On the frame's own grid, lines that meet would be drawn with kinks.
-    x, y = (np.linspace(axis[0], axis[-1], 6 * len(axis)) for axis in frame.axes)
-    each = np.moveaxis(frame.values, -1, 0)
-    h = np.array([RectBivariateSpline(frame.axes[0], frame.axes[1], one)(x, y) for one in each])
-    for k in np.unique(h.argmax(axis=0)):
-        lead = h[k] - np.delete(h, k, axis=0).max(axis=0)
-        # An ensemble that predicts nothing but rounding errors has no boundary.
-        if lead.min() < -1e-9 and lead.max() > 1e-9:
-            axes.contour(x, y, lead.T, [0], colors="black", linewidths=0.7, linestyles="solid")
+    x, y = (np.linspace(axis[0], axis[-1], 8 * len(axis)) for axis in inputs)
+    h = np.array([RectBivariateSpline(inputs[0], inputs[1], one)(x, y) for one in scores])
+    leads = (h[k] - np.delete(h, k, axis=0).max(axis=0) for k in np.unique(h.argmax(axis=0))[:-1])
+    # An ensemble that predicts nothing but rounding errors has no boundary.
+    crossing = [lead for lead in leads if lead.min() < -1e-9 and lead.max() > 1e-9]
+    for lead in crossing:
+        axes.contour(x, y, lead.T, [0], colors="black", linewidths=0.9, linestyles="solid")
+    return bool(crossing)
+
+
+def _draw_regions(axes: Axes, examples: pd.DataFrame, frame: PredictionFrame) -> None:
+    draw_boundaries(axes, frame.axes, np.moveaxis(frame.values, -1, 0))
+    named = zip(frame.outputs, _colours(len(frame.outputs)), strict=True)
+    draw_examples(axes, examples, "class", {n: {"color": c, "label": literal(n)} for n, c in named})
+    axes.legend(framealpha=0.9, edgecolor="none")  # whose marks must not pass for examples
 
 
 def draw_class_prediction(axes: Axes, examples: pd.DataFrame, frame: PredictionFrame) -> Artist:
@@ -72,8 +78,7 @@ def draw_class_prediction(axes: Axes, examples: pd.DataFrame, frame: PredictionF
     if len(frame.axes) == 2:
         pale = np.clip(0.55 + 0.45 * shares.swapaxes(0, 1) @ colours, 0, 1)
         mesh = axes.pcolormesh(*frame.axes, pale, shading="gouraud", rasterized=True)
-        _draw_boundaries(axes, frame)
-        _draw_members(axes, examples, frame.outputs)
+        _draw_regions(axes, examples, frame)
         return mesh
     lines = []
     for k, (name, colour) in enumerate(zip(frame.outputs, colours, strict=True)):
@@ -86,8 +91,7 @@ def draw_class_prediction(axes: Axes, examples: pd.DataFrame, frame: PredictionF
 def draw_class_data(axes: Axes, examples: pd.DataFrame, frame: PredictionFrame) -> None:
     """The examples by class, and over two inputs the frame's decision boundaries."""
     if len(frame.axes) == 2:
-        _draw_boundaries(axes, frame)
-        _draw_members(axes, examples, frame.outputs)
+        _draw_regions(axes, examples, frame)
         return
     places = examples["class"].map({name: k for k, name in enumerate(frame.outputs)}).to_numpy(int)
     axes.scatter(examples["x_1"], places, 8, _colours(len(frame.outputs))[places], linewidths=0)

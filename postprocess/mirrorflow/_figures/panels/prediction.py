@@ -12,13 +12,12 @@ from matplotlib.collections import Collection
 from matplotlib.colors import Colormap, ListedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
-from scipy.interpolate import RectBivariateSpline
 from scipy.spatial import ConvexHull
 
 from mirrorflow._errors import ResultError
 from mirrorflow._figures.layout import labels, legends
 from mirrorflow._figures.layout.colours import Colours, add_bar
-from mirrorflow._figures.layout.fitting import size_factor
+from mirrorflow._figures.layout.fitting import set_equal_scales, size_factor
 from mirrorflow._figures.layout.grids import axes_list
 from mirrorflow._figures.options import Options, require_choice
 from mirrorflow._figures.panels import outputs
@@ -65,25 +64,13 @@ def _label_column(output: str | None) -> str:
 
 
 def _draw_boundary(axes: Axes, frame: PredictionFrame, classes: list[float]) -> bool:
-    middle = float(np.mean(classes))
-    # An ensemble that predicts nothing but rounding errors has no boundary.
-    noise = 1e-9 * (classes[1] - classes[0])
-    if not frame.values.min() + noise < middle < frame.values.max() - noise:
-        return False
-    # On the frame's own grid, lines that cross would be drawn with kinks.
-    x, y = (np.linspace(axis[0], axis[-1], 8 * len(axis)) for axis in frame.axes)
-    values = RectBivariateSpline(frame.axes[0], frame.axes[1], frame.values)(x, y)
-    axes.contour(x, y, values.T, [middle], colors="black", linewidths=0.9, linestyles="solid")
-    return True
+    score = (frame.values - np.mean(classes)) / (classes[1] - classes[0])
+    return outputs.draw_boundaries(axes, frame.axes, [score, 0 * score])
 
 
 def _draw_classes(axes: Axes, result: Output, classes: list[float], alpha: float) -> None:
-    examples = result.examples.drop_duplicates()
-    size, alpha, edge = (22.0, 1.0, 0.7) if len(examples) <= 200 else (3, alpha, 0.0)
-    size *= size_factor(axes) ** 1.5
-    for label, colour in zip(classes, CLASS_COLOURS, strict=True):
-        x, y = (examples[name][examples["label"] == label] for name in ("x_1", "x_2"))
-        axes.scatter(x, y, size, color=colour, alpha=alpha, edgecolors="white", linewidths=edge)
+    looks = {y: {"color": colour} for y, colour in zip(classes, CLASS_COLOURS, strict=True)}
+    outputs.draw_examples(axes, result.examples, "label", looks, alpha)
 
 
 def _label_axes(axes: Axes, result: Output) -> None:
@@ -91,8 +78,7 @@ def _label_axes(axes: Axes, result: Output) -> None:
     axes.set(xlabel=inputs[0], ylabel=inputs[1] if len(inputs) == 2 else label)
     axes.set_box_aspect(1)
     if len(inputs) == 2 and result.case["data"]["type"] != "csv":
-        width, height = np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())
-        axes.set_box_aspect(height / width if 0.25 < height / width < 4 else 1)
+        set_equal_scales(axes)
 
 
 def prediction_colours(results: Sequence[Output], output: str | None = None) -> Colours | None:
