@@ -1,8 +1,18 @@
 #include "core/diagnostic.hpp"
 
 #include "core/failure.hpp"
+#include "core/text.hpp"
 
 namespace mirrorflow {
+namespace {
+
+/// What stands in quotes is a text, even if it looks like a number.
+Diagnostic::Field field_of(const std::string& text) {
+  if (const std::optional<double> number = to_number(text)) return *number;
+  return text.size() > 1 && text.starts_with('"') ? text.substr(1, text.size() - 2) : text;
+}
+
+}  // namespace
 
 Diagnostic Diagnostic::retimed(const std::function<double(double)>& time_at) const {
   Diagnostic result = *this;
@@ -17,15 +27,15 @@ Diagnostic diagnosis(Code code, Message own) {
   Diagnostic found{code, {}, {}, std::move(own)};
   auto& fields = found.fields;
   for (const auto& [kind, text, name, value] : found.own_words.parts) {
-    if (fields.contains("cure")) {
-      std::get<std::string>(fields["cure"]) += text;
-    } else if (kind == cure) {
-      fields["cure"] = "";
-    } else if (kind == key || kind == option) {
-      fields.emplace(kind == key ? "key" : "option", name);
-    } else if ((kind == file || kind == array) && fields.emplace("file", name).second) {
-      if (kind == file && !value.empty()) fields["line"] = std::stod(value);
-    }
+    const bool cures = fields.contains("cure");
+    if (cures) std::get<std::string>(fields["cure"]) += text;
+    if (kind == cure) fields.emplace("cure", "");
+    if (kind == key) fields.emplace(cures ? "cure_key" : "key", name);
+    if (kind == field) fields.emplace(name, field_of(text));
+    if (cures) continue;
+    if (kind == option) fields.emplace("option", name);
+    if ((kind == file || kind == array) && fields.emplace("file", name).second && !value.empty())
+      fields.emplace(kind == file ? "line" : "array", field_of(value));
   }
   return found;
 }

@@ -25,9 +25,11 @@ struct Diagnostic {
     Field(std::string text) : variant(std::move(text)) {}
   };
 
+  using Fields = std::map<std::string, Field>;
+
   Code code;
   /// What its words call for. A field whose name starts with "time" is a moment of the run.
-  std::map<std::string, Field> fields{};
+  Fields fields{};
   std::string member{};  ///< the run within a study that it is about, if any
   Message own_words{};   ///< in place of its code's: those of one check, or those that were stored
 
@@ -44,8 +46,9 @@ struct Diagnostic {
 
 using Diagnostics = std::vector<Diagnostic>;
 
-/// For a check with words of its own. Its fields are the first `key`, `option`, `file` and `line`
-/// that the fault names, and the `cure`.
+/// For a check with words of its own. Its fields are those that the words mark, the first `key`,
+/// `option`, `file` and `line` that the fault names, the `cure`, and the first key in that,
+/// `cure_key`.
 Diagnostic diagnosis(Code code, Message own);
 
 /// `Code::from_earlier_release` if no code has that name.

@@ -11,7 +11,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Message::Kind, {{Message::Kind::words, "words"},
                                              {Message::Kind::override, "override"},
                                              {Message::Kind::command, "command"},
                                              {Message::Kind::file, "file"},
-                                             {Message::Kind::array, "array"}})
+                                             {Message::Kind::array, "array"},
+                                             {Message::Kind::field, "field"}})
 
 Json json_of(const Message& message, const char* label) {
   Json json{{label, message}};

@@ -10,7 +10,7 @@ namespace mirrorflow {
 namespace {
 
 Refusal unreadable(const std::filesystem::path& path, std::string_view kind, int code) {
-  return Refusal(Code::unreadable_file, "cannot read the {} {}: {}", kind, cited(path),
+  return Refusal(Code::unreadable_file, "cannot read the {} {}: `reason={}`", kind, cited(path),
                  std::generic_category().message(code));
 }
 
@@ -28,13 +28,13 @@ bool lies_within(const std::filesystem::path& path, const std::filesystem::path&
 void check_size(const Message& name, std::string_view kind, std::size_t bytes,
                 std::size_t most_bytes) {
   if (bytes <= most_bytes) return;
-  throw Refusal(Code::over_limit, "{} is too large: the limit for a {} is {} MiB", name, kind,
-                most_bytes / limits::mebibyte);
+  throw Refusal(Code::over_limit, "{} is too large: the limit for a {} is `limit={}` MiB", name,
+                kind, most_bytes / limits::mebibyte);
 }
 
 void check_is_text(const Message& name, std::string_view content) {
   if (content.find('\0') == std::string_view::npos) return;
-  throw Refusal(Code::unreadable_file,
+  throw Refusal(Code::not_text,
                 "{} is not UTF-8 text: it may be UTF-16 or binary.\nSave it as UTF-8", name);
 }
 

@@ -19,7 +19,8 @@ void require_memory(double mine, const std::string& setting, const std::string& 
     const bool rank_bound = mine > static_cast<double>(space.rlim_cur);
     if (!rank_bound && on_node <= node_bytes) return;
     throw Refusal(Code::over_limit,
-                  "{} needs about {:.1f} GB of memory on a {} that has {:.1f} GB.\nUse more nodes "
+                  "{} needs about `gigabytes={:.1f}` GB of memory on a `holder={}` that has {:.1f} "
+                  "GB.\nUse more nodes "
                   "or fewer {}",
                   setting, (rank_bound ? mine : on_node) / 1e9, rank_bound ? "rank" : "node",
                   (rank_bound ? static_cast<double>(space.rlim_cur) : node_bytes) / 1e9, things);

@@ -11,6 +11,9 @@ Message::Part part_named(const std::string& text) {
   using enum Message::Kind;
   const std::size_t space = std::min(text.find(' '), text.size());
   const std::string rest = text.substr(std::min(space + 1, text.size()));
+  if (const std::size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
+      end < space && text[end] == '=')
+    return {field, text.substr(end + 1), text.substr(0, end)};
   if (text.starts_with("--")) return {option, text, text.substr(2, space - 2), rest};
   if (text.starts_with("-o")) return {option, text, "output", rest};
   if (text.starts_with("mirrorflow ")) return {command, '`' + text + '`', rest};

@@ -11,11 +11,11 @@ namespace mirrorflow {
 /// Words for the user. What they name is kept apart, since each front end has its own spelling: the
 /// shell's --overwrite is Python's overwrite=True.
 struct Message {
-  enum class Kind { words, cure, key, option, override, command, file, array };
+  enum class Kind { words, cure, key, option, override, command, file, array, field };
   struct Part {
     Kind kind;
     std::string text;     ///< as the shell spells it
-    std::string name{};   ///< of the key, option, command or file
+    std::string name{};   ///< of the key, option, command, file or field
     std::string value{};  ///< an option's value, a file's line, or an array's name in its file
   };
 
@@ -23,10 +23,11 @@ struct Message {
   Message(Part part) : parts{std::move(part)} {}
   /// Text from anywhere, which is taken as it is.
   Message(std::string plain) : Message(Part{Kind::words, std::move(plain)}) {}
-  /// The program's own words. Backticks mark a `table.key`, an `--option VALUE` or a `mirrorflow
-  /// command`. A line break, which reads as a space, leads from the fault to its cure.
+  /// The program's own words. Backticks mark a `table.key`, an `--option VALUE`, a `mirrorflow
+  /// command`, or a `field=VALUE` of the diagnostic, which reads as its value. A line break, which
+  /// reads as a space, leads from the fault to its cure.
   Message(const char* marked) { add(marked, {}); }
-  /// The same with fields, as for fmt::format. An argument that is a Message keeps its parts.
+  /// The same with arguments, as for fmt::format. One that is a Message keeps its parts.
   template <class First, class... More>
   Message(fmt::format_string<First, More...> marked, First&& first, More&&... more) {
     const auto arguments = fmt::make_format_args(first, more...);

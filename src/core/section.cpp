@@ -63,22 +63,23 @@ void Section::fail(Key key, const Message& complaint) const {
   fail(Code::bad_value, key, complaint);
 }
 
-void Section::require(bool holds, Key key, const std::string& rule) const {
+void Section::require(bool holds, Key key, const Message& rule) const {
   if (holds) return;
   const Value& value = at(key);
   const bool quoted_number = value.kind == Kind::text && to_number(value.text);
-  fail(key, "must be {}, not {}{}", rule, excerpt(value.toml()),
+  fail(key, "must be {}, not `value={}`{}", rule, excerpt(value.toml()),
        Message(quoted_number ? ".\nNumbers are written without quotes" : ""));
 }
 
 void Section::allow(const Names& keys) const {
   for (const Value& item : table_->items) {
     if (std::ranges::count(keys, item.key) > 0) continue;
-    throw Refusal(Code::unknown_key,
-                  "{}: unknown {} \"{}\".\nThe nearest valid one is \"{}\". All of them: {}",
-                  item.origin.describe(), item.kind == Kind::table ? "table" : "key",
-                  Message({Message::Kind::key, excerpt(dotted(item.key)), dotted(item.key)}),
-                  dotted(nearest(item.key, keys)), listed(keys));
+    throw Refusal(
+        Code::unknown_key,
+        "{}: unknown {} \"{}\".\nThe nearest valid one is `nearest=\"{}\"`. All of them: {}",
+        item.origin.describe(), item.kind == Kind::table ? "table" : "key",
+        Message({Message::Kind::key, excerpt(dotted(item.key)), dotted(item.key)}),
+        dotted(nearest(item.key, keys)), listed(keys));
   }
 }
 
@@ -87,7 +88,8 @@ void Section::rule_out(const Names& keys, Key selector) const {
     if (!has(key)) continue;
     if (!overridden(selector) || overridden(key)) {
       fail(Code::key_conflict, key,
-           {"does not apply when {} is {}.\nRemove it", dotted(selector), at(selector).toml()});
+           {"does not apply when `other={}` is {}.\nRemove it", dotted(selector),
+            at(selector).toml()});
     }
     table_->erase(key);
   }
@@ -99,7 +101,7 @@ void Section::either(const Names& first, const Names& second) const {
       if (!has(a) || !has(b)) continue;
       if (overridden(a) == overridden(b)) {
         fail(Code::key_conflict, b,
-             {"cannot be given together with {}.\nRemove one of them", dotted(a)});
+             {"cannot be given together with `other={}`.\nRemove one of them", dotted(a)});
       }
       table_->erase(overridden(a) ? b : a);
     }
@@ -108,37 +110,44 @@ void Section::either(const Names& first, const Names& second) const {
 
 double Section::number(Key key, Default<double> fallback) const {
   if (fallback) fill(key, Value::of(*fallback));
-  require(is_finite_number(at(key)), key, "a finite number");
+  require(is_finite_number(at(key)), key, "`rule=a finite number`");
   return at(key).number;
 }
 
 double Section::positive(Key key, Default<double> fallback) const {
   const double value = number(key, fallback);
-  require(value > 0, key, "positive");
+  require(value > 0, key, "`rule=positive`");
   return value;
 }
 
 double Section::non_negative(Key key, Default<double> fallback) const {
   const double value = number(key, fallback);
-  require(value >= 0, key, "zero or positive");
+  require(value >= 0, key, "`rule=zero or positive`");
+  return value;
+}
+
+double Section::between(Key key, double lowest, double highest) const {
+  const double value = number(key);
+  require(value >= lowest && value <= highest, key,
+          {"from `lowest={}` to `highest={}`", lowest, highest});
   return value;
 }
 
 long Section::integer(Key key, long lowest, long highest, Default<long> fallback) const {
   const double value = number(key, fallback);
   require(value == std::floor(value) && value >= lowest && value <= highest, key,
-          fmt::format("a whole number from {} to {}", lowest, highest));
+          {"a whole number from `lowest={}` to `highest={}`", lowest, highest});
   return static_cast<long>(value);
 }
 
 bool Section::flag(Key key, bool fallback) const {
   fill(key, Value::flag(fallback));
-  require(at(key).kind == Kind::flag, key, "true or false");
+  require(at(key).kind == Kind::flag, key, "`rule=true or false`");
   return at(key).number != 0;
 }
 
 std::string Section::text(Key key) const {
-  require(is_scalar(at(key)), key, "a string");
+  require(is_scalar(at(key)), key, "`rule=a string`");
   return spelling(at(key));
 }
 
@@ -146,8 +155,9 @@ std::size_t Section::index_among(const Names& names, Key key, const std::string&
   auto match = std::ranges::find(names, typed);
   if (match == names.end()) match = std::ranges::find(names, folded(typed), folded);
   if (match != names.end()) return match - names.begin();
-  fail(key, "cannot be \"{}\".\nThe nearest valid value is \"{}\". All of them: {}", excerpt(typed),
-       nearest(typed, names), listed(names));
+  fail(key,
+       "cannot be `value=\"{}\"`.\nThe nearest valid value is `nearest=\"{}\"`. All of them: {}",
+       excerpt(typed), nearest(typed, names), listed(names));
 }
 
 std::size_t Section::choice(Key key, const Names& names, Default<std::size_t> fallback) const {
@@ -170,7 +180,7 @@ std::vector<double> Section::numbers(Key key) const {
   if (is_finite_number(value)) return {value.number};
   require(value.kind == Kind::array &&
               std::all_of(value.items.begin(), value.items.end(), is_finite_number),
-          key, "a finite number or an array of them");
+          key, "`rule=a finite number` or an array of them");
   std::vector<double> result;
   for (const Value& item : value.items) result.push_back(item.number);
   return result;
@@ -188,7 +198,7 @@ std::vector<std::string> Section::texts(Key key) const {
   if (is_scalar(value)) return {spelling(value)};
   require(
       value.kind == Kind::array && std::all_of(value.items.begin(), value.items.end(), is_scalar),
-      key, "an array of strings");
+      key, "`rule=an array of strings`");
   std::vector<std::string> result;
   for (const Value& item : value.items) result.push_back(spelling(item));
   return result;
@@ -200,47 +210,46 @@ std::vector<double> Section::coordinates(Key key, std::size_t size,
   std::vector<double> values = numbers(key);
   if (at(key).kind == Kind::number) values.assign(size, at(key).number);
   require(values.size() == size, key,
-          size == 1 ? "one number" : fmt::format("one number or an array of {}", size));
+          size == 1 ? "one number" : Message("one number or an array of `size={}`", size));
   return values;
 }
 
 std::vector<double> Section::positive_definite(Key key, std::size_t size) const {
   const Value& value = at(key);
   if (size == 1 && value.kind == Kind::number) return {positive(key)};
-  const std::string shape = size == 1   ? "one number"
-                            : size == 2 ? "a matrix such as [[2, 0.5], [0.5, 1]]"
-                                        : fmt::format("a matrix of {0} rows of {0} numbers", size);
+  const Message shape = size == 1 ? "one number"
+                                  : Message("a matrix of `size={0}` rows of {0} numbers{1}", size,
+                                            size == 2 ? ", such as [[2, 0.5], [0.5, 1]]" : "");
   require(value.kind == Kind::array && value.items.size() == size, key, shape);
   std::vector<double> matrix;
   for (const Value& row : value.items) {
     require(row.kind == Kind::array && row.items.size() == size, key, shape);
-    for (const Value& entry : row.items) {
-      require(is_finite_number(entry), key, "a matrix of finite numbers");
-      matrix.push_back(entry.number);
-    }
+    require(std::ranges::all_of(row.items, is_finite_number), key,
+            "`rule=a matrix of finite numbers`");
+    for (const Value& entry : row.items) matrix.push_back(entry.number);
   }
-  for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = 0; j < i; ++j) {
-      require(matrix[i * size + j] == matrix[j * size + i], key, "symmetric");
-    }
-  }
+  bool symmetric = true;
+  for (std::size_t k = 0; k < matrix.size(); ++k)
+    symmetric = symmetric && matrix[k] == matrix[k % size * size + k / size];
+  require(symmetric, key, "`rule=symmetric`");
   std::vector<double> factor = matrix;
-  require(factor_cholesky(size, factor), key, "positive definite");
+  require(factor_cholesky(size, factor), key, "`rule=positive definite`");
   return matrix;
 }
 
 Section Section::section(Key key) const {
   fill(key, Value{});
-  require(at(key).kind == Kind::table, key, fmt::format("a table, headed [{}]", dotted(key)));
+  require(at(key).kind == Kind::table, key, {"`rule=a table`, headed [{}]", dotted(key)});
   return {at(key), dotted(key)};
 }
 
 std::vector<Section> Section::sections(Key key, std::size_t most) const {
   Value& value = at(key);
-  const std::string shape = "an array of one or more tables, as in [{ ... }, { ... }]";
+  const Message shape = "`rule=an array of one or more tables`, as in [{ ... }, { ... }]";
   require(value.kind == Kind::array && !value.items.empty(), key, shape);
   if (value.items.size() > most) {
-    fail(Code::over_limit, key, {"has {} entries, and the limit is {}", value.items.size(), most});
+    fail(Code::over_limit, key,
+         {"has {} entries, and the limit is `limit={}`", value.items.size(), most});
   }
   std::vector<Section> result;
   for (Value& item : value.items) {

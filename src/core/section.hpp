@@ -41,7 +41,7 @@ class Section {
   /// That "WHERE: TABLE.KEY".
   Message place(Key key) const;
   /// Unless `holds`, throws "WHERE: TABLE.KEY must be RULE, not VALUE".
-  void require(bool holds, Key key, const std::string& rule) const;
+  void require(bool holds, Key key, const Message& rule) const;
 
   /// Refuses every key but these.
   void allow(const Names& keys) const;
@@ -54,6 +54,7 @@ class Section {
   double number(Key key, Default<double> fallback = {}) const;
   double positive(Key key, Default<double> fallback = {}) const;
   double non_negative(Key key, Default<double> fallback = {}) const;
+  double between(Key key, double lowest, double highest) const;
   long integer(Key key, long lowest, long highest, Default<long> fallback = {}) const;
   bool flag(Key key, bool fallback) const;
   /// A number or a flag is taken as its own spelling.

@@ -75,7 +75,7 @@ ManufacturedSource::ManufacturedSource(const Case& problem, const Mesh& mesh,
                                        Phases& phases)
     : model_(problem.model()),
       mesh_(mesh),
-      rate_(time_slope(model_.exact.value())),
+      rate_(model_.exact.value().time_derivative()),
       cold_(without_noise(problem)) {
   FieldPlan own = plan;
   own.shared = nullptr;
@@ -106,7 +106,8 @@ void ManufacturedSource::evaluate(double time, CellArray& source) {
       },
       gauss_points);
   const CellArray rates = cell_masses(
-      mesh_, [&](const Points& thetas, std::span<double> values) { rate_(thetas, time, values); },
+      mesh_,
+      [&](const Points& thetas, std::span<double> values) { rate_.evaluate(thetas, time, values); },
       gauss_points);
   const double total = normalise(mesh_, masses);
   const double growth = mesh_.total(rates);

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "formula/time_slope.hpp"
 #include "input/case.hpp"
 #include "mesh/geometry.hpp"
 #include "mesh/mesh.hpp"
@@ -34,8 +33,8 @@ class ManufacturedSource {
 
   const Model& model_;
   const Mesh& mesh_;
-  TimeSlope rate_;  // of the exact density
-  Case cold_;       // without the temperature, and of order 4
+  Formula rate_;  // of the exact density
+  Case cold_;     // without the temperature, and of order 4
   std::unique_ptr<RightHandSide> rhs_;
   std::vector<CellArray> velocity_;  // at the vertices
   std::array<std::pair<double, CellArray>, 2> latest_;

@@ -43,18 +43,22 @@ std::string field_text(const FieldReport& report) {
 void fail_not_finite(const RightHandSide& rhs, const CellArray& masses, double time) {
   const Mesh& mesh = rhs.mesh();
   double certainty = 0;
-  std::string what = "the velocity overflows";
+  std::string place;
   for_each(mesh.cells(), [&](const Index& cell) {
     if (certainty > 0 || std::isfinite(masses[cell])) return;
     certainty = 1;
-    what = "the density is not finite at " + mesh.describe(cell);
+    place = mesh.describe(cell);
   });
   if (const std::optional<Point> node = rhs.field().broken_node()) {
     certainty = 2;
-    what = "the velocity is not finite at " + mesh.chart().describe(*node);
+    place = mesh.chart().describe(*node);
   }
+  place = mesh.ranks().text_of_highest(certainty, place);
   throw SolverFailure({Code::not_finite,
-                       {{"what", mesh.ranks().text_of_highest(certainty, what)}, {"time", time}}});
+                       {{"located", !place.empty()},
+                        {"quantity", mesh.ranks().any(certainty > 1) ? "velocity" : "density"},
+                        {"place", place},
+                        {"time", time}}});
 }
 
 void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, double longest) {

@@ -7,7 +7,6 @@
 
 #include "finite_volume/narrow_start.hpp"
 #include "formula/peaks.hpp"
-#include "model/formula_start.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -87,7 +86,7 @@ bool overlap(const Region& a, const Region& b) {
 WithoutNarrowPeaks::WithoutNarrowPeaks(const InitialDensity& start, const Chart& chart)
     : start_(start) {
   const Region whole = theta_box(chart);
-  for (const Peak& peak : peaks_of(*formula_of(start), whole)) {
+  for (const Peak& peak : peaks_of(*start.formula(), whole)) {
     const Frame core = frame_of(peak.within(0.5));
     std::vector<double> cells(chart.dimension());
     for (int d = 0; d < chart.dimension(); ++d) cells[d] = core.cells_along(d, 1, chart);
@@ -114,7 +113,7 @@ WithoutNarrowPeaks::WithoutNarrowPeaks(const InitialDensity& start, const Chart&
 /// Within a patch, the surroundings are the straight line between two of its faces.
 void WithoutNarrowPeaks::evaluate(const Points& thetas, std::span<double> densities) const {
   start_.evaluate(thetas, densities);
-  const Formula& formula = *formula_of(start_);
+  const Formula& formula = *start_.formula();
   std::vector<double> theta(thetas.dimension());
   for (const auto& [box, across] : patches_) {
     for (std::size_t k = 0; k < thetas.size(); ++k) {

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "mesh/integrate.hpp"
-#include "model/periodic_start.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -44,9 +43,8 @@ std::optional<GridLines> edges_in(const StoredDensity& earlier, const Mesh& mesh
 }  // namespace
 
 CellArray remapped(const InitialDensity& start, const Mesh& mesh) {
-  const auto& earlier = dynamic_cast<const StoredDensity&>(unwrapped(start));
-  const auto* periodic = dynamic_cast<const PeriodicStart*>(&start);
-  const Points shifts = periodic != nullptr ? periodic->shifts() : Points(1, mesh.dimension());
+  const StoredDensity& earlier = *start.unwrapped().stored_density();
+  const Points shifts = start.shifts(mesh.dimension());
   const Block& block = mesh.block();
   CellArray masses = mesh.make_array();
   for (std::size_t k = 0; k < shifts.size(); ++k) {

@@ -7,7 +7,6 @@
 #include "core/gauss.hpp"
 #include "core/lagrange.hpp"
 #include "mesh/point_masses.hpp"
-#include "model/periodic_start.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -78,7 +77,7 @@ std::optional<CellArray> signed_start(const InitialDensity& initial, const Mesh&
   std::vector<GridLines> factors;
   bool narrow = false;
   for (const auto& part : parts) {
-    const std::optional<Gaussian> gaussian = upright_gaussian(unwrapped(*part.second), dimension);
+    const std::optional<Gaussian> gaussian = upright_gaussian(part.second->unwrapped(), dimension);
     if (!gaussian) return std::nullopt;
     GridLines& lines = factors.emplace_back();
     for (int d = 0; d < dimension; ++d) {

@@ -8,8 +8,6 @@
 #include "finite_volume/narrow_start.hpp"
 #include "finite_volume/remap.hpp"
 #include "mesh/integrate.hpp"
-#include "model/formula_start.hpp"
-#include "model/periodic_start.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -49,7 +47,7 @@ CellArray averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
 std::optional<CellArray> overlaps(const InitialDensity& initial, const Mesh& mesh) {
   const Chart& chart = mesh.chart();
   if (initial.smooth() || !initial.normalised() || !initial.components().empty() ||
-      &unwrapped(initial) != &initial || !chart.rectangular_in_theta())
+      &initial.unwrapped() != &initial || !chart.rectangular_in_theta())
     return std::nullopt;
   const Region box = initial.support(0).value();
   GridLines near_ends(chart.dimension());
@@ -80,20 +78,20 @@ std::optional<CellArray> overlaps(const InitialDensity& initial, const Mesh& mes
 }
 
 bool is_stored(const InitialDensity& initial) {
-  return dynamic_cast<const StoredDensity*>(&unwrapped(initial)) != nullptr;
+  return initial.unwrapped().stored_density() != nullptr;
 }
 
 /// Not yet normalised. Gauss points can miss what is narrower than a cell, so that is deposited.
 CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) {
   if (is_stored(initial)) return remapped(initial, mesh);
   const auto narrow = [&](const InitialDensity& part) {
-    return is_narrow(unwrapped(part), mesh.chart());
+    return is_narrow(part.unwrapped(), mesh.chart());
   };
   if (std::optional<CellArray> exact = narrow(initial) ? std::nullopt : overlaps(initial, mesh))
     return std::move(*exact);
   const auto components = initial.components();
   if (std::ranges::none_of(components, [&](const auto& part) { return narrow(*part.second); }))
-    return narrow(initial) ? deposited(unwrapped(initial), mesh) : averaged(initial, mesh, order);
+    return narrow(initial) ? deposited(initial.unwrapped(), mesh) : averaged(initial, mesh, order);
   CellArray masses = mesh.make_array();
   for (const auto& component : components) {
     const CellArray part = masses_of(*component.second, mesh, order);
@@ -128,7 +126,7 @@ int start_points(const InitialDensity& initial, int order) {
 Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings) {
   const InitialDensity& initial = *problem.model().initial;
   CellArray masses;
-  if (formula_of(initial) != nullptr) {
+  if (initial.formula() != nullptr) {
     masses = masses_of_formula(initial, mesh, problem.scheme.order);
   } else {
     mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
@@ -143,11 +141,11 @@ Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warning
   // What the cells have captured tells the same, but only down to the error of their averages.
   const double cut_off =
       is_stored(initial) ? std::abs(1 - captured)
-                         : std::min(tail_outside(mesh.chart(), unwrapped(initial)),
+                         : std::min(tail_outside(mesh.chart(), initial.unwrapped()),
                                     std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
   if (std::abs(captured - 1) < 1e-4) return {std::move(masses), cut_off};
 
-  const std::optional<Region> support = unwrapped(initial).support(1e-5);
+  const std::optional<Region> support = initial.unwrapped().support(1e-5);
   if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
     warnings.push_back(
         {Code::start_cut_off,

@@ -18,7 +18,6 @@
 #include "finite_volume/work.hpp"
 #include "mesh/natural_order.hpp"
 #include "mesh/point_masses.hpp"
-#include "model/periodic_start.hpp"
 #include "output/checkpoint.hpp"
 #include "output/state.hpp"
 
@@ -114,7 +113,7 @@ Upwind::Upwind(Case problem, const Communicator& ranks, SharedSetUp* shared, con
 /// A narrow start is shared among the centres, so its masses are point masses as they are.
 CellArray Upwind::unknowns_of_start(CellArray masses) const {
   if (!holds_point_values(problem_) ||
-      is_narrow(unwrapped(*problem_.model().initial), mesh_.chart()))
+      is_narrow(problem_.model().initial->unwrapped(), mesh_.chart()))
     return masses;
   return to_point_masses(mesh_, masses);
 }

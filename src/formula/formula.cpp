@@ -29,13 +29,14 @@ std::shared_ptr<const Tree> tree_of(std::string text, std::vector<std::string> v
   }
   try {
     if (tree->text.size() >= most_characters) {
-      throw Refusal(Code::bad_formula, "it is too long: the limit is {} characters",
+      throw Refusal(Code::over_limit, "it is too long: the limit is `limit={}` characters",
                     most_characters - 1);
     }
     tree->root = parse(tree->text, tree->variables, tree->graph);
-  } catch (const InputError& error) {
-    throw Refusal(Code::bad_formula, "in the formula \"{}\": {}. The variables are {}",
-                  excerpt(tree->text), cause_of(error).words(), fmt::join(variables, ", "));
+  } catch (const Refusal& fault) {
+    throw Refusal(fault.cause.code,
+                  "in the formula `formula=\"{}\"`: {}. The variables are `variables={}`",
+                  excerpt(tree->text), fault.cause.words(), fmt::join(variables, ", "));
   }
   return tree;
 }
@@ -100,7 +101,10 @@ struct Formula::Programs {
 };
 
 Formula::Formula(std::string text, std::vector<std::string> variables)
-    : tree_(tree_of(std::move(text), std::move(variables))),
+    : Formula(tree_of(std::move(text), std::move(variables))) {}
+
+Formula::Formula(std::shared_ptr<const Tree> tree)
+    : tree_(std::move(tree)),
       programs_(std::make_shared<Programs>(Programs{{tree_->graph, {tree_->root}}})) {}
 
 double Formula::operator()(std::span<const double> arguments, double time) const {
@@ -142,6 +146,12 @@ void Formula::add_gradient(const Points& points, double time, double weight, Poi
       sum[k] += weight * slope;
     }
   });
+}
+
+Formula Formula::time_derivative() const {
+  const auto tree = std::make_shared<Tree>(*tree_);
+  tree->root = derivative(tree->graph, tree->root, tree->variables.at("t"));
+  return Formula(tree);
 }
 
 const std::string& Formula::text() const { return tree_->text; }

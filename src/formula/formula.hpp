@@ -42,6 +42,9 @@ class Formula {
   /// Adds `weight` times the gradient at each point.
   void add_gradient(const Points& points, double time, double weight, Points& sums) const;
 
+  /// Of a formula that has the variable t, and no other clock. It keeps the text.
+  Formula time_derivative() const;
+
   const std::string& text() const;
 
   /// False if it has a comparison, or a function with a jump or a kink.
@@ -59,6 +62,7 @@ class Formula {
 
  private:
   struct Programs;
+  explicit Formula(std::shared_ptr<const formula::Tree> tree);
   double own_time(double time) const { return clock_ ? clock_->to_own(time) : time; }
 
   std::shared_ptr<const formula::Tree> tree_;

@@ -46,14 +46,17 @@ class Parser {
       if (after_value) {
         if (kind != Token::Kind::sign || text == "(") {
           throw Refusal(Code::bad_formula,
-                        "an operator such as * is missing between \"{}\" and \"{}\"",
+                        "an operator such as `expected=*` is missing between `after=\"{}\"` and "
+                        "`found=\"{}\"`",
                         excerpt(tokens[k - 1].text), excerpt(text));
         }
         read_operator(text);
+        if (text == "," && k + 1 < tokens.size()) check_comma(&tokens[k]);
         after_value = text == ")";
       } else if (functions.contains(text)) {
         if (++k == tokens.size() || tokens[k].text != "(")
-          throw Refusal(Code::bad_formula, "{0} needs parentheses, as in {0}(x)", text);
+          throw Refusal(Code::bad_formula, "`after={0}` needs parentheses, as in {0}`expected=(`x)",
+                        text);
         open(text);
       } else if (kind != Token::Kind::sign) {
         values_.push_back(kind == Token::Kind::number ? read_number(text) : read_name(text));
@@ -63,12 +66,13 @@ class Parser {
       } else if (text == "-") {
         pending_.push_back({text, prefix, negate});
       } else if (text != "+") {
-        throw Refusal(Code::bad_formula, "a value is missing before \"{}\"", text);
+        throw Refusal(Code::bad_formula, "a `expected=value` is missing before `found=\"{}\"`",
+                      text);
       }
     }
-    if (!after_value) throw Refusal(Code::bad_formula, "a value is missing at the end");
+    if (!after_value) throw Refusal(Code::bad_formula, "a `expected=value` is missing at the end");
     reduce_to_parenthesis();
-    if (pending_.size() > 1) throw Refusal(Code::bad_formula, "a \")\" is missing");
+    if (pending_.size() > 1) throw Refusal(Code::bad_formula, "a `expected=\")\"` is missing");
     return values_.back();
   }
 
@@ -78,6 +82,7 @@ class Parser {
     Rank rank;
     Op op = number;
     std::size_t first_argument = 0;
+    std::string decimal{};  // the first two numbers within it that only a comma divides, as in 0,5
   };
 
   void open(std::string_view text) { pending_.push_back({text, bracket, number, values_.size()}); }
@@ -87,7 +92,7 @@ class Parser {
     stream.imbue(std::locale::classic());
     double value = 0;
     if (stream >> value && stream.eof()) return graph_.leaf(number, value);
-    throw Refusal(Code::bad_formula, "\"{}\" is not a finite number", excerpt(text));
+    throw Refusal(Code::not_a_number, "`found=\"{}\"` is not a finite number", excerpt(text));
   }
 
   int read_name(std::string_view name) {
@@ -97,7 +102,8 @@ class Parser {
     for (const auto& entry : variables_) known.push_back(entry.first);
     for (const auto& entry : constants) known.push_back(entry.first);
     for (const auto& entry : functions) known.push_back(entry.first);
-    throw Refusal(Code::bad_formula, "\"{}\" is not known.\nThe nearest name is \"{}\"",
+    throw Refusal(Code::bad_formula,
+                  "`name=\"{}\"` is not known.\nThe nearest name is `nearest=\"{}\"`",
                   excerpt(name), nearest(name, known));
   }
 
@@ -109,17 +115,48 @@ class Parser {
     } else if (text == ":") {
       reduce(choice);
       if (pending_.back().text != "?")
-        throw Refusal(Code::bad_formula, "a \":\" has no \"?\" before it");
+        throw Refusal(Code::bad_formula, "a \":\" has no `expected=\"?\"` before it");
       pending_.back() = {text, choice, choose};
     } else if (text == "," || text == ")") {
       reduce_to_parenthesis();
-      if (pending_.size() == 1) throw Refusal(Code::bad_formula, "a \"(\" is missing");
+      if (pending_.size() == 1) {
+        throw Refusal(
+            Code::bad_formula,
+            text == ")"
+                ? "a `expected=\"(\"` is missing"
+                : "a comma makes it a list of values.\nWrite decimals with a `expected=point`");
+      }
       if (text == ")") close();
     } else {
       const auto [op, rank] = operators.at(text);
+      if (rank == comparison) reduce(sum);
+      if (rank == comparison && pending_.back().rank == comparison) {
+        throw Refusal(
+            Code::bad_formula,
+            "comparisons cannot be chained.\nFor a < x < b, write a < x `expected=&&` x < b");
+      }
       if (op != power) reduce(rank);  // powers group from the right
       pending_.push_back({text, rank, op});
     }
+  }
+
+  /// Two arguments, as in max(0,1), cannot be meant as one number, but two of three can.
+  void check_comma(const Token* comma) {
+    const Token& before = comma[-1];
+    const Token& after = comma[1];
+    const auto is_whole = [](const Token& token, const char* other_signs) {
+      return token.kind == Token::Kind::number &&
+             token.text.find_first_of(other_signs) == std::string_view::npos;
+    };
+    std::string& decimal = pending_.back().decimal;
+    if (decimal.empty() && !comma->spaced && !after.spaced && is_whole(before, ".eE") &&
+        is_whole(after, "."))
+      decimal = fmt::format("{},{}", before.text, after.text);
+    if (decimal.empty() || values_.size() == pending_.back().first_argument + 1) return;
+    throw Refusal(Code::bad_formula,
+                  "`found=\"{}\"` may be a decimal or two arguments.\nWrite decimals with a "
+                  "`expected=point`, and put a space after a comma between arguments",
+                  decimal);
   }
 
   /// Carries out the pending operations that bind at least so tightly.
@@ -137,7 +174,7 @@ class Parser {
   void reduce_to_parenthesis() {
     reduce(choice);
     if (pending_.back().text == "?")
-      throw Refusal(Code::bad_formula, "a \"?\" has no \":\" after it");
+      throw Refusal(Code::bad_formula, "a \"?\" has no `expected=\":\"` after it");
   }
 
   /// Small whole powers become products, which are much quicker than std::pow.
@@ -156,9 +193,10 @@ class Parser {
     const Op op = name == "(" ? number : functions.at(name);
     const bool any_count = op == add || op == min || op == max;
     if (!any_count && count > (op == atan2 ? 2 : 1))
-      throw Refusal(Code::bad_formula, "there is a comma too many.\nWrite decimals with a point");
+      throw Refusal(Code::bad_formula,
+                    "there is a comma too many.\nWrite decimals with a `expected=point`");
     if (op == atan2 && count == 1)
-      throw Refusal(Code::bad_formula, "atan2 needs two arguments, as in atan2(y, x)");
+      throw Refusal(Code::bad_formula, "atan2 needs `arguments=2` arguments, as in atan2(y, x)");
     int& result = values_[first];
     for (std::size_t k = 1; k < count; ++k) result = graph_.add(op, result, values_[first + k]);
     if (count == 1 && !any_count && name != "(") result = graph_.add(op, result);

@@ -59,17 +59,24 @@ Program<Real>::Program(const Graph& graph, const std::vector<int>& outputs) {
     const std::optional<Branch> branch = branches[n];
     if (!branch || node.op == Op::time) continue;
     const int a = places[node.operands[0]];
-    const int b = places[node.operands[1]];
+    int b = places[node.operands[1]];
     const int c = places[node.operands[2]];
+    Op op = node.op;
+    // A quotient by a power of 2 has the bits of a product, which is several times quicker.
+    if (int power = 0; op == Op::divide && graph[node.operands[1]].op == Op::number &&
+                       std::frexp(values_[b], &power) == 0.5 && std::abs(power) < 1000) {
+      op = Op::multiply;
+      values_.push_back(1 / values_[std::exchange(b, static_cast<int>(values_.size()))]);
+    }
     places[n] = static_cast<int>(values_.size());
     // For a constant this is its value for good.
     values_.push_back(node.op == Op::number ? node.number
-                                            : apply(node.op, values_[a], values_[b], values_[c]));
+                                            : apply(op, values_[a], values_[b], values_[c]));
     if (node.op == Op::variable) {
       inputs_.emplace_back(places[n], static_cast<int>(node.number));
     } else if (node.in_space || node.in_time) {
       steps_.push_back(
-          {node.op, places[n], a, b, c, places[branch->first], branch->second, node.in_space});
+          {op, places[n], a, b, c, places[branch->first], branch->second, node.in_space});
       if (node.op == Op::exp || node.op == Op::sinh || node.op == Op::cosh || node.op == Op::power)
         exponentials_.push_back(places[n]);
     }

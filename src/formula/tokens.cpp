@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/failure.hpp"
@@ -63,70 +64,17 @@ Token first_token(std::string_view text, bool spaced) {
 }
 
 void check_sign(std::string_view sign) {
-  if (sign == "=")
-    throw Refusal(Code::bad_formula,
-                  "\"=\" assigns.\nGive the right-hand side alone, or compare by ==");
-  if (sign == "**") throw Refusal(Code::bad_formula, "write powers with ^, not **");
-  if (sign == "|") throw Refusal(Code::bad_formula, "write abs(x) for |x|, and || for \"or\"");
-  if (sign == "&") throw Refusal(Code::bad_formula, "write && for \"and\"");
+  static const std::map<std::string_view, const char*> mistakes{
+      {"=", "`found=\"=\"` assigns.\nGive the right-hand side alone, or compare by `expected===`"},
+      {"**", "write powers with `expected=^`, not `found=**`"},
+      {"|", "write `expected=abs`(x) for `found=|`x|, and || for \"or\""},
+      {"&", "write `expected=&&` for \"and\", not `found=&`"}};
+  if (mistakes.contains(sign)) throw Refusal(Code::bad_formula, mistakes.at(sign));
   if (is_among(sign, {"+", "-", "*", "/", "^", "(", ")", ",", "?", ":", "<", ">",
                       "<=", ">=", "==", "!=", "&&", "||"})) {
     return;
   }
-  throw Refusal(Code::bad_formula, "\"{}\" has no meaning here", excerpt(sign));
-}
-
-/// What lies within one pair of parentheses, so far.
-struct Level {
-  bool compares = false;  ///< since the last && || ? : or comma
-  int commas = 0;
-  std::string decimal;  ///< the first two numbers that only a comma divides, as in 0,5
-};
-
-/// Whether the comma at `k` stands between digits that would also make one number.
-bool may_be_decimal(const std::vector<Token>& tokens, std::size_t k) {
-  if (k == 0 || k + 1 == tokens.size() || tokens[k].spaced || tokens[k + 1].spaced) return false;
-  const Token& after = tokens[k + 1];
-  return std::ranges::all_of(tokens[k - 1].text, is_digit) && after.kind == Token::Kind::number &&
-         after.text.find('.') == std::string_view::npos;
-}
-
-void check_tokens(const std::vector<Token>& tokens) {
-  std::vector<Level> levels(1);
-  for (std::size_t k = 0; k < tokens.size(); ++k) {
-    const std::string_view text = tokens[k].text;
-    if (tokens[k].kind != Token::Kind::sign) continue;
-    check_sign(text);
-    Level& level = levels.back();
-    if (is_among(text, {"<", ">", "<=", ">=", "==", "!="})) {
-      if (std::exchange(level.compares, true)) {
-        throw Refusal(Code::bad_formula,
-                      "comparisons cannot be chained.\nFor a < x < b, write a < x && x < b");
-      }
-    } else if (is_among(text, {"&&", "||", "?", ":", ","})) {
-      level.compares = false;
-    }
-    if (text == "(") {
-      levels.emplace_back();
-    } else if (text == ")" && levels.size() > 1) {
-      levels.pop_back();
-    } else if (text == ",") {
-      if (levels.size() == 1) {
-        throw Refusal(Code::bad_formula,
-                      "a comma makes it a list of values.\nWrite decimals with a point");
-      }
-      if (level.decimal.empty() && may_be_decimal(tokens, k)) {
-        level.decimal = fmt::format("{},{}", tokens[k - 1].text, tokens[k + 1].text);
-      }
-      // Two arguments, as in max(0,1), cannot be meant as one.
-      if (++level.commas > 1 && !level.decimal.empty()) {
-        throw Refusal(Code::bad_formula,
-                      "\"{}\" may be a decimal or two arguments.\nWrite decimals with a point, and "
-                      "put a space after a comma between arguments",
-                      level.decimal);
-      }
-    }
-  }
+  throw Refusal(Code::bad_formula, "`found=\"{}\"` has no meaning here", excerpt(sign));
 }
 
 }  // namespace
@@ -152,9 +100,9 @@ std::vector<Token> tokens_of(std::string_view plain) {
   std::vector<Token> tokens;
   for (std::size_t start = 0; (start = plain.find_first_not_of(' ')) != std::string_view::npos;) {
     tokens.push_back(first_token(plain.substr(start), start > 0));
+    if (tokens.back().kind == Token::Kind::sign) check_sign(tokens.back().text);
     plain.remove_prefix(start + tokens.back().text.size());
   }
-  check_tokens(tokens);
   return tokens;
 }
 

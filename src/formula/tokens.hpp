@@ -16,9 +16,7 @@ struct Token {
   bool spaced;  ///< whether white space comes before it
 };
 
-/// Throws InputError for what a parser of C's expressions would read, but not as it was meant: an
-/// assignment, a chain of comparisons, or a decimal comma among arguments. Also words some common
-/// mistakes better than a parser would.
+/// Throws InputError for a sign that has no meaning, or has another than it was meant to.
 std::vector<Token> tokens_of(std::string_view plain);
 
 }  // namespace mirrorflow::formula

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/codes.hpp"
 #include "input/case_sections.hpp"
 #include "model/catalogue.hpp"
 
@@ -27,7 +28,7 @@ void read_schedule(const Section& section, std::string_view key, double& value,
     return;
   }
   value = formula({0.0});
-  section.require(std::isfinite(value) && value >= 0, key, "zero or positive");
+  section.require(std::isfinite(value) && value >= 0, key, "`rule=zero or positive`");
 }
 
 /// ½∬W(θ − θ′) dρ dρ sees only the even part of W, so a force from any other part has no energy.
@@ -45,9 +46,9 @@ void require_even(const Section& section, const Energy& energy, std::size_t para
         !(std::abs(here - there) > 1e-9 * std::abs(here) + 1e-14))
       continue;
     section.fail(
-        "interaction",
-        "must be even, W(z) = W(-z), but it is {:.6g} at z = ({:.3g}) and {:.6g} at minus that",
-        here, fmt::join(gap, ", "), there);
+        Code::not_even, "interaction",
+        {"must be even, W(z) = W(-z), but it is {:.6g} at z = ({:.3g}) and {:.6g} at minus that",
+         here, fmt::join(gap, ", "), there});
   }
 }
 
@@ -57,7 +58,8 @@ void read_interaction(const Section& section, std::size_t parameters, Energy& en
     if (!kernel.uses(fmt::format("z{}", d))) continue;
     energy.directional = true;
     if (d > parameters)
-      section.fail("interaction", "uses z{}, but there are {} parameters", d, parameters);
+      section.fail("interaction", "uses `variable=z{}`, but there are `parameters={}` parameters",
+                   d, parameters);
   }
   energy.interaction = kernel;
   if (energy.directional) require_even(section, energy, parameters);
@@ -66,7 +68,6 @@ void read_interaction(const Section& section, std::size_t parameters, Energy& en
 }  // namespace
 
 Energy read_energy(const Section& section, std::size_t parameters) {
-  section.allow({"weight_decay", "temperature", "confinement", "interaction"});
   Energy energy;
   read_schedule(section, "weight_decay", energy.weight_decay, energy.weight_decay_schedule);
   read_schedule(section, "temperature", energy.temperature, energy.temperature_schedule);

@@ -20,8 +20,8 @@ void read_learning_rate(const Section& time, CaseDraft& problem) {
   try {
     problem.times().learning_rate =
         std::make_shared<LearningRate>(std::move(formula), problem.times().end);
-  } catch (const Refusal& complaint) {
-    time.fail("learning_rate", complaint.cause.words());
+  } catch (const Refusal& fault) {
+    time.fail(fault.cause.code, "learning_rate", fault.cause.words());
   }
   problem.model_settings["time.learning_rate"] = time.at("learning_rate").toml();
 }
@@ -30,7 +30,7 @@ void read_stop_risk(const Section& time, CaseDraft& problem) {
   if (!time.has("stop_risk")) return;
   if (!problem.model().data) time.fail("stop_risk", "needs [data], without which there is no risk");
   if (problem.steps.method != TimeMethod::march)
-    time.fail("stop_risk", "needs time.method = \"march\"");
+    time.fail(Code::key_conflict, "stop_risk", "needs `other=time.method` = \"march\"");
   problem.times().stop_risk = time.number("stop_risk");
 }
 
@@ -61,13 +61,15 @@ void read_observed(const Section& output, CaseDraft& problem) {
   items.sort([](const Value& a, const Value& b) { return a.key < b.key; });
   for (const Value& item : items) {
     if (!is_identifier(item.key)) {
-      output.fail("observe",
-                  "has the name \"{}\". A column's name is a letter and then up to 63 letters, "
-                  "digits and underscores",
-                  excerpt(item.key));
+      output.fail(
+          "observe",
+          "has the name `name=\"{}\"`. A column's name is a letter and then up to 63 letters, "
+          "digits and underscores",
+          excerpt(item.key));
     }
     if (is_taken(item.key))
-      observe.fail(item.key, "is the name of a column that the program writes.\nChoose another");
+      observe.fail(Code::key_conflict, item.key,
+                   "is the name of a column that the program writes.\nChoose another");
     problem.model().observed.emplace_back(
         item.key, read_formula(observe, item.key, theta_variables(problem.model().parameters)));
   }
@@ -77,12 +79,14 @@ void read_observed(const Section& output, CaseDraft& problem) {
 void check_manufactured(const Section& document, CaseDraft& problem) {
   if (!problem.model().manufactured) return;
   const auto refuse_if = [&](bool clashes, const char* reason) {
-    if (clashes) document.section("exact").fail("manufactured", reason);
+    if (clashes) document.section("exact").fail(Code::key_conflict, "manufactured", reason);
   };
   refuse_if(problem.scheme.on_points(),
-            "needs the mesh, and so at most three parameters: points cannot take a source");
-  refuse_if(problem.steps.method == TimeMethod::steady, "cannot go with time.method = \"steady\"");
-  refuse_if(problem.times().learning_rate != nullptr, "cannot go with time.learning_rate");
+            "needs the mesh as its `other=scheme.method`, and so at most three parameters: points "
+            "cannot take a source");
+  refuse_if(problem.steps.method == TimeMethod::steady,
+            "cannot go with `other=time.method` = \"steady\"");
+  refuse_if(problem.times().learning_rate != nullptr, "cannot go with `other=time.learning_rate`");
 }
 
 }  // namespace

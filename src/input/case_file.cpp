@@ -1,50 +1,31 @@
 #include "input/case_file.hpp"
 
 #include <algorithm>
-#include <regex>
 #include <set>
 
+#include "core/codes.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
 #include "input/input_files.hpp"
+#include "input/keys.hpp"
+#include "input/migration.hpp"
 #include "input/toml_document.hpp"
 
 namespace mirrorflow {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-/// Earlier releases named the tables that Python stored in a result folder by absolute paths. In a
-/// folder that has moved, they are beside the case file or beside its study's.
-fs::path where_it_is_now(const fs::path& path, const fs::path& case_file) {
-  std::error_code error;
-  if (fs::exists(path, error) || !is_earlier_python_table(path)) return path;
-  for (const char* place : {"data", "../data"}) {
-    fs::path moved = case_file.parent_path() / place / path.filename();
-    if (fs::exists(moved, error)) return moved;
-  }
-  return path;
-}
-
-}  // namespace
-
-bool is_earlier_python_table(const fs::path& path) {
-  static const std::regex name("(data|test)-[0-9a-f]{12}\\.csv");
-  return path.parent_path().filename() == "data" &&
-         std::regex_match(path.filename().string(), name);
-}
-
 fs::path locate_file(const Section& section, InputFiles& files, const Case& problem,
                      std::string_view key) {
   const fs::path named = named_path(section, files, problem, key);
   section.at(key).text = files.shared("file " + named.string(), [&] {
-    const fs::path path = where_it_is_now(named, problem.path);
+    const fs::path path = migrated_path(named, problem.path);
     std::error_code error;
     if (!fs::is_regular_file(path, error)) {
-      section.fail(key, "names {}, which {}", cited(fs::absolute(path, error)),
-                   fs::exists(path, error) ? "is not a file" : "does not exist");
+      section.fail(Code::unreadable_file, key,
+                   {"names {}, which {}", cited(fs::absolute(path, error)),
+                    fs::exists(path, error) ? "is not a file" : "does not exist"});
     }
     // The name itself is kept, since a link's target may lack the extension that tells its format.
     return (fs::canonical(fs::absolute(path).parent_path()) / path.filename()).string();
@@ -94,15 +75,17 @@ Case parse_case(const std::string& text, const fs::path& path,
   InputFiles afresh;
   if (readers.files == nullptr) readers.files = &afresh;
   check_size(cited(path), "case file", text.size(), limits::case_file_bytes);
-  Value tree = parse_toml(text, path.string());
-  for (const std::string& assignment : overrides) apply_override(tree, assignment);
-
+  Value tree = read_document(text, path, overrides);
   const Section document(tree, "");
-  check_format(document);
   Names tables = model_tables;
   tables.insert(tables.end(), numerical_tables.begin(), numerical_tables.end());
   tables.emplace_back("format");
   document.allow(tables);
+  for (const std::string_view table : tables) {
+    // Which keys a table with a type takes is the catalogue's to say.
+    if (table == "format" || !document.has(table)) continue;
+    if (const Names keys = keys_of(table); keys[0] != "type") document.section(table).allow(keys);
+  }
 
   CaseDraft problem;
   problem.path = path;

@@ -22,6 +22,9 @@ Case parse_case(const std::string& text, const std::filesystem::path& path = "ca
 /// Every key of the case as it now stands.
 Settings settings_of(const Case& problem);
 
+/// The lines of TOML below the heading of one table.
+std::string table_text(const Settings& settings, std::string_view table);
+
 /// Where a case file is to be written.
 struct CasePlace {
   std::filesystem::path file;

@@ -21,7 +21,7 @@ namespace {
 void read_boundary(const Section& section, std::size_t size, Domain& domain) {
   const std::vector<std::size_t> sides = section.choices("boundary", words::boundary);
   section.require(sides.size() == 1 || sides.size() == size, "boundary",
-                  "one word, or a list with one for each axis");
+                  {"one word, or a list with one for each of the `size={}` axes", size});
   domain.boundary.clear();
   for (const std::size_t side : sides) domain.boundary.push_back(static_cast<Boundary>(side));
 }
@@ -37,11 +37,11 @@ void read_layout(const Section& section, std::size_t size, CaseDraft& problem) {
     std::vector<double> cells = section.coordinates("cells", size);
     if (size > most_mesh_dimensions) cells = {std::ranges::max(cells)};
     for (std::size_t d = 0; d < cells.size(); ++d) {
-      section.require(
-          cells[d] == std::floor(cells[d]) && cells[d] >= limits::fewest_cells &&
-              cells[d] <= limits::cells_a_side,
-          "cells",
-          fmt::format("whole numbers from {} to {}", limits::fewest_cells, limits::cells_a_side));
+      section.require(cells[d] == std::floor(cells[d]) && cells[d] >= limits::fewest_cells &&
+                          cells[d] <= limits::cells_a_side,
+                      "cells",
+                      {"whole numbers from `lowest={}` to `highest={}`", limits::fewest_cells,
+                       limits::cells_a_side});
       mesh.cells[d] = static_cast<int>(cells[d]);
     }
   }
@@ -49,9 +49,9 @@ void read_layout(const Section& section, std::size_t size, CaseDraft& problem) {
     mesh.grading = Point(section.coordinates("grading", size));
     mesh.edges = {};
     for (const double ratio : mesh.grading) {
-      section.require(
-          ratio >= 1 && ratio <= limits::grading, "grading",
-          fmt::format("from 1 to {} (the widest cell over the narrowest)", limits::grading));
+      section.require(ratio >= 1 && ratio <= limits::grading, "grading",
+                      {"from `lowest=1` to `highest={}` (the widest cell over the narrowest)",
+                       limits::grading});
     }
   }
 }
@@ -62,15 +62,17 @@ void take_edges(GridLines edges, const std::vector<Message>& names, MeshSettings
   for (int d = 0; d < mesh.dimension(); ++d) {
     const std::vector<double>& edge = edges[d];
     if (edge.size() <= limits::fewest_cells || edge.size() > limits::cells_a_side + 1) {
-      throw Refusal(Code::bad_mesh, "{} must bound {} to {} cells, but there are {} of them",
+      throw Refusal(Code::bad_mesh,
+                    "{} must bound `lowest={}` to `highest={}` cells, but there are {} of them",
                     names[d], limits::fewest_cells, limits::cells_a_side, edge.size());
     }
     for (std::size_t k = 1; k < edge.size(); ++k) {
       if (edge[k] > edge[k - 1] && std::isfinite(edge[k] - edge[0])) continue;
-      throw Refusal(Code::bad_mesh,
-                    "{} must be finite and increasing, but entry {} is {} and entry {} is {} "
-                    "(counting from 0)",
-                    names[d], k - 1, edge[k - 1], k, edge[k]);
+      throw Refusal(
+          Code::bad_mesh,
+          "{} must be finite and increasing, but entry {} is {} and entry `entry={}` is `value={}` "
+          "(counting from 0)",
+          names[d], k - 1, edge[k - 1], k, edge[k]);
     }
     box.lower.push_back(edge.front());
     box.upper.push_back(edge.back());
@@ -83,9 +85,8 @@ void take_edges(GridLines edges, const std::vector<Message>& names, MeshSettings
 /// Returns the keys that the file settles.
 Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, CaseDraft& problem) {
   MeshSettings& mesh = problem.mesh;
-  Value tree = parse_toml(files.text(path, "mesh file", limits::mesh_file_bytes), path.string());
+  Value tree = read_document(files.text(path, "mesh file", limits::mesh_file_bytes), path);
   const Section file(tree, "");
-  check_format(file);
   Names edge_keys{"edges_1", "edges_2", "edges_3"};
   edge_keys.resize(mesh.dimension());
   Names keys{"format", "coordinates", "boundary", "lower", "upper", "cells", "grading"};
@@ -108,7 +109,8 @@ Names read_toml_mesh(const std::filesystem::path& path, InputFiles& files, CaseD
     take_edges(std::move(edges), names, mesh);
   }
   if (!mesh.box)
-    file.fail("", "a mesh file needs lower and upper, or {}", fmt::join(edge_keys, " and "));
+    file.fail(Code::missing_key, "",
+              {"a mesh file needs lower and upper, or {}", fmt::join(edge_keys, " and ")});
   return settled;
 }
 
@@ -124,13 +126,13 @@ void read_mesh_file(const Section& section, InputFiles& files, CaseDraft& proble
   if (extension == ".vtr" || extension == ".vtk") {
     std::vector<Message> names;
     for (const char axis : {'x', 'y', 'z'})
-      names.push_back({"{}: the {} coordinates", cited(path), axis});
+      names.push_back({"{}: the `axis={}` coordinates", cited(path), axis});
     const int dimension = problem.mesh.dimension();
     take_edges(files.own(fmt::format("edges {} {}", dimension, path.string()),
                          [&] { return read_vtk_edges(path, dimension); }),
                names, problem.mesh);
   } else {
-    section.require(extension == ".toml", "file", "a .toml, .vtr or .vtk file");
+    section.require(extension == ".toml", "file", "`rule=a .toml, .vtr or .vtk file`");
     settled = read_toml_mesh(path, files, problem);
   }
   problem.file_hashes["mesh.file"] = files.hash(path);
@@ -144,19 +146,15 @@ void read_mesh_file(const Section& section, InputFiles& files, CaseDraft& proble
 /// Both domains are convex, so the corners stand for the whole box.
 void check_corner(const Section& section, std::string_view key, ConstVector corner, bool mirror,
                   const Potential& potential) {
-  const std::string subject = fmt::format("puts a corner of the box at {} = ({})",
-                                          mirror ? "omega" : "theta", fmt::join(corner, ", "));
-  if (mirror && !potential.contains_mirror(corner)) {
-    section.fail(key,
-                 "{}, outside the potential's mirror domain ({}).\nMove the box strictly inside "
-                 "it, or use coordinates = \"primal\"",
-                 subject, potential.mirror_domain());
-  }
-  if (!mirror && !potential.contains(corner)) {
-    section.fail(key,
-                 "{}, outside the potential's domain ({}).\nMove the box strictly inside it, or "
-                 "use coordinates = \"mirror\" with a box in omega",
-                 subject, potential.domain());
+  const Message subject("puts a corner of the box at {} = `at=({})`", mirror ? "omega" : "theta",
+                        fmt::join(corner, ", "));
+  if (!(mirror ? potential.contains_mirror(corner) : potential.contains(corner))) {
+    section.fail(
+        Code::outside_domain, key,
+        {"{}, outside the potential's {}domain (`domain={}`).\nMove the box strictly inside it, or "
+         "use `mesh.coordinates` = {}",
+         subject, mirror ? "mirror " : "", mirror ? potential.mirror_domain() : potential.domain(),
+         mirror ? "\"primal\"" : "\"mirror\" with a box in omega"});
   }
   std::vector<double> image(corner.size());
   if (mirror) {
@@ -168,10 +166,10 @@ void check_corner(const Section& section, std::string_view key, ConstVector corn
       (mirror ? potential.contains(image) : potential.contains_mirror(image))) {
     return;
   }
-  section.fail(
-      key,
-      "{}, whose image {} = ({}) is beyond what double precision resolves.\nMake the box smaller",
-      subject, mirror ? "theta" : "omega", fmt::join(image, ", "));
+  section.fail(key,
+               "{}, whose image {} = `image=({})` is beyond what double precision resolves.\nMake "
+               "the box smaller",
+               subject, mirror ? "theta" : "omega", fmt::join(image, ", "));
 }
 
 void wrap_start(CaseDraft& problem) {
@@ -190,7 +188,6 @@ void wrap_start(CaseDraft& problem) {
 int usual_cells(int parameters) { return parameters == 1 ? 1024 : parameters == 3 ? 64 : 256; }
 
 void read_mesh(const Section& section, InputFiles& files, CaseDraft& problem) {
-  section.allow({"coordinates", "boundary", "lower", "upper", "cells", "grading", "focus", "file"});
   section.either({"file"}, {"lower", "upper"});
   MeshSettings& mesh = problem.mesh;
   const int parameters = problem.model().parameters;

@@ -1,5 +1,4 @@
 // The choice between the mesh and the characteristics, and the keys of the second.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
@@ -21,7 +20,7 @@ long usual_points(const Model& model) {
 void require_characteristics(const Section& document, const Case& problem) {
   const MeshSettings& mesh = problem.mesh;
   if (problem.steps.method != TimeMethod::march)
-    document.section("time").fail("method", "must be \"march\" for the characteristics");
+    document.section("time").fail("method", "must be `rule=\"march\"` for the characteristics");
   if (!problem.domain().any_periodic()) return;
   const Potential& potential = *problem.model().potential;
   if (!mesh.box)
@@ -58,7 +57,7 @@ void read_method(const Section& document, CaseDraft& problem) {
   const Section section = document.section("scheme");
   const Model& model = problem.model();
   SchemeSettings& scheme = problem.scheme;
-  const StoredPoints* stored = stored_points(*model.initial);
+  const WeightedSets* stored = model.initial->stored_points();
   Names methods = words::scheme_method;
   methods.emplace_back("auto");
   const std::size_t chosen = section.choice("method", methods, methods.size() - 1);
@@ -67,13 +66,12 @@ void read_method(const Section& document, CaseDraft& problem) {
                   : meshed                    ? SchemeMethod::upwind
                                               : SchemeMethod::characteristics;
   // The points of an earlier run go on as they are, or its first ones do.
-  const long kept =
-      stored != nullptr && stored->points().of_limit ? static_cast<long>(stored->size()) : 0;
+  const long kept = stored != nullptr && stored->of_limit ? static_cast<long>(stored->size()) : 0;
   scheme.points =
       section.integer("points", 1, static_cast<long>(limits::particle_numbers) / model.parameters,
                       kept > 0 ? kept : usual_points(model));
   section.require(kept == 0 || scheme.points <= kept, "points",
-                  fmt::format("at most the {} of initial.folder", kept));
+                  {"at most the `highest={}` of initial.folder", kept});
   scheme.scramblings =
       static_cast<int>(section.integer("scramblings", 1, limits::scramblings, usual_scramblings));
   scheme.seed = section.integer("seed", 0, limits::seed, 0);

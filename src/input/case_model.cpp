@@ -29,9 +29,9 @@ void count_output_weights(const Section& outer, const Model& model) {
     outer.require(outer.number("parameters", outputs) == outputs, "parameters",
                   fmt::format("the unit's {} output weight(s)", outputs));
   } else if (!outer.has("parameters")) {
-    outer.fail("",
+    outer.fail(Code::missing_key, "",
                "needs a unit with output weights, such as \"two-layer\".\nFor another model, say "
-               "in potential.outer.parameters how many of the last parameters it covers");
+               "in `potential.outer.parameters` how many of the last parameters it covers");
   }
 }
 
@@ -48,9 +48,7 @@ Shared<Potential> read_potential(const Section& document, const CustomParts& par
 }
 
 std::optional<int> read_parameters(const Section& document) {
-  if (!document.has("model")) return std::nullopt;
   const Section model = document.section("model");
-  model.allow({"parameters"});
   if (!model.has("parameters")) return std::nullopt;
   return static_cast<int>(model.integer("parameters", 1, limits::parameters));
 }
@@ -60,27 +58,28 @@ void settle_unit(const Section& document, const CustomParts& parts, const Sectio
                  std::string_view key, UnitShape shape, Model& model) {
   const std::size_t inputs = shape.inputs;
   shape.parameters = read_parameters(document).value_or(0);
-  if (inputs == 0) data.fail(key, "gives no inputs, and a unit needs at least one");
+  if (inputs == 0)
+    data.fail(Code::size_mismatch, key, "gives `inputs=0` inputs, and a unit needs at least one");
   model.unit = make_unit(document.section("unit"), parts, shape);
   if (model.unit->outputs() != shape.outputs) {
     document.section("unit").fail(
-        "type",
-        "names a unit with {} output(s), but the data need {}, one for each {}.\nUse "
-        "\"two-layer\", or \"formula\" with a formula for each",
-        model.unit->outputs(), shape.outputs, model.loss->classes() ? "class" : "label");
+        Code::size_mismatch, "type",
+        {"names a unit with {} output(s), but the data need `outputs={}`, one for each "
+         "`each={}`.\nUse "
+         "\"two-layer\", or \"formula\" with a formula for each",
+         model.unit->outputs(), shape.outputs, model.loss->classes() ? "class" : "label"});
   }
-  if (model.unit->inputs() != inputs) {
-    data.fail(key, "gives {} input(s), but the unit takes {}", inputs, model.unit->inputs());
-  }
+  const auto refuse = [&](Code code, const Message& reason) {
+    data.fail(code, key, {"gives `inputs={}` input(s), {}", inputs, reason});
+  };
+  if (model.unit->inputs() != inputs)
+    refuse(Code::size_mismatch, {"but the unit takes `unit_inputs={}`", model.unit->inputs()});
   const std::size_t parameters = model.unit->parameters();
-  const std::string found =
-      fmt::format("gives {} input(s), for which the unit has {} parameter(s)", inputs, parameters);
-  if (parameters < 1 || parameters > limits::parameters) {
-    data.fail(key, "{}, and the limit is {}", found, limits::parameters);
-  }
-  if (const std::optional<int> asked = read_parameters(document); asked && *asked != parameters) {
-    data.fail(key, "{}, but model.parameters is {}", found, *asked);
-  }
+  const Message found("for which the unit has `parameters={}` parameter(s)", parameters);
+  if (parameters < 1 || parameters > limits::parameters)
+    refuse(Code::over_limit, {"{}, and the limit is `limit={}`", found, limits::parameters});
+  if (shape.parameters != 0 && shape.parameters != parameters)
+    refuse(Code::size_mismatch, {"{}, but model.parameters is {}", found, shape.parameters});
   model.parameters = static_cast<int>(parameters);
 }
 
@@ -89,10 +88,10 @@ void read_learning(const Section& document, const CustomParts& parts, const Case
   if (!document.has("data") && !document.has("unit") && !document.has("loss")) return;
   for (const auto* table : {"data", "unit", "loss"}) {
     if (document.has(table)) continue;
-    document.fail(
-        Code::missing_key, "",
-        {"the table [{}] is missing.\nGive [data], [unit] and [loss] together, or none of them",
-         table});
+    document.fail(Code::missing_key, "",
+                  {"the table [`table={}`] is missing.\nGive [data], [unit] and [loss] together, "
+                   "or none of them",
+                   table});
   }
   if (const Section data = document.section("data"); data.has("file") && !data.has("type"))
     data.choice("type", {"csv"}, 0);
@@ -134,7 +133,7 @@ void read_dynamics(const Section& document, const CustomParts& parts, const Case
   if (document.has("velocity")) {
     model.flow = make_flow(document.section("velocity"), model.parameters);
   } else if (!has_free_energy(model)) {
-    document.fail(Code::missing_key, "",
+    document.fail(Code::no_dynamics, "",
                   "nothing moves the density.\nGive [data] with [unit] and [loss], a term in "
                   "[energy], or a prescribed [velocity]");
   }
@@ -162,7 +161,6 @@ double mass_outside(const Model& model) {
 /// A manufactured solution is also the start, unless the case has one.
 void read_exact(const Section& document, Model& model) {
   const Section exact = document.section("exact");
-  exact.allow({"density", "manufactured"});
   model.exact = read_formula(exact, "density", theta_variables(model.parameters, {"t"}));
   model.manufactured = exact.has("manufactured") && exact.flag("manufactured", false);
   if (!model.manufactured || document.has("initial")) return;
@@ -176,7 +174,7 @@ void read_start(const Section& document, const CaseReaders& readers, CaseDraft& 
   Model& model = problem.model();
   if (!document.has("initial")) {
     document.fail(Code::missing_key, "",
-                  "the table [initial] is missing. It gives the density at time 0");
+                  "the table [`table=initial`] is missing. It gives the density at time 0");
   }
   const Section initial = document.section("initial");
   model.initial = make_initial(initial, model.parameters);
@@ -187,7 +185,8 @@ void read_start(const Section& document, const CaseReaders& readers, CaseDraft& 
   const double outside = mass_outside(model);
   if (outside <= most_mass_outside) return;
   document.fail(Code::bad_start, "initial",
-                {"puts {:.3g} % of its mass outside the potential's domain ({}).\nMove it inside "
+                {"puts `percent={:.3g}` % of its mass outside the potential's domain "
+                 "(`domain={}`).\nMove it inside "
                  "the domain or make it narrower, or change potential.type",
                  100 * outside, model.potential->domain()});
 }

@@ -11,33 +11,27 @@ namespace mirrorflow {
 namespace {
 
 SchemeSettings read_scheme(const Section& section, const Model& model) {
-  section.allow({"order", "limiter", "cfl", "drift", "integrator", "max_peclet", "method", "points",
-                 "scramblings", "seed"});
   SchemeSettings scheme;
   scheme.drift = read_enum(section, "drift", words::drift, scheme.drift);
   const bool fitted = model.energy.temperature > 0 && scheme.drift != Drift::with_transport;
   const double order = section.number("order", fitted ? 4 : scheme.order);
-  section.require(order == 1 || order == 2 || order == 4, "order", "1, 2 or 4");
+  section.require(order == 1 || order == 2 || order == 4, "order", "`rule=1, 2 or 4`");
   scheme.order = static_cast<int>(order);
   scheme.limiter = read_enum(section, "limiter", names_of(limiter_options()), scheme.limiter);
   scheme.cfl = section.number("cfl", scheme.cfl);
-  section.require(scheme.cfl > 0 && scheme.cfl <= 1, "cfl", "above 0 and at most 1");
+  section.require(scheme.cfl > 0 && scheme.cfl <= 1, "cfl",
+                  "above `above=0` and at most `highest=1`");
   scheme.integrator = read_enum(section, "integrator", words::integrator, scheme.integrator);
   scheme.max_peclet = section.non_negative("max_peclet", scheme.max_peclet);
   return scheme;
 }
 
 FieldSettings read_field(const Section& section) {
-  section.allow({"method", "tolerance", "quadrature", "precision"});
   FieldSettings field;
   field.method = read_enum(section, "method", words::field_method, field.method);
-  field.precision = read_enum(section, "precision", {"auto", "single", "double"}, field.precision);
-  if (section.has("tolerance")) {
-    const double tolerance = section.number("tolerance");
-    section.require(tolerance >= limits::field_tolerance && tolerance <= 0.1, "tolerance",
-                    "from 1e-13 to 0.1");
-    field.tolerance = tolerance;
-  }
+  field.precision = read_enum(section, "precision", words::precision, field.precision);
+  if (section.has("tolerance"))
+    field.tolerance = section.between("tolerance", limits::field_tolerance, 0.1);
   if (section.has("quadrature")) {
     field.quadrature = static_cast<int>(section.integer("quadrature", 1, limits::quadrature_order));
   }
@@ -50,8 +44,6 @@ bool may_stop_early(const Section& time) {
 }
 
 void read_time(const Section& section, CaseDraft& problem) {
-  section.allow({"end", "method", "max_step", "tolerance", "steady_tolerance", "picard_tolerance",
-                 "picard_sweeps", "learning_rate", "stop_risk"});
   TimeSpan& time = problem.times();
   StepSettings& steps = problem.steps;
   steps.method = read_enum(section, "method", words::time_method, steps.method);
@@ -63,7 +55,7 @@ void read_time(const Section& section, CaseDraft& problem) {
     }
     time.end = section.positive("end", 1);
     if (problem.model().energy.at(time.end).temperature == 0)
-      section.fail("method", "= \"steady\" needs an energy.temperature above zero");
+      section.fail("method", "= \"steady\" needs an `other=energy.temperature` above zero");
   } else {
     time.end = section.non_negative("end");
   }
@@ -75,11 +67,8 @@ void read_time(const Section& section, CaseDraft& problem) {
                     fmt::format("at least time.end / {0:.0e}, since a run may take {0:.0e} steps",
                                 limits::steps));
   }
-  if (section.has("tolerance")) {
-    steps.tolerance = section.number("tolerance");
-    section.require(*steps.tolerance >= limits::time_tolerance && *steps.tolerance <= 0.1,
-                    "tolerance", "from 1e-13 to 0.1");
-  }
+  if (section.has("tolerance"))
+    steps.tolerance = section.between("tolerance", limits::time_tolerance, 0.1);
   if (section.has("steady_tolerance")) time.steady_tolerance = section.positive("steady_tolerance");
   steps.picard_tolerance = section.positive("picard_tolerance", steps.picard_tolerance);
   steps.picard_sweeps =
@@ -90,9 +79,9 @@ std::vector<double> read_times(const Section& section, double end, bool end_over
   std::vector<double> times = section.numbers("times");
   std::sort(times.begin(), times.end());
   times.erase(std::unique(times.begin(), times.end()), times.end());
-  section.require(times.empty() || times.front() >= 0, "times", "zero or positive");
+  section.require(times.empty() || times.front() >= 0, "times", "`rule=zero or positive`");
   if (!times.empty() && times.back() > end && !end_overridden) {
-    section.fail("times", fmt::format("has {}, which is after time.end = {}", times.back(), end));
+    section.fail("times", "has {}, which is after time.end = {}", times.back(), end);
   }
   return times_until(times, end);
 }
@@ -108,13 +97,11 @@ std::vector<std::string> read_fields(const Section& section, const std::vector<s
 
 OutputSettings read_output(const Section& section, const Section& time, TimeSpan& span) {
   const double end = span.end;
-  section.allow({"times", "interval", "fields", "frames", "errors", "observe"});
   section.either({"times"}, {"interval"});
   OutputSettings output;
   const auto limit_frames = [&](std::string_view key, double count) {
     if (count <= limits::frames) return;
-    section.fail(key,
-                 fmt::format("asks for {:.0f} frames, and the limit is {}", count, limits::frames));
+    section.fail(key, "asks for {:.0f} frames, and the limit is `limit={}`", count, limits::frames);
   };
   if (section.has("interval")) {
     span.interval = section.positive("interval");
@@ -133,7 +120,6 @@ OutputSettings read_output(const Section& section, const Section& time, TimeSpan
 }
 
 CheckpointSettings read_checkpoint(const Section& section) {
-  section.allow({"steps", "wall_seconds"});
   CheckpointSettings checkpoint;
   checkpoint.steps = section.integer("steps", 0, 1'000'000'000'000, checkpoint.steps);
   checkpoint.wall_seconds = section.non_negative("wall_seconds", checkpoint.wall_seconds);
@@ -159,6 +145,29 @@ std::vector<double> interval_times(double interval, double end) {
     times.push_back(to_number(fmt::format("{:.15g}", k * interval)).value_or(k * interval));
   }
   return times_until(times, end);
+}
+
+RefineSettings read_refine(const Section& document) {
+  const Section section = document.section("refine");
+  RefineSettings refine;
+  if (section.has("tolerance")) refine.tolerance = section.between("tolerance", 1e-9, 0.5);
+  if (section.has("columns")) {
+    refine.columns = section.texts("columns");
+    if (refine.columns.empty())
+      section.fail("columns", "is `value=empty`.\nLeave it out to have them all");
+  }
+  refine.budget = section.positive("budget", refine.budget);
+
+  for (const std::string table : {"mesh", "scheme", "field", "time"}) {
+    for (const Value& value : document.section(table).table().items) {
+      const bool of_problem = table == "time" && value.key != "method" &&
+                              value.key != "tolerance" && value.key != "max_step";
+      const bool left_open = value.kind == Value::Kind::text && folded(value.text) == "auto";
+      if (!of_problem && !left_open) refine.given.push_back(table + '.' + value.key);
+    }
+  }
+  std::ranges::sort(refine.given);
+  return refine;
 }
 
 void read_numerics(const Section& document, CaseDraft& problem) {

@@ -31,6 +31,7 @@ inline const Names integrator{"auto", "runge-kutta"};
 inline const Names scheme_method{"upwind", "characteristics"};
 inline const Names drift{"auto", "transport", "diffusion"};
 inline const Names field_method{"auto", "direct"};
+inline const Names precision{"auto", "single", "double"};
 inline const Names time_method{"march", "picard", "steady"};
 }  // namespace words
 
@@ -54,9 +55,6 @@ std::filesystem::path named_path(const Section& section, InputFiles& files, cons
 std::filesystem::path locate_file(const Section& section, InputFiles& files, const Case& problem,
                                   std::string_view key = "file");
 
-/// Whether it is one of the CSV files in which earlier releases stored Python's arrays.
-bool is_earlier_python_table(const std::filesystem::path& path);
-
 /// Fills `model` and `model_settings`.
 void read_model(const Section& document, const CustomParts& parts, const CaseReaders& readers,
                 CaseDraft& problem);
@@ -68,7 +66,7 @@ Energy read_energy(const Section& section, std::size_t parameters);
 /// Throws InputError if a schedule fails at some time of the run.
 void check_schedules(const Energy& energy, double end);
 
-/// Call it before the numerical tables are read, which fills in their defaults.
+/// Call it before the other numerical tables are read, which fills in their defaults.
 RefineSettings read_refine(const Section& document);
 
 /// Fills `mesh`, and checks the box against the model's potential.

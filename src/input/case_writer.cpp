@@ -87,9 +87,7 @@ Settings settings_of(const Case& problem) {
   settings["scheme.drift"] = word(words::drift, problem.scheme.drift);
   settings["scheme.max_peclet"] = number(problem.scheme.max_peclet);
   settings["field.method"] = word(words::field_method, problem.field.method);
-  // Earlier runs lack the key, and must keep their identity.
-  if (problem.field.precision != Precision::automatic)
-    settings["field.precision"] = word({"auto", "single", "double"}, problem.field.precision);
+  settings["field.precision"] = word(words::precision, problem.field.precision);
   add_if_set("field.tolerance", problem.field.tolerance);
   add_if_set("field.quadrature", problem.field.quadrature);
   add_if_set("refine.tolerance", problem.refine.tolerance);
@@ -110,6 +108,17 @@ Settings settings_of(const Case& problem) {
   return settings;
 }
 
+std::string table_text(const Settings& settings, std::string_view table) {
+  const std::string prefix = fmt::format("{}.", table);
+  std::string text;
+  for (const auto& [dotted, value] : settings) {
+    if (!dotted.starts_with(prefix)) continue;
+    const std::string key = dotted.substr(prefix.size());
+    text.insert(key == "type" ? 0 : text.size(), fmt::format("{} = {}\n", key, laid_out(value)));
+  }
+  return text;
+}
+
 std::string to_toml(const Case& problem, const CasePlace& place) {
   namespace fs = std::filesystem;
   Settings settings = settings_of(problem);
@@ -122,14 +131,7 @@ std::string to_toml(const Case& problem, const CasePlace& place) {
   std::string text = fmt::format("format = {}\n", file_format);
   for (const Names& tables : {model_tables, numerical_tables}) {
     for (const std::string_view table : tables) {
-      const std::string prefix = fmt::format("{}.", table);
-      std::string body;
-      for (const auto& [dotted, value] : settings) {
-        if (!dotted.starts_with(prefix)) continue;
-        const std::string key = dotted.substr(prefix.size());
-        body.insert(key == "type" ? 0 : body.size(),
-                    fmt::format("{} = {}\n", key, laid_out(value)));
-      }
+      const std::string body = table_text(settings, table);
       if (!body.empty()) text += fmt::format("\n[{}]\n{}", table, body);
     }
   }

@@ -85,7 +85,8 @@ std::string LabelMap::listing() const {
 void LabelMap::sort_classes(const Section& data) {
   for (const char* key : {"positive", "negative"}) {
     if (data.has(key))
-      data.fail(key, "does not apply to a loss with an output for each class.\nRemove it");
+      data.fail(Code::key_conflict, key,
+                "does not apply to a loss with an output for each class.\nRemove it");
   }
   if (values_.size() > most_classes) {
     data.fail("file",
@@ -94,7 +95,7 @@ void LabelMap::sort_classes(const Section& data) {
               most_classes, title_);
   }
   if (values_.size() < 2) {
-    data.fail("file", "has only the label {}, and the loss needs two classes or more",
+    data.fail("file", "has only the label `label={}`, and the loss needs two classes or more",
               excerpt(as_written(values_[0]).toml()));
   }
   std::ranges::sort(values_, [&](double a, double b) {
@@ -120,7 +121,7 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
     const std::string typed = data.text("positive");
     positive_ = words ? find_class(classes_, trimmed(typed)) : to_number(unquoted(typed));
     data.require(positive_ && has(*positive_), "positive",
-                 fmt::format("one of the labels ({})", listing()));
+                 {"one of the labels (`labels={}`)", listing()});
     if (words || to_number(typed)) data.table().set("positive", as_written(*positive_));
     return;
   }
@@ -130,8 +131,9 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
   if (values_.size() > 2) {
     const auto spelt = [&](std::size_t k) { return excerpt(as_written(values_[k]).toml()); };
     throw Refusal(Code::bad_label,
-                  "{}: the label {} is a third {}, after {} and {}.\nTo set one class against the "
-                  "rest, name it in data.positive. To tell all apart, use the \"softmax\" loss{}",
+                  "{}: the label `label={}` is a third `third={}`, after {} and {}.\nTo set one "
+                  "class against the rest, name it in `data.positive`. To tell all apart, use the "
+                  "\"softmax\" loss{}",
                   table.place(third_row_, labels), spelt(2), words ? "class" : "value", spelt(0),
                   spelt(1), words ? "" : ". For regression, use the \"squared\" or \"huber\" loss");
   }
@@ -139,7 +141,7 @@ void LabelMap::choose_positive(const Section& data, const CsvTable& table, const
     data.fail("positive", "is needed: every label is {}", as_written(values_[0]).toml());
   if (!words && !within(0, 1) && !within(-1, 1)) {
     data.fail("label",
-              "has the values {}, but the loss needs -1 and 1.\nSet data.positive to the value "
+              "has the values {}, but the loss needs -1 and 1.\nSet `data.positive` to the value "
               "that stands for +1",
               fmt::join(values_, " and "));
   }
@@ -163,7 +165,8 @@ std::vector<double> LabelMap::operator()(const CsvTable& table, CsvColumn labels
     const double value = indices.empty() ? label : indices[k];
     if (indices.empty() != classes_.empty() || !has(value)) {
       throw Refusal(
-          Code::bad_label, "{}: the label {} is not among those of the training rows ({})",
+          Code::bad_label,
+          "{}: the label `label={}` is not among those of the training rows (`labels={}`)",
           table.place(row, labels),
           excerpt((indices.empty() ? Value::of(label) : Value::of(labels.classes[k])).toml()),
           listing());
@@ -214,10 +217,11 @@ std::vector<double> plain_labels(const DataFile& file, const std::vector<std::si
     for (const std::size_t row : rows) {
       const double y = labels[row * file.label_count + k] = column.values[row];
       if (column.classes.empty() && (!loss.margin() || std::abs(y) == 1)) continue;
-      throw Refusal(Code::bad_label, "{}: {}", file.table.place(row, column),
-                    column.classes.empty()
-                        ? "each of several labels must be -1 or 1 for a loss of the margin"
-                        : "the label is a class, and data.standardize_label needs numbers");
+      throw Refusal(
+          Code::bad_label, "{}: {}", file.table.place(row, column),
+          Message(column.classes.empty()
+                      ? "each of several labels must be `rule=-1 or 1` for a loss of the margin"
+                      : "the label is a class, and `data.standardize_label` needs numbers"));
     }
   }
   return labels;
@@ -225,9 +229,10 @@ std::vector<double> plain_labels(const DataFile& file, const std::vector<std::si
 
 void check_plain_labels(const Section& data, const Loss& loss, bool scaled) {
   if (scaled && (loss.classes() || loss.margin()))
-    data.fail("standardize_label", "is for regression, and this loss takes classes.\nRemove it");
+    data.fail(Code::key_conflict, "standardize_label",
+              "is for regression, and this loss takes classes.\nRemove it");
   if (loss.classes())
-    data.fail(data.has("label") ? "label" : "file",
+    data.fail(Code::size_mismatch, data.has("label") ? "label" : "file",
               "gives several labels, and the loss takes one, which names each row's class");
   for (const char* key : {"positive", "negative"}) {
     if (data.has(key))

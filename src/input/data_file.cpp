@@ -8,6 +8,7 @@
 #include "core/limits.hpp"
 #include "input/csv_labels.hpp"
 #include "input/input_files.hpp"
+#include "input/migration.hpp"
 #include "input/table_options.hpp"
 
 namespace mirrorflow {
@@ -27,11 +28,11 @@ std::vector<CsvRequest> requested_labels(const Section& data) {
 void check_weights(const CsvTable& table, const CsvColumn& weights) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (weights.values[row] >= 0) continue;
-    throw Refusal(Code::bad_table, "{}: the weight {} is negative", table.place(row, weights),
-                  weights.values[row]);
+    throw Refusal(Code::bad_weight, "{}: the weight `value={}` is negative",
+                  table.place(row, weights), weights.values[row]);
   }
   if (std::ranges::max(weights.values) == 0)
-    throw Refusal(Code::bad_table, "{} has no row with a positive weight", cited(table.file_name));
+    throw Refusal(Code::bad_weight, "{} has no row with a positive weight", cited(table.file_name));
 }
 
 /// Writes the features that were found into the case: by name where that is unmistakable.
@@ -63,8 +64,9 @@ DataFile read_file(const Section& data, const std::string& key, const fs::path& 
   file.inputs = is_npz(path) ? file.table.array_columns : columns.size() - others;
   if (is_npz(path)) {
     if (!names.empty() && names.size() != file.label_count) {
-      data.fail("label", "names {} label(s), but y of {} has {} column(s)", names.size(),
-                cited(path), file.label_count);
+      data.fail(Code::size_mismatch, "label",
+                {"names `labels={}` label(s), but y of {} has {} column(s)", names.size(),
+                 cited(path), file.label_count});
     }
     for (std::size_t k = 0; k < names.size(); ++k) columns[file.inputs + k].name = names[k].column;
   } else if (options.other_columns) {
@@ -102,9 +104,10 @@ DataFile read_training_file(const Section& data, InputFiles& files, CaseDraft& p
   const std::span<const CsvColumn> columns = file.table.columns;
   for (const CsvColumn& label : file.label_columns()) {
     if (std::ranges::count(columns.first(file.inputs), label.position, &CsvColumn::position) > 0)
-      data.fail("label", "is {}, which is also among data.features", column_title(label));
+      data.fail(Code::key_conflict, "label",
+                {"is {}, which is also among `other=data.features`", column_title(label)});
     if (std::ranges::count(file.label_columns(), label_name(label), label_name) > 1)
-      data.fail("label", "has {} twice", column_title(label));
+      data.fail("label", "has `repeated={}` twice", column_title(label));
   }
   return file;
 }
@@ -159,7 +162,7 @@ void describe_columns_of(const Section& data, const DataFile& file, TableDescrip
   const std::string& first = file.table.columns[0].name;
   description.placeholders = file.table.array_columns > 0
                                  ? first.empty()
-                                 : first == "x_1" && is_earlier_python_table(file.table.file_name);
+                                 : has_placeholder_names(file.table.file_name, first);
   description.columns = file.table.width;
   for (std::size_t d = 0; d < file.inputs; ++d) {
     const CsvColumn& column = file.table.columns[d];

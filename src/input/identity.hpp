@@ -4,7 +4,6 @@
 #include <string>
 
 #include "input/case.hpp"
-#include "input/keys.hpp"
 
 namespace mirrorflow {
 
@@ -15,10 +14,9 @@ Settings identity_of(const Case& problem);
 /// The keys that set the step's size. A resumed run may change them, to get past a failure.
 Settings stepping_of(const Case& problem);
 
-/// As "potential.p has changed from 1.5 to 2", for the first key that differs. Empty if none does.
-/// A key that the earlier release did not have counts as the value that it implied.
-std::string first_change(const Settings& earlier, const Settings& now,
-                         std::span<const CaseTable> tables = case_tables());
+/// For a diagnostic: the first `key` that differs, its values `from` and `to`, and whether those
+/// are short enough to be `shown`. Empty if none does.
+Diagnostic::Fields first_change(Settings earlier, const Settings& now);
 
 /// Throws InputError, naming the first key that differs. `where` is the folder, for the message.
 void require_same(const Settings& earlier, const Settings& now, const std::string& where);

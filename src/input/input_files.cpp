@@ -37,20 +37,16 @@ void broadcast_table(CsvTable& table, const Communicator& ranks) {
   ranks.broadcast(table.file_name);
   ranks.broadcast(table.row_numbers);
   match_size(table.columns, ranks);
-  std::vector<std::size_t*> counts{&table.header_row,  &table.width,   &table.array_columns,
-                                   &table.comments,    &table.skipped, &table.incomplete,
-                                   &table.array_labels};
+  std::vector<TableCounts> counts{table};
+  ranks.broadcast(counts);
+  static_cast<TableCounts&>(table) = counts[0];
   for (CsvColumn& column : table.columns) {
-    counts.push_back(&column.position);
+    column.position = static_cast<std::size_t>(ranks.max(1.0 * column.position));
     ranks.broadcast(column.name);
     ranks.broadcast(column.values);
     match_size(column.classes, ranks);
     for (std::string& word : column.classes) ranks.broadcast(word);
   }
-  std::vector<std::size_t> values(counts.size());
-  for (std::size_t k = 0; k < counts.size(); ++k) values[k] = *counts[k];
-  ranks.broadcast(values);
-  for (std::size_t k = 0; k < counts.size(); ++k) *counts[k] = values[k];
 }
 
 }  // namespace
@@ -88,7 +84,7 @@ CsvTable InputFiles::table(const fs::path& path, const CsvOptions& options) {
   if (!tables_.contains(key)) {
     // Other columns of a file that is already known must be of the same file.
     const bool known = texts_.contains("hash " + path.string());
-    tables_.emplace(key, (is_npz(path) ? read_npz : read_csv)(path, options));
+    tables_.emplace(key, read_table(path, options));
     new_tables_.push_back(key);
     if (known && hash(path) != hash_of_file(path))
       throw Refusal(Code::unreadable_file, "{} has changed while it was being read", cited(path));

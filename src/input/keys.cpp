@@ -297,8 +297,7 @@ const std::vector<CaseTable>& case_tables() {
        "These keys choose the method and its discretisation.",
        {
            {"scheme.method", "choice", "\"auto\"",
-            "`\"upwind\"` insists on the mesh, and `\"characteristics\"` on weighted points.",
-            OnResume::fixed, "\"upwind\""},
+            "`\"upwind\"` insists on the mesh, and `\"characteristics\"` on weighted points."},
            {"scheme.points", "integer", "",
             "The number of points of the characteristics. A power of 2 is best."},
            {"scheme.seed", "integer", "0", "The seed of the points and of their noise."},
@@ -322,7 +321,7 @@ const std::vector<CaseTable>& case_tables() {
             "`\"transport\"`, and into the implicit step for `\"diffusion\"`."},
            {"scheme.max_peclet", "number", "0.5",
             "The cell Péclet number up to which `\"auto\"` takes the implicit step.",
-            OnResume::stepping, "0.5"},
+            OnResume::stepping},
        }},
       {"field",
        "These keys say how finely the velocity is computed.",
@@ -372,12 +371,19 @@ const std::vector<CaseTable>& case_tables() {
   return tables;
 }
 
-CaseKey rule_for(std::string_view key, std::span<const CaseTable> tables) {
-  for (const CaseTable& table : tables) {
+CaseKey rule_for(std::string_view key) {
+  for (const CaseTable& table : case_tables()) {
     const auto found = std::ranges::find(table.keys, key, &CaseKey::name);
     if (found != table.keys.end()) return *found;
   }
   return {};
+}
+
+Names keys_of(std::string_view table) {
+  Names names;
+  for (const CaseKey& key : std::ranges::find(case_tables(), table, &CaseTable::name)->keys)
+    names.push_back(key.name.substr(table.size() + 1));
+  return names;
 }
 
 }  // namespace mirrorflow

@@ -1,9 +1,9 @@
 // Every key of a case file: what it means, and how it bears on a stored run.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
+#include "core/text.hpp"
 
 namespace mirrorflow {
 
@@ -22,8 +22,7 @@ struct CaseKey {
   std::string_view fallback;
   std::string_view meaning;
   OnResume on_resume = OnResume::fixed;
-  /// As TOML, the value with which a case behaves as it did before the key existed. A stored run
-  /// that lacks the key is taken to have this value. Every new key with a default needs one.
+  /// As TOML, the value that it has in effect in a resolved case that lacks it.
   std::string_view implied{};
 };
 
@@ -37,6 +36,9 @@ struct CaseTable {
 const std::vector<CaseTable>& case_tables();
 
 /// A key that is not among them is fixed.
-CaseKey rule_for(std::string_view key, std::span<const CaseTable> tables = case_tables());
+CaseKey rule_for(std::string_view key);
+
+/// Those of one table, without its name.
+Names keys_of(std::string_view table);
 
 }  // namespace mirrorflow

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "core/codes.hpp"
 #include "core/limits.hpp"
 #include "input/case_sections.hpp"
 #include "model/catalogue.hpp"
@@ -28,7 +29,8 @@ Samples drawn(const DataSource& source, std::size_t count, std::uint64_t seed) {
 RowSplit split_rows(const Section& data, std::vector<std::size_t> rows) {
   if (!data.has("test_fraction") && !data.has("train_rows")) {
     if (data.has("seed"))
-      data.fail("seed", "has nothing to choose without data.test_fraction or data.train_rows");
+      data.fail(Code::key_conflict, "seed",
+                "has nothing to choose without data.test_fraction or data.train_rows");
     return {std::move(rows), {}};
   }
   // The shuffle of Fisher and Yates (Knuth 1997, section 3.4.2).
@@ -39,18 +41,20 @@ RowSplit split_rows(const Section& data, std::vector<std::size_t> rows) {
   long tested = 0;
   if (data.has("test_fraction")) {
     const double fraction = data.number("test_fraction");
-    data.require(fraction >= 0 && fraction < 1, "test_fraction", "at least 0 and below 1");
+    data.require(fraction >= 0 && fraction < 1, "test_fraction",
+                 "at least `lowest=0` and below `below=1`");
     tested = std::lround(fraction * count);
     if (tested == count || (tested == 0 && fraction > 0)) {
-      data.fail("test_fraction", "leaves none of the {} rows for {}", count,
-                tested == 0 ? "the test" : "training");
+      data.fail(Code::empty_split, "test_fraction",
+                {"leaves none of the `rows={}` rows for `empty={}`", count,
+                 tested == 0 ? "testing" : "training"});
     }
   }
   long trained = count - tested;
   if (data.has("train_rows")) {
     const long asked = data.integer("train_rows", 1, limits::csv_rows);
     if (asked > trained) {
-      data.fail("train_rows", "is {}, but the table has only {} rows{}", asked, trained,
+      data.fail("train_rows", "is {}, but the table has only `rows={}` rows{}", asked, trained,
                 tested > 0 ? " beside the test rows" : "");
     }
     trained = asked;

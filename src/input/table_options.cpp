@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/codes.hpp"
 #include "input/case_sections.hpp"
 
 namespace mirrorflow {
@@ -19,7 +20,7 @@ std::set<std::size_t> read_rows(const Section& section, std::string_view key) {
   if (!section.has(key)) return rows;
   for (const double row : section.numbers(key)) {
     section.require(row >= 1 && row <= 1e15 && row == std::floor(row), key,
-                    "a list of row numbers, counted from 1");
+                    "`rule=a list of row numbers`, counted from 1");
     rows.insert(static_cast<std::size_t>(row));
   }
   return rows;
@@ -42,8 +43,8 @@ CsvOptions read_table_options(const Section& section, std::string name, const st
   options.keep_rows = read_rows(section, "keep_rows");
   for (const std::size_t row : options.keep_rows) {
     if (!options.skip_rows.contains(row) || section.has("test_file")) continue;
-    section.fail("keep_rows", "has row {}, which is also in {}", std::to_string(row),
-                 options.key("skip_rows"));
+    section.fail(Code::key_conflict, "keep_rows",
+                 {"has row `row={}`, which is also in `other={}`", row, options.key("skip_rows")});
   }
   return options;
 }

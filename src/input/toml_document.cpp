@@ -44,7 +44,8 @@ void check_nesting(std::string_view text, Origin origin) {
     if (c == ',' || c == '=' || c == '\n') dots = 0;
     if (brackets <= limits::nesting && dots < limits::nesting) continue;
     if (!origin.overridden) origin.line = 1 + std::count(text.begin(), text.begin() + k, '\n');
-    throw Refusal(Code::over_limit, "{}: values are nested too deeply. The limit is {} levels",
+    throw Refusal(Code::over_limit,
+                  "{}: values are nested too deeply. The limit is `limit={}` levels",
                   origin.describe(), limits::nesting);
   }
 }
@@ -69,10 +70,7 @@ Value convert(const toml::node& node, Origin origin) {
     value = Value::of(text->get());
   } else {  // no key takes a date or a time, so one is kept as it was spelt
     std::ostringstream spelling;
-    spelling.imbue(std::locale::classic());
-    if (const auto* date = node.as_date()) spelling << date->get();
-    if (const auto* time = node.as_time()) spelling << time->get();
-    if (const auto* both = node.as_date_time()) spelling << both->get();
+    spelling << toml::toml_formatter(node);
     value = Value::of(spelling.str());
   }
   value.origin = std::move(origin);
@@ -96,23 +94,6 @@ Value override_value(const std::string& text, const Origin& origin) {
   return value;
 }
 
-}  // namespace
-
-Value parse_toml(std::string_view text, const std::string& name) {
-  Origin origin{std::make_shared<Message::Part>(cited(name).parts.front())};
-  check_is_text(cited(name), text);
-  check_nesting(text, origin);
-  try {
-    Value document = convert(toml::parse(text), origin);
-    document.origin = origin;
-    return document;
-  } catch (const toml::parse_error& error) {
-    origin.line = static_cast<int>(error.source().begin.line);
-    throw Refusal(Code::bad_toml, "{}, column {}: not valid TOML. {}", origin.describe(),
-                  error.source().begin.column, error.description());
-  }
-}
-
 void apply_override(Value& document, const std::string& assignment) {
   const std::size_t equals = std::min(assignment.find('='), assignment.size());
   const std::string key(trimmed(assignment.substr(0, equals)));
@@ -124,19 +105,20 @@ void apply_override(Value& document, const std::string& assignment) {
   };
   const toml::path path(key);
   if (key.empty() || path.empty() || text.empty())
-    throw fault("write KEY=VALUE, as in potential.p=1.5");
+    throw fault("write `expected=KEY=VALUE`, as in potential.p=1.5");
   check_nesting(key, origin);
 
   Value* target = &document;
   for (const toml::path_component& part : path) {
     if (part.type() == toml::path_component_type::array_index) {
       if (target->kind != Value::Kind::array || part.index() >= target->items.size()) {
-        throw fault(
-            {"\"{}\" has no entry [{}]. Entries are counted from 0", target->key, part.index()});
+        throw fault({"\"{}\" has no entry [`entry={}`]. Entries are counted from 0", target->key,
+                     part.index()});
       }
       target = &*std::next(target->items.begin(), static_cast<long>(part.index()));
     } else if (target->kind != Value::Kind::table) {
-      throw fault({"\"{}\" is not a table, so it has no key \"{}\"", target->key, part.key()});
+      throw fault(
+          {"\"{}\" is not a table, so it has no key `entry=\"{}\"`", target->key, part.key()});
     } else if (Value* entry = target->find(part.key())) {
       target = entry;
     } else {
@@ -151,10 +133,30 @@ void apply_override(Value& document, const std::string& assignment) {
   *target = std::move(value);
 }
 
-void check_format(const Section& document) {
-  if (!document.has("format")) return;
-  const long format = document.integer("format", 1, 1'000'000);
-  if (format <= file_format) return;
+}  // namespace
+
+Value parse_toml(std::string_view text, const std::string& name) {
+  Origin origin{std::make_shared<Message::Part>(cited(name).parts.front())};
+  check_is_text(cited(name), text);
+  check_nesting(text, origin);
+  try {
+    Value document = convert(toml::parse(text), origin);
+    document.origin = origin;
+    return document;
+  } catch (const toml::parse_error& error) {
+    origin.line = static_cast<int>(error.source().begin.line);
+    throw Refusal(Code::bad_toml, "{}, column `column={}`: not valid TOML. {}", origin.describe(),
+                  error.source().begin.column, error.description());
+  }
+}
+
+Value read_document(std::string_view text, const std::string& name,
+                    const std::vector<std::string>& overrides) {
+  Value tree = parse_toml(text, name);
+  for (const std::string& assignment : overrides) apply_override(tree, assignment);
+  const Section document(tree, "");
+  const long format = document.has("format") ? document.integer("format", 1, 1'000'000) : 1;
+  if (format <= file_format) return tree;
   document.fail(
       Code::later_format, "format",
       {"is {}, but mirrorflow {} reads formats up to {}.\nUse a later release of mirrorflow",

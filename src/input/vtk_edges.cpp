@@ -3,10 +3,10 @@
 #include <vtkDataArray.h>
 #include <vtkLogger.h>
 #include <vtkNew.h>
+#include <vtkOutputWindow.h>
 #include <vtkRectilinearGrid.h>
 #include <vtkRectilinearGridReader.h>
 #include <vtkSmartPointer.h>
-#include <vtkStringOutputWindow.h>
 #include <vtkXMLRectilinearGridReader.h>
 
 #include "core/failure.hpp"
@@ -17,7 +17,16 @@
 namespace mirrorflow {
 namespace {
 
-/// VTK's readers print their errors and carry on. For its lifetime, this collects them instead.
+/// The legacy reader reports some of its errors as generic warnings. A file from a later VTK draws
+/// an ordinary one, and is read in full.
+struct SilentWindow : vtkOutputWindow {
+  void DisplayText(const char* /*text*/) override {
+    failed = failed || GetCurrentMessageType() != MESSAGE_TYPE_WARNING;
+  }
+  bool failed = false;
+};
+
+/// VTK's readers print their errors and carry on. For its lifetime, this notes them instead.
 class Complaints {
  public:
   Complaints() {
@@ -33,17 +42,13 @@ class Complaints {
     vtkLogger::SetStderrVerbosity(verbosity_);
   }
 
-  /// A legacy file from a later VTK draws a warning but is read in full.
-  bool any() const {
-    const std::string text = collected_->GetOutput();
-    return text.find("ERROR") != std::string::npos || text.find("Error") != std::string::npos;
-  }
+  bool any() const { return collected_->failed; }
 
  private:
   vtkSmartPointer<vtkOutputWindow> window_ = vtkOutputWindow::GetInstance();
   vtkLogger::Verbosity verbosity_ = vtkLogger::GetCurrentVerbosityCutoff();
   int display_ = vtkObject::GetGlobalWarningDisplay();
-  vtkNew<vtkStringOutputWindow> collected_;
+  vtkSmartPointer<SilentWindow> collected_ = vtk::TakeSmartPointer(new SilentWindow);
 };
 
 template <class Reader>
@@ -72,10 +77,11 @@ GridLines read_vtk_edges(const std::filesystem::path& path, int dimension) {
   const int* points = grid->GetDimensions();
   for (int d = dimension; d < 3; ++d) {
     if (points[d] <= 2) continue;
-    throw Refusal(
-        Code::bad_mesh,
-        "{0} has {1} points along {2}. The grid must lie {3}, with one or two points along {2}",
-        cited(path), points[d], "xyz"[d], dimension == 2 ? "in the x-y plane" : "on the x axis");
+    throw Refusal(Code::bad_mesh,
+                  "{0} has `points={1}` points along `axis={2}`. The grid must lie {3}, with one "
+                  "or two points along {2}",
+                  cited(path), points[d], "xyz"[d],
+                  dimension == 2 ? "in the x-y plane" : "on the x axis");
   }
   const std::array axes{grid->GetXCoordinates(), grid->GetYCoordinates(), grid->GetZCoordinates()};
   GridLines edges(dimension);

@@ -12,7 +12,7 @@ namespace mirrorflow {
 namespace {
 
 bool among(const Names& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
+  return std::ranges::count(names, name) > 0;
 }
 
 /// A program's own part takes the place of a built-in one of the same name.
@@ -125,8 +125,8 @@ Formula read_formula(const Section& section, std::string_view key,
   std::string text = section.text(key);
   try {
     return {std::move(text), std::move(variables)};
-  } catch (const InputError& error) {
-    section.fail(Code::bad_formula, key, {"is not valid: {}", cause_of(error).words()});
+  } catch (const Refusal& fault) {
+    section.fail(fault.cause.code, key, {"is not valid: {}", fault.cause.words()});
   }
 }
 
@@ -135,9 +135,10 @@ Region read_box(const Section& section, std::size_t size) {
   for (std::size_t d = 0; d < size; ++d) {
     const double width = box.upper[d] - box.lower[d];
     if (width > 0 && std::isfinite(width)) continue;
-    section.fail(section.overridden("lower") ? "lower" : "upper",
-                 "makes the box {}: coordinate {} runs from lower = {} to upper = {}",
-                 width > 0 ? "too wide" : "empty", d + 1, box.lower[d], box.upper[d]);
+    section.fail(
+        section.overridden("lower") ? "lower" : "upper",
+        "makes the box `box={}`: coordinate `coordinate={}` runs from lower = {} to upper = {}",
+        width > 0 ? "too wide" : "empty", d + 1, box.lower[d], box.upper[d]);
   }
   return box;
 }

@@ -13,12 +13,12 @@ namespace {
 
 using Real = long double;
 
-[[noreturn]] void refuse(std::string_view fault, Real theta, std::string_view more = "") {
-  throw Refusal(Code::bad_value, "{} theta = {:.6g}{}", fault, static_cast<double>(theta), more);
+[[noreturn]] void refuse(Code code, std::string_view fault, Real theta, const Message& more) {
+  throw Refusal(code, "{} theta = `at={:.6g}`{}", fault, static_cast<double>(theta), more);
 }
 
 [[noreturn]] void refuse_kink(Real theta) {
-  refuse("has a kink at", theta,
+  refuse(Code::kink_in_potential, "has a kink at", theta,
          ", where it has no mirror map. Smooth it, as in sqrt(theta^2 + 1e-4) for abs(theta)");
 }
 
@@ -78,8 +78,8 @@ void ConvexTerm::sample(const std::vector<Real>& thetas) {
     }
   }
   if (!broken && samples_.size() >= 8) return;
-  refuse("is not finite at", broken.value_or(domain_.lower),
-         ". Give the interval on which it is defined, as in potential.domain = [0, inf]");
+  refuse(Code::undefined_value, "is not finite at", broken.value_or(domain_.lower),
+         ".\nGive the interval on which it is defined, as in `potential.domain` = [0, inf]");
 }
 
 /// A stretch without curvature passes only if the curvature faded into rounding on its way there,
@@ -91,7 +91,7 @@ void ConvexTerm::check_curvatures() const {
     if (worst == nullptr || std::abs(here.theta) < std::abs(worst->theta)) worst = &here;
   }
   if (worst != nullptr) {
-    refuse("is not convex at", std::abs(worst->theta) < 1e-18 ? 0 : worst->theta,
+    refuse(Code::not_convex, "is not convex at", std::abs(worst->theta) < 1e-18 ? 0 : worst->theta,
            fmt::format(", where its second derivative is {:.3g}",
                        static_cast<double>(worst->jet.curvature)));
   }
@@ -106,10 +106,10 @@ void ConvexTerm::check_curvatures() const {
     const bool abrupt =
         (from_start && to_end) || (!from_start && !faded(first[-1])) || (!to_end && !faded(*end));
     if (end - first > 1 && abrupt) {
-      refuse(
-          "is not strictly convex: it is a straight line from",
-          from_start ? domain_.lower : first->theta,
-          fmt::format(" to {:.6g}", to_end ? domain_.upper : static_cast<double>(end[-1].theta)));
+      refuse(Code::not_convex, "is not strictly convex: it is a straight line from",
+             from_start ? domain_.lower : first->theta,
+             Message(" to `straight_to={:.6g}`",
+                     to_end ? domain_.upper : static_cast<double>(end[-1].theta)));
     }
     first = std::find_if(end, samples_.end(), flat);
   }
@@ -137,7 +137,7 @@ void ConvexTerm::check_between(Sample left, Sample right) const {
     if (!(unexplained(left, right) > first / 100)) return;
   }
   if (right.jet.slope - left.jet.slope > first / 1000) refuse_kink(left.theta);
-  refuse("is not convex at", left.theta, ", where it or its slope jumps");
+  refuse(Code::not_convex, "is not convex at", left.theta, ", where it or its slope jumps");
 }
 
 void ConvexTerm::check_zero() const {
@@ -146,7 +146,7 @@ void ConvexTerm::check_zero() const {
   const Jet<Real> above = function_.at(FormulaJet::beside_zero);
   const Real rise = above.slope - below.slope;
   if (!(std::abs(above.value - below.value) < 1e-9) || !(rise > -1e-9))
-    refuse("is not convex at", 0, ", where it or its slope jumps");
+    refuse(Code::not_convex, "is not convex at", 0, ", where it or its slope jumps");
   if (rise > 1e-9) refuse_kink(0);
 }
 

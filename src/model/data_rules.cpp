@@ -128,7 +128,7 @@ void require_within_limit(std::size_t points, std::size_t inputs) {
 
 Samples standard_nodes(Weight weight, int order, std::size_t inputs, int scrambling, bool kinked) {
   if (order < 1 || order > limits::quadrature_order) {
-    throw Refusal(Code::bad_value, "`field.quadrature` must be from 1 to {}, not {}",
+    throw Refusal(Code::bad_value, "`field.quadrature` must be from 1 to `highest={}`, not {}",
                   limits::quadrature_order, order);
   }
   const bool normal = weight == Weight::normal;

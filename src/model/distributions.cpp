@@ -18,6 +18,11 @@ void standard_normals(Uniforms uniforms, Vector normals) {
   }
 }
 
+double log_sum(double a, double b) {
+  const auto [smaller, larger] = std::minmax(a, b);
+  return smaller > larger - 40 ? larger + std::log1p(std::exp(smaller - larger)) : larger;
+}
+
 Normal::Normal(const Section& section, std::size_t size) {
   section.either({"std"}, {"covariance"});
   mean_ = section.coordinates("mean", size, 0);
@@ -28,10 +33,10 @@ Normal::Normal(const Section& section, std::size_t size) {
     return;
   }
   diagonal_ = section.coordinates("std", size, 1);
-  for (const double deviation : diagonal_) {
-    section.require(deviation > 0, "std", "positive");
-    section.require(std::isnormal(deviation * deviation), "std", "between 1e-150 and 1e150");
-  }
+  const auto [least, most] = std::ranges::minmax(diagonal_);
+  section.require(least > 0, "std", "`rule=positive`");
+  section.require(std::isnormal(least * least) && std::isnormal(most * most), "std",
+                  "between 1e-150 and 1e150");
 }
 
 double Normal::variance(std::size_t d) const {
@@ -147,7 +152,8 @@ std::vector<double> read_weights(const Section& mixture, const std::vector<Secti
   }
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   if (!std::isnormal(total)) {
-    mixture.fail("components", "must have weights with a positive, finite sum");
+    mixture.fail("components", "must have weights with a positive, finite sum, not `sum={}`",
+                 total);
   }
   for (double& weight : weights) weight /= total;
   return weights;

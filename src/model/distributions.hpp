@@ -16,6 +16,9 @@ constexpr std::size_t uniforms_for_normals(std::size_t size) { return size + siz
 /// By the method of Box and Muller (1958).
 void standard_normals(Uniforms uniforms, Vector normals);
 
+/// log(exp(a) + exp(b)).
+double log_sum(double a, double b);
+
 /// A normal distribution: mean + L z with z standard and L lower triangular.
 class Normal {
  public:

@@ -29,7 +29,8 @@ double scheduled_value(const Formula& schedule, const char* key, double time) {
   // 1 + cos(πt) may round to just below zero.
   if (std::isfinite(value) && value > -1e-14) return std::max(value, 0.0);
   throw Refusal(Code::undefined_value,
-                "energy.{} = \"{}\" is {:.6g} at t = {:.6g}, and must be finite and not negative",
+                "`energy.{}` = \"{}\" is `value={:.6g}` at t = `at={:.6g}`, and must be finite and "
+                "not negative",
                 key, schedule.text(), value, time);
 }
 

@@ -80,7 +80,8 @@ Interval read_domain(const Section& section) {
   const auto is_number = [](const Value& end) { return end.kind == Value::Kind::number; };
   section.require(ends.size() == 2 && std::ranges::all_of(ends, is_number) &&
                       ends.front().number < ends.back().number,
-                  "domain", "[lower, upper], in that order, either of which may be -inf or inf");
+                  "domain",
+                  "`rule=[lower, upper]`, in that order, either of which may be -inf or inf");
   return {ends.front().number, ends.back().number};
 }
 
@@ -137,7 +138,8 @@ class FormulaLoss final : public Loss {
 Formula formula_in(const Section& section, const std::vector<std::string>& variables) {
   Formula formula = read_formula(section, "formula", variables);
   if (!formula.uses(variables.back()))
-    section.fail("formula", "does not depend on {}", variables.back());
+    section.fail(Code::constant_formula, "formula",
+                 {"does not depend on `variable={}`", variables.back()});
   return formula;
 }
 
@@ -148,8 +150,8 @@ Shared<Potential> formula_potential(const Section& section, const std::size_t& p
   const Interval domain = read_domain(section);
   try {
     return std::make_shared<FormulaPotential>(ConvexTerm(std::move(function), domain), parameters);
-  } catch (const InputError& complaint) {
-    section.fail("formula", cause_of(complaint).words());
+  } catch (const Refusal& fault) {
+    section.fail(fault.cause.code, "formula", fault.cause.words());
   }
 }
 

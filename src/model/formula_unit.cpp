@@ -66,7 +66,9 @@ Shared<Unit> formula_unit(const Section& section, const UnitShape& asked) {
                                              ? section.texts("formula")
                                              : std::vector{section.text("formula")};
   const std::size_t used = highest_index(texts, "theta");
-  if (used == 0) section.fail("formula", "does not depend on theta1, theta2, …");
+  if (used == 0)
+    section.fail(Code::constant_formula, "formula",
+                 "does not depend on `variable=theta1`, theta2, …");
   const UnitShape shape{.inputs = std::max(asked.inputs, highest_index(texts, "x")),
                         .parameters = asked.parameters > 0 ? asked.parameters : used};
   std::vector<std::string> variables = theta_variables(shape.parameters);

@@ -13,7 +13,7 @@
 #include "core/sobol.hpp"
 #include "model/catalogue.hpp"
 #include "model/distributions.hpp"
-#include "model/formula_start.hpp"
+#include "model/region.hpp"
 #include "model/vector_math.hpp"
 
 namespace mirrorflow {
@@ -47,17 +47,15 @@ class Gaussians final : public InitialDensity {
       if (weights_[c] == 0) continue;
       normals_[c].exponents(thetas, 0, terms);
       const double height = std::log(weights_[c]) + normals_[c].log_peak();
-      for (std::size_t k = 0; k < terms.size(); ++k) {
-        const auto [smaller, larger] = std::minmax({logarithms[k], height + terms[k]});
-        logarithms[k] = larger + std::log1p(std::exp(smaller - larger));
-      }
+      for (std::size_t k = 0; k < terms.size(); ++k)
+        logarithms[k] = log_sum(logarithms[k], height + terms[k]);
     }
   }
 
   std::optional<Region> support(double tail) const override {
     const std::size_t size = normals_[0].size();
     const double reach = tail > 0 ? -normal_quantile(tail / (2.0 * size)) : 40;
-    Region box{std::vector(size, HUGE_VAL), std::vector(size, -HUGE_VAL)};
+    Region box = empty_region(size);
     for (std::size_t c = 0; c < normals_.size(); ++c) {
       for (std::size_t d = 0; d < size && weights_[c] > 0; ++d) {
         const double half_width = reach * std::sqrt(normals_[c].variance(d));
@@ -241,17 +239,18 @@ class FormulaDensity final : public InitialDensity {
       if (densities[k] >= 0 && std::isfinite(densities[k])) continue;
       std::vector<double> theta(thetas.dimension());
       thetas.load(k, theta);
-      throw Refusal(Code::bad_start,
-                    "{} is {:g} at theta = ({:g}). A density must be finite and not negative on "
-                    "the whole mesh",
-                    place_, densities[k], fmt::join(theta, ", "));
+      throw Refusal(
+          Code::bad_start,
+          "{} is `value={:g}` at theta = `at=({:g})`. A density must be finite and not negative on "
+          "the whole mesh",
+          place_, densities[k], fmt::join(theta, ", "));
     }
   }
   bool normalised() const override { return false; }
   bool smooth() const override { return formula_.smooth(); }
   std::optional<Region> support(double /*tail*/) const override { return std::nullopt; }
   bool draw(Uniforms /*uniforms*/, Vector /*theta*/) const override { return false; }
-  const Formula& formula() const { return formula_; }
+  const Formula* formula() const override { return &formula_; }
 
  private:
   Formula formula_;
@@ -277,7 +276,8 @@ Shared<InitialDensity> uniform(const Section& section, const std::size_t& size) 
   if (section.has("center") || section.has("radius"))
     return std::make_shared<UniformBall>(section, size);
   if (!section.has("lower") && !section.has("upper")) {
-    section.fail("type", "\"uniform\" needs lower and upper (a box) or center and radius (a disc)");
+    section.fail(Code::missing_key, "type",
+                 "\"uniform\" needs lower and upper (a box) or center and radius (a disc)");
   }
   return std::make_shared<UniformBox>(read_box(section, size));
 }
@@ -298,11 +298,6 @@ Shared<InitialDensity> earlier_run(const Section& /*section*/, const std::size_t
 }
 
 }  // namespace
-
-const Formula* formula_of(const InitialDensity& start) {
-  const auto* density = dynamic_cast<const FormulaDensity*>(&start);
-  return density != nullptr ? &density->formula() : nullptr;
-}
 
 void InitialDensity::evaluate_log(const Points& thetas, std::span<double> logarithms) const {
   evaluate(thetas, logarithms);

@@ -10,6 +10,10 @@
 
 namespace mirrorflow {
 
+class Formula;
+class StoredDensity;
+struct WeightedSets;
+
 struct Gaussian {
   std::vector<double> mean;
   std::vector<double> covariance;  ///< row by row
@@ -59,6 +63,16 @@ class InitialDensity {
   virtual bool has_density() const { return true; }
   /// The θ at which all its mass lies, if it is a point.
   virtual std::optional<std::vector<double>> point() const { return std::nullopt; }
+
+  // What it was made from. Each is null for a start of another type.
+  virtual const Formula* formula() const { return nullptr; }
+  virtual const WeightedSets* stored_points() const { return nullptr; }
+  virtual const StoredDensity* stored_density() const { return nullptr; }
+
+  /// The start as it was given, before it was wrapped around the periodic axes.
+  virtual const InitialDensity& unwrapped() const { return *this; }
+  /// The whole periods by which the box can be moved to meet that, in a mesh of these dimensions.
+  virtual Points shifts(int dimension) const { return Points(1, dimension); }
 };
 
 }  // namespace mirrorflow

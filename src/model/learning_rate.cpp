@@ -49,7 +49,7 @@ LearningRate::LearningRate(Formula rate, double end) : rate_(std::move(rate)) {
     add_pieces(ends[k - 1], ends[k], wholes[k], 1e-16 * total / end);
   if (end > 0 && !std::isnormal(flows_.back())) {
     throw Refusal(Code::bad_value,
-                  "adds up to {} by `time.end`, and that must be positive and finite",
+                  "adds up to `integral={}` by `time.end`, and that must be positive and finite",
                   flows_.back());
   }
 }
@@ -60,7 +60,8 @@ double LearningRate::operator()(double time) const {
   // 1 + cos(πt) may round to just below zero.
   if (std::isfinite(value) && value > -1e-14) return std::max(value, 0.0);
   throw Refusal(Code::undefined_value,
-                "is {:.6g} at t = {:.6g}, and must be finite and not negative", value, time);
+                "is `value={:.6g}` at t = `at={:.6g}`, and must be finite and not negative", value,
+                time);
 }
 
 /// Lobatto's rule of five points. It includes the ends, so that no jump hides beside one.

@@ -20,7 +20,7 @@ Shared<Potential> plain(const Section& /*section*/, const std::size_t& size) {
 
 double read_exponent(const Section& section) {
   const double p = section.number("p");
-  section.require(p > 1, "p", "greater than 1 for the potential to be strictly convex");
+  section.require(p > 1, "p", "greater than `above=1` for the potential to be strictly convex");
   return p;
 }
 
@@ -44,7 +44,7 @@ Shared<Potential> power(const Section& section, const std::size_t& size) {
 
 Shared<Potential> quasi_norm(const Section& section, const std::size_t& size) {
   const double p = section.number("p");
-  section.require(p > 0 && p < 1, "p", "strictly between 0 and 1");
+  section.require(p > 0 && p < 1, "p", "strictly between `above=0` and `below=1`");
   return sum_of(QuasiNorm{p}, size);
 }
 

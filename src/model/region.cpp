@@ -17,6 +17,10 @@ std::vector<std::vector<double>> corners_of(const Region& box) {
   return corners;
 }
 
+Region empty_region(std::size_t size) {
+  return {std::vector(size, HUGE_VAL), std::vector(size, -HUGE_VAL)};
+}
+
 void widen(Region& box, std::span<const double> point) {
   for (std::size_t d = 0; d < point.size(); ++d) {
     box.lower[d] = std::min(box.lower[d], point[d]);

@@ -11,6 +11,9 @@ namespace mirrorflow {
 /// All 2ᵈ corners of a box, from the lowest to the highest.
 std::vector<std::vector<double>> corners_of(const Region& box);
 
+/// A box that holds no point yet.
+Region empty_region(std::size_t size);
+
 /// Makes the box hold the point too.
 void widen(Region& box, std::span<const double> point);
 

@@ -48,10 +48,6 @@ double tilted_quantile(double tilt, double mass) {
   return sum > 0 ? 2 * mass / sum : 0;
 }
 
-Region empty_region(std::size_t size) {
-  return {std::vector(size, HUGE_VAL), std::vector(size, -HUGE_VAL)};
-}
-
 }  // namespace
 
 StoredDensity::StoredDensity(MeshMasses cells, std::shared_ptr<const Potential> potential)
@@ -207,7 +203,7 @@ void StoredPoints::evaluate(const Points& /*thetas*/, std::span<double> /*densit
 std::optional<Region> StoredPoints::support(double /*tail*/) const {
   std::vector<double> theta(points_.thetas.dimension());
   Region box = empty_region(theta.size());
-  for (std::size_t k = 0; k < size(); ++k) {
+  for (std::size_t k = 0; k < points_.size(); ++k) {
     points_.thetas.load(k, theta);
     widen(box, theta);
   }
@@ -220,7 +216,7 @@ bool StoredPoints::draw(Uniforms uniforms, Vector theta) const {
 }
 
 std::optional<std::vector<double>> StoredPoints::point() const {
-  return size() == 1 ? std::optional(points_.thetas.coordinates) : std::nullopt;
+  return points_.size() == 1 ? std::optional(points_.thetas.coordinates) : std::nullopt;
 }
 
 }  // namespace mirrorflow

@@ -24,6 +24,7 @@ class StoredDensity final : public InitialDensity {
   void evaluate(const Points& thetas, std::span<double> densities) const override;
   std::optional<Region> support(double tail) const override;
   bool draw(Uniforms uniforms, Vector theta) const override;
+  const StoredDensity* stored_density() const override { return this; }
 
   /// The point's coordinates in the earlier mesh. NaN outside that run's domain.
   Point coordinates_of(const Point& theta) const;
@@ -52,15 +53,14 @@ struct WeightedSets {
   std::size_t sets = 1;                 ///< of equal size
   /// Whether they stand for a mean-field limit, and are not the units of a training.
   bool of_limit = false;
+
+  std::size_t size() const { return weights.size(); }
 };
 
 /// A draw is one of the points. The characteristics carry those of a limit on as they are.
 class StoredPoints final : public InitialDensity {
  public:
   explicit StoredPoints(WeightedSets points);
-
-  const WeightedSets& points() const { return points_; }
-  std::size_t size() const { return points_.weights.size(); }
 
   /// Throws InputError, since the density is known only at the points.
   void evaluate(const Points& thetas, std::span<double> densities) const override;
@@ -69,15 +69,11 @@ class StoredPoints final : public InitialDensity {
   bool draw(Uniforms uniforms, Vector theta) const override;
   bool has_density() const override { return points_.of_limit && !points_.log_densities.empty(); }
   std::optional<std::vector<double>> point() const override;
+  const WeightedSets* stored_points() const override { return &points_; }
 
  private:
   WeightedSets points_;
   Chooser chooser_;
 };
-
-/// Null if the start is of another kind.
-inline const StoredPoints* stored_points(const InitialDensity& initial) {
-  return dynamic_cast<const StoredPoints*>(&initial);
-}
 
 }  // namespace mirrorflow

@@ -11,8 +11,8 @@
 #include <fstream>
 
 #include "core/failure.hpp"
+#include "input/migration.hpp"
 #include "output/files.hpp"
-#include "output/migration.hpp"
 
 namespace mirrorflow {
 namespace {

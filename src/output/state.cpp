@@ -11,6 +11,7 @@
 
 #include "core/failure.hpp"
 #include "core/text.hpp"
+#include "input/case_file.hpp"
 #include "output/checkpoint.hpp"
 
 namespace mirrorflow {
@@ -25,14 +26,6 @@ std::string state_name(long number) { return fmt::format("{}/{:012}.bin", subfol
 /// Short enough for a double to hold.
 std::uint64_t hash_of(std::span<const double> numbers) {
   return XXH3_64bits(numbers.data(), numbers.size_bytes()) >> 12;
-}
-
-std::string table_text(const Settings& settings, const std::string& prefix) {
-  std::string text;
-  for (const auto& [key, value] : settings) {
-    if (key.starts_with(prefix)) text += fmt::format("{} = {}\n", key.substr(prefix.size()), value);
-  }
-  return text;
 }
 
 [[noreturn]] void fail_damaged(const fs::path& file) {
@@ -123,8 +116,8 @@ void write_state(OutputFolder& folder, long number, double time, const Case& pro
   Json description{{"time", time},
                    {"parameters", model.parameters},
                    {"inputs", model.unit ? model.unit->inputs() : 0},
-                   {"unit", table_text(problem.model_settings, "unit.")},
-                   {"potential", table_text(problem.model_settings, "potential.")},
+                   {"unit", table_text(problem.model_settings, "unit")},
+                   {"potential", table_text(problem.model_settings, "potential")},
                    {"data", table_details(problem)},
                    {"sets", points.sets},
                    {"of_limit", points.of_limit},
@@ -168,12 +161,8 @@ StoredState::StoredState(const fs::path& folder, std::optional<double> time,
   const auto time_of = [](const fs::path& file) {
     return described(file).at("time").get<double>();
   };
-  const auto take = [&](const fs::path& file) {
-    file_ = file;
-    description_ = described(file);
-  };
   if (!time) {
-    take(files.back());
+    description_ = described(file_ = files.back());
     const double end = summary.at("final").at("time");
     if (this->time() == end) return;
     throw Refusal(
@@ -186,17 +175,18 @@ StoredState::StoredState(const fs::path& folder, std::optional<double> time,
   const double slack = 1e-12 * std::abs(*time);
   const auto found = std::ranges::lower_bound(files, *time - slack, {}, time_of);
   if (found != files.end() && time_of(*found) <= *time + slack) {
-    take(*found);
+    description_ = described(file_ = *found);
     return;
   }
   constexpr std::ptrdiff_t around = 4;
   std::vector<double> near;
   std::transform(found - std::min(around, found - files.begin()),
                  found + std::min(around, files.end() - found), std::back_inserter(near), time_of);
-  throw Refusal(Code::no_results,
-                "`{} {}` is not an output time whose state {} holds.\nThe nearest are {}. Without "
-                "output.frames only the end is kept",
-                time_name, *time, cited(folder), fmt::join(near, ", "));
+  throw Refusal(
+      Code::no_results,
+      "`{} {}` is not an output time whose state {} holds.\nThe nearest are `nearest={}`. Without "
+      "output.frames only the end is kept",
+      time_name, *time, cited(folder), fmt::join(near, ", "));
 }
 
 TableDescription StoredState::table() const {

@@ -39,8 +39,8 @@ class StoredState {
   std::size_t parameters() const { return description_.at("parameters"); }
   /// Of the unit. Zero for a case without data.
   std::size_t inputs() const { return description_.at("inputs"); }
-  /// Whether large sums may be in single precision. An earlier release's never were.
-  bool allows_single() const { return description_.value("allows_single", false); }
+  /// Whether large sums may be in single precision.
+  bool allows_single() const { return description_.at("allows_single"); }
   /// The keys of the table "unit" or "potential", as TOML.
   std::string part(const char* table) const { return description_.at(table); }
   /// Data from a distribution count as the table `examples.csv`, whose width is not known.

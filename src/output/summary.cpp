@@ -4,8 +4,8 @@
 
 #include "core/failure.hpp"
 #include "core/petsc_options.hpp"
+#include "input/migration.hpp"
 #include "output/checkpoint.hpp"
-#include "output/migration.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -29,7 +29,6 @@ std::string command_by_files(const OutputFolder& folder, std::string_view wanted
   }
   if (std::ranges::find(names, "history.csv") == names.end()) return {};
   // A training and a run that writes little have the same files, and their checkpoints differ.
-  if (std::ranges::find(names, "checkpoint.bin") == names.end()) return "train";
   const std::filesystem::path checkpoint = folder.path() / checkpoint_names[0];
   const std::optional<Json> description =
       folder.has(checkpoint_names[0]) ? read_description(checkpoint, folder.ranks()) : std::nullopt;

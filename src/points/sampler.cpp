@@ -116,10 +116,9 @@ void Sampler::draw(const std::function<void(int, Vector)>& fill, Vector theta) c
 }
 
 Points Sampler::random(std::uint64_t seed, std::size_t size, const Communicator& ranks) const {
-  const StoredPoints* stored = stored_points(*problem_.model().initial);
-  const bool same =
-      stored != nullptr && stored->size() == size &&
-      std::ranges::min(stored->points().weights) == std::ranges::max(stored->points().weights);
+  const WeightedSets* stored = problem_.model().initial->stored_points();
+  const bool same = stored != nullptr && stored->size() == size &&
+                    std::ranges::min(stored->weights) == std::ranges::max(stored->weights);
   const Random numbers(seed, size);
   const auto [first, last] = ranks.share(size);
   Points thetas(last - first, problem_.model().parameters);
@@ -128,21 +127,20 @@ Points Sampler::random(std::uint64_t seed, std::size_t size, const Communicator&
     const auto fill = [&](int attempt, Vector uniforms) {
       numbers.fill(Stream::start, k, attempt, uniforms);
     };
-    same ? stored->points().thetas.load(k, theta) : draw(fill, theta);
+    same ? stored->thetas.load(k, theta) : draw(fill, theta);
     thetas.store(k - first, theta);
   }
   return thetas;
 }
 
 bool Sampler::carries_on() const {
-  const StoredPoints* stored = stored_points(*problem_.model().initial);
-  return stored != nullptr && stored->points().of_limit;
+  const WeightedSets* stored = problem_.model().initial->stored_points();
+  return stored != nullptr && stored->of_limit;
 }
 
 Sampler::Sample Sampler::sobol(int scrambling, std::size_t size, const Communicator& ranks) const {
   const Model& model = problem_.model();
-  if (carries_on())
-    return carried_on(stored_points(*model.initial)->points(), scrambling, size, ranks);
+  if (carries_on()) return carried_on(*model.initial->stored_points(), scrambling, size, ranks);
   Sample sample;
   const bool matched = matches_moments_ && !normals_.empty();
   if (proposal_ || (!strata_.empty() && !matched) || problem_.domain().any_periodic() ||

@@ -8,7 +8,6 @@
 
 #include "core/block.hpp"
 #include "core/failure.hpp"
-#include "model/formula_start.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -107,7 +106,7 @@ Region searched_region(const Case& problem) {
 }  // namespace
 
 std::vector<Peak> start_peaks(const Case& problem) {
-  const Formula* formula = formula_of(*problem.model().initial);
+  const Formula* formula = problem.model().initial->formula();
   if (formula == nullptr) return {};
   std::vector<Peak> peaks = peaks_of(*formula, searched_region(problem));
   std::erase_if(peaks, [&](const Peak& peak) {
@@ -199,15 +198,17 @@ void StartTable::search(const Case& problem) {
       fill(problem, Edges(problem.model().parameters, edges_out_to(radius, side_)));
     } catch (const InputError& error) {
       if (radius > 16) continue;
-      throw Refusal(Code::bad_start, "{}.\nGive mesh.lower and mesh.upper to say where it applies",
+      throw Refusal(Code::bad_start,
+                    "{}.\nGive `mesh.lower` and mesh.upper to say where it applies",
                     cause_of(error).words());
     }
     const Region found = occupied();
     if (std::max(-std::ranges::min(found.lower), std::ranges::max(found.upper)) < radius) return;
-    throw Refusal(Code::bad_start,
-                  "the initial density still has mass {:g} away from the origin.\nGive mesh.lower "
-                  "and mesh.upper to say where it ends",
-                  radius);
+    throw Refusal(
+        Code::bad_start,
+        "the initial density still has mass `reach={:g}` away from the origin.\nGive `mesh.lower` "
+        "and mesh.upper to say where it ends",
+        radius);
   }
 }
 

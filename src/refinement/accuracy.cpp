@@ -111,7 +111,7 @@ void require_columns(const Case& level, const Record& record) {
     if (std::ranges::count(names, name) > 0) continue;
     throw Refusal(Code::bad_value,
                   "`refine.columns` has \"{}\", which is no column with a stated error.\nThe "
-                  "nearest is \"{}\"",
+                  "nearest is `nearest=\"{}\"`",
                   excerpt(name), nearest(name, names));
   }
 }

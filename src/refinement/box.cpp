@@ -75,7 +75,8 @@ Region box_around(const Case& problem, const Region& reach) {
     throw Refusal(
         Code::bad_mesh,
         "the mass reaches over {} in {}, and that box does not fit where the potential and the "
-        "energy are defined.\nSet mesh.coordinates = \"{}\", or give mesh.lower and mesh.upper",
+        "energy are defined.\nSet `mesh.coordinates` = `coordinates=\"{}\"`, or give mesh.lower "
+        "and mesh.upper",
         box_text(reach, 3), mirror ? "omega" : "theta", mirror ? "primal" : "mirror");
   }
   Region wanted = reach;
@@ -117,7 +118,7 @@ Region moved_toward(const Case& problem, Region box, const Region& wanted) {
   return box;
 }
 
-Case with_box(Case problem, const Job& job) {
+Case with_box(Case problem, const Job& job, bool start_only) {
   if (problem.mesh.box) return problem;
   if (problem.domain().any_periodic()) {
     throw Refusal(Code::missing_key,
@@ -130,7 +131,7 @@ Case with_box(Case problem, const Job& job) {
   job.ranks.on_root([&] {
     const Case in_flow = in_flow_time(problem);
     const double flow_end = in_flow.times().end;
-    const Support support = estimate_support(in_flow, time_to_follow(in_flow));
+    const Support support = estimate_support(in_flow, start_only ? 0 : time_to_follow(in_flow));
     box = box_around(problem, with_deepest_wells(problem, support.region));
     const auto& rate = problem.times().learning_rate;
     const double flow = support.time;

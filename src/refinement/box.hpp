@@ -7,7 +7,8 @@ namespace mirrorflow {
 
 /// If the case has no box, adds one that holds the mass up to the end time, and says so.
 /// All ranks call it. Throws InputError.
-Case with_box(Case problem, const Job& job);
+/// With `start_only` it holds the start alone, which takes no search.
+Case with_box(Case problem, const Job& job, bool start_only = false);
 
 /// The box with each side moved to the wanted one's, rounded outward, as far as the potential and
 /// the energy are defined.

@@ -125,8 +125,8 @@ class Sizes {
 
 bool has_fixed_points(const Case& level) {
   const Model& model = level.model();
-  const StoredPoints* stored = stored_points(*model.initial);
-  return is_one_point(model) || (stored != nullptr && stored->points().of_limit);
+  const WeightedSets* stored = model.initial->stored_points();
+  return is_one_point(model) || (stored != nullptr && stored->of_limit);
 }
 
 bool calls_for_box(const std::string& cause) {

@@ -79,7 +79,7 @@ void dry_run_of_points(const Case& problem, const Job& job, int ranks, const Tra
 void require_solvable(const Case& problem, const Training* training) {
   if (training != nullptr) return require_trainable(problem, *training);
   const Model& model = problem.model();
-  if (!problem.scheme.on_points() && stored_points(*model.initial) != nullptr) {
+  if (!problem.scheme.on_points() && model.initial->stored_points() != nullptr) {
     throw Refusal(
         Code::unsupported,
         "`initial.folder` holds points, which give the mesh no density.\nUse scheme.method = "
@@ -153,11 +153,12 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
   if (on_points(problem, training))
     return ranks.on_root([&] { try_few_points(problem, training); });
   Console silent(ranks, true);
-  Case small =
-      on_at_most(chooses_size(problem) ? 48 * 48 : 128 * 128, with_box(problem, {ranks, silent}));
+  Case small = on_at_most(chooses_size(problem) ? 48 * 48 : 128 * 128,
+                          with_box(problem, {ranks, silent}, true));
   // Most of the set-up goes into the velocity's accuracy, which only an interaction can fail to
   // meet.
   if (!problem.model().energy.interaction) small.field.tolerance = 1e-2;
+  if (!small.field.quadrature) small.field.quadrature = 2;
   ranks.on_root([&] { const Upwind trial(small, Communicator::self()); });
 }
 

@@ -82,7 +82,7 @@ void StoredRun::require_not_past(double reached, double risk) const {
                 cited(folder_.path()), reached, problem_.times().end);
 }
 
-std::string StoredRun::unapplied_change() const {
+Diagnostic::Fields StoredRun::unapplied_change() const {
   if (!finished_ || training_) return {};
   return first_change(finished_->value("stepping", Settings()), stepping_of(problem_));
 }
@@ -118,10 +118,11 @@ std::optional<Json> StoredRun::restore(Method& method, Warnings& warnings) {
     // Or the next checkpoint would put it in the good one's place.
     folder_.remove_if([](const std::string& file) { return file == checkpoint_names[0]; });
   }
-  const std::string change =
+  Diagnostic::Fields change =
       first_change(description.at("stepping").get<Settings>(), stepping_of(problem_));
   if (!change.empty() && !finished_ && !training_) {
-    warnings.add_another({Code::stepping_changed, {{"change", change}, {"time", time}}});
+    change["time"] = time;
+    warnings.add_another({Code::stepping_changed, change});
   }
   return stored;
 }

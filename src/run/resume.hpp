@@ -34,7 +34,7 @@ class StoredRun {
   void reopen() { finished_.reset(); }
 
   /// The setting of the step's size in which the case differs from the finished run, if any.
-  std::string unapplied_change() const;
+  Diagnostic::Fields unapplied_change() const;
 
   /// Restores the newest checkpoint that is whole and returns its description, or nothing if there
   /// never was one. Throws InputError if all are damaged, since starting afresh would discard the

@@ -24,8 +24,8 @@ RunOutcome run_in(OutputFolder* folder, bool resumes, const Case& problem, const
   if (stored && hooks.refiner != nullptr && hooks.refiner->asks_anew()) stored->reopen();
   if (stored && stored->finished()) {
     job.console.line(job.output.string() + " is already finished");
-    if (const std::string change = stored->unapplied_change(); !change.empty())
-      job.console.warning({Code::change_not_applied, {{"change", change}}});
+    if (const auto change = stored->unapplied_change(); !change.empty())
+      job.console.warning({Code::change_not_applied, change});
     if (!hooks.at_end) return outcome_in(*stored->finished());
   }
   std::optional<Run> run;

@@ -71,7 +71,7 @@ class Study {
       for (const Json& row : earlier->at("members")) {
         Member& member = finished_[{row.at(0), row.at(1)}];
         member.errors = {row.at(2), row.at(3), row.at(4)};
-        if (row.size() > 5) row.at(5).get_to(member.scores);
+        row.at(5).get_to(member.scores);
       }
     } else if (folder_.resumed() && folder_.has("members.csv")) {
       throw Refusal(

@@ -20,8 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 CsvOptions read_options(const std::vector<std::string>& overrides) {
-  Value tree;
-  for (const std::string& assignment : overrides) apply_override(tree, assignment);
+  Value tree = read_document("", "the overrides", overrides);
   const Section document(tree, "");
   document.allow({"data"});
   const Section data = document.section("data");
@@ -132,9 +131,10 @@ Predictor::Predictor(const fs::path& folder, std::optional<double> time)
 
 CsvOptions Predictor::for_features(CsvOptions options) const {
   if (!options.columns.empty() && options.columns.size() != unit_->inputs()) {
-    throw Refusal(Code::no_such_column,
-                  "`data.features` names {} column(s), and the unit takes {} input(s)",
-                  options.columns.size(), unit_->inputs());
+    throw Refusal(
+        Code::size_mismatch,
+        "`data.features` names `columns={}` column(s), and the unit takes `inputs={}` input(s)",
+        options.columns.size(), unit_->inputs());
   }
   options.like = features_of(table_, outputs_);
   options.every_row = true;
@@ -152,17 +152,16 @@ std::vector<double> Predictor::operator()(const CsvTable& rows) const {
       outputs_.in_file_units(sums(*unit_, {size, inputs}, points_, stored_.allows_single()));
   const auto broken = std::ranges::find_if(values, [](double h) { return !std::isfinite(h); });
   if (broken == values.end()) return values;
-  throw Refusal(Code::undefined_value, "{}, row {}: the prediction for these inputs is not finite",
-                cited(rows.file_name),
-                rows.row_numbers[(broken - values.begin()) / outputs_.size()]);
+  throw Refusal(
+      Code::undefined_value, "{}, row `row={}`: the prediction for these inputs is not finite",
+      cited(rows.file_name), rows.row_numbers[(broken - values.begin()) / outputs_.size()]);
 }
 
 void predict(const fs::path& folder, std::optional<double> time, const fs::path& data,
              const std::vector<std::string>& overrides, const Job& job) {
   require_writable(data, job);
   const Predictor predictor(folder, time);
-  const CsvTable rows =
-      (is_npz(data) ? read_npz : read_csv)(data, predictor.for_features(read_options(overrides)));
+  const CsvTable rows = read_table(data, predictor.for_features(read_options(overrides)));
   job.console.note({"{}. Features: {}.", rows.describe_rows(), describe_columns(rows.columns)});
   const std::string text = table_text(predictor.outputs(), predictor(rows));
   // A pipe or a device, such as /dev/stdout, must not be replaced by a file.

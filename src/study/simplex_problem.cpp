@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/codes.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "input/table_options.hpp"
@@ -19,8 +20,9 @@ namespace fs = std::filesystem;
 
 void require_size(const Section& section, std::string_view key, double entries) {
   if (entries <= limits::matrix_entries) return;
-  section.fail(key, "makes a matrix of {:.0f} entries, and the limit is {}", entries,
-               limits::matrix_entries);
+  section.fail(Code::over_limit, key,
+               {"makes a matrix of {:.0f} entries, and the limit is `limit={}`", entries,
+                limits::matrix_entries});
 }
 
 /// A has standard normal entries, and b = Ax for the x with equal weights on its first entries.
@@ -61,16 +63,17 @@ void read(const Section& section, const fs::path& folder, SimplexProblem& proble
   const double largest = problem.matrix.cwiseAbs().maxCoeff();
   if (problem.matrix.cols() < 2) section.fail("matrix", "must have at least 2 columns");
   if (largest < 1e-100 || largest > 1e100) {
-    section.fail("matrix",
-                 "has {:g} as its largest entry, which must be from 1e-100 to 1e100 in size",
-                 largest);
+    section.fail(
+        "matrix",
+        "has `largest={:g}` as its largest entry, which must be from 1e-100 to 1e100 in size",
+        largest);
   }
   if (target.cwiseAbs().maxCoeff() > 1e100) section.fail("target", "has an entry beyond 1e100");
   if (target.size() != problem.matrix.rows() || std::min(target.rows(), target.cols()) != 1) {
-    section.fail(
-        "target",
-        "is {} x {}, but must be one column or row with a number for each of the matrix's {} rows",
-        target.rows(), target.cols(), problem.matrix.rows());
+    section.fail("target",
+                 "is {} x {}, but must be one column or row with a number for each of the matrix's "
+                 "`rows={}` rows",
+                 target.rows(), target.cols(), problem.matrix.rows());
   }
   problem.target = target.reshaped();
   if (section.has("optimum")) problem.optimum = section.non_negative("optimum");
@@ -80,12 +83,13 @@ void read(const Section& section, const fs::path& folder, SimplexProblem& proble
 
 SimplexProblem load_simplex_problem(const fs::path& path,
                                     const std::vector<std::string>& overrides) {
-  Value tree = parse_toml(read_input(path, "problem file", limits::case_file_bytes), path.string());
-  for (const std::string& assignment : overrides) apply_override(tree, assignment);
+  Value tree =
+      read_document(read_input(path, "problem file", limits::case_file_bytes), path, overrides);
   const Section document(tree, "");
-  check_format(document);
   if (!document.has("problem")) {
-    document.fail("", "the table [problem] is missing. `descend` takes a problem file, not a case");
+    document.fail(
+        Code::missing_key, "",
+        "the table [`table=problem`] is missing. `descend` takes a problem file, not a case");
   }
   document.allow({"format", "problem"});
 

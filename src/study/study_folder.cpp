@@ -45,7 +45,8 @@ Case StudyFolder::check_on(const Communicator& ranks, const std::string& name, c
   if (stored && stored->finished() && !inspect) return level;
 
   Console silent(ranks, true);
-  const Solver solver = make_solver(level, {ranks, silent});
+  const Solver solver =
+      make_solver(level, {.ranks = ranks, .console = silent, .shared = job_.shared});
   if (member) member->require_free(Run::file_names(solver));
   if (stored) stored->require_restorable(*solver.method);
   if (inspect) inspect(solver);

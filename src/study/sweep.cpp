@@ -241,7 +241,7 @@ class Sweep {
   /// False if it stopped early.
   bool run_member(const Variant& variant, const Communicator& ranks) {
     const Job job{ranks,     job_.console, job_.output / variant.folder, Existing::resume_member,
-                  job_.stop, &shared_};
+                  job_.stop, job_.shared};
     return for_member(variant, [&] {
       const Case problem = load(variant, ranks);
       if (is_outdated(variant, ranks) || has_lost_its_end(variant, ranks)) {
@@ -345,7 +345,6 @@ class Sweep {
   const std::vector<Variant>& all_;
   const Job& job_;
   StudyFolder folder_;
-  SharedSetUp shared_;
   Json overrides_ = Json::object();
   Json follows_ = Json::object();
   std::set<std::string> followed_;
@@ -358,6 +357,10 @@ class Sweep {
 
 }  // namespace
 
-bool sweep(const SweepPlan& plan, const Job& job) { return Sweep(plan, job)(); }
+bool sweep(const SweepPlan& plan, Job job) {
+  SharedSetUp shared;
+  job.shared = &shared;
+  return Sweep(plan, job)();
+}
 
 }  // namespace mirrorflow

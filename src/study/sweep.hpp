@@ -18,6 +18,6 @@ struct SweepPlan {
 };
 
 /// The whole of `mirrorflow sweep`. False if it stopped early. All ranks call it.
-bool sweep(const SweepPlan& plan, const Job& job);
+bool sweep(const SweepPlan& plan, Job job);
 
 }  // namespace mirrorflow

@@ -128,17 +128,18 @@ Variants::Variants(const std::vector<std::string>& options, bool chained) : all(
     };
     const std::set distinct(values.begin(), values.end());
     if (key.empty() || distinct.contains("")) {
-      throw fault("write KEY=VALUE,VALUE,..., as in potential.p=1.2,1.5,2");
+      throw fault("write `expected=KEY=VALUE,VALUE,...`, as in potential.p=1.2,1.5,2");
     }
     if (distinct.size() < values.size() && !(chained && &option == &options.back())) {
-      throw fault("a value is given twice, which only the last key may be, with `--warm-start`");
+      throw fault(
+          "a `repeated=value` is given twice, which only the last key may be, with `--warm-start`");
     }
     if (std::find(keys.begin(), keys.end(), key) != keys.end()) {
-      throw fault("the key is varied twice");
+      throw fault("the `repeated=key` is varied twice");
     }
     if (all.size() * values.size() > limits::swept_runs) {
-      throw fault({"that makes {} runs, and the limit is {}", all.size() * values.size(),
-                   limits::swept_runs});
+      throw fault({"that makes `runs={}` runs, and the limit is `limit={}`",
+                   all.size() * values.size(), limits::swept_runs});
     }
     keys.push_back(key);
     std::vector<Variant> longer;

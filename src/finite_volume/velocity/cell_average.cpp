@@ -48,9 +48,9 @@ double mean_around_origin(const Energy& energy, Point widths) {
   if (std::abs(shell) <= 1e-16 * std::abs(sum)) return sum;
   const double ratio = shell / previous;
   if (ratio >= 0.999) {
-    throw Refusal(Code::undefined_value,
+    throw Refusal(Code::not_integrable,
                   "`energy.interaction` = \"{}\" is not integrable at r = 0: it must grow more "
-                  "slowly than 1/r^{}",
+                  "slowly than 1/r^`power={}`",
                   energy.interaction.value().text(), dimension);
   }
   return sum + shell * ratio / (1 - ratio);

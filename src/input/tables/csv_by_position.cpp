@@ -44,9 +44,9 @@ class ByPosition {
       if (options_.header || is_pandas_header(*first)) return below(*first);
       if (numbers_the_columns(first)) {
         throw Refusal(Code::doubtful_row,
-                      "{}, row {}: \"{}\" may be a header that numbers the columns.\nSet {} to "
+                      "{}: \"{}\" may be a header that numbers the columns.\nSet {} to "
                       "true if it is, and to false if the row is data",
-                      options_.file, first->number, excerpt(first->text), options_.key("header"));
+                      options_.row(first->number), excerpt(first->text), options_.key("header"));
       }
     } else if (first != rows.begin() && is_full(first[-1]) && !first[-1].comment) {
       --first;
@@ -76,7 +76,7 @@ class ByPosition {
   std::size_t count_wanted(const Row& row, const Test& test) const {
     std::size_t count = 0;
     for (std::size_t k = 0; k < wanted_.size(); ++k) {
-      count += wanted_[k] && test(k < row.fields.size() ? row.fields[k] : std::string());
+      count += wanted_[k] && test(row.field(k));
     }
     return count;
   }
@@ -157,7 +157,7 @@ class ByPosition {
     if (fields.size() < skipped + 2) return false;
     const std::optional<double> start = to_number(fields[skipped]);
     if (!start || !counts_from(*start, fields, skipped)) return false;
-    const auto is_fraction = [](const std::string& field) {
+    const auto is_fraction = [](std::string_view field) {
       const double number = any_number(field).value_or(0);
       return number != std::floor(number);
     };

@@ -1,7 +1,5 @@
 #include "input/tables/csv_doubts.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -33,7 +31,7 @@ CsvDoubts::CsvDoubts(const CsvLayout& layout, const CsvOptions& options,
 }
 
 Refusal CsvDoubts::fault(std::size_t row, const Message& what) const {
-  return Refusal(Code::doubtful_row, "{}, row {}: {}", options_.file, row, what);
+  return Refusal(Code::doubtful_row, "{}: {}", options_.row(row), what);
 }
 
 /// Two stray quotes enclose the end of one row and the start of another, and so a row's numbers.
@@ -80,18 +78,16 @@ bool CsvDoubts::is_comment(const CsvRow& row) {
 void CsvDoubts::check_length(const CsvRow& row) const {
   const bool has_header = !layout_.header.empty();
   if (row.fields.size() <= layout_.width || (!has_header && !options_.all_columns())) return;
-  std::string advice =
-      layout_.separator == ' '
-          ? "A value with a space in it needs quotes"
-          : fmt::format("A value with \"{}\" in it needs quotes", layout_.separator);
+  Message advice("A value with \"{}\" in it needs quotes", layout_.separator);
   if (has_header && shapes_.empty() && row.fields.size() == layout_.width + 1) {
-    advice = fmt::format(
-        "If each row starts with its name or number, for which the header has no title, set {} "
-        "= true. {}",
-        options_.key("row_names"), advice);
+    advice = {
+        "If each row starts with its name or number, for which the header has no title, set {} = "
+        "true. {}",
+        options_.key("row_names"), advice};
   }
-  throw fault(row.number, {"there are {} values, but the table has {} columns.\n{}",
-                           row.fields.size(), layout_.width, advice});
+  throw fault(row.number,
+              {"there are `values={}` values, but the table has `columns={}` columns.\n{}",
+               row.fields.size(), layout_.width, advice});
 }
 
 void CsvDoubts::add(const CsvRow& row) {
@@ -141,7 +137,8 @@ void CsvDoubts::check_shapes() const {
   const std::size_t count = odd->first.first;
   throw fault(
       odd->second.first,
-      {"there are {} values, but row {} has {}, so the columns may have shifted.\n{}.\nIf the rows "
+      {"there are `values={}` values, but row `other_row={}` has `columns={}`, so the columns may "
+       "have shifted.\n{}. If the rows "
        "differ only at their ends, set {} = true",
        count, usual_rows.first, usual.first,
        count < usual.first ? "A blank needs its separator, or NA between spaces"
@@ -157,7 +154,8 @@ void CsvDoubts::check_header_length() const {
   const bool skips_a_name = std::find(used_.begin() + 1, used_.end(), false) != used_.end();
   if (layout_.header.size() <= longest || !by_name || !skips_a_name) return;
   throw fault(layout_.header_row,
-              {"the header has {} names, but no row has more than {} values.\nA name with \"{}\" "
+              {"the header has `names={}` names, but no row has more than `values={}` values.\nA "
+               "name with \"{}\" "
                "in it needs quotes. If the last columns are just empty, set {} = true",
                layout_.header.size(), longest, layout_.separator, options_.key("ragged")});
 }
@@ -173,7 +171,7 @@ void CsvDoubts::check_comments(std::size_t rows) const {
                options_.key("comments")});
 }
 
-Refusal CsvDoubts::summary_fault(std::size_t row, const std::string& why) const {
+Refusal CsvDoubts::summary_fault(std::size_t row, const Message& why) const {
   return fault(row, {"{0}, and so looks like a total or other summary.\nSet {1} = [{3}] to leave "
                      "it out, or {2} = [{3}] if it is data",
                      why, options_.key(options_.skip_key), options_.key("keep_rows"), row});
@@ -183,7 +181,7 @@ Refusal CsvDoubts::summary_fault(std::size_t row, const std::string& why) const 
 void CsvDoubts::check_summary_words(std::size_t rows) const {
   for (const auto& [word, tally] : summary_words_) {
     if (tally.count == rows || (word != "total" && tally.count > 1)) continue;
-    throw summary_fault(tally.first, fmt::format("the row is named \"{}\"", word));
+    throw summary_fault(tally.first, {"the row is named `summary=\"{}\"`", word});
   }
 }
 
@@ -206,7 +204,7 @@ void CsvDoubts::check_last_row(const CsvTable& table) const {
     telling = telling || last != std::floor(last) || std::abs(last) >= 10;
   }
   if (sums < 2 || !telling) return;
-  throw summary_fault(table.row_numbers.back(), "the row is the sum of those above it");
+  throw summary_fault(table.row_numbers.back(), "the row is the `summary=sum` of those above it");
 }
 
 }  // namespace mirrorflow

@@ -50,7 +50,7 @@ class CsvDoubts {
   using Shape = std::pair<std::size_t, std::size_t>;
 
   Refusal fault(std::size_t row, const Message& what) const;
-  Refusal summary_fault(std::size_t row, const std::string& why) const;
+  Refusal summary_fault(std::size_t row, const Message& why) const;
   void note_summary_word(const CsvRow& row);
   void check_shapes() const;
   void check_header_length() const;

@@ -35,12 +35,12 @@ std::pair<CsvLayout, std::vector<std::size_t>> find_csv_table(const std::string&
 /// The positions from 0 of the columns to read, in the order of `options`. Throws InputError.
 std::vector<std::size_t> find_csv_columns(const CsvLayout& layout, const CsvOptions& options);
 
+/// The same in an array. Those of `options.like` are found by name if both tables have names, and
+/// by position if one has none.
+std::vector<std::size_t> find_array_columns(const CsvLayout& layout, CsvOptions& options);
+
 /// Throws the Refusal of a name that the header lacks.
 [[noreturn]] void no_such_column(const CsvLayout& layout, const std::string& name,
                                  const CsvOptions& options);
-
-/// Finds the columns of `options.like`, and makes `options.columns` of them: by name if both tables
-/// have names, and by position if one has none. Throws InputError if neither will do.
-std::vector<std::size_t> match_array_columns(const CsvLayout& layout, CsvOptions& options);
 
 }  // namespace mirrorflow

@@ -32,7 +32,7 @@ Likeness likeness(std::span<const Row> rows, std::size_t k) {
   double least = INFINITY;
   double greatest = -INFINITY;
   for (const Row& row : rows.subspan(1)) {
-    const auto value = k < row.fields.size() ? any_number(row.fields[k]) : std::nullopt;
+    const std::optional<double> value = any_number(row.field(k));
     if (!value) continue;
     least = std::min(least, *value);
     greatest = std::max(greatest, *value);
@@ -48,8 +48,21 @@ auto is_among(const Fields& fields) {
 }
 
 CsvLayout with_rows(CsvLayout layout, const CsvOptions& options) {
-  if (layout.width == 0) throw Refusal(Code::bad_table, "{} has no rows of data", options.file);
+  if (layout.width == 0) throw Refusal(Code::no_rows, "{} has no rows of data", options.file);
   return layout;
+}
+
+/// Of a file whose columns the options request.
+CsvLayout layout_for_requests(const std::vector<Reading>& readings, const CsvOptions& options) {
+  Names names;
+  for (const CsvRequest& request : options.columns) {
+    if (!to_number(request.column)) names.push_back(request.column);
+  }
+  if (!names.empty() && options.header != false) {
+    if (auto layout = layout_by_names(readings, names, options)) return std::move(*layout);
+  }
+  // If a name is wrong, the likely header serves to say which.
+  return with_rows(layout_by_position(readings.front(), options), options);
 }
 
 class Matcher {
@@ -77,7 +90,7 @@ class Matcher {
       }
     }
     if (!options_.columns.empty()) {
-      const CsvLayout layout = with_rows(find_csv_layout(readings_, options_), options_);
+      const CsvLayout layout = layout_for_requests(readings_, options_);
       if (layout.header.empty()) require_first_row_certain(layout);
       return {layout, find_csv_columns(layout, options_)};
     }
@@ -108,9 +121,9 @@ class Matcher {
 
   Refusal header_doubt(const Row& row) const {
     return Refusal(Code::doubtful_row,
-                   "{}, row {}: \"{}\" may be a header, since the training table's columns are "
+                   "{}: \"{}\" may be a header, since the training table's columns are "
                    "named by numbers.\nSet {} to true if it is, and to false if the row is data",
-                   options_.file, row.number, excerpt(row.text), options_.key("header"));
+                   options_.row(row.number), excerpt(row.text), options_.key("header"));
   }
 
   /// Names that are numbers could be a row of data, if each is like the values below it.
@@ -134,14 +147,16 @@ class Matcher {
       const bool unique = !name.empty() && std::ranges::count(names_, name) == 1;
       if (found.empty()) no_such_column(layout, name, options_);
       if (unique ? found.size() > 1 : std::ranges::count(found, position) == 0) {
-        throw Refusal(Code::no_such_column,
-                      "{}: the name \"{}\" does not tell which column is meant.\nGive each column "
-                      "of this table and of the training table a name of its own",
-                      options_.file, excerpt(name));
+        throw Refusal(
+            Code::ambiguous_column,
+            "{}: the name `name=\"{}\"` does not tell which column is meant.\nGive each column "
+            "of this table and of the training table a name of its own",
+            options_.file, excerpt(name));
       }
       positions.push_back(unique ? found[0] : position);
       if (const auto [other, added] = taken.emplace(positions.back(), name); other->second != name)
-        throw Refusal(Code::no_such_column, "{} has one column for both \"{}\" and \"{}\"",
+        throw Refusal(Code::ambiguous_column,
+                      "{} has one column for both `name=\"{}\"` and `other_name=\"{}\"`",
                       options_.file, excerpt(other->second), excerpt(name));
       request(name, positions.size() - 1, false);
     }
@@ -188,14 +203,15 @@ class Matcher {
     }
     if (alone || (known_.may_stand_alone && filled == positions.size())) return positions;
     if (!known_.may_stand_alone) {
-      throw Refusal(Code::no_such_column,
-                    "{} has {} column(s) without names, and is not known to be laid out as the "
-                    "training table is.\nGive it a header row with that table's names",
-                    options_.file, all);
+      throw Refusal(
+          Code::size_mismatch,
+          "{} has `columns={}` column(s) without names, and is not known to be laid out as the "
+          "training table is.\nGive it a header row with that table's names",
+          options_.file, all);
     }
     throw Refusal(
-        Code::no_such_column, "{} has {} column(s), but there are {} features{}", options_.file,
-        all, positions.size(),
+        Code::size_mismatch, "{} has `columns={}` column(s), but there are `inputs={}` features{}",
+        options_.file, all, positions.size(),
         Message(readings_.empty()
                     ? ""
                     : ".\nSay which with `--set data.features=NAME,NAME`, or by their positions"));
@@ -211,13 +227,13 @@ class Matcher {
 
 std::pair<CsvLayout, Positions> find_csv_table(const std::string& start, CsvOptions& options) {
   if (options.like) return Matcher(readings_of(start, options), options).in_file();
-  const CsvLayout layout =
-      with_rows(find_csv_layout(readings_of(start, options), options), options);
+  const CsvLayout layout = layout_for_requests(readings_of(start, options), options);
   return {layout, find_csv_columns(layout, options)};
 }
 
-Positions match_array_columns(const CsvLayout& layout, CsvOptions& options) {
-  return Matcher({}, options).in_array(layout);
+Positions find_array_columns(const CsvLayout& layout, CsvOptions& options) {
+  return options.like && options.columns.empty() ? Matcher({}, options).in_array(layout)
+                                                 : find_csv_columns(layout, options);
 }
 
 }  // namespace mirrorflow

@@ -89,14 +89,15 @@ std::optional<CsvNumbers::Doubt> CsvNumbers::doubt(char separator) const {
     const Use& later = comma_later ? comma_ : point_;
     const Use& earlier = comma_later ? point_ : comma_;
     return Doubt{later.row, later.column,
-                 fmt::format("\"{}\" does not have the decimal mark of \"{}\" in row {}",
-                             later.text, earlier.text, earlier.row)};
+                 Message("`value=\"{}\"` does not have the decimal mark of `other_value=\"{}\"` in "
+                         "row `other_row={}`",
+                         later.text, earlier.text, earlier.row)};
   }
   const Use& use = comma_.text.empty() ? point_ : comma_;
   if (use.text.empty() || use.certain || (&use == &point_ && separator != ';')) return std::nullopt;
-  return Doubt{
-      use.row, use.column,
-      fmt::format("\"{}\" is ambiguous: its mark could set off decimals or thousands", use.text)};
+  return Doubt{use.row, use.column,
+               Message("`value=\"{}\"` is ambiguous: its mark could set off decimals or thousands",
+                       use.text)};
 }
 
 std::string_view unquoted(std::string_view text) {

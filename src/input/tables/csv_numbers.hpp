@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/message.hpp"
+
 namespace mirrorflow {
 
 enum class DecimalMark { automatic, point, comma };
@@ -21,7 +23,7 @@ class CsvNumbers {
   struct Doubt {
     std::size_t row;
     std::size_t column;
-    std::string what;
+    Message what;
   };
   /// Why the numbers that were read cannot be trusted, if so. In a file with semicolons, 1.234 is
   /// as doubtful as 1,234.

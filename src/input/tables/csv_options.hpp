@@ -69,8 +69,9 @@ struct CsvOptions {
   std::string skip_key = "skip_rows";
 
   bool all_columns() const { return other_columns || columns.empty(); }
-  /// "data.header", for a message.
-  std::string key(std::string_view name) const { return section + '.' + std::string(name); }
+  // For messages: "data.header", and "d.csv, row 3".
+  Message key(std::string_view name) const { return {"`{}.{}`", section, name}; }
+  Message row(std::size_t number) const { return {"{}, row `row={}`", file, number}; }
 };
 
 }  // namespace mirrorflow

@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include "core/text.hpp"
-#include "input/tables/csv_rows.hpp"
 
 namespace mirrorflow::csv {
 namespace {
@@ -44,8 +43,7 @@ Reading read_start(const std::string& start, char separator, const CsvOptions& o
   for_each_csv_row(text, options.file, separator, [&](const CsvRow& row) {
     if (row.fields.empty() || rows.size() == 1000 || options.skip_rows.contains(row.number)) return;
     const bool comment = row.starts_with_hash() && options.comments != false;
-    rows.push_back({row.number, Fields(row.fields.begin(), row.fields.end()), row.count,
-                    std::string(row.text), comment});
+    rows.push_back({row, comment});
     // NumPy writes its header as a comment.
     Fields& fields = rows.back().fields;
     if (separator == ' ' && comment && fields.size() > 1 && fields[0] == "#") {

@@ -7,19 +7,15 @@
 
 #include "core/text.hpp"
 #include "input/tables/csv_layout.hpp"
+#include "input/tables/csv_rows.hpp"
 
 namespace mirrorflow::csv {
 
 using Fields = std::vector<std::string>;
 
-inline bool is_number(const std::string& field) { return any_number(field).has_value(); }
+inline bool is_number(std::string_view field) { return any_number(field).has_value(); }
 
-/// A copy of a CsvRow.
-struct Row {
-  std::size_t number;
-  Fields fields;
-  std::size_t count;
-  std::string text;
+struct Row : CsvRow {
   bool comment;
 
   bool has_number() const { return !comment && std::ranges::any_of(fields, is_number); }
@@ -45,8 +41,6 @@ std::vector<std::size_t> positions_of(const Fields& header, std::string_view nam
 /// The table below the first row that has all the names, if there is one.
 std::optional<CsvLayout> layout_by_names(const std::vector<Reading>& readings, const Names& names,
                                          const CsvOptions& options);
-
-CsvLayout find_csv_layout(const std::vector<Reading>& readings, const CsvOptions& options);
 
 /// The commonest number of numbers among the rows that have one.
 std::size_t usual_numbers(const Reading& reading);

@@ -1,7 +1,5 @@
 #include "input/tables/csv_rows.hpp"
 
-#include <vector>
-
 #include "core/failure.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
@@ -25,15 +23,16 @@ class Splitter {
     while (!text.empty()) {
       const std::size_t end = read_row(text);
       if (std::min(end, text.size()) > limits::csv_row_bytes) {
-        throw fault({"the row is longer than the limit of {} MiB. Is a quote left open?",
+        throw fault({"the row is longer than the limit of `limit={}` MiB. Is a quote left open?",
                      limits::csv_row_bytes / limits::mebibyte});
       }
       // One more character is needed to tell CR from CRLF.
       if (end == nowhere || (!last && end + 1 >= text.size())) break;
-      std::size_t filled = count_;
-      while (filled > 0 && fields_[filled - 1].empty()) --filled;
-      visit_({row_, {fields_.data(), filled}, count_, text.substr(0, end)});
-      ++row_;
+      row_.fields.resize(row_.count);
+      while (!row_.fields.empty() && row_.fields.back().empty()) row_.fields.pop_back();
+      row_.text = text.substr(0, end);
+      visit_(row_);
+      ++row_.number;
       text.remove_prefix(end);
       if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
     }
@@ -42,7 +41,7 @@ class Splitter {
 
  private:
   Refusal fault(const Message& what) const {
-    return Refusal(Code::over_limit, "{}, row {}: {}", name_, row_, what);
+    return Refusal(Code::over_limit, "{}, row `row={}`: {}", name_, row_.number, what);
   }
 
   bool ends_field(std::string_view text, std::size_t at) const {
@@ -57,7 +56,7 @@ class Splitter {
 
   /// Fills the fields. Returns where the row ends, or `nowhere` if a quote is still open.
   std::size_t read_row(std::string_view text) {
-    count_ = 0;
+    row_.count = 0;
     for (std::size_t at = 0;; ++at) {
       const std::size_t start = after_padding(text, at);
       at = text.substr(start).starts_with('"') ? read_quoted(text, start) : read_plain(text, start);
@@ -98,20 +97,18 @@ class Splitter {
   }
 
   void add_field(std::string_view text) {
-    if (count_ == limits::csv_columns) {
-      throw fault({"the row has more than the limit of {} columns", count_});
+    if (row_.count == limits::csv_columns) {
+      throw fault({"the row has more than the limit of `limit={}` columns", row_.count});
     }
-    if (count_ == fields_.size()) fields_.emplace_back();
-    fields_[count_++] = text;
+    if (row_.count == row_.fields.size()) row_.fields.emplace_back();
+    row_.fields[row_.count++] = text;
   }
 
   const Message& name_;
   char separator_;
   const std::function<void(const CsvRow&)>& visit_;
-  std::vector<std::string> fields_;  ///< kept from row to row, to reuse their storage
+  CsvRow row_;  // kept from row to row, to reuse its storage
   std::string unquoted_;
-  std::size_t count_ = 0;
-  std::size_t row_ = 1;
 };
 
 }  // namespace

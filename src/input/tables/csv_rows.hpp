@@ -4,23 +4,23 @@
 #include <cstddef>
 #include <functional>
 #include <istream>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/message.hpp"
 
 namespace mirrorflow {
 
 struct CsvRow {
-  std::size_t number;                   ///< from 1, blank rows included, as a spreadsheet counts
-  std::span<const std::string> fields;  ///< trimmed, and without the empty ones at the end
-  std::size_t count;                    ///< of the fields, with the empty ones at the end
-  std::string_view text;                ///< as in the file, with any line breaks in quotes
+  std::size_t number = 1;           ///< blank rows included, as a spreadsheet counts
+  std::vector<std::string> fields;  ///< trimmed, and without the empty ones at the end
+  std::size_t count = 0;            ///< of the fields, with the empty ones at the end
+  std::string text;                 ///< as in the file, with any line breaks in quotes
 
   /// Empty beyond the end of the row.
   std::string_view field(std::size_t position) const {
-    return position < fields.size() ? fields[position] : std::string_view();
+    return position < fields.size() ? std::string_view(fields[position]) : "";
   }
   /// Whether it may be a comment. A spreadsheet's errors, such as #N/A and #DIV/0!, are none.
   bool starts_with_hash() const;

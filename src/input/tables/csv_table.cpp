@@ -17,18 +17,11 @@
 namespace mirrorflow {
 namespace {
 
-std::string numbered(const CsvColumn& column) {
-  if (column.name.empty()) return std::to_string(column.position + 1);
-  return fmt::format("{} (\"{}\")", column.position + 1, excerpt(column.name));
-}
-
-/// Python counts from 0.
-std::string in_array(const CsvColumn& column) {
-  return column.name.empty() ? std::to_string(column.position) : '"' + excerpt(column.name) + '"';
-}
-
-Message place_of(const Message& file, std::size_t row, const CsvColumn& column) {
-  return {"{}, row {}, column {}", file, row, numbered(column)};
+/// Python counts from 0, and knows a column that has a name by that alone.
+Message title_of(const CsvColumn& column, bool of_array) {
+  const Message number("`column={}`", column.position + (of_array ? 0 : 1));
+  const Message name("`name=\"{}\"`", excerpt(column.name));
+  return column.name.empty() ? number : of_array ? name : Message("{} ({})", number, name);
 }
 
 /// The whole rows in the first part of the file, which is then rewound.
@@ -70,8 +63,8 @@ class Reader {
     doubts_.check_quotes(row);
     if (row.number < layout_.first_row || is_left_out(row)) return;
     if (table_.rows() == limits::csv_rows) {
-      throw Refusal(Code::over_limit, "{} has more than the limit of {} rows", options_.file,
-                    limits::csv_rows);
+      throw Refusal(Code::over_limit, "{} has more than the limit of `limit={}` rows",
+                    options_.file, limits::csv_rows);
     }
     if (gap_ > 0) throw blank_row(gap_);
     table_.empty_lines += std::exchange(empty_lines_, 0);
@@ -83,19 +76,16 @@ class Reader {
   }
 
   CsvTable finish(bool quotes_closed) {
-    const Message& name = options_.file;
     if (!quotes_closed) {
-      throw Refusal(Code::bad_table, "{}: a quote after row {} is never closed", name, last_row_);
+      throw Refusal(Code::open_quote, "{}: a quote after row `row={}` is never closed",
+                    options_.file, last_row_);
     }
-    if (table_.rows() == 0) {
-      throw Refusal(Code::bad_table, "{} has {}", name,
-                    table_.incomplete > 0 ? "a missing value in every row" : "no rows of data");
-    }
+    table_.require_rows();
     doubts_.finish(table_);
     if (const auto doubt = numbers_.doubt(layout_.separator)) {
-      throw Refusal(Code::bad_table, "{}: {}.\nSet {} to \"point\" or \"comma\"",
-                    place_of(name, doubt->row, table_.columns[doubt->column]), doubt->what,
-                    options_.key("decimal"));
+      throw Refusal(Code::bad_table, "{}, column {}: {}.\nSet {} to \"point\" or \"comma\"",
+                    options_.row(doubt->row), title_of(table_.columns[doubt->column], false),
+                    doubt->what, options_.key("decimal"));
     }
     return std::move(table_);
   }
@@ -115,10 +105,10 @@ class Reader {
   }
 
   Refusal blank_row(std::size_t number) const {
-    return Refusal(Code::doubtful_row,
-                   "{0}, row {1}: every value is missing, and without the row the answers would be "
+    return Refusal(Code::missing_value,
+                   "{0}: every value is missing, and without the row the answers would be "
                    "out of line.\nFill it in, or delete it, or set {2} = [{1}]",
-                   options_.file, number, options_.key(options_.skip_key));
+                   options_.row(number), number, options_.key(options_.skip_key));
   }
 
   /// Counts the row if it is.
@@ -139,13 +129,15 @@ class Reader {
     return true;
   }
 
-  /// What to do about a row that has text where a number belongs.
-  Message advice_on(std::size_t row) const {
+  Refusal not_a_number(std::size_t row, const CsvColumn& column, std::string_view word) const {
     const bool may_be_header = row == 0 && layout_.header.empty() && !options_.header;
-    return {
-        "{}If the row is not data, set {} = [{}]",
-        may_be_header ? "If this is the header, set " + options_.key("header") + " = true. " : "",
-        options_.key(options_.skip_key), table_.row_numbers[row]};
+    return Refusal(
+        Code::not_a_number,
+        "{}: `value=\"{}\"` is not a finite number.\nIf the row is not data, set {} = [{}]{}",
+        table_.place(row, column), excerpt(word), options_.key(options_.skip_key),
+        table_.row_numbers[row],
+        may_be_header ? Message(". If it is the header, set {} = true", options_.key("header"))
+                      : "");
   }
 
   /// A column's first value decides whether it holds numbers or classes.
@@ -157,31 +149,13 @@ class Reader {
     std::optional<double> number = numbers_.read(text, table_.row_numbers[row], c);
     if (!number && !may_name_classes) number = truth_value(text);
     if (number && column.classes.empty()) return column.values.push_back(*number);
-    const auto known = std::find(column.classes.begin(), column.classes.end(), text);
-    if (known != column.classes.end()) {
-      return column.values.push_back(known - column.classes.begin());
-    }
-    const auto fault = [&](std::size_t at, const Message& what) {
-      return Refusal(Code::bad_table, "{}: {}", table_.place(at, column), what);
-    };
-    const auto not_a_number = [&](std::size_t at, std::string_view word) {
-      return fault(at, {"\"{}\" is not a finite number.\n{}", excerpt(word), advice_on(at)});
-    };
-    if (number) throw not_a_number(0, column.classes[0]);
-    if (marks_missing(text)) {
-      const bool may_drop = options_.section == "data" && !options_.every_row;
-      throw fault(row, {"the value is missing{}.\nFill it in, or delete the row{}",
-                        text.empty() ? "" : fmt::format(" (\"{}\")", text),
-                        may_drop ? ", or set data.missing = \"drop\"" : ""});
-    }
-    if (!may_name_classes || (row > 0 && column.classes.empty())) throw not_a_number(row, text);
-    const std::size_t index = find_class(column.classes, text);
-    if (index == most_classes) {
-      throw fault(row,
-                  {"\"{}\" is one class more than the limit of {}", excerpt(text), most_classes});
-    }
-    if (index == column.classes.size()) column.classes.emplace_back(text);
-    column.values.push_back(index);
+    if (number) throw not_a_number(0, column, column.classes[0]);
+    if (marks_missing(text)) table_.refuse_missing(row, column, options_);
+    if (!may_name_classes || (row > 0 && column.classes.empty()))
+      throw not_a_number(row, column, text);
+    if (column.add_class(text)) return;
+    throw Refusal(Code::over_limit, "{}: \"{}\" is one class more than the limit of `limit={}`",
+                  table_.place(row, column), excerpt(text), most_classes);
   }
 
   const CsvLayout& layout_;
@@ -205,10 +179,29 @@ std::size_t find_class(const std::vector<std::string>& classes, std::string_view
   return std::find_if(classes.begin(), classes.end(), same) - classes.begin();
 }
 
+bool CsvColumn::add_class(std::string_view word) {
+  const std::size_t index = find_class(classes, word);
+  if (index == classes.size()) classes.emplace_back(word);
+  values.push_back(index);
+  return index < most_classes;
+}
+
 Message CsvTable::place(std::size_t row, const CsvColumn& column) const {
-  if (array_columns == 0) return place_of(cited(file_name), row_numbers[row], column);
-  return {"{}, row {} (counted from 0), column {}", cited(file_name), row_numbers[row],
-          in_array(column)};
+  return {"{}, row `row={}`{}, column {}", cited(file_name), row_numbers[row],
+          array_columns > 0 ? " (counted from 0)" : "", title_of(column, array_columns > 0)};
+}
+
+void CsvTable::refuse_missing(std::size_t row, const CsvColumn& column,
+                              const CsvOptions& options) const {
+  const bool may_drop = options.section == "data" && !options.every_row;
+  throw Refusal(Code::missing_value, "{}: the value is missing.\nFill it in, or delete the row{}",
+                place(row, column), Message(may_drop ? ", or set `data.missing` = \"drop\"" : ""));
+}
+
+void CsvTable::require_rows() const {
+  if (rows() > 0) return;
+  throw Refusal(incomplete > 0 ? Code::missing_value : Code::no_rows, "{} has {}", cited(file_name),
+                incomplete > 0 ? "a missing value in every row" : "no rows of data");
 }
 
 Message CsvTable::describe_rows() const {
@@ -235,7 +228,7 @@ std::string describe_columns(std::span<const CsvColumn> columns, bool of_array) 
   std::vector<std::string> items;
   for (std::size_t c = 0; c < columns.size(); ++c) {
     if (c < most - 1 || c + 1 == columns.size()) {
-      items.push_back((of_array ? in_array : numbered)(columns[c]));
+      items.push_back(title_of(columns[c], of_array).text());
     } else if (c == most - 1) {
       items.push_back(fmt::format("{} more", columns.size() - most));
     }

@@ -19,7 +19,7 @@ NpyArray::NpyArray(const std::filesystem::path& archive, const std::string& name
   open_input(archive, "NumPy file", limits::csv_bytes);
   zip_t* opened = zip_open(archive.c_str(), ZIP_RDONLY, nullptr);
   if (opened == nullptr)
-    throw Refusal(Code::damaged_file, "{} is no file of numpy.savez", cited(archive));
+    throw Refusal(Code::damaged_file, "{} is no file of `expected=numpy.savez`", cited(archive));
   archive_.reset(opened, zip_discard);
   zip_stat_t member;
   if (zip_stat(opened, (name + ".npy").c_str(), 0, &member) != 0) return;
@@ -52,8 +52,9 @@ void NpyArray::read_header() {
   if (!magic.starts_with("\x93NUMPY") || length > header.size() ||
       !std::regex_search(header, found, form)) {
     throw Refusal(
-        Code::bad_table,
-        "{} must be a vector or a matrix of real numbers or of strings, and not {}.\nConvert it, "
+        Code::bad_array,
+        "{} must be a vector or a matrix of real numbers or of strings, and not "
+        "`found={}`.\nConvert it, "
         "as with astype(float) or astype(str)",
         title_,
         header.find("'|O'") == std::string::npos ? excerpt(trimmed(header)) : "Python objects");
@@ -64,9 +65,10 @@ void NpyArray::read_header() {
   rows_ = std::stoul(found[4]);
   if (found[5].matched) columns_ = std::stoul(found[5]);
   if (rows_ > limits::csv_rows || columns_ > limits::csv_columns || rows_ * columns_ == 0) {
-    throw Refusal(Code::over_limit,
-                  "{} has {} rows and {} columns, and must have 1 to {} and 1 to {}", title_, rows_,
-                  columns_, limits::csv_rows, limits::csv_columns);
+    throw Refusal(
+        Code::over_limit,
+        "{} has `rows={}` rows and `columns={}` columns, and must have 1 to {} and 1 to {}", title_,
+        rows_, columns_, limits::csv_rows, limits::csv_columns);
   }
 }
 
@@ -106,13 +108,13 @@ std::vector<std::vector<double>> NpyArray::read_columns() {
       as_any('i', std::int64_t(), std::int32_t(), std::int16_t(), std::int8_t()) ||
       as_any('u', std::uint64_t(), std::uint32_t(), std::uint16_t(), std::uint8_t()))
     return columns;
-  throw Refusal(Code::bad_table,
+  throw Refusal(Code::bad_array,
                 "{} must hold integers, or floats of 32 or 64 bits.\nUse astype(float)", title_);
 }
 
 std::vector<std::string> NpyArray::read_words() {
   if (!holds_words())
-    throw Refusal(Code::bad_table, "{} must hold strings.\nUse astype(str)", title_);
+    throw Refusal(Code::bad_array, "{} must hold strings.\nUse astype(str)", title_);
   std::vector<std::string> words;
   std::u32string wide(item_bytes_ / sizeof(char32_t), 0);
   for_each_item([&](std::size_t /*k*/, const char* bytes) {

@@ -18,16 +18,17 @@ namespace fs = std::filesystem;
 
 void require_shape(const NpyArray& array, std::size_t rows, std::size_t columns = 1) {
   if (array.rows() == rows && array.columns() == columns) return;
-  throw Refusal(Code::bad_table, "{} has {} x {} values, and must have {} x {}", array.title(),
+  throw Refusal(Code::size_mismatch,
+                "{} has `shape={} x {}` values, and must have `expected={} x {}`", array.title(),
                 array.rows(), array.columns(), rows, columns);
 }
 
 NpyArray required(const fs::path& path, const std::string& name) {
   NpyArray array(path, name);
   if (array.exists()) return array;
-  throw Refusal(Code::bad_table,
-                "{} has no array \"{}\".\nSave it as in numpy.savez(file, X=X, y=y)", cited(path),
-                name);
+  throw Refusal(Code::bad_array,
+                "{} has no array `missing=\"{}\"`.\nSave it as in numpy.savez(file, X=X, y=y)",
+                cited(path), name);
 }
 
 /// Words count as in a CSV file: as numbers if all are, and otherwise as classes.
@@ -43,12 +44,8 @@ void read_labels(NpyArray& y, CsvColumn& column) {
   for (const std::string& word : words) {
     if (numbers || word.empty()) {
       column.values.push_back(number(word).value_or(NAN));
-      continue;
-    }
-    column.values.push_back(find_class(column.classes, word));
-    if (column.values.back() == column.classes.size()) column.classes.push_back(word);
-    if (column.classes.size() > most_classes) {
-      throw Refusal(Code::over_limit, "{} has more than the limit of {} classes", y.title(),
+    } else if (!column.add_class(word)) {
+      throw Refusal(Code::over_limit, "{} has more than the limit of `limit={}` classes", y.title(),
                     most_classes);
     }
   }
@@ -62,17 +59,12 @@ void settle_gaps(CsvTable& table, const CsvOptions& options) {
       const double value = column.values[row];
       if (std::isfinite(value)) continue;
       dropped[row] = true;
-      if (std::isnan(value) && options.drop_missing) continue;
-      throw Refusal(Code::bad_table, "{}: the value is {}{}", table.place(row, column),
-                    std::isnan(value) ? "missing, or is no number" : "infinite",
-                    std::isinf(value) || options.every_row
-                        ? ""
-                        : ". Fill it in, or set data.missing = \"drop\"");
+      if (std::isinf(value))
+        throw Refusal(Code::not_a_number, "{}: the value is infinite", table.place(row, column));
+      if (!options.drop_missing) table.refuse_missing(row, column, options);
     }
   }
   table.incomplete = std::ranges::count(dropped, true);
-  if (table.incomplete == table.rows())
-    throw Refusal(Code::bad_table, "{} has a missing value in every row", cited(table.file_name));
   if (table.incomplete == 0) return;
   const auto drop_from = [&](auto& values) {
     std::size_t kept = 0;
@@ -83,20 +75,18 @@ void settle_gaps(CsvTable& table, const CsvOptions& options) {
   };
   drop_from(table.row_numbers);
   for (CsvColumn& column : table.columns) drop_from(column.values);
+  table.require_rows();
 }
 
 /// Those of X that `options` asks for.
 CsvTable chosen_columns(const std::string& file_name, const std::vector<std::string>& names,
                         std::vector<std::vector<double>> values, CsvOptions& options) {
   const CsvLayout layout{.header = names, .width = values.size(), .of_array = true};
-  const std::vector<std::size_t> positions = options.like && options.columns.empty()
-                                                 ? match_array_columns(layout, options)
-                                                 : find_csv_columns(layout, options);
-  CsvTable table{.file_name = file_name,
-                 .columns = {},
-                 .row_numbers = std::vector<std::size_t>(values.at(0).size()),
-                 .width = values.size(),
-                 .array_columns = positions.size()};
+  const std::vector<std::size_t> positions = find_array_columns(layout, options);
+  CsvTable table{{.width = values.size(), .array_columns = positions.size()},
+                 file_name,
+                 {},
+                 std::vector<std::size_t>(values.at(0).size())};
   std::iota(table.row_numbers.begin(), table.row_numbers.end(), 0);
   for (auto k = positions.begin(); k != positions.end(); ++k) {
     const bool last_use = std::find(k + 1, positions.end(), *k) == positions.end();

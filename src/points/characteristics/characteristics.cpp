@@ -62,7 +62,7 @@ Characteristics::Characteristics(Case problem, const Communicator& ranks)
   const Model& model = problem_.model();
   if (model.parameters <= most_mesh_parameters && dynamics_->carries_density() &&
       !dynamics_->cusped() && !model.energy.interaction &&
-      stored_points(*model.initial) == nullptr) {
+      model.initial->stored_points() == nullptr) {
     path_ = {{0}, measurement_.predictions};
   }
 }

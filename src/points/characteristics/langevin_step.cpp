@@ -27,9 +27,8 @@ bool is_finite(const PointSet& set) {
 
 /// A later run must not repeat the noise that made its start.
 std::uint64_t stream_of(const Model& model) {
-  const StoredPoints* stored = stored_points(*model.initial);
-  return stored != nullptr ? std::bit_cast<std::uint64_t>(stored->points().thetas.coordinates[0])
-                           : 0;
+  const WeightedSets* stored = model.initial->stored_points();
+  return stored != nullptr ? std::bit_cast<std::uint64_t>(stored->thetas.coordinates[0]) : 0;
 }
 
 }  // namespace

@@ -1,14 +1,27 @@
-#include "output/migration.hpp"
+#include "input/migration.hpp"
 
 #include <algorithm>
+#include <regex>
 
 namespace mirrorflow {
 namespace {
+
+namespace fs = std::filesystem;
 
 void add_if_absent(Json& object, const Json& defaults) {
   for (const auto& [key, value] : defaults.items()) {
     if (!object.contains(key)) object[key] = value;
   }
+}
+
+/// The keys that every resolved case has by now, with the TOML value under which it behaves as it
+/// did before the key existed. Each new key with a default needs one here.
+void add_new_keys(Json& holder) {
+  if (holder.contains("identity"))
+    add_if_absent(holder["identity"],
+                  {{"scheme.method", "\"upwind\""}, {"field.precision", "\"auto\""}});
+  if (holder.contains("stepping"))
+    add_if_absent(holder["stepping"], {{"scheme.max_peclet", "0.5"}});
 }
 
 /// A warning was its words. A checkpoint also had its kind, which most codes are named after.
@@ -67,24 +80,56 @@ void complete_mesh(Json& checkpoint) {
   add_if_absent(checkpoint["tally"], {{"first_order_steps", 0}});
 }
 
-/// Only the characteristics had several sets.
+/// Only the characteristics had several sets, and no sum was in single precision.
 void complete_state(Json& state) {
   if (state.at("data").is_object()) complete_table(state["data"]);
-  add_if_absent(state, {{"of_limit", state.at("sets") > 1}});
+  add_if_absent(state, {{"of_limit", state.at("sets") > 1}, {"allows_single", false}});
+}
+
+/// Python stored its arrays in a result folder as CSV files, which the case named by absolute
+/// paths.
+bool is_table_of_arrays(const fs::path& path) {
+  static const std::regex name("(data|test)-[0-9a-f]{12}\\.csv");
+  return path.parent_path().filename() == "data" &&
+         std::regex_match(path.filename().string(), name);
 }
 
 }  // namespace
 
-void migrate_summary(Json& summary) { add_diagnostics(summary); }
+void migrate_summary(Json& summary) {
+  add_diagnostics(summary);
+  add_new_keys(summary);
+  if (summary.value("command", Json()) != "compare" || !summary.contains("members")) return;
+  // A comparison's members had no scores after their errors.
+  for (Json& member : summary["members"]) {
+    if (member.size() == 5) member.push_back(Json::object());
+  }
+}
 
 void migrate_description(Json& description) {
   if (description.contains("shares") && description.contains("data")) complete_state(description);
   if (!description.contains("tally")) return;
+  add_new_keys(description);
   add_diagnostics(description["tally"]);
   add_if_absent(description["tally"], {{"solve_seconds", 0.0}});
   add_if_absent(description, {{"stop_sensitivities", Json::object()}, {"dissipation_excess", 0.0}});
   if (description.contains("error_samples")) complete_characteristics(description);
   if (description.contains("cells")) complete_mesh(description);
+}
+
+/// In a folder that has moved, those tables are beside the case file or beside its study's.
+fs::path migrated_path(const fs::path& named, const fs::path& case_file) {
+  std::error_code error;
+  if (fs::exists(named, error) || !is_table_of_arrays(named)) return named;
+  for (const char* place : {"data", "../data"}) {
+    fs::path moved = case_file.parent_path() / place / named.filename();
+    if (fs::exists(moved, error)) return moved;
+  }
+  return named;
+}
+
+bool has_placeholder_names(const fs::path& file, const std::string& first_name) {
+  return first_name == "x_1" && is_table_of_arrays(file);
 }
 
 }  // namespace mirrorflow
