@@ -45,6 +45,18 @@ TEST(Diagnostic, OnlyTheProgramsOwnWordsNameThings) {
   EXPECT_EQ(json_of(diagnostic_from(event)), event);
 }
 
+TEST(Diagnostic, MarkedValuesAreFieldsAndReadAsTheyAre) {
+  const Refusal refusal(Code::bad_table,
+                        "row `row={}` has `value=\"{}\"` and {}.\nSet `data.decimal` to `mark={}`",
+                        3, "12", "`a=b`", "point");
+  EXPECT_STREQ(refusal.what(), "row 3 has \"12\" and `a=b`. Set data.decimal to point");
+  EXPECT_EQ(json_of(refusal.cause).at("fields"), Json({{"cure", "Set data.decimal to point"},
+                                                       {"cure_key", "data.decimal"},
+                                                       {"mark", "point"},
+                                                       {"row", 3},
+                                                       {"value", "12"}}));
+}
+
 TEST(Diagnostic, AllRanksGetTheCauseAsAnInputError) {
   const std::string name = "not \xff UTF-8";
   try {

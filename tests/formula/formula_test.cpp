@@ -6,23 +6,27 @@
 #include <numbers>
 #include <random>
 
+#include "core/text.hpp"
 #include "support/cases.hpp"
 
 namespace mirrorflow {
 namespace {
 
+using Code::bad_formula;
+using Code::not_a_number;
+using Code::over_limit;
 using std::numbers::pi;
 
 double at(const std::string& text, double x = 2) { return Formula(text, {"theta1"})({x}); }
 
-testing::AssertionResult refused(const std::string& text, const Strings& pieces) {
-  return refuses([&] { at(text); }, pieces) << " for " << text;
+testing::AssertionResult refused(const std::string& text, const Diagnostic& cause) {
+  return refuses([&] { at(text); }, cause) << " for " << text;
 }
 
 TEST(Formula, TakesAChainOfComparisonsForAMistake) {
   for (const char* text : {"0 < theta1 < 1", "(1 >= 2 * theta1 + 1 > 0) * 3", "0 ≤ θ₁ ≤ 1",
                            "theta1 == 1 == 1", "max(1, 0 < sin(theta1) <= 1)"}) {
-    EXPECT_TRUE(refused(text, {"chained", "&&"}));
+    EXPECT_TRUE(refused(text, {bad_formula, {{"expected", "&&"}}}));
   }
   EXPECT_EQ(at("0 < theta1 && theta1 < 1"), 0);
   EXPECT_EQ(at("(0 < theta1) == (theta1 < 3)"), 1);
@@ -33,7 +37,7 @@ TEST(Formula, TakesAChainOfComparisonsForAMistake) {
 TEST(Formula, NeverTakesADecimalCommaForAnArgument) {
   for (const char* text : {"max(0, theta1 - 0,5)", "min(1,5, theta1)", "max(0,theta1-0,5e1)",
                            "atan2(1,5, 2)", "exp(0,5)", "(1,5) * theta1", "sum(1, 2,5)"}) {
-    EXPECT_TRUE(refused(text, {"decimal", "point"}));
+    EXPECT_TRUE(refused(text, {bad_formula, {{"expected", "point"}}}));
   }
   EXPECT_EQ(at("max(0,1 - theta1)"), 0);
   EXPECT_EQ(at("max(theta1,0,0.5)"), 2);
@@ -68,7 +72,7 @@ TEST(Formula, HasTheDocumentedFunctionsToFullPrecision) {
   EXPECT_EQ(at("rint(2.5) + 10 * rint(-2.5) + 100 * rint(0.49999999999999994)"), -17);
   EXPECT_EQ(at("min(3, theta1, 4) + 10 * max(1, 3) + 100 * sum(1, 2) + 1000 * avg(1, 3)"), 2332);
   for (const char* text : {"rnd()", "_pi", "pow(2, 3)", "Exp(1)"}) {
-    EXPECT_TRUE(refused(text, {"is not known"}));
+    EXPECT_TRUE(refused(text, {bad_formula, {{"name", split(text, '(')[0]}}}));
   }
 }
 
@@ -84,24 +88,24 @@ TEST(Formula, ReadsTypesetSigns) {
 }
 
 TEST(Formula, NamesWhatIsWrong) {
-  EXPECT_TRUE(refused("(theta1 + 1", {"\")\" is missing"}));
-  EXPECT_TRUE(refused("theta1 + 1)", {"\"(\" is missing"}));
-  EXPECT_TRUE(refused("(theta1 ? 1) : 2", {"no \":\""}));
-  EXPECT_TRUE(refused("theta1 ? (1 : 2)", {"no \"?\""}));
-  EXPECT_TRUE(refused("theta1 * / 2", {"missing before \"/\""}));
-  EXPECT_TRUE(refused("atan2(1)", {"two arguments"}));
-  EXPECT_TRUE(refused("1e999 + 1.2.3", {"\"1e999\" is not a finite number"}));
-  EXPECT_TRUE(refused("2π", {"*", "between \"2\" and \"pi\""}));
-  EXPECT_TRUE(refused("θ₁²3", {"between \"2\" and \"3\""}));
-  EXPECT_TRUE(refused("1 000", {"between"}));
-  EXPECT_TRUE(refused("2 (theta1 + 1)", {"between"}));
-  EXPECT_TRUE(refused("theta1 < = 1", {"=="}));
-  EXPECT_TRUE(refused("√2", {"sqrt needs parentheses"}));
-  EXPECT_TRUE(refused("|theta1|", {"abs"}));
-  EXPECT_TRUE(refused("theta2", {"\"theta2\" is not known", "\"theta1\""}));
-  EXPECT_TRUE(refused("∞", {"\"∞\""}));
-  EXPECT_TRUE(refused("max()", {"max"}));
-  EXPECT_TRUE(refused(std::string(20'000, '1'), {"too long"}));
+  EXPECT_TRUE(refused("(theta1 + 1", {bad_formula, {{"expected", ")"}}}));
+  EXPECT_TRUE(refused("theta1 + 1)", {bad_formula, {{"expected", "("}}}));
+  EXPECT_TRUE(refused("(theta1 ? 1) : 2", {bad_formula, {{"expected", ":"}}}));
+  EXPECT_TRUE(refused("theta1 ? (1 : 2)", {bad_formula, {{"expected", "?"}}}));
+  EXPECT_TRUE(refused("theta1 * / 2", {bad_formula, {{"expected", "value"}, {"found", "/"}}}));
+  EXPECT_TRUE(refused("atan2(1)", {bad_formula, {{"arguments", 2}}}));
+  EXPECT_TRUE(refused("1e999 + 1.2.3", {not_a_number, {{"found", "1e999"}}}));
+  EXPECT_TRUE(refused("2π", {bad_formula, {{"expected", "*"}, {"after", "2"}, {"found", "pi"}}}));
+  EXPECT_TRUE(refused("θ₁²3", {bad_formula, {{"after", "2"}, {"found", "3"}}}));
+  EXPECT_TRUE(refused("1 000", {bad_formula, {{"expected", "*"}}}));
+  EXPECT_TRUE(refused("2 (theta1 + 1)", {bad_formula, {{"expected", "*"}}}));
+  EXPECT_TRUE(refused("theta1 < = 1", {bad_formula, {{"expected", "=="}}}));
+  EXPECT_TRUE(refused("√2", {bad_formula, {{"after", "sqrt"}, {"expected", "("}}}));
+  EXPECT_TRUE(refused("|theta1|", {bad_formula, {{"expected", "abs"}}}));
+  EXPECT_TRUE(refused("theta2", {bad_formula, {{"name", "theta2"}, {"nearest", "theta1"}}}));
+  EXPECT_TRUE(refused("∞", {bad_formula, {{"found", "∞"}}}));
+  EXPECT_TRUE(refused("max()", {bad_formula, {{"formula", "max()"}, {"expected", "value"}}}));
+  EXPECT_TRUE(refused(std::string(20'000, '1'), {over_limit, {{"limit", 19999}}}));
 }
 
 TEST(Formula, GroupsPowersAndSignsAsInMathematics) {

@@ -1,13 +1,14 @@
 #include <cmath>
+#include <cstring>
 #include <locale>
 
-#include "core/failure.hpp"
 #include "support/cases.hpp"
 #include "support/scratch.hpp"
 
 namespace mirrorflow {
 namespace {
 
+using enum Code;
 namespace fs = std::filesystem;
 using Times = std::vector<double>;
 
@@ -21,39 +22,32 @@ std::string edited(const std::string& from, const std::string& to) {
 TEST(CaseFile, FaultsInTheFileHaveTheirCodeKeyAndLine) {
   const auto check = [](const std::string& from, const std::string& to, Code code,
                         const std::string& key, double line) {
-    try {
-      parse_case(edited(from, to));
-      ADD_FAILURE() << "accepted: " << to;
-    } catch (const Refusal& refusal) {
-      auto fields = refusal.cause.fields;
-      EXPECT_EQ(refusal.cause.code, code) << refusal.what();
-      EXPECT_EQ(std::get<std::string>(fields.at("file")), "case.toml");
-      EXPECT_EQ(fields.contains("key") ? std::get<std::string>(fields["key"]) : "", key);
-      EXPECT_EQ(std::get<double>(fields["line"]), line) << refusal.what();
-    }
+    Diagnostic cause{code, {{"file", "case.toml"}}};
+    if (!key.empty()) cause.fields["key"] = key;
+    if (line > 0) cause.fields["line"] = line;
+    EXPECT_TRUE(refuses([&] { parse_case(edited(from, to)); }, cause)) << to;
   };
-  check("cells", "cels", Code::unknown_key, "mesh.cels", 17);
-  check("[output]", "[outptu]", Code::unknown_key, "outptu", 20);
-  check("type = \"ridge\"", "tpye = \"ridge\"", Code::unknown_key, "unit.tpye", 5);
-  check("norm-squared", "norm-sqaured", Code::bad_value, "potential.type", 2);
-  check("norm-squared", "euclidean", Code::key_conflict, "potential.p", 3);
-  check("std = 0.2", "cov = 0.2", Code::unknown_key, "data.components[0].cov", 10);
-  check("p = 1.5", "p = 1,5", Code::bad_toml, "", 3);
-  check("p = 1.5", "p = \"1.5\"", Code::bad_value, "potential.p", 3);
-  check("p = 1.5", "", Code::missing_key, "potential.p", 1);
-  check("end = 4", "end = 3", Code::bad_value, "output.times", 21);
-  check("end = 4", "end = 2024-01-01", Code::bad_value, "time.end", 19);
-  check("std = 0.5", "std = 1\ncovariance = [[1, 0], [0, 1]]", Code::key_conflict,
-        "initial.covariance", 14);
-  check("[loss]\ntype = \"squared\"", "", Code::missing_key, "", 0);
-  check("[potential]", "format = 2\nnovelty = 1\n[potential]", Code::later_format, "format", 1);
-  check("[mesh]", "[energy]\nconfinement = 'x^2'\n[mesh]", Code::bad_formula, "energy.confinement",
-        15);
+  check("cells", "cels", unknown_key, "mesh.cels", 17);
+  check("[output]", "[outptu]", unknown_key, "outptu", 20);
+  check("type = \"ridge\"", "tpye = \"ridge\"", unknown_key, "unit.tpye", 5);
+  check("norm-squared", "norm-sqaured", bad_value, "potential.type", 2);
+  check("norm-squared", "euclidean", key_conflict, "potential.p", 3);
+  check("std = 0.2", "cov = 0.2", unknown_key, "data.components[0].cov", 10);
+  check("p = 1.5", "p = 1,5", bad_toml, "", 3);
+  check("p = 1.5", "p = \"1.5\"", bad_value, "potential.p", 3);
+  check("p = 1.5", "", missing_key, "potential.p", 1);
+  check("end = 4", "end = 3", bad_value, "output.times", 21);
+  check("end = 4", "end = 2024-01-01", bad_value, "time.end", 19);
+  check("std = 0.5", "std = 1\ncovariance = [[1, 0], [0, 1]]", key_conflict, "initial.covariance",
+        14);
+  check("[loss]\ntype = \"squared\"", "", missing_key, "", 0);
+  check("[potential]", "format = 2\nnovelty = 1\n[potential]", later_format, "format", 1);
+  check("[mesh]", "[energy]\nconfinement = 'x^2'\n[mesh]", bad_formula, "energy.confinement", 15);
 }
 
 TEST(CaseFile, TheWordsOfAFaultSuggestTheCure) {
   const auto check = [](const std::string& from, const std::string& to, const Strings& pieces) {
-    EXPECT_TRUE(refuses([&] { parse_case(edited(from, to)); }, pieces)) << to;
+    EXPECT_TRUE(refuses_in_words([&] { parse_case(edited(from, to)); }, pieces)) << to;
   };
   check("cells", "cels", {"case.toml, line 17: unknown key \"mesh.cels\"", "is \"mesh.cells\""});
   check("[output]", "[outptu]", {"unknown table", "is \"output\""});
@@ -64,65 +58,90 @@ TEST(CaseFile, TheWordsOfAFaultSuggestTheCure) {
   check("[loss]\ntype = \"squared\"", "", {"[loss] is missing"});
   check("[initial]\ntype = \"gaussian\"\nstd = 0.5", "", {"[initial] is missing"});
   EXPECT_TRUE(
-      refuses([] { parse_case("initial.type = 'gaussian'\ntime.end = 1"); }, {"nothing moves"}));
+      refuses([] { parse_case("initial.type = 'gaussian'\ntime.end = 1"); }, {no_dynamics}));
+  const auto says = [](const Strings& overrides, const Strings& pieces) {
+    return refuses_in_words([&] { small_case_with(overrides); }, pieces);
+  };
+  EXPECT_TRUE(says({"potential.p=1"}, {"--set potential.p=1:", "greater than 1"}));
+  EXPECT_TRUE(says({"loss.type=logistic", "data.components[0].label=0"}, {"must be -1 or 1"}));
+  EXPECT_TRUE(says({"initial.type=uniform"}, {"lower and upper"}));
+  EXPECT_TRUE(says({"mesh.cells=32.5"}, {"whole"}));
+  EXPECT_TRUE(says({"mesh.file=absent.toml"}, {"absent.toml", "does not exist"}));
 }
 
 TEST(CaseFile, BadValuesAreRefusedWithTheirCause) {
-  const std::vector<std::pair<Strings, Strings>> faults{
-      {{"potential.p=1"}, {"--set potential.p=1:", "greater than 1"}},
-      {{"potential.p=nan"}, {"finite"}},
-      {{"potential.scale=0"}, {"positive"}},
-      {{"potential.type=quasi-norm"}, {"line 3", "between 0 and 1"}},
-      {{"potential.type=euclidean", "potential.p=2"}, {"does not apply"}},
-      {{"potential.type=quadratic", "potential.matrix=[[1,2],[2,1]]"}, {"positive definite"}},
-      {{"potential.type=quadratic", "potential.matrix=[[2,1],[0,2]]"}, {"symmetric"}},
-      {{"potential.type=quadratic", "potential.matrix=[1,2]"}, {"a matrix such as"}},
-      {{"potential.type=shannon"}, {"initial puts 75", "theta1 > 0"}},
-      {{"potential.type=shannon", "initial.mean=3", "mesh.lower=0"}, {"(0, 0)", "\"mirror\""}},
+  const std::vector<std::pair<Strings, Diagnostic>> faults{
+      {{"potential.p=1"}, {bad_value, {{"key", "potential.p"}, {"above", 1}}}},
+      {{"potential.p=nan"}, {bad_value, {{"key", "potential.p"}, {"rule", "a finite number"}}}},
+      {{"potential.scale=0"}, {bad_value, {{"key", "potential.scale"}, {"rule", "positive"}}}},
+      {{"potential.type=quasi-norm"},
+       {bad_value, {{"key", "potential.p"}, {"line", 3}, {"above", 0.0}, {"below", 1}}}},
+      {{"potential.type=euclidean", "potential.p=2"},
+       {key_conflict, {{"key", "potential.p"}, {"other", "potential.type"}}}},
+      {{"potential.type=quadratic", "potential.matrix=[[1,2],[2,1]]"},
+       {bad_value, {{"rule", "positive definite"}}}},
+      {{"potential.type=quadratic", "potential.matrix=[[2,1],[0,2]]"},
+       {bad_value, {{"rule", "symmetric"}}}},
+      {{"potential.type=quadratic", "potential.matrix=[1,2]"},
+       {bad_value, {{"key", "potential.matrix"}, {"size", 2}}}},
+      {{"potential.type=shannon"},
+       {bad_start, {{"key", "initial"}, {"percent", 75}, {"domain", "theta1 > 0 and theta2 > 0"}}}},
+      {{"potential.type=shannon", "initial.mean=3", "mesh.lower=0"},
+       {outside_domain, {{"at", "(0, 0)"}, {"cure_key", "mesh.coordinates"}}}},
       {{"potential.type=simplex", "initial.mean=0.3", "initial.std=0.01", "mesh.lower=0.1",
         "mesh.upper=0.6"},
-       {"mesh.upper", "theta1 + theta2 < 1"}},
-      {{"potential.type=softplus", "mesh.coordinates=mirror"}, {"0 < omega1 < 1"}},
-      {{"potential.type=exponential", "mesh.upper=800"}, {"inf", "smaller"}},
-      {{"unit.type=affine", "model.parameters=2"}, {"gives 2 input(s)", "3 parameter(s)"}},
-      {{"unit.activation=gelu"}, {"value is \"relu\""}},
-      {{"unit.type=bump", "unit.width=-1"}, {"positive"}},
-      {{"loss.type=logistic", "data.components[0].label=0"}, {"label must be -1 or 1"}},
+       {outside_domain,
+        {{"key", "mesh.upper"}, {"domain", "theta1 > 0, theta2 > 0 and theta1 + theta2 < 1"}}}},
+      {{"potential.type=softplus", "mesh.coordinates=mirror"},
+       {outside_domain, {{"domain", "0 < omega1 < 1 and 0 < omega2 < 1"}}}},
+      {{"potential.type=exponential", "mesh.upper=800"},
+       {bad_value, {{"key", "mesh.upper"}, {"image", "(inf, inf)"}}}},
+      {{"unit.type=affine", "model.parameters=2"},
+       {size_mismatch, {{"inputs", 2}, {"parameters", 3}}}},
+      {{"unit.activation=gelu"}, {bad_value, {{"value", "gelu"}, {"nearest", "relu"}}}},
+      {{"unit.type=bump", "unit.width=-1"},
+       {bad_value, {{"key", "unit.width"}, {"rule", "positive"}}}},
+      {{"loss.type=logistic", "data.components[0].label=0"},
+       {bad_value, {{"key", "data.components[0].label"}, {"value", 0.0}}}},
       {{"loss.type=logistic", "data={type='teacher', units=[{theta=1}], labels='value'}"},
-       {"data.labels", "\"sign\""}},
-      {{"data.components[0].weight=-1"}, {"zero or positive"}},
-      {{"data.components[0].weight=0"}, {"positive, finite sum"}},
-      {{"data.components[1].std=1"}, {"no entry [1]"}},
-      {{"data.components=[]"}, {"one or more tables"}},
-      {{"initial.std=0"}, {"positive"}},
-      {{"initial.mean=1,2,3"}, {"array of 2"}},
-      {{"initial.type=uniform"}, {"lower and upper"}},
-      {{"energy.temperature=-1"}, {"zero or positive"}},
-      {{"energy.confinement=x^2"}, {"energy.confinement", "theta1, theta2"}},
-      {{"exact.density=r"}, {"exact.density", "theta2, t"}},
-      {{"mesh.upper=[4,-4]"}, {"empty", "coordinate 2"}},
-      {{"mesh.lower=[-inf,0]"}, {"finite"}},
-      {{"mesh.cells=3"}, {"from 4 to 1048576"}},
-      {{"mesh.cells=99999999999999999"}, {"from 4 to 1048576"}},
-      {{"mesh.cells=32.5"}, {"whole"}},
-      {{"mesh.grading=0.5"}, {"from 1"}},
-      {{"mesh.file=absent.toml"}, {"absent.toml", "does not exist"}},
-      {{"mesh=3"}, {"a table"}},
-      {{"scheme.order=3"}, {"1, 2 or 4"}},
-      {{"scheme.cfl=1.01"}, {"at most 1"}},
-      {{"scheme.cfl=0"}, {"above 0"}},
-      {{"field.tolerance=1e-14"}, {"1e-13"}},
-      {{"field.quadrature=201"}, {"to 200"}},
-      {{"time.end=-1"}, {"zero or positive"}},
-      {{"time.max_step=0"}, {"positive"}},
-      {{"time.end.x=1"}, {"not a table"}},
-      {{"output.interval=1e-300"}, {"limit is 100000"}},
-      {{"output.times=-1,2"}, {"zero or positive"}},
-      {{"output.fields=densty"}, {"value is \"density\""}},
-      {{"output.frames=no"}, {"true or false"}},
-      {{"checkpoint.steps=-1"}, {"whole number"}},
-      {{"time.end"}, {"KEY=VALUE"}},
-      {{"=3"}, {"KEY=VALUE"}},
+       {bad_value, {{"key", "data.labels"}, {"value", "value"}}}},
+      {{"data.components[0].weight=-1"}, {bad_value, {{"rule", "zero or positive"}}}},
+      {{"data.components[0].weight=0"}, {bad_value, {{"key", "data.components"}, {"sum", 0.0}}}},
+      {{"data.components[1].std=1"}, {bad_option, {{"entry", 1}}}},
+      {{"data.components=[]"}, {bad_value, {{"rule", "an array of one or more tables"}}}},
+      {{"initial.std=0"}, {bad_value, {{"key", "initial.std"}, {"rule", "positive"}}}},
+      {{"initial.mean=1,2,3"}, {bad_value, {{"key", "initial.mean"}, {"size", 2}}}},
+      {{"initial.type=uniform"}, {missing_key, {{"key", "initial.type"}}}},
+      {{"energy.temperature=-1"}, {bad_value, {{"rule", "zero or positive"}}}},
+      {{"energy.confinement=x^2"},
+       {bad_formula,
+        {{"key", "energy.confinement"}, {"name", "x"}, {"variables", "theta1, theta2, t"}}}},
+      {{"exact.density=r"},
+       {bad_formula,
+        {{"key", "exact.density"}, {"name", "r"}, {"variables", "theta1, theta2, t"}}}},
+      {{"mesh.upper=[4,-4]"}, {bad_value, {{"box", "empty"}, {"coordinate", 2}}}},
+      {{"mesh.lower=[-inf,0]"}, {bad_value, {{"rule", "a finite number"}}}},
+      {{"mesh.cells=3"}, {bad_value, {{"lowest", 4}, {"highest", 1048576}}}},
+      {{"mesh.cells=99999999999999999"}, {bad_value, {{"lowest", 4}, {"highest", 1048576}}}},
+      {{"mesh.cells=32.5"}, {bad_value, {{"key", "mesh.cells"}, {"value", 32.5}}}},
+      {{"mesh.grading=0.5"}, {bad_value, {{"key", "mesh.grading"}, {"lowest", 1}}}},
+      {{"mesh.file=absent.toml"}, {unreadable_file, {{"key", "mesh.file"}}}},
+      {{"mesh=3"}, {bad_value, {{"rule", "a table"}}}},
+      {{"scheme.order=3"}, {bad_value, {{"rule", "1, 2 or 4"}}}},
+      {{"scheme.cfl=1.01"}, {bad_value, {{"key", "scheme.cfl"}, {"highest", 1}}}},
+      {{"scheme.cfl=0"}, {bad_value, {{"key", "scheme.cfl"}, {"above", 0.0}}}},
+      {{"field.tolerance=1e-14"}, {bad_value, {{"lowest", 1e-13}}}},
+      {{"field.quadrature=201"}, {bad_value, {{"highest", 200}}}},
+      {{"time.end=-1"}, {bad_value, {{"key", "time.end"}, {"rule", "zero or positive"}}}},
+      {{"time.max_step=0"}, {bad_value, {{"key", "time.max_step"}, {"rule", "positive"}}}},
+      {{"time.end.x=1"}, {bad_option, {{"entry", "x"}}}},
+      {{"output.interval=1e-300"}, {bad_value, {{"limit", 100000}}}},
+      {{"output.times=-1,2"}, {bad_value, {{"key", "output.times"}, {"rule", "zero or positive"}}}},
+      {{"output.fields=densty"}, {bad_value, {{"nearest", "density"}}}},
+      {{"output.frames=no"}, {bad_value, {{"rule", "true or false"}}}},
+      {{"checkpoint.steps=-1"}, {bad_value, {{"key", "checkpoint.steps"}, {"lowest", 0.0}}}},
+      {{"time.end"}, {bad_option, {{"expected", "KEY=VALUE"}}}},
+      {{"=3"}, {bad_option, {{"expected", "KEY=VALUE"}}}},
   };
   for (const auto& fault : faults) {
     EXPECT_TRUE(refuses([&] { small_case_with(fault.first); }, fault.second)) << fault.first.back();
@@ -133,16 +152,18 @@ TEST(CaseFile, SizeAndNestingAreLimited) {
   std::string dotted;
   for (int k = 0; k < 100'000; ++k) dotted += "a.";
   for (const std::string& text : {"x = " + std::string(100'000, '['), dotted + "a = 1"}) {
-    EXPECT_TRUE(refuses([&] { parse_case(text); }, {"line 1", "nested"}));
+    EXPECT_TRUE(refuses([&] { parse_case(text); }, {over_limit, {{"line", 1}, {"limit", 16}}}));
   }
-  EXPECT_TRUE(refuses([&] { small_case_with({dotted + "a=1"}); }, {"nested"}));
+  EXPECT_TRUE(refuses([&] { small_case_with({dotted + "a=1"}); }, {over_limit, {{"limit", 16}}}));
   EXPECT_NO_THROW(parse_case(small_case + "# it's " + dotted + std::string(100, '[')));
   const Scratch scratch;
   const fs::path large = scratch.write("large.toml", "");
   fs::resize_file(large, 9 << 20);
-  EXPECT_TRUE(refuses([&] { load_case(large); }, {"8 MiB"}));
-  EXPECT_TRUE(refuses([&] { load_case(scratch.path()); }, {"cannot read", "directory"}));
-  EXPECT_TRUE(refuses([&] { load_case(scratch.path() / "no.toml"); }, {"cannot read", "no.toml"}));
+  EXPECT_TRUE(refuses([&] { load_case(large); }, {over_limit, {{"limit", 8}}}));
+  EXPECT_TRUE(refuses([&] { load_case(scratch.path()); },
+                      {unreadable_file, {{"reason", std::strerror(EISDIR)}}}));
+  EXPECT_TRUE(refuses([&] { load_case(scratch.path() / "no.toml"); },
+                      {unreadable_file, {{"file", (scratch.path() / "no.toml").string()}}}));
 }
 
 TEST(CaseFile, OverridesDisplaceWhatTheyContradict) {
@@ -220,7 +241,7 @@ TEST(CaseFile, TheResolvedCaseKeepsLaterChangesInAnyLocale) {
                              "energy.confinement=0.125 * theta1", "output.interval=1"});
   problem.mesh.box = Region{{-0.1 - 0.2, -1e22}, {1.0 / 3, 5e-324}};
   problem.mesh.cells = {4096, 61};
-  problem.scheme = {4, false, Limiter::koren, 0.7, Drift::with_diffusion, Integrator::runge_kutta};
+  problem.scheme = {4, Limiter::koren, 0.7, Drift::with_diffusion, Integrator::runge_kutta};
   problem.field = {FieldMethod::direct, 1e-7, 12};
   problem.steps = {TimeMethod::picard, 0.01, std::nullopt, 1e-6, 7};
   problem.posed = std::make_shared<Problem>(
@@ -300,23 +321,25 @@ TEST(MeshFile, ALegacyGridMayBeOneCellThick) {
 
 TEST(MeshFile, FaultsAreNamedAndNothingIsPrinted) {
   const Scratch scratch;
-  const auto check = [&](const char* name, const std::string& text, const Strings& pieces) {
-    EXPECT_TRUE(refuses([&] { with_mesh(scratch.write(name, text)); }, pieces)) << text;
+  const auto check = [&](const char* name, const std::string& text, const Diagnostic& cause) {
+    EXPECT_TRUE(refuses([&] { with_mesh(scratch.write(name, text)); }, cause)) << text;
   };
   testing::internal::CaptureStderr();
   check("m.toml", "edges_1 = [0,1,2,3,4]\nedges_2 = [0,2,1.5,3,4]",
-        {"line 2: edges_2", "entry 1 is 2 and entry 2 is 1.5"});
-  check("m.toml", "edges_1 = [0,1]\nedges_2 = [0,1]", {"4 to 1048576 cells"});
-  check("m.toml", "edges_1 = [0,1,2,3,4]", {"edges_2 is missing"});
-  check("m.toml", "cells = 8", {"needs lower and upper"});
-  check("m.toml", "lowr = 1", {"m.toml, line 1", "is \"lower\""});
-  check("m.msh", "$MeshFormat", {".vtr"});
-  check("g.vtk", legacy_grid("0 1 1 4 8", "0", 1), {"x coordinates", "entry 2 is 1"});
-  check("g.vtk", legacy_grid("0 1 2 4 8", "0 1 2", 3), {"3 points along z"});
-  check("g.vtk", legacy_grid("0 1 2 4 8", "0", 1).substr(0, 145), {"damaged"});
-  check("g.vtk", "# vtk DataFile Version 3.0\nt\nASCII\nDATASET POLYDATA\n", {"rectilinear"});
-  check("g.vtr", "<VTKFile type=\"RectilinearGrid\"><Rectil", {"damaged"});
-  check("g.vtr", "", {"damaged"});
+        {bad_mesh, {{"line", 2}, {"key", "edges_2"}, {"entry", 2}, {"value", 1.5}}});
+  check("m.toml", "edges_1 = [0,1]\nedges_2 = [0,1]",
+        {bad_mesh, {{"lowest", 4}, {"highest", 1048576}}});
+  check("m.toml", "edges_1 = [0,1,2,3,4]", {missing_key, {{"key", "edges_2"}}});
+  check("m.toml", "cells = 8", {missing_key});
+  check("m.toml", "lowr = 1", {unknown_key, {{"line", 1}, {"nearest", "lower"}}});
+  check("m.msh", "$MeshFormat", {bad_value, {{"rule", "a .toml, .vtr or .vtk file"}}});
+  check("g.vtk", legacy_grid("0 1 1 4 8", "0", 1),
+        {bad_mesh, {{"axis", "x"}, {"entry", 2}, {"value", 1}}});
+  check("g.vtk", legacy_grid("0 1 2 4 8", "0 1 2", 3), {bad_mesh, {{"points", 3}, {"axis", "z"}}});
+  check("g.vtk", legacy_grid("0 1 2 4 8", "0", 1).substr(0, 145), {damaged_file});
+  check("g.vtk", "# vtk DataFile Version 3.0\nt\nASCII\nDATASET POLYDATA\n", {damaged_file});
+  check("g.vtr", "<VTKFile type=\"RectilinearGrid\"><Rectil", {damaged_file});
+  check("g.vtr", "", {damaged_file});
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "input/chosen_keys.hpp"
+#include "input/migration.hpp"
 #include "support/cases.hpp"
 
 namespace mirrorflow {
@@ -16,23 +17,25 @@ TEST(Identity, EveryCaseOfFormat1IsStillTheSameCase) {
   const auto identities = nlohmann::json::parse(std::ifstream(folder / "identities.json"));
   ASSERT_GE(identities.size(), 20);
   for (const auto& entry : identities.items()) {
-    const auto stored = entry.value().get<Settings>();
+    Json summary{{"identity", entry.value().get<Settings>()}};
+    migrate_summary(summary);
+    const auto stored = summary.at("identity").get<Settings>();
     const Case problem = load_case(folder / entry.key());
     const Settings now = identity_of(with_chosen(problem, stored));
-    EXPECT_EQ(first_change(stored, now), "") << entry.key();
+    EXPECT_NO_THROW(require_same(stored, now, "out")) << entry.key();
   }
 }
 
-TEST(Identity, ANewKeyCountsAsTheValueThatEarlierReleasesImplied) {
+TEST(Identity, AKeyThatWasLeftOutCountsAsItsDefault) {
   const Settings stored{{"scheme.order", "2"}};
-  const CaseTable rules[]{
-      {"scheme", "", {{"scheme.made_up", "", "", "", OnResume::fixed, "\"off\""}}}};
-  const auto with_new_key = [&](const char* value) {
-    return first_change(stored, {{"scheme.order", "2"}, {"scheme.made_up", value}}, rules);
+  const auto with_key = [&](const char* value) {
+    return [=] { require_same(stored, {{"scheme.order", "2"}, {"data.missing", value}}, "out"); };
   };
-  EXPECT_EQ(with_new_key("\"off\""), "");
-  EXPECT_EQ(with_new_key("\"on\""), "scheme.made_up has changed from \"off\" to \"on\"");
-  EXPECT_EQ(first_change(stored, stored, rules), "");
+  EXPECT_NO_THROW(with_key("\"refuse\"")());
+  EXPECT_TRUE(refuses(
+      with_key("\"drop\""),
+      {Code::other_case, {{"key", "data.missing"}, {"from", "\"refuse\""}, {"to", "\"drop\""}}}));
+  EXPECT_NO_THROW(require_same(stored, stored, "out"));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 namespace mirrorflow {
 namespace {
 
+using enum Code;
 using Numbers = std::vector<double>;
 
 class TestRows : public testing::Test {
@@ -46,7 +47,8 @@ TEST_F(TestRows, FeaturesAreTheOtherColumnsButAnIndex) {
   EXPECT_EQ(to_toml(parse_case(to_toml(problem))), to_toml(problem));
   EXPECT_FALSE(problem.model().signed_labels);
   EXPECT_EQ(training(load("5,7,2\n3,8,4\n", {"data.label=2"})).coordinates, (Numbers{5, 2, 3, 4}));
-  EXPECT_TRUE(refuses([&] { load("y\n1\n2\n"); }, {"data.features", "no inputs"}));
+  EXPECT_TRUE(refuses([&] { load("y\n1\n2\n"); },
+                      {size_mismatch, {{"key", "data.features"}, {"inputs", 0.0}}}));
 }
 
 TEST_F(TestRows, ATestFileGetsTheTrainingRowsScalingAndClasses) {
@@ -68,23 +70,26 @@ TEST_F(TestRows, ColumnsMatchByNameIfBothTablesHaveNamesAndOtherwiseByPosition) 
   EXPECT_EQ(inputs(named, "B,A,y\n8,7,1\n", placed), (Numbers{7, 8}));
   EXPECT_EQ(inputs(named, "1,7,8\n", {}), (Numbers{7, 8}));
   EXPECT_EQ(inputs("1,2,3\n4,5,6\n", "p,q,r\n1,7,8\n", placed), (Numbers{7, 8}));
-  EXPECT_TRUE(refuses([&] { inputs(named, "y,a,c\n1,7,8\n", placed); }, {"no column \"b\""}));
-  EXPECT_TRUE(refuses([&] { inputs(named, "0,1,7,8\n", {}); }, {"4 column(s) without names"}));
+  EXPECT_TRUE(
+      refuses([&] { inputs(named, "y,a,c\n1,7,8\n", placed); }, {no_such_column, {{"name", "b"}}}));
+  EXPECT_TRUE(refuses([&] { inputs(named, "0,1,7,8\n", {}); }, {size_mismatch, {{"columns", 4}}}));
 }
 
 TEST_F(TestRows, ATestFileThatDoesNotFitIsRefused) {
-  const auto refused = [&](const std::string& labels, const std::string& test,
-                           const Strings& pieces, const Strings& more = {}) {
+  const auto refused = [&](const std::string& labels, const std::string& test, Diagnostic cause) {
     const std::string text = fmt::format("a,b,y\n1,2,{}\n3,4,{}\n", labels[0], labels[1]);
-    return refuses([&] { with_test(text, test, more); }, pieces);
+    cause.fields["file"] = (scratch.path() / "t.csv").string();
+    return refuses([&] { with_test(text, test); }, cause);
   };
-  EXPECT_TRUE(refused("pq", "a,y\n1,p\n", {"t.csv", "no column \"b\""}));
-  EXPECT_TRUE(refused("pq", "a,b,y\n1,2,p\n1,2,r\n", {"t.csv, row 3", "\"r\"", "training"}));
-  EXPECT_TRUE(refused("pq", "a,b,y\n1,2,1\n", {"t.csv, row 2", "training"}));
-  EXPECT_TRUE(refused("01", "a,b,y\n1,2,-1\n", {"t.csv, row 2", "training"}));
-  EXPECT_TRUE(refused("57", "a,b,y\n1,2,p\n", {"t.csv, row 2", "training"}));
-  EXPECT_TRUE(refused("57", "a,b,y\n1,NaN,5\n", {"t.csv, row 2", "missing"}));
-  EXPECT_TRUE(refused("57", "a,b,y\ncm,g,k\n1,2,5\n", {"data.test_skip_rows = [2]"}));
+  EXPECT_TRUE(refused("pq", "a,y\n1,p\n", {no_such_column, {{"name", "b"}}}));
+  EXPECT_TRUE(refused("pq", "a,b,y\n1,2,p\n1,2,r\n",
+                      {bad_label, {{"row", 3}, {"label", "r"}, {"labels", "p, q"}}}));
+  EXPECT_TRUE(refused("pq", "a,b,y\n1,2,1\n", {bad_label, {{"row", 2}}}));
+  EXPECT_TRUE(refused("01", "a,b,y\n1,2,-1\n", {bad_label, {{"row", 2}}}));
+  EXPECT_TRUE(refused("57", "a,b,y\n1,2,p\n", {bad_label, {{"row", 2}}}));
+  EXPECT_TRUE(refused("57", "a,b,y\n1,NaN,5\n", {missing_value, {{"row", 2}}}));
+  EXPECT_TRUE(refused("57", "a,b,y\ncm,g,k\n1,2,5\n",
+                      {not_a_number, {{"row", 2}, {"cure_key", "data.test_skip_rows"}}}));
 }
 
 TEST_F(TestRows, SplitsAreDisjointNestedAndEven) {
@@ -116,15 +121,21 @@ TEST_F(TestRows, OnlyTheTrainingRowsSetTheStandardisation) {
 }
 
 TEST_F(TestRows, ImpossibleSplitsAreRefused) {
-  const auto refused = [&](const Strings& keys, const std::string& cause) {
-    return refuses([&] { load(numbered(8), keys); }, {cause});
+  const auto refused = [&](const Strings& keys, const Diagnostic& cause) {
+    return refuses([&] { load(numbered(8), keys); }, cause);
   };
-  EXPECT_TRUE(refused({"data.test_fraction=0.01"}, "none of the 8 rows for the test"));
-  EXPECT_TRUE(refused({"data.test_fraction=0.99"}, "none of the 8 rows for training"));
-  EXPECT_TRUE(refused({"data.test_fraction=20"}, "below 1"));
-  EXPECT_TRUE(refused({"data.test_fraction=0.5", "data.train_rows=5"}, "only 4 rows"));
-  EXPECT_TRUE(refused({"data.test_fraction=0.5", "data.test_file=d.csv"}, "together"));
-  EXPECT_TRUE(refused({"data.seed=1"}, "nothing to choose"));
+  EXPECT_TRUE(
+      refused({"data.test_fraction=0.01"}, {empty_split, {{"rows", 8}, {"empty", "testing"}}}));
+  EXPECT_TRUE(
+      refused({"data.test_fraction=0.99"}, {empty_split, {{"rows", 8}, {"empty", "training"}}}));
+  EXPECT_TRUE(refused({"data.test_fraction=20"},
+                      {bad_value, {{"key", "data.test_fraction"}, {"below", 1}}}));
+  EXPECT_TRUE(refused({"data.test_fraction=0.5", "data.train_rows=5"},
+                      {bad_value, {{"key", "data.train_rows"}, {"rows", 4}}}));
+  EXPECT_TRUE(
+      refused({"data.test_fraction=0.5", "data.test_file=d.csv"},
+              {key_conflict, {{"key", "data.test_fraction"}, {"other", "data.test_file"}}}));
+  EXPECT_TRUE(refused({"data.seed=1"}, {key_conflict, {{"key", "data.seed"}}}));
 }
 
 TEST_F(TestRows, OneClassStandsAgainstTheRest) {

@@ -11,6 +11,7 @@
 namespace mirrorflow {
 namespace {
 
+using enum Code;
 Model model_with(const std::string& assignment) {
   return small_case_with({"mesh={}", "initial={type='uniform', lower=0.3, upper=0.4}", assignment})
       .model();
@@ -97,22 +98,34 @@ TEST(FormulaParts, APotentialMatchesItsTwinOnAllScales) {
 }
 
 TEST(FormulaParts, APotentialThatIsNotStrictlyConvexIsRefusedWithThePlace) {
-  const auto refused = [](const std::string& formula, const Strings& pieces) {
-    return refuses([&] { with_potential(formula); }, pieces);
+  const auto refused = [](const std::string& formula, Diagnostic cause) {
+    cause.fields["key"] = "potential.formula";
+    return refuses([&] { with_potential(formula); }, cause);
   };
-  EXPECT_TRUE(refused("theta^4 - theta^2", {"potential.formula", "not convex at theta = 0,"}));
-  EXPECT_TRUE(refused("log(1 + theta^2)", {"not convex at theta = ", "1.00"}));
-  EXPECT_TRUE(refused("theta^2 + exp(-100*(theta - 7)^2)", {"not convex at theta = 6.9"}));
-  EXPECT_TRUE(refused("3*theta", {"straight line"}));
-  EXPECT_TRUE(refused("abs(theta) < 1 ? theta^2 : 2*abs(theta) - 1", {"straight line", "to -1"}));
-  EXPECT_TRUE(refused("max(abs(theta) - 1, 0)^3", {"straight line from theta = -1 to 1"}));
-  EXPECT_TRUE(refused("abs(theta)", {"kink at theta = 0"}));
-  EXPECT_TRUE(refused("theta^2 + abs(theta - 0.3)", {"kink at theta = 0.3"}));
-  EXPECT_TRUE(refused("theta^2 - abs(theta - 0.3)", {"not convex at theta = 0.3"}));
-  EXPECT_TRUE(refused("theta^2 + (theta > 3)", {"not convex at theta = 3"}));
-  EXPECT_TRUE(refused("theta*log(theta)", {"not finite at theta = -1", "potential.domain"}));
-  EXPECT_TRUE(refused("2", {"does not depend on theta"}));
-  EXPECT_TRUE(refuses([] { with_potential("theta^2", "[1, 0]"); }, {"potential.domain"}));
+  EXPECT_TRUE(refused("theta^4 - theta^2", {not_convex, {{"at", 0.0}}}));
+  const auto concave_at = [](const std::string& formula) -> double {
+    try {
+      with_potential(formula);
+    } catch (const Refusal& refusal) {
+      if (refusal.cause.code == not_convex) return std::get<double>(refusal.cause.fields.at("at"));
+    }
+    return NAN;
+  };
+  EXPECT_NEAR(std::abs(concave_at("log(1 + theta^2)")), 1.005, 0.005);
+  EXPECT_NEAR(concave_at("theta^2 + exp(-100*(theta - 7)^2)"), 6.95, 0.05);
+  EXPECT_TRUE(refused("3*theta", {not_convex, {{"straight_to", "inf"}}}));
+  EXPECT_TRUE(
+      refused("abs(theta) < 1 ? theta^2 : 2*abs(theta) - 1", {not_convex, {{"straight_to", -1}}}));
+  EXPECT_TRUE(refused("max(abs(theta) - 1, 0)^3", {not_convex, {{"at", -1}, {"straight_to", 1}}}));
+  EXPECT_TRUE(refused("abs(theta)", {kink_in_potential, {{"at", 0.0}}}));
+  EXPECT_TRUE(refused("theta^2 + abs(theta - 0.3)", {kink_in_potential, {{"at", 0.3}}}));
+  EXPECT_TRUE(refused("theta^2 - abs(theta - 0.3)", {not_convex, {{"at", 0.3}}}));
+  EXPECT_TRUE(refused("theta^2 + (theta > 3)", {not_convex, {{"at", 3}}}));
+  EXPECT_TRUE(refused("theta*log(theta)",
+                      {undefined_value, {{"at", -1}, {"cure_key", "potential.domain"}}}));
+  EXPECT_TRUE(refused("2", {constant_formula, {{"variable", "theta"}}}));
+  EXPECT_TRUE(refuses([] { with_potential("theta^2", "[1, 0]"); },
+                      {bad_value, {{"key", "potential.domain"}}}));
   for (const char* formula :
        {"(theta - 1)^4", "theta^4 + theta", "sqrt(1 + theta^2)", "cosh(theta)", "exp(theta^2)",
         "abs(theta - 1)^1.5", "sqrt(theta^2 + 1e-4) + theta^2"})

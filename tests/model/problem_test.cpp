@@ -9,6 +9,7 @@
 namespace mirrorflow {
 namespace {
 
+using enum Code;
 using std::numbers::pi;
 
 /// Weighted means of a, b, a², ab, b² and a label.
@@ -102,7 +103,7 @@ TEST(Data, QuadratureGivesTheArcsineKernel) {
     kernel += rule.weights[q] * rule.labels[q] * model.unit->value(rule.x(q), Point{1, 0.5});
   }
   EXPECT_NEAR(kernel, 2 / pi * std::asin(0.9 / std::sqrt(1.9 * 3.5)), 1e-12);
-  EXPECT_TRUE(refuses([&] { model.data->quadrature(201); }, {"200"}));
+  EXPECT_TRUE(refuses([&] { model.data->quadrature(201); }, {bad_value, {{"highest", 200}}}));
 }
 
 void expect_start_moments(const std::string& keys, const std::array<double, 6>& exact) {
@@ -160,9 +161,10 @@ TEST(Start, AFormulaNamesThePlaceWhereItIsNoDensity) {
   EXPECT_NEAR(density[0], 1, 1e-15);
   EXPECT_TRUE(start->smooth());
   theta.set(0, {0.5, 2});
-  EXPECT_TRUE(refuses([&] { start->evaluate(theta, density); }, {"initial.formula", "(0.5, 2)"}));
+  EXPECT_TRUE(refuses([&] { start->evaluate(theta, density); },
+                      {bad_start, {{"key", "initial.formula"}, {"at", "(0.5, 2)"}}}));
   theta.set(0, {-1, 2});
-  EXPECT_TRUE(refuses([&] { start->evaluate(theta, density); }, {"nan", "(-1, 2)"}));
+  EXPECT_TRUE(refuses([&] { start->evaluate(theta, density); }, {bad_start, {{"at", "(-1, 2)"}}}));
 }
 
 TEST(Formula, ReadsOrdinaryMathematics) {
@@ -173,7 +175,7 @@ TEST(Formula, ReadsOrdinaryMathematics) {
   EXPECT_EQ(at_two("(r <= 2) + (r == 2)\n + (r != 2) + (r >= 3 ? 10 : 20)"), 22);
   EXPECT_FALSE(Formula("r < 1", {"r"}).smooth());
   for (const char* text : {"r = 1", "r += 1", "0,5 * r", "x", "r +", "", "r**2", "(r"}) {
-    EXPECT_TRUE(refuses([&] { at_two(text); }, {"The variables are r"})) << text;
+    EXPECT_TRUE(refuses([&] { at_two(text); }, {bad_formula, {{"variables", "r"}}})) << text;
   }
 }
 

@@ -172,7 +172,10 @@ def test_a_split_that_leaves_one_class_to_train_on_is_warned_of(command):
         with warnings.catch_warnings(action="ignore"):
             result = command(case, keys, data=(X[:10], ["yes"] + 9 * ["no"]), quiet=True)
         seen.add(alone := bool(abs(result.history["risk"][0] - np.logaddexp(0, 1)) < 1e-9))
-        assert any('label "yes"' in text for text in result.summary["warnings"]) == alone
+        assert alone == any(
+            each["code"] == "one-class" and each["fields"]["label"] == '"yes"'
+            for each in result.summary["diagnostics"]
+        )
     assert seen == {True, False}
 
 

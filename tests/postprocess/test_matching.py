@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import mirrorflow
 import program
-from run_folder import only_error
+from run_folder import error_of
 
 MEAN = np.array([0.8, -0.4, 0.25])
 RANDOM = np.random.default_rng(7)
@@ -59,15 +59,15 @@ def runs(tmp_path_factory):
 
 
 def in_shell(run, text, folder, *words, status=0):
-    """The predictions, or the message of the refusal."""
+    """The predictions, or the code and the fields of the refusal."""
     (folder / "new.csv").write_text(text)
     files = ["--data", folder / "new.csv", "-o", folder / "out.csv", "--overwrite"]
-    done = program.mirrorflow("predict", run.folder, *files, *words, status=status)
-    return only_error(done) if status else program.table(folder / "out.csv")["prediction"]
+    done = program.mirrorflow("predict", run.folder, *files, *words, "--events", status=status)
+    return error_of(done) if status else program.table(folder / "out.csv")["prediction"]
 
 
 def altered(table, named, random):
-    """The table after some edits, and the cause for which it must then be refused, if any."""
+    """The table after some edits, and the codes with one of which it must then be refused, if any."""
     table = table.iloc[random.permutation(len(table))[: random.integers(3, len(table))]].copy()
     cause = None
     if not named:
@@ -84,11 +84,11 @@ def altered(table, named, random):
     if fault == "name":
         lost = features[random.integers(3)]
         table = table.rename(columns={lost: "other"}) if named else table.drop(columns=lost)
-        cause = "no column|column\\(s\\)|may be a header"
+        cause = {"no-such-column", "size-mismatch", "doubtful-row"}
     elif fault != "none":
         columns = list(table) if fault == "row" else features[random.integers(3)]
         table.loc[table.index[random.integers(len(table))], columns] = np.nan
-        cause = "missing|NaN"
+        cause = {"missing-value"}
     return table, cause
 
 
@@ -101,10 +101,10 @@ def test_each_row_gets_its_own_prediction_or_the_cause_is_named(seed, runs, tmp_
     text = table.to_csv(index=False, header=header, sep=random.choice([",", ";", "\t"]))
     text = text.replace("\n", "\n\n", random.integers(3))
     if cause:
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises(ValueError) as caught:
             run.predict(table if header else table.to_numpy())
-        with pytest.raises(ValueError, match=cause):
-            raise ValueError(in_shell(run, text, tmp_path, status=2))
+        assert caught.value.code in cause
+        assert in_shell(run, text, tmp_path, status=2)["code"] in cause
         return
     expected = X[table.index] @ MEAN
     assert_allclose(run.predict(table if header else table.to_numpy()), expected, atol=1e-12)
@@ -131,22 +131,38 @@ def test_usual_tables(kind, text, runs, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "text", "cause"),
     [
-        ("words", "y,Age,Dose mg\n1,2,3\n", 'no column "x-ray"'),
-        ("words", "Age,age,Dose mg,x-ray,Age\n1,2,3,4,5\n", "which column is meant"),
-        ("words", "1,2,3,\n4,5,6,\n", "missing"),
-        ("words", "Age,Dose mg,x-ray\n1,2,3\n,,\n", "row 3: every value is missing"),
-        ("numbers", "451,551,651\n0.5,0.25,1\n", "may be a header"),
-        ("numbers", "450,550,651\n450,2,1\n", "may be a header"),
-        ("counted", "0,1,2\n1,2,3\n2,2,1\n", "may be a header"),
-        ("numbers", "460.5,560.5,660.5\n0.5,0.25,1\n1.5,0.5,2\n", "may be a header"),
-        ("words", ",,\n1,2,3\n", "row 1: every value is missing"),
-        ("none", "1,2,3,4,5\n", "5 column(s)"),
+        ("words", "y,Age,Dose mg\n1,2,3\n", {"code": "no-such-column", "name": "x-ray"}),
+        (
+            "words",
+            "Age,age,Dose mg,x-ray,Age\n1,2,3,4,5\n",
+            {"code": "ambiguous-column", "name": "Age"},
+        ),
+        ("words", "1,2,3,\n4,5,6,\n", {"code": "missing-value"}),
+        (
+            "words",
+            "Age,Dose mg,x-ray\n1,2,3\n,,\n",
+            {"code": "missing-value", "row": 3, "cure_key": "data.skip_rows"},
+        ),
+        (
+            "numbers",
+            "451,551,651\n0.5,0.25,1\n",
+            {"code": "doubtful-row", "cure_key": "data.header"},
+        ),
+        ("numbers", "450,550,651\n450,2,1\n", {"code": "doubtful-row", "cure_key": "data.header"}),
+        ("counted", "0,1,2\n1,2,3\n2,2,1\n", {"code": "doubtful-row", "cure_key": "data.header"}),
+        (
+            "numbers",
+            "460.5,560.5,660.5\n0.5,0.25,1\n1.5,0.5,2\n",
+            {"code": "doubtful-row", "cure_key": "data.header"},
+        ),
+        ("words", ",,\n1,2,3\n", {"code": "missing-value", "row": 1, "cure_key": "data.skip_rows"}),
+        ("none", "1,2,3,4,5\n", {"code": "size-mismatch", "columns": 5}),
     ],
 )
 def test_tables_in_doubt(kind, text, cause, runs, tmp_path):
-    message = in_shell(runs[kind, from_file], text, tmp_path, status=2)
-    assert cause in message
-    assert "data.missing" not in message
+    error = in_shell(runs[kind, from_file], text, tmp_path, status=2)
+    assert error.items() >= cause.items()
+    assert error.get("cure_key") != "data.missing"
 
 
 def test_one_input(tmp_path):
@@ -157,7 +173,7 @@ def test_one_input(tmp_path):
         assert_allclose(in_shell(run, "x,y\n1.5,\n2.5,\n", tmp_path), [3, 5])
         assert_allclose(in_shell(run, "1.5\n2.5\n\n\n", tmp_path), [3, 5])
         for blank in ("", '""'):
-            assert "row 3" in in_shell(run, f"x\n1.5\n{blank}\n2.5\n", tmp_path, status=2)
+            assert in_shell(run, f"x\n1.5\n{blank}\n2.5\n", tmp_path, status=2)["row"] == 3
         assert_allclose(run.predict(table["x"]), 2 * X[:, 0])
     assert_allclose(mirrorflow.load(tmp_path / "named").predict(table.iloc[3]), [2 * X[3, 0]])
 

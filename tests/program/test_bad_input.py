@@ -76,8 +76,10 @@ def test_too_many_ranks(tmp_path, results):
 def test_a_mesh_that_cannot_fit_in_memory_is_refused_before_it_is_allocated(tmp_path):
     """It would take 3 TB, and yet its indices fit."""
     settings = {"mesh.cells": 46_000, "field.method": "direct", "mesh.coordinates": "mirror"}
-    result = mirrorflow("run", SMALL, "-o", tmp_path / "out", settings=settings, status=2)
-    assert "GB of memory on a node that has" in only_error(result)
+    result = mirrorflow(
+        "run", SMALL, "-o", tmp_path / "out", "--events", settings=settings, status=2
+    )
+    assert is_error(result, "over-limit", holder="node")
     assert not (tmp_path / "out").exists()
 
 

@@ -200,4 +200,4 @@ def test_a_jump_in_the_confinement_is_not_passed_over_in_silence(confinement, ju
     solve(case, tmp_path / "out", {"energy.confinement": confinement})
     found = summary(tmp_path / "out")
     assert (found["errors"]["mean_1"] is None) == jumps
-    assert any("jump" in warning for warning in found["warnings"]) == jumps
+    assert any(each["code"] == "jump-on-points" for each in found["diagnostics"]) == jumps

@@ -8,7 +8,7 @@ from scipy.special import gamma
 
 from linear_problem import MEAN, METHODS, assert_within_stated_errors, exact, run, write_case
 from program import codes, config, history, mirrorflow, solve, summary
-from run_folder import assert_identical, contents, only_error
+from run_folder import assert_identical, contents, has_cause, only_error
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_a_risk_that_is_never_met_is_a_warning(method, case, tmp_path):
         assert history(tmp_path / "a")["time"][-1] == end
 
 
-def test_a_formula_without_a_value_is_named(case, tmp_path):
+def test_the_words_for_a_formula_without_a_value_name_it(case, tmp_path):
     settings = {"output.observe.logarithm": "log(theta1)"}
     assert "logarithm" in only_error(run(case, tmp_path / "a", "upwind", settings, status=2))
     assert "logarithm" in only_error(run(case, tmp_path / "a", "train", settings, status=1))
@@ -126,19 +126,36 @@ def test_a_formula_without_a_value_is_named(case, tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["run", "--set", "output.observe.risk=theta1"], "name of a column"),
-        (["run", "--set", "output.observe.var_3=theta1"], "name of a column"),
-        (["run", "--set", 'output.observe={"=a,b" = "theta1"}'], "a letter"),
-        (["run", "--set", "output.observe.x=theta3"], "theta3"),
-        (["run", "--set", "time.stop_risk=1", "--set", "time.method=picard"], "march"),
-        (["converge", "--set", "time.stop_risk=1", "--cells", "16,32"], "same time"),
-        (["compare", "--set", "time.stop_risk=1"], "time.stop_risk"),
+        (
+            ["run", "--set", "output.observe.risk=theta1"],
+            {"code": "key-conflict", "key": "output.observe.risk"},
+        ),
+        (
+            ["run", "--set", "output.observe.var_3=theta1"],
+            {"code": "key-conflict", "key": "output.observe.var_3"},
+        ),
+        (
+            ["run", "--set", 'output.observe={"=a,b" = "theta1"}'],
+            {"code": "bad-value", "name": "=a,b"},
+        ),
+        (["run", "--set", "output.observe.x=theta3"], {"code": "bad-formula", "name": "theta3"}),
+        (
+            ["run", "--set", "time.stop_risk=1", "--set", "time.method=picard"],
+            {"code": "key-conflict", "key": "time.stop_risk", "other": "time.method"},
+        ),
+        (
+            ["converge", "--set", "time.stop_risk=1", "--cells", "16,32"],
+            {"code": "unsupported", "other": "time.stop_risk"},
+        ),
+        (
+            ["compare", "--set", "time.stop_risk=1"],
+            {"code": "unsupported", "other": "time.stop_risk"},
+        ),
     ],
 )
 def test_refusals(words, cause, case, tmp_path):
-    assert cause in only_error(
-        mirrorflow(words[0], case, *words[1:], "-o", tmp_path / "a", status=2)
-    )
+    result = mirrorflow(words[0], case, *words[1:], "-o", tmp_path / "a", "--events", status=2)
+    assert has_cause(result, cause)
     assert not (tmp_path / "a").exists()
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from program import codes, config, history, mirrorflow, summary, table
+from run_folder import has_cause
 
 SMALL = {"mesh.cells": 32, "time.end": 1, "output.frames": False}
 LANGEVIN = """
@@ -97,9 +98,13 @@ def test_stopping_resuming_and_other_ranks_change_nothing(tmp_path):
         assert table(out / "members.csv")[name] == pytest.approx(expected, abs=1e-10)
 
     before = (out / "summary.json").read_text()
-    assert "--step has changed" in compare(out, "--step", 2, "--resume", status=2).stderr
+    assert has_cause(
+        compare(out, "--step", 2, "--resume", "--events", status=2),
+        {"code": "other-case", "key": "--step"},
+    )
     later = {**SMALL, "time.end": 2}
-    assert "time.end has changed" in compare(out, "--resume", settings=later, status=2).stderr
+    longer = compare(out, "--resume", "--events", settings=later, status=2)
+    assert has_cause(longer, {"code": "other-case", "key": "time.end"})
     tiny = {**SMALL, "mesh.cells": 6}
     assert "half of mesh.cells" in compare(out, "--overwrite", settings=tiny, status=2).stderr
     assert (out / "summary.json").read_text() == before

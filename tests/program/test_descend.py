@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import brentq, linprog
 
 from program import config, mirrorflow, summary, table
+from run_folder import has_cause
 
 METHODS = ["subgradient", "mirror"]
 
@@ -86,14 +87,22 @@ def test_the_iterates_and_bounds_are_those_of_the_definitions(tmp_path, rows, co
 
 
 def test_bad_input_names_its_cause(tmp_path):
-    def refusal(problem, **settings):
+    def refuses(problem, cause, **settings):
         settings = {f"problem.{key}": value for key, value in settings.items()}
-        out = tmp_path / "out"
-        return mirrorflow("descend", problem, "-o", out, settings=settings, status=2).stderr
+        words = ("descend", problem, "-o", tmp_path / "out", "--events")
+        return has_cause(mirrorflow(*words, settings=settings, status=2), cause)
 
-    assert "matrix's 3 rows" in refusal(pose(tmp_path, np.eye(3), np.ones(2)))
-    assert "largest entry" in refusal(pose(tmp_path, np.zeros((3, 3)), np.ones(3)))
-    assert "the limit is 10000000" in refusal(config("descend/random"), dimension=1000000)
-    assert "dimension" in refusal(config("descend/random"), dimensions=3)
-    assert "not a case" in refusal(config("shannon"))
+    assert refuses(pose(tmp_path, np.eye(3), np.ones(2)), {"key": "problem.target", "rows": 3})
+    assert refuses(
+        pose(tmp_path, np.zeros((3, 3)), np.ones(3)), {"key": "problem.matrix", "largest": 0}
+    )
+    assert refuses(
+        config("descend/random"), {"code": "over-limit", "limit": 10000000}, dimension=1000000
+    )
+    assert refuses(
+        config("descend/random"),
+        {"code": "unknown-key", "nearest": "problem.dimension"},
+        dimensions=3,
+    )
+    assert refuses(config("shannon"), {"code": "missing-key", "table": "problem"})
     assert not (tmp_path / "out").exists()

@@ -117,7 +117,9 @@ def test_a_lull_is_not_steady_and_a_short_pulse_is_not_skipped(order, tmp_path):
         ("resolved", {"mesh.cells": 48, "energy.confinement": "theta1 > 0.3"}, ["jump"]),
     ],
 )
-def test_a_monitor_names_the_cause_and_withholds_the_errors(case, settings, words, tmp_path):
+def test_a_monitors_words_name_the_cause_and_it_withholds_the_errors(
+    case, settings, words, tmp_path
+):
     solve(TRUST / f"{case}.toml", tmp_path, settings)
     found = summary(tmp_path)
     assert any(all(word in text for word in words) for text in found["warnings"]), found["warnings"]

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from program import ROOT, mirrorflow, summary
+from program import ROOT, codes, mirrorflow, summary
 from run_folder import assert_close, contents, is_error, read_description, write_description
 
 FIXTURE = ROOT / "tests" / "fixtures" / "run-format-1"
@@ -26,8 +26,8 @@ def run(folder, *words, **options):
 def test_a_format_1_run_resumes(tmp_path, folder):
     result = run(folder, "--resume")
     assert "resuming  at t = 0.1875  step 6 " in result.stdout
-    coarse, unbounded = result.stderr.splitlines()
-    assert "thin as a cell" in coarse and "began under an earlier release" in unbounded
+    assert len(result.stderr.splitlines()) == 2
+    assert codes(folder) == ["thin", "begun-without-errors"]
     assert summary(folder)["status"] == "finished"
     stored, now = contents(FIXTURE), contents(folder)
     assert now["history.csv"].startswith(stored["history.csv"])

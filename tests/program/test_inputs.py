@@ -6,32 +6,54 @@ import numpy as np
 import pytest
 
 from program import ROOT, history, mirrorflow, solve, summary
-from run_folder import only_error
+from run_folder import has_cause
 
 CASES = ROOT / "tests" / "reference" / "inputs"
 
-# For each case that is in doubt: what the message names, and the setting or the edit that settles it.
+# For each case that is in doubt: its cause, and the setting or the edit that settles it.
 DOUBTS = {
-    "aligned-gap": (["row 6", "data.ragged"], ("m5          ", "m5   NA     ")),
-    "split-cost": (["row 4", "quotes"], ("1,250", '"1,250"')),
-    "ditto": (["row 3", "quote"], (',"\n', ",North\n")),
-    "bottom-line": (["row 10", "data.skip_rows"], {"data.skip_rows": [10]}),
-    "numbered-columns": (["row 1", "data.header"], {"data.header": True}),
-    "struck-row": (["row 5", "data.comments"], {"data.comments": True}),
+    "aligned-gap": (
+        {"code": "doubtful-row", "row": 6, "cure_key": "data.ragged"},
+        ("m5          ", "m5   NA     "),
+    ),
+    "split-cost": (
+        {"code": "doubtful-row", "row": 4, "cure_key": "data.ragged"},
+        ("1,250", '"1,250"'),
+    ),
+    "ditto": (
+        {"code": "doubtful-row", "row": 3, "cure_key": "data.keep_rows"},
+        (',"\n', ",North\n"),
+    ),
+    "bottom-line": (
+        {"code": "doubtful-row", "row": 10, "cure_key": "data.skip_rows"},
+        {"data.skip_rows": [10]},
+    ),
+    "numbered-columns": (
+        {"code": "doubtful-row", "row": 1, "cure_key": "data.header"},
+        {"data.header": True},
+    ),
+    "struck-row": (
+        {"code": "doubtful-row", "row": 5, "cure_key": "data.comments"},
+        {"data.comments": True},
+    ),
     "between": (
-        ["chained", "&&"],
+        {"code": "bad-formula", "expected": "&&"},
         {"initial.density": "(0.5 < theta1 && theta1 < 2) * exp(-theta2^2)"},
     ),
-    "hinge": (["decimal"], {"energy.confinement": "max(0, theta1 - 0.5)^3 + theta2^2"}),
+    "hinge": (
+        {"code": "bad-formula", "found": "0,5", "expected": "point"},
+        {"energy.confinement": "max(0, theta1 - 0.5)^3 + theta2^2"},
+    ),
 }
 
 
 @pytest.mark.parametrize("case", sorted(CASES.glob("*.toml")), ids=lambda case: case.stem)
 def test_an_input_is_read_rightly_or_refused_until_it_is_settled(case, tmp_path):
-    words, settings = DOUBTS.get(case.stem, ([], {}))
-    if words:
-        message = only_error(mirrorflow("run", case, "-o", tmp_path / "run", status=2))
-        assert [word for word in words if word not in message] == []
+    cause, settings = DOUBTS.get(case.stem, (None, {}))
+    if cause:
+        assert has_cause(
+            mirrorflow("run", case, "-o", tmp_path / "run", "--events", status=2), cause
+        )
     if isinstance(settings, tuple):
         edited = tmp_path / "edited.csv"
         edited.write_text(case.with_suffix(".csv").read_text().replace(*settings))

@@ -7,7 +7,7 @@ import pytest
 
 from linear_problem import METHODS, assert_within_stated_errors, exact, run, write_case
 from program import config, history, mirrorflow, solve, summary, table
-from run_folder import assert_identical, only_error
+from run_folder import assert_identical, has_cause
 
 RESTARTS = "1 + cos(pi * (t / 0.7 - floor(t / 0.7)))"
 
@@ -120,9 +120,13 @@ def test_a_study_measures_against_the_exact_solution_at_the_integral(tmp_path):
 
 @pytest.mark.parametrize(
     ("rate", "cause"),
-    [("1 - t", "not negative"), ("1 / t", "at t = 0"), ("0", "adds up to 0"), ("theta1", "theta1")],
+    [
+        ("1 - t", {"code": "undefined-value"}),
+        ("1 / t", {"code": "undefined-value", "at": 0}),
+        ("0", {"code": "bad-value", "integral": 0}),
+        ("theta1", {"code": "bad-formula", "name": "theta1"}),
+    ],
 )
 def test_a_bad_rate_is_refused(rate, cause, case, tmp_path):
-    error = only_error(run(case, tmp_path / "a", "upwind", {"time.learning_rate": rate}, status=2))
-    assert "time.learning_rate" in error
-    assert cause in error
+    result = run(case, tmp_path / "a", "upwind", {"time.learning_rate": rate}, "--events", status=2)
+    assert has_cause(result, {"key": "time.learning_rate", **cause})

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from program import config, mirrorflow, solve, table
-from run_folder import only_error
+from run_folder import has_cause
 
 DENSITY = "exp(-((theta1 - sin(t)/2)^2 + (theta2 - 0.3*t)^2) / (1 + 0.3*t)) * (2 + sin(theta1*theta2 - t))"
 SETTINGS = {"exact.density": DENSITY, "exact.manufactured": True, "output.frames": False}
@@ -64,13 +64,18 @@ def test_the_formula_is_normalised_at_each_time(d, ranks, tmp_path):
 @pytest.mark.parametrize(
     ("more", "cause"),
     [
-        ({"scheme.method": "characteristics"}, "needs the mesh"),
-        ({"time.method": "steady", **NOISE}, "steady"),
-        ({"time.learning_rate": "1 + t"}, "learning_rate"),
-        ({"exact.density": "sqrt(0.5 - t) * exp(-theta1^2 - theta2^2)"}, "finite values"),
+        ({"scheme.method": "characteristics"}, {"code": "key-conflict", "other": "scheme.method"}),
+        ({"time.method": "steady", **NOISE}, {"code": "key-conflict", "other": "time.method"}),
+        ({"time.learning_rate": "1 + t"}, {"code": "key-conflict", "other": "time.learning_rate"}),
+        (
+            {"exact.density": "sqrt(0.5 - t) * exp(-theta1^2 - theta2^2)"},
+            {"code": "undefined-value", "key": "exact.manufactured"},
+        ),
     ],
 )
 def test_what_cannot_be_manufactured_is_refused(more, cause, papers_data, tmp_path):
     settings = SETTINGS | {"mesh.cells": 16} | more
-    result = mirrorflow("run", papers_data, "-o", tmp_path / "a", settings=settings, status=2)
-    assert cause in only_error(result)
+    result = mirrorflow(
+        "run", papers_data, "-o", tmp_path / "a", "--events", settings=settings, status=2
+    )
+    assert has_cause(result, cause)

@@ -13,7 +13,7 @@ from scipy.stats import norm
 from particles import integrate, read_points, write_case
 from program import history, mirrorflow, solve, summary, table
 from reference_cases import assert_holds, cases_in
-from run_folder import only_error
+from run_folder import has_cause
 
 RNG = np.random.default_rng(28)
 X = RNG.normal(size=(40, 3))
@@ -401,29 +401,67 @@ def test_a_teachers_noise_is_what_the_teacher_itself_gets_wrong(
 
 
 @pytest.mark.parametrize(
-    ("y", "settings", "words"),
+    ("y", "settings", "cause"),
     [
-        (KINDS, {"loss.type": "softmax", "unit.type": "ridge"}, "need 3, one for each class"),
-        (KINDS * 0, {"loss.type": "softmax"}, "two classes or more"),
-        (KINDS, {"loss.type": "softmax", "data.positive": 1}, "data.positive does not apply"),
-        (TARGETS, {"loss.type": "softmax"}, "gives several labels"),
-        (KINDS, {"loss.type": "logistic"}, '"softmax"'),
-        (TARGETS, {"loss.type": "logistic"}, "must be -1 or 1"),
-        (TARGETS, {"data.label": ["a", "b", "c"]}, "names 3 label(s)"),
-        (TARGETS, {"data.label": ["a", "a"]}, "twice"),
-        (CLASSES[KINDS], {"data.standardize_label": True}, "needs numbers"),
-        (KINDS, {"data.standardize_label": True, "loss.type": "softmax"}, "for regression"),
-        (KINDS, {"unit.type": "ridge", "potential.outer.type": "euclidean"}, "output weights"),
-        (KINDS, {"unit.type": "formula", "unit.formula": "theta1 * x4"}, "the unit takes 4"),
-        (KINDS, {"unit.type": "formula", "unit.formula": "x1"}, "does not depend on theta1"),
+        (
+            KINDS,
+            {"loss.type": "softmax", "unit.type": "ridge"},
+            {"code": "size-mismatch", "outputs": 3, "each": "class"},
+        ),
+        (
+            KINDS * 0,
+            {"loss.type": "softmax"},
+            {"code": "bad-value", "key": "data.file", "label": 0},
+        ),
+        (
+            KINDS,
+            {"loss.type": "softmax", "data.positive": 1},
+            {"code": "key-conflict", "key": "data.positive"},
+        ),
+        (TARGETS, {"loss.type": "softmax"}, {"code": "size-mismatch", "key": "data.file"}),
+        (KINDS, {"loss.type": "logistic"}, {"code": "bad-label", "third": "value"}),
+        (TARGETS, {"loss.type": "logistic"}, {"code": "bad-label", "rule": "-1 or 1"}),
+        (
+            TARGETS,
+            {"data.label": ["a", "b", "c"]},
+            {"code": "size-mismatch", "key": "data.label", "labels": 3},
+        ),
+        (TARGETS, {"data.label": ["a", "a"]}, {"code": "bad-value", "repeated": 'column "a"'}),
+        (
+            CLASSES[KINDS],
+            {"data.standardize_label": True},
+            {"code": "bad-label", "key": "data.standardize_label"},
+        ),
+        (
+            KINDS,
+            {"data.standardize_label": True, "loss.type": "softmax"},
+            {"code": "key-conflict", "key": "data.standardize_label"},
+        ),
+        (
+            KINDS,
+            {"unit.type": "ridge", "potential.outer.type": "euclidean"},
+            {"code": "missing-key", "key": "potential.outer"},
+        ),
+        (
+            KINDS,
+            {"unit.type": "formula", "unit.formula": "theta1 * x4"},
+            {"code": "size-mismatch", "unit_inputs": 4},
+        ),
+        (
+            KINDS,
+            {"unit.type": "formula", "unit.formula": "x1"},
+            {"code": "constant-formula", "key": "unit.formula"},
+        ),
         (
             KINDS,
             {"unit.type": "formula", "unit.formula": "theta3 * x1", "model.parameters": 2},
-            "theta3",
+            {"code": "bad-formula", "name": "theta3"},
         ),
     ],
 )
-def test_what_does_not_fit_together_is_refused(y, settings, words, tmp_path):
+def test_what_does_not_fit_together_is_refused(y, settings, cause, tmp_path):
     case = case_in(tmp_path, X=X, y=y)
-    result = mirrorflow("run", case, "-o", tmp_path / "out", settings=settings, status=2)
-    assert words in only_error(result)
+    result = mirrorflow(
+        "run", case, "-o", tmp_path / "out", "--events", settings=settings, status=2
+    )
+    assert has_cause(result, cause)

@@ -9,7 +9,7 @@ from scipy.special import i0, i1
 from mirrorflow import load
 from program import ROOT, config, history, mirrorflow, solve, summary
 from reference_cases import assert_holds, cases_in
-from run_folder import only_error
+from run_folder import has_cause
 
 NOISE = ROOT / "tests" / "reference" / "noise"
 STEADY = {"time.method": "steady"}
@@ -202,19 +202,25 @@ def test_a_schedule_with_jumps_is_followed_within_the_stated_error(name, tmp_pat
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"energy.temperature": "1 - t"}, "not negative"),
-        ({"energy.temperature": "theta1"}, "The variables are t"),
-        ({"energy.interaction": "z1 + r^2"}, "must be even"),
-        ({"energy.interaction": "z3^2"}, "there are 2 parameters"),
-        ({"mesh.boundary": ["closed", "closed", "periodic"]}, "one for each axis"),
-        ({"mesh.boundary": ["closed", "round"]}, '"round"'),
-        ({"energy.temperature": 0, **STEADY}, "energy.temperature above zero"),
+        ({"energy.temperature": "1 - t"}, {"code": "undefined-value", "key": "energy.temperature"}),
+        ({"energy.temperature": "theta1"}, {"code": "bad-formula", "variables": "t"}),
+        ({"energy.interaction": "z1 + r^2"}, {"code": "not-even", "key": "energy.interaction"}),
+        ({"energy.interaction": "z3^2"}, {"code": "bad-value", "variable": "z3", "parameters": 2}),
+        (
+            {"mesh.boundary": ["closed", "closed", "periodic"]},
+            {"code": "bad-value", "key": "mesh.boundary", "size": 2},
+        ),
+        ({"mesh.boundary": ["closed", "round"]}, {"code": "bad-value", "value": "round"}),
+        (
+            {"energy.temperature": 0, **STEADY},
+            {"code": "bad-value", "key": "time.method", "other": "energy.temperature"},
+        ),
         (
             {"mesh.boundary": "periodic", "potential.type": "norm-squared", "potential.p": 1.5},
-            "separable or a quadratic",
+            {"code": "unsupported"},
         ),
     ],
 )
 def test_bad_input_is_refused(settings, cause, tmp_path):
     words = ("run", NOISE / "annealing.toml", "-o", tmp_path / "out")
-    assert cause in only_error(mirrorflow(*words, settings=settings, status=2))
+    assert has_cause(mirrorflow(*words, "--events", settings=settings, status=2), cause)

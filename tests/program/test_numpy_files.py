@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from program import history, mirrorflow, summary, table
-from run_folder import is_error, only_error
+from run_folder import has_cause, is_error
 
 X = np.random.default_rng(0).integers(0, 50, (7, 3))
 THETA, SIGNS, WEIGHTS = np.array([0.02, -0.01, 0.03]), np.array([1, -1] * 3 + [1]), np.arange(7)
@@ -70,19 +70,31 @@ def save_damaged(path, **arrays):
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        ({"x": X, "y": SIGNS}, 'no array "X"'),
-        ({"X": X, "y": SIGNS[1:]}, "6 x 1 values, and must have 7 x 1"),
-        ({"X": X[None], "y": SIGNS}, "a vector or a matrix"),
-        ({"X": X, "y": SIGNS.astype(object)}, "astype"),
-        ({"X": X.astype(">f8"), "y": SIGNS}, "astype"),
-        ({"X": X[:0], "y": SIGNS[:0]}, "0 rows"),
-        ({"X": np.where(X == X[4, 1], np.nan, X), "y": SIGNS}, "row 4 (counted from 0), column 1"),
-        ({"X": X, "y": SIGNS, "save": save_damaged}, "damaged"),
-        ({"save": lambda path: path.write_text("x,y\n1,2\n")}, "numpy.savez"),
+        ({"x": X, "y": SIGNS}, {"code": "bad-array", "missing": "X"}),
+        (
+            {"X": X, "y": SIGNS[1:]},
+            {"code": "size-mismatch", "array": "y", "shape": "6 x 1", "expected": "7 x 1"},
+        ),
+        ({"X": X[None], "y": SIGNS}, {"code": "bad-array", "array": "X"}),
+        (
+            {"X": X, "y": SIGNS.astype(object)},
+            {"code": "bad-array", "array": "y", "found": "Python objects"},
+        ),
+        ({"X": X.astype(">f8"), "y": SIGNS}, {"code": "bad-array", "array": "X"}),
+        ({"X": X[:0], "y": SIGNS[:0]}, {"code": "over-limit", "array": "X", "rows": 0}),
+        (
+            {"X": np.where(X == X[4, 1], np.nan, X), "y": SIGNS},
+            {"code": "missing-value", "row": 4, "column": 1},
+        ),
+        ({"X": X, "y": SIGNS, "save": save_damaged}, {"code": "damaged-file"}),
+        (
+            {"save": lambda path: path.write_text("x,y\n1,2\n")},
+            {"code": "damaged-file", "expected": "numpy.savez"},
+        ),
     ],
 )
 def test_a_faulty_file_is_refused_with_the_cause(arrays, cause, tmp_path):
-    assert cause in only_error(run(tmp_path, status=2, **arrays))
+    assert has_cause(run(tmp_path, "--events", status=2, **arrays), cause)
     assert not (tmp_path / "out").exists()
 
 

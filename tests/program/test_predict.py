@@ -7,7 +7,7 @@ import pytest
 
 from linear_problem import METHODS, RAW, TEST, TRAIN, X, Y, run, write_case
 from program import config, history, mirrorflow, summary, table
-from run_folder import contents, error_of, only_error, read_grid
+from run_folder import contents, error_of, has_cause, read_grid
 
 NETWORK = {"unit.activation": "tanh", "unit.scale": 2, "loss.type": "logistic"}
 FRAMES = {"output.frames": True, "output.times": [0.7], "mesh.cells": 48}
@@ -101,12 +101,20 @@ def test_inputs_of_a_distribution_come_by_place_or_as_in_examples(tmp_path):
 @pytest.mark.parametrize(
     ("text", "words", "cause"),
     [
-        ("tall,other\n1,2\n", [], '"tiny"'),
-        ("1,2,3\n4,5,6\n", [], "3 column(s)"),
-        ("tall,tiny\n1,2\n3,NaN\n", [], "row 3"),
-        ("tall,tiny\n1,2\n", ["--time", "1"], "0, 0.7, 2"),
-        ("tall,tiny\n1,2\n", ["--set", "data.features=tall"], "takes 2"),
-        ("tall,tiny\n1,2\n", ["--set", "time.end=1"], "time"),
+        ("tall,other\n1,2\n", [], {"code": "no-such-column", "name": "tiny"}),
+        ("1,2,3\n4,5,6\n", [], {"code": "size-mismatch", "columns": 3}),
+        ("tall,tiny\n1,2\n3,NaN\n", [], {"code": "missing-value", "row": 3}),
+        (
+            "tall,tiny\n1,2\n",
+            ["--time", "1"],
+            {"code": "no-results", "option": "time", "nearest": "0, 0.7, 2"},
+        ),
+        (
+            "tall,tiny\n1,2\n",
+            ["--set", "data.features=tall"],
+            {"code": "size-mismatch", "key": "data.features", "inputs": 2},
+        ),
+        ("tall,tiny\n1,2\n", ["--set", "time.end=1"], {"code": "unknown-key", "key": "time"}),
     ],
 )
 def test_bad_input_is_named_and_loses_nothing(text, words, cause, linear, tmp_path):
@@ -114,7 +122,7 @@ def test_bad_input_is_named_and_loses_nothing(text, words, cause, linear, tmp_pa
     (tmp_path / "out.csv").write_text("kept")
     before = contents(tmp_path)
     files = ["--data", tmp_path / "new.csv", "-o", tmp_path / "out.csv", "--overwrite"]
-    assert cause in only_error(mirrorflow("predict", linear, *files, *words, status=2))
+    assert has_cause(mirrorflow("predict", linear, *files, *words, "--events", status=2), cause)
     assert contents(tmp_path) == before
 
 

@@ -10,6 +10,7 @@ import pytest
 from scipy.integrate import quad
 
 from program import ENVIRONMENT, codes, command_line, history, mirrorflow, solve, summary, table
+from run_folder import has_cause
 
 # An Ornstein-Uhlenbeck process, or without noise a contraction.
 DECAY = """
@@ -165,19 +166,19 @@ def test_only_the_listed_columns_must_meet_it(decay, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "words"),
+    ("settings", "cause"),
     [
-        ({"refine.columns": ["varr_1"]}, '"var_1"'),
-        ({"refine.columns": []}, "is empty"),
-        ({"refine.tolerance": 0}, "refine.tolerance"),
-        ({"refine.budget": -1}, "refine.budget"),
+        ({"refine.columns": ["varr_1"]}, {"key": "refine.columns", "nearest": "var_1"}),
+        ({"refine.columns": []}, {"key": "refine.columns", "value": "empty"}),
+        ({"refine.tolerance": 0}, {"key": "refine.tolerance"}),
+        ({"refine.budget": -1}, {"key": "refine.budget"}),
     ],
 )
-def test_bad_keys_are_refused_and_lose_nothing(settings, words, decay, tmp_path):
+def test_bad_keys_are_refused_and_lose_nothing(settings, cause, decay, tmp_path):
     solve(decay, tmp_path / "out", {"mesh.cells": 32})
     before = (tmp_path / "out" / "history.csv").read_text()
     line = ("run", decay, "-o", tmp_path / "out", "--overwrite")
-    assert words in mirrorflow(*line, settings=settings, status=2).stderr
+    assert has_cause(mirrorflow(*line, "--events", settings=settings, status=2), cause)
     assert (tmp_path / "out" / "history.csv").read_text() == before
 
 

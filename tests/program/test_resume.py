@@ -7,7 +7,15 @@ import pytest
 
 from faults import stop_at
 from program import config, history, mirrorflow, summary
-from run_folder import SMALL, assert_close, assert_identical, contents, listed, only_error
+from run_folder import (
+    SMALL,
+    assert_close,
+    assert_identical,
+    contents,
+    diagnostics_of,
+    has_cause,
+    listed,
+)
 
 STOP = 7
 
@@ -114,8 +122,8 @@ def test_a_finished_run_continues_to_a_later_end(tmp_path, unbroken):
     run(tmp_path, "--resume")
     assert [time for time, _ in listed(tmp_path / "density.pvd")] == [0, 1, 2, 3]
     assert_identical(tmp_path, unbroken)
-    error = only_error(run(tmp_path, "--resume", settings={"time.end": 2}, status=2))
-    assert "past time.end = 2" in error
+    result = run(tmp_path, "--resume", "--events", settings={"time.end": 2}, status=2)
+    assert has_cause(result, {"code": "past-the-end", "key": "time.end"})
 
 
 def test_the_resolved_case_resumes_the_run(tmp_path, stopped, unbroken):
@@ -127,16 +135,17 @@ def test_the_resolved_case_resumes_the_run(tmp_path, stopped, unbroken):
 @pytest.mark.parametrize(
     ("key", "value", "named"),
     [
-        ("potential.p", 1.6, "potential.p has changed from 1.5 to 1.6"),
-        ("potential.type", "euclidean", "potential.type has changed"),
-        ("data.components[1].std", 0.2, "data.components has changed"),
-        ("mesh.cells", 30, "mesh.cells has changed"),
-        ("scheme.order", 1, "scheme.order has changed from 2 to 1"),
+        ("potential.p", 1.6, {"key": "potential.p", "from": "1.5", "to": "1.6"}),
+        ("potential.type", "euclidean", {"key": "potential.type"}),
+        ("data.components[1].std", 0.2, {"key": "data.components"}),
+        ("mesh.cells", 30, {"key": "mesh.cells"}),
+        ("scheme.order", 1, {"key": "scheme.order", "from": "2", "to": "1"}),
     ],
 )
 def test_a_changed_case_is_refused(tmp_path, stopped, key, value, named):
     folder = copy_of(stopped, tmp_path)
-    assert named in only_error(run(folder, "--resume", settings={key: value}, status=2))
+    result = run(folder, "--resume", "--events", settings={key: value}, status=2)
+    assert has_cause(result, {"code": "other-case", **named})
     assert contents(folder) == contents(stopped)
 
 
@@ -147,8 +156,8 @@ def test_a_data_file_may_move_but_not_change(tmp_path):
     moved = tmp_path / "moved.csv"
     settings = {"mesh.cells": 16, "data.file": str(moved)}
     moved.write_bytes(original + original.splitlines(keepends=True)[-1])
-    error = only_error(run(folder, "--resume", case=case, settings=settings, status=2))
-    assert "data.file has changed" in error
+    result = run(folder, "--resume", "--events", case=case, settings=settings, status=2)
+    assert has_cause(result, {"code": "other-case", "key": "data.file"})
     moved.write_bytes(original)
     assert "resuming" in run(folder, "--resume", case=case, settings=settings).stdout
 
@@ -156,9 +165,12 @@ def test_a_data_file_may_move_but_not_change(tmp_path):
 def test_another_step_size_is_allowed_and_recorded(tmp_path, stopped):
     folder = copy_of(stopped, tmp_path)
     run(folder, "--resume", settings={"scheme.cfl": 0.6})
-    (warning,) = summary(folder)["warnings"]
-    assert "scheme.cfl has changed from 0.3 to 0.6 at t = " in warning
-    assert "from 0.6 to 0.3 since it finished" in run(folder, "--resume").stderr
+    (warning,) = diagnostics_of(folder)
+    assert warning.pop("time") >= 0
+    change = {"key": "scheme.cfl", "from": "0.3", "to": "0.6", "shown": 1}
+    assert warning == {"code": "stepping-changed", **change}
+    back = {"code": "change-not-applied", **change, "from": "0.6", "to": "0.3"}
+    assert diagnostics_of(run(folder, "--resume", "--events")) == [back]
 
 
 def test_warnings_outlive_a_stop(tmp_path):

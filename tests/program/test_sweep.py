@@ -12,7 +12,7 @@ import pytest
 
 from linear_problem import exact, run, write_case
 from program import ENVIRONMENT, command_line, config, history, mirrorflow, solve, summary
-from run_folder import contents, is_error, only_error
+from run_folder import contents, has_cause, is_error, only_error
 
 SMALL = {"mesh.cells": 24, "time.end": 1, "output.frames": False}
 
@@ -59,12 +59,13 @@ def test_resume_skips_finished_runs_and_bad_input_loses_nothing(tmp_path):
     assert first.stat().st_mtime_ns == written
 
     for vary, cause in [
-        ("potential.p=2,0.5", "greater than 1"),
-        ("initial.mean=0,900", "no finite"),
+        ("potential.p=2,0.5", {"code": "bad-value", "key": "potential.p", "above": 1}),
+        ("initial.mean=0,900", {"code": "bad-start", "member": "with initial.mean = 900"}),
     ]:
-        result = sweep(tmp_path, "--vary", vary, "--overwrite", status=2)
-        assert cause in result.stderr
-    assert "has changed" in sweep(tmp_path, *more, "--set", "initial.std=1", status=2).stderr
+        result = sweep(tmp_path, "--vary", vary, "--overwrite", "--events", status=2)
+        assert has_cause(result, cause)
+    changed = sweep(tmp_path, *more, "--set", "initial.std=1", "--events", status=2)
+    assert has_cause(changed, {"code": "other-case", "key": "initial.std"})
     assert (summary(tmp_path)["status"], len(rows(tmp_path))) == ("finished", 2)
 
     sweep(tmp_path, "--vary", "potential.p=3", "--overwrite")
@@ -149,7 +150,8 @@ def test_a_warm_start_shows_hysteresis_and_resumes(tmp_path):
     tilts = [0, 2, 0, -2, 0]
     wells = ",".join(f"(theta1^2 - 1)^2 + theta2^2 - ({tilt}) * theta1" for tilt in tilts)
     line = ["sweep", tmp_path / "well.toml", "--vary", f"energy.confinement={wells}"]
-    assert "twice" in mirrorflow(*line, "-o", tmp_path / "a", status=2).stderr
+    twice = mirrorflow(*line, "-o", tmp_path / "a", "--events", status=2)
+    assert has_cause(twice, {"code": "bad-option", "repeated": "value"})
     line += ["--warm-start", "--resume", "-o"]
     mirrorflow(*line, tmp_path / "a", "--max-wall-time", 0, status=75)
     mirrorflow(*line, (tmp_path / "a").rename(tmp_path / "b"))

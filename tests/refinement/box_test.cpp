@@ -22,7 +22,7 @@ Region box_of(const Strings& overrides, const std::string& text = still) {
   Case problem = parse_case(text, "case.toml", overrides);
   const Communicator ranks = Communicator::self();
   Console console(ranks, true);
-  return with_box({}, problem, {ranks, console}).box.value();
+  return with_box(problem, {ranks, console}).mesh.box.value();
 }
 
 /// A normal density has 1e-6 beyond 4.75 deviations. Beyond 7.5 the cells would be wasted.
@@ -99,15 +99,16 @@ TEST(Box, StaysInsideTheDomain) {
 }
 
 TEST(Box, SaysWhatToChangeWhereThereIsNone) {
-  const auto refused = [](const Strings& overrides, const Strings& pieces) {
-    return refuses([&] { box_of(overrides); }, pieces);
+  const auto refused = [](const Strings& overrides, const Diagnostic& cause) {
+    return refuses([&] { box_of(overrides); }, cause);
   };
   EXPECT_TRUE(refused({"potential.type=simplex", "initial.mean=0.33", "initial.std=0.05"},
-                      {"mesh.coordinates = \"mirror\""}));
-  EXPECT_TRUE(refused({"mesh.boundary=periodic"}, {"period", "mesh.lower"}));
-  EXPECT_TRUE(refused({"initial.type=formula", "initial.density=1"}, {"still has mass"}));
+                      {Code::bad_mesh, {{"coordinates", "mirror"}}}));
+  EXPECT_TRUE(refused({"mesh.boundary=periodic"}, {Code::missing_key, {{"key", "mesh.lower"}}}));
+  EXPECT_TRUE(refused({"initial.type=formula", "initial.density=1"},
+                      {Code::bad_start, {{"cure_key", "mesh.lower"}, {"reach", 4096}}}));
   EXPECT_TRUE(refused({"initial.type=formula", "initial.density=1 - theta1^2"},
-                      {"not negative", "mesh.lower"}));
+                      {Code::bad_start, {{"key", "initial.density"}, {"cure_key", "mesh.lower"}}}));
 }
 
 }  // namespace

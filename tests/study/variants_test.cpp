@@ -35,15 +35,15 @@ TEST(Variants, KeepBracketsAndQuotesWholeAndGiveEachASafeFolder) {
 }
 
 TEST(Variants, RefuseMistakes) {
-  const auto refused = [](const Strings& options, const std::string& piece) {
-    return refuses([&] { const Variants variants(options); }, {piece});
+  const auto refused = [](const Strings& options, const Diagnostic::Fields& fields) {
+    return refuses([&] { const Variants variants(options); }, {Code::bad_option, fields});
   };
   for (const char* option : {"p", "p=", "=1,2", "p=1,,2"})
-    EXPECT_TRUE(refused({option}, "KEY=VALUE"));
-  EXPECT_TRUE(refused({"p=1,2,1"}, "given twice"));
-  EXPECT_TRUE(refused({"p=1", "p=2"}, "varied twice"));
+    EXPECT_TRUE(refused({option}, {{"expected", "KEY=VALUE,VALUE,..."}}));
+  EXPECT_TRUE(refused({"p=1,2,1"}, {{"repeated", "value"}}));
+  EXPECT_TRUE(refused({"p=1", "p=2"}, {{"repeated", "key"}}));
   const std::string ten = "=0,1,2,3,4,5,6,7,8,9";
-  EXPECT_TRUE(refused({"a" + ten, "b" + ten, "c" + ten, "d=1,2"}, "2000 runs"));
+  EXPECT_TRUE(refused({"a" + ten, "b" + ten, "c" + ten, "d=1,2"}, {{"runs", 2000}}));
 }
 
 }  // namespace

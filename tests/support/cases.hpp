@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/events.hpp"
+#include "core/failure.hpp"
 #include "input/case_file.hpp"
-#include "mirrorflow/error.hpp"
 
 namespace mirrorflow {
 
@@ -52,9 +53,27 @@ time.end = 4
                     "case.toml", overrides);
 }
 
-/// Whether `action` throws an InputError whose message has every one of `pieces`.
+/// Whether `action` throws a Refusal with that code, and with those among its fields.
 template <class Action>
-testing::AssertionResult refuses(const Action& action, const Strings& pieces) {
+testing::AssertionResult refuses(const Action& action, const Diagnostic& expected) {
+  try {
+    action();
+  } catch (const Refusal& refusal) {
+    const auto has = [&](const auto& field) {
+      return std::ranges::count(refusal.cause.fields, field) > 0;
+    };
+    if (refusal.cause.code == expected.code && std::ranges::all_of(expected.fields, has))
+      return testing::AssertionSuccess();
+    return testing::AssertionFailure()
+           << event_line(refusal.cause.name().data(), json_of(refusal.cause).at("fields"))
+           << refusal.what();
+  }
+  return testing::AssertionFailure() << "accepted, not refused as " << expected.name();
+}
+
+/// For tests of the wording: whether it throws an InputError whose message has all the `pieces`.
+template <class Action>
+testing::AssertionResult refuses_in_words(const Action& action, const Strings& pieces) {
   try {
     action();
   } catch (const InputError& error) {

@@ -17,9 +17,9 @@ class CsvCase : public testing::Test {
   Samples samples(const std::string& text, const Strings& more = {}) const {
     return load(text, more).model().data->quadrature(1);
   }
-  void expect_refused(const std::string& text, const Strings& pieces,
+  void expect_refused(const std::string& text, const Diagnostic& cause,
                       const Strings& more = {}) const {
-    EXPECT_TRUE(refuses([&] { load(text, more); }, pieces)) << text.substr(0, 200);
+    EXPECT_TRUE(refuses([&] { load(text, more); }, cause)) << text.substr(0, 200);
   }
   const Scratch& scratch() const { return scratch_; }
 

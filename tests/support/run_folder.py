@@ -94,7 +94,7 @@ def messages(result):
 
 
 def only_error(result):
-    """The one message of a command that failed."""
+    """The one message of a command that failed, for tests of its words."""
     errors = [line for line in messages(result) if line.startswith("mirrorflow: error: ")]
     assert len(errors) == 1, result.stderr
     assert "PETSC ERROR" not in result.stderr
@@ -111,7 +111,22 @@ def error_of(result):
 
 def is_error(result, code, **fields):
     """Whether that error has this code, and these among its fields."""
-    return error_of(result).items() >= {"code": code, **fields}.items()
+    return has_cause(result, {"code": code, **fields})
+
+
+def has_cause(result, cause):
+    """The same for a dictionary of them."""
+    return error_of(result).items() >= cause.items()
+
+
+def diagnostics_of(source):
+    """The code and the fields of each, in a folder or from a command that was given --events."""
+    if isinstance(source, Path):
+        found = summary(source)["diagnostics"]
+    else:
+        events = map(json.loads, source.stdout.splitlines())
+        found = [event for event in events if event["event"] == "diagnostic"]
+    return [{"code": each["code"], **each["fields"]} for each in found]
 
 
 def _description_length(content):

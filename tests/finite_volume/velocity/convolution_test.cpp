@@ -66,12 +66,12 @@ TEST(Convolution, AveragesSingularKernelsOverTheCell) {
   // The potential at the centre of a uniform cube.
   EXPECT_NEAR(cell_average(radial("1 / r"), {}, {h, h, h}),
               (3 * std::log(2 + std::sqrt(3.0)) - std::numbers::pi / 2) / h, 1e-10);
-  EXPECT_TRUE(refuses([&] { cell_average(radial("1 / r"), {}, {h}); }, {"not integrable"}));
+  EXPECT_TRUE(refuses([&] { cell_average(radial("1 / r"), {}, {h}); }, {Code::not_integrable}));
   EXPECT_TRUE(refuses(
       [&] {
         cell_average(radial("1 / r^2"), {0, 0}, {h, h});
       },
-      {"not integrable"}));
+      {Code::not_integrable}));
 }
 
 }  // namespace

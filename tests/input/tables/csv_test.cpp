@@ -8,6 +8,7 @@
 namespace mirrorflow {
 namespace {
 
+using enum Code;
 using Numbers = std::vector<double>;
 
 class Csv : public CsvCase {
@@ -43,33 +44,40 @@ TEST_F(Csv, EveryWayOfSavingGivesTheSameNumbers) {
 
 TEST_F(Csv, FaultsNameTheirRowAndColumn) {
   expect_refused("Title\r\n\r\nx1,x2,y\r\n1,2,3\r\n1,,3\r\n",
-                 {"row 5, column 2 (\"x2\")", "missing"});
-  expect_refused("x1,x2,y\n1,2,3\n1,2\n", {"row 3, column 3", "missing"});
-  expect_refused("x1,x2,y\n1,2,3\n#N/A,2\n", {"row 3, column 1", "missing"});
-  expect_refused("x1,x2,y\n1,2,NaN\n", {"row 2, column 3", "missing"});
-  expect_refused("x1,x2,y\n1,2 kg,3\n", {"row 2, column 2", "\"2 kg\""});
-  expect_refused("x1,x2,y\n1e999,2,3\n", {"row 2, column 1", "finite"});
-  expect_refused("x1,x2,y\n1,2,oops\n1,2,3\n", {"row 2, column 3", "\"oops\""});
-  expect_refused("x1,x2,y\n1,2,3\n1,2,oops\n", {"row 3, column 3", "\"oops\""});
-  expect_refused("x1,x2,y\n1,5,2,5,3\n", {"row 2", "5 values"});
-  expect_refused("x1,x2,y,note\n1,2,3,a\n1,2,3,\"b\n4,5,6,c\n", {"after row 2", "never closed"});
-  expect_refused("x1,x22,y\n1,2,3\n", {"no column \"x2\"", "x1, x22, y"});
-  expect_refused("x1,x2,x2,y\n1,2,3,4\n", {"columns 2 and 3"});
-  expect_refused("1,2,3\n4,5,6\n", {"no header"});
-  expect_refused("x1,x2,y\n", {"no rows"});
-  expect_refused("", {"no rows"});
-  expect_refused(std::string("x\0001\0", 4), {"UTF-8"});
-  expect_refused("x1,x2,y\n1,2," + std::string(5 << 20, '3'), {"limit of 4 MiB"});
-  expect_refused("x1,x2,y\n1,2,3\n", {"gives 2 input(s)"},
+                 {missing_value, {{"row", 5}, {"column", 2}, {"name", "x2"}}});
+  expect_refused("x1,x2,y\n1,2,3\n1,2\n", {missing_value, {{"row", 3}, {"column", 3}}});
+  expect_refused("x1,x2,y\n1,2,3\n#N/A,2\n", {missing_value, {{"row", 3}, {"column", 1}}});
+  expect_refused("x1,x2,y\n1,2,NaN\n", {missing_value, {{"row", 2}, {"column", 3}}});
+  expect_refused("x1,x2,y\n1,2 kg,3\n",
+                 {not_a_number, {{"row", 2}, {"column", 2}, {"value", "2 kg"}}});
+  expect_refused("x1,x2,y\n1e999,2,3\n", {not_a_number, {{"row", 2}, {"column", 1}}});
+  expect_refused("x1,x2,y\n1,2,oops\n1,2,3\n",
+                 {not_a_number, {{"row", 2}, {"column", 3}, {"value", "oops"}}});
+  expect_refused("x1,x2,y\n1,2,3\n1,2,oops\n",
+                 {not_a_number, {{"row", 3}, {"column", 3}, {"value", "oops"}}});
+  expect_refused("x1,x2,y\n1,5,2,5,3\n", {doubtful_row, {{"row", 2}, {"values", 5}}});
+  expect_refused("x1,x2,y,note\n1,2,3,a\n1,2,3,\"b\n4,5,6,c\n", {open_quote, {{"row", 2}}});
+  expect_refused("x1,x22,y\n1,2,3\n", {no_such_column, {{"name", "x2"}, {"names", "x1, x22, y"}}});
+  expect_refused("x1,x2,x2,y\n1,2,3,4\n", {ambiguous_column, {{"column", 2}, {"other_column", 3}}});
+  expect_refused("1,2,3\n4,5,6\n", {no_such_column, {{"name", "x1"}, {"columns", 3}}});
+  expect_refused("x1,x2,y\n", {no_rows});
+  expect_refused("", {no_rows});
+  expect_refused(std::string("x\0001\0", 4), {not_text});
+  expect_refused("x1,x2,y\n1,2," + std::string(5 << 20, '3'), {over_limit, {{"limit", 4}}});
+  expect_refused("x1,x2,y\n1,2,3\n", {size_mismatch, {{"inputs", 2}}},
                  {"unit.type=two-layer", "model.parameters=2"});
 }
 
 TEST_F(Csv, AmbiguousNumbersNeedTheDecimalMark) {
   const std::string text = "x1;x2;y\n1,234;2;1\n";
-  expect_refused(text, {"row 2, column 1", "ambiguous", "data.decimal"});
-  expect_refused("x1;x2;y\n1.234;2;1\n", {"ambiguous"});
-  expect_refused("x1;x2;y\n0,5;2;1\n1.234;2;1\n", {"row 3", "\"0,5\" in row 2"});
-  expect_refused("x1;x2;y\n0,5;2;1\n", {"\"0,5\""}, {"data.decimal=point"});
+  expect_refused(
+      text,
+      {bad_table, {{"row", 2}, {"column", 1}, {"value", "1,234"}, {"cure_key", "data.decimal"}}});
+  expect_refused("x1;x2;y\n1.234;2;1\n",
+                 {bad_table, {{"value", "1.234"}, {"cure_key", "data.decimal"}}});
+  expect_refused("x1;x2;y\n0,5;2;1\n1.234;2;1\n",
+                 {bad_table, {{"row", 3}, {"other_value", "0,5"}, {"other_row", 2}}});
+  expect_refused("x1;x2;y\n0,5;2;1\n", {not_a_number, {{"value", "0,5"}}}, {"data.decimal=point"});
   EXPECT_EQ(samples(text, {"data.decimal=comma"}).coordinates[0], 1.234);
   EXPECT_EQ(samples(text, {"data.decimal=point"}).coordinates[0], 1234);
   EXPECT_EQ(samples(text + "0,5;2;1\n").coordinates[0], 1.234);
@@ -80,20 +88,28 @@ TEST_F(Csv, LabelsAreMappedOpenly) {
   const std::string pets = "x1,x2,y\n1,2,dog\n3,4,cat\n5,6,Dog\n";
   const std::string bits = "x1,x2,y\n1,2,0\n3,4,1\n";
   EXPECT_EQ(samples(pets).labels, (Numbers{1, -1, 1}));
-  EXPECT_NE(load(pets).notes.at(0).text().find("\"dog\" is +1 and \"cat\" is -1"),
-            std::string::npos);
   EXPECT_EQ(samples(pets, {"data.positive=CAT"}).labels, (Numbers{-1, 1, -1}));
   EXPECT_EQ(samples("x1,x2,y\n1,2,TRUE\n3,4,FALSE\n", {"data.positive=false"}).labels,
             (Numbers{-1, 1}));
   EXPECT_EQ(samples(bits).labels, (Numbers{0, 1}));
   EXPECT_EQ(samples(bits, {"data.positive=0"}).labels, (Numbers{1, -1}));
   EXPECT_EQ(samples(bits, {"loss.type=logistic"}).labels, (Numbers{-1, 1}));
-  EXPECT_NE(load(bits, {"loss.type=logistic"}).notes.at(0).text().find("1 is +1 and 0 is -1"),
-            std::string::npos);
-  expect_refused(pets, {"data.positive", "dog, cat"}, {"data.positive=cow"});
-  expect_refused(pets + "7,8,cow\n", {"row 5", "third class"});
-  expect_refused(bits + "5,6,0.5\n", {"row 4", "third value"}, {"loss.type=logistic"});
-  expect_refused("x1,x2,y\n1,2,1\n3,4,2\n", {"data.positive"}, {"loss.type=exponential"});
+  expect_refused(pets, {bad_value, {{"key", "data.positive"}, {"labels", "dog, cat"}}},
+                 {"data.positive=cow"});
+  expect_refused(pets + "7,8,cow\n", {bad_label, {{"row", 5}, {"third", "class"}}});
+  expect_refused(bits + "5,6,0.5\n", {bad_label, {{"row", 4}, {"third", "value"}}},
+                 {"loss.type=logistic"});
+  expect_refused("x1,x2,y\n1,2,1\n3,4,2\n",
+                 {bad_value, {{"key", "data.label"}, {"cure_key", "data.positive"}}},
+                 {"loss.type=exponential"});
+}
+
+TEST_F(Csv, TheWordsOfANoteSayWhatTheLabelsBecame) {
+  const auto note = [&](const std::string& rows) {
+    return load("x1,x2,y\n" + rows, {"loss.type=logistic"}).notes.at(0).text();
+  };
+  EXPECT_NE(note("1,2,dog\n3,4,cat\n").find("\"dog\" is +1 and \"cat\" is -1"), std::string::npos);
+  EXPECT_NE(note("1,2,0\n3,4,1\n").find("1 is +1 and 0 is -1"), std::string::npos);
 }
 
 TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
@@ -112,8 +128,9 @@ TEST_F(Csv, WeightsSetTheDrawsAndTheStandardisation) {
   EXPECT_EQ(label_at(problem, 0.81), 3);
   EXPECT_EQ(x, (Point{2, -2}));
   EXPECT_EQ(label_at(load(text), 0.5), 2);
-  expect_refused(text + "1,1,1,-2\n", {"row 5, column 4", "negative"}, {"data.weight=w"});
-  expect_refused("x1,x2,y,w\n1,2,3,0\n", {"positive"}, {"data.weight=w"});
+  expect_refused(text + "1,1,1,-2\n", {bad_weight, {{"row", 5}, {"column", 4}, {"value", -2}}},
+                 {"data.weight=w"});
+  expect_refused("x1,x2,y,w\n1,2,3,0\n", {bad_weight}, {"data.weight=w"});
 }
 
 TEST_F(Csv, WhichClassIsPositiveDependsOnNoQuoteAndNoOrderOfRows) {
@@ -196,8 +213,9 @@ TEST_F(Csv, APlainMatrixNeedsNoHeader) {
     EXPECT_EQ(table.columns[1].values, (Numbers{2, 4})) << text;
   }
   EXPECT_EQ(matrix("b\n1\n2.5\n").columns.at(0).values, (Numbers{1, 2.5}));
-  EXPECT_TRUE(refuses([&] { matrix("1,2\n3,4,5\n6,7,8\n"); }, {"row 1, column 3", "missing"}));
-  EXPECT_TRUE(refuses([&] { matrix("1,x\n3,4\n"); }, {"row 1, column 2"}));
+  EXPECT_TRUE(refuses([&] { matrix("1,2\n3,4,5\n6,7,8\n"); },
+                      {missing_value, {{"row", 1}, {"column", 3}}}));
+  EXPECT_TRUE(refuses([&] { matrix("1,x\n3,4\n"); }, {not_a_number, {{"row", 1}, {"column", 2}}}));
 }
 
 TEST_F(Csv, ALongFileIsReadToItsEnd) {
@@ -207,7 +225,7 @@ TEST_F(Csv, ALongFileIsReadToItsEnd) {
   const Samples read = samples(text);
   ASSERT_EQ(read.size(), rows);
   for (int k = 0; k < rows; ++k) ASSERT_EQ(read.x(k)[0], k + 0.5);
-  expect_refused(text + "1;?;1\r\n", {"row 50002, column 2"});
+  expect_refused(text + "1;?;1\r\n", {missing_value, {{"row", 50002}, {"column", 2}}});
 }
 
 }  // namespace
