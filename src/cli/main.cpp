@@ -57,10 +57,8 @@ std::string overview() {
       "and states the error of its answer. It runs with or without mpirun.\n\n"
       "Usage: mirrorflow COMMAND [OPTIONS] [-- PETSC_OPTIONS]\n\n";
   for (const Command& command : commands()) {
-    text += fmt::format(
-        "  {:<17}{}\n",
-        fmt::format("{} {}", command.name, command.operand != nullptr ? command.operand : ""),
-        command.summary);
+    text += fmt::format("  {:<17}{}\n", fmt::format("{} {}", command.name, command.operand),
+                        command.summary);
   }
   return text +
          "\n`mirrorflow COMMAND --help` lists a command's options.\n"
@@ -150,8 +148,7 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
   const po::variables_map given = parse(command, options, words);
   const auto has = [&](const char* option) { return given.count(option) > 0; };
   const std::string usage =
-      fmt::format("mirrorflow {} {}[OPTIONS]", command.name,
-                  command.operand != nullptr ? std::string(command.operand) + " " : "");
+      fmt::format("mirrorflow {} {} [OPTIONS]", command.name, command.operand);
   if (has("version")) return show("mirrorflow " MIRRORFLOW_VERSION "\n");
   if (has("help")) {
     std::ostringstream text;
@@ -160,12 +157,11 @@ int execute(const Command& command, const Words& words, const Stopwatch& since_s
   }
 
   const Words operands = has("operand") ? given["operand"].as<Words>() : Words();
-  const std::size_t wanted = command.operand != nullptr ? 1 : 0;
-  if (operands.size() > wanted)
+  if (operands.size() > 1)
     throw Refusal(Code::bad_usage, "\"{}\" is one argument too many.\nUsage: {}",
-                  excerpt(operands[wanted]), usage);
+                  excerpt(operands[1]), usage);
   // An operand in brackets may be left out.
-  if (operands.size() < wanted && command.operand[0] != '[')
+  if (operands.empty() && command.operand[0] != '[')
     throw Refusal(Code::bad_usage, "{} is missing.\nUsage: {}", command.operand, usage);
   if (has("resume") && has("overwrite"))
     throw Refusal(Code::option_conflict, "`--resume` and `--overwrite` exclude each other");

@@ -261,9 +261,10 @@ class Study {
 
 bool compare(const Case& problem, const Comparison& comparison, const Job& job) {
   if (problem.times().stop_risk) {
-    throw Refusal(Code::unsupported,
-                  "`compare` measures at `time.end`, so leave out time.stop_risk.\nTo compare at "
-                  "equal risk, use `sweep` with `--vary width=N,N,inf`");
+    throw Refusal(
+        Code::unsupported,
+        "`compare` measures at `time.end`, so leave out `other=time.stop_risk`.\nTo compare at "
+        "equal risk, use `sweep` with `--vary width=N,N,inf`");
   }
   return Study(problem, comparison, job)();
 }

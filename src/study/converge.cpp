@@ -111,7 +111,7 @@ bool converge(Case problem, const Refinement& refinement, const Job& job) {
   if (problem.times().stop_risk) {
     throw Refusal(Code::unsupported,
                   "the levels of a study must end at the same time, so give `time.end` in place of "
-                  "time.stop_risk. `run` states the errors at that risk");
+                  "`other=time.stop_risk`. `run` states the errors at that risk");
   }
   const auto make = problem.scheme.on_points() ? point_levels : mesh_levels;
   return Study(*make(std::move(problem), refinement, job), refinement.target, job)();
