@@ -18,22 +18,6 @@ bool NodeTable::is_odd(const UnitForm& form) {
   return form.activation == Activation::erf || form.activation == Activation::tanh;
 }
 
-/// The storage grows by blocks, and the rows never move.
-std::byte* NodeTable::storage_for(std::size_t row) {
-  const std::size_t bytes = layout_.row_bytes();
-  std::size_t total = 0;
-  for (std::size_t block = 0;; ++block) {
-    if (block == storage_.size())
-      storage_.emplace_back(std::max(std::clamp(total, most_bytes / 512, most_bytes / 16), bytes) /
-                            sizeof(double));
-    const std::size_t room = storage_[block].size() * sizeof(double);
-    if (row < room / bytes)
-      return reinterpret_cast<std::byte*>(storage_[block].data()) + row * bytes;
-    row -= room / bytes;
-    total += room;
-  }
-}
-
 /// A row holds f for every example, and then f′.
 void NodeTable::fill(const Node& node, std::byte* row) {
   std::array<double, Lattice::most_dimensions> weights{};
@@ -65,7 +49,9 @@ void NodeTable::select(const Samples& examples, const Layout& layout, std::span<
     }
   }
   const std::size_t bytes = layout.row_bytes();
-  if ((kept_.size() + nodes.size()) * bytes > most_bytes) kept_.clear();
+  if ((kept_.size() + nodes.size()) * bytes > storage_.size() * sizeof(double)) kept_.clear();
+  const std::size_t doubles = std::max(most_bytes, nodes.size() * bytes) / sizeof(double);
+  if (storage_.size() < doubles) storage_ = DeviceArray::blank(doubles, {});
   rows_.clear();
   terms_.clear();
   ++selection_;
@@ -78,7 +64,10 @@ void NodeTable::select(const Samples& examples, const Layout& layout, std::span<
     }
     const auto [entry, is_new] = kept_.try_emplace(key);
     Kept& kept = entry->second;
-    if (is_new) fill(node, kept.row = storage_for(kept_.size() - 1));
+    if (is_new) {
+      kept.row = reinterpret_cast<std::byte*>(storage_.data()) + (kept_.size() - 1) * bytes;
+      fill(node, kept.row);
+    }
     if (std::exchange(kept.selection, selection_) != selection_) {
       kept.place = rows_.size();
       rows_.push_back(kept.row);

@@ -57,7 +57,6 @@ class NodeTable {
     double sign;
   };
 
-  std::byte* storage_for(std::size_t row);
   void fill(const Node& node, std::byte* row);
 
   UnitForm form_;
@@ -68,7 +67,7 @@ class NodeTable {
   int width_ = 0;
   std::vector<double> inputs_;  // weight by weight, with a 1 for the bias
   std::vector<double> scratch_;
-  std::vector<DeviceArray> storage_;
+  DeviceArray storage_;  // whose pages cost memory only once they are used
   std::unordered_map<std::int64_t, Kept> kept_;
   std::size_t selection_ = 0;
   std::vector<Term> terms_;

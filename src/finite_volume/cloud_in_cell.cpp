@@ -67,14 +67,12 @@ class Sharing {
 
 }  // namespace
 
-bool lies_on(const Chart& chart, Point theta) {
-  if (chart.mirror() && !chart.potential().contains(theta)) return false;
-  Point point = theta;
-  if (chart.mirror()) chart.potential().gradient(theta, point);
-  for (int d = 0; d < chart.dimension(); ++d) {
-    if (chart.axis(d).periodic()) point[d] = chart.axis(d).lower();
+bool lies_on(const Chart& chart, const Point& theta) {
+  std::optional<Point> point = chart.from_theta(theta);
+  for (int d = 0; point && d < chart.dimension(); ++d) {
+    if (chart.axis(d).periodic()) (*point)[d] = chart.axis(d).lower();
   }
-  return chart.contains(point);
+  return point && chart.contains(*point);
 }
 
 void deposit(const WeightedPoints& points, const Mesh& mesh, CellArray& masses) {
@@ -88,8 +86,7 @@ void deposit(const WeightedPoints& points, const Mesh& mesh, CellArray& masses) 
   for (std::size_t k = 0; k < points.weights.size(); ++k) {
     const Point theta = points.thetas[k];
     if (points.weights[k] == 0 || !lies_on(chart, theta)) continue;
-    Point point = theta;
-    if (chart.mirror()) chart.potential().gradient(theta, point);
+    const Point point = chart.from_theta(theta).value();
     for (int d = 0; d < dimension; ++d)
       places[d].push_back(sharing[d].in_theta() ? theta[d] : point[d]);
     weights.push_back(points.weights[k]);

@@ -13,7 +13,7 @@ struct WeightedPoints {
 };
 
 /// Whether θ is in the mesh's box, or has an image there along the periodic axes.
-bool lies_on(const Chart& chart, Point theta);
+bool lies_on(const Chart& chart, const Point& theta);
 
 /// Adds them to this rank's masses.
 void deposit(const WeightedPoints& points, const Mesh& mesh, CellArray& masses);

@@ -142,10 +142,8 @@ std::optional<FurtherRun> solve_further(const Upwind& solver, const std::vector<
 }  // namespace
 
 bool has_exact_steps(const Upwind& solver) {
-  const FokkerPlanck* equation = solver.equation();
   return solver.problem().steps.method == TimeMethod::steady ||
-         (equation != nullptr && equation->constant() &&
-          solver.stepper().state().pace.implicit_steps == 0);
+         solver.stepper().schemes().exact(solver.stepper().state());
 }
 
 std::optional<CoarserRuns> solve_coarser(const Upwind& solver, const std::vector<Columns>& rows,

@@ -11,16 +11,19 @@ ExponentialStep::ExponentialStep(FokkerPlanck& equation, double tolerance)
   for (CellArray& array : remainders_) array = mesh_.make_array();
 }
 
+CellArray ExponentialStep::source_at(double time) const {
+  CellArray source = equation_.source(time);
+  if (!source.empty()) mesh_.kernels().divide(mesh_.cells(), source, source, equation_.weights());
+  return source;
+}
+
 void ExponentialStep::start_from(const CellArray& masses, double time, const PointFluxes& frozen) {
   masses_ = &masses;
   frozen_ = &frozen;
   mesh_.kernels().divide(mesh_.cells(), density_, masses, equation_.weights());
   frozen.rate(density_, slope_);
-  if (equation_.rhs().source() != nullptr) {
-    source_ = mesh_.make_array();
-    equation_.add_source(time, 1, true, source_);
-    mesh_.combine(slope_, {{1, slope_}, {1, source_}});
-  }
+  source_ = source_at(time);
+  if (!source_.empty()) mesh_.combine(slope_, {{1, slope_}, {1, source_}});
   radius_ = frozen.spectral_radius();
   speed_ = frozen.size_of(slope_);
 }
@@ -56,9 +59,9 @@ void ExponentialStep::find_remainder(double time, const PointFluxes& moving, Cel
   moving.rate(density_, remainder);
   if (exponential_) frozen_->rate(density_, scratch_);
   mesh_.combine(remainder, {{1, remainder}, {-1, exponential_ ? scratch_ : slope_}});
-  if (equation_.rhs().source() == nullptr) return;
-  equation_.add_source(time, 1, true, remainder);
-  if (exponential_) mesh_.combine(remainder, {{1, remainder}, {-1, source_}});
+  if (source_.empty()) return;
+  mesh_.combine(remainder,
+                {{1, remainder}, {1, source_at(time)}, {exponential_ ? -1.0 : 0, source_}});
 }
 
 bool ExponentialStep::take(const Step& step, bool exponential, PointFluxes& moving,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "finite_volume/fluxes/exponential.hpp"
+#include "finite_volume/fluxes/step.hpp"
 #include "finite_volume/fokker_planck.hpp"
-#include "finite_volume/step_control.hpp"
 
 namespace mirrorflow {
 
@@ -31,6 +31,7 @@ class ExponentialStep {
   long take_count() { return series_.take_count(); }
 
  private:
+  CellArray source_at(double time) const;
   bool integrate(const Step& step, double time, std::initializer_list<const CellArray*> forcing,
                  double tolerance);
   void advance_to(CellArray& masses);

@@ -30,19 +30,15 @@ bool FokkerPlanck::scheduled() const {
          (drift_ && !problem_.model().flow->steady());
 }
 
-void FokkerPlanck::add_source(double time, double factor, bool to_density,
-                              CellArray& values) const {
-  if (rhs_.source() == nullptr) return;
-  const CellArray source = to_point_masses(mesh_, rhs_.source()->at(time), INFINITY);
-  for_each(mesh_.cells(), [&](const Index& cell) {
-    values[cell] += factor * source[cell] / (to_density ? weights_[cell] : 1);
-  });
+CellArray FokkerPlanck::source(double time) const {
+  if (rhs_.source() == nullptr) return {};
+  return to_point_masses(mesh_, rhs_.source()->at(time), INFINITY);
 }
 
 void FokkerPlanck::correct(const CellArray& masses) {
   mesh_.combine(corrected_, {{1, masses}});
-  correct_at_walls(mesh_, corrected_);
-  if (problem_.model().data) correct_at_seams(mesh_, corrected_);
+  mesh_.kernels().correct_at_walls(mesh_, corrected_);
+  if (problem_.model().data) mesh_.kernels().correct_at_seams(mesh_, corrected_);
 }
 
 double FokkerPlanck::couple(const CellArray& masses, CellArray& potential) {
@@ -66,22 +62,22 @@ void FokkerPlanck::update(const CellArray& masses, double time, PointFluxes& flu
   fluxes.set_potential(coupled() ? potential_ : external(), temperature());
 }
 
-const FokkerPlanck::Measures& FokkerPlanck::measure(const CellArray& masses, double time,
-                                                    const PointFluxes& fluxes) {
+FokkerPlanck::Measures FokkerPlanck::measure(const CellArray& masses, double time,
+                                             const PointFluxes& fluxes) {
   if (!coupled()) correct(masses);
   // The moments always need the correction at a seam. Periodic terms do better without it.
   const bool seams = !problem_.model().data && mesh_.chart().periodic();
-  if (seams && !falls()) correct_at_seams(mesh_, corrected_);
-  sum_up(masses, fluxes);
-  if (seams && falls()) correct_at_seams(mesh_, corrected_);
+  if (seams && !falls()) mesh_.kernels().correct_at_seams(mesh_, corrected_);
+  const Measures measures = sum_up(masses, fluxes);
+  if (seams && falls()) mesh_.kernels().correct_at_seams(mesh_, corrected_);
   if (!coupled()) rhs_.field().weigh(corrected_, time);
-  return measures_;
+  return measures;
 }
 
 /// In a gradient flow Φ + τ log ρ has no slope at a wall, so the correction there moves the free
 /// energy only at fourth order. It is left out of it, and the Gibbs state is then its exact
 /// minimum.
-void FokkerPlanck::sum_up(const CellArray& masses, const PointFluxes& fluxes) {
+FokkerPlanck::Measures FokkerPlanck::sum_up(const CellArray& masses, const PointFluxes& fluxes) {
   const auto timer = rhs_.phases().time(Phase::reduce);
   const auto [energy, entropy] =
       point_kernels(mesh_.device())
@@ -93,7 +89,7 @@ void FokkerPlanck::sum_up(const CellArray& masses, const PointFluxes& fluxes) {
   const auto [dissipation, turnover] = fluxes.sums(density_, logarithm_);
   std::array sums{energy, entropy, temperature() * dissipation, turnover};
   mesh_.ranks().sum(sums);
-  measures_ = {sums[0] + coupled_energy_, sums[1], std::max(sums[2], 0.0), sums[3]};
+  return {sums[0] + coupled_energy_, sums[1], std::max(sums[2], 0.0), sums[3]};
 }
 
 }  // namespace mirrorflow

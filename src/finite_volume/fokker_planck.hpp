@@ -20,6 +20,7 @@ class FokkerPlanck final : public CellEnergy {
   bool coupled() const override { return energy_.coupled(); }
   bool scheduled() const override;
   bool falls() const override { return energy_.falls(); }
+  CellArray source(double time) const override;
 
   /// Whether the fluxes are the same for all masses and at all times.
   bool constant() const { return !coupled() && !scheduled(); }
@@ -27,9 +28,6 @@ class FokkerPlanck final : public CellEnergy {
   std::unique_ptr<PointFluxes> make_fluxes() const;
   /// Sets them for these masses at that time.
   void update(const CellArray& masses, double time, PointFluxes& fluxes);
-
-  /// Adds `factor` times a manufactured solution's source, if there is one, to masses or a density.
-  void add_source(double time, double factor, bool to_density, CellArray& values) const;
 
   /// What the history needs of a state beside the field's own integrals.
   struct Measures {
@@ -40,8 +38,7 @@ class FokkerPlanck final : public CellEnergy {
   };
   /// Right after `update` for the same masses, unless the fluxes are `constant`. It leaves the
   /// field with those masses too.
-  const Measures& measure(const CellArray& masses, double time, const PointFluxes& fluxes);
-  const Measures& last_measures() const { return measures_; }
+  Measures measure(const CellArray& masses, double time, const PointFluxes& fluxes);
   /// The masses that were last measured or coupled, as `correct_at_walls` leaves them.
   const CellArray& corrected_masses() const { return corrected_; }
 
@@ -54,7 +51,7 @@ class FokkerPlanck final : public CellEnergy {
 
  private:
   void correct(const CellArray& masses);
-  void sum_up(const CellArray& masses, const PointFluxes& fluxes);
+  Measures sum_up(const CellArray& masses, const PointFluxes& fluxes);
 
   const Case& problem_;
   const Mesh& mesh_;
@@ -69,7 +66,6 @@ class FokkerPlanck final : public CellEnergy {
   CellArray potential_;
   CellArray density_;
   CellArray logarithm_;
-  Measures measures_;
 };
 
 }  // namespace mirrorflow

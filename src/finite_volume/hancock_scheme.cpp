@@ -12,11 +12,13 @@ class HancockScheme final : public Scheme {
     stages.use(forecast_);
   }
 
-  void restart(const StepperState& state) override { forecast_.restart(state.snapshots); }
+  void restart(const CellArray& /*masses*/, const StepperState& state) override {
+    forecast_.restart(state.snapshots);
+  }
 
-  StepBounds bounds(const Diffusion::Activity& /*activity*/) const override { return {}; }
+  StepBounds bounds() const override { return {}; }
 
-  double begin(CellArray& masses, const Step& step, StageSums* sums) override {
+  double begin(CellArray& masses, const Step& step, RowSums* sums) override {
     forecast_.predict(step.size);
     return stages_.begin(masses, step, sums);
   }

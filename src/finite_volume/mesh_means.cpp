@@ -98,15 +98,6 @@ CellArray weights_of(const Observable& f, const Mesh& mesh, const Case& problem)
   return weights;
 }
 
-double range_of(const Mesh& mesh, const CellArray& values) {
-  std::array ends{-HUGE_VAL, -HUGE_VAL};
-  for_each(mesh.cells(), [&](const Index& cell) {
-    ends = {std::max(ends[0], -values[cell]), std::max(ends[1], values[cell])};
-  });
-  mesh.ranks().max(ends);
-  return ends[0] + ends[1];
-}
-
 /// A convex function is largest at a corner.
 double range_of_quadratic(const Observable& psi, const Chart& chart) {
   const auto [least, most] = std::ranges::minmax(values_at(psi, chart, chart.extremes()));
@@ -133,7 +124,7 @@ MeshMeans::MeshMeans(const Case& problem, const Mesh& mesh)
       continue;
     }
     mesh.ranks().agree([&] { weights_.push_back(weights_of(f, mesh, problem)); });
-    ranges_.emplace_back(f.name, range_of(mesh, weights_.back()));
+    ranges_.emplace_back(f.name, mesh.range(weights_.back()));
   }
 }
 

@@ -83,12 +83,4 @@ void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time, d
                         {"place", where}}});
 }
 
-void fail_unsolved(double time, const std::string& cause) {
-  throw SolverFailure({Code::diffusion_unsolved, {{"time", time}, {"cause", cause}}});
-}
-
-void fail_energy_not_finite(double time) {
-  throw SolverFailure({Code::energy_not_finite, {{"time", time}}});
-}
-
 }  // namespace mirrorflow

@@ -15,8 +15,6 @@ std::string field_text(const FieldReport& report);
 
 /// Names the first place where the masses or the velocity are not finite.
 [[noreturn]] void fail_not_finite(const RightHandSide& rhs, const CellArray& masses, double time);
-[[noreturn]] void fail_energy_not_finite(double time);
-[[noreturn]] void fail_unsolved(double time, const std::string& cause);
 /// Names the place where the flow crosses cells fastest.
 [[noreturn]] void fail_step_collapsed(const Case& problem, RightHandSide& rhs, double time,
                                       double longest);

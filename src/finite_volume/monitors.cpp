@@ -18,28 +18,6 @@ double thin(const Upwind& solver) { return holds_point_values(solver.problem()) 
 /// And that from which everything is.
 double too_thin(const Upwind& solver) { return thin(solver) + 0.15; }
 
-template <class State, class Visit>
-void for_each_member(State& monitored, Visit visit) {
-  visit("step", monitored.step);
-  visit("next_check", monitored.next_check);
-  visit("all_in_doubt", monitored.all_in_doubt);
-  visit("entropy_in_doubt", monitored.entropy_in_doubt);
-  visit("last_trusted", monitored.last_trusted);
-  visit("roughness", monitored.roughness);
-  visit("peak_roughness", monitored.peak_roughness);
-  visit("unresolved_from", monitored.unresolved_from);
-  visit("cusp_exponent", monitored.cusp_exponent);
-  visit("met_jump", monitored.met_jump);
-  visit("distortion", monitored.distortion);
-  visit("walls_wanted", monitored.walls_wanted);
-  visit("beyond_walls", monitored.beyond_walls);
-  visit("balancing", monitored.balancing);
-  visit("first_energy", monitored.first_energy);
-  visit("lowest_energy", monitored.lowest_energy);
-  visit("dissipated", monitored.dissipated);
-  visit("last_dissipation", monitored.last_dissipation);
-}
-
 Point deviations(const Record& record) {
   Point sizes(record.mean);
   for (std::size_t d = 0; d < sizes.size(); ++d)
@@ -132,12 +110,12 @@ void monitor_jumps(const Upwind& solver, MonitorState& monitored, Warnings& warn
 }
 
 void monitor_distortion(const Upwind& solver, MonitorState& monitored, Warnings& warnings) {
+  const Conductances* conductances = solver.stepper().schemes().conductances();
   // The steady state does not depend on the conductances.
-  if (solver.conductances() == nullptr || (solver.problem().steps.method == TimeMethod::steady &&
-                                           !solver.energy().external_potential().value().tilted()))
+  if (conductances == nullptr || (solver.problem().steps.method == TimeMethod::steady &&
+                                  !solver.energy().external_potential().value().tilted()))
     return;
-  monitored.distortion =
-      std::max(monitored.distortion, solver.conductances()->distortion(solver.masses()));
+  monitored.distortion = std::max(monitored.distortion, conductances->distortion(solver.masses()));
   if (monitored.distortion <= 0.02) return;
   monitored.all_in_doubt = true;
   warnings.add({Code::distortion});
@@ -224,13 +202,18 @@ void monitor_sign(const Record& record, const StepperState& state, Warnings& war
 
 }  // namespace
 
-void to_json(Json& stored, const MonitorState& monitored) {
-  for_each_member(monitored, [&](const char* name, const auto& value) { stored[name] = value; });
-}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorState, step, next_check, all_in_doubt, entropy_in_doubt,
+                                   last_trusted, roughness, peak_roughness, unresolved_from,
+                                   cusp_exponent, met_jump, distortion, walls_wanted, beyond_walls,
+                                   balancing, first_energy, lowest_energy, dissipated,
+                                   last_dissipation)
 
-void from_json(const Json& stored, MonitorState& monitored) {
-  for_each_member(monitored,
-                  [&](const char* name, auto& value) { value = stored.value(name, value); });
+Json stored_form(const MonitorState& monitored) { return nlohmann::json(monitored); }
+
+MonitorState monitor_state_from(const Json& stored) {
+  nlohmann::json whole = MonitorState();
+  whole.update(stored);
+  return whole;
 }
 
 double mass_beyond_walls(const Upwind& solver) {

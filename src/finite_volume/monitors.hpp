@@ -38,8 +38,9 @@ struct MonitorState {
   double last_dissipation = 0;
 };
 
-void to_json(Json& stored, const MonitorState& monitored);
-void from_json(const Json& stored, MonitorState& monitored);
+Json stored_form(const MonitorState& monitored);
+/// A member that it lacks keeps its default.
+MonitorState monitor_state_from(const Json& stored);
 
 /// About how much would now lie outside the box, were it not for the walls.
 double mass_beyond_walls(const Upwind& solver);

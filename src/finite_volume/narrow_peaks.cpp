@@ -56,15 +56,9 @@ std::vector<Region> patches(const InitialDensity& initial, const Region& box, in
 
 /// A box in θ around the mesh.
 Region theta_box(const Chart& chart) {
-  GridLines lines(chart.dimension());
-  for (int d = 0; d < chart.dimension(); ++d) {
-    for (int k = 0; k <= 16; ++k)
-      lines[d].push_back(std::lerp(chart.axis(d).lower(), chart.axis(d).upper(), k / 16.0));
-  }
-  Points points = tensor_points(lines);
-  if (chart.mirror())
-    chart.potential().inverse_gradient_many(points.size(), Points(points).coordinates,
-                                            points.coordinates);
+  std::array<double, 17> fractions{};
+  for (std::size_t k = 0; k < fractions.size(); ++k) fractions[k] = k / 16.0;
+  const Points points = chart.theta(chart.at_fractions(fractions));
   Region box;
   for (int d = 0; d < chart.dimension(); ++d) {
     const auto [lower, upper] = std::ranges::minmax(std::span(points.axis(d), points.size()));

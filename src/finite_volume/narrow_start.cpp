@@ -9,23 +9,10 @@
 namespace mirrorflow {
 namespace {
 
-/// How finely a start is sampled along each direction. The more there are, the fewer it can afford.
-struct Sampling {
-  int points_a_cell;
-  int fewest_points;
-
-  static Sampling of(std::size_t dimension) {
-    constexpr Sampling all[]{{8, 1024}, {8, 128}, {4, 32}};
-    return all[dimension - 1];
-  }
-};
-
 /// The most cells that the straight line between two θ crosses in any direction.
 double cells_between(const Chart& chart, Point from, Point to) {
   if (!chart.potential().contains(from) || !chart.potential().contains(to)) return INFINITY;
-  for (Point* point : {&from, &to}) {
-    if (chart.mirror()) chart.potential().gradient(Point(*point), *point);
-  }
+  for (Point* point : {&from, &to}) *point = chart.from_theta(*point).value();
   double most = 0;
   for (int d = 0; d < chart.dimension(); ++d) {
     const Axis& axis = chart.axis(d);
@@ -109,7 +96,9 @@ Frame frame_of(const Region& box) {
 
 WeightedPoints sampled(const InitialDensity& initial, const Frame& frame, const Chart& chart) {
   const int dimension = chart.dimension();
-  const Sampling sampling = Sampling::of(dimension);
+  // Along each direction. The more there are, the fewer it can afford.
+  const int points_a_cell = dimension < 3 ? 8 : 4;
+  const double fewest = std::array{1024, 128, 32}.at(dimension - 1);
   double most_cells = 0;
   for (int d = 0; d < dimension; ++d)
     most_cells = std::max<double>(most_cells, chart.axis(d).cells());
@@ -117,8 +106,7 @@ WeightedPoints sampled(const InitialDensity& initial, const Frame& frame, const 
   Matrix sides = identity_matrix;
   for (int k = 0; k < dimension; ++k) {
     const double cells = std::min(frame.cells_along(k, 1, chart), most_cells);
-    lines.push_back(
-        midpoints(-1, 1, std::max<double>(sampling.points_a_cell * cells, sampling.fewest_points)));
+    lines.push_back(midpoints(-1, 1, std::max(points_a_cell * cells, fewest)));
     std::ranges::copy(frame.sides[k], sides[k].begin());
   }
   WeightedPoints points{tensor_points(lines), {}};

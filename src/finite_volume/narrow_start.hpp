@@ -6,7 +6,8 @@
 
 namespace mirrorflow {
 
-/// The cells that a deviation must span, for Gauss points to integrate a normal density.
+/// The cells that a deviation must span, for samples of a normal density to have its moments to
+/// about 1e-4.
 inline constexpr double narrow_deviation = 0.8;
 
 /// A part of θ, as the image of a box under origin + Σ z_k sides[k], with −1 < z_k < 1.

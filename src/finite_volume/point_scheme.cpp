@@ -6,8 +6,9 @@
 #include <optional>
 
 #include "finite_volume/exponential_step.hpp"
-#include "finite_volume/implicit_step.hpp"
+#include "finite_volume/fluxes/implicit_step.hpp"
 #include "finite_volume/messages.hpp"
+#include "finite_volume/row_sums.hpp"
 #include "finite_volume/scheme.hpp"
 #include "finite_volume/signed_start.hpp"
 #include "finite_volume/work.hpp"
@@ -42,9 +43,11 @@ class PointScheme final : public Scheme {
         frozen_(equation.make_fluxes()),
         moving_(equation.constant() ? nullptr : equation.make_fluxes()),
         exponential_(equation, tolerance_),
+        cell_masses_(mesh_.make_array()),
+        scratch_{mesh_.make_array(), mesh_.make_array()},
         result_(mesh_.make_array()) {}
 
-  void load(const CellArray& masses, const StepperState& state) override {
+  void restart(const CellArray& masses, const StepperState& state) override {
     pace_ = state.pace;
     use_order(4);
     equation_.update(masses, state.time, *frozen_);
@@ -72,13 +75,19 @@ class PointScheme final : public Scheme {
   }
 
   /// A far longer step's system is singular to rounding.
-  StepBounds bounds(const Diffusion::Activity& /*activity*/) const override {
-    return {INFINITY, 1e-13 * measures_.turnover, pace_.step};
-  }
+  StepBounds bounds() const override { return {INFINITY, 1e-13 * measures_.turnover, pace_.step}; }
 
-  double begin(CellArray& /*masses*/, const Step& /*step*/, StageSums* /*sums*/) override {
+  double begin(CellArray& masses, const Step& /*step*/, RowSums* sums) override {
+    if (sums == nullptr) return 0;
+    const auto timer = equation_.rhs().phases().time(Phase::reduce);
+    mesh_.combine(cell_masses_, {{1, masses}});
+    to_cell_masses(mesh_, cell_masses_, scratch_[0]);
+    mesh_.fill_ghosts(cell_masses_);
+    sums->take_points(cell_masses_, equation_.corrected_masses(), measures_);
     return 0;
   }
+
+  const CellArray& cell_masses(const CellArray& /*masses*/) const override { return cell_masses_; }
 
   StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) override {
     kind_ = kind_for(step.size);
@@ -225,13 +234,16 @@ class PointScheme final : public Scheme {
 
   std::optional<double> take_implicit(const CellArray& masses, const Step& step, int order,
                                       StepAttempt& attempt) {
-    if (!implicit_) implicit_.emplace(equation_);
+    if (!implicit_) {
+      solved_ = equation_.make_fluxes();
+      implicit_.emplace(mesh_, equation_.weights(), *solved_, equation_, 4);
+    }
     ImplicitStep::Outcome outcome;
     {
       const auto timer = equation_.rhs().phases().time(Phase::diffusion);
-      implicit_->fluxes().set_terms(terms_at(order));
-      outcome = order == 4 ? implicit_->take(start_for(masses, order), step, result_)
-                           : implicit_->backward_euler(masses, step, result_);
+      solved_->set_terms(terms_at(order));
+      outcome = order == 4 ? implicit_->take(start_for(masses, order), step, true, result_)
+                           : implicit_->backward_euler(masses, step, true, result_);
     }
     pace_.work += costs_.implicit_step;
     attempt.linear_iterations += outcome.iterations;
@@ -276,9 +288,11 @@ class PointScheme final : public Scheme {
   PointCosts costs_;
   std::unique_ptr<PointFluxes> frozen_;  // of the present masses
   std::unique_ptr<PointFluxes> moving_;  // of a stage, or null if they are the same
+  std::unique_ptr<PointFluxes> solved_;  // of an implicit step
   ExponentialStep exponential_;
   std::optional<ImplicitStep> implicit_;
   std::optional<CellArray> signed_start_;  // from which the first step goes
+  CellArray cell_masses_;
   std::array<CellArray, 2> scratch_;
   Pace pace_;
   FokkerPlanck::Measures measures_;

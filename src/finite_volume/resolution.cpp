@@ -42,9 +42,7 @@ Cusp cusp_at_zero(const Chart& chart, const Point& mean, const Point& deviation)
     Point theta = mean;
     for (int d = 0; d < chart.dimension(); ++d) theta[d] = mean[d] + (4 * side - 2) * deviation[d];
     if (!chart.potential().contains(theta)) return {};
-    Point point = theta;
-    if (chart.mirror()) chart.potential().gradient(theta, point);
-    ends.set(side, point);
+    ends.set(side, chart.from_theta(theta).value());
   }
   Cusp worst;
   for (int d = 0; d < chart.dimension(); ++d) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/dense.hpp"
+#include "finite_volume/row_sums.hpp"
 #include "finite_volume/scheme_choice.hpp"
 
 namespace mirrorflow {
@@ -34,8 +35,6 @@ RightHandSide::RightHandSide(const Case& problem, const Mesh& mesh, const Geomet
     fused_ = cuda_part<CardFusion>().make(geometry, field_.velocity_grid(), field_.mass_grid(),
                                           field_.spreader(), problem.scheme.limiter);
   }
-  if (mesh.device() == Device::cpu && mesh.ranks().size() > 1)
-    interior_tiles_ = put_interior_first(mesh.partition().grid(), geometry.cells, tiles_);
   if (problem.model().manufactured)
     source_ = std::make_unique<ManufacturedSource>(problem, mesh, geometry, field_.plan(), phases);
 }
@@ -59,19 +58,14 @@ double RightHandSide::couple(const CellArray& masses, double time, CellArray& po
 }
 
 Outflow RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* forecast,
-                             StageSums* sums) {
+                             RowSums* sums) {
   field_.spreader().restart();
   if (sums != nullptr) sums->restart();
   {
     const auto timer = phases_.time(Phase::halo);
-    mesh_.halo().begin(masses.storage(), masses.storage());
+    mesh_.fill_ghosts(masses);
   }
-  Outflow outflow = advance_tiles(std::span(tiles_).first(interior_tiles_), stage, forecast, sums);
-  {
-    const auto timer = phases_.time(Phase::halo);
-    mesh_.halo().end(masses.storage());
-  }
-  outflow.join(advance_tiles(std::span(tiles_).subspan(interior_tiles_), stage, forecast, sums));
+  Outflow outflow = advance_tiles(stage, forecast, sums);
   if (!result_is_finite()) outflow.rate = INFINITY;
 
   Reduction reduction;
@@ -87,11 +81,10 @@ Outflow RightHandSide::apply(CellArray& masses, const Stage& stage, Forecast* fo
 
 /// For each tile: interpolate the velocity, apply the fluxes, add up the diagnostics, and spread
 /// the new masses to the nodes.
-Outflow RightHandSide::advance_tiles(std::span<const Block> tiles, const Stage& stage,
-                                     Forecast* forecast, StageSums* sums) {
+Outflow RightHandSide::advance_tiles(const Stage& stage, Forecast* forecast, RowSums* sums) {
   const auto timer = phases_.time(Phase::tiles);
   Outflow outflow;
-  for (const Block& tile : tiles) {
+  for (const Block& tile : tiles_) {
     if (sums != nullptr) sums->add(tile, stage.masses);
     if (fused_) {
       return fused_->take(stage, forecast->node_velocities(), field_.node_velocities(),

@@ -13,24 +13,15 @@
 
 namespace mirrorflow {
 
-/// What else is summed over the masses from which a stage starts, in the same pass.
-class StageSums {
- public:
-  virtual ~StageSums() = default;
-  virtual void restart() = 0;
-  /// To which the pass adds those that need the velocity.
-  virtual CellSums& cells() = 0;
-  virtual void add(const Block& tile, ConstView masses) = 0;
-  virtual void finish(const CellArray& masses, Reduction& reduction) = 0;
-};
+class RowSums;
 
 /// The upwind discretisation of −div(π v), with the velocity that the masses give. It is never
 /// stored: each tile's is added to the masses while it is in the cache. All ranks call every
 /// function but the accessors.
 class RightHandSide {
  public:
-  /// For `needs_slopes` see `MeshField`. `finer`, if
-  /// it is not null, has the same plan and lends its tables.
+  /// For `needs_slopes` see `MeshField`. `finer`, if it is not null, has the same plan and lends
+  /// its tables.
   RightHandSide(const Case& problem, const Mesh& mesh, const Geometry& geometry, FieldPlan plan,
                 bool needs_slopes, Phases& phases, const RightHandSide* finer);
 
@@ -46,7 +37,7 @@ class RightHandSide {
   /// also serves `sums` and the next `update_velocity`. The rate is
   /// infinite if the result or the velocity is not finite.
   /// A `forecast`, unless it is null, gives the velocity that moves the masses.
-  Outflow apply(CellArray& masses, const Stage& stage, Forecast* forecast, StageSums* sums);
+  Outflow apply(CellArray& masses, const Stage& stage, Forecast* forecast, RowSums* sums);
 
   void mark_velocity();
   /// How far the velocity has come since it was last marked.
@@ -76,8 +67,7 @@ class RightHandSide {
 
  private:
   void spread(const CellArray& masses);
-  Outflow advance_tiles(std::span<const Block> tiles, const Stage& stage, Forecast* forecast,
-                        StageSums* sums);
+  Outflow advance_tiles(const Stage& stage, Forecast* forecast, RowSums* sums);
   bool result_is_finite();
 
   const Mesh& mesh_;
@@ -90,7 +80,6 @@ class RightHandSide {
   std::vector<double> marked_nodes_;
   std::vector<CellArray> marked_convolution_;
   std::vector<Block> tiles_;
-  std::size_t interior_tiles_ = 0;  // the first ones, which are done while the halos travel
 };
 
 }  // namespace mirrorflow

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/failure.hpp"
 #include "core/subnormals.hpp"
-#include "finite_volume/messages.hpp"
 #include "method/stop_risk.hpp"
 #include "model/terms.hpp"
 
@@ -56,27 +56,28 @@ void RowSums::finish(const CellArray& masses, Reduction& reduction) {
 }
 
 /// Integrals come from the point masses, and what describes the frames from the cells' masses.
-void RowSums::sum_points(const FokkerPlanck& equation, const CellArray& masses) {
+void RowSums::take_points(const CellArray& cell_masses, const CellArray& point_masses,
+                          const FokkerPlanck::Measures& measures) {
+  const Mesh& mesh = rhs_.mesh();
   restart();
-  cells_.mass = rhs_.mesh().kernels().totals(rhs_.mesh().cells(), masses)[0];
-  cells_.min_density = sum_kernels(problem_.device).least_density(rhs_.geometry(), masses);
-  means_.add(rhs_.mesh().cells(), equation.corrected_masses().view(), mean_sums_);
+  cells_.mass = mesh.kernels().totals(mesh.cells(), cell_masses)[0];
+  cells_.min_density = sum_kernels(problem_.device).least_density(rhs_.geometry(), cell_masses);
+  means_.add(mesh.cells(), point_masses, mean_sums_);
   Reduction reduction;
-  finish(equation.corrected_masses(), reduction);
-  at_walls_ = boundary_mass(rhs_.mesh(), masses);
-  reduction.run(rhs_.mesh().ranks());
-  cells_.entropy = equation.last_measures().entropy;
+  finish(point_masses, reduction);
+  at_walls_ = boundary_mass(mesh, cell_masses);
+  reduction.run(mesh.ranks());
+  cells_.entropy = measures.entropy;
+  cells_.dissipation = measures.dissipation;
+  free_energy_ = measures.free_energy;
 }
 
-Record RowSums::record(const Stepper& stepper, const CellArray& masses) {
+Record RowSums::record(const StepperState& state, bool steady) {
   const FlushSubnormals flush;
   const auto timer = rhs_.phases().time(Phase::reduce);
-  const FokkerPlanck* equation = stepper.schemes().equation();
-  if (equation != nullptr) sum_points(*equation, masses);
   const Model& model = problem_.model();
   const Moments moments = rhs_.field().moments(moment_sums_);
   const bool noisy = model.energy.temperature > 0;
-  const StepperState& state = stepper.state();
   const double temperature = model.energy.at(state.time).temperature;
   const double potential_energy =
       moments.potential_energy + (noisy ? external_energy_ - moments.external_energy : 0);
@@ -84,13 +85,9 @@ Record RowSums::record(const Stepper& stepper, const CellArray& masses) {
                 .step = state.step,
                 .step_size = state.step_size,
                 .risk = moments.risk,
-                .energy = equation != nullptr
-                              ? equation->last_measures().free_energy
-                              : moments.risk + potential_energy - temperature * cells_.entropy,
-                .dissipation = is_driven(model)      ? NAN
-                               : equation != nullptr ? equation->last_measures().dissipation
-                               : noisy               ? stepper.schemes().activity().dissipation
-                                                     : cells_.dissipation,
+                .energy = free_energy_.value_or(moments.risk + potential_energy -
+                                                temperature * cells_.entropy),
+                .dissipation = is_driven(model) ? NAN : cells_.dissipation,
                 .entropy = cells_.entropy,
                 .mass = cells_.mass,
                 .min_density = 0 - minus_least_density_,
@@ -98,9 +95,10 @@ Record RowSums::record(const Stepper& stepper, const CellArray& masses) {
                 .mean = moments.theta.mean,
                 .covariance = moments.theta.covariance,
                 .linear_iterations = state.linear_iterations};
-  if (!std::isfinite(record.energy)) fail_energy_not_finite(state.time);
+  if (!std::isfinite(record.energy))
+    throw SolverFailure({Code::energy_not_finite, {{"time", state.time}}});
   record.further_columns =
-      rhs_.field().scores(stepper.steady() || reached_stop_risk(problem_, record.risk) ||
+      rhs_.field().scores(steady || reached_stop_risk(problem_, record.risk) ||
                           std::ranges::binary_search(problem_.times().outputs, state.time));
   std::ranges::copy(means_.columns(mean_sums_, record), std::back_inserter(record.further_columns));
   return record;

@@ -23,16 +23,14 @@ class RungeKuttaScheme final : public Scheme {
   RungeKuttaScheme(UpwindStages& stages, bool stretches)
       : stages_(stages), most_(stretches ? most_stretch : 1) {}
 
-  void restart(const StepperState& state) override {
+  void restart(const CellArray& /*masses*/, const StepperState& state) override {
     if (state.stretch > 0) stretch_ = std::min(state.stretch, most_);
   }
   void record(StepperState& state) const override { state.stretch = stretch_; }
 
-  StepBounds bounds(const Diffusion::Activity& /*activity*/) const override {
-    return {stretch_ * stages_.step_bound_factor()};
-  }
+  StepBounds bounds() const override { return {stretch_ * stages_.step_bound_factor()}; }
 
-  double begin(CellArray& masses, const Step& step, StageSums* sums) override {
+  double begin(CellArray& masses, const Step& step, RowSums* sums) override {
     const double rate = stages_.begin(masses, step, sums);
     if (step.size == 0) set_stretch(most_);  // the first rate is being measured
     return rate;

@@ -10,7 +10,7 @@
 namespace mirrorflow {
 
 class FokkerPlanck;
-class StageSums;
+class RowSums;
 class UpwindStages;
 
 /// What one try at a step has shown.
@@ -27,25 +27,25 @@ struct StepAttempt {
 };
 
 /// A state's diagnostics need its velocity at every cell, and so does the first stage of the next
-/// step. One pass over the mesh does both, so a step comes in two parts. All ranks call them.
+/// step. One pass over the mesh does both, so a step comes in two parts. All ranks call them. A
+/// scheme that needs the velocity finds it up to date for the masses.
 class Scheme {
  public:
   virtual ~Scheme() = default;
 
-  /// For new masses. A scheme that moves them without the velocity does it in place of `restart`.
-  virtual void load(const CellArray& /*masses*/, const StepperState& /*state*/) {}
-  /// For new masses, once the velocity is up to date for them.
-  virtual void restart(const StepperState& /*state*/) {}
-  /// `activity` is that of the present masses, and is empty without noise.
-  virtual StepBounds bounds(const Diffusion::Activity& activity) const = 0;
+  /// For new masses.
+  virtual void restart(const CellArray& /*masses*/, const StepperState& /*state*/) {}
+  virtual StepBounds bounds() const = 0;
   /// Takes the first stage, and the `sums` of the masses unless they are null. Returns the rate.
-  virtual double begin(CellArray& masses, const Step& step, StageSums* sums) = 0;
+  virtual double begin(CellArray& masses, const Step& step, RowSums* sums) = 0;
   /// Takes the rest, after which the velocity is up to date for the result.
   virtual StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) = 0;
   /// After a step that stands, with its result.
   virtual void accept(const CellArray& /*masses*/, const Step& /*step*/) {}
   /// Adds what a `restart` needs to repeat the next step.
   virtual void record(StepperState& /*state*/) const {}
+  /// The cells' share of the masses whose sums were last taken, with their ghosts filled.
+  virtual const CellArray& cell_masses(const CellArray& masses) const { return masses; }
 };
 
 std::unique_ptr<Scheme> runge_kutta_scheme(UpwindStages& stages, bool stretches);
@@ -58,6 +58,7 @@ std::unique_ptr<Scheme> implicit_scheme(UpwindStages& stages, Diffusion& diffusi
 
 /// The implicit part of the last two, with or without the drift. False if there is no result.
 bool diffuse(Diffusion& diffusion, const StepControl& control, const Step& step,
-             const StepperState& state, CellArray& start, CellArray& end, StepAttempt& attempt);
+             const StepperState& state, const CellArray& start, CellArray& end,
+             StepAttempt& attempt);
 
 }  // namespace mirrorflow

@@ -6,13 +6,11 @@
 
 #include "core/gauss.hpp"
 #include "core/lagrange.hpp"
+#include "finite_volume/narrow_start.hpp"
 #include "mesh/point_masses.hpp"
 
 namespace mirrorflow {
 namespace {
-
-/// In spacings. From here on, samples of a normal density have its moments to about 1e-4.
-constexpr double resolved_deviation = 0.8;
 
 /// The θ of all the grid points along one direction.
 std::vector<double> thetas_along(const Mesh& mesh, int d) {
@@ -31,7 +29,7 @@ std::vector<double> masses_along(const std::vector<double>& thetas, double mean,
     return {};
   const auto above = std::ranges::upper_bound(thetas, mean);
   std::vector<double> masses(count);
-  if (deviation >= resolved_deviation * (*above - *(above - 1))) {
+  if (deviation >= narrow_deviation * (*above - *(above - 1))) {
     for (std::size_t k = 2; k + 2 < count; ++k) {
       const double spacing = 8 * (thetas[k + 1] - thetas[k - 1]) - (thetas[k + 2] - thetas[k - 2]);
       masses[k] = spacing * std::exp(-std::pow((thetas[k] - mean) / deviation, 2) / 2);
@@ -88,13 +86,8 @@ std::optional<CellArray> signed_start(const InitialDensity& initial, const Mesh&
   }
   if (!narrow) return std::nullopt;
   CellArray masses = mesh.make_array();
-  for (std::size_t p = 0; p < parts.size(); ++p) {
-    for_each(mesh.cells(), [&](const Index& cell) {
-      double mass = parts[p].first;
-      for (int d = 0; d < dimension; ++d) mass *= factors[p][d][mesh.block().first[d] + cell[d]];
-      masses[cell] += mass;
-    });
-  }
+  for (std::size_t p = 0; p < parts.size(); ++p)
+    mesh.combine(masses, {{1, masses}, {parts[p].first, mesh.tensor_product(factors[p])}});
   return masses;
 }
 

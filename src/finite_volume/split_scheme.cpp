@@ -1,6 +1,7 @@
 // Strang's splitting (LeVeque 2002, section 17.4): half a step of the upwind transport, an implicit
 // step of the diffusion, and the other half. Its error grows with what each part does to the
 // transport, which the parts may well undo between them. So each part's change is noted by itself.
+#include "finite_volume/row_sums.hpp"
 #include "finite_volume/upwind_stages.hpp"
 
 namespace mirrorflow {
@@ -16,12 +17,14 @@ class SplitScheme final : public Scheme {
         middle_(rhs_.mesh().make_array()) {}
 
   /// Diffusion may carry the mass across about one face, which bounds the error of the splitting.
-  StepBounds bounds(const Diffusion::Activity& activity) const override {
-    return {2 * stages_.step_bound_factor(), activity.total_spreading()};
+  StepBounds bounds() const override {
+    return {2 * stages_.step_bound_factor(), diffusion_.activity().total_spreading()};
   }
 
-  double begin(CellArray& masses, const Step& step, StageSums* sums) override {
-    return stages_.begin(masses, first_half(step), sums);
+  double begin(CellArray& masses, const Step& step, RowSums* sums) override {
+    const double rate = stages_.begin(masses, first_half(step), sums);
+    if (sums != nullptr) sums->cells().dissipation = diffusion_.activity().dissipation;
+    return rate;
   }
 
   StepAttempt finish(CellArray& masses, const Step& step, const StepperState& state) override {

@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "core/failure.hpp"
+#include "finite_volume/mesh_energy.hpp"
 #include "finite_volume/narrow_peaks.hpp"
 #include "finite_volume/narrow_start.hpp"
 #include "finite_volume/remap.hpp"
 #include "mesh/integrate.hpp"
+#include "mesh/point_masses.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -36,10 +38,11 @@ double tail_outside(const Chart& chart, const InitialDensity& initial) {
 }
 
 CellArray averaged(const InitialDensity& initial, const Mesh& mesh, int order) {
+  const int gauss_points = !initial.smooth() ? 6 : order == 4 ? 3 : 2;
   return cell_masses(
       mesh,
       [&](const Points& thetas, std::span<double> values) { initial.evaluate(thetas, values); },
-      start_points(initial, order));
+      gauss_points);
 }
 
 /// A start that is uniform on a box, on cells that are boxes too. Gauss points would misplace its
@@ -68,13 +71,7 @@ std::optional<CellArray> overlaps(const InitialDensity& initial, const Mesh& mes
   initial.evaluate(corners, densities);
   if (!std::ranges::all_of(densities, [&](double x) { return std::abs(x * volume - 1) < 1e-12; }))
     return std::nullopt;
-  CellArray masses = mesh.make_array();
-  for_each(mesh.cells(), [&](const Index& cell) {
-    masses[cell] = 1;
-    for (int d = 0; d < chart.dimension(); ++d)
-      masses[cell] *= shares[d][mesh.block().first[d] + cell[d]];
-  });
-  return masses;
+  return mesh.tensor_product(shares);
 }
 
 bool is_stored(const InitialDensity& initial) {
@@ -118,11 +115,6 @@ CellArray masses_of_formula(const InitialDensity& initial, const Mesh& mesh, int
 
 }  // namespace
 
-int start_points(const InitialDensity& initial, int order) {
-  if (!initial.smooth()) return 6;
-  return order == 4 ? 3 : 2;
-}
-
 Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings) {
   const InitialDensity& initial = *problem.model().initial;
   CellArray masses;
@@ -154,6 +146,13 @@ Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warning
     warnings.push_back({Code::start_too_coarse, {{"mass", captured}}});
   }
   return {std::move(masses), cut_off};
+}
+
+/// A narrow start is shared among the centres, so its masses are point masses as they are.
+CellArray unknowns_of_start(const Case& problem, const Mesh& mesh, CellArray masses) {
+  if (!holds_point_values(problem) || is_narrow(problem.model().initial->unwrapped(), mesh.chart()))
+    return masses;
+  return to_point_masses(mesh, masses);
 }
 
 }  // namespace mirrorflow

@@ -8,9 +8,6 @@
 
 namespace mirrorflow {
 
-/// The Gauss points along each side of a cell with which a start is averaged.
-int start_points(const InitialDensity& initial, int order);
-
 struct Start {
   CellArray masses;    ///< normalised on the mesh
   double cut_off = 0;  ///< a bound on the mass that lies outside the box
@@ -18,5 +15,8 @@ struct Start {
 
 /// Adds a warning if the mesh loses a part of the start. All ranks call it.
 Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings);
+
+/// What the stepper holds of a start that has these masses in the cells. All ranks call it.
+CellArray unknowns_of_start(const Case& problem, const Mesh& mesh, CellArray masses);
 
 }  // namespace mirrorflow

@@ -2,28 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <numeric>
 #include <tuple>
 #include <utility>
+#include <valarray>
 
 #include "core/failure.hpp"
-#include "finite_volume/implicit_step.hpp"
 #include "mesh/point_masses.hpp"
 
 namespace mirrorflow {
 namespace {
 
-using Field = std::vector<double>;  // over this rank's cells, row by row
+using Field = std::valarray<double>;  // over this rank's cells, row by row
 
 constexpr double tolerance = 1e-10;
 
 [[noreturn]] void fail_unsettled(double residual) {
   throw SolverFailure({Code::steady_unsolved, {{"residual", residual}}});
-}
-
-Field plus(Field a, double factor, const Field& b) {
-  for (std::size_t k = 0; k < a.size(); ++k) a[k] += factor * b[k];
-  return a;
 }
 
 /// Newton's method for μ = Φ + τ log ρ = constant, in the unknown log ρ, with conjugate gradients
@@ -37,23 +32,19 @@ class Minimiser {
         energy_(energy),
         shift_(shift),
         temperature_(energy.temperature()),
-        in_(mesh.make_array()),
-        out_(mesh.make_array()) {
-    volumes_ = field([&](const Index& cell) { return volumes[cell]; });
-    external_ = field([&](const Index& cell) { return energy.external()[cell]; });
-  }
+        volumes_(field_of(volumes)),
+        external_(field_of(energy.external())),
+        out_(mesh.make_array()) {}
 
   SteadyState operator()(const CellArray& start) {
-    Field logarithm = field([&](const Index& cell) { return start[cell]; });
-    for (std::size_t k = 0; k < logarithm.size(); ++k) {
-      logarithm[k] = energy_.coupled() ? std::log(std::max(logarithm[k], 1e-30) / volumes_[k])
-                                       : -external_[k] / temperature_;
-    }
+    Field logarithm = -external_ / temperature_;
+    if (energy_.coupled())
+      logarithm =
+          std::log(field_of(start).apply([](double m) { return std::max(m, 1e-30); }) / volumes_);
     now_ = state_at(std::move(logarithm));
     descend();
     for (int escapes = 0; escapes < 8 && energy_.coupled() && leave_saddle(); ++escapes) descend();
-    store(now_.masses);
-    return {std::move(in_), iterations_, error_};
+    return {mesh_.array_of(&now_.masses[0]), iterations_, error_};
   }
 
  private:
@@ -68,69 +59,54 @@ class Minimiser {
     bool curves_down = false;
   };
 
-  template <class Value>
-  Field field(const Value& value) const {
-    Field values;
-    values.reserve(mesh_.cells().size());
-    for_each(mesh_.cells(), [&](const Index& cell) { values.push_back(value(cell)); });
+  Field field_of(const CellArray& array) const {
+    Field values(mesh_.cells().size());
+    for_each(mesh_.cells(), [&, k = 0](const Index& cell) mutable { values[k++] = array[cell]; });
     return values;
   }
-  template <class Term>
-  double sum(const Term& term) const {
-    long double total = 0;
-    for (std::size_t k = 0; k < volumes_.size(); ++k) total += term(k);
-    return mesh_.ranks().sum(static_cast<double>(total));
+
+  double sum(const Field& terms) const {
+    return mesh_.ranks().sum(static_cast<double>(std::accumulate(begin(terms), end(terms), 0.0L)));
   }
-  double dot(const Field& a, const Field& b) const {
-    return sum([&](std::size_t k) { return now_.masses[k] * a[k] * b[k]; });
+
+  double dot(const Field& a, const Field& b) const { return sum(now_.masses * a * b); }
+
+  Field centred(const Field& values, const Field& masses) const {
+    return values - sum(masses * values);
   }
-  Field centred(Field values, const Field& masses) const {
-    const double mean = sum([&](std::size_t k) { return masses[k] * values[k]; });
-    for (double& value : values) value -= mean;
-    return values;
-  }
-  void store(const Field& masses) {
-    auto mass = masses.begin();
-    for_each(mesh_.cells(), [&](const Index& cell) { in_[cell] = *mass++; });
-  }
+
   std::pair<Field, double> couple(const Field& masses) {
-    store(masses);
-    for_each(shift_ != nullptr ? mesh_.cells() : Block{},
-             [&](const Index& cell) { in_[cell] += (*shift_)[cell]; });
-    const double energy = energy_.coupled() ? energy_.couple(in_, out_) : 0;
-    return {field([&](const Index& cell) { return out_[cell]; }), energy};
+    CellArray in = mesh_.array_of(&masses[0]);
+    if (shift_ != nullptr) mesh_.combine(in, {{1, in}, {1, *shift_}});
+    const double energy = energy_.coupled() ? energy_.couple(in, out_) : 0;
+    return {field_of(out_), energy};
   }
 
   /// Shifts log ρ so that the mass is 1.
   Field normalised_masses(Field& logarithm) const {
-    const double top = mesh_.ranks().max(std::ranges::max(logarithm));
-    Field masses(volumes_.size());
-    const double total =
-        sum([&](std::size_t k) { return masses[k] = volumes_[k] * std::exp(logarithm[k] - top); });
-    for (double& mass : masses) mass /= total;
-    for (double& value : logarithm) value -= top + std::log(total);
-    return masses;
+    const double top = mesh_.ranks().max(logarithm.max());
+    const Field masses = volumes_ * std::exp(logarithm - top);
+    const double total = sum(masses);
+    logarithm -= top + std::log(total);
+    return masses / total;
   }
 
   State state_at(Field logarithm) {
-    State state;
-    state.masses = normalised_masses(logarithm);
-    std::tie(state.coupled, state.free_energy) = couple(state.masses);
-    const Field local = plus(external_, temperature_, logarithm);
-    state.free_energy += sum([&](std::size_t k) { return state.masses[k] * local[k]; });
-    state.gradient = centred(plus(local, 1, state.coupled), state.masses);
-    state.logarithm = std::move(logarithm);
-    return state;
+    Field masses = normalised_masses(logarithm);
+    auto [coupled, coupled_energy] = couple(masses);
+    const Field local = external_ + temperature_ * logarithm;
+    const double free_energy = coupled_energy + sum(masses * local);
+    Field gradient = centred(local + coupled, masses);
+    return {std::move(logarithm), std::move(masses), std::move(coupled), std::move(gradient),
+            free_energy};
   }
 
-  double distance_to(const Field& masses) const {
-    return sum([&](std::size_t k) { return std::abs(masses[k] - now_.masses[k]); });
-  }
+  double distance_to(const Field& masses) const { return sum(std::abs(masses - now_.masses)); }
 
   /// From the Gibbs state of the present Φ, in L1. Unlike μ, it sees mass that is missing from a
   /// well.
   double residual() const {
-    Field gibbs = plus(now_.logarithm, -1 / temperature_, now_.gradient);
+    Field gibbs = now_.logarithm - now_.gradient / temperature_;
     return distance_to(normalised_masses(gibbs));
   }
 
@@ -138,12 +114,9 @@ class Minimiser {
   Field apply(const Field& direction, double shift) {
     ++iterations_;
     const double distance = 1e-4 / std::sqrt(dot(direction, direction));
-    Field moved = now_.masses;
-    for (std::size_t k = 0; k < moved.size(); ++k) moved[k] *= 1 + distance * direction[k];
-    Field result = plus(couple(moved).first, -1, now_.coupled);
-    for (std::size_t k = 0; k < result.size(); ++k)
-      result[k] = result[k] / distance + (temperature_ + shift) * direction[k];
-    return centred(std::move(result), now_.masses);
+    const Field moved = couple(now_.masses * (1.0 + distance * direction)).first;
+    return centred((moved - now_.coupled) / distance + (temperature_ + shift) * direction,
+                   now_.masses);
   }
 
   /// Conjugate gradients, which end at a direction of negative curvature if they meet one.
@@ -156,12 +129,11 @@ class Minimiser {
     for (int k = 0; k < 200 && square > wanted; ++k) {
       const Field image = apply(search, shift);
       const double curvature = dot(search, image);
-      if (!(curvature > 0))
-        return {plus(Field(rest.size()), 0.5 / std::sqrt(dot(search, search)), search), true};
-      step = plus(std::move(step), square / curvature, search);
-      rest = plus(std::move(rest), -square / curvature, image);
+      if (!(curvature > 0)) return {0.5 / std::sqrt(dot(search, search)) * search, true};
+      step += square / curvature * search;
+      rest -= square / curvature * image;
       const double before = std::exchange(square, dot(rest, rest));
-      search = plus(rest, square / before, search);
+      search = rest + square / before * search;
     }
     // The inner product is blind to empty cells. They move no others, so one division solves them.
     for (std::size_t k = 0; k < step.size(); ++k) {
@@ -173,7 +145,7 @@ class Minimiser {
   /// The share of the step that was taken, or zero. The free energy may rise by `slack`.
   double search_line(const Field& step, double slack) {
     for (double share = 1; share > 1e-7; share /= 3) {
-      State next = state_at(plus(now_.logarithm, share, step));
+      State next = state_at(now_.logarithm + share * step);
       if (!(next.free_energy <= now_.free_energy + slack)) continue;
       error_ = distance_to(next.masses);
       now_ = std::move(next);
@@ -198,9 +170,8 @@ class Minimiser {
         return;
       }
       const double size = std::sqrt(dot(now_.gradient, now_.gradient));
-      const Direction direction =
-          solve(plus(Field(volumes_.size()), -1, now_.gradient),
-                damping * size + 1e-7 * temperature_, std::clamp(size / temperature_, 1e-3, 0.05));
+      const Direction direction = solve(-now_.gradient, damping * size + 1e-7 * temperature_,
+                                        std::clamp(size / temperature_, 1e-3, 0.05));
       const double share = search_line(direction.step, rounding());
       damping = share == 1 ? damping / 2 : damping * 4;
     }
@@ -210,7 +181,7 @@ class Minimiser {
   /// The probe has waves of many lengths and directions, and is the same on any mesh of the box.
   bool leave_saddle() {
     const Chart& chart = mesh_.chart();
-    Field probe = field([&](const Index& cell) {
+    const CellArray probe = mesh_.tabulate([&](const Index& cell) {
       Point place = mesh_.centre(cell);
       for (int d = 0; d < chart.dimension(); ++d)
         place[d] =
@@ -222,7 +193,7 @@ class Minimiser {
              std::cos(7 * x - 3 * y + 40 * x * y + z * (5 + 30 * y));
     });
     const Direction direction =
-        solve(centred(std::move(probe), now_.masses), 1e-4 * temperature_, 1e-6);
+        solve(centred(field_of(probe), now_.masses), 1e-4 * temperature_, 1e-6);
     return direction.curves_down && search_line(direction.step, -10 * rounding()) > 0;
   }
 
@@ -230,42 +201,13 @@ class Minimiser {
   CellEnergy& energy_;
   const CellArray* shift_;
   double temperature_;
-  CellArray in_;
-  CellArray out_;
   Field volumes_;
   Field external_;
+  CellArray out_;
   State now_;
   long iterations_ = 0;
   double error_ = 0;
 };
-
-using EulerStep =
-    std::function<ImplicitSolver::Outcome(CellArray& from, double size, CellArray& to)>;
-
-SteadyState step_to_rest(const Mesh& mesh, const CellArray& start, double turnover,
-                         const EulerStep& backward_euler) {
-  CellArray masses = mesh.copy_of(start);
-  CellArray next = mesh.make_array();
-  const double longest = 1e12 / turnover;
-  SteadyState found;
-  double step = 100 / turnover;
-  for (int k = 0; k < 300; ++k) {
-    const ImplicitSolver::Outcome outcome = backward_euler(masses, step, next);
-    found.iterations += outcome.iterations;
-    if (!outcome.failure.empty()) {
-      step /= 3;
-      continue;
-    }
-    found.error = mesh.distance(next, masses);
-    std::swap(masses, next);
-    if (step >= longest && found.error <= 10 * tolerance) {
-      found.masses = std::move(masses);
-      return found;
-    }
-    step = std::min(10 * step, longest);
-  }
-  fail_unsettled(found.error);
-}
 
 }  // namespace
 
@@ -301,28 +243,31 @@ SteadyState minimise_free_energy(FokkerPlanck& equation, double time, const Cell
   return found;
 }
 
-SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
+SteadyState continue_to_rest(const Mesh& mesh, ImplicitStep& steps, double turnover, double time,
                              const CellArray& start) {
-  return step_to_rest(
-      mesh, start, diffusion.activity(start, time, true).turnover,
-      [&](CellArray& from, double size, CellArray& to) {
-        const auto outcome = diffusion.backward_euler(from, {time - size, size, true}, to);
-        return ImplicitSolver::Outcome{outcome.iterations, outcome.failure};
-      });
-}
-
-SteadyState continue_to_rest(FokkerPlanck& equation, double time, const CellArray& start) {
-  const Mesh& mesh = equation.rhs().mesh();
-  ImplicitStep steps(equation);
-  equation.update(start, time, steps.fluxes());
-  SteadyState found =
-      step_to_rest(mesh, start, equation.measure(start, time, steps.fluxes()).turnover,
-                   [&](CellArray& from, double size, CellArray& to) -> ImplicitSolver::Outcome {
-                     return steps.backward_euler(from, {time - size, size, time}, to);
-                   });
-  std::array<CellArray, 2> scratch;
-  fill_negative_masses(mesh, found.masses, tolerance, scratch);
-  return found;
+  SteadyState found{mesh.copy_of(start)};
+  CellArray next = mesh.make_array();
+  double longest = 1e12 / turnover;
+  double step = 100 / turnover;
+  for (int k = 0; k < 300; ++k) {
+    const auto outcome = steps.backward_euler(found.masses, {time - step, step, time}, true, next);
+    found.iterations += outcome.iterations;
+    if (!outcome.failure.empty()) {
+      // The system of so long a step may be singular to rounding.
+      if (step > 1e6 / turnover) longest = step / 3;
+      step /= 3;
+      continue;
+    }
+    found.error = mesh.distance(next, found.masses);
+    std::swap(found.masses, next);
+    if (step >= longest && found.error <= 10 * tolerance) {
+      std::array scratch{std::move(next), mesh.make_array()};
+      fill_negative_masses(mesh, found.masses, tolerance, scratch);
+      return found;
+    }
+    step = std::min(10 * step, longest);
+  }
+  fail_unsettled(found.error);
 }
 
 }  // namespace mirrorflow

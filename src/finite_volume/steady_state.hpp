@@ -1,6 +1,6 @@
 #pragma once
 
-#include "finite_volume/fluxes/diffusion.hpp"
+#include "finite_volume/fluxes/implicit_step.hpp"
 #include "finite_volume/fokker_planck.hpp"
 
 namespace mirrorflow {
@@ -21,9 +21,9 @@ SteadyState minimise_free_energy(const Mesh& mesh, const CellArray& volumes, Cel
 SteadyState minimise_free_energy(FokkerPlanck& equation, double time, const CellArray& start);
 
 /// For a tilted potential, whose steady state carries a current and minimises nothing: backward
-/// Euler steps of growing length (Kelley and Keyes 1998).
-SteadyState continue_to_rest(const Mesh& mesh, Diffusion& diffusion, double time,
+/// Euler steps of growing length (Kelley and Keyes 1998). `turnover` is the sum of the start's
+/// gross flows.
+SteadyState continue_to_rest(const Mesh& mesh, ImplicitStep& steps, double turnover, double time,
                              const CellArray& start);
-SteadyState continue_to_rest(FokkerPlanck& equation, double time, const CellArray& start);
 
 }  // namespace mirrorflow

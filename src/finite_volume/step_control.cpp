@@ -10,17 +10,6 @@
 namespace mirrorflow {
 namespace {
 
-/// Without a tolerance, the error in time is kept about as large as that in space, and falls with
-/// it. Hancock's step takes the velocity's mean to third order, and so can be longer. Point values
-/// are more accurate in space.
-double default_change(const Case& problem) {
-  const double cells = std::ranges::max(problem.mesh.cells);
-  const double change = holds_point_values(problem)
-                            ? std::min(10 / cells, 0.35)
-                            : (kernel_of(problem) == Kernel::hancock ? 32 : 16) / cells;
-  return std::min(change, 0.5) * problem.scheme.cfl / SchemeSettings().cfl;
-}
-
 Variation after(const Change& change, Variation variation) {
   const bool growing = change.size > 2 * variation.trough;
   variation.size = change.size;

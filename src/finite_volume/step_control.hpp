@@ -8,18 +8,11 @@
 
 #include <cmath>
 
+#include "finite_volume/fluxes/step.hpp"
 #include "finite_volume/stepper_state.hpp"
 #include "input/case.hpp"
 
 namespace mirrorflow {
-
-struct Step {
-  double start = 0;
-  double size = 0;
-  double end = 0;  ///< exactly an output time, if it reaches one
-  /// A very short step, across a jump of a formula in t, whose error is not judged.
-  bool crosses_jump = false;
-};
 
 /// What bounds a scheme's step beside its error.
 struct StepBounds {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "core/subnormals.hpp"
 #include "finite_volume/messages.hpp"
@@ -9,7 +10,7 @@
 namespace mirrorflow {
 
 Stepper::Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, CellArray masses,
-                 const StepControl& control, StageSums& sums)
+                 const StepControl& control, RowSums& sums)
     : problem_(problem),
       rhs_(rhs),
       control_(control),
@@ -24,27 +25,11 @@ void Stepper::restart(CellArray masses, const StepperState& state, double latest
   masses_ = std::move(masses);
   state_ = state;
   latest_end_ = latest_end;
-  if (schemes_.equation() != nullptr) {
-    state_.implicit = true;
-    scheme().load(masses_, state_);
-  } else {
-    rhs_.set_masses(masses_, state_.time);
-    if (state_.step == 0 && state_.rate == 0) measure_first_rate();
-    scheme().restart(state_);
-  }
+  // A built-in flow may start from rest, so it is also sampled at later times.
+  const bool built_in =
+      problem_.model().flow && !samplers_.empty() && !has_formula_in_time(problem_);
+  schemes_.restart(masses_, state_, built_in ? 7 : 1);
   look_ahead();
-}
-
-/// A built-in flow may start from rest, so it is also sampled at later times.
-void Stepper::measure_first_rate() {
-  const int samples =
-      problem_.model().flow && !samplers_.empty() && !has_formula_in_time(problem_) ? 7 : 1;
-  for (int k = samples - 1; k >= 0; --k) {
-    if (samples > 1) rhs_.set_masses(masses_, problem_.times().end * k / samples);
-    scheme().restart({});
-    state_.rate = std::max(state_.rate, scheme().begin(masses_, {}, nullptr));
-  }
-  state_.peak_rate = std::max(state_.peak_rate, state_.rate);
 }
 
 /// Sums over the present masses, for which the velocity is up to date, while it takes the next
@@ -60,8 +45,8 @@ void Stepper::look_ahead() {
   begin_step(&sums_);
 }
 
-void Stepper::begin_step(StageSums* sums) {
-  double longest = control_.longest_step(state_, bounds());
+void Stepper::begin_step(RowSums* sums) {
+  double longest = control_.longest_step(state_, scheme().bounds());
   bool crosses_jump = false;
   for (const TimeSampler& sampler : samplers_) {
     const auto limit = sampler.limit(state_.time, longest, control_.change_of_formula());
@@ -86,7 +71,7 @@ void Stepper::step() {
       return accept(attempt);
     }
     ++state_.retaken;
-    if (schemes_.equation() == nullptr) rhs_.set_masses(masses_, state_.time);
+    schemes_.go_back(masses_, state_.time);
     begin_step(nullptr);
   }
 }
@@ -98,14 +83,15 @@ void Stepper::require_progress() const {
   // unit of time, or less if the density changes sooner.
   if (problem_.times().steady_tolerance || problem_.times().stop_risk)
     ahead = std::min(ahead, std::max(state_.time, std::min(1.0, 1 / state_.change)));
-  const double longest = control_.longest_step(state_, bounds());
+  const double longest = control_.longest_step(state_, scheme().bounds());
   if (ahead <= longest * limits::steps) return;
   // After a sharp start the error asks for very short steps, but only in that initial layer. A
   // formula in t that sets the density moving starts another such layer, at any time.
   const double shortest = samplers_.empty() ? std::max(state_.time, 1e-12 * ahead) / limits::steps
                                             : 1e-15 * std::max(state_.time, 1e-12 * ahead);
   const bool initial_layer =
-      ahead <= control_.stable_step(state_, bounds()) * limits::steps && longest > shortest;
+      ahead <= control_.stable_step(state_, scheme().bounds()) * limits::steps &&
+      longest > shortest;
   const bool in_pulse = std::ranges::any_of(samplers_, [&](const TimeSampler& sampler) {
     return sampler.pulse_passes(state_.time, longest, limits::steps);
   });
@@ -119,11 +105,13 @@ void Stepper::shorten(const StepAttempt& attempt, int& failures) {
   if (attempt.shortened) return;
   if (attempt.failure.empty()) {
     // A step that was far too long sees rates that a proper one never meets.
-    state_.rate = std::min(1.02 * attempt.rate, 4 * bounds().euler_steps / next_.size);
+    state_.rate = std::min(1.02 * attempt.rate, 4 * scheme().bounds().euler_steps / next_.size);
     return;
   }
   // A linear system must be solved at any step.
-  if (!attempt.nonlinear || ++failures > 5) fail_unsolved(state_.time, attempt.failure);
+  if (!attempt.nonlinear || ++failures > 5)
+    throw SolverFailure(
+        {Code::diffusion_unsolved, {{"time", state_.time}, {"cause", attempt.failure}}});
   state_.diffusion.rate = 4 * control_.allowed_change(state_.diffusion) / next_.size;
 }
 
@@ -146,7 +134,7 @@ void Stepper::accept(const StepAttempt& attempt) {
 }
 
 void Stepper::measure_steadiness(const CellArray& result) {
-  if (!problem_.times().steady_tolerance && !problem_.times().stop_risk && !schemes_.diffusion())
+  if (!problem_.times().steady_tolerance && !problem_.times().stop_risk && !schemes_.needs_change())
     return;
   const auto timer = rhs_.phases().time(Phase::reduce);
   const double change = rhs_.mesh().distance(result, masses_) / next_.size;

@@ -14,7 +14,7 @@ class Stepper {
  public:
   /// Starts at time zero. `sums` are taken of each state.
   Stepper(const Case& problem, RightHandSide& rhs, MeshEnergy& energy, CellArray masses,
-          const StepControl& control, StageSums& sums);
+          const StepControl& control, RowSums& sums);
 
   /// Starts from other masses. A state without a rate gets one. The next step ends by `latest_end`.
   void restart(CellArray masses, const StepperState& state, double latest_end = HUGE_VAL);
@@ -25,17 +25,17 @@ class Stepper {
   const CellArray& masses() const { return masses_; }
   const StepperState& state() const { return state_; }
   const StepControl& control() const { return control_; }
+  const CellArray& cell_masses() const { return scheme().cell_masses(masses_); }
   const SchemeChoice& schemes() const { return schemes_; }
+  SchemeChoice& schemes() { return schemes_; }
   /// Whether ‖∂ρ/∂t‖₁ is below time.steady_tolerance, with no sign that it will rise again.
   bool steady() const { return steady_; }
 
  private:
   Scheme& scheme() const { return schemes_.scheme(state_); }
-  StepBounds bounds() const { return scheme().bounds(schemes_.activity()); }
 
-  void measure_first_rate();
   void look_ahead();
-  void begin_step(StageSums* sums);
+  void begin_step(RowSums* sums);
   void require_progress() const;
   void shorten(const StepAttempt& attempt, int& failures);
   void accept(const StepAttempt& attempt);
@@ -46,7 +46,7 @@ class Stepper {
   StepControl control_;
   SchemeChoice schemes_;
   std::vector<TimeSampler> samplers_;
-  StageSums& sums_;
+  RowSums& sums_;
 
   CellArray masses_;
   StepperState state_;

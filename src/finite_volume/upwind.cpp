@@ -13,7 +13,6 @@
 #include "finite_volume/footprint.hpp"
 #include "finite_volume/messages.hpp"
 #include "finite_volume/monitors.hpp"
-#include "finite_volume/narrow_start.hpp"
 #include "finite_volume/start.hpp"
 #include "finite_volume/work.hpp"
 #include "mesh/natural_order.hpp"
@@ -105,44 +104,17 @@ Upwind::Upwind(Case problem, const Communicator& ranks, SharedSetUp* shared, con
   const StepControl control =
       finer != nullptr ? finer->stepper().control().coarsened(problem_) : StepControl(problem_);
   stepper_ = std::make_unique<Stepper>(problem_, *rhs_, *energy_,
-                                       unknowns_of_start(std::move(masses)), control, *row_sums_);
+                                       unknowns_of_start(problem_, mesh_, std::move(masses)),
+                                       control, *row_sums_);
   take_record();
   if (finer == nullptr) first_range_of_phi_ = field().first_variation_range();
 }
 
-/// A narrow start is shared among the centres, so its masses are point masses as they are.
-CellArray Upwind::unknowns_of_start(CellArray masses) const {
-  if (!holds_point_values(problem_) ||
-      is_narrow(problem_.model().initial->unwrapped(), mesh_.chart()))
-    return masses;
-  return to_point_masses(mesh_, masses);
-}
-
-void Upwind::take_record() {
-  if (equation() != nullptr) {
-    const FlushSubnormals flush;
-    const auto timer = phases_.time(Phase::reduce);
-    if (scratch_.storage() == nullptr)
-      std::tie(scratch_, cell_masses_) = std::pair{mesh_.make_array(), mesh_.make_array()};
-    mesh_.combine(cell_masses_, {{1, stepper_->masses()}});
-    to_cell_masses(mesh_, cell_masses_, scratch_);
-    mesh_.fill_ghosts(cell_masses_);
-  }
-  record_ = row_sums_->record(*stepper_, masses());
-}
-
-const Conductances* Upwind::conductances() const {
-  if (equation() != nullptr) return &equation()->conductances();
-  return diffusion() != nullptr ? &diffusion()->conductances() : nullptr;
-}
-
-void Upwind::update_velocity() {
-  if (equation() != nullptr) rhs_->set_masses(equation()->corrected_masses(), record_.time);
-}
-
 void Upwind::start_again(const StepperState& state) {
   Diagnostics repeated_warnings;
-  restart(unknowns_of_start(initial_masses(problem_, mesh_, repeated_warnings).masses), state);
+  restart(
+      unknowns_of_start(problem_, mesh_, initial_masses(problem_, mesh_, repeated_warnings).masses),
+      state);
 }
 
 double Upwind::work() const {
@@ -162,25 +134,13 @@ void Upwind::restart(CellArray masses, const StepperState& state) {
   take_record();
 }
 
-SteadyState Upwind::steady_state(double time) {
-  const FlushSubnormals flush;
-  const bool tilted = energy_->external_potential().value().tilted();
-  const CellArray& start = stepper_->masses();
-  if (equation() != nullptr)
-    return tilted ? continue_to_rest(*equation(), time, start)
-                  : minimise_free_energy(*equation(), time, start);
-  const auto timer = phases_.time(Phase::diffusion);
-  return tilted ? continue_to_rest(mesh_, *diffusion(), time, start)
-                : minimise_free_energy(mesh_, geometry_.volumes(), *energy_, start);
-}
-
 /// The steady state counts as one step, to the end time.
 void Upwind::settle() {
   StepperState state = stepper_->state();
   state.step_size = problem_.times().end - state.time;
   state.time = problem_.times().end;
-  energy_->set_time(state.time);
-  SteadyState found = steady_state(state.time);
+  const FlushSubnormals flush;
+  SteadyState found = stepper_->schemes().steady_state(stepper_->masses(), state.time);
   ++state.step;
   state.linear_iterations = found.iterations;
   state.steady_error = found.error;
@@ -190,7 +150,7 @@ void Upwind::settle() {
 void Upwind::advance() {
   if (problem_.steps.method == TimeMethod::steady) return settle();
   if (problem_.times().stop_risk) {
-    if (previous_masses_.storage() == nullptr) previous_masses_ = mesh_.make_array();
+    if (previous_masses_.empty()) previous_masses_ = mesh_.make_array();
     mesh_.combine(previous_masses_, {{1, stepper_->masses()}});
     previous_state_ = stepper_->state();
   }
@@ -225,11 +185,11 @@ std::optional<ErrorBounds> Upwind::estimate_errors(Warnings& warnings,
 Json Upwind::save(const std::filesystem::path& file) const {
   write_numbers(file, to_natural_order(mesh_, stepper_->masses()), mesh_.ranks());
   return {{"cells", problem_.mesh.cells},
-          {"findings", monitored_},
+          {"findings", stored_form(monitored_)},
           {"sampled_rows", samples_.to_json()},
           {"monitored_from_start", monitored_from_start_},
           {"checksum", checksum_of(mesh_, stepper_->masses())},
-          {"point_masses", equation() != nullptr},
+          {"point_masses", holds_point_values(problem_)},
           {"clock", stepper_->state()},
           {"tally", {{"first_order_steps", stepper_->state().first_order_steps}}}};
 }
@@ -240,11 +200,11 @@ bool Upwind::restore(const std::filesystem::path& file, const Json& description)
   CellArray stored = from_natural_order(mesh_, share);
   if (description.at("checksum") != checksum_of(mesh_, stored)) return false;
   monitored_from_start_ = description.at("monitored_from_start");
-  monitored_ = description.at("findings").get<MonitorState>();
+  monitored_ = monitor_state_from(description.at("findings"));
   samples_ = ThinnedHistory(description.at("sampled_rows"));
   auto clock = description.at("clock").get<StepperState>();
   clock.first_order_steps = description.at("tally").at("first_order_steps");
-  if (equation() != nullptr && description.at("point_masses") == false)
+  if (holds_point_values(problem_) && description.at("point_masses") == false)
     stored = to_point_masses(mesh_, stored);
   restart(std::move(stored), clock);
   return true;
@@ -255,7 +215,8 @@ std::vector<Method::Series> Upwind::series() const {
 }
 
 void Upwind::write_frame(const Series& /*series*/, OutputFolder& folder, const std::string& stem) {
-  if (std::ranges::count(problem_.output.fields, "velocity") > 0) update_velocity();
+  if (std::ranges::count(problem_.output.fields, "velocity") > 0)
+    stepper_->schemes().update_velocity(record_.time);
   write_density_frame(*this, folder, stem);
 }
 
@@ -295,16 +256,8 @@ Json Upwind::details() {
         {"nodes", report.nodes}}},
       {"busiest_rank",
        {{"cells", most(mesh_.block().size())}, {"node_multiply_adds", most(field().node_work())}}}};
-  if (diffusion() != nullptr) {
-    details["diffusion"] = {{"implicit_steps", state.implicit_steps},
-                            {"first_order_steps", state.first_order_steps}};
-  }
-  if (equation() != nullptr) {
-    details["diffusion"] = {{"exponential_steps", state.pace.exponential_steps},
-                            {"implicit_steps", state.pace.implicit_steps},
-                            {"second_order_steps", state.pace.second_order_steps},
-                            {"first_order_steps", 0}};
-  }
+  for (const auto& [kind, steps] : stepper_->schemes().diffusion_steps(state))
+    details["diffusion"][kind] = steps;
   if (state.change >= 0 && problem_.times().steady_tolerance)
     details["steady_change"] = state.change;
   return details;

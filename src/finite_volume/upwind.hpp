@@ -5,7 +5,6 @@
 
 #include "finite_volume/monitors.hpp"
 #include "finite_volume/row_sums.hpp"
-#include "finite_volume/steady_state.hpp"
 #include "finite_volume/stepper.hpp"
 #include "method/method.hpp"
 #include "method/stop_risk.hpp"
@@ -48,8 +47,6 @@ class Upwind final : public Method {
   void restart(CellArray masses, const StepperState& state);
   /// Likewise from the case's start.
   void start_again(const StepperState& state);
-  /// The steps on point values do without the velocity. This computes it for the present state.
-  void update_velocity();
   bool finished() const {
     return record_.time >= problem_.times().end || steady() ||
            reached_stop_risk(problem_, record_.risk);
@@ -60,19 +57,12 @@ class Upwind final : public Method {
   const Mesh& mesh() const { return mesh_; }
   const Geometry& geometry() const { return geometry_; }
   /// Those of the cells.
-  const CellArray& masses() const {
-    return equation() != nullptr ? cell_masses_ : stepper_->masses();
-  }
+  const CellArray& masses() const { return stepper_->cell_masses(); }
   const Stepper& stepper() const { return *stepper_; }
   RightHandSide& right_hand_side() { return *rhs_; }
   MeshField& field() { return rhs_->field(); }
   const FieldReport& field_report() const { return rhs_->field().report(); }
   MeshEnergy& energy() const { return *energy_; }
-  /// Null without a temperature.
-  const Conductances* conductances() const;
-  // With one, either of these two is not null.
-  FokkerPlanck* equation() const { return stepper_->schemes().equation(); }
-  Diffusion* diffusion() const { return stepper_->schemes().diffusion(); }
 
   // What the error bounds are made from.
   const MonitorState& monitored() const { return monitored_; }
@@ -87,10 +77,8 @@ class Upwind final : public Method {
 
  private:
   Upwind(Case problem, const Communicator& ranks, SharedSetUp* shared, const Upwind* finer);
-  CellArray unknowns_of_start(CellArray masses) const;
-  SteadyState steady_state(double time);
   void settle();
-  void take_record();
+  void take_record() { record_ = row_sums_->record(stepper_->state(), stepper_->steady()); }
 
   Phases phases_;
   Case problem_;
@@ -102,9 +90,6 @@ class Upwind final : public Method {
   std::unique_ptr<RowSums> row_sums_;
   std::unique_ptr<Stepper> stepper_;
   Record record_;
-  // If the stepper holds point masses.
-  CellArray cell_masses_;
-  CellArray scratch_;
   // Before the last step, if the case has time.stop_risk.
   CellArray previous_masses_;
   StepperState previous_state_;

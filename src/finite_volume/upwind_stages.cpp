@@ -20,7 +20,7 @@ ConstView UpwindStages::source_at(double time) const {
 }
 
 void UpwindStages::take_stage(CellArray& start, std::size_t index, const Step& step,
-                              StageSums* sums) {
+                              RowSums* sums) {
   const RungeKutta::Stage& stage = method_.stages[index];
   const auto blend = [&](const RungeKutta::Result& result) {
     if (result.out == 0) return Blend{};
@@ -35,7 +35,7 @@ void UpwindStages::take_stage(CellArray& start, std::size_t index, const Step& s
   if (std::isinf(outflow_.rate)) fail_not_finite(rhs_, array(start, stage.result.out), step.start);
 }
 
-double UpwindStages::begin(CellArray& masses, const Step& step, StageSums* sums) {
+double UpwindStages::begin(CellArray& masses, const Step& step, RowSums* sums) {
   take_stage(masses, 0, step, sums);
   return outflow_.rate;
 }
@@ -96,20 +96,13 @@ void UpwindStages::note_transport_change(CellArray& masses, const Step& part, do
       forecast_, nullptr);
   const Mesh& mesh = rhs_.mesh();
   mesh.combine(now, {{1, now}, {-1, masses}});
-  const auto size_of = [&](const CellArray& values) {
-    const auto [sum, negative] = mesh.kernels().totals(mesh.cells(), values);
-    return sum + 2 * negative;
-  };
-  std::array sums{mesh.kernels().distance(mesh.cells(), now, before), size_of(now),
-                  size_of(before)};
-  mesh.ranks().sum(sums);
-  const double larger = std::max(sums[1], sums[2]);
+  const auto [gap, larger] = mesh.gap_and_size(now, before);
   // A prescribed velocity may pass through zero, where no relative change is small. Its own change
   // is bounded by the sampler, so here only the masses' counts.
   const Model& model = problem_.model();
   const bool sampled =
       (model.flow && !model.flow->steady()) || model.energy.scheduled() || model.manufactured;
-  const double relative = sampled ? std::min(sums[0] / larger, larger) : sums[0] / larger;
+  const double relative = sampled ? std::min(gap / larger, larger) : gap / larger;
   if (larger > 1e-10 && relative / size >= attempt.changes.transport.rate)
     attempt.changes.transport = {larger / step, relative / size, true};
 }

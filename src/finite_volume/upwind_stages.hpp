@@ -18,7 +18,7 @@ class UpwindStages {
   void use(Forecast& forecast) { forecast_ = &forecast; }
 
   /// Takes the first stage, and returns its rate.
-  double begin(CellArray& masses, const Step& step, StageSums* sums);
+  double begin(CellArray& masses, const Step& step, RowSums* sums);
   /// Takes the others, which raise `rate`. False as soon as one goes beyond `stretch` times the
   /// positivity bound, or beyond the bound itself and leaves a negative mass.
   bool finish(CellArray& masses, const Step& step, double& rate, double stretch = 1);
@@ -54,7 +54,7 @@ class UpwindStages {
   /// Array 0 of the Runge–Kutta method is the one that it starts from.
   CellArray& array(CellArray& start, int index) { return index == 0 ? start : work_[index - 1]; }
   ConstView source_at(double time) const;
-  void take_stage(CellArray& start, std::size_t index, const Step& step, StageSums* sums);
+  void take_stage(CellArray& start, std::size_t index, const Step& step, RowSums* sums);
 
   const Case& problem_;
   RightHandSide& rhs_;

@@ -75,6 +75,7 @@ class CellArray {
   CellArray(CellArray&&) = default;
   CellArray& operator=(CellArray&&) = default;
 
+  bool empty() const { return buffer_.empty(); }
   double& operator[](const Index& cell) { return view_[cell]; }
   const double& operator[](const Index& cell) const { return view_[cell]; }
   View<double> view() { return view_; }

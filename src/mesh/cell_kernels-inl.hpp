@@ -47,10 +47,14 @@ std::array<double, 2> totals(const Block& cells, ConstView a) {
   });
 }
 
-double distance(const Block& cells, ConstView a, ConstView b) {
-  return sum_over<1>(cells, [=] MIRRORFLOW_BODY(const Index& cell, int left, Sums<1>& sums) {
-    sums.add(0, within(left, hn::Abs(load(a, cell) - load(b, cell))));
-  })[0];
+std::array<double, 3> sizes(const Block& cells, ConstView a, ConstView b) {
+  return sum_over<3>(cells, [=] MIRRORFLOW_BODY(const Index& cell, int left, Sums<3>& sums) {
+    const Real x = within(left, load(a, cell));
+    const Real y = within(left, load(b, cell));
+    sums.add(0, hn::Abs(x - y));
+    sums.add(1, hn::Abs(x));
+    sums.add(2, hn::Abs(y));
+  });
 }
 
 double dot(const Block& cells, ConstView a, ConstView b) {
@@ -95,13 +99,20 @@ void copy(const Stretch* list, int count, const double* from, double* to) {
 }
 
 const CellKernels& cell_table() {
-  static constexpr CellKernels table{combine,          fill,
-                                     divide,           totals,
-                                     distance,         dot,
-                                     squares,          power_sums,
-                                     clear_outside,    copy,
-                                     add_curvature,    correct_at_walls,
-                                     correct_at_seams, borrow_from_neighbours,
+  static constexpr CellKernels table{combine,
+                                     fill,
+                                     divide,
+                                     totals,
+                                     sizes,
+                                     dot,
+                                     squares,
+                                     power_sums,
+                                     clear_outside,
+                                     copy,
+                                     add_curvature,
+                                     correct_at_walls,
+                                     correct_at_seams,
+                                     borrow_from_neighbours,
                                      cut_off};
   return table;
 }

@@ -32,8 +32,8 @@ struct CellKernels {
   void (*divide)(const Block& cells, View<double> out, ConstView above, ConstView below);
   /// Σ a, and the sum of the negative ones without their sign.
   std::array<double, 2> (*totals)(const Block& cells, ConstView a);
-  /// Σ |a − b|.
-  double (*distance)(const Block& cells, ConstView a, ConstView b);
+  /// Σ |a − b|, Σ |a| and Σ |b|.
+  std::array<double, 3> (*sizes)(const Block& cells, ConstView a, ConstView b);
   /// Σ a b.
   double (*dot)(const Block& cells, ConstView a, ConstView b);
   /// Σ (a − b)², Σ a² and Σ b².
@@ -51,7 +51,9 @@ struct CellKernels {
   /// at most the share `most` of a cell's mass.
   void (*add_curvature)(const Mesh& mesh, double sign, double third, double most, CellArray& masses,
                         View<double> transfers);
+  /// Moves point masses toward the walls, so that Σ mass · g is ∫ g dρ to fourth order for any g.
   void (*correct_at_walls)(const Mesh& mesh, View<double> masses);
+  /// Likewise for a g that is not periodic, such as θ itself, across the seams.
   void (*correct_at_seams)(const Mesh& mesh, CellArray& masses);
   /// Each negative mass takes the same share of all its positive neighbours.
   void (*borrow_from_neighbours)(const Mesh& mesh, CellArray& masses,

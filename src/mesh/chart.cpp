@@ -67,6 +67,14 @@ Point Chart::image(const Point& point) const {
   return image(one)[0];
 }
 
+std::optional<Point> Chart::from_theta(const Point& theta) const {
+  if (!mirror_) return theta;
+  if (!potential_->contains(theta)) return std::nullopt;
+  Point omega = theta;
+  potential_->gradient(theta, omega);
+  return omega;
+}
+
 Points Chart::continued_image(const GridLines& lines) const {
   if (!periodic() || !separable()) return image(tensor_points(lines));
   GridLines images(lines.size());

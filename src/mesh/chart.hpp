@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <memory>
 #include <span>
 #include <string>
@@ -41,6 +43,8 @@ class Chart {
   Point image(const Point& point) const;
   /// Of a tensor grid. Beyond a seam, the images of a separable potential go on as in the box.
   Points continued_image(const GridLines& lines) const;
+  /// The mesh's coordinates of a θ. Empty if that is outside the domain of a mirror mesh's map.
+  std::optional<Point> from_theta(const Point& theta) const;
   Point theta(const Point& point) const { return mirror_ ? image(point) : point; }
   Points theta(const Points& points) const { return mirror_ ? image(points) : points; }
   Points omega(const Points& points) const { return mirror_ ? points : image(points); }

@@ -69,7 +69,6 @@ std::vector<int> asked_of_me(const Communicator& ranks, const std::vector<int>& 
 struct Exchange::Plan {
   Messages<double> received, sent;
   CopyList own, pack, unpack;
-  std::vector<MPI_Request> requests{};
 };
 
 Exchange::Exchange(const Communicator& ranks, const std::vector<Copy>& copies, Device device)
@@ -111,8 +110,9 @@ Exchange::Exchange(const Communicator& ranks, const std::vector<Copy>& copies, D
   for (CopyList* list : {&plan.own, &plan.pack, &plan.unpack}) list->finish();
 }
 
-void Exchange::begin(const double* source, double* target) const {
-  auto& [received, sent, own, pack, unpack, requests] = *plan_;
+void Exchange::operator()(const double* source, double* target) const {
+  auto& [received, sent, own, pack, unpack] = *plan_;
+  std::vector<MPI_Request> requests;
   ranks_.traffic().messages += std::ssize(received.peers);
   ranks_.traffic().message_bytes += static_cast<long>(sizeof(double) * received.values.size());
   pack(source, sent.values.data());
@@ -126,13 +126,8 @@ void Exchange::begin(const double* source, double* target) const {
               ranks_.handle(), &requests.emplace_back());
   }
   own(source, target);
-}
-
-void Exchange::end(double* target) const {
-  std::vector<MPI_Request>& requests = plan_->requests;
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
-  requests.clear();
-  plan_->unpack(plan_->received.values.data(), target);
+  unpack(received.values.data(), target);
   wait_for(device_);
 }
 

@@ -28,13 +28,7 @@ class Exchange {
   Exchange(const Communicator& ranks, const std::vector<Copy>& copies, Device device);
 
   /// The two arrays may be the same one if no place is both read and written.
-  void operator()(const double* source, double* target) const {
-    begin(source, target);
-    end(target);
-  }
-  /// Between these two the source may be read, and the target's places must be left alone.
-  void begin(const double* source, double* target) const;
-  void end(double* target) const;
+  void operator()(const double* source, double* target) const;
 
  private:
   struct Plan;

@@ -69,14 +69,12 @@ GridLines Mesh::centres(const Block& cells) const {
   return lines;
 }
 
-bool Mesh::at_wall(int d, int side) const {
-  if (chart_.axis(d).periodic()) return false;
-  return side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
-}
-
-Block Mesh::along_seam(int d, int side) const {
-  const bool at_end = side == 0 ? block_.first[d] == 0 : block_.end(d) == partition_.cells()[d];
-  return at_end && chart_.axis(d).periodic() ? end_of(d, side) : Block{};
+CellArray Mesh::tensor_product(const GridLines& factors) const {
+  return tabulate([&](const Index& cell) {
+    double product = 1;
+    for (int d = 0; d < dimension(); ++d) product *= factors[d][block_.first[d] + cell[d]];
+    return product;
+  });
 }
 
 CellArray Mesh::copy_of(const CellArray& array) const {
@@ -101,12 +99,21 @@ std::vector<double> Mesh::fetch(const CellArray& array, const Block& global) con
   return values;
 }
 
-double Mesh::total(const CellArray& array) const {
-  return ranks_.sum(kernels().totals(cells(), array)[0]);
+double Mesh::range(const CellArray& array) const {
+  return largest([&](const Index& cell) { return array[cell]; }) +
+         largest([&](const Index& cell) { return -array[cell]; });
 }
 
-double Mesh::distance(const CellArray& a, const CellArray& b) const {
-  return ranks_.sum(kernels().distance(cells(), a, b));
+std::array<double, 2> Mesh::totals(const CellArray& array) const {
+  std::array sums = kernels().totals(cells(), array);
+  ranks_.sum(sums);
+  return sums;
+}
+
+std::array<double, 2> Mesh::gap_and_size(const CellArray& a, const CellArray& b) const {
+  std::array sums = kernels().sizes(cells(), a, b);
+  ranks_.sum(sums);
+  return {sums[0], std::max(sums[1], sums[2])};
 }
 
 }  // namespace mirrorflow

@@ -60,27 +60,13 @@ void to_cell_masses(const Mesh& mesh, CellArray& masses, CellArray& scratch) {
   mesh.kernels().add_curvature(mesh, 1, 17.0 / 240, 0.5, masses, scratch);
 }
 
-void correct_at_walls(const Mesh& mesh, CellArray& masses) {
-  mesh.kernels().correct_at_walls(mesh, masses);
-}
-
-void correct_at_seams(const Mesh& mesh, CellArray& masses) {
-  mesh.kernels().correct_at_seams(mesh, masses);
-}
-
 double fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible,
                             std::array<CellArray, 2>& scratch) {
-  const auto totals = [&] {
-    std::array sums = mesh.kernels().totals(mesh.cells(), masses);
-    mesh.ranks().sum(sums);
-    return sums;
-  };
-  std::array sums = totals();
+  std::array sums = mesh.totals(masses);
   const double negative = sums[1];
   for (int pass = 0; pass < 4 && sums[1] > negligible; ++pass) {
-    if (scratch[0].storage() == nullptr) scratch = {mesh.make_array(), mesh.make_array()};
     mesh.kernels().borrow_from_neighbours(mesh, masses, scratch);
-    sums = totals();
+    sums = mesh.totals(masses);
   }
   if (sums[1] > 0) mesh.kernels().cut_off(mesh.cells(), sums[0] / (sums[0] + sums[1]), masses);
   return negative;

@@ -22,15 +22,9 @@ CellArray to_point_masses(const Mesh& mesh, const CellArray& cell_masses, double
 /// The inverse, in place. `scratch` is overwritten.
 void to_cell_masses(const Mesh& mesh, CellArray& masses, CellArray& scratch);
 
-/// Moves point masses toward the walls, so that Σ mass · g is ∫ g dρ to fourth order for any g.
-void correct_at_walls(const Mesh& mesh, CellArray& masses);
-
-/// Likewise for a g that is not periodic, such as θ itself, across the seams.
-void correct_at_seams(const Mesh& mesh, CellArray& masses);
-
 /// Fills negative masses from their neighbours, which hardly moves a mean. Once no more than
 /// `negligible` is left, that is cut off, and all masses are scaled to make up for it. Returns how
-/// much was negative. The scratch arrays are made when they are first needed.
+/// much was negative.
 double fill_negative_masses(const Mesh& mesh, CellArray& masses, double negligible,
                             std::array<CellArray, 2>& scratch);
 

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <unordered_map>
 
+#include "core/communicator.hpp"
 #include "core/dense.hpp"
 
 namespace mirrorflow {
@@ -150,13 +151,15 @@ bool CrossSearch::refine(double threshold) {
   return !pivot_probes_.empty();
 }
 
-CrossApproximation CrossSearch::cross() const {
+CrossApproximation CrossSearch::cross(const Communicator& ranks) const {
   CrossApproximation chosen{{}, Points(pivot_probes_.size(), probes_.dimension())};
   for (std::size_t k = 0; k < pivot_probes_.size(); ++k) {
     const auto x = candidates_.x(pivot_candidates_[k]);
     chosen.inputs.insert(chosen.inputs.end(), x.begin(), x.end());
     chosen.thetas.set(k, probes_[pivot_probes_[k]]);
   }
+  ranks.broadcast(chosen.inputs);
+  ranks.broadcast(chosen.thetas.coordinates);
   return chosen;
 }
 

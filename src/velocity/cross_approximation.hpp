@@ -14,6 +14,8 @@
 
 namespace mirrorflow {
 
+class Communicator;
+
 struct CrossApproximation {
   std::vector<double> inputs;  ///< X, one after the other
   Points thetas;               ///< Θ
@@ -47,7 +49,8 @@ class CrossSearch {
   /// False if that takes more than the highest rank.
   bool refine(double threshold);
 
-  CrossApproximation cross() const;
+  /// The root's. All ranks call it.
+  CrossApproximation cross(const Communicator& ranks) const;
 
  private:
   std::vector<double> remaining_row(std::size_t candidate) const;

@@ -224,3 +224,10 @@ def test_a_schedule_with_jumps_is_followed_within_the_stated_error(name, tmp_pat
 def test_bad_input_is_refused(settings, cause, tmp_path):
     words = ("run", NOISE / "annealing.toml", "-o", tmp_path / "out")
     assert has_cause(mirrorflow(*words, "--events", settings=settings, status=2), cause)
+
+
+@pytest.mark.parametrize("cells", [24, 32])
+def test_the_steady_solver_ends_with_the_longest_step_that_it_can_solve(cells, tmp_path):
+    rows = solve(NOISE / "tilted.toml", tmp_path, {"mesh.cells": cells, **UNIFORM_START, **STEADY})
+    error = abs(rows["mean_1"][-1] - tilted_mean("euclidean"))
+    assert error < summary(tmp_path)["errors"]["mean_1"] < 1e-4

@@ -26,6 +26,8 @@ class CellEnergy {
   virtual bool scheduled() const = 0;
   /// Whether the exact solution's free energy never rises.
   virtual bool falls() const = 0;
+  /// The mass that each cell gains in unit time from outside. Empty if there is none.
+  virtual CellArray source(double /*time*/) const { return {}; }
 };
 
 }  // namespace mirrorflow

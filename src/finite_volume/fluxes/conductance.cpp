@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/small_matrix.hpp"
 #include "finite_volume/fluxes/selling.hpp"
@@ -96,10 +95,6 @@ class Stiffness {
   Images vertices_;
 };
 
-int squared_length(const Index& step) {
-  return step[0] * step[0] + step[1] * step[1] + step[2] * step[2];
-}
-
 }  // namespace
 
 Conductances::Conductances(const Mesh& mesh, Unlinked /*none*/) : mesh_(mesh), open_(mesh.cells()) {
@@ -166,10 +161,6 @@ void Conductances::link_neighbours() {
 void Conductances::lengthen_links() {
   const int dimension = mesh_.dimension();
   const int reach = longest_link(dimension);
-  std::map<Index, CellArray> changes;
-  const auto change = [&](const Index& step) -> CellArray& {
-    return changes.try_emplace(step, mesh_.block().count).first->second;
-  };
   std::vector<WeightedStep> own;
   for_each(mesh_.cells(), [&](const Index& cell) {
     if (!spans(Block::cube(dimension, 2).count - Index{1, 1, 1}, cell)) return;
@@ -184,19 +175,35 @@ void Conductances::lengthen_links() {
     const std::vector<WeightedStep> parts = selling_decomposition(tensor, dimension, reach);
     if (!std::ranges::all_of(parts, [&](const auto& part) { return spans(part.step, cell); }))
       return;
-    for (const auto& [step, weight] : own) change(step)[cell] -= weight;
-    for (const auto& [step, weight] : parts) change(step)[cell] += weight;
+    for (const auto& [step, weight] : own) add_share(step, cell, -weight);
+    for (const auto& [step, weight] : parts) add_share(step, cell, weight);
   });
+  link_shares([](const CellArray& changes, const Index& step, const Index& cell) {
+    return (changes[cell] + changes[cell + step]) / 2;
+  });
+}
+
+void Conductances::add_share(const Index& step, const Index& cell, double share) {
+  shares_.try_emplace(step, mesh_.block().count, mesh_.device()).first->second[cell] += share;
+}
+
+void Conductances::link_shares(
+    const std::function<double(const CellArray&, const Index&, const Index&)>& mean) {
+  const int dimension = mesh_.dimension();
+  const int reach = longest_link(dimension);
   const Block steps = Block::cube(dimension, 1).grown(dimension, reach, reach);
   for_each(steps.with(dimension - 1, 0, reach + 1), [&](const Index& step) {
-    if (!mesh_.ranks().any(changes.contains(step))) return;
+    if (!mesh_.ranks().any(shares_.contains(step))) return;
+    add_share(step, {}, 0);  // a rank that has none still takes part
+    CellArray& shares = shares_.at(step);
+    mesh_.fill_ghosts(shares);
     CellArray& conductance = conductances_along(step);
-    CellArray& at_cells = change(step);
-    mesh_.fill_ghosts(at_cells);
     for_each(mesh_.cells(), [&](const Index& cell) {
-      if (inside(cell + step)) conductance[cell] += (at_cells[cell] + at_cells[cell + step]) / 2;
+      if (inside(cell + step)) conductance[cell] += mean(shares, step, cell);
     });
+    fill_ghosts(step, conductance, ArrayLayout::ghosts);
   });
+  shares_.clear();
 }
 
 void Conductances::drop_negative_links() {

@@ -3,6 +3,9 @@
 // farther cells, so that no conductance is negative.
 #pragma once
 
+#include <functional>
+#include <map>
+
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
@@ -14,6 +17,10 @@ namespace mirrorflow {
 /// The most cells that a step goes along any direction.
 inline int length_of(const Index& step) {
   return std::max({std::abs(step[0]), std::abs(step[1]), std::abs(step[2])});
+}
+
+inline int squared_length(const Index& step) {
+  return step[0] * step[0] + step[1] * step[1] + step[2] * step[2];
 }
 
 class Conductances {
@@ -53,7 +60,13 @@ class Conductances {
     return inside(cell + step) && inside(cell - step);
   }
   CellArray& conductances_along(const Index& step);
-  /// For each cell. All ranks call it.
+  /// Adds a share to one cell, for a kind of link.
+  void add_share(const Index& step, const Index& cell, double share);
+  // All ranks call these.
+  /// Adds to each link the mean of those shares along it, and forgets them.
+  void link_shares(const std::function<double(const CellArray& shares, const Index& step,
+                                              const Index& cell)>& mean);
+  /// For each cell.
   void set_distortion(CellArray shares);
 
  private:
@@ -64,6 +77,7 @@ class Conductances {
   const Mesh& mesh_;
   Block open_;  // the cells, and the ghosts that are not beyond a wall
   std::vector<Links> links_;
+  std::map<Index, CellArray> shares_;  // by their step
   CellArray distortion_;
   bool distorted_ = false;
 };

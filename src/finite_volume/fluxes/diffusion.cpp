@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace mirrorflow {
 namespace {
@@ -18,94 +17,41 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& ene
       energy_(energy),
       conductances_(mesh),
       fluxes_(mesh, conductances_),
-      solver_(mesh, geometry.volumes(), fluxes_, energy, false),
-      stage_(mesh.make_array()),
+      steps_(mesh, geometry.volumes(), fluxes_, energy, 2),
       potential_(mesh.make_array()) {}
 
-bool Diffusion::solve(CellArray& start, double time, double step, bool drift, CellArray& result,
-                      Outcome& outcome) {
-  energy_.set_time(time);
-  ImplicitSolver::Outcome solved = solver_.solve(start, step, drift, result);
-  outcome.iterations += solved.iterations;
-  outcome.failure = std::move(solved.failure);
-  return outcome.failure.empty();
-}
-
-/// The two-stage L-stable SDIRK method of Alexander (1977). The stages' slopes are taken from their
-/// solutions, since fluxes would magnify the solver's errors in a long step.
-Diffusion::Outcome Diffusion::advance(CellArray& masses, const Step& step, CellArray& result) {
-  const double gamma = 1 - 1 / std::numbers::sqrt2;
-  const double part = gamma * step.size;
-  Outcome outcome;
-  for_each(mesh_.cells(), [&](const Index& cell) { result[cell] = masses[cell]; });
-  if (!solve(masses, step.time + part, part, step.drift, result, outcome)) return outcome;
-  for_each(mesh_.cells(), [&](const Index& cell) {
-    const double first = result[cell] - masses[cell];
-    stage_[cell] = masses[cell] + (1 - gamma) / gamma * first;
-    result[cell] = stage_[cell] + first;
-  });
-  if (!solve(stage_, step.time + step.size, part, step.drift, result, outcome)) return outcome;
-
-  std::array<double, 3> norms{};
-  for_each(mesh_.cells(), [&](const Index& cell) {
-    const double first = (stage_[cell] - masses[cell]) * gamma / (1 - gamma);
-    const double second = result[cell] - stage_[cell];
-    norms[0] += std::abs(first);
-    norms[1] += std::abs(second);
-    norms[2] += std::abs(second - first);
-  });
-  mesh_.ranks().sum(norms);
-  const double larger = std::max(norms[0], norms[1]);
-  outcome.speed = larger / part;
-  // The stages lie (1 − γ) steps apart.
-  if (larger > 0) outcome.variation = norms[2] / larger / ((1 - gamma) * step.size);
-  return outcome;
+Diffusion::Outcome Diffusion::advance(const CellArray& masses, const Step& step, bool drift,
+                                      CellArray& result) {
+  const ImplicitSolver::Outcome solved = steps_.take(masses, step, drift, result);
+  if (!solved.failure.empty()) return {solved};
+  const auto [speed, variation] = steps_.speed_and_variation(step);
+  return {solved, speed, variation};
 }
 
 /// No linear method of order 2 keeps every start non-negative at every step (Bolley and Crouzeix
 /// 1978). Backward Euler does, and lowers any free energy that is convex.
-void Diffusion::safeguard(CellArray& masses, const Step& step, double cut_off, CellArray& result,
-                          Outcome& outcome) {
-  if (!outcome.failure.empty() || keeps_structure(masses, step, cut_off, result)) return;
-  const Outcome euler = backward_euler(masses, step, result);
+void Diffusion::safeguard(const CellArray& masses, const Step& step, bool drift, double cut_off,
+                          CellArray& result, Outcome& outcome) {
+  if (!outcome.failure.empty() || keeps_structure(masses, drift, cut_off, result)) return;
+  const ImplicitSolver::Outcome euler = steps_.backward_euler(masses, step, drift, result);
   outcome.failure = euler.failure;
   outcome.iterations += euler.iterations;
   outcome.first_order = true;
-}
-
-Diffusion::Outcome Diffusion::backward_euler(CellArray& masses, const Step& step,
-                                             CellArray& result) {
-  Outcome outcome{.first_order = true};
-  for_each(mesh_.cells(), [&](const Index& cell) { result[cell] = masses[cell]; });
-  if (solve(masses, step.time + step.size, step.size, step.drift, result, outcome) &&
-      !keeps_structure(masses, step, 1e-6, result)) {
+  if (euler.failure.empty() && !keeps_structure(masses, drift, 1e-6, result))
     outcome.failure = "its solution is negative, or has a higher free energy";
-  }
-  return outcome;
 }
 
-/// The result is scaled to the mass before, from which the solver's errors and the cut-off take it.
-bool Diffusion::keeps_structure(CellArray& masses, const Step& step, double cut_off,
+/// The result is scaled to make up for what is cut off.
+bool Diffusion::keeps_structure(const CellArray& masses, bool drift, double cut_off,
                                 CellArray& result) {
-  std::array<long double, 5> parts{};
-  for_each(mesh_.cells(), [&](const Index& cell) {
-    parts[0] += std::abs(result[cell] - masses[cell]);
-    parts[1] += result[cell] - masses[cell];
-    parts[2] += result[cell];
-    parts[3] -= std::min(result[cell], 0.0);
-    parts[4] -= std::min(masses[cell], 0.0);
-  });
-  std::array<double, parts.size()> sums{};
-  std::ranges::copy(parts, sums.begin());
-  mesh_.ranks().sum(sums);
-  const auto [change, gained, total, negative, negative_before] = sums;
   // Only a transport without a limiter hands on negative masses, and it promises no better.
-  if (negative_before > 1e-12) return true;
+  if (mesh_.totals(masses)[1] > 1e-12) return true;
+  const double change = mesh_.distance(result, masses);
+  const auto [total, negative] = mesh_.totals(result);
   if (negative > cut_off * change + 1e-12) return false;
-  const double factor = 1 - (gained + negative) / (total + negative);
-  for_each(mesh_.cells(),
-           [&](const Index& cell) { result[cell] = factor * std::max(result[cell], 0.0); });
-  if (!step.drift || !energy_.falls()) return true;
+  mesh_.kernels().cut_off(mesh_.cells(), total / (total + negative), result);
+
+  if (!drift || !energy_.falls()) return true;
   const double before = free_energy(masses);
   const double scale = std::abs(before) + energy_.temperature();
   return free_energy(result) <= before + 1e-13 * scale + 1e-8 * energy_.temperature() * change;
@@ -124,26 +70,24 @@ double Diffusion::free_energy(const CellArray& masses) {
          (energy_.coupled() ? energy_.couple(masses, potential_) : 0);
 }
 
-Diffusion::Activity Diffusion::activity(const CellArray& masses, double time, bool drift) {
+void Diffusion::measure(const CellArray& masses, double time, bool drift) {
   energy_.set_time(time);
   if (energy_.coupled()) {
     energy_.couple(masses, potential_);
     mesh_.fill_ghosts(potential_);
   }
-  CellArray density = mesh_.make_array();
-  CellArray logarithm = mesh_.make_array();
-  for_each(mesh_.cells(), [&](const Index& cell) {
-    density[cell] = masses[cell] / geometry_.volume(cell);
-    logarithm[cell] = std::log(std::max(density[cell], least_density));
-  });
+  CellArray density =
+      mesh_.tabulate([&](const Index& cell) { return masses[cell] / geometry_.volume(cell); });
+  CellArray logarithm = mesh_.tabulate(
+      [&](const Index& cell) { return std::log(std::max(density[cell], least_density)); });
   mesh_.fill_ghosts(density);
   mesh_.fill_ghosts(logarithm);
 
   const double temperature = energy_.temperature();
   const CellArray& external = energy_.external();
   const std::size_t faces = mesh_.dimension();
-  std::vector<double> sums(2 +
-                           2 * faces);  // the dissipation, the turnover, and two for each direction
+  // The dissipation, the turnover, and two for each direction.
+  std::vector<double> sums(2 + 2 * faces);
   for (std::size_t d = 0; d < conductances_.links().size(); ++d) {
     const Conductances::Links& links = conductances_.links()[d];
     for_each(mesh_.cells(), [&](const Index& cell) {
@@ -176,7 +120,8 @@ Diffusion::Activity Diffusion::activity(const CellArray& masses, double time, bo
   }
   mesh_.ranks().sum(sums);
   const auto peclets = sums.end() - mesh_.dimension();
-  return {sums[0], {sums.begin() + 2, peclets}, *std::max_element(peclets, sums.end()), sums[1]};
+  activity_ = {
+      sums[0], {sums.begin() + 2, peclets}, *std::max_element(peclets, sums.end()), sums[1]};
 }
 
 }  // namespace mirrorflow

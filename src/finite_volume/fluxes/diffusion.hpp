@@ -3,7 +3,7 @@
 #include <numeric>
 #include <string>
 
-#include "finite_volume/fluxes/implicit_solver.hpp"
+#include "finite_volume/fluxes/implicit_step.hpp"
 #include "mesh/geometry.hpp"
 
 namespace mirrorflow {
@@ -16,26 +16,20 @@ class Diffusion {
   /// The mesh needs the halo that `Conductances` asks for.
   Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy);
 
-  struct Step {
-    double time = 0;  ///< at its start
-    double size = 0;
-    bool drift = true;
-  };
-  struct Outcome {
-    std::string failure{};  ///< why there is no result, if there is none. A shorter step may do
-    long iterations = 0;    ///< of the linear solver
-    double speed = 0;       ///< ‖∂ρ/∂t‖₁, the larger of the two stages'
-    double variation = 0;   ///< the change of ∂ρ/∂t in unit time, over that
+  struct Outcome : ImplicitSolver::Outcome {
+    double speed = 0;      ///< ‖∂ρ/∂t‖₁, the larger of the two stages'
+    double variation = 0;  ///< the change of ∂ρ/∂t in unit time, over that
     bool first_order = false;
   };
 
-  /// A step of order 2, which `safeguard` must follow before `result` is used.
-  Outcome advance(CellArray& masses, const Step& step, CellArray& result);
+  /// A step of order 2, which `safeguard` must follow before `result` is used. After a failure a
+  /// shorter step may do.
+  Outcome advance(const CellArray& masses, const Step& step, bool drift, CellArray& result);
   /// Cuts off negative masses up to the share `cut_off` of the step's change. If there are more, or
   /// the free energy has risen, it takes a backward Euler step instead.
-  void safeguard(CellArray& masses, const Step& step, double cut_off, CellArray& result,
-                 Outcome& outcome);
-  Outcome backward_euler(CellArray& masses, const Step& step, CellArray& result);
+  void safeguard(const CellArray& masses, const Step& step, bool drift, double cut_off,
+                 CellArray& result, Outcome& outcome);
+  ImplicitStep& steps() { return steps_; }
 
   struct Activity {
     double dissipation = 0;  ///< ∫ ρ ∇μᵀH⁻¹∇μ for μ = Φ + τ log ρ
@@ -51,16 +45,16 @@ class Diffusion {
     }
   };
   /// With `drift` the dissipation is that of the fitted fluxes.
-  Activity activity(const CellArray& masses, double time, bool drift);
+  void measure(const CellArray& masses, double time, bool drift);
+  /// Of the masses that were last measured.
+  const Activity& activity() const { return activity_; }
 
   /// Whether the drift depends on the masses, which makes the steps with it nonlinear.
   bool coupled() const { return energy_.coupled(); }
   const Conductances& conductances() const { return conductances_; }
 
  private:
-  bool solve(CellArray& start, double time, double step, bool drift, CellArray& result,
-             Outcome& outcome);
-  bool keeps_structure(CellArray& masses, const Step& step, double cut_off, CellArray& result);
+  bool keeps_structure(const CellArray& masses, bool drift, double cut_off, CellArray& result);
   double free_energy(const CellArray& masses);
 
   const Mesh& mesh_;
@@ -68,9 +62,9 @@ class Diffusion {
   CellEnergy& energy_;
   Conductances conductances_;
   FittedFluxes fluxes_;
-  ImplicitSolver solver_;
-  CellArray stage_;
+  ImplicitStep steps_;
   CellArray potential_;
+  Activity activity_;
 };
 
 }  // namespace mirrorflow

@@ -90,11 +90,8 @@ struct ImplicitSolver::System {
   }
 
   double stiffness() const {
-    double most = 0;
-    for_each(mesh.cells(), [&](const Index& cell) {
-      most = std::max(most, fluxes.outflow_rate(cell) / volumes[cell]);
-    });
-    return step * mesh.ranks().max(most);
+    return step * mesh.largest(
+                      [&](const Index& cell) { return fluxes.outflow_rate(cell) / volumes[cell]; });
   }
 
   bool nonlinear() const { return drift && energy.coupled(); }
@@ -105,9 +102,9 @@ struct ImplicitSolver::System {
       energy.couple(masses, coupled);
       mesh.fill_ghosts(coupled);
     }
-    const std::size_t size = ArrayLayout{mesh.block().count}.size();
-    for (std::size_t k = 0; k < size; ++k)
-      potential.storage()[k] = drift ? coupled.storage()[k] + energy.external().storage()[k] : 0;
+    const double share = drift ? 1 : 0;
+    mesh.kernels().combine(mesh.with_ghosts(), potential,
+                           {{share, coupled}, {share, energy.external()}});
     fluxes.set_potential(potential, energy.temperature());
   }
 
@@ -125,7 +122,7 @@ struct ImplicitSolver::System {
     check(VecZeroEntries(result));
     const Writing out(result, mesh);
     fluxes.add_inflow(-step, of_density, out.view);
-    for_each(mesh.cells(), [&](const Index& cell) { out.view[cell] += of_masses[cell]; });
+    mesh.combine(out.view, {{1, out.view}, {1, of_masses}});
   }
 
   /// The change of Φ is a finite difference, which is exact for an interaction or the squared loss.
@@ -133,15 +130,11 @@ struct ImplicitSolver::System {
     unscale(direction, other_density, other_masses);
     apply(other_density, other_masses, result);
     if (!nonlinear()) return;
-    double size = 0;
-    for_each(mesh.cells(), [&](const Index& cell) { size += std::abs(other_masses[cell]); });
-    const double distance = 1e-3 / mesh.ranks().sum(size);
+    const double distance = 1e-3 / mesh.gap_and_size(other_masses, other_masses)[1];
     if (!std::isfinite(distance)) return;
-    for_each(mesh.cells(), [&](const Index& cell) {
-      other_masses[cell] = masses[cell] + distance * other_masses[cell];
-    });
+    mesh.combine(other_masses, {{distance, other_masses}, {1, masses}});
     energy.couple(other_masses, other_coupled);
-    for_each(mesh.cells(), [&](const Index& cell) { other_coupled[cell] -= coupled[cell]; });
+    mesh.combine(other_coupled, {{1, other_coupled}, {-1, coupled}});
     mesh.fill_ghosts(other_coupled);
     fluxes.add_response(-step / distance, other_coupled, Writing(result, mesh).view);
   }
@@ -252,14 +245,13 @@ ImplicitSolver::~ImplicitSolver() = default;
 ImplicitSolver::Outcome ImplicitSolver::solve(const CellArray& start, double step, bool drift,
                                               CellArray& masses) {
   System& system = *system_;
-  const Block cells = system.mesh.cells();
   const bool same_fluxes = std::exchange(system.has_fluxes, true) && drift == system.drift &&
                            !system.nonlinear() && !system.energy.scheduled();
   system.start = &start;
   system.last = &masses;
   system.step = step;
   system.drift = drift;
-  for_each(cells, [&](const Index& cell) { system.masses[cell] = masses[cell]; });
+  system.mesh.combine(system.masses, {{1, masses}});
   if (!same_fluxes) system.update_fluxes();
   // Without iterations around it, the preconditioner must be that of this very system.
   system.matrix.update(system.fluxes, system.volumes, system.potential, system.energy.temperature(),
@@ -268,9 +260,10 @@ ImplicitSolver::Outcome ImplicitSolver::solve(const CellArray& start, double ste
   system.fluxes_fresh = true;
   system.solved = false;
   check(VecZeroEntries(system.unknowns));
-  for_each(cells, [&, guess = Writing(system.unknowns, system.mesh)](const Index& cell) {
-    guess.view[cell] = masses[cell] / system.volumes[cell] / system.matrix.scales()[cell];
-  });
+  for_each(system.mesh.cells(),
+           [&, guess = Writing(system.unknowns, system.mesh)](const Index& cell) {
+             guess.view[cell] = masses[cell] / system.volumes[cell] / system.matrix.scales()[cell];
+           });
   check(SNESSolve(system.snes, nullptr, system.unknowns));
 
   PetscInt iterations = 0;

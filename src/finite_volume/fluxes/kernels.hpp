@@ -1,6 +1,8 @@
 // The entry points of the transport kernels, each dispatched on the instruction set.
 #pragma once
 
+#include <optional>
+
 #include "finite_volume/fluxes/stage.hpp"
 
 namespace mirrorflow {
@@ -23,9 +25,8 @@ struct TileWork {
   double* scratch;
 };
 
-/// The first three return the tile's rate.
-double advance_first_order(const TileWork& work);
-double advance_second_order(const TileWork& work, Limiter limiter);
+/// The first two return the tile's rate. With no `limiter` the order is 1.
+double advance_muscl(const TileWork& work, std::optional<Limiter> limiter);
 double advance_hancock(const TileWork& work, Limiter limiter);
 Outflow advance_fourth_order(const TileWork& work);
 

@@ -9,7 +9,7 @@ LinkDrift::LinkDrift(const Mesh& mesh, const Conductances& conductances, const P
       conductances_(conductances),
       flow_(flow),
       points_(mesh.chart().theta(tensor_points(grid_points(mesh, mesh.cells())))) {
-  const Block all = mesh.cells().grown(mesh.dimension(), ArrayLayout::ghosts, ArrayLayout::ghosts);
+  const Block all = mesh.with_ghosts();
   const GridLines lines = grid_points(mesh, all);
   const Points thetas =
       mesh.chart().mirror() ? mesh.chart().continued_image(lines) : tensor_points(lines);

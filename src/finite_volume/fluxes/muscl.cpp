@@ -107,17 +107,13 @@ HWY_NOINLINE double advance_tile(const TileWork& given) {
   return Slope::excess * largest(rate) / face_corners<D>;
 }
 
-template <class Slope>
-double advance_with(const TileWork& work) {
-  return with_mesh(work.geometry, [&](auto dimension, auto curved) {
-    return advance_tile<Slope, dimension, curved>(work);
-  });
-}
-
-double first_order(const TileWork& work) { return advance_with<Flat>(work); }
-
-double second_order(const TileWork& work, Limiter limiter) {
-  return with_slope(limiter, [&](auto slope) { return advance_with<decltype(slope)>(work); });
+double muscl(const TileWork& work, std::optional<Limiter> limiter) {
+  const auto advance = [&](auto slope) {
+    return with_mesh(work.geometry, [&](auto dimension, auto curved) {
+      return advance_tile<decltype(slope), dimension, curved>(work);
+    });
+  };
+  return limiter ? with_slope(*limiter, advance) : advance(Flat());
 }
 
 }  // namespace
@@ -127,13 +123,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace mirrorflow {
 
-HWY_EXPORT(first_order);
-HWY_EXPORT(second_order);
+HWY_EXPORT(muscl);
 
-double advance_first_order(const TileWork& work) { return HWY_DYNAMIC_DISPATCH(first_order)(work); }
-
-double advance_second_order(const TileWork& work, Limiter limiter) {
-  return HWY_DYNAMIC_DISPATCH(second_order)(work, limiter);
+double advance_muscl(const TileWork& work, std::optional<Limiter> limiter) {
+  return HWY_DYNAMIC_DISPATCH(muscl)(work, limiter);
 }
 
 }  // namespace mirrorflow

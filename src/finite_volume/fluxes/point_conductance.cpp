@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "finite_volume/fluxes/selling.hpp"
 #include "mesh/integrate.hpp"
@@ -53,8 +52,8 @@ class Builder {
         result_(mesh, Conductances::Unlinked{}) {
     const AllSides& sides = chart_.rectangular_in_theta() ? geometry.theta : geometry.omega;
     for (int d = 0; d < dimension_; ++d) {
-      CellArray lengths = mesh.make_array();
-      for_each(mesh.cells(), [&](const Index& cell) { lengths[cell] = sides[d].length[cell[d]]; });
+      const CellArray lengths =
+          mesh.tabulate([&](const Index& cell) { return sides[d].length[cell[d]]; });
       spacings_.push_back(to_point_masses(mesh, lengths, most_transfer));
       result_.conductances_along(along(d));
     }
@@ -150,14 +149,9 @@ class Builder {
 
   void link_by_tensor() {
     const bool cusped = exponent_at_zero(chart_.potential()) != 1;
-    std::map<Index, CellArray> parts;
-    const auto part = [&](const Index& step) -> CellArray& {
-      return parts.try_emplace(step, mesh_.block().count, mesh_.device()).first->second;
-    };
     std::vector<CellArray> diagonal;  // of the tensor
     std::vector<CellArray> slowness;  // the index over ω, along each direction
     for (int d = 0; d < dimension_; ++d) {
-      part(along(d));
       diagonal.push_back(mesh_.make_array());
       slowness.push_back(mesh_.make_array());
     }
@@ -175,23 +169,11 @@ class Builder {
         if (!result_.spans(along(d), cell)) add_strip_along_wall(d, dimension_, shares);
       }
       for (const auto& [step, weight] : shares) {
-        if (weight > 1e-14 * trace) part(step)[cell] += weight;
-        const int length = step[0] * step[0] + step[1] * step[1] + step[2] * step[2];
-        if (weight < -1e-12 * trace) distortion[cell] -= length * weight / trace;
+        if (weight > 1e-14 * trace) result_.add_share(step, cell, weight);
+        if (weight < -1e-12 * trace) distortion[cell] -= squared_length(step) * weight / trace;
       }
     });
-    const int reach = Conductances::longest_link(dimension_);
-    const Block steps = Block::cube(dimension_, 1).grown(dimension_, reach, reach);
-    for_each(steps.with(dimension_ - 1, 0, reach + 1), [&](const Index& step) {
-      if (!mesh_.ranks().any(parts.contains(step))) return;
-      CellArray& at_points = part(step);
-      mesh_.fill_ghosts(at_points);
-      CellArray& conductance = result_.conductances_along(step);
-      for_each(mesh_.cells(), [&](const Index& cell) {
-        if (result_.inside(cell + step)) conductance[cell] = mean_along(at_points, step, cell);
-      });
-      result_.fill_ghosts(step, conductance, ArrayLayout::ghosts);
-    });
+    result_.link_shares(std::bind_front(&Builder::mean_along, this));
     for (int d = 0; d < dimension_ && cusped && !chart_.mirror(); ++d)
       correct_across_cusp(d, diagonal[d], slowness[d]);
     result_.set_distortion(std::move(distortion));

@@ -16,14 +16,6 @@ Block links_around(Block cells, const Index& step, int before, int after) {
   return cells;
 }
 
-std::size_t storage_size(const Mesh& mesh) { return ArrayLayout{mesh.block().count}.size(); }
-
-double largest_size(const Mesh& mesh, const CellArray& values) {
-  double most = 0;
-  for_each(mesh.cells(), [&](const Index& cell) { most = std::max(most, std::abs(values[cell])); });
-  return mesh.ranks().max(most);
-}
-
 }  // namespace
 
 PointFluxes::PointFluxes(const Mesh& mesh, const Conductances& conductances,
@@ -33,13 +25,12 @@ PointFluxes::PointFluxes(const Mesh& mesh, const Conductances& conductances,
       weights_(weights),
       drift_(drift),
       open_seams_(open_seams),
-      inverse_weights_(mesh.make_array()),
+      inverse_weights_(mesh.tabulate([&](const Index& cell) { return 1 / weights[cell]; })),
       potential_(mesh.make_array()),
       shrink_(mesh.make_array()),
       storage_(rates_.size()),
       on_device_(memory_of(mesh.device())) {
-  for_each(mesh.cells(), [&](const Index& cell) { inverse_weights_[cell] = 1 / weights[cell]; });
-  std::fill_n(shrink_.storage(), storage_size(mesh), 1.0);
+  std::fill_n(shrink_.storage(), ArrayLayout{mesh.block().count}.size(), 1.0);
   for (CellArray& array : fit_) array = mesh.make_array();
   for (std::size_t k = 0; k < rates_.size(); ++k) {
     auto& own = storage_[k];
@@ -150,7 +141,7 @@ void PointFluxes::rate(CellArray& density, CellArray& out) const {
 }
 
 void PointFluxes::add_inflow(double factor, const CellArray& density, View<double> out) const {
-  if (scratch_.storage() == nullptr) scratch_ = mesh_.make_array();
+  if (scratch_.empty()) scratch_ = mesh_.make_array();
   kernels_.net_inflow(mesh_.cells(), on_device_, density.view(), inverse_weights_.view(),
                       scratch_.view());
   for_each(mesh_.cells(),
@@ -162,7 +153,7 @@ void PointFluxes::linearise(const CellArray& density) {
     shifted_ = std::make_unique<PointFluxes>(mesh_, conductances_, weights_, drift_, open_seams_);
     linearised_ = mesh_.make_array();
   }
-  std::copy_n(density.storage(), storage_size(mesh_), linearised_.storage());
+  mesh_.kernels().combine(mesh_.with_ghosts(), linearised_, {{1, density}});
   shifted_->terms_ = terms_;
   double sum = 0;
   for_each(mesh_.cells(), [&](const Index& cell) {
@@ -173,12 +164,11 @@ void PointFluxes::linearise(const CellArray& density) {
 
 /// By a finite difference, which is small beside the temperature but well above Φ's rounding.
 void PointFluxes::add_response(double factor, const CellArray& change, View<double> out) const {
-  const double distance =
-      (1e-4 * temperature_ + 1e-8 * typical_potential_) / largest_size(mesh_, change);
+  const double largest = mesh_.largest([&](const Index& cell) { return std::abs(change[cell]); });
+  const double distance = (1e-4 * temperature_ + 1e-8 * typical_potential_) / largest;
   if (!std::isfinite(distance)) return;
   CellArray shifted = mesh_.make_array();
-  for (std::size_t k = 0; k < storage_size(mesh_); ++k)
-    shifted.storage()[k] = potential_.storage()[k] + distance * change.storage()[k];
+  mesh_.kernels().combine(mesh_.with_ghosts(), shifted, {{1, potential_}, {distance, change}});
   shifted_->set_potential(shifted, temperature_);
   shifted_->add_inflow(factor / distance, linearised_, out);
   add_inflow(-factor / distance, linearised_, out);

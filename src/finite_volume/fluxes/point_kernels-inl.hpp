@@ -20,9 +20,9 @@ void rises(const Block& links, ConstView potential, ConstView falls, double temp
 }
 
 void fit(const Block& links, const LinkArrays& arrays, FluxTerms terms, const LinkFit& out) {
-  const bool fourth_order = terms != FluxTerms::second_order;
   const std::ptrdiff_t step = arrays.step;
   for_each_real(links, [=] MIRRORFLOW_BODY(const Index& cell, int left) {
+    const bool fourth_order = terms != FluxTerms::second_order;
     const std::ptrdiff_t at = arrays.conductance.offset(cell);
     const double* conductances = arrays.conductance.first + at;
     const double* all_rises = arrays.rise.first + at;

@@ -42,25 +42,20 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
   for (PetscInt k = 0; k < size; ++k) {
     if (own[k] == 1) idle_rows_.push_back(first + k);
   }
-  for (const auto& [step, conductance] : conductances.links())
-    conductances_.push_back(&conductance);
 }
 
 void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& volumes,
                                   const CellArray& potential, double temperature, double step,
                                   bool always, bool for_masses) {
-  double least = INFINITY;
-  for_each(mesh_.cells(), [&](const Index& cell) { least = std::min(least, potential[cell]); });
-  least = -mesh_.ranks().max(-least);
+  const double least = -mesh_.largest([&](const Index& cell) { return -potential[cell]; });
   const auto height = [&](const Index& cell) {
     return std::min((potential[cell] - least) / temperature, highest);
   };
-  double moved = 0;
-  for_each(mesh_.cells(), [&](const Index& cell) {
-    moved = std::max(moved, std::abs(height(cell) - heights_[cell]) / (1 + heights_[cell] / 2));
-  });
+  const auto moved = [&](const Index& cell) {
+    return std::abs(height(cell) - heights_[cell]) / (1 + heights_[cell] / 2);
+  };
   const double stretch = std::log(step * temperature / (step_ * temperature_));
-  if (!always && std::abs(stretch) < 0.5 && mesh_.ranks().max(moved) < 1) return;
+  if (!always && std::abs(stretch) < 0.5 && mesh_.largest(moved) < 1) return;
 
   // The density of a cell of no size still drives fluxes, so its error must count.
   const double least_volume =
@@ -93,11 +88,12 @@ void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, const CellArray&
       values.push_back(value * scales_[other]);
     };
     add(cell, volumes[cell] + step * fluxes.outflow_rate(cell));
-    for (std::size_t k = 0; k < conductances_.size(); ++k) {
+    for (std::size_t k = 0; k < fluxes.rates().size(); ++k) {
+      const CellArray& conductance = fluxes.conductances().links()[k].conductance;
       const FittedFluxes::Rates& rates = fluxes.rates()[k];
       const Index behind = cell - rates.step;
-      if ((*conductances_[k])[cell] > 0) add(cell + rates.step, -step * rates.backward[cell]);
-      if ((*conductances_[k])[behind] > 0) add(behind, -step * rates.forward[behind]);
+      if (conductance[cell] > 0) add(cell + rates.step, -step * rates.backward[cell]);
+      if (conductance[behind] > 0) add(behind, -step * rates.forward[behind]);
     }
     check(MatSetValues(matrix_, 1, columns.data(), static_cast<PetscInt>(columns.size()),
                        columns.data(), values.data(), ADD_VALUES));

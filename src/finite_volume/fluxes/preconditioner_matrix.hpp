@@ -27,7 +27,6 @@ class PreconditionerMatrix {
 
   const Mesh& mesh_;
   Owned<Mat, MatDestroy> matrix_;
-  std::vector<const CellArray*> conductances_;
   std::vector<PetscInt> idle_rows_;
   CellArray numbers_;  // of the cells' rows
   CellArray scales_;

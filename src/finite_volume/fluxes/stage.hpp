@@ -21,10 +21,6 @@ constexpr Index tile_size(int dimension) {
 /// and come together. On the card there is one tile.
 std::vector<Block> make_tiles(int dimension, const Index& cells, Device device = {});
 
-/// The same cells, with about an eighth of them first, in tiles whose stencils read no other
-/// rank's cell. `grid` counts the ranks along each direction. Returns the number of those tiles.
-std::size_t put_interior_first(const Index& grid, const Index& cells, std::vector<Block>& tiles);
-
 /// v at a tile's vertices, indexed from its first vertex. Hancock's kernel and that of order 4 read
 /// one more on each side.
 using TileVelocity = std::array<ConstView, most_mesh_dimensions>;

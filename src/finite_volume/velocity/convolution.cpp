@@ -254,7 +254,7 @@ void Convolution::update(const CellArray& masses) {
   (*fft.to_slabs)(masses.storage(), fft.values.data());
   fft.on_card ? fft.on_card() : fft.filter();
   (*fft.from_slabs)(fft.values.data(), potential_.storage());
-  if (felt_.storage() == nullptr) return;
+  if (felt_.empty()) return;
   std::vector<ScaledView> terms{{1 + mesh_.dimension() / 12.0, potential_}};
   for (int k = 0; k < 2 * mesh_.dimension(); ++k)
     terms.push_back({-1.0 / 24, potential_.view().from(along(k / 2, 1 - 2 * (k % 2)))});

@@ -28,7 +28,7 @@ class Convolution {
   /// W ∗ ρ at the cells.
   const CellArray& potential() const { return potential_; }
   /// What the masses meet. At order 4 the cells', being averages, meet Φ − δ²Φ/24.
-  const CellArray& felt() const { return felt_.storage() != nullptr ? felt_ : potential_; }
+  const CellArray& felt() const { return felt_.empty() ? potential_ : felt_; }
   /// Minus its gradient at the vertices, one ghost on each side included.
   const CellArray& velocity(int d) const { return velocity_[d]; }
 

@@ -43,7 +43,7 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
       at_points_(holds_point_values(model, order)),
       mass_grid_(at_points_ ? NodeGrid::at_points(mesh, plan_.pieces)
                             : NodeGrid::at_cells(mesh, plan_.pieces, order)),
-      velocity_grid_(NodeGrid::at_vertices(mesh, plan_.pieces, 1)),
+      velocity_grid_(NodeGrid::at_vertices(mesh, plan_.pieces)),
       mass_thetas_(mesh.chart().theta(mass_grid_.points())),
       velocity_thetas_(mesh.chart().theta(velocity_grid_.points())),
       spreader_(Spreader::make(mass_grid_)),
@@ -75,9 +75,8 @@ MeshField::MeshField(const Model& model, const Mesh& mesh, FieldPlan plan, int o
     const Points thetas = mesh.chart().theta(tensor_points(grid_points(mesh, mesh.cells())));
     const Point centre = origin();
     for (int d = 0; d < mesh.dimension(); ++d) {
-      CellArray& offsets = point_offsets_.emplace_back(mesh.make_array());
       const double* theta = thetas.axis(d);
-      for_each(mesh.cells(), [&](const Index& cell) { offsets[cell] = *theta++ - centre[d]; });
+      point_offsets_.push_back(mesh.tabulate([&](const Index&) { return *theta++ - centre[d]; }));
     }
   }
   if (plan_.convolution)
@@ -245,13 +244,9 @@ std::vector<double> MeshField::first_variation_at_nodes(bool with_external) {
 
 double MeshField::first_variation_range() {
   const auto [lowest, highest] = std::ranges::minmax(first_variation_at_nodes(true));
-  std::array<double, 4> ends{-lowest, highest, -INFINITY, -INFINITY};
-  for_each(convolution_ ? mesh_.cells() : Block{}, [&](const Index& cell) {
-    ends[2] = std::max(ends[2], -convolution_->potential()[cell]);
-    ends[3] = std::max(ends[3], convolution_->potential()[cell]);
-  });
+  std::array ends{-lowest, highest};
   mesh_.ranks().max(ends);
-  return ends[0] + ends[1] + (convolution_ ? ends[2] + ends[3] : 0);
+  return ends[0] + ends[1] + (convolution_ ? mesh_.range(convolution_->potential()) : 0);
 }
 
 void MeshField::interpolate_to_cells(const std::vector<double>& at_nodes, CellArray& result) {

@@ -1,6 +1,7 @@
 #include "finite_volume/velocity/nodes.hpp"
 
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "core/lagrange.hpp"
@@ -80,9 +81,16 @@ NodeAxis make_axis(const Pieces& pieces, int first, int end, MakeFunctional func
   return result;
 }
 
-NodeGrid grid_of_one_node(const Mesh& mesh) {
+/// Its targets go from `before` ahead of the rank's first cell to `after` past its last.
+template <class MakeFunctional>
+NodeGrid make_grid(const Mesh& mesh, const std::vector<Pieces>& pieces, int before, int after,
+                   const MakeFunctional& functional) {
   const NodeAxis single{{0}, {{0, 1, 0, 1, {1}, {1}}}};
-  return {mesh.dimension(), mesh.device(), mesh.block().count, {single, single, single}};
+  NodeGrid grid{mesh.dimension(), mesh.device(), mesh.block().count, {single, single, single}};
+  for (int d = 0; d < mesh.dimension(); ++d)
+    grid.axes[d] =
+        make_axis(pieces[d], -before, grid.cells[d] + after, std::bind_front(functional, d));
+  return grid;
 }
 
 }  // namespace
@@ -115,37 +123,24 @@ Points NodeGrid::points() const {
   return tensor_points(lines);
 }
 
-NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces, int reach) {
-  NodeGrid grid = grid_of_one_node(mesh);
-  for (int d = 0; d < mesh.dimension(); ++d) {
+NodeGrid NodeGrid::at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces) {
+  return make_grid(mesh, pieces, 1, 2, [&](int d, int target) {
     const Axis& axis = mesh.chart().axis(d);
-    grid.axes[d] = make_axis(pieces[d], -reach, mesh.block().count[d] + 1 + reach, [&](int target) {
-      return Functional{{axis.edge(axis.home_vertex(mesh.block().first[d] + target)), 1}};
-    });
-  }
-  return grid;
+    return Functional{{axis.edge(axis.home_vertex(mesh.block().first[d] + target)), 1}};
+  });
 }
 
 NodeGrid NodeGrid::at_points(const Mesh& mesh, const std::vector<Pieces>& pieces) {
-  NodeGrid grid = grid_of_one_node(mesh);
   const GridLines points = grid_points(mesh, mesh.cells());
-  for (int d = 0; d < mesh.dimension(); ++d) {
-    grid.axes[d] = make_axis(pieces[d], 0, mesh.block().count[d], [&](int target) {
-      return Functional{{points[d][target], 1}};
-    });
-  }
-  return grid;
+  return make_grid(mesh, pieces, 0, 0, [&](int d, int target) {
+    return Functional{{points[d][target], 1}};
+  });
 }
 
 NodeGrid NodeGrid::at_cells(const Mesh& mesh, const std::vector<Pieces>& pieces, int order) {
-  NodeGrid grid = grid_of_one_node(mesh);
-  for (int d = 0; d < mesh.dimension(); ++d) {
-    const Axis& axis = mesh.chart().axis(d);
-    grid.axes[d] = make_axis(pieces[d], 0, mesh.block().count[d], [&](int target) {
-      return cell_functional(axis, mesh.block().first[d] + target, order);
-    });
-  }
-  return grid;
+  return make_grid(mesh, pieces, 0, 0, [&](int d, int target) {
+    return cell_functional(mesh.chart().axis(d), mesh.block().first[d] + target, order);
+  });
 }
 
 }  // namespace mirrorflow

@@ -59,8 +59,8 @@ struct NodeAxis {
 };
 
 struct NodeGrid {
-  /// The targets are the vertices, with `reach` ghosts on each side.
-  static NodeGrid at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces, int reach);
+  /// The targets are the vertices, with one ghost on each side.
+  static NodeGrid at_vertices(const Mesh& mesh, const std::vector<Pieces>& pieces);
   /// The targets are the cells: Σ m · (a cell's weights) · g integrates g to the given order.
   static NodeGrid at_cells(const Mesh& mesh, const std::vector<Pieces>& pieces, int order);
   /// The targets are the cells' grid points.

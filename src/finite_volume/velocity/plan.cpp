@@ -23,10 +23,7 @@ bool compress(CrossSearch search, const std::shared_ptr<const Unit>& kernel,
   const double wanted = probe.tolerance / 3;
   double threshold = probe.tolerance / 30;
   while (!ranks.any(!search.refine(std::max(threshold, 1e-14)))) {
-    CrossApproximation cross = search.cross();
-    ranks.broadcast(cross.inputs);
-    ranks.broadcast(cross.thetas.coordinates);
-    plan.interaction = compressed_interaction(kernel, cross);
+    plan.interaction = compressed_interaction(kernel, search.cross(ranks));
     const double error = ranks.max(relative_error(probe.slopes(*plan.interaction), exact));
     if (error <= wanted) {
       plan.report.error += error;

@@ -34,8 +34,7 @@ double choose_quadrature(const Model& model, const ErrorProbe& probe,
   if (model.data->finite()) return 0;
   const MassSample places(probe.mesh.chart(), probe.ensembles);
   const auto slopes_of = [&](const Risk& risk) {
-    const std::unique_ptr<Coupling> coupling = exact_risk(risk);
-    return probe.slopes(*coupling, places.thetas);
+    return probe.slopes(*exact_risk(risk), places.thetas);
   };
   // Across a kink the rule converges slowly, and there are no modes. Unless the sums go by
   // half-spaces, every point then costs a pass over the mesh.
@@ -59,21 +58,15 @@ double choose_quadrature(const Model& model, const ErrorProbe& probe,
   }
 }
 
-/// Measures couplings against the sum over a risk's examples, on a probe's ensembles.
-class CompressionError {
- public:
-  CompressionError(const Risk& risk, const ErrorProbe& probe) : risk_(risk), probe_(probe) {}
+using ErrorOf = std::function<double(Coupling&)>;
 
-  double operator()(Coupling& coupling) {
-    if (exact_.empty()) exact_ = probe_.slopes(*exact_risk(risk_));
-    return probe_.mesh.ranks().max(relative_error(probe_.slopes(coupling), exact_));
-  }
-
- private:
-  const Risk& risk_;
-  const ErrorProbe& probe_;
-  std::vector<double> exact_;
-};
+/// Measures couplings against the sum over a risk's examples, which it takes when first needed.
+ErrorOf compression_error(const Risk& risk, const ErrorProbe& probe) {
+  return [&risk, &probe, exact = std::vector<double>()](Coupling& coupling) mutable {
+    if (exact.empty()) exact = probe.slopes(*exact_risk(risk));
+    return probe.mesh.ranks().max(relative_error(probe.slopes(coupling), exact));
+  };
+}
 
 Modes modes_of(const Risk& risk, const ErrorProbe& probe, double threshold, std::size_t too_many) {
   const Samples examples = representatives(*risk.samples, 3072);
@@ -87,12 +80,9 @@ Modes modes_of(const Risk& risk, const ErrorProbe& probe, double threshold, std:
   return modes;
 }
 
-using ErrorOf = std::function<double(Coupling&)>;
-
 /// Takes more modes, and a finer cross approximation, until the velocity meets the tolerance.
 CompressedRisk search_modes(const Risk& risk, const ErrorProbe& probe, const ErrorOf& error_of,
                             std::size_t too_many) {
-  const Communicator& ranks = probe.mesh.ranks();
   double depth = probe.tolerance / 1000;
   Modes modes = modes_of(risk, probe, depth, too_many);
   if (modes.size() == 0) return {};
@@ -120,9 +110,7 @@ CompressedRisk search_modes(const Risk& risk, const ErrorProbe& probe, const Err
     CrossApproximation cross;
     if (search) {
       search->refine(std::max(threshold, 1e-14));
-      cross = search->cross();
-      ranks.broadcast(cross.inputs);
-      ranks.broadcast(cross.thetas.coordinates);
+      cross = search->cross(probe.mesh.ranks());
     }
     std::unique_ptr<Coupling> coupling =
         modal_risk(risk, modes.first(count), search ? &cross : nullptr, probe);
@@ -187,9 +175,9 @@ std::string key_of(const Case& problem, const Samples& samples, const ErrorProbe
 CompressedRisk compress_risk(const Case& problem, const Risk& risk, const ErrorProbe& near,
                              SharedSetUp* shared) {
   const ErrorProbe far{near.mesh, TestEnsembles(near.mesh.chart()), near.checks, near.tolerance};
-  CompressionError far_error(risk, far);
-  CompressionError near_error(risk, near);
-  const auto make = [&] { return search(risk, far, std::ref(far_error)); };
+  const ErrorOf far_error = compression_error(risk, far);
+  const ErrorOf near_error = compression_error(risk, near);
+  const auto make = [&] { return search(risk, far, far_error); };
   CompressedRisk found =
       shared != nullptr ? shared->risk(key_of(problem, *risk.samples, far), make) : make();
   if (!found.coupling) return found;

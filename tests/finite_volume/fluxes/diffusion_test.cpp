@@ -63,12 +63,11 @@ class Well final : public CellEnergy {
 CellArray diffused(const Mesh& mesh, Well& energy, const CellArray& masses, double size) {
   const Geometry geometry(mesh, 2);
   Diffusion diffusion(mesh, geometry, energy);
-  CellArray start = mesh.copy_of(masses);
   CellArray result = mesh.make_array();
-  Diffusion::Outcome outcome = diffusion.advance(start, {0, size}, result);
-  diffusion.safeguard(start, {0, size}, 1e-4, result, outcome);
+  Diffusion::Outcome outcome = diffusion.advance(masses, {0, size, size}, true, result);
+  diffusion.safeguard(masses, {0, size, size}, true, 1e-4, result, outcome);
   EXPECT_EQ(outcome.failure, "");
-  return mesh.copy_of(result);
+  return result;
 }
 
 TEST(Diffusion, KeepsMassSignAndSymmetryAndLowersTheFreeEnergyInAnyStep) {

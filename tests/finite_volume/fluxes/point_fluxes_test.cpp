@@ -67,7 +67,7 @@ TEST(PointMasses, NegativeOnesAreFilledAndNoConversionLosesMassOrSign) {
       EXPECT_NEAR(mesh.total(masses), total, 1e-13 * total);
       for_each(mesh.cells(), [&](const Index& cell) { ASSERT_GE(masses[cell], 0); });
     };
-    std::array<CellArray, 2> spare;
+    std::array spare{mesh.make_array(), mesh.make_array()};
     fill_negative_masses(mesh, masses, 1e-8, spare);
     expect_sound();
     masses = to_point_masses(mesh, masses);

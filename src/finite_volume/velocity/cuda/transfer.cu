@@ -99,7 +99,7 @@ ConstView CardInterpolator::bands() {
 }
 
 View<double> CardInterpolator::at(const Block& /*tile*/, int /*before*/, int /*after*/) {
-  if (out_.storage() == nullptr) out_ = CellArray(grid_.cells, Device::cuda);
+  if (out_.empty()) out_ = CellArray(grid_.cells, Device::cuda);
   const int last = grid_.dimension - 1;
   passes_[last].apply(last, inputs_[last].block, bands(), out_);
   return out_;
