@@ -143,7 +143,10 @@ void monitor_resolution(const Upwind& solver, MonitorState& monitored, Warnings&
   // Noise may widen a thin density again, as it does a sharp start. Without noise the harm stays.
   const bool noisy = solver.problem().model().energy.temperature > 0;
   const double size = std::ranges::max(noisy ? monitored.roughness : monitored.peak_roughness);
-  if (size <= thin(solver)) {
+  // A peak of the start may hold too little mass to show in the roughness. The entropy still lacks
+  // that mass times the logarithm of its width in cells, on all the meshes that are compared.
+  const bool narrow = !noisy && solver.narrow_mass() > 1e-6;
+  if (size <= thin(solver) && !narrow) {
     monitored.unresolved_from = -1;
     return;
   }

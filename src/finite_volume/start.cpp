@@ -99,7 +99,7 @@ CellArray masses_of(const InitialDensity& initial, const Mesh& mesh, int order) 
 }
 
 /// Not yet normalised. All ranks call it.
-CellArray masses_of_formula(const InitialDensity& initial, const Mesh& mesh, int order) {
+Start start_of_formula(const InitialDensity& initial, const Mesh& mesh, int order) {
   const WithoutNarrowPeaks broad(initial, mesh.chart());
   CellArray masses;
   mesh.ranks().agree([&] { masses = averaged(broad, mesh, order); });
@@ -108,34 +108,38 @@ CellArray masses_of_formula(const InitialDensity& initial, const Mesh& mesh, int
   mesh.ranks().agree([&] {
     if (std::optional<CellArray> spikes = spiky ? deposited_spikes(broad, mesh) : std::nullopt)
       masses = std::move(*spikes);
-    broad.deposit_peaks(mesh, masses);
   });
-  return masses;
+  const double without_peaks = mesh.total(masses);
+  mesh.ranks().agree([&] { broad.deposit_peaks(mesh, masses); });
+  const double narrow = 1 - without_peaks / mesh.total(masses);
+  return {std::move(masses), 0, narrow};
 }
 
 }  // namespace
 
 Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warnings) {
   const InitialDensity& initial = *problem.model().initial;
-  CellArray masses;
+  Start start;
   if (initial.formula() != nullptr) {
-    masses = masses_of_formula(initial, mesh, problem.scheme.order);
+    start = start_of_formula(initial, mesh, problem.scheme.order);
   } else {
-    mesh.ranks().agree([&] { masses = masses_of(initial, mesh, problem.scheme.order); });
+    mesh.ranks().agree([&] { start.masses = masses_of(initial, mesh, problem.scheme.order); });
+    for (const auto& [weight, part] : initial.components())
+      start.narrow += is_narrow(part->unwrapped(), mesh.chart()) ? weight : 0;
   }
-  const double captured = normalise(mesh, masses);
+  const double captured = normalise(mesh, start.masses);
   if (!std::isnormal(captured)) {
     throw Refusal(Code::bad_start,
                   "the initial density has no finite, positive mass on the mesh:\nmove mesh.lower "
                   "and mesh.upper over it, or use more cells if it is narrower than one");
   }
-  if (!initial.normalised()) return {std::move(masses)};
+  if (!initial.normalised()) return start;
   // What the cells have captured tells the same, but only down to the error of their averages.
-  const double cut_off =
-      is_stored(initial) ? std::abs(1 - captured)
-                         : std::min(tail_outside(mesh.chart(), initial.unwrapped()),
-                                    std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
-  if (std::abs(captured - 1) < 1e-4) return {std::move(masses), cut_off};
+  start.cut_off = is_stored(initial)
+                      ? std::abs(1 - captured)
+                      : std::min(tail_outside(mesh.chart(), initial.unwrapped()),
+                                 std::max(1 - captured, 0.0) + (initial.smooth() ? 1e-7 : 1e-2));
+  if (std::abs(captured - 1) < 1e-4) return start;
 
   const std::optional<Region> support = initial.unwrapped().support(1e-5);
   if (captured < 1 && !(support && covers(mesh.chart(), *support))) {
@@ -145,7 +149,7 @@ Start initial_masses(const Case& problem, const Mesh& mesh, Diagnostics& warning
   } else if (std::abs(captured - 1) > 1e-2) {
     warnings.push_back({Code::start_too_coarse, {{"mass", captured}}});
   }
-  return {std::move(masses), cut_off};
+  return start;
 }
 
 /// A narrow start is shared among the centres, so its masses are point masses as they are.

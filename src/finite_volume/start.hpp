@@ -11,6 +11,7 @@ namespace mirrorflow {
 struct Start {
   CellArray masses;    ///< normalised on the mesh
   double cut_off = 0;  ///< a bound on the mass that lies outside the box
+  double narrow = 0;   ///< the mass of its peaks that are narrower than a cell
 };
 
 /// Adds a warning if the mesh loses a part of the start. All ranks call it.

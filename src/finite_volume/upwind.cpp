@@ -85,8 +85,9 @@ Upwind::Upwind(Case problem, const Communicator& ranks, SharedSetUp* shared, con
     : problem_(std::move(problem)),
       mesh_(mesh_of(problem_, ranks)),
       geometry_(mesh_, problem_.scheme.order) {
-  auto [masses, cut_off] = initial_masses(problem_, mesh_, setup_warnings_);
+  auto [masses, cut_off, narrow] = initial_masses(problem_, mesh_, setup_warnings_);
   mass_cut_off_ = cut_off;
+  narrow_mass_ = narrow;
   const bool noisy = problem_.model().energy.temperature > 0;
   const bool upwind_only =
       !holds_point_values(problem_) &&

@@ -73,6 +73,7 @@ class Upwind final : public Method {
   std::vector<Columns> sampled_rows() const { return samples_.ending_with(error_row()); }
   const MeshMeans& means() const { return row_sums_->means(); }
   double mass_cut_off() const { return mass_cut_off_; }
+  double narrow_mass() const { return narrow_mass_; }
   double first_range_of_phi() const { return first_range_of_phi_; }
 
  private:
@@ -97,6 +98,7 @@ class Upwind final : public Method {
   ThinnedHistory samples_;
   bool monitored_from_start_ = true;
   double mass_cut_off_ = 0;
+  double narrow_mass_ = 0;
   double first_range_of_phi_ = 0;
 };
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from program import ROOT, mirrorflow, solve, summary, table
+from program import ROOT, codes, mirrorflow, solve, summary, table
 
 CASES = ROOT / "tests" / "reference" / "defaults"
 FORMULA = CASES / "narrow-peak.toml"
@@ -77,3 +77,23 @@ def test_a_mean_from_beyond_the_points_is_covered_at_every_time(tmp_path):
     excess = std * norm.pdf(4.8 / std) - 4.8 * chance
     for name, exact in [("chance", chance), ("excess", excess)]:
         assert np.all((exact <= errors[name]) & (errors[name] < 1e-3)), name
+
+
+@pytest.mark.parametrize("kind", ["formula", "mixture"])
+def test_a_light_peak_within_one_cell_leaves_the_entropy_without_a_bound(kind, tmp_path):
+    """The mesh's entropy is too large by about 0.05 log(cell / 1e-5), on any number of cells."""
+    parts = "{weight = 0.95, mean = [0], std = 1}, {weight = 0.05, mean = [2.1], std = 1e-5}"
+    start = {
+        "formula": f"type = 'formula', density = '0.95*{bell(1)} + 0.05*{bell(1, 2.1, 1e-5)}'",
+        "mixture": f"type = 'gaussian-mixture', components = [{parts}]",
+    }[kind]
+    case = tmp_path / "case.toml"
+    case.write_text(
+        f"model.parameters = 1\nenergy.weight_decay = 0.1\ninitial = {{{start}}}\n"
+        "mesh = {lower = -6, upper = 6, cells = 256}\ntime.end = 1\n"
+    )
+    assert_moments(solve(case, tmp_path / "out")[-1], 0.05, 2.1, 1e-5, 5e-3)
+    errors = summary(tmp_path / "out")["errors"]
+    assert errors["entropy"] is None
+    assert errors["var_1"] < 0.01
+    assert codes(tmp_path / "out") == ["thin"]
