@@ -138,6 +138,7 @@ class PointScheme final : public Scheme {
       growth = 1.2;
     const double longer = std::max(pace_.step, std::min(growth * pace_.step, 4 * step.size));
     pace_.step = rounded(std::min(longer, most_change * step.size / std::max(change_, 1e-100)));
+    pace_.decay = equation_.constant() && change_ > 1e-9 ? rounded(slowing / step.size) : 0;
     consider_trial(step);
   }
 
@@ -185,13 +186,19 @@ class PointScheme final : public Scheme {
     return equation_.constant() && exponential_.speed() * size < 1e-4 * tolerance_;
   }
 
+  /// With constant fluxes an exponential step is exact at any length, and an implicit one is not.
+  double implicit_steps_in(double size) const {
+    return std::max(1.0, size * pace_.decay / control_.largest_change());
+  }
+
   Kind kind_for(double size) const {
     const double stiffness = exponential_.spectral_radius() * size;
     if (at_rest(size)) return Kind::exponential;
     const double products =
         (equation_.constant() ? 1 : 4) * Exponential::terms(stiffness, tolerance_);
-    const bool pays = (pace_.break_even > 0 && size >= pace_.break_even) ||
-                      products * costs_.product > 2 * costs_.implicit_step;
+    const bool pays =
+        (pace_.break_even > 0 && size >= pace_.break_even) ||
+        products * costs_.product > 2 * costs_.implicit_step * implicit_steps_in(size);
     if (pays && mesh_.device() == Device::cpu) return Kind::implicit;
     return stiffness <= explicit_limit && !equation_.constant() ? Kind::explicit_step
                                                                 : Kind::exponential;
@@ -274,7 +281,7 @@ class PointScheme final : public Scheme {
     if (kind_ == Kind::implicit || control_.same_steps() || mesh_.device() != Device::cpu) return;
     if (pace_.work < 1.25 * pace_.work_at_trial + 4 * costs_.implicit_step) return;
     const double break_even = rounded(step.size * costs_.implicit_step / step_cost_);
-    if (change_ * break_even / step.size > most_change) return;
+    if (change_ * break_even / step.size > most_change || implicit_steps_in(break_even) > 1) return;
     pace_.work_at_trial = pace_.work;
     pace_.break_even = break_even;
     pace_.step = std::max(pace_.step, 2 * break_even);

@@ -36,6 +36,7 @@ void for_each_number(State& state, Visit visit) {
   visit("pace_step", state.pace.step);
   visit("pace_failed_step", state.pace.failed_step);
   visit("pace_break_even", state.pace.break_even);
+  visit("pace_decay", state.pace.decay);
   visit("pace_on_trial", state.pace.on_trial);
   visit("pace_symmetric", state.pace.symmetric);
   visit("pace_work", state.pace.work);

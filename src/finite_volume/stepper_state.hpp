@@ -20,6 +20,7 @@ struct Pace {
   double step = 0;         ///< the longest that the next may be, whatever its error
   double failed_step = 0;  ///< the last that was too long for its series
   double break_even = 0;   ///< if above zero, a step from this length on is implicit
+  double decay = 0;        ///< the rate at which the speed has changed, if the fluxes are constant
   bool on_trial = false;   ///< whether the next step is the first such
   bool symmetric = false;  ///< see `FluxTerms`
   double work = 0;
