@@ -3,6 +3,7 @@
 #include <complex>
 #include <numbers>
 
+#include "finite_volume/exponential_step.hpp"
 #include "finite_volume/picard.hpp"
 #include "mesh/integrate.hpp"
 #include "study/distance.hpp"
@@ -17,25 +18,31 @@ using Complex = std::complex<double>;
 constexpr int ring_cells = 16;
 constexpr double width = 2 * std::numbers::pi / ring_cells;
 
-/// The factor by which one step of the given size multiplies the wave exp(iθ) on a ring.
-Complex amplification(const std::string& terms, double size) {
-  const std::string ring = fmt::format(
-      "model.parameters = 1\n"
-      "initial = {{ type = 'formula', density = '2 + cos(theta1)' }}\n"
-      "mesh = {{ lower = 0, upper = {}, cells = {}, boundary = 'periodic' }}\n"
-      "time.end = {}\n",
-      2 * std::numbers::pi, ring_cells, size);
-  Upwind solver(parse_case(ring + terms), Communicator::self());
-  const auto wave = [&] {
-    Complex sum = 0;
-    for (int k = 0; k < ring_cells; ++k)
-      sum += solver.masses()[Index{k, 0, 0}] * std::polar(1.0, -k * width);
-    return sum;
-  };
-  const Complex before = wave();
-  solver.advance();
+Case ring(const std::string& terms, double end) {
+  return parse_case(
+      fmt::format("model.parameters = 1\n"
+                  "initial = {{ type = 'formula', density = '2 + cos(theta1)' }}\n"
+                  "mesh = {{ lower = 0, upper = {}, cells = {}, boundary = 'periodic' }}\n"
+                  "time.end = {}\n{}",
+                  2 * std::numbers::pi, ring_cells, end, terms));
+}
+
+/// The amplitude of exp(iθ).
+Complex wave(const CellArray& masses) {
+  Complex sum = 0;
+  for (int k = 0; k < ring_cells; ++k) sum += masses[Index{k, 0, 0}] * std::polar(1.0, -k * width);
+  return sum;
+}
+
+/// The factor by which so long a time multiplies that wave on a ring. It must be one step, unless
+/// there may be `several`.
+Complex amplification(const std::string& terms, double size, bool several = false) {
+  Upwind solver(ring(terms, size), Communicator::self());
+  const Complex before = wave(solver.masses());
+  do solver.advance();
+  while (several && !solver.finished());
   EXPECT_TRUE(solver.finished());
-  return wave() / before;
+  return wave(solver.masses()) / before;
 }
 
 /// Of an Euler step of the donor-cell flux with a Courant number.
@@ -51,6 +58,69 @@ TEST(Scheme, AnEulerStepHasTheDonorCellsAmplification) {
   const Complex found =
       amplification("scheme.order = 1\nvelocity = { type = 'constant', value = 2 }", 0.1);
   EXPECT_LT(std::abs(found - donor_cell(0.2 / width)), 1e-14);
+}
+
+const std::string unlimited =
+    "velocity = { type = 'constant', value = 2 }\nscheme.limiter = 'none'\n";
+
+TEST(Scheme, HancocksStepWithoutALimiterIsFromms) {
+  const double courant = 0.2 / width;
+  const Complex face(1, (1 - courant) * std::sin(width) / 2);
+  const Complex fromm = 1.0 + (donor_cell(courant) - 1.0) * face;
+  EXPECT_LT(std::abs(amplification(unlimited, 0.1) - fromm), 1e-14);
+}
+
+TEST(Scheme, TheRungeKuttaMethodsHaveTheirStabilityPolynomials) {
+  const Complex difference = donor_cell(0.1 / width) - 1.0;
+  Complex z = difference * Complex(1, std::sin(width) / 2);
+  const Complex heun = amplification(unlimited + "scheme.integrator = 'runge-kutta'", 0.05);
+  EXPECT_LT(std::abs(heun - (1.0 + z + z * z / 2.0)), 1e-14);
+
+  Complex face = 0;
+  for (const auto& [k, weight] : {std::pair{-2, 2}, {-1, -13}, {0, 47}, {1, 27}, {2, -3}})
+    face += std::polar(1.0, k * width) * (weight / 60.0);
+  z = difference * face;
+  Complex polynomial = 0;  // of Spiteri and Ruuth's method
+  for (const double c : {0.004477718303076, 1.0 / 24, 1.0 / 6, 0.5, 1.0, 1.0})
+    polynomial = polynomial * z + c;
+  const Complex found =
+      amplification("scheme.order = 4\nvelocity = { type = 'constant', value = 2 }", 0.05);
+  EXPECT_LT(std::abs(found - polynomial), 1e-12);
+}
+
+/// That of the five-point Laplacian of order 4.
+double wave_eigenvalue() {
+  return (32 * std::cos(width) - 2 * std::cos(2 * width) - 30) / (12 * width * width);
+}
+
+TEST(Scheme, ExponentialStepsAreExactForConstantFluxes) {
+  const Complex found = amplification("energy.temperature = 0.5\ntime.tolerance = 1e-8", 3, true);
+  EXPECT_LT(std::abs(found - std::exp(1.5 * wave_eigenvalue())), 1e-9);
+}
+
+/// The spectral radius is 35 times the temperature, so only the lower one suits explicit steps.
+TEST(ExponentialStep, FollowsAScheduleToFourthOrder) {
+  for (const auto& [temperature, exponential] : {std::pair{0.3, false}, {2.0, true}}) {
+    Upwind solver(ring(fmt::format("energy.temperature = '{} * exp(t)'", temperature), 1),
+                  Communicator::self());
+    FokkerPlanck equation(solver.problem(), solver.right_hand_side(), solver.energy());
+    const std::array fluxes{equation.make_fluxes(), equation.make_fluxes()};
+    ExponentialStep method(equation, 1e-14);
+    const double exact = std::exp(temperature * std::expm1(1.0) * wave_eigenvalue());
+    const auto error = [&, exponential = exponential](double steps) {
+      CellArray masses = solver.mesh().copy_of(solver.masses());
+      CellArray next = solver.mesh().make_array();
+      for (int k = 0; k < steps; ++k, std::swap(masses, next)) {
+        equation.update(masses, k / steps, *fluxes[0]);
+        method.start_from(masses, k / steps, *fluxes[0]);
+        EXPECT_TRUE(
+            method.take({k / steps, 1 / steps, (k + 1) / steps}, exponential, *fluxes[1], next));
+      }
+      return std::abs(wave(masses) / wave(solver.masses()) - exact);
+    };
+    const double steps = exponential ? 64 : 16;
+    EXPECT_NEAR(std::log2(error(steps) / error(2 * steps)), 4, 0.2) << temperature;
+  }
 }
 
 TEST(Scheme, ASplitStepIsHalfATransportADiffusionAndTheOtherHalf) {

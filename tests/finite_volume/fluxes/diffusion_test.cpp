@@ -1,6 +1,7 @@
 #include "finite_volume/fluxes/diffusion.hpp"
 
 #include <cmath>
+#include <numbers>
 
 #include "finite_volume/fluxes/selling.hpp"
 #include "support/meshes.hpp"
@@ -154,6 +155,30 @@ TEST(Diffusion, IsExactForQuadraticsOnCellsThatAreSkewInThreeDimensions) {
     EXPECT_LT(largest_gap(mesh.cells().grown(3, -5, -5), diffused(mesh, flat, start, step), exact),
               1e-11)
         << shear;
+  }
+}
+
+/// At order 4 the stability function is the only such approximation to exp z with its denominator.
+TEST(ImplicitStep, DampsAWaveByTheStabilityFunctionsOfItsMethods) {
+  std::mt19937 generator(6);
+  const Mesh mesh = random_mesh({"mesh.boundary=periodic"}, 1, generator);
+  const double width = mesh.edge(0, 1) - mesh.edge(0, 0);
+  const double angle = 6 * std::numbers::pi / mesh.partition().cells()[0];
+  const auto wave = [&](double height) {
+    return mesh.tabulate([&](const Index& cell) { return 2 + height * std::cos(angle * cell[0]); });
+  };
+  Well flat(mesh, 0, 0);
+  const Conductances conductances(mesh);
+  FittedFluxes fluxes(mesh, conductances);
+  ImplicitStep steps(mesh, Geometry(mesh, 2).volumes(), fluxes, flat, 4);
+  CellArray result = mesh.make_array();
+  for (const double size : {0.01, 1.0, 300.0}) {
+    const double z = -size * temperature * std::pow(2 * std::sin(angle / 2) / width, 2);
+    const double above = 1 - z / 4 - z * z / 8 + std::pow(z, 3) / 96 + 7 * std::pow(z, 4) / 768;
+    EXPECT_EQ(steps.take(wave(1), {0, size, size}, true, result).failure, "");
+    EXPECT_LT(largest_gap(mesh.cells(), result, wave(above / std::pow(1 - z / 4, 5))), 1e-9);
+    EXPECT_EQ(steps.backward_euler(wave(1), {0, size, size}, true, result).failure, "");
+    EXPECT_LT(largest_gap(mesh.cells(), result, wave(1 / (1 - z))), 1e-9);
   }
 }
 
