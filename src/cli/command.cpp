@@ -38,9 +38,10 @@ std::vector<int> Invocation::numbers(const std::string& option) const {
   for (const std::string& word : split(text(option), ',')) {
     const std::optional<double> number = to_number(word);
     if (!number || *number < 1 || *number > 2e9 || *number != std::floor(*number)) {
-      throw Refusal(Code::bad_option,
-                    "`--{}` takes positive whole numbers between commas, and \"{}\" is not one",
-                    option, excerpt(word));
+      throw Refusal(
+          Code::bad_option,
+          "`--{}` takes positive whole numbers between commas, and `value=\"{}\"` is not one",
+          option, excerpt(word));
     }
     values.push_back(static_cast<int>(*number));
   }

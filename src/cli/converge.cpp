@@ -32,7 +32,8 @@ std::vector<int> levels(const Invocation& call, const std::string& option) {
   std::vector<int> amounts = call.numbers(option);
   std::sort(amounts.begin(), amounts.end());
   if (amounts.size() < 2 || std::adjacent_find(amounts.begin(), amounts.end()) != amounts.end())
-    throw Refusal(Code::bad_option, "`--{}` takes two or more levels, all different", option);
+    throw Refusal(Code::bad_option, "`--{}` takes `rule=two or more levels`, all different",
+                  option);
   return amounts;
 }
 

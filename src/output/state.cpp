@@ -41,7 +41,7 @@ Json described(const fs::path& file) {
 Json summary_of(const fs::path& folder) {
   Json summary = parse_summary(stored_text(folder / summary_name));
   if (!summary.contains("command")) {
-    throw Refusal(Code::no_results, "{} is not a result folder: it {}", cited(folder),
+    throw Refusal(Code::no_results, "{} is not a result folder: it `reason={}`", cited(folder),
                   fs::exists(folder) ? "has no summary.json that can be read" : "does not exist");
   }
   if (summary["command"] == "run" || summary["command"] == "train") return summary;
@@ -153,9 +153,9 @@ StoredState::StoredState(const fs::path& folder, std::optional<double> time,
   const Json summary = summary_of(folder);
   if (summary.value("status", "") != "finished" && !time) {
     throw Refusal(Code::no_results,
-                  "the run in {} has not finished.\nFinish it, or give `{}` an output time that it "
-                  "has passed",
-                  cited(folder), time_name);
+                  "the run in {} has not finished, and is `status={}`.\nFinish it, or give `{}` an "
+                  "output time that it has passed",
+                  cited(folder), summary.value("status", ""), time_name);
   }
   const std::vector<fs::path> files = state_files(folder);
   const auto time_of = [](const fs::path& file) {

@@ -50,8 +50,8 @@ void require_inside(const WeightedSets& points, const Potential& potential,
   for (std::size_t k = 0; k < points.thetas.size(); ++k) {
     points.thetas.load(k, theta);
     if (potential.contains(theta)) continue;
-    initial.fail("folder", fmt::format("holds points outside the potential's domain ({})",
-                                       potential.domain()));
+    initial.fail("folder", "holds points outside the potential's domain (`domain={}`)",
+                 potential.domain());
   }
 }
 
@@ -76,8 +76,8 @@ Shared<InitialDensity> read_earlier_run(const Section& initial, InputFiles& file
           : files.own(fmt::format("state {} {}", time.value_or(-1), folder.string()), read);
   const StoredState& stored = earlier->stored;
   if (stored.parameters() != problem.model().parameters) {
-    initial.fail("folder", fmt::format("holds a run with {} parameter(s), and this case has {}",
-                                       stored.parameters(), problem.model().parameters));
+    initial.fail("folder", "holds a run with `parameters={}` parameter(s), and this case has {}",
+                 stored.parameters(), problem.model().parameters);
   }
   initial.at("folder").kind = Value::Kind::text;
   initial.at("folder").text = earlier->folder.string();

@@ -87,10 +87,11 @@ void require_solvable(const Case& problem, const Training* training) {
   }
   if (problem.scheme.on_points()) return;
   if (model.parameters > most_mesh_dimensions) {
-    throw Refusal(Code::unsupported,
-                  "the mesh has at most {} dimensions, but the case has {} parameters.\nUse "
-                  "scheme.method = \"characteristics\"",
-                  most_mesh_dimensions, model.parameters);
+    throw Refusal(
+        Code::unsupported,
+        "the mesh has at most {} dimensions, but the case has `parameters={}` parameters.\nUse "
+        "scheme.method = \"characteristics\"",
+        most_mesh_dimensions, model.parameters);
   }
   if (model.parameters == 3 && !model.potential->separable() &&
       problem.mesh.coordinates == Coordinates::primal) {

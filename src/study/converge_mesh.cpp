@@ -109,7 +109,7 @@ class MeshLevels final : public LevelSequence {
       if (uncertainty < 3 * floor) {
         throw Refusal(Code::out_of_reach,
                       "the box and the velocity leave an error of {:.1e}, which more cells do not "
-                      "lessen.\nWiden mesh.lower and mesh.upper, or lower field.tolerance",
+                      "lessen.\nWiden `mesh.lower` and mesh.upper, or lower field.tolerance",
                       floor);
       }
     } else if (8 * cells >= most_cells_for_target() && needed > most_cells_for_target()) {
@@ -209,10 +209,11 @@ class MeshLevels final : public LevelSequence {
     job_.ranks.agree([&] { masses = exact_.value().masses(mesh); });
     const double total = normalise(mesh, masses);
     if (!std::isnormal(total) || total < 0) {
-      throw Refusal(Code::undefined_value,
-                    "at the end time {} has no finite, positive mass on the mesh:\ncorrect it, "
-                    "move the box, or measure between levels with `--successive`",
-                    table.exact_name);
+      throw Refusal(
+          Code::undefined_value,
+          "at the end time `exact={}` has no finite, positive mass on the mesh:\ncorrect it, "
+          "move the box, or measure between levels with `--successive`",
+          table.exact_name);
     }
     return masses;
   }

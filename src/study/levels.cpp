@@ -19,7 +19,8 @@ Case resized(Case problem, int cells) {
   for (double& side : sides) side = std::round(side * cells / problem.mesh.cells[0]);
   const auto [fewest, most] = std::ranges::minmax(sides);
   if (fewest < limits::fewest_cells || most > limits::cells_a_side) {
-    throw Refusal(Code::bad_option, "`--cells {}` gives {} cells, and a side must have {} to {}",
+    throw Refusal(Code::bad_option,
+                  "`--cells {}` gives {} cells, and a side must have `lowest={}` to `highest={}`",
                   cells, fmt::join(sides, " x "), limits::fewest_cells, limits::cells_a_side);
   }
   problem.mesh.cells.assign(sides.begin(), sides.end());
