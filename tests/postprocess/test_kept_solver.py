@@ -144,7 +144,7 @@ def test_an_error_has_its_code_and_leaves_the_next_call_alone():
     result = solved(2, "a")
     with pytest.raises(ValueError) as caught:
         result.predict(X[:, :1])
-    assert caught.value.code == "no-such-column"
+    assert caught.value.code == "size-mismatch"
     with pytest.raises(ValueError, match='^overrides\\["time.edn"\\]') as caught:
         solved(2, "b", overrides={"time.edn": "--overwrite"})
     assert (caught.value.code, caught.value.fields["key"]) == ("unknown-key", "time.edn")

@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from program import ROOT, config, history, mirrorflow, solve
+from run_folder import has_cause
 
 
 def without_box(name, folder):
@@ -53,8 +54,8 @@ def test_a_resumed_study_keeps_its_box_and_names_the_real_change(tmp_path):
     short = {"time.end": 0.5, "output.frames": False}
     mirrorflow(*words, settings=short)
     chosen = box(tmp_path / "study")
-    refused = mirrorflow(*words, settings={**short, "initial.std": 0.1}, status=2)
-    assert "initial.std has changed" in refused.stderr
+    refused = mirrorflow(*words, "--events", settings={**short, "initial.std": 0.1}, status=2)
+    assert has_cause(refused, {"code": "other-case", "key": "initial.std"})
     mirrorflow(*words, settings={**short, "time.end": 3})
     assert history(tmp_path / "study" / "cells-24")["time"][-1] == 3
     assert box(tmp_path / "study") == chosen

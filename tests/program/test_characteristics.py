@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from particles import first_variation_slopes, integrate, read_points, unit_values, write_case
 from program import ROOT, config, history, mirrorflow, solve, summary
 from reference_cases import assert_holds, cases_in
-from run_folder import cell_values, listed, only_error, read_grid
+from run_folder import cell_values, has_cause, listed, read_grid
 
 POINTS = {"scheme.method": "characteristics"}
 
@@ -377,26 +377,28 @@ def test_frames_hold_the_density_on_a_mesh(size, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "words"),
+    ("settings", "cause"),
     [
-        ({"scheme.points": 0}, ["scheme.points"]),
-        ({"scheme.scramblings": 0}, ["scheme.scramblings"]),
-        ({"time.method": "picard"}, ["time.method", "march"]),
+        ({"scheme.points": 0}, {"code": "bad-value", "key": "scheme.points"}),
+        ({"scheme.scramblings": 0}, {"code": "bad-value", "key": "scheme.scramblings"}),
+        ({"time.method": "picard"}, {"code": "bad-value", "key": "time.method", "rule": "march"}),
         (
             {"scheme.method": "upwind", "unit.type": "two-layer", "unit.bias": True},
-            ["characteristics"],
+            {"code": "unsupported", "parameters": 4},
         ),
     ],
 )
-def test_refusals_name_the_way_out(settings, words, tmp_path):
+def test_refusals_name_the_way_out(settings, cause, tmp_path):
     case = ROOT / "tests" / "reference" / "characteristics" / "long.toml"
     settings = {"initial.mean": 0, **settings}
-    result = mirrorflow("run", case, "-o", tmp_path / "out", settings=settings, status=2)
-    assert all(word in only_error(result) for word in words), result.stderr
+    result = mirrorflow(
+        "run", case, "-o", tmp_path / "out", "--events", settings=settings, status=2
+    )
+    assert has_cause(result, cause)
     assert not (tmp_path / "out").exists()
 
 
-def test_a_mesh_that_loses_the_density_points_here(tmp_path):
+def test_the_words_of_a_mesh_that_loses_the_density_point_here(tmp_path):
     solve(config("triangles-p2"), tmp_path, {"mesh.cells": 48, "time.end": 40})
     assert any('"characteristics"' in warning for warning in summary(tmp_path)["warnings"])
 

@@ -8,7 +8,7 @@ import pytest
 from faults import stop_at
 from particles import write_case
 from program import ROOT, config, history, mirrorflow, solve, summary, table
-from run_folder import SMALL, assert_identical, contents, only_error
+from run_folder import SMALL, assert_identical, contents, has_cause
 
 CASES = ROOT / "tests" / "reference" / "characteristics"
 PAPER = {
@@ -70,15 +70,21 @@ def test_a_signalled_run_resumes_on_any_ranks(tmp_path):
     assert_identical(tmp_path / "on-1", whole)
 
     other = mirrorflow(
-        "run", SMALL, "-o", broken, "--resume", settings={**settings, "scheme.seed": 1}, status=2
+        "run",
+        SMALL,
+        "-o",
+        broken,
+        "--resume",
+        "--events",
+        settings={**settings, "scheme.seed": 1},
+        status=2,
     )
-    assert "scheme.seed" in only_error(other)
+    assert has_cause(other, {"code": "other-case", "key": "scheme.seed"})
     content = bytearray((broken / "checkpoint.bin").read_bytes())
     content[100] ^= 1
     (broken / "checkpoint.bin").write_bytes(content)
-    assert "damaged" in only_error(
-        mirrorflow("run", SMALL, "-o", broken, "--resume", settings=settings, status=2)
-    )
+    words = ("run", SMALL, "-o", broken, "--resume", "--events")
+    assert has_cause(mirrorflow(*words, settings=settings, status=2), {"code": "damaged-file"})
 
 
 def test_a_run_resumes_among_its_implicit_steps(tmp_path):
@@ -183,14 +189,22 @@ def test_a_reference_without_a_density_still_measures_the_risk(tmp_path):
 @pytest.mark.parametrize(
     ("words", "settings", "cause"),
     [
-        (("--reference", "particles"), {}, "must be characteristics"),
-        (("--reference", "characteristics"), {"energy.temperature": 0.1}, "temperature"),
-        (("--points", "64,128"), {}, "scheme.method"),
-        (("--cells", "16,32"), {"scheme.method": "characteristics"}, "--points"),
+        (("--reference", "particles"), {}, {"code": "bad-option", "option": "reference"}),
+        (
+            ("--reference", "characteristics"),
+            {"energy.temperature": 0.1},
+            {"code": "option-conflict", "key": "energy.temperature"},
+        ),
+        (("--points", "64,128"), {}, {"code": "option-conflict", "option": "points"}),
+        (
+            ("--cells", "16,32"),
+            {"scheme.method": "characteristics"},
+            {"code": "option-conflict", "option": "cells"},
+        ),
     ],
 )
 def test_converge_refuses_options_of_the_other_method(words, settings, cause, tmp_path):
     result = mirrorflow(
-        "converge", SMALL, "-o", tmp_path / "out", *words, settings=settings, status=2
+        "converge", SMALL, "-o", tmp_path / "out", *words, "--events", settings=settings, status=2
     )
-    assert cause in only_error(result) and not (tmp_path / "out").exists()
+    assert has_cause(result, cause) and not (tmp_path / "out").exists()

@@ -16,8 +16,8 @@ from run_folder import (
     assert_identical,
     contents,
     densities,
+    has_cause,
     listed,
-    only_error,
     read_description,
     read_grid,
 )
@@ -26,8 +26,8 @@ SETTINGS = {"checkpoint.steps": 4}
 CHANGING_CALLS = "write,writev,pwrite64,fsync,fallocate,ftruncate,?rename,?renameat,renameat2"
 
 
-def resume(folder, **options):
-    return mirrorflow("run", SMALL, "-o", folder, "--resume", settings=SETTINGS, **options)
+def resume(folder, *words, **options):
+    return mirrorflow("run", SMALL, "-o", folder, "--resume", *words, settings=SETTINGS, **options)
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +152,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_previous_one(tmp_path, stopped, u
     newest = folder / "checkpoint.bin"
     newest.write_bytes(DAMAGE[damage](newest.read_bytes()))
     result = resume(folder)
-    assert result.stderr.count("checkpoint.bin is damaged") == 1
+    assert codes(folder).count("checkpoint-damaged") == 1 and result.stderr
     assert "step 8 " in next(line for line in result.stdout.splitlines() if "resuming" in line)
     assert codes(folder)[0] == "checkpoint-damaged"
     assert_identical(folder, unbroken)
@@ -163,7 +163,9 @@ def test_with_every_checkpoint_damaged_nothing_is_discarded(tmp_path, stopped):
     for checkpoint in folder.glob("checkpoint*"):
         checkpoint.write_bytes(flipped(checkpoint.read_bytes(), 100))
     before = contents(folder)
-    assert "every checkpoint" in only_error(resume(folder, ranks=3, status=2))
+    assert has_cause(
+        resume(folder, "--events", ranks=3, status=2), {"code": "damaged-file", "file": str(folder)}
+    )
     assert contents(folder) == before
 
 

@@ -92,9 +92,15 @@ def test_a_run_with_a_risk_to_stop_at_resumes(method, case, tmp_path):
 
     before = contents(tmp_path / "a")
     higher = run(
-        case, tmp_path / "a", method, settings | {"time.stop_risk": 0.4}, "--resume", status=2
+        case,
+        tmp_path / "a",
+        method,
+        settings | {"time.stop_risk": 0.4},
+        "--resume",
+        "--events",
+        status=2,
     )
-    assert "past time.stop_risk" in only_error(higher)
+    assert has_cause(higher, {"code": "past-the-end", "key": "time.stop_risk"})
     assert contents(tmp_path / "a") == before
     run(case, tmp_path / "a", method, settings | {"time.stop_risk": 0.25}, "--resume")
     assert history(tmp_path / "a")["risk"][-1] == pytest.approx(0.25, abs=1e-9)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from program import config, mirrorflow, solve, summary, table
+from run_folder import has_cause
 
 LEAST = {1: 0.9, 2: 1.85, 4: 3.7}
 MIRROR_P = {"potential.type": "norm-squared", "potential.p": 1.5}
@@ -145,7 +146,9 @@ def test_coarse_levels_are_called_out(tmp_path):
     study("shannon", tmp_path, "8,12,16")
     found = summary(tmp_path)
     assert not found["asymptotic"]
-    assert any("asymptotic range" in text for text in found["warnings"])
+    assert {"finest-level-in-doubt", "no-order", "low-order", "levels-disagree"} & {
+        each["code"] for each in found["diagnostics"]
+    }
 
 
 def test_a_chosen_box_that_the_mass_meets_is_widened_for_all_levels(tmp_path):
@@ -199,19 +202,25 @@ def test_resuming_keeps_finished_levels_and_adds_new_ones(tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["--cells", "16,32", "--substeps", "1,2"], "not both"),
-        (["--cells", "64"], "two or more"),
-        (["--cells", "64,64"], "all different"),
-        (["--cells", "2,64"], "a side must have"),
-        (["--cells", "32,x"], '"x" is not one'),
-        (["--cells", "16,32", "--set", "exact.density='0'"], "no finite, positive mass"),
+        (
+            ["--cells", "16,32", "--substeps", "1,2"],
+            {"code": "option-conflict", "option": "cells"},
+        ),
+        (["--cells", "64"], {"code": "bad-option", "rule": "two or more levels"}),
+        (["--cells", "64,64"], {"code": "bad-option", "rule": "two or more levels"}),
+        (["--cells", "2,64"], {"code": "bad-option", "option": "cells", "lowest": 4}),
+        (["--cells", "32,x"], {"code": "bad-option", "option": "cells", "value": "x"}),
+        (
+            ["--cells", "16,32", "--set", "exact.density='0'"],
+            {"code": "undefined-value", "exact": "exact.density"},
+        ),
     ],
 )
 def test_bad_input_costs_no_earlier_results(words, cause, tmp_path):
     study("linear", tmp_path, "16,32")
     before = (tmp_path / "convergence.csv").read_text()
     result = mirrorflow(
-        "converge", config("linear"), "-o", tmp_path, "--overwrite", *words, status=2
+        "converge", config("linear"), "-o", tmp_path, "--overwrite", *words, "--events", status=2
     )
-    assert cause in result.stderr
+    assert has_cause(result, cause)
     assert (tmp_path / "convergence.csv").read_text() == before

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq, linprog
 
-from program import config, mirrorflow, summary, table
+from program import codes, config, mirrorflow, summary, table
 from run_folder import has_cause
 
 METHODS = ["subgradient", "mirror"]
@@ -52,7 +52,7 @@ def test_the_example_from_files_brackets_the_linear_programs_optimum(tmp_path):
 
     resolved, wrong = tmp_path / "first/problem.toml", {"problem.optimum": 2 * best}
     result = mirrorflow("descend", resolved, "-o", tmp_path / "again", settings=wrong)
-    assert "problem.optimum is" in result.stderr
+    assert result.stderr and codes(tmp_path / "again") == ["optimum-outside-bounds"]
     assert summary(tmp_path / "again")["optimum_between"] == [lower, upper]
 
 

@@ -9,7 +9,15 @@ from scipy.stats import multivariate_normal
 
 from program import ROOT, history, mirrorflow, solve, summary, table
 from reference_cases import assert_holds, cases_in
-from run_folder import assert_close, cell_values, densities, listed, only_error, read_grid
+from run_folder import (
+    assert_close,
+    cell_values,
+    densities,
+    has_cause,
+    listed,
+    only_error,
+    read_grid,
+)
 
 CASES = ROOT / "tests" / "reference" / "dimensions"
 NETWORK = CASES / "network-3d.toml"
@@ -225,8 +233,8 @@ def test_a_coupled_potential_refuses_a_primal_mesh(tmp_path):
     coupled = {"potential.type": "quadratic", "potential.matrix": COUPLED}
     for more in ({"mesh.coordinates": "primal"}, {"mesh.lower": -4, "mesh.upper": 4}):
         words = ("run", case_with(tmp_path, 3), "-o", tmp_path / "out")
-        result = mirrorflow(*words, settings=coupled | more, status=2, ranks=2)
-        assert 'needs mesh.coordinates = "mirror"' in only_error(result)
+        result = mirrorflow(*words, "--events", settings=coupled | more, status=2, ranks=2)
+        assert has_cause(result, {"code": "unsupported", "key": "mesh.coordinates"})
         assert not (tmp_path / "out").exists()
 
 

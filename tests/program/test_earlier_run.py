@@ -5,7 +5,7 @@ import pytest
 
 from linear_problem import METHODS, assert_within_stated_errors, exact, run, write_case
 from program import history, summary
-from run_folder import contents, only_error
+from run_folder import contents, diagnostics_of, has_cause
 
 MOMENTS = ["risk", "mean_1", "mean_2", "var_1", "var_2", "cov_12"]
 POWER = {"potential.type": "power", "potential.p": 1.5}
@@ -81,7 +81,9 @@ def test_a_box_is_chosen_for_it_and_one_that_cuts_it_is_noticed(case, tmp_path):
     run(case, tmp_path / "b", "upwind", start(tmp_path / "a"), "--set", "mesh={cells = 96}")
     assert_within_stated_errors(tmp_path / "b", exact(2))
     cut = start(tmp_path / "a") | {"mesh.lower": [-1, -4]}
-    assert "cuts off 11.5 %" in run(case, tmp_path / "c", "upwind", cut).stderr
+    run(case, tmp_path / "c", "upwind", cut)
+    (warning,) = (d for d in diagnostics_of(tmp_path / "c") if d["code"] == "start-cut-off")
+    assert round(warning["percent"], 1) == 11.5
 
 
 @pytest.mark.parametrize(
@@ -104,24 +106,50 @@ def test_refusals_name_the_cause_and_change_nothing(case, tmp_path):
     run(case, tmp_path / "a", "characteristics", {"scheme.seed": 1}, "--overwrite")
     before = contents(tmp_path)
     for method, out, settings, cause in [
-        ("upwind", "b", start(tmp_path / "a"), "holds points"),
-        ("characteristics", "a", start(tmp_path / "a"), "is an input"),
-        ("characteristics", "b", start(tmp_path / "a", time=1), "not an output time"),
+        ("upwind", "b", start(tmp_path / "a"), {"code": "unsupported", "key": "initial.folder"}),
+        ("characteristics", "a", start(tmp_path / "a"), {"code": "input-at-risk"}),
+        (
+            "characteristics",
+            "b",
+            start(tmp_path / "a", time=1),
+            {"code": "no-results", "key": "initial.folder", "nearest": 2},
+        ),
         (
             "characteristics",
             "b",
             start(tmp_path / "a") | {"scheme.points": 4096},
-            "at most the 2048",
+            {"code": "bad-value", "key": "scheme.points", "highest": 2048},
         ),
-        ("train", "b", start(tmp_path / "a") | {"unit.type": "affine"}, "2 parameter(s)"),
-        ("train", "b", start(tmp_path / "a") | {"potential.type": "shannon"}, "domain"),
-        ("upwind", "b", start(tmp_path / "stopped"), "has not finished"),
-        ("upwind", "b", start(tmp_path / "none"), "does not exist"),
+        (
+            "train",
+            "b",
+            start(tmp_path / "a") | {"unit.type": "affine"},
+            {"code": "bad-value", "key": "initial.folder", "parameters": 2},
+        ),
+        (
+            "train",
+            "b",
+            start(tmp_path / "a") | {"potential.type": "shannon"},
+            {"code": "bad-value", "domain": "theta1 > 0 and theta2 > 0"},
+        ),
+        ("upwind", "b", start(tmp_path / "stopped"), {"code": "no-results", "status": "stopped"}),
+        (
+            "upwind",
+            "b",
+            start(tmp_path / "none"),
+            {"code": "no-results", "reason": "does not exist"},
+        ),
     ]:
-        result = run(case, tmp_path / out, method, settings, "--overwrite", status=2)
-        assert cause in only_error(result)
+        result = run(case, tmp_path / out, method, settings, "--overwrite", "--events", status=2)
+        assert has_cause(result, cause)
     other = run(
-        case, tmp_path / "b", "characteristics", start(tmp_path / "a"), "--resume", status=2
+        case,
+        tmp_path / "b",
+        "characteristics",
+        start(tmp_path / "a"),
+        "--resume",
+        "--events",
+        status=2,
     )
-    assert "initial.folder has changed" in only_error(other)
+    assert has_cause(other, {"code": "other-case", "key": "initial.folder"})
     assert contents(tmp_path) == before

@@ -8,7 +8,7 @@ import pytest
 
 from program import ROOT, config, mirrorflow, solve, summary, table
 from reference_cases import assert_holds, cases_in
-from run_folder import only_error
+from run_folder import has_cause
 
 TRUST = ROOT / "tests" / "reference" / "trust"
 
@@ -183,8 +183,8 @@ def test_another_linear_solver_gives_the_same_answer(options, tmp_path):
 )
 def test_options_that_leave_a_system_unsolved_end_the_run(options, tmp_path):
     words = ("run", config("gibbs"), "-o", tmp_path, "--set=scheme.order=2")
-    result = mirrorflow(*words, petsc=options.split(), status=1)
-    assert "did not converge" in only_error(result)
+    result = mirrorflow(*words, "--events", petsc=options.split(), status=1)
+    assert has_cause(result, {"code": "diffusion-unsolved"})
 
 
 def converge(case, folder, *words, settings=None, **options):
@@ -202,8 +202,10 @@ def test_a_target_chooses_the_levels(tmp_path):
 
 
 def test_a_target_that_the_box_rules_out_is_an_error(tmp_path):
-    result = converge(TRUST / "study-in-a-tight-box.toml", tmp_path, "--target", "1e-6", status=1)
-    assert "Widen mesh.lower" in only_error(result)
+    result = converge(
+        TRUST / "study-in-a-tight-box.toml", tmp_path, "--target", "1e-6", "--events", status=1
+    )
+    assert has_cause(result, {"code": "out-of-reach", "cure_key": "mesh.lower"})
     assert not summary(tmp_path)["target_met"]
 
 

@@ -1,4 +1,7 @@
-"""A failure ends every rank, with one message, and what was saved can still be resumed."""
+"""A failure ends every rank, with one message, and what was saved can still be resumed.
+
+These tests are also of the words of that message, which must give the place and the reason.
+"""
 
 import os
 import re

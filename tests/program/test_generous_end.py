@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from program import config, history, mirrorflow, solve, summary
+from run_folder import has_cause
 
 STOP = {"time.stop_risk": 0.45, "mesh.cells": 64}
 CASES = {
@@ -68,5 +69,7 @@ def test_the_automatic_box_is_for_the_time_until_the_stop(rule, tmp_path):
 def test_a_step_that_has_collapsed_still_ends_the_run(tmp_path):
     settings = {"mesh.cells": 32, "time.end": 1e6, "energy.temperature": 0}
     settings |= {"energy.confinement": "theta1^2 + 1e-4 * theta2^30", "output.frames": False}
-    failed = mirrorflow("run", config("gibbs"), "-o", tmp_path, settings=settings, status=1)
-    assert "the time step has collapsed" in failed.stderr
+    failed = mirrorflow(
+        "run", config("gibbs"), "-o", tmp_path, "--events", settings=settings, status=1
+    )
+    assert has_cause(failed, {"code": "step-collapsed"})

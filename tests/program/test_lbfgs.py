@@ -64,6 +64,6 @@ def test_a_trial_step_may_overflow(tmp_path):
         (("--set", 'energy.weight_decay="t"'), "formula in t"),
     ],
 )
-def test_refusals(words, cause, tmp_path):
+def test_the_words_of_its_refusals(words, cause, tmp_path):
     words = ("train", config("triangles-p2"), "-o", tmp_path, "--optimizer", "lbfgs", *words)
     assert cause in only_error(mirrorflow(*words, status=2))

@@ -162,7 +162,9 @@ def test_more_steps_do_not_bring_the_state_to_the_host(example, settings, tmp_pa
         ("gibbs", {"exact.manufactured": True, "exact.density": "exp(-t)"}, "manufactured"),
     ],
 )
-def test_what_the_card_cannot_do_is_refused_at_the_start(example, settings, reason, tmp_path):
+def test_what_the_card_cannot_do_is_refused_in_words_at_the_start(
+    example, settings, reason, tmp_path
+):
     result = on_card("run", config(example), "-o", tmp_path / "out", settings=settings, status=2)
     assert reason in result.stderr
     assert 'Use the device "cpu"' in result.stderr

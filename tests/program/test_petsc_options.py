@@ -45,5 +45,5 @@ def test_the_solvers_that_a_message_may_advise_give_the_same_answer(options, ran
 
 
 @pytest.mark.parametrize("words", [["ksp_type", "cg"], ["-ksp_type", "cg", "ksp_type"]])
-def test_a_stray_word_is_refused(words, tmp_path):
+def test_a_stray_word_is_refused_in_words_that_quote_it(words, tmp_path):
     assert '"ksp_type" after --' in only_error(run(tmp_path / "run", petsc=words, status=2))

@@ -8,7 +8,7 @@ import pytest
 
 from particles import write_case
 from program import ENVIRONMENT, command_line, config, mirrorflow, summary
-from run_folder import only_error
+from run_folder import has_cause
 
 TRIANGLES = config("triangles-p1.5")
 POINTS = {"scheme.method": "characteristics", "time.end": 0.01, "output.times": []}
@@ -89,9 +89,9 @@ def test_a_wide_training(optimizer, width, updates, settings, tmp_path):
 def test_what_cannot_fit_is_refused(words, tmp_path):
     """Each needs 80 GB or more, and may have 8."""
     case = network(tmp_path, 8, 98)
-    line = command_line(words[0], case, *words[1:], "-o", tmp_path / "a")
+    line = command_line(words[0], case, *words[1:], "-o", tmp_path / "a", "--events")
     limited = ["prlimit", f"--as={8 * 10**9}", *line]
     result = subprocess.run(limited, env=ENVIRONMENT, capture_output=True, text=True, check=False)
     assert result.returncode == 2
-    assert "GB of memory" in only_error(result)
+    assert has_cause(result, {"code": "over-limit", "holder": "rank"})
     assert not (tmp_path / "a").exists()

@@ -197,7 +197,9 @@ def test_more_steps_do_not_move_the_state(name, tmp_path):
         ({"energy.confinement": "abs(theta1)"}, "has kinks"),
     ],
 )
-def test_what_the_card_cannot_do_is_refused_with_the_reason(settings, reason, tmp_path):
+def test_what_the_card_cannot_do_is_refused_in_words_that_give_the_reason(
+    settings, reason, tmp_path
+):
     words = ["run", case_of(None, tmp_path), "-o", tmp_path / "out"]
     assert reason in on_card(*words, settings=few(1) | settings, status=2).stderr
     assert not (tmp_path / "out").exists()

@@ -53,7 +53,9 @@ def test_a_peak_is_found_that_is_no_term_of_a_sum(tmp_path):
     ],
     ids=["equal", "rare", "narrow", "product", "correlated"],
 )
-def test_a_second_peak_among_many_parameters_is_refused(density, tmp_path):
+def test_a_second_peak_among_many_parameters_is_refused_in_words_that_name_a_mixture(
+    density, tmp_path
+):
     settings = {"model.parameters": 8, "initial.density": density}
     result = mirrorflow("run", FORMULA, "-o", tmp_path, settings=settings, status=2)
     assert "gaussian-mixture" in result.stderr

@@ -12,7 +12,7 @@ import pytest
 
 from linear_problem import exact, run, write_case
 from program import ENVIRONMENT, command_line, config, history, mirrorflow, solve, summary
-from run_folder import contents, has_cause, is_error, only_error
+from run_folder import contents, error_of, has_cause, is_error
 
 SMALL = {"mesh.cells": 24, "time.end": 1, "output.frames": False}
 
@@ -98,8 +98,10 @@ def test_one_sweep_covers_potentials_samples_widths_and_seeds(tmp_path):
     before = {path: path.stat().st_mtime_ns for path in folder.glob("*/history.csv")}
     mirrorflow("sweep", case, "-o", folder, *words, "--batch=2", "--resume", settings=common)
     assert {path: path.stat().st_mtime_ns for path in before} == before
-    other = mirrorflow("sweep", case, "-o", folder, *words, "--resume", settings=common, status=2)
-    assert "--batch has changed" in other.stderr
+    other = mirrorflow(
+        "sweep", case, "-o", folder, *words, "--resume", "--events", settings=common, status=2
+    )
+    assert has_cause(other, {"code": "other-case", "key": "--batch"})
 
 
 def test_small_runs_get_a_rank_each_and_a_failure_spares_the_others(tmp_path):
@@ -112,8 +114,8 @@ def test_small_runs_get_a_rank_each_and_a_failure_spares_the_others(tmp_path):
         assert summary(tmp_path / "shared" / apart["folder"])["ranks"] == 2
 
     vary = ["--width=20", "--vary", "energy.confinement=0,-exp(theta1^2)*1e3"]
-    failed = sweep(tmp_path / "failed", *vary, ranks=2, status=1)
-    assert "with energy.confinement = -exp" in only_error(failed)
+    failed = sweep(tmp_path / "failed", *vary, "--events", ranks=2, status=1)
+    assert error_of(failed)["member"].startswith("with energy.confinement = -exp")
     assert summary(tmp_path / "failed")["status"] == "failed"
     assert [row["energy.confinement"] for row in rows(tmp_path / "failed")] == ["0"]
 

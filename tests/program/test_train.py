@@ -181,7 +181,7 @@ def test_the_other_examples_train_to_the_risk_of_the_pde(tmp_path, name):
         ("rotation", "", "nothing to train"),
     ],
 )
-def test_bad_input_names_its_cause(tmp_path, name, words, cause):
+def test_the_words_for_bad_input_name_its_cause(tmp_path, name, words, cause):
     result = mirrorflow("train", config(name), "-o", tmp_path / "out", *words.split(), status=2)
     assert cause in result.stderr
     assert not (tmp_path / "out").exists()

@@ -10,7 +10,7 @@ import pytest
 
 import mirrorflow as package
 from program import ENVIRONMENT, command_line, config, history, mirrorflow, summary
-from run_folder import contents, only_error
+from run_folder import contents, has_cause
 
 CASE = config("triangles-p1.5")
 EVERY_TERM = {
@@ -104,8 +104,10 @@ def test_a_finished_training_goes_on_to_a_lower_risk_and_not_to_a_higher_one(tmp
     before = contents(tmp_path / "a")
     again = to(0.47, tmp_path / "a", "--resume", "--set", "scheme.cfl=0.5")
     assert "already finished" in again.stdout and again.stderr == ""
-    assert "past time.stop_risk" in only_error(to(0.48, tmp_path / "a", "--resume", status=2))
-    assert "--seed" in only_error(to(0.47, tmp_path / "a", "--resume", "--seed", 1, status=2))
+    higher = to(0.48, tmp_path / "a", "--resume", "--events", status=2)
+    assert has_cause(higher, {"code": "past-the-end", "key": "time.stop_risk"})
+    other = to(0.47, tmp_path / "a", "--resume", "--seed", 1, "--events", status=2)
+    assert has_cause(other, {"code": "other-case", "key": "--seed"})
     assert contents(tmp_path / "a") == before
     to(0.46, tmp_path / "a", "--resume")
     to(0.46, tmp_path / "whole")
