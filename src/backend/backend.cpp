@@ -6,6 +6,7 @@
 #include "backend/backend_passes.hpp"
 #include "backend/broken_line_sums.hpp"
 #include "backend/formula_sums.hpp"
+#include "backend/pair_sums.hpp"
 #include "backend/ridge_sums.hpp"
 #include "backend/unit_table.hpp"
 #include "core/array_sums.hpp"
@@ -18,12 +19,10 @@ namespace {
 /// For any unit, through its own `evaluate_many`.
 class PlainSums final : public Backend {
  public:
-  explicit PlainSums(const Unit& unit) : unit_(unit) {}
-
-  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature) override {
-    thetas_ = &thetas;
-    masses_ = masses;
-    curvature_ = curvature;
+  explicit PlainSums(const Unit& unit) : unit_(unit) {
+    const auto size = static_cast<double>(unit.parameters());
+    const double a_term = form_of(unit) ? 0.9 + 0.2 * size : 9 * size;
+    cost = {.a_row = 30 * a_term, .a_term = a_term * unit.outputs(), .curved = 1.5 + 0.7 * size};
   }
 
   void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
@@ -56,9 +55,6 @@ class PlainSums final : public Backend {
   }
 
   const Unit& unit_;
-  const Points* thetas_ = nullptr;
-  std::span<const double> masses_;
-  Curvature* curvature_ = nullptr;
   Inputs block_{};
 };
 
@@ -66,11 +62,8 @@ class PlainSums final : public Backend {
 /// Hessian.
 class SectorSums final : public Backend {
  public:
-  explicit SectorSums(const Unit& unit) : unit_(unit) {}
-
-  void start(const Points& thetas, std::span<const double> masses, Curvature* /*unused*/) override {
-    thetas_ = &thetas;
-    masses_ = masses;
+  SectorSums(const Unit& unit, std::size_t rows) : unit_(unit) {
+    cost = BrokenLineSums::cost(unit, rows);
   }
 
   void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
@@ -94,8 +87,6 @@ class SectorSums final : public Backend {
 
  private:
   const Unit& unit_;
-  const Points* thetas_ = nullptr;
-  std::span<const double> masses_;
   std::vector<double> inputs_;
   std::optional<BrokenLineSums> sectors_;
 };
@@ -105,16 +96,16 @@ class SectorSums final : public Backend {
 class DiagonalSums final : public Backend {
  public:
   explicit DiagonalSums(const DiagonalUnit& unit)
-      : inputs_(static_cast<int>(unit.inputs())), scale_(unit.scale()) {}
+      : inputs_(static_cast<int>(unit.inputs())), scale_(unit.scale()) {
+    cost = {.a_point = 0.5 * inputs_, .a_row = 3 + 0.1 * inputs_};
+  }
 
-  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature) override {
-    thetas_ = &thetas;
-    curvature_ = curvature;
+  void prepare() override {
     predictor_.assign(inputs_, 0);
     pull_.assign(inputs_, 0);
-    if (masses.empty()) return;
-    predictor_ = for_all<passes::difference_of_squares>({thetas.device(), thetas.size(), inputs_},
-                                                        masses, thetas, thetas.axis(inputs_));
+    if (masses_.empty()) return;
+    predictor_ = for_all<passes::difference_of_squares>(
+        {thetas_->device(), thetas_->size(), inputs_}, masses_, *thetas_, thetas_->axis(inputs_));
     for (double& entry : predictor_) entry *= scale_;
   }
 
@@ -141,8 +132,6 @@ class DiagonalSums final : public Backend {
  private:
   int inputs_;
   double scale_;
-  const Points* thetas_ = nullptr;
-  Curvature* curvature_ = nullptr;
   ConstRows block_;
   std::vector<double> predictor_;  // scale · Σ mass · (u² − v²)
   std::vector<double> pull_;       // Σ coefficient · x
@@ -150,18 +139,24 @@ class DiagonalSums final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> backend_for(const Unit& unit, std::size_t rows, std::size_t points,
-                                     Device device, bool single) {
+std::unique_ptr<Backend> backend_for(const Unit& unit, const Workload& workload) {
   if (const auto* diagonal = dynamic_cast<const DiagonalUnit*>(&unit))
     return std::make_unique<DiagonalSums>(*diagonal);
-  if (device == Device::cuda)
-    return cuda_part<CardBackend>().make(form_of(unit).value(), points, single);
-  if (BrokenLineSums::pay(unit, rows, points)) return std::make_unique<SectorSums>(unit);
-  if (const std::optional<UnitForm> form = form_of(unit); form && !form->width)
-    return ridge_sums(*form, points, single);
+  if (const auto* kernel = dynamic_cast<const InteractionKernel*>(&unit)) return pair_sums(*kernel);
+  const std::optional<UnitForm> form = form_of(unit);
+  if (workload.device == Device::cuda) {
+    std::unique_ptr<Backend> card = cuda_part<CardBackend>().make(form.value(), workload);
+    // Its work is counted as the CPU's, so that a run chooses its size alike on both.
+    card->cost = backend_for(unit, {workload.rows, workload.points, {}, workload.single})->cost;
+    return card;
+  }
+  if (BrokenLineSums::pay(unit, workload.rows, workload.points))
+    return std::make_unique<SectorSums>(unit, workload.rows);
+  if (form && !form->width) return ridge_sums(*form, workload);
   auto plain = std::make_unique<PlainSums>(unit);
   // A few points would leave most of a block idle.
-  if (points < 8 || dynamic_cast<const FormulaUnit*>(&unit.output(0)) == nullptr) return plain;
+  if (workload.points < 8 || dynamic_cast<const FormulaUnit*>(&unit.output(0)) == nullptr)
+    return plain;
   return formula_sums(unit, std::move(plain));
 }
 

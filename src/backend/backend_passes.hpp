@@ -1,4 +1,4 @@
-// The passes of the curvature, and of the diagonal unit.
+// The passes of the curvature, and of the back ends without kernels of their own.
 #pragma once
 
 #include "core/passes.hpp"
@@ -54,6 +54,17 @@ MIRRORFLOW_POINTWISE void add_products(At at, double factor, Coefficients first,
 MIRRORFLOW_POINTWISE Terms<1> difference_of_squares(At at, const double* masses, const double* u,
                                                     const double* v) {
   return {masses[at.k] * (u[at.e] - v[at.e]) * (u[at.e] + v[at.e])};
+}
+
+/// A number that is not finite reaches infinitely far.
+MIRRORFLOW_POINTWISE Largest signed_reach(At at, double sign, const double* x) {
+  return {{std::abs(x[at.e]) < HUGE_VAL ? sign * x[at.e] : HUGE_VAL}};
+}
+
+/// The gradient of a ridge unit in its weights is x times a factor for each point.
+MIRRORFLOW_POINTWISE void add_ridge_slopes(At at, double weight, const double* factors,
+                                           const double* x, double* sums) {
+  sums[at.e] = std::fma(weight, factors[at.k] * x[at.d], sums[at.e]);
 }
 
 }  // namespace mirrorflow::passes

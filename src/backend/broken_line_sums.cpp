@@ -49,13 +49,13 @@ bool BrokenLineSums::pay(const Unit& unit, std::size_t inputs, std::size_t theta
   return inputs * thetas > 3 * inputs + 60 * thetas && serve(unit);
 }
 
-double BrokenLineSums::seconds(const Unit& unit, std::size_t inputs, std::size_t thetas) {
+Cost BrokenLineSums::cost(const Unit& unit, std::size_t inputs) {
   const UnitForm form = form_of(unit).value();
   const auto rows = static_cast<double>(inputs);
   const int size = coordinates_of(form);
-  const double a_hinge = 10 + (size == 2 ? 0 : 3 * std::pow(rows, (size - 2.0) / (size - 1)));
-  return 1e-9 * ((size == 2 ? 10 : 5) * rows +
-                 a_hinge * static_cast<double>(hinges_of(form).size() * thetas));
+  const double a_hinge = 7 + (size == 2 ? 0 : 2.2 * std::pow(rows, (size - 2.0) / (size - 1)));
+  return {.a_point = a_hinge * static_cast<double>(hinges_of(form).size()),
+          .a_row = size == 2 ? 7.0 : 4.0};
 }
 
 /// Every hinge opens away from zero, so that a small z keeps its digits.

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/cost.hpp"
 #include "backend/half_spaces.hpp"
 #include "model/units.hpp"
 
@@ -17,8 +18,8 @@ class BrokenLineSums {
   static bool serve(const Unit& unit);
   /// Whether they are quicker than the sum term by term, if they serve several sets of θ.
   static bool pay(const Unit& unit, std::size_t inputs, std::size_t thetas);
-  /// The nominal seconds of `place`, `integrate` and `combine_slopes` together.
-  static double seconds(const Unit& unit, std::size_t inputs, std::size_t thetas);
+  /// Of `place`, `integrate` and `combine_slopes` together.
+  static Cost cost(const Unit& unit, std::size_t inputs);
 
   /// For a unit that they `serve`. The inputs follow each other.
   BrokenLineSums(const Unit& unit, std::span<const double> inputs, const Points& thetas);

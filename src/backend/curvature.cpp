@@ -47,6 +47,13 @@ void add_differences(double fraction, const Second& second, const Points& thetas
 
 }  // namespace
 
+void Curvature::add_diagonal(int d, double factor, const double* numbers) {
+  if (rest.empty()) return;
+  double* sums = has_diagonal() ? diagonal.axis(d) : rest.data();
+  if (!has_diagonal()) factor *= metric.diagonal.coordinates[d];
+  combine_arrays({{{1, sums}, {factor, numbers}}}, {sums, rest.size()}, rest.device());
+}
+
 void Curvature::add_constant(std::span<const double> entries) {
   const DeviceArray bends(entries, rest.device());
   const Coefficients bend{bends.data(), true};

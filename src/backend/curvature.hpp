@@ -25,13 +25,8 @@ struct Curvature {
   double entry(const Points& part, int d, std::size_t k) const {
     return part.axis(d)[constant ? 0 : k];
   }
-  void add_diagonal(int d, std::size_t k, double value) {
-    if (has_diagonal()) {
-      diagonal.axis(d)[k] += value;
-    } else {
-      rest[k] += entry(metric.diagonal, d, k) * value;
-    }
-  }
+  /// Adds `factor` times a number for each point to ∂²Φ/∂θ_d².
+  void add_diagonal(int d, double factor, const double* numbers);
   /// For a term whose Hessian is the same diagonal matrix at every point.
   void add_constant(std::span<const double> entries);
 };

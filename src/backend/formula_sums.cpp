@@ -42,19 +42,17 @@ class FormulaSums final : public Backend {
   FormulaSums(const Unit& unit, std::unique_ptr<Backend> careful)
       : unit_(unit), size_(static_cast<int>(unit.parameters())), careful_(std::move(careful)) {
     for (std::size_t k = 0; k < unit.outputs(); ++k) {
-      outputs_.push_back(add_output(dynamic_cast<const FormulaUnit&>(unit.output(k)), graph_));
+      const auto& output = dynamic_cast<const FormulaUnit&>(unit.output(k));
+      cost.a_term += 1.4 * nanoseconds_of(output.formula(), true) + 0.2 * size_;
+      outputs_.push_back(add_output(output, graph_));
       const int coefficient =
           graph_.leaf(Op::variable, static_cast<double>(size_ + unit.inputs() + k));
       const int term = graph_.add(Op::multiply, coefficient, outputs_.back());
       phi_ = k == 0 ? term : graph_.add(Op::add, phi_, term);
     }
     values_.emplace(graph_, outputs_, size_);
-  }
-
-  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature) override {
-    thetas_ = &thetas;
-    masses_ = masses;
-    curvature_ = curvature;
+    cost.a_row = cost.a_term * FormulaTape::block / 2;  // the idle part of the last block
+    cost.curved = 1.4;
   }
 
   void predict(Inputs block, std::span<double> sums, bool keep) override {
@@ -75,7 +73,6 @@ class FormulaSums final : public Backend {
     const bool curved = curvature_ != nullptr && unit_.smooth();
     // Exact derivatives share their factors, while differences take two values each.
     const bool exact = curved && curvature_->metric.directions.empty();
-    const std::size_t count = thetas_->size();
     const Points found = sums_of(exact ? 2 : 1, *thetas_, coefficients);
     if (!finite(found.coordinates)) {
       std::vector<double> unused(coefficients.size());
@@ -86,11 +83,8 @@ class FormulaSums final : public Backend {
     }
     combine_arrays({{{1, velocities.coordinates.data()}, {-1, found.coordinates.data()}}},
                    velocities.coordinates);
-    for (int d = 0; d < size_ && exact; ++d) {
-      for (std::size_t k = 0; k < count; ++k)
-        curvature_->add_diagonal(d, k, found.axis(size_ + d)[k]);
-    }
-    if (!curved || exact || count == 0) return;
+    for (int d = 0; d < size_ && exact; ++d) curvature_->add_diagonal(d, 1, found.axis(size_ + d));
+    if (!curved || exact || thetas_->size() == 0) return;
     add_curvature_of_values(
         [&](const Points& at) { return sums_of(0, at, coefficients).coordinates; }, *thetas_,
         *curvature_);
@@ -145,9 +139,6 @@ class FormulaSums final : public Backend {
   std::optional<FormulaTape> values_;
   std::array<std::optional<FormulaTape>, 3> by_order_;  // each made when it is first needed
 
-  const Points* thetas_ = nullptr;
-  std::span<const double> masses_;
-  Curvature* curvature_ = nullptr;
   Inputs block_{};
 };
 

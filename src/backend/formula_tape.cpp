@@ -73,7 +73,7 @@ FormulaTape::FormulaTape(const formula::Graph& graph, std::vector<int> outputs, 
   for (int n = graph.size() - 1; n >= 0; --n) {
     for (const int operand : graph[n].operands) needed[operand] = needed[operand] || needed[n];
   }
-  values_ = Buffer(std::ranges::count(needed, true) * block);
+  values_ = DeviceArray(std::ranges::count(needed, true) * block);
   std::vector<int> places(graph.size());
   std::vector<bool> by_row(graph.size());
   const auto at = [&](int n) { return values_.data() + places[n] * block; };

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/buffer.hpp"
+#include "core/device_array.hpp"
 #include "formula/graph.hpp"
 
 namespace mirrorflow {
@@ -17,6 +17,8 @@ class FormulaTape {
 
   /// The first `parameters` variables are a point's, and the others are a row's.
   FormulaTape(const formula::Graph& graph, std::vector<int> outputs, int parameters);
+  FormulaTape(const FormulaTape&) = delete;  // its steps point into its values
+  FormulaTape& operator=(const FormulaTape&) = delete;
 
   /// From arrays that are `stride` apart. The block is padded with copies of its last point.
   void set_points(const double* first, std::size_t stride, std::size_t count);
@@ -33,7 +35,7 @@ class FormulaTape {
     std::array<const double*, 3> operands;
   };
 
-  Buffer values_;
+  DeviceArray values_;
   std::vector<int> outputs_;
   std::vector<Step> of_points_;  // which depend on no row
   std::vector<Step> of_rows_;

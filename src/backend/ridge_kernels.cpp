@@ -120,16 +120,16 @@ struct Loops {
   }
   static constexpr int wide_pack = hn::MaxLanes(lanes::tag);
 
-  template <Activation F>
+  template <bool derivatives>
   static HWY_INLINE void keep(const lanes::Activated<Pack>& f, Real* first, std::size_t plane) {
     store(f.value, first);
-    if constexpr (planes_of(F) == 1) return;
+    if constexpr (!derivatives) return;
     store(f.slope, first + plane);
     store(f.bend, first + 2 * plane);
   }
 
   /// Short loops overlap their iterations better than one long loop does.
-  template <Activation F>
+  template <Activation F, bool derivatives>
   static void activate_by_series(int count, Real* planes, std::size_t plane) {
     const Series coefficients = series();
     HWY_ALIGN double exponentials[lanes::block];
@@ -142,20 +142,21 @@ struct Loops {
       for (int k = 0; k < part; k += wide_pack) {
         const auto f = lanes::activate<F>(load_wide(planes + k),
                                           hn::Load(lanes::tag, exponentials + k), coefficients);
-        keep<F>(f, planes + k, plane);
+        keep<derivatives>(f, planes + k, plane);
       }
     }
   }
 
-  template <Activation F>
+  template <Activation F, bool derivatives = planes_of(F) == 3>
   static void activate_smooth(int count, Real* planes, std::size_t plane) {
+    if (derivatives && plane == 0) return activate_smooth<F, false>(count, planes, plane);
     if constexpr (single) {
       for (int k = 0; k < count; k += pack)
-        keep<F>(lanes::activate_in_single<F>(load(planes + k)), planes + k, plane);
+        keep<derivatives>(lanes::activate_in_single<F>(load(planes + k)), planes + k, plane);
     } else if constexpr (F == Activation::tanh) {
       for (int k = 0; k < count; k += pack) store(lanes::tanh_of(load(planes + k)), planes + k);
     } else {
-      activate_by_series<F>(count, planes, plane);
+      activate_by_series<F, derivatives>(count, planes, plane);
     }
   }
 
@@ -179,6 +180,7 @@ struct Loops {
         for (int k = 0; k < count; k += wide_pack) {
           const lanes::PackJet f = lanes::look_up(*form.formula, load_wide(planes + k));
           store_wide(f.value, planes + k);
+          if (plane == 0) continue;
           store_wide(f.slope, planes + plane + k);
           store_wide(f.curvature, planes + 2 * plane + k);
         }

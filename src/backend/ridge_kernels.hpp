@@ -65,7 +65,8 @@ struct RidgeKernels {
   /// the cache.
   void (*multiply)(int m, int k, Strided<Real> a, const Real* b, Real* c, Write write,
                    std::span<const Real> upcoming);
-  /// Turns the `count` numbers w·x + b of the first plane into the planes.
+  /// Turns the `count` numbers w·x + b of the first plane into the planes, or into f alone if
+  /// `plane` is zero.
   void (*activate)(const UnitForm& form, int count, Real* planes, std::size_t plane);
   /// Adds Σ weight · f over the points of some tiles, for each row and output. The tiles of f are
   /// `stride` apart, and those of the weights have a row for each output.

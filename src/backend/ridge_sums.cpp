@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "backend/ridge_kernels.hpp"
-#include "core/buffer.hpp"
+#include "core/device_array.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -22,7 +22,7 @@ class Tiles {
     tiles_ = tiles;
     depth_ = depth;
     const std::size_t doubles = tiles * stride() * sizeof(Real) / sizeof(double);
-    if (storage_.size() < doubles) storage_ = Buffer(doubles);
+    if (storage_.size() < doubles) storage_ = DeviceArray(doubles);
   }
   std::size_t stride() const { return depth_ * width_; }
   Real* operator[](std::size_t tile) {
@@ -62,49 +62,66 @@ class Tiles {
   }
 
   RidgeKernels<Real> kernels_ = ridge_kernels<Real>();
-  Buffer storage_;
+  DeviceArray storage_;
   std::size_t tiles_ = 0;
   std::size_t depth_ = 0;
   std::size_t width_ = kernels_.width;
 };
+
+Cost cost_of(const UnitForm& form, bool single) {
+  const auto size = static_cast<double>(form.weights() + form.outputs);
+  const double built_in = planes_of(form.activation) > 1 ? 1.25
+                          : is_curved(form.activation)   ? 0.6
+                                                         : 0.27;
+  // A formula's table is in double precision either way.
+  const double activation = form.formula ? 1.9 : (single ? 0.35 : 1) * built_in;
+  const double a_term = activation + (single ? 0.015 : 0.03) * size;
+  // A row has its loss, and the lanes that the last points leave idle.
+  const double a_row = 0.3 * size + 4.0 * form.outputs + (single ? 16 : 8) * a_term;
+  return {.a_point = 0.5 * size, .a_row = a_row, .a_term = a_term, .curved = 1.15};
+}
 
 /// The data go through it a block of rows at a time. The activations of one block are kept until
 /// its predictions are known, so that each is computed once and no table has all the rows.
 template <class Real>
 class RidgeSums final : public Backend {
  public:
-  RidgeSums(const UnitForm& form, std::size_t points)
+  RidgeSums(const UnitForm& form, const Workload& workload)
       : form_(form),
         weights_(static_cast<int>(form.weights())),
         outputs_(static_cast<int>(form.outputs)),
         planes_(planes_of(form.activation)),
-        usual_points_(points),
-        ones_(width_, 1) {}
-
-  /// Each block reads all the θ and the gradients, so many weights call for many rows. Otherwise
-  /// the table should stay in the second-level cache, as the block's inputs must.
-  std::size_t block_rows(bool keep) const override {
-    constexpr std::size_t cached = (400 << 10) / sizeof(Real);
-    const std::size_t by_table = keep ? cached / (planes_ * (usual_points_ + 1)) : 32;
-    const std::size_t wanted = std::max<std::size_t>(by_table, 4 * (weights_ + outputs_));
-    const std::size_t most = std::min<std::size_t>(planes_ > 1 ? 64 : 128, cached / weights_);
-    return std::max<std::size_t>(std::min(wanted, most) / 8 * 8, 16);
+        workload_(workload),
+        ones_(width_, 1) {
+    cost = cost_of(form, std::is_same_v<Real, float>);
   }
 
-  void start(const Points& thetas, std::span<const double> masses, Curvature* curvature) override {
-    count_ = thetas.size();
+  /// Each block reads all the θ and the gradients, so many weights call for many rows. Otherwise
+  /// the table should stay in the second-level cache, as the block's inputs must. On several ranks
+  /// each block also costs a reduction, so they are not made small.
+  std::size_t block_rows(bool keep) const override {
+    constexpr std::size_t cached = (400 << 10) / sizeof(Real);
+    const std::size_t by_table =
+        keep ? cached / (planes_ * (workload_.points / workload_.ranks + 1)) : 32;
+    const std::size_t wanted = std::max<std::size_t>(by_table, 4 * (weights_ + outputs_));
+    const std::size_t most = std::min<std::size_t>(planes_ > 1 ? 64 : 128, cached / weights_);
+    const std::size_t least =
+        workload_.ranks > 1 ? std::clamp<std::size_t>(workload_.rows / 4 + 8, 16, 128) : 16;
+    return std::max(std::min(wanted, most), least) / 8 * 8;
+  }
+
+  void prepare() override {
+    count_ = thetas_->size();
     tiles_ = (count_ + width_ - 1) / width_;
-    curvature_ = curvature;
-    predicts_ = !masses.empty();
-    thetas_.resize(tiles_, thetas.dimension());
-    thetas_.fill(thetas.coordinates.data(), count_);
-    if (predicts_) weigh_amplitudes(thetas, masses);
+    points_.resize(tiles_, thetas_->dimension());
+    points_.fill(thetas_->coordinates.data(), count_);
+    if (!masses_.empty()) weigh_amplitudes();
     pulled_blocks_ = 0;
-    if (curvature == nullptr) return;
-    directions_.resize(curvature->constant ? 0 : curvature->metric.directions.size());
+    if (curvature_ == nullptr) return;
+    directions_.resize(curvature_->constant ? 0 : curvature_->metric.directions.size());
     for (std::size_t j = 0; j < directions_.size(); ++j) {
-      directions_[j].resize(tiles_, thetas.dimension());
-      directions_[j].fill(curvature->metric.directions[j].coordinates.data(), count_);
+      directions_[j].resize(tiles_, thetas_->dimension());
+      directions_[j].fill(curvature_->metric.directions[j].coordinates.data(), count_);
     }
   }
 
@@ -117,19 +134,20 @@ class RidgeSums final : public Backend {
     for (int row = 0; row < rows_; ++row)
       kernels_.convert(block.dimension, block[row].data(), &inputs_[row * stride_]);
     constexpr std::size_t together = 16;  // whose predictions are summed in registers
-    table_.resize(keep ? tiles_ : std::min(tiles_, together), planes_ * plane_ / width_);
+    table_.resize(keep ? tiles_ : std::min(tiles_, together),
+                  (keep ? planes_ : 1) * plane_ / width_);
     std::ranges::fill(sums, 0.0);
     for (std::size_t first = 0; first < tiles_; first += together) {
       const std::size_t count = std::min(together, tiles_ - first);
       const std::size_t kept = keep ? first : 0;
       for (std::size_t t = 0; t < count; ++t) {
-        kernels_.multiply(rows_, weights_, xs(), thetas_[first + t], table_[kept + t],
+        kernels_.multiply(rows_, weights_, xs(), points_[first + t], table_[kept + t],
                           Write::replace, table_.all_of(keep ? first + t + 1 : tiles_));
-        kernels_.activate(form_, rows_ * width_, table_[kept + t], plane_);
+        kernels_.activate(form_, rows_ * width_, table_[kept + t], keep ? plane_ : 0);
       }
-      if (!predicts_) continue;
+      if (masses_.empty()) continue;
       kernels_.predict(rows_, outputs_, static_cast<int>(count), table_[kept], table_.stride(),
-                       masses_[first], sums.data());
+                       amounts_[first], sums.data());
     }
   }
 
@@ -165,14 +183,14 @@ class RidgeSums final : public Backend {
     return curvature_ != nullptr && curvature_->has_diagonal() && is_curved(form_.activation);
   }
 
-  void weigh_amplitudes(const Points& thetas, std::span<const double> masses) {
+  void weigh_amplitudes() {
     std::vector<double> products(outputs_ * count_, 1);
-    if (form_.amplitude) std::copy_n(thetas.axis(weights_), products.size(), products.begin());
+    if (form_.amplitude) std::copy_n(thetas_->axis(weights_), products.size(), products.begin());
     for (int c = 0; c < outputs_; ++c) {
-      for (std::size_t k = 0; k < count_; ++k) products[c * count_ + k] *= form_.scale * masses[k];
+      for (std::size_t k = 0; k < count_; ++k) products[c * count_ + k] *= form_.scale * masses_[k];
     }
-    masses_.resize(tiles_, outputs_);
-    masses_.fill(products.data(), count_);
+    amounts_.resize(tiles_, outputs_);
+    amounts_.fill(products.data(), count_);
   }
 
   /// Under a constant metric M, tr(M ∇²Φ) = s Σ (xᵀ M x B f″ + 2 xᵀ M c f′), where x and c stand
@@ -204,8 +222,9 @@ class RidgeSums final : public Backend {
   double diagonal_form(Input x, std::vector<double>& scaled) const {
     const double* entries = curvature_->metric.diagonal.coordinates.data();
     for (std::size_t d = 0; d < x.size(); ++d) scaled[d] = entries[d] * x[d];
-    return sum_of_products(1, static_cast<int>(x.size()), {scaled.data(), 0}, {x.data(), 0}) +
-           (form_.bias ? entries[x.size()] : 0);
+    double sum = form_.bias ? entries[x.size()] : 0;
+    add_product(1, static_cast<int>(x.size()), {scaled.data(), 0}, x.data(), &sum);
+    return sum;
   }
 
   void pull_back_tile(std::size_t t) {
@@ -215,7 +234,7 @@ class RidgeSums final : public Backend {
     const bool one = outputs_ == 1;
     const bool curved = curvature_ != nullptr;
     const bool directed = curved && !directions_.empty();
-    const Real* amplitudes = form_.amplitude ? thetas_[t] + weights_ * width_ : ones_.data();
+    const Real* amplitudes = form_.amplitude ? points_[t] + weights_ * width_ : ones_.data();
     Real* amplitude_sums = gradients_[t] + weights_ * width_;
     Real* pulls = scratch_[0];
     Real* bends = scratch_[1];
@@ -265,15 +284,13 @@ class RidgeSums final : public Backend {
   const std::ptrdiff_t stride_ = weights_ | 1;  // odd, so that rows do not share cache sets
   const int outputs_;
   const int planes_;
-  const std::size_t usual_points_;
+  const Workload workload_;
   const std::vector<Real> ones_;  // the amplitudes of a unit that has none
 
   std::size_t count_ = 0;
   std::size_t tiles_ = 0;
-  bool predicts_ = false;
-  Curvature* curvature_ = nullptr;
-  Tiles<Real> thetas_;
-  Tiles<Real> masses_;                   // times the amplitudes and the scale
+  Tiles<Real> points_;
+  Tiles<Real> amounts_;                  // the masses, times the amplitudes and the scale
   std::vector<Tiles<Real>> directions_;  // of a metric that varies
   // Sums over the rows, without the scale.
   int pulled_blocks_ = 0;
@@ -297,9 +314,9 @@ class RidgeSums final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> ridge_sums(const UnitForm& form, std::size_t points, bool single) {
-  if (single) return std::make_unique<RidgeSums<float>>(form, points);
-  return std::make_unique<RidgeSums<double>>(form, points);
+std::unique_ptr<Backend> ridge_sums(const UnitForm& form, const Workload& workload) {
+  if (workload.single) return std::make_unique<RidgeSums<float>>(form, workload);
+  return std::make_unique<RidgeSums<double>>(form, workload);
 }
 
 }  // namespace mirrorflow

@@ -6,8 +6,7 @@
 
 namespace mirrorflow {
 
-/// The form is not a bump. There are about so many points on each rank. With `single`, products are
-/// in single precision, and sums of more than some hundred terms in double.
-std::unique_ptr<Backend> ridge_sums(const UnitForm& form, std::size_t points, bool single);
+/// The form is not a bump. In single precision, sums of more than some hundred terms are in double.
+std::unique_ptr<Backend> ridge_sums(const UnitForm& form, const Workload& workload);
 
 }  // namespace mirrorflow

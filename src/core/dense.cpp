@@ -110,34 +110,6 @@ void transposed_product_kernel(int m, int n, ConstRows a, const double* x, doubl
   for (; r < m; ++r) add_rows<1>(n, a.from(r, 0), x + r, y);
 }
 
-template <int height>
-HWY_INLINE double products_of_rows(int n, ConstRows a, ConstRows b) {
-  const Wide d;
-  hn::Vec<Wide> sums[height];
-  HWY_UNROLL(4) for (int r = 0; r < height; ++r) sums[r] = hn::Zero(d);
-  int i = 0;
-  for (; i + lanes <= n; i += lanes) {
-    HWY_UNROLL(4) for (int r = 0; r < height; ++r) {
-      hwy::Prefetch(a[r + height] + i);
-      sums[r] = hn::MulAdd(hn::LoadU(d, a[r] + i), hn::LoadU(d, b[r] + i), sums[r]);
-    }
-  }
-  double sum = 0;
-  for (int r = 0; r < height; ++r) {
-    sum += hn::GetLane(hn::SumOfLanes(d, sums[r]));
-    for (int rest = i; rest < n; ++rest) sum += a[r][rest] * b[r][rest];
-  }
-  return sum;
-}
-
-double products_kernel(int m, int n, ConstRows a, ConstRows b) {
-  double sum = 0;
-  int r = 0;
-  for (; r + 4 <= m; r += 4) sum += products_of_rows<4>(n, a.from(r, 0), b.from(r, 0));
-  for (; r < m; ++r) sum += products_of_rows<1>(n, a.from(r, 0), b.from(r, 0));
-  return sum;
-}
-
 /// A null y stands for zeros.
 double difference_kernel(std::size_t n, const double* x, const double* y) {
   const auto raise = [&](auto d, auto most, std::size_t i) {
@@ -165,7 +137,6 @@ namespace mirrorflow {
 HWY_EXPORT(multiply_kernel);
 HWY_EXPORT(product_kernel);
 HWY_EXPORT(transposed_product_kernel);
-HWY_EXPORT(products_kernel);
 HWY_EXPORT(difference_kernel);
 HWY_EXPORT(target_name);
 
@@ -179,10 +150,6 @@ void add_product(int m, int n, ConstRows a, const double* x, double* y) {
 
 void add_transposed_product(int m, int n, ConstRows a, const double* x, double* y) {
   HWY_DYNAMIC_DISPATCH(transposed_product_kernel)(m, n, a, x, y);
-}
-
-double sum_of_products(int m, int n, ConstRows a, ConstRows b) {
-  return HWY_DYNAMIC_DISPATCH(products_kernel)(m, n, a, b);
 }
 
 double largest_size(std::size_t n, const double* x) { return largest_difference(n, x, nullptr); }

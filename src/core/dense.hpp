@@ -32,9 +32,6 @@ void add_product(int m, int n, ConstRows a, const double* x, double* y);
 /// y (n) += Aᵀ x (m). An entry does not depend on its place in y.
 void add_transposed_product(int m, int n, ConstRows a, const double* x, double* y);
 
-/// The sum of the products of the entries of A and B, which are both m × n.
-double sum_of_products(int m, int n, ConstRows a, ConstRows b);
-
 /// The largest |x| of n entries, and the largest |x − y|. They pass over NaNs.
 double largest_size(std::size_t n, const double* x);
 double largest_difference(std::size_t n, const double* x, const double* y);

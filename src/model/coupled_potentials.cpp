@@ -8,6 +8,7 @@
 #include "core/array_sums.hpp"
 #include "core/cholesky.hpp"
 #include "model/potential_passes.hpp"
+#include "model/separable.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -15,45 +16,6 @@ namespace {
 double dot(ConstVector a, ConstVector b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
-
-class Isotropic final : public FormedPotential {
- public:
-  explicit Isotropic(double curvature) : curvature_(curvature) {}
-
-  double value(ConstVector theta) const override { return curvature_ * dot(theta, theta) / 2; }
-  void gradient(ConstVector theta, Vector omega) const override { apply(curvature_, theta, omega); }
-  void inverse_gradient(ConstVector omega, Vector theta) const override {
-    apply(1 / curvature_, omega, theta);
-  }
-  void hessian(ConstVector theta, Vector matrix) const override {
-    const std::size_t size = theta.size();
-    std::fill_n(matrix.begin(), size * size, 0.0);
-    for (std::size_t d = 0; d < size; ++d) matrix[d * size + d] = curvature_;
-  }
-  InverseHessian inverse_hessian(const Points& thetas, const Points& /*omegas*/) const override {
-    InverseHessian result{thetas.blank()};
-    fill_array(1 / curvature_, result.diagonal.coordinates);
-    return result;
-  }
-  std::optional<PotentialForm> form() const override {
-    return PotentialForm{PotentialKind::square, curvature_};
-  }
-  bool separable() const override { return true; }
-  bool quadratic() const override { return true; }
-  void gradient_many(std::size_t /*n*/, ConstVector thetas, Vector omegas) const override {
-    combine_arrays({{{curvature_, thetas.data()}}}, omegas.first(thetas.size()), Device::cpu);
-  }
-  void inverse_gradient_many(std::size_t /*n*/, ConstVector omegas, Vector thetas) const override {
-    combine_arrays({{{1 / curvature_, omegas.data()}}}, thetas.first(omegas.size()), Device::cpu);
-  }
-
- private:
-  static void apply(double factor, ConstVector from, Vector to) {
-    for (std::size_t k = 0; k < from.size(); ++k) to[k] = factor * from[k];
-  }
-
-  double curvature_;
-};
 
 class Quadratic final : public FormedPotential {
  public:
@@ -134,7 +96,7 @@ class NormSquared final : public FormedPotential {
   void hessian(ConstVector theta, Vector matrix) const override {
     const std::size_t size = theta.size();
     const double length = passes::p_norm(theta, p_);
-    if (length == 0) return Isotropic(2).hessian(theta, matrix);
+    if (length == 0) return Separable(terms::Square{2}, size).hessian(theta, matrix);
     // Until its turn comes, each row's place on the diagonal holds |u|^(p − 2).
     const auto g = [&](std::size_t d) {
       const double bent = matrix[d * size + d];
@@ -153,11 +115,10 @@ class NormSquared final : public FormedPotential {
   }
   /// The same formula for the dual norm is (q − 1) diag(θ/ω) + (2 − q) θθᵀ / θ·ω.
   InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
-    InverseHessian result{thetas.blank(), {}, 2 - q_};
+    InverseHessian result{slopes_of_power(q_ - 1, thetas, omegas), {}, 2 - q_};
     DeviceArray dots = dot_products(thetas, omegas);
     for_all<passes::invert_root>(entries_of(dots), dots);
-    for_all<passes::invert_norm_hessian>(axes_of(thetas), q_, thetas, omegas, dots, result.diagonal,
-                                         result.directions.emplace_back(thetas.blank()));
+    for_all<passes::stretch_point>(axes_of(thetas), dots, result.directions.emplace_back(thetas));
     return result;
   }
   std::optional<PotentialForm> form() const override {
@@ -236,10 +197,6 @@ class Simplex final : public FormedPotential {
 };
 
 }  // namespace
-
-std::shared_ptr<const Potential> isotropic_potential(double curvature) {
-  return std::make_shared<Isotropic>(curvature);
-}
 
 std::shared_ptr<const Potential> quadratic_potential(std::size_t size, std::vector<double> matrix) {
   return std::make_shared<Quadratic>(size, std::move(matrix));

@@ -8,9 +8,6 @@
 
 namespace mirrorflow {
 
-/// ½ `curvature` ‖θ‖².
-std::shared_ptr<const Potential> isotropic_potential(double curvature);
-
 /// ½θᵀAθ, for a positive-definite A.
 std::shared_ptr<const Potential> quadratic_potential(std::size_t size, std::vector<double> matrix);
 

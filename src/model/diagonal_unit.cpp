@@ -4,17 +4,6 @@
 
 namespace mirrorflow {
 
-double DiagonalUnit::value(ConstVector x, ConstVector theta) const {
-  double result = 0;
-  evaluate_many(x, 1, theta, {&result, 1}, {});
-  return result;
-}
-
-void DiagonalUnit::gradient(ConstVector x, ConstVector theta, Vector slope) const {
-  double unused = 0;
-  evaluate_many(x, 1, theta, {&unused, 1}, slope);
-}
-
 void DiagonalUnit::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                                  Vector slopes) const {
   std::fill_n(values.begin(), n, 0.0);

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "mirrorflow/model.hpp"
+#include "model/batched_unit.hpp"
 
 namespace mirrorflow {
 
 /// The diagonal linear network of Woodworth and others (2020): `scale` · Σ (uᵢ² − vᵢ²) xᵢ, with
 /// θ = (u, v).
-class DiagonalUnit final : public Unit {
+class DiagonalUnit final : public BatchedUnit {
  public:
   DiagonalUnit(std::size_t inputs, double scale) : inputs_(inputs), scale_(scale) {}
 
@@ -14,8 +14,6 @@ class DiagonalUnit final : public Unit {
   std::size_t inputs() const override { return inputs_; }
   std::size_t parameters() const override { return 2 * inputs_; }
 
-  double value(ConstVector x, ConstVector theta) const override;
-  void gradient(ConstVector x, ConstVector theta, Vector slope) const override;
   void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                      Vector slopes) const override;
 

@@ -45,11 +45,6 @@ double FormulaUnit::value(ConstVector x, ConstVector theta) const {
   return scale_ * formula_(arguments(x, 1, theta).coordinates);
 }
 
-void FormulaUnit::gradient(ConstVector x, ConstVector theta, Vector slope) const {
-  double unused = 0;
-  evaluate_many(x, 1, theta, {&unused, 1}, slope);
-}
-
 void FormulaUnit::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                                 Vector slopes) const {
   const Points points = arguments(x, n, thetas);

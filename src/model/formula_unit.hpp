@@ -4,12 +4,12 @@
 
 #include "core/point.hpp"
 #include "formula/formula.hpp"
-#include "mirrorflow/model.hpp"
+#include "model/batched_unit.hpp"
 
 namespace mirrorflow {
 
 /// `scale` times a formula whose variables are θ and then x.
-class FormulaUnit final : public Unit {
+class FormulaUnit final : public BatchedUnit {
  public:
   FormulaUnit(Formula formula, std::size_t inputs, std::size_t parameters);
   std::shared_ptr<const Unit> times(double scale) const;
@@ -22,7 +22,6 @@ class FormulaUnit final : public Unit {
   bool smooth() const override { return formula_.smooth(); }
 
   double value(ConstVector x, ConstVector theta) const override;
-  void gradient(ConstVector x, ConstVector theta, Vector slope) const override;
   void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                      Vector slopes) const override;
 

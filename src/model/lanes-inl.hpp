@@ -25,7 +25,8 @@ inline constexpr std::size_t block = 256;
 HWY_INLINE Pack all(double x) { return hn::Set(tag, x); }
 
 /// Calls `kernel(in, out)` on packs of the `Inputs` arrays, and stores the first `Outputs` packs of
-/// `out`. The last few points go through the same code, padded with ones.
+/// `out`. The last few points go through the same code, padded with the last of them, since any
+/// other number may lie where a function is slow.
 template <int Inputs, int Outputs, class Kernel>
 HWY_INLINE void for_packs(std::size_t n, const double* const (&from)[Inputs],
                           double* const (&to)[Outputs], const Kernel& kernel) {
@@ -41,7 +42,7 @@ HWY_INLINE void for_packs(std::size_t n, const double* const (&from)[Inputs],
   if (k == n) return;
   double rest[width];
   for (int i = 0; i < Inputs; ++i) {
-    for (std::size_t j = 0; j < width; ++j) rest[j] = k + j < n ? from[i][k + j] : 1;
+    for (std::size_t j = 0; j < width; ++j) rest[j] = from[i][std::min(k + j, n - 1)];
     in[i] = hn::LoadU(tag, rest);
   }
   kernel(in, out);

@@ -32,6 +32,12 @@ void map_on_card(const Potential& potential, bool back, const Points& from, Poin
   }
 }
 
+/// Zero unless ψ is homogeneous.
+double degree_of(const PotentialForm& form) {
+  if (form.kind == PotentialKind::power) return form.parameter;
+  return form.kind == PotentialKind::quadratic || form.kind == PotentialKind::norm_squared ? 2 : 0;
+}
+
 /// A few points at a time, since the axes are often a power of 2 apart, and so share cache sets.
 double mean_of_values(const Potential& potential, const Points& thetas,
                       std::span<const double> masses) {
@@ -73,11 +79,16 @@ std::optional<PotentialForm> form_of(const Potential& potential) {
   return formed != nullptr ? formed->form() : std::nullopt;
 }
 
-Points inverse_curvatures_on_card(const PotentialForm& form, const Points& thetas,
-                                  const Points& omegas) {
+Points inverse_curvatures_on_card(const PotentialForm& form, const Points& thetas) {
   Points diagonal = thetas.blank();
-  for_all_on_card<passes::invert_curvature>(entries_of(thetas), form, thetas, omegas, diagonal);
+  for_all_on_card<passes::invert_curvature>(entries_of(thetas), form, thetas, diagonal);
   return diagonal;
+}
+
+Points slopes_of_power(double exponent, const Points& thetas, const Points& omegas) {
+  Points slopes = thetas.blank();
+  for_all<passes::slope_of_power>(entries_of(thetas), exponent, thetas, omegas, slopes);
+  return slopes;
 }
 
 void find_thetas(const Potential& potential, const Points& omegas, Points& thetas) {
@@ -143,23 +154,25 @@ void reflect_into_domain(const PotentialPart& part, bool in_theta, const Points&
 double mean_potential(const Potential& potential, const Points& thetas,
                       std::span<const double> masses) {
   double sum = 0;
-  if (const auto form = form_of(potential); form && form->kind == PotentialKind::square) {
+  const std::optional<PotentialForm> form = form_of(potential);
+  if (form && form->kind == PotentialKind::square) {
     const std::vector<double> powers = weighted_powers(masses, thetas);
     for (std::size_t j = 1; j < powers.size(); j += 2) sum += powers[j];
     return form->scale * form->parameter * sum / 2;
   }
-  if (thetas.device() == Device::cpu) return mean_of_values(potential, thetas, masses);
-  for (const auto& [first, size, psi] : parts_of(potential, thetas.dimension())) {
-    const PotentialForm form = form_of(*psi).value();
-    if (form.kind != PotentialKind::quadratic) {
-      sum += for_all_on_card<passes::weighted_value>(points_of(thetas), form, size, masses,
-                                                     thetas.axis(first));
-      continue;
-    }
-    const Points own = thetas.axes(first, size);
-    sum += weighted_powers(masses, {dot_products(own, omegas_at(*psi, own)), 1})[0] / 2;
+  // Euler's theorem for a homogeneous function: θ·∇ψ is ψ times its degree.
+  if (const double degree = form ? degree_of(*form) : 0; degree > 0) {
+    const Points products{dot_products(thetas, omegas_at(potential, thetas)), 1};
+    return weighted_powers(masses, products)[0] / degree;
   }
-  return sum;
+  if (const auto parts = parts_of(potential, thetas.dimension()); parts.size() > 1) {
+    for (const auto& [first, size, psi] : parts)
+      sum += mean_potential(*psi, thetas.axes(first, size), masses);
+    return sum;
+  }
+  if (thetas.device() == Device::cpu) return mean_of_values(potential, thetas, masses);
+  return for_all_on_card<passes::weighted_value>(points_of(thetas), form.value(),
+                                                 thetas.dimension(), masses, thetas);
 }
 
 }  // namespace mirrorflow

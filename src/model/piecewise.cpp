@@ -5,6 +5,8 @@
 #include <numbers>
 #include <span>
 
+#include "core/polynomial.hpp"
+
 namespace mirrorflow {
 namespace {
 
@@ -31,20 +33,6 @@ Jet<double> horner(std::span<const double> coefficients, double u) {
            jet.curvature * u + 2 * jet.slope};
   }
   return jet;
-}
-
-/// The coefficients of the interpolating polynomial (Golub and Van Loan 2013, algorithm 4.6.1).
-std::vector<Real> interpolate(const std::vector<Real>& nodes, std::vector<Real> values) {
-  if (values.empty()) return values;
-  const std::size_t last = values.size() - 1;
-  for (std::size_t k = 0; k < last; ++k) {
-    for (std::size_t i = last; i > k; --i)
-      values[i] = (values[i] - values[i - 1]) / (nodes[i] - nodes[i - k - 1]);
-  }
-  for (std::size_t k = last; k-- > 0;) {
-    for (std::size_t i = k; i < last; ++i) values[i] -= values[i + 1] * nodes[k];
-  }
-  return values;
 }
 
 Jet<double> rounded(const Jet<Real>& jet) {
@@ -96,7 +84,7 @@ void Piecewise::fit(double x) const {
     curvatures[k] = sample(std::cos(std::numbers::pi * (k + 0.5) / count)).curvature;
   const Jet<double> centre = rounded(sample(0));
   std::vector<double> fitted{centre.value, centre.slope};
-  for (const Real coefficient : interpolate(offsets, curvatures))
+  for (const Real coefficient : polynomial_through(offsets, curvatures))
     fitted.push_back(static_cast<double>(coefficient / (fitted.size() * (fitted.size() - 1))));
 
   // The error is largest at the ends, on which themselves a kink may lie.

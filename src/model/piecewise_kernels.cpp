@@ -14,19 +14,10 @@ using namespace lanes;
 
 void derivatives_kernel(const Piecewise& f, bool second, std::size_t n, const double* x,
                         double* result) {
-  constexpr std::size_t width = hn::MaxLanes(tag);
-  const auto derivative = [&](const double* from, double* to) HWY_ATTR {
-    const PackJet jet = look_up(f, hn::LoadU(tag, from));
-    hn::StoreU(second ? jet.curvature : jet.slope, tag, to);
-  };
-  std::size_t k = 0;
-  for (; k + width <= n; k += width) derivative(x + k, result + k);
-  if (k == n) return;
-  // The last number is the padding, since any other may lie where the function is slow.
-  double rest[width];
-  for (std::size_t j = 0; j < width; ++j) rest[j] = x[std::min(k + j, n - 1)];
-  derivative(rest, rest);
-  std::copy_n(rest, n - k, result + k);
+  for_packs(n, {x}, {result}, [&](const Pack* in, Pack* out) HWY_ATTR {
+    const PackJet jet = look_up(f, *in);
+    *out = second ? jet.curvature : jet.slope;
+  });
 }
 
 }  // namespace

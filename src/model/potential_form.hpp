@@ -50,7 +50,9 @@ class FormedPotential : public StructuredPotential {
 std::optional<PotentialForm> form_of(const Potential& potential);
 
 /// The diagonal of H⁻¹ for a sum of terms, at points on a card.
-Points inverse_curvatures_on_card(const PotentialForm& form, const Points& thetas,
-                                  const Points& omegas);
+Points inverse_curvatures_on_card(const PotentialForm& form, const Points& thetas);
+
+/// ∂θᵢ/∂ωᵢ = α θᵢ/ωᵢ, where θᵢ goes as sign(ωᵢ) |ωᵢ|^α.
+Points slopes_of_power(double exponent, const Points& thetas, const Points& omegas);
 
 }  // namespace mirrorflow

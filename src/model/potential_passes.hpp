@@ -71,17 +71,18 @@ MIRRORFLOW_POINTWISE void simplex_inverse(const View& omega, const Result& theta
   for (std::size_t d = 0; d < omega.size(); ++d) theta[d] /= total;
 }
 
-/// Takes the dual exponent, and 1 / √(θ·ω) in `dots`.
-MIRRORFLOW_POINTWISE void invert_norm_hessian(At at, double q, const double* thetas,
-                                              const double* omegas, const double* dots,
-                                              double* diagonal, double* direction) {
-  const double on_axis = q > 2 ? 0 : HUGE_VAL;
-  diagonal[at.e] = omegas[at.e] == 0 ? on_axis : (q - 1) * thetas[at.e] / omegas[at.e];
-  direction[at.e] = thetas[at.e] * dots[at.k];
+MIRRORFLOW_POINTWISE void slope_of_power(At at, double exponent, const double* thetas,
+                                         const double* omegas, double* slopes) {
+  const double off_axis = exponent * thetas[at.e] / omegas[at.e];
+  slopes[at.e] = omegas[at.e] != 0 ? off_axis : exponent > 1 ? 0 : HUGE_VAL;
 }
 
 MIRRORFLOW_POINTWISE void invert_root(At at, double* x) {
   x[at.e] = x[at.e] > 0 ? 1 / std::sqrt(x[at.e]) : 0;
+}
+
+MIRRORFLOW_POINTWISE void stretch_point(At at, const double* factors, double* x) {
+  x[at.e] *= factors[at.k];
 }
 
 /// Adds uᵀD⁻¹u, for the determinant of D + `factor` u uᵀ.
@@ -144,19 +145,17 @@ MIRRORFLOW_POINTWISE void map_point(At at, PotentialForm form, bool back, int si
 }
 
 MIRRORFLOW_POINTWISE void invert_curvature(At at, PotentialForm form, const double* thetas,
-                                           const double* omegas, double* diagonal) {
-  diagonal[at.e] = terms::with_term(form, [&](const auto& term) {
-    return terms::inverse_curvature(term, thetas[at.e], omegas[at.e]);
-  });
+                                           double* diagonal) {
+  diagonal[at.e] =
+      1 / terms::with_term(form, [&](const auto& term) { return term.curvature(thetas[at.e]); });
 }
 
-/// mass · ψ(θ), unless ψ is quadratic.
+/// mass · ψ(θ), for the simplex or a sum of terms.
 MIRRORFLOW_POINTWISE Terms<1> weighted_value(At at, PotentialForm form, int size,
                                              const double* masses, const double* thetas) {
   const auto theta = point_at(at, size, thetas);
   double value = 0;
   if (form.kind == PotentialKind::simplex) value = simplex_value(theta);
-  if (form.kind == PotentialKind::norm_squared) value = std::pow(p_norm(theta, form.parameter), 2);
   for (int d = 0; d < size && form.kind >= PotentialKind::square; ++d)
     value += terms::with_term(form, [&](const auto& term) { return term.value(theta[d]); });
   return {masses[at.k] * form.scale * value};

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "core/array_sums.hpp"
 #include "model/logistic.hpp"
 #include "model/potential_form.hpp"
 #include "model/vector_math.hpp"
@@ -25,13 +26,17 @@ inline void sigmoid_many(std::size_t n, const double* z, double* result) {
   for (std::size_t k = 0; k < n; ++k) result[k] = 1 / (1 + result[k]);
 }
 
-/// Of `Isotropic`.
 struct Square {
+  static constexpr PotentialKind kind = PotentialKind::square;
+  static constexpr Interval domain = reals, image = reals;
   double factor;
   MIRRORFLOW_POINTWISE double value(double t) const { return factor * t * t / 2; }
   MIRRORFLOW_POINTWISE double slope(double t) const { return factor * t; }
   MIRRORFLOW_POINTWISE double inverse(double w) const { return 1 / factor * w; }
   MIRRORFLOW_POINTWISE double curvature(double /*t*/) const { return factor; }
+  void inverses(std::size_t n, const double* w, double* t) const {
+    combine_arrays({{{1 / factor, w}}}, {t, n}, Device::cpu);
+  }
 };
 
 struct Power {
@@ -48,7 +53,6 @@ struct Power {
   MIRRORFLOW_POINTWISE double curvature(double t) const {
     return p * (p - 1) * std::pow(std::abs(t), p - 2);
   }
-  MIRRORFLOW_POINTWISE double exponent_at_zero() const { return 1 / (p - 1); }
   void slopes(std::size_t n, const double* t, double* w) const {
     signed_power_many(n, t, 1, p - 1, p, w);
   }
@@ -194,15 +198,6 @@ MIRRORFLOW_POINTWISE double with_term(const PotentialForm& form, const Visit& vi
     default: return visit(Square{form.parameter});
   }
   // clang-format on
-}
-
-/// ∂θ/∂ω. The slope of a power needs no further power.
-template <class Term>
-MIRRORFLOW_POINTWISE double inverse_curvature(const Term& term, double t, double w) {
-  if constexpr (std::is_same_v<Term, Power>) {
-    if (w != 0) return term.exponent_at_zero() * t / w;
-  }
-  return 1 / term.curvature(t);
 }
 
 }  // namespace mirrorflow::terms

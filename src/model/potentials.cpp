@@ -24,22 +24,22 @@ double read_exponent(const Section& section) {
   return p;
 }
 
-Shared<Potential> euclidean(const Section& /*section*/, const std::size_t& /*size*/) {
-  return isotropic_potential(1);
+Shared<Potential> euclidean(const Section& /*section*/, const std::size_t& size) {
+  return sum_of(Square{1}, size);
 }
 
 Shared<Potential> quadratic(const Section& section, const std::size_t& size) {
   return quadratic_potential(size, section.positive_definite("matrix", size));
 }
 
-Shared<Potential> norm_squared(const Section& section, const std::size_t& /*size*/) {
+Shared<Potential> norm_squared(const Section& section, const std::size_t& size) {
   const double p = read_exponent(section);
-  return p == 2 ? isotropic_potential(2) : norm_squared_potential(p);
+  return p == 2 ? sum_of(Square{2}, size) : norm_squared_potential(p);
 }
 
 Shared<Potential> power(const Section& section, const std::size_t& size) {
   const double p = read_exponent(section);
-  return p == 2 ? isotropic_potential(2) : sum_of(Power{p}, size);
+  return p == 2 ? sum_of(Square{2}, size) : sum_of(Power{p}, size);
 }
 
 Shared<Potential> quasi_norm(const Section& section, const std::size_t& size) {

@@ -78,20 +78,13 @@ class Scaled final : public FormedPotential {
   double scale_;
 };
 
-class ScaledUnit final : public Unit {
+class ScaledUnit final : public BatchedUnit {
  public:
   ScaledUnit(Shared<Unit> base, double scale) : base_(std::move(base)), scale_(scale) {}
 
   std::size_t inputs() const override { return base_->inputs(); }
   std::size_t parameters() const override { return base_->parameters(); }
   bool smooth() const override { return base_->smooth(); }
-  double value(ConstVector x, ConstVector theta) const override {
-    return scale_ * base_->value(x, theta);
-  }
-  void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
-    base_->gradient(x, theta, slope);
-    for (double& entry : slope) entry *= scale_;
-  }
   void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                      Vector slopes) const override {
     base_->evaluate_many(x, n, thetas, values, slopes);

@@ -11,7 +11,7 @@ namespace mirrorflow {
 
 /// `Term` has the functions `value`, `slope`, `inverse` (of the slope) and `curvature`, the
 /// intervals `domain` and `image`, a `kind` and at most one number. It may add the array functions
-/// `slopes` and `inverses`, and `exponent_at_zero`.
+/// `slopes` and `inverses`.
 template <class Term>
 class Separable final : public FormedPotential {
  public:
@@ -34,12 +34,12 @@ class Separable final : public FormedPotential {
     for (std::size_t d = 0; d < size; ++d) matrix[d * size + d] = term_.curvature(theta[d]);
   }
   InverseHessian inverse_hessian(const Points& thetas, const Points& omegas) const override {
-    if (thetas.device() == Device::cuda)
-      return {inverse_curvatures_on_card(*form(), thetas, omegas)};
+    if constexpr (Term::kind == PotentialKind::power)
+      return {slopes_of_power(exponent_at_zero(), thetas, omegas)};
+    if (thetas.device() == Device::cuda) return {inverse_curvatures_on_card(*form(), thetas)};
     InverseHessian result{thetas.blank()};
-    std::ranges::transform(
-        thetas.coordinates, omegas.coordinates, result.diagonal.coordinates.begin(),
-        [&](double theta, double omega) { return terms::inverse_curvature(term_, theta, omega); });
+    std::ranges::transform(thetas.coordinates, result.diagonal.coordinates.begin(),
+                           [&](double theta) { return 1 / term_.curvature(theta); });
     return result;
   }
   std::optional<PotentialForm> form() const override {
@@ -48,7 +48,7 @@ class Separable final : public FormedPotential {
     return found;
   }
   double exponent_at_zero() const override {
-    if constexpr (requires { &Term::exponent_at_zero; }) return term_.exponent_at_zero();
+    if constexpr (Term::kind == PotentialKind::power) return 1 / (term_.p - 1);
     return 1;
   }
 
@@ -57,6 +57,7 @@ class Separable final : public FormedPotential {
   std::string domain() const override { return Term::domain.describe("theta", parameters_); }
   std::string mirror_domain() const override { return Term::image.describe("omega", parameters_); }
   bool separable() const override { return true; }
+  bool quadratic() const override { return Term::kind == PotentialKind::square; }
 
   void gradient_many(std::size_t n, ConstVector thetas, Vector omegas) const override {
     if constexpr (requires { &Term::slopes; }) {

@@ -1,8 +1,11 @@
 #include "model/series.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
+
+#include "core/polynomial.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -10,26 +13,13 @@ namespace {
 /// Interpolates f at the Chebyshev points of [−radius, radius], and gives powers of the variable.
 template <int Terms, class Function>
 void fit(double (&powers)[Terms], long double radius, const Function& f) {
-  using Polynomial = std::array<long double, Terms>;
-  const auto angle = [](int j) { return std::numbers::pi_v<long double> * (j + 0.5L) / Terms; };
-  Polynomial sum{};
-  Polynomial previous{};
-  Polynomial chebyshev{1};
-  for (int degree = 0; degree < Terms; ++degree) {
-    long double coefficient = 0;
-    for (int j = 0; j < Terms; ++j) {
-      coefficient += f(radius * std::cos(angle(j))) * std::cos(degree * angle(j));
-    }
-    const int twice = degree == 0 ? 1 : 2;
-    Polynomial next{};
-    for (int k = 0; k < Terms; ++k) {
-      sum[k] += twice * coefficient / Terms * chebyshev[k];
-      next[k] = (k > 0 ? twice * chebyshev[k - 1] : 0) - previous[k];
-    }
-    previous = chebyshev;
-    chebyshev = next;
+  std::array<long double, Terms> nodes{};
+  std::array<long double, Terms> values{};
+  for (int j = 0; j < Terms; ++j) {
+    nodes[j] = radius * std::cos(std::numbers::pi_v<long double> * (j + 0.5L) / Terms);
+    values[j] = f(nodes[j]);
   }
-  for (int k = 0; k < Terms; ++k) powers[k] = static_cast<double>(sum[k] / std::pow(radius, k));
+  std::ranges::copy(polynomial_through(nodes, values), powers);
 }
 
 Series fitted() {

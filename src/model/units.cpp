@@ -10,8 +10,8 @@
 namespace mirrorflow {
 namespace {
 
-/// One output of a form. One point is a batch of one.
-class FormOutput final : public Unit {
+/// One output of a form.
+class FormOutput final : public BatchedUnit {
  public:
   FormOutput(UnitForm form, std::size_t output) : form_(std::move(form)), output_(output) {}
 
@@ -20,15 +20,6 @@ class FormOutput final : public Unit {
   std::size_t parameters() const override { return form_.parameters(); }
   bool smooth() const override { return form_.smooth && form_.activation != Activation::relu; }
 
-  double value(ConstVector x, ConstVector theta) const override {
-    double result = 0;
-    evaluate_units(form_, x.data(), {1, theta.data(), &result, nullptr, output_});
-    return result;
-  }
-  void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
-    double unused = 0;
-    evaluate_units(form_, x.data(), {1, theta.data(), &unused, slope.data(), output_});
-  }
   void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                      Vector slopes) const override {
     evaluate_units(

@@ -9,6 +9,7 @@
 #include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "core/subnormals.hpp"
+#include "model/mirror_map.hpp"
 #include "points/stored_points.hpp"
 
 namespace mirrorflow {
@@ -26,11 +27,8 @@ Ensemble::Ensemble(const Case& problem, const Sampler& sampler, const Training& 
 }
 
 Points Ensemble::omegas() const {
-  if (units_.omegas.size() > 0) return units_.omegas;
-  Points omegas = thetas();
-  problem_.model().potential->gradient_many(omegas.size(), thetas().coordinates,
-                                            omegas.coordinates);
-  return omegas;
+  return units_.omegas.size() > 0 ? units_.omegas
+                                  : omegas_at(*problem_.model().potential, thetas());
 }
 
 long Ensemble::burst() const {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/pair_kernel.hpp"
 #include "core/failure.hpp"
 #include "velocity/means.hpp"
 #include "velocity/moments.hpp"
@@ -57,22 +56,14 @@ double EnsembleDiagnostics::risk_on(const Samples& examples) const {
 double EnsembleDiagnostics::interaction_energy() const {
   const std::size_t width = ensemble_.width();
   const Points& thetas = ensemble_.thetas();
-  const std::size_t size = thetas.dimension();
   const std::size_t first = ensemble_.ranks().share(width).first;
-  std::vector<double> all(width * size);  // unit by unit
-  const auto unit = [&](std::size_t k) {
-    return Vector(all).subspan((first + k) % width * size, size);
-  };
-  for (std::size_t k = 0; k < thetas.size(); ++k) thetas.load(k, unit(k));
-  ensemble_.ranks().sum(all);
-
-  const PairKernel kernel(ensemble_.problem());
+  const Samples all = gathered(thetas, masses_, first, width, ensemble_.ranks());
+  const InteractionKernel kernel = kernel_of(ensemble_.problem());
   const std::size_t partners = std::min<std::size_t>(32, width - 1);
   double sum = 0;
-  for (std::size_t k = 0; k < thetas.size(); ++k) {
-    for (std::size_t shift = 1; shift <= partners; ++shift) {
-      sum += kernel(unit(k), unit(k + shift)) / (2.0 * partners);
-    }
+  for (std::size_t k = first; k < first + thetas.size(); ++k) {
+    for (std::size_t shift = 1; shift <= partners; ++shift)
+      sum += kernel.value(all.x((k + shift) % width), all.x(k)) / (2.0 * partners);
   }
   return sum / width;
 }

@@ -29,7 +29,7 @@ class LocalMetric final : public Update {
         moves_(count, problem.model().parameters),
         forces_(moves_) {
     if (training.optimizer == Optimizer::natural_gradient) {
-      fisher_ = batch_fisher_ = std::vector<double>(count * matrix_size());
+      fisher_ = batch_fisher_ = Points(count, moves_.dimension() * moves_.dimension());
     } else if (has_damping(training.optimizer)) {
       squares_ = moves_;
     }
@@ -68,21 +68,10 @@ class LocalMetric final : public Update {
   }
 
   std::vector<Points*> memory(PointSet& /*units*/) override {
-    stored_fisher_ = Points(fisher_.size() / matrix_size(), matrix_size());
-    for (std::size_t k = 0; k < stored_fisher_.size(); ++k) stored_fisher_.store(k, matrix(k));
-    return {&moves_, &squares_, &stored_fisher_};
-  }
-
-  void resume(const PointSet& /*units*/) override {
-    for (std::size_t k = 0; k < stored_fisher_.size(); ++k) stored_fisher_.load(k, matrix(k));
+    return {&moves_, &squares_, &fisher_};
   }
 
  private:
-  int matrix_size() const { return moves_.dimension() * moves_.dimension(); }
-  Vector matrix(std::size_t unit) {
-    return Vector(fisher_).subspan(unit * matrix_size(), matrix_size());
-  }
-
   /// Where the next gradient is to be taken.
   const Points& look_ahead(const Points& thetas) {
     if (training_.optimizer != Optimizer::nesterov) return thetas;
@@ -94,7 +83,7 @@ class LocalMetric final : public Update {
 
   /// Takes note of ∇σ at some examples of the batch, for the Fisher matrix. It sums the outputs.
   void observe(const Samples& examples, const Points& thetas) {
-    if (batch_fisher_.empty()) return;
+    if (batch_fisher_.size() == 0) return;
     Points slopes = thetas;
     std::vector<double> values(thetas.size());
     for (std::size_t e = 0, outputs = unit_->outputs(); e < examples.labels.size(); ++e) {
@@ -107,14 +96,13 @@ class LocalMetric final : public Update {
 
   void add_outer_products(const Points& slopes) {
     const double share = 1.0 / training_.batch;
-    const std::size_t count = slopes.size();
     const int size = slopes.dimension();
-    double* entry = batch_fisher_.data();
-    for (std::size_t k = 0; k < count; ++k) {
-      const double* s = &slopes.coordinates[k];
-      for (int i = 0; i < size; ++i) {
-        for (int j = 0; j < size; ++j) *entry++ += share * s[i * count] * s[j * count];
-      }
+    for (int e = 0; e < size * size; ++e) {
+      const double* first = slopes.axis(e / size);
+      const double* second = slopes.axis(e % size);
+      double* sums = batch_fisher_.axis(e);
+      for (std::size_t k = 0, count = slopes.size(); k < count; ++k)
+        sums[k] += share * first[k] * second[k];
     }
   }
 
@@ -131,24 +119,25 @@ class LocalMetric final : public Update {
   }
 
   void fisher_update(double alpha, double weight) {
-    for (std::size_t e = 0; e < fisher_.size(); ++e)
-      fisher_[e] += weight * (std::exchange(batch_fisher_[e], 0) - fisher_[e]);
+    DeviceArray& entries = fisher_.coordinates;
+    for (std::size_t e = 0; e < entries.size(); ++e)
+      entries[e] += weight * (std::exchange(batch_fisher_.coordinates[e], 0) - entries[e]);
     const std::size_t count = forces_.size();
     const std::size_t size = forces_.dimension();
     std::vector<double> metric(size * size);
     std::vector<double> f(size);
     for (std::size_t k = 0; k < count; ++k) {
-      const double* fisher = &fisher_[k * size * size];
       if (size == 2) {  // by Cramer's rule, which is many times faster
-        const double a = fisher[0] + training_.damping;
-        const double c = fisher[3] + training_.damping;
-        const double factor = alpha / (a * c - fisher[1] * fisher[1]);
+        const double a = entries[k] + training_.damping;
+        const double b = entries[count + k];
+        const double c = entries[3 * count + k] + training_.damping;
+        const double factor = alpha / (a * c - b * b);
         const double* force = &forces_.coordinates[k];
-        moves_.coordinates[k] = factor * (c * force[0] - fisher[1] * force[count]);
-        moves_.coordinates[count + k] = factor * (a * force[count] - fisher[1] * force[0]);
+        moves_.coordinates[k] = factor * (c * force[0] - b * force[count]);
+        moves_.coordinates[count + k] = factor * (a * force[count] - b * force[0]);
         continue;
       }
-      std::copy_n(fisher, metric.size(), metric.begin());
+      fisher_.load(k, metric);
       for (std::size_t d = 0; d < size; ++d) metric[d * size + d] += training_.damping;
       factor_cholesky(size, metric);
       forces_.load(k, f);
@@ -166,9 +155,8 @@ class LocalMetric final : public Update {
   Points ahead_;
   Points squares_;  // the diagonal of G, from which H = √G + damping
   // ∇σ∇σᵀ for each unit, row by row: the running average, and the mean over this batch.
-  std::vector<double> fisher_;
-  std::vector<double> batch_fisher_;
-  Points stored_fisher_;  // the first, as a checkpoint takes it
+  Points fisher_;
+  Points batch_fisher_;
 };
 
 }  // namespace

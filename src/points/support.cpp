@@ -11,6 +11,7 @@
 
 #include "formula/breaks.hpp"
 #include "input/flow_time.hpp"
+#include "model/mirror_map.hpp"
 #include "points/noise.hpp"
 #include "points/random.hpp"
 #include "points/sampler.hpp"
@@ -55,7 +56,6 @@ class Cloud {
         potential_(*model_.potential),
         size_(model_.parameters),
         thetas_(sources + (model_.energy.temperature > 0 ? 2 : 1) * tracers, size_),
-        omegas_(thetas_),
         velocity_(problem, {.points = thetas_.size(),
                             .examples = {model_.data ? few_examples(*model_.data) : Samples()}}) {
     const Sampler sampler(problem);
@@ -69,7 +69,7 @@ class Cloud {
       thetas_.store(k, theta);
     }
     place_tracers(StartTable(problem));
-    potential_.gradient_many(thetas_.size(), thetas_.coordinates, omegas_.coordinates);
+    omegas_ = omegas_at(potential_, thetas_);
     cover(thetas_, theta_region_);
     cover(omegas_, omega_region_);
   }
@@ -123,16 +123,17 @@ class Cloud {
 
   std::vector<double> predict(const Samples& examples, const Points& thetas) const {
     if (!model_.data) return {};
-    return predictions_of(*model_.unit, examples.xs(), sources_of(thetas),
-                          std::vector(sources, 1.0 / sources), Communicator::self());
+    return predictions_of(*model_.unit, examples.xs(), sources_of(thetas), source_masses_,
+                          Communicator::self());
   }
 
   /// The other points have no mass, and may lie where a unit has no finite value.
   Points velocity_at(const Points& thetas, double time) {
-    PointSet set{.masses = std::vector(sources, 1.0 / sources), .thetas = thetas};
-    set.masses.resize(thetas.size());
-    velocity_.evaluate(time, set,
-                       {.energy = false, .predictions = predict(velocity_.examples(0), thetas)});
+    PointSet set{.masses = {}, .thetas = thetas};
+    const Samples partners =
+        gathered(sources_of(thetas), source_masses_, 0, sources, Communicator::self());
+    velocity_.evaluate(
+        time, set, {.predictions = predict(velocity_.examples(0), thetas), .partners = &partners});
     return std::move(set.velocities);
   }
 
@@ -255,6 +256,7 @@ class Cloud {
   int size_;
   Points thetas_;
   Points omegas_;
+  const std::vector<double> source_masses_ = std::vector(sources, 1.0 / sources);
   std::vector<double> masses_;  // of the tracers
   double last_step_ = HUGE_VAL;
   bool spreading_ = true;

@@ -25,8 +25,7 @@ void require_local_metric(const Case& problem, Optimizer optimizer) {
   if (optimizer == Optimizer::natural_gradient && !model.data) {
     refuse("needs [data] and [unit], from which it takes its Fisher matrix");
   }
-  if (optimizer == Optimizer::lbfgs &&
-      (model.energy.scheduled() || problem.times().learning_rate)) {
+  if (optimizer == Optimizer::lbfgs && model.energy.scheduled()) {
     refuse("minimises a fixed energy with steps of its own, so it takes no formula in t");
   }
   if (!is_everything(model.parameters,

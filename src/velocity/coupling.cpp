@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/batched_unit.hpp"
+#include "model/interaction_kernel.hpp"
 #include "velocity/moments.hpp"
 
 namespace mirrorflow {
@@ -30,53 +32,20 @@ class ExactRisk final : public Coupling {
 };
 
 /// The output of a unit that a further input names.
-class ChosenOutput final : public Unit {
+class ChosenOutput final : public BatchedUnit {
  public:
   explicit ChosenOutput(std::shared_ptr<const Unit> unit) : unit_(std::move(unit)) {}
   std::size_t inputs() const override { return unit_->inputs() + 1; }
   std::size_t parameters() const override { return unit_->parameters(); }
   bool smooth() const override { return unit_->smooth(); }
-  double value(ConstVector x, ConstVector theta) const override {
-    return chosen(x).value(own(x), theta);
-  }
-  void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
-    chosen(x).gradient(own(x), theta, slope);
-  }
   void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
                      Vector slopes) const override {
-    chosen(x).evaluate_many(own(x), n, thetas, values, slopes);
+    unit_->output(static_cast<std::size_t>(x.back()))
+        .evaluate_many(x.first(x.size() - 1), n, thetas, values, slopes);
   }
 
  private:
-  const Unit& chosen(ConstVector x) const {
-    return unit_->output(static_cast<std::size_t>(x.back()));
-  }
-  static ConstVector own(ConstVector x) { return x.first(x.size() - 1); }
-
   std::shared_ptr<const Unit> unit_;
-};
-
-class KernelAsUnit final : public Unit {
- public:
-  KernelAsUnit(Energy energy, int dimension) : energy_(std::move(energy)), dimension_(dimension) {}
-  std::size_t inputs() const override { return dimension_; }
-  std::size_t parameters() const override { return dimension_; }
-  double value(ConstVector x, ConstVector theta) const override {
-    return energy_.kernel(gap(x, theta));
-  }
-  void gradient(ConstVector x, ConstVector theta, Vector slope) const override {
-    energy_.kernel_gradient(gap(x, theta), slope);
-  }
-
- private:
-  static Point gap(ConstVector x, ConstVector theta) {
-    Point difference(theta);
-    for (std::size_t d = 0; d < x.size(); ++d) difference[d] -= x[d];
-    return difference;
-  }
-
-  Energy energy_;
-  int dimension_;
 };
 
 /// W ∗ ρ ≈ W(·, X) A⁻ᵀ (W ∗ ρ)(Θ). The inputs are X and then Θ, whose coefficients are zero.
@@ -145,7 +114,7 @@ std::unique_ptr<Coupling> exact_risk(Risk risk) {
 }
 
 std::shared_ptr<const Unit> kernel_as_unit(const Energy& energy, int dimension) {
-  return std::make_shared<KernelAsUnit>(energy, dimension);
+  return std::make_shared<InteractionKernel>(energy, std::vector<double>(dimension));
 }
 
 std::unique_ptr<Coupling> compressed_interaction(std::shared_ptr<const Unit> kernel,

@@ -1,6 +1,6 @@
-#include <algorithm>
 
 #include "core/array_sums.hpp"
+#include "formula/second_derivatives.hpp"
 #include "velocity/means.hpp"
 #include "velocity/terms.hpp"
 
@@ -9,7 +9,10 @@ namespace {
 
 class PrescribedTerm final : public GivenTerm {
  public:
-  explicit PrescribedTerm(const PrescribedFlow& flow) : flow_(flow) {}
+  PrescribedTerm(const PrescribedFlow& flow, double size) : flow_(flow) {
+    cost = {.a_point = (flow.formulas().empty() ? 5 : 0.5) * size, .curved = 1 + 2 * size};
+    for (const Formula& formula : flow.formulas()) cost.a_point += nanoseconds_of(formula);
+  }
 
   void add(double time, double weight, const Points& thetas, Points& sums) const override {
     add_multiple(weight, velocities(time, thetas), sums);
@@ -18,12 +21,6 @@ class PrescribedTerm final : public GivenTerm {
   void add_curvature(double time, const Points& thetas, Curvature& curvature) const override {
     add_curvature_of_velocity([&](const Points& at) { return velocities(time, at); }, thetas,
                               curvature);
-  }
-
-  std::string kink() const override {
-    return std::ranges::all_of(flow_.formulas(), &Formula::smooth_in_theta)
-               ? ""
-               : "the velocity has kinks";
   }
 
  private:
@@ -38,7 +35,13 @@ class PrescribedTerm final : public GivenTerm {
 
 class ExternalTerm final : public GivenTerm {
  public:
-  explicit ExternalTerm(const Energy& energy) : energy_(energy) {}
+  ExternalTerm(const Energy& energy, double size) : energy_(energy) {
+    cost.a_point = 0.2 * size;
+    if (!energy.confinement) return;
+    bends_ = SecondDerivatives::of(*energy.confinement);
+    cost.a_point += 0.5 * size + 1.2 * nanoseconds_of(*energy.confinement);
+    cost.curved = bends_ ? 1.5 : 1.5 + size;
+  }
 
   void add(double time, double weight, const Points& thetas, Points& sums) const override {
     if (!energy_.scheduled()) return add_external_velocity(energy_, thetas, weight, sums);
@@ -50,28 +53,29 @@ class ExternalTerm final : public GivenTerm {
     if (energy.weight_decay != 0)
       curvature.add_constant(std::vector(thetas.dimension(), energy.weight_decay));
     if (!energy.confinement) return;
+    if (bends_ && curvature.metric.directions.empty()) {
+      const Points bends = (*bends_)(thetas, energy.time);
+      for (int d = 0; d < bends.dimension(); ++d) curvature.add_diagonal(d, 1, bends.axis(d));
+      return;
+    }
     add_curvature_of_values(
         [&](const Points& at) { return values_at(*energy.confinement, at, energy.time); }, thetas,
         curvature);
   }
 
-  std::string kink() const override {
-    const bool smooth = !energy_.confinement || energy_.confinement->smooth_in_theta();
-    return smooth ? "" : "energy.confinement has kinks";
-  }
-
  private:
   const Energy& energy_;
+  std::optional<SecondDerivatives> bends_;  // of the confinement
 };
 
 }  // namespace
 
-std::unique_ptr<GivenTerm> prescribed_term(const PrescribedFlow& flow) {
-  return std::make_unique<PrescribedTerm>(flow);
+std::unique_ptr<GivenTerm> prescribed_term(const Model& model) {
+  return std::make_unique<PrescribedTerm>(*model.flow, model.parameters);
 }
 
-std::unique_ptr<GivenTerm> external_term(const Energy& energy) {
-  return std::make_unique<ExternalTerm>(energy);
+std::unique_ptr<GivenTerm> external_term(const Model& model) {
+  return std::make_unique<ExternalTerm>(model.energy, model.parameters);
 }
 
 void add_external_velocity(const Energy& energy, const Points& thetas, double weight,

@@ -1,5 +1,5 @@
 // −∇(W ∗ ρ), summed over all the pairs of a set.
-#include "backend/pair_kernel.hpp"
+#include "backend/backend.hpp"
 #include "velocity/terms.hpp"
 
 namespace mirrorflow {
@@ -8,50 +8,82 @@ namespace {
 class InteractionTerm final : public CoupledTerm {
  public:
   InteractionTerm(const Case& problem, const Summation& summation)
-      : summation_(summation), kernel_(problem, summation.step) {}
+      : summation_(summation),
+        kernel_(kernel_of(problem, summation.step)),
+        backend_(backend_for(kernel_, {summation.points, summation.points})) {}
 
-  void add(const Request& request, PointSet& set) override {
-    const std::size_t size = set.thetas.dimension();
-    std::vector<double> all(summation_.points * (size + 1));  // each θ with its mass
-    const auto entry = [&](std::size_t k) { return Vector(all).subspan(k * (size + 1), size + 1); };
+  double add(const Request& request, PointSet& set) override {
+    const bool own = request.partners == nullptr;
     const std::size_t first = summation_.ranks.share(summation_.points).first;
-    for (std::size_t k = 0; k < set.masses.size(); ++k) {
-      set.thetas.load(k, entry(first + k));
-      entry(first + k).back() = set.masses[k];
-    }
-    summation_.ranks.sum(all);
+    const Samples partners =
+        own ? gathered(set.thetas, set.masses, first, summation_.points, summation_.ranks)
+            : *request.partners;
+    backend_->start(set.thetas, own ? set.masses : std::span<const double>(), request.curvature);
     set.interaction_energy = 0;
-    for (std::size_t k = 0; k < summation_.points; ++k) {
-      const double mass = entry(k).back();
-      const ConstVector partner = entry(k).first(size);
+    for (std::size_t k = 0; k < partners.size(); ++k) {
+      const double mass = partners.weights[k];
       if (mass == 0) continue;
-      if (request.energy) {
-        set.interaction_energy += mass / 2 *
-                                  kernel_.add_all(partner, mass, set.thetas, set.masses,
-                                                  set.velocities, request.curvature);
-      } else {
-        kernel_.add_velocity(partner, mass, set.thetas, set.velocities);
-      }
+      set.interaction_energy += mass / 2 * add_partner(partners.x(k), mass, set.velocities);
     }
+    return seconds(summation_.points, false, request.curvature != nullptr);
   }
 
   void add_estimate(Draw& draw, double weight, const Points& thetas, Points& sums) override {
-    kernel_.add_velocity(draw.partner, weight, thetas, sums);
+    backend_->start(thetas, {}, nullptr);
+    add_partner(draw.partner, weight, sums);
   }
 
-  std::string kink() const override {
-    return kernel_.smooth() ? "" : "energy.interaction has kinks, or is singular";
+  double seconds(std::size_t points, bool /*direct*/, bool curved) const override {
+    return backend_->cost.seconds(points, points, curved);
   }
 
  private:
+  /// Returns Σ mass · W over this rank's points. A partner's weight does not depend on that, so the
+  /// ranks need not add it up.
+  double add_partner(Input partner, double weight, Points& velocities) {
+    double sum = 0;
+    backend_->predict({partner.size(), partner}, {&sum, 1}, true);
+    backend_->pull_back({&weight, 1}, velocities);
+    return sum;
+  }
+
   const Summation& summation_;
-  PairKernel kernel_;
+  const InteractionKernel kernel_;
+  const std::unique_ptr<Backend> backend_;
 };
 
 }  // namespace
 
 std::unique_ptr<CoupledTerm> interaction_term(const Case& problem, const Summation& summation) {
   return std::make_unique<InteractionTerm>(problem, summation);
+}
+
+InteractionKernel kernel_of(const Case& problem, double step) {
+  std::vector<double> period(problem.model().parameters);
+  if (problem.domain().any_periodic()) {
+    Region box = problem.domain().box.value();
+    if (problem.mesh.coordinates == Coordinates::mirror) {
+      problem.model().potential->inverse_gradient(problem.domain().box->lower, box.lower);
+      problem.model().potential->inverse_gradient(problem.domain().box->upper, box.upper);
+    }
+    for (std::size_t d = 0; d < period.size(); ++d)
+      period[d] = problem.domain().periodic(d) ? box.upper[d] - box.lower[d] : 0;
+  }
+  return {problem.model().energy, std::move(period), step};
+}
+
+Samples gathered(const Points& thetas, std::span<const double> masses, std::size_t first,
+                 std::size_t total, const Communicator& ranks) {
+  const std::size_t size = thetas.dimension();
+  std::vector<double> all(total * (size + 1));  // the points, and then their masses
+  for (std::size_t k = 0; k < masses.size(); ++k) {
+    thetas.load(k, Vector(all).subspan((first + k) * size, size));
+    all[total * size + first + k] = masses[k];
+  }
+  ranks.sum(all);
+  std::vector<double> weights(all.data() + total * size, all.data() + all.size());
+  all.resize(total * size);
+  return {size, std::move(all), {}, std::move(weights)};
 }
 
 }  // namespace mirrorflow

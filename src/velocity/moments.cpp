@@ -52,7 +52,7 @@ PointMoments moments_from(std::span<const double> sums, ConstVector origin) {
 std::vector<double> predictions_of(const Unit& unit, Inputs inputs, const Points& thetas,
                                    std::span<const double> masses, const Communicator& ranks,
                                    bool single) {
-  return predictions_of(*backend_for(unit, inputs.size(), thetas.size(), thetas.device(), single),
+  return predictions_of(*backend_for(unit, {inputs.size(), thetas.size(), thetas.device(), single}),
                         unit.outputs(), inputs, thetas, masses, ranks);
 }
 

@@ -1,15 +1,12 @@
 // −Σ w ∂₂ℓ(y, h(x)) ∇σ(x, θ) over the examples, where h(x) = Σ mass · σ(x, θ) over the points.
 #include <algorithm>
 
-#include "backend/backend.hpp"
-#include "core/array_sums.hpp"
-#include "core/dense.hpp"
-#include "model/unit_kernels.hpp"
-#include "velocity/lattice_velocity.hpp"
+#include "backend/lattice_sums.hpp"
+#include "backend/single_row_sums.hpp"
+#include "core/device.hpp"
 #include "velocity/moments.hpp"
 #include "velocity/rounding_check.hpp"
 #include "velocity/terms.hpp"
-#include "velocity/velocity_passes.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -17,134 +14,125 @@ namespace {
 class RiskTerm final : public CoupledTerm {
  public:
   RiskTerm(const Model& model, const Summation& summation, Precision precision)
-      : unit_(*model.unit), loss_(*model.loss), summation_(summation), ranks_(summation.ranks) {
-    const std::size_t rows = summation.examples.empty() ? 1 : summation.examples.front().size();
-    const std::size_t points = summation.points / ranks_.size();
-    backend_ = backend_for(unit_, rows, points, summation.device);
-    if (summation.interpolation > 0 && !summation.examples.empty() &&
-        summation.device == Device::cpu)
-      lattice_ =
-          LatticeVelocity::of(unit_, loss_, summation.examples.front(), summation.interpolation);
-    if (summation.full_precision || !ridge()) return;
+      : unit_(*model.unit),
+        loss_(*model.loss),
+        summation_(summation),
+        ranks_(summation.ranks),
+        workload_{summation.examples.empty() ? 1 : summation.examples.front().size(),
+                  summation.points, summation.device, false, ranks_.size()},
+        direct_(backend_for(unit_, workload_)),
+        single_row_(single_row_sums(unit_)) {
+    if (summation.full_precision) precision = Precision::full;
     if (precision == Precision::automatic &&
-        RoundingCheck::worthwhile(unit_, rows, std::max(summation.points, summation.run_points),
+        RoundingCheck::worthwhile(unit_, workload_.rows,
+                                  std::max(summation.points, summation.run_points),
                                   summation.interpolation))
       rounding_.emplace(unit_, summation.examples.front(), summation.interpolation);
-    if (precision == Precision::single || rounding_)
-      single_backend_ = backend_for(unit_, rows, points, summation.device, true);
+    const std::optional<UnitForm> form = form_of(unit_);
+    workload_.single = form && !form->width && (precision == Precision::single || rounding_);
+    if (workload_.single) single_ = backend_for(unit_, workload_);
+    if (summation.interpolation > 0 && !summation.examples.empty())
+      lattice_ = LatticeSums::of(unit_, summation.examples.at(0), summation.interpolation,
+                                 workload_, ranks_.rank(), (single_ ? single_ : direct_)->cost);
   }
 
-  void add(const Request& request, PointSet& set) override {
+  double add(const Request& request, PointSet& set) override {
     const Samples& examples =
         summation_.examples.at(summation_.examples.size() > 1 ? request.set : 0);
-    const bool held = request.kinks_at != nullptr && !unit_.smooth();
+    Backend& backend = request.direct ? *direct_ : quickest(set.thetas);
+    set.interpolated = &backend == lattice_.get();
+    set.single = &backend == single_.get();
     set.predictions.assign(request.predictions.begin(), request.predictions.end());
-    set.interpolated =
-        lattice_ && !request.direct &&
-        lattice_->add(set.thetas, set.masses, summation_.points, ranks_, set.predictions,
-                      set.velocities, request.curvature, single_backend_ ? 0.35 : 1);
-    set.single = false;
-    if (set.interpolated) return;
-    Backend& backend = request.direct ? *backend_ : quickest(set.thetas);
-    set.single = &backend != backend_.get();
+    const bool held = request.kinks_at != nullptr && !unit_.smooth();
     if (held)
       set.predictions =
           predictions_of(backend, unit_.outputs(), examples.xs(), set.thetas, set.masses, ranks_);
-    add_directly(backend, examples, held ? *request.kinks_at : set.thetas, set.masses, 1,
-                 request.curvature, set.predictions, set.velocities);
+    add_sums(backend, examples, held ? *request.kinks_at : set.thetas, set.masses, 1,
+             request.curvature, set.predictions, set.velocities);
+    const bool curved = request.curvature != nullptr;
+    // A card has no lattice, but its work is counted as if it had.
+    if (summation_.device != Device::cpu) return seconds(summation_.points, request.direct, curved);
+    return (held ? 1.5 : 1) * backend.cost.seconds(workload_.rows, workload_.points, curved);
   }
 
   void add_estimate(Draw& draw, double weight, const Points& thetas, Points& sums) override {
-    const Samples& examples = draw.examples;
-    const auto count = static_cast<double>(summation_.points);
-    if (examples.labels.size() > 1) {
-      std::vector<double> predictions;
-      return add_directly(quickest(thetas), examples, thetas, std::vector(thetas.size(), 1 / count),
-                          weight, nullptr, predictions, sums);
-    }
-    // One number is not worth arranging the points for matrix products.
-    const Input x = examples.x(0);
-    values_.resize(thetas.size());
-    ones_.resize(thetas.size(), 1);
-    if (ridge()) {
-      if (slopes_.size() != thetas.size()) slopes_ = Points(thetas.size(), 2);
-      evaluate_units(*form_, x.data(),
-                     {.n = thetas.size(),
-                      .thetas = thetas.axis(0),
-                      .values = values_.data(),
-                      .slopes = slopes_.axis(0),
-                      .factored = true});
-    } else {
-      slopes_.make_like(thetas);
-      unit_.evaluate_many(x, thetas.size(), thetas.coordinates, values_, slopes_.coordinates);
-    }
-    double sum = 0;
-    add_product(1, static_cast<int>(ones_.size()), {values_.data(), 0}, ones_.data(), &sum);
-    weight *= -loss_.derivative(examples.labels[0], ranks_.sum(sum) / count);
-    if (!ridge()) return add_multiple(weight, slopes_, sums);
-    const auto add = [&](int first, int axes, const double* factors, const double* inputs) {
-      for_all<passes::add_ridge_slopes>({Device::cpu, thetas.size(), axes}, weight, factors, inputs,
-                                        sums.axis(first));
-    };
-    const int inputs = static_cast<int>(x.size());
-    const double one = 1;
-    add(0, inputs, slopes_.axis(0), x.data());
-    if (form_->bias) add(inputs, 1, slopes_.axis(0), &one);
-    if (form_->amplitude) add(thetas.dimension() - 1, 1, slopes_.axis(1), &one);
+    equal_masses_.resize(thetas.size(), 1 / static_cast<double>(summation_.points));
+    drawn_predictions_.clear();
+    add_sums(draw.examples.labels.size() == 1 ? *single_row_ : quickest(thetas), draw.examples,
+             thetas, equal_masses_, weight, nullptr, drawn_predictions_, sums);
   }
 
-  std::string kink() const override { return unit_.smooth() ? "" : "the unit has kinks"; }
+  double seconds(std::size_t points, bool direct, bool curved) const override {
+    const auto of = [&](const Cost& cost) { return cost.seconds(workload_.rows, points, curved); };
+    const double summed = of((single_ && !direct ? single_ : direct_)->cost);
+    return lattice_ && !direct ? std::min(summed, of(lattice_->usual_cost())) : summed;
+  }
 
  private:
-  bool ridge() const { return form_ && !form_->width; }
+  /// Of those whose error is within the tolerance at these points. All ranks get the same.
+  Backend& quickest(const Points& thetas) {
+    if (lattice_ && summation_.device == Device::cpu && lay_lattice(thetas)) return *lattice_;
+    return single_ && (!rounding_ || rounding_->allows(thetas, summation_.points, ranks_))
+               ? *single_
+               : *direct_;
+  }
 
-  Backend& quickest(const Points& thetas) const {
-    return single_backend_ && (!rounding_ || rounding_->allows(thetas, summation_.points, ranks_))
-               ? *single_backend_
-               : *backend_;
+  bool lay_lattice(const Points& thetas) {
+    std::vector<double> reach = lattice_->reach_of(thetas);
+    ranks_.max(reach);
+    const std::span<unsigned char> marks = lattice_->mark_nodes(reach, thetas);
+    if (marks.empty()) return false;
+    MPI_Allreduce(MPI_IN_PLACE, marks.data(), static_cast<int>(marks.size()), MPI_UNSIGNED_CHAR,
+                  MPI_BOR, ranks_.handle());
+    return lattice_->select_nodes();
+  }
+
+  void add_over_ranks(std::span<double> parts) const {
+    if (!parts.empty()) ranks_.sum(parts);
   }
 
   /// Adds `weight` times the velocity. The predictions are found on the way if they come in empty.
-  void add_directly(Backend& backend, const Samples& examples, const Points& thetas,
-                    std::span<const double> masses, double weight, Curvature* curvature,
-                    std::vector<double>& predictions, Points& velocities) {
+  void add_sums(Backend& backend, const Samples& examples, const Points& thetas,
+                std::span<const double> masses, double weight, Curvature* curvature,
+                std::vector<double>& predictions, Points& velocities) {
     const bool own = predictions.empty();
-    const std::size_t outputs = examples.outputs();
+    const std::size_t outputs = unit_.outputs();
     predictions.resize(examples.labels.size());
     backend.start(thetas, own ? masses : std::span<const double>(), curvature);
-    std::vector<double> block;
-    // Each block costs a reduction, so on several ranks they are not made small to fit the cache.
-    const std::size_t most = std::max<std::size_t>(
-        backend.block_rows(true),
-        ranks_.size() > 1 ? std::min<std::size_t>(examples.size() / 4 + 1, 128) : 0);
-    const std::size_t blocks = std::max<std::size_t>((examples.size() + most - 1) / most, 1);
-    const std::size_t each = ((examples.size() + blocks - 1) / blocks + 7) / 8 * 8;
+    if (own) add_over_ranks(backend.node_masses());
+    std::size_t each = backend.block_rows(true);
+    if (each < examples.size()) {  // the blocks are then made about equal
+      const std::size_t blocks = (examples.size() + each - 1) / each;
+      each = std::min(each, ((examples.size() + blocks - 1) / blocks + 7) / 8 * 8);
+    }
     for (std::size_t first = 0, rows = 0; first < examples.size(); first += rows) {
       rows = std::min(each, examples.size() - first);
       const auto wanted = std::span(predictions).subspan(first * outputs, rows * outputs);
-      block.resize(wanted.size());
-      backend.predict(examples.xs().part(first, rows), own ? wanted : block, true);
-      if (own) ranks_.sum(wanted);
-      weigh_slopes(loss_, examples, wanted, first, block);
-      for (std::size_t e = 0; e < block.size() && weight != 1; ++e) block[e] *= weight;
-      backend.pull_back(block, velocities);
+      coefficients_.resize(wanted.size());
+      backend.predict(examples.xs().part(first, rows), own ? wanted : coefficients_, true);
+      if (own) add_over_ranks(wanted);
+      weigh_slopes(loss_, examples, wanted, first, coefficients_);
+      for (double& entry : coefficients_) entry *= weight;
+      backend.pull_back(coefficients_, velocities);
     }
+    add_over_ranks(backend.node_velocities());
     backend.finish(velocities);
   }
 
   const Unit& unit_;
-  const std::optional<UnitForm> form_ = form_of(unit_);
   const Loss& loss_;
   const Summation& summation_;
   const Communicator& ranks_;
-  std::unique_ptr<Backend> backend_;
-  std::unique_ptr<Backend> single_backend_;
+  Workload workload_;
+  std::unique_ptr<Backend> direct_;  // in double precision
+  std::unique_ptr<Backend> single_row_;
+  std::unique_ptr<Backend> single_;
   std::optional<RoundingCheck> rounding_;  // unless the case asks for a precision
-  std::optional<LatticeVelocity> lattice_;
-  // σ and its gradient at a drawn example.
-  std::vector<double> values_;
-  Points slopes_;
-  std::vector<double> ones_;
+  std::unique_ptr<LatticeSums> lattice_;
+  // A training's updates are too brief to allocate these anew.
+  std::vector<double> coefficients_;
+  std::vector<double> equal_masses_;
+  std::vector<double> drawn_predictions_;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@ namespace mirrorflow {
 
 Velocity::Velocity(const Case& problem, Summation summation) : summation_(std::move(summation)) {
   const Model& model = problem.model();
-  if (model.flow) given_.push_back(prescribed_term(*model.flow));
-  if (model.energy.has_external()) given_.push_back(external_term(model.energy));
+  if (model.flow) given_.push_back(prescribed_term(model));
+  if (model.energy.has_external()) given_.push_back(external_term(model));
   if (model.data)
     coupled_.emplace_back(Phase::field, risk_term(model, summation_, problem.field.precision));
   if (model.energy.interaction)
@@ -16,18 +16,28 @@ Velocity::Velocity(const Case& problem, Summation summation) : summation_(std::m
 
 Velocity::~Velocity() = default;
 
-void Velocity::evaluate(double time, PointSet& set, const Request& request) {
+double Velocity::evaluate(double time, PointSet& set, const Request& request) {
   set.velocities.make_like(set.thetas);
   set.velocities.coordinates.set_to_zero();
+  double spent = 0;
   for (const auto& term : given_) {
+    spent += term->cost.seconds(0, summation_.points, request.curvature != nullptr);
     term->add(time, 1, set.thetas, set.velocities);
     if (request.curvature != nullptr) term->add_curvature(time, set.thetas, *request.curvature);
   }
   for (const auto& [phase, term] : coupled_) {
     std::optional<Phases::Scope> timer;
     if (summation_.phases != nullptr) timer.emplace(*summation_.phases, phase);
-    term->add(request, set);
+    spent += term->add(request, set);
   }
+  return spent;
+}
+
+double Velocity::seconds(std::size_t points, bool direct, bool curved) const {
+  double sum = 0;
+  for (const auto& term : given_) sum += term->cost.seconds(0, points, curved);
+  for (const auto& [phase, term] : coupled_) sum += term->seconds(points, direct, curved);
+  return sum;
 }
 
 void Velocity::add_given(double time, double weight, const Points& thetas, Points& sums) const {
@@ -36,16 +46,6 @@ void Velocity::add_given(double time, double weight, const Points& thetas, Point
 
 void Velocity::add_estimate(Draw& draw, double weight, const Points& thetas, Points& sums) {
   for (const auto& [phase, term] : coupled_) term->add_estimate(draw, weight, thetas, sums);
-}
-
-std::string Velocity::kink() const {
-  for (const auto& [phase, term] : coupled_) {
-    if (!term->kink().empty()) return term->kink();
-  }
-  for (const auto& term : given_) {
-    if (!term->kink().empty()) return term->kink();
-  }
-  return {};
 }
 
 }  // namespace mirrorflow

@@ -3,13 +3,13 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "backend/curvature.hpp"
 #include "core/communicator.hpp"
 #include "core/phases.hpp"
 #include "input/case.hpp"
+#include "model/interaction_kernel.hpp"
 #include "velocity/point_set.hpp"
 
 namespace mirrorflow {
@@ -23,7 +23,7 @@ struct Summation {
   Communicator ranks = Communicator::self();
   std::vector<Samples> examples{};  ///< one list for all the sets, or one for each
   double interpolation = 0;  ///< the relative error allowed to a lattice or to single precision
-  double step = 0;           ///< by which the interaction is softened: see `PairKernel`
+  double step = 0;           ///< by which the interaction is softened: see `InteractionKernel`
   Phases* phases = nullptr;
   bool full_precision = false;  ///< forbids single precision, even if the case asks for it
   /// If the precision is to be chosen as for a larger set, its points.
@@ -36,9 +36,10 @@ struct Request {
   int set = 0;                     ///< whose examples are summed
   Curvature* curvature = nullptr;  ///< gets each term's part
   bool direct = false;             ///< forbids the lattice and single precision
-  bool energy = true;              ///< whether the interaction's is wanted
   /// h at the examples, in place of the points' own.
   std::span<const double> predictions{};
+  /// Of the interaction, in place of the points themselves. Its energy is then not found.
+  const Samples* partners = nullptr;
   /// A unit's kinks are taken at these θ, so that v is smooth in a small move away from them.
   const Points* kinks_at = nullptr;
 };
@@ -56,8 +57,11 @@ class Velocity {
   Velocity(const Case& problem, Summation summation);
   ~Velocity();
 
-  /// Sets the velocities and what comes with them, from the masses and θ.
-  void evaluate(double time, PointSet& set, const Request& request = {});
+  /// Sets the velocities and what comes with them, from the masses and θ. Returns the seconds
+  /// that a nominal core would take for the points of all the ranks.
+  double evaluate(double time, PointSet& set, const Request& request = {});
+  /// A forecast of those for a set of any size. `direct` is as in a `Request`.
+  double seconds(std::size_t points, bool direct, bool curved) const;
 
   /// Adds `weight` times the terms that do not depend on the density.
   void add_given(double time, double weight, const Points& thetas, Points& sums) const;
@@ -69,14 +73,19 @@ class Velocity {
     return summation_.examples[shares_examples() ? 0 : set];
   }
 
-  /// Names a term that has jumps or is singular. Empty if none has.
-  std::string kink() const;
-
  private:
   const Summation summation_;
   std::vector<std::unique_ptr<GivenTerm>> given_;
   std::vector<std::pair<Phase, std::unique_ptr<CoupledTerm>>> coupled_;
 };
+
+/// The case's interaction, which is softened for that step.
+InteractionKernel kernel_of(const Case& problem, double step = 0);
+
+/// The `total` points of all the ranks, as rows that are weighted by their masses. This rank's come
+/// from the `first` on. All ranks call it.
+Samples gathered(const Points& thetas, std::span<const double> masses, std::size_t first,
+                 std::size_t total, const Communicator& ranks);
 
 /// Adds `weight` times −∇(λ‖θ‖²/2 + V).
 void add_external_velocity(const Energy& energy, const Points& thetas, double weight, Points& sums);

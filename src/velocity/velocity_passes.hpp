@@ -15,10 +15,4 @@ MIRRORFLOW_POINTWISE Terms<1> offset_product(At at, const double* masses, const 
   return {masses[at.k] * (x[at.k] - x_origin) * (y[at.k] - y_origin)};
 }
 
-/// The gradient of a ridge unit in its weights is x times a factor for each point.
-MIRRORFLOW_POINTWISE void add_ridge_slopes(At at, double weight, const double* factors,
-                                           const double* x, double* sums) {
-  sums[at.e] = std::fma(weight, factors[at.k] * x[at.d], sums[at.e]);
-}
-
 }  // namespace mirrorflow::passes

@@ -7,10 +7,13 @@
 #include <numeric>
 #include <random>
 
+#include "backend/lattice_sums.hpp"
+#include "backend/single_row_sums.hpp"
 #include "core/communicator.hpp"
 #include "core/device.hpp"
 #include "input/toml_document.hpp"
 #include "model/catalogue.hpp"
+#include "model/interaction_kernel.hpp"
 #include "support/cases.hpp"
 
 namespace mirrorflow {
@@ -46,7 +49,12 @@ class Backends : public testing::TestWithParam<std::string> {
   void pose(const std::string& keys, std::size_t outputs, std::size_t rows, std::size_t count,
             bool constant) {
     Value tree = parse_toml(keys, "test");
-    unit_ = make_unit(Section(tree, "unit"), {}, {inputs_, outputs});
+    pose(make_unit(Section(tree, "unit"), {}, {inputs_, outputs}), rows, count, constant);
+  }
+
+  void pose(Shared<Unit> unit, std::size_t rows, std::size_t count, bool constant) {
+    unit_ = std::move(unit);
+    const std::size_t outputs = unit_->outputs();
     const int size = static_cast<int>(unit_->parameters());
     xs_ = random(rows, inputs_).coordinates;
     coefficients_ = random(rows, static_cast<int>(outputs)).coordinates;
@@ -122,7 +130,7 @@ class Backends : public testing::TestWithParam<std::string> {
     const Points thetas = on_device(thetas_);
     const DeviceArray masses(masses_, device_);
     const std::unique_ptr<Backend> backend =
-        backend_for(*unit_, all.size(), count, device_, single);
+        backend_for(*unit_, {all.size(), count, device_, single});
     backend->start(thetas, masses, curved ? &curvature : nullptr);
     for (std::size_t first = 0, rows = 0; first < all.size(); first += rows) {
       rows = std::min(block_, all.size() - first);
@@ -131,11 +139,53 @@ class Backends : public testing::TestWithParam<std::string> {
       backend->pull_back({&coefficients_[first * outputs], rows * outputs}, sums.velocities);
     }
     backend->finish(sums.velocities);
-    sums.traces = curvature.rest;
-    for (int d = 0; d < thetas_.dimension() && diagonal; ++d) {
-      for (std::size_t k = 0; k < count; ++k)
-        sums.traces[k] += curvature.entry(metric_.diagonal, d, k) * curvature.diagonal.axis(d)[k];
+    sums.traces = traces_of(curvature);
+    return sums;
+  }
+
+  Numbers traces_of(const Curvature& curvature) const {
+    Numbers traces = curvature.rest;
+    for (int d = 0; d < thetas_.dimension() && curvature.has_diagonal(); ++d) {
+      for (std::size_t k = 0; k < traces.size(); ++k)
+        traces[k] += curvature.entry(metric_.diagonal, d, k) * curvature.diagonal.axis(d)[k];
     }
+    return traces;
+  }
+
+  /// As two ranks would, of which the second has half the nodes and none of the points.
+  Sums through_lattice(double tolerance) const {
+    const std::size_t count = masses_.size();
+    const std::size_t rows = coefficients_.size();
+    const Samples examples{inputs_, xs_, Numbers(rows), Numbers(rows, 1.0 / rows)};
+    const Workload workload{.rows = rows, .points = count, .ranks = 2};
+    const auto first = LatticeSums::of(*unit_, examples, tolerance, workload, 0, {.a_term = 1e6});
+    const auto second = LatticeSums::of(*unit_, examples, tolerance, workload, 1, {.a_term = 1e6});
+    const auto add_up = [](auto&& one, auto&& other) {
+      for (std::size_t e = 0; e < one.size(); ++e) other[e] = one[e] += other[e];
+    };
+    Points none(0, thetas_.dimension());
+    const Numbers reach = first->reach_of(thetas_);
+    add_up(first->mark_nodes(reach, thetas_), second->mark_nodes(reach, none));
+    EXPECT_TRUE(first->select_nodes() && second->select_nodes());
+
+    Sums sums{Numbers(rows), Points(count, thetas_.dimension()), {}};
+    Curvature curvature{metric_, metric_.diagonal.size() == 1, sums.velocities, DeviceArray(count)};
+    first->start(thetas_, masses_, &curvature);
+    second->start(none, {}, nullptr);
+    add_up(first->node_masses(), second->node_masses());
+    for (std::size_t row = 0; row < rows; row += block_) {
+      Numbers part(std::min(block_, rows - row));
+      const std::span predictions(&sums.predictions[row], part.size());
+      first->predict(examples.xs().part(row, part.size()), predictions, true);
+      second->predict(examples.xs().part(row, part.size()), part, true);
+      add_up(predictions, part);
+      first->pull_back({&coefficients_[row], part.size()}, sums.velocities);
+      second->pull_back({&coefficients_[row], part.size()}, none);
+    }
+    add_up(first->node_velocities(), second->node_velocities());
+    first->finish(sums.velocities);
+    second->finish(none);
+    sums.traces = traces_of(curvature);
     return sums;
   }
 
@@ -144,18 +194,18 @@ class Backends : public testing::TestWithParam<std::string> {
       ASSERT_NEAR(found[e], wanted[e], tolerance * (1 + std::abs(wanted[e]))) << "entry " << e;
   }
 
-  void expect_right(double trace_tolerance = 1e-6) const {
+  void expect_right(double trace_tolerance = 1e-6, double tolerance = 1e-13) const {
     if (!served()) return;
     const Sums wanted = plainly();
     for (const bool single : {false, true}) {
       expect_near(quickly(single, true, false).velocities.coordinates,
-                  wanted.velocities.coordinates, single ? 3e-6 : 1e-13);
+                  wanted.velocities.coordinates, single ? 3e-6 : tolerance);
       for (const bool diagonal : {true, metric_.diagonal.size() > 1}) {
         SCOPED_TRACE(testing::Message() << "single " << single << ", diagonal " << diagonal);
         const Sums found = quickly(single, diagonal);
-        expect_near(found.predictions, wanted.predictions, single ? 3e-6 : 1e-13);
+        expect_near(found.predictions, wanted.predictions, single ? 3e-6 : tolerance);
         expect_near(found.velocities.coordinates, wanted.velocities.coordinates,
-                    single ? 3e-6 : 1e-13);
+                    single ? 3e-6 : tolerance);
         expect_near(found.traces, wanted.traces, std::max(trace_tolerance, single ? 3e-5 : 0));
       }
     }
@@ -248,6 +298,72 @@ TEST_P(Backends, OtherUnits) {
     expect_right(1e-4);
     metric_.directions.clear();  // which lets a formula take its exact derivatives
     expect_right();
+  }
+}
+
+TEST_P(Backends, BrokenLinesGoThroughSectorsOrATree) {
+  for (const std::size_t count : {1, 2, 3}) {
+    inputs_ = count;
+    block_ = 100;
+    pose("type = 'two-layer'\nactivation = 'relu'", 1, 200, 30, true);
+    metric_.directions.clear();  // across kinks only the diagonal of the curvature is wanted
+    expect_right();
+  }
+}
+
+// A kernel in the distance is tabulated, to about seven digits.
+TEST_P(Backends, PairsOfPointsAndPartners) {
+  block_ = 1;
+  for (const bool constant : {true, false}) {
+    for (const bool directed : {false, true}) {
+      const Case problem =
+          case_of_dimension(3, {directed ? "energy.interaction=exp(-r^2) * cos(z1 * z3)"
+                                         : "energy.interaction=exp(-r^2)"});
+      pose(std::make_shared<InteractionKernel>(problem.model().energy, Numbers(3)), 12, 9,
+           constant);
+      expect_right(directed ? 1e-4 : 1e-3, directed ? 1e-13 : 3e-7);
+    }
+  }
+}
+
+TEST_P(Backends, ALatticeOfOneToThreeWeightsWhoseNodesTheRanksDivide) {
+  if (device_ != Device::cpu) GTEST_SKIP();
+  const std::pair<const char*, std::size_t> units[]{
+      {"type = 'two-layer'\nactivation = 'erf'", 1},
+      {"type = 'affine'\nactivation = 'formula'\nformula = 'z / (1 + exp(-z))'", 1},
+      {"type = 'ridge'\nactivation = 'tanh'", 2},
+      {"type = 'two-layer'\nactivation = 'softplus'\nbias = true", 2}};
+  for (const auto& [keys, count] : units) {
+    inputs_ = count;
+    for (const double tolerance : {1e-5, 1e-9}) {
+      SCOPED_TRACE(testing::Message() << keys << ", " << tolerance);
+      pose(keys, 1, 30, 70, tolerance < 1e-7);
+      const Sums wanted = plainly();
+      const Sums found = through_lattice(tolerance);
+      expect_near(found.predictions, wanted.predictions, tolerance);
+      // The terms' largest values add up to about 10, and a derivative loses a further digit or
+      // two.
+      expect_near(found.velocities.coordinates, wanted.velocities.coordinates, 10 * tolerance);
+      expect_near(found.traces, wanted.traces, 1e-6 + 300 * tolerance);
+    }
+  }
+}
+
+TEST_P(Backends, OneRowAtATime) {
+  if (device_ != Device::cpu) GTEST_SKIP();
+  for (const char* keys : {"type = 'ridge'", "type = 'two-layer'\nbias = true\nscale = 2",
+                           "type = 'bump'\namplitude = true", "type = 'diagonal'"}) {
+    SCOPED_TRACE(keys);
+    pose(keys, 1, 4, 37, true);
+    Sums found{Numbers(4), Points(37, thetas_.dimension()), {}};
+    const std::unique_ptr<Backend> backend = single_row_sums(*unit_);
+    backend->start(thetas_, masses_, nullptr);
+    for (std::size_t row = 0; row < 4; ++row) {
+      backend->predict(Inputs{inputs_, xs_}.part(row, 1), {&found.predictions[row], 1}, true);
+      backend->pull_back({&coefficients_[row], 1}, found.velocities);
+    }
+    expect_near(found.predictions, plainly().predictions, 1e-13);
+    expect_near(found.velocities.coordinates, plainly().velocities.coordinates, 1e-13);
   }
 }
 

@@ -37,6 +37,40 @@ TEST(Update, TheHeavyBallIsCriticallyDamped) {
   EXPECT_NEAR(after(10, local_metric_update, training)[1], 2 * 6.0 / 1024, 1e-16);
 }
 
+// With α = 1/4 and β = 1/3 the recurrence has the double root 1/2, and θ₁ = 3θ₀/4.
+TEST(Update, NesterovsMethodIsCriticallyDamped) {
+  const Training training{
+      .width = 1, .step = 0.25, .optimizer = Optimizer::nesterov, .momentum = 1.0 / 3};
+  EXPECT_NEAR(after(10, local_metric_update, training)[1], 2 * 6.0 / 1024, 1e-16);
+}
+
+// Under a constant force g, the sum of squares is k g², and their average (1 − βᵏ) g².
+TEST(Update, AdagradAndRmspropDivideByTheirRoots) {
+  const auto moved = [](Optimizer optimizer) {
+    const Training training{
+        .width = 1, .step = 0.1, .optimizer = optimizer, .decay = 0.5, .damping = 1e-15};
+    return after(3, local_metric_update, training, {"energy={confinement = '-7 * theta1'}"})[0] - 1;
+  };
+  EXPECT_NEAR(moved(Optimizer::adagrad), 0.1 * (1 + std::sqrt(1.0 / 2) + std::sqrt(1.0 / 3)),
+              1e-14);
+  EXPECT_NEAR(moved(Optimizer::rmsprop),
+              0.1 * (std::sqrt(2) + std::sqrt(4.0 / 3) + std::sqrt(8.0 / 7)), 1e-14);
+}
+
+// For a linear unit at x = (3, 4) the Fisher matrix is x xᵀ, so with the damping 25 each update
+// takes the share α/2 off the residual.
+TEST(Update, TheNaturalGradientDividesByTheFisherMatrix) {
+  const Training training{
+      .width = 1, .step = 0.5, .optimizer = Optimizer::natural_gradient, .damping = 25};
+  const Point theta = after(
+      4, local_metric_update, training,
+      {"energy.weight_decay=0", "loss.type=squared", "unit={type = 'ridge', activation = 'linear'}",
+       "data={type = 'gaussian-mixture', components = [{label = 1, mean = "
+       "[3, 4], std = 1e-12}]}"});
+  EXPECT_NEAR(3 * theta[0] + 4 * theta[1] - 1, 10 * std::pow(0.75, 4), 1e-9);
+  EXPECT_NEAR(4 * theta[0] - 3 * theta[1], -2, 1e-9);
+}
+
 TEST(Update, AdamMovesByItsStepUnderAConstantForce) {
   const Training training{.width = 1, .step = 0.1, .optimizer = Optimizer::adam, .damping = 1e-15};
   const Point theta =

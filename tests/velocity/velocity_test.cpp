@@ -62,7 +62,20 @@ TEST(Velocity, WeightDecayAndConfinementAddUp) {
   const auto exact = [](const Point& x) {
     return Exact{{-2 * x[0] - 2 * std::pow(x[0], 3), -2 * x[1]}, 4 + 6 * x[0] * x[0]};
   };
-  expect_velocity(velocity, set, exact, 1e-14, 1e-6);
+  expect_velocity(velocity, set, exact, 1e-14, 1e-13);
+}
+
+// The exact second derivative of this quotient has no right digit at 1e-9.
+TEST(Velocity, AConfinementKeepsItsCurvatureBesideARemovableSingularity) {
+  const Case problem = case_with({"energy.confinement=sin(theta1) / theta1"});
+  Velocity velocity(problem, {1});
+  PointSet set{.masses = {1}, .thetas = {{1e-9, 1}, 2}};
+  expect_velocity(
+      velocity, set,
+      [](const Point&) {
+        return Exact{{0, 0}, -1.0 / 3};
+      },
+      1e-6, 1e-4);
 }
 
 // The kernel is tabulated, to about seven digits. Its second derivative is that of the table.
@@ -87,6 +100,20 @@ TEST(Velocity, TheInteractionIsSummedOverAllPairs) {
   };
   expect_velocity(velocity, set, exact, 1e-6, 1e-3);
   EXPECT_NEAR(set.interaction_energy, energy, 1e-9);
+}
+
+TEST(Velocity, APartnerActsFromItsNearestImageAndASingularForceIsSoftened) {
+  for (const std::string kernel : {"-log(r)", "-log(z1^2 + z2^2) / 2"}) {
+    const Case problem = case_with(
+        {"energy.interaction=" + kernel, "mesh={boundary = 'periodic', lower = 0, upper = 1}"});
+    Velocity velocity(problem, {.points = 1, .step = 0.03});
+    PointSet set{.masses = {}, .thetas = {{0.1, 0.5}, 2}};
+    const Samples partner{2, std::vector{0.9, 0.5}, {}, {2}};
+    velocity.evaluate(0, set, {.partners = &partner});
+    // At the distance 0.2 the force is 5, and the softening √(1 + (0.03 · 25)²) = 1.25.
+    EXPECT_NEAR(set.velocities[0][0], 2 * 5 / 1.25, 1e-5) << kernel;
+    EXPECT_EQ(set.velocities[0][1], 0);
+  }
 }
 
 struct UnitCase {
@@ -163,6 +190,22 @@ TEST(Velocity, EveryWayOfSummingTheRiskGivesItsGradient) {
     velocity.evaluate(0, set, {.predictions = examples.labels});
     for (const double entry : set.velocities.coordinates) ASSERT_EQ(entry, 0);
   }
+}
+
+TEST(Velocity, ItCountsTheWorkOfTheWayThatItTook) {
+  const Case problem = case_of_unit("{type = 'ridge', activation = 'tanh'}");
+  Velocity velocity(
+      problem,
+      {.points = 2000, .examples = {problem.model().data->quadrature(20)}, .interpolation = 1e-5});
+  PointSet set = random_points(2000);
+  const double direct = velocity.evaluate(0, set, {.direct = true});
+  EXPECT_EQ(direct, velocity.seconds(2000, true, false));
+  const double narrow = velocity.evaluate(0, set);
+  for (double& entry : set.thetas.coordinates) entry *= 2;
+  const double wide = velocity.evaluate(0, set);
+  ASSERT_TRUE(set.interpolated);
+  EXPECT_LT(narrow, wide);
+  EXPECT_LT(wide, direct / 2);
 }
 
 TEST(Velocity, TheEstimatesOfAllDrawsHaveTheVelocityAsTheirMean) {

@@ -55,20 +55,17 @@ struct BumpSums final : Backend {
     bumps.amplitude = form.amplitude;
   }
 
-  void start(const Points& given, std::span<const double> weights, Curvature* wanted) override {
-    thetas = &given;
-    masses = weights;
-    curvature = wanted;
-    bumps.points = given.size();
-    bumps.thetas = given.axis(0);
+  void prepare() override {
+    bumps.points = thetas_->size();
+    bumps.thetas = thetas_->axis(0);
   }
 
   void predict(Inputs block, std::span<double> sums, bool /*keep*/) override {
     bumps.rows = block.size();
     bumps.xs = rows(block, bumps.inputs);
     join_axes<Term>(
-        {Device::cuda, masses.size(), static_cast<int>(sums.size())},
-        [b = bumps, own = masses.data()] __device__(At at) {
+        {Device::cuda, masses_.size(), static_cast<int>(sums.size())},
+        [b = bumps, own = masses_.data()] __device__(At at) {
           return Term{own[at.k] * b.height(at.d % b.outputs, at.k) *
                       b.shape(at.d / b.outputs, at.k)};
         },
@@ -87,9 +84,9 @@ struct BumpSums final : Backend {
       sums[at.e] -= sum;
     });
     wait();
-    if (curvature != nullptr)
-      add_curvature_of_values([&](const Points& at) { return first_variation(at); }, *thetas,
-                              *curvature);
+    if (curvature_ != nullptr)
+      add_curvature_of_values([&](const Points& at) { return first_variation(at); }, *thetas_,
+                              *curvature_);
   }
 
   DeviceArray first_variation(const Points& places) const {
@@ -104,9 +101,6 @@ struct BumpSums final : Backend {
   }
 
   Bumps bumps{};
-  const Points* thetas = nullptr;
-  std::span<const double> masses;
-  Curvature* curvature = nullptr;
   KeptRows<double> rows;
   Room<double> coefficients_room;
 };

@@ -69,31 +69,30 @@ struct RidgeSums final : Backend {
     return std::clamp<std::size_t>((1 << 25) / (usual_points + 1), 8, std::size_t{longest_sum});
   }
 
-  void start(const Points& thetas, std::span<const double> masses, Curvature* wanted) override {
-    curvature = wanted;
-    work = curvature == nullptr                                ? Work::pull
-           : curvature->constant && !curvature->has_diagonal() ? Work::trace
-                                                               : Work::curved;
+  void prepare() override {
+    work = curvature_ == nullptr                                 ? Work::pull
+           : curvature_->constant && !curvature_->has_diagonal() ? Work::trace
+                                                                 : Work::curved;
     const std::size_t directions =
-        curvature == nullptr || curvature->constant ? 0 : curvature->metric.directions.size();
+        curvature_ == nullptr || curvature_->constant ? 0 : curvature_->metric.directions.size();
     fused = task.outputs == 1 && task.weights <= most_fused_weights(work) && directions <= 1;
-    const std::size_t count = task.points = thetas.size();
+    const std::size_t count = task.points = thetas_->size();
     task.planes = task.trace_plane() + 1 + (work == Work::curved ? task.weights : 0);
-    task.factor = static_cast<Real>(curvature != nullptr ? curvature->metric.factor : 0);
-    task.thetas = rounded(thetas, 1, thetas_room);
+    task.factor = static_cast<Real>(curvature_ != nullptr ? curvature_->metric.factor : 0);
+    task.thetas = rounded(*thetas_, 1, thetas_room);
     task.direction = fused && directions == 1
-                         ? rounded(curvature->metric.directions[0], 0, direction_room)
+                         ? rounded(curvature_->metric.directions[0], 0, direction_room)
                          : nullptr;
-    Real* weighed = masses.empty() ? nullptr : masses_room(task.outputs * count);
+    Real* weighed = masses_.empty() ? nullptr : masses_room(task.outputs * count);
     task.masses = weighed;
-    for_range({Device::cuda, masses.size(), task.outputs},
-              [weighed, own = masses.data(), amplitudes = task.thetas + task.weights * count,
+    for_range({Device::cuda, masses_.size(), task.outputs},
+              [weighed, own = masses_.data(), amplitudes = task.thetas + task.weights * count,
                by = scale] __device__(At at) {
                 weighed[at.e] = static_cast<Real>(by * own[at.k] * amplitudes[at.e]);
               });
-    if (curvature == nullptr || !curvature->constant) return;
-    std::vector<double> entries = curvature->metric.diagonal.coordinates;
-    for (const Points& u : curvature->metric.directions)
+    if (curvature_ == nullptr || !curvature_->constant) return;
+    std::vector<double> entries = curvature_->metric.diagonal.coordinates;
+    for (const Points& u : curvature_->metric.directions)
       entries.insert(entries.end(), u.coordinates.begin(), u.coordinates.end());
     constant_metric = metric_room.holding(entries);
   }
@@ -115,7 +114,7 @@ struct RidgeSums final : Backend {
   void pull_back(std::span<const double> coefficients, Points& velocities) override {
     if (task.points == 0) return;
     task.coefficients = coefficients_room.holding(coefficients);
-    if (curvature != nullptr) weigh_traces(velocities.dimension());
+    if (curvature_ != nullptr) weigh_traces(velocities.dimension());
     std::size_t splits = 1;
     if (fused) {
       const auto kernel = work == Work::pull    ? fused_kernel<Real, Work::pull>
@@ -126,10 +125,10 @@ struct RidgeSums final : Backend {
       pull_back_by_products();
     }
     add_planes(splits, 0, velocities.dimension(), -scale, velocities.axis(0));
-    if (curvature == nullptr) return;
-    add_planes(splits, task.trace_plane(), 1, scale, curvature->rest.data());
+    if (curvature_ == nullptr) return;
+    add_planes(splits, task.trace_plane(), 1, scale, curvature_->rest.data());
     if (work == Work::curved)
-      add_planes(splits, task.trace_plane() + 1, task.weights, scale, curvature->diagonal.axis(0));
+      add_planes(splits, task.trace_plane() + 1, task.weights, scale, curvature_->diagonal.axis(0));
   }
 
   void finish(Points& /*velocities*/) override { wait(); }
@@ -173,9 +172,9 @@ struct RidgeSums final : Backend {
     task.bend_weights = both;
     task.slope_weights = both + task.rows;
     const int directions =
-        curvature->constant ? static_cast<int>(curvature->metric.directions.size()) : 0;
+        curvature_->constant ? static_cast<int>(curvature_->metric.directions.size()) : 0;
     for_each(task.rows, [=, t = task, metric = constant_metric, whole = work == Work::trace,
-                         factor = curvature->metric.factor] __device__(std::size_t row) {
+                         factor = curvature_->metric.factor] __device__(std::size_t row) {
       const Real* x = t.inputs + row * t.weights;
       double of_bend = 0;
       double of_slope = 0;
@@ -224,7 +223,7 @@ struct RidgeSums final : Backend {
                    t.plane(t.weights));
     multiply_table(t.points, t.thetas + t.weights * t.points, t.outputs, t.coefficients,
                    CUBLAS_OP_N, t.rows, pulls);
-    for_each(t.rows * t.points, [=, curved = curvature != nullptr] __device__(std::size_t e) {
+    for_each(t.rows * t.points, [=, curved = curvature_ != nullptr] __device__(std::size_t e) {
       const Real z[1]{slopes[e]};
       activations::Activated<Real> f[1];
       activations::activate_all(t.activation, z, t.series, f);
@@ -233,7 +232,7 @@ struct RidgeSums final : Backend {
       pulls[e] *= f[0].slope;
     });
     multiply_table(t.points, pulls, t.rows, t.inputs, CUBLAS_OP_T, t.weights, t.plane(0));
-    if (curvature == nullptr) return;
+    if (curvature_ == nullptr) return;
     for_each(t.points, [=] __device__(std::size_t k) {
       double sum = 0;
       for (std::size_t row = 0, e = k; row < t.rows; ++row, e += t.points)
@@ -246,8 +245,8 @@ struct RidgeSums final : Backend {
              [=] __device__(std::size_t e) { squares[e] = t.inputs[e] * t.inputs[e]; });
     multiply_table(t.points, bends, t.rows, squares, CUBLAS_OP_T, t.weights,
                    t.plane(t.trace_plane() + 1));
-    if (curvature->constant) return;
-    for (const Points& direction : curvature->metric.directions)
+    if (curvature_->constant) return;
+    for (const Points& direction : curvature_->metric.directions)
       add_direction(rounded(direction, 0, direction_room));
   }
 
@@ -273,7 +272,6 @@ struct RidgeSums final : Backend {
   double scale;
   std::size_t usual_points;
   RidgeTask<Real> task{};
-  Curvature* curvature = nullptr;
   Work work = Work::pull;
   bool fused = false;
   const double* constant_metric = nullptr;  // its diagonal, and then its directions
@@ -283,9 +281,10 @@ struct RidgeSums final : Backend {
   Room<Real> squares_room, parts_room, tables[4];
 };
 
-std::unique_ptr<Backend> make_backend(const UnitForm& form, std::size_t points, bool single) {
+std::unique_ptr<Backend> make_backend(const UnitForm& form, const Workload& workload) {
   if (form.width) return bump_sums(form, *form.width);
-  if (single) return std::make_unique<RidgeSums<float>>(form, points);
+  const std::size_t points = workload.points / workload.ranks;
+  if (workload.single) return std::make_unique<RidgeSums<float>>(form, points);
   return std::make_unique<RidgeSums<double>>(form, points);
 }
 

@@ -3,8 +3,8 @@
 
 namespace mirrorflow::passes {
 
-const cuda::CardPasses<invert_norm_hessian, invert_root, add_rank_one, map_entry, map_point,
-                       invert_curvature, weighted_value, mark_outside, reflect_point>
+const cuda::CardPasses<slope_of_power, invert_root, stretch_point, add_rank_one, map_entry,
+                       map_point, invert_curvature, weighted_value, mark_outside, reflect_point>
     potential_passes;
 
 }  // namespace mirrorflow::passes

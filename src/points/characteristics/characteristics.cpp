@@ -24,7 +24,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(IntegratorState, time, step, ste
                                                 other_step, explicit_pace, credit, patience,
                                                 until_switch, span_start, span_end, level,
                                                 pieces_done, evaluations, retaken, implicit_steps,
-                                                exact_evaluations)
+                                                seconds)
 
 namespace {
 
@@ -274,7 +274,7 @@ std::vector<double> Characteristics::predict(std::span<const double> inputs) {
                         pooled_masses(sets()), dynamics_->ranks());
 }
 
-double Characteristics::work() const { return seconds_of(*dynamics_, integrator_->state()); }
+double Characteristics::work() const { return integrator_->state().seconds; }
 
 Json Characteristics::details() {
   const IntegratorState& state = integrator_->state();

@@ -48,10 +48,10 @@ std::optional<PointSet> DensityTracer::trace_back(Points thetas, const Communica
   if (total == 0) return PointSet{.masses = {}, .omegas = thetas, .thetas = thetas};
   const double time = path_.times.back();
   Phases phases;
-  Dynamics backward(problem_,
-                    {1, static_cast<std::size_t>(total), resolution_.quadrature,
-                     resolution_.interpolation, count},
-                    ranks, phases);
+  Dynamics backward(
+      problem_,
+      {1, static_cast<std::size_t>(total), resolution_.quadrature, resolution_.interpolation},
+      ranks, phases);
   backward.retrace(path_, time);
   PointIntegrator integrator(backward, tolerance_);
   integrator.stay_explicit();

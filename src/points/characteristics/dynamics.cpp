@@ -63,9 +63,18 @@ Dynamics::Dynamics(const Case& problem, const PointResolution& resolution,
       potential_.gradient(problem.mesh.box->upper, period_->upper);
     }
   }
-  kink_ = velocity_.kink();
-  if (!kinked() && period_ && jumps_across_period()) kink_ = "the velocity jumps across the period";
+  kink_ = find_kink();
   formulas_in_time_ = formulas_in_time(model_);
+}
+
+std::string Dynamics::find_kink() const {
+  const Energy& energy = model_.energy;
+  if (model_.kinked_unit()) return "unit";
+  if (energy.interaction && !kernel_of(problem_).smooth()) return "energy.interaction";
+  if (model_.flow && !std::ranges::all_of(model_.flow->formulas(), &Formula::smooth_in_theta))
+    return "velocity";
+  if (energy.confinement && !energy.confinement->smooth_in_theta()) return "energy.confinement";
+  return period_ && jumps_across_period() ? "mesh.boundary" : "";
 }
 
 bool Dynamics::jumps_across_period() const {
@@ -97,6 +106,18 @@ bool Dynamics::jumps_across_period() const {
       return true;
   }
   return false;
+}
+
+/// The mirror map, the metric, the noise and a step's passes over the points.
+double Dynamics::seconds_beside_velocity(std::size_t set_size) const {
+  const double a_coordinate =
+      noisy() ? (constant_metric() ? 5 : 25) : (constant_metric() ? 2.5 : 5.5);
+  return 1e-9 * (5000 + a_coordinate * model_.parameters * static_cast<double>(set_size));
+}
+
+double Dynamics::seconds_an_evaluation(bool direct, std::size_t set_size) const {
+  if (set_size == 0) set_size = resolution_.set_size;
+  return seconds_beside_velocity(set_size) + velocity_.seconds(set_size, direct, carries_density());
 }
 
 bool Dynamics::depends_on_time() const {
@@ -195,8 +216,8 @@ DeviceArray Dynamics::log_determinants(const PointSet& set) const {
 std::vector<double> Dynamics::test_predictions(const PointSet& set) const {
   std::unique_ptr<Backend>& sums = test_sums_.at(set.single ? 1 : 0);
   if (!sums)
-    sums = backend_for(*model_.unit, model_.test->size(), set.masses.size(), problem_.device,
-                       set.single);
+    sums = backend_for(*model_.unit,
+                       {model_.test->size(), set.masses.size(), problem_.device, set.single});
   return predictions_of(*sums, model_.unit->outputs(), model_.test->xs(), set.thetas, set.masses,
                         ranks_);
 }
@@ -217,7 +238,8 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
                              DeviceArray(count, problem_.device)});
   }
   const std::vector<double> past = path_ != nullptr ? path_->at(time) : std::vector<double>();
-  velocity_.evaluate(
+  seconds_ += seconds_beside_velocity(resolution_.set_size);
+  seconds_ += velocity_.evaluate(
       time, set,
       {.set = index,
        .curvature = wanted ? &*wanted : nullptr,
@@ -239,7 +261,8 @@ void Dynamics::evaluate(double time, int index, PointSet& set, Detail detail) {
 Points Dynamics::nearby_velocity(double time, int index, const PointSet& set, Points thetas) {
   const FlushSubnormals flush;
   PointSet moved{.masses = set.masses, .thetas = std::move(thetas)};
-  velocity_.evaluate(
+  seconds_ += seconds_beside_velocity(resolution_.set_size);
+  seconds_ += velocity_.evaluate(
       time, moved,
       {.set = index, .direct = !set.interpolated && !set.single, .kinks_at = &set.thetas});
   for (std::size_t e = 0; e < moved.velocities.coordinates.size() && holds_on_kinks_; ++e) {

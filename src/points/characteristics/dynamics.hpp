@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "backend/backend.hpp"
 #include "input/case.hpp"
@@ -22,8 +23,6 @@ struct PointResolution {
   std::size_t set_size = 1;
   int quadrature = 1;
   double interpolation = 0;  ///< the tolerance of the velocity through a lattice; 0 forbids one
-  /// The points of a set on this rank, if that is not its even share.
-  std::optional<std::size_t> mine{};
   int first_scrambling = 0;
   bool same_points = false;     ///< whether all the sets start from that scrambling
   bool own_examples = false;    ///< whether each set has its own sample of the data
@@ -87,10 +86,17 @@ class Dynamics {
   /// Whether some velocity has gone through a lattice since this was made.
   bool has_interpolated() const { return interpolated_; }
 
+  /// What its evaluations since the last call, each with its share of a step, cost a nominal core.
+  double take_seconds() { return std::exchange(seconds_, 0); }
+  /// A forecast for one evaluation of a set, which may have another size. `direct` forbids a
+  /// lattice and single precision.
+  double seconds_an_evaluation(bool direct, std::size_t set_size = 0) const;
+
   bool depends_on_time() const;
   /// Where a step from `time` ends, short of `wanted` if a formula of t has a jump or a pulse.
   double step_end(double time, double wanted) const;
-  /// Whether the velocity has jumps or is singular. Then `kink` names the term.
+  /// Whether the velocity has jumps or is singular. Then `kink` is the key of the case
+  /// that makes it so.
   bool kinked() const { return !kink_.empty(); }
   const std::string& kink() const { return kink_; }
   /// Whether points may rest on those: see resting_kinks.hpp.
@@ -120,7 +126,9 @@ class Dynamics {
  private:
   void find_thetas(const Points& omegas, Points& thetas) const;
   Points within_period(Points omegas) const;
+  std::string find_kink() const;
   bool jumps_across_period() const;
+  double seconds_beside_velocity(std::size_t set_size) const;
 
   const Case& problem_;
   const Model& model_;
@@ -129,6 +137,7 @@ class Dynamics {
   Communicator ranks_;
   Phases& phases_;
   Velocity velocity_;
+  double seconds_ = 0;
   bool interpolated_ = false;
   bool exact_jacobian_ = true;
   std::optional<InverseHessian> constant_metric_;

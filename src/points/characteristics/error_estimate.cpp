@@ -106,7 +106,7 @@ double RowBounds::least_of_steps(std::size_t c, const Quantity& quantity) const 
   const double tolerance = time_tolerance(dynamics_);
   const bool lattice_pays =
       model_.parameters <= Lattice::most_dimensions + 1 &&
-      seconds_an_evaluation(dynamics_, false) < seconds_an_evaluation(dynamics_, true);
+      dynamics_.seconds_an_evaluation(false) < dynamics_.seconds_an_evaluation(true);
   // One difference may vanish by chance, and the small sets may need no lattice. No result is
   // trusted beyond ten digits.
   const bool erratic =

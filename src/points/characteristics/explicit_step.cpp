@@ -164,12 +164,6 @@ void evaluate_stage(Dynamics& dynamics, double time, int index, PointSet& set, D
     set.velocities.coordinates[0] = NAN;
 }
 
-double share_of_curved_stages(const Dynamics& dynamics) {
-  const std::vector<double>& weights = pair_for(dynamics).density_weights;
-  const auto spared = static_cast<double>(std::count(weights.begin() + 1, weights.end() - 1, 0.0));
-  return 1 - spared / static_cast<double>(weights.size() - 1);
-}
-
 std::unique_ptr<TimeStep> explicit_step(Dynamics& dynamics, ErrorNorm& norm) {
   return std::make_unique<ExplicitStep>(dynamics, norm);
 }

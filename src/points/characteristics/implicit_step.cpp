@@ -11,6 +11,7 @@
 #include "backend/backend_passes.hpp"
 #include "core/array_passes.hpp"
 #include "core/array_sums.hpp"
+#include "core/lagrange.hpp"
 #include "model/outer_potential.hpp"
 #include "points/characteristics/compression.hpp"
 #include "points/characteristics/gmres.hpp"
@@ -119,12 +120,8 @@ class ImplicitStep final : public TimeStep {
     if (i == 1) return;
     std::vector<ScaledArray> terms;
     const int first = std::max(i - 3, 0);
-    for (int j = first; j < i; ++j) {
-      double weight = 1;
-      for (int k = first; k < i; ++k)
-        weight *= k == j ? 1 : (fractions[i] - fractions[k]) / (fractions[j] - fractions[k]);
-      terms.push_back({weight, omegas_[j].data()});
-    }
+    for (const double weight : lagrange_weights({fractions + first, fractions + i}, fractions[i]))
+      terms.push_back({weight, omegas_[first + terms.size()].data()});
     if (!dynamics_.cusped()) return combine_arrays(terms, omegas_[i]);
     const auto change_from = [&](const std::array<DeviceArray, stages>& all) {
       for (int j = first; j < i; ++j) terms[j - first].entries = all[j].data();
@@ -228,8 +225,9 @@ class ImplicitStep final : public TimeStep {
     const Model& model = dynamics_.problem().model();
     for (const PotentialPart& part : parts_of(*model.potential, model.parameters)) {
       const double exponent = exponent_at_zero(*part.potential);
-      const passes::Cusp cusp{exponent, norm_.sizes()[1] / std::pow(norm_.sizes()[0], exponent),
-                              std::min(std::sqrt(norm_.tolerance()), 0.03)};
+      // Rounding must not hide a whole number, whose powers are quick.
+      const passes::Cusp cusp{std::round(0x1p40 * (1 / exponent - 1)) / 0x1p40, norm_.sizes()[0],
+                              norm_.sizes()[1], std::min(std::sqrt(norm_.tolerance()), 0.03)};
       for (std::size_t r = 0; r < to_->size(); ++r) {
         const Points& thetas = (*to_)[r].thetas;
         const std::size_t first = r * each_ + part.first * thetas.size();

@@ -12,7 +12,6 @@
 #include "core/array_sums.hpp"
 #include "core/failure.hpp"
 #include "points/characteristics/resting_kinks.hpp"
-#include "points/characteristics/set_up.hpp"
 
 namespace mirrorflow {
 namespace {
@@ -53,7 +52,7 @@ PointIntegrator::PointIntegrator(Dynamics& dynamics, double tolerance)
       norm_(dynamics, tolerance),
       // A trial of implicit steps must be able to afford a few.
       direct_cost_(std::min(
-          seconds_an_evaluation(dynamics, true) / seconds_an_evaluation(dynamics, false), 10.0)) {
+          dynamics.seconds_an_evaluation(true) / dynamics.seconds_an_evaluation(false), 10.0)) {
   if (dynamics.noisy()) langevin_.emplace(dynamics);
 }
 
@@ -74,6 +73,9 @@ bool PointIntegrator::restart(PointSets sets, const IntegratorState& state) {
                        langevin_ ? Detail::velocity : stepper(state.was_implicit).detail());
     finite = finite && all_finite(now_[r].velocities.coordinates);
   }
+  // Drawing the start costs about as much again. A resumed run has counted both before.
+  const double seconds = dynamics_.take_seconds();
+  if (state_.seconds == 0) state_.seconds = 2 * seconds;
   return !dynamics_.ranks().any(!finite);
 }
 
@@ -176,6 +178,7 @@ void PointIntegrator::accept(double end, const Attempt& attempt, bool implicit) 
     if (dynamics_.ranks().any(land_on_kinks(dynamics_, now_[r], end - state_.time, end, other_[r])))
       dynamics_.evaluate(end, r, other_[r], stepper(implicit).detail());
   }
+  state_.seconds += dynamics_.take_seconds();
   std::swap(now_, other_);
   for (PointSet& set : other_) set.predictions = std::vector<double>();  // one for each row
   previous_time_ = state_.time;
@@ -275,7 +278,6 @@ void PointIntegrator::advance(double stop, double longest) {
     if (attempt.error <= 1)
       attempt.error = std::max(attempt.error, error_between_stages(method, end));
     next.evaluations += attempt.evaluations;
-    if (exact) next.exact_evaluations += attempt.evaluations;
 
     // The PI controller of Hairer and Wanner (1996), IV.2, which keeps the step steady where
     // stability bounds it.

@@ -38,7 +38,7 @@ struct IntegratorState {
   long evaluations = 0;
   long retaken = 0;
   long implicit_steps = 0;
-  long exact_evaluations = 0;  ///< in implicit steps that may not use a lattice
+  double seconds = 0;  ///< that a nominal core would have taken for it all
 };
 
 /// All ranks call every function but the accessors.

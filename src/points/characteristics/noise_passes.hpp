@@ -238,10 +238,6 @@ MIRRORFLOW_POINTWISE void root_of_ratio(At at, const double* divisors, double* x
   x[at.e] = std::sqrt(x[at.e] / divisors[at.e]);
 }
 
-MIRRORFLOW_POINTWISE void stretch_point(At at, const double* factors, double* x) {
-  x[at.e] *= factors[at.k];
-}
-
 // The error of a step.
 
 enum DriftSum : int { of_turn, of_way, of_weight, of_place, of_theta, of_product, drift_sums };

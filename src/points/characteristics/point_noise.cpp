@@ -6,6 +6,7 @@
 #include "core/array_passes.hpp"
 #include "core/array_sums.hpp"
 #include "model/mirror_map.hpp"
+#include "model/potential_passes.hpp"
 #include "model/region.hpp"
 #include "points/characteristics/axis_crossing.hpp"
 #include "points/noise.hpp"

@@ -90,9 +90,9 @@ Rerun Repeater::repeat(const PointResolution& resolution, double tolerance, Purp
       while (integrator.state().time < mark.time) {
         stopped_ = stop_();
         if (stopped_) return rerun;
-        found_.work -= seconds_of(dynamics, integrator.state());
+        found_.work -= integrator.state().seconds;
         integrator.advance(mark.time, step);
-        found_.work += seconds_of(dynamics, integrator.state());
+        found_.work += integrator.state().seconds;
         // Explicit steps may stall a little sooner than the run's did.
         if (!integrator.state().implicit && marks_.back().implicit &&
             static_cast<double>(integrator.state().step - before) > steps + 2)
@@ -152,9 +152,9 @@ std::optional<Reruns> Repeater::operator()() {
   found_.small = single ? found_.coupled : repeat(probe, lenient);
   // Still smaller sets show the order. Where a lattice makes many points cheap, they are made so
   // small that their direct sums cost no more than the run, or than a moment.
-  const double affordable = std::max(seconds_an_evaluation(dynamics_, false, points_), 3e-4);
+  const double affordable = std::max(dynamics_.seconds_an_evaluation(false, points_), 3e-4);
   const auto dear = [&](std::size_t size) {
-    return 2 * count * seconds_an_evaluation(dynamics_, false, size) > affordable;
+    return 2 * count * dynamics_.seconds_an_evaluation(false, size) > affordable;
   };
   std::size_t fewer = std::max<std::size_t>(probe.set_size / 16, 4);
   while (fewer > 64 && dear(fewer)) fewer /= 2;

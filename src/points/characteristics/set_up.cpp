@@ -8,13 +8,9 @@
 #include "backend/node_table.hpp"
 #include "core/limits.hpp"
 #include "input/chosen_keys.hpp"
-#include "model/formula_unit.hpp"
 #include "model/mirror_map.hpp"
-#include "model/units.hpp"
-#include "points/characteristics/integrator.hpp"
 #include "points/characteristics/mesh_density.hpp"
 #include "points/footprint.hpp"
-#include "velocity/rounding_check.hpp"
 #include "velocity/terms.hpp"
 
 namespace mirrorflow {
@@ -67,8 +63,10 @@ int choose_order(const Model& model, const Sampler& start, double tolerance) {
     double gaps = 0;
     double sizes = 0;
     for (std::size_t e = 0; e < fine.size(); ++e) {
-      gaps += std::isfinite(fine[e]) ? std::pow(fine[e] - coarse[e], 2) : 0;
-      sizes += std::isfinite(fine[e]) ? fine[e] * fine[e] : 0;
+      if (!std::isfinite(fine[e])) continue;
+      const double mass = sample.masses[e % sample.masses.size()];
+      gaps += mass * std::pow(fine[e] - coarse[e], 2);
+      sizes += mass * fine[e] * fine[e];
     }
     if (gaps <= (kinked ? 1 : tolerance) * tolerance * sizes) return order;
     order = next;
@@ -163,61 +161,6 @@ double point_bytes_needed(const Case& problem, int ranks) {
   numbers += (4 * sets + 8) * examples * static_cast<double>(model.unit->outputs());
   return sizeof(double) * numbers + point_bytes_of_caches(problem) +
          bytes_beside_points(problem, (sampled ? sets + 3 : 4) * examples);
-}
-
-double seconds_an_evaluation(const Dynamics& dynamics, bool direct) {
-  return seconds_an_evaluation(dynamics, direct, dynamics.resolution().set_size);
-}
-
-double seconds_an_evaluation(const Dynamics& dynamics, bool direct, std::size_t set_size) {
-  const Model& model = dynamics.problem().model();
-  const PointResolution& resolution = dynamics.resolution();
-  const auto points = static_cast<double>(set_size);
-  const double size = model.parameters;
-  // In nanoseconds. A formula's curvature takes two values for each coordinate.
-  double each = size * (dynamics.constant_metric() ? 6 : 15);
-  if (dynamics.noisy()) each += size * (dynamics.constant_metric() ? 5 : 15);
-  const double passes =
-      1 + (dynamics.carries_density() ? size * share_of_curved_stages(dynamics) : 0);
-  const auto add = [&](const Formula& formula) {
-    each += 0.1 * passes * static_cast<double>(formula.text().size());
-  };
-  if (model.energy.confinement) add(*model.energy.confinement);
-  if (model.flow) std::ranges::for_each(model.flow->formulas(), add);
-  if (model.energy.interaction) each += points * (model.energy.directional ? 100 * size : 4 + size);
-  if (model.data) {
-    const auto rows = static_cast<double>(dynamics.examples(0).size());
-    const std::optional<UnitForm> form = form_of(*model.unit);
-    const bool single = !direct && !resolution.full_precision &&
-                        dynamics.problem().field.precision != Precision::full &&
-                        RoundingCheck::worthwhile(*model.unit, dynamics.examples(0).size(),
-                                                  std::max(set_size, resolution.run_points),
-                                                  resolution.interpolation);
-    const bool typed = dynamic_cast<const FormulaUnit*>(&model.unit->output(0)) != nullptr;
-    double sums = rows * (!form    ? (typed ? 5 + size : 10 * size)
-                          : single ? 0.45 + 0.025 * size
-                                   : 1.3 + 0.05 * size);
-    // The loss's slopes, and the lanes that a last few points leave idle.
-    each += form ? (16 * sums + rows * (size + 15.0 * form->outputs)) / points : 0;
-    const std::size_t weights = form ? form->inputs + (form->bias ? 1 : 0) : 0;
-    if (!direct && form && form->smooth && !form->width && weights <= Lattice::most_dimensions &&
-        dynamics.resolution().interpolation > 0)
-      sums = std::min(sums, 2 * std::pow(8, weights) + 0.3 * rows * std::pow(40, weights) / points);
-    const std::size_t examples = dynamics.examples(0).size();
-    if (const std::size_t count = dynamics.resolution().set_size;
-        BrokenLineSums::pay(*model.unit, examples, count))
-      sums = 1e9 * BrokenLineSums::seconds(*model.unit, examples, count) / points;
-    each += sums;
-  }
-  return 1e-9 * (5000 + points * each);
-}
-
-double seconds_of(const Dynamics& dynamics, const IntegratorState& state) {
-  // Drawing the start and measuring each step cost about one more evaluation each.
-  const long usual = 2 + state.evaluations - state.exact_evaluations + state.step / 2;
-  return dynamics.resolution().sets *
-         (static_cast<double>(usual) * seconds_an_evaluation(dynamics, false) +
-          static_cast<double>(state.exact_evaluations) * seconds_an_evaluation(dynamics, true));
 }
 
 int finer_order(int order) { return std::min(order + 1 + order / 3, limits::quadrature_order); }

@@ -18,17 +18,6 @@ std::string why_not_on_card(const Model& model);
 /// An upper estimate of what one of so many ranks needs there.
 double point_bytes_on_card(const Case& problem, int ranks);
 
-/// What one evaluation of a set's velocity, with its share of a step, costs a nominal core.
-/// `direct` forbids a lattice and single precision.
-double seconds_an_evaluation(const Dynamics& dynamics, bool direct);
-/// The same for a set of another size.
-double seconds_an_evaluation(const Dynamics& dynamics, bool direct, std::size_t set_size);
-
-struct IntegratorState;
-
-/// What the steps so far have cost a nominal core.
-double seconds_of(const Dynamics& dynamics, const IntegratorState& state);
-
 /// The set that the case asks for. The quadrature is the lowest whose velocity is within
 /// field.tolerance of the next one's, unless the case has one. Both are written into the case.
 PointResolution choose_resolution(Case& problem, const Sampler& start);

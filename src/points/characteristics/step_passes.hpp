@@ -68,19 +68,24 @@ MIRRORFLOW_POINTWISE void linearise(At at, double least, double eta, const doubl
 }
 
 MIRRORFLOW_POINTWISE double quick_power(double x, double exponent) {
-  if (exponent == 1 || exponent == 2) return exponent == 1 ? x : x * x;
-  return exponent == 0.5 ? std::sqrt(x) : std::pow(x, exponent);
+  if (exponent > 16 || exponent != std::floor(exponent))
+    return exponent == 0.5 ? std::sqrt(x) : std::pow(x, exponent);
+  double product = 1;
+  for (int k = 0; k < exponent; ++k) product *= x;
+  return product;
 }
 
-/// Where θ = height · sign(ω) |ω|^`exponent`, and the exponent is below 1.
+/// Where |ω| goes as |θ|^(1 + `steepness`), and the steepness is positive.
 struct Cusp {
-  double exponent;
-  double usual_height;
+  double steepness;
+  double usual_omega;  ///< with the next, a point of that curve
+  double usual_theta;
   double small;  ///< the share of ω up to which a change is linear
 };
 
-/// Takes a change from s, of which `in_omega` is the linear part in ω. In u = |ω|^exponent the
-/// equation is convex, so Newton's method falls to the root from above.
+/// Takes a change from s, of which `in_omega` is the linear part in ω. If θ grows by the factor r
+/// from a known point, |s| = r (|ω| r^steepness + κ |θ|). That is convex, so Newton's method falls
+/// to the root from where either term alone is |s|.
 MIRRORFLOW_POINTWISE void subtract_on_cusp(At at, Cusp cusp, const double* changes,
                                            const double* in_omega, const double* kappas,
                                            const double* thetas, double* omegas) {
@@ -90,20 +95,24 @@ MIRRORFLOW_POINTWISE void subtract_on_cusp(At at, Cusp cusp, const double* chang
     return;
   }
   const double s = omega + kappas[at.e] * thetas[at.e] - changes[at.e];
-  const double height = std::abs(thetas[at.e]) / quick_power(std::abs(omega), cusp.exponent);
-  const double steepness =
-      kappas[at.e] * (height > 1e-307 && height < HUGE_VAL ? height : cusp.usual_height);
-  double u = std::min(quick_power(std::abs(s), cusp.exponent), std::abs(s) / steepness);
-  double ratio = quick_power(u, 1 / cusp.exponent - 1);  // of |ω| to u
+  const bool off_axis = std::abs(omega) > 1e-250 && thetas[at.e] != 0;
+  const double known = off_axis ? std::abs(omega) : cusp.usual_omega;
+  const double linear = kappas[at.e] * (off_axis ? std::abs(thetas[at.e]) : cusp.usual_theta);
+  double r = std::abs(s) / linear;
+  double ratio = known * quick_power(r, cusp.steepness);  // of the new |ω| to r
+  if (ratio > linear) {
+    r = quick_power(std::abs(s) / known, 1 / (1 + cusp.steepness));
+    ratio = std::abs(s) / r;
+  }
   for (int iteration = 0; iteration < 30; ++iteration) {
     const double fall =
-        (u * (ratio + steepness) - std::abs(s)) / (ratio / cusp.exponent + steepness);
-    const bool falling = fall > 1e-8 * u;
-    u -= fall;
-    ratio = quick_power(u, 1 / cusp.exponent - 1);
+        (r * (ratio + linear) - std::abs(s)) / (ratio * (1 + cusp.steepness) + linear);
+    const bool falling = fall > 1e-8 * r;
+    r -= fall;
+    ratio = known * quick_power(r, cusp.steepness);
     if (!falling) break;
   }
-  omega = std::copysign(u * ratio, s);
+  omega = std::copysign(r * ratio, s);
 }
 
 // For a row of the history. A mark is 1 or 0, for each point.

@@ -40,9 +40,6 @@ void evaluate_stage(Dynamics& dynamics, double time, int index, PointSet& set, D
 /// cusps that of Bogacki and Shampine.
 std::unique_ptr<TimeStep> explicit_step(Dynamics& dynamics, ErrorNorm& norm);
 
-/// Those of its evaluations that find the curvature, if there is a density to carry.
-double share_of_curved_stages(const Dynamics& dynamics);
-
 /// The L-stable ESDIRK pair of order 4 of Kennedy and Carpenter, by Newton's method and GMRES.
 std::unique_ptr<TimeStep> implicit_step(Dynamics& dynamics, ErrorNorm& norm);
 

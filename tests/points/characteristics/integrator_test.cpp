@@ -3,19 +3,22 @@
 
 #include <cmath>
 
+#include "core/array_sums.hpp"
+#include "points/characteristics/gmres.hpp"
 #include "points/characteristics/set_up.hpp"
+#include "points/characteristics/step_passes.hpp"
 #include "support/cases.hpp"
 
 namespace mirrorflow {
 namespace {
 
-/// Sixteen points of a Gaussian start.
+/// Some points of a Gaussian start.
 struct Flow {
-  explicit Flow(const Strings& overrides)
+  explicit Flow(const Strings& overrides, std::size_t points = 16)
       : problem(parse_case(
             "initial.type = 'gaussian'\nscheme.method = 'characteristics'\ntime.end = 1\n",
             "case.toml", overrides)),
-        dynamics(problem, {1, 16}, Communicator::self(), phases),
+        dynamics(problem, {1, points}, Communicator::self(), phases),
         start(first_sets(dynamics, Sampler(problem))) {
     dynamics.evaluate(0, 0, start[0], Detail::jacobian);
   }
@@ -83,6 +86,131 @@ TEST(TimeStep, TheStabilisedPairDampsUpToItsLimit) {
   };
   for (int tenths = 10; tenths <= 95; ++tenths) EXPECT_LT(growth(tenths / 10.0), 0.81) << tenths;
   EXPECT_GT(growth(10), 1);
+}
+
+TEST(TimeStep, AChangeOnACuspSolvesItsEquation) {
+  for (const double steepness : {0.3, 0.5, 2.0, 7.0}) {
+    const auto theta_at = [&](double omega) {
+      return 3 * std::copysign(std::pow(std::abs(omega), 1 / (1 + steepness)), omega);
+    };
+    for (const double from : {0.0, 1e-200, -1e-9, 0.4}) {
+      for (const double kappa : {1e-6, 1.0, 1e6}) {
+        for (const double wanted : {-2.0, 1e-12, 0.1}) {
+          const double theta = theta_at(from);
+          const double change = from + kappa * theta - (wanted + kappa * theta_at(wanted));
+          const double far = 1;
+          double omega = from;
+          passes::subtract_on_cusp({}, {steepness, 1, 3, 0.01}, &change, &far, &kappa, &theta,
+                                   &omega);
+          EXPECT_NEAR(omega, wanted, 1e-10 * std::abs(wanted) + 1e-15);
+        }
+      }
+    }
+  }
+}
+
+TEST(Gmres, SolvesAnUnsymmetricSystemAcrossRestarts) {
+  constexpr std::size_t size = 80;
+  int products = 0;
+  const auto product = [&](const DeviceArray& x, DeviceArray& y) {
+    for (std::size_t i = 0; i < size; ++i) y[i] = 1.3 * x[i] - x[(i + 1) % size];
+    ++products;
+  };
+  // The matrix's inverse is a geometric series in the shift.
+  DeviceArray right(size);
+  right[size - 1] = 1 - std::pow(1.3, -80);
+  DeviceArray found;
+  Gmres gmres(Communicator::self());
+  EXPECT_FALSE(gmres.solve(product, right, 1e-10, 20, found));
+  EXPECT_EQ(products, 20);
+  ASSERT_TRUE(gmres.solve(product, right, 1e-10, 400, found));
+  for (std::size_t i = 0; i < size; ++i) EXPECT_NEAR(found[i], std::pow(1.3, i - 80.0), 1e-9);
+}
+
+// The points have the variances 4 and 1 exactly, and do not move.
+TEST(ErrorNorm, AnErrorCountsAgainstTheSpreadOfItsCoordinate) {
+  Flow flow({"energy.weight_decay=1", "initial.std=[2, 1]"});
+  ErrorNorm norm(flow.dynamics, 1e-3);
+  norm.find_scales(flow.start, flow.start);
+  Points errors(16, 2);
+  std::fill_n(errors.axis(0), 16, 6e-3);
+  EXPECT_NEAR(norm.measure(flow.start, {errors.axis(0)}, {}), 3, 1e-12);
+  std::fill_n(errors.axis(1), 16, -5e-3);
+  EXPECT_NEAR(norm.measure(flow.start, {errors.axis(0)}, {}), 5, 1e-12);
+  errors.axis(0)[3] = NAN;
+  EXPECT_EQ(norm.measure(flow.start, {errors.axis(0)}, {}), HUGE_VAL);
+}
+
+/// After 2^`level` equal steps.
+PointSet after_noise(Flow& flow, double end, int level) {
+  LangevinStep step(flow.dynamics);
+  PointSets now = flow.start;
+  PointSets next = now;
+  for (unsigned k = 0; k < 1U << level; ++k) {
+    step.take(now, std::ldexp(end * k, -level), std::ldexp(end * (k + 1), -level), {0, level, k},
+              1e-3, next);
+    std::swap(now, next);
+  }
+  return now[0];
+}
+
+const Strings ornstein_uhlenbeck{"energy={weight_decay = 1, temperature = 0.5}", "time.end=2"};
+
+double variance_error(const PointSet& set) {
+  return weighted_powers(set.masses, set.thetas)[1] / (0.5 + 0.5 * std::exp(-4)) - 1;
+}
+
+TEST(LangevinStep, HasWeakOrderTwo) {
+  Flow flow(ornstein_uhlenbeck, 16384);
+  const double coarse = variance_error(after_noise(flow, 2, 2));
+  EXPECT_NEAR(std::log2(coarse / variance_error(after_noise(flow, 2, 3))), 2, 0.4);
+  EXPECT_NEAR(variance_error(after_noise(flow, 2, 6)), 0, 2e-3);
+}
+
+// By Itô's formula, pure noise raises the mean of the conjugate θ·ω − ψ at the rate τ d.
+TEST(LangevinStep, TheNoiseOfEveryKindOfPotentialHasItsLaw) {
+  for (const std::string potential :
+       {"'euclidean', scale = 3", "'quadratic', matrix = [[1, 0.6], [0.6, 0.7]]", "'shannon'",
+        "'hypentropy'", "'burg'", "'simplex'", "'power', p = 1.3", "'power', p = 4",
+        "'norm-squared', p = 1.5", "'norm-squared', p = 3"}) {
+    Flow flow({"potential={type = " + potential + "}", "energy.temperature=0.1", "initial.mean=0.3",
+               "initial.std=0.03"},
+              4096);
+    const auto conjugate = [&](const PointSet& set) {
+      double sum = dot_product(set.masses, dot_products(set.thetas, set.omegas));
+      for (std::size_t k = 0; k < set.masses.size(); ++k)
+        sum -= set.masses[k] * flow.problem.model().potential->value(set.thetas[k]);
+      return sum;
+    };
+    const double rise = conjugate(after_noise(flow, 0.25, 4)) - conjugate(flow.start[0]);
+    EXPECT_NEAR(rise / (0.1 * 2 * 0.25), 1, 0.03) << potential;
+  }
+}
+
+TEST(PointIntegrator, WithNoiseTheErrorFollowsTheTolerance) {
+  for (const double tolerance : {3e-2, 3e-3}) {
+    Flow flow(ornstein_uhlenbeck, 16384);
+    PointIntegrator integrator(flow.dynamics, tolerance);
+    ASSERT_TRUE(integrator.restart(flow.start));
+    while (integrator.state().time < 2) integrator.advance(2);
+    EXPECT_NEAR(variance_error(integrator.sets()[0]), 0, tolerance);
+    EXPECT_LE(integrator.state().step, 2 / std::sqrt(tolerance));
+  }
+}
+
+// Under Σ θ⁴ and a weight decay, θ² falls at the rate 1/6 until it rests on the cusp.
+TEST(PointIntegrator, ImplicitStepsBringPointsToRestOnACusp) {
+  Flow flow({"potential={type = 'power', p = 4}", "energy.weight_decay=1", "time.end=6"}, 64);
+  PointIntegrator integrator(flow.dynamics, 1e-5);
+  ASSERT_TRUE(integrator.restart(flow.start));
+  integrator.propose(0.01, true);
+  while (integrator.state().time < 6 && integrator.state().step < 5000) integrator.advance(6);
+  EXPECT_GT(integrator.state().implicit_steps, 0);
+  for (std::size_t e = 0; e < 128; ++e) {
+    const double from = flow.start[0].thetas.coordinates[e];
+    EXPECT_NEAR(integrator.sets()[0].thetas.coordinates[e],
+                std::copysign(std::sqrt(std::max(from * from - 1, 0.0)), from), 3e-3);
+  }
 }
 
 TEST(PointIntegrator, TheErrorFollowsTheTolerance) {

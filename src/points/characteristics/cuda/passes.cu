@@ -12,7 +12,7 @@ const cuda::CardPasses<
     total, weighted_root, negative, halve, find_slab, collect_slab, project, add_standardised,
     invert, step_aside, smooth_drift, smooth_move, simplex_drift, take_weight, add_radial_part,
     remove_radial_part, simplex_move, raise_floor, lift_to_floor, power_move, match_clock,
-    add_moved_radius, root_of_ratio, stretch_point, drift_change>
+    add_moved_radius, root_of_ratio, drift_change>
     step_passes;
 
 }  // namespace mirrorflow::passes

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "core/device_array.hpp"
-
-namespace mirrorflow {
-
-using Buffer = DeviceArray;
-
-}  // namespace mirrorflow
