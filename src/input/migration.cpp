@@ -99,7 +99,10 @@ bool is_table_of_arrays(const fs::path& path) {
 void migrate_summary(Json& summary) {
   add_diagnostics(summary);
   add_new_keys(summary);
-  if (summary.value("command", Json()) != "compare" || !summary.contains("members")) return;
+  const Json command = summary.value("command", Json());
+  if (command == "sweep")
+    add_if_absent(summary, {{"overrides", Json::object()}, {"follows", Json::object()}});
+  if (command != "compare" || !summary.contains("members")) return;
   // A comparison's members had no scores after their errors.
   for (Json& member : summary["members"]) {
     if (member.size() == 5) member.push_back(Json::object());

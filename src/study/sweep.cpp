@@ -100,11 +100,11 @@ class Sweep {
   /// The overrides of each member so far, and whom it follows, by its folder.
   void remember_members() {
     if (folder_.summary()) {
-      overrides_ = folder_.summary()->value("overrides", Json::object());
-      follows_ = folder_.summary()->value("follows", Json::object());
+      overrides_ = folder_.summary()->at("overrides");
+      follows_ = folder_.summary()->at("follows");
     }
     for (const std::string& name : folder_.stored_members()) {
-      // A summary may be lost, or too old to list them. Plain overrides are their folder's name.
+      // The summary may be lost, or may not list it. Plain overrides are their folder's name.
       if (!overrides_.contains(name) && !Variants::is_abridged(name))
         overrides_[name] = split(name, ',');
     }

@@ -150,7 +150,7 @@ class Reader {
     if (!number && !may_name_classes) number = truth_value(text);
     if (number && column.classes.empty()) return column.values.push_back(*number);
     if (number) throw not_a_number(0, column, column.classes[0]);
-    if (marks_missing(text)) table_.refuse_missing(row, column, options_);
+    if (marks_missing(text)) table_.refuse_missing(row, column, text, options_);
     if (!may_name_classes || (row > 0 && column.classes.empty()))
       throw not_a_number(row, column, text);
     if (column.add_class(text)) return;
@@ -191,11 +191,12 @@ Message CsvTable::place(std::size_t row, const CsvColumn& column) const {
           array_columns > 0 ? " (counted from 0)" : "", title_of(column, array_columns > 0)};
 }
 
-void CsvTable::refuse_missing(std::size_t row, const CsvColumn& column,
+void CsvTable::refuse_missing(std::size_t row, const CsvColumn& column, std::string_view text,
                               const CsvOptions& options) const {
   const bool may_drop = options.section == "data" && !options.every_row;
-  throw Refusal(Code::missing_value, "{}: the value is missing.\nFill it in, or delete the row{}",
-                place(row, column), Message(may_drop ? ", or set `data.missing` = \"drop\"" : ""));
+  throw Refusal(Code::missing_value, "{}: the value is missing{}.\nFill it in, or delete the row{}",
+                place(row, column), text.empty() ? "" : Message(" (`value=\"{}\"`)", text),
+                Message(may_drop ? ", or set `data.missing` = \"drop\"" : ""));
 }
 
 void CsvTable::require_rows() const {

@@ -50,7 +50,7 @@ struct CsvTable : TableCounts {
   Message describe_rows() const;
 
   // These refusals are the same for every kind of file.
-  [[noreturn]] void refuse_missing(std::size_t row, const CsvColumn& column,
+  [[noreturn]] void refuse_missing(std::size_t row, const CsvColumn& column, std::string_view text,
                                    const CsvOptions& options) const;
   void require_rows() const;
 };

@@ -61,7 +61,7 @@ void settle_gaps(CsvTable& table, const CsvOptions& options) {
       dropped[row] = true;
       if (std::isinf(value))
         throw Refusal(Code::not_a_number, "{}: the value is infinite", table.place(row, column));
-      if (!options.drop_missing) table.refuse_missing(row, column, options);
+      if (!options.drop_missing) table.refuse_missing(row, column, "NaN", options);
     }
   }
   table.incomplete = std::ranges::count(dropped, true);
