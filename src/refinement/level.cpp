@@ -229,10 +229,12 @@ std::optional<Plan> plan_after(const Case& problem, const TriedLevel& last, doub
   if (!last.accuracy.met()) growth = std::max(growth, last.accuracy.size > 0.5 ? 1.2 : 1);
   const bool cut = sizes.plan(growth).work > most_work;
   while (growth > 1 && sizes.plan(growth).work > most_work) growth /= 1.1;
-  // A level that cannot even halve the error is not worth the rest of the budget.
-  if (cut && !last.accuracy.met() && !blind &&
-      std::pow(growth, last.accuracy.order) < std::min(2.0, last.accuracy.error))
-    return std::nullopt;
+  // A level that cannot even halve the error is not worth the rest of the budget. Where there is no
+  // error to go by, it is taken to be of order 2.
+  const bool slight = blind ? last.finished && growth * growth < 2
+                            : !last.accuracy.met() && std::pow(growth, last.accuracy.order) <
+                                                          std::min(2.0, last.accuracy.error);
+  if (cut && slight) return std::nullopt;
   Plan plan = sizes.plan(growth);
   // The gain of another grading is a guess, on which the end of the budget is not to be spent.
   if (cut && plan.level.mesh.cell_count() < last.solved.mesh.cell_count()) return std::nullopt;
