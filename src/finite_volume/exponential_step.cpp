@@ -17,7 +17,7 @@ CellArray ExponentialStep::source_at(double time) const {
   return source;
 }
 
-void ExponentialStep::start_from(const CellArray& masses, double time, const PointFluxes& frozen) {
+void ExponentialStep::start_from(const CellArray& masses, double time, const FittedFluxes& frozen) {
   masses_ = &masses;
   frozen_ = &frozen;
   mesh_.kernels().divide(mesh_.cells(), density_, masses, equation_.weights());
@@ -54,7 +54,8 @@ void ExponentialStep::advance_to(CellArray& masses) {
 }
 
 /// What the linear part leaves of the rate at the density of the last `advance_to`.
-void ExponentialStep::find_remainder(double time, const PointFluxes& moving, CellArray& remainder) {
+void ExponentialStep::find_remainder(double time, const FittedFluxes& moving,
+                                     CellArray& remainder) {
   const auto timer = equation_.rhs().phases().time(Phase::diffusion);
   moving.rate(density_, remainder);
   if (exponential_) frozen_->rate(density_, scratch_);
@@ -64,7 +65,7 @@ void ExponentialStep::find_remainder(double time, const PointFluxes& moving, Cel
                 {{1, remainder}, {1, source_at(time)}, {exponential_ ? -1.0 : 0, source_}});
 }
 
-bool ExponentialStep::take(const Step& step, bool exponential, PointFluxes& moving,
+bool ExponentialStep::take(const Step& step, bool exponential, FittedFluxes& moving,
                            CellArray& result) {
   exponential_ = exponential;
   if (equation_.constant()) {
@@ -93,7 +94,7 @@ bool ExponentialStep::take(const Step& step, bool exponential, PointFluxes& movi
   return true;
 }
 
-double ExponentialStep::error(const Step& step, const PointFluxes& moving) {
+double ExponentialStep::error(const Step& step, const FittedFluxes& moving) {
   if (equation_.constant()) return 0;
   find_remainder(step.end, moving, linear_);
   mesh_.combine(linear_, {{1, remainders_[2]}, {-1, linear_}});

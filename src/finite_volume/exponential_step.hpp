@@ -15,17 +15,17 @@ class ExponentialStep {
   ExponentialStep(FokkerPlanck& equation, double tolerance);
 
   /// `frozen` are the fluxes of these masses, and must stay so until the next call.
-  void start_from(const CellArray& masses, double time, const PointFluxes& frozen);
+  void start_from(const CellArray& masses, double time, const FittedFluxes& frozen);
   double spectral_radius() const { return radius_; }
   /// ‖∂ρ/∂t‖₁ at the start, and the same of ∂²ρ/∂t² under the frozen fluxes.
   double speed() const { return speed_; }
   double acceleration();
 
   /// False if a series fails. `moving` are set for each stage.
-  bool take(const Step& step, bool exponential, PointFluxes& moving, CellArray& result);
+  bool take(const Step& step, bool exponential, FittedFluxes& moving, CellArray& result);
   /// The gap, in L1, to the method of order 3 that takes its last stage from the result, for which
   /// `moving` must have been set.
-  double error(const Step& step, const PointFluxes& moving);
+  double error(const Step& step, const FittedFluxes& moving);
 
   /// The products with the fluxes since the last call.
   long take_count() { return series_.take_count(); }
@@ -35,14 +35,14 @@ class ExponentialStep {
   bool integrate(const Step& step, double time, std::initializer_list<const CellArray*> forcing,
                  double tolerance);
   void advance_to(CellArray& masses);
-  void find_remainder(double time, const PointFluxes& moving, CellArray& remainder);
+  void find_remainder(double time, const FittedFluxes& moving, CellArray& remainder);
 
   FokkerPlanck& equation_;
   const Mesh& mesh_;
   double tolerance_;
   Exponential series_;
   const CellArray* masses_ = nullptr;
-  const PointFluxes* frozen_ = nullptr;
+  const FittedFluxes* frozen_ = nullptr;
   double radius_ = 0;
   double speed_ = 0;
   bool exponential_ = true;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "finite_volume/fluxes/point_conductance.hpp"
 #include "mesh/point_masses.hpp"
 
 namespace mirrorflow {
@@ -14,7 +13,7 @@ FokkerPlanck::FokkerPlanck(const Case& problem, RightHandSide& rhs, MeshEnergy& 
       rhs_(rhs),
       energy_(energy),
       weights_(point_weights(mesh_, rhs.geometry())),
-      conductances_(point_conductances(mesh_, rhs.geometry())) {
+      conductances_(mesh_, rhs.geometry(), 4) {
   for (CellArray* array : {&corrected_, &coupled_, &potential_, &density_, &logarithm_})
     *array = mesh_.make_array();
   if (problem.model().flow) drift_.emplace(mesh_, conductances_, *problem.model().flow);
@@ -46,12 +45,12 @@ double FokkerPlanck::couple(const CellArray& masses, CellArray& potential) {
   return energy_.couple(corrected_, potential);
 }
 
-std::unique_ptr<PointFluxes> FokkerPlanck::make_fluxes() const {
-  return std::make_unique<PointFluxes>(mesh_, conductances_, weights_, drift_ ? &*drift_ : nullptr,
-                                       problem_.model().data && problem_.domain().any_periodic());
+std::unique_ptr<FittedFluxes> FokkerPlanck::make_fluxes() const {
+  return std::make_unique<FittedFluxes>(mesh_, conductances_, weights_, drift_ ? &*drift_ : nullptr,
+                                        problem_.model().data && problem_.domain().any_periodic());
 }
 
-void FokkerPlanck::update(const CellArray& masses, double time, PointFluxes& fluxes) {
+void FokkerPlanck::update(const CellArray& masses, double time, FittedFluxes& fluxes) {
   set_time(time);
   if (coupled()) {
     coupled_energy_ = couple(masses, coupled_);
@@ -63,7 +62,7 @@ void FokkerPlanck::update(const CellArray& masses, double time, PointFluxes& flu
 }
 
 FokkerPlanck::Measures FokkerPlanck::measure(const CellArray& masses, double time,
-                                             const PointFluxes& fluxes) {
+                                             const FittedFluxes& fluxes) {
   if (!coupled()) correct(masses);
   // The moments always need the correction at a seam. Periodic terms do better without it.
   const bool seams = !problem_.model().data && mesh_.chart().periodic();
@@ -77,7 +76,7 @@ FokkerPlanck::Measures FokkerPlanck::measure(const CellArray& masses, double tim
 /// In a gradient flow Φ + τ log ρ has no slope at a wall, so the correction there moves the free
 /// energy only at fourth order. It is left out of it, and the Gibbs state is then its exact
 /// minimum.
-FokkerPlanck::Measures FokkerPlanck::sum_up(const CellArray& masses, const PointFluxes& fluxes) {
+FokkerPlanck::Measures FokkerPlanck::sum_up(const CellArray& masses, const FittedFluxes& fluxes) {
   const auto timer = rhs_.phases().time(Phase::reduce);
   const auto [energy, entropy] =
       point_kernels(mesh_.device())

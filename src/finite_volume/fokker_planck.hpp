@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "finite_volume/fluxes/point_fluxes.hpp"
+#include "finite_volume/fluxes/fitted_fluxes.hpp"
 #include "finite_volume/mesh_energy.hpp"
 
 namespace mirrorflow {
@@ -25,9 +25,9 @@ class FokkerPlanck final : public CellEnergy {
   /// Whether the fluxes are the same for all masses and at all times.
   bool constant() const { return !coupled() && !scheduled(); }
 
-  std::unique_ptr<PointFluxes> make_fluxes() const;
+  std::unique_ptr<FittedFluxes> make_fluxes() const;
   /// Sets them for these masses at that time.
-  void update(const CellArray& masses, double time, PointFluxes& fluxes);
+  void update(const CellArray& masses, double time, FittedFluxes& fluxes);
 
   /// What the history needs of a state beside the field's own integrals.
   struct Measures {
@@ -38,7 +38,7 @@ class FokkerPlanck final : public CellEnergy {
   };
   /// Right after `update` for the same masses, unless the fluxes are `constant`. It leaves the
   /// field with those masses too.
-  Measures measure(const CellArray& masses, double time, const PointFluxes& fluxes);
+  Measures measure(const CellArray& masses, double time, const FittedFluxes& fluxes);
   /// The masses that were last measured or coupled, as `correct_at_walls` leaves them.
   const CellArray& corrected_masses() const { return corrected_; }
 
@@ -51,7 +51,7 @@ class FokkerPlanck final : public CellEnergy {
 
  private:
   void correct(const CellArray& masses);
-  Measures sum_up(const CellArray& masses, const PointFluxes& fluxes);
+  Measures sum_up(const CellArray& masses, const FittedFluxes& fluxes);
 
   const Case& problem_;
   const Mesh& mesh_;

@@ -173,7 +173,7 @@ class PointScheme final : public Scheme {
     use_order(4);
   }
 
-  const PointFluxes& fluxes_at_end() const { return moving_ ? *moving_ : *frozen_; }
+  const FittedFluxes& fluxes_at_end() const { return moving_ ? *moving_ : *frozen_; }
 
   /// Only a coupling can make a change that is tiny today grow into the whole answer.
   double negligible_error() const {
@@ -227,7 +227,7 @@ class PointScheme final : public Scheme {
       mesh_.combine(result_, {{1, masses}});
       return 0.0;
     }
-    PointFluxes& moving = moving_ ? *moving_ : *frozen_;
+    FittedFluxes& moving = moving_ ? *moving_ : *frozen_;
     const auto start_at = [&](int used) {
       use_order(used);
       exponential_.start_from(start_for(masses, used), step.start, *frozen_);
@@ -243,7 +243,7 @@ class PointScheme final : public Scheme {
                                       StepAttempt& attempt) {
     if (!implicit_) {
       solved_ = equation_.make_fluxes();
-      implicit_.emplace(mesh_, equation_.weights(), *solved_, equation_, 4);
+      implicit_.emplace(*solved_, equation_);
     }
     ImplicitStep::Outcome outcome;
     {
@@ -293,9 +293,9 @@ class PointScheme final : public Scheme {
   const StepControl& control_;
   double tolerance_;  // of a series
   PointCosts costs_;
-  std::unique_ptr<PointFluxes> frozen_;  // of the present masses
-  std::unique_ptr<PointFluxes> moving_;  // of a stage, or null if they are the same
-  std::unique_ptr<PointFluxes> solved_;  // of an implicit step
+  std::unique_ptr<FittedFluxes> frozen_;  // of the present masses
+  std::unique_ptr<FittedFluxes> moving_;  // of a stage, or null if they are the same
+  std::unique_ptr<FittedFluxes> solved_;  // of an implicit step
   ExponentialStep exponential_;
   std::optional<ImplicitStep> implicit_;
   std::optional<CellArray> signed_start_;  // from which the first step goes

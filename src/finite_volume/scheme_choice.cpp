@@ -97,10 +97,10 @@ SteadyState SchemeChoice::steady_state(const CellArray& start, double time) {
   const bool tilted = energy_.external_potential().value().tilted();
   if (equation_ && !tilted) return minimise_free_energy(*equation_, time, start);
   if (equation_) {
-    const std::unique_ptr<PointFluxes> fluxes = equation_->make_fluxes();
+    const std::unique_ptr<FittedFluxes> fluxes = equation_->make_fluxes();
     equation_->update(start, time, *fluxes);
     const double turnover = equation_->measure(start, time, *fluxes).turnover;
-    ImplicitStep steps(mesh, equation_->weights(), *fluxes, *equation_, 4);
+    ImplicitStep steps(*fluxes, *equation_);
     return continue_to_rest(mesh, steps, turnover, time, start);
   }
   const auto timer = rhs_.phases().time(Phase::diffusion);

@@ -219,7 +219,7 @@ SteadyState minimise_free_energy(const Mesh& mesh, const CellArray& volumes, Cel
 /// The corrections at the walls depend on the state, so each pass takes them from the last.
 SteadyState minimise_free_energy(FokkerPlanck& equation, double time, const CellArray& start) {
   const Mesh& mesh = equation.rhs().mesh();
-  const std::unique_ptr<PointFluxes> fluxes = equation.make_fluxes();
+  const std::unique_ptr<FittedFluxes> fluxes = equation.make_fluxes();
   SteadyState found{mesh.copy_of(start)};
   CellArray volumes = mesh.make_array();
   CellArray shift = mesh.make_array();

@@ -44,8 +44,8 @@ Chart chart_of(const Case& problem) {
 
 Mesh mesh_of(const Case& problem, const Communicator& ranks) {
   Chart chart = chart_of(problem);
-  const int halo = std::max(Transport::halo(problem.scheme.order),
-                            problem.model().energy.temperature > 0 ? Conductances::halo(chart) : 0);
+  const bool long_links = problem.model().energy.temperature > 0 && !chart.separable();
+  const int halo = problem.scheme.order == 4 || long_links ? ArrayLayout::ghosts : 2;
   return {std::move(chart), ranks, halo, problem.device};
 }
 

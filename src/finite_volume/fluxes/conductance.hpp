@@ -1,15 +1,12 @@
-// div(H⁻¹∇ρ) as a network: the flow between two linked cells is a conductance times the difference
+// div(H⁻¹∇ρ) as a network: the flow between two linked points is a conductance times the difference
 // of their densities. Off-diagonal terms become links across corners, and strong ones links to
-// farther cells, so that no conductance is negative.
+// farther points, so that no conductance is negative.
 #pragma once
 
-#include <functional>
-#include <map>
-
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
+#include "mesh/geometry.hpp"
 #include "mesh/mesh.hpp"
 
 namespace mirrorflow {
@@ -19,67 +16,43 @@ inline int length_of(const Index& step) {
   return std::max({std::abs(step[0]), std::abs(step[1]), std::abs(step[2])});
 }
 
-inline int squared_length(const Index& step) {
-  return step[0] * step[0] + step[1] * step[1] + step[2] * step[2];
-}
-
+/// All ranks call every function but the accessors.
 class Conductances {
  public:
-  /// From each cell to the one that lies a step away. The ghosts are filled, and a link with an end
-  /// beyond a wall has zero.
+  /// From each point to the one that lies a step away. The ghosts are filled, and a link with an
+  /// end beyond a wall has zero.
   struct Links {
     Index step;
     CellArray conductance;
   };
 
-  /// The halo that the mesh must have.
-  static int halo(const Chart& chart) {
-    return chart.separable() ? 1 : longest_link(chart.dimension());
-  }
+  /// Between the grid points at order 4, and otherwise between the cells' centres. Each is the
+  /// harmonic mean, over its link, of that direction's part of the diffusion tensor in the mesh's
+  /// index. Unless the chart is separable, the mesh's halo must be all of its ghosts.
+  Conductances(const Mesh& mesh, const Geometry& geometry, int order);
 
-  // All ranks call these.
-  /// Between the cells' centres, to second order.
-  explicit Conductances(const Mesh& mesh);
   /// The mean share of the conductance that is there only to keep all links positive. It is zero
   /// but beside walls, and where the tensor needs longer links than the halo allows.
   double distortion(const CellArray& masses) const;
-  /// Of a value for each link of one kind: as the conductances' are, to a link's length or to
-  /// `width`.
-  void fill_ghosts(const Index& step, CellArray& values, int width = 0) const;
+  /// Of a value for each link of one kind, as the conductances' are.
+  void fill_ghosts(const Index& step, CellArray& values) const;
 
   /// The first ones cross the faces, one for each direction.
   const std::vector<Links>& links() const { return links_; }
-
-  // For building links in another way.
-  struct Unlinked {};
-  Conductances(const Mesh& mesh, Unlinked none);
-  /// Each kind of link costs several arrays, and in three dimensions the long ones are many.
-  static int longest_link(int dimension) { return dimension == 2 ? ArrayLayout::ghosts : 2; }
   bool inside(const Index& cell) const { return open_.contains(cell); }
-  bool spans(const Index& step, const Index& cell) const {
-    return inside(cell + step) && inside(cell - step);
-  }
-  CellArray& conductances_along(const Index& step);
-  /// Adds a share to one cell, for a kind of link.
-  void add_share(const Index& step, const Index& cell, double share);
-  // All ranks call these.
-  /// Adds to each link the mean of those shares along it, and forgets them.
-  void link_shares(const std::function<double(const CellArray& shares, const Index& step,
-                                              const Index& cell)>& mean);
-  /// For each cell.
-  void set_distortion(CellArray shares);
+  int order() const { return order_; }
 
  private:
-  void link_neighbours();
-  void lengthen_links();
-  void drop_negative_links();
+  class Builder;
 
   const Mesh& mesh_;
+  int order_;
   Block open_;  // the cells, and the ghosts that are not beyond a wall
   std::vector<Links> links_;
-  std::map<Index, CellArray> shares_;  // by their step
-  CellArray distortion_;
-  bool distorted_ = false;
+  CellArray distortion_;  // empty if there is none
 };
+
+/// The point masses of the density 1 in θ, with their ghosts filled. All ranks call it.
+CellArray point_weights(const Mesh& mesh, const Geometry& geometry);
 
 }  // namespace mirrorflow

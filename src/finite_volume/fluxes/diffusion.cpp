@@ -9,15 +9,21 @@ namespace {
 /// Below it a density counts as zero, and has no logarithm.
 constexpr double least_density = 1e-150;
 
+/// r / (eʳ − 1).
+double bernoulli(double rise) {
+  if (std::abs(rise) < 1e-4) return 1 - rise / 2 + rise * rise / 12;
+  return rise > 700 ? 0 : rise / std::expm1(rise);
+}
+
 }  // namespace
 
 Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& energy)
     : mesh_(mesh),
-      geometry_(geometry),
+      volumes_(geometry.volumes()),
       energy_(energy),
-      conductances_(mesh),
-      fluxes_(mesh, conductances_),
-      steps_(mesh, geometry.volumes(), fluxes_, energy, 2),
+      conductances_(mesh, geometry, 2),
+      fluxes_(mesh, conductances_, volumes_, nullptr, false),
+      steps_(fluxes_, energy),
       potential_(mesh.make_array()) {}
 
 Diffusion::Outcome Diffusion::advance(const CellArray& masses, const Step& step, bool drift,
@@ -63,8 +69,7 @@ double Diffusion::free_energy(const CellArray& masses) {
   long double sum = 0;
   for_each(mesh_.cells(), [&](const Index& cell) {
     const double mass = masses[cell];
-    if (mass > 0)
-      sum += mass * (external[cell] + temperature * std::log(mass / geometry_.volume(cell)));
+    if (mass > 0) sum += mass * (external[cell] + temperature * std::log(mass / volumes_[cell]));
   });
   return mesh_.ranks().sum(static_cast<double>(sum)) +
          (energy_.coupled() ? energy_.couple(masses, potential_) : 0);
@@ -77,7 +82,7 @@ void Diffusion::measure(const CellArray& masses, double time, bool drift) {
     mesh_.fill_ghosts(potential_);
   }
   CellArray density =
-      mesh_.tabulate([&](const Index& cell) { return masses[cell] / geometry_.volume(cell); });
+      mesh_.tabulate([&](const Index& cell) { return masses[cell] / volumes_[cell]; });
   CellArray logarithm = mesh_.tabulate(
       [&](const Index& cell) { return std::log(std::max(density[cell], least_density)); });
   mesh_.fill_ghosts(density);
@@ -103,8 +108,8 @@ void Diffusion::measure(const CellArray& masses, double time, bool drift) {
       if (d < faces) sums[2 + d] += temperature * conductance * std::abs(there - here);
       if (here <= least_density || there <= least_density) return;
       if (d < faces) {
-        sums[2 + faces + d] += (here + there) / 2 * geometry_.volume(cell) *
-                               (std::abs(rise) / temperature - std::abs(growth));
+        sums[2 + faces + d] +=
+            (here + there) / 2 * volumes_[cell] * (std::abs(rise) / temperature - std::abs(growth));
       }
       const double force = rise + temperature * growth;
       if (drift) {

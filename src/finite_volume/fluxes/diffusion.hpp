@@ -58,7 +58,7 @@ class Diffusion {
   double free_energy(const CellArray& masses);
 
   const Mesh& mesh_;
-  const Geometry& geometry_;
+  CellArray volumes_;
   CellEnergy& energy_;
   Conductances conductances_;
   FittedFluxes fluxes_;

@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-#include "finite_volume/fluxes/point_fluxes.hpp"
+#include "finite_volume/fluxes/fitted_fluxes.hpp"
 
 namespace mirrorflow {
 
@@ -20,7 +20,7 @@ class Exponential {
   explicit Exponential(const Mesh& mesh);
 
   struct Equation {
-    const PointFluxes& fluxes;
+    const FittedFluxes& fluxes;
     double radius;
     double step;                                ///< h
     std::span<const CellArray* const> forcing;  ///< at most three

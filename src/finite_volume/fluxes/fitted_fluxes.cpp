@@ -2,90 +2,192 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace mirrorflow {
 namespace {
 
-/// Both ends of a link compute the same number, so what one loses the other gains.
-template <class Flux>
-void add_divergence(const Block& cells, const Index& step, double factor, View<double> out,
-                    const Flux& flux) {
-  for_each(cells,
-           [&](const Index& cell) { out[cell] += factor * (flux(cell - step) - flux(cell)); });
+/// The links from `before` ahead of the cells' own to `after` behind them.
+Block links_around(Block cells, const Index& step, int before, int after) {
+  for (int d = 0; d < most_mesh_dimensions; ++d) {
+    cells.first[d] -= step[d] > 0 ? before * step[d] : -after * step[d];
+    cells.count[d] += (before + after) * std::abs(step[d]);
+  }
+  return cells;
 }
 
 }  // namespace
 
-double bernoulli(double rise) {
-  if (std::abs(rise) < 1e-4) return 1 - rise / 2 + rise * rise / 12;
-  return rise > 700 ? 0 : rise / std::expm1(rise);
+FittedFluxes::FittedFluxes(const Mesh& mesh, const Conductances& conductances,
+                           const CellArray& weights, const LinkDrift* drift, bool open_seams)
+    : mesh_(mesh),
+      conductances_(conductances),
+      kernels_(point_kernels(mesh.device())),
+      weights_(weights),
+      drift_(drift),
+      open_seams_(open_seams),
+      terms_(conductances.order() == 4 ? FluxTerms::all : FluxTerms::second_order),
+      inverse_weights_(mesh.tabulate([&](const Index& cell) { return 1 / weights[cell]; })),
+      potential_(mesh.make_array()),
+      shrink_(mesh.make_array()),
+      storage_(conductances.links().size()),
+      on_device_(memory_of(mesh.device())) {
+  std::fill_n(shrink_.storage(), ArrayLayout{mesh.block().count}.size(), 1.0);
+  for (CellArray& array : fit_) array = mesh.make_array();
+  for (std::size_t k = 0; k < storage_.size(); ++k) {
+    auto& own = storage_[k];
+    for (CellArray& array : own) array = mesh.make_array();
+    const Index& step = conductances_.links()[k].step;
+    const std::ptrdiff_t offset = shrink_.view().at(step) - shrink_.view().first;
+    kinds_.push_back({offset,
+                      2 * length_of(step) <= ArrayLayout::ghosts ? offset : 0,
+                      conductances.links()[k].conductance.view(),
+                      own[6].view(),
+                      own[4].view(),
+                      own[5].view(),
+                      {own[0].view(), own[1].view(), own[2].view(), own[3].view()}});
+  }
+  on_device_.assign(kinds_.begin(), kinds_.end());
+  if (conductances.order() == 4) find_walls();
 }
 
-FittedFluxes::FittedFluxes(const Mesh& mesh, const Conductances& conductances)
-    : mesh_(mesh), conductances_(conductances) {
-  for (const Conductances::Links& links : conductances.links())
-    rates_.push_back({links.step, mesh.make_array(), mesh.make_array(), mesh.make_array()});
+void FittedFluxes::find_walls() {
+  for (int k = 0; k < 2 * mesh_.dimension(); ++k) {
+    const Block cells = mesh_.along_wall(k / 2, k % 2);
+    if (cells.size() == 0) continue;
+    const int inward = 1 - 2 * (k % 2);
+    double* growths = wall_numbers_.emplace_back(2 * cells.size(), mesh_.device()).data();
+    double* factors = growths + cells.size();
+    walls_.push_back({cells, k / 2, inward, growths, factors});
+    for_each(cells, [&](const Index& cell) {
+      const auto weight = [&](int depth) { return weights_[cell + along(k / 2, depth * inward)]; };
+      // The wall's own weight holds a correction, so the slope comes from the next three.
+      *growths = std::clamp(
+          3 * std::log(weight(2) / weight(1)) - 2 * std::log(weight(3) / weight(2)), -1.0, 1.0);
+      *factors++ = wall_factor(-*growths++);
+    });
+  }
+}
+
+void FittedFluxes::open_seams() {
+  for (int k = 0; k < 2 * mesh_.dimension(); ++k) {
+    const Block cells = mesh_.along_seam(k / 2, k % 2);
+    if (cells.size() == 0) continue;
+    kernels_.open_seam(mesh_.with_ghosts().with(k / 2, cells.first[k / 2], 1),
+                       along(k / 2, 1 - 2 * (k % 2)), potential_);
+  }
 }
 
 void FittedFluxes::set_potential(const CellArray& potential, double temperature) {
   temperature_ = temperature;
-  for (std::size_t k = 0; k < rates_.size(); ++k) {
-    Rates& rates = rates_[k];
-    const CellArray& conductance = conductances_.links()[k].conductance;
-    for_each(mesh_.cells(), [&](const Index& cell) {
-      if (conductance[cell] == 0) return;
-      const double rise = potential[cell + rates.step] - potential[cell];
-      // B(−r) = B(r) + r.
-      const double uphill = temperature * bernoulli(std::abs(rise) / temperature);
-      rates.forward[cell] = conductance[cell] * (uphill + std::max(-rise, 0.0));
-      rates.backward[cell] = conductance[cell] * (uphill + std::max(rise, 0.0));
-    });
-    conductances_.fill_ghosts(rates.step, rates.forward);
-    conductances_.fill_ghosts(rates.step, rates.backward);
+  mesh_.kernels().combine(mesh_.with_ghosts(), potential_, {{1, potential}});
+  if (open_seams_) open_seams();
+  for (std::size_t k = 0; k < kinds_.size(); ++k) {
+    const Index& step = conductances_.links()[k].step;
+    const bool within_ghosts = length_of(step) == 1;
+    kernels_.find_rises(
+        within_ghosts ? links_around(mesh_.cells(), step, 3, 2) : mesh_.cells(), potential_.view(),
+        drift_ != nullptr ? drift_->falls()[k].view() : ConstView{}, temperature, kinds_[k]);
+    if (!within_ghosts) mesh_.fill_ghosts(storage_[k][6]);
+  }
+  weigh_walls();
+  if (drift_ != nullptr) add_curl_at_walls();
+  weigh();
+}
+
+void FittedFluxes::set_terms(FluxTerms terms) {
+  if (std::exchange(terms_, terms) != terms && temperature_ > 0) weigh();
+}
+
+void FittedFluxes::weigh_walls() {
+  for (const PointWall& wall : walls_) mesh_.kernels().fill(wall.cells, shrink_, 1);
+  for (const PointWall& wall : walls_) kernels_.weigh_wall(wall, kinds_[wall.normal].rise, shrink_);
+  mesh_.fill_open_ghosts(shrink_);
+}
+
+void FittedFluxes::add_curl_at_walls() {
+  for (const PointWall& wall : walls_) {
+    for (int tangent = 0; tangent < mesh_.dimension(); ++tangent) {
+      if (tangent == wall.normal) continue;
+      kernels_.add_curl(links_around(wall.cells, along(tangent), 3, 2),
+                        {wall.normal, wall.inward, tangent, drift_->falls()[wall.normal],
+                         drift_->falls()[tangent], shrink_, temperature_, kinds_[tangent].rise});
+    }
   }
 }
 
-void FittedFluxes::add_inflow(double factor, const CellArray& density, View<double> out) const {
-  for (const Rates& rates : rates_) {
-    const Index step = rates.step;
-    add_divergence(mesh_.cells(), step, factor, out, [&](const Index& cell) {
-      return rates.forward[cell] * density[cell] - rates.backward[cell] * density[cell + step];
-    });
+/// A rank works out the short links around its cells itself, and is sent the long ones.
+void FittedFluxes::weigh() {
+  const LinkFit fit{fit_[0].view(), fit_[1].view(), fit_[2].view(), fit_[3].view(), fit_[4].view()};
+  for (std::size_t k = 0; k < kinds_.size(); ++k) {
+    const Index& step = conductances_.links()[k].step;
+    const int extra = length_of(step) == 1 ? 1 : 0;
+    const auto share = [&](CellArray& array) {
+      if (extra == 0) conductances_.fill_ghosts(step, array);
+    };
+    kernels_.fit_links(links_around(mesh_.cells(), step, 2 * extra, extra), kinds_[k],
+                       kinds_[k].outer_step != 0 ? terms_ : FluxTerms::second_order, fit);
+    for (int m = 0; m < 4; ++m) share(fit_[m]);
+    kernels_.weigh_links(links_around(mesh_.cells(), step, extra, 0), fit, shrink_.view(),
+                         temperature_, kinds_[k]);
+    for (int m = 0; m < 6; ++m) share(storage_[k][m]);
   }
+}
+
+void FittedFluxes::rate(CellArray& density, CellArray& out) const {
+  mesh_.fill_open_ghosts(density);
+  kernels_.net_inflow(mesh_.cells(), on_device_, density.view(), inverse_weights_.view(),
+                      out.view());
+}
+
+void FittedFluxes::add_inflow(double factor, const CellArray& density, View<double> out) const {
+  if (scratch_.empty()) scratch_ = mesh_.make_array();
+  kernels_.net_inflow(mesh_.cells(), on_device_, density.view(), inverse_weights_.view(),
+                      scratch_.view());
+  for_each(mesh_.cells(),
+           [&](const Index& cell) { out[cell] += factor * weights_[cell] * scratch_[cell]; });
 }
 
 double FittedFluxes::outflow_rate(const Index& cell) const {
   double sum = 0;
-  for (const Rates& rates : rates_) sum += rates.forward[cell] + rates.backward[cell - rates.step];
+  for (const LinkArrays& kind : kinds_)
+    sum += kind.forward[cell] + kind.backward.at(cell)[-kind.step];
   return sum;
 }
 
 void FittedFluxes::linearise(const CellArray& density) {
-  for (std::size_t k = 0; k < rates_.size(); ++k) {
-    Rates& rates = rates_[k];
-    const CellArray& conductance = conductances_.links()[k].conductance;
-    for_each(mesh_.cells(), [&](const Index& cell) {
-      const double c = conductance[cell];
-      if (c == 0) return;
-      const double rise = (rates.backward[cell] - rates.forward[cell]) / c / temperature_;
-      const double size = std::abs(rise);
-      const double b = std::min(rates.backward[cell], rates.forward[cell]) / c / temperature_;
-      // −B′(r) is the weight of the near end, and those of both add up to 1.
-      const double uphill = size < 1e-4 ? 0.5 - size / 6 : b * (b + size - 1) / size;
-      const double near = rise > 0 ? uphill : 1 - uphill;
-      rates.response[cell] = -c * (near * density[cell] + (1 - near) * density[cell + rates.step]);
-    });
-    conductances_.fill_ghosts(rates.step, rates.response);
+  if (!shifted_) {
+    shifted_ = std::make_unique<FittedFluxes>(mesh_, conductances_, weights_, drift_, open_seams_);
+    linearised_ = mesh_.make_array();
   }
+  mesh_.kernels().combine(mesh_.with_ghosts(), linearised_, {{1, density}});
+  shifted_->terms_ = terms_;
+  double sum = 0;
+  for_each(mesh_.cells(), [&](const Index& cell) {
+    sum += weights_[cell] * std::abs(density[cell] * potential_[cell]);
+  });
+  typical_potential_ = mesh_.ranks().sum(sum);
 }
 
+/// By a finite difference, which is small beside the temperature but well above Φ's rounding.
 void FittedFluxes::add_response(double factor, const CellArray& change, View<double> out) const {
-  for (const Rates& rates : rates_) {
-    const Index step = rates.step;
-    add_divergence(mesh_.cells(), step, factor, out, [&](const Index& cell) {
-      return rates.response[cell] * (change[cell + step] - change[cell]);
-    });
-  }
+  const double largest = mesh_.largest([&](const Index& cell) { return std::abs(change[cell]); });
+  const double distance = (1e-4 * temperature_ + 1e-8 * typical_potential_) / largest;
+  if (!std::isfinite(distance)) return;
+  CellArray shifted = mesh_.make_array();
+  mesh_.kernels().combine(mesh_.with_ghosts(), shifted, {{1, potential_}, {distance, change}});
+  shifted_->set_potential(shifted, temperature_);
+  shifted_->add_inflow(factor / distance, linearised_, out);
+  add_inflow(-factor / distance, linearised_, out);
+}
+
+double FittedFluxes::spectral_radius() const {
+  return mesh_.ranks().max(
+      kernels_.largest_row_sum(mesh_.cells(), on_device_, inverse_weights_.view()));
+}
+
+double FittedFluxes::size_of(const CellArray& density) const {
+  return mesh_.ranks().sum(kernels_.weighted_size(mesh_.cells(), weights_.view(), density.view()));
 }
 
 }  // namespace mirrorflow

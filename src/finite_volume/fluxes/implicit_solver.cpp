@@ -35,13 +35,12 @@ using Writing = Borrowed<double>;
 
 /// The unknowns are the densities over the preconditioner's scales.
 struct ImplicitSolver::System {
-  System(const Mesh& of, const CellArray& sizes, FittedFluxes& links, CellEnergy& source,
-         bool may_factorise)
-      : mesh(of),
+  System(FittedFluxes& links, CellEnergy& source, bool may_factorise)
+      : mesh(links.mesh()),
         energy(source),
         fluxes(links),
         matrix(mesh, links.conductances()),
-        volumes(mesh.copy_of(sizes)) {
+        volumes(links.weights()) {
     for (CellArray* array :
          {&masses, &density, &coupled, &potential, &other_masses, &other_density, &other_coupled})
       *array = mesh.make_array();
@@ -210,7 +209,7 @@ struct ImplicitSolver::System {
   CellEnergy& energy;
   FittedFluxes& fluxes;
   PreconditionerMatrix matrix;
-  CellArray volumes;
+  const CellArray& volumes;
   // Newton's present iterate, and a direction from it.
   CellArray masses, density, coupled, potential;
   CellArray other_masses, other_density, other_coupled;
@@ -234,9 +233,8 @@ struct ImplicitSolver::System {
   double residual = 0;
 };
 
-ImplicitSolver::ImplicitSolver(const Mesh& mesh, const CellArray& volumes, FittedFluxes& fluxes,
-                               CellEnergy& energy, bool may_factorise)
-    : system_(std::make_unique<System>(mesh, volumes, fluxes, energy, may_factorise)) {}
+ImplicitSolver::ImplicitSolver(FittedFluxes& fluxes, CellEnergy& energy, bool may_factorise)
+    : system_(std::make_unique<System>(fluxes, energy, may_factorise)) {}
 
 void ImplicitSolver::renew() { system_->has_fluxes = system_->solved = false; }
 
@@ -254,8 +252,8 @@ ImplicitSolver::Outcome ImplicitSolver::solve(const CellArray& start, double ste
   system.mesh.combine(system.masses, {{1, masses}});
   if (!same_fluxes) system.update_fluxes();
   // Without iterations around it, the preconditioner must be that of this very system.
-  system.matrix.update(system.fluxes, system.volumes, system.potential, system.energy.temperature(),
-                       step, !system.iterates || !system.solved, system.by_corrections);
+  system.matrix.update(system.fluxes, system.potential, system.energy.temperature(), step,
+                       !system.iterates || !system.solved, system.by_corrections);
   if (system.preconditioner.value().adapts()) system.preconditioner->suit(system.stiffness());
   system.fluxes_fresh = true;
   system.solved = false;

@@ -16,10 +16,9 @@ namespace mirrorflow {
 /// by Newton's last correction. All ranks call it.
 class ImplicitSolver {
  public:
-  /// A density is a mass over its volume. It sets the fluxes as it needs them. If it
+  /// It sets the fluxes as it needs them. If it
   /// `may_factorise`, a small matrix is its own preconditioner.
-  ImplicitSolver(const Mesh& mesh, const CellArray& volumes, FittedFluxes& fluxes,
-                 CellEnergy& energy, bool may_factorise);
+  ImplicitSolver(FittedFluxes& fluxes, CellEnergy& energy, bool may_factorise);
   ~ImplicitSolver();
 
   struct Outcome {

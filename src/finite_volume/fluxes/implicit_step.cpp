@@ -27,16 +27,15 @@ struct ImplicitStep::Tableau {
   }
 };
 
-ImplicitStep::ImplicitStep(const Mesh& mesh, const CellArray& volumes, FittedFluxes& fluxes,
-                           CellEnergy& energy, int order)
-    : mesh_(mesh),
+ImplicitStep::ImplicitStep(FittedFluxes& fluxes, CellEnergy& energy)
+    : mesh_(fluxes.mesh()),
       energy_(energy),
-      order_(order),
-      method_(Tableau::of(order)),
-      solver_(mesh, volumes, fluxes, energy, order == 4),
-      start_(mesh.make_array()),
-      embedded_(mesh.make_array()) {
-  while (changes_.size() < method_.times.size()) changes_.push_back(mesh.make_array());
+      order_(fluxes.conductances().order()),
+      method_(Tableau::of(order_)),
+      solver_(fluxes, energy, order_ == 4),
+      start_(mesh_.make_array()),
+      embedded_(mesh_.make_array()) {
+  while (changes_.size() < method_.times.size()) changes_.push_back(mesh_.make_array());
 }
 
 ImplicitStep::Outcome ImplicitStep::take(const CellArray& masses, const Step& step, bool drift,

@@ -11,10 +11,9 @@ namespace mirrorflow {
 /// total mass. Without `drift`, Φ counts as zero. All ranks call every function.
 class ImplicitStep {
  public:
-  /// A density is a mass over its volume. At order 2 it is the method of Alexander (1977), and at
+  /// At order 2 it is the method of Alexander (1977), and at
   /// order 4 that of Hairer and Wanner (1996, table IV.6.5).
-  ImplicitStep(const Mesh& mesh, const CellArray& volumes, FittedFluxes& fluxes, CellEnergy& energy,
-               int order);
+  ImplicitStep(FittedFluxes& fluxes, CellEnergy& energy);
 
   struct Outcome : ImplicitSolver::Outcome {
     double error = 0;  ///< at order 4, the gap in L1 to the embedded method of order 3

@@ -29,7 +29,7 @@ struct LinkArrays {
 /// In the device's memory.
 using LinkKinds = std::span<const LinkArrays>;
 
-/// The forms of the flux that `point_fluxes.hpp` describes.
+/// The forms of the flux that `fitted_fluxes.hpp` describes.
 enum class FluxTerms { second_order, symmetric, all };
 
 /// What `fit_links` hands to `weigh_links`.

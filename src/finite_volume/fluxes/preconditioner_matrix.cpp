@@ -44,9 +44,9 @@ PreconditionerMatrix::PreconditionerMatrix(const Mesh& mesh, const Conductances&
   }
 }
 
-void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& volumes,
-                                  const CellArray& potential, double temperature, double step,
-                                  bool always, bool for_masses) {
+void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& potential,
+                                  double temperature, double step, bool always, bool for_masses) {
+  const CellArray& volumes = fluxes.weights();
   const double least = -mesh_.largest([&](const Index& cell) { return -potential[cell]; });
   const auto height = [&](const Index& cell) {
     return std::min((potential[cell] - least) / temperature, highest);
@@ -71,11 +71,10 @@ void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& v
         for_masses ? 1 / (volumes[cell] + least_volume) : std::exp(highest - heights_[cell]);
   });
   mesh_.fill_ghosts(scales_);
-  assemble(fluxes, volumes, step);
+  assemble(fluxes, step);
 }
 
-void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, const CellArray& volumes,
-                                    double step) {
+void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, double step) {
   check(MatZeroEntries(matrix_));
   for (const PetscInt row : idle_rows_) check(MatSetValue(matrix_, row, row, 1, ADD_VALUES));
   std::vector<PetscInt> columns;
@@ -87,13 +86,13 @@ void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, const CellArray&
       columns.push_back(static_cast<PetscInt>(numbers_[other]));
       values.push_back(value * scales_[other]);
     };
-    add(cell, volumes[cell] + step * fluxes.outflow_rate(cell));
-    for (std::size_t k = 0; k < fluxes.rates().size(); ++k) {
-      const CellArray& conductance = fluxes.conductances().links()[k].conductance;
-      const FittedFluxes::Rates& rates = fluxes.rates()[k];
-      const Index behind = cell - rates.step;
-      if (conductance[cell] > 0) add(cell + rates.step, -step * rates.backward[cell]);
-      if (conductance[behind] > 0) add(behind, -step * rates.forward[behind]);
+    add(cell, fluxes.weights()[cell] + step * fluxes.outflow_rate(cell));
+    for (std::size_t k = 0; k < fluxes.kinds().size(); ++k) {
+      const LinkArrays& links = fluxes.kinds()[k];
+      const Index ahead = cell + fluxes.conductances().links()[k].step;
+      const Index behind = cell + cell - ahead;
+      if (links.conductance[cell] > 0) add(ahead, -step * links.backward[cell]);
+      if (links.conductance[behind] > 0) add(behind, -step * links.forward[behind]);
     }
     check(MatSetValues(matrix_, 1, columns.data(), static_cast<PetscInt>(columns.size()),
                        columns.data(), values.data(), ADD_VALUES));

@@ -16,14 +16,14 @@ class PreconditionerMatrix {
 
   /// Unless `always`, the matrix, and with it the multigrid hierarchy, is kept while the step and Φ
   /// change little. `for_masses` scales the columns by the volumes instead.
-  void update(const FittedFluxes& fluxes, const CellArray& volumes, const CellArray& potential,
-              double temperature, double step, bool always, bool for_masses);
+  void update(const FittedFluxes& fluxes, const CellArray& potential, double temperature,
+              double step, bool always, bool for_masses);
 
   Mat get() const { return matrix_; }
   const CellArray& scales() const { return scales_; }
 
  private:
-  void assemble(const FittedFluxes& fluxes, const CellArray& volumes, double step);
+  void assemble(const FittedFluxes& fluxes, double step);
 
   const Mesh& mesh_;
   Owned<Mat, MatDestroy> matrix_;

@@ -34,7 +34,7 @@ struct Blend {
 
 struct Stage {
   double step = 0;   ///< of the forward Euler step
-  ConstView masses;  ///< with their ghosts filled
+  ConstView masses;  ///< with two ghosts filled, or at order 4 all of them
   Blend result;
   Blend second_output;  ///< a second result, if `out` is set (order 4 only)
   ConstView source{};  ///< a rate of the masses, if it is set, which the caller of the kernels adds
@@ -63,9 +63,6 @@ class Transport {
   Transport(const Geometry& geometry, Kernel kernel, Limiter limiter);
 
   Outflow advance(const Block& tile, const TileVelocity& velocity, const Stage& stage);
-
-  /// The ghost cells that a stage reads on each side.
-  static int halo(int order) { return order == 4 ? 4 : 2; }
 
  private:
   const Geometry& geometry_;

@@ -168,9 +168,12 @@ TEST(ImplicitStep, DampsAWaveByTheStabilityFunctionsOfItsMethods) {
     return mesh.tabulate([&](const Index& cell) { return 2 + height * std::cos(angle * cell[0]); });
   };
   Well flat(mesh, 0, 0);
-  const Conductances conductances(mesh);
-  FittedFluxes fluxes(mesh, conductances);
-  ImplicitStep steps(mesh, Geometry(mesh, 2).volumes(), fluxes, flat, 4);
+  const Geometry geometry(mesh, 4);
+  const CellArray volumes = geometry.volumes();
+  const Conductances conductances(mesh, geometry, 4);
+  FittedFluxes fluxes(mesh, conductances, volumes, nullptr, false);
+  fluxes.set_terms(FluxTerms::second_order);
+  ImplicitStep steps(fluxes, flat);
   CellArray result = mesh.make_array();
   for (const double size : {0.01, 1.0, 300.0}) {
     const double z = -size * temperature * std::pow(2 * std::sin(angle / 2) / width, 2);

@@ -1,8 +1,7 @@
-#include "finite_volume/fluxes/point_fluxes.hpp"
+#include "finite_volume/fluxes/fitted_fluxes.hpp"
 
 #include <cmath>
 
-#include "finite_volume/fluxes/point_conductance.hpp"
 #include "mesh/point_masses.hpp"
 #include "support/meshes.hpp"
 #include "support/solving.hpp"
@@ -15,7 +14,7 @@ struct RoughFluxes {
   RoughFluxes(const Mesh& mesh, double temperature, std::mt19937& generator)
       : geometry(mesh, 4),
         weights(point_weights(mesh, geometry)),
-        conductances(point_conductances(mesh, geometry)),
+        conductances(mesh, geometry, 4),
         potential(mesh.make_array()),
         fluxes(mesh, conductances, weights, nullptr, false) {
     for_each(mesh.cells(), [&](const Index& cell) { potential[cell] = uniform(generator, 0, 1); });
@@ -27,10 +26,10 @@ struct RoughFluxes {
   CellArray weights;
   Conductances conductances;
   CellArray potential;
-  PointFluxes fluxes;
+  FittedFluxes fluxes;
 };
 
-TEST(PointFluxes, KeepTheMassAndLeaveTheGibbsStateAsItIs) {
+TEST(FittedFluxes, KeepTheMassAndLeaveTheGibbsStateAsItIs) {
   std::mt19937 generator(1);
   for (std::size_t shape = 0; shape < mesh_shapes.size(); ++shape) {
     for (const double temperature : {3.0, 0.3, 0.01}) {
