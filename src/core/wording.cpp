@@ -194,7 +194,7 @@ constexpr Wording wordings[]{
      "cells fastest at {place}: keep the box away from there, switch mesh.coordinates, or lower "
      "time.end>"},
     {Code::diffusion_unsolved, "diffusion-unsolved", Concerns::failure,
-     "at t = {time:.6g} the diffusion's solver did not converge: {cause}. Lower time.max_step, "
+     "at t = {time:.6g} the diffusion's solver did not converge: <rejected?its solution is negative, or has a higher free energy|its true relative residual is {residual:.1e}, and the last linear solve ended with {reason}>. Lower time.max_step, "
      "or choose another solver with PETSc options after --, such as -ksp_type bcgs or -pc_type "
      "lu"},
     {Code::steady_unsolved, "steady-unsolved", Concerns::failure,

@@ -57,7 +57,7 @@ bool diffuse(Diffusion& diffusion, const StepControl& control, const Step& step,
   attempt.linear_iterations = outcome.iterations;
   attempt.first_order = outcome.first_order;
   attempt.failure = outcome.failure;
-  return outcome.failure.empty();
+  return !outcome.failure;
 }
 
 std::unique_ptr<Scheme> implicit_scheme(UpwindStages& stages, Diffusion& diffusion,

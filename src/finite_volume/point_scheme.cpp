@@ -254,7 +254,7 @@ class PointScheme final : public Scheme {
     }
     pace_.work += costs_.implicit_step;
     attempt.linear_iterations += outcome.iterations;
-    if (!outcome.failure.empty() || !complete(step)) return std::nullopt;
+    if (outcome.failure || !complete(step)) return std::nullopt;
     // Where the cells are too coarse, each filling starts a fast transient, which no step need
     // follow.
     const double excused = std::min(2 * filled_, 0.02 * mesh_.distance(masses, result_));

@@ -21,8 +21,8 @@ struct StepAttempt {
   long linear_iterations = 0;
   bool corrected = false;    ///< whether a forecast of the velocity had to be corrected
   bool first_order = false;  ///< whether the diffusion fell back on backward Euler
-  std::string failure{};     ///< of an implicit solver
-  bool nonlinear = false;    ///< whether that is Newton's method, which a shorter step may help
+  std::optional<ImplicitSolver::Failure> failure{};
+  bool nonlinear = false;  ///< whether the solver is Newton's method, which a shorter step may help
   bool shortened = false;  ///< whether there is no result, and the scheme has shortened its bounds
 };
 

@@ -252,7 +252,7 @@ SteadyState continue_to_rest(const Mesh& mesh, ImplicitStep& steps, double turno
   for (int k = 0; k < 300; ++k) {
     const auto outcome = steps.backward_euler(found.masses, {time - step, step, time}, true, next);
     found.iterations += outcome.iterations;
-    if (!outcome.failure.empty()) {
+    if (outcome.failure) {
       // The system of so long a step may be singular to rounding.
       if (step > 1e6 / turnover) longest = step / 3;
       step /= 3;

@@ -103,15 +103,20 @@ void Stepper::require_progress() const {
 /// After a try that gave no result.
 void Stepper::shorten(const StepAttempt& attempt, int& failures) {
   if (attempt.shortened) return;
-  if (attempt.failure.empty()) {
+  if (!attempt.failure) {
     // A step that was far too long sees rates that a proper one never meets.
     state_.rate = std::min(1.02 * attempt.rate, 4 * scheme().bounds().euler_steps / next_.size);
     return;
   }
   // A linear system must be solved at any step.
-  if (!attempt.nonlinear || ++failures > 5)
-    throw SolverFailure(
-        {Code::diffusion_unsolved, {{"time", state_.time}, {"cause", attempt.failure}}});
+  if (!attempt.nonlinear || ++failures > 5) {
+    const auto& [residual, reason] = *attempt.failure;
+    throw SolverFailure({Code::diffusion_unsolved,
+                         {{"time", state_.time},
+                          {"rejected", reason.empty()},
+                          {"residual", residual},
+                          {"reason", reason}}});
+  }
   state_.diffusion.rate = 4 * control_.allowed_change(state_.diffusion) / next_.size;
 }
 

@@ -151,11 +151,12 @@ class Conductances::Builder {
     return reach;
   }
 
-  /// Values beyond a wall are extrapolated.
+  /// Values beyond a wall are extrapolated, and at order 2 all beyond the link.
   double mean_along(const CellArray& values, const Index& step, const Index& cell) const {
     const double from = values[cell];
     const double to = values[cell + step];
-    const bool wide = std::ranges::all_of(step, [](int k) { return std::abs(k) <= 2; });
+    const bool wide =
+        result_.order_ == 4 && std::ranges::all_of(step, [](int k) { return std::abs(k) <= 2; });
     const auto beyond = [&](const Index& at, double near, double far) {
       return wide && result_.inside(at) ? values[at] : 2 * near - far;
     };

@@ -29,7 +29,7 @@ Diffusion::Diffusion(const Mesh& mesh, const Geometry& geometry, CellEnergy& ene
 Diffusion::Outcome Diffusion::advance(const CellArray& masses, const Step& step, bool drift,
                                       CellArray& result) {
   const ImplicitSolver::Outcome solved = steps_.take(masses, step, drift, result);
-  if (!solved.failure.empty()) return {solved};
+  if (solved.failure) return {solved};
   const auto [speed, variation] = steps_.speed_and_variation(step);
   return {solved, speed, variation};
 }
@@ -38,13 +38,13 @@ Diffusion::Outcome Diffusion::advance(const CellArray& masses, const Step& step,
 /// 1978). Backward Euler does, and lowers any free energy that is convex.
 void Diffusion::safeguard(const CellArray& masses, const Step& step, bool drift, double cut_off,
                           CellArray& result, Outcome& outcome) {
-  if (!outcome.failure.empty() || keeps_structure(masses, drift, cut_off, result)) return;
+  if (outcome.failure || keeps_structure(masses, drift, cut_off, result)) return;
   const ImplicitSolver::Outcome euler = steps_.backward_euler(masses, step, drift, result);
   outcome.failure = euler.failure;
   outcome.iterations += euler.iterations;
   outcome.first_order = true;
-  if (euler.failure.empty() && !keeps_structure(masses, drift, 1e-6, result))
-    outcome.failure = "its solution is negative, or has a higher free energy";
+  if (!euler.failure && !keeps_structure(masses, drift, 1e-6, result))
+    outcome.failure = ImplicitSolver::Failure{};
 }
 
 /// The result is scaled to make up for what is cut off.

@@ -26,7 +26,8 @@ class Diffusion {
   /// shorter step may do.
   Outcome advance(const CellArray& masses, const Step& step, bool drift, CellArray& result);
   /// Cuts off negative masses up to the share `cut_off` of the step's change. If there are more, or
-  /// the free energy has risen, it takes a backward Euler step instead.
+  /// the free energy has risen, it takes a backward Euler step instead. If that is no better, the
+  /// failure has no reason.
   void safeguard(const CellArray& masses, const Step& step, bool drift, double cut_off,
                  CellArray& result, Outcome& outcome);
   ImplicitStep& steps() { return steps_; }

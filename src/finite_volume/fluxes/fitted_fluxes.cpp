@@ -148,19 +148,23 @@ void FittedFluxes::add_inflow(double factor, const CellArray& density, View<doub
            [&](const Index& cell) { out[cell] += factor * weights_[cell] * scratch_[cell]; });
 }
 
-double FittedFluxes::outflow_rate(const Index& cell) const {
-  double sum = 0;
-  for (const LinkArrays& kind : kinds_)
-    sum += kind.forward[cell] + kind.backward.at(cell)[-kind.step];
-  return sum;
+void FittedFluxes::find_outflow_rates(CellArray& rates) const {
+  std::vector<ScaledView> terms;
+  for (std::size_t k = 0; k < kinds_.size(); ++k) {
+    const Index back = Index{} - conductances_.links()[k].step;
+    terms.insert(terms.end(), {{1, kinds_[k].forward}, {1, kinds_[k].backward.from(back)}});
+  }
+  mesh_.combine(rates, terms);
 }
 
 void FittedFluxes::linearise(const CellArray& density) {
   if (!shifted_) {
     shifted_ = std::make_unique<FittedFluxes>(mesh_, conductances_, weights_, drift_, open_seams_);
-    linearised_ = mesh_.make_array();
+    for (CellArray* array : {&linearised_, &linearised_inflow_}) *array = mesh_.make_array();
   }
   mesh_.kernels().combine(mesh_.with_ghosts(), linearised_, {{1, density}});
+  mesh_.kernels().fill(mesh_.cells(), linearised_inflow_, 0);
+  add_inflow(1, density, linearised_inflow_);
   shifted_->terms_ = terms_;
   double sum = 0;
   for_each(mesh_.cells(), [&](const Index& cell) {
@@ -174,11 +178,11 @@ void FittedFluxes::add_response(double factor, const CellArray& change, View<dou
   const double largest = mesh_.largest([&](const Index& cell) { return std::abs(change[cell]); });
   const double distance = (1e-4 * temperature_ + 1e-8 * typical_potential_) / largest;
   if (!std::isfinite(distance)) return;
-  CellArray shifted = mesh_.make_array();
+  CellArray& shifted = shifted_->potential_;
   mesh_.kernels().combine(mesh_.with_ghosts(), shifted, {{1, potential_}, {distance, change}});
   shifted_->set_potential(shifted, temperature_);
   shifted_->add_inflow(factor / distance, linearised_, out);
-  add_inflow(-factor / distance, linearised_, out);
+  mesh_.combine(out, {{1, out}, {-factor / distance, linearised_inflow_}});
 }
 
 double FittedFluxes::spectral_radius() const {

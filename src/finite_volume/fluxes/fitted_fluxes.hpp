@@ -47,8 +47,8 @@ class FittedFluxes {
   const CellArray& weights() const { return weights_; }
   /// In the order of the conductances' links.
   const std::vector<LinkArrays>& kinds() const { return kinds_; }
-  /// The flux F out of a point, for a density of 1.
-  double outflow_rate(const Index& cell) const;
+  /// The flux F out of each point, for a density of 1.
+  void find_outflow_rates(CellArray& rates) const;
 
   /// ∂ρ/∂t. It fills the density's ghosts.
   void rate(CellArray& density, CellArray& out) const;
@@ -99,6 +99,7 @@ class FittedFluxes {
   // For the implicit solver.
   mutable CellArray scratch_;
   CellArray linearised_;
+  CellArray linearised_inflow_;
   double typical_potential_ = 0;  // the mean of |Φ| under that density
   std::unique_ptr<FittedFluxes> shifted_;
 };

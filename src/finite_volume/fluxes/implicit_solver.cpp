@@ -1,6 +1,5 @@
 #include "finite_volume/fluxes/implicit_solver.hpp"
 
-#include <fmt/format.h>
 #include <petscsnes.h>
 
 #include <algorithm>
@@ -41,8 +40,8 @@ struct ImplicitSolver::System {
         fluxes(links),
         matrix(mesh, links.conductances()),
         volumes(links.weights()) {
-    for (CellArray* array :
-         {&masses, &density, &coupled, &potential, &other_masses, &other_density, &other_coupled})
+    for (CellArray* array : {&masses, &density, &coupled, &potential, &outflow, &other_masses,
+                             &other_density, &other_coupled})
       *array = mesh.make_array();
     const auto size = static_cast<PetscInt>(ArrayLayout{mesh.block().count}.size());
     check(MatCreateShell(mesh.ranks().handle(), size, size, PETSC_DETERMINE, PETSC_DETERMINE, this,
@@ -89,8 +88,7 @@ struct ImplicitSolver::System {
   }
 
   double stiffness() const {
-    return step * mesh.largest(
-                      [&](const Index& cell) { return fluxes.outflow_rate(cell) / volumes[cell]; });
+    return step * mesh.largest([&](const Index& cell) { return outflow[cell] / volumes[cell]; });
   }
 
   bool nonlinear() const { return drift && energy.coupled(); }
@@ -105,6 +103,7 @@ struct ImplicitSolver::System {
     mesh.kernels().combine(mesh.with_ghosts(), potential,
                            {{share, coupled}, {share, energy.external()}});
     fluxes.set_potential(potential, energy.temperature());
+    fluxes.find_outflow_rates(outflow);
   }
 
   void unscale(Vec scaled, CellArray& to_density, CellArray& to_masses) const {
@@ -145,8 +144,7 @@ struct ImplicitSolver::System {
     std::array<double, 4> squares{};
     for_each(mesh.cells(), [&](const Index& cell) {
       const std::array parts{(*start)[cell], masses[cell] - (*start)[cell],
-                             masses[cell] - (*last)[cell],
-                             step * fluxes.outflow_rate(cell) * density[cell]};
+                             masses[cell] - (*last)[cell], step * outflow[cell] * density[cell]};
       for (std::size_t k = 0; k < parts.size(); ++k) squares[k] += parts[k] * parts[k];
       (*last)[cell] = masses[cell];
     });
@@ -211,7 +209,7 @@ struct ImplicitSolver::System {
   PreconditionerMatrix matrix;
   const CellArray& volumes;
   // Newton's present iterate, and a direction from it.
-  CellArray masses, density, coupled, potential;
+  CellArray masses, density, coupled, potential, outflow;
   CellArray other_masses, other_density, other_coupled;
   Owned<Vec, VecDestroy> unknowns;
   Owned<Mat, MatDestroy> jacobian;
@@ -269,9 +267,7 @@ ImplicitSolver::Outcome ImplicitSolver::solve(const CellArray& start, double ste
   if (system.solved) return {iterations};
   KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
   check(KSPGetConvergedReason(system.ksp, &reason));
-  return {iterations, fmt::format("its true relative residual is {:.1e}, and the last linear solve "
-                                  "ended with {}",
-                                  system.residual, KSPConvergedReasons[reason])};
+  return {iterations, Failure{system.residual, KSPConvergedReasons[reason]}};
 }
 
 }  // namespace mirrorflow

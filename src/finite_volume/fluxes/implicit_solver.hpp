@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "finite_volume/fluxes/cell_energy.hpp"
@@ -21,9 +22,13 @@ class ImplicitSolver {
   ImplicitSolver(FittedFluxes& fluxes, CellEnergy& energy, bool may_factorise);
   ~ImplicitSolver();
 
+  struct Failure {
+    double residual = 0;   ///< the true one, relative to the masses
+    std::string reason{};  ///< PETSc's, for the end of the last linear solve
+  };
   struct Outcome {
-    long iterations = 0;    ///< of the linear solver
-    std::string failure{};  ///< empty if it converged
+    long iterations = 0;  ///< of the linear solver
+    std::optional<Failure> failure{};
   };
   /// `masses` holds a guess. The energy's time must be set. Without `drift`, Φ counts as zero.
   Outcome solve(const CellArray& start, double step, bool drift, CellArray& masses);

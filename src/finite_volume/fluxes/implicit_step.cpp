@@ -69,7 +69,7 @@ ImplicitStep::Outcome ImplicitStep::take(const Tableau& method, const CellArray&
         solver_.solve(with_source.empty() ? start_ : with_source, part, drift, guess);
     outcome.iterations += solved.iterations;
     outcome.failure = solved.failure;
-    return outcome.failure.empty();
+    return !outcome.failure;
   };
   // At order 2 the multigrid hierarchy is worth keeping from step to step.
   if (order_ == 4) solver_.renew();

@@ -75,6 +75,8 @@ void PreconditionerMatrix::update(const FittedFluxes& fluxes, const CellArray& p
 }
 
 void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, double step) {
+  CellArray outflow = mesh_.make_array();
+  fluxes.find_outflow_rates(outflow);
   check(MatZeroEntries(matrix_));
   for (const PetscInt row : idle_rows_) check(MatSetValue(matrix_, row, row, 1, ADD_VALUES));
   std::vector<PetscInt> columns;
@@ -86,7 +88,7 @@ void PreconditionerMatrix::assemble(const FittedFluxes& fluxes, double step) {
       columns.push_back(static_cast<PetscInt>(numbers_[other]));
       values.push_back(value * scales_[other]);
     };
-    add(cell, fluxes.weights()[cell] + step * fluxes.outflow_rate(cell));
+    add(cell, fluxes.weights()[cell] + step * outflow[cell]);
     for (std::size_t k = 0; k < fluxes.kinds().size(); ++k) {
       const LinkArrays& links = fluxes.kinds()[k];
       const Index ahead = cell + fluxes.conductances().links()[k].step;

@@ -67,7 +67,7 @@ CellArray diffused(const Mesh& mesh, Well& energy, const CellArray& masses, doub
   CellArray result = mesh.make_array();
   Diffusion::Outcome outcome = diffusion.advance(masses, {0, size, size}, true, result);
   diffusion.safeguard(masses, {0, size, size}, true, 1e-4, result, outcome);
-  EXPECT_EQ(outcome.failure, "");
+  EXPECT_FALSE(outcome.failure);
   return result;
 }
 
@@ -178,9 +178,9 @@ TEST(ImplicitStep, DampsAWaveByTheStabilityFunctionsOfItsMethods) {
   for (const double size : {0.01, 1.0, 300.0}) {
     const double z = -size * temperature * std::pow(2 * std::sin(angle / 2) / width, 2);
     const double above = 1 - z / 4 - z * z / 8 + std::pow(z, 3) / 96 + 7 * std::pow(z, 4) / 768;
-    EXPECT_EQ(steps.take(wave(1), {0, size, size}, true, result).failure, "");
+    EXPECT_FALSE(steps.take(wave(1), {0, size, size}, true, result).failure);
     EXPECT_LT(largest_gap(mesh.cells(), result, wave(above / std::pow(1 - z / 4, 5))), 1e-9);
-    EXPECT_EQ(steps.backward_euler(wave(1), {0, size, size}, true, result).failure, "");
+    EXPECT_FALSE(steps.backward_euler(wave(1), {0, size, size}, true, result).failure);
     EXPECT_LT(largest_gap(mesh.cells(), result, wave(1 / (1 - z))), 1e-9);
   }
 }

@@ -43,11 +43,13 @@ TEST(FittedFluxes, KeepTheMassAndLeaveTheGibbsStateAsItIs) {
       for_each(mesh.cells(), [&](const Index& cell) { gain += rough.weights[cell] * rate[cell]; });
       EXPECT_LT(std::abs(gain), 1e-13 * rough.fluxes.size_of(rate));
 
+      CellArray outflow = mesh.make_array();
+      rough.fluxes.find_outflow_rates(outflow);
       double turnover = 0;
       for_each(mesh.cells(), [&](const Index& cell) {
         density[cell] =
             std::exp(-rough.potential[cell] / temperature) / rough.fluxes.wall_factors()[cell];
-        turnover += density[cell] * rough.fluxes.outflow_rate(cell);
+        turnover += density[cell] * outflow[cell];
       });
       rough.fluxes.rate(density, rate);
       EXPECT_LT(rough.fluxes.size_of(rate), 1e-12 * turnover);
