@@ -154,11 +154,12 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
   if (on_points(problem, training))
     return ranks.on_root([&] { try_few_points(problem, training); });
   Console silent(ranks, true);
+  // Most of the set-up goes into the box and the velocity's accuracy, which only an interaction can
+  // fail to meet in it.
+  const bool rough = !problem.model().energy.interaction;
   Case small = on_at_most(chooses_size(problem) ? 48 * 48 : 128 * 128,
-                          with_box(problem, {ranks, silent}, true));
-  // Most of the set-up goes into the velocity's accuracy, which only an interaction can fail to
-  // meet.
-  if (!problem.model().energy.interaction) small.field.tolerance = 1e-2;
+                          with_box(problem, {ranks, silent}, rough));
+  if (rough) small.field.tolerance = 1e-2;
   if (!small.field.quadrature) small.field.quadrature = 2;
   ranks.on_root([&] { const Upwind trial(small, Communicator::self()); });
 }
