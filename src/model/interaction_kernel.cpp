@@ -19,7 +19,10 @@ InteractionKernel::InteractionKernel(Energy energy, std::vector<double> period, 
       gap_(period_.size()) {}
 
 ConstVector InteractionKernel::gap_between(ConstVector x, ConstVector theta) const {
-  for (std::size_t d = 0; d < gap_.size(); ++d) gap_[d] = nearest_image(d, theta[d] - x[d]);
+  std::ranges::transform(theta, x, gap_.begin(), std::minus());
+  for (std::size_t d = 0; d < gap_.size(); ++d) {
+    if (periodic(d)) gap_[d] = nearest_image(d, gap_[d]);
+  }
   return gap_;
 }
 

@@ -38,25 +38,6 @@ double degree_of(const PotentialForm& form) {
   return form.kind == PotentialKind::quadratic || form.kind == PotentialKind::norm_squared ? 2 : 0;
 }
 
-/// A few points at a time, since the axes are often a power of 2 apart, and so share cache sets.
-double mean_of_values(const Potential& potential, const Points& thetas,
-                      std::span<const double> masses) {
-  constexpr std::size_t block = 32;
-  const std::size_t size = thetas.dimension();
-  std::vector<double> rows(block * size);
-  double sum = 0;
-  for (std::size_t first = 0; first < masses.size(); first += block) {
-    const std::size_t count = std::min(block, masses.size() - first);
-    for (std::size_t d = 0; d < size; ++d) {
-      const double* axis = &thetas.coordinates[d * masses.size() + first];
-      for (std::size_t k = 0; k < count; ++k) rows[k * size + d] = axis[k];
-    }
-    for (std::size_t k = 0; k < count; ++k)
-      sum += masses[first + k] * potential.value({&rows[k * size], size});
-  }
-  return sum;
-}
-
 }  // namespace
 
 bool Interval::contains(ConstVector point) const {
@@ -170,9 +151,15 @@ double mean_potential(const Potential& potential, const Points& thetas,
       sum += mean_potential(*psi, thetas.axes(first, size), masses);
     return sum;
   }
-  if (thetas.device() == Device::cpu) return mean_of_values(potential, thetas, masses);
-  return for_all_on_card<passes::weighted_value>(points_of(thetas), form.value(),
-                                                 thetas.dimension(), masses, thetas);
+  if (thetas.device() == Device::cuda)
+    return for_all_on_card<passes::weighted_value>(points_of(thetas), form.value(),
+                                                   thetas.dimension(), masses, thetas);
+  std::vector<double> theta(thetas.dimension());
+  for (std::size_t k = 0; k < masses.size(); ++k) {
+    thetas.load(k, theta);
+    sum += masses[k] * potential.value(theta);
+  }
+  return sum;
 }
 
 }  // namespace mirrorflow

@@ -6,6 +6,7 @@
 
 #include "core/array_sums.hpp"
 #include "core/failure.hpp"
+#include "model/mirror_map.hpp"
 #include "output/state.hpp"
 #include "points/characteristics/error_estimate.hpp"
 #include "points/characteristics/jumps.hpp"
@@ -60,7 +61,7 @@ Characteristics::Characteristics(Case problem, const Communicator& ranks)
                   "start inside the region where the potential and the formulas are defined");
   }
   const Model& model = problem_.model();
-  if (model.parameters <= most_mesh_parameters && dynamics_->carries_density() &&
+  if (model.parameters <= most_mesh_dimensions && dynamics_->carries_density() &&
       !dynamics_->cusped() && !model.energy.interaction &&
       model.initial->stored_points() == nullptr) {
     path_ = {{0}, measurement_.predictions};
@@ -220,7 +221,7 @@ std::optional<DensityTracer> Characteristics::density_tracer() const {
 }
 
 std::vector<Method::Series> Characteristics::series() const {
-  if (problem_.model().parameters > most_mesh_parameters) return {point_frames};
+  if (problem_.model().parameters > most_mesh_dimensions) return {point_frames};
   return {mesh_frames, point_frames};
 }
 
@@ -248,10 +249,8 @@ void Characteristics::write_frame(const Series& series, OutputFolder& folder,
   if (sets().size() == 1 && !periodic)  // which spares the memory of two copies
     return write_point_frame(folder, stem, sets()[0].thetas, sets()[0].omegas, values);
   const Points thetas = pooled_points(sets(), &PointSet::thetas);
-  Points omegas = pooled_points(sets(), &PointSet::omegas);
-  if (periodic)
-    problem_.model().potential->gradient_many(thetas.size(), thetas.coordinates,
-                                              omegas.coordinates);
+  const Points omegas = periodic ? omegas_at(*problem_.model().potential, thetas)
+                                 : pooled_points(sets(), &PointSet::omegas);
   write_point_frame(folder, stem, thetas, omegas, values);
 }
 

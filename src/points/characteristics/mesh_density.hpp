@@ -7,7 +7,6 @@
 
 namespace mirrorflow {
 
-inline constexpr int most_mesh_parameters = 3;
 /// Work that needs many numbers for each cell takes so many cells at a time.
 inline constexpr std::size_t cells_at_once = 1 << 18;
 

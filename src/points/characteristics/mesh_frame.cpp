@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/mirror_map.hpp"
 #include "output/vtk_files.hpp"
 
 namespace mirrorflow {
@@ -27,8 +28,7 @@ std::vector<double> determinants(const Potential& potential, const MeshDensity& 
   values.reserve(mesh.size());
   for (std::size_t first = 0; first < mesh.size(); first += cells_at_once) {
     const Points thetas = mesh.centres(first, std::min(cells_at_once, mesh.size() - first));
-    Points omegas = thetas;
-    potential.gradient_many(thetas.size(), thetas.coordinates, omegas.coordinates);
+    const Points omegas = omegas_at(potential, thetas);
     for (const double logarithm : inverse_hessian(potential, thetas, omegas).log_determinants())
       values.push_back(std::isfinite(std::exp(logarithm)) ? std::exp(logarithm) : 0);
   }

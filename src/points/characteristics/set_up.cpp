@@ -88,7 +88,7 @@ constexpr double numbers_in_tables = 3 * 64;
 
 /// A frame of the density: the root's arrays, and the cells that a rank traces at once.
 double numbers_in_frame(const Case& problem, int ranks) {
-  if (!problem.output.frames || problem.model().parameters > most_mesh_parameters) return 0;
+  if (!problem.output.frames || problem.model().parameters > most_mesh_dimensions) return 0;
   const auto cells = static_cast<double>(MeshDensity{{}, frame_cells(problem)}.size());
   const double at_once = std::min<double>(cells, cells_at_once);
   const double tracing = at_once / ranks * (numbers_a_point(problem.model(), false) + 3 * 12);
@@ -130,7 +130,7 @@ double point_bytes_on_card(const Case& problem, int ranks) {
 double point_bytes_of_caches(const Case& problem) {
   const Model& model = problem.model();
   if (!model.data) return 0;
-  const double history = model.parameters <= most_mesh_parameters
+  const double history = model.parameters <= most_mesh_dimensions
                              ? 3.0 * sizeof(double) * PredictionHistory::most_numbers
                              : 0;
   // Either run, or the tracing of a frame, may also have a lattice with a table of its nodes.

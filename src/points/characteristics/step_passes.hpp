@@ -107,7 +107,7 @@ MIRRORFLOW_POINTWISE void subtract_on_cusp(At at, Cusp cusp, const double* chang
   for (int iteration = 0; iteration < 30; ++iteration) {
     const double fall =
         (r * (ratio + linear) - std::abs(s)) / (ratio * (1 + cusp.steepness) + linear);
-    const bool falling = fall > 1e-8 * r;
+    const bool falling = fall > 1e-6 * r;
     r -= fall;
     ratio = known * quick_power(r, cusp.steepness);
     if (!falling) break;
