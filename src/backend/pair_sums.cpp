@@ -159,8 +159,8 @@ class DirectedSums final : public Backend {
  public:
   explicit DirectedSums(const InteractionKernel& kernel) : kernel_(kernel) {
     const auto size = static_cast<double>(kernel.inputs());
-    cost = {.a_term = 40 + 5 * nanoseconds_of(kernel.energy().interaction.value()),
-            .curved = kernel.smooth() ? 1.3 + 0.7 * size : 1};
+    cost = {.a_term = 35 + 3.5 * nanoseconds_of(kernel.energy().interaction.value()),
+            .curved = kernel.smooth() ? 1.3 + 0.25 * size : 1};
   }
 
   std::size_t block_rows(bool /*keep*/) const override { return 1; }
@@ -190,11 +190,13 @@ class DirectedSums final : public Backend {
   /// It leaves out a singular centre.
   DeviceArray values_at(const Points& thetas, double weight) const {
     DeviceArray values(thetas.size());
+    kernel_.evaluate_many(partner_, values.size(), thetas.coordinates, values, {});
     std::vector<double> theta(partner_.size());
     for (std::size_t k = 0; k < values.size(); ++k) {
+      values[k] *= weight;
+      if (std::isfinite(values[k])) continue;
       thetas.load(k, theta);
-      const double value = kernel_.value(partner_, theta);
-      values[k] = !std::isfinite(value) && std::ranges::equal(theta, partner_) ? 0 : weight * value;
+      if (std::ranges::equal(theta, partner_)) values[k] = 0;
     }
     return values;
   }

@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "core/point.hpp"
+
 namespace mirrorflow {
 namespace {
 
@@ -19,10 +21,7 @@ InteractionKernel::InteractionKernel(Energy energy, std::vector<double> period, 
       gap_(period_.size()) {}
 
 ConstVector InteractionKernel::gap_between(ConstVector x, ConstVector theta) const {
-  std::ranges::transform(theta, x, gap_.begin(), std::minus());
-  for (std::size_t d = 0; d < gap_.size(); ++d) {
-    if (periodic(d)) gap_[d] = nearest_image(d, gap_[d]);
-  }
+  for (std::size_t d = 0; d < gap_.size(); ++d) gap_[d] = nearest_image(d, theta[d] - x[d]);
   return gap_;
 }
 
@@ -35,6 +34,22 @@ void InteractionKernel::gradient(ConstVector x, ConstVector theta, Vector slope)
   if (step_ == 0 || square_of(gap_) == 0) return;
   const double divisor = softening(std::sqrt(square_of(slope) / square_of(gap_)));
   for (double& entry : slope) entry /= divisor;
+}
+
+void InteractionKernel::evaluate_many(ConstVector x, std::size_t n, ConstVector thetas,
+                                      Vector values, Vector slopes) const {
+  if (!slopes.empty()) return Unit::evaluate_many(x, n, thetas, values, slopes);
+  Points arguments(n, 1 + kernel_components);  // r, z1, z2, …
+  double* r = arguments.axis(0);
+  for (std::size_t d = 0; d < x.size(); ++d) {
+    for (std::size_t k = 0; k < n; ++k) {
+      const double gap = nearest_image(d, thetas[d * n + k] - x[d]);
+      if (d < kernel_components) r[(1 + d) * n + k] = gap;
+      r[k] += gap * gap;
+    }
+  }
+  for (double& square : std::span(r, n)) square = std::sqrt(square);
+  energy_.interaction.value().evaluate(arguments, 0, values.first(n));
 }
 
 bool InteractionKernel::is_smooth() const {

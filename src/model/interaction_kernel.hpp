@@ -23,6 +23,8 @@ class InteractionKernel final : public Unit {
   std::size_t parameters() const override { return period_.size(); }
   double value(ConstVector x, ConstVector theta) const override;
   void gradient(ConstVector x, ConstVector theta, Vector slope) const override;
+  void evaluate_many(ConstVector x, std::size_t n, ConstVector thetas, Vector values,
+                     Vector slopes) const override;
   /// Whether ∇W has a derivative everywhere, also at zero and across a period.
   bool smooth() const override { return smooth_; }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/failure.hpp"
 #include "velocity/means.hpp"
@@ -61,9 +62,17 @@ double EnsembleDiagnostics::interaction_energy() const {
   const InteractionKernel kernel = kernel_of(ensemble_.problem());
   const std::size_t partners = std::min<std::size_t>(32, width - 1);
   double sum = 0;
-  for (std::size_t k = first; k < first + thetas.size(); ++k) {
-    for (std::size_t shift = 1; shift <= partners; ++shift)
-      sum += kernel.value(all.x((k + shift) % width), all.x(k)) / (2.0 * partners);
+  const std::vector<double> origin(thetas.dimension());
+  std::vector<double> values(thetas.size());
+  for (std::size_t shift = 1; shift <= partners; ++shift) {
+    Points gaps = thetas;
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const Input partner = all.x((first + k + shift) % width);
+      for (std::size_t d = 0; d < partner.size(); ++d)
+        gaps.coordinates[d * values.size() + k] -= partner[d];
+    }
+    kernel.evaluate_many(origin, values.size(), gaps.coordinates, values, {});
+    sum += std::reduce(values.begin(), values.end()) / (2.0 * partners);
   }
   return sum / width;
 }

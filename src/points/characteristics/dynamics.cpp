@@ -110,8 +110,8 @@ bool Dynamics::jumps_across_period() const {
 
 /// The mirror map, the metric, the noise and a step's passes over the points.
 double Dynamics::seconds_beside_velocity(std::size_t set_size) const {
-  const double a_coordinate =
-      noisy() ? (constant_metric() ? 5 : 25) : (constant_metric() ? 2.5 : 5.5);
+  const double mapping = constant_metric() ? 2.5 : potential_.separable() ? 5.5 : 8;
+  const double a_coordinate = mapping + (!noisy() ? 0 : constant_metric() ? 2.5 : 18);
   return 1e-9 * (5000 + a_coordinate * model_.parameters * static_cast<double>(set_size));
 }
 
