@@ -7,7 +7,6 @@
 #include "backend/broken_line_sums.hpp"
 #include "core/lagrange.hpp"
 #include "finite_volume/figure_cells.hpp"
-#include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/upwind.hpp"
 #include "finite_volume/work.hpp"
 #include "input/chosen_keys.hpp"
@@ -26,7 +25,7 @@ bool has_close_levels(const Case& problem) {
   // Mass that gathers on a unit's kinks converges too slowly to show between close levels.
   const Model& model = problem.model();
   const bool gathers = model.kinked_unit() && model.energy.temperature == 0;
-  return design_order(problem) == 4 && !gathers &&
+  return problem.scheme.order == 4 && !gathers &&
          (problem.mesh.dimension() == 3 || problem.mesh.cell_count() < 1 << 19);
 }
 
@@ -34,7 +33,7 @@ bool has_close_levels(const Case& problem) {
 /// coarsest run's steps cannot be four times as long, or at order 1, whose two errors have opposite
 /// signs, where it would take fewer than four.
 bool has_long_steps(const Upwind& solver) {
-  const int order = design_order(solver.problem());
+  const int order = solver.problem().scheme.order;
   return order <= 2 && !has_exact_steps(solver) &&
          (solver.stepper().control().largest_change() > 0.25 ||
           (order == 1 && solver.measure().step < 16));

@@ -217,7 +217,7 @@ SystematicErrors systematic_errors(Upwind& solver) {
 }
 
 double highest_order(const Upwind& solver, const Quantity& quantity) {
-  double order = design_order(solver.problem());
+  double order = solver.problem().scheme.order;
   const bool at_points = holds_point_values(solver.problem());
   if (solver.means().rough(quantity.name)) order = std::min(order, 2.0);
   const bool entropy = quantity.kind == Quantity::Kind::entropy;
@@ -333,7 +333,7 @@ std::optional<ErrorBounds> estimate_mesh_errors(Upwind& solver, Warnings& warnin
                                                {"levels", levels->sequence(k, c).values}};
       // A smooth density that is too rough for these cells regains its order on finer ones.
       const bool smooth = !kinked && !monitored.met_jump && !solver.means().rough(name);
-      const double expected = smooth ? design_order(problem) : order;
+      const double expected = smooth ? problem.scheme.order : order;
       sources.order =
           std::clamp(common_order(*levels, k, dimension).value_or(0), expected, expected + 1);
       bounds.sources[name] = sources;

@@ -37,8 +37,6 @@ RungeKutta stages_of(const Case& problem) {
   return runge_kutta(kernel_of(problem) == Kernel::hancock ? 1 : problem.scheme.order);
 }
 
-int design_order(const Case& problem) { return problem.scheme.order; }
-
 /// Without a tolerance, the error in time is kept about as large as that in space, and falls with
 /// it. Hancock's step takes the velocity's mean to third order, and so can be longer. Point values
 /// are more accurate in space.

@@ -12,7 +12,6 @@ namespace mirrorflow {
 
 Kernel kernel_of(const Case& problem);
 RungeKutta stages_of(const Case& problem);
-int design_order(const Case& problem);
 
 /// The bound on |λΔt| for a case without time.tolerance.
 double default_change(const Case& problem);

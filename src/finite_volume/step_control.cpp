@@ -37,7 +37,7 @@ StepControl::StepControl(const Case& problem)
     : cells_(std::ranges::max(problem.mesh.cells)),
       cfl_(problem.scheme.cfl),
       max_step_(problem.steps.max_step.value_or(INFINITY)),
-      order_(design_order(problem)),
+      order_(problem.scheme.order),
       same_steps_(problem.steps.method == TimeMethod::picard) {
   // As the flow slows, its steps stay within 4 times their shortest. A built-in flow, which may
   // stop and turn, never gets longer ones. A formula in t is sampled instead.

@@ -59,7 +59,7 @@ class MeshLevels final : public LevelSequence {
 
   std::vector<std::string> check(const StudyFolder& folder) override {
     adopt_stored_levels(folder);
-    table.design_order = design_order(problem);
+    table.design_order = problem.scheme.order;
     if (!problem.field.tolerance) problem.field.tolerance = tolerance_for_all_levels();
     problem = with_box(std::move(problem), job_);
     if (reference_case_) {

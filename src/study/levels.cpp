@@ -8,7 +8,6 @@
 
 #include "core/failure.hpp"
 #include "core/limits.hpp"
-#include "finite_volume/scheme_choice.hpp"
 #include "finite_volume/step_control.hpp"
 
 namespace mirrorflow {
@@ -31,7 +30,7 @@ Case with_shorter_steps(Case problem, double factor) {
   if (problem.steps.max_step) *problem.steps.max_step /= factor;
   if (std::optional<double>& tolerance = problem.steps.tolerance) {
     tolerance =
-        std::max(*tolerance / std::pow(factor, design_order(problem)), limits::time_tolerance);
+        std::max(*tolerance / std::pow(factor, problem.scheme.order), limits::time_tolerance);
   }
   return problem;
 }
