@@ -12,6 +12,7 @@
 #include "input/case_file.hpp"
 #include "input/chosen_keys.hpp"
 #include "input/identity.hpp"
+#include "input/keys.hpp"
 #include "points/ensemble_diagnostics.hpp"
 #include "points/footprint.hpp"
 #include "study/comparison_report.hpp"
@@ -39,11 +40,18 @@ std::vector<Training> plan(const Case& problem, const Comparison& comparison) {
 }
 
 /// A run may go on to a later time, or with other steps. Errors that are already measured may not.
+Settings fixed_among(Settings settings) {
+  std::erase_if(settings, [](const auto& entry) {
+    const std::string& key = entry.first;
+    return rule_for(key).on_resume != OnResume::fixed && !key.starts_with("time.") &&
+           key != "scheme.cfl";
+  });
+  return settings;
+}
+
 Settings comparison_identity(const Case& problem, const Training& training) {
   Settings identity = identity_of(problem);
-  for (const auto& [key, value] : settings_of(problem)) {
-    if (key.starts_with("time.") || key == "scheme.cfl") identity[key] = value;
-  }
+  identity.merge(fixed_among(settings_of(problem)));
   identity["--step"] = fmt::format("{}", training.step);
   identity["--batch"] = std::to_string(training.batch);
   return identity;
@@ -64,8 +72,9 @@ class Study {
         fmt::format("the width {}, of which each rank trains its own,", widest.width), "units",
         job.ranks);
     if (const std::optional<Json>& earlier = folder_.summary()) {
-      limit_case_ = with_chosen(problem, earlier->at("identity").get<Settings>());
-      require_same(earlier->at("identity").get<Settings>(), identity(), job.output.string());
+      const Settings stored = earlier->at("identity");
+      limit_case_ = with_chosen(problem, stored);
+      require_same(fixed_among(stored), identity(), job.output.string());
       held_back_ = earlier->at("held_back");
       moves_ = earlier->at("moves");
       for (const Json& row : earlier->at("members")) {
@@ -93,6 +102,9 @@ class Study {
     save("running");
     try {
       limit_ = solve_limit(*limit_case_, job_);
+      // Its run may have chosen the box, and other coordinates with it.
+      limit_case_->mesh = stored_limit(*limit_case_, folder_).mesh;
+      folder_.write(case_name, to_toml(*limit_case_, folder_.case_place()));
       const bool finished = limit_ && train_all();
       save(finished ? "finished" : "stopped");
       return finished;

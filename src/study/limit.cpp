@@ -78,6 +78,10 @@ void check_limit(const Case& problem, const StudyFolder& folder) {
   folder.check("pde-coarse", coarsened(fine), needs_state);
 }
 
+Case stored_limit(const Case& problem, const StudyFolder& folder) {
+  return folder.stored_case("pde", with_size_given(problem));
+}
+
 std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job) {
   std::optional<MeanFieldLimit> limit;
   Case settled;

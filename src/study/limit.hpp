@@ -42,6 +42,9 @@ std::optional<Case> case_of_limit(const Case& problem, std::size_t width, const 
 /// Throws InputError if either run could not start. All ranks call it.
 void check_limit(const Case& problem, const StudyFolder& folder);
 
+/// The case with what the folder's run of the limit has chosen. All ranks call it.
+Case stored_limit(const Case& problem, const StudyFolder& folder);
+
 /// Empty if the job had to stop first. All ranks call it.
 std::optional<MeanFieldLimit> solve_limit(const Case& problem, const Job& job);
 

@@ -144,3 +144,15 @@ def test_a_limit_on_given_cells_widens_a_chosen_box_that_its_mass_meets(tmp_path
     assert summary(tmp_path / "out")["pde"]["potential_energy"] == pytest.approx(-3, abs=1e-4)
     fine, coarse = (summary(tmp_path / "out" / name)["identity"] for name in ("pde", "pde-coarse"))
     assert fine["mesh.upper"] == coarse["mesh.upper"]
+
+
+def test_the_stored_case_has_the_coordinates_that_the_limit_chose(tmp_path):
+    words = ("--widths", "10,20", "--seeds", 2)
+    settings = {"mesh": {}, "mesh.cells": 24, "potential.p": 1.15, "output.frames": False}
+    compare(tmp_path / "out", *words, case=config("triangles-p1.5"), settings=settings)
+    assert summary(tmp_path / "out" / "pde")["identity"]["mesh.coordinates"] == '"mirror"'
+    stored = tmp_path / "out" / "case.toml"
+    compare(tmp_path / "again", *words, case=stored, settings={})
+    assert summary(tmp_path / "again")["pde"] == summary(tmp_path / "out")["pde"]
+    compare(tmp_path / "out", *words, "--resume", case=stored, settings={})
+    compare(tmp_path / "out", *words, "--resume", case=config("triangles-p1.5"), settings=settings)

@@ -55,6 +55,17 @@ def test_a_study_gains_a_level(name, option, tmp_path):
     np.testing.assert_allclose(risks[:2], table(STORED / name / "convergence.csv")["risk"], 1e-6)
 
 
+def test_a_comparison_on_points_gains_a_width(tmp_path):
+    stored = STORED.with_name("comparison-format-1b")
+    folder = shutil.copytree(stored, tmp_path / "comparison")
+    words = ("--widths=10,20,40", "--seeds=2", "-o", folder, "--resume")
+    mirrorflow("compare", stored / "case.toml", *words)
+    rows = table(folder / "members.csv")
+    assert list(rows["width"]) == [10, 10, 20, 20, 40, 40]
+    assert list(rows["risk_error"][:4]) == list(table(stored / "members.csv")["risk_error"])
+    assert summary(folder)["pde"]["risk"] == pytest.approx(summary(stored)["pde"]["risk"], 1e-9)
+
+
 def test_a_warm_sweep_gains_a_member(tmp_path):
     words = ["--warm-start", "--vary=energy.weight_decay=0.1,0.2,0.3"]
     case = "energy.weight_decay=0.1/case.toml"
