@@ -1,4 +1,4 @@
-// What earlier releases stored, brought up to date as it is loaded. No other code knows of them.
+// What earlier releases stored, brought up to date as it is loaded.
 #pragma once
 
 #include <filesystem>

@@ -44,9 +44,7 @@ LevelAssessment::LevelAssessment(const Case& asked, Case level, const Method& me
       level_(std::move(level)),
       ranks_(std::move(ranks)),
       first_(bounded_columns(method.measure())),
-      set_up_work_(method.work()) {
-  require_columns(level_, method.measure());
-}
+      set_up_work_(method.work()) {}
 
 Json LevelAssessment::progress() const {
   return {{"boundary_mass", boundary_mass_}, {"marginals", marginals_.to_json()}};

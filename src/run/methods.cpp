@@ -44,7 +44,7 @@ void try_few_points(Case problem, const Training* training) {
     return;
   }
   problem.scheme.points = std::min(problem.scheme.points, 1024L);
-  const Characteristics few(problem, Communicator::self());
+  require_columns(problem, Characteristics(problem, Communicator::self()).measure());
 }
 
 bool on_points(const Case& problem, const Training* training) {
@@ -142,6 +142,7 @@ Solver make_solver(const Case& problem, const Job& job, const Training* training
     method = problem.steps.method == TimeMethod::picard ? with_picard_iteration(std::move(mesh))
                                                         : std::move(mesh);
   }
+  require_columns(problem, method->measure());
   method = with_dissipation_checked(problem.model(), std::move(method));
   if (problem.times().learning_rate)
     method = with_learning_rate(problem, std::move(method), job.console);
@@ -161,7 +162,7 @@ void preflight(const Case& problem, const Communicator& ranks, const Training* t
                           with_box(problem, {ranks, silent}, rough));
   if (rough) small.field.tolerance = 1e-2;
   if (!small.field.quadrature) small.field.quadrature = 2;
-  ranks.on_root([&] { const Upwind trial(small, Communicator::self()); });
+  ranks.on_root([&] { require_columns(small, Upwind(small, Communicator::self()).measure()); });
 }
 
 void dry_run(Case problem, const Job& job, int ranks, const Training* training) {
@@ -190,6 +191,7 @@ void dry_run(Case problem, const Job& job, int ranks, const Training* training) 
   job.ranks.on_root([&] {
     Warnings warnings(job.console);
     Upwind trial(small, Communicator::self());
+    require_columns(small, trial.measure());
     trial.describe([](const std::string&) {}, warnings);
     bytes = bytes_needed(problem, partition, &trial.field().report(), small.mesh.cells);
   });

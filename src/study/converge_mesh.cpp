@@ -1,5 +1,7 @@
 // The levels of a convergence study on the mesh.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -225,7 +227,9 @@ class MeshLevels final : public LevelSequence {
     placed_ = true;
     if (const Region& now = problem.mesh.box.value();
         now.lower != box.lower || now.upper != box.upper) {
-      job_.console.line("box       moved, for all levels, to " + box_text(now, 6));
+      const bool mirror = problem.mesh.coordinates == Coordinates::mirror;
+      job_.console.line(fmt::format("box       moved, for all levels, to {} in {}",
+                                    box_text(now, 6), mirror ? "omega" : "theta"));
       find_exact_solution();
     }
     // A whole number of steps fits between outputs. Where they are few, as in 2, 3 and 6, that

@@ -97,8 +97,8 @@ Columns row_of(const ConvergenceTable& table, std::size_t k) {
     add(name, followed ? of_quantity(table, k, *quantity) : Measure());
     // Where the risk is the whole energy, that has a value but no error of its own.
     const bool known = followed || (name == names.back() && !table.followed.empty());
-    values.emplace_back(name, known ? value_of(level, name) : NAN);
-    if (table.on_points) values.emplace_back("stated_error_" + name, value_in(level.stated, name));
+    (table.on_points ? row : values).emplace_back(name, known ? value_of(level, name) : NAN);
+    if (table.on_points) row.emplace_back("stated_error_" + name, value_in(level.stated, name));
   }
   row.insert(row.end(), values.begin(), values.end());
   row.insert(row.end(), {{"steps", level.last.step},

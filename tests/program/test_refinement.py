@@ -10,7 +10,7 @@ import pytest
 from scipy.integrate import quad
 
 from program import ENVIRONMENT, codes, command_line, history, mirrorflow, solve, summary, table
-from run_folder import has_cause
+from run_folder import contents, has_cause
 
 # An Ornstein-Uhlenbeck process, or without noise a contraction.
 DECAY = """
@@ -180,6 +180,27 @@ def test_bad_keys_are_refused_and_lose_nothing(settings, cause, decay, tmp_path)
     line = ("run", decay, "-o", tmp_path / "out", "--overwrite")
     assert has_cause(mirrorflow(*line, "--events", settings=settings, status=2), cause)
     assert (tmp_path / "out" / "history.csv").read_text() == before
+
+
+@pytest.mark.parametrize("size", [{"mesh.cells": 32}, {"scheme.method": "characteristics"}])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("converge", "--substeps=1,2"),
+        ("compare", "--widths=10,20", "--seeds=2"),
+        ("sweep", "--vary=initial.std=0.7,0.8"),
+    ],
+)
+def test_a_study_refuses_an_unknown_column_before_it_replaces_results(words, size, decay, tmp_path):
+    line = (words[0], decay, *words[1:], "-o", tmp_path / "out", "--overwrite")
+    settings = {**size, "scheme.points": 64, "time.end": 0.1, "output.frames": False}
+    mirrorflow(*line, settings=settings)
+    before = contents(tmp_path / "out")
+    result = mirrorflow(
+        *line, "--events", settings=settings | {"refine.columns": "varr_1"}, status=2
+    )
+    assert has_cause(result, {"key": "refine.columns", "nearest": "var_1"})
+    assert contents(tmp_path / "out") == before
 
 
 def test_the_stored_case_repeats_the_result(decay, tmp_path):
