@@ -89,10 +89,10 @@ def test_stored_tables_follow_the_results(tmp_path):
     assert not (tmp_path / "out").exists()
     mirrorflow.run(CASE, data=(X, Y), output="out")
     first = stored()
-    for options, cause in (({}, "already holds"), ({"resume": True}, "cannot resume")):
-        with pytest.raises(mirrorflow.SolverError, match=cause):
+    for options, cause in (({}, "folder-taken"), ({"resume": True}, "other-case")):
+        with pytest.raises(mirrorflow.SolverError) as caught:
             mirrorflow.run(CASE, data=(X, -Y), output="out", **options)
-        assert stored() == first
+        assert caught.value.code == cause and stored() == first
     mirrorflow.run(CASE, {"time.end": 1}, data=(X, Y), output="out", resume=True)
     mirrorflow.run(CASE, data=(X, -Y), output="out", overwrite=True)
     assert len(stored()) == len(first) == 1

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from program import codes, config, history, mirrorflow, summary, table
-from run_folder import has_cause
+from run_folder import diagnostics_of, has_cause
 
 SMALL = {"mesh.cells": 32, "time.end": 1, "output.frames": False}
 LANGEVIN = """
@@ -60,9 +60,9 @@ def test_a_member_is_the_training_with_its_width_and_seed(tmp_path):
 
 
 def test_a_coarse_mesh_is_warned_of(tmp_path):
-    result = compare(tmp_path, "--widths", "100,1600", "--seeds", 2)
-    assert "the mesh error" in result.stderr
-    assert "rough-limit" in codes(tmp_path)
+    result = compare(tmp_path, "--widths", "100,1600", "--seeds", 2, "--events")
+    told = [each for each in diagnostics_of(result) if each["code"] == "rough-limit"]
+    assert told and not told[0]["on_points"] and "rough-limit" in codes(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,8 @@ def test_stopping_resuming_and_other_ranks_change_nothing(tmp_path):
     longer = compare(out, "--resume", "--events", settings=later, status=2)
     assert has_cause(longer, {"code": "other-case", "key": "time.end"})
     tiny = {**SMALL, "mesh.cells": 6}
-    assert "half of mesh.cells" in compare(out, "--overwrite", settings=tiny, status=2).stderr
+    refused = compare(out, "--overwrite", "--events", settings=tiny, status=2)
+    assert has_cause(refused, {"code": "bad-mesh", "key": "mesh.cells"})
     assert (out / "summary.json").read_text() == before
 
 

@@ -10,7 +10,7 @@ from scipy.integrate import solve_ivp
 import linear_problem
 from linear_problem import TRAIN, X, Y, assert_within_stated_errors
 from program import history, mirrorflow, solve, summary, table
-from run_folder import only_error
+from run_folder import is_error
 
 SHEAR = np.array([[0, -2], [0.5, 0]])
 DRIFT = {"velocity.type": "formula", "velocity.v1": "-2*theta2", "velocity.v2": "theta1/2"}
@@ -59,7 +59,7 @@ def test_its_steady_state_is_found_by_marching(case, tmp_path):
     variances = {k: v for k, v in moments(100, 0.5, 0.2).items() if k.startswith("var")}
     assert_within_stated_errors(tmp_path / "a", variances, most=0.2)
     words = ["run", case, "-o", tmp_path / "b", "--set=time.method=steady"]
-    assert "steady_tolerance" in only_error(mirrorflow(*words, status=2))
+    assert is_error(mirrorflow(*words, "--events", status=2), "unsupported", key="time.method")
 
 
 @pytest.mark.parametrize("order", [2, 4])

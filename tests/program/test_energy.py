@@ -5,6 +5,7 @@ import pytest
 
 from mirrorflow import load
 from program import config, mirrorflow, solve, summary, table
+from run_folder import is_error
 
 POTENTIALS = {
     "euclidean": {},
@@ -97,8 +98,10 @@ def test_a_graded_mesh_interpolates_a_smooth_kernel_and_refuses_a_singular_one(t
     assert summary(tmp_path)["field"]["interaction"] == "interpolated"
     assert graded["energy"][-1] == pytest.approx(uniform["energy"][-1], abs=2e-4)
     settings = {"mesh.cells": 32, "mesh.grading": 2}
-    result = mirrorflow("run", config("disc"), "-o", tmp_path / "no", settings=settings, status=2)
-    assert "singular" in result.stderr
+    result = mirrorflow(
+        "run", config("disc"), "-o", tmp_path / "no", "--events", settings=settings, status=2
+    )
+    assert is_error(result, "unsupported", key="energy.interaction")
 
 
 def test_the_free_energy_falls_with_data_noise_and_decay(tmp_path):

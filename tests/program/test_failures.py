@@ -13,7 +13,7 @@ import pytest
 
 from faults import fault, run_under
 from program import ENVIRONMENT, ROOT, TIMEOUT, command_line, config, history, mirrorflow, summary
-from run_folder import SMALL, assert_identical, contents, listed, only_error, read_grid
+from run_folder import SMALL, assert_identical, contents, is_error, listed, only_error, read_grid
 
 SETTINGS = {"checkpoint.steps": 4, "time.end": 2}
 WRITES = "write,writev,pwrite64"
@@ -92,10 +92,12 @@ def test_a_failed_write_on_one_rank_ends_them_all(tmp_path, victim, file, calls,
 
 def test_a_file_that_one_rank_cannot_read_ends_them_all(tmp_path):
     grid = ROOT / "meshes" / "sinh.vtr"
-    for path, victim, kind in ((SMALL, 0, "case"), (grid, 2, "mesh")):
+    for path, victim in ((SMALL, 0), (grid, 2)):
         options = {"prefix": fault("openat", [path], "error=ENOENT"), "ranks": 3, "victim": victim}
-        refused = run(tmp_path / "out", settings={"mesh.file": str(grid)}, status=2, **options)
-        assert f"cannot read the {kind} file" in only_error(refused)
+        refused = run(
+            tmp_path / "out", "--events", settings={"mesh.file": str(grid)}, status=2, **options
+        )
+        assert is_error(refused, "unreadable-file", file=str(path))
         assert not (tmp_path / "out").exists()
 
 
@@ -156,8 +158,8 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         try:
             assert first.stdout.readline().startswith(b"mesh")  # by when it has the folder
             for option in ("--overwrite", "--resume"):
-                error = only_error(run(tmp_path, option, settings=endless, status=2))
-                assert "another run is writing to" in error
+                refused = run(tmp_path, option, "--events", settings=endless, status=2)
+                assert is_error(refused, "folder-in-use")
             first.stdout.close()  # as when a log's reader goes away
             first.terminate()
             assert first.wait(timeout=TIMEOUT) == 75

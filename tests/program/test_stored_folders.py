@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import mirrorflow as library
-from program import ROOT, history, mirrorflow, summary, table
-from run_folder import assert_close, contents, messages, read_description, write_description
+from program import ROOT, codes, history, mirrorflow, summary, table
+from run_folder import assert_close, contents, read_description, write_description
 
 FIXTURES = ROOT / "tests" / "fixtures"
 STORED = FIXTURES / "folders-format-1"
@@ -51,7 +51,7 @@ def test_a_stopped_run_resumes(name, ranks, tmp_path):
     assert "resuming  at" in result.stdout and summary(folder)["status"] == "finished"
     assert contents(folder)["history.csv"].startswith(contents(STORED / name)["history.csv"])
     assert set(summary(folder)["errors"].values()) == {None}
-    assert any("earlier release" in line for line in messages(result))
+    assert "begun-without-errors" in codes(folder)
     mirrorflow("run", STORED / name / "case.toml", "-o", tmp_path / "fresh")
     if name == "stopped":
         assert_close(folder, tmp_path / "fresh", 1e-5)

@@ -112,8 +112,11 @@ def test_a_folder_that_python_wrote_goes_on_where_it_has_been_moved(name, tmp_pa
     in_shell = library.load(resumed(name, tmp_path, settings={"time.end": 1}))
     options = {"output": shutil.copytree(STORED / name, tmp_path / "copy"), "resume": True}
     other = ROWS[name] | {"data": (ROWS[name]["data"][0] + 1, *ROWS[name]["data"][1:])}
-    with pytest.raises(library.SolverError, match="cannot resume"):
+    with pytest.raises(
+        library.SolverError,
+    ) as caught:
         library.run(CASE, **options, **other)
+    assert caught.value.code == "other-case"
     for run in (in_shell, library.run(CASE, **options, **ROWS[name])):
         gap = abs(run.history["test_risk"].iloc[-1] - fresh.history["test_risk"].iloc[-1])
         assert gap <= run.errors["test_risk"] + fresh.errors["test_risk"] < 1e-4
