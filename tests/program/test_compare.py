@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from program import codes, config, history, mirrorflow, summary, table
+from program import ROOT, codes, config, history, mirrorflow, summary, table
 from run_folder import diagnostics_of, has_cause
 
 SMALL = {"mesh.cells": 32, "time.end": 1, "output.frames": False}
@@ -129,17 +129,7 @@ def test_the_limits_energy_follows_a_cooling_schedule_under_a_learning_rate(tmp_
 
 
 def test_a_limit_on_given_cells_widens_a_chosen_box_that_its_mass_meets(tmp_path):
-    """The density moves at unit speed, and order 1 smears it as far as the first box's wall."""
-    case = tmp_path / "case.toml"
-    case.write_text(
-        """
-        model.parameters = 1
-        energy.confinement = "-theta1"
-        initial = { type = "gaussian", mean = 0, std = 0.1 }
-        scheme = { order = 1, cfl = 0.5 }
-        time.end = 3
-        """
-    )
+    case = ROOT / "tests" / "program" / "smeared-drift.toml"
     words = ("--widths", "20,40", "--seeds", 2)
     compare(tmp_path / "out", *words, case=case, settings={"mesh.cells": 40})
     assert summary(tmp_path / "out")["pde"]["potential_energy"] == pytest.approx(-3, abs=1e-4)

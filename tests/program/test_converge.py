@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from program import config, mirrorflow, solve, summary, table
+from program import ROOT, config, mirrorflow, solve, summary, table
 from run_folder import has_cause
 
 LEAST = {1: 0.9, 2: 1.85, 4: 3.7}
@@ -152,17 +152,7 @@ def test_coarse_levels_are_called_out(tmp_path):
 
 
 def test_a_chosen_box_that_the_mass_meets_is_widened_for_all_levels(tmp_path):
-    """The density moves at unit speed, and order 1 smears it as far as the first box's wall."""
-    case = tmp_path / "drift.toml"
-    case.write_text(
-        """
-        model.parameters = 1
-        energy.confinement = "-theta1"
-        initial = { type = "gaussian", mean = 0, std = 0.1 }
-        scheme = { order = 1, cfl = 0.5 }
-        time.end = 3
-        """
-    )
+    case = ROOT / "tests" / "program" / "smeared-drift.toml"
     mirrorflow("converge", case, "-o", tmp_path / "whole")
     found = summary(tmp_path / "whole")
     assert abs(found["extrapolated_energy"] + 3) <= found["energy_uncertainty"] < 1e-6
