@@ -129,7 +129,7 @@ def test_the_limits_energy_follows_a_cooling_schedule_under_a_learning_rate(tmp_
 
 
 def test_a_limit_on_given_cells_widens_a_chosen_box_that_its_mass_meets(tmp_path):
-    case = ROOT / "tests" / "program" / "smeared-drift.toml"
+    case = ROOT / "tests" / "support" / "smeared-drift.toml"
     words = ("--widths", "20,40", "--seeds", 2)
     compare(tmp_path / "out", *words, case=case, settings={"mesh.cells": 40})
     assert summary(tmp_path / "out")["pde"]["potential_energy"] == pytest.approx(-3, abs=1e-4)

@@ -152,7 +152,7 @@ def test_coarse_levels_are_called_out(tmp_path):
 
 
 def test_a_chosen_box_that_the_mass_meets_is_widened_for_all_levels(tmp_path):
-    case = ROOT / "tests" / "program" / "smeared-drift.toml"
+    case = ROOT / "tests" / "support" / "smeared-drift.toml"
     mirrorflow("converge", case, "-o", tmp_path / "whole")
     found = summary(tmp_path / "whole")
     assert abs(found["extrapolated_energy"] + 3) <= found["energy_uncertainty"] < 1e-6
