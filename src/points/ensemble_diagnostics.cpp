@@ -59,7 +59,7 @@ double EnsembleDiagnostics::interaction_energy() const {
   const Points& thetas = ensemble_.thetas();
   const std::size_t first = ensemble_.ranks().share(width).first;
   const Samples all = gathered(thetas, masses_, first, width, ensemble_.ranks());
-  const InteractionKernel kernel = kernel_of(ensemble_.problem());
+  const InteractionKernel kernel = interaction_kernel(ensemble_.problem());
   const std::size_t partners = std::min<std::size_t>(32, width - 1);
   double sum = 0;
   const std::vector<double> origin(thetas.dimension());

@@ -9,7 +9,7 @@ class InteractionTerm final : public CoupledTerm {
  public:
   InteractionTerm(const Case& problem, const Summation& summation)
       : summation_(summation),
-        kernel_(kernel_of(problem, summation.step)),
+        kernel_(interaction_kernel(problem, summation.step)),
         backend_(backend_for(kernel_, {summation.points, summation.points})) {}
 
   double add(const Request& request, PointSet& set) override {
@@ -58,7 +58,7 @@ std::unique_ptr<CoupledTerm> interaction_term(const Case& problem, const Summati
   return std::make_unique<InteractionTerm>(problem, summation);
 }
 
-InteractionKernel kernel_of(const Case& problem, double step) {
+InteractionKernel interaction_kernel(const Case& problem, double step) {
   std::vector<double> period(problem.model().parameters);
   if (problem.domain().any_periodic()) {
     Region box = problem.domain().box.value();

@@ -80,7 +80,7 @@ class Velocity {
 };
 
 /// The case's interaction, which is softened for that step.
-InteractionKernel kernel_of(const Case& problem, double step = 0);
+InteractionKernel interaction_kernel(const Case& problem, double step = 0);
 
 /// The `total` points of all the ranks, as rows that are weighted by their masses. This rank's come
 /// from the `first` on. All ranks call it.

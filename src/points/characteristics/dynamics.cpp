@@ -70,7 +70,7 @@ Dynamics::Dynamics(const Case& problem, const PointResolution& resolution,
 std::string Dynamics::find_kink() const {
   const Energy& energy = model_.energy;
   if (model_.kinked_unit()) return "unit";
-  if (energy.interaction && !kernel_of(problem_).smooth()) return "energy.interaction";
+  if (energy.interaction && !interaction_kernel(problem_).smooth()) return "energy.interaction";
   if (model_.flow && !std::ranges::all_of(model_.flow->formulas(), &Formula::smooth_in_theta))
     return "velocity";
   if (energy.confinement && !energy.confinement->smooth_in_theta()) return "energy.confinement";

@@ -52,7 +52,8 @@ std::vector<double> first_variation_at(const Dynamics& dynamics, double time,
   for (std::size_t k = 0; k < partners.size(); ++k) points.store(k, partners.x(k));
   const Communicator self = Communicator::self();
   const Samples rows = gathered(centres, values, 0, centres.size(), self);
-  add(predictions_of(kernel_of(dynamics.problem()), rows.xs(), points, partners.weights, self));
+  add(predictions_of(interaction_kernel(dynamics.problem()), rows.xs(), points, partners.weights,
+                     self));
   return values;
 }
 
