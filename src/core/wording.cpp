@@ -138,8 +138,8 @@ constexpr Wording wordings[]{
     {Code::no_density, "no-density", Concerns::entropy,
      "this start has no density, so there is no entropy. A narrow Gaussian start has one", true},
     {Code::entropy_at_kink, "entropy-at-kink", Concerns::entropy,
-     "{kink} brings a kink, a jump or a singularity, at which mass may gather, so there is no"
-     " entropy. The other numbers hold. A smooth form has one, as softplus has for relu", true},
+     "the case's {kink} brings a kink, a jump or a singularity, at which mass may gather, so there"
+     " is no entropy. The other numbers hold. A smooth form has one, as softplus has for relu", true},
     {Code::entropy_unresolved, "entropy-unresolved", Concerns::entropy,
      "the density contracts faster than the steps can follow, so the entropy is left empty. "
      "The other numbers hold", true},

@@ -12,7 +12,7 @@ namespace {
 // In the seconds of `Method::work`.
 /// Up to this much the mesh is kept, although points might be quicker.
 constexpr double affordable = 2;
-/// A level that costs less is not worth a trial of another way.
+/// A level that costs less is not worth a trial of another way, nor its files on a mere chance.
 constexpr double cheap = 0.5;
 constexpr std::size_t most_levels = 20;
 
@@ -142,8 +142,10 @@ class Planner {
   NextLevel begin(const Case& way) const { return follow({first_level(way)}); }
 
   NextLevel follow(const Plan& plan) const {
-    const bool expected = suits_figures(plan.level) && plan.last_work <= plan.work;
-    NextLevel next{plan.level, expected || plan.work > affordable};
+    // A level that becomes the result against its forecast is solved twice unless it was written.
+    const bool may_be_last =
+        suits_figures(plan.level) && (plan.last_work <= plan.work || plan.work > cheap);
+    NextLevel next{plan.level, may_be_last || plan.work > affordable};
     if (!chooses_size(problem_)) return next;
     // The first level of a way has no forecast, and the way that it would leave is cut short too.
     // Points that have stated their errors are not left for the hope of a mesh.
