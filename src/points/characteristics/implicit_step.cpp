@@ -67,6 +67,8 @@ class ImplicitStep final : public TimeStep {
     attempt_ = {HUGE_VAL};
     eta_ = diagonal_weight * (end - time);
     trusted_ = 0;
+    if (dynamics_.cusped() && dynamics_.resolution().set_size == 1)
+      most_coupling_ = eta_ * stiffness(time);
     gather(from, &PointSet::omegas, omegas_[0]);
     gather(from, &PointSet::thetas, thetas_[0]);
     gather(from, &PointSet::velocities, slopes_[0]);
@@ -114,6 +116,24 @@ class ImplicitStep final : public TimeStep {
     combine_arrays(terms, {all.data() + r * each_, each_}, all.device());
   }
 
+  /// The change of v over that of θ as the points shrink a little, or NaN at the origin.
+  double stiffness(double time) {
+    constexpr double share = 1e-3;
+    std::array<double, 2> largest{};
+    for (std::size_t r = 0; r < from_->size(); ++r) {
+      const PointSet& set = (*from_)[r];
+      Points moved = set.thetas;
+      add_multiple(-share, set.thetas, moved);
+      moved = dynamics_.nearby_velocity(time, static_cast<int>(r), set, std::move(moved));
+      add_multiple(-1, set.velocities, moved);
+      largest[0] = std::max(largest[0], largest_size(moved.coordinates));
+      largest[1] = std::max(largest[1], largest_size(set.thetas.coordinates));
+    }
+    dynamics_.ranks().max(largest);
+    ++attempt_.evaluations;
+    return largest[0] / (share * largest[1]);
+  }
+
   /// Stage i by the polynomial through the last three, which at a cusp is taken in s.
   void guess(int i) {
     omegas_[i] = omegas_[i - 1];
@@ -153,12 +173,15 @@ class ImplicitStep final : public TimeStep {
   }
 
   /// Sets κ, and the share 1 / (1 + κ ∂θ/∂ω) of a change of s that goes to ω. A point on a cusp may
-  /// also be held there by the other points, once it is as steep as all of them together.
+  /// also be held there by the other points, once it is as steep as all of them together. A
+  /// single point is held only by its own effect on v. A larger κ than that would filter out the
+  /// errors of its small coordinates, which no mean over points makes up for.
   void linearise() {
     const ErrorNorm::Sizes& sizes = norm_.sizes();
     const double least =
         dynamics_.cusped() && sizes[1] > 0
-            ? sizes[0] / sizes[1] / static_cast<double>(dynamics_.resolution().set_size)
+            ? std::fmin(sizes[0] / sizes[1] / static_cast<double>(dynamics_.resolution().set_size),
+                        most_coupling_)
             : 0;
     for (std::size_t r = 0; r < to_->size(); ++r) {
       PointSet& set = (*to_)[r];
@@ -294,7 +317,8 @@ class ImplicitStep final : public TimeStep {
   Attempt attempt_;
   std::size_t each_ = 0;  // the entries of a set
   double eta_ = 0;
-  double trusted_ = 0;  // the largest correction that has been seen to solve a stage
+  double most_coupling_ = HUGE_VAL;  // a bound on the part of κ that is not the curvature's
+  double trusted_ = 0;               // the largest correction that has been seen to solve a stage
   std::array<DeviceArray, stages> omegas_;
   std::array<DeviceArray, stages> thetas_;  // at cusps
   std::array<DeviceArray, stages> slopes_;
