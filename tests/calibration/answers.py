@@ -5,6 +5,7 @@ Each function gives, by column, the value at the end time and the doubt in that 
 
 import numpy as np
 from scipy.integrate import solve_ivp
+from scipy.optimize import root
 from scipy.special import erf, expit
 from scipy.stats import norm, qmc
 
@@ -24,6 +25,31 @@ def march(slope, state, end, steps):
         fourth = slope(0, state + step * third)
         state = state + step / 6 * (first + 2 * second + 2 * third + fourth)
     return state
+
+
+def march_stiffly(velocity, to_omega, to_theta, start, end, steps):
+    """Backward Euler, solved for θ and extrapolated. Under p > 2 a single point near an axis is so
+    stiff that an explicit method hops across the axis."""
+
+    def defect(theta, omega, step):
+        return (to_omega(theta) - omega) / step - velocity(theta)
+
+    def advance(theta, step):
+        omega = to_omega(theta)
+        # The second guess serves where the step crosses an axis.
+        for guess in (theta, to_theta(omega + step * velocity(theta))):
+            found = root(defect, guess, (omega, step), "lm", tol=1e-14)
+            if abs(found.fun).max() < 1e-8:
+                return found.x
+        return advance(advance(theta, step / 2), step / 2)
+
+    ends = []
+    for count in (steps // 2, steps):
+        theta = start
+        for _ in range(count):
+            theta = advance(theta, end / count)
+        ends.append(theta)
+    return 2 * ends[1] - ends[0]
 
 
 def moments(mean, variances):

@@ -169,13 +169,16 @@ def network(rng):
         weights = np.exp(-np.sum(normals**2, 1) * (1 - wide**-2) / 2)
         weights /= weights.sum()
 
-        def slope(_, omega):
-            theta = to_theta(omega)
-            f = np.tanh(theta @ x.T)
-            return -((1 - f * f) * (weights @ f - y)) @ x / len(y) - decay * theta
+        def velocity(theta):
+            f = np.tanh(np.atleast_2d(theta) @ x.T)
+            pull = ((1 - f * f) * (weights @ f - y)) @ x / len(y)
+            return -pull.reshape(theta.shape) - decay * theta
 
-        start = to_omega(mean + (0 if point else std) * normals)
-        theta = to_theta(answers.march(slope, start, end, steps))
+        if point and case["potential"].get("p", 2) > 2:
+            theta = answers.march_stiffly(velocity, to_omega, to_theta, mean, end, steps)[None]
+        else:
+            start = to_omega(mean + (0 if point else std) * normals)
+            theta = to_theta(answers.march(lambda _, at: velocity(to_theta(at)), start, end, steps))
         centre = weights @ theta
         found = {"risk": np.mean((weights @ np.tanh(theta @ x.T) - y) ** 2) / 2}
         for k in range(size if size <= 3 else 0):
