@@ -116,17 +116,24 @@ class ImplicitStep final : public TimeStep {
     combine_arrays(terms, {all.data() + r * each_, each_}, all.device());
   }
 
+  /// The change of v as the θ of the set with that index move `by` times a direction.
+  Points velocity_change(double time, std::size_t r, const PointSet& set, double by,
+                         Points direction) {
+    combine_arrays({{{by, direction.coordinates.data()}, {1, set.thetas.coordinates.data()}}},
+                   direction.coordinates);
+    Points change = dynamics_.nearby_velocity(time, static_cast<int>(r), set, std::move(direction));
+    add_multiple(-1, set.velocities, change);
+    return change;
+  }
+
   /// The change of v over that of θ as the points shrink a little, or NaN at the origin.
   double stiffness(double time) {
     constexpr double share = 1e-3;
     std::array<double, 2> largest{};
     for (std::size_t r = 0; r < from_->size(); ++r) {
       const PointSet& set = (*from_)[r];
-      Points moved = set.thetas;
-      add_multiple(-share, set.thetas, moved);
-      moved = dynamics_.nearby_velocity(time, static_cast<int>(r), set, std::move(moved));
-      add_multiple(-1, set.velocities, moved);
-      largest[0] = std::max(largest[0], largest_size(moved.coordinates));
+      const Points change = velocity_change(time, r, set, -share, set.thetas);
+      largest[0] = std::max(largest[0], largest_size(change.coordinates));
       largest[1] = std::max(largest[1], largest_size(set.thetas.coordinates));
     }
     dynamics_.ranks().max(largest);
@@ -230,12 +237,7 @@ class ImplicitStep final : public TimeStep {
     const double share = std::ranges::any_of(*to_, rounded) ? 1e-3 : 1e-7;
     const double by = largest[0] > 0 ? share * (largest[1] > 0 ? largest[1] : 1) / largest[0] : 1;
     for (std::size_t r = 0; r < to_->size(); ++r) {
-      const PointSet& set = (*to_)[r];
-      Points moved = std::move(in_theta_[r]);
-      combine_arrays({{{by, moved.coordinates.data()}, {1, set.thetas.coordinates.data()}}},
-                     moved.coordinates);
-      moved = dynamics_.nearby_velocity(stage_time_, static_cast<int>(r), set, std::move(moved));
-      add_multiple(-1, set.velocities, moved);
+      Points moved = velocity_change(stage_time_, r, (*to_)[r], by, std::move(in_theta_[r]));
       combine({{{1, in_omega_.data() + r * each_}, {-eta_ / by, moved.axis(0)}}}, products, r);
       in_theta_[r] = std::move(moved);
     }
